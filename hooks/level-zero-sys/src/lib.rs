@@ -1,0 +1,52 @@
+//! Declarations of the Level Zero 1.17 API, its driver tables and its tracing layer.
+//!
+//! Nothing is linked: a user opens the loader at run time and calls through the `ze_pfn*_t`
+//! pointer types. `scripts/generate_level_zero.py` writes the files under `generated/`.
+
+#![no_std]
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+
+use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
+
+/// Declares an opaque handle that can be compared, hashed and sent to another thread.
+macro_rules! handle {
+    ($name:ident) => {
+        #[repr(transparent)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $name(pub *mut c_void);
+
+        impl $name {
+            pub const NULL: Self = Self(core::ptr::null_mut());
+
+            pub fn is_null(self) -> bool {
+                self.0.is_null()
+            }
+        }
+
+        // SAFETY: a handle only names an object of the driver, for every thread alike.
+        unsafe impl Send for $name {}
+        // SAFETY: as for `Send`.
+        unsafe impl Sync for $name {}
+    };
+}
+
+/// Declares a C struct or union whose default is all zeros.
+macro_rules! record {
+    ($keyword:ident $name:ident $fields:tt) => {
+        #[repr(C)]
+        #[derive(Clone, Copy)]
+        pub $keyword $name $fields
+
+        impl Default for $name {
+            fn default() -> Self {
+                // SAFETY: the fields are numbers and nullable pointers, or records of them.
+                unsafe { core::mem::zeroed() }
+            }
+        }
+    };
+}
+
+include!("generated/api.rs");
+include!("generated/ddi.rs");
+include!("generated/params.rs");
+include!("generated/calls.rs");

@@ -1,0 +1,95 @@
+#!/usr/bin/env python3
+"""Writes hooks/level-zero-sys/src/generated/ from the official Level Zero headers.
+
+Usage: generate_level_zero.py DIRECTORY_OF_ze_api.h    (needs pycparser and cc)
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from c_declarations import Headers, parameters, record, rust_type, write_rust
+from pycparser import c_ast
+
+HEADERS = (
+    "ze_ddi.h",
+    "zer_ddi.h",
+    "layers/zel_tracing_ddi.h",
+    "layers/zel_tracing_register_cb.h",
+)
+OUTPUT = Path(__file__).resolve().parent.parent / "hooks/level-zero-sys/src/generated"
+# Callbacks are registered by name with one signature, so their own types are not needed.
+UNUSED = re.compile(r"Cb_t$|_callbacks_t$|_dditable_driver_t$|^ze_handle_t$")
+
+
+def constants(headers: Headers) -> Iterator[str]:
+    for name, value in headers.macros.items():
+        if name.startswith("ZE_") and value.startswith('"'):
+            yield f"pub const {name}: &CStr = c{value};"
+        elif name.startswith("ZE_") and value.isdigit():
+            yield f"pub const {name}: usize = {value};"
+
+
+def declarations(headers: Headers) -> Iterator[tuple[str, str]]:
+    """Each type's name with a line of Rust that belongs to it."""
+    for typedef in headers.typedefs():
+        name, inner = typedef.name, getattr(typedef.type, "type", None)
+        if UNUSED.search(name):
+            continue
+        if name in ("zel_pfnTracerSetPrologues_t", "zel_pfnTracerSetEpilogues_t"):
+            yield name, f"pub type {name} = *const c_void;"
+        elif isinstance(inner, c_ast.Enum):
+            yield name, f"pub type {name} = u32;"
+            for member, value in headers.enumerators(inner):
+                if not member.endswith("_FORCE_UINT32"):
+                    yield name, f"pub const {member}: {name} = {value:#x};"
+        elif isinstance(inner, (c_ast.Struct, c_ast.Union)):
+            if inner.decls is not None:
+                yield name, record(name, inner)
+        elif isinstance(getattr(inner, "type", None), c_ast.Struct):
+            yield name, f"handle!({name});"
+        else:
+            yield name, f"pub type {name} = {rust_type(typedef.type)};"
+
+
+def calls(headers: Headers) -> Iterator[str]:
+    """The table of traceable calls, in the order of the header."""
+    typedefs = {typedef.name: typedef for typedef in headers.typedefs()}
+    known = {function.name for function in headers.functions()}
+    yield "/// Hands `$apply!` every traceable call as `name: parameters, registrar;`."
+    yield "#[macro_export]"
+    yield "macro_rules! traceable_calls { ($apply:ident) => { $apply! {"
+    for function in headers.functions():
+        match = re.fullmatch(r"zelTracer(\w+)RegisterCallback", function.name)
+        if match:
+            callback = typedefs[parameters(function.type)[2][1]]
+            params = parameters(callback.type.type)[0][1].removeprefix("*mut ")
+            name = params.split("_")[0] + match[1]
+            if name not in known:
+                sys.exit(f"{function.name} registers {name}, which no header declares")
+            yield f'    {name}: {params}, c"{function.name}";'
+    yield "} } }"
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    headers = Headers(Path(sys.argv[1]), HEADERS)
+    files: dict[str, list[str]] = {"api": list(constants(headers)), "ddi": [], "params": []}
+    for name, line in declarations(headers):
+        if re.search(r"_pfn|_dditable_t$", name):
+            files["ddi"].append(line)
+        elif name.endswith("_params_t"):
+            files["params"].append(line)
+        else:
+            files["api"].append(line)
+    files["calls"] = list(calls(headers))
+    for stem, lines in files.items():
+        write_rust(OUTPUT / f"{stem}.rs", "scripts/generate_level_zero.py", lines)
+
+
+if __name__ == "__main__":
+    main()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from pycparser import CParser, c_ast, c_generator
+from pycparser import CParser, c_ast
 
 SCALARS = {
     **{f"uint{bits}_t": f"u{bits}" for bits in (8, 16, 32, 64)},
@@ -26,7 +27,15 @@ KEYWORD_TYPES = {
     "double": "f64",
 }
 RUST_KEYWORDS = {"type", "self", "ref", "in", "fn", "mod", "match", "use", "where"}
-SYSTEM_HEADERS = ("stdint.h", "stddef.h", "stdbool.h", "stdarg.h", "stdio.h", "errno.h")
+SYSTEM_HEADERS = ("stdint.h", "stddef.h", "stdbool.h", "stdarg.h", "stdio.h", "stdlib.h", "errno.h")
+UNARY: dict[str, Callable[[int], int]] = {"-": operator.neg, "~": operator.inv, "!": operator.not_}
+BINARY: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "&": operator.and_,
+    "|": operator.or_,
+    "<<": operator.lshift,
+}
 
 
 class Headers:
@@ -67,8 +76,19 @@ class Headers:
             yield member.name, value
 
     def _evaluate(self, expression: c_ast.Node) -> int:
-        text = c_generator.CGenerator().visit(expression)
-        return int(eval(text, {"__builtins__": {}}, self._values))
+        """Casts are passed over, so `~(uint32_t)0` is -1."""
+        match expression:
+            case c_ast.Constant(value=text):
+                return int(text.rstrip("uUlL"), 0)
+            case c_ast.ID(name=name):
+                return self._values[name]
+            case c_ast.Cast(expr=operand):
+                return self._evaluate(operand)
+            case c_ast.UnaryOp(op=symbol, expr=operand):
+                return int(UNARY[symbol](self._evaluate(operand)))
+            case c_ast.BinaryOp(op=symbol, left=left, right=right):
+                return BINARY[symbol](self._evaluate(left), self._evaluate(right))
+        raise ValueError(f"not a constant expression: {expression}")
 
 
 def _preprocess(include: Path, source: str, flag: str) -> str:

@@ -1,0 +1,78 @@
+//! Where OTF2 is. `scripts/lib/find_otf2.sh` searches in the same order for `configure`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const OLDEST: (u32, u32) = (3, 0);
+
+pub struct Installation {
+    pub version: (u32, u32),
+    pub folders: Vec<PathBuf>,
+    /// OTF2's own library, as after `-l`.
+    pub library: String,
+    /// The libraries that it needs in turn.
+    pub dependencies: Vec<String>,
+}
+
+impl Installation {
+    /// Reads a text that ends in the version, and linker flags. `None` if OTF2 is too old.
+    fn parse(version: &str, flags: &str) -> Option<Self> {
+        let mut numbers = version.split_whitespace().last()?.split(['.', '-']);
+        let mut number = || numbers.next()?.parse().ok();
+        let version = (number()?, number()?);
+        let values = |flag| (flags.split_whitespace()).filter_map(move |w| w.strip_prefix(flag));
+        let mut libraries = values("-l").map(String::from);
+        let installation = Self {
+            version,
+            folders: values("-L").map(PathBuf::from).collect(),
+            library: libraries.next()?,
+            dependencies: libraries.collect(),
+        };
+        (version >= OLDEST).then_some(installation)
+    }
+}
+
+/// What `configure` recorded, else the system's OTF2, else the one that `make` fetched.
+pub fn installation(workspace: &Path) -> Result<Installation, String> {
+    let record = workspace.join("config.mk");
+    if let Ok(text) = fs::read_to_string(&record) {
+        crate::watch(&record);
+        return configured(&text)
+            .ok_or_else(|| "config.mk names no usable OTF2: run ./configure again".into());
+    }
+    by_otf2_config()
+        .or_else(by_pkg_config)
+        .or_else(|| fetched(&workspace.join(".deps/otf2")))
+        .ok_or_else(|| format!("found no OTF2 {}.{} or later", OLDEST.0, OLDEST.1))
+}
+
+fn configured(text: &str) -> Option<Installation> {
+    let value = |key| text.lines().find_map(|line| line.strip_prefix(key));
+    Installation::parse(value("OTF2_VERSION =")?, value("OTF2_LIBS =")?)
+}
+
+fn by_otf2_config() -> Option<Installation> {
+    let ask = |option| output("otf2-config", &[option]);
+    let flags = format!("{} {}", ask("--ldflags")?, ask("--libs")?);
+    Installation::parse(&ask("--version")?, &flags)
+}
+
+fn by_pkg_config() -> Option<Installation> {
+    let flags = output("pkg-config", &["--libs", "--static", "otf2"])?;
+    Installation::parse(&output("pkg-config", &["--modversion", "otf2"])?, &flags)
+}
+
+fn fetched(prefix: &Path) -> Option<Installation> {
+    let version = fs::read_to_string(prefix.join("version")).ok()?;
+    Some(Installation {
+        folders: vec![prefix.join("lib")],
+        ..Installation::parse(&version, "-lotf2 -lm")?
+    })
+}
+
+fn output(program: &str, arguments: &[&str]) -> Option<String> {
+    let output = Command::new(program).args(arguments).output().ok()?;
+    let text = String::from_utf8(output.stdout).ok()?;
+    output.status.success().then_some(text)
+}

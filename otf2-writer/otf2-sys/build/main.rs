@@ -1,0 +1,31 @@
+//! Finds OTF2, links it and tells the crate its version.
+
+mod find;
+mod link;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+const HOW_TO_GET_IT: &str = "`make` fetches OTF2 without root. Or install it (Debian, Ubuntu: \
+    libotf2-trace-dev), put its otf2-config on PATH, or run ./configure --with-otf2=DIR.";
+
+fn main() {
+    if let Err(cause) = build() {
+        println!("cargo::error={cause}");
+        println!("cargo::error={HOW_TO_GET_IT}");
+    }
+}
+
+fn build() -> Result<(), String> {
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    // Cargo runs a build script in the folder of its package.
+    let workspace = Path::new("../..").canonicalize();
+    let otf2 = find::installation(&workspace.map_err(|error| error.to_string())?)?;
+    link::link(&otf2, &out)?;
+    fs::write(out.join("version.rs"), format!("{:?}", otf2.version)).map_err(|e| e.to_string())
+}
+
+/// Builds again when `file` changes or vanishes. It must exist, or cargo would build every time.
+fn watch(file: &Path) {
+    println!("cargo::rerun-if-changed={}", file.display());
+}

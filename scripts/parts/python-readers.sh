@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# .deps/bin/python: a Python that can import the independent readers of OTF2 and Cube files.
+
+# shellcheck source=scripts/lib/pip.sh
+source "${0%/*}/../lib/pip.sh"
+
+offer bin/python
+fetch_python_packages python-readers otf2==3.2 pycubexr==2.1.1
+launcher bin/python "${python[@]}"

@@ -1,0 +1,105 @@
+//! Where every operation went: submitted = recorded + filtered + lost.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Timestamp;
+use crate::event::Span;
+
+/// Why an operation is not in the results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Loss {
+    Unfinished,
+    Destroyed,
+    Overwritten,
+    Untimed,
+    DeviceLost,
+    NoClock,
+    Interrupted,
+}
+
+impl Loss {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Unfinished => "not finished when the program ended",
+            Self::Destroyed => "not finished when its list, event or context was destroyed",
+            Self::Overwritten => "its event was reset or reused before it could be read",
+            Self::Untimed => "the driver gave no timestamps for it",
+            Self::DeviceLost => "the device was lost",
+            Self::NoClock => "the device's clock could not be read",
+            Self::Interrupted => "in flight or not yet stored when the measurement was interrupted",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Accounting {
+    pub submitted: u64,
+    pub recorded: u64,
+    pub filtered: u64,
+    pub losses: BTreeMap<Loss, u64>,
+    /// Recorded, but after the reorder window had moved past its start.
+    pub late: u64,
+    /// Recorded, but with an impossible time moved to the nearest possible one.
+    pub adjusted: u64,
+}
+
+impl Accounting {
+    pub fn lost(&self) -> u64 {
+        self.losses
+            .values()
+            .fold(0, |sum, n| sum.saturating_add(*n))
+    }
+
+    pub(crate) fn lose(&mut self, loss: Loss, count: u64) {
+        if count > 0 {
+            *self.losses.entry(loss).or_default() += count;
+        }
+    }
+
+    /// Makes the sum hold for a measurement that ended between two checkpoints.
+    pub(crate) fn settle(&mut self) {
+        let known = self.recorded + self.filtered + self.lost();
+        self.submitted = self.submitted.max(known);
+        self.lose(Loss::Interrupted, self.submitted - known);
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.submitted += other.submitted;
+        self.recorded += other.recorded;
+        self.filtered += other.filtered;
+        self.late += other.late;
+        self.adjusted += other.adjusted;
+        for (&loss, &count) in &other.losses {
+            self.lose(loss, count);
+        }
+    }
+}
+
+/// What one queue did in all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueueTotals {
+    pub accounting: Accounting,
+    /// Timer ticks during which at least one operation ran.
+    pub busy: u64,
+    /// From the first operation's start to the last one's end.
+    pub active: Option<(Timestamp, Timestamp)>,
+}
+
+impl QueueTotals {
+    /// Counts a span. Spans come by start time, so `busy` misses only the gaps that a late one
+    /// would have filled.
+    pub(crate) fn record(&mut self, span: &Span) {
+        let (first, last) = self.active.unwrap_or((span.start, span.start));
+        self.accounting.recorded += 1;
+        self.busy += span.end.since(span.start.max(last)) + first.min(span.end).since(span.start);
+        self.active = Some((first.min(span.start), last.max(span.end)));
+    }
+
+    /// Timer ticks within [`Self::active`] during which nothing ran.
+    pub fn idle(&self) -> u64 {
+        let active = self.active.map_or(0, |(first, last)| last.since(first));
+        active.saturating_sub(self.busy)
+    }
+}

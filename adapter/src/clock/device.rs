@@ -1,0 +1,253 @@
+//! Keeps a device's [`ClockMap`] supplied with good samples, at a cost that depends on time
+//! alone and not on the number of operations.
+
+use std::time::Duration;
+
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use super::map::ClockMap;
+use super::timer::monotonic_nanos;
+use super::{Counter, DeviceTicks, HostClock, Timestamp};
+
+/// Asks a driver for one moment on its host clock, in nanoseconds, and on the device's counter.
+pub type ClockQuery = Box<dyn Fn() -> Option<(u64, DeviceTicks)> + Send + Sync>;
+
+pub struct DeviceClock {
+    host: HostClock,
+    query: ClockQuery,
+    period: Duration,
+    state: Mutex<State>,
+}
+
+struct State {
+    map: ClockMap,
+    offset: Offset,
+    /// The time that a query takes when nothing disturbs it, in nanoseconds.
+    usual_latency: u64,
+    first_attempt: Timestamp,
+    last_attempt: Timestamp,
+    /// The last sample's time.
+    known_until: Timestamp,
+}
+
+/// A driver's answer, and `CLOCK_MONOTONIC_RAW` on both sides of the query.
+#[derive(Clone, Copy)]
+struct Answer {
+    before: u64,
+    host: u64,
+    device: DeviceTicks,
+    after: u64,
+}
+
+impl Answer {
+    fn latency(&self) -> u64 {
+        self.after.saturating_sub(self.before)
+    }
+}
+
+impl DeviceClock {
+    /// Of this many queries in a row, the fastest is the sample.
+    const BURST: usize = 3;
+    /// Samples are as far apart as the map is old, within these limits.
+    const INTERVAL: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(20));
+
+    /// Takes the first sample.
+    pub fn new(host: HostClock, counter: Counter, query: ClockQuery) -> Self {
+        let map = ClockMap::new(counter, host.ticks(Duration::from_secs(1)) as f64);
+        let clock = Self {
+            host,
+            query,
+            period: Duration::try_from_secs_f64(map.period_seconds()).unwrap_or(Duration::MAX),
+            state: Mutex::new(State {
+                map,
+                offset: Offset::UNKNOWN,
+                usual_latency: u64::MAX,
+                first_attempt: host.now(),
+                last_attempt: Timestamp(0),
+                known_until: Timestamp(0),
+            }),
+        };
+        clock.sample();
+        clock
+    }
+
+    /// How long the counter takes to wrap.
+    pub fn period(&self) -> Duration {
+        self.period
+    }
+
+    /// Takes a sample unless there is a recent one.
+    pub fn sample_if_due(&self) {
+        let due = {
+            let state = self.state.lock();
+            let (shortest, longest) = Self::INTERVAL;
+            let age = state.last_attempt.since(state.first_attempt);
+            let interval = age.clamp(self.host.ticks(shortest), self.host.ticks(longest));
+            self.host.now().since(state.last_attempt) >= interval
+        };
+        if due {
+            self.sample();
+        }
+    }
+
+    pub fn sample(&self) {
+        let answers = [(); Self::BURST].map(|()| self.ask());
+        let anchor = self.host.timer.anchor();
+
+        let mut state = self.state.lock();
+        state.last_attempt = anchor.ticks;
+        for answer in answers.iter().flatten() {
+            state.offset.narrow(answer);
+        }
+        let Some(best) = answers.into_iter().flatten().min_by_key(Answer::latency) else {
+            return;
+        };
+        // The driver reads its two clocks one after the other, so a slow query may be skewed by
+        // all the time it lost. The limit creeps up in case queries have become slower for good.
+        let usual = state.usual_latency.min(best.latency());
+        let limit = usual + usual / 4 + 1_000;
+        state.usual_latency = if best.latency() > limit { limit } else { usual };
+        if best.latency() <= limit {
+            let nanos = best.host.wrapping_add_signed(state.offset.estimate());
+            let time = anchor.ticks_at(nanos, self.host.start.rate_until(anchor));
+            if state.map.sample(time, best.device) {
+                state.known_until = time;
+            }
+        }
+    }
+
+    fn ask(&self) -> Option<Answer> {
+        let before = monotonic_nanos();
+        let (host, device) = (self.query)()?;
+        let after = monotonic_nanos();
+        // Intel's driver succeeds with two zeros where it has no clock.
+        ((host, device.0) != (0, 0)).then_some(Answer {
+            before,
+            host,
+            device,
+            after,
+        })
+    }
+
+    /// Up to this time, the map lies between samples.
+    pub(crate) fn known_until(&self) -> Timestamp {
+        self.state.lock().known_until
+    }
+
+    /// The map, final up to `time`.
+    pub(crate) fn map_until(&self, time: Timestamp) -> MappedMutexGuard<'_, ClockMap> {
+        let mut map = MutexGuard::map(self.state.lock(), |state| &mut state.map);
+        map.pin(time);
+        map
+    }
+}
+
+/// The range in which `CLOCK_MONOTONIC_RAW` minus the driver's host clock must lie.
+///
+/// The specification does not say which clock a driver reads, so the answers have to tell.
+#[derive(Clone, Copy, Debug)]
+struct Offset {
+    least: i64,
+    most: i64,
+}
+
+impl Offset {
+    const UNKNOWN: Self = Self {
+        least: i64::MIN,
+        most: i64::MAX,
+    };
+
+    fn narrow(&mut self, answer: &Answer) {
+        let least = answer.before.wrapping_sub(answer.host) as i64;
+        let most = answer.after.wrapping_sub(answer.host) as i64;
+        *self = if least > self.most || most < self.least {
+            // The two clocks have drifted apart.
+            Self { least, most }
+        } else {
+            Self {
+                least: least.max(self.least),
+                most: most.min(self.most),
+            }
+        };
+    }
+
+    fn estimate(self) -> i64 {
+        let same_clock = (self.least..=self.most).contains(&0);
+        if same_clock {
+            0
+        } else {
+            self.least.midpoint(self.most)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::super::{Bounds, Start, Timer};
+    use super::*;
+
+    /// A clock whose device counts nanoseconds of `CLOCK_MONOTONIC_RAW`.
+    fn clock(query: impl Fn() -> (u64, u64) + Send + Sync + 'static) -> DeviceClock {
+        let counter = Counter {
+            ticks_per_second: 1e9,
+            valid_bits: 64,
+        };
+        let query = move || Some(query()).map(|(host, device)| (host, DeviceTicks(device)));
+        let host = HostClock::new(Timer::ClockGettime, Start::now());
+        DeviceClock::new(host, counter, Box::new(query))
+    }
+
+    /// How far the map is off at present, in nanoseconds.
+    fn error(clock: &DeviceClock) -> Option<u64> {
+        let now = monotonic_nanos();
+        let bounds = Bounds {
+            submitted: Timestamp(0),
+            seen: Timestamp(now + 1_000_000_000),
+            waits: false,
+        };
+        let ticks = (DeviceTicks(now), DeviceTicks(now));
+        let placed = clock.state.lock().map.place(ticks, bounds, Timestamp(0))?;
+        Some(placed.end.0.abs_diff(now))
+    }
+
+    #[test]
+    fn the_offset_of_a_drivers_host_clock_is_found() {
+        let mut offset = Offset::UNKNOWN;
+        for (before, after) in [(5_000, 9_000), (5_900, 6_400), (2_000, 6_100)] {
+            offset.narrow(&Answer {
+                before,
+                host: 1_000_000,
+                device: DeviceTicks(0),
+                after,
+            });
+        }
+        assert_eq!(offset.estimate(), 6_000 - 1_000_000);
+    }
+
+    #[test]
+    fn slow_and_skewed_answers_do_not_shift_the_map() {
+        let disturbed = Arc::new(AtomicBool::new(false));
+        let clock = clock({
+            let disturbed = disturbed.clone();
+            move || {
+                let device = monotonic_nanos();
+                if !disturbed.load(Ordering::Relaxed) {
+                    return (device, device);
+                }
+                std::thread::sleep(Duration::from_millis(5));
+                (monotonic_nanos(), device)
+            }
+        });
+        disturbed.store(true, Ordering::Relaxed);
+        clock.sample();
+        assert_eq!(error(&clock), Some(0));
+    }
+
+    #[test]
+    fn a_driver_without_a_clock_gives_no_times() {
+        assert_eq!(error(&clock(|| (0, 0))), None);
+    }
+}

@@ -1,0 +1,227 @@
+//! Maps a device's wrapping, drifting counter onto host time.
+//!
+//! The map is a line through samples of both clocks, bent at each one. A counter value names one
+//! moment in every wrap period; what the host knows of an operation picks the period.
+
+use super::Timestamp;
+
+/// A reading of a device's counter. Only the [`Counter`]'s valid bits count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DeviceTicks(pub u64);
+
+/// What a device says of its counter.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter {
+    pub ticks_per_second: f64,
+    pub valid_bits: u32,
+}
+
+/// What the host knows of when an operation ran.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// It did not start before this.
+    pub submitted: Timestamp,
+    /// It had ended by this, and did so less than 7/8 of a wrap period earlier.
+    pub seen: Timestamp,
+    /// It had something to wait for besides its turn in the queue.
+    pub waits: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Placement {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// A time was impossible, and was moved to the nearest possible one.
+    pub adjusted: bool,
+}
+
+/// A point of the map. `device` does not wrap.
+#[derive(Clone, Copy, Debug)]
+struct Knot {
+    host: i128,
+    device: i128,
+    /// False for a point that only pins down an extrapolation which has been used.
+    sampled: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct ClockMap {
+    period: i128,
+    device_hz: f64,
+    /// Host ticks for each device tick, lately.
+    rate: f64,
+    /// Strictly rising on both clocks.
+    knots: Vec<Knot>,
+}
+
+impl ClockMap {
+    /// With more knots than this, the older half is thinned out.
+    const MAX_KNOTS: usize = 1024;
+    /// Seconds between the samples that give the rate: at least, and at best.
+    const RATE_BASELINE: (f64, f64) = (0.000_5, 0.5);
+
+    pub fn new(counter: Counter, host_ticks_per_second: f64) -> Self {
+        Self {
+            period: 1 << counter.valid_bits.clamp(8, 64),
+            device_hz: counter.ticks_per_second,
+            rate: host_ticks_per_second / counter.ticks_per_second,
+            knots: Vec::new(),
+        }
+    }
+
+    pub fn period_seconds(&self) -> f64 {
+        self.period as f64 / self.device_hz
+    }
+
+    /// Adds a reading of both clocks. One that does not move both forward is ignored.
+    pub fn sample(&mut self, host: Timestamp, device: DeviceTicks) -> bool {
+        let (host, raw) = (i128::from(host.0), i128::from(device.0));
+        let device = match self.knots.last() {
+            None => raw,
+            Some(last) => {
+                let device = self.latest_up_to(self.to_device(host) + self.period / 2, raw);
+                if host <= last.host || device <= last.device {
+                    return false;
+                }
+                device
+            }
+        };
+        let baseline = |knot: &Knot| (device - knot.device) as f64 / self.device_hz;
+        let mut samples = self.knots.iter().filter(|knot| knot.sampled);
+        let oldest = samples.clone().next();
+        let base = samples.rfind(|knot| baseline(knot) >= Self::RATE_BASELINE.1);
+        if let Some(base) = base.or(oldest)
+            && baseline(base) >= Self::RATE_BASELINE.0
+        {
+            self.rate = (host - base.host) as f64 / (device - base.device) as f64;
+        }
+        self.push(Knot {
+            host,
+            device,
+            sampled: true,
+        });
+        true
+    }
+
+    /// Makes the map final up to `host`. Later samples then cannot shift one operation against
+    /// its neighbour, which would make them seem to overlap.
+    pub fn pin(&mut self, host: Timestamp) {
+        let Some(&last) = self.knots.last() else {
+            return;
+        };
+        let device = self.to_device(host.0.into());
+        let host = self.to_host(device);
+        if device > last.device && host > last.host {
+            self.push(Knot {
+                host,
+                device,
+                sampled: false,
+            });
+        }
+    }
+
+    fn push(&mut self, knot: Knot) {
+        if self.knots.len() >= Self::MAX_KNOTS {
+            let mut index = 0..;
+            let keep = |index: usize| index >= Self::MAX_KNOTS / 2 || index % 2 == 0;
+            self.knots.retain(|_| index.next().is_none_or(keep));
+        }
+        self.knots.push(knot);
+    }
+
+    /// Puts an operation on the host's time axis; `None` before the first sample.
+    ///
+    /// `turn` is when the operation before it ended, on a queue that keeps order.
+    pub fn place(
+        &self,
+        (start, end): (DeviceTicks, DeviceTicks),
+        bounds: Bounds,
+        turn: Timestamp,
+    ) -> Option<Placement> {
+        self.knots.first()?;
+        let device = |time: Timestamp| self.to_device(time.0.into());
+        let (submitted, seen) = (device(bounds.submitted), device(bounds.seen));
+        let end = self.latest_up_to(seen + self.period / 8, end.0.into());
+        let start = self.latest_up_to(end, start.0.into());
+
+        // A start after the end looks like one that is almost a period before it.
+        let reversed = start + self.period;
+        let by_a_hair = reversed - end <= self.hair();
+        let fits_better = start < submitted && reversed - seen < submitted - start;
+        let start = if by_a_hair || fits_better {
+            reversed
+        } else {
+            let ready = device(bounds.submitted.max(turn));
+            self.earliest_plausible(start, ready, bounds.waits)
+        };
+
+        let exact = (self.to_host(start), self.to_host(end));
+        let latest = i128::from(bounds.seen.max(bounds.submitted).0);
+        let start = exact.0.clamp(bounds.submitted.0.into(), latest);
+        let end = exact.1.clamp(start, latest);
+        Some(Placement {
+            start: Timestamp(start as u64),
+            end: Timestamp(end as u64),
+            adjusted: (start, end) != exact,
+        })
+    }
+
+    /// Tells an operation that ran for more than a period from one that waited as long.
+    ///
+    /// The counter cannot, but one that ran all that time started just when it was `ready`,
+    /// whereas one that waited started at any point of a period.
+    fn earliest_plausible(&self, start: i128, ready: i128, waits: bool) -> i128 {
+        let patience = self.period >> if waits { 9 } else { 4 };
+        let earliest = self.latest_up_to(ready - self.hair() + self.period - 1, start);
+        if earliest < start && earliest - ready <= patience {
+            earliest
+        } else {
+            start
+        }
+    }
+
+    /// The most that two readings which should agree are taken to be apart: 100 µs, or less on
+    /// a counter that wraps within seconds.
+    fn hair(&self) -> i128 {
+        (self.period >> 14)
+            .min((self.device_hz * 1e-4) as i64 as i128)
+            .max(2)
+    }
+
+    /// The last moment up to `limit` at which the counter read `raw`.
+    fn latest_up_to(&self, limit: i128, raw: i128) -> i128 {
+        limit - ((limit - raw) & (self.period - 1))
+    }
+
+    fn to_host(&self, device: i128) -> i128 {
+        let (knot, rate) = self.segment(self.knots.partition_point(|k| k.device <= device));
+        knot.host + scale(device - knot.device, rate)
+    }
+
+    fn to_device(&self, host: i128) -> i128 {
+        let (knot, rate) = self.segment(self.knots.partition_point(|k| k.host <= host));
+        knot.device + scale(host - knot.host, rate.recip())
+    }
+
+    /// A point and the slope of the line that leads to knot `next`.
+    fn segment(&self, next: usize) -> (Knot, f64) {
+        let from = self.knots[next.saturating_sub(1)];
+        match self.knots.get(next).filter(|_| next > 0) {
+            Some(to) => {
+                let (host, device) = (to.host - from.host, to.device - from.device);
+                (from, host as u64 as f64 / device as u64 as f64)
+            }
+            None => (from, self.rate),
+        }
+    }
+}
+
+fn scale(ticks: i128, factor: f64) -> i128 {
+    // Converting through 64 bits is several times faster, and no real distance is longer.
+    let ticks = ticks.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+    ((ticks as f64 * factor) as i64).into()
+}
+
+#[cfg(test)]
+#[path = "map_tests.rs"]
+mod tests;

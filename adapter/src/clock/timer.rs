@@ -1,0 +1,174 @@
+//! Host time.
+
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+/// A reading of the host's [`Timer`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Timestamp(pub u64);
+
+impl Timestamp {
+    pub const MAX: Self = Self(u64::MAX);
+
+    /// Ticks from `earlier` to this, or 0 if it is not earlier.
+    pub fn since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Timer {
+    /// The processor's time-stamp counter.
+    Tsc,
+    /// Nanoseconds of `CLOCK_MONOTONIC_RAW`.
+    ClockGettime,
+}
+
+impl Timer {
+    #[inline]
+    pub fn now(self) -> Timestamp {
+        Timestamp(match self {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 processor has this instruction.
+            Self::Tsc => unsafe { std::arch::x86_64::_rdtsc() },
+            _ => monotonic_nanos(),
+        })
+    }
+
+    /// This timer if it ticks at a constant rate on this machine, else one that does.
+    pub(crate) fn or_fallback(self) -> Self {
+        if self == Self::Tsc && tsc_is_invariant() {
+            Self::Tsc
+        } else {
+            Self::ClockGettime
+        }
+    }
+
+    pub(crate) fn anchor(self) -> Anchor {
+        if self == Self::ClockGettime {
+            return Anchor::of_nanos(monotonic_nanos());
+        }
+        let bracket = || {
+            let (before, nanos, after) = (self.now(), monotonic_nanos(), self.now());
+            let width = after.since(before);
+            let ticks = Timestamp(before.0 + width / 2);
+            (width, Anchor { ticks, nanos })
+        };
+        // An interrupt may fall into one attempt; it hardly falls into all.
+        let attempts = [bracket(), bracket(), bracket()];
+        let narrowest = attempts.iter().min_by_key(|(width, _)| width);
+        narrowest.unwrap_or(&attempts[0]).1
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[allow(unused_unsafe, reason = "older compilers call `__cpuid` unsafe")]
+fn tsc_is_invariant() -> bool {
+    use std::arch::x86_64::__cpuid;
+    const POWER_MANAGEMENT: u32 = 0x8000_0007;
+    // SAFETY: every x86-64 processor has this instruction, and the leaf is checked first.
+    unsafe {
+        __cpuid(0x8000_0000).eax >= POWER_MANAGEMENT && __cpuid(POWER_MANAGEMENT).edx & 1 << 8 != 0
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn tsc_is_invariant() -> bool {
+    false
+}
+
+#[inline]
+pub(super) fn monotonic_nanos() -> u64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_RAW, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// One moment on a [`Timer`] and on `CLOCK_MONOTONIC_RAW`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub ticks: Timestamp,
+    pub nanos: u64,
+}
+
+impl Anchor {
+    fn of_nanos(nanos: u64) -> Self {
+        let ticks = Timestamp(nanos);
+        Self { ticks, nanos }
+    }
+
+    /// The timer's ticks for each nanosecond between this and a later anchor.
+    pub(crate) fn rate_until(self, later: Self) -> f64 {
+        match later.nanos.saturating_sub(self.nanos) {
+            0 => 1.0,
+            nanos => later.ticks.since(self.ticks) as f64 / nanos as f64,
+        }
+    }
+
+    /// The timer's reading at `nanos`, given its `rate`.
+    pub(crate) fn ticks_at(self, nanos: u64, rate: f64) -> Timestamp {
+        let ahead = nanos.wrapping_sub(self.nanos) as i64 as f64 * rate;
+        Timestamp(self.ticks.0.saturating_add_signed(ahead.round() as i64))
+    }
+}
+
+/// When a process started, noted before it is known which timer it will use.
+#[derive(Clone, Copy, Debug)]
+pub struct Start {
+    tsc: Anchor,
+    pub(crate) date: u64,
+}
+
+impl Start {
+    pub fn now() -> Self {
+        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self {
+            tsc: Timer::Tsc.anchor(),
+            date: date.as_nanos() as u64,
+        }
+    }
+}
+
+/// A timer together with what is known of its rate.
+#[derive(Clone, Copy, Debug)]
+pub struct HostClock {
+    pub(crate) timer: Timer,
+    pub(crate) start: Anchor,
+    pub(crate) calibration: Anchor,
+}
+
+impl HostClock {
+    /// Anchors are good to some 20 ns, so this much time between two gives the rate to 0.02 %.
+    const CALIBRATION_NANOS: u64 = 100_000;
+
+    pub(crate) fn new(timer: Timer, start: Start) -> Self {
+        let timer = timer.or_fallback();
+        let start = match timer {
+            Timer::Tsc => start.tsc,
+            Timer::ClockGettime => Anchor::of_nanos(start.tsc.nanos),
+        };
+        while monotonic_nanos().wrapping_sub(start.nanos) < Self::CALIBRATION_NANOS {
+            std::hint::spin_loop();
+        }
+        Self {
+            timer,
+            start,
+            calibration: timer.anchor(),
+        }
+    }
+
+    #[inline]
+    pub fn now(&self) -> Timestamp {
+        self.timer.now()
+    }
+
+    /// About how many ticks `duration` takes.
+    pub fn ticks(&self, duration: Duration) -> u64 {
+        (duration.as_nanos() as f64 * self.start.rate_until(self.calibration)) as u64
+    }
+}

@@ -1,0 +1,64 @@
+//! The classes of calls and device work that can be switched on and off.
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Classes: u32 {
+        /// Calls that are in no other class.
+        const API = 1;
+        /// Kernels, and the calls that launch or replay them.
+        const KERNEL = 1 << 1;
+        /// The `callsite id` that ties device work to a call path.
+        const KERNEL_CALLSITE = 1 << 2;
+        /// Copies and fills, and their calls.
+        const MEMCPY = 1 << 3;
+        /// Allocations and the memory metric.
+        const MALLOC = 1 << 4;
+        /// Calls that wait, and commands that only order other work.
+        const SYNC = 1 << 5;
+        /// Calls of a runtime above the driver.
+        const RUNTIME = 1 << 6;
+        /// Calls that ask whether work is done, without waiting.
+        const POLLING = 1 << 7;
+        /// Calls that set a kernel's arguments and sizes.
+        const ARGUMENTS = 1 << 8;
+    }
+}
+
+impl Default for Classes {
+    fn default() -> Self {
+        Self::all() - Self::POLLING - Self::ARGUMENTS
+    }
+}
+
+impl Classes {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let names: Vec<_> = Self::all().lower_case_names().collect();
+        let mut known: Vec<_> = names.iter().map(|(name, bits)| (&**name, *bits)).collect();
+        known.push(("all", Self::all().bits()));
+        known.extend(["default", "yes", "true", "on", "1"].map(|n| (n, Self::default().bits())));
+
+        // As in Score-P, naming `kernel_callsite` implies `kernel`.
+        let text = text.to_ascii_lowercase();
+        let words = super::syntax::words(&text).flat_map(|word| match word {
+            "kernel_callsite" => vec!["kernel", word],
+            "~kernel" => vec!["~kernel_callsite", word],
+            _ => vec![word],
+        });
+        let words: Vec<_> = words.collect();
+        super::syntax::bitset(&words.join(","), &known).map(Self::from_bits_retain)
+    }
+
+    pub(super) fn spelled(self) -> String {
+        let names: Vec<_> = self.lower_case_names().map(|(name, _)| name).collect();
+        if names.is_empty() {
+            "none".to_owned()
+        } else {
+            names.join(",")
+        }
+    }
+
+    fn lower_case_names(self) -> impl Iterator<Item = (String, u32)> {
+        let names = self.iter_names();
+        names.map(|(name, class)| (name.to_ascii_lowercase(), class.bits()))
+    }
+}

@@ -1,0 +1,233 @@
+//! The variables that steer a measurement, with Score-P's names, syntax and defaults.
+
+mod classes;
+mod syntax;
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+pub use classes::Classes;
+
+use crate::clock::Timer;
+use crate::definitions::Properties;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    pub profiling: bool,
+    pub tracing: bool,
+    pub verbose: bool,
+    pub timer: Timer,
+    pub total_memory: u64,
+    pub directory: Option<PathBuf>,
+    pub overwrite: bool,
+    pub machine_name: String,
+    pub executable: Option<String>,
+    pub profile_name: String,
+    pub level_zero: Classes,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            profiling: true,
+            tracing: false,
+            verbose: false,
+            timer: Timer::Tsc,
+            total_memory: 16_000 << 10,
+            directory: None,
+            overwrite: true,
+            machine_name: "Linux".to_owned(),
+            executable: None,
+            profile_name: "profile".to_owned(),
+            level_zero: Classes::default(),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{variable}={value:?}: {cause}")]
+pub struct BadVariable {
+    variable: &'static str,
+    value: OsString,
+    cause: String,
+}
+
+pub struct Variable {
+    pub name: &'static str,
+    pub help: &'static str,
+    set: fn(&mut Config, &OsStr) -> Result<(), String>,
+    get: fn(&Config) -> String,
+}
+
+impl Variable {
+    pub fn value(&self, config: &Config) -> String {
+        (self.get)(config)
+    }
+}
+
+/// A [`Variable`] for a field, with the functions that parse and spell its value.
+macro_rules! variable {
+    ($name:expr, $field:ident, $parse:expr, $spell:expr, $help:expr) => {
+        Variable {
+            name: $name,
+            help: $help,
+            set: |config, value| $parse(value).map(|value| config.$field = value),
+            get: |config| $spell(&config.$field),
+        }
+    };
+}
+
+pub const TRACING: &str = "SCOREP_ENABLE_TRACING";
+pub const DIRECTORY: &str = "SCOREP_EXPERIMENT_DIRECTORY";
+
+#[rustfmt::skip]
+pub const VARIABLES: &[Variable] = &[
+    variable!("SCOREP_ENABLE_PROFILING", profiling, boolean, bool::to_string,
+        "Write a Cube profile"),
+    variable!(TRACING, tracing, boolean, bool::to_string,
+        "Write an OTF2 trace"),
+    variable!("SCOREP_VERBOSE", verbose, boolean, bool::to_string,
+        "Say on standard error what the measurement does"),
+    variable!("SCOREP_TIMER", timer, timer, timer_name,
+        "The host's timer: tsc or clock_gettime"),
+    variable!("SCOREP_TOTAL_MEMORY", total_memory, memory, u64::to_string,
+        "Memory for buffers in each process; full buffers are written out"),
+    variable!(DIRECTORY, directory, directory, path_name,
+        "Where the results go; without it, scorep-<date>_<time>_<number>"),
+    variable!("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", overwrite, boolean, bool::to_string,
+        "Move an existing directory aside; if false, refuse it"),
+    variable!("SCOREP_MACHINE_NAME", machine_name, text, String::clone,
+        "The root of the system tree"),
+    variable!("SCOREP_EXECUTABLE", executable, |value| text(value).map(Some), name_or_nothing,
+        "The program's name in the results; without it, the executable's"),
+    variable!("SCOREP_PROFILING_BASE_NAME", profile_name, file_name, String::clone,
+        "The profile's file name, without .cubex"),
+    variable!("SCOREP_LEVEL_ZERO_ENABLE", level_zero, classes, |c: &Classes| c.spelled(),
+        "What to record: a list of classes, default or all; ~ takes a class away"),
+];
+
+impl Config {
+    pub fn from_env() -> Result<Self, BadVariable> {
+        Self::from_lookup(|name| std::env::var_os(name))
+    }
+
+    /// A variable that is empty counts as not set.
+    pub fn from_lookup(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, BadVariable> {
+        let mut config = Self::default();
+        for variable in VARIABLES {
+            if let Some(value) = lookup(variable.name).filter(|value| !value.is_empty()) {
+                (variable.set)(&mut config, &value).map_err(|cause| BadVariable {
+                    variable: variable.name,
+                    value,
+                    cause,
+                })?;
+            }
+        }
+        Ok(config)
+    }
+
+    /// Every variable with its value.
+    pub fn settings(&self) -> Properties {
+        let setting = |variable: &Variable| (variable.name.to_owned(), variable.value(self));
+        VARIABLES.iter().map(setting).collect()
+    }
+
+    pub(crate) fn from_settings(settings: &Properties) -> Result<Self, BadVariable> {
+        let find = |name: &str| settings.iter().find(|(known, _)| known == name);
+        Self::from_lookup(|name| find(name).map(|(_, value)| value.into()))
+    }
+}
+
+fn text(value: &OsStr) -> Result<String, String> {
+    Ok(value.to_string_lossy().into_owned())
+}
+
+fn boolean(value: &OsStr) -> Result<bool, String> {
+    text(value).map(|text| syntax::boolean(&text))
+}
+
+fn classes(value: &OsStr) -> Result<Classes, String> {
+    Classes::parse(&text(value)?)
+}
+
+fn directory(value: &OsStr) -> Result<Option<PathBuf>, String> {
+    Ok(Some(value.into()))
+}
+
+fn memory(value: &OsStr) -> Result<u64, String> {
+    match syntax::size(&text(value)?)? {
+        ..8192 => Err("at least 8k are needed".to_owned()),
+        bytes => Ok(bytes),
+    }
+}
+
+fn file_name(value: &OsStr) -> Result<String, String> {
+    match text(value)? {
+        name if name.contains('/') => Err("expected a file name without a directory".to_owned()),
+        name => Ok(name),
+    }
+}
+
+fn timer(value: &OsStr) -> Result<Timer, String> {
+    match text(value)?.trim().to_ascii_lowercase().as_str() {
+        "tsc" => Ok(Timer::Tsc),
+        // Wall time can step back, which no trace can hold.
+        "clock_gettime" | "gettimeofday" => Ok(Timer::ClockGettime),
+        _ => Err("expected tsc or clock_gettime".to_owned()),
+    }
+}
+
+fn timer_name(timer: &Timer) -> String {
+    match timer {
+        Timer::Tsc => "tsc".to_owned(),
+        Timer::ClockGettime => "clock_gettime".to_owned(),
+    }
+}
+
+fn path_name(path: &Option<PathBuf>) -> String {
+    path.iter().map(|path| path.to_string_lossy()).collect()
+}
+
+fn name_or_nothing(name: &Option<String>) -> String {
+    name.clone().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(name: &str, value: &str) -> Result<Config, BadVariable> {
+        Config::from_lookup(|asked| (asked == name).then(|| value.into()))
+    }
+
+    #[test]
+    fn settings_give_the_same_configuration_back() {
+        for (name, value) in [
+            ("SCOREP_LEVEL_ZERO_ENABLE", "none"),
+            ("SCOREP_LEVEL_ZERO_ENABLE", "all,~sync"),
+            ("SCOREP_TIMER", "clock_gettime"),
+            ("SCOREP_TOTAL_MEMORY", "3M"),
+            (DIRECTORY, "a b"),
+        ] {
+            let config = with(name, value).unwrap();
+            assert_ne!(config, Config::default());
+            assert_eq!(Config::from_settings(&config.settings()).unwrap(), config);
+        }
+    }
+
+    #[test]
+    fn callsites_go_with_kernels() {
+        let classes = |value| with("SCOREP_LEVEL_ZERO_ENABLE", value).unwrap().level_zero;
+        let both = Classes::KERNEL | Classes::KERNEL_CALLSITE;
+        assert_eq!(classes("kernel_callsite"), both);
+        assert_eq!(classes("default,~kernel"), Classes::default() - both);
+    }
+
+    #[test]
+    fn an_error_names_variable_value_and_cause() {
+        assert_eq!(
+            with("SCOREP_TIMER", "sundial").unwrap_err().to_string(),
+            "SCOREP_TIMER=\"sundial\": expected tsc or clock_gettime"
+        );
+    }
+}

@@ -1,0 +1,126 @@
+//! What happens on a location: events on the host, spans on a device.
+//!
+//! These types are stored in journals: see the `journal` module before changing one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Timestamp;
+use crate::definitions::{ContextId, GraphId, LocationId, RegionId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub time: Timestamp,
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EventKind {
+    Enter(RegionId, Note),
+    /// Leaves the innermost open region.
+    Leave(Note),
+    /// The bytes now allocated in a context or, with none, on the host.
+    Memory(Option<ContextId>, u64),
+}
+
+/// What a call did, beyond taking time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Note {
+    None,
+    /// On enter: the call submits device work, whose [`Origin`] has these values.
+    Submits {
+        serial: u64,
+        callsite: Option<Callsite>,
+    },
+    /// On enter: the call asks for this many bytes.
+    Allocates(u64),
+    /// On leave: the call gave back this many bytes.
+    Frees(u64),
+}
+
+/// A hash of the names on a call path, so equal in every process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Callsite(pub u32);
+
+/// The host call that submitted an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub thread: LocationId,
+    /// Counts that thread's submitting calls.
+    pub serial: u64,
+    pub callsite: Option<Callsite>,
+}
+
+/// One execution of a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Operation {
+    pub region: RegionId,
+    pub detail: Detail,
+    pub origin: Origin,
+    /// Set where the command is part of a graph.
+    pub node: Option<Node>,
+}
+
+/// A command's place in a graph, the same on every replay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub graph: GraphId,
+    pub index: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    None,
+    Kernel(Shape),
+    Copy { bytes: u64, direction: Direction },
+    Fill { bytes: u64 },
+    Replay(GraphId),
+}
+
+/// How a kernel was launched. Zeros stand for sizes that only the device knew.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    pub groups: [u32; 3],
+    pub group_size: [u32; 3],
+    /// Bytes of local memory that the kernel declares.
+    pub local_memory: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Direction {
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    HostToHost,
+}
+
+impl Direction {
+    pub const ALL: [Self; 4] = [
+        Self::HostToDevice,
+        Self::DeviceToHost,
+        Self::DeviceToDevice,
+        Self::HostToHost,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HostToDevice => "host to device",
+            Self::DeviceToHost => "device to host",
+            Self::DeviceToDevice => "device to device",
+            Self::HostToHost => "host to host",
+        }
+    }
+}
+
+/// An operation on the host's time axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub operation: Operation,
+}
+
+impl Span {
+    pub fn ticks(&self) -> u64 {
+        self.end.since(self.start)
+    }
+}

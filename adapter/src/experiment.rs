@@ -1,0 +1,245 @@
+//! The experiment directory, and how the processes of one run come to share it.
+//!
+//! A run marks its directory with a folder `journal-<run id>`. Making that folder is the only
+//! step of a claim that matters, so any number of processes can claim at once, without a lock.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+const JOURNALS: &str = "journal-";
+pub(crate) const JOURNAL_EXTENSION: &str = "zsj";
+
+/// Tells one run of a program, with all its children, from every other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunId {
+    /// Nanoseconds since 1970.
+    date: u64,
+    pid: u32,
+}
+
+impl RunId {
+    /// Hands the id down to the run's processes.
+    pub const VARIABLE: &str = "ZESCORE_RUN";
+    /// Set where a launcher finishes the experiment, and the processes need not.
+    pub const LAUNCHER_VARIABLE: &str = "ZESCORE_LAUNCHER";
+
+    pub fn fresh() -> Self {
+        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self {
+            date: date.as_nanos() as u64,
+            pid: std::process::id(),
+        }
+    }
+
+    pub fn from_env() -> Option<Self> {
+        let text = std::env::var(Self::VARIABLE).ok()?;
+        let (date, pid) = text.split_once('.')?;
+        Some(Self {
+            date: u64::from_str_radix(date, 16).ok()?,
+            pid: pid.parse().ok()?,
+        })
+    }
+
+    /// The directory's name where the user gives none.
+    pub fn default_directory(&self) -> PathBuf {
+        format!("scorep-{}", self.stamp((self.date / 1_000_000_000) as i64)).into()
+    }
+
+    /// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
+    fn stamp(&self, seconds: i64) -> String {
+        // SAFETY: all zeros are a valid `tm`, and both pointers are valid for the call.
+        let time = unsafe {
+            let mut time: libc::tm = std::mem::zeroed();
+            libc::localtime_r(&seconds, &mut time);
+            time
+        };
+        let (year, month, day) = (time.tm_year + 1900, time.tm_mon + 1, time.tm_mday);
+        let (hour, minute, number) = (time.tm_hour, time.tm_min, self.date);
+        format!("{year:04}{month:02}{day:02}_{hour:02}{minute:02}_{number}")
+    }
+}
+
+impl std::fmt::Display for RunId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:x}.{}", self.date, self.pid)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DirectoryError {
+    #[error("cannot use {0:?} as the experiment directory: {1}")]
+    Unusable(PathBuf, io::Error),
+    #[error("{0:?} exists, and SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY is false")]
+    Exists(PathBuf),
+    #[error("{0:?} holds the working directory, so it cannot be moved aside: name a new directory")]
+    HoldsWorkingDirectory(PathBuf),
+    #[error("cannot move the existing {0:?} aside: {1}")]
+    Immovable(PathBuf, io::Error),
+    #[error("cannot read {0:?}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("{0:?} is not an experiment directory of zescore: it has no journal folder")]
+    Foreign(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub struct Experiment {
+    directory: PathBuf,
+    journals: PathBuf,
+    moved_aside: Option<PathBuf>,
+}
+
+impl Experiment {
+    /// Makes `directory` the one of `run`, or joins it if it already is. What another run or
+    /// anything else left there is moved aside if `overwrite` allows, and refused if not.
+    pub fn claim(directory: &Path, run: &RunId, overwrite: bool) -> Result<Self, DirectoryError> {
+        let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
+        // A link is followed, so that the results land on the file system that it leads to.
+        let directory = fs::canonicalize(directory)
+            .or_else(|_| std::path::absolute(directory).map(|path| path.components().collect()))
+            .map_err(unusable)?;
+        let marker = OsString::from(format!("{JOURNALS}{run}"));
+
+        let entries = match names_in(&directory) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            entries => entries.map_err(unusable)?,
+        };
+        let mut moved_aside = None;
+        if !entries.is_empty() && !entries.contains(&marker) {
+            if !overwrite {
+                return Err(DirectoryError::Exists(directory));
+            }
+            moved_aside = move_aside(&directory, run)?;
+        }
+        let journals = directory.join(marker);
+        fs::create_dir_all(&journals).map_err(unusable)?;
+        Ok(Self {
+            directory,
+            journals,
+            moved_aside,
+        })
+    }
+
+    /// Opens the directory of an earlier run.
+    pub fn open(directory: &Path) -> Result<Self, DirectoryError> {
+        let entries = names_in(directory)
+            .map_err(|error| DirectoryError::Unreadable(directory.to_owned(), error))?;
+        let journals = entries
+            .iter()
+            .filter(|name| name.as_encoded_bytes().starts_with(JOURNALS.as_bytes()))
+            .map(|name| directory.join(name))
+            .find(|path| path.is_dir())
+            .ok_or_else(|| DirectoryError::Foreign(directory.to_owned()))?;
+        Ok(Self {
+            directory: directory.to_owned(),
+            journals,
+            moved_aside: None,
+        })
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Where this claim moved what was there before.
+    pub fn moved_aside(&self) -> Option<&Path> {
+        self.moved_aside.as_deref()
+    }
+
+    pub fn journal_folder(&self) -> &Path {
+        &self.journals
+    }
+
+    /// The journal of each process, by name.
+    pub fn journals(&self) -> io::Result<Vec<PathBuf>> {
+        let paths = names_in(&self.journals)?.into_iter();
+        let paths = paths.map(|name| self.journals.join(name));
+        Ok(paths
+            .filter(|path| path.extension().is_some_and(|e| e == JOURNAL_EXTENSION))
+            .collect())
+    }
+}
+
+fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
+    let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names)
+}
+
+/// Renames `directory` to `<name>-<stamp>`; `None` if another process of the run was faster.
+fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf>, DirectoryError> {
+    if std::env::current_dir().is_ok_and(|current| current.starts_with(directory)) {
+        return Err(DirectoryError::HoldsWorkingDirectory(directory.to_owned()));
+    }
+    let renamed = fs::metadata(directory).and_then(|metadata| {
+        // Look again: the date must be the old directory's, so that all processes pick the same
+        // new name. The second rename then fails, and cannot move the run's own directory.
+        if directory.join(format!("{JOURNALS}{run}")).exists() || names_in(directory)?.is_empty() {
+            return Ok(None);
+        }
+        let mut aside = directory.as_os_str().to_owned();
+        aside.push(format!("-{}", run.stamp(metadata.mtime())));
+        fs::rename(directory, &aside).map(|()| Some(aside.into()))
+    });
+    renamed.or_else(|error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => Ok(None),
+        _ => Err(DirectoryError::Immovable(directory.to_owned(), error)),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn occupied() -> (tempfile::TempDir, PathBuf) {
+        let scratch = tempfile::tempdir().unwrap();
+        let directory = scratch.path().join("results");
+        fs::create_dir(&directory).unwrap();
+        fs::write(directory.join("precious"), "data").unwrap();
+        (scratch, directory)
+    }
+
+    #[test]
+    fn processes_that_claim_at_once_move_the_old_directory_aside_once() {
+        for _ in 0..50 {
+            let (scratch, directory) = occupied();
+            let run = RunId::fresh();
+            let claim = |index: u32| {
+                let experiment = Experiment::claim(&directory, &run, true).unwrap();
+                fs::write(experiment.journals.join(format!("{index}.zsj")), "").unwrap();
+                experiment
+            };
+            let claims = std::thread::scope(|scope| {
+                let threads = [0, 1, 2, 3].map(|index| scope.spawn(move || claim(index)));
+                threads.map(|thread| thread.join().unwrap())
+            });
+            let aside: Vec<_> = claims.iter().filter_map(Experiment::moved_aside).collect();
+            assert_eq!(aside.len(), 1);
+            assert_eq!(names_in(aside[0]).unwrap(), ["precious"]);
+            assert_eq!(names_in(scratch.path()).unwrap().len(), 2);
+            assert_eq!(claims[0].journals().unwrap().len(), 4);
+        }
+    }
+
+    #[test]
+    fn an_existing_directory_is_refused_where_overwriting_is_off() {
+        let (_scratch, directory) = occupied();
+        let error = Experiment::claim(&directory, &RunId::fresh(), false).unwrap_err();
+        assert!(matches!(error, DirectoryError::Exists(_)));
+        assert_eq!(names_in(&directory).unwrap(), ["precious"]);
+    }
+
+    #[test]
+    fn a_file_and_the_working_directory_are_refused() {
+        let (_scratch, directory) = occupied();
+        let claim = |path: &Path| Experiment::claim(path, &RunId::fresh(), true).unwrap_err();
+        let error = claim(&directory.join("precious"));
+        assert!(matches!(error, DirectoryError::Unusable(..)));
+        let error = claim(Path::new("."));
+        assert!(matches!(error, DirectoryError::HoldsWorkingDirectory(_)));
+    }
+}

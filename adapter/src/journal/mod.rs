@@ -1,0 +1,61 @@
+//! The journal: one process's measurement in one file, usable up to wherever it breaks off.
+//!
+//! ```text
+//! file    "ZESCORE\n"   version: u32   frame*
+//! frame   crc: u32   length: u32   stream: u32   payload: [u8; length]
+//! ```
+//!
+//! Numbers are little-endian, and `crc` is the CRC-32 of the rest of the frame. A payload is a
+//! sequence of values in the postcard format, whose type depends on `stream`:
+//!
+//! | `stream`              | Payload                                                        |
+//! |-----------------------|----------------------------------------------------------------|
+//! | `DEFINITIONS`         | `Definition`s. The first one in the file is the process        |
+//! | a thread, the metrics | (ticks since the last event, `EventKind`)                      |
+//! | a lane                | (ticks since the last end, ticks to the end, `Operation`)      |
+//! | `ROOM`                | A number of bytes. They follow the frame, and may hold the next |
+//! | `CHECKPOINT`          | A `Checkpoint`                                                 |
+//!
+//! Times start from 0 in each frame, and whatever a frame refers to is defined before it. Frames
+//! are only ever appended, except that checkpoints take turns in two rooms: the file of a run
+//! without a trace does not grow with time, and a torn checkpoint leaves the one before it.
+//!
+//! Postcard stores no names. Adding a variant at the end of an enum keeps old journals readable;
+//! any other change to a stored type needs a new [`VERSION`], and a reader for the old one.
+
+mod reader;
+mod writer;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use reader::{Frame, Item, Reader, damaged, decode_events, decode_spans};
+pub(crate) use writer::Writer;
+
+use crate::accounting::QueueTotals;
+use crate::clock::Anchor;
+use crate::profile::Profile;
+
+const MAGIC: &[u8; 8] = b"ZESCORE\n";
+const VERSION: u32 = 1;
+const FILE_HEADER: usize = 12;
+const FRAME_HEADER: usize = 12;
+
+const DEFINITIONS: u32 = u32::MAX;
+const ROOM: u32 = u32::MAX - 1;
+const CHECKPOINT: u32 = u32::MAX - 2;
+
+/// The state of a measurement at one moment. It replaces all earlier checkpoints.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    /// Counts the checkpoints.
+    pub serial: u64,
+    pub time: Anchor,
+    /// The process has ended its measurement in good order.
+    pub last: bool,
+    /// The journal's length when this was written, so that a cut is noticed.
+    pub journal_length: u64,
+    /// By queue.
+    pub queues: Vec<QueueTotals>,
+    /// Empty where there is a trace.
+    pub profile: Profile,
+}

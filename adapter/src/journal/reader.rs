@@ -1,0 +1,155 @@
+//! Takes a journal apart into frames, and frames into values.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::{CHECKPOINT, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, MAGIC, ROOM, VERSION};
+use crate::clock::Timestamp;
+use crate::definitions::{Definition, LocationId};
+use crate::event::{Event, Span};
+
+/// Where a frame lies in its journal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Frame(u64);
+
+pub(crate) enum Item<'a> {
+    Definitions(Vec<Definition>),
+    Records(LocationId, Frame, &'a [u8]),
+    /// `None` for a room that is empty or torn.
+    Checkpoint(Option<Checkpoint>),
+}
+
+pub(crate) struct Reader {
+    file: File,
+    length: u64,
+    /// Where the next frame starts.
+    position: u64,
+    frame: Vec<u8>,
+}
+
+impl Reader {
+    /// Fails with [`ErrorKind::Unsupported`] for a journal of a later version.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let mut header = [0; FILE_HEADER];
+        file.read_exact_at(&mut header, 0)
+            .map_err(|_| damaged("it is cut off"))?;
+        if !header.starts_with(MAGIC) {
+            return Err(damaged("it does not start like a journal"));
+        }
+        match word(&header, 8) {
+            VERSION => Ok(Self {
+                length: file.metadata()?.len(),
+                file,
+                position: FILE_HEADER as u64,
+                frame: Vec::new(),
+            }),
+            version => Err(io::Error::new(
+                ErrorKind::Unsupported,
+                format!("it has format version {version}, and this zescore reads {VERSION}"),
+            )),
+        }
+    }
+
+    /// How many bytes have been found intact.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// The next item, `None` at the end, or an error where the journal is damaged.
+    pub fn next(&mut self) -> io::Result<Option<Item<'_>>> {
+        if self.position >= self.length {
+            return Ok(None);
+        }
+        let frame = Frame(self.position);
+        let stream = self.load(frame)?;
+        self.position += self.frame.len() as u64;
+        Ok(Some(match stream {
+            DEFINITIONS => Item::Definitions(values(self.payload()).collect::<Result<_, _>>()?),
+            ROOM => {
+                let size: u64 = values(self.payload()).next().unwrap_or(Ok(0))?;
+                let room = Frame(self.position);
+                self.position = self.position.saturating_add(size);
+                let filled = self.load(room).is_ok_and(|stream| stream == CHECKPOINT);
+                let checkpoint = filled.then(|| values(self.payload()).next()?.ok());
+                Item::Checkpoint(checkpoint.flatten())
+            }
+            location => Item::Records(LocationId(location), frame, self.payload()),
+        }))
+    }
+
+    /// The payload of a frame that [`Self::next`] has given before.
+    pub fn records(&mut self, frame: Frame) -> io::Result<&[u8]> {
+        self.load(frame)?;
+        Ok(self.payload())
+    }
+
+    fn payload(&self) -> &[u8] {
+        &self.frame[FRAME_HEADER..]
+    }
+
+    /// Reads and checks a frame, and gives its stream.
+    fn load(&mut self, Frame(offset): Frame) -> io::Result<u32> {
+        let mut header = [0; FRAME_HEADER];
+        let left = self.length.saturating_sub(offset);
+        if left >= FRAME_HEADER as u64 {
+            self.file.read_exact_at(&mut header, offset)?;
+        }
+        let length = FRAME_HEADER + word(&header, 4) as usize;
+        if left < length as u64 {
+            return Err(damaged("it is cut off"));
+        }
+        self.frame.resize(length, 0);
+        self.file.read_exact_at(&mut self.frame, offset)?;
+        if crc32fast::hash(&self.frame[4..]) != word(&header, 0) {
+            return Err(damaged("a checksum is wrong"));
+        }
+        Ok(word(&header, 8))
+    }
+}
+
+pub(crate) fn decode_events(payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {
+    let mut time = Timestamp(0);
+    values(payload).map(move |value| {
+        let (ticks, kind) = value?;
+        time.0 = time.0.saturating_add(ticks);
+        Ok(Event { time, kind })
+    })
+}
+
+pub(crate) fn decode_spans(payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
+    let mut end = Timestamp(0);
+    values(payload).map(move |value| {
+        let (gap, ticks, operation) = value?;
+        let start = Timestamp(end.0.saturating_add(gap));
+        end.0 = start.0.saturating_add(ticks);
+        Ok(Span {
+            start,
+            end,
+            operation,
+        })
+    })
+}
+
+fn values<T: DeserializeOwned>(mut payload: &[u8]) -> impl Iterator<Item = io::Result<T>> {
+    std::iter::from_fn(move || {
+        let bytes = Some(std::mem::take(&mut payload)).filter(|bytes| !bytes.is_empty())?;
+        let Ok((value, rest)) = postcard::take_from_bytes(bytes) else {
+            return Some(Err(damaged("a record is of an unknown kind")));
+        };
+        payload = rest;
+        Some(Ok(value))
+    })
+}
+
+fn word(bytes: &[u8; 12], at: usize) -> u32 {
+    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+}
+
+pub(crate) fn damaged(cause: &str) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, cause)
+}

@@ -1,0 +1,11 @@
+//! The side that runs afterwards: all journals of an experiment as one [`Recording`].
+//!
+//! Whatever state the journals are in, a recording is valid: every id is defined, every location
+//! is in time order and nested, and the accounting adds up.
+
+mod process;
+mod recording;
+mod scan;
+
+pub use process::{Process, Record};
+pub use recording::{Host, ReadError, Recording, TraceClock};

@@ -1,0 +1,240 @@
+//! One process of a recording, with its ids and times translated to the recording's.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::scan::{Scan, Stream};
+use crate::accounting::{Accounting, QueueTotals};
+use crate::call_tree::Values;
+use crate::clock::Timestamp;
+use crate::definitions::{
+    Context, ContextId, DeviceId, Location, LocationId, LocationKind, Queue, RegionId,
+};
+use crate::event::{EventKind, Note, Span};
+use crate::journal::{Reader, decode_events, decode_spans};
+use crate::profile::Profile;
+
+/// An entry of a location's trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Record {
+    Enter(Timestamp, RegionId, Note),
+    Leave(Timestamp, RegionId, Note),
+    /// The bytes now allocated in a context or, with none, on the host.
+    Memory(Timestamp, Option<ContextId>, u64),
+    Span(Span),
+}
+
+/// Takes the readings of one timer to another.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rescale {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub factor: f64,
+}
+
+impl Rescale {
+    pub const NONE: Self = Self {
+        from: Timestamp(0),
+        to: Timestamp(0),
+        factor: 1.0,
+    };
+
+    fn ticks(&self, ticks: u64) -> u64 {
+        if self.factor == 1.0 {
+            ticks
+        } else {
+            (ticks as f64 * self.factor) as u64
+        }
+    }
+
+    fn time(&self, time: Timestamp) -> Timestamp {
+        Timestamp(self.to.0.saturating_add(self.ticks(time.since(self.from))))
+    }
+
+    fn values(&self, values: &mut Values) {
+        for ticks in [&mut values.time, &mut values.min_time, &mut values.max_time] {
+            *ticks = self.ticks(*ticks);
+        }
+    }
+}
+
+/// How a process's definitions and times appear in the recording.
+pub(super) struct Translation {
+    pub host: usize,
+    pub program: RegionId,
+    pub regions: Vec<RegionId>,
+    pub devices: Vec<DeviceId>,
+    pub time: Rescale,
+}
+
+/// Region ids are the recording's, and device ids the host's; all others are the process's own.
+pub struct Process {
+    /// An index into [`super::Recording::hosts`].
+    pub host: usize,
+    pub pid: u32,
+    /// The region named after the executable, whose `symbol` is the executable's path.
+    pub program: RegionId,
+    pub arguments: Vec<String>,
+    /// All records lie from here to `end`.
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// Why the process's records are not complete, if they are not.
+    pub flaw: Option<String>,
+    pub notices: Vec<String>,
+    pub contexts: Vec<Context>,
+    pub queues: Vec<Queue>,
+    /// By queue.
+    pub totals: Vec<QueueTotals>,
+    pub locations: Vec<Location>,
+    /// It has a tree for each location. The `program` region is in none of them.
+    pub profile: Profile,
+    journal: PathBuf,
+    streams: Vec<Stream>,
+    regions: Vec<RegionId>,
+    time: Rescale,
+}
+
+impl Process {
+    pub(super) fn new(journal: PathBuf, scan: Scan, translation: Translation) -> Self {
+        let Translation { regions, time, .. } = translation;
+        let ends = scan.contents.streams.iter().map(|stream| stream.last);
+        let start = scan.identity.start.ticks;
+        let end = ends.fold(scan.last_anchor().ticks.max(start), Timestamp::max);
+
+        let mut contents = scan.contents;
+        let traced = contents.streams.iter().any(|stream| stream.records > 0);
+        let (mut totals, stored) = contents
+            .checkpoint
+            .map(|c| (c.queues, c.profile))
+            .unwrap_or_default();
+        totals.resize_with(contents.queues.len(), QueueTotals::default);
+        let mut profile = if traced { contents.profile } else { stored };
+        profile
+            .trees
+            .resize_with(contents.locations.len(), Default::default);
+        for tree in &mut profile.trees {
+            tree.close(end);
+        }
+        translate_profile(&mut profile, &regions, time);
+        settle(&mut totals, &contents.locations, &profile, time);
+        for context in &mut contents.contexts {
+            context.device = translation.devices[context.device.index()];
+        }
+
+        Self {
+            host: translation.host,
+            pid: scan.identity.pid,
+            program: translation.program,
+            arguments: scan.identity.arguments,
+            start: time.time(start),
+            end: time.time(end),
+            flaw: scan.flaw,
+            notices: contents.notices,
+            contexts: contents.contexts,
+            queues: contents.queues,
+            totals,
+            locations: contents.locations,
+            profile,
+            journal,
+            streams: contents.streams,
+            regions,
+            time,
+        }
+    }
+
+    pub fn accounting(&self) -> Accounting {
+        let mut sum = Accounting::default();
+        for queue in &self.totals {
+            sum.add(&queue.accounting);
+        }
+        sum
+    }
+
+    /// The context of a location that holds spans.
+    pub fn context_of(&self, location: &Location) -> Option<ContextId> {
+        let queue = location.kind.queue()?;
+        Some(self.queues[queue.index()].context)
+    }
+
+    /// Streams a location's trace. Regions that were never left are left at the process's end.
+    pub fn for_each_record<E: From<io::Error>>(
+        &self,
+        location: LocationId,
+        mut visit: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let stream = &self.streams[location.index()];
+        if stream.records == 0 {
+            return Ok(());
+        }
+        let holds_spans = self.locations[location.index()].kind.queue().is_some();
+        let region = |id: RegionId| self.regions[id.index()];
+        let mut reader = Reader::open(&self.journal)?;
+        // The scan has vouched for this many records, and no more.
+        let mut vouched = 0..stream.records;
+        let mut open = Vec::new();
+
+        for &frame in &stream.frames {
+            let payload = reader.records(frame)?;
+            if holds_spans {
+                for (span, _) in decode_spans(payload).zip(&mut vouched) {
+                    let mut span = span?;
+                    span.operation.region = region(span.operation.region);
+                    (span.start, span.end) = (self.time.time(span.start), self.time.time(span.end));
+                    visit(Record::Span(span))?;
+                }
+                continue;
+            }
+            for (event, _) in decode_events(payload).zip(&mut vouched) {
+                let event = event?;
+                let time = self.time.time(event.time);
+                match event.kind {
+                    EventKind::Enter(id, note) => {
+                        open.push(region(id));
+                        visit(Record::Enter(time, region(id), note))?;
+                    }
+                    EventKind::Leave(note) => {
+                        if let Some(region) = open.pop() {
+                            visit(Record::Leave(time, region, note))?;
+                        }
+                    }
+                    EventKind::Memory(scope, bytes) => visit(Record::Memory(time, scope, bytes))?,
+                }
+            }
+        }
+        let mut open = open.into_iter().rev();
+        open.try_for_each(|region| visit(Record::Leave(self.end, region, Note::None)))
+    }
+}
+
+fn translate_profile(profile: &mut Profile, regions: &[RegionId], time: Rescale) {
+    for node in profile.trees.iter_mut().flat_map(|tree| tree.nodes_mut()) {
+        node.key.region = regions[node.key.region.index()];
+        time.values(&mut node.values);
+    }
+    for graph in profile.graphs.values_mut() {
+        time.values(&mut graph.runs);
+        for ((index, region), mut values) in std::mem::take(&mut graph.nodes) {
+            time.values(&mut values);
+            graph.nodes.insert((index, regions[region.index()]), values);
+        }
+    }
+}
+
+/// Makes the totals agree with the records, which after an interruption may be more or fewer
+/// than the last checkpoint knew of.
+fn settle(totals: &mut [QueueTotals], locations: &[Location], profile: &Profile, time: Rescale) {
+    for queue in &mut *totals {
+        queue.accounting.recorded = 0;
+        queue.busy = time.ticks(queue.busy);
+        queue.active = queue.active.map(|(a, b)| (time.time(a), time.time(b)));
+    }
+    for (location, tree) in locations.iter().zip(&profile.trees) {
+        if let LocationKind::Lane(queue) = location.kind {
+            let visits = tree.nodes().iter().map(|node| node.values.visits);
+            totals[queue.index()].accounting.recorded += visits.sum::<u64>();
+        }
+    }
+    for queue in totals {
+        queue.accounting.settle();
+    }
+}

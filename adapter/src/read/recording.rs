@@ -1,0 +1,195 @@
+//! Merges the definitions of an experiment's processes.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashMap;
+
+use super::process::{Process, Rescale, Translation};
+use super::scan::Scan;
+use crate::accounting::Accounting;
+use crate::clock::Timestamp;
+use crate::config::Config;
+use crate::definitions::{Device, DeviceId, Region, RegionId, Role};
+use crate::experiment::Experiment;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {path:?}: {cause}")]
+pub struct ReadError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+/// The time axis that all processes share.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TraceClock {
+    pub ticks_per_second: u64,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// Nanoseconds since 1970 at `start`.
+    pub start_date: u64,
+}
+
+impl TraceClock {
+    pub fn seconds(&self, ticks: u64) -> f64 {
+        ticks as f64 / self.ticks_per_second.max(1) as f64
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub name: String,
+    /// Each device once, however many processes use it.
+    pub devices: Vec<Device>,
+}
+
+#[derive(Default)]
+pub struct Recording {
+    /// The first process's, except that a trace or profile is on if any process asked for it.
+    pub config: Config,
+    pub clock: TraceClock,
+    pub regions: Vec<Region>,
+    pub hosts: Vec<Host>,
+    /// In the order in which they started. The index is the process's rank.
+    pub processes: Vec<Process>,
+    /// A sentence for each journal that nothing could be read from.
+    pub unreadable: Vec<String>,
+    region_ids: HashMap<Region, RegionId>,
+}
+
+impl Recording {
+    pub fn open(experiment: &Experiment) -> Result<Self, ReadError> {
+        let mut recording = Self::default();
+        let journals = experiment.journals().map_err(|cause| ReadError {
+            path: experiment.journal_folder().to_owned(),
+            cause,
+        })?;
+        let mut scans = Vec::new();
+        for path in journals {
+            match Scan::of(&path) {
+                Ok(scan) => scans.push((path, scan)),
+                Err(cause) if cause.kind() == ErrorKind::InvalidData => {
+                    let name = path.file_name().unwrap_or_default();
+                    let sentence = format!("the journal {name:?} is unusable: {cause}");
+                    recording.unreadable.push(sentence);
+                }
+                Err(cause) => return Err(ReadError { path, cause }),
+            }
+        }
+        scans.sort_by_key(|(_, scan)| (scan.identity.start_date, scan.identity.pid));
+        recording.adopt(scans);
+        Ok(recording)
+    }
+
+    pub fn region(&self, id: RegionId) -> &Region {
+        &self.regions[id.index()]
+    }
+
+    /// The device of one of `process`'s contexts.
+    pub fn device(&self, process: &Process, id: DeviceId) -> &Device {
+        &self.hosts[process.host].devices[id.index()]
+    }
+
+    /// Score-P's name for a process's location group.
+    pub fn process_name(&self, rank: usize) -> String {
+        match self.processes.len() {
+            1 => "Process".to_owned(),
+            _ => format!("Process {rank}"),
+        }
+    }
+
+    /// Whether every process ended its measurement in good order.
+    pub fn is_complete(&self) -> bool {
+        self.unreadable.is_empty() && self.processes.iter().all(|p| p.flaw.is_none())
+    }
+
+    pub fn accounting(&self) -> Accounting {
+        let mut sum = Accounting::default();
+        for process in &self.processes {
+            sum.add(&process.accounting());
+        }
+        sum
+    }
+
+    fn adopt(&mut self, scans: Vec<(PathBuf, Scan)>) {
+        // The longest run knows its timer's rate best.
+        let length = |scan: &&Scan| scan.last_anchor().ticks.since(scan.identity.start.ticks);
+        let Some(longest) = scans.iter().map(|(_, scan)| scan).max_by_key(length) else {
+            return;
+        };
+        let (timer, origin) = (longest.identity.timer, longest.identity.start);
+        let rate = origin.rate_until(longest.last_anchor());
+        self.clock.ticks_per_second = ((rate * 1e9).round() as u64).max(1);
+
+        for (path, scan) in scans {
+            let identity = &scan.identity;
+            let config = Config::from_settings(&identity.settings).unwrap_or_default();
+            let time = if identity.timer == timer {
+                Rescale::NONE
+            } else {
+                Rescale {
+                    from: identity.start.ticks,
+                    to: origin.ticks_at(identity.start.nanos, rate),
+                    factor: rate / identity.start.rate_until(scan.last_anchor()),
+                }
+            };
+            let start_date = identity.start_date;
+            let translation = self.translation(&scan, time);
+            let process = Process::new(path, scan, translation);
+
+            if self.processes.is_empty() {
+                self.config = config.clone();
+            }
+            self.config.tracing |= config.tracing;
+            self.config.profiling |= config.profiling;
+            if self.processes.is_empty() || process.start < self.clock.start {
+                (self.clock.start, self.clock.start_date) = (process.start, start_date);
+            }
+            self.clock.end = self.clock.end.max(process.end);
+            self.processes.push(process);
+        }
+    }
+
+    fn translation(&mut self, scan: &Scan, time: Rescale) -> Translation {
+        let executable = &scan.identity.executable;
+        let name = Path::new(executable).file_name().unwrap_or_default();
+        let program = self.region_id(&Region {
+            symbol: Some(executable.clone()),
+            ..Region::new(&name.to_string_lossy(), Role::Program)
+        });
+        let regions = scan.contents.regions.iter();
+        let regions = regions.map(|region| self.region_id(region)).collect();
+
+        let new_host = Host {
+            name: scan.identity.host.clone(),
+            devices: Vec::new(),
+        };
+        let host = index_of(&mut self.hosts, &new_host, |host| &host.name);
+        let known = &mut self.hosts[host].devices;
+        let devices = scan.contents.devices.iter();
+        let devices = devices.map(|device| index_of(known, device, |device| &device.uuid));
+        Translation {
+            host,
+            program,
+            regions,
+            devices: devices.map(|index| DeviceId(index as u32)).collect(),
+            time,
+        }
+    }
+
+    fn region_id(&mut self, region: &Region) -> RegionId {
+        *self.region_ids.entry(region.clone()).or_insert_with(|| {
+            self.regions.push(region.clone());
+            RegionId(self.regions.len() as u32 - 1)
+        })
+    }
+}
+
+/// Finds the item with `item`'s name, after adding it if there is none.
+fn index_of<T: Clone>(items: &mut Vec<T>, item: &T, name: fn(&T) -> &String) -> usize {
+    let found = items.iter().rposition(|known| name(known) == name(item));
+    found.unwrap_or_else(|| {
+        items.push(item.clone());
+        items.len() - 1
+    })
+}

@@ -1,0 +1,194 @@
+//! One pass over a journal, which keeps all that comes before the first damage.
+
+use std::io;
+use std::path::Path;
+
+use crate::clock::{Anchor, Timestamp};
+use crate::definitions::{
+    Context, Definition, Device, Identity, Location, LocationId, LocationKind, Queue, Region,
+};
+use crate::event::{EventKind, Span};
+use crate::journal::{Checkpoint, Frame, Item, Reader, damaged, decode_events, decode_spans};
+use crate::profile::Profile;
+
+/// A location's share of a journal.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stream {
+    pub frames: Vec<Frame>,
+    pub records: u64,
+    pub last: Timestamp,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub regions: Vec<Region>,
+    pub devices: Vec<Device>,
+    pub contexts: Vec<Context>,
+    pub queues: Vec<Queue>,
+    pub locations: Vec<Location>,
+    pub notices: Vec<String>,
+    /// By location.
+    pub streams: Vec<Stream>,
+    /// Of the streams' records.
+    pub profile: Profile,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+pub(super) struct Scan {
+    pub identity: Identity,
+    pub contents: Contents,
+    /// What is wrong with the journal, if it is not complete.
+    pub flaw: Option<String>,
+}
+
+impl Scan {
+    /// Fails only if not even the process is known.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let mut reader = Reader::open(path)?;
+        let identity = match reader.next()? {
+            Some(Item::Definitions(mut first)) => first.pop(),
+            _ => None,
+        };
+        let Some(Definition::Process(identity)) = identity else {
+            return Err(damaged("it names no process"));
+        };
+
+        let mut contents = Contents::default();
+        let damage = contents.read(&mut reader).err();
+        if contents.locations.is_empty() {
+            return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
+        }
+        let flaw = match (&contents.checkpoint, damage) {
+            (Some(Checkpoint { journal_length, .. }), _) if *journal_length == u64::MAX => {
+                Some("its journal could not be written in full".to_owned())
+            }
+            (_, Some(damage)) => Some(format!("its journal is damaged: {damage}")),
+            (Some(last), _) if last.last && last.journal_length > reader.position() => {
+                Some("its journal is damaged: it is cut off".to_owned())
+            }
+            (Some(last), _) if last.last => None,
+            _ => Some("it was killed, left without calling exit, or is still running".to_owned()),
+        };
+        Ok(Self {
+            identity,
+            contents,
+            flaw,
+        })
+    }
+
+    /// The last time at which both of the process's clocks were read.
+    pub fn last_anchor(&self) -> Anchor {
+        let checkpoint = self.contents.checkpoint.as_ref();
+        checkpoint.map_or(self.identity.calibration, |checkpoint| checkpoint.time)
+    }
+}
+
+impl Contents {
+    fn read(&mut self, reader: &mut Reader) -> io::Result<()> {
+        // A room lies before the definitions that its checkpoint refers to.
+        let mut checkpoints = Vec::new();
+        let result = (|| {
+            while let Some(item) = reader.next()? {
+                match item {
+                    Item::Definitions(all) => all.into_iter().try_for_each(|d| self.define(d))?,
+                    Item::Records(location, frame, payload) => {
+                        self.add(location, frame, payload)?
+                    }
+                    Item::Checkpoint(checkpoint) => checkpoints.extend(checkpoint),
+                }
+            }
+            Ok(())
+        })();
+        checkpoints.retain(|checkpoint| self.defines_all_in(&checkpoint.profile));
+        self.checkpoint = checkpoints.into_iter().max_by_key(|c| c.serial);
+        result
+    }
+
+    fn define(&mut self, definition: Definition) -> io::Result<()> {
+        match definition {
+            Definition::Process(_) => return Err(damaged("it names a second process")),
+            Definition::Region(region) => self.regions.push(region),
+            Definition::Device(device) => self.devices.push(device),
+            Definition::Context(context) => {
+                require(context.device.index() < self.devices.len())?;
+                self.contexts.push(context);
+            }
+            Definition::Queue(queue) => {
+                require(queue.context.index() < self.contexts.len())?;
+                self.queues.push(queue);
+            }
+            Definition::Location(location) => {
+                let queue = location.kind.queue();
+                require(queue.is_none_or(|queue| queue.index() < self.queues.len()))?;
+                require(!self.locations.is_empty() || location.kind == LocationKind::Thread)?;
+                self.locations.push(location);
+                self.streams.push(Stream::default());
+            }
+            Definition::Notice(notice) => self.notices.push(notice),
+        }
+        Ok(())
+    }
+
+    /// Adds the records of a frame, up to the first that makes no sense.
+    fn add(&mut self, location: LocationId, frame: Frame, payload: &[u8]) -> io::Result<()> {
+        require(location.index() < self.locations.len())?;
+        let kind = self.locations[location.index()].kind;
+        let stream = &mut self.streams[location.index()];
+        stream.frames.push(frame);
+        let mut count = |start: Timestamp, end: Timestamp| {
+            require(stream.last <= start)?;
+            stream.last = end;
+            stream.records += 1;
+            io::Result::Ok(())
+        };
+
+        if kind.queue().is_some() {
+            return decode_spans(payload).try_for_each(|span| {
+                let span @ Span { operation, .. } = span?;
+                require(operation.region.index() < self.regions.len())?;
+                let thread = self.locations.get(operation.origin.thread.index());
+                require(thread.is_some_and(|thread| thread.kind == LocationKind::Thread))?;
+                count(span.start, span.end)?;
+                self.profile.add_span(location, &span);
+                Ok(())
+            });
+        }
+        let tree = self.profile.tree(location);
+        decode_events(payload).try_for_each(|event| {
+            let event = event?;
+            require(match (kind, event.kind) {
+                (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
+                (LocationKind::Thread, EventKind::Leave(_)) => tree.depth() > 0,
+                (LocationKind::Metrics, EventKind::Memory(context, _)) => {
+                    context.is_none_or(|context| context.index() < self.contexts.len())
+                }
+                _ => false,
+            })?;
+            count(event.time, event.time)?;
+            tree.add_event(&event);
+            Ok(())
+        })
+    }
+
+    fn defines_all_in(&self, profile: &Profile) -> bool {
+        let mut nodes = profile
+            .trees
+            .iter()
+            .flat_map(|tree| tree.nodes().iter().zip(0..));
+        let mut graph_nodes = profile.graphs.values().flat_map(|graph| graph.nodes.keys());
+        profile.trees.len() <= self.locations.len()
+            && graph_nodes.all(|(_, region)| region.index() < self.regions.len())
+            && nodes.all(|(node, index)| {
+                node.key.region.index() < self.regions.len()
+                    && node.parent.is_none_or(|parent| parent < index)
+            })
+    }
+}
+
+fn require(condition: bool) -> io::Result<()> {
+    if condition {
+        Ok(())
+    } else {
+        Err(damaged("a record contradicts the ones before it"))
+    }
+}

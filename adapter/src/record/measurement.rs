@@ -1,0 +1,316 @@
+//! One process's measurement: its definitions, and the recorders that it hands out.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+
+use super::budget::{Budget, Grant};
+use super::queue::Timeline;
+use super::sink::Sink;
+use super::thread::{Outlet, Seat};
+use super::{FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
+use crate::clock::{DeviceClock, HostClock, Start};
+use crate::config::Config;
+use crate::definitions::{
+    Context, ContextId, Definition, Device, DeviceId, GraphId, Identity, Location, LocationId,
+    LocationKind, Queue, QueueId, Region, RegionId, Role,
+};
+use crate::event::{Event, EventKind};
+use crate::experiment::Experiment;
+use crate::journal::Writer;
+
+/// A defined region, as a recorder needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegionRef {
+    pub id: RegionId,
+    pub(super) hash: u32,
+}
+
+/// Locks are taken in the order of these fields.
+pub struct Measurement {
+    threads: Mutex<Threads>,
+    queues: Mutex<Queues>,
+    memory: Mutex<Memory>,
+    defined: Mutex<Defined>,
+    sink: Mutex<Sink>,
+    clock: HostClock,
+    tracing: bool,
+    budget: Budget,
+    graphs: AtomicU32,
+    _journal_memory: [Grant; 2],
+}
+
+#[derive(Default)]
+struct Threads {
+    running: Vec<Arc<Outlet>>,
+    master: Option<Seat>,
+    others: usize,
+    vacant: Vec<Seat>,
+}
+
+#[derive(Default)]
+struct Queues {
+    count: u32,
+    vacant: Vec<Timeline>,
+}
+
+#[derive(Default)]
+struct Memory {
+    location: Option<LocationId>,
+    last: crate::clock::Timestamp,
+    allocated: HashMap<Option<ContextId>, u64>,
+}
+
+#[derive(Default)]
+struct Defined {
+    regions: HashMap<Region, RegionRef>,
+    devices: HashMap<String, DeviceId>,
+    contexts: u32,
+    locations: u32,
+    notices: Vec<String>,
+}
+
+impl Measurement {
+    /// Starts this process's journal in `experiment`.
+    pub fn begin(experiment: &Experiment, config: &Config, start: Start) -> io::Result<Arc<Self>> {
+        let clock = HostClock::new(config.timer, start);
+        let identity = identity(config, &clock, start);
+        let budget = Budget::new(config.total_memory);
+        // The buffer is written out when one grant is used up, and may overshoot by one batch.
+        let journal_memory = [budget.grant(), budget.grant()];
+        let name = format!("{}.{}", identity.host.replace('/', "_"), identity.pid);
+        let capacity = journal_memory[0].count::<u8>();
+        let journal = Writer::create(experiment.journal_folder(), &name, capacity)?;
+        log::info!("recording to {:?}", journal.path());
+
+        let mut sink = Sink::new(journal, config.tracing, clock.calibration);
+        sink.define(&Definition::Process(identity));
+        let measurement = Self {
+            threads: Mutex::default(),
+            queues: Mutex::default(),
+            memory: Mutex::default(),
+            defined: Mutex::default(),
+            sink: Mutex::new(sink),
+            clock,
+            tracing: config.tracing,
+            budget,
+            graphs: AtomicU32::new(0),
+            _journal_memory: journal_memory,
+        };
+        measurement.threads.lock().master = Some(measurement.seat("Master thread".to_owned()));
+        measurement.flush();
+        Ok(Arc::new(measurement))
+    }
+
+    pub fn clock(&self) -> &HostClock {
+        &self.clock
+    }
+
+    /// Defines a region, or finds the equal one.
+    pub fn region(&self, region: Region) -> RegionRef {
+        let regions = &mut self.defined.lock().regions;
+        let id = RegionId(regions.len() as u32);
+        *regions.entry(region).or_insert_with_key(|region| {
+            self.define(Definition::Region(region.clone()));
+            let hash = crc32fast::hash(region.name.as_bytes());
+            RegionRef { id, hash }
+        })
+    }
+
+    /// Defines a device, or finds the one with its UUID.
+    pub fn device(&self, device: Device) -> DeviceId {
+        let devices = &mut self.defined.lock().devices;
+        let id = DeviceId(devices.len() as u32);
+        *devices.entry(device.uuid.clone()).or_insert_with(|| {
+            self.define(Definition::Device(device));
+            id
+        })
+    }
+
+    /// Defines a context, which `name` may name after its id.
+    pub fn context(&self, device: DeviceId, name: impl FnOnce(ContextId) -> String) -> ContextId {
+        let mut defined = self.defined.lock();
+        let id = ContextId(defined.contexts);
+        defined.contexts += 1;
+        let name = name(id);
+        self.define(Definition::Context(Context { name, device }));
+        id
+    }
+
+    pub fn graph(&self) -> GraphId {
+        GraphId(self.graphs.fetch_add(1, Relaxed))
+    }
+
+    /// Leaves a message for the user with the results. A repeated one is dropped.
+    pub fn notice(&self, message: &str) {
+        let notices = &mut self.defined.lock().notices;
+        if !notices.iter().any(|known| known == message) {
+            log::info!("{message}");
+            notices.push(message.to_owned());
+            self.define(Definition::Notice(message.to_owned()));
+        }
+    }
+
+    /// Makes a location for the calling thread.
+    pub fn thread(self: &Arc<Self>) -> ThreadRecorder {
+        // SAFETY: the call has no arguments and cannot fail.
+        let is_master = unsafe { libc::syscall(libc::SYS_gettid) } == std::process::id().into();
+        let mut threads = self.threads.lock();
+        let mut seat = threads.master.take_if(|_| is_master);
+        if threads.others >= FRESH_LOCATIONS {
+            seat = seat.or_else(|| threads.vacant.pop());
+        }
+        let seat = seat.unwrap_or_else(|| {
+            threads.others += 1;
+            self.seat(format!("Pthread thread {}", threads.others))
+        });
+        let recorder = ThreadRecorder::new(self.clone(), seat, self.budget.grant());
+        threads.running.push(recorder.outlet());
+        recorder
+    }
+
+    /// Makes the first location of a queue, which `describe` may name after its id.
+    ///
+    /// `in_order` promises that operations run one by one, and are finished in that order.
+    pub fn queue(
+        self: &Arc<Self>,
+        describe: impl FnOnce(QueueId) -> Queue,
+        clock: Arc<DeviceClock>,
+        in_order: bool,
+    ) -> QueueRecorder {
+        let mut queues = self.queues.lock();
+        let id = QueueId(queues.count);
+        let queue = describe(id);
+        let alike = |old: &Timeline| {
+            (old.queue.context, &old.queue.properties) == (queue.context, &queue.properties)
+        };
+        let vacancy = (id.index() >= FRESH_LOCATIONS).then(|| queues.vacant.iter().position(alike));
+        let timeline = match vacancy.flatten() {
+            Some(index) => queues.vacant.swap_remove(index),
+            None => {
+                queues.count += 1;
+                self.define(Definition::Queue(queue.clone()));
+                Timeline::new(id, queue, self)
+            }
+        };
+        QueueRecorder::new(self.clone(), clock, timeline, in_order, self.budget.grant())
+    }
+
+    /// Whether a new queue would take over the locations of a closed one, if there is any.
+    pub fn reuses_queues(&self) -> bool {
+        self.queues.lock().count as usize >= FRESH_LOCATIONS
+    }
+
+    /// Notes that `change` more bytes are allocated in a context or, with none, on the host.
+    pub fn memory(&self, context: Option<ContextId>, change: i64) {
+        let mut memory = self.memory.lock();
+        let allocated = memory.allocated.entry(context).or_default();
+        *allocated = allocated.saturating_add_signed(change);
+        let kind = EventKind::Memory(context, *allocated);
+        if self.tracing {
+            let location = *memory.location.get_or_insert_with(|| {
+                self.location(Location {
+                    name: "Per process metrics".to_owned(),
+                    kind: LocationKind::Metrics,
+                })
+            });
+            let time = self.clock.now().max(memory.last);
+            memory.last = time;
+            let event = Event { time, kind };
+            self.sink.lock().events(location, std::iter::once(event));
+        }
+    }
+
+    /// Writes out all host events, and the device work that queues have passed on.
+    pub fn flush(&self) {
+        self.checkpoint(false);
+    }
+
+    /// Flushes for the last time, and marks the journal as complete.
+    pub fn end(&self) {
+        self.checkpoint(true);
+    }
+
+    fn checkpoint(&self, last: bool) {
+        let outlets = self.threads.lock().running.clone();
+        for outlet in outlets {
+            outlet.drain(&self.sink);
+        }
+        self.sink.lock().checkpoint(self.clock.timer.anchor(), last);
+    }
+
+    pub(super) fn sink(&self) -> &Mutex<Sink> {
+        &self.sink
+    }
+
+    pub(super) fn location(&self, location: Location) -> LocationId {
+        let mut defined = self.defined.lock();
+        defined.locations += 1;
+        self.define(Definition::Location(location));
+        LocationId(defined.locations - 1)
+    }
+
+    /// The region that shows in a trace where a thread had to stop and write.
+    pub(super) fn flush_region(&self) -> Option<RegionId> {
+        let region = || self.region(Region::new("TRACE BUFFER FLUSH", Role::Overhead));
+        self.tracing.then(|| region().id)
+    }
+
+    pub(super) fn thread_ended(&self, outlet: &Arc<Outlet>, seat: Seat) {
+        let mut threads = self.threads.lock();
+        threads.running.retain(|other| !Arc::ptr_eq(other, outlet));
+        match seat.location {
+            LocationId(0) => threads.master = Some(seat),
+            _ => threads.vacant.push(seat),
+        }
+    }
+
+    pub(super) fn queue_ended(&self, timeline: Timeline) {
+        self.queues.lock().vacant.push(timeline);
+    }
+
+    fn seat(&self, name: String) -> Seat {
+        let kind = LocationKind::Thread;
+        Seat::new(self.location(Location { name, kind }))
+    }
+
+    fn define(&self, definition: Definition) {
+        self.sink.lock().define(&definition);
+    }
+}
+
+fn identity(config: &Config, clock: &HostClock, start: Start) -> Identity {
+    let arguments = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let mut arguments: Vec<_> = arguments.collect();
+    let started_as = (!arguments.is_empty()).then(|| arguments.remove(0));
+    let executable = std::env::current_exe().map(|path| path.to_string_lossy().into_owned());
+    // Under `ld.so program`, the kernel knows only the dynamic linker.
+    let executable = executable.ok().filter(|path| !path.contains("/ld-linux"));
+    let executable = config.executable.clone().or(executable).or(started_as);
+    let in_force = Config {
+        timer: clock.timer,
+        ..config.clone()
+    };
+    Identity {
+        host: host_name(),
+        pid: std::process::id(),
+        executable: executable.unwrap_or_else(|| "PROGRAM".to_owned()),
+        arguments,
+        settings: in_force.settings(),
+        timer: clock.timer,
+        start: clock.start,
+        start_date: start.date,
+        calibration: clock.calibration,
+    }
+}
+
+fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the buffer is valid for writing, and one byte longer than the call is told.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}

@@ -1,0 +1,19 @@
+//! The side that runs in the measured process.
+//!
+//! A [`Measurement`] hands out a [`ThreadRecorder`] for each host thread and a [`QueueRecorder`]
+//! for each device queue. Each is used by one thread at a time, and takes a shared lock only to
+//! hand over a batch.
+
+mod budget;
+mod measurement;
+mod queue;
+mod sink;
+mod thread;
+
+pub use measurement::{Measurement, RegionRef};
+pub use queue::{Finished, QueueRecorder, Run};
+pub use thread::{Submission, ThreadRecorder};
+
+/// Once a process has this many threads, or queues, a new one takes over the location of one that
+/// has ended. Viewers stay usable, and memory stays bounded, where they come and go without end.
+const FRESH_LOCATIONS: usize = 256;

@@ -1,0 +1,297 @@
+//! Device work: from raw counter values, through the clock map and the reorder window, to lanes.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hashbrown::HashMap;
+
+use super::Measurement;
+use super::budget::Grant;
+use crate::accounting::{Loss, QueueTotals};
+use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp};
+use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId};
+use crate::event::{Operation, Span};
+use crate::window::{Lane, Released, ReorderWindow};
+
+/// An operation that the device has finished.
+#[derive(Clone, Copy, Debug)]
+pub struct Finished {
+    pub operation: Operation,
+    /// Its start and end on the device's counter.
+    pub ticks: (DeviceTicks, DeviceTicks),
+    pub bounds: Bounds,
+    pub run: Option<Run>,
+}
+
+/// One replay of a graph on a queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Run(u64);
+
+enum Arrival {
+    Operation(Finished),
+    /// No more nodes of this run will come. It is recorded as the given operation.
+    EndOfRun(Run, Operation),
+}
+
+/// A window, and the locations of its lanes.
+pub(super) struct Track {
+    window: ReorderWindow,
+    name: String,
+    kind: LocationKind,
+    lanes: Vec<LocationId>,
+}
+
+impl Track {
+    fn location(&mut self, Lane(lane): Lane, measurement: &Measurement) -> LocationId {
+        if lane as usize == self.lanes.len() {
+            let name = match lane {
+                0 => self.name.clone(),
+                _ => format!("{} lane {lane}", self.name),
+            };
+            let kind = self.kind;
+            self.lanes
+                .push(measurement.location(Location { name, kind }));
+        }
+        self.lanes[lane as usize]
+    }
+}
+
+/// The part of a queue that outlives it, so that another queue can take over its locations.
+pub(super) struct Timeline {
+    id: QueueId,
+    pub queue: Queue,
+    work: Track,
+    replays: Track,
+    totals: QueueTotals,
+}
+
+impl Timeline {
+    pub fn new(id: QueueId, queue: Queue, measurement: &Measurement) -> Self {
+        let track = |name, kind| Track {
+            window: ReorderWindow::new(0),
+            name,
+            kind,
+            lanes: Vec::new(),
+        };
+        let mut work = track(queue.name.clone(), LocationKind::Lane(id));
+        work.location(Lane(0), measurement);
+        Self {
+            id,
+            work,
+            replays: track(format!("{} replays", queue.name), LocationKind::Replays(id)),
+            queue,
+            totals: QueueTotals::default(),
+        }
+    }
+}
+
+/// Every operation is first [submitted](Self::submit), and then either
+/// [filtered](Self::filter), [finished](Self::finish) or [lost](Self::lose).
+pub struct QueueRecorder {
+    measurement: Arc<Measurement>,
+    clock: Arc<DeviceClock>,
+    timeline: Timeline,
+    in_order: bool,
+    /// Waits here for a clock sample from after its end.
+    arrivals: VecDeque<Arrival>,
+    capacity: usize,
+    /// The end of the last operation, if the queue keeps order.
+    turn: Timestamp,
+    runs: u64,
+    /// The start and end of each open run, so far.
+    extents: HashMap<Run, (Timestamp, Timestamp)>,
+    released: Vec<(LocationId, Span)>,
+    _memory: Grant,
+}
+
+impl QueueRecorder {
+    /// Finished work is held no longer than this for the sake of earlier work that is still in
+    /// flight, so that it is on disk should the process be killed.
+    const LONGEST_HOLD: Duration = Duration::from_millis(500);
+
+    pub(super) fn new(
+        measurement: Arc<Measurement>,
+        clock: Arc<DeviceClock>,
+        mut timeline: Timeline,
+        in_order: bool,
+        memory: Grant,
+    ) -> Self {
+        let capacity = memory.count::<(Arrival, Span, (LocationId, Span))>();
+        timeline.work.window.resize(capacity);
+        timeline.replays.window.resize(capacity);
+        Self {
+            measurement,
+            clock,
+            timeline,
+            in_order,
+            arrivals: VecDeque::new(),
+            capacity,
+            turn: Timestamp(0),
+            runs: 0,
+            extents: HashMap::new(),
+            released: Vec::new(),
+            _memory: memory,
+        }
+    }
+
+    pub fn submit(&mut self) {
+        self.timeline.totals.accounting.submitted += 1;
+    }
+
+    pub fn filter(&mut self) {
+        self.timeline.totals.accounting.filtered += 1;
+    }
+
+    pub fn lose(&mut self, loss: Loss) {
+        self.timeline.totals.accounting.lose(loss, 1);
+    }
+
+    pub fn finish(&mut self, finished: Finished) {
+        self.arrivals.push_back(Arrival::Operation(finished));
+    }
+
+    pub fn begin_run(&mut self) -> Run {
+        self.runs += 1;
+        Run(self.runs)
+    }
+
+    /// Records `whole` over the span of the run's finished nodes.
+    pub fn end_run(&mut self, run: Run, whole: Operation) {
+        self.arrivals.push_back(Arrival::EndOfRun(run, whole));
+    }
+
+    /// Whether [`Self::advance`] has to be called before more work is finished.
+    pub fn is_full(&self) -> bool {
+        self.arrivals.len() >= self.capacity
+    }
+
+    /// Whether all finished work has been passed on.
+    pub fn is_idle(&self) -> bool {
+        self.arrivals.is_empty() && self.timeline.work.window.is_empty()
+    }
+
+    /// Passes on the finished work that can be put in its place.
+    ///
+    /// Nothing that is still in flight was submitted before `in_flight_since`.
+    pub fn advance(&mut self, in_flight_since: Timestamp) {
+        let host = *self.measurement.clock();
+        let overdue = Timestamp(host.now().0.saturating_sub(host.ticks(Self::LONGEST_HOLD)));
+        if !self.arrivals.is_empty() {
+            let until = if self.is_full() {
+                self.clock.sample_if_due();
+                Timestamp::MAX
+            } else {
+                self.clock.known_until().max(overdue)
+            };
+            self.place(until);
+        }
+        let watermark = if self.in_order {
+            Timestamp::MAX
+        } else {
+            let waiting = self.arrivals.iter().filter_map(Arrival::bounds);
+            let waiting = waiting.map(|bounds| bounds.submitted);
+            waiting.fold(in_flight_since, Timestamp::min).max(overdue)
+        };
+        self.release(watermark);
+    }
+
+    /// Passes on all finished work. The clock should have a recent sample.
+    pub fn drain(&mut self) {
+        self.place(Timestamp::MAX);
+        self.release(Timestamp::MAX);
+    }
+
+    /// Drains the queue, and offers its locations to a later one.
+    pub fn close(mut self) {
+        self.drain();
+        self.timeline.work.window.resize(0);
+        self.measurement.queue_ended(self.timeline);
+    }
+
+    /// Maps the arrivals that were seen by `until` to host time, and puts them into the window.
+    fn place(&mut self, until: Timestamp) {
+        let seen = |arrival: &Arrival| arrival.bounds().map(|bounds| bounds.seen);
+        let due = |arrival: &&Arrival| seen(arrival).is_none_or(|seen| seen <= until);
+        let count = self.arrivals.iter().take_while(due).count();
+        let latest = self.arrivals.range(..count).filter_map(seen).max();
+
+        let clock = self.clock.clone();
+        let map = clock.map_until(latest.unwrap_or_default());
+        let mut arrivals = std::mem::take(&mut self.arrivals);
+        for arrival in arrivals.drain(..count) {
+            match arrival {
+                Arrival::Operation(work) => match map.place(work.ticks, work.bounds, self.turn) {
+                    Some(placed) => {
+                        self.timeline.totals.accounting.adjusted += u64::from(placed.adjusted);
+                        self.insert(placed.start, placed.end, &work);
+                    }
+                    None => self.lose(Loss::NoClock),
+                },
+                Arrival::EndOfRun(run, whole) => self.insert_run(run, whole),
+            }
+        }
+        self.arrivals = arrivals;
+    }
+
+    fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished) {
+        if self.in_order {
+            self.turn = end;
+        }
+        if let Some(run) = work.run {
+            let extent = self.extents.entry(run).or_insert((start, end));
+            *extent = (extent.0.min(start), extent.1.max(end));
+        }
+        let span = Span {
+            start,
+            end,
+            operation: work.operation,
+        };
+        if let Some(released) = self.timeline.work.window.insert(span) {
+            self.accept(released);
+        }
+    }
+
+    fn insert_run(&mut self, run: Run, operation: Operation) {
+        if let Some((start, end)) = self.extents.remove(&run) {
+            let replays = &mut self.timeline.replays;
+            let Released { span, lane, .. } = replays.window.assign(Span {
+                start,
+                end,
+                operation,
+            });
+            let location = replays.location(lane, &self.measurement);
+            self.released.push((location, span));
+        }
+    }
+
+    fn accept(&mut self, Released { span, lane, late }: Released) {
+        let Timeline { work, totals, .. } = &mut self.timeline;
+        totals.record(&span);
+        totals.accounting.late += u64::from(late);
+        let location = work.location(lane, &self.measurement);
+        self.released.push((location, span));
+    }
+
+    fn release(&mut self, watermark: Timestamp) {
+        while let Some(released) = self.timeline.work.window.release(watermark) {
+            self.accept(released);
+        }
+        self.released.sort_by_key(|(location, _)| *location);
+        let mut sink = self.measurement.sink().lock();
+        for lane in self.released.chunk_by(|a, b| a.0 == b.0) {
+            sink.spans(lane[0].0, lane.iter().map(|(_, span)| *span));
+        }
+        sink.totals(self.timeline.id, &self.timeline.totals);
+        self.released.clear();
+    }
+}
+
+impl Arrival {
+    fn bounds(&self) -> Option<Bounds> {
+        match self {
+            Self::Operation(finished) => Some(finished.bounds),
+            Self::EndOfRun(..) => None,
+        }
+    }
+}

@@ -1,1 +1,33 @@
+//! A Level Zero driver that runs on the CPU, under the real loader.
+//!
+//! It executes work asynchronously, keeps time like a Max GPU, shares the awkward habits of
+//! Intel's driver, and can log what truly happened. `doc/soft-device.md` is its manual.
+//!
+//! The way of a command:
+//!
+//! ```text
+//! loader ─ ffi ─ api ─ list ─ engine::queue ─ engine::job ─ engine::workers ─ command ─ oracle
+//!                               orders it      waits          runs it
+//! ```
 
+mod api;
+mod clock;
+mod command;
+mod context;
+mod counts;
+mod cpu_copy;
+mod driver;
+mod engine;
+mod error;
+mod event;
+mod faults;
+mod ffi;
+mod handles;
+mod list;
+mod lock;
+mod memory;
+mod oracle;
+mod program;
+mod settings;
+mod timing;
+mod topology;

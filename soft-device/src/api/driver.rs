@@ -1,0 +1,126 @@
+//! `zeInit` and `zeDriver*`.
+
+use crate::driver::driver;
+use crate::error::{Error, Result, require};
+use crate::ffi::{self, Chain, In, Out, ThisDriver, c_text};
+use crate::handles::{self, Handle};
+use level_zero_sys::*;
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+
+/// Each extension with the minor API version that it needs, and its own version.
+const EXTENSIONS: &[(&CStr, u32, u32)] = &[
+    (ZE_DEVICE_IP_VERSION_EXT_NAME, 0, 0x1_0000),
+    (ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME, 0, 0x1_0000),
+    (ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME, 0, 0x1_0000),
+    (ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME, 0, 0x1_0000),
+    (ZE_GLOBAL_OFFSET_EXP_NAME, 0, 0x1_0000),
+    (ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME, 0, 0x1_0000),
+    (ZE_MEMORY_FREE_POLICIES_EXT_NAME, 0, 0x1_0000),
+    (ZE_PCI_PROPERTIES_EXT_NAME, 0, 0x1_0000),
+    (ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, 0, 0x1_0000),
+];
+
+/// 1.6.33578, as Intel packs it. SYCL turns features off for drivers older than this one.
+const VERSION: u32 = 1 << 24 | 6 << 16 | 33578;
+
+thread_local! {
+    static LAST_ERROR: RefCell<CString> = RefCell::default();
+}
+
+pub fn set_last_error(description: String) {
+    // A thread that is ending has nowhere to keep it.
+    let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(description).unwrap_or_default()));
+}
+
+pub fn last_error(_: ThisDriver, description: Out<*const c_char>) -> Result {
+    description.set(
+        LAST_ERROR
+            .try_with(|last| last.borrow().as_ptr())
+            .unwrap_or(c"".as_ptr()),
+    )
+}
+
+pub fn init(flags: ze_init_flags_t) -> Result {
+    let wanted = flags == 0 || flags & ZE_INIT_FLAG_GPU_ONLY != 0;
+    require(
+        wanted,
+        ZE_RESULT_ERROR_UNINITIALIZED,
+        "the software device poses as a GPU",
+    )?;
+    let any = driver().topology.listed > 0;
+    require(
+        any,
+        ZE_RESULT_ERROR_UNINITIALIZED,
+        "ZE_AFFINITY_MASK leaves no device",
+    )
+}
+
+pub fn init_drivers(
+    count: Out<u32>,
+    drivers: Out<ze_driver_handle_t>,
+    desc: In<ze_init_driver_type_desc_t>,
+) -> Result {
+    if desc.get()?.flags & ZE_INIT_DRIVER_TYPE_FLAG_GPU == 0 {
+        return count.set(0);
+    }
+    init(0)?;
+    get(count, drivers)
+}
+
+pub fn get(count: Out<u32>, drivers: Out<ze_driver_handle_t>) -> Result {
+    drivers.list(count, &[Handle::from_number(handles::DRIVER)])
+}
+
+pub fn api_version(_: ThisDriver, version: Out<ze_api_version_t>) -> Result {
+    version.set(driver().settings.api)
+}
+
+pub fn properties(_: ThisDriver, properties: Out<ze_driver_properties_t>) -> Result {
+    properties.describe(ze_driver_properties_t {
+        uuid: ze_driver_uuid_t {
+            id: *b"zescore software",
+        },
+        driverVersion: VERSION,
+        ..Default::default()
+    })?;
+    Chain::of(&properties.input()).describe(
+        ZE_STRUCTURE_TYPE_DRIVER_MEMORY_FREE_EXT_PROPERTIES,
+        ze_driver_memory_free_ext_properties_t {
+            freePolicies: ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE,
+            ..Default::default()
+        },
+    )
+}
+
+pub fn ipc_properties(_: ThisDriver, properties: Out<ze_driver_ipc_properties_t>) -> Result {
+    properties.describe(ze_driver_ipc_properties_t {
+        flags: ZE_IPC_PROPERTY_FLAG_EVENT_POOL,
+        ..Default::default()
+    })
+}
+
+pub fn extensions(
+    _: ThisDriver,
+    count: Out<u32>,
+    out: Out<ze_driver_extension_properties_t>,
+) -> Result {
+    let extensions: Vec<_> = EXTENSIONS
+        .iter()
+        .filter(|&&(_, api, _)| driver().has_api(api))
+        .map(|&(name, _, version)| ze_driver_extension_properties_t {
+            name: c_text(name.to_bytes()),
+            version,
+        })
+        .collect();
+    out.list(count, &extensions)
+}
+
+pub fn extension_function(_: ThisDriver, name: In<c_char>, function: Out<*mut c_void>) -> Result {
+    let found = ffi::extension_function(name.text()?.to_bytes());
+    function.set(found.ok_or(Error::answer(ZE_RESULT_ERROR_INVALID_ARGUMENT))?)
+}
+
+pub fn default_context(_: ThisDriver) -> ze_context_handle_t {
+    driver().default_context
+}

@@ -1,0 +1,203 @@
+//! A command, and what running it does.
+
+use crate::clock::Clock;
+use crate::engine::Latch;
+use crate::error::Result;
+use crate::event::Event;
+use crate::ffi::{Address, Callback};
+use crate::program::Launch;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Command {
+    pub action: Action,
+    pub events: Events,
+}
+
+#[derive(Clone, Default)]
+pub struct Events {
+    pub waits: Vec<Arc<Event>>,
+    pub signal: Option<Arc<Event>>,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Launch(Launch),
+    /// As many of the launches as `count` says when they run.
+    LaunchMany {
+        launches: Vec<Launch>,
+        count: Address,
+    },
+    Copy(Transfer),
+    Fill {
+        to: Address,
+        pattern: Vec<u8>,
+        size: usize,
+    },
+    Barrier,
+    Signal,
+    Wait,
+    Reset(Arc<Event>),
+    WriteTimestamp(Address),
+    QueryTimestamps(Vec<(Arc<Event>, Address)>),
+    Host(Callback),
+}
+
+/// A copy of a box of `[bytes in a row, rows, slices]`.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub to: Pitched,
+    pub from: Pitched,
+    pub extent: [usize; 3],
+}
+
+/// The corner of a box in memory, with the distances between its rows and between its slices.
+#[derive(Clone, Copy)]
+pub struct Pitched {
+    pub start: Address,
+    pub row: usize,
+    pub slice: usize,
+}
+
+impl Pitched {
+    pub fn at(self, [x, y, z]: [usize; 3]) -> Self {
+        Self {
+            start: self.start.add(x + y * self.row + z * self.slice),
+            ..self
+        }
+    }
+
+    /// The distance from the first byte of a box to just behind its last.
+    pub fn span(self, extent: [usize; 3]) -> usize {
+        match extent {
+            [bytes @ (1..), rows @ (1..), slices @ (1..)] => {
+                bytes + (rows - 1) * self.row + (slices - 1) * self.slice
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl Transfer {
+    pub fn linear(to: Address, from: Address, size: usize) -> Self {
+        let line = |start| Pitched {
+            start,
+            row: 0,
+            slice: 0,
+        };
+        Self {
+            to: line(to),
+            from: line(from),
+            extent: [size, 1, 1],
+        }
+    }
+
+    fn run(&self) {
+        let [bytes, rows, slices] = self.extent;
+        for z in 0..slices {
+            for y in 0..rows {
+                self.to
+                    .at([0, y, z])
+                    .start
+                    .copy_from(self.from.at([0, y, z]).start, bytes);
+            }
+        }
+    }
+}
+
+impl Action {
+    /// The command's kind in the log.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Launch(_) | Self::LaunchMany { .. } => "kernel",
+            Self::Copy(_) => "copy",
+            Self::Fill { .. } => "fill",
+            Self::Barrier => "barrier",
+            Self::Signal => "signal",
+            Self::Wait => "wait",
+            Self::Reset(_) => "reset",
+            Self::WriteTimestamp(_) => "timestamp",
+            Self::QueryTimestamps(_) => "query",
+            Self::Host(_) => "host",
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.launches()
+            .first()
+            .map_or("", |launch| &launch.function.name)
+    }
+
+    pub fn launches(&self) -> &[Launch] {
+        match self {
+            Self::Launch(launch) => std::slice::from_ref(launch),
+            Self::LaunchMany { launches, .. } => launches,
+            _ => &[],
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Copy(transfer) => transfer.extent.iter().product(),
+            Self::Fill { size, .. } => *size,
+            _ => 0,
+        }
+    }
+
+    /// Whether it is a kernel, a copy or a fill.
+    pub fn is_operation(&self) -> bool {
+        matches!(
+            self,
+            Self::Launch(_) | Self::LaunchMany { .. } | Self::Copy(_) | Self::Fill { .. }
+        )
+    }
+
+    /// Whether it takes no time: it only orders other commands, or writes a result to watch for.
+    pub fn is_instant(&self) -> bool {
+        !self.is_operation() && !matches!(self, Self::Host(_))
+    }
+
+    /// Does the work, as of the true time `start`. For a timestamp query, `queried` holds what
+    /// each event stood for at submission.
+    pub fn run(&self, clock: &Clock, start: u64, queried: &[Arc<Latch>]) -> Result {
+        match self {
+            Self::Launch(launch) => launch.run()?,
+            Self::LaunchMany { launches, count } => {
+                launches
+                    .iter()
+                    .take(count.read::<u32>() as usize)
+                    .try_for_each(Launch::run)?;
+            }
+            Self::Copy(transfer) => transfer.run(),
+            Self::Fill { to, pattern, size } => to.fill(pattern, *size),
+            Self::Barrier | Self::Signal | Self::Wait => {}
+            Self::Reset(event) => event.device_reset(),
+            Self::WriteTimestamp(to) => to.write(clock.global_ticks(start)),
+            Self::QueryTimestamps(queries) => {
+                for ((event, to), latch) in queries.iter().zip(queried) {
+                    to.write(event.timestamp(latch.signal()));
+                }
+            }
+            Self::Host(callback) => callback.call(),
+        }
+        Ok(())
+    }
+}
+
+impl Command {
+    /// Every event that the command names.
+    pub fn all_events(&self) -> impl Iterator<Item = &Arc<Event>> {
+        let (reset, queries) = match &self.action {
+            Action::Reset(event) => (Some(event), &[][..]),
+            Action::QueryTimestamps(queries) => (None, &queries[..]),
+            _ => (None, &[][..]),
+        };
+        let queried = queries.iter().map(|(event, _)| event);
+        self.events
+            .waits
+            .iter()
+            .chain(&self.events.signal)
+            .chain(reset)
+            .chain(queried)
+    }
+}

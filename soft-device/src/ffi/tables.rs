@@ -1,0 +1,296 @@
+//! The tables of entry points that the loader asks for: all that the library exports.
+
+use super::entry::entry;
+use super::process;
+use crate::api::{
+    self, append, context, device, driver, event, event_pool, kernel, launch, list, memory, module,
+    queue,
+};
+use crate::driver::api_version;
+use crate::engine::{Fence, Queue};
+use crate::event::Event;
+use crate::list::List;
+use crate::program::{BuildLog, Kernel, Module};
+use level_zero_sys::*;
+use std::ffi::c_void;
+
+/// Exports a getter for each table. A slot is `minor-API-version name body`, and is filled only if
+/// both the loader and the driver have that version: an older loader's table is shorter.
+macro_rules! tables {
+    ($($getter:ident($table:ty, $prefix:literal) { $($since:literal $slot:ident $body:expr,)* })*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $getter(version: ze_api_version_t, table: *mut $table) -> ze_result_t {
+            if table.is_null() {
+                return ZE_RESULT_ERROR_INVALID_NULL_POINTER;
+            }
+            $(if shared_version(version) >= api_version($since) {
+                let function = entry!(name!($prefix, $slot), $body);
+                // SAFETY: the table of a loader of this version has the slot.
+                unsafe { (*table).$slot = function };
+            })*
+            ZE_RESULT_SUCCESS
+        }
+    )*};
+}
+
+/// The name of the function in a slot: `zeEvent` and `pfnCreate` give `zeEventCreate`.
+macro_rules! name {
+    ($prefix:literal, $slot:ident) => {{
+        const SLOT: &str = stringify!($slot).split_at("pfn".len()).1;
+        const BYTES: [u8; $prefix.len() + SLOT.len()] = join($prefix, SLOT);
+        match str::from_utf8(&BYTES) {
+            Ok(name) => name,
+            Err(_) => unreachable!(),
+        }
+    }};
+}
+
+const fn join<const N: usize>(first: &str, second: &str) -> [u8; N] {
+    let mut bytes = [0; N];
+    let (head, tail) = bytes.split_at_mut(first.len());
+    head.copy_from_slice(first.as_bytes());
+    tail.copy_from_slice(second.as_bytes());
+    bytes
+}
+
+/// With bad settings the tables are filled all the same, and it is `zeInit` that fails.
+fn shared_version(loader: ze_api_version_t) -> ze_api_version_t {
+    let driver = std::panic::catch_unwind(process::driver).ok().flatten();
+    driver.map_or(loader, |driver| loader.min(driver.settings.api))
+}
+
+tables! {
+    zeGetGlobalProcAddrTable(ze_global_dditable_t, "ze") {
+        0 pfnInit driver::init,
+        10 pfnInitDrivers driver::init_drivers,
+    }
+    zeGetDeviceProcAddrTable(ze_device_dditable_t, "zeDevice") {
+        0 pfnGet device::get,
+        0 pfnGetSubDevices device::sub_devices,
+        0 pfnGetProperties device::properties,
+        0 pfnGetComputeProperties device::compute_properties,
+        0 pfnGetModuleProperties device::module_properties,
+        0 pfnGetCommandQueueGroupProperties device::queue_groups,
+        0 pfnGetMemoryProperties device::memory_properties,
+        0 pfnGetMemoryAccessProperties device::memory_access_properties,
+        0 pfnGetCacheProperties device::cache_properties,
+        0 pfnGetImageProperties device::image_properties,
+        0 pfnGetExternalMemoryProperties device::external_memory_properties,
+        0 pfnGetP2PProperties device::peer_properties,
+        0 pfnCanAccessPeer device::can_access_peer,
+        0 pfnGetStatus device::status,
+        1 pfnGetGlobalTimestamps device::global_timestamps,
+        3 pfnPciGetPropertiesExt device::pci_properties,
+        7 pfnGetRootDevice device::root,
+        14 pfnSynchronize device::synchronize,
+    }
+    zeGetContextProcAddrTable(ze_context_dditable_t, "zeContext") {
+        0 pfnCreate context::create,
+        0 pfnDestroy context::destroy,
+        0 pfnGetStatus context::status,
+        0 pfnSystemBarrier context::system_barrier,
+        0 pfnMakeMemoryResident context::set_residency,
+        0 pfnEvictMemory context::set_residency,
+        1 pfnCreateEx context::create_for_devices,
+    }
+    zeGetCommandQueueProcAddrTable(ze_command_queue_dditable_t, "zeCommandQueue") {
+        0 pfnCreate queue::create,
+        0 pfnDestroy api::destroy::<Queue>,
+        0 pfnExecuteCommandLists queue::execute,
+        0 pfnSynchronize queue::synchronize,
+        9 pfnGetOrdinal queue::ordinal,
+        9 pfnGetIndex queue::index,
+        17 pfnGetFlags queue::flags,
+        17 pfnGetMode queue::mode,
+        17 pfnGetPriority queue::priority,
+    }
+    zeGetCommandListProcAddrTable(ze_command_list_dditable_t, "zeCommandList") {
+        0 pfnCreate list::create,
+        0 pfnCreateImmediate list::create_immediate,
+        0 pfnDestroy api::destroy::<List>,
+        0 pfnClose list::close,
+        0 pfnReset list::reset,
+        0 pfnAppendWriteGlobalTimestamp append::write_timestamp,
+        0 pfnAppendBarrier append::barrier,
+        0 pfnAppendMemoryRangesBarrier append::ranges_barrier,
+        0 pfnAppendMemoryCopy append::copy,
+        0 pfnAppendMemoryFill append::fill,
+        0 pfnAppendMemoryCopyRegion append::copy_region,
+        0 pfnAppendMemoryCopyFromContext append::copy_from_context,
+        0 pfnAppendMemoryPrefetch append::prefetch,
+        0 pfnAppendMemAdvise append::advise,
+        0 pfnAppendSignalEvent append::signal,
+        0 pfnAppendWaitOnEvents append::wait,
+        0 pfnAppendEventReset append::reset,
+        0 pfnAppendQueryKernelTimestamps append::query_timestamps,
+        0 pfnAppendLaunchKernel launch::direct,
+        0 pfnAppendLaunchCooperativeKernel launch::direct,
+        0 pfnAppendLaunchKernelIndirect launch::indirect,
+        0 pfnAppendLaunchMultipleKernelsIndirect launch::multiple_indirect,
+        6 pfnHostSynchronize list::synchronize,
+        9 pfnGetDeviceHandle list::device,
+        9 pfnGetContextHandle list::context,
+        9 pfnGetOrdinal list::ordinal,
+        9 pfnImmediateGetIndex list::queue_index,
+        9 pfnIsImmediate list::is_immediate,
+        14 pfnAppendLaunchKernelWithParameters launch::with_parameters,
+        14 pfnAppendLaunchKernelWithArguments launch::with_arguments,
+        16 pfnAppendMemoryCopyWithParameters append::copy_with_parameters,
+        16 pfnAppendMemoryFillWithParameters append::fill_with_parameters,
+        16 pfnImmediateAppendCommandListsWithParameters list::append_lists_with_parameters,
+        17 pfnGetFlags list::flags,
+        17 pfnImmediateGetFlags list::queue_flags,
+        17 pfnImmediateGetMode list::queue_mode,
+        17 pfnImmediateGetPriority list::queue_priority,
+        17 pfnAppendHostFunction append::host_function,
+    }
+    zeGetCommandListExpProcAddrTable(ze_command_list_exp_dditable_t, "zeCommandList") {
+        9 pfnCreateCloneExp list::clone,
+        9 pfnImmediateAppendCommandListsExp list::append_lists,
+    }
+    zeGetMemProcAddrTable(ze_mem_dditable_t, "zeMem") {
+        0 pfnAllocShared memory::allocate_shared,
+        0 pfnAllocDevice memory::allocate_device,
+        0 pfnAllocHost memory::allocate_host,
+        0 pfnFree memory::free,
+        0 pfnGetAllocProperties memory::properties,
+        0 pfnGetAddressRange memory::address_range,
+        3 pfnFreeExt memory::free_with_policy,
+    }
+    zeGetFenceProcAddrTable(ze_fence_dditable_t, "zeFence") {
+        0 pfnCreate queue::create_fence,
+        0 pfnDestroy api::destroy::<Fence>,
+        0 pfnHostSynchronize queue::synchronize_fence,
+        0 pfnQueryStatus queue::fence_status,
+        0 pfnReset queue::reset_fence,
+    }
+    zeGetEventPoolProcAddrTable(ze_event_pool_dditable_t, "zeEventPool") {
+        0 pfnCreate event_pool::create,
+        0 pfnDestroy event_pool::destroy,
+        0 pfnGetIpcHandle event_pool::export,
+        0 pfnOpenIpcHandle event_pool::import,
+        0 pfnCloseIpcHandle event_pool::destroy,
+        6 pfnPutIpcHandle event_pool::release_export,
+        9 pfnGetContextHandle event_pool::context,
+        9 pfnGetFlags event_pool::flags,
+    }
+    zeGetEventProcAddrTable(ze_event_dditable_t, "zeEvent") {
+        0 pfnCreate event::create,
+        0 pfnDestroy api::destroy::<Event>,
+        0 pfnHostSignal event::host_signal,
+        0 pfnHostSynchronize event::synchronize,
+        0 pfnQueryStatus event::status,
+        0 pfnHostReset event::host_reset,
+        0 pfnQueryKernelTimestamp event::timestamp,
+        6 pfnQueryKernelTimestampsExt event::mapped_timestamps,
+        9 pfnGetEventPool event::pool,
+        9 pfnGetSignalScope event::signal_scope,
+        9 pfnGetWaitScope event::wait_scope,
+        15 pfnCounterBasedCreate event::create_counter_based,
+        17 pfnGetCounterBasedFlags event::counter_flags,
+    }
+    zeGetEventExpProcAddrTable(ze_event_exp_dditable_t, "zeEvent") {
+        2 pfnQueryTimestampsExp event::tile_timestamps,
+    }
+    zeGetModuleProcAddrTable(ze_module_dditable_t, "zeModule") {
+        0 pfnCreate module::create,
+        0 pfnDestroy api::destroy::<Module>,
+        0 pfnGetNativeBinary module::native_binary,
+        0 pfnGetKernelNames module::kernel_names,
+        0 pfnGetProperties module::properties,
+    }
+    zeGetModuleBuildLogProcAddrTable(ze_module_build_log_dditable_t, "zeModuleBuildLog") {
+        0 pfnDestroy api::destroy::<BuildLog>,
+        0 pfnGetString module::log_text,
+    }
+    zeGetKernelProcAddrTable(ze_kernel_dditable_t, "zeKernel") {
+        0 pfnCreate kernel::create,
+        0 pfnDestroy api::destroy::<Kernel>,
+        0 pfnSetCacheConfig kernel::set_cache_config,
+        0 pfnSetGroupSize kernel::set_group_size,
+        0 pfnSuggestGroupSize kernel::suggest_group_size,
+        0 pfnSuggestMaxCooperativeGroupCount kernel::max_cooperative_groups,
+        0 pfnSetArgumentValue kernel::set_argument,
+        0 pfnSetIndirectAccess kernel::set_indirect_access,
+        0 pfnGetIndirectAccess kernel::indirect_access,
+        0 pfnGetProperties kernel::properties,
+        0 pfnGetName kernel::name,
+    }
+    zeGetKernelExpProcAddrTable(ze_kernel_exp_dditable_t, "zeKernel") {
+        1 pfnSetGlobalOffsetExp kernel::set_global_offset,
+    }
+    zeGetDriverProcAddrTable(ze_driver_dditable_t, "zeDriver") {
+        0 pfnGet driver::get,
+        0 pfnGetApiVersion driver::api_version,
+        0 pfnGetProperties driver::properties,
+        0 pfnGetIpcProperties driver::ipc_properties,
+        0 pfnGetExtensionProperties driver::extensions,
+        1 pfnGetExtensionFunctionAddress driver::extension_function,
+        6 pfnGetLastErrorDescription driver::last_error,
+        14 pfnGetDefaultContext driver::default_context,
+    }
+}
+
+/// Exports getters that fill no slot. Loader 1.8 rejects a driver that lacks any getter.
+macro_rules! empty_tables {
+    ($($getter:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $getter(_: ze_api_version_t, _: *mut c_void) -> ze_result_t {
+            ZE_RESULT_SUCCESS
+        }
+    )*};
+}
+
+empty_tables! {
+    zeGetDeviceExpProcAddrTable zeGetFabricEdgeExpProcAddrTable zeGetFabricVertexExpProcAddrTable
+    zeGetImageExpProcAddrTable zeGetImageProcAddrTable zeGetPhysicalMemProcAddrTable
+    zeGetSamplerProcAddrTable zeGetVirtualMemProcAddrTable zerGetGlobalProcAddrTable
+    zesGetDeviceProcAddrTable zesGetDiagnosticsProcAddrTable zesGetDriverProcAddrTable
+    zesGetEngineProcAddrTable zesGetFabricPortProcAddrTable zesGetFanProcAddrTable
+    zesGetFirmwareProcAddrTable zesGetFrequencyProcAddrTable zesGetLedProcAddrTable
+    zesGetMemoryProcAddrTable zesGetPerformanceFactorProcAddrTable zesGetPowerProcAddrTable
+    zesGetPsuProcAddrTable zesGetRasProcAddrTable zesGetSchedulerProcAddrTable
+    zesGetStandbyProcAddrTable zesGetTemperatureProcAddrTable zetGetCommandListProcAddrTable
+    zetGetContextProcAddrTable zetGetDebugProcAddrTable zetGetDeviceProcAddrTable
+    zetGetKernelProcAddrTable zetGetMetricGroupExpProcAddrTable zetGetMetricGroupProcAddrTable
+    zetGetMetricProcAddrTable zetGetMetricQueryPoolProcAddrTable zetGetMetricQueryProcAddrTable
+    zetGetMetricStreamerProcAddrTable zetGetModuleProcAddrTable zetGetTracerExpProcAddrTable
+}
+
+/// Sysman can be initialised, and then has nothing to offer.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn zesGetGlobalProcAddrTable(
+    _: ze_api_version_t,
+    init: *mut ze_pfnInit_t,
+) -> ze_result_t {
+    // SAFETY: the table's one slot is for `zesInit`, which has the signature of `zeInit`.
+    unsafe { *init = entry!("zesInit", |_: u32| Ok(())) };
+    ZE_RESULT_SUCCESS
+}
+
+/// What `zeDriverGetExtensionFunctionAddress` gives. The tracing layer never sees these calls.
+pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
+    type CreateOnCounter = unsafe extern "C" fn(
+        ze_context_handle_t,
+        ze_device_handle_t,
+        *mut u64,
+        *mut u64,
+        u64,
+        *const ze_event_desc_t,
+        *mut ze_event_handle_t,
+    ) -> ze_result_t;
+
+    macro_rules! functions {
+        ($($name:literal $pointer:ty, $body:expr;)*) => {$(
+            if name == $name.as_bytes() {
+                let function: $pointer = entry!($name, $body);
+                return function.map(|function| function as *mut c_void);
+            }
+        )*};
+    }
+    functions! {
+        "zexCounterBasedEventCreate" Option<CreateOnCounter>, event::create_on_counter;
+        "zexCounterBasedEventCreate2" ze_pfnEventCounterBasedCreate_t, event::create_counter_based;
+    }
+    None
+}

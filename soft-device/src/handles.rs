@@ -1,0 +1,205 @@
+//! The objects that a program holds, by handle.
+//!
+//! A handle is never dereferenced, so a stale or made-up one gives an error. As with heap
+//! addresses, the handle that was destroyed last is the next to be given out.
+
+use crate::error::{Error, Result};
+use crate::lock::Lock;
+use level_zero_sys::*;
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// One of the API's handle types.
+pub trait Handle: Copy {
+    const NOUN: &str;
+    fn from_number(number: usize) -> Self;
+    fn number(self) -> usize;
+}
+
+macro_rules! handles {
+    ($($handle:ident $noun:literal,)*) => {$(
+        impl Handle for $handle {
+            const NOUN: &str = $noun;
+
+            fn from_number(number: usize) -> Self {
+                Self(std::ptr::without_provenance_mut(number))
+            }
+
+            fn number(self) -> usize {
+                self.0.addr()
+            }
+        }
+    )*};
+}
+
+handles! {
+    ze_driver_handle_t "driver",
+    ze_device_handle_t "device",
+    ze_context_handle_t "context",
+    ze_command_queue_handle_t "command queue",
+    ze_command_list_handle_t "command list",
+    ze_fence_handle_t "fence",
+    ze_event_pool_handle_t "event pool",
+    ze_event_handle_t "event",
+    ze_module_handle_t "module",
+    ze_module_build_log_handle_t "build log",
+    ze_kernel_handle_t "kernel",
+    ze_image_handle_t "image",
+    ze_graph_handle_t "graph",
+    ze_executable_graph_handle_t "executable graph",
+}
+
+/// What a handle can name.
+pub trait Object: Any + Send + Sync {
+    type Handle: Handle;
+
+    /// Fails if what the object belongs to has been destroyed.
+    fn check_owner(&self) -> Result {
+        Ok(())
+    }
+}
+
+pub const DRIVER: usize = 0x5a00_0000_0000;
+pub const FIRST_DEVICE: usize = DRIVER + STRIDE;
+pub const STRIDE: usize = 0x40;
+
+pub fn unknown<H: Handle>(handle: H) -> Error {
+    let (noun, number) = (H::NOUN, handle.number());
+    match number {
+        0 => Error::refusal(
+            ZE_RESULT_ERROR_INVALID_NULL_HANDLE,
+            format!("the {noun} is null"),
+        ),
+        _ => Error::misuse(
+            ZE_RESULT_ERROR_INVALID_ARGUMENT,
+            format!("{noun} {number:#x} was destroyed or never created"),
+        ),
+    }
+}
+
+pub struct Handles {
+    reuse: bool,
+    table: Lock<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    objects: HashMap<usize, Arc<dyn Any + Send + Sync>>,
+    destroyed: HashMap<TypeId, Vec<usize>>,
+    last: usize,
+}
+
+impl Handles {
+    /// Each `generation` of forked processes has its own numbers, so it cannot use its parent's.
+    pub fn new(generation: usize, reuse: bool) -> Self {
+        let last = DRIVER + ((generation + 1) << 36);
+        Self {
+            reuse,
+            table: Lock::new(Table {
+                last,
+                ..Table::default()
+            }),
+        }
+    }
+
+    pub fn add<T: Object>(&self, object: impl Into<Arc<T>>) -> T::Handle {
+        let mut table = self.table.lock();
+        let reused = table
+            .destroyed
+            .get_mut(&TypeId::of::<T>())
+            .and_then(Vec::pop);
+        let number = reused.unwrap_or_else(|| {
+            table.last += STRIDE;
+            table.last
+        });
+        table.objects.insert(number, object.into() as Arc<T>);
+        Handle::from_number(number)
+    }
+
+    pub fn get<T: Object>(&self, handle: T::Handle) -> Result<Arc<T>> {
+        let object = self.table.lock().find::<T>(handle)?;
+        object.check_owner()?;
+        Ok(object)
+    }
+
+    pub fn remove<T: Object>(&self, handle: T::Handle) -> Result<Arc<T>> {
+        let mut table = self.table.lock();
+        let object = table.find::<T>(handle)?;
+        table.objects.remove(&handle.number());
+        if self.reuse {
+            table
+                .destroyed
+                .entry(TypeId::of::<T>())
+                .or_default()
+                .push(handle.number());
+        }
+        Ok(object)
+    }
+}
+
+impl Table {
+    fn find<T: Object>(&self, handle: T::Handle) -> Result<Arc<T>> {
+        let object = self.objects.get(&handle.number()).cloned();
+        object
+            .and_then(|object| object.downcast().ok())
+            .ok_or_else(|| unknown(handle))
+    }
+}
+
+/// An object with the handle that named it, which may since have come to name another.
+pub struct Named<T: Object> {
+    pub handle: T::Handle,
+    pub object: Arc<T>,
+}
+
+impl<T: Object> Clone for Named<T> {
+    fn clone(&self) -> Self {
+        Self {
+            handle: self.handle,
+            object: self.object.clone(),
+        }
+    }
+}
+
+impl<T: Object> std::ops::Deref for Named<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.object
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Severity;
+
+    #[derive(Debug)]
+    struct Thing(u32);
+
+    impl Object for Thing {
+        type Handle = ze_event_handle_t;
+    }
+
+    #[test]
+    fn a_destroyed_handle_is_a_misuse_until_it_comes_back() {
+        let handles = Handles::new(0, true);
+        let first = handles.add(Thing(1));
+        handles.remove::<Thing>(first).unwrap();
+        assert_eq!(
+            handles.get::<Thing>(first).unwrap_err().severity,
+            Severity::Misuse
+        );
+        assert_eq!(handles.add(Thing(2)), first);
+        assert_eq!(handles.get::<Thing>(first).unwrap().0, 2);
+    }
+
+    #[test]
+    fn reuse_can_be_turned_off() {
+        let handles = Handles::new(0, false);
+        let first = handles.add(Thing(1));
+        handles.remove::<Thing>(first).unwrap();
+        assert_ne!(handles.add(Thing(2)), first);
+    }
+}

@@ -1,0 +1,196 @@
+//! Command lists: an immediate one submits what is appended, a regular one records it.
+
+use crate::command::{Action, Command, Events};
+use crate::context::Context;
+use crate::cpu_copy;
+use crate::driver::driver;
+use crate::engine::{Batch, Engine, Queue};
+use crate::error::{Error, Result, require};
+use crate::event::{Event, Signaller};
+use crate::handles::{Named, Object};
+use crate::lock::Lock;
+use crate::topology::Device;
+use level_zero_sys::*;
+use std::sync::Arc;
+
+/// The longest fill pattern that a copy engine takes.
+pub const COPY_ENGINE_PATTERN: usize = 16;
+
+pub struct List {
+    pub context: Named<Context>,
+    pub device: &'static Device,
+    pub ordinal: u32,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Immediate(Immediate),
+    Regular(Regular),
+}
+
+pub struct Immediate {
+    pub queue: Arc<Queue>,
+}
+
+pub struct Regular {
+    pub flags: ze_command_list_flags_t,
+    pub mutable: bool,
+    pub recording: Lock<Recording>,
+}
+
+#[derive(Clone, Default)]
+pub struct Recording {
+    pub commands: Vec<Arc<Command>>,
+    pub closed: bool,
+}
+
+impl Object for List {
+    type Handle = ze_command_list_handle_t;
+
+    fn check_owner(&self) -> Result {
+        self.context.life.check("the command list's context")
+    }
+}
+
+impl List {
+    pub fn immediate(&self) -> Result<&Immediate> {
+        match &self.kind {
+            Kind::Immediate(immediate) => Ok(immediate),
+            Kind::Regular(_) => Err(Error::invalid("the command list is not immediate")),
+        }
+    }
+
+    pub fn regular(&self) -> Result<&Regular> {
+        match &self.kind {
+            Kind::Regular(regular) => Ok(regular),
+            Kind::Immediate(_) => Err(Error::refusal(
+                ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
+                "the command list is immediate",
+            )),
+        }
+    }
+
+    pub fn in_order(&self) -> bool {
+        match &self.kind {
+            Kind::Immediate(immediate) => immediate.queue.in_order(),
+            Kind::Regular(regular) => regular.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER != 0,
+        }
+    }
+
+    pub fn append(&self, action: Action, events: Events) -> Result {
+        self.check_action(&action)?;
+        self.check_signal(events.signal.as_deref())?;
+        driver().faults.device_status()?;
+        if action.is_operation() {
+            driver().faults.append()?;
+        }
+        if let Action::Reset(event) = &action {
+            event.keep_plain();
+        }
+        let command = Command { action, events };
+        match &self.kind {
+            Kind::Immediate(immediate) => immediate.submit(command),
+            Kind::Regular(regular) => regular.record(command),
+        }
+    }
+
+    /// Runs recorded commands on an immediate list.
+    pub fn replay(&self, batches: &[Batch], events: Events) -> Result {
+        let queue = &self.immediate()?.queue;
+        self.check_signal(events.signal.as_deref())?;
+        driver().faults.device_status()?;
+        queue.settle(&queue.replay(batches, events, None))
+    }
+
+    /// The commands of a regular list, to be run on `queue`.
+    pub fn batch_for(&self, queue: &Queue) -> Result<Batch> {
+        let recording = self.regular()?.recording.lock();
+        require(
+            recording.closed,
+            ZE_RESULT_ERROR_INVALID_ARGUMENT,
+            "the command list is not closed",
+        )?;
+        let fits = self.ordinal == queue.engine.ordinal;
+        require(
+            fits,
+            ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
+            "the command list is for another queue group",
+        )?;
+        let mut events = recording
+            .commands
+            .iter()
+            .flat_map(|command| command.all_events());
+        events.try_for_each(|event| event.check_owner())?;
+        Ok(Batch {
+            commands: recording.commands.clone(),
+            in_order: self.in_order(),
+        })
+    }
+
+    pub fn check_signal(&self, event: Option<&Event>) -> Result {
+        let Some(event) = event else { return Ok(()) };
+        if !Arc::ptr_eq(&event.context.object, &self.context.object) {
+            let reason = "the signal event belongs to another context than the command list";
+            return Err(Error::misuse(ZE_RESULT_ERROR_INVALID_ARGUMENT, reason));
+        }
+        let immediate = matches!(self.kind, Kind::Immediate(_));
+        event.check_signaller(Signaller {
+            immediate,
+            in_order: self.in_order(),
+        })
+    }
+
+    fn check_action(&self, action: &Action) -> Result {
+        let copy_only = self.ordinal == Engine::COPY;
+        match action {
+            Action::Launch(_) | Action::LaunchMany { .. } | Action::QueryTimestamps(_)
+                if copy_only =>
+            {
+                let reason = "a copy-only list can run neither a kernel nor a timestamp query";
+                Err(Error::misuse(
+                    ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
+                    reason,
+                ))
+            }
+            Action::Fill { pattern, .. } if copy_only && pattern.len() > COPY_ENGINE_PATTERN => {
+                Err(Error::refusal(
+                    ZE_RESULT_ERROR_INVALID_SIZE,
+                    "the pattern is too long for a copy engine",
+                ))
+            }
+            Action::Reset(event) if event.counter_flags.is_some() => {
+                Err(Error::invalid("a counter-based event cannot be reset"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Immediate {
+    fn submit(&self, command: Command) -> Result {
+        let within_call = cpu_copy::applies(&command, &self.queue);
+        let done = self.queue.submit(command);
+        if within_call {
+            // The copy has been accepted, whether or not it is over by then.
+            let _ = done.wait(cpu_copy::PATIENCE);
+        }
+        self.queue.settle(&done)
+    }
+}
+
+impl Regular {
+    fn record(&self, command: Command) -> Result {
+        let mut recording = self.recording.lock();
+        if recording.closed {
+            return Err(Error::misuse(
+                ZE_RESULT_ERROR_INVALID_ARGUMENT,
+                "the command list is closed",
+            ));
+        }
+        if let Some(event) = &command.events.signal {
+            event.promise();
+        }
+        recording.commands.push(Arc::new(command));
+        Ok(())
+    }
+}

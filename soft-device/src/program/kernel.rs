@@ -1,0 +1,172 @@
+//! A kernel, and a launch of it.
+
+use super::builtin::Builtin;
+use crate::error::{Error, Result, require};
+use crate::ffi::Address;
+use crate::handles::Object;
+use crate::lock::Lock;
+use level_zero_sys::*;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+pub const MAX_GROUP_SIZE: u32 = 1024;
+
+pub struct Kernel {
+    /// What a launch would be now.
+    pub next: Lock<Launch>,
+    pub indirect_access: AtomicU32,
+}
+
+impl Object for Kernel {
+    type Handle = ze_kernel_handle_t;
+}
+
+impl Kernel {
+    pub fn new(function: Function) -> Self {
+        let launch = Launch {
+            arguments: vec![Argument::Unset; function.argument_sizes().len()],
+            function: Arc::new(function),
+            groups: Groups::Direct([1; 3]),
+            group_size: [1; 3],
+            offset: [0; 3],
+        };
+        Self {
+            next: Lock::new(launch),
+            indirect_access: 0.into(),
+        }
+    }
+
+    pub fn function(&self) -> Arc<Function> {
+        self.next.lock().function.clone()
+    }
+
+    pub fn launch(&self, groups: Groups) -> Launch {
+        Launch {
+            groups,
+            ..self.next.lock().clone()
+        }
+    }
+}
+
+pub struct Function {
+    pub name: String,
+    pub code: Code,
+}
+
+pub enum Code {
+    Builtin(Builtin),
+}
+
+impl Function {
+    /// Reads arguments that come without their sizes.
+    pub fn read_arguments(&self, values: &[Address]) -> Vec<Argument> {
+        values
+            .iter()
+            .zip(self.argument_sizes())
+            .map(|(&value, size)| Argument::read(value, size))
+            .collect()
+    }
+
+    pub fn argument_sizes(&self) -> Vec<usize> {
+        match &self.code {
+            Code::Builtin(builtin) => builtin.parameters().to_vec(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Argument {
+    Unset,
+    /// A null value of some size: local memory for a parameter that points there, else zeros.
+    Null(usize),
+    Value(Arc<[u8]>),
+}
+
+impl Argument {
+    pub fn read(value: Address, size: usize) -> Self {
+        if value.is_null() {
+            Self::Null(size)
+        } else {
+            Self::Value(value.to_vec(size).into())
+        }
+    }
+
+    /// The first `N` bytes, padded with zeros.
+    pub fn bytes<const N: usize>(&self) -> [u8; N] {
+        let value: &[u8] = match self {
+            Self::Value(value) => value,
+            Self::Unset | Self::Null(_) => &[],
+        };
+        std::array::from_fn(|index| value.get(index).copied().unwrap_or(0))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Groups {
+    Direct([u32; 3]),
+    /// The counts are read when the kernel runs.
+    Indirect(Address),
+}
+
+impl From<ze_group_count_t> for Groups {
+    fn from(count: ze_group_count_t) -> Self {
+        Self::Direct([count.groupCountX, count.groupCountY, count.groupCountZ])
+    }
+}
+
+#[derive(Clone)]
+pub struct Launch {
+    pub function: Arc<Function>,
+    pub arguments: Vec<Argument>,
+    pub groups: Groups,
+    pub group_size: [u32; 3],
+    pub offset: [u32; 3],
+}
+
+impl Launch {
+    pub fn set_argument(&mut self, index: u32, argument: Argument) -> Result {
+        let slot = self.arguments.get_mut(index as usize).ok_or_else(|| {
+            Error::refusal(
+                ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
+                format!("the kernel has no argument {index}"),
+            )
+        })?;
+        *slot = argument;
+        Ok(())
+    }
+
+    pub fn set_group_size(&mut self, size: [u32; 3]) -> Result {
+        let items = size
+            .iter()
+            .fold(1u32, |items, &side| items.saturating_mul(side));
+        let fits = (1..=MAX_GROUP_SIZE).contains(&items);
+        require(
+            fits,
+            ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION,
+            "a group must have 1 to 1024 items",
+        )?;
+        self.group_size = size;
+        Ok(())
+    }
+
+    /// Fails if the launch could not run.
+    pub fn check(&self) -> Result {
+        match &self.function.code {
+            Code::Builtin(builtin) => builtin.check(&self.arguments),
+        }
+    }
+
+    pub fn run(&self) -> Result {
+        let groups = match self.groups {
+            Groups::Direct(groups) => groups,
+            Groups::Indirect(address) => address.read(),
+        };
+        if groups.contains(&0) {
+            return Ok(());
+        }
+        match &self.function.code {
+            Code::Builtin(builtin) => builtin.run(self),
+        }
+        Ok(())
+    }
+}

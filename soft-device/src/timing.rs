@@ -1,0 +1,112 @@
+//! When a command ran, and the timestamps that its event shows for it.
+
+use crate::clock::Clock;
+use level_zero_sys::{ze_kernel_timestamp_data_t, ze_kernel_timestamp_result_t};
+use std::time::Duration;
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// True times.
+    pub start: u64,
+    pub end: u64,
+    pub clock: &'static Clock,
+    /// The number of tiles that shared the work.
+    pub tiles: usize,
+    pub distortion: Distortion,
+}
+
+#[derive(Clone, Copy)]
+pub enum Distortion {
+    None,
+    /// The end is one tick before the start.
+    Reversed,
+    Early(Duration),
+}
+
+impl Timing {
+    pub fn whole(&self) -> ze_kernel_timestamp_result_t {
+        self.between(self.start, self.end)
+    }
+
+    /// One result for each tile. The first starts first, and the last ends last and works longest.
+    pub fn parts(&self) -> Vec<ze_kernel_timestamp_result_t> {
+        let (length, tiles) = (self.end - self.start, self.tiles as u64);
+        let part = |tile| {
+            let start = self.start + length * tile / (8 * tiles);
+            self.between(start, self.start + length * (tile + 1) / tiles)
+        };
+        (0..tiles).map(part).collect()
+    }
+
+    fn between(&self, start: u64, end: u64) -> ze_kernel_timestamp_result_t {
+        let ticks = |ns| self.clock.ticks(ns);
+        let (start, end) = match self.distortion {
+            Distortion::None => (ticks(start), ticks(end)),
+            Distortion::Reversed => (ticks(start), ticks(start).wrapping_sub(1)),
+            Distortion::Early(by) => {
+                let early = |ns: u64| ticks(ns.saturating_sub(by.as_nanos() as u64));
+                (early(start), early(end))
+            }
+        };
+        self.clock.timestamps(start, end)
+    }
+}
+
+/// A result with the same value in every field.
+pub const fn uniform(value: u64) -> ze_kernel_timestamp_result_t {
+    let data = ze_kernel_timestamp_data_t {
+        kernelStart: value,
+        kernelEnd: value,
+    };
+    ze_kernel_timestamp_result_t {
+        global: data,
+        context: data,
+    }
+}
+
+/// Two numbers that look like a start and an end, and mean nothing.
+pub fn rubbish(seed: u64) -> (u64, u64) {
+    let bits = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (bits >> 32, (bits >> 8) & 0xffff_ffff)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Settings;
+
+    fn ticks(tiles: usize, distortion: Distortion) -> Vec<(u64, u64)> {
+        let clock = Box::leak(Box::new(Clock::new(
+            &Settings::of(&[]).unwrap().clock,
+            0,
+            0,
+        )));
+        let timing = Timing {
+            start: 80_000,
+            end: 208_000,
+            clock,
+            tiles,
+            distortion,
+        };
+        timing
+            .parts()
+            .iter()
+            .map(|part| (part.global.kernelStart, part.global.kernelEnd))
+            .collect()
+    }
+
+    #[test]
+    fn tiles_take_unequal_parts_that_span_the_whole() {
+        assert_eq!(ticks(1, Distortion::None), [(1000, 2600)]);
+        assert_eq!(ticks(2, Distortion::None), [(1000, 1800), (1100, 2600)]);
+    }
+
+    #[test]
+    fn faults_move_the_timestamps() {
+        assert_eq!(ticks(1, Distortion::Reversed), [(1000, 999)]);
+        assert_eq!(
+            ticks(1, Distortion::Early(Duration::from_micros(8))),
+            [(900, 2500)]
+        );
+    }
+}

@@ -64,6 +64,8 @@ pub(super) struct Translation {
     pub program: RegionId,
     pub regions: Vec<RegionId>,
     pub devices: Vec<DeviceId>,
+    /// By thread, the id of its first submission.
+    pub first_submissions: Vec<u64>,
     pub time: Rescale,
 }
 
@@ -91,6 +93,7 @@ pub struct Process {
     journal: PathBuf,
     streams: Vec<Stream>,
     regions: Vec<RegionId>,
+    first_submissions: Vec<u64>,
     time: Rescale,
 }
 
@@ -138,6 +141,7 @@ impl Process {
             journal,
             streams: contents.streams,
             regions,
+            first_submissions: translation.first_submissions,
             time,
         }
     }
@@ -154,6 +158,12 @@ impl Process {
     pub fn context_of(&self, location: &Location) -> Option<ContextId> {
         let queue = location.kind.queue()?;
         Some(self.queues[queue.index()].context)
+    }
+
+    /// The number that a traced call and the operations it submitted share with nothing else in
+    /// the recording. It is never 0.
+    pub fn submission_id(&self, thread: LocationId, serial: u64) -> u64 {
+        self.first_submissions[thread.index()].saturating_add(serial)
     }
 
     /// Streams a location's trace. Regions that were never left are left at the process's end.

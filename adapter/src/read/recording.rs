@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashMap;
 
 use super::process::{Process, Rescale, Translation};
-use super::scan::Scan;
+use super::scan::{Scan, Stream};
 use crate::accounting::Accounting;
 use crate::clock::Timestamp;
 use crate::config::Config;
@@ -55,6 +55,7 @@ pub struct Recording {
     /// A sentence for each journal that nothing could be read from.
     pub unreadable: Vec<String>,
     region_ids: HashMap<Region, RegionId>,
+    submissions: u64,
 }
 
 impl Recording {
@@ -96,6 +97,12 @@ impl Recording {
             1 => "Process".to_owned(),
             _ => format!("Process {rank}"),
         }
+    }
+
+    /// Whether no call and no operation was recorded or even counted.
+    pub fn is_empty(&self) -> bool {
+        let mut trees = self.processes.iter().flat_map(|p| &p.profile.trees);
+        trees.all(|tree| tree.nodes().is_empty()) && self.accounting().submitted == 0
     }
 
     /// Whether every process ended its measurement in good order.
@@ -160,6 +167,13 @@ impl Recording {
         let regions = scan.contents.regions.iter();
         let regions = regions.map(|region| self.region_id(region)).collect();
 
+        let mut number = |stream: &Stream| {
+            let first = self.submissions.saturating_add(1);
+            self.submissions = self.submissions.saturating_add(stream.submissions);
+            first
+        };
+        let first_submissions = scan.contents.streams.iter().map(&mut number).collect();
+
         let new_host = Host {
             name: scan.identity.host.clone(),
             devices: Vec::new(),
@@ -173,6 +187,7 @@ impl Recording {
             program,
             regions,
             devices: devices.map(|index| DeviceId(index as u32)).collect(),
+            first_submissions,
             time,
         }
     }

@@ -7,7 +7,7 @@ use crate::clock::{Anchor, Timestamp};
 use crate::definitions::{
     Context, Definition, Device, Identity, Location, LocationId, LocationKind, Queue, Region,
 };
-use crate::event::{EventKind, Span};
+use crate::event::{Event, EventKind, Note, Operation, Span};
 use crate::journal::{Checkpoint, Frame, Item, Reader, damaged, decode_events, decode_spans};
 use crate::profile::Profile;
 
@@ -17,6 +17,21 @@ pub(super) struct Stream {
     pub frames: Vec<Frame>,
     pub records: u64,
     pub last: Timestamp,
+    /// One more than the highest serial of this thread's submissions that any record names.
+    pub submissions: u64,
+}
+
+impl Stream {
+    fn count(&mut self, start: Timestamp, end: Timestamp) -> io::Result<()> {
+        require(self.last <= start)?;
+        self.last = end;
+        self.records += 1;
+        Ok(())
+    }
+
+    fn count_submission(&mut self, serial: u64) {
+        self.submissions = self.submissions.max(serial.saturating_add(1));
+    }
 }
 
 #[derive(Default)]
@@ -132,42 +147,41 @@ impl Contents {
     /// Adds the records of a frame, up to the first that makes no sense.
     fn add(&mut self, location: LocationId, frame: Frame, payload: &[u8]) -> io::Result<()> {
         require(location.index() < self.locations.len())?;
-        let kind = self.locations[location.index()].kind;
-        let stream = &mut self.streams[location.index()];
-        stream.frames.push(frame);
-        let mut count = |start: Timestamp, end: Timestamp| {
-            require(stream.last <= start)?;
-            stream.last = end;
-            stream.records += 1;
-            io::Result::Ok(())
-        };
-
-        if kind.queue().is_some() {
-            return decode_spans(payload).try_for_each(|span| {
-                let span @ Span { operation, .. } = span?;
-                require(operation.region.index() < self.regions.len())?;
-                let thread = self.locations.get(operation.origin.thread.index());
-                require(thread.is_some_and(|thread| thread.kind == LocationKind::Thread))?;
-                count(span.start, span.end)?;
-                self.profile.add_span(location, &span);
-                Ok(())
-            });
+        self.streams[location.index()].frames.push(frame);
+        match self.locations[location.index()].kind.queue() {
+            Some(_) => decode_spans(payload).try_for_each(|span| self.add_span(location, &span?)),
+            None => decode_events(payload).try_for_each(|event| self.add_event(location, &event?)),
         }
+    }
+
+    fn add_span(&mut self, location: LocationId, span: &Span) -> io::Result<()> {
+        let Operation { region, origin, .. } = span.operation;
+        require(region.index() < self.regions.len())?;
+        let thread = self.locations.get(origin.thread.index());
+        require(thread.is_some_and(|thread| thread.kind == LocationKind::Thread))?;
+        self.streams[location.index()].count(span.start, span.end)?;
+        self.streams[origin.thread.index()].count_submission(origin.serial);
+        self.profile.add_span(location, span);
+        Ok(())
+    }
+
+    fn add_event(&mut self, location: LocationId, event: &Event) -> io::Result<()> {
         let tree = self.profile.tree(location);
-        decode_events(payload).try_for_each(|event| {
-            let event = event?;
-            require(match (kind, event.kind) {
-                (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
-                (LocationKind::Thread, EventKind::Leave(_)) => tree.depth() > 0,
-                (LocationKind::Metrics, EventKind::Memory(context, _)) => {
-                    context.is_none_or(|context| context.index() < self.contexts.len())
-                }
-                _ => false,
-            })?;
-            count(event.time, event.time)?;
-            tree.add_event(&event);
-            Ok(())
-        })
+        require(match (self.locations[location.index()].kind, event.kind) {
+            (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
+            (LocationKind::Thread, EventKind::Leave(_)) => tree.depth() > 0,
+            (LocationKind::Metrics, EventKind::Memory(context, _)) => {
+                context.is_none_or(|context| context.index() < self.contexts.len())
+            }
+            _ => false,
+        })?;
+        let stream = &mut self.streams[location.index()];
+        stream.count(event.time, event.time)?;
+        if let EventKind::Enter(_, Note::Submits { serial, .. }) = event.kind {
+            stream.count_submission(serial);
+        }
+        tree.add_event(event);
+        Ok(())
     }
 
     fn defines_all_in(&self, profile: &Profile) -> bool {

@@ -1,0 +1,96 @@
+//! What events say beyond their region. Sizes are values here, so they cost no definitions.
+
+use otf2_sys::*;
+use zescore_adapter::event::{Detail, Direction, Note, Operation, Shape};
+
+use crate::library::{DefinitionWriter, EventWriter, Result, Value};
+
+pub struct Attributes {
+    /// A parameter, as in Score-P.
+    pub callsite: OTF2_ParameterRef,
+    pub process_id: OTF2_AttributeRef,
+    pub submission: OTF2_AttributeRef,
+    allocation: OTF2_AttributeRef,
+    deallocation: OTF2_AttributeRef,
+    groups: [OTF2_AttributeRef; 3],
+    group_size: [OTF2_AttributeRef; 3],
+    local_memory: OTF2_AttributeRef,
+    bytes: OTF2_AttributeRef,
+    direction: OTF2_AttributeRef,
+    graph: OTF2_AttributeRef,
+    node: OTF2_AttributeRef,
+    /// In the order of [`Direction::ALL`].
+    directions: Vec<OTF2_StringRef>,
+}
+
+impl Attributes {
+    pub fn define(definitions: &mut DefinitionWriter) -> Result<Self> {
+        const U32: OTF2_Type = OTF2_TYPE_UINT32;
+        const U64: OTF2_Type = OTF2_TYPE_UINT64;
+
+        let callsite = definitions.parameter("callsite id")?;
+        let directions = Direction::ALL.map(|direction| definitions.string(direction.name()));
+        let mut define = |name, help, kind| definitions.attribute(name, help, kind);
+        Ok(Self {
+            callsite,
+            process_id: define("ProcessId", "Process identifier", U64)?,
+            submission: define("submission id", "Ties a call to the work it submitted", U64)?,
+            allocation: define("ALLOCATION_SIZE", "Bytes asked for", U64)?,
+            deallocation: define("DEALLOCATION_SIZE", "Bytes given back", U64)?,
+            groups: [
+                define("groups x", "Work groups along x", U32)?,
+                define("groups y", "Work groups along y", U32)?,
+                define("groups z", "Work groups along z", U32)?,
+            ],
+            group_size: [
+                define("group size x", "Work items of a group along x", U32)?,
+                define("group size y", "Work items of a group along y", U32)?,
+                define("group size z", "Work items of a group along z", U32)?,
+            ],
+            local_memory: define("local memory", "Bytes that the kernel declares", U32)?,
+            bytes: define("bytes", "Bytes copied or filled", U64)?,
+            direction: define("direction", "Direction of a copy", OTF2_TYPE_STRING)?,
+            graph: define("graph", "The process's number for replayable work", U32)?,
+            node: define("node", "A command's place in its graph", U32)?,
+            directions: directions.into_iter().collect::<Result<_>>()?,
+        })
+    }
+
+    /// Attaches the size that a call allocates or frees, if it does.
+    pub fn attach_size(&self, writer: &mut EventWriter, note: Note) -> Result<()> {
+        match note {
+            Note::Allocates(bytes) => writer.attach(self.allocation, Value::U64(bytes)),
+            Note::Frees(bytes) => writer.attach(self.deallocation, Value::U64(bytes)),
+            Note::None | Note::Submits { .. } => Ok(()),
+        }
+    }
+
+    pub fn attach_details(&self, writer: &mut EventWriter, operation: &Operation) -> Result<()> {
+        match operation.detail {
+            Detail::None => {}
+            Detail::Kernel(shape) => self.attach_shape(writer, &shape)?,
+            Detail::Copy { bytes, direction } => {
+                writer.attach(self.bytes, Value::U64(bytes))?;
+                let name = self.directions[direction as usize];
+                writer.attach(self.direction, Value::String(name))?;
+            }
+            Detail::Fill { bytes } => writer.attach(self.bytes, Value::U64(bytes))?,
+            Detail::Replay(graph) => return writer.attach(self.graph, Value::U32(graph.0)),
+        }
+        if let Some(node) = operation.node {
+            writer.attach(self.graph, Value::U32(node.graph.0))?;
+            writer.attach(self.node, Value::U32(node.index))?;
+        }
+        Ok(())
+    }
+
+    /// Sizes that only the device knew are left out.
+    fn attach_shape(&self, writer: &mut EventWriter, shape: &Shape) -> Result<()> {
+        let groups = self.groups.into_iter().zip(shape.groups);
+        let group_size = self.group_size.into_iter().zip(shape.group_size);
+        for (attribute, size) in groups.chain(group_size).filter(|&(_, size)| size > 0) {
+            writer.attach(attribute, Value::U32(size))?;
+        }
+        writer.attach(self.local_memory, Value::U32(shape.local_memory))
+    }
+}

@@ -1,0 +1,158 @@
+//! An archive that is open for writing.
+
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::ptr::{NonNull, null_mut};
+
+use otf2_sys::*;
+
+use super::error::{self, check, non_null};
+use super::{DefinitionWriter, Error, EventWriter, Result, c_string};
+
+/// An archive that is dropped without [`Self::close`] is leaked, and its writers with it: after a
+/// failed write, libotf2 would go on to use buffers that it has freed.
+pub struct Archive(NonNull<OTF2_Archive>);
+
+impl Archive {
+    /// No group may have more than `largest_group` members.
+    pub fn create(directory: &Path, name: &CStr, largest_group: usize) -> Result<Self> {
+        error::capture();
+        let path = CString::new(directory.as_os_str().as_bytes())
+            .map_err(|cause| Error::Library(cause.to_string()))?;
+        // A definition must fit into one chunk, and a member takes up to 9 bytes.
+        let definition_chunk =
+            (10 * largest_group as u64).clamp(OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
+        // SAFETY: the strings are valid for the call, which copies them.
+        let archive = non_null(unsafe {
+            OTF2_Archive_Open(
+                path.as_ptr(),
+                name.as_ptr(),
+                OTF2_FILEMODE_WRITE,
+                OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
+                definition_chunk,
+                OTF2_SUBSTRATE_POSIX,
+                OTF2_COMPRESSION_NONE,
+            )
+        })?;
+        let raw = archive.as_ptr();
+        // SAFETY: the archive is open, and the callbacks are static and use no data pointer.
+        unsafe {
+            check(OTF2_Archive_SetFlushCallbacks(raw, &FLUSH, null_mut()))?;
+            check(OTF2_Archive_SetMemoryCallbacks(raw, &ONE_CHUNK, null_mut()))?;
+            check(OTF2_Archive_SetSerialCollectiveCallbacks(raw))?;
+            check(OTF2_Archive_OpenEvtFiles(raw))?;
+            check(OTF2_Archive_OpenDefFiles(raw))?;
+        }
+        Ok(Self(archive))
+    }
+
+    pub fn describe(&self, creator: &str, description: &str) -> Result<()> {
+        let (creator, description) = (c_string(creator), c_string(description));
+        // SAFETY: the archive is open, and copies the strings.
+        unsafe {
+            check(OTF2_Archive_SetCreator(self.raw(), creator.as_ptr()))?;
+            check(OTF2_Archive_SetDescription(
+                self.raw(),
+                description.as_ptr(),
+            ))
+        }
+    }
+
+    pub fn property(&self, name: &CStr, value: bool) -> Result<()> {
+        // SAFETY: the archive is open, and copies the name.
+        check(unsafe { OTF2_Archive_SetBoolProperty(self.raw(), name.as_ptr(), value, false) })
+    }
+
+    pub fn definitions(&self) -> Result<DefinitionWriter<'_>> {
+        // SAFETY: the archive is open.
+        let writer = non_null(unsafe { OTF2_Archive_GetGlobalDefWriter(self.raw()) })?;
+        Ok(DefinitionWriter::new(writer))
+    }
+
+    /// Makes the files of a location with the events that `write` gives, and counts them.
+    pub fn location(
+        &self,
+        id: OTF2_LocationRef,
+        write: impl FnOnce(&mut EventWriter) -> Result<()>,
+    ) -> Result<u64> {
+        // SAFETY: the archive is open.
+        let events = non_null(unsafe { OTF2_Archive_GetEvtWriter(self.raw(), id) })?;
+        write(&mut EventWriter::new(events)?)?;
+        let (events, mut count) = (events.as_ptr(), 0);
+        // SAFETY: the archive is open, and neither writer is used after it is closed.
+        unsafe {
+            check(OTF2_EvtWriter_GetNumberOfEvents(events, &mut count))?;
+            check(OTF2_Archive_CloseEvtWriter(self.raw(), events))?;
+            // Events hold global ids, yet readers expect a file of local definitions.
+            let local = non_null(OTF2_Archive_GetDefWriter(self.raw(), id))?;
+            check(OTF2_Archive_CloseDefWriter(self.raw(), local.as_ptr()))?;
+        }
+        error::check_reports().map(|()| count)
+    }
+
+    pub fn close(self) -> Result<()> {
+        // SAFETY: the archive is open, and no writer borrows it any more.
+        unsafe {
+            check(OTF2_Archive_CloseEvtFiles(self.raw()))?;
+            check(OTF2_Archive_CloseDefFiles(self.raw()))?;
+            check(OTF2_Archive_Close(self.raw()))?;
+        }
+        error::check_reports()
+    }
+
+    fn raw(&self) -> *mut OTF2_Archive {
+        self.0.as_ptr()
+    }
+}
+
+/// Without a second callback, a flush leaves no record in the trace.
+static FLUSH: OTF2_FlushCallbacks = OTF2_FlushCallbacks {
+    otf2_pre_flush: Some(always_flush),
+    otf2_post_flush: None,
+};
+
+/// Left alone, each writer would gather 128 MiB before it flushes.
+static ONE_CHUNK: OTF2_MemoryCallbacks = OTF2_MemoryCallbacks {
+    otf2_allocate: Some(allocate),
+    otf2_free_all: Some(free_all),
+};
+
+extern "C" fn always_flush(
+    _data: *mut c_void,
+    _file: OTF2_FileType,
+    _location: OTF2_LocationRef,
+    _writer: *mut c_void,
+    _last: bool,
+) -> OTF2_FlushType {
+    OTF2_FLUSH
+}
+
+/// Refuses a writer a second chunk, upon which it flushes, frees the first, and asks again.
+unsafe extern "C" fn allocate(
+    _data: *mut c_void,
+    _file: OTF2_FileType,
+    _location: OTF2_LocationRef,
+    chunk: *mut *mut c_void,
+    size: u64,
+) -> *mut c_void {
+    // SAFETY: `chunk` is the writer's slot for these callbacks, and starts as null.
+    unsafe {
+        if !(*chunk).is_null() {
+            return null_mut();
+        }
+        *chunk = libc::malloc(size as usize);
+        *chunk
+    }
+}
+
+unsafe extern "C" fn free_all(
+    _data: *mut c_void,
+    _file: OTF2_FileType,
+    _location: OTF2_LocationRef,
+    chunk: *mut *mut c_void,
+    _last: bool,
+) {
+    // SAFETY: the slot holds null or what `allocate` put there, which the writer is done with.
+    unsafe { libc::free(chunk.replace(null_mut())) }
+}

@@ -1,0 +1,195 @@
+//! The global definitions. Readers want the ids of each kind to count up from 0, and everything
+//! defined before it is referred to; so ids are given out here, and strings are defined on use.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use hashbrown::HashMap;
+use otf2_sys::*;
+
+use super::error::check;
+use super::{Archive, Result, c_string};
+
+pub struct RegionDefinition<'a> {
+    pub name: &'a str,
+    pub canonical_name: &'a str,
+    pub role: OTF2_RegionRole,
+    pub paradigm: OTF2_Paradigm,
+    pub file: Option<&'a str>,
+}
+
+pub struct DefinitionWriter<'a> {
+    writer: NonNull<OTF2_GlobalDefWriter>,
+    strings: HashMap<String, OTF2_StringRef>,
+    next: NextIds,
+    archive: PhantomData<&'a Archive>,
+}
+
+#[derive(Default)]
+struct NextIds {
+    string: u32,
+    attribute: u32,
+    parameter: u32,
+    region: u32,
+    node: u32,
+    location_group: u32,
+    group: u32,
+    communicator: u32,
+    window: u32,
+    metric_member: u32,
+    metric: u32,
+}
+
+/// Writes a definition. With a kind before it, gives it the next id of that kind and returns that.
+macro_rules! define {
+    ($self:ident, $function:ident($($argument:expr),*)) => {
+        // SAFETY: the archive is open while it is borrowed, and pointer arguments come from borrows.
+        check(unsafe { $function($self.writer.as_ptr(), $($argument),*) })
+    };
+    ($self:ident.$kind:ident, $function:ident($($argument:expr),*)) => {{
+        let id = $self.next.$kind;
+        $self.next.$kind += 1;
+        define!($self, $function(id, $($argument),*)).map(|()| id)
+    }};
+}
+
+#[rustfmt::skip]
+impl DefinitionWriter<'_> {
+    pub(super) fn new(writer: NonNull<OTF2_GlobalDefWriter>) -> Self {
+        Self { writer, strings: HashMap::new(), next: NextIds::default(), archive: PhantomData }
+    }
+
+    /// `date` is that of the first tick, in nanoseconds since 1970.
+    pub fn clock(&mut self, ticks_per_second: u64, ticks: Range<u64>, date: u64) -> Result<()> {
+        let length = ticks.end.saturating_sub(ticks.start);
+        define!(self, OTF2_GlobalDefWriter_WriteClockProperties(
+            ticks_per_second, ticks.start, length, date))
+    }
+
+    pub fn string(&mut self, text: &str) -> Result<OTF2_StringRef> {
+        if let Some(&id) = self.strings.get(text) {
+            return Ok(id);
+        }
+        let stored = c_string(text);
+        let id = define!(self.string, OTF2_GlobalDefWriter_WriteString(stored.as_ptr()))?;
+        self.strings.insert(text.to_owned(), id);
+        Ok(id)
+    }
+
+    pub fn attribute(&mut self, name: &str, help: &str, kind: OTF2_Type) -> Result<OTF2_AttributeRef> {
+        let (name, help) = (self.string(name)?, self.string(help)?);
+        define!(self.attribute, OTF2_GlobalDefWriter_WriteAttribute(name, help, kind))
+    }
+
+    pub fn parameter(&mut self, name: &str) -> Result<OTF2_ParameterRef> {
+        let name = self.string(name)?;
+        define!(self.parameter, OTF2_GlobalDefWriter_WriteParameter(name, OTF2_PARAMETER_TYPE_UINT64))
+    }
+
+    pub fn region(&mut self, region: &RegionDefinition) -> Result<OTF2_RegionRef> {
+        let description = self.string("")?;
+        let (name, canonical) = (self.string(region.name)?, self.string(region.canonical_name)?);
+        let file = region.file.map_or(Ok(OTF2_UNDEFINED_STRING), |file| self.string(file))?;
+        define!(self.region, OTF2_GlobalDefWriter_WriteRegion(
+            name, canonical, description, region.role, region.paradigm, OTF2_REGION_FLAG_NONE,
+            file, 0, 0))
+    }
+
+    pub fn node(
+        &mut self,
+        class: &str,
+        name: &str,
+        domain: OTF2_SystemTreeDomain,
+        parent: OTF2_SystemTreeNodeRef,
+    ) -> Result<OTF2_SystemTreeNodeRef> {
+        let (name, class) = (self.string(name)?, self.string(class)?);
+        let id = define!(self.node, OTF2_GlobalDefWriter_WriteSystemTreeNode(name, class, parent))?;
+        define!(self, OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(id, domain)).map(|()| id)
+    }
+
+    pub fn node_property(&mut self, node: OTF2_SystemTreeNodeRef, name: &str, value: &str) -> Result<()> {
+        let (name, value) = (self.string(name)?, self.string_value(value)?);
+        define!(self, OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(
+            node, name, OTF2_TYPE_STRING, value))
+    }
+
+    pub fn location_group(
+        &mut self,
+        name: &str,
+        kind: OTF2_LocationGroupType,
+        node: OTF2_SystemTreeNodeRef,
+        creator: OTF2_LocationGroupRef,
+    ) -> Result<OTF2_LocationGroupRef> {
+        let name = self.string(name)?;
+        define!(self.location_group, OTF2_GlobalDefWriter_WriteLocationGroup(name, kind, node, creator))
+    }
+
+    pub fn location(
+        &mut self,
+        id: OTF2_LocationRef,
+        name: &str,
+        kind: OTF2_LocationType,
+        events: u64,
+        group: OTF2_LocationGroupRef,
+    ) -> Result<()> {
+        let name = self.string(name)?;
+        define!(self, OTF2_GlobalDefWriter_WriteLocation(id, name, kind, events, group))
+    }
+
+    pub fn location_property(&mut self, location: OTF2_LocationRef, name: &str, value: &str) -> Result<()> {
+        let (name, value) = (self.string(name)?, self.string_value(value)?);
+        define!(self, OTF2_GlobalDefWriter_WriteLocationProperty(
+            location, name, OTF2_TYPE_STRING, value))
+    }
+
+    pub fn group(
+        &mut self,
+        name: &str,
+        kind: OTF2_GroupType,
+        paradigm: OTF2_Paradigm,
+        members: &[u64],
+    ) -> Result<OTF2_GroupRef> {
+        let name = self.string(name)?;
+        define!(self.group, OTF2_GlobalDefWriter_WriteGroup(
+            name, kind, paradigm, OTF2_GROUP_FLAG_NONE, members.len() as u32, members.as_ptr()))
+    }
+
+    /// Defines a window together with an unnamed communicator over `group`.
+    pub fn window(&mut self, name: &str, group: OTF2_GroupRef) -> Result<OTF2_RmaWinRef> {
+        let (name, unnamed) = (self.string(name)?, self.string("")?);
+        let communicator = define!(self.communicator, OTF2_GlobalDefWriter_WriteComm(
+            unnamed, group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE))?;
+        define!(self.window, OTF2_GlobalDefWriter_WriteRmaWin(
+            name, communicator, OTF2_RMA_WIN_FLAG_NONE))
+    }
+
+    /// Defines a metric class for a number of bytes that holds until its next value.
+    pub fn byte_gauge(&mut self, name: &str) -> Result<OTF2_MetricRef> {
+        let (name, unit) = (self.string(name)?, self.string("bytes")?);
+        let member = define!(self.metric_member, OTF2_GlobalDefWriter_WriteMetricMember(
+            name, name, OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_UINT64,
+            OTF2_BASE_DECIMAL, 0, unit))?;
+        define!(self.metric, OTF2_GlobalDefWriter_WriteMetricClass(
+            1, &member, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_ABSTRACT))
+    }
+
+    /// The id of the next metric, for events that must be written before it can be defined.
+    pub fn next_metric(&self) -> OTF2_MetricRef {
+        self.next.metric
+    }
+
+    pub fn metric_instance(
+        &mut self,
+        class: OTF2_MetricRef,
+        recorder: OTF2_LocationRef,
+        scope: OTF2_LocationGroupRef,
+    ) -> Result<OTF2_MetricRef> {
+        define!(self.metric, OTF2_GlobalDefWriter_WriteMetricInstance(
+            class, recorder, OTF2_SCOPE_LOCATION_GROUP, scope.into()))
+    }
+
+    fn string_value(&mut self, text: &str) -> Result<OTF2_AttributeValue> {
+        self.string(text).map(|id| OTF2_AttributeValue { stringRef: id })
+    }
+}

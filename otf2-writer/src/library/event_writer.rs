@@ -1,0 +1,127 @@
+//! The events of one location.
+
+use std::ptr::NonNull;
+
+use otf2_sys::*;
+use zescore_adapter::clock::Timestamp;
+
+use super::Result;
+use super::error::{check, non_null};
+
+/// The value of an attribute.
+#[derive(Clone, Copy)]
+pub enum Value {
+    U32(u32),
+    U64(u64),
+    String(OTF2_StringRef),
+}
+
+/// A one-sided transfer between this location and the one of rank `remote` in `window`.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub window: OTF2_RmaWinRef,
+    pub remote: u32,
+    pub bytes: u64,
+    pub id: u64,
+}
+
+/// Only ever lent out, by [`super::Archive::location`], which keeps the writer open meanwhile.
+pub struct EventWriter {
+    writer: NonNull<OTF2_EvtWriter>,
+    attributes: NonNull<OTF2_AttributeList>,
+}
+
+/// Writes an event, which takes the attributes that have been attached since the last one.
+macro_rules! event {
+    ($self:ident, $function:ident($time:expr, $($argument:expr),*)) => {{
+        let (writer, attributes) = ($self.writer.as_ptr(), $self.attributes.as_ptr());
+        // SAFETY: the writer is open, the list is ours, and pointer arguments come from borrows.
+        check(unsafe { $function(writer, attributes, $time.0, $($argument),*) })
+    }};
+}
+
+impl EventWriter {
+    pub(super) fn new(writer: NonNull<OTF2_EvtWriter>) -> Result<Self> {
+        // SAFETY: the call has no preconditions.
+        let attributes = non_null(unsafe { OTF2_AttributeList_New() })?;
+        Ok(Self { writer, attributes })
+    }
+
+    /// Attaches an attribute to the next event.
+    pub fn attach(&mut self, attribute: OTF2_AttributeRef, value: Value) -> Result<()> {
+        let (kind, value) = match value {
+            Value::U32(uint32) => (OTF2_TYPE_UINT32, OTF2_AttributeValue { uint32 }),
+            Value::U64(uint64) => (OTF2_TYPE_UINT64, OTF2_AttributeValue { uint64 }),
+            Value::String(id) => (OTF2_TYPE_STRING, OTF2_AttributeValue { stringRef: id }),
+        };
+        let list = self.attributes.as_ptr();
+        // SAFETY: the list is ours, and `kind` names the field of `value` that is set.
+        check(unsafe { OTF2_AttributeList_AddAttribute(list, attribute, kind, value) })
+    }
+
+    pub fn program_begin(
+        &mut self,
+        time: Timestamp,
+        name: OTF2_StringRef,
+        arguments: &[OTF2_StringRef],
+    ) -> Result<()> {
+        // An event must fit into one chunk.
+        let count = arguments.len().min(100_000) as u32;
+        event!(
+            self,
+            OTF2_EvtWriter_ProgramBegin(time, name, count, arguments.as_ptr())
+        )
+    }
+
+    pub fn program_end(&mut self, time: Timestamp) -> Result<()> {
+        event!(self, OTF2_EvtWriter_ProgramEnd(time, OTF2_UNDEFINED_INT64))
+    }
+
+    pub fn enter(&mut self, time: Timestamp, region: OTF2_RegionRef) -> Result<()> {
+        event!(self, OTF2_EvtWriter_Enter(time, region))
+    }
+
+    pub fn leave(&mut self, time: Timestamp, region: OTF2_RegionRef) -> Result<()> {
+        event!(self, OTF2_EvtWriter_Leave(time, region))
+    }
+
+    pub fn parameter(&mut self, time: Timestamp, id: OTF2_ParameterRef, value: u64) -> Result<()> {
+        event!(self, OTF2_EvtWriter_ParameterUnsignedInt(time, id, value))
+    }
+
+    pub fn metric(&mut self, time: Timestamp, id: OTF2_MetricRef, unsigned_int: u64) -> Result<()> {
+        let value = OTF2_MetricValue { unsigned_int };
+        event!(
+            self,
+            OTF2_EvtWriter_Metric(time, id, 1, &OTF2_TYPE_UINT64, &value)
+        )
+    }
+
+    pub fn get(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
+        event!(
+            self,
+            OTF2_EvtWriter_RmaGet(time, t.window, t.remote, t.bytes, t.id)
+        )
+    }
+
+    pub fn put(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
+        event!(
+            self,
+            OTF2_EvtWriter_RmaPut(time, t.window, t.remote, t.bytes, t.id)
+        )
+    }
+
+    pub fn complete(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
+        event!(
+            self,
+            OTF2_EvtWriter_RmaOpCompleteBlocking(time, t.window, t.id)
+        )
+    }
+}
+
+impl Drop for EventWriter {
+    fn drop(&mut self) {
+        // SAFETY: the list is ours, and is not used again.
+        unsafe { OTF2_AttributeList_Delete(self.attributes.as_ptr()) };
+    }
+}

@@ -1,0 +1,22 @@
+//! A safe face for the part of libotf2 that we use. All `unsafe` code of the crate is here.
+
+mod archive;
+mod definition_writer;
+mod error;
+mod event_writer;
+
+pub use archive::Archive;
+pub use definition_writer::{DefinitionWriter, RegionDefinition};
+pub use error::{Error, Result};
+pub use event_writer::{EventWriter, Transfer, Value};
+
+use std::ffi::CString;
+
+/// `text` as libotf2 can store it: without a NUL, and short enough for the smallest chunk.
+fn c_string(text: &str) -> CString {
+    let mut end = text.len().min(64 << 10);
+    while !text.is_char_boundary(end) {
+        end -= 1;
+    }
+    CString::new(text[..end].replace('\0', "\u{fffd}")).expect("every NUL has been replaced")
+}

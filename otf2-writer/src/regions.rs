@@ -1,0 +1,72 @@
+//! Regions, and the groups under which viewers list them.
+
+use std::collections::BTreeMap;
+
+use otf2_sys::*;
+use zescore_adapter::definitions::{Region, Role};
+
+use crate::library::{DefinitionWriter, RegionDefinition, Result};
+
+/// Every archive of Score-P's has these, whether it uses them or not.
+const ALWAYS_DEFINED: [(&str, OTF2_Paradigm); 2] = [
+    ("MEASUREMENT OFF", OTF2_PARADIGM_USER),
+    ("TRACE BUFFER FLUSH", OTF2_PARADIGM_MEASUREMENT_SYSTEM),
+];
+
+/// Each region keeps the id that it has in the recording.
+pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<()> {
+    let mut groups = BTreeMap::<&str, Vec<u64>>::new();
+    for region in regions {
+        let id = definitions.region(&RegionDefinition {
+            name: &region.name,
+            canonical_name: region.symbol.as_ref().unwrap_or(&region.name),
+            role: role(region.role),
+            paradigm: paradigm(region.role),
+            file: region.file.as_deref(),
+        })?;
+        if let Some(group) = &region.group {
+            groups.entry(group).or_default().push(id.into());
+        }
+    }
+    for (name, paradigm) in ALWAYS_DEFINED {
+        if regions.iter().all(|region| region.name != name) {
+            definitions.region(&RegionDefinition {
+                name,
+                canonical_name: name,
+                role: OTF2_REGION_ROLE_ARTIFICIAL,
+                paradigm,
+                file: None,
+            })?;
+        }
+    }
+    for (name, members) in groups {
+        definitions.group(
+            name,
+            OTF2_GROUP_TYPE_REGIONS,
+            OTF2_PARADIGM_UNKNOWN,
+            &members,
+        )?;
+    }
+    Ok(())
+}
+
+fn role(role: Role) -> OTF2_RegionRole {
+    match role {
+        Role::Program | Role::Overhead | Role::Replay => OTF2_REGION_ROLE_ARTIFICIAL,
+        Role::Call => OTF2_REGION_ROLE_WRAPPER,
+        Role::AllocateCall => OTF2_REGION_ROLE_ALLOCATE,
+        Role::FreeCall => OTF2_REGION_ROLE_DEALLOCATE,
+        Role::CopyCall | Role::Copy | Role::Fill => OTF2_REGION_ROLE_DATA_TRANSFER,
+        // Readers of OTF2 3.0 do not know the role KERNEL.
+        Role::Kernel => OTF2_REGION_ROLE_FUNCTION,
+        Role::Barrier => OTF2_REGION_ROLE_BARRIER,
+        Role::Command => OTF2_REGION_ROLE_CODE,
+    }
+}
+
+fn paradigm(role: Role) -> OTF2_Paradigm {
+    match role {
+        Role::Program | Role::Overhead => OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+        _ => OTF2_PARADIGM_NONE,
+    }
+}

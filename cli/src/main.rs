@@ -1,1 +1,53 @@
-fn main() {}
+//! The `zescore` command. `doc/commands.md` is its manual.
+
+mod finalize;
+mod message;
+mod report;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use zescore_adapter::config::Config;
+
+const CREATOR: &str = concat!("zescore ", env!("CARGO_PKG_VERSION"));
+
+/// Measures programs that use Intel GPUs, and writes OTF2 traces and Cube profiles
+#[derive(Parser)]
+#[command(name = "zescore", version)]
+enum Command {
+    /// Measure a program and its children
+    #[command(after_long_help = run::variables_help())]
+    Run(run::Options),
+    /// Summarise a measurement
+    Report(report::Options),
+    /// Finish an interrupted measurement
+    Finalize(finalize::Options),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    start_logging();
+    let result = match command {
+        Command::Run(options) => return run::main(&options),
+        Command::Report(options) => report::main(&options),
+        Command::Finalize(options) => finalize::main(&options),
+    };
+    result.map_or_else(
+        |error| {
+            message::say(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn start_logging() {
+    use std::io::Write;
+
+    let verbose = Config::from_env().is_ok_and(|config| config.verbose);
+    let level = if verbose { "info" } else { "warn" };
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("ZESCORE_LOG", level))
+        .format(|out, record| writeln!(out, "zescore: {}", record.args()))
+        .init();
+}

@@ -1,0 +1,87 @@
+//! `MANIFEST.md` and `scorep.cfg`, which tell people what a directory holds and how it was made.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use zescore_adapter::read::Recording;
+
+use crate::CREATOR;
+use crate::message::printable;
+use crate::report::Report;
+
+const MANIFEST: &str = "MANIFEST.md";
+const SETTINGS: &str = "scorep.cfg";
+
+/// Writes the files that go with `results` into `folder`, and names them.
+pub fn write(
+    recording: &Recording,
+    report: &Report,
+    results: &[String],
+    folder: &Path,
+) -> io::Result<Vec<String>> {
+    let mut written = Vec::new();
+    // Only a process can tell which settings were in force.
+    if !recording.processes.is_empty() {
+        let settings = recording.config.settings().into_iter();
+        let lines = settings.map(|(name, value)| format!("{name}={}\n", quoted(&value)));
+        fs::write(folder.join(SETTINGS), lines.collect::<String>())?;
+        written.push(SETTINGS.to_owned());
+    }
+    fs::write(
+        folder.join(MANIFEST),
+        manifest(report, &[results, &written].concat()),
+    )?;
+    written.push(MANIFEST.to_owned());
+    Ok(written)
+}
+
+fn manifest(report: &Report, files: &[String]) -> String {
+    let state = if report.complete {
+        "complete"
+    } else {
+        "incomplete"
+    };
+    let mut lines = vec![
+        "# Experiment directory".to_owned(),
+        String::new(),
+        format!("Written by {CREATOR}. The measurement is {state}."),
+        String::new(),
+        format!("- {}", report.operations),
+    ];
+    lines.extend(
+        report
+            .remarks()
+            .iter()
+            .map(|remark| format!("- {}", printable(remark))),
+    );
+    lines.extend(["", "| File | Content |", "|---|---|"].map(String::from));
+    let files = files
+        .iter()
+        .map(String::as_str)
+        .chain([super::Summary::FILE, "journal-*"]);
+    lines.extend(files.map(|name| format!("| `{name}` | {} |", content(name))));
+    lines.join("\n") + "\n"
+}
+
+fn content(file: &str) -> &'static str {
+    match file {
+        "traces.otf2" => "The OTF2 trace: open this file in Vampir or `otf2-print`",
+        "traces.def" => "The trace's definitions",
+        "traces" => "The trace's events, by location",
+        SETTINGS => "The variables that were in force",
+        super::Summary::FILE => "What `zescore report` shows",
+        "journal-*" => "The raw records of each process; only `zescore finalize` needs them",
+        _ => "The call-path profile: open it in Cube",
+    }
+}
+
+/// `value` as a shell would read it back.
+fn quoted(value: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.,/".contains(c);
+    if !value.is_empty() && value.chars().all(is_plain) {
+        value.to_owned()
+    } else {
+        format!("'{}'", value.replace('\'', r"'\''"))
+    }
+}

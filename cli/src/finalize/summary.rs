@@ -1,0 +1,88 @@
+//! `summary.json`: the report, and what it takes to tell whether the results are up to date.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use zescore_adapter::experiment::Experiment;
+use zescore_adapter::read::Recording;
+
+use crate::report::Report;
+
+#[derive(Serialize, Deserialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub report: Report,
+    /// What was written with this summary.
+    pub files: Vec<String>,
+    /// What it was made from.
+    pub journals: Journals,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Journals {
+    count: usize,
+    bytes: u64,
+}
+
+impl Journals {
+    pub fn of(experiment: &Experiment) -> Result<Self> {
+        let measure = || {
+            let paths = experiment.journals()?;
+            let lengths = paths.iter().map(|path| Ok(path.metadata()?.len()));
+            std::io::Result::Ok(Self {
+                count: paths.len(),
+                bytes: lengths.sum::<std::io::Result<_>>()?,
+            })
+        };
+        measure().with_context(|| format!("cannot read {:?}", experiment.journal_folder()))
+    }
+}
+
+impl Summary {
+    pub const FILE: &str = "summary.json";
+
+    /// The summary of `directory`, unless finalizing it would add anything.
+    pub fn if_finished(directory: &Path) -> Result<Option<Self>> {
+        let Some(summary) = Self::read(&directory.join(Self::FILE))? else {
+            return Ok(None);
+        };
+        // Results stand by themselves once their journals have been deleted.
+        let Ok(experiment) = Experiment::open(directory) else {
+            return Ok(Some(summary));
+        };
+        Ok(summary.is_current(&experiment)?.then_some(summary))
+    }
+
+    /// `None` for a summary that is missing or damaged.
+    fn read(path: &Path) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let text = fs::read(path).unwrap_or_default();
+        if let Ok(Versioned { version }) = serde_json::from_slice(&text) {
+            ensure!(
+                version <= Report::VERSION,
+                "{path:?} has format version {version}, and this zescore reads {}",
+                Report::VERSION
+            );
+        }
+        Ok(serde_json::from_slice(&text).ok())
+    }
+
+    fn is_current(&self, experiment: &Experiment) -> Result<bool> {
+        let (now, then) = (Journals::of(experiment)?, self.journals);
+        if now.count < then.count {
+            return Ok(true);
+        }
+        let is_there = |name| experiment.directory().join(name).exists();
+        if now.count > then.count || now.bytes > then.bytes || !self.files.iter().all(is_there) {
+            return Ok(false);
+        }
+        // The journal of a running process changes without growing, if it holds no trace.
+        let may_have_changed = now == then && !self.report.complete;
+        Ok(!may_have_changed || Report::of(&Recording::open(experiment)?) == self.report)
+    }
+}

@@ -1,0 +1,159 @@
+//! What a report says. The names of the fields are the keys of the JSON, which scripts rely on:
+//! keys may be added, and any other change needs a new [`Report::VERSION`].
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::message::counted;
+
+/// The tables of regions are sorted by time, the largest first.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u32,
+    pub creator: String,
+    /// Every process ended its measurement in good order, and its journal is intact.
+    pub complete: bool,
+    /// From the first process's start to the last one's end.
+    pub seconds: f64,
+    pub operations: Operations,
+    pub losses: Vec<Losses>,
+    pub notices: Vec<String>,
+    pub processes: Vec<Process>,
+    pub kernels: Vec<Named>,
+    pub copies: Vec<Copies>,
+    /// Device work other than kernels and copies.
+    pub commands: Vec<Named>,
+    pub calls: Vec<Named>,
+    pub queues: Vec<Queue>,
+    pub graphs: Vec<Graph>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Operations {
+    pub submitted: u64,
+    pub recorded: u64,
+    pub filtered: u64,
+    pub lost: u64,
+    pub late: u64,
+    pub adjusted: u64,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Losses {
+    pub reason: String,
+    pub count: u64,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    pub program: String,
+    pub host: String,
+    pub pid: u32,
+    pub seconds: f64,
+    pub kernel_seconds: f64,
+    pub copy_seconds: f64,
+    /// Why the process's records are not complete.
+    pub incomplete: Option<String>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Times {
+    pub count: u64,
+    /// In all.
+    pub seconds: f64,
+    pub mean_seconds: f64,
+    pub min_seconds: f64,
+    pub max_seconds: f64,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+    #[serde(flatten)]
+    pub times: Times,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Copies {
+    pub direction: String,
+    #[serde(flatten)]
+    pub times: Times,
+    pub bytes: u64,
+    /// `None` if the copies took no time that the device's clock could tell.
+    pub bytes_per_second: Option<f64>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Queue {
+    /// An index into [`Report::processes`].
+    pub process: usize,
+    pub name: String,
+    pub device: String,
+    /// Of recorded operations.
+    pub count: u64,
+    pub busy_seconds: f64,
+    pub idle_seconds: f64,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Graph {
+    /// An index into [`Report::processes`].
+    pub process: usize,
+    pub id: u32,
+    /// Over whole replays.
+    #[serde(flatten)]
+    pub times: Times,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub index: u32,
+    #[serde(flatten)]
+    pub command: Named,
+}
+
+impl Report {
+    pub const VERSION: u32 = 1;
+
+    /// Whether nothing was measured, in which case the notices say why.
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty() && self.operations.submitted == 0
+    }
+
+    /// A sentence for each kind of loss, each cause of incompleteness, and each notice.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut by_cause = BTreeMap::<&str, Vec<&Process>>::new();
+        for process in &self.processes {
+            if let Some(cause) = &process.incomplete {
+                by_cause.entry(cause).or_default().push(process);
+            }
+        }
+        let incomplete = by_cause.into_iter().map(|(cause, processes)| {
+            let Process { program, pid, .. } = processes[0];
+            let others = match processes.len() as u64 - 1 {
+                0 => String::new(),
+                count => format!(" (likewise {})", counted(count, "other process", "others")),
+            };
+            format!("incomplete: {program}, pid {pid}: {cause}{others}")
+        });
+        let losses = self.losses.iter();
+        let losses = losses.map(|Losses { reason, count }| format!("{count} lost: {reason}"));
+        let notices = self.notices.iter().cloned();
+        losses.chain(incomplete).chain(notices).collect()
+    }
+}
+
+impl fmt::Display for Operations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let submitted = counted(self.submitted, "device operation", "device operations");
+        let (recorded, filtered, lost) = (self.recorded, self.filtered, self.lost);
+        write!(f, "{submitted}: {recorded} recorded")?;
+        if self.late > 0 || self.adjusted > 0 {
+            write!(f, " ({} late, {} adjusted)", self.late, self.adjusted)?;
+        }
+        write!(f, ", {filtered} filtered, {lost} lost")
+    }
+}

@@ -1,0 +1,188 @@
+//! The report for people: the largest rows of each table.
+
+use comfy_table::{CellAlignment, presets};
+
+use super::model::{Copies, Graph, Named, Process, Queue, Report, Times};
+use super::units::{bandwidth, bytes, seconds};
+use crate::message::printable;
+
+const TOP: usize = 10;
+/// For tables that are of use only as a whole, such as the nodes of a graph.
+const MOST: usize = 32;
+const TOP_GRAPHS: usize = 5;
+const NAME_WIDTH: usize = 60;
+const TIMES: [&str; 5] = ["Count", "Total", "Mean", "Min", "Max"];
+
+pub fn render(report: &Report) -> String {
+    let several = report.processes.len() > 1;
+    let mut sections = vec![
+        headline(report),
+        if several {
+            processes(&report.processes)
+        } else {
+            None
+        },
+        regions("Kernel", &report.kernels),
+        copies(&report.copies),
+        regions("Other command", &report.commands),
+        regions("API call", &report.calls),
+        queues(&report.queues, several),
+    ];
+    let replayed = report.graphs.iter().filter(|graph| graph.times.count > 1);
+    sections.extend(replayed.clone().take(TOP_GRAPHS).map(|g| graph(g, several)));
+    sections.push(more(replayed.count(), TOP_GRAPHS, "replayed graphs"));
+    sections.push(accounting(report));
+    sections
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+fn headline(report: &Report) -> Option<String> {
+    let first = report.processes.first()?;
+    let what = match report.processes.len() {
+        1 => printable(&format!("{} on {}", first.program, first.host)),
+        count => format!("{count} processes"),
+    };
+    let sum = |of: fn(&Process) -> f64| seconds(report.processes.iter().map(of).sum());
+    Some(format!(
+        "{what}: {}{}; kernels {}, copies {}",
+        seconds(report.seconds),
+        if report.complete { "" } else { " (incomplete)" },
+        sum(|process| process.kernel_seconds),
+        sum(|process| process.copy_seconds),
+    ))
+}
+
+fn processes(processes: &[Process]) -> Option<String> {
+    let rows = processes.iter().enumerate().map(|(rank, process)| {
+        let Process {
+            program, host, pid, ..
+        } = process;
+        let times = [
+            process.seconds,
+            process.kernel_seconds,
+            process.copy_seconds,
+        ];
+        (
+            times.map(seconds),
+            format!("{rank}: {program} on {host}, pid {pid}"),
+        )
+    });
+    table(["Time", "Kernels", "Copies"], "Process", rows, MOST)
+}
+
+fn regions(title: &str, regions: &[Named]) -> Option<String> {
+    let rows = regions
+        .iter()
+        .map(|row| (times(&row.times), row.name.clone()));
+    table(TIMES, title, rows, TOP)
+}
+
+fn copies(copies: &[Copies]) -> Option<String> {
+    let rows = copies.iter().map(|row| {
+        let [count, total, ..] = times(&row.times);
+        let rate = row.bytes_per_second.map_or("-".to_owned(), bandwidth);
+        (
+            [count, total, bytes(row.bytes), rate],
+            row.direction.clone(),
+        )
+    });
+    table(["Count", "Total", "Bytes", "Bandwidth"], "Copy", rows, TOP)
+}
+
+fn queues(queues: &[Queue], several: bool) -> Option<String> {
+    let mut used: Vec<_> = queues.iter().filter(|queue| queue.count > 0).collect();
+    if used.len() > MOST {
+        used.sort_by(|a, b| b.busy_seconds.total_cmp(&a.busy_seconds));
+    }
+    let rows = used.into_iter().map(|queue| {
+        let (busy, idle) = (queue.busy_seconds, queue.idle_seconds);
+        let share = 100.0 * busy / (busy + idle).max(f64::MIN_POSITIVE);
+        let cells = [
+            queue.count.to_string(),
+            seconds(busy),
+            seconds(idle),
+            format!("{share:.0} %"),
+        ];
+        let owner = owner(queue.process, several);
+        (cells, format!("{}{owner} on {}", queue.name, queue.device))
+    });
+    table(["Count", "Busy", "Idle", "Load"], "Queue", rows, MOST)
+}
+
+fn graph(graph: &Graph, several: bool) -> Option<String> {
+    let nodes = graph.nodes.iter().map(|node| {
+        let name = format!("node {}: {}", node.index, node.command.name);
+        (times(&node.command.times), name)
+    });
+    let whole = (times(&graph.times), "whole replay".to_owned());
+    let title = format!("Graph {}{}", graph.id, owner(graph.process, several));
+    table(TIMES, &title, [whole].into_iter().chain(nodes), MOST)
+}
+
+fn accounting(report: &Report) -> Option<String> {
+    let operations = (!report.is_empty()).then(|| report.operations.to_string());
+    let lines = operations.into_iter().chain(report.remarks());
+    Some(
+        lines
+            .map(|line| printable(&line))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+}
+
+fn owner(process: usize, several: bool) -> String {
+    if several {
+        format!(" of process {process}")
+    } else {
+        String::new()
+    }
+}
+
+fn times(times: &Times) -> [String; 5] {
+    [
+        times.count.to_string(),
+        seconds(times.seconds),
+        seconds(times.mean_seconds),
+        seconds(times.min_seconds),
+        seconds(times.max_seconds),
+    ]
+}
+
+/// Numbers come first and the name last, so that a long name disturbs no column.
+fn table<const N: usize>(
+    headings: [&str; N],
+    title: &str,
+    mut rows: impl Iterator<Item = ([String; N], String)>,
+    limit: usize,
+) -> Option<String> {
+    let mut table = comfy_table::Table::new();
+    table.load_preset(presets::NOTHING);
+    table.set_header(headings.into_iter().chain([title]));
+    for (numbers, name) in rows.by_ref().take(limit) {
+        table.add_row(numbers.into_iter().chain([shortened(&printable(&name))]));
+    }
+    for column in table.column_iter_mut().take(N) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    let rest = more(table.row_count() + rows.count(), limit, "rows");
+    let lines = [table.trim_fmt()].into_iter().chain(rest);
+    (!table.is_empty()).then(|| lines.collect::<Vec<_>>().join("\n"))
+}
+
+fn more(count: usize, shown: usize, what: &str) -> Option<String> {
+    (count > shown).then(|| format!(" ({shown} of {count} {what}; --json has them all)"))
+}
+
+/// Keeps both ends, since C++ names often differ only in the last.
+fn shortened(name: &str) -> String {
+    let characters: Vec<_> = name.chars().collect();
+    if characters.len() <= NAME_WIDTH {
+        return name.to_owned();
+    }
+    let head = &characters[..NAME_WIDTH / 2];
+    let tail = &characters[characters.len() - NAME_WIDTH / 2 + 1..];
+    head.iter().chain(&['…']).chain(tail).collect()
+}

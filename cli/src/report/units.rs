@@ -1,0 +1,52 @@
+//! Quantities to three digits, with the prefix that suits them.
+
+pub fn seconds(seconds: f64) -> String {
+    if seconds == 0.0 {
+        return "0 s".to_owned();
+    }
+    scaled(seconds * 1e9, 1000.0, &["ns", "µs", "ms", "s"])
+}
+
+pub fn bytes(bytes: u64) -> String {
+    if bytes < 1000 {
+        return format!("{bytes} B");
+    }
+    scaled(bytes as f64 / 1024.0, 1024.0, &["KiB", "MiB", "GiB", "TiB"])
+}
+
+pub fn bandwidth(bytes_per_second: f64) -> String {
+    scaled(
+        bytes_per_second,
+        1000.0,
+        &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"],
+    )
+}
+
+fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while value >= 999.5 && unit + 1 < units.len() {
+        value /= step;
+        unit += 1;
+    }
+    let decimals = match value {
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$} {}", units[unit])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn three_digits_and_a_fitting_prefix() {
+        assert_eq!(seconds(80e-9), "80.0 ns");
+        assert_eq!(seconds(0.000_999_7), "1.00 ms");
+        assert_eq!(seconds(7200.0), "7200 s");
+        assert_eq!(bytes(1), "1 B");
+        assert_eq!(bytes(5 << 30), "5.00 GiB");
+        assert_eq!(bandwidth(123.4e9), "123 GB/s");
+    }
+}

@@ -1,0 +1,54 @@
+//! The launcher's two children: the program, and then the one that writes the results.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus};
+
+use anyhow::{Result, bail};
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, Pid, fork};
+
+use super::signals::Signals;
+
+pub fn spawn(mut command: Command, signals: &Signals) -> io::Result<Child> {
+    let original = signals.original;
+    let prepare = move || {
+        // SIGKILL cannot be passed on, but whoever sends it means the program.
+        prctl::set_pdeathsig(Signal::SIGKILL)?;
+        original.restore()
+    };
+    // SAFETY: the closure makes system calls and nothing else.
+    unsafe { command.pre_exec(prepare) }.spawn()
+}
+
+/// Passes signals on to the program until it ends.
+pub fn wait(mut child: Child, signals: &Signals) -> io::Result<ExitStatus> {
+    let pid = Pid::from_raw(child.id() as i32);
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        signals.relay_one(pid);
+    }
+}
+
+/// Does `work` in a process of its own, so that not even a crash in a C library can cost the
+/// program its exit status. Ctrl-C ends the work; a scheduler's SIGTERM does not.
+pub fn isolate(work: impl FnOnce()) -> Result<()> {
+    // SAFETY: this process has no other threads.
+    match unsafe { fork() }? {
+        ForkResult::Child => {
+            _ = prctl::set_pdeathsig(Signal::SIGKILL);
+            _ = SigSet::from(Signal::SIGINT).thread_unblock();
+            work();
+            std::process::exit(0)
+        }
+        ForkResult::Parent { child } => match waitpid(child, None)? {
+            WaitStatus::Exited(_, 0) => Ok(()),
+            WaitStatus::Signaled(_, signal, _) => bail!("ended by {signal}"),
+            _ => bail!("an internal error"),
+        },
+    }
+}

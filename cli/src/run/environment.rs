@@ -1,0 +1,111 @@
+//! The variables through which the program comes to be measured.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use zescore_adapter::config::{self, Config, VARIABLES};
+use zescore_adapter::experiment::{Experiment, RunId};
+
+use super::Options;
+
+const HOOKS: &str = "libzescore.so";
+const SOFT_DEVICE: &str = "libzescore_soft_device.so";
+const SOFT_DEVICE_VARIABLE: &str = "ZESCORE_SOFT_DEVICE";
+
+/// Sets all that does not depend on the experiment directory.
+pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
+    if switch(SOFT_DEVICE_VARIABLE)? || options.soft_device {
+        let driver = library(SOFT_DEVICE)?;
+        ensure!(
+            !has_any(&driver, b","),
+            "the Level Zero loader cannot load {driver:?}: move zescore to a path without a comma"
+        );
+        command.env("ZE_ENABLE_ALT_DRIVERS", driver);
+    }
+    if options.trace {
+        command.env(config::TRACING, "true");
+    }
+    command.env("ZE_ENABLE_TRACING_LAYER", "1");
+    // AddressSanitizer refuses to start if its library is not the first one loaded.
+    append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
+    preload(command, &library(HOOKS)?)
+}
+
+/// Makes the program's processes record into `experiment`, and leave the finalizing to us.
+pub fn join(command: &mut Command, run: &RunId, experiment: &Experiment) {
+    command
+        .env(RunId::VARIABLE, run.to_string())
+        .env(RunId::LAUNCHER_VARIABLE, "1")
+        .env(config::DIRECTORY, experiment.directory());
+}
+
+pub fn variables_help() -> String {
+    let mut help = "Variables, with their defaults:".to_owned();
+    for variable in VARIABLES {
+        let default = variable.value(&Config::default());
+        _ = write!(
+            help,
+            "\n  {}={default}\n          {}",
+            variable.name, variable.help
+        );
+    }
+    help
+}
+
+/// `LD_PRELOAD` is split at blanks and colons, and `LD_LIBRARY_PATH` at colons and semicolons.
+fn preload(command: &mut Command, library: &Path) -> Result<()> {
+    let entry = match library.parent() {
+        _ if !has_any(library, b" :") => library.as_os_str(),
+        Some(folder) if !has_any(library, b":;") => {
+            append(command, "LD_LIBRARY_PATH", folder.as_os_str());
+            HOOKS.as_ref()
+        }
+        _ => bail!(
+            "the dynamic linker cannot preload {library:?}: \
+             move zescore to a path without a colon or semicolon"
+        ),
+    };
+    let others = env::var_os("LD_PRELOAD").unwrap_or_default();
+    command.env("LD_PRELOAD", list([entry, &others]));
+    Ok(())
+}
+
+/// Looks beside the executable, as after a build, and in `../lib`, as after an install.
+fn library(name: &str) -> Result<PathBuf> {
+    let executable = env::current_exe().context("cannot tell where zescore is installed")?;
+    let here = executable.parent().unwrap_or(&executable);
+    let lib = here.with_file_name("lib");
+    let found = [here.join(name), lib.join(name)]
+        .into_iter()
+        .find(|f| f.is_file());
+    found.with_context(|| format!("{name} is neither in {here:?} nor in {lib:?}: `make` builds it"))
+}
+
+fn switch(variable: &str) -> Result<bool> {
+    let value = env::var_os(variable).unwrap_or_default();
+    match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" | "" => Ok(false),
+        _ => bail!("{variable}={value:?}: expected true or false"),
+    }
+}
+
+fn append(command: &mut Command, variable: &str, entry: &OsStr) {
+    let others = env::var_os(variable).unwrap_or_default();
+    command.env(variable, list([&others, entry]));
+}
+
+/// An empty entry is left out: in a search path it would stand for the working directory.
+fn list(entries: [&OsStr; 2]) -> OsString {
+    let entries: Vec<_> = entries.into_iter().filter(|e| !e.is_empty()).collect();
+    entries.join(":".as_ref())
+}
+
+fn has_any(path: &Path, separators: &[u8]) -> bool {
+    let mut bytes = path.as_os_str().as_encoded_bytes().iter();
+    bytes.any(|byte| separators.contains(byte))
+}

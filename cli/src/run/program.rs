@@ -1,0 +1,62 @@
+//! Finds the program as a shell would, before anything is changed on its behalf.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access};
+
+/// Where the C library searches if there is no `PATH`.
+const DEFAULT_PATH: &str = "/bin:/usr/bin";
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot run {name:?}: {cause}")]
+pub struct Unrunnable {
+    name: OsString,
+    cause: io::Error,
+}
+
+impl Unrunnable {
+    pub fn new(name: &OsStr, cause: io::Error) -> Self {
+        let name = name.to_owned();
+        Self { name, cause }
+    }
+
+    /// The shell's.
+    pub fn exit_status(&self) -> u8 {
+        match self.cause.kind() {
+            ErrorKind::NotFound => 127,
+            _ => 126,
+        }
+    }
+}
+
+pub fn find(name: &OsStr) -> Result<PathBuf, Unrunnable> {
+    let found = if name.as_encoded_bytes().contains(&b'/') {
+        executable(name.into())
+    } else {
+        search(name.as_ref())
+    };
+    found.map_err(|cause| Unrunnable::new(name, cause))
+}
+
+fn search(name: &Path) -> io::Result<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+    let files = std::env::split_paths(&folders).map(|folder| folder.join(name));
+    let mut cause = io::Error::new(ErrorKind::NotFound, "not found on PATH");
+    for file in files.filter(|file| file.is_file()) {
+        match executable(file) {
+            Ok(file) => return Ok(file),
+            Err(error) => cause = error,
+        }
+    }
+    Err(cause)
+}
+
+fn executable(file: PathBuf) -> io::Result<PathBuf> {
+    if file.metadata()?.is_dir() {
+        return Err(ErrorKind::IsADirectory.into());
+    }
+    access(&file, AccessFlags::X_OK)?;
+    Ok(file)
+}

@@ -1,0 +1,123 @@
+//! Makes the launcher transparent to signals: it dies of none, passes on those that the program
+//! would have got in its place, and ends the way the program did.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Context, Result};
+use nix::libc;
+use nix::sys::prctl;
+use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
+use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
+
+/// Rust ignores SIGPIPE before `main`, so what we were started with is noted before that.
+static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_sigpipe() {
+        let before = set_ignored(Signal::SIGPIPE, true);
+        IGNORED_SIGPIPE.store(before.unwrap_or(false), Relaxed);
+    }
+    note_sigpipe
+};
+
+/// The state of signals that the launcher was started with.
+#[derive(Clone, Copy)]
+pub struct Original {
+    mask: SigSet,
+    ignored_sigchld: bool,
+}
+
+impl Original {
+    /// Safe to call between `fork` and `exec`.
+    pub fn restore(&self) -> io::Result<()> {
+        set_ignored(Signal::SIGPIPE, IGNORED_SIGPIPE.load(Relaxed))?;
+        set_ignored(Signal::SIGCHLD, self.ignored_sigchld)?;
+        Ok(self.mask.thread_set_mask()?)
+    }
+}
+
+pub struct Signals {
+    pub original: Original,
+    pending: SignalFd,
+}
+
+impl Signals {
+    /// From now on signals wait to be read, except those of job control: a shell has to see the
+    /// launcher stop.
+    pub fn take_over() -> Result<Self> {
+        let take_over = || {
+            let mut held = SigSet::all();
+            for stop in [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU] {
+                held.remove(stop);
+            }
+            let original = Original {
+                mask: held.thread_swap_mask(SigmaskHow::SIG_BLOCK)?,
+                // While it is ignored, the kernel discards the exit status of children.
+                ignored_sigchld: set_ignored(Signal::SIGCHLD, false)?,
+            };
+            let pending = SignalFd::with_flags(&held, SfdFlags::SFD_CLOEXEC)?;
+            nix::Result::Ok(Self { original, pending })
+        };
+        take_over().context("cannot watch for signals")
+    }
+
+    /// Waits for one signal, and passes it on if it is due to `child`.
+    pub fn relay_one(&self, child: Pid) {
+        if let Ok(Some(signal)) = self.pending.read_signal()
+            && is_due_to(child, &signal)
+        {
+            // SAFETY: the call takes no pointers. Unlike nix's, it knows the real-time signals.
+            unsafe { libc::kill(child.as_raw(), signal.ssi_signo as i32) };
+        }
+    }
+}
+
+fn is_due_to(child: Pid, signal: &siginfo) -> bool {
+    let to_foreground_group = signal.ssi_code == libc::SI_KERNEL
+        && match signal.ssi_signo as i32 {
+            libc::SIGINT | libc::SIGQUIT | libc::SIGWINCH => true,
+            // A terminal that hangs up tells only the leader of its session.
+            libc::SIGHUP | libc::SIGCONT => getsid(None) != Ok(getpid()),
+            _ => false,
+        };
+    let has_it_already = to_foreground_group && getpgid(Some(child)) == Ok(getpgrp());
+    let sender = Pid::from_raw(signal.ssi_pid as i32);
+    let is_our_own = sender == child || sender == getpid();
+    !(has_it_already || is_our_own || signal.ssi_signo == libc::SIGCHLD as u32)
+}
+
+/// Gives the exit code of `status`, or dies by its signal.
+pub fn end_like(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else {
+        return ExitCode::from(status.code().unwrap_or(1) as u8);
+    };
+    // A core file of ours could replace the program's.
+    _ = prctl::set_dumpable(false);
+    let mut only = *SigSet::empty().as_ref();
+    // SAFETY: the default disposition runs no code of ours, and `only` is a valid set.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::sigaddset(&mut only, signal);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
+        libc::raise(signal);
+    }
+    // The first process of a container is immune to its own signals.
+    ExitCode::from(128 + signal as u8)
+}
+
+/// Returns whether the signal was ignored before.
+fn set_ignored(which: Signal, ignored: bool) -> nix::Result<bool> {
+    let handler = if ignored {
+        SigHandler::SigIgn
+    } else {
+        SigHandler::SigDfl
+    };
+    // SAFETY: neither disposition runs any code.
+    unsafe { signal(which, handler) }.map(|before| matches!(before, SigHandler::SigIgn))
+}

@@ -62,7 +62,8 @@ impl Reader {
 
     /// The next item, `None` at the end, or an error where the journal is damaged.
     pub fn next(&mut self) -> io::Result<Option<Item<'_>>> {
-        if self.position >= self.length {
+        // Past the end, as after a room that is cut off, there is a frame that fails to load.
+        if self.position == self.length {
             return Ok(None);
         }
         let frame = Frame(self.position);

@@ -36,6 +36,8 @@ impl Stream {
 
 #[derive(Default)]
 pub(super) struct Contents {
+    /// No record is older.
+    start: Timestamp,
     pub regions: Vec<Region>,
     pub devices: Vec<Device>,
     pub contexts: Vec<Context>,
@@ -68,7 +70,10 @@ impl Scan {
             return Err(damaged("it names no process"));
         };
 
-        let mut contents = Contents::default();
+        let mut contents = Contents {
+            start: identity.start.ticks,
+            ..Contents::default()
+        };
         let damage = contents.read(&mut reader).err();
         if contents.locations.is_empty() {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
@@ -137,7 +142,10 @@ impl Contents {
                 require(queue.is_none_or(|queue| queue.index() < self.queues.len()))?;
                 require(!self.locations.is_empty() || location.kind == LocationKind::Thread)?;
                 self.locations.push(location);
-                self.streams.push(Stream::default());
+                self.streams.push(Stream {
+                    last: self.start,
+                    ..Stream::default()
+                });
             }
             Definition::Notice(notice) => self.notices.push(notice),
         }

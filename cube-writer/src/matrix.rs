@@ -15,7 +15,7 @@ use crate::metrics::{Metric, Quantity};
 pub struct Matrix<'a> {
     quantity: Quantity,
     paths: &'a CallPaths,
-    /// The rows that are not all zeros, with their numbers.
+    /// The rows that are stored, with their numbers. All others are zeros.
     rows: Vec<(u32, &'a PathNode)>,
     columns: usize,
     clock: TraceClock,
@@ -42,7 +42,10 @@ impl<'a> Matrix<'a> {
             clock,
         };
         let rows = (0..).zip(order.into_iter().map(|node| &paths.nodes[node]));
-        let rows = rows.filter(|(_, node)| matrix.amounts(node).any(|(_, amount)| amount > 0));
+        // pycubexr fails on a row of minima or maxima that is left out.
+        let rows = rows.filter(|(_, node)| {
+            metric.quantity.is_time() || matrix.amounts(node).any(|(_, amount)| amount > 0)
+        });
         matrix.rows = rows.collect();
         (!matrix.rows.is_empty()).then_some(matrix)
     }

@@ -1,0 +1,165 @@
+//! `zescore finalize`.
+
+mod support;
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Output, Stdio};
+use std::time::Instant;
+
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{SigSet, Signal};
+use serde_json::Value;
+use support::sample::{RECORDED, Sample, profiling, quiet_output, tool, tracing};
+use support::*;
+
+const RESULTS: [&str; 7] = [
+    "MANIFEST.md",
+    "profile.cubex",
+    "scorep.cfg",
+    "summary.json",
+    "traces",
+    "traces.def",
+    "traces.otf2",
+];
+
+fn finalizer(sample: &Sample) -> Command {
+    let mut command = zescore();
+    command.arg("finalize").arg(sample.directory());
+    command
+}
+
+fn finalize(sample: &Sample) -> Output {
+    let output = finalizer(sample).output().unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+    assert_eq!(stdout(&output), "");
+    output
+}
+
+fn summary(sample: &Sample) -> Value {
+    serde_json::from_slice(&fs::read(sample.directory().join("summary.json")).unwrap()).unwrap()
+}
+
+fn results(sample: &Sample) -> Vec<String> {
+    let mut names = names_in(sample.directory());
+    names.retain(|name| !name.starts_with("journal-"));
+    names
+}
+
+fn assert_trace_is_valid(sample: &Sample) {
+    if let Some(mut print) = tool("otf2-print") {
+        let anchor = sample.directory().join("traces.otf2");
+        quiet_output(print.args(["--silent", "-Werror"]).arg(anchor));
+    }
+}
+
+#[test]
+fn a_finished_experiment_is_left_alone_even_without_its_journals() {
+    let sample = Sample::of(&[tracing(), tracing()]);
+    let output = finalize(&sample);
+    assert_eq!(stderr(&output).matches("the abacus is slow").count(), 1);
+    assert_eq!(results(&sample), RESULTS);
+
+    let inodes = || RESULTS.map(|name| sample.directory().join(name).metadata().unwrap().ino());
+    let before = inodes();
+    assert_one_message(&finalize(&sample), 0, "already finished");
+    fs::remove_file(sample.journal()).unwrap();
+    assert_one_message(&finalize(&sample), 0, "already finished");
+    fs::remove_dir_all(sample.experiment.journal_folder()).unwrap();
+    assert_one_message(&finalize(&sample), 0, "already finished");
+    assert_eq!(inodes(), before);
+}
+
+#[test]
+fn what_a_running_process_adds_is_taken_in_later() {
+    for config in [tracing(), profiling()] {
+        let sample = Sample::of(std::slice::from_ref(&config));
+        finalize(&sample);
+        let mut program = sample.start(&config);
+        for launches in 1..=4 {
+            program.launch(1);
+            program.flush();
+            assert!(stderr(&finalize(&sample)).contains("still running"));
+            assert_eq!(
+                summary(&sample)["operations"]["recorded"],
+                RECORDED + launches
+            );
+            assert_eq!(summary(&sample)["complete"], false);
+        }
+        assert_one_message(&finalize(&sample), 0, "already finished");
+        program.end();
+        finalize(&sample);
+        assert_eq!(summary(&sample)["complete"], true);
+        assert_eq!(
+            sample.directory().join("traces.otf2").exists(),
+            config.tracing
+        );
+    }
+}
+
+#[test]
+fn finalizers_that_meet_leave_one_result() {
+    let sample = Sample::of(&[tracing(), tracing()]);
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| finalize(&sample))));
+    assert_eq!(results(&sample), RESULTS);
+    assert_trace_is_valid(&sample);
+}
+
+#[test]
+fn a_killed_finalizer_can_be_run_again() {
+    let sample = Sample::of(&vec![tracing(); 8]);
+    let start = Instant::now();
+    finalize(&sample);
+    let (duration, expected) = (start.elapsed(), summary(&sample));
+    for twentieths in 0..20 {
+        fs::remove_file(sample.directory().join("summary.json")).unwrap();
+        let mut victim = finalizer(&sample).stderr(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(duration * twentieths / 20);
+        victim.kill().unwrap();
+        victim.wait().unwrap();
+        finalize(&sample);
+        assert_eq!(summary(&sample), expected);
+        assert_trace_is_valid(&sample);
+    }
+}
+
+#[test]
+fn a_failed_write_is_one_message_and_leaves_no_results() {
+    let sample = Sample::empty();
+    let mut program = sample.start(&tracing());
+    (0..60_000).for_each(|_| program.launch(1));
+    program.end();
+    // While a file is closed, and while it is still being written.
+    for limit in [100, 100_000, 3_000_000] {
+        let restrict = move || {
+            SigSet::from(Signal::SIGXFSZ).thread_block()?;
+            Ok(setrlimit(Resource::RLIMIT_FSIZE, limit, limit)?)
+        };
+        // SAFETY: the closure makes system calls and nothing else.
+        let output = unsafe { finalizer(&sample).pre_exec(restrict).output() };
+        assert_one_message(&output.unwrap(), 1, "cannot write the trace");
+        assert!(results(&sample).is_empty());
+    }
+}
+
+#[test]
+fn other_directories_and_later_versions_are_refused() {
+    let sample = Sample::empty();
+    let scratch = sample.scratch.path();
+    fs::write(
+        sample.directory().join("summary.json"),
+        r#"{"version": 99}"#,
+    )
+    .unwrap();
+    for (directory, cause) in [
+        (scratch, "not an experiment directory"),
+        (&scratch.join("missing"), "No such file"),
+        (sample.directory(), "format version 99"),
+    ] {
+        for command in ["finalize", "report"] {
+            let output = zescore().arg(command).arg(directory).output().unwrap();
+            assert_one_message(&output, 1, cause);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `zescore report`.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::sample::{self, Sample, profiling, quiet_output};
+use support::*;
+
+fn finalized(sample: Sample) -> Sample {
+    let output = zescore().arg("finalize").arg(sample.directory()).output();
+    assert!(output.unwrap().status.success());
+    sample
+}
+
+#[test]
+fn json_has_the_accounting_and_the_tables() {
+    let sample = finalized(Sample::of(&[profiling()]));
+    let text = quiet_output(zescore().args(["report", "--json"]).arg(sample.directory()));
+    let report: Value = serde_json::from_str(&text).unwrap();
+
+    assert_eq!(
+        (&report["version"], &report["complete"]),
+        (&json!(1), &json!(true))
+    );
+    let operations = json!({"submitted": 63, "recorded": 62, "filtered": 0, "lost": 1, "late": 0, "adjusted": 0});
+    assert_eq!(report["operations"], operations);
+    let loss = json!({"reason": "not finished when the program ended", "count": 1});
+    assert_eq!(report["losses"], json!([loss]));
+
+    let assert_near = |value: &Value, expected: f64| {
+        let ratio = value.as_f64().unwrap() / expected;
+        assert!((0.98..1.02).contains(&ratio), "{value} is not {expected}");
+    };
+    assert_eq!(report["kernels"][0]["name"], sample::KERNEL);
+    assert_eq!(report["kernels"][0]["count"], sample::LAUNCHES);
+    assert_near(&report["kernels"][0]["seconds"], 100e-6);
+    assert_eq!(report["copies"][1]["direction"], "device to host");
+    assert_near(&report["copies"][1]["bytes_per_second"], 4096.0 / 2e-6);
+    assert_near(&report["processes"][0]["copy_seconds"], 8e-6);
+    assert_near(&report["queues"][0]["busy_seconds"], 124e-6);
+    assert_eq!(report["graphs"][0]["count"], sample::REPLAYS);
+    let node = &report["graphs"][0]["nodes"][1];
+    assert_eq!(node["name"], sample::AWKWARD_NAME);
+    for key in ["mean_seconds", "min_seconds", "max_seconds"] {
+        assert_near(&node[key], 2e-6);
+    }
+}
+
+#[test]
+fn text_has_every_table_and_no_control_character() {
+    let sample = finalized(Sample::of(&[profiling(), profiling()]));
+    let text = quiet_output(zescore().arg("report").arg(sample.directory()));
+    for part in [
+        sample::KERNEL,
+        "10.0 GiB",
+        "toyLaunch",
+        "Toy[0:0] of process 1 on Abacus",
+        "node 0: first",
+        "2 lost: not finished",
+        "the abacus is slow",
+    ] {
+        assert!(text.contains(part), "{part} is not in\n{text}");
+    }
+    assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
+}
+
+#[test]
+fn an_unfinalized_directory_gives_the_same_report_and_is_not_changed() {
+    let sample = Sample::of(&[sample::tracing()]);
+    let mut report = zescore();
+    report.args(["report", "--json"]).arg(sample.directory());
+    let early = report.output().unwrap();
+    assert_one_message(&early, 0, "zescore finalize");
+    assert_eq!(names_in(sample.directory()).len(), 1);
+    let _sample = finalized(sample);
+    assert_eq!(quiet_output(&mut report), stdout(&early));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let sample = finalized(Sample::of(&[profiling()]));
+    let (_, pipe) = std::io::pipe().unwrap();
+    quiet_output(zescore().arg("report").arg(sample.directory()).stdout(pipe));
+}

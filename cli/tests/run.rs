@@ -1,0 +1,158 @@
+//! `zescore run`, on shell scripts. One that stands for a GPU program brings a ready journal.
+
+mod support;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use support::sample::{self, Sample};
+use support::*;
+
+const BRING_JOURNAL: &str = r#"cp "$JOURNAL" "$SCOREP_EXPERIMENT_DIRECTORY/journal-$ZESCORE_RUN/""#;
+
+#[test]
+fn a_run_ends_with_results_and_the_program_s_status() {
+    let (site, sample) = (Installation::new(), Sample::of(&[sample::tracing()]));
+    fs::create_dir(site.work.join("out")).unwrap();
+    fs::write(site.work.join("out/precious"), "").unwrap();
+    let mut run = site.script(
+        &["-o", "out"],
+        &format!("cd /; {BRING_JOURNAL}; echo hi; exit 3"),
+    );
+    let output = run.env("JOURNAL", sample.journal()).output().unwrap();
+
+    assert_eq!((output.status.code(), stdout(&output)), (Some(3), "hi\n"));
+    let text = stderr(&output);
+    assert!(
+        text.starts_with("zescore: results in out: traces.otf2, profile.cubex"),
+        "{text}"
+    );
+    assert!(
+        text.contains("63 device operations: 62 recorded, 0 filtered, 1 lost"),
+        "{text}"
+    );
+    assert!(site.work.join("out/traces.otf2").exists());
+    let old = &names_in(&site.work)[1];
+    assert!(text.contains(old), "{text}");
+    assert_eq!(names_in(&site.work.join(old)), ["precious"]);
+}
+
+#[test]
+fn a_program_without_gpu_use_gets_one_message_and_no_directory() {
+    let site = Installation::new();
+    let output = site.run(&["true"]).output().unwrap();
+    assert_one_message(&output, 0, "made no Level Zero call");
+    assert!(names_in(&site.work).is_empty());
+
+    // The second run has an old directory to tell of.
+    for _ in 0..2 {
+        let output = site
+            .run(&["--trace", "-o", "out", "false"])
+            .output()
+            .unwrap();
+        assert_one_message(&output, 1, "made no Level Zero call");
+        assert!(!site.work.join("out/traces.otf2").exists());
+    }
+}
+
+#[test]
+fn the_notice_of_an_empty_journal_is_the_one_message() {
+    let (site, sample) = (Installation::new(), Sample::empty());
+    let program = sample.start(&sample::tracing());
+    program.measurement.notice("no tracing layer");
+    program.end();
+    let mut run = site.script(&["-o", "out"], BRING_JOURNAL);
+    let output = run.env("JOURNAL", sample.journal()).output().unwrap();
+    assert_eq!(stderr(&output), "zescore: no tracing layer\n");
+    assert!(!site.work.join("out/traces.otf2").exists());
+}
+
+#[test]
+fn a_failure_to_finalize_keeps_the_status() {
+    let output = Installation::new()
+        .script(&["-o", "out"], "rm -r out; exit 7")
+        .output();
+    assert_one_message(&output.unwrap(), 7, "cannot write into");
+}
+
+#[test]
+fn the_program_gets_the_variables_that_measure_it() {
+    let site = Installation::new();
+    let mut run = site.run(&["--trace", "-o", "out", "env"]);
+    run.env("ZESCORE_SOFT_DEVICE", "yes");
+    run.env("LD_PRELOAD", "libm.so.6")
+        .env("ASAN_OPTIONS", "a=1");
+    let output = run.output().unwrap();
+    let (lib, work) = (site.prefix.join("lib"), site.work.display());
+    for line in [
+        &format!("LD_PRELOAD={}/libzescore.so:libm.so.6", lib.display()),
+        &format!(
+            "ZE_ENABLE_ALT_DRIVERS={}/libzescore_soft_device.so",
+            lib.display()
+        ),
+        &format!("SCOREP_EXPERIMENT_DIRECTORY={work}/out"),
+        "ASAN_OPTIONS=a=1:verify_asan_link_order=0",
+        "SCOREP_ENABLE_TRACING=true",
+        "ZE_ENABLE_TRACING_LAYER=1",
+        "ZESCORE_LAUNCHER=1",
+    ] {
+        assert!(stdout(&output).lines().any(|set| set == line), "{line}");
+    }
+}
+
+#[test]
+fn a_blank_in_the_installation_s_path_works_and_a_colon_is_refused() {
+    let site = Installation::named("my tools");
+    let output = site.run(&["cat", "/proc/self/maps"]).output().unwrap();
+    assert!(stdout(&output).contains("my tools/lib/libzescore.so"));
+
+    let output = Installation::named("a:b").run(&["true"]).output().unwrap();
+    assert_one_message(&output, 2, "without a colon");
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
+    let site = Installation::new();
+    fs::create_dir(site.work.join("out")).unwrap();
+    fs::write(site.work.join("plain"), "").unwrap();
+    for (name, text) in [
+        ("orphan", "#!/no/such/shell\n"),
+        ("out/inside", "#!/bin/sh\n"),
+    ] {
+        fs::write(site.work.join(name), text).unwrap();
+        fs::set_permissions(site.work.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let refused = |command: &mut std::process::Command, status, cause| {
+        assert_one_message(&command.output().unwrap(), status, cause);
+        assert_eq!(names_in(&site.work), ["orphan", "out", "plain"]);
+        assert_eq!(names_in(&site.work.join("out")), ["inside"]);
+    };
+
+    for (program, status, cause) in [
+        ("no-such-program", 127, "not found on PATH"),
+        ("./missing", 127, "No such file"),
+        ("./orphan", 127, "./orphan"),
+        ("./plain", 126, "Permission denied"),
+        ("/usr", 126, "directory"),
+        ("out/inside", 2, "holds the program"),
+    ] {
+        refused(&mut site.run(&["-o", "out", program]), status, cause);
+    }
+    let touch = |directory| site.run(&["-o", directory, "touch", "ran"]);
+    for (variable, value) in [
+        ("SCOREP_TOTAL_MEMORY", "lots"),
+        ("SCOREP_LEVEL_ZERO_ENABLE", "kernal"),
+        ("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", "false"),
+        ("ZESCORE_SOFT_DEVICE", "perhaps"),
+    ] {
+        refused(touch("out").env(variable, value), 2, variable);
+    }
+    refused(&mut touch("plain/out"), 2, "Not a directory");
+    refused(&mut touch("."), 2, "working directory");
+    fs::remove_file(site.prefix.join("lib/libzescore.so")).unwrap();
+    refused(&mut touch("out"), 2, "libzescore.so");
+
+    let output = site.run(&["--tarce", "--", "true"]).output().unwrap();
+    assert!(stderr(&output).contains("--trace"));
+    assert_eq!(output.status.code(), Some(2));
+}

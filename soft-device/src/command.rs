@@ -2,7 +2,7 @@
 
 use crate::clock::Clock;
 use crate::engine::Latch;
-use crate::error::Result;
+
 use crate::event::Event;
 use crate::ffi::{Address, Callback};
 use crate::program::Launch;
@@ -159,7 +159,7 @@ impl Action {
 
     /// Does the work, as of the true time `start`. For a timestamp query, `queried` holds what
     /// each event stood for at submission.
-    pub fn run(&self, clock: &Clock, start: u64, queried: &[Arc<Latch>]) -> Result {
+    pub fn run(&self, clock: &Clock, start: u64, queried: &[Arc<Latch>]) -> Result<(), String> {
         match self {
             Self::Launch(launch) => launch.run()?,
             Self::LaunchMany { launches, count } => {

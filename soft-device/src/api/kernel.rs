@@ -83,10 +83,16 @@ pub fn set_cache_config(_: Arc<Kernel>, _: ze_cache_config_flags_t) -> Result {
 }
 
 pub fn properties(kernel: Arc<Kernel>, out: Out<ze_kernel_properties_t>) -> Result {
+    let function = kernel.function();
+    let (signature, subgroup_size) = (&function.signature, function.subgroup_size());
     out.describe(ze_kernel_properties_t {
-        numKernelArgs: kernel.function().argument_sizes().len() as u32,
-        maxSubgroupSize: 16,
-        maxNumSubgroups: MAX_GROUP_SIZE / 16,
+        numKernelArgs: signature.parameters.len() as u32,
+        requiredGroupSizeX: signature.group_size[0],
+        requiredGroupSizeY: signature.group_size[1],
+        requiredGroupSizeZ: signature.group_size[2],
+        requiredSubgroupSize: signature.subgroup_size,
+        maxSubgroupSize: subgroup_size,
+        maxNumSubgroups: MAX_GROUP_SIZE / subgroup_size,
         ..Default::default()
     })?;
     let chain = Chain::of(&out.input());
@@ -100,7 +106,7 @@ pub fn properties(kernel: Arc<Kernel>, out: Out<ze_kernel_properties_t>) -> Resu
     chain.describe(
         ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES,
         ze_kernel_preferred_group_size_properties_t {
-            preferredMultiple: 16,
+            preferredMultiple: subgroup_size,
             ..Default::default()
         },
     )
@@ -108,4 +114,12 @@ pub fn properties(kernel: Arc<Kernel>, out: Out<ze_kernel_properties_t>) -> Resu
 
 pub fn name(kernel: Arc<Kernel>, size: Out<usize>, out: Out<c_char>) -> Result {
     out.text(size, kernel.function().name.as_bytes())
+}
+
+/// No attribute is reported. The program passes its buffer by reference.
+pub fn source_attributes(_: Arc<Kernel>, size: Out<u32>, buffer: In<*mut c_char>) -> Result {
+    if buffer.optional().is_some_and(|text| !text.is_null()) && size.input().get()? > 0 {
+        buffer.field::<_, Out<c_char>>(|text| text)?.set(0)?;
+    }
+    size.set(1)
 }

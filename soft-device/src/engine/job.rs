@@ -91,8 +91,11 @@ impl Job {
                     timing.tiles = self.queue.tiles();
                 }
                 let run = || {
-                    if let Err(error) = action.run(clock, time, queried) {
-                        say(format_args!("{} failed: {}", action.name(), error.reason));
+                    if let Err(reason) = action.run(clock, time, queried) {
+                        say(format_args!(
+                            "kernel {} did not run: {reason}",
+                            action.name()
+                        ));
                     }
                 };
                 // What an instant command writes is its completion, so its line must come first.

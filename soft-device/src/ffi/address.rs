@@ -14,8 +14,8 @@ pub struct Address(pub(super) usize);
 
 impl Address {
     /// The value of a kernel argument that the kernel takes as a pointer.
-    pub fn from_argument(bytes: [u8; 8]) -> Self {
-        Self(usize::from_ne_bytes(bytes))
+    pub fn from_argument(value: u64) -> Self {
+        Self(value as usize)
     }
 
     pub fn is_null(self) -> bool {

@@ -7,6 +7,7 @@
 mod address;
 mod argument;
 mod entry;
+pub mod opencl;
 pub mod os;
 pub mod process;
 mod tables;

@@ -196,6 +196,8 @@ tables! {
         0 pfnCreate module::create,
         0 pfnDestroy api::destroy::<Module>,
         0 pfnGetNativeBinary module::native_binary,
+        0 pfnDynamicLink module::link,
+        0 pfnGetGlobalPointer module::global,
         0 pfnGetKernelNames module::kernel_names,
         0 pfnGetProperties module::properties,
     }
@@ -214,6 +216,7 @@ tables! {
         0 pfnSetIndirectAccess kernel::set_indirect_access,
         0 pfnGetIndirectAccess kernel::indirect_access,
         0 pfnGetProperties kernel::properties,
+        0 pfnGetSourceAttributes kernel::source_attributes,
         0 pfnGetName kernel::name,
     }
     zeGetKernelExpProcAddrTable(ze_kernel_exp_dditable_t, "zeKernel") {

@@ -1,6 +1,7 @@
 //! The kernels that need nothing installed.
 
-use super::{Argument, Launch};
+use super::Argument;
+use super::spirv::Parameter::{self, Pointer, Value};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::ffi::Address;
@@ -23,30 +24,28 @@ pub enum Builtin {
 }
 
 impl Builtin {
-    pub fn named(name: &str) -> Self {
-        match name {
-            "heat_step" => Self::HeatStep,
-            "add_one" => Self::AddOne,
+    pub fn named(name: &CStr) -> Self {
+        match name.to_bytes() {
+            b"heat_step" => Self::HeatStep,
+            b"add_one" => Self::AddOne,
             _ => Self::Busy,
         }
     }
 
-    /// The size of each parameter.
-    pub fn parameters(self) -> &'static [usize] {
+    pub fn parameters(self) -> Vec<Parameter> {
         match self {
-            Self::HeatStep => &[8, 8, 4, 4],
-            Self::AddOne | Self::Busy => &[8],
+            Self::HeatStep => vec![Pointer, Pointer, Value(4), Value(4)],
+            Self::AddOne => vec![Pointer],
+            Self::Busy => vec![Value(8)],
         }
     }
 
     /// Fails if the kernel could not run with these arguments.
     pub fn check(self, arguments: &[Argument]) -> Result {
-        let pointers = match self {
-            Self::HeatStep => 2,
-            Self::AddOne => 1,
-            Self::Busy => 0,
+        let null = |(parameter, argument): (_, &Argument)| {
+            parameter == Pointer && argument.address().is_null()
         };
-        match (0..pointers).find(|&index| pointer(&arguments[index]).is_null()) {
+        match self.parameters().into_iter().zip(arguments).position(null) {
             Some(index) => Err(Error::misuse(
                 ZE_RESULT_ERROR_INVALID_ARGUMENT,
                 format!("argument {index} of the kernel is null or not set"),
@@ -55,27 +54,22 @@ impl Builtin {
         }
     }
 
-    pub fn run(self, launch: &Launch) {
-        let arguments = &launch.arguments;
-        let number = |index: usize| u32::from_ne_bytes(arguments[index].bytes()) as usize;
+    pub fn run(self, arguments: &[Argument]) {
+        let side = |index: usize| arguments[index].number() as u32 as usize;
         match self {
             Self::HeatStep => heat_step(
-                pointer(&arguments[0]),
-                pointer(&arguments[1]),
-                number(2),
-                number(3),
+                arguments[0].address(),
+                arguments[1].address(),
+                side(2),
+                side(3),
             ),
-            Self::AddOne => pointer(&arguments[0]).increment(),
+            Self::AddOne => arguments[0].address().increment(),
             Self::Busy => clock::pass(match &arguments[0] {
                 Argument::Unset => DEFAULT_TIME,
-                time => Duration::from_nanos(u64::from_ne_bytes(time.bytes())),
+                time => Duration::from_nanos(time.number()),
             }),
         }
     }
-}
-
-fn pointer(argument: &Argument) -> Address {
-    Address::from_argument(argument.bytes())
 }
 
 /// Each inner cell becomes the mean of its four neighbours. The border stays as it is.

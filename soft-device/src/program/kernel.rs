@@ -1,8 +1,8 @@
 //! A kernel, and a launch of it.
 
-use super::builtin::Builtin;
+use super::function::{Argument, Code, Function};
 use crate::error::{Error, Result, require};
-use crate::ffi::Address;
+use crate::ffi::{Address, opencl};
 use crate::handles::Object;
 use crate::lock::Lock;
 use level_zero_sys::*;
@@ -24,7 +24,7 @@ impl Object for Kernel {
 impl Kernel {
     pub fn new(function: Function) -> Self {
         let launch = Launch {
-            arguments: vec![Argument::Unset; function.argument_sizes().len()],
+            arguments: vec![Argument::Unset; function.signature.parameters.len()],
             function: Arc::new(function),
             groups: Groups::Direct([1; 3]),
             group_size: [1; 3],
@@ -45,59 +45,6 @@ impl Kernel {
             groups,
             ..self.next.lock().clone()
         }
-    }
-}
-
-pub struct Function {
-    pub name: String,
-    pub code: Code,
-}
-
-pub enum Code {
-    Builtin(Builtin),
-}
-
-impl Function {
-    /// Reads arguments that come without their sizes.
-    pub fn read_arguments(&self, values: &[Address]) -> Vec<Argument> {
-        values
-            .iter()
-            .zip(self.argument_sizes())
-            .map(|(&value, size)| Argument::read(value, size))
-            .collect()
-    }
-
-    pub fn argument_sizes(&self) -> Vec<usize> {
-        match &self.code {
-            Code::Builtin(builtin) => builtin.parameters().to_vec(),
-        }
-    }
-}
-
-#[derive(Clone)]
-pub enum Argument {
-    Unset,
-    /// A null value of some size: local memory for a parameter that points there, else zeros.
-    Null(usize),
-    Value(Arc<[u8]>),
-}
-
-impl Argument {
-    pub fn read(value: Address, size: usize) -> Self {
-        if value.is_null() {
-            Self::Null(size)
-        } else {
-            Self::Value(value.to_vec(size).into())
-        }
-    }
-
-    /// The first `N` bytes, padded with zeros.
-    pub fn bytes<const N: usize>(&self) -> [u8; N] {
-        let value: &[u8] = match self {
-            Self::Value(value) => value,
-            Self::Unset | Self::Null(_) => &[],
-        };
-        std::array::from_fn(|index| value.get(index).copied().unwrap_or(0))
     }
 }
 
@@ -153,10 +100,11 @@ impl Launch {
     pub fn check(&self) -> Result {
         match &self.function.code {
             Code::Builtin(builtin) => builtin.check(&self.arguments),
+            Code::Compiled(_) => Ok(()),
         }
     }
 
-    pub fn run(&self) -> Result {
+    pub fn run(&self) -> std::result::Result<(), String> {
         let groups = match self.groups {
             Groups::Direct(groups) => groups,
             Groups::Indirect(address) => address.read(),
@@ -165,7 +113,20 @@ impl Launch {
             return Ok(());
         }
         match &self.function.code {
-            Code::Builtin(builtin) => builtin.run(self),
+            Code::Builtin(builtin) => builtin.run(&self.arguments),
+            Code::Compiled(kernel) => {
+                let local = self.group_size.map(|side| side as usize);
+                let global = std::array::from_fn(|axis| local[axis] * groups[axis] as usize);
+                let offset = self.offset.map(|offset| offset as usize);
+                kernel.run(
+                    &self.function.values(&self.arguments),
+                    &opencl::Range {
+                        offset,
+                        global,
+                        local,
+                    },
+                )?;
+            }
         }
         Ok(())
     }

@@ -1,0 +1,7 @@
+//! An OpenCL runtime for the CPU, which compiles and runs SPIR-V. It is opened at first use.
+
+mod api;
+mod program;
+mod runtime;
+
+pub use program::{Kernel, Program, Range, Value};

@@ -1,0 +1,102 @@
+//! The code of a kernel, and the arguments that it takes.
+
+use super::builtin::Builtin;
+use super::spirv::{Parameter, Signature};
+use crate::ffi::Address;
+use crate::ffi::opencl::{self, Value};
+use std::sync::Arc;
+
+pub struct Function {
+    pub name: String,
+    pub signature: Signature,
+    pub code: Code,
+}
+
+pub enum Code {
+    Builtin(Builtin),
+    Compiled(opencl::Kernel),
+}
+
+impl Function {
+    pub fn new(signature: Signature, code: Code) -> Self {
+        Self {
+            name: signature.name.to_string_lossy().into_owned(),
+            signature,
+            code,
+        }
+    }
+
+    pub fn subgroup_size(&self) -> u32 {
+        let compiled = match &self.code {
+            Code::Builtin(_) => None,
+            Code::Compiled(kernel) => kernel.subgroup_size(super::MAX_GROUP_SIZE as usize).ok(),
+        };
+        compiled.map_or(16, |size| size.max(1) as u32)
+    }
+
+    /// Reads arguments that come without their sizes.
+    pub fn read_arguments(&self, values: &[Address]) -> Vec<Argument> {
+        let read = |(&value, parameter): (&Address, &Parameter)| match *parameter {
+            _ if value.is_null() && matches!(self.code, Code::Builtin(_)) => Argument::Unset,
+            Parameter::Local if !value.is_null() => Argument::Null(value.read()),
+            Parameter::Local | Parameter::Pointer => Argument::read(value, size_of::<usize>()),
+            Parameter::Value(size) => Argument::read(value, size),
+        };
+        values
+            .iter()
+            .zip(&self.signature.parameters)
+            .map(read)
+            .collect()
+    }
+
+    /// The arguments as OpenCL takes them.
+    pub fn values(&self, arguments: &[Argument]) -> Vec<Value> {
+        let value = |(argument, parameter): (&Argument, &Parameter)| match (*parameter, argument) {
+            (Parameter::Pointer, _) => Value::Pointer(argument.address()),
+            (Parameter::Local, &Argument::Null(size)) => Value::Local(size.max(1)),
+            (Parameter::Local, _) => Value::Local(1),
+            (Parameter::Value(size), _) => Value::Bytes(argument.padded().take(size).collect()),
+        };
+        arguments
+            .iter()
+            .zip(&self.signature.parameters)
+            .map(value)
+            .collect()
+    }
+}
+
+#[derive(Clone)]
+pub enum Argument {
+    Unset,
+    /// A null value of some size: local memory for a parameter that points there, else zeros.
+    Null(usize),
+    Value(Arc<[u8]>),
+}
+
+impl Argument {
+    pub fn read(value: Address, size: usize) -> Self {
+        if value.is_null() {
+            Self::Null(size)
+        } else {
+            Self::Value(value.to_vec(size).into())
+        }
+    }
+
+    pub fn number(&self) -> u64 {
+        let mut bytes = self.padded();
+        u64::from_le_bytes(std::array::from_fn(|_| bytes.next().unwrap_or(0)))
+    }
+
+    pub fn address(&self) -> Address {
+        Address::from_argument(self.number())
+    }
+
+    /// The bytes, and then zeros without end.
+    fn padded(&self) -> impl Iterator<Item = u8> {
+        let bytes: &[u8] = match self {
+            Self::Value(bytes) => bytes,
+            Self::Unset | Self::Null(_) => &[],
+        };
+        bytes.iter().copied().chain(std::iter::repeat(0))
+    }
+}

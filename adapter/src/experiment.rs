@@ -3,7 +3,7 @@
 //! A run marks its directory with a folder `journal-<run id>`. Making that folder is the only
 //! step of a claim that matters, so any number of processes can claim at once, without a lock.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
@@ -95,10 +95,12 @@ pub struct Experiment {
 impl Experiment {
     /// Makes `directory` the one of `run`, or joins it if it already is. What another run or
     /// anything else left there is moved aside if `overwrite` allows, and refused if not.
+    ///
+    /// A process whose run has been moved aside by a later one follows it to its new name.
     pub fn claim(directory: &Path, run: &RunId, overwrite: bool) -> Result<Self, DirectoryError> {
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
         // A link is followed, so that the results land on the file system that it leads to.
-        let directory = fs::canonicalize(directory)
+        let mut directory = fs::canonicalize(directory)
             .or_else(|_| std::path::absolute(directory).map(|path| path.components().collect()))
             .map_err(unusable)?;
         let marker = OsString::from(format!("{JOURNALS}{run}"));
@@ -109,10 +111,11 @@ impl Experiment {
         };
         let mut moved_aside = None;
         if !entries.is_empty() && !entries.contains(&marker) {
-            if !overwrite {
-                return Err(DirectoryError::Exists(directory));
+            match sibling_with(&marker, &directory) {
+                Some(own) => directory = own,
+                None if overwrite => moved_aside = move_aside(&directory, run)?,
+                None => return Err(DirectoryError::Exists(directory)),
             }
-            moved_aside = move_aside(&directory, run)?;
         }
         let journals = directory.join(marker);
         fs::create_dir_all(&journals).map_err(unusable)?;
@@ -170,6 +173,16 @@ fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
     Ok(names)
 }
 
+/// The directory `<name>-<stamp>` that holds `marker`.
+fn sibling_with(marker: &OsStr, directory: &Path) -> Option<PathBuf> {
+    let (parent, own) = (directory.parent()?, directory.file_name()?);
+    let prefix = [own.as_encoded_bytes(), b"-"].concat();
+    let names = names_in(parent).ok()?.into_iter();
+    let names = names.filter(|name| name.as_encoded_bytes().starts_with(&prefix));
+    let mut siblings = names.map(|name| parent.join(name));
+    siblings.find(|sibling| sibling.join(marker).exists())
+}
+
 /// Renames `directory` to `<name>-<stamp>`; `None` if another process of the run was faster.
 fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf>, DirectoryError> {
     if std::env::current_dir().is_ok_and(|current| current.starts_with(directory)) {
@@ -223,6 +236,17 @@ mod tests {
             assert_eq!(names_in(scratch.path()).unwrap().len(), 2);
             assert_eq!(claims[0].journals().unwrap().len(), 4);
         }
+    }
+
+    #[test]
+    fn a_straggler_of_an_earlier_run_leaves_the_later_run_alone() {
+        let (_scratch, directory) = occupied();
+        let claim = |run| Experiment::claim(&directory, run, true).unwrap();
+        let (earlier, later) = (RunId::fresh(), RunId::fresh());
+        claim(&earlier);
+        let current = claim(&later);
+        assert_eq!(Some(claim(&earlier).directory()), current.moved_aside());
+        assert!(current.journal_folder().exists());
     }
 
     #[test]

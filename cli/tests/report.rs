@@ -22,7 +22,9 @@ fn json_has_the_accounting_and_the_tables() {
         (&report["version"], &report["complete"]),
         (&json!(1), &json!(true))
     );
-    let operations = json!({"submitted": 63, "recorded": 62, "filtered": 0, "lost": 1, "late": 0, "adjusted": 0});
+    let operations = json!({
+        "submitted": 63, "recorded": 62, "filtered": 0, "lost": 1, "late": 0, "adjusted": 0
+    });
     assert_eq!(report["operations"], operations);
     let loss = json!({"reason": "not finished when the program ended", "count": 1});
     assert_eq!(report["losses"], json!([loss]));

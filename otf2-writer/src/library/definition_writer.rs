@@ -44,7 +44,7 @@ struct NextIds {
 /// Writes a definition. With a kind before it, gives it the next id of that kind and returns that.
 macro_rules! define {
     ($self:ident, $function:ident($($argument:expr),*)) => {
-        // SAFETY: the archive is open while it is borrowed, and pointer arguments come from borrows.
+        // SAFETY: the borrowed archive is open, and pointer arguments come from borrows.
         check(unsafe { $function($self.writer.as_ptr(), $($argument),*) })
     };
     ($self:ident.$kind:ident, $function:ident($($argument:expr),*)) => {{
@@ -54,17 +54,23 @@ macro_rules! define {
     }};
 }
 
-#[rustfmt::skip]
 impl DefinitionWriter<'_> {
     pub(super) fn new(writer: NonNull<OTF2_GlobalDefWriter>) -> Self {
-        Self { writer, strings: HashMap::new(), next: NextIds::default(), archive: PhantomData }
+        Self {
+            writer,
+            strings: HashMap::new(),
+            next: NextIds::default(),
+            archive: PhantomData,
+        }
     }
 
     /// `date` is that of the first tick, in nanoseconds since 1970.
     pub fn clock(&mut self, ticks_per_second: u64, ticks: Range<u64>, date: u64) -> Result<()> {
         let length = ticks.end.saturating_sub(ticks.start);
-        define!(self, OTF2_GlobalDefWriter_WriteClockProperties(
-            ticks_per_second, ticks.start, length, date))
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteClockProperties(ticks_per_second, ticks.start, length, date)
+        )
     }
 
     pub fn string(&mut self, text: &str) -> Result<OTF2_StringRef> {
@@ -72,28 +78,58 @@ impl DefinitionWriter<'_> {
             return Ok(id);
         }
         let stored = c_string(text);
-        let id = define!(self.string, OTF2_GlobalDefWriter_WriteString(stored.as_ptr()))?;
+        let id = define!(
+            self.string,
+            OTF2_GlobalDefWriter_WriteString(stored.as_ptr())
+        )?;
         self.strings.insert(text.to_owned(), id);
         Ok(id)
     }
 
-    pub fn attribute(&mut self, name: &str, help: &str, kind: OTF2_Type) -> Result<OTF2_AttributeRef> {
+    pub fn attribute(
+        &mut self,
+        name: &str,
+        help: &str,
+        kind: OTF2_Type,
+    ) -> Result<OTF2_AttributeRef> {
         let (name, help) = (self.string(name)?, self.string(help)?);
-        define!(self.attribute, OTF2_GlobalDefWriter_WriteAttribute(name, help, kind))
+        define!(
+            self.attribute,
+            OTF2_GlobalDefWriter_WriteAttribute(name, help, kind)
+        )
     }
 
     pub fn parameter(&mut self, name: &str) -> Result<OTF2_ParameterRef> {
         let name = self.string(name)?;
-        define!(self.parameter, OTF2_GlobalDefWriter_WriteParameter(name, OTF2_PARAMETER_TYPE_UINT64))
+        define!(
+            self.parameter,
+            OTF2_GlobalDefWriter_WriteParameter(name, OTF2_PARAMETER_TYPE_UINT64)
+        )
     }
 
     pub fn region(&mut self, region: &RegionDefinition) -> Result<OTF2_RegionRef> {
         let description = self.string("")?;
-        let (name, canonical) = (self.string(region.name)?, self.string(region.canonical_name)?);
-        let file = region.file.map_or(Ok(OTF2_UNDEFINED_STRING), |file| self.string(file))?;
-        define!(self.region, OTF2_GlobalDefWriter_WriteRegion(
-            name, canonical, description, region.role, region.paradigm, OTF2_REGION_FLAG_NONE,
-            file, 0, 0))
+        let (name, canonical) = (
+            self.string(region.name)?,
+            self.string(region.canonical_name)?,
+        );
+        let file = region
+            .file
+            .map_or(Ok(OTF2_UNDEFINED_STRING), |file| self.string(file))?;
+        define!(
+            self.region,
+            OTF2_GlobalDefWriter_WriteRegion(
+                name,
+                canonical,
+                description,
+                region.role,
+                region.paradigm,
+                OTF2_REGION_FLAG_NONE,
+                file,
+                0,
+                0
+            )
+        )
     }
 
     pub fn node(
@@ -104,14 +140,28 @@ impl DefinitionWriter<'_> {
         parent: OTF2_SystemTreeNodeRef,
     ) -> Result<OTF2_SystemTreeNodeRef> {
         let (name, class) = (self.string(name)?, self.string(class)?);
-        let id = define!(self.node, OTF2_GlobalDefWriter_WriteSystemTreeNode(name, class, parent))?;
-        define!(self, OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(id, domain)).map(|()| id)
+        let id = define!(
+            self.node,
+            OTF2_GlobalDefWriter_WriteSystemTreeNode(name, class, parent)
+        )?;
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(id, domain)
+        )
+        .map(|()| id)
     }
 
-    pub fn node_property(&mut self, node: OTF2_SystemTreeNodeRef, name: &str, value: &str) -> Result<()> {
+    pub fn node_property(
+        &mut self,
+        node: OTF2_SystemTreeNodeRef,
+        name: &str,
+        value: &str,
+    ) -> Result<()> {
         let (name, value) = (self.string(name)?, self.string_value(value)?);
-        define!(self, OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(
-            node, name, OTF2_TYPE_STRING, value))
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteSystemTreeNodeProperty(node, name, OTF2_TYPE_STRING, value)
+        )
     }
 
     pub fn location_group(
@@ -122,7 +172,10 @@ impl DefinitionWriter<'_> {
         creator: OTF2_LocationGroupRef,
     ) -> Result<OTF2_LocationGroupRef> {
         let name = self.string(name)?;
-        define!(self.location_group, OTF2_GlobalDefWriter_WriteLocationGroup(name, kind, node, creator))
+        define!(
+            self.location_group,
+            OTF2_GlobalDefWriter_WriteLocationGroup(name, kind, node, creator)
+        )
     }
 
     pub fn location(
@@ -134,13 +187,23 @@ impl DefinitionWriter<'_> {
         group: OTF2_LocationGroupRef,
     ) -> Result<()> {
         let name = self.string(name)?;
-        define!(self, OTF2_GlobalDefWriter_WriteLocation(id, name, kind, events, group))
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteLocation(id, name, kind, events, group)
+        )
     }
 
-    pub fn location_property(&mut self, location: OTF2_LocationRef, name: &str, value: &str) -> Result<()> {
+    pub fn location_property(
+        &mut self,
+        location: OTF2_LocationRef,
+        name: &str,
+        value: &str,
+    ) -> Result<()> {
         let (name, value) = (self.string(name)?, self.string_value(value)?);
-        define!(self, OTF2_GlobalDefWriter_WriteLocationProperty(
-            location, name, OTF2_TYPE_STRING, value))
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteLocationProperty(location, name, OTF2_TYPE_STRING, value)
+        )
     }
 
     pub fn group(
@@ -151,27 +214,62 @@ impl DefinitionWriter<'_> {
         members: &[u64],
     ) -> Result<OTF2_GroupRef> {
         let name = self.string(name)?;
-        define!(self.group, OTF2_GlobalDefWriter_WriteGroup(
-            name, kind, paradigm, OTF2_GROUP_FLAG_NONE, members.len() as u32, members.as_ptr()))
+        define!(
+            self.group,
+            OTF2_GlobalDefWriter_WriteGroup(
+                name,
+                kind,
+                paradigm,
+                OTF2_GROUP_FLAG_NONE,
+                members.len() as u32,
+                members.as_ptr()
+            )
+        )
     }
 
     /// Defines a window together with an unnamed communicator over `group`.
     pub fn window(&mut self, name: &str, group: OTF2_GroupRef) -> Result<OTF2_RmaWinRef> {
         let (name, unnamed) = (self.string(name)?, self.string("")?);
-        let communicator = define!(self.communicator, OTF2_GlobalDefWriter_WriteComm(
-            unnamed, group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE))?;
-        define!(self.window, OTF2_GlobalDefWriter_WriteRmaWin(
-            name, communicator, OTF2_RMA_WIN_FLAG_NONE))
+        let communicator = define!(
+            self.communicator,
+            OTF2_GlobalDefWriter_WriteComm(
+                unnamed,
+                group,
+                OTF2_UNDEFINED_COMM,
+                OTF2_COMM_FLAG_NONE
+            )
+        )?;
+        define!(
+            self.window,
+            OTF2_GlobalDefWriter_WriteRmaWin(name, communicator, OTF2_RMA_WIN_FLAG_NONE)
+        )
     }
 
     /// Defines a metric class for a number of bytes that holds until its next value.
     pub fn byte_gauge(&mut self, name: &str) -> Result<OTF2_MetricRef> {
         let (name, unit) = (self.string(name)?, self.string("bytes")?);
-        let member = define!(self.metric_member, OTF2_GlobalDefWriter_WriteMetricMember(
-            name, name, OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_UINT64,
-            OTF2_BASE_DECIMAL, 0, unit))?;
-        define!(self.metric, OTF2_GlobalDefWriter_WriteMetricClass(
-            1, &member, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_ABSTRACT))
+        let member = define!(
+            self.metric_member,
+            OTF2_GlobalDefWriter_WriteMetricMember(
+                name,
+                name,
+                OTF2_METRIC_TYPE_OTHER,
+                OTF2_METRIC_ABSOLUTE_NEXT,
+                OTF2_TYPE_UINT64,
+                OTF2_BASE_DECIMAL,
+                0,
+                unit
+            )
+        )?;
+        define!(
+            self.metric,
+            OTF2_GlobalDefWriter_WriteMetricClass(
+                1,
+                &member,
+                OTF2_METRIC_ASYNCHRONOUS,
+                OTF2_RECORDER_KIND_ABSTRACT
+            )
+        )
     }
 
     /// The id of the next metric, for events that must be written before it can be defined.
@@ -185,11 +283,19 @@ impl DefinitionWriter<'_> {
         recorder: OTF2_LocationRef,
         scope: OTF2_LocationGroupRef,
     ) -> Result<OTF2_MetricRef> {
-        define!(self.metric, OTF2_GlobalDefWriter_WriteMetricInstance(
-            class, recorder, OTF2_SCOPE_LOCATION_GROUP, scope.into()))
+        define!(
+            self.metric,
+            OTF2_GlobalDefWriter_WriteMetricInstance(
+                class,
+                recorder,
+                OTF2_SCOPE_LOCATION_GROUP,
+                scope.into()
+            )
+        )
     }
 
     fn string_value(&mut self, text: &str) -> Result<OTF2_AttributeValue> {
-        self.string(text).map(|id| OTF2_AttributeValue { stringRef: id })
+        self.string(text)
+            .map(|id| OTF2_AttributeValue { stringRef: id })
     }
 }

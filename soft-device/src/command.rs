@@ -185,6 +185,26 @@ impl Action {
 }
 
 impl Command {
+    /// Swaps each waited, signalled or queried event for which `replacement` has another.
+    pub fn replace_events(&mut self, replacement: impl Fn(&Arc<Event>) -> Option<Arc<Event>>) {
+        let queries = match &mut self.action {
+            Action::QueryTimestamps(queries) => &mut queries[..],
+            _ => &mut [],
+        };
+        let queried = queries.iter_mut().map(|(event, _)| event);
+        for event in self
+            .events
+            .waits
+            .iter_mut()
+            .chain(&mut self.events.signal)
+            .chain(queried)
+        {
+            if let Some(other) = replacement(event) {
+                *event = other;
+            }
+        }
+    }
+
     /// Every event that the command names.
     pub fn all_events(&self) -> impl Iterator<Item = &Arc<Event>> {
         let (reset, queries) = match &self.action {

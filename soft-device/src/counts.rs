@@ -30,7 +30,7 @@ impl Counts {
 
     pub fn write(&self) {
         let key = |tally, name| match tally {
-            Tally::Called => format!("{name}"),
+            Tally::Called => String::from(name),
             Tally::Refused => format!("refused:{name}"),
             Tally::Blocked => format!("blocked:{name}"),
         };

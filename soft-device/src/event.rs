@@ -9,6 +9,7 @@ use crate::counts::Tally;
 use crate::driver::driver;
 use crate::engine::{Engine, Latch, Signal};
 use crate::error::{Error, Result};
+use crate::graph::Mark;
 use crate::handles::{Named, Object};
 use crate::lock::Lock;
 use crate::timing::{rubbish, uniform};
@@ -62,6 +63,7 @@ struct State {
     stays_plain: bool,
     /// The last reset that was submitted to each engine.
     resets: Vec<(Engine, Arc<Latch>)>,
+    mark: Option<Mark>,
 }
 
 /// The kind of list that an event is appended to.
@@ -124,6 +126,33 @@ impl Event {
             flag: Latch::opened(),
             state: Lock::default(),
         }
+    }
+
+    /// A new event like this one, which must be counter-based.
+    pub fn stand_in(&self) -> Self {
+        Self {
+            context: self.context.clone(),
+            pool: None,
+            flag: Latch::opened(),
+            state: Lock::default(),
+            ..*self
+        }
+    }
+
+    /// Whether a graph that captures the event's signal keeps it to itself.
+    pub fn is_graph_internal(&self) -> bool {
+        self.counter_flags
+            .is_some_and(|flags| flags & ZE_EVENT_COUNTER_BASED_FLAG_GRAPH_EXTERNAL == 0)
+    }
+
+    /// The command that signals the event in a graph which is being captured.
+    pub fn mark(&self) -> Option<Mark> {
+        let mark = self.state.lock().mark.clone();
+        mark.filter(|mark| mark.capture().is_some())
+    }
+
+    pub fn set_mark(&self, mark: Mark) {
+        self.state.lock().mark = Some(mark);
     }
 
     /// What a wait that begins now waits for.

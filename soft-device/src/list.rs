@@ -4,14 +4,16 @@ use crate::command::{Action, Command, Events};
 use crate::context::Context;
 use crate::cpu_copy;
 use crate::driver::driver;
-use crate::engine::{Batch, Engine, Queue};
+use crate::engine::{Batch, Engine, Latch, Queue};
 use crate::error::{Error, Result, require};
 use crate::event::{Event, Signaller};
+use crate::graph::{self, Capture};
 use crate::handles::{Named, Object};
 use crate::lock::Lock;
+use crate::mutable::Mutation;
 use crate::topology::Device;
 use level_zero_sys::*;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// The longest fill pattern that a copy engine takes.
 pub const COPY_ENGINE_PATTERN: usize = 16;
@@ -30,6 +32,8 @@ pub enum Kind {
 
 pub struct Immediate {
     pub queue: Arc<Queue>,
+    /// The last graph capture that the list took part in.
+    capture: Lock<Weak<Capture>>,
 }
 
 pub struct Regular {
@@ -41,6 +45,7 @@ pub struct Regular {
 #[derive(Clone, Default)]
 pub struct Recording {
     pub commands: Vec<Arc<Command>>,
+    pub mutations: Vec<Mutation>,
     pub closed: bool,
 }
 
@@ -94,12 +99,13 @@ impl List {
         }
     }
 
-    /// Runs recorded commands on an immediate list.
-    pub fn replay(&self, batches: &[Batch], events: Events) -> Result {
-        let queue = &self.immediate()?.queue;
+    /// Runs recorded commands on an immediate list. The latch opens when they are over.
+    pub fn replay(&self, batches: &[Batch], events: Events) -> Result<Arc<Latch>> {
+        let queue = self.immediate()?.live_queue()?;
         self.check_signal(events.signal.as_deref())?;
         driver().faults.device_status()?;
-        queue.settle(&queue.replay(batches, events, None))
+        let done = queue.replay(batches, events, None);
+        queue.settle(&done).map(|()| done)
     }
 
     /// The commands of a regular list, to be run on `queue`.
@@ -116,15 +122,11 @@ impl List {
             ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
             "the command list is for another queue group",
         )?;
-        let mut events = recording
-            .commands
-            .iter()
-            .flat_map(|command| command.all_events());
-        events.try_for_each(|event| event.check_owner())?;
-        Ok(Batch {
+        let batch = Batch {
             commands: recording.commands.clone(),
             in_order: self.in_order(),
-        })
+        };
+        batch.check().map(|()| batch)
     }
 
     pub fn check_signal(&self, event: Option<&Event>) -> Result {
@@ -167,7 +169,51 @@ impl List {
 }
 
 impl Immediate {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self {
+            queue,
+            capture: Lock::default(),
+        }
+    }
+
+    /// The graph capture that takes the list's commands now.
+    pub fn capture(&self) -> Option<Arc<Capture>> {
+        self.capture
+            .lock()
+            .upgrade()
+            .filter(|capture| capture.is_active())
+    }
+
+    pub fn join(&self, capture: &Arc<Capture>) -> Result {
+        let asynchronous = self.queue.mode != ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS;
+        require(
+            asynchronous,
+            ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
+            "a synchronous list cannot capture",
+        )?;
+        require(
+            self.capture().is_none(),
+            ZE_RESULT_ERROR_INVALID_ARGUMENT,
+            "the list is capturing already",
+        )?;
+        *self.capture.lock() = Arc::downgrade(capture);
+        Ok(())
+    }
+
+    /// The queue, for what cannot be captured.
+    pub fn live_queue(&self) -> Result<&Arc<Queue>> {
+        require(
+            self.capture().is_none(),
+            ZE_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
+            "the list is capturing a graph",
+        )?;
+        Ok(&self.queue)
+    }
+
     fn submit(&self, command: Command) -> Result {
+        let Some(command) = graph::intercept(self, command)? else {
+            return Ok(());
+        };
         let within_call = cpu_copy::applies(&command, &self.queue);
         let done = self.queue.submit(command);
         if within_call {

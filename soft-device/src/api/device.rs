@@ -7,6 +7,7 @@ use crate::ffi::{Chain, Out, ThisDriver, c_text};
 use crate::list::COPY_ENGINE_PATTERN;
 use crate::program::MAX_GROUP_SIZE;
 use crate::topology::Device;
+use crate::{image, mutable};
 use level_zero_sys::*;
 use std::time::Duration;
 
@@ -84,6 +85,22 @@ pub fn properties(device: &Device, out: Out<ze_device_properties_t>) -> Result {
 }
 
 fn describe_extensions(chain: Chain) -> Result {
+    chain.describe(
+        ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES,
+        ze_mutable_command_list_exp_properties_t {
+            mutableCommandFlags: mutable::ALL,
+            ..Default::default()
+        },
+    )?;
+    if driver().has_api(17) {
+        chain.describe(
+            ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES,
+            ze_record_replay_graph_ext_properties_t {
+                graphFlags: ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH,
+                ..Default::default()
+            },
+        )?;
+    }
     chain.describe(
         ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT,
         ze_device_ip_version_ext_t {
@@ -201,9 +218,13 @@ pub fn cache_properties(
     )
 }
 
-/// All zeros: kernels cannot use images.
 pub fn image_properties(_: &Device, out: Out<ze_device_image_properties_t>) -> Result {
-    out.describe(Default::default())
+    out.describe(ze_device_image_properties_t {
+        maxImageDims1D: image::MAX_SIDE,
+        maxImageDims2D: image::MAX_SIDE,
+        maxImageDims3D: image::MAX_SIDE,
+        ..Default::default()
+    })
 }
 
 pub fn external_memory_properties(

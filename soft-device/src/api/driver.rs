@@ -8,19 +8,23 @@ use level_zero_sys::*;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 
-/// Each extension with the minor API version that it needs, and its own version.
+/// Each extension with the minor API version that it needs, and its own minor version.
 const EXTENSIONS: &[(&CStr, u32, u32)] = &[
-    (ZE_DEVICE_IP_VERSION_EXT_NAME, 0, 0x1_0000),
-    (ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME, 0, 0x1_0000),
-    (ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME, 0, 0x1_0000),
-    (ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME, 0, 0x1_0000),
-    (ZE_GLOBAL_OFFSET_EXP_NAME, 0, 0x1_0000),
-    (ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME, 0, 0x1_0000),
-    (ZE_MEMORY_FREE_POLICIES_EXT_NAME, 0, 0x1_0000),
-    (ZE_MODULE_PROGRAM_EXP_NAME, 0, 0x1_0000),
-    (ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME, 0, 0x1_0000),
-    (ZE_PCI_PROPERTIES_EXT_NAME, 0, 0x1_0000),
-    (ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, 0, 0x1_0000),
+    (ZE_COMMAND_LIST_CLONE_EXP_NAME, 0, 0),
+    (ZE_DEVICE_IP_VERSION_EXT_NAME, 0, 0),
+    (ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME, 0, 0),
+    (ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME, 0, 0),
+    (ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME, 0, 0),
+    (ZE_GLOBAL_OFFSET_EXP_NAME, 0, 0),
+    (ZE_IMAGE_COPY_EXT_NAME, 0, 0),
+    (ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME, 0, 0),
+    (ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME, 0, 0),
+    (ZE_MEMORY_FREE_POLICIES_EXT_NAME, 0, 0),
+    (ZE_MODULE_PROGRAM_EXP_NAME, 0, 0),
+    (ZE_MUTABLE_COMMAND_LIST_EXP_NAME, 0, 1),
+    (ZE_PCI_PROPERTIES_EXT_NAME, 0, 0),
+    (ZE_RECORD_REPLAY_GRAPH_EXT_NAME, 17, 0),
+    (ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, 0, 0),
 ];
 
 /// 1.6.33578, as Intel packs it. SYCL turns features off for drivers older than this one.
@@ -110,9 +114,9 @@ pub fn extensions(
     let extensions: Vec<_> = EXTENSIONS
         .iter()
         .filter(|&&(_, api, _)| driver().has_api(api))
-        .map(|&(name, _, version)| ze_driver_extension_properties_t {
+        .map(|&(name, _, minor)| ze_driver_extension_properties_t {
             name: c_text(name.to_bytes()),
-            version,
+            version: crate::driver::api_version(minor),
         })
         .collect();
     out.list(count, &extensions)

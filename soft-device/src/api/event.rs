@@ -104,6 +104,11 @@ pub fn host_reset(event: Arc<Event>) -> Result {
 }
 
 pub fn synchronize(event: Arc<Event>, timeout: Duration) -> Result {
+    require(
+        event.mark().is_none(),
+        ZE_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
+        "the event is being captured into a graph",
+    )?;
     event.latch().wait(timeout).map(drop)
 }
 

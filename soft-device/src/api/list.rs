@@ -58,7 +58,7 @@ pub fn create_immediate(
 ) -> Result {
     let desc = desc.get()?;
     let queue = driver().queues.create(context.clone(), device, &desc)?;
-    let kind = Kind::Immediate(Immediate { queue });
+    let kind = Kind::Immediate(Immediate::new(queue));
     publish(
         List {
             context,
@@ -108,7 +108,7 @@ pub fn reset(list: Arc<List>) -> Result {
 }
 
 pub fn synchronize(list: Arc<List>, timeout: Duration) -> Result {
-    queue::synchronize(queue_of(&list)?, timeout)
+    queue::synchronize(list.immediate()?.live_queue()?.clone(), timeout)
 }
 
 pub fn append_lists(
@@ -121,6 +121,7 @@ pub fn append_lists(
 ) -> Result {
     let batches = batches(count, lists, &list.immediate()?.queue)?;
     list.replay(&batches, events(signal, wait_count, waits)?)
+        .map(drop)
 }
 
 pub fn append_lists_with_parameters(

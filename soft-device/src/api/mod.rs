@@ -10,11 +10,14 @@ pub mod device;
 pub mod driver;
 pub mod event;
 pub mod event_pool;
+pub mod graph;
+pub mod image;
 pub mod kernel;
 pub mod launch;
 pub mod list;
 pub mod memory;
 pub mod module;
+pub mod mutable;
 pub mod queue;
 
 use crate::command::Events;

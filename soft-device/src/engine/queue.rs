@@ -10,6 +10,7 @@ use crate::driver::driver;
 use crate::error::{Result, require};
 use crate::handles::{Named, Object};
 use crate::lock::Lock;
+use crate::program::Launch;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -63,6 +64,22 @@ impl Object for Fence {
 pub struct Batch {
     pub commands: Vec<Arc<Command>>,
     pub in_order: bool,
+}
+
+impl Batch {
+    /// Fails if a command has become unfit to run since it was recorded.
+    pub fn check(&self) -> Result {
+        self.commands.iter().try_for_each(|command| {
+            command
+                .action
+                .launches()
+                .iter()
+                .try_for_each(Launch::check)?;
+            command
+                .all_events()
+                .try_for_each(|event| event.check_owner())
+        })
+    }
 }
 
 impl Queue {

@@ -3,12 +3,13 @@
 use super::entry::entry;
 use super::process;
 use crate::api::{
-    self, append, context, device, driver, event, event_pool, kernel, launch, list, memory, module,
-    queue,
+    self, append, context, device, driver, event, event_pool, graph, image, kernel, launch, list,
+    memory, module, mutable, queue,
 };
 use crate::driver::api_version;
 use crate::engine::{Fence, Queue};
 use crate::event::Event;
+use crate::graph::Executable;
 use crate::list::List;
 use crate::program::{BuildLog, Kernel, Module};
 use level_zero_sys::*;
@@ -117,6 +118,10 @@ tables! {
         0 pfnAppendMemoryFill append::fill,
         0 pfnAppendMemoryCopyRegion append::copy_region,
         0 pfnAppendMemoryCopyFromContext append::copy_from_context,
+        0 pfnAppendImageCopy image::copy,
+        0 pfnAppendImageCopyRegion image::copy_region,
+        0 pfnAppendImageCopyToMemory image::copy_to_memory,
+        0 pfnAppendImageCopyFromMemory image::copy_from_memory,
         0 pfnAppendMemoryPrefetch append::prefetch,
         0 pfnAppendMemAdvise append::advise,
         0 pfnAppendSignalEvent append::signal,
@@ -127,6 +132,8 @@ tables! {
         0 pfnAppendLaunchCooperativeKernel launch::direct,
         0 pfnAppendLaunchKernelIndirect launch::indirect,
         0 pfnAppendLaunchMultipleKernelsIndirect launch::multiple_indirect,
+        3 pfnAppendImageCopyToMemoryExt image::copy_to_pitched,
+        3 pfnAppendImageCopyFromMemoryExt image::copy_from_pitched,
         6 pfnHostSynchronize list::synchronize,
         9 pfnGetDeviceHandle list::device,
         9 pfnGetContextHandle list::context,
@@ -142,11 +149,40 @@ tables! {
         17 pfnImmediateGetFlags list::queue_flags,
         17 pfnImmediateGetMode list::queue_mode,
         17 pfnImmediateGetPriority list::queue_priority,
+        17 pfnBeginGraphCaptureExt graph::begin_capture,
+        17 pfnBeginCaptureIntoGraphExt graph::begin_capture_into,
+        17 pfnIsGraphCaptureEnabledExt graph::is_capturing,
+        17 pfnEndGraphCaptureExt graph::end_capture,
+        17 pfnGetGraphExt graph::being_captured,
+        17 pfnAppendGraphExt graph::append,
         17 pfnAppendHostFunction append::host_function,
     }
     zeGetCommandListExpProcAddrTable(ze_command_list_exp_dditable_t, "zeCommandList") {
         9 pfnCreateCloneExp list::clone,
         9 pfnImmediateAppendCommandListsExp list::append_lists,
+        9 pfnGetNextCommandIdExp mutable::next_id,
+        9 pfnUpdateMutableCommandsExp mutable::update,
+        9 pfnUpdateMutableCommandSignalEventExp mutable::update_signal,
+        9 pfnUpdateMutableCommandWaitEventsExp mutable::update_waits,
+        10 pfnGetNextCommandIdWithKernelsExp mutable::next_id_with_kernels,
+        10 pfnUpdateMutableCommandKernelsExp mutable::update_kernels,
+        17 pfnIsMutableExp mutable::is_mutable,
+    }
+    zeGetGraphProcAddrTable(ze_graph_dditable_t, "zeGraph") {
+        17 pfnCreateExt graph::create,
+        17 pfnGetPrimaryCommandListExt graph::primary_list,
+        17 pfnSetDestructionCallbackExt graph::on_destroy,
+        17 pfnInstantiateExt graph::instantiate,
+        17 pfnIsEmptyExt graph::is_empty,
+        17 pfnDestroyExt graph::destroy,
+    }
+    zeGetExecutableGraphProcAddrTable(ze_executable_graph_dditable_t, "zeExecutableGraph") {
+        17 pfnGetSourceGraphExt graph::source,
+        17 pfnDestroyExt api::destroy::<Executable>,
+    }
+    zeGetImageProcAddrTable(ze_image_dditable_t, "zeImage") {
+        0 pfnCreate image::create,
+        0 pfnDestroy image::destroy,
     }
     zeGetMemProcAddrTable(ze_mem_dditable_t, "zeMem") {
         0 pfnAllocShared memory::allocate_shared,
@@ -246,17 +282,17 @@ macro_rules! empty_tables {
 
 empty_tables! {
     zeGetDeviceExpProcAddrTable zeGetFabricEdgeExpProcAddrTable zeGetFabricVertexExpProcAddrTable
-    zeGetImageExpProcAddrTable zeGetImageProcAddrTable zeGetPhysicalMemProcAddrTable
-    zeGetSamplerProcAddrTable zeGetVirtualMemProcAddrTable zerGetGlobalProcAddrTable
-    zesGetDeviceProcAddrTable zesGetDiagnosticsProcAddrTable zesGetDriverProcAddrTable
-    zesGetEngineProcAddrTable zesGetFabricPortProcAddrTable zesGetFanProcAddrTable
-    zesGetFirmwareProcAddrTable zesGetFrequencyProcAddrTable zesGetLedProcAddrTable
-    zesGetMemoryProcAddrTable zesGetPerformanceFactorProcAddrTable zesGetPowerProcAddrTable
-    zesGetPsuProcAddrTable zesGetRasProcAddrTable zesGetSchedulerProcAddrTable
-    zesGetStandbyProcAddrTable zesGetTemperatureProcAddrTable zetGetCommandListProcAddrTable
-    zetGetContextProcAddrTable zetGetDebugProcAddrTable zetGetDeviceProcAddrTable
-    zetGetKernelProcAddrTable zetGetMetricGroupExpProcAddrTable zetGetMetricGroupProcAddrTable
-    zetGetMetricProcAddrTable zetGetMetricQueryPoolProcAddrTable zetGetMetricQueryProcAddrTable
+    zeGetImageExpProcAddrTable zeGetPhysicalMemProcAddrTable zeGetSamplerProcAddrTable
+    zeGetVirtualMemProcAddrTable zerGetGlobalProcAddrTable zesGetDeviceProcAddrTable
+    zesGetDiagnosticsProcAddrTable zesGetDriverProcAddrTable zesGetEngineProcAddrTable
+    zesGetFabricPortProcAddrTable zesGetFanProcAddrTable zesGetFirmwareProcAddrTable
+    zesGetFrequencyProcAddrTable zesGetLedProcAddrTable zesGetMemoryProcAddrTable
+    zesGetPerformanceFactorProcAddrTable zesGetPowerProcAddrTable zesGetPsuProcAddrTable
+    zesGetRasProcAddrTable zesGetSchedulerProcAddrTable zesGetStandbyProcAddrTable
+    zesGetTemperatureProcAddrTable zetGetCommandListProcAddrTable zetGetContextProcAddrTable
+    zetGetDebugProcAddrTable zetGetDeviceProcAddrTable zetGetKernelProcAddrTable
+    zetGetMetricGroupExpProcAddrTable zetGetMetricGroupProcAddrTable zetGetMetricProcAddrTable
+    zetGetMetricQueryPoolProcAddrTable zetGetMetricQueryProcAddrTable
     zetGetMetricStreamerProcAddrTable zetGetModuleProcAddrTable zetGetTracerExpProcAddrTable
 }
 

@@ -1,7 +1,7 @@
 //! A kernel, and a launch of it.
 
 use super::function::{Argument, Code, Function};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, require, say};
 use crate::ffi::{Address, opencl};
 use crate::handles::Object;
 use crate::lock::Lock;
@@ -100,7 +100,17 @@ impl Launch {
     pub fn check(&self) -> Result {
         match &self.function.code {
             Code::Builtin(builtin) => builtin.check(&self.arguments),
-            Code::Compiled(_) => Ok(()),
+            Code::Compiled(_) => {
+                if opencl::has_shut_down() {
+                    // An error would become an exception in a static destructor, and abort the program.
+                    say(format_args!(
+                        "kernel {} will not run: {}",
+                        self.function.name,
+                        opencl::SHUT_DOWN
+                    ));
+                }
+                Ok(())
+            }
         }
     }
 
@@ -118,14 +128,16 @@ impl Launch {
                 let local = self.group_size.map(|side| side as usize);
                 let global = std::array::from_fn(|axis| local[axis] * groups[axis] as usize);
                 let offset = self.offset.map(|offset| offset as usize);
-                kernel.run(
-                    &self.function.values(&self.arguments),
-                    &opencl::Range {
-                        offset,
-                        global,
-                        local,
-                    },
-                )?;
+                let range = opencl::Range {
+                    offset,
+                    global,
+                    local,
+                };
+                let outcome = kernel.run(&self.function.values(&self.arguments), &range);
+                // Work that is still in flight at exit is dropped.
+                if outcome.is_err() && !opencl::has_shut_down() {
+                    return outcome;
+                }
             }
         }
         Ok(())

@@ -5,3 +5,4 @@ mod program;
 mod runtime;
 
 pub use program::{Kernel, Program, Range, Value};
+pub use runtime::{SHUT_DOWN, has_shut_down};

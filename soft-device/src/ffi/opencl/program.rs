@@ -89,8 +89,8 @@ impl Program {
     }
 
     pub fn kernel(&self, name: &CStr) -> Result<Kernel, String> {
-        // SAFETY: the program is alive, and the name ends with a null character.
         let id = runtime::with(|cl| {
+            // SAFETY: the program is alive, and the name ends with a null character.
             create("clCreateKernel", |status| unsafe {
                 (cl.api.clCreateKernel)(self.0, name.as_ptr(), status)
             })

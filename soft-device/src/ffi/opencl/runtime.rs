@@ -9,6 +9,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
+pub const SHUT_DOWN: &str = "the OpenCL runtime has shut down, as the process exits";
 const NOBODY: usize = usize::MAX;
 
 static RUNTIME: OnceLock<Result<Runtime, String>> = OnceLock::new();
@@ -39,9 +40,14 @@ pub fn with<T>(work: impl FnOnce(&Runtime) -> Result<T, String>) -> Result<T, St
     }
     let exiting = EXITING.read().unwrap_or_else(PoisonError::into_inner);
     if *exiting {
-        return Err("the OpenCL runtime has shut down, as the process exits".into());
+        return Err(SHUT_DOWN.into());
     }
     os::without_signals(|| work(RUNTIME.get_or_init(find).as_ref().map_err(String::clone)?))
+}
+
+pub fn has_shut_down() -> bool {
+    OWNER.load(SeqCst) == process::generation()
+        && *EXITING.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Makes exit wait for running kernels before the destructors that exist by now, and start no

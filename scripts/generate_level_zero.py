@@ -23,6 +23,7 @@ HEADERS = (
 OUTPUT = Path(__file__).resolve().parent.parent / "hooks/level-zero-sys/src/generated"
 # Callbacks are registered by name with one signature, so their own types are not needed.
 UNUSED = re.compile(r"Cb_t$|_callbacks_t$|_dditable_driver_t$|^ze_handle_t$")
+ARGUMENTS = re.compile(r"(?<!_cb)_params_t$")
 
 
 def constants(headers: Headers) -> Iterator[str]:
@@ -31,6 +32,16 @@ def constants(headers: Headers) -> Iterator[str]:
             yield f"pub const {name}: &CStr = c{value};"
         elif name.startswith("ZE_") and value.isdigit():
             yield f"pub const {name}: usize = {value};"
+
+
+def arguments(name: str, node: c_ast.Struct) -> str:
+    """A callback's parameters, each of which points at an argument of the traced call."""
+    fields = (
+        f"{field.name}: {rust_type(field.type).split(maxsplit=1)[1]}"
+        for field in node.decls or ()
+        if field.name != "dummy"
+    )
+    return f"arguments! {{ {name} {{ {', '.join(fields)} }} }}"
 
 
 def declarations(headers: Headers) -> Iterator[tuple[str, str]]:
@@ -47,7 +58,9 @@ def declarations(headers: Headers) -> Iterator[tuple[str, str]]:
                 if not member.endswith("_FORCE_UINT32"):
                     yield name, f"pub const {member}: {name} = {value:#x};"
         elif isinstance(inner, (c_ast.Struct, c_ast.Union)):
-            if inner.decls is not None:
+            if ARGUMENTS.search(name):
+                yield name, arguments(name, inner)
+            elif inner.decls is not None:
                 yield name, record(name, inner)
         elif isinstance(getattr(inner, "type", None), c_ast.Struct):
             yield name, f"handle!({name});"
@@ -82,7 +95,7 @@ def main() -> None:
     for name, line in declarations(headers):
         if re.search(r"_pfn|_dditable_t$", name):
             files["ddi"].append(line)
-        elif name.endswith("_params_t"):
+        elif ARGUMENTS.search(name):
             files["params"].append(line)
         else:
             files["api"].append(line)

@@ -52,7 +52,7 @@ impl Profile {
     }
 
     fn graph(&mut self, id: GraphId) -> &mut Graph {
-        if id.0 % Self::UNREPEATED_GRAPHS == 0 && !self.graphs.contains_key(&id) {
+        if id.0.is_multiple_of(Self::UNREPEATED_GRAPHS) && !self.graphs.contains_key(&id) {
             let recent = id.0.saturating_sub(Self::UNREPEATED_GRAPHS);
             self.graphs
                 .retain(|id, graph| id.0 >= recent || graph.runs.visits > 1);

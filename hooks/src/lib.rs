@@ -1,1 +1,30 @@
+//! `libzescore.so`, which a measured program preloads.
+//!
+//! It does next to nothing until the program first uses a device API. The process's side of the
+//! work is in `zescore-process`, and each API has a crate of its own.
 
+mod lookup;
+
+use zescore_process::shield;
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = constructor;
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = destructor;
+
+extern "C" fn constructor() {
+    shield(|| {
+        zescore_process::load();
+        zescore_level_zero::load();
+    });
+}
+
+extern "C" fn destructor() {
+    shield(|| {
+        zescore_level_zero::unload();
+        zescore_process::unload();
+    });
+}

@@ -1,6 +1,7 @@
 //! Keeps a device's [`ClockMap`] supplied with good samples, at a cost that depends on time
 //! alone and not on the number of operations.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -16,6 +17,7 @@ pub struct DeviceClock {
     host: HostClock,
     query: ClockQuery,
     period: Duration,
+    works: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -50,6 +52,7 @@ impl DeviceClock {
     const BURST: usize = 3;
     /// Samples are as far apart as the map is old, within these limits.
     const INTERVAL: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(20));
+    const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 
     /// Takes the first sample.
     pub fn new(host: HostClock, counter: Counter, query: ClockQuery) -> Self {
@@ -58,6 +61,7 @@ impl DeviceClock {
             host,
             query,
             period: Duration::try_from_secs_f64(map.period_seconds()).unwrap_or(Duration::MAX),
+            works: AtomicBool::new(false),
             state: Mutex::new(State {
                 map,
                 offset: Offset::UNKNOWN,
@@ -76,11 +80,25 @@ impl DeviceClock {
         self.period
     }
 
+    /// Whether the driver has ever answered a query.
+    pub fn works(&self) -> bool {
+        self.works.load(Relaxed)
+    }
+
     /// Takes a sample unless there is a recent one.
     pub fn sample_if_due(&self) {
+        self.sample_every(Self::INTERVAL.1);
+    }
+
+    /// Takes just enough samples to follow the counter while the device has no work.
+    pub fn keep_track(&self) {
+        self.sample_every(Self::IDLE_INTERVAL);
+    }
+
+    fn sample_every(&self, longest: Duration) {
         let due = {
             let state = self.state.lock();
-            let (shortest, longest) = Self::INTERVAL;
+            let shortest = Self::INTERVAL.0;
             let age = state.last_attempt.since(state.first_attempt);
             let interval = age.clamp(self.host.ticks(shortest), self.host.ticks(longest));
             self.host.now().since(state.last_attempt) >= interval
@@ -112,6 +130,7 @@ impl DeviceClock {
             let time = anchor.ticks_at(nanos, self.host.start.rate_until(anchor));
             if state.map.sample(time, best.device) {
                 state.known_until = time;
+                self.works.store(true, Relaxed);
             }
         }
     }

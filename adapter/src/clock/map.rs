@@ -123,7 +123,7 @@ impl ClockMap {
     fn push(&mut self, knot: Knot) {
         if self.knots.len() >= Self::MAX_KNOTS {
             let mut index = 0..;
-            let keep = |index: usize| index >= Self::MAX_KNOTS / 2 || index % 2 == 0;
+            let keep = |index: usize| index >= Self::MAX_KNOTS / 2 || index.is_multiple_of(2);
             self.knots.retain(|_| index.next().is_none_or(keep));
         }
         self.knots.push(knot);

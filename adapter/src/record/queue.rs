@@ -96,7 +96,7 @@ pub struct QueueRecorder {
     /// Waits here for a clock sample from after its end.
     arrivals: VecDeque<Arrival>,
     capacity: usize,
-    /// The end of the last operation, if the queue keeps order.
+    /// The latest end of an operation so far.
     turn: Timestamp,
     runs: u64,
     /// The start and end of each open run, so far.
@@ -133,6 +133,11 @@ impl QueueRecorder {
             released: Vec::new(),
             _memory: memory,
         }
+    }
+
+    /// Withdraws the promise that operations run one by one.
+    pub fn give_up_order(&mut self) {
+        self.in_order = false;
     }
 
     pub fn submit(&mut self) {
@@ -235,9 +240,7 @@ impl QueueRecorder {
     }
 
     fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished) {
-        if self.in_order {
-            self.turn = end;
-        }
+        self.turn = self.turn.max(end);
         if let Some(run) = work.run {
             let extent = self.extents.entry(run).or_insert((start, end));
             *extent = (extent.0.min(start), extent.1.max(end));

@@ -46,6 +46,17 @@ macro_rules! record {
     };
 }
 
+/// Declares what a callback gets: the arguments of a traced call, which a prologue may change.
+macro_rules! arguments {
+    ($name:ident { $($field:ident: $type:ty),* }) => {
+        #[repr(C)]
+        pub struct $name<'call> {
+            $(pub $field: &'call mut $type,)*
+            pub call: core::marker::PhantomData<&'call ()>,
+        }
+    };
+}
+
 include!("generated/api.rs");
 include!("generated/ddi.rs");
 include!("generated/params.rs");

@@ -1,1 +1,24 @@
+//! The Level Zero source of events.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `attach` | Puts a tracer on the loader's tracing layer, before the program's first call |
+//! | `calls` | The callbacks: a region for each call, and what else some calls mean to us |
+//! | `objects` | What we know of the program's devices, contexts, lists, events and kernels |
+//! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
+//! | `regions` | The names, roles and classes of calls and device work |
+//! | `driver` | The calls that we make ourselves |
+//! | `tool` | Holds all this for one process, polls it, and winds it down |
+//!
+//! Locks are taken in this order: list, recording, queue, event, gauge, reading, stock. None is
+//! held while a call of the program's is in the driver.
 
+mod attach;
+mod calls;
+mod driver;
+mod objects;
+mod regions;
+mod timing;
+mod tool;
+
+pub use attach::{load, observe_lookup, unload};

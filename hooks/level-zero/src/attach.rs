@@ -1,0 +1,114 @@
+//! Puts our tracer on the tracing layer while the loader is still setting itself up.
+//!
+//! `zelTracerCreate` works only after an init call, and a tool that makes that call itself takes
+//! it away from the program, flags and all. So we wait for the loader to ask the layer for its
+//! table, and ask the layer for the same.
+
+use std::ffi::{CStr, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use level_zero_sys::*;
+use libloading::os::unix::Library;
+use zescore_process::{Session, set_variable, shield};
+
+use crate::{calls, driver};
+
+const ENABLE: &str = "ZE_ENABLE_TRACING_LAYER";
+const TRACER_TABLE: &CStr = c"zelGetTracerApiProcAddrTable";
+
+static LOADER_STARTED: AtomicBool = AtomicBool::new(false);
+static ATTACHED: OnceLock<()> = OnceLock::new();
+
+/// To be called by the library's constructor.
+pub fn load() {
+    // Unlike `zelEnableTracingLayer`, the variable cannot be undone by a later init call.
+    set_variable(ENABLE, "1".as_ref());
+}
+
+/// To be called before the process looks up `name` in `library`.
+///
+/// # Safety
+/// `library` is what the process hands to `dlsym`.
+pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) {
+    if name == c"zeGetGlobalProcAddrTable" {
+        LOADER_STARTED.store(true, Relaxed);
+    } else if name == TRACER_TABLE {
+        // SAFETY: the handle is the caller's, and so is never closed here.
+        let library = ManuallyDrop::new(unsafe { Library::from_raw(library) });
+        // A static stub asks the loader for the same table.
+        shield(|| is_layer(&library).then(|| ATTACHED.get_or_init(|| attach(&library))));
+    }
+}
+
+/// To be called by the library's destructor.
+pub fn unload() {
+    if LOADER_STARTED.load(Relaxed)
+        && ATTACHED.get().is_none()
+        && let Some(session) = Session::get()
+    {
+        give_up(
+            session,
+            "the Level Zero loader did not load libze_tracing_layer.so.1; install it beside libze_loader.so.1",
+        );
+    }
+}
+
+fn is_layer(library: &Library) -> bool {
+    driver::symbol::<*mut c_void>(library, c"zeLoaderInit").is_none()
+}
+
+fn attach(layer: &Library) {
+    if let Some(session) = Session::get()
+        && let Err(cause) = trace(layer, session)
+    {
+        give_up(session, &cause);
+    }
+}
+
+fn give_up(session: &Session, cause: &str) {
+    session
+        .measurement
+        .notice(&format!("nothing was measured: {cause}"));
+}
+
+fn trace(layer: &Library, session: &Session) -> Result<(), String> {
+    if std::env::var_os(ENABLE).is_none_or(|value| value != "1") {
+        return Err(format!("the program has changed {ENABLE}, which must be 1"));
+    }
+    driver::open()?;
+    let refused = |call: &str| format!("the Level Zero tracing layer refused {call}");
+    let table = tracer_table(layer).ok_or_else(|| refused("every API version"))?;
+
+    let desc = zel_tracer_desc_t {
+        stype: ZEL_STRUCTURE_TYPE_TRACER_DESC,
+        pNext: std::ptr::null(),
+        // No callback looks at it, but the layer refuses null.
+        pUserData: std::ptr::dangling_mut(),
+    };
+    let mut tracer = zel_tracer_handle_t::NULL;
+    // SAFETY: both pointers are valid for the call.
+    let created = table
+        .pfnCreate
+        .map(|create| unsafe { create(&desc, &mut tracer) });
+    if created != Some(ZE_RESULT_SUCCESS) {
+        return Err(refused("zelTracerCreate"));
+    }
+    calls::register(layer, tracer, session.config.level_zero);
+    // SAFETY: the tracer is the layer's own.
+    match unsafe { table.pfnSetEnabled.map(|enable| enable(tracer, 1)) } {
+        Some(ZE_RESULT_SUCCESS) => Ok(()),
+        _ => Err(refused("zelTracerSetEnabled")),
+    }
+}
+
+/// Old layers refuse a version below their own and new ones a version above it.
+fn tracer_table(layer: &Library) -> Option<zel_tracer_dditable_t> {
+    let get = driver::symbol::<zel_pfnGetTracerApiProcAddrTable_t>(layer, TRACER_TABLE)??;
+    (ZE_API_VERSION_1_0..=ZE_API_VERSION_CURRENT).find_map(|version| {
+        let mut table = zel_tracer_dditable_t::default();
+        // SAFETY: the table is valid for writing, and has had one layout in all versions.
+        (unsafe { get(version, &mut table) } == ZE_RESULT_SUCCESS).then_some(table)
+    })
+}

@@ -1,0 +1,137 @@
+//! The program's events: where they come from, and what the host does with them.
+
+use std::sync::Arc;
+
+use level_zero_sys::*;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::config::Classes;
+
+use super::Arguments;
+use super::argument::{Pointer, chain};
+use super::hook::{Call, Hooks};
+use crate::objects::{Event, EventKind, Extension, Pool, Timestamps};
+use crate::tool::Tool;
+
+pub fn hook(hooks: &mut Hooks) {
+    hooks.around(improve_pool, |p, call, (pool, _desc)| {
+        if let Some(handle) = p.pphEventPool.value().filter(|_| call.succeeded()) {
+            call.tool.pools.insert(handle, pool);
+        }
+    });
+    hooks.on_success::<ze_event_pool_get_flags_params_t>(|p, tool| {
+        let flags = p.ppFlags.value()? & !tool.pools.get(*p.phEventPool)?.added;
+        // SAFETY: the driver has just written there.
+        unsafe { p.ppFlags.write(flags) };
+        Some(())
+    });
+    hooks.before::<ze_event_pool_destroy_params_t>(|p, tool| {
+        // The program should have destroyed the events first, but drivers do not insist.
+        for event in tool.pools.remove(*p.phEventPool)?.members() {
+            forget(tool, event);
+        }
+        Some(())
+    });
+
+    hooks.on_success::<ze_event_create_params_t>(|p, tool| {
+        let (handle, pool) = (p.pphEvent.value()?, tool.pools.get(*p.phEventPool));
+        let kind = pool.as_ref().map_or(EventKind::UNKNOWN, |pool| pool.events);
+        tool.events.insert(
+            handle,
+            Arc::new(Event::new(
+                handle,
+                kind,
+                pool.inspect(|pool| pool.admit(handle)),
+            )),
+        );
+        Some(())
+    });
+    hooks.on_success::<ze_event_counter_based_create_params_t>(|p, tool| {
+        let (handle, flags) = (p.pphEvent.value()?, p.pdesc.pointee()?.flags);
+        tool.events.insert(
+            handle,
+            Arc::new(Event::new(handle, counter_based(flags), None)),
+        );
+        Some(())
+    });
+    hooks.before::<ze_event_destroy_params_t>(|p, tool| forget(tool, *p.phEvent));
+    hooks.before::<ze_event_counter_based_close_ipc_handle_params_t>(|p, tool| {
+        forget(tool, *p.phEvent)
+    });
+
+    hooks.before::<ze_event_host_reset_params_t>(|p, tool| {
+        let event = tool.events.get(*p.phEvent)?;
+        event.gauge.clear(tool.clock());
+        event.set_on_host();
+        Some(())
+    });
+    hooks.before::<ze_event_host_signal_params_t>(|p, tool| {
+        let event = tool.events.get(*p.phEvent)?;
+        event.gauge.overwrite(tool.clock(), Loss::Overwritten);
+        event.set_on_host();
+        Some(())
+    });
+
+    redirect::<ze_event_query_kernel_timestamp_params_t>(hooks, |p| p.phEvent);
+    redirect::<ze_event_query_timestamps_exp_params_t>(hooks, |p| p.phEvent);
+    redirect::<ze_event_query_kernel_timestamps_ext_params_t>(hooks, |p| p.phEvent);
+}
+
+/// Passes the driver a descriptor with the flags that let us borrow the pool's events.
+fn improve_pool(
+    p: &mut ze_event_pool_create_params_t<'static>,
+    call: &mut Call,
+) -> Option<(Arc<Pool>, Box<ze_event_pool_desc_t>)> {
+    let mut desc = Box::new(p.pdesc.value()?);
+    // SAFETY: the chain is the argument's, and is done with in this statement.
+    let counter_based = unsafe { chain(desc.pNext) }
+        .any(|next| next.stype == ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC);
+    let extension = match (counter_based, desc.pNext.is_null()) {
+        (true, _) => Extension::CounterBased,
+        (false, true) => Extension::None,
+        (false, false) => Extension::Other,
+    };
+    let times = call
+        .tool
+        .records(Classes::KERNEL | Classes::MEMCPY | Classes::SYNC);
+    let pool = Pool::new(desc.flags, extension, times);
+    desc.flags |= pool.added;
+    *p.pdesc = &raw const *desc;
+    Some((Arc::new(pool), desc))
+}
+
+fn counter_based(flags: ze_event_counter_based_flags_t) -> EventKind {
+    let has = |flag| flags & flag != 0;
+    let timestamps = match (
+        has(ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP),
+        has(ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP),
+    ) {
+        (true, _) => Timestamps::Exposed,
+        (false, true) => Timestamps::Asked,
+        (false, false) => Timestamps::None,
+    };
+    EventKind {
+        timestamps,
+        readable: timestamps != Timestamps::None && has(ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE),
+        counter_based: true,
+    }
+}
+
+fn forget(tool: &Tool, handle: ze_event_handle_t) -> Option<()> {
+    let event = tool.events.remove(handle)?;
+    event.gauge.overwrite(tool.clock(), Loss::Destroyed);
+    event.pool.iter().for_each(|pool| pool.dismiss(handle));
+    Some(())
+}
+
+/// Has a timestamp query read the event's stand-in, if it has one.
+fn redirect<A: Arguments>(hooks: &mut Hooks, event: fn(&mut A) -> &mut ze_event_handle_t) {
+    hooks.around(
+        move |p, call| {
+            let event = event(p);
+            let stand_in = call.tool.events.get(*event)?.stand_in()?;
+            *event = stand_in.handle;
+            Some(stand_in)
+        },
+        |_, _, _stand_in| (),
+    );
+}

@@ -1,0 +1,116 @@
+//! Kernels and their launches.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use level_zero_sys::*;
+use zescore_adapter::config::Classes;
+use zescore_adapter::definitions::Region;
+use zescore_adapter::event::{Detail, Shape};
+
+use super::appends::{appends, times};
+use super::argument::Pointer;
+use super::hook::Hooks;
+use crate::objects::Kernel;
+use crate::regions::api;
+use crate::timing::Command;
+use crate::tool::Tool;
+
+appends!(phCommandList:
+    ze_command_list_append_launch_kernel_params_t,
+    ze_command_list_append_launch_cooperative_kernel_params_t,
+    ze_command_list_append_launch_kernel_with_parameters_params_t,
+    ze_command_list_append_launch_kernel_with_arguments_params_t,
+    ze_command_list_append_launch_kernel_indirect_params_t,
+    ze_command_list_append_launch_multiple_kernels_indirect_params_t,
+);
+
+/// An indirect launch has its counts in memory that may change until it runs.
+const UNKNOWN: [u32; 3] = [0; 3];
+
+pub fn hook(hooks: &mut Hooks) {
+    hooks.on_success::<ze_kernel_create_params_t>(|p, tool| {
+        let (handle, desc) = (p.pphKernel.value()?, p.pdesc.pointee()?);
+        // SAFETY: the driver has found a kernel by this name, so it is a terminated string.
+        let symbol = unsafe { CStr::from_ptr(desc.pKernelName) }.to_string_lossy();
+        tool.kernels
+            .insert(handle, Arc::new(Kernel::new(handle, symbol.into_owned())));
+        Some(())
+    });
+    hooks
+        .before::<ze_kernel_destroy_params_t>(|p, tool| tool.kernels.remove(*p.phKernel).map(drop));
+    hooks.on_success::<ze_kernel_set_group_size_params_t>(|p, tool| {
+        let size = [*p.pgroupSizeX, *p.pgroupSizeY, *p.pgroupSizeZ];
+        tool.kernels
+            .with(*p.phKernel, |kernel| kernel.set_group_size(size))
+    });
+
+    times::<ze_command_list_append_launch_kernel_params_t>(hooks, Classes::KERNEL, |p, tool, _| {
+        launch(tool, *p.phKernel, counts(p.ppLaunchFuncArgs.pointee()?))
+    });
+    times::<ze_command_list_append_launch_cooperative_kernel_params_t>(
+        hooks,
+        Classes::KERNEL,
+        |p, tool, _| launch(tool, *p.phKernel, counts(p.ppLaunchFuncArgs.pointee()?)),
+    );
+    times::<ze_command_list_append_launch_kernel_with_parameters_params_t>(
+        hooks,
+        Classes::KERNEL,
+        |p, tool, _| launch(tool, *p.phKernel, counts(p.ppGroupCounts.pointee()?)),
+    );
+    times::<ze_command_list_append_launch_kernel_with_arguments_params_t>(
+        hooks,
+        Classes::KERNEL,
+        |p, tool, _| {
+            let size = [
+                p.pgroupSizes.groupSizeX,
+                p.pgroupSizes.groupSizeY,
+                p.pgroupSizes.groupSizeZ,
+            ];
+            let mut command = launch(tool, *p.phKernel, counts(p.pgroupCounts))?;
+            if let Detail::Kernel(shape) = &mut command.detail {
+                shape.group_size = size;
+            }
+            Some(command)
+        },
+    );
+    times::<ze_command_list_append_launch_kernel_indirect_params_t>(
+        hooks,
+        Classes::KERNEL,
+        |p, tool, _| launch(tool, *p.phKernel, UNKNOWN),
+    );
+    times::<ze_command_list_append_launch_multiple_kernels_indirect_params_t>(
+        hooks,
+        Classes::KERNEL,
+        |p, tool, _| launch_several(tool, p.pphKernels.items(*p.pnumKernels)),
+    );
+}
+
+pub fn counts(groups: &ze_group_count_t) -> [u32; 3] {
+    [groups.groupCountX, groups.groupCountY, groups.groupCountZ]
+}
+
+pub fn launch(tool: &Tool, kernel: ze_kernel_handle_t, groups: [u32; 3]) -> Option<Command> {
+    tool.kernels.with(kernel, |kernel| Command {
+        region: kernel.region(tool.measurement()),
+        detail: Detail::Kernel(kernel.shape(groups)),
+    })
+}
+
+/// They have one event between them, and so are one operation under all their names.
+fn launch_several(tool: &Tool, kernels: &[ze_kernel_handle_t]) -> Option<Command> {
+    let name = |&kernel: &ze_kernel_handle_t| {
+        tool.kernels
+            .with(kernel, |kernel| Region::kernel(&kernel.symbol).name)
+    };
+    let mut names = kernels.iter().map(name).collect::<Option<Vec<_>>>()?;
+    names.dedup();
+    if names.len() <= 1 {
+        return launch(tool, *kernels.first()?, UNKNOWN);
+    }
+    let region = Region::kernel(&names.join(" + ")).of(&api(), "KERNEL");
+    Some(Command {
+        region: tool.measurement().region(region).id,
+        detail: Detail::Kernel(Shape::default()),
+    })
+}

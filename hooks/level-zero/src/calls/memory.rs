@@ -1,0 +1,93 @@
+//! Allocations, for the memory metric.
+
+use level_zero_sys::*;
+use zescore_adapter::config::Classes;
+use zescore_adapter::event::Note;
+
+use super::Arguments;
+use super::argument::Pointer;
+use super::hook::Hooks;
+use crate::objects::Allocation;
+
+/// An allocating call's context, device and size.
+type Request = (ze_context_handle_t, ze_device_handle_t, usize);
+
+pub fn hook(hooks: &mut Hooks) {
+    allocates::<ze_mem_alloc_device_params_t>(
+        hooks,
+        |p| Some((*p.phContext, *p.phDevice, *p.psize)),
+        |p| Some(p.ppptr.value()?.addr()),
+    );
+    allocates::<ze_mem_alloc_shared_params_t>(
+        hooks,
+        |p| Some((*p.phContext, *p.phDevice, *p.psize)),
+        |p| Some(p.ppptr.value()?.addr()),
+    );
+    allocates::<ze_mem_alloc_host_params_t>(
+        hooks,
+        |p| Some((*p.phContext, ze_device_handle_t::NULL, *p.psize)),
+        |p| Some(p.ppptr.value()?.addr()),
+    );
+    allocates::<ze_physical_mem_create_params_t>(
+        hooks,
+        |p| Some((*p.phContext, *p.phDevice, p.pdesc.pointee()?.size)),
+        |p| Some(p.pphPhysicalMemory.value()?.0.addr()),
+    );
+
+    frees::<ze_mem_free_params_t>(hooks, |p| (*p.phContext, p.pptr.addr()));
+    frees::<ze_mem_free_ext_params_t>(hooks, |p| (*p.phContext, p.pptr.addr()));
+    frees::<ze_physical_mem_destroy_params_t>(hooks, |p| {
+        (*p.phContext, p.phPhysicalMemory.0.addr())
+    });
+}
+
+fn allocates<A: Arguments>(
+    hooks: &mut Hooks,
+    request: fn(&A) -> Option<Request>,
+    address: fn(&A) -> Option<usize>,
+) {
+    hooks.around(
+        move |p, call| {
+            let request = request(p).filter(|_| call.tool.records(Classes::MALLOC))?;
+            call.note = Note::Allocates(request.2 as u64);
+            Some(request)
+        },
+        move |p, call, (context, device, bytes)| {
+            let tool = call.tool;
+            if let Some(address) = address(p).filter(|_| call.succeeded()) {
+                let home = (!device.is_null()).then(|| tool.site(context, device).id);
+                let allocation = Allocation {
+                    bytes: bytes as u64,
+                    home,
+                };
+                tool.context(context)
+                    .allocations
+                    .lock()
+                    .insert(address, allocation);
+                tool.measurement().memory(home, bytes as i64);
+            }
+        },
+    );
+}
+
+fn frees<A: Arguments>(hooks: &mut Hooks, what: fn(&A) -> (ze_context_handle_t, usize)) {
+    hooks.around(
+        // Taken out beforehand, since another thread may be given the address at once.
+        move |p, call| {
+            let (context, address) = what(p);
+            let context = call.tool.contexts.get(context)?;
+            let allocation = context.allocations.lock().remove(&address)?;
+            Some((context, address, allocation))
+        },
+        |_, call, (context, address, allocation)| {
+            if call.succeeded() {
+                call.note = Note::Frees(allocation.bytes);
+                call.tool
+                    .measurement()
+                    .memory(allocation.home, -(allocation.bytes as i64));
+            } else {
+                context.allocations.lock().insert(address, allocation);
+            }
+        },
+    );
+}

@@ -1,0 +1,142 @@
+//! The callbacks. Every call is a region; the modules below hook those that mean more to us.
+
+mod appends;
+mod argument;
+mod devices;
+mod events;
+mod extensions;
+mod graphs;
+mod hook;
+mod kernels;
+mod lists;
+mod memory;
+mod mutable;
+mod replays;
+mod transfers;
+mod waits;
+
+use std::ffi::{CStr, c_void};
+use std::sync::LazyLock;
+
+use level_zero_sys::*;
+use libloading::os::unix::Library;
+use zescore_adapter::config::Classes;
+use zescore_process::shield;
+
+use self::hook::{Call, Hooks};
+use crate::driver;
+use crate::regions::classify;
+use crate::tool::Tool;
+
+/// The arguments of a traceable call.
+trait Arguments: 'static {
+    const INDEX: usize;
+}
+
+type Callback = unsafe extern "C" fn(*mut c_void, ze_result_t, *mut c_void, *mut *mut c_void);
+
+macro_rules! table {
+    ($($name:ident: $arguments:ident, $registrar:literal;)*) => {
+        #[allow(non_camel_case_types, clippy::enum_variant_names)]
+        enum Index { $($name),* }
+
+        $(impl Arguments for $arguments<'static> { const INDEX: usize = Index::$name as usize; })*
+
+        pub const NAMES: &[&str] = &[$(stringify!($name)),*];
+
+        const CALLBACKS: &[(&CStr, Callback, Callback)] = &[$((
+            $registrar,
+            prologue::<{ Index::$name as usize }>,
+            epilogue::<{ Index::$name as usize }>,
+        )),*];
+    };
+}
+
+traceable_calls!(table);
+
+static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
+    let mut hooks = Hooks::new(NAMES.len());
+    appends::hook(&mut hooks);
+    devices::hook(&mut hooks);
+    events::hook(&mut hooks);
+    extensions::hook(&mut hooks);
+    graphs::hook(&mut hooks);
+    kernels::hook(&mut hooks);
+    lists::hook(&mut hooks);
+    memory::hook(&mut hooks);
+    mutable::hook(&mut hooks);
+    replays::hook(&mut hooks);
+    transfers::hook(&mut hooks);
+    waits::hook(&mut hooks);
+    hooks
+});
+
+/// Registers the callbacks that are needed for `classes`, as far as the layer knows their calls.
+pub fn register(layer: &Library, tracer: zel_tracer_handle_t, classes: Classes) {
+    type Registrar =
+        unsafe extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, Callback) -> ze_result_t;
+
+    for (index, &(name, prologue, epilogue)) in CALLBACKS.iter().enumerate() {
+        if (HOOKS.get(index).is_some() || classes.contains(classify(NAMES[index]).0))
+            && let Some(registrar) = driver::symbol::<Registrar>(layer, name)
+        {
+            // SAFETY: the tracer is this layer's, and each callback is for that registrar's call.
+            unsafe {
+                registrar(tracer, ZEL_REGISTER_PROLOGUE, prologue);
+                registrar(tracer, ZEL_REGISTER_EPILOGUE, epilogue);
+            }
+        }
+    }
+}
+
+unsafe extern "C" fn prologue<const INDEX: usize>(
+    arguments: *mut c_void,
+    _: ze_result_t,
+    _: *mut c_void,
+    slot: *mut *mut c_void,
+) {
+    // SAFETY: the layer passes this call's arguments, and a slot that lasts until the epilogue.
+    unsafe { *slot = enter(INDEX, arguments) };
+}
+
+unsafe extern "C" fn epilogue<const INDEX: usize>(
+    arguments: *mut c_void,
+    result: ze_result_t,
+    _: *mut c_void,
+    slot: *mut *mut c_void,
+) {
+    // SAFETY: as for the prologue, which has filled the slot.
+    unsafe { leave(INDEX, arguments, result, *slot) };
+}
+
+/// Returns the state to be passed to [`leave`].
+///
+/// # Safety
+/// `arguments` must point at the [`Arguments`] with this index.
+unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
+    let state = shield(|| {
+        let mut call = Call::new(Tool::get()?, index);
+        // SAFETY: the hook at an index is for the arguments with that index.
+        let state = HOOKS
+            .get(index)
+            .map(|hook| unsafe { hook.before(arguments, &mut call) });
+        call.enter();
+        state
+    });
+    state.flatten().unwrap_or_default()
+}
+
+/// # Safety
+/// As for [`enter`], which must have given `state`.
+unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state: *mut c_void) {
+    shield(|| {
+        let mut call = Call::new(Tool::get()?, index);
+        call.result = result;
+        if let Some(hook) = HOOKS.get(index) {
+            // SAFETY: as in `enter`.
+            unsafe { hook.after(arguments, &mut call, state) };
+        }
+        call.leave();
+        Some(())
+    });
+}

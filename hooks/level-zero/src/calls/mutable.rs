@@ -1,0 +1,110 @@
+//! Updates of the commands in a closed list. A node keeps its identity through them.
+
+use level_zero_sys::*;
+use zescore_adapter::event::{Detail, Shape};
+
+use super::argument::{Pointer, chain};
+use super::hook::Hooks;
+use super::kernels::{counts, launch};
+use crate::timing::{Recording, SharedRecording};
+use crate::tool::Tool;
+
+pub fn hook(hooks: &mut Hooks) {
+    hooks.on_success::<ze_command_list_get_next_command_id_exp_params_t>(|p, tool| {
+        name_next(
+            tool,
+            *p.phCommandList,
+            p.ppCommandId.value()?,
+            p.pdesc.pointee()?,
+        )
+    });
+    hooks.on_success::<ze_command_list_get_next_command_id_with_kernels_exp_params_t>(|p, tool| {
+        name_next(
+            tool,
+            *p.phCommandList,
+            p.ppCommandId.value()?,
+            p.pdesc.pointee()?,
+        )
+    });
+
+    hooks.on_success::<ze_command_list_update_mutable_commands_exp_params_t>(|p, tool| {
+        let recording = recording(tool, *p.phCommandList)?;
+        // SAFETY: the chain is the argument's, and the driver has accepted it.
+        for update in unsafe { chain(p.pdesc.pointee()?.pNext) } {
+            reshape(&mut recording.lock(), update);
+        }
+        Some(())
+    });
+    hooks.on_success::<ze_command_list_update_mutable_command_kernels_exp_params_t>(|p, tool| {
+        let (ids, kernels) = (
+            p.ppCommandId.items(*p.pnumKernels),
+            p.pphKernels.items(*p.pnumKernels),
+        );
+        let recording = recording(tool, *p.phCommandList)?;
+        for (&id, &kernel) in ids.iter().zip(kernels) {
+            if let Some(command) = recording.lock().command_mut(id)
+                && let Detail::Kernel(old) = command.detail
+            {
+                *command = launch(tool, kernel, old.groups)?;
+            }
+        }
+        Some(())
+    });
+    hooks.on_success::<ze_command_list_update_mutable_command_signal_event_exp_params_t>(
+        |p, tool| {
+            let event = (!p.phSignalEvent.is_null()).then(|| tool.event(*p.phSignalEvent));
+            recording(tool, *p.phCommandList)?
+                .lock()
+                .replace_signal(*p.pcommandId, event);
+            Some(())
+        },
+    );
+}
+
+fn recording(tool: &Tool, list: ze_command_list_handle_t) -> Option<SharedRecording> {
+    tool.lists.get(list)?.recording()
+}
+
+fn name_next(
+    tool: &Tool,
+    list: ze_command_list_handle_t,
+    id: u64,
+    desc: &ze_mutable_command_id_exp_desc_t,
+) -> Option<()> {
+    // No flags at all stand for everything but the kernel.
+    let signal_is_mutable =
+        desc.flags == 0 || desc.flags & ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT != 0;
+    recording(tool, list)?
+        .lock()
+        .name_next_command(id, signal_is_mutable);
+    Some(())
+}
+
+fn reshape(recording: &mut Recording, update: &ze_base_desc_t) -> Option<()> {
+    let whole = std::ptr::from_ref(update);
+    match update.stype {
+        ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC => {
+            // SAFETY: a structure is what its `stype` says, and the driver has read this one.
+            let (id, groups) = unsafe {
+                let update = whole.cast::<ze_mutable_group_count_exp_desc_t>().read();
+                (update.commandId, update.pGroupCount.as_ref()?)
+            };
+            shape(recording, id)?.groups = counts(groups);
+        }
+        ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC => {
+            // SAFETY: as above.
+            let update = unsafe { whole.cast::<ze_mutable_group_size_exp_desc_t>().read() };
+            shape(recording, update.commandId)?.group_size =
+                [update.groupSizeX, update.groupSizeY, update.groupSizeZ];
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+fn shape(recording: &mut Recording, id: u64) -> Option<&mut Shape> {
+    match &mut recording.command_mut(id)?.detail {
+        Detail::Kernel(shape) => Some(shape),
+        _ => None,
+    }
+}

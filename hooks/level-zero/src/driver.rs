@@ -1,0 +1,365 @@
+//! The Level Zero calls that we make ourselves, through the program's own copy of the loader.
+//!
+//! The functions are safe in Rust's sense only: like the program, we must not pass a handle that
+//! has been destroyed. The `objects` and `timing` modules see to that.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+use level_zero_sys::*;
+use libloading::os::unix::Library;
+
+/// A call that failed, with its result.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure(pub &'static str, pub ze_result_t);
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+macro_rules! functions {
+    ($($name:ident: $type:ty,)*) => {
+        #[allow(non_snake_case)]
+        struct Functions { $($name: $type,)* }
+
+        impl Functions {
+            fn of(loader: &Library) -> Self {
+                let name = |name: &'static str| CStr::from_bytes_with_nul(name.as_bytes()).unwrap_or_default();
+                Self { $($name: symbol(loader, name(concat!(stringify!($name), "\0"))).flatten(),)* }
+            }
+        }
+    };
+}
+
+functions! {
+    zeCommandListAppendBarrier: ze_pfnCommandListAppendBarrier_t,
+    zeCommandListAppendEventReset: ze_pfnCommandListAppendEventReset_t,
+    zeCommandListAppendMemoryCopy: ze_pfnCommandListAppendMemoryCopy_t,
+    zeCommandListAppendQueryKernelTimestamps: ze_pfnCommandListAppendQueryKernelTimestamps_t,
+    zeCommandListAppendSignalEvent: ze_pfnCommandListAppendSignalEvent_t,
+    zeCommandListAppendWriteGlobalTimestamp: ze_pfnCommandListAppendWriteGlobalTimestamp_t,
+    zeCommandListClose: ze_pfnCommandListClose_t,
+    zeCommandListCreate: ze_pfnCommandListCreate_t,
+    zeCommandListDestroy: ze_pfnCommandListDestroy_t,
+    zeCommandListImmediateAppendCommandListsExp: ze_pfnCommandListImmediateAppendCommandListsExp_t,
+    zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
+    zeDeviceGetGlobalTimestamps: ze_pfnDeviceGetGlobalTimestamps_t,
+    zeDeviceGetProperties: ze_pfnDeviceGetProperties_t,
+    zeDevicePciGetPropertiesExt: ze_pfnDevicePciGetPropertiesExt_t,
+    zeEventCreate: ze_pfnEventCreate_t,
+    zeEventDestroy: ze_pfnEventDestroy_t,
+    zeEventHostReset: ze_pfnEventHostReset_t,
+    zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
+    zeEventPoolCreate: ze_pfnEventPoolCreate_t,
+    zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
+    zeEventQueryKernelTimestamp: ze_pfnEventQueryKernelTimestamp_t,
+    zeKernelGetProperties: ze_pfnKernelGetProperties_t,
+    zeMemAllocHost: ze_pfnMemAllocHost_t,
+    zeMemFree: ze_pfnMemFree_t,
+    zeMemGetAllocProperties: ze_pfnMemGetAllocProperties_t,
+}
+
+static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
+static FIRST_REFUSAL: OnceLock<Failure> = OnceLock::new();
+
+/// Makes a call whose failure is an answer. One that the loader lacks counts as unsupported.
+macro_rules! ask {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        match FUNCTIONS.get().and_then(|functions| functions.$name) {
+            // SAFETY: every pointer is valid for the call, and the handles are alive.
+            Some(function) => check(stringify!($name), unsafe { function($($argument),*) }),
+            None => Err(Failure(stringify!($name), ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)),
+        }
+    };
+}
+
+/// Makes a call that should succeed.
+macro_rules! call {
+    ($($call:tt)*) => { ask!($($call)*).inspect_err(note_refusal) };
+}
+
+fn check(name: &'static str, result: ze_result_t) -> Result {
+    match result {
+        ZE_RESULT_SUCCESS => Ok(()),
+        _ => Err(Failure(name, result)),
+    }
+}
+
+#[cold]
+fn note_refusal(failure: &Failure) {
+    log::warn!("{} gave {:#x}", failure.0, failure.1);
+    if failure.1 != ZE_RESULT_ERROR_DEVICE_LOST {
+        FIRST_REFUSAL.get_or_init(|| *failure);
+    }
+}
+
+/// The first of our calls that the driver should have accepted, and did not.
+pub fn first_refusal() -> Option<Failure> {
+    FIRST_REFUSAL.get().copied()
+}
+
+/// Finds the loader that the program has opened, and keeps it from being unloaded.
+pub fn open() -> std::result::Result<(), String> {
+    let flags = libc::RTLD_NOLOAD | libc::RTLD_NODELETE | libc::RTLD_LAZY;
+    // SAFETY: a library that is loaded already runs no constructor.
+    let loader = unsafe { Library::open(Some("libze_loader.so.1"), flags) }
+        .map_err(|_| "the program's Level Zero loader is not libze_loader.so.1")?;
+    FUNCTIONS.get_or_init(|| Functions::of(&loader));
+    std::mem::forget(loader);
+    Ok(())
+}
+
+/// A function of a library that stays loaded. `T` must be its pointer type.
+pub fn symbol<T: Copy>(library: &Library, name: &CStr) -> Option<T> {
+    // SAFETY: callers take the type from the same headers as the name.
+    unsafe { library.get::<T>(name.to_bytes_with_nul()) }
+        .ok()
+        .map(|symbol| *symbol)
+}
+
+pub fn device_properties(device: ze_device_handle_t) -> Result<ze_device_properties_t> {
+    // With this type the timer's resolution is in ticks per second, and so not rounded.
+    let mut properties = ze_device_properties_t {
+        stype: ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2,
+        ..Default::default()
+    };
+    call!(zeDeviceGetProperties(device, &mut properties)).map(|()| properties)
+}
+
+pub fn pci_address(device: ze_device_handle_t) -> Result<ze_pci_address_ext_t> {
+    let mut properties = ze_pci_ext_properties_t {
+        stype: ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES,
+        ..Default::default()
+    };
+    ask!(zeDevicePciGetPropertiesExt(device, &mut properties)).map(|()| properties.address)
+}
+
+pub fn queue_groups(
+    device: ze_device_handle_t,
+) -> Result<Vec<ze_command_queue_group_properties_t>> {
+    let mut count = 0;
+    call!(zeDeviceGetCommandQueueGroupProperties(
+        device,
+        &mut count,
+        null_mut()
+    ))?;
+    let empty = ze_command_queue_group_properties_t {
+        stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES,
+        ..Default::default()
+    };
+    let mut groups = vec![empty; count as usize];
+    call!(zeDeviceGetCommandQueueGroupProperties(
+        device,
+        &mut count,
+        groups.as_mut_ptr()
+    ))
+    .map(|()| groups)
+}
+
+/// One moment on the driver's host clock and on the device's counter.
+pub fn global_timestamps(device: ze_device_handle_t) -> Result<(u64, u64)> {
+    let (mut host, mut ticks) = (0, 0);
+    ask!(zeDeviceGetGlobalTimestamps(device, &mut host, &mut ticks)).map(|()| (host, ticks))
+}
+
+pub fn kernel_properties(kernel: ze_kernel_handle_t) -> Result<ze_kernel_properties_t> {
+    let mut properties = ze_kernel_properties_t {
+        stype: ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES,
+        ..Default::default()
+    };
+    ask!(zeKernelGetProperties(kernel, &mut properties)).map(|()| properties)
+}
+
+/// What kind of memory `address` lies in, and the device that it belongs to, if any.
+pub fn memory_kind(
+    context: ze_context_handle_t,
+    address: usize,
+) -> Result<(ze_memory_type_t, ze_device_handle_t)> {
+    let mut device = ze_device_handle_t::NULL;
+    let mut properties = ze_memory_allocation_properties_t {
+        stype: ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
+        ..Default::default()
+    };
+    ask!(zeMemGetAllocProperties(
+        context,
+        address as _,
+        &mut properties,
+        &mut device
+    ))?;
+    Ok((properties.type_, device))
+}
+
+pub fn allocate_host(context: ze_context_handle_t, bytes: usize) -> Result<*mut c_void> {
+    let desc = ze_host_mem_alloc_desc_t {
+        stype: ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC,
+        ..Default::default()
+    };
+    let mut memory = null_mut();
+    call!(zeMemAllocHost(context, &desc, bytes, 64, &mut memory)).map(|()| memory)
+}
+
+pub fn free(context: ze_context_handle_t, address: usize) -> Result {
+    call!(zeMemFree(context, address as _))
+}
+
+/// A pool of events with timestamps that the host can read.
+pub fn create_pool(
+    context: ze_context_handle_t,
+    mut device: ze_device_handle_t,
+    count: u32,
+) -> Result<ze_event_pool_handle_t> {
+    let desc = ze_event_pool_desc_t {
+        stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
+        pNext: null(),
+        flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
+        count,
+    };
+    let mut pool = ze_event_pool_handle_t::NULL;
+    call!(zeEventPoolCreate(context, &desc, 1, &mut device, &mut pool)).map(|()| pool)
+}
+
+pub fn destroy_pool(pool: ze_event_pool_handle_t) -> Result {
+    call!(zeEventPoolDestroy(pool))
+}
+
+pub fn create_event(pool: ze_event_pool_handle_t, index: u32) -> Result<ze_event_handle_t> {
+    let desc = ze_event_desc_t {
+        stype: ZE_STRUCTURE_TYPE_EVENT_DESC,
+        pNext: null(),
+        index,
+        signal: ZE_EVENT_SCOPE_FLAG_HOST,
+        wait: ZE_EVENT_SCOPE_FLAG_HOST,
+    };
+    let mut event = ze_event_handle_t::NULL;
+    call!(zeEventCreate(pool, &desc, &mut event)).map(|()| event)
+}
+
+pub fn destroy_event(event: ze_event_handle_t) -> Result {
+    call!(zeEventDestroy(event))
+}
+
+pub fn reset_event(event: ze_event_handle_t) -> Result {
+    call!(zeEventHostReset(event))
+}
+
+/// Never blocks, whereas Intel's `zeEventQueryStatus` spins for seconds on some pending events.
+pub fn is_signalled(event: ze_event_handle_t) -> Result<bool> {
+    match ask!(zeEventHostSynchronize(event, 0)) {
+        Err(Failure(_, ZE_RESULT_NOT_READY)) => Ok(false),
+        result => result.map(|()| true),
+    }
+}
+
+/// The event must be signalled, or this may block.
+pub fn timestamps(event: ze_event_handle_t) -> Result<ze_kernel_timestamp_result_t> {
+    let mut result = ze_kernel_timestamp_result_t::default();
+    ask!(zeEventQueryKernelTimestamp(event, &mut result)).map(|()| result)
+}
+
+pub fn create_list(
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    ordinal: u32,
+) -> Result<ze_command_list_handle_t> {
+    let desc = ze_command_list_desc_t {
+        stype: ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC,
+        commandQueueGroupOrdinal: ordinal,
+        ..Default::default()
+    };
+    let mut list = ze_command_list_handle_t::NULL;
+    call!(zeCommandListCreate(context, device, &desc, &mut list)).map(|()| list)
+}
+
+pub fn close_list(list: ze_command_list_handle_t) -> Result {
+    call!(zeCommandListClose(list))
+}
+
+pub fn destroy_list(list: ze_command_list_handle_t) -> Result {
+    call!(zeCommandListDestroy(list))
+}
+
+pub fn append_barrier(
+    list: ze_command_list_handle_t,
+    signal: ze_event_handle_t,
+    waits: &[ze_event_handle_t],
+) -> Result {
+    call!(zeCommandListAppendBarrier(
+        list,
+        signal,
+        waits.len() as u32,
+        array(waits)
+    ))
+}
+
+pub fn append_signal(list: ze_command_list_handle_t, event: ze_event_handle_t) -> Result {
+    call!(zeCommandListAppendSignalEvent(list, event))
+}
+
+pub fn append_reset(list: ze_command_list_handle_t, event: ze_event_handle_t) -> Result {
+    call!(zeCommandListAppendEventReset(list, event))
+}
+
+pub fn append_copy(list: ze_command_list_handle_t, to: usize, from: usize, bytes: usize) -> Result {
+    let none = ze_event_handle_t::NULL;
+    call!(zeCommandListAppendMemoryCopy(
+        list,
+        to as _,
+        from as _,
+        bytes,
+        none,
+        0,
+        null_mut()
+    ))
+}
+
+pub fn append_query(
+    list: ze_command_list_handle_t,
+    events: &[ze_event_handle_t],
+    to: usize,
+) -> Result {
+    let (count, none) = (events.len() as u32, ze_event_handle_t::NULL);
+    call!(zeCommandListAppendQueryKernelTimestamps(
+        list,
+        count,
+        array(events),
+        to as _,
+        null(),
+        none,
+        0,
+        null_mut()
+    ))
+}
+
+pub fn append_timestamp(
+    list: ze_command_list_handle_t,
+    to: usize,
+    signal: ze_event_handle_t,
+    mut wait: ze_event_handle_t,
+) -> Result {
+    ask!(zeCommandListAppendWriteGlobalTimestamp(
+        list, to as _, signal, 1, &mut wait
+    ))
+}
+
+pub fn append_list(
+    list: ze_command_list_handle_t,
+    mut inner: ze_command_list_handle_t,
+    waits: &[ze_event_handle_t],
+) -> Result {
+    let (count, none) = (waits.len() as u32, ze_event_handle_t::NULL);
+    call!(zeCommandListImmediateAppendCommandListsExp(
+        list,
+        1,
+        &mut inner,
+        none,
+        count,
+        array(waits)
+    ))
+}
+
+/// An array as the API takes it: null if empty, and not `const`, though it is only read.
+fn array<T>(items: &[T]) -> *mut T {
+    match items {
+        [] => null_mut(),
+        _ => items.as_ptr().cast_mut(),
+    }
+}

@@ -1,0 +1,66 @@
+//! A context, and its use of each device.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use level_zero_sys::*;
+use parking_lot::Mutex;
+use zescore_adapter::definitions::ContextId;
+use zescore_adapter::record::Measurement;
+
+use super::Device;
+use crate::timing::Stock;
+
+pub struct Context {
+    handle: ze_context_handle_t,
+    sites: Mutex<Vec<Arc<Site>>>,
+    /// By address or, for physical memory, by handle.
+    pub allocations: Mutex<HashMap<usize, Allocation>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub bytes: u64,
+    /// `None` on the host.
+    pub home: Option<ContextId>,
+}
+
+/// One device within one context. Queues, and the events that time their work, belong to one.
+pub struct Site {
+    pub id: ContextId,
+    pub context: ze_context_handle_t,
+    pub device: Arc<Device>,
+    pub stock: Arc<Stock>,
+}
+
+impl Context {
+    pub fn new(handle: ze_context_handle_t) -> Self {
+        Self {
+            handle,
+            sites: Mutex::default(),
+            allocations: Mutex::default(),
+        }
+    }
+
+    pub fn site(&self, device: Arc<Device>, measurement: &Measurement) -> Arc<Site> {
+        let mut sites = self.sites.lock();
+        if let Some(site) = sites
+            .iter()
+            .find(|site| site.device.handle == device.handle)
+        {
+            return site.clone();
+        }
+        let site = Arc::new(Site {
+            id: measurement.context(device.id, |id| format!("Level Zero Context {}", id.0)),
+            context: self.handle,
+            stock: Arc::new(Stock::new(self.handle, device.handle)),
+            device,
+        });
+        sites.push(site.clone());
+        site
+    }
+
+    pub fn sites(&self) -> Vec<Arc<Site>> {
+        self.sites.lock().clone()
+    }
+}

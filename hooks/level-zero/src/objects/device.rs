@@ -1,0 +1,159 @@
+//! A device or a tile, and its clock.
+
+use std::ffi::c_char;
+use std::sync::{Arc, OnceLock};
+
+use level_zero_sys::*;
+use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock};
+use zescore_adapter::definitions::{self, DeviceId, Properties};
+use zescore_adapter::record::Measurement;
+
+use crate::driver;
+use crate::regions::api;
+
+pub struct Device {
+    pub handle: ze_device_handle_t,
+    pub id: DeviceId,
+    /// For each queue group, whether it runs kernels.
+    computes: Vec<bool>,
+    counter: Counter,
+    host: HostClock,
+    clock: OnceLock<Arc<DeviceClock>>,
+}
+
+impl Device {
+    pub fn define(handle: ze_device_handle_t, measurement: &Measurement) -> Self {
+        let properties = driver::device_properties(handle).unwrap_or_default();
+        let uuid = uuid(&properties.uuid.id);
+        let model = text(&properties.name);
+        let mut described = vec![
+            ("UUID".to_owned(), uuid.clone()),
+            ("Device name".to_owned(), model.clone()),
+        ];
+        described.extend(describe(&properties, driver::pci_address(handle).ok()));
+
+        let groups = driver::queue_groups(handle).unwrap_or_default();
+        let computes = |group: &ze_command_queue_group_properties_t| {
+            group.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0
+        };
+        Self {
+            handle,
+            id: measurement.device(definitions::Device {
+                api: api(),
+                uuid,
+                model,
+                properties: described,
+            }),
+            computes: groups.iter().map(computes).collect(),
+            counter: counter(&properties),
+            host: *measurement.clock(),
+            clock: OnceLock::new(),
+        }
+    }
+
+    pub fn is_copy_only(&self, ordinal: u32) -> bool {
+        self.computes.get(ordinal as usize) == Some(&false)
+    }
+
+    /// The clock, which is first read when the device gets a queue.
+    pub fn clock(&self) -> &Arc<DeviceClock> {
+        self.clock.get_or_init(|| {
+            let (handle, usable) = (self.handle, self.counter.ticks_per_second.is_finite());
+            let query = move || {
+                let (host, ticks) = driver::global_timestamps(handle).ok().filter(|_| usable)?;
+                Some((host, DeviceTicks(ticks)))
+            };
+            Arc::new(DeviceClock::new(self.host, self.counter, Box::new(query)))
+        })
+    }
+
+    pub fn started_clock(&self) -> Option<&Arc<DeviceClock>> {
+        self.clock.get()
+    }
+}
+
+/// The bits that events and the global counter have in common, and their rate.
+fn counter(properties: &ze_device_properties_t) -> Counter {
+    let bits = [
+        properties.kernelTimestampValidBits,
+        properties.timestampValidBits,
+    ];
+    Counter {
+        valid_bits: bits
+            .into_iter()
+            .filter(|&bits| bits > 0)
+            .min()
+            .unwrap_or(32),
+        ticks_per_second: match properties.timerResolution {
+            // A driver from before API 1.2 gives nanoseconds per tick, whatever it is asked.
+            nanoseconds @ ..10_000 => 1e9 / nanoseconds as f64,
+            hertz => hertz as f64,
+        },
+    }
+}
+
+fn describe(device: &ze_device_properties_t, pci: Option<ze_pci_address_ext_t>) -> Properties {
+    let engines = [
+        device.numSlices,
+        device.numSubslicesPerSlice,
+        device.numEUsPerSubslice,
+    ];
+    let mut numbers = vec![
+        (
+            "Vector engines",
+            engines.into_iter().fold(1, u32::saturating_mul),
+        ),
+        ("Core clock in MHz", device.coreClockRate),
+    ];
+    numbers.extend(pci.into_iter().flat_map(|pci| {
+        [
+            ("PCI Domain ID", pci.domain),
+            ("PCI Bus ID", pci.bus),
+            ("PCI Device ID", pci.device),
+            ("PCI Function", pci.function),
+        ]
+    }));
+    numbers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect()
+}
+
+fn uuid(bytes: &[u8; 16]) -> String {
+    let hex = |group: &[u8]| {
+        group
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>()
+    };
+    [0..4, 4..6, 6..8, 8..10, 10..16]
+        .map(|group| hex(&bytes[group]))
+        .join("-")
+}
+
+fn text(characters: &[c_char]) -> String {
+    let bytes: Vec<_> = characters
+        .iter()
+        .map(|&c| c as u8)
+        .take_while(|&c| c != 0)
+        .collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_timers_resolution_is_understood_in_both_units() {
+        let rate = |resolution| {
+            let properties = ze_device_properties_t {
+                timerResolution: resolution,
+                ..Default::default()
+            };
+            counter(&properties).ticks_per_second
+        };
+        assert_eq!(rate(19_200_000), 19.2e6);
+        assert_eq!(rate(80), 12.5e6);
+    }
+}

@@ -1,0 +1,142 @@
+//! What an event that is used again and again holds at present.
+
+use std::sync::Arc;
+
+use level_zero_sys::ze_event_handle_t;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::HostClock;
+
+use super::reading::{Earlier, Place, Reading};
+
+/// A [`Place`] with its latest use, in the order of submission.
+pub struct Gauge {
+    pub(super) place: Place,
+    content: Mutex<Content>,
+}
+
+#[derive(Clone)]
+enum Content {
+    Clear,
+    /// The timestamps of a command, now or once it has run.
+    Measuring(Arc<Reading>),
+    /// Whatever it holds, a snapshot is on its way to copy.
+    Saved(Arc<Reading>),
+    /// Something that we do not time signals it, or has done so.
+    Foreign,
+}
+
+/// The changes made to gauges for a call that may still fail.
+#[derive(Default)]
+pub struct Undo(SmallVec<[(Arc<Gauge>, Content); 1]>);
+
+impl Undo {
+    pub fn roll_back(self) {
+        for (gauge, content) in self.0.into_iter().rev() {
+            if let Content::Measuring(reading) = &content {
+                reading.set_heir(None);
+            }
+            *gauge.content.lock() = content;
+        }
+    }
+}
+
+impl Gauge {
+    pub(super) fn new(place: Place) -> Arc<Self> {
+        let content = Mutex::new(Content::Clear);
+        Arc::new(Self { place, content })
+    }
+
+    pub fn borrowed(event: ze_event_handle_t) -> Arc<Self> {
+        Self::new(Place::Borrowed(event))
+    }
+
+    /// Whether overwriting it now would lose a command's timestamps. Reads them if it can.
+    pub fn is_unread(&self, clock: &HostClock) -> bool {
+        matches!(&*self.content.lock(), Content::Measuring(reading) if reading.poll(clock).is_none())
+    }
+
+    /// Whether a further command can be timed with it and be told from what came before.
+    pub(super) fn is_free(&self, clock: &HostClock) -> bool {
+        match (&*self.content.lock(), &self.place) {
+            (Content::Clear, _) | (Content::Saved(_), Place::Borrowed(_)) => true,
+            (Content::Measuring(reading), Place::Slot(..)) => reading.poll(clock).is_some(),
+            (Content::Measuring(reading), _) => matches!(reading.poll(clock), Some(Ok(_))),
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_clear(&self) -> bool {
+        matches!(*self.content.lock(), Content::Clear)
+    }
+
+    /// Starts the reading of a command that is about to be submitted.
+    pub(super) fn measure(
+        self: &Arc<Self>,
+        clock: &HostClock,
+        undo: &mut Undo,
+    ) -> Result<Arc<Reading>, Loss> {
+        let mut content = self.content.lock();
+        let earlier = match &*content {
+            Content::Clear => Earlier::Nothing,
+            Content::Saved(copy) => Earlier::Saved(copy.clone()),
+            Content::Measuring(reading) if reading.poll(clock).is_none() => {
+                // There is no telling which of the two commands the timestamps will be from.
+                reading.give_up(Loss::Overwritten);
+                *content = Content::Foreign;
+                return Err(Loss::Overwritten);
+            }
+            Content::Measuring(_) | Content::Foreign => match self.place.read(clock) {
+                Some(Ok(timing)) => Earlier::Stale(timing.ticks.1),
+                _ => Earlier::Nothing,
+            },
+        };
+        let reading = Reading::new(self.place.clone(), earlier);
+        let before = std::mem::replace(&mut *content, Content::Measuring(reading.clone()));
+        undo.0.push((self.clone(), before));
+        Ok(reading)
+    }
+
+    /// Notes that `copy` is the reading of a snapshot of this gauge.
+    pub(super) fn save(self: &Arc<Self>, copy: Arc<Reading>, undo: &mut Undo) {
+        let mut content = self.content.lock();
+        if let Content::Measuring(reading) = &*content {
+            reading.set_heir(Some(copy.clone()));
+        }
+        let before = std::mem::replace(&mut *content, Content::Saved(copy));
+        undo.0.push((self.clone(), before));
+    }
+
+    /// Resets a place of ours from the host. It must be free.
+    pub(super) fn rearm(&self) {
+        let mut content = self.content.lock();
+        let rearmed = match (&*content, &self.place) {
+            (Content::Clear, _) | (_, Place::Borrowed(_)) => return,
+            (_, Place::Own(event)) => event.reset(),
+            (_, Place::Slot(snapshot, _)) => snapshot.rearm(),
+        };
+        *content = rearmed.map_or(Content::Foreign, |()| Content::Clear);
+    }
+
+    /// To be called before the host resets the event.
+    pub fn clear(&self, clock: &HostClock) {
+        let mut content = self.content.lock();
+        match &*content {
+            // The command is still to come, so the reset takes nothing from it.
+            Content::Measuring(reading) | Content::Saved(reading)
+                if reading.poll(clock).is_none() => {}
+            _ => *content = Content::Clear,
+        }
+    }
+
+    /// To be called before something that we do not time signals the event, or destroys it.
+    pub fn overwrite(&self, clock: &HostClock, loss: Loss) {
+        if let Content::Measuring(reading) =
+            std::mem::replace(&mut *self.content.lock(), Content::Foreign)
+            && reading.poll(clock).is_none()
+        {
+            reading.give_up(loss);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Gets each command's timestamps, from its append to its queue's timeline.
+//!
+//! A device writes timestamps only into a command's signal event, so every timed command needs
+//! one, and we must read it before anything overwrites it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `append` | Chooses the event for a command: one of ours, or the program's |
+//! | `target` | Where an append goes, and how events are kept safe there |
+//! | `recording` | The commands of a regular list or a graph |
+//! | `replay` | Turns a recording into one run's worth of readings |
+//! | `gauge` | What an event that is used again and again holds at present |
+//! | `reading` | One command's timestamps, wherever they can be found by now |
+//! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
+//! | `queue` | Polls the readings in flight, and hands them to the core |
+//! | `stock` | The events, memory and lists that all this takes |
+
+mod append;
+mod gauge;
+mod queue;
+mod reading;
+mod recording;
+mod replay;
+mod snapshot;
+mod stock;
+mod target;
+
+pub use append::Append;
+pub use gauge::Gauge;
+pub use queue::Queue;
+pub use recording::{Command, Recording, SharedRecording};
+pub use replay::Replay;
+pub use stock::{OwnEvent, Stock};
+pub use target::{Target, When};

@@ -1,0 +1,360 @@
+//! Polls the commands that a queue has in flight, and hands those that are done to the core.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{Bounds, DeviceClock, HostClock, Timestamp};
+use zescore_adapter::definitions::RegionId;
+use zescore_adapter::event::{Detail, Node, Operation};
+use zescore_adapter::record::{self, Finished, QueueRecorder, Submission};
+
+use super::reading::{Outcome, Place, Reading};
+use super::replay::Run;
+use super::snapshot::Snapshot;
+use super::stock::Slots;
+use super::{Command, OwnEvent};
+use crate::objects::Engine;
+
+/// Where to look for a command's timestamps.
+pub(super) enum Probe {
+    /// Nobody else uses this place.
+    Place(Place),
+    Reading(Arc<Reading>),
+}
+
+impl Probe {
+    fn poll(&self, clock: &HostClock) -> Option<Outcome> {
+        match self {
+            Self::Place(place) => place.read(clock),
+            Self::Reading(reading) => reading.poll(clock),
+        }
+    }
+
+    fn give_up(&self, loss: Loss) {
+        match self {
+            Self::Place(place) => place.own_events().for_each(OwnEvent::abandon),
+            Self::Reading(reading) => reading.give_up(loss),
+        }
+    }
+}
+
+/// A command that the driver has taken.
+pub(super) struct Launch {
+    /// `None` if its class is switched off.
+    pub timed: Option<(Command, Result<Probe, Loss>)>,
+    pub waits: bool,
+}
+
+/// Objects of ours that must not be reused before the device has passed a command that we added.
+pub(super) enum Hold {
+    Snapshot(Arc<Snapshot>),
+    /// A stand-in, and where the relay that waits for it writes.
+    Relay(Arc<OwnEvent>, Slots),
+    /// A marker behind a query of the program's, and the stand-ins that the query reads.
+    Query(
+        OwnEvent,
+        #[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<OwnEvent>>,
+    ),
+}
+
+impl Hold {
+    fn is_over(&self) -> bool {
+        match self {
+            Self::Snapshot(snapshot) => snapshot.is_done(),
+            Self::Relay(_, slot) => !slot.read(0).is_ok_and(|slot| slot.global.kernelStart == 0),
+            Self::Query(marker, _) => marker.is_signalled().unwrap_or(true),
+        }
+    }
+
+    fn abandon(self) {
+        match &self {
+            Self::Snapshot(snapshot) => snapshot.markers().into_iter().for_each(OwnEvent::abandon),
+            Self::Relay(stand_in, _) => stand_in.abandon(),
+            Self::Query(marker, _) => marker.abandon(),
+        }
+        std::mem::forget(self);
+    }
+}
+
+struct Flight {
+    operation: Operation,
+    probe: Probe,
+    submitted: Timestamp,
+    waits: bool,
+    run: Option<record::Run>,
+}
+
+/// A command queue or an immediate list.
+pub struct Queue {
+    pub engine: Engine,
+    /// Its work is done by the time that a submitting call returns.
+    synchronous: bool,
+    clock: Arc<DeviceClock>,
+    /// `None` once it is closed.
+    state: Mutex<Option<State>>,
+}
+
+struct State {
+    recorder: QueueRecorder,
+    host: HostClock,
+    in_order: bool,
+    flights: VecDeque<Flight>,
+    holds: VecDeque<Hold>,
+    /// For each unfinished run, how many nodes are in flight, and the run as a whole.
+    runs: HashMap<record::Run, (usize, Operation)>,
+    /// With this many in flight, the submitting thread collects some itself.
+    crowded: usize,
+    /// The program has destroyed the queue. Our events outlive it, so nothing is lost by that.
+    destroyed: bool,
+}
+
+impl Queue {
+    /// How many commands may be submitted between two looks at the oldest.
+    const BATCH: usize = 256;
+    /// So many are timed on a device that has never told the time, in case it still does.
+    const BLIND_FLIGHTS: usize = 1024;
+
+    pub fn new(
+        engine: Engine,
+        recorder: QueueRecorder,
+        host: HostClock,
+        synchronous: bool,
+    ) -> Self {
+        let state = State {
+            recorder,
+            host,
+            in_order: engine.in_order,
+            flights: VecDeque::new(),
+            holds: VecDeque::new(),
+            runs: HashMap::new(),
+            crowded: Self::BATCH,
+            destroyed: false,
+        };
+        Self {
+            clock: engine.site.device.clock().clone(),
+            engine,
+            synchronous,
+            state: Mutex::new(Some(state)),
+        }
+    }
+
+    /// Whether timing more commands would only use up events.
+    pub(super) fn is_hopeless(&self) -> bool {
+        !self.clock.works()
+            && self
+                .with(|state| state.flights.len() >= Self::BLIND_FLIGHTS)
+                .unwrap_or(true)
+    }
+
+    pub(super) fn launch(&self, submission: Submission, launch: Launch) {
+        self.with(|state| {
+            self.admit(state, submission, launch, None);
+            self.relieve(state);
+        });
+    }
+
+    pub(super) fn replay(&self, submission: Submission, run: Run, region: RegionId) {
+        self.with(|state| {
+            if !run.in_order && run.nodes.len() > 1 {
+                state.in_order = false;
+                state.recorder.give_up_order();
+            }
+            let (id, graph, before) = (state.recorder.begin_run(), run.graph, state.flights.len());
+            for (index, launch) in (0..).zip(run.nodes) {
+                self.admit(state, submission, launch, Some((id, Node { graph, index })));
+            }
+            let whole = Operation {
+                region,
+                detail: Detail::Replay(graph),
+                origin: submission.origin,
+                node: None,
+            };
+            if state.flights.len() > before {
+                state.runs.insert(id, (state.flights.len() - before, whole));
+            }
+            self.relieve(state);
+        });
+    }
+
+    fn admit(
+        &self,
+        state: &mut State,
+        submission: Submission,
+        launch: Launch,
+        part_of: Option<(record::Run, Node)>,
+    ) {
+        state.recorder.submit();
+        let blind = !self.clock.works() && state.flights.len() >= Self::BLIND_FLIGHTS;
+        match launch.timed {
+            None => state.recorder.filter(),
+            Some((_, probe)) if blind => {
+                probe.iter().for_each(|probe| probe.give_up(Loss::NoClock));
+                state.recorder.lose(Loss::NoClock);
+            }
+            Some((_, Err(loss))) => state.recorder.lose(loss),
+            Some((Command { region, detail }, Ok(probe))) => state.flights.push_back(Flight {
+                operation: Operation {
+                    region,
+                    detail,
+                    origin: submission.origin,
+                    node: part_of.map(|(_, node)| node),
+                },
+                probe,
+                submitted: submission.time,
+                // Out of order, any earlier command may be a barrier.
+                waits: launch.waits || !(state.in_order || state.flights.is_empty()),
+                run: part_of.map(|(run, _)| run),
+            }),
+        }
+    }
+
+    fn relieve(&self, state: &mut State) {
+        if self.synchronous || state.flights.len() >= state.crowded {
+            self.glance(state);
+        }
+    }
+
+    pub(super) fn hold(&self, hold: Hold) {
+        self.with(|state| state.holds.push_back(hold));
+    }
+
+    /// Collects what has finished, when the program has just learnt that something has.
+    pub fn collect(&self) {
+        self.with(|state| self.glance(state));
+    }
+
+    fn glance(&self, state: &mut State) {
+        self.harvest(state, if state.in_order { 1 } else { 16 });
+    }
+
+    /// Collects all that has finished. Says whether there is more to wait for.
+    pub fn search(&self) -> bool {
+        // Even in order, a borrowed event may have been reset, and so look pending for good.
+        let search = |state: &mut State| {
+            self.harvest(state, if state.in_order { 64 } else { usize::MAX });
+            !state.flights.is_empty() && self.clock.works()
+        };
+        self.with(search).unwrap_or(false)
+    }
+
+    /// Goes through the flights from the oldest on, until `patience` of them were still pending.
+    fn harvest(&self, state: &mut State, patience: usize) {
+        // Intel's driver, without hardware, has no clock and calls every event signalled.
+        if !self.clock.works() {
+            return;
+        }
+        let mut pending = 0;
+        while pending < patience
+            && let Some(flight) = state.flights.get(pending)
+        {
+            match flight.probe.poll(&state.host) {
+                None => pending += 1,
+                Some(outcome) => state.land(pending, outcome),
+            }
+        }
+        while state.holds.front().is_some_and(Hold::is_over) {
+            state.holds.pop_front();
+        }
+        state.crowded = state.flights.len() + Self::BATCH;
+    }
+
+    /// One round of the poller's. Says whether the queue needs further ones.
+    pub fn poll(&self) -> bool {
+        self.search();
+        if self.with(|state| state.is_idle()) == Some(false) {
+            // Without the lock, for a query can take long.
+            self.clock.sample_if_due();
+        }
+        let mut state = self.state.lock();
+        state.iter_mut().for_each(State::advance);
+        if let Some(state) = state.take_if(|state| state.destroyed && state.is_idle()) {
+            state.recorder.close();
+        }
+        state.is_some()
+    }
+
+    pub fn mark_destroyed(&self) {
+        self.with(|state| state.destroyed = true);
+        self.collect();
+    }
+
+    /// Closes a destroyed queue ahead of the poller if it can, so that its locations are free.
+    pub fn retire(&self) -> bool {
+        let mut state = self.state.lock();
+        let over = |state: &mut State| {
+            state.destroyed && state.flights.is_empty() && state.holds.is_empty()
+        };
+        if let Some(state) = state.take_if(over) {
+            self.clock.sample_if_due();
+            state.recorder.close();
+        }
+        state.is_none()
+    }
+
+    /// Counts all that is in flight as lost, and passes on the rest. Makes no driver call.
+    pub fn settle(&self, loss: Loss) {
+        let loss = if self.clock.works() {
+            loss
+        } else {
+            Loss::NoClock
+        };
+        self.with(|state| {
+            while let Some(flight) = state.flights.front() {
+                flight.probe.give_up(loss);
+                state.land(0, Err(loss));
+            }
+            state.holds.drain(..).for_each(Hold::abandon);
+            state.recorder.drain();
+        });
+    }
+
+    fn with<R>(&self, action: impl FnOnce(&mut State) -> R) -> Option<R> {
+        self.state.lock().as_mut().map(action)
+    }
+}
+
+impl State {
+    fn land(&mut self, index: usize, outcome: Outcome) {
+        if self.recorder.is_full() {
+            self.advance();
+        }
+        let Some(flight) = self.flights.remove(index) else {
+            return;
+        };
+        match outcome {
+            Ok(timing) => self.recorder.finish(Finished {
+                operation: flight.operation,
+                ticks: timing.ticks,
+                bounds: Bounds {
+                    submitted: flight.submitted,
+                    seen: timing.seen,
+                    waits: flight.waits,
+                },
+                run: flight.run,
+            }),
+            Err(loss) => self.recorder.lose(loss),
+        }
+        if let Some(run) = flight.run
+            && let Some((left, whole)) = self.runs.get_mut(&run)
+        {
+            *left -= 1;
+            if *left == 0 {
+                self.recorder.end_run(run, *whole);
+                self.runs.remove(&run);
+            }
+        }
+    }
+
+    fn advance(&mut self) {
+        let oldest = self.flights.front().map(|flight| flight.submitted);
+        self.recorder
+            .advance(oldest.unwrap_or_else(|| self.host.now()));
+    }
+
+    fn is_idle(&self) -> bool {
+        self.flights.is_empty() && self.holds.is_empty() && self.recorder.is_idle()
+    }
+}

@@ -1,0 +1,211 @@
+//! One command's timestamps, wherever they can be found by now.
+
+use std::sync::Arc;
+
+use level_zero_sys::*;
+use parking_lot::Mutex;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{DeviceTicks, HostClock, Timestamp};
+
+use super::snapshot::Snapshot;
+use super::stock::OwnEvent;
+use crate::driver::{self, Failure};
+
+/// A start and an end.
+pub type Ticks = (DeviceTicks, DeviceTicks);
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub ticks: Ticks,
+    /// When we found it finished.
+    pub seen: Timestamp,
+}
+
+pub type Outcome = Result<Timing, Loss>;
+
+/// Where a device puts timestamps.
+#[derive(Clone)]
+pub enum Place {
+    Own(Arc<OwnEvent>),
+    /// An event of the program's.
+    Borrowed(ze_event_handle_t),
+    Slot(Arc<Snapshot>, usize),
+}
+
+impl Place {
+    pub fn event(&self) -> Option<ze_event_handle_t> {
+        match self {
+            Self::Own(event) => Some(event.handle),
+            Self::Borrowed(event) => Some(*event),
+            Self::Slot(..) => None,
+        }
+    }
+
+    /// The events that we have to reset before the place can be used again.
+    pub fn own_events(&self) -> impl Iterator<Item = &OwnEvent> {
+        let events = match self {
+            Self::Own(event) => [Some(&**event), None],
+            Self::Borrowed(_) => [None, None],
+            Self::Slot(snapshot, _) => snapshot.markers().map(Some),
+        };
+        events.into_iter().flatten()
+    }
+
+    /// What the place holds, or `None` while it holds nothing. Never blocks.
+    pub fn read(&self, clock: &HostClock) -> Option<Outcome> {
+        let ticks = match self {
+            Self::Own(event) => read_event(event.is_signalled(), event.handle),
+            Self::Borrowed(event) => read_event(driver::is_signalled(*event), *event),
+            Self::Slot(snapshot, index) => snapshot.read(*index),
+        };
+        Some(ticks?.map(|ticks| Timing {
+            ticks,
+            seen: clock.now(),
+        }))
+    }
+}
+
+fn read_event(
+    signalled: driver::Result<bool>,
+    event: ze_event_handle_t,
+) -> Option<Result<Ticks, Loss>> {
+    match signalled.and_then(|signalled| signalled.then(|| driver::timestamps(event)).transpose()) {
+        Ok(timestamps) => Some(ticks_of(&timestamps?).ok_or(Loss::Untimed)),
+        Err(Failure(_, ZE_RESULT_NOT_READY)) => None,
+        Err(failure) => Some(Err(loss_of(failure))),
+    }
+}
+
+/// The global times, unless these are the state constants that a reset or a plain signal leaves.
+pub fn ticks_of(timestamps: &ze_kernel_timestamp_result_t) -> Option<Ticks> {
+    let ze_kernel_timestamp_result_t { global, context } = timestamps;
+    let is_state = global.kernelEnd <= 2 && context.kernelEnd <= 2;
+    (!is_state).then_some((
+        DeviceTicks(global.kernelStart),
+        DeviceTicks(global.kernelEnd),
+    ))
+}
+
+pub fn loss_of(Failure(_, result): Failure) -> Loss {
+    match result {
+        ZE_RESULT_ERROR_DEVICE_LOST => Loss::DeviceLost,
+        _ => Loss::Untimed,
+    }
+}
+
+/// What one use of a [`Place`] leaves there. Any thread may poll it.
+pub struct Reading(Mutex<State>);
+
+enum State {
+    Pending(Pending),
+    Done(Outcome),
+}
+
+struct Pending {
+    place: Place,
+    earlier: Earlier,
+    /// A copy of the place, which takes over once the device has begun to make it.
+    heir: Option<Arc<Reading>>,
+}
+
+/// What the place held before this use.
+pub enum Earlier {
+    Nothing,
+    /// An event that nobody has reset stays signalled, and ends at this time until it is rewritten.
+    Stale(DeviceTicks),
+    /// This snapshot will tell. Until then, the place belongs to the use before.
+    Saved(Arc<Reading>),
+}
+
+impl Reading {
+    pub fn new(place: Place, earlier: Earlier) -> Arc<Self> {
+        let heir = None;
+        Arc::new(Self(Mutex::new(State::Pending(Pending {
+            place,
+            earlier,
+            heir,
+        }))))
+    }
+
+    pub fn poll(&self, clock: &HostClock) -> Option<Outcome> {
+        let mut state = self.0.lock();
+        let outcome = match &mut *state {
+            State::Done(outcome) => return Some(*outcome),
+            State::Pending(pending) => pending.poll(clock)?,
+        };
+        *state = State::Done(outcome);
+        Some(outcome)
+    }
+
+    pub fn set_heir(&self, heir: Option<Arc<Self>>) {
+        if let State::Pending(pending) = &mut *self.0.lock() {
+            pending.heir = heir;
+        }
+    }
+
+    /// Gives up, if it is pending. The place is not touched after this.
+    pub fn give_up(&self, loss: Loss) {
+        let mut state = self.0.lock();
+        if let State::Pending(pending) = &*state {
+            pending.place.own_events().for_each(OwnEvent::abandon);
+            *state = State::Done(Err(loss));
+        }
+    }
+
+    /// For the reading of a snapshot's slot: whether the device has got that far.
+    fn has_begun(&self, clock: &HostClock) -> bool {
+        let State::Pending(pending) = &mut *self.0.lock() else {
+            return true;
+        };
+        let begun =
+            |place: &Place| matches!(place, Place::Slot(snapshot, _) if snapshot.has_begun());
+        // The heir comes last, because it resets the marker.
+        (pending.has_its_turn(clock) && begun(&pending.place)) || pending.heir_has_begun(clock)
+    }
+}
+
+impl Pending {
+    fn poll(&mut self, clock: &HostClock) -> Option<Outcome> {
+        if let (Earlier::Saved(earlier), Place::Own(_)) = (&self.earlier, &self.place)
+            && let Err(Loss::Overwritten) = earlier.poll(clock)?
+        {
+            // The run before had not ended, so two runs write here at once: a list and its clone.
+            return Some(Err(Loss::Overwritten));
+        }
+        if !self.has_its_turn(clock) {
+            return None;
+        }
+        // What is read counts only if the heir has not begun afterwards either. Looking before as
+        // well keeps us from querying an event in the middle of its reset, which may block.
+        if !self.heir_has_begun(clock) {
+            let outcome = self.place.read(clock);
+            if !self.heir_has_begun(clock) {
+                return outcome.filter(|outcome| !self.is_stale(outcome));
+            }
+        }
+        Some(match self.heir.as_ref()?.poll(clock)? {
+            outcome if self.is_stale(&outcome) => Err(Loss::Overwritten),
+            Err(Loss::Untimed) => Err(Loss::Overwritten),
+            outcome => outcome,
+        })
+    }
+
+    fn has_its_turn(&mut self, clock: &HostClock) -> bool {
+        if let Earlier::Saved(earlier) = &self.earlier {
+            self.earlier = match (earlier.poll(clock), &self.place) {
+                (None, _) => return false,
+                (Some(Ok(timing)), Place::Borrowed(_)) => Earlier::Stale(timing.ticks.1),
+                _ => Earlier::Nothing,
+            };
+        }
+        true
+    }
+
+    fn heir_has_begun(&self, clock: &HostClock) -> bool {
+        self.heir.as_ref().is_some_and(|heir| heir.has_begun(clock))
+    }
+
+    fn is_stale(&self, outcome: &Outcome) -> bool {
+        matches!((outcome, &self.earlier), (Ok(timing), Earlier::Stale(end)) if timing.ticks.1 == *end)
+    }
+}

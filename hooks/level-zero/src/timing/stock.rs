@@ -1,0 +1,250 @@
+//! The driver objects that we create. They are reused, and go just before their context does.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use hashbrown::{HashMap, HashSet};
+use level_zero_sys::*;
+use parking_lot::Mutex;
+
+use crate::driver::{self, Failure, Result};
+
+type Slot = ze_kernel_timestamp_result_t;
+
+const POOL_EVENTS: u32 = 512;
+const CHUNK_BYTES: usize = 64 << 10;
+const CLOSED: Failure = Failure("a destroyed context", ZE_RESULT_ERROR_UNINITIALIZED);
+
+pub struct Stock {
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    shelves: Mutex<Shelves>,
+    closed: AtomicBool,
+    /// The device may yet write to something of ours, so nothing can be destroyed.
+    unsafe_to_empty: AtomicBool,
+}
+
+#[derive(Default)]
+struct Shelves {
+    pools: Vec<ze_event_pool_handle_t>,
+    events: Vec<ze_event_handle_t>,
+    free_events: Vec<ze_event_handle_t>,
+    pending_event: Option<ze_event_handle_t>,
+    chunks: Vec<usize>,
+    /// Addresses, by size in bytes.
+    free_slots: HashMap<usize, Vec<usize>>,
+    lists: HashSet<ze_command_list_handle_t>,
+}
+
+impl Stock {
+    pub fn new(context: ze_context_handle_t, device: ze_device_handle_t) -> Self {
+        Self {
+            context,
+            device,
+            shelves: Mutex::default(),
+            closed: AtomicBool::new(false),
+            unsafe_to_empty: AtomicBool::new(false),
+        }
+    }
+
+    /// An event with timestamps that is not signalled.
+    pub fn event(self: &Arc<Self>) -> Result<OwnEvent> {
+        let handle = self.with_shelves(|shelves| match shelves.free_events.pop() {
+            Some(handle) => Ok(handle),
+            None => self.create_event(shelves),
+        })?;
+        Ok(OwnEvent {
+            handle,
+            stock: self.clone(),
+            abandoned: AtomicBool::new(false),
+        })
+    }
+
+    /// An event that nothing has ever signalled or will.
+    pub fn pending_event(&self) -> Result<ze_event_handle_t> {
+        self.with_shelves(|shelves| match shelves.pending_event {
+            Some(event) => Ok(event),
+            None => self
+                .create_event(shelves)
+                .inspect(|&event| shelves.pending_event = Some(event)),
+        })
+    }
+
+    fn create_event(&self, shelves: &mut Shelves) -> Result<ze_event_handle_t> {
+        let count = shelves.events.len();
+        let (pool, index) = (count / POOL_EVENTS as usize, count as u32 % POOL_EVENTS);
+        if pool == shelves.pools.len() {
+            shelves
+                .pools
+                .push(driver::create_pool(self.context, self.device, POOL_EVENTS)?);
+        }
+        driver::create_event(shelves.pools[pool], index)
+            .inspect(|&event| shelves.events.push(event))
+    }
+
+    /// Zeroed host memory for the timestamps of `count` events.
+    pub fn slots(self: &Arc<Self>, count: usize) -> Result<Slots> {
+        let bytes = (count * size_of::<Slot>()).next_power_of_two().max(64);
+        let address = self.with_shelves(|shelves| {
+            let free = shelves.free_slots.entry(bytes).or_default();
+            if let Some(address) = free.pop() {
+                return Ok(address);
+            }
+            let size = bytes.max(CHUNK_BYTES);
+            let chunk = driver::allocate_host(self.context, size)? as usize;
+            shelves.chunks.push(chunk);
+            free.extend((chunk + bytes..chunk + size).step_by(bytes));
+            Ok(chunk)
+        })?;
+        let slots = Slots {
+            address,
+            bytes,
+            stock: self.clone(),
+        };
+        slots.clear();
+        Ok(slots)
+    }
+
+    /// An empty regular list.
+    pub fn list(self: &Arc<Self>, ordinal: u32) -> Result<OwnList> {
+        let handle = self.with_shelves(|shelves| {
+            driver::create_list(self.context, self.device, ordinal)
+                .inspect(|&list| _ = shelves.lists.insert(list))
+        })?;
+        let stock = self.clone();
+        Ok(OwnList { handle, stock })
+    }
+
+    /// Destroys everything. What is still handed out does nothing from now on.
+    pub fn close(&self) {
+        let _ = self.with_shelves(|shelves| {
+            self.closed.store(true, Relaxed);
+            let shelves = std::mem::take(shelves);
+            if !self.unsafe_to_empty.load(Relaxed) {
+                shelves
+                    .lists
+                    .into_iter()
+                    .try_for_each(driver::destroy_list)?;
+                shelves
+                    .events
+                    .into_iter()
+                    .try_for_each(driver::destroy_event)?;
+                shelves
+                    .pools
+                    .into_iter()
+                    .try_for_each(driver::destroy_pool)?;
+                let free = |chunk| driver::free(self.context, chunk);
+                shelves.chunks.into_iter().try_for_each(free)?;
+            }
+            Ok(())
+        });
+    }
+
+    fn with_shelves<T>(&self, action: impl FnOnce(&mut Shelves) -> Result<T>) -> Result<T> {
+        let mut shelves = self.shelves.lock();
+        self.check_open().and_then(|()| action(&mut shelves))
+    }
+
+    fn check_open(&self) -> Result {
+        if self.closed.load(Relaxed) {
+            Err(CLOSED)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Goes back to its stock when dropped, by when the device must have finished with it.
+pub struct OwnEvent {
+    pub handle: ze_event_handle_t,
+    stock: Arc<Stock>,
+    abandoned: AtomicBool,
+}
+
+impl OwnEvent {
+    pub fn is_signalled(&self) -> Result<bool> {
+        self.stock
+            .check_open()
+            .and_then(|()| driver::is_signalled(self.handle))
+    }
+
+    pub fn reset(&self) -> Result {
+        self.stock
+            .check_open()
+            .and_then(|()| driver::reset_event(self.handle))
+    }
+
+    /// Keeps the event from being reused or destroyed, since the device may yet signal it.
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Relaxed);
+        self.stock.unsafe_to_empty.store(true, Relaxed);
+    }
+}
+
+impl Drop for OwnEvent {
+    fn drop(&mut self) {
+        if !self.abandoned.load(Relaxed) {
+            let _ = self.stock.with_shelves(|shelves| {
+                driver::reset_event(self.handle).map(|()| shelves.free_events.push(self.handle))
+            });
+        }
+    }
+}
+
+/// Memory that the device writes and the host reads.
+pub struct Slots {
+    address: usize,
+    bytes: usize,
+    stock: Arc<Stock>,
+}
+
+impl Slots {
+    pub const BYTES_EACH: usize = size_of::<Slot>();
+
+    pub fn address(&self, index: usize) -> usize {
+        assert!(index < self.bytes / Self::BYTES_EACH);
+        self.address + index * Self::BYTES_EACH
+    }
+
+    pub fn read(&self, index: usize) -> Result<Slot> {
+        let slot = self.address(index) as *const Slot;
+        // SAFETY: the slot is within a chunk, which stays while the stock is locked and open.
+        self.stock
+            .with_shelves(|_| Ok(unsafe { slot.read_volatile() }))
+    }
+
+    pub fn clear(&self) {
+        let _ = self.stock.with_shelves(|_| {
+            // SAFETY: as for `read`.
+            unsafe { (self.address as *mut u8).write_bytes(0, self.bytes) };
+            Ok(())
+        });
+    }
+}
+
+impl Drop for Slots {
+    fn drop(&mut self) {
+        let _ = self.stock.with_shelves(|shelves| {
+            shelves
+                .free_slots
+                .entry(self.bytes)
+                .or_default()
+                .push(self.address);
+            Ok(())
+        });
+    }
+}
+
+pub struct OwnList {
+    pub handle: ze_command_list_handle_t,
+    stock: Arc<Stock>,
+}
+
+impl Drop for OwnList {
+    fn drop(&mut self) {
+        let _ = self.stock.with_shelves(|shelves| {
+            shelves.lists.remove(&self.handle);
+            driver::destroy_list(self.handle)
+        });
+    }
+}

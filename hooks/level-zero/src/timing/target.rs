@@ -1,0 +1,155 @@
+//! Where an append goes, and how the program's events are kept safe there.
+
+use std::sync::Arc;
+
+use level_zero_sys::ze_event_handle_t;
+use zescore_adapter::accounting::Loss;
+
+use super::gauge::Undo;
+use super::queue::Hold;
+use super::reading::{Earlier, Place, Reading};
+use super::recording::Step;
+use super::snapshot::Snapshot;
+use super::{Gauge, OwnEvent, Queue, SharedRecording};
+use crate::driver;
+use crate::objects::{Claim, Event, List};
+use crate::tool::Tool;
+
+pub struct Target {
+    pub(super) tool: &'static Tool,
+    pub list: Arc<List>,
+    pub when: When,
+}
+
+pub enum When {
+    /// The command runs at once.
+    Now(Arc<Queue>),
+    /// It runs with each replay.
+    Later(SharedRecording),
+}
+
+impl Target {
+    /// Of an append that waits for `waits`, and so joins any capture that one of them is from.
+    pub fn of(tool: &'static Tool, list: Arc<List>, waits: &[ze_event_handle_t]) -> Option<Self> {
+        let fork = || {
+            let waits = if tool.has_captured() { waits } else { &[] };
+            let capture = waits
+                .iter()
+                .find_map(|&event| tool.events.get(event)?.capture())?;
+            capture.lock().in_order = false;
+            list.record_into(capture.clone());
+            Some(capture)
+        };
+        let when = match list.recording().or_else(fork) {
+            Some(recording) => When::Later(recording),
+            None => When::Now(list.queue.clone()?),
+        };
+        Some(Self { tool, list, when })
+    }
+
+    /// To be called before a command is appended that signals `event` and is not timed with it.
+    pub fn signal(&self, event: &Arc<Event>, stand_in: Option<&Arc<OwnEvent>>) {
+        self.rescue(event);
+        match &self.when {
+            When::Now(queue) => {
+                event.gauge.overwrite(self.tool.clock(), Loss::Overwritten);
+                event.submitted(queue, stand_in);
+            }
+            When::Later(recording) => {
+                event.recorded(recording, stand_in);
+                let (event, stand_in) = (event.clone(), stand_in.cloned());
+                recording
+                    .lock()
+                    .steps
+                    .push(Step::Signal { event, stand_in });
+            }
+        }
+    }
+
+    /// To be called before a reset of `event` is appended.
+    pub fn reset(&self, event: &Arc<Event>) {
+        self.rescue(event);
+        match &self.when {
+            When::Now(_) => event.reset_by_list(self.list.handle),
+            When::Later(recording) => {
+                let mut recording = recording.lock();
+                *recording.resets.entry(event.handle).or_default() += 1;
+                recording
+                    .steps
+                    .push(Step::Reset(Claim::reset(event.clone())));
+            }
+        }
+    }
+
+    /// The event that an appended query of the program's has to read in place of `event`.
+    pub fn stand_in(&self, event: &Event) -> Option<Arc<OwnEvent>> {
+        match &self.when {
+            When::Now(_) => event.stand_in(),
+            When::Later(_) => event.stand_in_for_recording(),
+        }
+    }
+
+    /// Keeps stand-ins from being reused while the query that was just appended may read them.
+    pub fn keep(&self, stand_ins: Vec<Arc<OwnEvent>>) {
+        match &self.when {
+            When::Now(queue) => {
+                let marker = self.list.engine.site.stock.event();
+                match marker.and_then(|marker| {
+                    driver::append_barrier(self.list.handle, marker.handle, &[]).map(|()| marker)
+                }) {
+                    Ok(marker) => queue.hold(Hold::Query(marker, stand_ins)),
+                    Err(_) => stand_ins.iter().for_each(|stand_in| stand_in.abandon()),
+                }
+            }
+            When::Later(recording) => recording.lock().steps.push(Step::Keep(stand_ins)),
+        }
+    }
+
+    /// Appends a snapshot of `event` if the next command could destroy timestamps in it.
+    pub(super) fn rescue(&self, event: &Arc<Event>) {
+        let unread = event.gauge.is_unread(self.tool.clock());
+        let snapshot = || {
+            let List { handle, engine, .. } = &*self.list;
+            let snapshot =
+                (!engine.is_copy_only()).then(|| Snapshot::of_event(*handle, engine, event.handle));
+            snapshot?.ok().map(Arc::new)
+        };
+        match &self.when {
+            When::Now(queue) if unread => {
+                if let Some(snapshot) = snapshot() {
+                    let copy = Reading::new(Place::Slot(snapshot.clone(), 0), Earlier::Nothing);
+                    event.gauge.save(copy, &mut Undo::default());
+                    queue.hold(Hold::Snapshot(snapshot));
+                }
+            }
+            When::Later(recording)
+                if (unread || event.is_borrowed_by_a_recording()) && !event.kind.counter_based =>
+            {
+                if let Some(snapshot) = snapshot() {
+                    let (event, copy) = (event.clone(), Gauge::new(Place::Slot(snapshot, 0)));
+                    recording.lock().steps.push(Step::Save { event, copy });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether something besides this list may reset `event` before we have read it, or this
+    /// list has a use for it already.
+    pub(super) fn is_contested(&self, event: &Event) -> bool {
+        let (own_resets, taken) = match &self.when {
+            When::Now(_) => (0, !event.gauge.is_free(self.tool.clock())),
+            When::Later(recording) => {
+                let recording = recording.lock();
+                let resets = recording.resets.get(&event.handle).copied();
+                (
+                    resets.unwrap_or(0),
+                    recording.borrowed.contains(&event.handle),
+                )
+            }
+        };
+        taken
+            || event.recorded_resets() > own_resets
+            || event.is_reset_by_another_list(self.list.handle)
+    }
+}

@@ -1,0 +1,233 @@
+//! All that one process knows about its use of Level Zero.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Once, OnceLock};
+use std::time::{Duration, Instant};
+
+use level_zero_sys::*;
+use parking_lot::Mutex;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{DeviceClock, HostClock};
+use zescore_adapter::config::Classes;
+use zescore_adapter::definitions::{self, Properties, QueueId};
+use zescore_adapter::record::Measurement;
+use zescore_process::{PerProcess, Session, Source};
+
+use crate::driver::{self, Failure};
+use crate::objects::{
+    Context, Device, Engine, Event, EventKind, Image, Kernel, List, Pool, Registry, Site,
+};
+use crate::regions::Regions;
+use crate::timing::{Queue, SharedRecording};
+
+pub struct Tool {
+    pub session: &'static Session,
+    pub regions: Regions,
+    pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
+    pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
+    pub fences: Registry<ze_fence_handle_t, Arc<Queue>>,
+    pub lists: Registry<ze_command_list_handle_t, Arc<List>>,
+    pub pools: Registry<ze_event_pool_handle_t, Arc<Pool>>,
+    pub events: Registry<ze_event_handle_t, Arc<Event>>,
+    pub kernels: Registry<ze_kernel_handle_t, Arc<Kernel>>,
+    pub images: Registry<ze_image_handle_t, Image>,
+    pub graphs: Registry<ze_graph_handle_t, SharedRecording>,
+    pub executables: Registry<ze_executable_graph_handle_t, SharedRecording>,
+    /// How an init call failed, if one did.
+    pub failed_init: OnceLock<ze_result_t>,
+    devices: Mutex<Vec<Arc<Device>>>,
+    /// Of both kinds, until they are closed.
+    queues: Mutex<Vec<Arc<Queue>>>,
+    captured: AtomicBool,
+    announced: Once,
+}
+
+impl Tool {
+    /// At exit, work that is still in flight gets this long to finish.
+    const GRACE: Duration = Duration::from_millis(100);
+
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        static TOOL: PerProcess<Tool> = PerProcess::new();
+        let tool = TOOL.get_or_make(|| Session::get().map(Self::new))?;
+        tool.announced.call_once(|| tool.session.add_source(tool));
+        Some(tool)
+    }
+
+    fn new(session: &'static Session) -> Self {
+        Self {
+            session,
+            regions: Regions::new(session.measurement.clone(), session.config.level_zero),
+            contexts: Registry::default(),
+            command_queues: Registry::default(),
+            fences: Registry::default(),
+            lists: Registry::default(),
+            pools: Registry::default(),
+            events: Registry::default(),
+            kernels: Registry::default(),
+            images: Registry::default(),
+            graphs: Registry::default(),
+            executables: Registry::default(),
+            failed_init: OnceLock::new(),
+            devices: Mutex::default(),
+            queues: Mutex::default(),
+            captured: AtomicBool::new(false),
+            announced: Once::new(),
+        }
+    }
+
+    pub fn measurement(&self) -> &Arc<Measurement> {
+        &self.session.measurement
+    }
+
+    pub fn clock(&self) -> &HostClock {
+        self.measurement().clock()
+    }
+
+    /// Whether any of `classes` is switched on.
+    pub fn records(&self, classes: Classes) -> bool {
+        self.session.config.level_zero.intersects(classes)
+    }
+
+    pub fn note_capture(&self) {
+        self.captured.store(true, Relaxed);
+    }
+
+    pub fn has_captured(&self) -> bool {
+        self.captured.load(Relaxed)
+    }
+
+    pub fn device(&self, handle: ze_device_handle_t) -> Arc<Device> {
+        let mut devices = self.devices.lock();
+        let known = devices
+            .iter()
+            .find(|device| device.handle == handle)
+            .cloned();
+        known.unwrap_or_else(|| {
+            let device = Arc::new(Device::define(handle, self.measurement()));
+            devices.push(device.clone());
+            device
+        })
+    }
+
+    /// A driver's default context has no creation that we could see.
+    pub fn context(&self, handle: ze_context_handle_t) -> Arc<Context> {
+        self.contexts
+            .get_or_make(handle, || Arc::new(Context::new(handle)))
+    }
+
+    pub fn site(&self, context: ze_context_handle_t, device: ze_device_handle_t) -> Arc<Site> {
+        self.context(context)
+            .site(self.device(device), self.measurement())
+    }
+
+    /// Nor has an event from one of the driver's extension functions.
+    pub fn event(&self, handle: ze_event_handle_t) -> Arc<Event> {
+        self.events.get_or_make(handle, || {
+            Arc::new(Event::new(handle, EventKind::UNKNOWN, None))
+        })
+    }
+
+    pub fn open_queue(
+        &self,
+        engine: Engine,
+        properties: Properties,
+        synchronous: bool,
+    ) -> Arc<Queue> {
+        let measurement = self.measurement();
+        if measurement.reuses_queues() {
+            self.queues.lock().retain(|queue| !queue.retire());
+        }
+        let site = &engine.site;
+        let describe = |id: QueueId| definitions::Queue {
+            name: format!("ZE[{}:{}]", site.device.id.0, id.0),
+            context: site.id,
+            properties,
+        };
+        let recorder = measurement.queue(describe, site.device.clock().clone(), engine.in_order);
+        let queue = Arc::new(Queue::new(engine, recorder, *self.clock(), synchronous));
+        self.queues.lock().push(queue.clone());
+        queue
+    }
+
+    pub fn queues(&self) -> Vec<Arc<Queue>> {
+        self.queues.lock().clone()
+    }
+
+    /// To be called before the context is destroyed, and with it our events.
+    pub fn close_site(&self, site: &Arc<Site>) {
+        for queue in self.queues() {
+            if Arc::ptr_eq(&queue.engine.site, site) {
+                queue.search();
+                site.device.clock().sample_if_due();
+                queue.settle(Loss::Destroyed);
+                queue.mark_destroyed();
+            }
+        }
+        site.stock.close();
+    }
+
+    fn clocks(&self) -> Vec<Arc<DeviceClock>> {
+        let devices = self.devices.lock();
+        devices
+            .iter()
+            .filter_map(|device| device.started_clock().cloned())
+            .collect()
+    }
+}
+
+impl Source for Tool {
+    fn poll(&self) -> Duration {
+        let mut closed = self.queues();
+        closed.retain(|queue| !queue.poll());
+        if !closed.is_empty() {
+            self.queues
+                .lock()
+                .retain(|queue| !closed.iter().any(|gone| Arc::ptr_eq(gone, queue)));
+        }
+        let clocks = self.clocks();
+        clocks.iter().for_each(|clock| clock.keep_track());
+        // Work is placed in the right wrap period only if it is found soon after its end.
+        let periods = clocks.iter().map(|clock| clock.period() / 8);
+        periods
+            .min()
+            .unwrap_or(Duration::MAX)
+            .max(Duration::from_micros(100))
+    }
+
+    fn wind_down(&self) {
+        let (queues, begun) = (self.queues(), Instant::now());
+        let mut unfinished = queues.clone();
+        loop {
+            unfinished.retain(|queue| queue.search());
+            if unfinished.is_empty() || begun.elapsed() >= Self::GRACE {
+                break;
+            }
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        self.clocks().iter().for_each(|clock| clock.sample());
+        // From here on the program may destroy events where we cannot see it.
+        queues
+            .iter()
+            .for_each(|queue| queue.settle(Loss::Unfinished));
+    }
+
+    fn end(&self) {
+        self.queues()
+            .iter()
+            .for_each(|queue| queue.settle(Loss::Unfinished));
+        let notice = |message: String| self.measurement().notice(&message);
+        if let Some(result) = self.failed_init.get()
+            && self.devices.lock().is_empty()
+        {
+            notice(format!(
+                "no device was measured: Level Zero found no usable driver (error {result:#x})"
+            ));
+        }
+        if let Some(Failure(call, result)) = driver::first_refusal() {
+            notice(format!(
+                "the driver refused a call that zescore added: {call} (error {result:#x})"
+            ));
+        }
+    }
+}

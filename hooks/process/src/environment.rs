@@ -1,0 +1,38 @@
+//! The variables that a process hands down, so that its children join the same experiment.
+
+use std::ffi::{CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use zescore_adapter::config::DIRECTORY;
+use zescore_adapter::experiment::RunId;
+
+/// Does what `zescore run` would have done, where the library was preloaded without it.
+pub(crate) fn name_the_run() {
+    if RunId::from_env().is_some() {
+        return;
+    }
+    let run = RunId::fresh();
+    let named = std::env::var_os(DIRECTORY).filter(|name| !name.is_empty());
+    let directory = named.map_or_else(|| run.default_directory(), PathBuf::from);
+    // The program may change its working directory before it first uses a device.
+    let directory = std::path::absolute(&directory).unwrap_or(directory);
+    set_variable(DIRECTORY, directory.as_os_str());
+    set_variable(RunId::VARIABLE, run.to_string().as_ref());
+}
+
+/// Sets a variable. Only for the library's constructor, when no other thread can be reading.
+pub fn set_variable(name: &str, value: &OsStr) {
+    type SetEnv = unsafe extern "C" fn(*const c_char, *const c_char, c_int) -> c_int;
+    let (Ok(name), Ok(value)) = (CString::new(name), CString::new(value.as_bytes())) else {
+        return;
+    };
+    // Bash defines a `setenv` of its own, which does not work before its `main` has run.
+    // SAFETY: the symbol has this type wherever it exists, and both strings are terminated.
+    unsafe {
+        let symbol = libc::dlsym(libc::RTLD_NEXT, c"setenv".as_ptr());
+        if let Some(setenv) = std::mem::transmute::<*mut c_void, Option<SetEnv>>(symbol) {
+            setenv(name.as_ptr(), value.as_ptr(), 1);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A forked child inherits our memory but not our threads, so it starts over.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::{Once, OnceLock};
+
+use crate::Session;
+
+/// How many forks lie between the first process and this one.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// A value that each process makes for itself on first use, and never drops.
+///
+/// A child leaves its parent's value untouched, since any lock in it may be held for good.
+pub struct PerProcess<T: Sync + Send + 'static>(AtomicPtr<Slot<T>>);
+
+struct Slot<T> {
+    generation: u32,
+    value: OnceLock<Option<T>>,
+}
+
+impl<T: Sync + Send> PerProcess<T> {
+    #[expect(clippy::new_without_default, reason = "it is only of use in a static")]
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<&'static T> {
+        Self::own(self.0.load(Acquire))?.value.get()?.as_ref()
+    }
+
+    /// The value, or `None` for good if `make` gave none.
+    #[inline]
+    pub fn get_or_make(&self, make: impl FnOnce() -> Option<T>) -> Option<&'static T> {
+        loop {
+            let current = self.0.load(Acquire);
+            match Self::own(current) {
+                Some(slot) => return slot.value.get_or_init(make).as_ref(),
+                None => self.replace(current),
+            }
+        }
+    }
+
+    fn own(slot: *mut Slot<T>) -> Option<&'static Slot<T>> {
+        // SAFETY: a slot that has been published is never freed.
+        unsafe { slot.as_ref() }.filter(|slot| slot.generation == GENERATION.load(Relaxed))
+    }
+
+    #[cold]
+    fn replace(&self, inherited: *mut Slot<T>) {
+        watch_forks();
+        let fresh = Box::leak(Box::new(Slot {
+            generation: GENERATION.load(Relaxed),
+            value: OnceLock::new(),
+        }));
+        // If another thread is faster, its slot serves as well.
+        let _ = self.0.compare_exchange(inherited, fresh, AcqRel, Acquire);
+    }
+}
+
+fn watch_forks() {
+    // The poller is kept out of the drivers meanwhile, so that the child finds their locks open.
+    extern "C" fn before() {
+        if let Some(session) = Session::running() {
+            session.poller.pause();
+        }
+    }
+    extern "C" fn in_parent() {
+        if let Some(session) = Session::running() {
+            session.poller.resume();
+        }
+    }
+    extern "C" fn in_child() {
+        GENERATION.fetch_add(1, Relaxed);
+    }
+
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| {
+        // SAFETY: the handlers live as long as the process, for the library is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    });
+}

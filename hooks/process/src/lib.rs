@@ -1,0 +1,36 @@
+//! The life of a measured process, as every source of events needs it.
+//!
+//! | When | What happens |
+//! |---|---|
+//! | The library is loaded | [`load`] notes the time and names the run, and does no more |
+//! | A source first has something to say | [`Session::get`] starts the journal and the poller |
+//! | `fork` | The child forgets every [`PerProcess`] value, and may start a session of its own |
+//! | `exit` begins | Sources collect their last device work, while the drivers are still whole |
+//! | The library's destructor runs | [`unload`] ends the journal |
+
+mod environment;
+mod exit;
+mod fork;
+mod poller;
+mod session;
+mod shield;
+mod thread;
+
+pub use environment::set_variable;
+pub use fork::PerProcess;
+pub use session::{Session, Source};
+pub use shield::shield;
+
+/// To be called by the library's constructor, while the process has one thread.
+pub fn load() {
+    session::note_start();
+    environment::name_the_run();
+    exit::watch_this_thread();
+}
+
+/// To be called by the library's destructor.
+pub fn unload() {
+    if let Some(session) = Session::running() {
+        session.end();
+    }
+}

@@ -1,0 +1,163 @@
+//! One process's measurement, from its first event to its results.
+
+use std::error::Error;
+use std::ffi::{CStr, OsStr};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use log::LevelFilter;
+use parking_lot::Mutex;
+use zescore_adapter::clock::Start;
+use zescore_adapter::config::Config;
+use zescore_adapter::experiment::{Experiment, RunId};
+use zescore_adapter::record::Measurement;
+
+use crate::poller::Poller;
+use crate::{PerProcess, exit};
+
+/// An API whose device work finishes in the background.
+pub trait Source: Sync {
+    /// Collects what has finished, and says how long the next poll may be put off.
+    fn poll(&self) -> Duration;
+
+    /// Collects what can still be had, at the start of the process's exit. No poll follows.
+    fn wind_down(&self);
+
+    /// Accounts for all that is left. The drivers may be gone by now.
+    fn end(&self);
+}
+
+pub struct Session {
+    pub measurement: Arc<Measurement>,
+    pub config: Config,
+    pub(crate) poller: Poller,
+    sources: Mutex<Vec<&'static dyn Source>>,
+    wound_down: AtomicBool,
+    /// The experiment and the command that finishes it, unless a launcher sees to that.
+    finalizer: Option<(PathBuf, Experiment)>,
+}
+
+static SESSION: PerProcess<Session> = PerProcess::new();
+static FIRST_PROCESS: OnceLock<(u32, Start)> = OnceLock::new();
+
+pub(crate) fn note_start() {
+    FIRST_PROCESS.get_or_init(|| (std::process::id(), Start::now()));
+}
+
+impl Session {
+    /// The session, which begins now if need be. If it cannot, the user is told why, once.
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        SESSION.get_or_make(|| {
+            let config = Config::from_env();
+            start_logging(config.as_ref().is_ok_and(|config| config.verbose));
+            config
+                .map_err(Into::into)
+                .and_then(Self::begin)
+                .inspect_err(|error| log::error!("{error}; this process is not measured"))
+                .ok()
+        })
+    }
+
+    pub(crate) fn running() -> Option<&'static Self> {
+        SESSION.get()
+    }
+
+    fn begin(config: Config) -> Result<Self, Box<dyn Error>> {
+        let run = RunId::from_env().unwrap_or_else(RunId::fresh);
+        let directory = config.directory.clone();
+        let directory = directory.unwrap_or_else(|| run.default_directory());
+        let experiment = Experiment::claim(&directory, &run, config.overwrite)?;
+        let start = match FIRST_PROCESS.get() {
+            Some(&(pid, start)) if pid == std::process::id() => start,
+            _ => Start::now(),
+        };
+        let measurement = Measurement::begin(&experiment, &config, start)
+            .map_err(|error| format!("cannot start a journal in {directory:?}: {error}"))?;
+
+        // In case the process is ended by a thread that we have never met.
+        exit::register_handler();
+        Poller::start();
+        let launched = std::env::var_os(RunId::LAUNCHER_VARIABLE).is_some();
+        Ok(Self {
+            measurement,
+            config,
+            poller: Poller::default(),
+            sources: Mutex::default(),
+            wound_down: AtomicBool::new(false),
+            finalizer: (!launched).then(|| (find_command(), experiment)),
+        })
+    }
+
+    pub fn add_source(&self, source: &'static dyn Source) {
+        self.sources.lock().push(source);
+    }
+
+    pub(crate) fn sources(&self) -> Vec<&'static dyn Source> {
+        self.sources.lock().clone()
+    }
+
+    pub(crate) fn wind_down(&self) {
+        if !self.wound_down.swap(true, SeqCst) {
+            self.poller.pause();
+            self.sources().into_iter().for_each(Source::wind_down);
+            self.measurement.flush();
+        }
+    }
+
+    pub(crate) fn end(&self) {
+        self.wind_down();
+        self.sources().into_iter().for_each(Source::end);
+        self.measurement.end();
+        if let Some((command, experiment)) = &self.finalizer {
+            finalize(command, experiment.directory());
+        }
+    }
+}
+
+/// The writers run in a process of their own, so that libotf2 never meets the program.
+fn finalize(command: &Path, directory: &Path) {
+    // The program is all but gone, and must not hear of a child that is not its own.
+    // SAFETY: this installs no handler.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    let mut finalizer = Command::new(command);
+    finalizer.arg("finalize").arg(directory);
+    finalizer.env_remove("LD_PRELOAD").stdin(Stdio::null());
+    if let Err(error) = finalizer.status() {
+        log::error!("cannot run {command:?}: {error}; run `zescore finalize {directory:?}`");
+    }
+}
+
+/// The `zescore` that was built or installed with this library, else the one on the `PATH`.
+fn find_command() -> PathBuf {
+    // SAFETY: all zeros are a valid `Dl_info`, and a name that the call finds is terminated.
+    let library = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(find_command as *const _, &mut info) != 0;
+        found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()))
+    };
+    let library = library.and_then(|path| std::fs::canonicalize(path).ok());
+    let folder = library.as_deref().and_then(Path::parent);
+    let places = folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));
+    let command = places.into_iter().flatten().find(|path| path.is_file());
+    command.unwrap_or_else(|| "zescore".into())
+}
+
+fn start_logging(verbose: bool) {
+    let level = if verbose {
+        LevelFilter::Info
+    } else {
+        LevelFilter::Error
+    };
+    // A forked child has its parent's logger already.
+    let _ = env_logger::Builder::new()
+        .filter_level(level)
+        .parse_env("ZESCORE_LOG")
+        .format(|out, record| writeln!(out, "zescore: {}", record.args()))
+        .try_init();
+}

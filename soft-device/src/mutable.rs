@@ -25,6 +25,8 @@ pub struct Mutation {
     position: usize,
     allowed: ze_mutable_command_exp_flags_t,
     kernels: Vec<Arc<Kernel>>,
+    /// How many waits the command was appended with, once an update has changed them.
+    wait_slots: Option<usize>,
 }
 
 impl Recording {
@@ -44,6 +46,7 @@ impl Recording {
             position: self.commands.len(),
             allowed,
             kernels,
+            wait_slots: None,
         });
         Ok(self.mutations.len() as u64)
     }
@@ -113,9 +116,21 @@ impl Recording {
     }
 
     pub fn set_waits(&mut self, id: u64, events: Vec<Arc<Event>>) -> Result {
+        let &Mutation {
+            position,
+            wait_slots,
+            ..
+        } = self.mutation(id)?;
+        let slots = wait_slots.unwrap_or(self.commands[position].events.waits.len());
+        require(
+            events.len() <= slots,
+            ZE_RESULT_ERROR_INVALID_ARGUMENT,
+            "the command was appended with fewer waits",
+        )?;
         self.command(id, ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS)?
             .events
             .waits = events;
+        self.mutations[id as usize - 1].wait_slots = Some(slots);
         Ok(())
     }
 

@@ -58,7 +58,9 @@ from_c! {
     [T: Object] T::Handle => Option<Arc<T>>, |handle| {
         (handle.number() != 0).then(|| driver().handles.get(handle)).transpose()
     };
-    [T: Object] T::Handle => Named<T>, |handle| Ok(Named { handle, object: driver().handles.get(handle)? });
+    [T: Object] T::Handle => Named<T>, |handle| {
+        Ok(Named { handle, object: driver().handles.get(handle)? })
+    };
     [T: Object] T::Handle => Destroyed<T>, |handle| driver().handles.remove(handle).map(Destroyed);
 }
 

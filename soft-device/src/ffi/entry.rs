@@ -55,7 +55,7 @@ macro_rules! arity {
                 where
                     Body: Fn($($P),*) -> Result + Copy,
                 {
-                    // SAFETY: `calling` was given a `Body`, and these are an entry point's arguments.
+                    // SAFETY: `calling` was given a `Body`, and these arguments came from C.
                     guard(N::NAME, || unsafe { conjure::<Body>()($($P::from_c($argument)?),*) })
                 }
                 Some(entry::<N, Body, $($C, $P),*>)

@@ -18,7 +18,9 @@ use std::ffi::c_void;
 /// Exports a getter for each table. A slot is `minor-API-version name body`, and is filled only if
 /// both the loader and the driver have that version: an older loader's table is shorter.
 macro_rules! tables {
-    ($($getter:ident($table:ty, $prefix:literal) { $($since:literal $slot:ident $body:expr,)* })*) => {$(
+    ($(
+        $getter:ident($table:ty, $prefix:literal) { $($since:literal $slot:ident $body:expr,)* }
+    )*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $getter(version: ze_api_version_t, table: *mut $table) -> ze_result_t {
             if table.is_null() {

@@ -65,7 +65,8 @@ impl Executable {
     }
 }
 
-/// An instance has its own copy of each internal event that it signals; the program's is left alone.
+/// An instance has its own copy of each internal event that it signals,
+/// and leaves the program's alone.
 fn stand_ins(batch: &Batch) -> HashMap<*const Event, Arc<Event>> {
     let signals = batch
         .commands

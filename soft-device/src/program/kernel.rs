@@ -102,7 +102,7 @@ impl Launch {
             Code::Builtin(builtin) => builtin.check(&self.arguments),
             Code::Compiled(_) => {
                 if opencl::has_shut_down() {
-                    // An error would become an exception in a static destructor, and abort the program.
+                    // An error would be thrown in a static destructor, and abort the program.
                     say(format_args!(
                         "kernel {} will not run: {}",
                         self.function.name,

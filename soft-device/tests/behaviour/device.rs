@@ -73,7 +73,8 @@ case! { fn a_card_splits_a_kernel_over_its_tiles(
 
 case! { fn an_old_driver_lacks_the_new_calls(ZESCORE_SOFT_API = "1.12") {
     let gpu = Gpu::open();
-    let (list, version): (_, u32) = (gpu.immediate(IN_ORDER), get!(DriverGetApiVersion(gpu.driver)));
+    let list = gpu.immediate(IN_ORDER);
+    let version: u32 = get!(DriverGetApiVersion(gpu.driver));
     assert_eq!(version, ZE_API_VERSION_1_12);
     gives!(ERROR_UNSUPPORTED_FEATURE, DeviceSynchronize(gpu.device));
     gives!(ERROR_UNSUPPORTED_FEATURE, CommandListBeginGraphCaptureExt(list, null()));

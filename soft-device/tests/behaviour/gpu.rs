@@ -35,15 +35,19 @@ macro_rules! call {
     ($name:ident($($argument:expr),* $(,)?)) => {{
         let name = concat!("ze", stringify!($name)).as_bytes();
         // SAFETY: the type is the function's, and each test passes what the API asks for.
-        unsafe { LOADER.get::<pastey::paste!([<ze_pfn $name _t>])>(name).unwrap().unwrap()($($argument),*) }
+        unsafe {
+            let function = LOADER.get::<pastey::paste!([<ze_pfn $name _t>])>(name);
+            function.unwrap().unwrap()($($argument),*)
+        }
     }};
 }
 
 /// Makes a call that must give `ZE_RESULT_$result`.
 macro_rules! gives {
-    ($result:ident, $($call:tt)*) => {
-        assert_eq!(call!($($call)*), pastey::paste!([<ZE_RESULT_ $result>]), "{}", stringify!($($call)*))
-    };
+    ($result:ident, $($call:tt)*) => {{
+        let expected = pastey::paste!([<ZE_RESULT_ $result>]);
+        assert_eq!(call!($($call)*), expected, "{}", stringify!($($call)*))
+    }};
 }
 
 macro_rules! ok {
@@ -61,7 +65,9 @@ macro_rules! get {
 
 /// Makes an append that must succeed, with no events.
 macro_rules! append {
-    ($name:ident($($argument:expr),* $(,)?)) => { ok!($name($($argument,)* NO_EVENT, 0, null_mut())) };
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        ok!($name($($argument,)* NO_EVENT, 0, null_mut()))
+    };
 }
 
 /// A structure with some fields set, and zeros in the others.

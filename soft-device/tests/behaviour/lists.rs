@@ -38,7 +38,9 @@ case! { fn every_kind_of_launch_runs() {
     append!(CommandListAppendLaunchCooperativeKernel(list, kernel, &ONE_GROUP));
     append!(CommandListAppendLaunchKernelWithParameters(list, kernel, &ONE_GROUP, null()));
     append!(CommandListAppendLaunchKernelIndirect(list, kernel, at));
-    append!(CommandListAppendLaunchMultipleKernelsIndirect(list, 3, kernels.as_mut_ptr(), &two, at));
+    append!(CommandListAppendLaunchMultipleKernelsIndirect(
+        list, 3, kernels.as_mut_ptr(), &two, at
+    ));
     append!(CommandListAppendLaunchKernelWithArguments(
         list, kernel, ONE_GROUP, size, &mut untyped(&argument), null()
     ));
@@ -62,7 +64,9 @@ case! { fn images_are_copied() {
     let gpu = Gpu::open();
     let (list, letters, mut pixels) = (gpu.copy_list(), untyped(b"abcdefghijklmnop"), [0u8; 4]);
     let format = with!(ze_image_format_t { layout: ZE_IMAGE_FORMAT_LAYOUT_8_8 });
-    let desc = with!(ze_image_desc_t { type_: ZE_IMAGE_TYPE_2D, format: format, width: 2, height: 4 });
+    let desc = with!(ze_image_desc_t {
+        type_: ZE_IMAGE_TYPE_2D, format: format, width: 2, height: 4
+    });
     let [first, second] = [&desc; 2].map(|desc| get!(ImageCreate(gpu.context, gpu.device, desc)));
     let part = with!(ze_image_region_t { originX: 1, originY: 1, width: 1, height: 2 });
     append!(CommandListAppendImageCopyFromMemory(list, first, letters, null()));
@@ -103,6 +107,8 @@ case! { fn a_copy_only_list_reports_a_timestamp_query() {
     let (list, mut event, to) = (gpu.copy_list(), gpu.event(TIMED), gpu.device_memory(32));
     gives!(
         ERROR_INVALID_COMMAND_LIST_TYPE,
-        CommandListAppendQueryKernelTimestamps(list, 1, &mut event, to, null(), NO_EVENT, 0, null_mut())
+        CommandListAppendQueryKernelTimestamps(
+            list, 1, &mut event, to, null(), NO_EVENT, 0, null_mut()
+        )
     );
 } then |output, _| assert!(messages(output).contains("a copy-only list"))}

@@ -22,7 +22,9 @@ case! { fn lists_and_clones_replay_on_queues_and_immediate_lists() {
     assert_eq!(counter, 2);
 
     let (host, span) = (gpu.immediate(ANY_ORDER), gpu.event(TIMED));
-    ok!(CommandListImmediateAppendCommandListsExp(host, 2, lists.as_mut_ptr(), span, 0, null_mut()));
+    ok!(CommandListImmediateAppendCommandListsExp(
+        host, 2, lists.as_mut_ptr(), span, 0, null_mut()
+    ));
     assert!(length(ticks(span)) >= 25_000);
     assert_eq!(counter, 4);
 }}
@@ -35,7 +37,9 @@ case! { fn a_mutable_list_runs_as_updated() {
     let mutable = with!(ze_base_desc_t { stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC });
     let list = gpu.regular(0, untyped(&mutable));
     let all = with!(ze_mutable_command_id_exp_desc_t { flags: 0x7f });
-    let mut id = get!(CommandListGetNextCommandIdWithKernelsExp(list, &all, 2, kernels.as_mut_ptr()));
+    let mut id = get!(CommandListGetNextCommandIdWithKernelsExp(
+        list, &all, 2, kernels.as_mut_ptr()
+    ));
     launch(list, kernels[1], old_signal, gate);
     ok!(CommandListClose(list));
 

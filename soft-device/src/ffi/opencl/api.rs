@@ -32,7 +32,7 @@ macro_rules! functions {
         impl Api {
             /// The library is never closed.
             pub fn open(path: &Path) -> Result<Self, libloading::Error> {
-                // SAFETY: the library is an OpenCL runtime, and these are the standard's signatures.
+                // SAFETY: the library is an OpenCL runtime, which has these signatures.
                 unsafe {
                     let library = std::mem::ManuallyDrop::new(Library::new(path)?);
                     Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* })
@@ -51,16 +51,24 @@ functions! {
     clCreateCommandQueueWithProperties(Id, Id, Unused, *mut Status) -> Id;
     clCreateProgramWithIL(Id, *const u8, usize, *mut Status) -> Id;
     clBuildProgram(Id, u32, *const Id, *const c_char, Unused, Unused) -> Status;
-    clCompileProgram(Id, u32, *const Id, *const c_char, u32, Unused, Unused, Unused, Unused) -> Status;
-    clLinkProgram(Id, u32, *const Id, *const c_char, u32, *const Id, Unused, Unused, *mut Status) -> Id;
+    clCompileProgram(
+        Id, u32, *const Id, *const c_char, u32, Unused, Unused, Unused, Unused
+    ) -> Status;
+    clLinkProgram(
+        Id, u32, *const Id, *const c_char, u32, *const Id, Unused, Unused, *mut Status
+    ) -> Id;
     clGetProgramBuildInfo(Id, Id, u32, usize, *mut u8, *mut usize) -> Status;
     clReleaseProgram(Id) -> Status;
     clCreateKernel(Id, *const c_char, *mut Status) -> Id;
-    clGetKernelSubGroupInfo(Id, Id, u32, usize, *const usize, usize, *mut usize, *mut usize) -> Status;
+    clGetKernelSubGroupInfo(
+        Id, Id, u32, usize, *const usize, usize, *mut usize, *mut usize
+    ) -> Status;
     clReleaseKernel(Id) -> Status;
     clSetKernelArg(Id, u32, usize, *const u8) -> Status;
     clSetKernelArgSVMPointer(Id, u32, *const c_void) -> Status;
-    clEnqueueNDRangeKernel(Id, Id, u32, *const usize, *const usize, *const usize, u32, Unused, Unused) -> Status;
+    clEnqueueNDRangeKernel(
+        Id, Id, u32, *const usize, *const usize, *const usize, u32, Unused, Unused
+    ) -> Status;
     clFinish(Id) -> Status;
 }
 

@@ -49,23 +49,26 @@ impl Program {
             })?;
         }
         let ids: Vec<Id> = parts.iter().map(|part| part.0).collect();
-        runtime::with(|cl| {
+        let (count, mut status) = (ids.len() as u32, 0);
+        let linked = runtime::with(|cl| {
             // SAFETY: the programs are alive, and the count is theirs.
-            create("clLinkProgram", |status| unsafe {
+            Ok(unsafe {
                 (cl.api.clLinkProgram)(
                     cl.context,
                     0,
                     null(),
                     null(),
-                    ids.len() as u32,
+                    count,
                     ids.as_ptr(),
                     0,
                     0,
-                    status,
+                    &mut status,
                 )
             })
-        })
-        .map(Self)
+        });
+        // A link that fails still gives a program, for the sake of its log.
+        let linked = Self(linked?);
+        linked.step("clLinkProgram", |_| status).map(|()| linked)
     }
 
     /// Runs a step of the build. A failure comes with the compiler's log.

@@ -205,7 +205,7 @@ mod tests {
     use std::sync::Arc;
     use std::sync::atomic::{AtomicBool, Ordering};
 
-    use super::super::{Bounds, Start, Timer};
+    use super::super::{Bounds, Start, Timer, Turn};
     use super::*;
 
     /// A clock whose device counts nanoseconds of `CLOCK_MONOTONIC_RAW`.
@@ -228,7 +228,11 @@ mod tests {
             waits: false,
         };
         let ticks = (DeviceTicks(now), DeviceTicks(now));
-        let placed = clock.state.lock().map.place(ticks, bounds, Timestamp(0))?;
+        let placed = clock
+            .state
+            .lock()
+            .map
+            .place(ticks, bounds, Turn::Strict(Timestamp(0)))?;
         Some(placed.end.0.abs_diff(now))
     }
 

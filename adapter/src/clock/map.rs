@@ -27,6 +27,15 @@ pub struct Bounds {
     pub waits: bool,
 }
 
+/// When the latest of a queue's earlier operations ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Turn {
+    /// The next one had to wait for that.
+    Strict(Timestamp),
+    /// It may have.
+    Loose(Timestamp),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Placement {
     pub start: Timestamp,
@@ -130,13 +139,11 @@ impl ClockMap {
     }
 
     /// Puts an operation on the host's time axis; `None` before the first sample.
-    ///
-    /// `turn` is when the operation before it ended, on a queue that keeps order.
     pub fn place(
         &self,
         (start, end): (DeviceTicks, DeviceTicks),
         bounds: Bounds,
-        turn: Timestamp,
+        turn: Turn,
     ) -> Option<Placement> {
         self.knots.first()?;
         let device = |time: Timestamp| self.to_device(time.0.into());
@@ -151,7 +158,16 @@ impl ClockMap {
         let start = if by_a_hair || fits_better {
             reversed
         } else {
-            let ready = device(bounds.submitted.max(turn));
+            let ready = match turn {
+                Turn::Strict(turn) => device(turn).max(submitted),
+                // Starting just then, it most likely did wait.
+                Turn::Loose(turn)
+                    if (0..=self.period >> 6).contains(&(start - device(turn) + self.hair())) =>
+                {
+                    start
+                }
+                Turn::Loose(_) => submitted,
+            };
             self.earliest_plausible(start, ready, bounds.waits)
         };
 

@@ -57,7 +57,9 @@ impl Bench {
             waits,
         };
         let ticks = (self.counter(start), self.counter(end));
-        self.map.place(ticks, bounds, at(turn)).unwrap()
+        self.map
+            .place(ticks, bounds, Turn::Strict(at(turn)))
+            .unwrap()
     }
 }
 
@@ -81,7 +83,7 @@ fn nothing_is_placed_without_a_sample() {
     };
     let placed = Bench::max_gpu()
         .map
-        .place(Default::default(), bounds, at(0));
+        .place(Default::default(), bounds, Turn::Loose(at(0)));
     assert_eq!(placed, None);
 }
 
@@ -101,6 +103,28 @@ fn a_kernel_that_waited_400_seconds_stays_short() {
     bench.sample_through(0, 401 * SECOND);
     let (start, end) = (400 * SECOND, 400 * SECOND + MILLI);
     assert_true_times(bench.place(0, 0, start, end, true), start, end);
+}
+
+#[test]
+fn out_of_order_a_start_right_after_other_work_is_not_stretched() {
+    let mut bench = Bench::max_gpu();
+    bench.sample_through(0, 401 * SECOND);
+    // Exactly one period after its launch, where a kernel that ran all that time would start.
+    let (start, end) = (80 << 32, 400 * SECOND);
+    let bounds = Bounds {
+        submitted: at(0),
+        seen: at(end + MILLI),
+        waits: true,
+    };
+    let ticks = (bench.counter(start), bench.counter(end));
+    let place = |turn| {
+        bench
+            .map
+            .place(ticks, bounds, Turn::Loose(at(turn)))
+            .unwrap()
+    };
+    assert_true_times(place(start - 2_000), start, end);
+    assert_true_times(place(SECOND), 0, end);
 }
 
 #[test]
@@ -197,7 +221,7 @@ proptest! {
         bench.sample_through(0, SECOND);
         let bounds = Bounds { submitted: at(MILLI), seen: at(9 * MILLI), waits: false };
         let ticks = (DeviceTicks(start), DeviceTicks(end));
-        let placed = bench.map.place(ticks, bounds, at(0)).unwrap();
+        let placed = bench.map.place(ticks, bounds, Turn::Loose(at(0))).unwrap();
         prop_assert!([at(MILLI), placed.start, placed.end, at(9 * MILLI)].is_sorted());
     }
 }

@@ -5,5 +5,6 @@ mod map;
 mod timer;
 
 pub use device::{ClockQuery, DeviceClock};
+pub(crate) use map::Turn;
 pub use map::{Bounds, Counter, DeviceTicks};
 pub use timer::{Anchor, HostClock, Start, Timer, Timestamp};

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use super::Measurement;
 use super::budget::Grant;
 use crate::accounting::{Loss, QueueTotals};
-use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp};
+use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
 use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId};
 use crate::event::{Operation, Span};
 use crate::window::{Lane, Released, ReorderWindow};
@@ -226,7 +226,7 @@ impl QueueRecorder {
         let mut arrivals = std::mem::take(&mut self.arrivals);
         for arrival in arrivals.drain(..count) {
             match arrival {
-                Arrival::Operation(work) => match map.place(work.ticks, work.bounds, self.turn) {
+                Arrival::Operation(work) => match map.place(work.ticks, work.bounds, self.turn()) {
                     Some(placed) => {
                         self.timeline.totals.accounting.adjusted += u64::from(placed.adjusted);
                         self.insert(placed.start, placed.end, &work);
@@ -237,6 +237,13 @@ impl QueueRecorder {
             }
         }
         self.arrivals = arrivals;
+    }
+
+    fn turn(&self) -> Turn {
+        match self.in_order {
+            true => Turn::Strict(self.turn),
+            false => Turn::Loose(self.turn),
+        }
     }
 
     fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished) {

@@ -36,6 +36,7 @@ functions! {
     zeCommandListAppendMemoryCopy: ze_pfnCommandListAppendMemoryCopy_t,
     zeCommandListAppendQueryKernelTimestamps: ze_pfnCommandListAppendQueryKernelTimestamps_t,
     zeCommandListAppendSignalEvent: ze_pfnCommandListAppendSignalEvent_t,
+    zeCommandListAppendWaitOnEvents: ze_pfnCommandListAppendWaitOnEvents_t,
     zeCommandListAppendWriteGlobalTimestamp: ze_pfnCommandListAppendWriteGlobalTimestamp_t,
     zeCommandListClose: ze_pfnCommandListClose_t,
     zeCommandListCreate: ze_pfnCommandListCreate_t,
@@ -48,6 +49,7 @@ functions! {
     zeEventCreate: ze_pfnEventCreate_t,
     zeEventDestroy: ze_pfnEventDestroy_t,
     zeEventHostReset: ze_pfnEventHostReset_t,
+    zeEventHostSignal: ze_pfnEventHostSignal_t,
     zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
     zeEventPoolCreate: ze_pfnEventPoolCreate_t,
     zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
@@ -237,6 +239,10 @@ pub fn destroy_event(event: ze_event_handle_t) -> Result {
     call!(zeEventDestroy(event))
 }
 
+pub fn signal_event(event: ze_event_handle_t) -> Result {
+    call!(zeEventHostSignal(event))
+}
+
 pub fn reset_event(event: ze_event_handle_t) -> Result {
     call!(zeEventHostReset(event))
 }
@@ -292,6 +298,10 @@ pub fn append_barrier(
 
 pub fn append_signal(list: ze_command_list_handle_t, event: ze_event_handle_t) -> Result {
     call!(zeCommandListAppendSignalEvent(list, event))
+}
+
+pub fn append_wait(list: ze_command_list_handle_t, mut event: ze_event_handle_t) -> Result {
+    call!(zeCommandListAppendWaitOnEvents(list, 1, &mut event))
 }
 
 pub fn append_reset(list: ze_command_list_handle_t, event: ze_event_handle_t) -> Result {

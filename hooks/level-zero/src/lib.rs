@@ -10,7 +10,7 @@
 //! | `driver` | The calls that we make ourselves |
 //! | `tool` | Holds all this for one process, polls it, and winds it down |
 //!
-//! Locks are taken in this order: list, recording, queue, event, gauge, reading, stock. None is
+//! Locks are taken in this order: list, recording, courier, queue, event, gauge, reading, stock. None is
 //! held while a call of the program's is in the driver.
 
 mod attach;

@@ -18,11 +18,12 @@ use crate::objects::{
     Context, Device, Engine, Event, EventKind, Image, Kernel, List, Pool, Registry, Site,
 };
 use crate::regions::Regions;
-use crate::timing::{Queue, SharedRecording};
+use crate::timing::{Courier, Queue, SharedRecording};
 
 pub struct Tool {
     pub session: &'static Session,
     pub regions: Regions,
+    pub courier: Courier,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
     pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
     pub fences: Registry<ze_fence_handle_t, Arc<Queue>>,
@@ -58,6 +59,7 @@ impl Tool {
         Self {
             session,
             regions: Regions::new(session.measurement.clone(), session.config.level_zero),
+            courier: Courier::new(*session.measurement.clock()),
             contexts: Registry::default(),
             command_queues: Registry::default(),
             fences: Registry::default(),
@@ -158,6 +160,7 @@ impl Tool {
     pub fn close_site(&self, site: &Arc<Site>) {
         for queue in self.queues() {
             if Arc::ptr_eq(&queue.engine.site, site) {
+                self.courier.leave(&queue);
                 queue.search();
                 site.device.clock().sample_if_due();
                 queue.settle(Loss::Destroyed);
@@ -205,6 +208,7 @@ impl Source for Tool {
             }
             std::thread::sleep(Duration::from_micros(200));
         }
+        self.courier.retire();
         self.clocks().iter().for_each(|clock| clock.sample());
         // From here on the program may destroy events where we cannot see it.
         queues

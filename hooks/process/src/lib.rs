@@ -14,12 +14,14 @@ mod fork;
 mod poller;
 mod session;
 mod shield;
+mod spawn;
 mod thread;
 
 pub use environment::set_variable;
 pub use fork::PerProcess;
 pub use session::{Session, Source};
 pub use shield::shield;
+pub use spawn::spawn;
 
 /// To be called by the library's constructor, while the process has one thread.
 pub fn load() {

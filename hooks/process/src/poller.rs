@@ -1,10 +1,10 @@
-//! The one thread that we add: it collects device work that nobody waits for, and flushes.
+//! The thread that collects device work that nobody waits for, and flushes.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
-use crate::{Session, shield};
+use crate::{Session, shield, spawn};
 
 #[derive(Default)]
 pub(crate) struct Poller {
@@ -19,9 +19,12 @@ impl Poller {
     const LONGEST_ROUND: Duration = Duration::from_millis(200);
 
     pub fn start() {
-        let thread = std::thread::Builder::new().name("zescore".to_owned());
-        let run = || Session::get().map(|session| session.poller.run(session));
-        if let Err(error) = with_signals_blocked(|| thread.spawn(run)) {
+        let run = || {
+            Session::get()
+                .into_iter()
+                .for_each(|session| session.poller.run(session))
+        };
+        if let Err(error) = spawn("zescore-poller", run) {
             log::error!("cannot start a thread: {error}; device work is read only at waits");
         }
     }
@@ -63,18 +66,5 @@ impl Poller {
         let _ = self
             .pauses
             .fetch_update(SeqCst, SeqCst, |n| n.checked_sub(1));
-    }
-}
-
-/// A thread started in here inherits the mask, so the program's signals never go to it.
-fn with_signals_blocked<R>(action: impl FnOnce() -> R) -> R {
-    // SAFETY: all zeros are a valid set, and the pointers are valid for each call.
-    unsafe {
-        let [mut all, mut before]: [libc::sigset_t; 2] = std::mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let result = action();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
     }
 }

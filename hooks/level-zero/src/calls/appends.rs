@@ -73,13 +73,8 @@ pub fn hook(hooks: &mut Hooks) {
         Target::of(tool, tool.lists.get(*p.phCommandList)?, &[]).map(|target| target.reset(&event))
     });
     hooks.before::<ze_command_list_append_wait_on_events_params_t>(|p, tool| {
-        // The wait may make the list join a capture.
-        Target::of(
-            tool,
-            tool.lists.get(*p.phCommandList)?,
-            p.pphEvents.items(*p.pnumEvents),
-        )
-        .map(drop)
+        let waits = p.pphEvents.items(*p.pnumEvents);
+        Target::of(tool, tool.lists.get(*p.phCommandList)?, waits).map(|target| target.wait())
     });
 }
 

@@ -75,7 +75,7 @@ impl Append {
         };
         let choice = append.choose();
         if let Choice::Own = choice
-            && let Ok(own) = append.target.list.engine.site.stock.event()
+            && let Ok(own) = append.target.own_event()
         {
             *signal = own.handle;
             append.method = Method::Own(Arc::new(own));
@@ -113,11 +113,7 @@ impl Append {
             } else {
                 Choice::Leave
             }
-        } else if engine.in_order
-            || engine.is_copy_only()
-            || !readable
-            || self.target.is_contested(event)
-        {
+        } else if engine.in_order || !readable || self.target.is_contested(event) {
             Choice::Own
         } else {
             Choice::Borrow
@@ -168,6 +164,11 @@ impl Append {
             let _ = driver::append_signal(list.handle, event.handle);
             return;
         }
+        if list.engine.is_copy_only() {
+            // It runs one command at a time anyway.
+            let _ = driver::append_barrier(list.handle, event.handle, &[]);
+            return;
+        }
         // Of all commands that wait and signal, a timestamp write is the lightest that is no
         // barrier. What it writes also tells us when the stand-in is no longer waited for.
         let relay = list.engine.site.stock.slots(1).and_then(|slot| {
@@ -212,9 +213,10 @@ impl Append {
         };
         recording.next_command = None;
         recording.in_order &= self.target.list.engine.in_order;
+        let waits = std::mem::take(&mut recording.has_waited) || self.waits;
         recording.steps.push(Step::Node(Node {
             timed: self.command.map(|command| (command, meter)),
-            waits: self.waits,
+            waits,
             id: self.mutable.map(|mutable| mutable.id),
         }));
     }

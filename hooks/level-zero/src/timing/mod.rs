@@ -12,10 +12,12 @@
 //! | `gauge` | What an event that is used again and again holds at present |
 //! | `reading` | One command's timestamps, wherever they can be found by now |
 //! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
+//! | `courier` | Does that from the host, for engines that cannot |
 //! | `queue` | Polls the readings in flight, and hands them to the core |
 //! | `stock` | The events, memory and lists that all this takes |
 
 mod append;
+mod courier;
 mod gauge;
 mod queue;
 mod reading;
@@ -26,6 +28,7 @@ mod stock;
 mod target;
 
 pub use append::Append;
+pub use courier::Courier;
 pub use gauge::Gauge;
 pub use queue::Queue;
 pub use recording::{Command, Recording, SharedRecording};

@@ -71,7 +71,7 @@ impl Hold {
 
     fn abandon(self) {
         match &self {
-            Self::Snapshot(snapshot) => snapshot.markers().into_iter().for_each(OwnEvent::abandon),
+            Self::Snapshot(snapshot) => snapshot.abandon(),
             Self::Relay(stand_in, _) => stand_in.abandon(),
             Self::Query(marker, _) => marker.abandon(),
         }
@@ -107,6 +107,8 @@ struct State {
     runs: HashMap<record::Run, (usize, Operation)>,
     /// With this many in flight, the submitting thread collects some itself.
     crowded: usize,
+    /// Since the last flight, something was submitted that takes time and is not timed.
+    untimed_delay: bool,
     /// The program has destroyed the queue. Our events outlive it, so nothing is lost by that.
     destroyed: bool,
 }
@@ -131,6 +133,7 @@ impl Queue {
             holds: VecDeque::new(),
             runs: HashMap::new(),
             crowded: Self::BATCH,
+            untimed_delay: false,
             destroyed: false,
         };
         Self {
@@ -188,6 +191,8 @@ impl Queue {
     ) {
         state.recorder.submit();
         let blind = !self.clock.works() && state.flights.len() >= Self::BLIND_FLIGHTS;
+        let is_timed = matches!(launch.timed, Some((_, Ok(_))));
+        let delayed = std::mem::replace(&mut state.untimed_delay, !is_timed);
         match launch.timed {
             None => state.recorder.filter(),
             Some((_, probe)) if blind => {
@@ -205,7 +210,7 @@ impl Queue {
                 probe,
                 submitted: submission.time,
                 // Out of order, any earlier command may be a barrier.
-                waits: launch.waits || !(state.in_order || state.flights.is_empty()),
+                waits: launch.waits || delayed || !(state.in_order || state.flights.is_empty()),
                 run: part_of.map(|(run, _)| run),
             }),
         }
@@ -215,6 +220,10 @@ impl Queue {
         if self.synchronous || state.flights.len() >= state.crowded {
             self.glance(state);
         }
+    }
+
+    pub(super) fn note_wait(&self) {
+        self.with(|state| state.untimed_delay = true);
     }
 
     pub(super) fn hold(&self, hold: Hold) {

@@ -73,6 +73,8 @@ pub struct Recording {
     pub(super) in_order: bool,
     /// Where its relays write. They wait for events of ours, which only the device can then reset.
     pub(super) relays: Vec<Arc<Slots>>,
+    /// A wait has been appended since the last node.
+    pub(super) has_waited: bool,
     pub(super) next_command: Option<NextCommand>,
     pub(super) borrowed: HashSet<ze_event_handle_t>,
     pub(super) resets: HashMap<ze_event_handle_t, u32>,
@@ -87,6 +89,7 @@ impl Recording {
             steps: Vec::new(),
             in_order: true,
             relays: Vec::new(),
+            has_waited: false,
             next_command: None,
             borrowed: HashSet::new(),
             resets: HashMap::new(),

@@ -14,8 +14,8 @@ use super::gauge::Undo;
 use super::queue::{Launch, Probe};
 use super::reading::{Earlier, Place, Reading};
 use super::recording::{Meter, Node, Step};
-use super::snapshot::Snapshot;
-use super::stock::OwnList;
+use super::snapshot::{Snapshot, Spot};
+use super::stock::{OwnList, Shelf};
 use super::{Gauge, Queue, Recording};
 use crate::driver;
 use crate::objects::Engine;
@@ -30,10 +30,16 @@ pub(super) struct Interlude {
 }
 
 impl Interlude {
-    fn new(engine: &Engine, gauges: Arc<[Arc<Gauge>]>) -> driver::Result<Self> {
+    fn new(engine: &Engine, gauges: Arc<[Arc<Gauge>]>, has_courier: bool) -> driver::Result<Self> {
         let list = engine.site.stock.list(engine.ordinal)?;
-        let places: Vec<_> = gauges.iter().map(|gauge| &gauge.place).collect();
-        let snapshot = Arc::new(Snapshot::append(list.handle, engine, &places)?);
+        let spot = Spot {
+            list: list.handle,
+            engine,
+            shelf: Shelf::Plain,
+            has_courier,
+        };
+        let places = gauges.iter().map(|gauge| gauge.place.clone()).collect();
+        let snapshot = Arc::new(Snapshot::append(&spot, places)?);
         driver::close_list(list.handle)?;
         let engine = engine.clone();
         Ok(Self {
@@ -67,6 +73,7 @@ pub struct Replay {
     queue: Arc<Queue>,
     waits: bool,
     runs: Vec<Run>,
+    snapshots: Vec<Arc<Snapshot>>,
     undo: Undo,
 }
 
@@ -83,6 +90,7 @@ impl Replay {
             queue,
             waits,
             runs: Vec::new(),
+            snapshots: Vec::new(),
             undo: Undo::default(),
         }
     }
@@ -108,6 +116,9 @@ impl Replay {
     }
 
     pub fn cancel(self) {
+        for snapshot in &self.snapshots {
+            self.tool.courier.recall(snapshot);
+        }
         self.undo.roll_back();
     }
 
@@ -131,6 +142,8 @@ impl Replay {
                 gauge.save(Reading::new(place, Earlier::Nothing), &mut self.undo);
             }
         }
+        self.tool.courier.send(&self.queue, &interlude.snapshot);
+        self.snapshots.push(interlude.snapshot.clone());
         Some(interlude.list.handle)
     }
 
@@ -156,7 +169,8 @@ impl Replay {
             }
             None => {
                 let shared = interludes.first().map(|other| other.gauges.clone());
-                Interlude::new(engine, shared.unwrap_or_else(|| gauges.into())).ok()
+                let gauges = shared.unwrap_or_else(|| gauges.into());
+                Interlude::new(engine, gauges, self.tool.courier.serves(engine)).ok()
             }
         };
         interludes.push(interlude?);

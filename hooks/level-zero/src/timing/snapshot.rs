@@ -1,16 +1,20 @@
-//! Has the device copy timestamps that it is about to overwrite.
+//! Has timestamps copied at the point where the device is about to overwrite them.
 //!
-//! The host cannot read them first, since that would mean waiting for unfinished work.
+//! A callback cannot read them first, since that would mean waiting for unfinished work.
 //!
 //! ```text
 //! barrier ─► `begun`    query, copy ─► slots    (barrier, resets)    barrier ─► `done`
 //! ```
+//!
+//! A copy engine cannot query. It waits at a gate instead, while the
+//! [`Courier`](super::Courier) fills the slots from the host.
 
 use level_zero_sys::*;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::HostClock;
 
 use super::reading::{Place, Ticks, loss_of, ticks_of};
-use super::stock::{OwnEvent, Slots};
+use super::stock::{OwnEvent, Shelf, Slots};
 use crate::driver::{self, Result};
 use crate::objects::Engine;
 
@@ -18,66 +22,80 @@ pub struct Snapshot {
     begun: OwnEvent,
     done: OwnEvent,
     slots: Slots,
-    /// False where the engine cannot query timestamps.
-    has_values: bool,
+    copier: Copier,
+}
+
+enum Copier {
+    Device,
+    Host { gate: OwnEvent, places: Vec<Place> },
+    Nobody,
+}
+
+/// The list that a snapshot is appended to.
+pub struct Spot<'a> {
+    pub list: ze_command_list_handle_t,
+    pub engine: &'a Engine,
+    pub shelf: Shelf,
+    /// A courier will come, should the engine need one.
+    pub has_courier: bool,
+}
+
+impl Spot<'_> {
+    pub fn can_copy(&self) -> bool {
+        self.has_courier || !self.engine.is_copy_only()
+    }
 }
 
 impl Snapshot {
-    /// Appends a snapshot of one of the program's events.
-    pub fn of_event(
-        list: ze_command_list_handle_t,
-        engine: &Engine,
-        event: ze_event_handle_t,
-    ) -> Result<Self> {
-        Self::append(list, engine, &[&Place::Borrowed(event)])
-    }
-
     /// Appends a snapshot of `places`, which also makes those that are ours ready for reuse.
     ///
     /// Events have to come before slots.
-    pub fn append(
-        list: ze_command_list_handle_t,
-        engine: &Engine,
-        places: &[&Place],
-    ) -> Result<Self> {
-        let stock = &engine.site.stock;
+    pub fn append(spot: &Spot, places: Vec<Place>) -> Result<Self> {
+        let stock = &spot.engine.site.stock;
         let mut snapshot = Self {
-            begun: stock.event()?,
-            done: stock.event()?,
+            begun: stock.event(spot.shelf)?,
+            done: stock.event(spot.shelf)?,
             slots: stock.slots(places.len())?,
-            has_values: false,
+            copier: Copier::Nobody,
         };
-        driver::append_barrier(list, snapshot.begun.handle, &[])?;
-        snapshot.has_values =
-            !engine.is_copy_only() && snapshot.append_copies(list, places).is_ok();
-        match snapshot.append_end(list, places) {
+        driver::append_barrier(spot.list, snapshot.begun.handle, &[])?;
+        snapshot.copier = snapshot
+            .append_copying(spot, &places)
+            .unwrap_or(Copier::Nobody);
+        match snapshot.append_end(spot.list, &places) {
             Ok(()) => Ok(snapshot),
             Err(failure) => {
                 snapshot.abandon();
+                std::mem::forget(snapshot);
                 Err(failure)
             }
         }
     }
 
-    fn append_copies(&self, list: ze_command_list_handle_t, places: &[&Place]) -> Result {
-        let events: Vec<_> = places.iter().map_while(|place| place.event()).collect();
+    fn append_copying(&self, spot: &Spot, places: &[Place]) -> Result<Copier> {
+        if !spot.can_copy() {
+            return Ok(Copier::Nobody);
+        }
+        if spot.engine.is_copy_only() {
+            let (gate, places) = (spot.engine.site.stock.event(Shelf::Plain)?, places.to_vec());
+            driver::append_wait(spot.list, gate.handle)?;
+            return Ok(Copier::Host { gate, places });
+        }
+        let events: Vec<_> = places.iter().map_while(Place::event).collect();
         if !events.is_empty() {
-            driver::append_query(list, &events, self.slots.address(0))?;
+            driver::append_query(spot.list, &events, self.slots.address(0))?;
         }
         for (index, place) in places.iter().enumerate() {
             if let Place::Slot(other, slot) = place {
                 let (to, from) = (self.slots.address(index), other.slots.address(*slot));
-                driver::append_copy(list, to, from, Slots::BYTES_EACH)?;
+                driver::append_copy(spot.list, to, from, Slots::BYTES_EACH)?;
             }
         }
-        Ok(())
+        Ok(Copier::Device)
     }
 
-    fn append_end(&self, list: ze_command_list_handle_t, places: &[&Place]) -> Result {
-        let mut ours = places
-            .iter()
-            .flat_map(|place| place.own_events())
-            .peekable();
+    fn append_end(&self, list: ze_command_list_handle_t, places: &[Place]) -> Result {
+        let mut ours = places.iter().flat_map(Place::own_events).peekable();
         if ours.peek().is_some() {
             driver::append_barrier(list, ze_event_handle_t::NULL, &[])?;
             ours.try_for_each(|event| driver::append_reset(list, event.handle))?;
@@ -99,28 +117,48 @@ impl Snapshot {
     }
 
     pub fn read(&self, index: usize) -> Option<std::result::Result<Ticks, Loss>> {
-        match self.done.is_signalled() {
-            Ok(false) => None,
-            Ok(true) if !self.has_values => Some(Err(Loss::Untimed)),
-            Ok(true) => Some(
-                self.slots
-                    .read(index)
-                    .map_err(loss_of)
-                    .and_then(|slot| ticks_of(&slot).ok_or(Loss::Overwritten)),
-            ),
-            Err(failure) => Some(Err(loss_of(failure))),
+        let slot = match (self.done.is_signalled(), &self.copier) {
+            (Ok(false), _) => return None,
+            (Ok(true), Copier::Nobody) => return Some(Err(Loss::Untimed)),
+            (done, _) => done.and_then(|_| self.slots.read(index)).map_err(loss_of),
+        };
+        Some(slot.and_then(|slot| ticks_of(&slot).ok_or(Loss::Overwritten)))
+    }
+
+    pub fn needs_courier(&self) -> bool {
+        matches!(self.copier, Copier::Host { .. })
+    }
+
+    /// Does on the host what the engine cannot. It must have begun.
+    pub fn fill_slots(&self, clock: &HostClock) {
+        if let Copier::Host { places, .. } = &self.copier {
+            for (index, place) in places.iter().enumerate() {
+                if let Some(Ok(timing)) = place.read(clock) {
+                    let (start, end) = timing.ticks;
+                    self.slots.write(index, start.0, end.0);
+                }
+            }
+        }
+    }
+
+    pub fn open_gate(&self) {
+        if let Copier::Host { gate, .. } = &self.copier {
+            let _ = gate.signal();
         }
     }
 
     /// Makes it ready to run again. It must be done.
     pub fn rearm(&self) -> Result {
         self.slots.clear();
+        if let Copier::Host { gate, .. } = &self.copier {
+            gate.reset()?;
+        }
         self.markers().into_iter().try_for_each(OwnEvent::reset)
     }
 
-    /// Leaks what the device may yet write to.
-    fn abandon(self) {
-        self.begun.abandon();
-        std::mem::forget(self);
+    /// Lets the device pass without us. The caller must leak the snapshot, which may yet be written.
+    pub fn abandon(&self) {
+        self.open_gate();
+        self.markers().into_iter().for_each(OwnEvent::abandon);
     }
 }

@@ -15,6 +15,14 @@ const POOL_EVENTS: u32 = 512;
 const CHUNK_BYTES: usize = 64 << 10;
 const CLOSED: Failure = Failure("a destroyed context", ZE_RESULT_ERROR_UNINITIALIZED);
 
+/// An event turns counter-based when an in-order immediate list signals it. On Intel's driver it
+/// stays so through a reset, looks signalled, and refuses a host signal. So those are kept apart.
+#[derive(Clone, Copy)]
+pub enum Shelf {
+    Plain,
+    Counting,
+}
+
 pub struct Stock {
     context: ze_context_handle_t,
     device: ze_device_handle_t,
@@ -28,7 +36,8 @@ pub struct Stock {
 struct Shelves {
     pools: Vec<ze_event_pool_handle_t>,
     events: Vec<ze_event_handle_t>,
-    free_events: Vec<ze_event_handle_t>,
+    /// By [`Shelf`].
+    free_events: [Vec<ze_event_handle_t>; 2],
     pending_event: Option<ze_event_handle_t>,
     chunks: Vec<usize>,
     /// Addresses, by size in bytes.
@@ -47,14 +56,16 @@ impl Stock {
         }
     }
 
-    /// An event with timestamps that is not signalled.
-    pub fn event(self: &Arc<Self>) -> Result<OwnEvent> {
-        let handle = self.with_shelves(|shelves| match shelves.free_events.pop() {
-            Some(handle) => Ok(handle),
-            None => self.create_event(shelves),
-        })?;
+    /// An event with timestamps, ready to be signalled.
+    pub(super) fn event(self: &Arc<Self>, shelf: Shelf) -> Result<OwnEvent> {
+        let handle =
+            self.with_shelves(|shelves| match shelves.free_events[shelf as usize].pop() {
+                Some(handle) => Ok(handle),
+                None => self.create_event(shelves),
+            })?;
         Ok(OwnEvent {
             handle,
+            shelf,
             stock: self.clone(),
             abandoned: AtomicBool::new(false),
         })
@@ -157,6 +168,7 @@ impl Stock {
 /// Goes back to its stock when dropped, by when the device must have finished with it.
 pub struct OwnEvent {
     pub handle: ze_event_handle_t,
+    shelf: Shelf,
     stock: Arc<Stock>,
     abandoned: AtomicBool,
 }
@@ -166,6 +178,12 @@ impl OwnEvent {
         self.stock
             .check_open()
             .and_then(|()| driver::is_signalled(self.handle))
+    }
+
+    pub fn signal(&self) -> Result {
+        self.stock
+            .check_open()
+            .and_then(|()| driver::signal_event(self.handle))
     }
 
     pub fn reset(&self) -> Result {
@@ -185,7 +203,8 @@ impl Drop for OwnEvent {
     fn drop(&mut self) {
         if !self.abandoned.load(Relaxed) {
             let _ = self.stock.with_shelves(|shelves| {
-                driver::reset_event(self.handle).map(|()| shelves.free_events.push(self.handle))
+                driver::reset_event(self.handle)
+                    .map(|()| shelves.free_events[self.shelf as usize].push(self.handle))
             });
         }
     }
@@ -211,6 +230,24 @@ impl Slots {
         // SAFETY: the slot is within a chunk, which stays while the stock is locked and open.
         self.stock
             .with_shelves(|_| Ok(unsafe { slot.read_volatile() }))
+    }
+
+    pub fn write(&self, index: usize, start: u64, end: u64) {
+        let slot = self.address(index) as *mut Slot;
+        let global = ze_kernel_timestamp_data_t {
+            kernelStart: start,
+            kernelEnd: end,
+        };
+        let _ = self.stock.with_shelves(|_| {
+            // SAFETY: as for `read`.
+            unsafe {
+                slot.write_volatile(Slot {
+                    global,
+                    context: global,
+                })
+            };
+            Ok(())
+        });
     }
 
     pub fn clear(&self) {

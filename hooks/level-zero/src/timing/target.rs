@@ -9,7 +9,8 @@ use super::gauge::Undo;
 use super::queue::Hold;
 use super::reading::{Earlier, Place, Reading};
 use super::recording::Step;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, Spot};
+use super::stock::Shelf;
 use super::{Gauge, OwnEvent, Queue, SharedRecording};
 use crate::driver;
 use crate::objects::{Claim, Event, List};
@@ -66,6 +67,14 @@ impl Target {
         }
     }
 
+    /// To be called before a wait for events is appended.
+    pub fn wait(&self) {
+        match &self.when {
+            When::Now(queue) => queue.note_wait(),
+            When::Later(recording) => recording.lock().has_waited = true,
+        }
+    }
+
     /// To be called before a reset of `event` is appended.
     pub fn reset(&self, event: &Arc<Event>) {
         self.rescue(event);
@@ -93,7 +102,7 @@ impl Target {
     pub fn keep(&self, stand_ins: Vec<Arc<OwnEvent>>) {
         match &self.when {
             When::Now(queue) => {
-                let marker = self.list.engine.site.stock.event();
+                let marker = self.own_event();
                 match marker.and_then(|marker| {
                     driver::append_barrier(self.list.handle, marker.handle, &[]).map(|()| marker)
                 }) {
@@ -109,16 +118,25 @@ impl Target {
     pub(super) fn rescue(&self, event: &Arc<Event>) {
         let unread = event.gauge.is_unread(self.tool.clock());
         let snapshot = || {
-            let List { handle, engine, .. } = &*self.list;
-            let snapshot =
-                (!engine.is_copy_only()).then(|| Snapshot::of_event(*handle, engine, event.handle));
-            snapshot?.ok().map(Arc::new)
+            let engine = &self.list.engine;
+            let spot = Spot {
+                list: self.list.handle,
+                engine,
+                shelf: self.shelf(),
+                // A recording may be run where we cannot see it, and would then stop at a gate.
+                has_courier: matches!(self.when, When::Now(_)) && self.tool.courier.serves(engine),
+            };
+            let places = spot
+                .can_copy()
+                .then(|| vec![Place::Borrowed(event.handle)])?;
+            Snapshot::append(&spot, places).ok().map(Arc::new)
         };
         match &self.when {
             When::Now(queue) if unread => {
                 if let Some(snapshot) = snapshot() {
                     let copy = Reading::new(Place::Slot(snapshot.clone(), 0), Earlier::Nothing);
                     event.gauge.save(copy, &mut Undo::default());
+                    self.tool.courier.send(queue, &snapshot);
                     queue.hold(Hold::Snapshot(snapshot));
                 }
             }
@@ -134,11 +152,23 @@ impl Target {
         }
     }
 
-    /// Whether something besides this list may reset `event` before we have read it, or this
-    /// list has a use for it already.
+    /// An event of ours, for a command on this list to signal.
+    pub(super) fn own_event(&self) -> driver::Result<OwnEvent> {
+        self.list.engine.site.stock.event(self.shelf())
+    }
+
+    fn shelf(&self) -> Shelf {
+        match self.when {
+            When::Now(_) if self.list.engine.in_order => Shelf::Counting,
+            _ => Shelf::Plain,
+        }
+    }
+
+    /// Whether `event` may be reset where we cannot save it, or has a use already.
     pub(super) fn is_contested(&self, event: &Event) -> bool {
         let (own_resets, taken) = match &self.when {
             When::Now(_) => (0, !event.gauge.is_free(self.tool.clock())),
+            When::Later(_) if self.list.engine.is_copy_only() => return true,
             When::Later(recording) => {
                 let recording = recording.lock();
                 let resets = recording.resets.get(&event.handle).copied();

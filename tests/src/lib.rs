@@ -1,1 +1,55 @@
+//! Runs programs on the soft device, bare and measured, and holds the results against its log.
+//!
+//! A test keeps its program beside its checks. The closure runs in a process of its own:
+//!
+//! ```no_run
+//! use zescore_tests::program;
+//! use zescore_tests::ze::{Gpu, IN_ORDER};
+//!
+//! let program = program!(|| {
+//!     let gpu = Gpu::open();
+//!     let list = gpu.immediate(IN_ORDER);
+//!     list.launch(gpu.kernel("work"), ());
+//!     list.wait();
+//! });
+//! let measured = program.soft("DRIFT_PPM", 100).verify();
+//! assert_eq!(measured.trace.kernels().count(), 1);
+//! ```
+//!
+//! | Step | Checks |
+//! |---|---|
+//! | [`Program::run`] | Only that the run ends |
+//! | [`Outcome::results`] | The archive is valid, ordered and nested, and the accounting adds up |
+//! | [`Program::measure`] | That, and the program succeeds and the driver takes all our calls |
+//! | [`Program::verify`] | That, and the program succeeds bare and the trace agrees with the log |
 
+mod agreement;
+mod inline;
+pub mod log;
+mod measured;
+mod outcome;
+pub mod parts;
+mod program;
+pub mod report;
+pub mod trace;
+pub mod ze;
+
+pub use inline::cases;
+pub use measured::Measured;
+pub use outcome::{Outcome, Running};
+pub use program::{Launch, Program};
+
+/// A microsecond, in the nanoseconds of traces and logs.
+pub const US: u64 = 1_000;
+/// A millisecond, likewise.
+pub const MS: u64 = 1_000_000;
+
+/// The output of a reader, which has to succeed without a warning.
+#[track_caller]
+pub fn quiet_output(command: &mut std::process::Command) -> String {
+    let output = command.output().unwrap();
+    let warnings = String::from_utf8_lossy(&output.stderr);
+    let quiet = output.status.success() && warnings.is_empty();
+    assert!(quiet, "{command:?}: {}\n{warnings}", output.status);
+    String::from_utf8(output.stdout).unwrap()
+}

@@ -1,0 +1,112 @@
+//! The results of a measured run, and what has to hold for them.
+
+use std::collections::HashMap;
+
+use crate::log::Kind;
+use crate::report::Report;
+use crate::trace::Trace;
+use crate::{Outcome, US, agreement};
+
+pub struct Measured {
+    pub outcome: Outcome,
+    pub trace: Trace,
+    pub report: Report,
+}
+
+impl Measured {
+    #[track_caller]
+    pub(crate) fn read(outcome: Outcome) -> Self {
+        let directory = outcome.directory();
+        let anchor = directory.join("traces.otf2");
+        assert!(anchor.exists(), "there is no trace:\n{}", outcome.stderr);
+        let measured = Self {
+            trace: Trace::read(&anchor),
+            report: Report::read(&directory),
+            outcome,
+        };
+        measured.assert_accounting_adds_up();
+        measured.assert_work_follows_its_call();
+        measured
+    }
+
+    /// Every kernel, copy and fill of the log is in the trace once, to a microsecond, and nothing
+    /// else is. Nothing is lost.
+    #[track_caller]
+    pub fn assert_agrees(&self) {
+        self.assert_agrees_within(US);
+    }
+
+    #[track_caller]
+    pub fn assert_agrees_within(&self, nanoseconds: u64) {
+        let losses = &self.report.losses;
+        assert!(losses.is_empty(), "{losses:?}");
+        self.assert_has_all_that_ran(nanoseconds);
+    }
+
+    /// Like [`Self::assert_agrees_within`], but work that never ran may have been lost.
+    #[track_caller]
+    pub fn assert_has_all_that_ran(&self, nanoseconds: u64) {
+        let comparison = agreement::compare(&self.trace, &self.outcome.log);
+        comparison.assert_within(nanoseconds);
+        comparison.assert_nothing_is_missing();
+    }
+
+    /// All that is in the trace has run, at those times.
+    #[track_caller]
+    pub fn assert_nothing_is_made_up(&self, nanoseconds: u64) {
+        agreement::compare(&self.trace, &self.outcome.log).assert_within(nanoseconds);
+    }
+
+    /// For each operation whose start or end is further from the truth, by how much.
+    #[track_caller]
+    pub fn errors_beyond(&self, nanoseconds: u64) -> Vec<u64> {
+        let comparison = agreement::compare(&self.trace, &self.outcome.log);
+        comparison.assert_nothing_is_missing();
+        comparison.errors().filter(|&e| e > nanoseconds).collect()
+    }
+
+    /// The trace has as many commands of each kind as the program runs by itself. The log of a
+    /// measured run cannot tell, since zescore adds some.
+    #[track_caller]
+    pub fn assert_same_commands_as(&self, bare: &Outcome) {
+        use Kind::*;
+        for kind in [Kernel, Copy, Fill, Host, Barrier, Timestamp, Query] {
+            let traced = self.trace.operations_of(kind).count();
+            let own = bare.log.iter().filter(|entry| entry.kind == kind).count();
+            assert_eq!(traced, own, "{kind:?} commands, traced and bare");
+        }
+    }
+
+    /// No query has blocked, unless the program's do that by themselves.
+    #[track_caller]
+    pub fn assert_blocks_no_more_than(&self, bare: &Outcome) {
+        for (key, count) in self.outcome.counts.with_prefix("blocked:zeEventQuery") {
+            assert!(bare.counts.of(&key) > 0, "{key}: {count}, but not bare");
+        }
+    }
+
+    #[track_caller]
+    fn assert_accounting_adds_up(&self) {
+        let all = self.report.operations;
+        assert_eq!(all.submitted, all.recorded + all.filtered + all.lost);
+        let explained: u64 = self.report.losses.iter().map(|loss| loss.count).sum();
+        assert_eq!(all.lost, explained, "losses, and those with a reason");
+        let traced = self.trace.operations().count() as u64;
+        assert_eq!(all.recorded, traced, "operations, recorded and traced");
+    }
+
+    #[track_caller]
+    fn assert_work_follows_its_call(&self) {
+        let mut calls = HashMap::new();
+        for call in self.trace.calls() {
+            let twin = call.submission().and_then(|id| calls.insert(id, call));
+            assert!(twin.is_none(), "{call:?} has the id of {twin:?}");
+        }
+        for work in self.trace.operations() {
+            match calls.get(&work.submission().unwrap()) {
+                Some(call) => assert!(call.start <= work.start, "{work:?} precedes {call:?}"),
+                None => assert!(!self.report.complete, "no call has submitted {work:?}"),
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! A run in progress, and what it leaves behind.
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+use crate::Measured;
+use crate::log::{Counts, Entry};
+
+pub(crate) const LOG: &str = "log";
+pub(crate) const COUNTS: &str = "counts";
+pub(crate) const RESULTS: &str = "results";
+const STDOUT: &str = "stdout";
+const STDERR: &str = "stderr";
+
+/// A run that takes longer has hung.
+const DEADLINE: Duration = Duration::from_secs(90);
+
+/// A run's folder, which is kept if the test fails.
+struct Scratch(TempDir);
+
+impl Scratch {
+    fn read(&self, name: &str) -> String {
+        let bytes = fs::read(self.0.path().join(name)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.0.disable_cleanup(std::thread::panicking());
+    }
+}
+
+pub struct Running {
+    child: Child,
+    began: Instant,
+    scratch: Scratch,
+}
+
+impl Running {
+    pub(crate) fn start(mut command: Command, scratch: TempDir) -> Self {
+        // Shown if the test fails, ready for a shell.
+        eprintln!("{command:?}");
+        let file = |name| File::create(scratch.path().join(name)).unwrap();
+        command.stdout(file(STDOUT)).stderr(file(STDERR));
+        let child = command.stdin(Stdio::null()).process_group(0).spawn();
+        Self {
+            child: child.unwrap(),
+            began: Instant::now(),
+            scratch: Scratch(scratch),
+        }
+    }
+
+    /// Kills the run, with its children, and fails if it hangs.
+    pub fn wait(mut self) -> Outcome {
+        let status = loop {
+            if let Some(status) = self.child.try_wait().unwrap() {
+                break status;
+            }
+            if self.began.elapsed() > DEADLINE {
+                // SAFETY: this only sends a signal, to the group that our unreaped child leads.
+                unsafe { libc::killpg(self.child.id().cast_signed(), libc::SIGKILL) };
+                self.child.wait().unwrap();
+                panic!("the run hung:\n{}", self.scratch.read(STDERR));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        };
+        Outcome {
+            status,
+            elapsed: self.began.elapsed(),
+            stdout: self.scratch.read(STDOUT),
+            stderr: self.scratch.read(STDERR),
+            log: Entry::parse_all(&self.scratch.read(LOG)),
+            counts: Counts::parse(&self.scratch.read(COUNTS)),
+            scratch: self.scratch,
+        }
+    }
+}
+
+pub struct Outcome {
+    pub status: ExitStatus,
+    pub elapsed: Duration,
+    pub stdout: String,
+    pub stderr: String,
+    /// What truly ran on the soft device.
+    pub log: Vec<Entry>,
+    /// The calls that reached the soft device.
+    pub counts: Counts,
+    scratch: Scratch,
+}
+
+impl Outcome {
+    /// The experiment directory.
+    pub fn directory(&self) -> PathBuf {
+        self.scratch.0.path().join(RESULTS)
+    }
+
+    /// Reads the results, which have to be valid.
+    #[track_caller]
+    pub fn results(self) -> Measured {
+        Measured::read(self)
+    }
+
+    /// The lines that zescore has printed.
+    pub fn messages(&self) -> Vec<&str> {
+        let lines = self.stderr.lines();
+        lines.filter(|line| line.starts_with("zescore:")).collect()
+    }
+
+    /// The program has succeeded, nothing has panicked, and the soft device has no complaint.
+    #[track_caller]
+    pub fn assert_success(&self) {
+        let complaints = ["zescore software device:", "panicked", "the driver refused"];
+        let complained = complaints.iter().any(|text| self.stderr.contains(text));
+        let good = self.status.success() && !complained;
+        assert!(good, "{}\n{}", self.status, self.stderr);
+    }
+}

@@ -1,0 +1,56 @@
+//! Where the product and the tests' optional parts are, and how a test without one is skipped.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Unwraps an optional part, or ends the test. Whatever gave `None` has said that it skipped.
+#[macro_export]
+macro_rules! need {
+    ($part:expr) => {
+        match $part {
+            Some(part) => part,
+            None => return,
+        }
+    };
+}
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    tests.parent().unwrap().join(path)
+}
+
+/// A file of the product: in `ZESCORE_TEST_PRODUCT`, or else built with this test's profile.
+pub fn product(name: &str) -> PathBuf {
+    let folder = match std::env::var_os("ZESCORE_TEST_PRODUCT") {
+        Some(folder) => repository("").join(folder),
+        None => {
+            let test = std::env::current_exe().unwrap();
+            test.ancestors().nth(2).unwrap().to_owned()
+        }
+    };
+    let path = folder.join(name);
+    assert!(path.exists(), "{path:?} is missing: `make test` builds it");
+    path
+}
+
+/// Something that `make test` fetches or builds. Without it a test is skipped, except in CI.
+pub fn optional(path: &str) -> Option<PathBuf> {
+    let found = repository(path);
+    if found.exists() {
+        return Some(found);
+    }
+    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    assert!(!in_ci, "{path} is missing: `make test` provides it");
+    // Unlike `eprintln!`, this is not captured by the test harness.
+    let message = format!("skipped: {path} is missing; `make test` provides it\n");
+    std::io::stderr().write_all(message.as_bytes()).unwrap();
+    None
+}
+
+/// The folder of a Level Zero loader: `1.8`, `1.21`, `1.33` or `default`.
+pub fn loader(version: &str) -> Option<PathBuf> {
+    optional(&format!(".deps/loader/{version}"))
+}
+
+pub(crate) const OTF2_PRINT: &str = ".deps/bin/otf2-print";

@@ -1,0 +1,89 @@
+//! What `zescore report --json` says.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde::Deserialize;
+
+use crate::parts::product;
+
+#[derive(Debug, Deserialize)]
+pub struct Report {
+    pub complete: bool,
+    pub operations: Operations,
+    pub losses: Vec<Loss>,
+    pub notices: Vec<String>,
+    pub processes: Vec<Process>,
+    pub kernels: Vec<Times>,
+    pub calls: Vec<Times>,
+    pub copies: Vec<Copies>,
+    pub queues: Vec<Queue>,
+    pub graphs: Vec<Graph>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+pub struct Operations {
+    pub submitted: u64,
+    pub recorded: u64,
+    pub filtered: u64,
+    pub lost: u64,
+    pub late: u64,
+    pub adjusted: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Loss {
+    pub reason: String,
+    pub count: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub kernel_seconds: f64,
+    pub copy_seconds: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Times {
+    pub name: String,
+    pub count: u64,
+    pub mean_seconds: f64,
+    pub min_seconds: f64,
+    pub max_seconds: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Copies {
+    pub direction: String,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Queue {
+    pub name: String,
+    pub busy_seconds: f64,
+    pub idle_seconds: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Graph {
+    pub count: u64,
+    pub nodes: Vec<Times>,
+}
+
+impl Report {
+    pub fn read(directory: &Path) -> Self {
+        serde_json::from_str(&report(directory, &["--json"])).unwrap()
+    }
+
+    /// The report as people read it.
+    pub fn text(directory: &Path) -> String {
+        report(directory, &[])
+    }
+}
+
+fn report(directory: &Path, options: &[&str]) -> String {
+    let mut command = Command::new(product("zescore"));
+    crate::quiet_output(command.arg("report").args(options).arg(directory))
+}

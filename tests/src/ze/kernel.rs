@@ -1,0 +1,89 @@
+//! The soft device's built-in kernels.
+
+use std::ffi::CString;
+use std::ptr::{from_ref, null_mut};
+
+use level_zero_sys::*;
+
+use super::{Gpu, Memory};
+use crate::{ze, ze_get};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    pub handle: ze_kernel_handle_t,
+    module: ze_module_handle_t,
+}
+
+impl Gpu {
+    /// A kernel that takes 10 µs, in a module of its own.
+    pub fn kernel(self, name: &str) -> Kernel {
+        const BUILT_IN: &[u8] = b"zescore built-in kernels";
+        let desc = ze_module_desc_t {
+            stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
+            format: ZE_MODULE_FORMAT_NATIVE,
+            inputSize: BUILT_IN.len(),
+            pInputModule: BUILT_IN.as_ptr(),
+            ..Default::default()
+        };
+        let (mut module, log) = (ze_module_handle_t::NULL, null_mut());
+        ze!(ModuleCreate(
+            self.context,
+            self.device,
+            &desc,
+            &mut module,
+            log
+        ));
+
+        let name = CString::new(name).unwrap();
+        let desc = ze_kernel_desc_t {
+            stype: ZE_STRUCTURE_TYPE_KERNEL_DESC,
+            pKernelName: name.as_ptr(),
+            ..Default::default()
+        };
+        let handle = ze_get!(KernelCreate(module, &desc));
+        Kernel { handle, module }.group_size([1, 1, 1])
+    }
+
+    /// The kernel `add_one`, and the `u32` in which it counts its runs.
+    pub fn counter(self) -> (Kernel, Memory) {
+        let count = self.shared_memory(size_of::<u32>());
+        count.write(0u32);
+        (self.kernel("add_one").argument(count.address()), count)
+    }
+}
+
+impl Kernel {
+    /// Sets how long later launches take.
+    pub fn lasting(self, nanoseconds: u64) -> Self {
+        self.argument(nanoseconds)
+    }
+
+    pub fn group_size(self, [x, y, z]: [u32; 3]) -> Self {
+        ze!(KernelSetGroupSize(self.handle, x, y, z));
+        self
+    }
+
+    pub fn destroy(self) {
+        ze!(KernelDestroy(self.handle));
+        ze!(ModuleDestroy(self.module));
+    }
+
+    fn argument<T>(self, value: T) -> Self {
+        let value = from_ref(&value).cast();
+        ze!(KernelSetArgumentValue(
+            self.handle,
+            0,
+            size_of::<T>(),
+            value
+        ));
+        self
+    }
+}
+
+pub fn group_count([x, y, z]: [u32; 3]) -> ze_group_count_t {
+    ze_group_count_t {
+        groupCountX: x,
+        groupCountY: y,
+        groupCountZ: z,
+    }
+}

@@ -1,5 +1,6 @@
 //! The `zescore` command. `doc/commands.md` is its manual.
 
+mod doctor;
 mod finalize;
 mod message;
 mod report;
@@ -23,23 +24,23 @@ enum Command {
     Report(report::Options),
     /// Finish an interrupted measurement
     Finalize(finalize::Options),
+    /// Say what this machine can measure, and how to mend what it cannot
+    Doctor(doctor::Options),
 }
 
 fn main() -> ExitCode {
     let command = Command::parse();
     start_logging();
     let result = match command {
-        Command::Run(options) => return run::main(&options),
-        Command::Report(options) => report::main(&options),
-        Command::Finalize(options) => finalize::main(&options),
+        Command::Run(options) => Ok(run::main(&options)),
+        Command::Report(options) => report::main(&options).map(|()| ExitCode::SUCCESS),
+        Command::Finalize(options) => finalize::main(&options).map(|()| ExitCode::SUCCESS),
+        Command::Doctor(options) => doctor::main(&options),
     };
-    result.map_or_else(
-        |error| {
-            message::say(format_args!("{error:#}"));
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    result.unwrap_or_else(|error| {
+        message::say(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
 }
 
 fn start_logging() {

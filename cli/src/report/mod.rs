@@ -3,7 +3,7 @@
 mod model;
 mod tally;
 mod text;
-mod units;
+pub mod units;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;

@@ -1,0 +1,152 @@
+//! What an examination says about this machine.
+
+use zescore_adapter::event::Span;
+use zescore_level_zero_probe::{Device, Findings, Trial};
+
+use super::examination::Examination;
+use crate::report::units::seconds;
+
+const INSTALL_LOADER: &str =
+    "Install Level Zero (libze1, or level-zero), or load the module that provides it.";
+const INSTALL_DRIVER: &str = "Install Intel's driver (libze-intel-gpu1, or intel-level-zero-gpu), check that you may open /dev/dri/render*, and check ZE_AFFINITY_MASK. On a cluster, run this on a GPU node. Without a GPU, try --soft-device.";
+const TRY_WITHOUT: &str = "See whether other Level Zero programs run on this device.";
+const REPORT: &str = "Please report this output, with the versions of the driver and the kernel.";
+
+pub struct Check {
+    pub subject: String,
+    pub finding: String,
+    /// There if the check has failed. It is empty if the finding says it all.
+    pub remedy: Option<&'static str>,
+}
+
+impl Check {
+    fn passed(subject: &str, finding: String) -> Self {
+        let subject = subject.to_owned();
+        Self {
+            subject,
+            finding,
+            remedy: None,
+        }
+    }
+
+    pub fn failed(subject: &str, finding: String, remedy: &'static str) -> Self {
+        Self {
+            remedy: Some(remedy),
+            ..Self::passed(subject, finding)
+        }
+    }
+}
+
+pub fn of(examination: &Examination) -> Vec<Check> {
+    let (path, devices) = match &examination.findings {
+        Findings::NoLoader(cause) => {
+            return vec![Check::failed("Loader", cause.clone(), INSTALL_LOADER)];
+        }
+        Findings::Loader { path, devices } => (path, devices),
+    };
+    let mut checks = vec![Check::passed("Loader", path.clone())];
+    match devices.as_deref() {
+        Err(cause) => checks.push(Check::failed("Driver", cause.clone(), INSTALL_DRIVER)),
+        Ok([]) => checks.push(Check::failed(
+            "Driver",
+            "it has no GPU".to_owned(),
+            INSTALL_DRIVER,
+        )),
+        Ok(devices) => {
+            let notices = examination.notices.iter();
+            checks.extend(notices.map(|notice| Check::failed("Measurement", notice.clone(), "")));
+            // With nothing submitted, a notice has named the cause.
+            if examination.accounting.submitted > 0 || examination.notices.is_empty() {
+                for (index, device) in devices.iter().enumerate() {
+                    checks.extend(of_device(
+                        &format!("Device {index}"),
+                        device,
+                        &examination.fills,
+                    ));
+                }
+                checks.push(of_accounting(examination));
+            }
+        }
+    }
+    checks
+}
+
+fn of_device(subject: &str, device: &Device, fills: &[Span]) -> Vec<Check> {
+    let (major, minor) = device.api_version;
+    let megahertz = device.ticks_per_second as f64 / 1e6;
+    let description = format!(
+        "{}, API {major}.{minor}, timer of {megahertz} MHz and {} bits",
+        device.name, device.valid_bits
+    );
+    let mut checks = vec![Check::passed(subject, description)];
+    match &device.trials {
+        Err(cause) => checks.push(Check::failed(subject, cause.clone(), TRY_WITHOUT)),
+        Ok(trials) => {
+            let ways = trials.chunk_by(|a, b| a.way == b.way);
+            checks.extend(
+                ways.map(|trials| of_way(&format!("{subject}, {}", trials[0].way), trials, fills)),
+            );
+        }
+    }
+    checks
+}
+
+/// A command cannot run before its append or after its wait, so the narrowest margins bound the
+/// error of the timeline from both sides.
+fn of_way(subject: &str, trials: &[Trial], fills: &[Span]) -> Check {
+    let within =
+        |trial: &Trial, fill: &Span| trial.before <= fill.start.0 && fill.end.0 <= trial.after;
+    let timed = trials.iter().flat_map(|trial| {
+        fills
+            .iter()
+            .filter(move |fill| within(trial, fill))
+            .map(move |fill| (trial, fill))
+    });
+    let timed: Vec<_> = timed.collect();
+    let expected: usize = trials.iter().map(|trial| trial.operations).sum();
+    let count = format!("{} of {expected} commands timed", timed.len());
+
+    let margins = |margin: fn(&Trial, &Span) -> u64| {
+        timed.iter().map(|(trial, fill)| margin(trial, fill)).min()
+    };
+    let early = margins(|trial, fill| fill.start.0 - trial.before);
+    let late = margins(|trial, fill| trial.after - fill.end.0);
+    let longest = timed.iter().map(|(_, fill)| fill.ticks()).max();
+    match [early, late, longest].map(|nanos| nanos.filter(|_| timed.len() == expected)) {
+        [_, _, Some(0)] => {
+            Check::failed(subject, format!("{count}, but none took any time"), REPORT)
+        }
+        [Some(early), Some(late), Some(longest)] => {
+            let [early, late, longest] =
+                [early, late, longest].map(|nanos| seconds(nanos as f64 / 1e9));
+            Check::passed(
+                subject,
+                format!(
+                    "{count}, the longest {longest}; at least {early} after the append and {late} before the end of the wait"
+                ),
+            )
+        }
+        _ => Check::failed(subject, count, ""),
+    }
+}
+
+fn of_accounting(examination: &Examination) -> Check {
+    let accounting = &examination.accounting;
+    let losses = accounting.losses.iter();
+    let mut faults: Vec<_> = losses
+        .map(|(loss, count)| format!("{count} lost: {}", loss.reason()))
+        .collect();
+    if accounting.adjusted > 0 {
+        faults.push(format!(
+            "{} had times that contradict the host's clock",
+            accounting.adjusted
+        ));
+    }
+    match faults.is_empty() {
+        true => Check::passed(
+            "Timestamps",
+            format!("all {} agree with the host's clock", accounting.recorded),
+        ),
+        false => Check::failed("Timestamps", faults.join("; "), REPORT),
+    }
+}

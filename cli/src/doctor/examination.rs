@@ -1,0 +1,103 @@
+//! Runs the probe under `zescore run`. As a process of its own, it may hang or crash in a driver.
+
+use std::fs::{self, File};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use zescore_adapter::accounting::Accounting;
+use zescore_adapter::config::Config;
+use zescore_adapter::definitions::LocationId;
+use zescore_adapter::event::{Detail, Span};
+use zescore_adapter::experiment::Experiment;
+use zescore_adapter::read::{Record, Recording};
+use zescore_level_zero_probe::Findings;
+
+const DEADLINE: Duration = Duration::from_secs(60);
+
+pub struct Examination {
+    pub findings: Findings,
+    /// The probe's fills, in nanoseconds of its own clock.
+    pub fills: Vec<Span>,
+    pub accounting: Accounting,
+    pub notices: Vec<String>,
+}
+
+pub fn run(soft_device: bool) -> Result<Examination> {
+    Config::from_env()?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let [results, findings, messages] =
+        ["results", "findings", "messages"].map(|name| scratch.path().join(name));
+    let zescore = std::env::current_exe().context("cannot tell where zescore is installed")?;
+
+    let mut command = Command::new(&zescore);
+    command.args(["run", "--trace", "--output"]).arg(&results);
+    command.args(soft_device.then_some("--soft-device"));
+    command
+        .arg("--")
+        .arg(&zescore)
+        .args(["doctor", "--probe"])
+        .arg(&findings);
+    command
+        .env("SCOREP_TIMER", "clock_gettime")
+        .env("SCOREP_LEVEL_ZERO_ENABLE", "default");
+    command
+        .stdin(Stdio::null())
+        .stderr(File::create(&messages)?);
+    let status = wait(command.spawn().context("cannot start zescore")?)?;
+    if !status.success() {
+        let messages = fs::read_to_string(&messages).unwrap_or_default();
+        bail!(
+            "ended with {status}: {}",
+            messages.lines().next().unwrap_or("no message")
+        );
+    }
+
+    let mut examination = Examination {
+        findings: serde_json::from_slice(&fs::read(&findings)?)?,
+        fills: Vec::new(),
+        accounting: Accounting::default(),
+        notices: Vec::new(),
+    };
+    let experiment = Experiment::open(&results)?;
+    if !experiment.journals()?.is_empty() {
+        examination.read(&Recording::open(&experiment)?)?;
+    }
+    Ok(examination)
+}
+
+impl Examination {
+    fn read(&mut self, recording: &Recording) -> Result<()> {
+        self.accounting = recording.accounting();
+        for process in &recording.processes {
+            self.notices.extend_from_slice(&process.notices);
+            for location in (0..process.locations.len() as u32).map(LocationId) {
+                process.for_each_record(location, |record| {
+                    if let Record::Span(span) = record
+                        && let Detail::Fill { .. } = span.operation.detail
+                    {
+                        self.fills.push(span);
+                    }
+                    anyhow::Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn wait(mut child: Child) -> Result<ExitStatus> {
+    let started = Instant::now();
+    while started.elapsed() < DEADLINE {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    // Not waited for, since a process that is stuck in a driver may not even die.
+    child.kill()?;
+    bail!(
+        "no end after {} s: the driver or a device hangs",
+        DEADLINE.as_secs()
+    )
+}

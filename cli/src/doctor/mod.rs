@@ -1,0 +1,65 @@
+//! `zescore doctor`: measures a small program of ours as it would any other, and compares the
+//! results with what the program saw on the host's clock.
+
+mod checks;
+mod examination;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::message::printable;
+use checks::Check;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Check the software device instead of this machine's GPUs [ZESCORE_SOFT_DEVICE]
+    #[arg(long)]
+    soft_device: bool,
+    /// Be the program that is measured, and write its findings to this file
+    #[arg(long, hide = true, value_name = "FILE")]
+    probe: Option<std::path::PathBuf>,
+}
+
+pub fn main(options: &Options) -> Result<ExitCode> {
+    if let Some(file) = &options.probe {
+        std::fs::write(file, serde_json::to_vec(&zescore_level_zero_probe::run())?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let checks = match examination::run(options.soft_device) {
+        Ok(examination) => checks::of(&examination),
+        Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
+    };
+    let healthy = checks.iter().all(|check| check.remedy.is_none());
+    _ = io::stdout().write_all(text(&checks, healthy).as_bytes());
+    Ok(if healthy {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+fn text(checks: &[Check], healthy: bool) -> String {
+    let mut lines = Vec::new();
+    for Check {
+        subject,
+        finding,
+        remedy,
+    } in checks
+    {
+        let verdict = if remedy.is_some() { "FAILED" } else { "ok" };
+        lines.push(format!("{verdict:<8}{subject}: {}", printable(finding)));
+        lines.extend(
+            remedy
+                .iter()
+                .filter(|remedy| !remedy.is_empty())
+                .map(|remedy| format!("{:<8}{remedy}", "")),
+        );
+    }
+    lines.push(match healthy {
+        true => "\nzescore can measure these devices.\n".to_owned(),
+        false => "\nzescore cannot be relied on here until the above is mended.\n".to_owned(),
+    });
+    lines.join("\n")
+}

@@ -1,0 +1,84 @@
+//! Makes the calls of a plan.
+
+mod calls;
+mod commands;
+mod objects;
+mod progress;
+mod scripts;
+
+use std::sync::Mutex;
+
+use level_zero_sys::{ze_kernel_timestamp_data_t, ze_kernel_timestamp_result_t};
+
+use crate::plan::{Check, Ending, Plan, RunId};
+use objects::Objects;
+use progress::Progress;
+
+/// Timestamps that the program has been given for a run.
+pub struct Observation {
+    pub run: RunId,
+    pub timestamps: ze_kernel_timestamp_data_t,
+    pub source: String,
+}
+
+pub fn run(plan: &Plan) -> Vec<Observation> {
+    let objects = Objects::new(plan.contexts);
+    let progress = Progress::watched(plan.threads);
+    let observations = Mutex::new(Vec::new());
+    let take_steps = |thread| {
+        let steps = plan.steps.iter().enumerate();
+        for (number, step) in steps.filter(|(_, step)| step.thread == thread) {
+            step.after
+                .iter()
+                .for_each(|&earlier| progress.wait_for(plan.steps[earlier].thread, earlier));
+            progress.begin(thread, number);
+            objects.call(&step.call);
+            let seen = step
+                .checks
+                .iter()
+                .filter_map(|&check| objects.check(check, number));
+            let seen: Vec<_> = seen.collect();
+            observations.lock().unwrap().extend(seen);
+            progress.finish(thread, number);
+        }
+    };
+    std::thread::scope(|scope| {
+        for thread in 1..plan.threads {
+            scope.spawn(move || take_steps(thread));
+        }
+        take_steps(0);
+    });
+
+    let mut observations = observations.into_inner().unwrap();
+    observations.extend(plan.queries.iter().map(|(&id, &run)| {
+        Observation {
+            run,
+            timestamps: objects
+                .written(id)
+                .read::<ze_kernel_timestamp_result_t>()
+                .global,
+            source: format!("the query {id:?}"),
+        }
+    }));
+    if plan.ending == Ending::Tidy {
+        objects.destroy();
+    }
+    observations
+}
+
+impl Objects {
+    fn check(&self, check: Check, step: usize) -> Option<Observation> {
+        match check {
+            Check::CountedAtLeast(id, least) => {
+                let count: u32 = self.written(id).read();
+                assert!(count >= least, "{id:?} has run {count} times of {least}");
+                None
+            }
+            Check::TimestampsOf(event, run) => Some(Observation {
+                run,
+                timestamps: self.events.get(event).timestamps().global,
+                source: format!("step {step}"),
+            }),
+        }
+    }
+}

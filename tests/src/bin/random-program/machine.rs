@@ -1,0 +1,81 @@
+//! The soft device's settings for a seed.
+
+use crate::dice::Dice;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    /// API 1.12, as on Intel's long-term driver.
+    pub old_api: bool,
+    pub devices: usize,
+    tiling: Tiling,
+    drift_ppm: i32,
+    bits: u32,
+    /// How long after the start the event timestamps wrap.
+    wraps_after_ms: Option<u64>,
+    /// The context clock is of no use for a timeline.
+    context_pauses: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Tiling {
+    None,
+    /// Each device is a tile of one card.
+    Flat,
+    /// Each device is a card of two tiles.
+    Composite,
+}
+
+impl Machine {
+    const TICKS_PER_MS: u64 = 12_500;
+
+    pub fn draw(dice: &mut Dice) -> Self {
+        Self {
+            old_api: dice.percent(25),
+            devices: dice.one_of(&[1, 1, 2]),
+            tiling: dice.one_of(&[Tiling::None, Tiling::Flat, Tiling::Composite]),
+            drift_ppm: dice.one_of(&[0, 100, -100, 37]),
+            // A period has to outlast any stall of a busy machine. 26 bits make five seconds.
+            bits: dice.one_of(&[32, 32, 26, 64]),
+            wraps_after_ms: dice.percent(50).then(|| dice.within(1..=30) as u64),
+            context_pauses: dice.percent(30),
+        }
+    }
+
+    /// The nanoseconds between two event timestamps.
+    pub fn span(&self, start: u64, end: u64) -> u64 {
+        let ticks = end.wrapping_sub(start) & (u64::MAX >> (64 - self.bits));
+        let ticks_per_ms = Self::TICKS_PER_MS as f64 * (1.0 + f64::from(self.drift_ppm) / 1e6);
+        (ticks as f64 * 1e6 / ticks_per_ms) as u64
+    }
+
+    pub fn environment(&self) -> Vec<String> {
+        let (cards, tiles, hierarchy) = match self.tiling {
+            Tiling::None => (self.devices, 1, "FLAT"),
+            Tiling::Flat => (1, self.devices, "FLAT"),
+            Tiling::Composite => (self.devices, 2, "COMPOSITE"),
+        };
+        let mut settings = vec![
+            format!("API={}", if self.old_api { "1.12" } else { "1.17" }),
+            format!("CARDS={cards}"),
+            format!("TILES={tiles}"),
+            format!("DRIFT_PPM={}", self.drift_ppm),
+            format!("KERNEL_BITS={}", self.bits),
+            // Turns a query that blocks on work behind a gate into a hang, which is noticed.
+            "QUERY_BLOCK_US=600000000".to_owned(),
+        ];
+        if let Some(ms) = self.wraps_after_ms {
+            let wrap = 1 << if self.bits == 64 { 32 } else { 36 };
+            settings.push(format!("START_TICKS={}", wrap - ms * Self::TICKS_PER_MS));
+        }
+        if self.context_pauses {
+            settings.push("CONTEXT_OFFSET_TICKS=54321".to_owned());
+            settings.push("CONTEXT_PAUSE_PERCENT=40".to_owned());
+        }
+        let settings = settings
+            .iter()
+            .map(|setting| format!("ZESCORE_SOFT_{setting}"));
+        settings
+            .chain([format!("ZE_FLAT_DEVICE_HIERARCHY={hierarchy}")])
+            .collect()
+    }
+}

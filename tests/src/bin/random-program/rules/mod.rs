@@ -1,0 +1,146 @@
+//! Decides whether a call is legal, from what is sure to have happened before it.
+//!
+//! Only the order that the specification promises counts as sure. Every rule gives `None` for an
+//! illegal call and may leave the model in any state then, so the caller tries calls on a copy.
+//!
+//! | Module | Rules for |
+//! |---|---|
+//! | `event` | The state of one event |
+//! | `device` | Commands, and their order on the devices |
+//! | `script` | Regular lists and graphs |
+//! | `host` | Waits, and the lives of objects |
+//! | `threads` | The order of calls from different threads |
+
+mod device;
+mod event;
+mod host;
+mod script;
+mod threads;
+
+use std::collections::BTreeMap;
+
+use crate::machine::Machine;
+use crate::plan::{Call, Check, EventId, LaneId, Run, RunId, ScriptId, Step, WorkId};
+use crate::set::Set;
+pub use device::LaneState;
+pub use event::EventState;
+pub use script::ScriptState;
+use threads::{Object, Threads};
+
+pub type Legal<T = ()> = Option<T>;
+
+pub fn require(condition: bool) -> Legal {
+    condition.then_some(())
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub machine: Machine,
+    /// Destroyed objects are `None`.
+    pub lanes: Vec<Option<LaneState>>,
+    pub events: Vec<Option<EventState>>,
+    pub scripts: Vec<Option<ScriptState>>,
+    pub runs: Vec<Run>,
+    pub queries: BTreeMap<WorkId, RunId>,
+    pub gate: Option<Gate>,
+    pub beyond_limits: bool,
+    /// For each thread, the runs that it knows to be over.
+    known: Vec<Set>,
+    /// The thread that makes the call.
+    thread: usize,
+    threads: Threads,
+    checks: Vec<Check>,
+}
+
+/// An event that is waited for ahead of its signal. There is one at a time, and until it opens no
+/// other thread makes a call, and this one waits for nothing that it holds up.
+#[derive(Clone)]
+pub struct Gate {
+    pub event: EventId,
+    pub thread: usize,
+    opening: RunId,
+    /// An engine is a ring: behind a command that waits, all its lanes stand still.
+    held_engines: Vec<device::Engine>,
+    held_events: Vec<EventId>,
+}
+
+impl Model {
+    pub fn new(machine: Machine, threads: usize) -> Self {
+        Self {
+            machine,
+            lanes: Vec::new(),
+            events: Vec::new(),
+            scripts: Vec::new(),
+            runs: Vec::new(),
+            queries: BTreeMap::new(),
+            gate: None,
+            beyond_limits: false,
+            known: vec![Set::default(); threads],
+            thread: 0,
+            threads: Threads::new(threads),
+            checks: Vec::new(),
+        }
+    }
+
+    pub fn step(&mut self, thread: usize, call: Call) -> Legal<Step> {
+        require(self.gate.as_ref().is_none_or(|gate| gate.thread == thread))?;
+        self.thread = thread;
+        let exclusive = self.gate.is_some() || matches!(call, Call::Gate(_) | Call::Join);
+        self.apply(&call)?;
+        Some(Step {
+            thread,
+            after: self.threads.finish_step(thread, exclusive),
+            call,
+            checks: std::mem::take(&mut self.checks),
+        })
+    }
+
+    fn apply(&mut self, call: &Call) -> Legal {
+        match *call {
+            Call::CreateLane(_, lane) => self.create_lane(lane),
+            Call::DestroyLane(lane) => self.destroy_lane(lane),
+            Call::CreateEvent(_, event) => self.create_event(event),
+            Call::DestroyEvent(event) => self.destroy_event(event),
+            Call::DestroyKernel(kernel) => self.destroy_kernel(kernel),
+            Call::Append(lane, ref command) => self.append(lane, command),
+            Call::HandOver(lane, ref command) => self.hand_over(lane, command),
+            Call::Record(id, ref script) => self.record(id, script),
+            Call::Duplicate(_, original) => self.duplicate(original),
+            Call::Update(script, position, ref change) => self.update(script, position, change),
+            Call::DestroyScript(script) => self.destroy_script(script),
+            Call::Replay(ref replay) => self.replay(replay),
+            Call::Gate(event) => self.close_gate(event),
+            Call::Join => Some(()),
+            Call::HostSignal(event) => self.host_signal(event),
+            Call::HostReset(event) => self.host_reset(event),
+            Call::Wait(wait) => self.host_wait(wait),
+            Call::Peek(event) => self.peek(event),
+            Call::ReadTimestamps(event) => self.read_timestamps(event),
+        }
+    }
+
+    fn known(&self) -> Set {
+        self.known[self.thread]
+    }
+
+    fn add_run(&mut self, run: Run) -> Legal<RunId> {
+        require(self.runs.len() < Set::CAPACITY)?;
+        self.runs.push(run);
+        Some(self.runs.len() - 1)
+    }
+
+    fn lane(&mut self, id: LaneId) -> Legal<&mut LaneState> {
+        self.threads.touch(Object::Lane(id));
+        self.lanes.get_mut(id.0)?.as_mut()
+    }
+
+    fn event(&mut self, id: EventId) -> Legal<&mut EventState> {
+        self.threads.touch(Object::Event(id));
+        self.events.get_mut(id.0)?.as_mut()
+    }
+
+    fn script(&mut self, id: ScriptId) -> Legal<&mut ScriptState> {
+        self.threads.touch(Object::Script(id));
+        self.scripts.get_mut(id.0)?.as_mut()
+    }
+}

@@ -12,7 +12,7 @@ use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use crate::objects::List;
 use crate::regions::Work;
-use crate::timing::{Append, Command, OwnEvent, Target, When};
+use crate::timing::{Append, Command, Gauge, Target, When};
 use crate::tool::Tool;
 
 /// The arguments of a call that appends a command with a signal event.
@@ -146,7 +146,7 @@ type QueryArguments = ze_command_list_append_query_kernel_timestamps_params_t<'s
 /// The program's device-side query, pointed at the stand-ins of its events.
 struct Query {
     begun: Begun,
-    stand_ins: Vec<Arc<OwnEvent>>,
+    stand_ins: Vec<Arc<Gauge>>,
     _events: Vec<ze_event_handle_t>,
 }
 
@@ -160,7 +160,7 @@ fn begin_query(p: &mut QueryArguments, call: &mut Call) -> Option<Query> {
             .get(*event)
             .and_then(|event| target.stand_in(&event))
         {
-            *event = stand_in.handle;
+            *event = stand_in.event();
             stand_ins.push(stand_in);
         }
     }

@@ -129,7 +129,7 @@ fn redirect<A: Arguments>(hooks: &mut Hooks, event: fn(&mut A) -> &mut ze_event_
         move |p, call| {
             let event = event(p);
             let stand_in = call.tool.events.get(*event)?.stand_in()?;
-            *event = stand_in.handle;
+            *event = stand_in.event();
             Some(stand_in)
         },
         |_, _, _stand_in| (),

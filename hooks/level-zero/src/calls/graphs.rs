@@ -5,7 +5,7 @@ use level_zero_sys::*;
 use super::appends::{Appends, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
-use super::replays::{self, Begun};
+use super::replays::{self, Begun, Signal};
 use crate::driver;
 use crate::timing::{Recording, Replay, SharedRecording, When};
 use crate::tool::Tool;
@@ -42,7 +42,7 @@ pub fn hook(hooks: &mut Hooks) {
             .insert(p.pphExecutableGraph.value()?, instance.share());
         Some(())
     });
-    hooks.around(run, |_, call, begun| begun.end(call));
+    hooks.around(run, replays::end);
 
     // Each is dropped only afterwards, so that our events in it outlive it.
     hooks.around::<ze_graph_destroy_ext_params_t, _>(
@@ -80,14 +80,13 @@ fn end_capture(call: &Call, recording: SharedRecording, graph: Option<ze_graph_h
 fn run(
     p: &mut ze_command_list_append_graph_ext_params_t<'static>,
     call: &mut Call,
-) -> Option<Begun> {
-    let (target, graph) = (
-        replays::target(p, call)?,
-        call.tool.executables.get(*p.phGraph)?,
-    );
-    let queue = match target.when {
-        When::Now(queue) => queue,
-        When::Later(outer) => return Some(Begun::Embedding(outer, vec![graph])),
+) -> Option<(Begun, Signal)> {
+    let (target, graph) = (p.target(call.tool)?, call.tool.executables.get(*p.phGraph)?);
+    let signal = Signal::begin(p, target, std::slice::from_ref(&graph), call);
+    let target = signal.target();
+    let queue = match &target.when {
+        When::Now(queue) => queue.clone(),
+        When::Later(outer) => return Some((Begun::Embedding(outer.clone(), vec![graph]), signal)),
     };
     let mut replay = Replay::new(call.tool, queue, !p.waits().is_empty());
     if let Some(interlude) = replay.add(&mut graph.lock()) {
@@ -97,5 +96,5 @@ fn run(
             let _ = driver::append_barrier(p.list(), ze_event_handle_t::NULL, &[]);
         }
     }
-    Some(Begun::Running(replay, call.submit(), Vec::new()))
+    Some((Begun::Running(replay, call.submit(), Vec::new()), signal))
 }

@@ -8,6 +8,8 @@ use zescore_adapter::record::Submission;
 use super::appends::{Appends, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
+use crate::driver;
+use crate::objects::Event;
 use crate::timing::{Queue, Replay, SharedRecording, Target, When};
 
 appends!(phCommandListImmediate:
@@ -63,33 +65,63 @@ impl Begun {
     }
 }
 
-/// Where the recordings go. The call's own signal event times none of their commands.
-pub fn target(p: &mut impl Appends, call: &Call) -> Option<Target> {
-    let target = p.target(call.tool)?;
-    if !p.signal().is_null() {
-        target.signal(&call.tool.event(*p.signal()), None);
+/// The signal of an appending call's own event, which times none of the commands that it runs.
+pub struct Signal(Target, Option<Arc<Event>>);
+
+impl Signal {
+    /// If one of `recordings` borrows that event, the call would overwrite the timestamps in it.
+    /// Then the event is taken from the call, to be signalled after a snapshot.
+    pub fn begin(
+        p: &mut impl Appends,
+        target: Target,
+        recordings: &[SharedRecording],
+        call: &Call,
+    ) -> Self {
+        let event = (!p.signal().is_null()).then(|| call.tool.event(*p.signal()));
+        let is_borrowed =
+            |event: &Arc<Event>| recordings.iter().any(|inner| inner.lock().borrows(event));
+        match event {
+            Some(event) if is_borrowed(&event) => {
+                *p.signal() = ze_event_handle_t::NULL;
+                Self(target, Some(event))
+            }
+            event => {
+                event.iter().for_each(|event| target.signal(event, None));
+                Self(target, None)
+            }
+        }
     }
-    Some(target)
+
+    pub fn target(&self) -> &Target {
+        &self.0
+    }
+}
+
+pub fn end<A>(_: &mut A, call: &mut Call, (begun, Signal(target, event)): (Begun, Signal)) {
+    begun.end(call);
+    if let Some(event) = event.filter(|_| call.succeeded()) {
+        target.signal(&event, None);
+        let _ = driver::append_barrier(target.list.handle, event.handle, &[]);
+    }
 }
 
 fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
-    hooks.around(
-        move |p: &mut A, call| {
-            let waits = !p.waits().is_empty();
-            match target(p, call)?.when {
-                When::Now(queue) => run(call, queue, lists(p), waits),
-                When::Later(outer) => {
-                    let (count, array) = lists(p);
-                    let inner = array
-                        .items(*count)
-                        .iter()
-                        .filter_map(|&list| recording(call, list));
-                    Some(Begun::Embedding(outer, inner.collect()))
-                }
-            }
-        },
-        |_, call, begun| begun.end(call),
-    );
+    let begin = move |p: &mut A, call: &mut Call| {
+        let (target, waits) = (p.target(call.tool)?, !p.waits().is_empty());
+        let (count, array) = lists(p);
+        let inner = array
+            .items(*count)
+            .iter()
+            .filter_map(|&list| recording(call, list));
+        let inner: Vec<_> = inner.collect();
+        let signal = Signal::begin(p, target, &inner, call);
+        let begun = match &signal.target().when {
+            When::Now(queue) => run(call, queue.clone(), lists(p), waits)?,
+            When::Later(outer) => Begun::Embedding(outer.clone(), inner),
+        };
+        Some((begun, signal))
+    };
+    hooks.around(begin, end);
 }
 
 /// Plans the runs, and puts any lists of ours that they need among the program's.

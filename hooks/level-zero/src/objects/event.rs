@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::Pool;
 use crate::driver;
-use crate::timing::{Gauge, OwnEvent, Queue, Recording, SharedRecording};
+use crate::timing::{Gauge, Queue, Recording, SharedRecording};
 
 /// Who wanted an event to have timestamps, and who may come to read them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Timestamps {
     Added,
     /// The program may read them, with calls that we see.
     Asked,
-    /// They may be read in a way that no stand-in can serve: in host time, or by another process.
+    /// They may be read in host time, which no stand-in can serve.
     Exposed,
 }
 
@@ -52,15 +52,16 @@ pub struct Event {
 #[derive(Default)]
 struct State {
     /// Holds the timestamps that the program expects in this event.
-    stand_in: Option<Arc<OwnEvent>>,
+    stand_in: Option<Arc<Gauge>>,
     /// The same, for a recording that may not have run yet.
-    recorded_stand_in: Weak<OwnEvent>,
+    recorded_stand_in: Weak<Gauge>,
     /// A device has been told to reset it since it was last signalled.
     resetting: bool,
     /// The last immediate list to do so.
     reset_by: Option<ze_command_list_handle_t>,
-    /// A recording queries its timestamps, whoever may signal it later.
-    queried_by_recording: bool,
+    /// A recording queries its timestamps, from this stand-in or else from the event itself.
+    /// Whatever signals the event from then on has to put them there.
+    pinned: Option<Option<Arc<Gauge>>>,
     /// Where the command that signals it was submitted.
     queue: Weak<Queue>,
     /// The graph capture in which it was last signalled.
@@ -73,7 +74,7 @@ impl Event {
             handle,
             kind,
             pool,
-            gauge: Gauge::borrowed(handle),
+            gauge: Gauge::borrowed(handle, kind.counter_based),
             state: Mutex::default(),
             claims: Default::default(),
         }
@@ -81,13 +82,16 @@ impl Event {
 
     /// Whether the true timestamps have to end up in this very event.
     pub fn allows_no_stand_in(&self) -> bool {
-        let state = self.state.lock();
         self.kind.timestamps == Timestamps::Exposed
-            || state.queried_by_recording && self.kind.readable
+            || matches!(self.state.lock().pinned, Some(None))
+    }
+
+    pub fn pinned_stand_in(&self) -> Option<Arc<Gauge>> {
+        self.state.lock().pinned.clone().flatten()
     }
 
     /// Notes that work on `queue` will signal it, and which event takes the timestamps instead.
-    pub fn submitted(&self, queue: &Arc<Queue>, stand_in: Option<&Arc<OwnEvent>>) {
+    pub fn submitted(&self, queue: &Arc<Queue>, stand_in: Option<&Arc<Gauge>>) {
         let mut state = self.state.lock();
         state.stand_in = stand_in.filter(|_| self.may_be_queried()).cloned();
         state.recorded_stand_in = Weak::new();
@@ -96,7 +100,7 @@ impl Event {
     }
 
     /// Notes that a command in `recording` signals it.
-    pub fn recorded(&self, recording: &SharedRecording, stand_in: Option<&Arc<OwnEvent>>) {
+    pub fn recorded(&self, recording: &SharedRecording, stand_in: Option<&Arc<Gauge>>) {
         let mut state = self.state.lock();
         state.recorded_stand_in = stand_in.map_or_else(Weak::new, Arc::downgrade);
         state.capture = Arc::downgrade(recording);
@@ -134,20 +138,19 @@ impl Event {
     }
 
     /// The event that a query by the program has to read now, if not this one.
-    pub fn stand_in(&self) -> Option<Arc<OwnEvent>> {
+    pub fn stand_in(&self) -> Option<Arc<Gauge>> {
         let state = self.state.lock();
         let is_reset = || state.resetting && !driver::is_signalled(self.handle).unwrap_or(true);
         state.stand_in.clone().filter(|_| !is_reset())
     }
 
-    /// The same for a query that is being recorded, to run at any later time.
-    pub fn stand_in_for_recording(&self) -> Option<Arc<OwnEvent>> {
+    /// The same for a query that is being recorded, and so for good.
+    pub fn pin(&self, fresh: impl FnOnce() -> Option<Arc<Gauge>>) -> Option<Arc<Gauge>> {
         let mut state = self.state.lock();
-        state.queried_by_recording = true;
-        state
-            .recorded_stand_in
-            .upgrade()
-            .or_else(|| state.stand_in.clone())
+        let present = state.recorded_stand_in.upgrade().or(state.stand_in.clone());
+        let needs_one = !self.kind.readable && self.kind.timestamps == Timestamps::Asked;
+        let choose = || present.or_else(|| needs_one.then(fresh).flatten());
+        state.pinned.get_or_insert_with(choose).clone()
     }
 
     fn may_be_queried(&self) -> bool {

@@ -35,7 +35,7 @@ impl Pool {
         );
         let asked = has(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
         let improve = improve && extension == Extension::None && !shared && !mapped;
-        let timestamps = if mapped || (asked && shared) {
+        let timestamps = if mapped {
             Timestamps::Exposed
         } else if asked {
             Timestamps::Asked
@@ -48,7 +48,8 @@ impl Pool {
         Self {
             events: EventKind {
                 timestamps,
-                readable: visible && timestamps != Timestamps::None,
+                // Whoever shares an event may reset it unseen.
+                readable: visible && !shared && timestamps != Timestamps::None,
                 counter_based: extension == Extension::CounterBased,
             },
             added: if improve { READABLE & !flags } else { 0 },

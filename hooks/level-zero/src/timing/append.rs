@@ -32,25 +32,17 @@ pub struct Append {
     waits: bool,
     mutable: Option<NextCommand>,
     method: Method,
-    /// The program's event, unless we time the command with that.
-    signal: Option<Arc<Event>>,
+    /// Of a stand-in or a borrowed event, on an immediate list. It begins before the call, since
+    /// another thread may be waiting to reset the event.
+    reading: Result<Arc<Reading>, Loss>,
     undo: Undo,
 }
 
 enum Method {
     Own(Arc<OwnEvent>),
-    /// On an immediate list. The reading begins before the call, since another thread may be
-    /// waiting to reset the event.
-    Reading(Arc<Reading>),
-    /// In a recording.
+    StandIn(Arc<Gauge>, Arc<Event>),
     Borrowed(Arc<Event>),
-    None(Loss),
-}
-
-enum Choice {
-    Own,
-    Borrow,
-    Leave,
+    None,
 }
 
 impl Append {
@@ -66,77 +58,70 @@ impl Append {
                 When::Now(_) => None,
                 When::Later(recording) => recording.lock().next_command,
             },
-            signal: (!signal.is_null()).then(|| target.tool.event(*signal)),
             target,
             command,
             waits,
-            method: Method::None(Loss::Untimed),
+            method: Method::None,
+            reading: Err(Loss::Untimed),
             undo: Undo::default(),
         };
-        let choice = append.choose();
-        if let Choice::Own = choice
-            && let Ok(own) = append.target.own_event()
-        {
-            *signal = own.handle;
-            append.method = Method::Own(Arc::new(own));
-        } else if let Some(event) = append.signal.take() {
-            match choice {
-                Choice::Borrow => append.borrow(event),
-                // Nothing may come between a mutable command and the request for its id.
-                _ if append.mutable.is_some() => {}
-                _ => append.target.signal(&event, None),
+        let event = (!signal.is_null()).then(|| append.target.tool.event(*signal));
+        append.method = append.choose(event.as_ref()).unwrap_or(Method::None);
+        // Nothing may come between a mutable command and the request for its id.
+        let (target, may_append) = (&append.target, append.mutable.is_none());
+        let (gauge, event) = match (&append.method, event) {
+            (Method::StandIn(gauge, event), _) => (gauge, event),
+            (Method::Borrowed(event), _) => (&event.gauge, event),
+            (Method::Own(own), _) => {
+                *signal = own.handle;
+                return append;
             }
+            (Method::None, event) => {
+                event
+                    .iter()
+                    .filter(|_| may_append)
+                    .for_each(|event| target.signal(event, None));
+                return append;
+            }
+        };
+        *signal = gauge.event();
+        if may_append {
+            target.make_way(gauge, event);
+        }
+        target.beware_of_capture(event);
+        if let When::Now(queue) = &target.when {
+            if let Method::Borrowed(_) = append.method {
+                event.submitted(queue, None);
+            }
+            append.reading = gauge.measure(target.tool.clock(), &mut append.undo);
         }
         append
     }
 
-    fn choose(&self) -> Choice {
-        let engine = &self.target.list.engine;
-        let hopeless = matches!(&self.target.when, When::Now(queue) if queue.is_hopeless());
-        if self.command.is_none() || hopeless {
-            return Choice::Leave;
-        }
-        let Some(event) = &self.signal else {
-            return Choice::Own;
+    fn choose(&self, event: Option<&Arc<Event>>) -> Option<Method> {
+        let (target, engine) = (&self.target, &self.target.list.engine);
+        let hopeless = matches!(&target.when, When::Now(queue) if queue.is_hopeless());
+        self.command.filter(|_| !hopeless)?;
+        let Some(event) = event else {
+            return Some(Method::Own(Arc::new(target.own_event().ok()?)));
         };
-        let readable = event.kind.readable;
+        let borrowed = event.kind.readable.then(|| Method::Borrowed(event.clone()));
         // An update would replace the stand-in, and leave the old event to be signalled.
         let updatable = self
             .mutable
             .is_some_and(|mutable| mutable.signal_is_mutable);
         if event.kind.counter_based && !engine.in_order {
             // The driver refuses this, and the program has to hear so.
-            Choice::Leave
+            None
         } else if updatable || event.allows_no_stand_in() {
-            if readable {
-                Choice::Borrow
-            } else {
-                Choice::Leave
-            }
-        } else if engine.in_order || !readable || self.target.is_contested(event) {
-            Choice::Own
+            borrowed
+        } else if let Some(pinned) = event.pinned_stand_in() {
+            Some(Method::StandIn(pinned, event.clone()))
+        } else if engine.in_order || borrowed.is_none() || target.is_contested(event) {
+            Some(Method::StandIn(target.own_gauge().ok()?, event.clone()))
         } else {
-            Choice::Borrow
+            borrowed
         }
-    }
-
-    fn borrow(&mut self, event: Arc<Event>) {
-        self.method = match &self.target.when {
-            When::Now(queue) => {
-                self.target.rescue(&event);
-                event.submitted(queue, None);
-                let reading = event
-                    .gauge
-                    .measure(self.target.tool.clock(), &mut self.undo);
-                reading.map_or_else(Method::None, Method::Reading)
-            }
-            When::Later(recording) => {
-                if self.mutable.is_none() && recording.lock().borrowed.contains(&event.handle) {
-                    self.target.rescue(&event);
-                }
-                Method::Borrowed(event)
-            }
-        };
     }
 
     /// For an append that the driver has refused.
@@ -146,7 +131,7 @@ impl Append {
 
     /// For an append that the driver has taken. `submission` is there if it runs at once.
     pub fn commit(self, submission: Option<Submission>) {
-        if let (Method::Own(stand_in), Some(event)) = (&self.method, &self.signal) {
+        if let Method::StandIn(stand_in, event) = &self.method {
             self.forward(stand_in, event);
         }
         match (&self.target.when, submission) {
@@ -157,22 +142,23 @@ impl Append {
     }
 
     /// Appends the signal of the program's event that the stand-in has displaced.
-    fn forward(&self, stand_in: &Arc<OwnEvent>, event: &Arc<Event>) {
+    fn forward(&self, stand_in: &Arc<Gauge>, event: &Arc<Event>) {
         self.target.signal(event, Some(stand_in));
         let list = &self.target.list;
         if list.engine.in_order {
             let _ = driver::append_signal(list.handle, event.handle);
             return;
         }
-        if list.engine.is_copy_only() {
-            // It runs one command at a time anyway.
+        // A copy engine runs one command at a time anyway, and a pinned stand-in may be reset by
+        // other lists, so it is not safe to wait for.
+        if list.engine.is_copy_only() || event.pinned_stand_in().is_some() {
             let _ = driver::append_barrier(list.handle, event.handle, &[]);
             return;
         }
         // Of all commands that wait and signal, a timestamp write is the lightest that is no
         // barrier. What it writes also tells us when the stand-in is no longer waited for.
         let relay = list.engine.site.stock.slots(1).and_then(|slot| {
-            driver::append_timestamp(list.handle, slot.address(0), event.handle, stand_in.handle)
+            driver::append_timestamp(list.handle, slot.address(0), event.handle, stand_in.event())
                 .map(|()| slot)
         });
         if relay.is_err() {
@@ -188,9 +174,7 @@ impl Append {
     fn launch(&self, queue: &Queue, submission: Submission) {
         let probe = match &self.method {
             Method::Own(event) => Ok(Probe::Place(Place::Own(event.clone()))),
-            Method::Reading(reading) => Ok(Probe::Reading(reading.clone())),
-            Method::None(loss) => Err(*loss),
-            Method::Borrowed(_) => Err(Loss::Untimed),
+            _ => self.reading.clone().map(Probe::Reading),
         };
         let launch = Launch {
             timed: self.command.map(|command| (command, probe)),
@@ -203,13 +187,13 @@ impl Append {
         let mut recording = shared.lock();
         let meter = match &self.method {
             Method::Own(event) => Meter::Own(Gauge::new(Place::Own(event.clone()))),
+            Method::StandIn(gauge, _) => Meter::Own(gauge.clone()),
             Method::Borrowed(event) => {
                 event.recorded(shared, None);
-                recording.borrowed.insert(event.handle);
+                recording.signals.insert(event.handle, None);
                 Meter::Borrowed(Claim::borrow(event.clone()))
             }
-            Method::None(loss) => Meter::None(*loss),
-            Method::Reading(_) => Meter::None(Loss::Untimed),
+            Method::None => Meter::None(Loss::Untimed),
         };
         recording.next_command = None;
         recording.in_order &= self.target.list.engine.in_order;

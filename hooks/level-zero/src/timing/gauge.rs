@@ -8,11 +8,15 @@ use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
 
+use super::OwnEvent;
 use super::reading::{Earlier, Place, Reading};
+use super::recording::Capture;
 
 /// A [`Place`] with its latest use, in the order of submission.
 pub struct Gauge {
     pub(super) place: Place,
+    /// Each append that signals such an event gives it new timestamps of its own.
+    counter_based: bool,
     content: Mutex<Content>,
 }
 
@@ -44,12 +48,39 @@ impl Undo {
 
 impl Gauge {
     pub(super) fn new(place: Place) -> Arc<Self> {
-        let content = Mutex::new(Content::Clear);
-        Arc::new(Self { place, content })
+        Self::of(place, false)
     }
 
-    pub fn borrowed(event: ze_event_handle_t) -> Arc<Self> {
-        Self::new(Place::Borrowed(event))
+    pub fn borrowed(event: ze_event_handle_t, counter_based: bool) -> Arc<Self> {
+        Self::of(Place::Borrowed(event), counter_based)
+    }
+
+    fn of(place: Place, counter_based: bool) -> Arc<Self> {
+        let content = Mutex::new(Content::Clear);
+        Arc::new(Self {
+            place,
+            counter_based,
+            content,
+        })
+    }
+
+    /// Its event, or null for the slot of a snapshot.
+    pub fn event(&self) -> ze_event_handle_t {
+        self.place.event().unwrap_or_default()
+    }
+
+    /// A recorded query waits for a counter-based event, and that may be for the coming run.
+    pub(super) fn can_be_saved_later(&self) -> bool {
+        !self.counter_based
+    }
+
+    /// Whether it is ours and was made for the present command.
+    pub(super) fn is_fresh(self: &Arc<Self>) -> bool {
+        matches!(self.place, Place::Own(_)) && Arc::strong_count(self) == 1
+    }
+
+    pub(super) fn abandon(&self) {
+        self.place.own_events().for_each(OwnEvent::abandon);
     }
 
     /// Whether overwriting it now would lose a command's timestamps. Reads them if it can.
@@ -61,6 +92,7 @@ impl Gauge {
     pub(super) fn is_free(&self, clock: &HostClock) -> bool {
         match (&*self.content.lock(), &self.place) {
             (Content::Clear, _) | (Content::Saved(_), Place::Borrowed(_)) => true,
+            (Content::Foreign, _) => self.counter_based,
             (Content::Measuring(reading), Place::Slot(..)) => reading.poll(clock).is_some(),
             (Content::Measuring(reading), _) => matches!(reading.poll(clock), Some(Ok(_))),
             _ => false,
@@ -81,21 +113,27 @@ impl Gauge {
         let earlier = match &*content {
             Content::Clear => Earlier::Nothing,
             Content::Saved(copy) => Earlier::Saved(copy.clone()),
-            Content::Measuring(reading) if reading.poll(clock).is_none() => {
-                // There is no telling which of the two commands the timestamps will be from.
-                reading.give_up(Loss::Overwritten);
-                *content = Content::Foreign;
-                return Err(Loss::Overwritten);
-            }
-            Content::Measuring(_) | Content::Foreign => match self.place.read(clock) {
+            Content::Measuring(reading) => match reading.poll(clock) {
                 Some(Ok(timing)) => Earlier::Stale(timing.ticks.1),
-                _ => Earlier::Nothing,
+                _ => {
+                    reading.give_up(Loss::Overwritten);
+                    *content = Content::Foreign;
+                    self.after_foreign()?
+                }
             },
+            Content::Foreign => self.after_foreign()?,
         };
         let reading = Reading::new(self.place.clone(), earlier);
         let before = std::mem::replace(&mut *content, Content::Measuring(reading.clone()));
         undo.0.push((self.clone(), before));
         Ok(reading)
+    }
+
+    /// With another signal on its way, there is no telling whose timestamps we would read.
+    fn after_foreign(&self) -> Result<Earlier, Loss> {
+        self.counter_based
+            .then_some(Earlier::Nothing)
+            .ok_or(Loss::Overwritten)
     }
 
     /// Notes that `copy` is the reading of a snapshot of this gauge.
@@ -106,6 +144,13 @@ impl Gauge {
         }
         let before = std::mem::replace(&mut *content, Content::Saved(copy));
         undo.0.push((self.clone(), before));
+    }
+
+    /// To be called before a captured command names the event as its signal.
+    pub(super) fn suspend_during(&self, capture: Capture) {
+        if let Content::Measuring(reading) = &*self.content.lock() {
+            reading.suspend_during(capture);
+        }
     }
 
     /// Resets a place of ours from the host. It must be free.

@@ -15,7 +15,7 @@ use super::reading::{Outcome, Place, Reading};
 use super::replay::Run;
 use super::snapshot::Snapshot;
 use super::stock::Slots;
-use super::{Command, OwnEvent};
+use super::{Command, Gauge, OwnEvent};
 use crate::objects::Engine;
 
 /// Where to look for a command's timestamps.
@@ -52,11 +52,11 @@ pub(super) struct Launch {
 pub(super) enum Hold {
     Snapshot(Arc<Snapshot>),
     /// A stand-in, and where the relay that waits for it writes.
-    Relay(Arc<OwnEvent>, Slots),
+    Relay(Arc<Gauge>, Slots),
     /// A marker behind a query of the program's, and the stand-ins that the query reads.
     Query(
         OwnEvent,
-        #[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<OwnEvent>>,
+        #[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<Gauge>>,
     ),
 }
 

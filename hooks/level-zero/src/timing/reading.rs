@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{DeviceTicks, HostClock, Timestamp};
 
+use super::recording::Capture;
 use super::snapshot::Snapshot;
 use super::stock::OwnEvent;
 use crate::driver::{self, Failure};
@@ -55,7 +56,9 @@ impl Place {
     pub fn read(&self, clock: &HostClock) -> Option<Outcome> {
         let ticks = match self {
             Self::Own(event) => read_event(event.is_signalled(), event.handle),
-            Self::Borrowed(event) => read_event(driver::is_signalled(*event), *event),
+            // It may show an earlier signal from the host, which the command has yet to overwrite.
+            Self::Borrowed(event) => read_event(driver::is_signalled(*event), *event)
+                .filter(|ticks| *ticks != Err(Loss::Untimed)),
             Self::Slot(snapshot, index) => snapshot.read(*index),
         };
         Some(ticks?.map(|ticks| Timing {
@@ -106,6 +109,8 @@ struct Pending {
     earlier: Earlier,
     /// A copy of the place, which takes over once the device has begun to make it.
     heir: Option<Arc<Reading>>,
+    /// While this lasts, the driver lets nobody ask about the event.
+    capture: Option<Capture>,
 }
 
 /// What the place held before this use.
@@ -119,12 +124,13 @@ pub enum Earlier {
 
 impl Reading {
     pub fn new(place: Place, earlier: Earlier) -> Arc<Self> {
-        let heir = None;
-        Arc::new(Self(Mutex::new(State::Pending(Pending {
+        let pending = Pending {
             place,
             earlier,
-            heir,
-        }))))
+            heir: None,
+            capture: None,
+        };
+        Arc::new(Self(Mutex::new(State::Pending(pending))))
     }
 
     pub fn poll(&self, clock: &HostClock) -> Option<Outcome> {
@@ -140,6 +146,12 @@ impl Reading {
     pub fn set_heir(&self, heir: Option<Arc<Self>>) {
         if let State::Pending(pending) = &mut *self.0.lock() {
             pending.heir = heir;
+        }
+    }
+
+    pub(super) fn suspend_during(&self, capture: Capture) {
+        if let State::Pending(pending) = &mut *self.0.lock() {
+            pending.capture = Some(capture);
         }
     }
 
@@ -178,7 +190,8 @@ impl Pending {
         // What is read counts only if the heir has not begun afterwards either. Looking before as
         // well keeps us from querying an event in the middle of its reset, which may block.
         if !self.heir_has_begun(clock) {
-            let outcome = self.place.read(clock);
+            let readable = !self.capture.as_ref().is_some_and(Capture::is_on);
+            let outcome = readable.then(|| self.place.read(clock)).flatten();
             if !self.heir_has_begun(clock) {
                 return outcome.filter(|outcome| !self.is_stale(outcome));
             }

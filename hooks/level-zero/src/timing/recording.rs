@@ -1,17 +1,18 @@
 //! The commands of a regular list or a graph, and how each of them is timed.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
 
+use super::Gauge;
 use super::replay::Interlude;
 use super::stock::Slots;
-use super::{Gauge, OwnEvent};
 use crate::objects::{Claim, Event};
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
@@ -44,19 +45,19 @@ pub(super) struct Node {
 #[derive(Clone)]
 pub(super) enum Step {
     Node(Node),
-    /// A snapshot that we have put in, so that a later step may overwrite `event`.
+    /// A snapshot that we have put in, so that a later step may overwrite `gauge`.
     Save {
-        event: Arc<Event>,
+        gauge: Arc<Gauge>,
         copy: Arc<Gauge>,
     },
     /// The event is signalled by something that it does not time.
     Signal {
         event: Arc<Event>,
-        stand_in: Option<Arc<OwnEvent>>,
+        stand_in: Option<Arc<Gauge>>,
     },
     Reset(Claim),
     /// A recorded query of the program's reads these stand-ins.
-    Keep(#[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<OwnEvent>>),
+    Keep(#[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<Gauge>>),
 }
 
 /// The id that the program has asked for, for its next command.
@@ -64,6 +65,16 @@ pub(super) enum Step {
 pub(super) struct NextCommand {
     pub id: u64,
     pub signal_is_mutable: bool,
+}
+
+/// Whether a recording is a graph that is still being captured.
+#[derive(Clone, Default)]
+pub(super) struct Capture(Arc<AtomicBool>);
+
+impl Capture {
+    pub fn is_on(&self) -> bool {
+        self.0.load(Relaxed)
+    }
 }
 
 pub struct Recording {
@@ -76,10 +87,11 @@ pub struct Recording {
     /// A wait has been appended since the last node.
     pub(super) has_waited: bool,
     pub(super) next_command: Option<NextCommand>,
-    pub(super) borrowed: HashSet<ze_event_handle_t>,
+    /// The events that its commands signal, each with its latest stand-in.
+    pub(super) signals: HashMap<ze_event_handle_t, Option<Arc<Gauge>>>,
     pub(super) resets: HashMap<ze_event_handle_t, u32>,
     pub(super) interludes: Vec<Interlude>,
-    capturing: bool,
+    pub(super) capture: Capture,
 }
 
 impl Recording {
@@ -91,10 +103,10 @@ impl Recording {
             relays: Vec::new(),
             has_waited: false,
             next_command: None,
-            borrowed: HashSet::new(),
+            signals: HashMap::new(),
             resets: HashMap::new(),
             interludes: Vec::new(),
-            capturing: false,
+            capture: Capture::default(),
         }
     }
 
@@ -121,11 +133,11 @@ impl Recording {
     }
 
     pub fn is_capturing(&self) -> bool {
-        self.capturing
+        self.capture.is_on()
     }
 
     pub fn set_capturing(&mut self, capturing: bool) {
-        self.capturing = capturing;
+        self.capture.0.store(capturing, Relaxed);
     }
 
     pub fn name_next_command(&mut self, id: u64, signal_is_mutable: bool) {
@@ -156,14 +168,19 @@ impl Recording {
         })
     }
 
+    /// Whether one of its commands is timed with `event`.
+    pub fn borrows(&self, event: &Arc<Event>) -> bool {
+        let is_borrower = |step: &Step| matches!(step, Step::Node(Node { timed: Some((_, Meter::Borrowed(claim))), .. }) if Arc::ptr_eq(&claim.event, event));
+        event.is_borrowed_by_a_recording() && self.steps.iter().any(is_borrower)
+    }
+
     /// Every gauge that a run writes to, those of events first.
     pub(super) fn gauges(&self) -> Vec<Arc<Gauge>> {
         let events = self.steps.iter().filter_map(|step| match step {
             Step::Node(node) => match &node.timed.as_ref()?.1 {
                 Meter::Own(gauge) => Some(gauge),
-                // A query waits for a counter-based event, and that may be for the coming run.
-                Meter::Borrowed(Claim { event, .. }) => {
-                    (!event.kind.counter_based).then_some(&event.gauge)
+                Meter::Borrowed(claim) => {
+                    Some(&claim.event.gauge).filter(|gauge| gauge.can_be_saved_later())
                 }
                 Meter::None(_) => None,
             },

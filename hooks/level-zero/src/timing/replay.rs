@@ -182,11 +182,11 @@ impl Replay {
         let clock = self.tool.clock();
         match step {
             Step::Node(node) => return Some(self.launch(node)),
-            Step::Save { event, copy } => {
+            Step::Save { gauge, copy } => {
                 if let Ok(copy) = copy.measure(clock, &mut self.undo)
-                    && event.gauge.is_unread(clock)
+                    && !gauge.is_free(clock)
                 {
-                    event.gauge.save(copy, &mut self.undo);
+                    gauge.save(copy, &mut self.undo);
                 }
             }
             Step::Signal { event, stand_in } => {

@@ -49,8 +49,9 @@ impl Target {
     }
 
     /// To be called before a command is appended that signals `event` and is not timed with it.
-    pub fn signal(&self, event: &Arc<Event>, stand_in: Option<&Arc<OwnEvent>>) {
+    pub fn signal(&self, event: &Arc<Event>, stand_in: Option<&Arc<Gauge>>) {
         self.rescue(event);
+        self.beware_of_capture(event);
         match &self.when {
             When::Now(queue) => {
                 event.gauge.overwrite(self.tool.clock(), Loss::Overwritten);
@@ -59,10 +60,9 @@ impl Target {
             When::Later(recording) => {
                 event.recorded(recording, stand_in);
                 let (event, stand_in) = (event.clone(), stand_in.cloned());
-                recording
-                    .lock()
-                    .steps
-                    .push(Step::Signal { event, stand_in });
+                let mut recording = recording.lock();
+                recording.signals.insert(event.handle, stand_in.clone());
+                recording.steps.push(Step::Signal { event, stand_in });
             }
         }
     }
@@ -91,15 +91,18 @@ impl Target {
     }
 
     /// The event that an appended query of the program's has to read in place of `event`.
-    pub fn stand_in(&self, event: &Event) -> Option<Arc<OwnEvent>> {
+    pub fn stand_in(&self, event: &Event) -> Option<Arc<Gauge>> {
         match &self.when {
             When::Now(_) => event.stand_in(),
-            When::Later(_) => event.stand_in_for_recording(),
+            When::Later(recording) => {
+                let own = recording.lock().signals.get(&event.handle).cloned();
+                own.unwrap_or_else(|| event.pin(|| self.own_gauge().ok()))
+            }
         }
     }
 
     /// Keeps stand-ins from being reused while the query that was just appended may read them.
-    pub fn keep(&self, stand_ins: Vec<Arc<OwnEvent>>) {
+    pub fn keep(&self, stand_ins: Vec<Arc<Gauge>>) {
         match &self.when {
             When::Now(queue) => {
                 let marker = self.own_event();
@@ -114,42 +117,68 @@ impl Target {
         }
     }
 
-    /// Appends a snapshot of `event` if the next command could destroy timestamps in it.
-    pub(super) fn rescue(&self, event: &Arc<Event>) {
-        let unread = event.gauge.is_unread(self.tool.clock());
-        let snapshot = || {
-            let engine = &self.list.engine;
-            let spot = Spot {
-                list: self.list.handle,
-                engine,
-                shelf: self.shelf(),
-                // A recording may be run where we cannot see it, and would then stop at a gate.
-                has_courier: matches!(self.when, When::Now(_)) && self.tool.courier.serves(engine),
-            };
-            let places = spot
-                .can_copy()
-                .then(|| vec![Place::Borrowed(event.handle)])?;
-            Snapshot::append(&spot, places).ok().map(Arc::new)
-        };
-        match &self.when {
-            When::Now(queue) if unread => {
-                if let Some(snapshot) = snapshot() {
-                    let copy = Reading::new(Place::Slot(snapshot.clone(), 0), Earlier::Nothing);
-                    event.gauge.save(copy, &mut Undo::default());
-                    self.tool.courier.send(queue, &snapshot);
-                    queue.hold(Hold::Snapshot(snapshot));
-                }
-            }
-            When::Later(recording)
-                if (unread || event.is_borrowed_by_a_recording()) && !event.kind.counter_based =>
-            {
-                if let Some(snapshot) = snapshot() {
-                    let (event, copy) = (event.clone(), Gauge::new(Place::Slot(snapshot, 0)));
-                    recording.lock().steps.push(Step::Save { event, copy });
-                }
-            }
-            _ => {}
+    pub(super) fn beware_of_capture(&self, event: &Event) {
+        if let When::Later(recording) = &self.when
+            && let capture = recording.lock().capture.clone()
+            && capture.is_on()
+        {
+            event.gauge.suspend_during(capture);
         }
+    }
+
+    /// Appends a snapshot of `event` if the next command could destroy timestamps in it.
+    fn rescue(&self, event: &Event) {
+        let unread = event.gauge.is_unread(self.tool.clock());
+        if unread || (matches!(self.when, When::Later(_)) && event.is_borrowed_by_a_recording()) {
+            self.save(&event.gauge);
+        }
+    }
+
+    /// Appends a snapshot of `gauge` if what it holds could be taken for the timestamps of the
+    /// next command, which is to signal `event`.
+    pub(super) fn make_way(&self, gauge: &Arc<Gauge>, event: &Event) {
+        let in_use = match (&self.when, &gauge.place) {
+            _ if gauge.is_fresh() => false,
+            // What other lists leave in it is seen to when the recording is run.
+            (When::Later(recording), _) => recording.lock().signals.contains_key(&event.handle),
+            (When::Now(_), Place::Borrowed(_)) => !gauge.is_free(self.tool.clock()),
+            (When::Now(_), _) => !gauge.is_clear(),
+        };
+        if in_use {
+            self.save(gauge);
+        }
+    }
+
+    fn save(&self, gauge: &Arc<Gauge>) -> Option<()> {
+        let (engine, is_now) = (&self.list.engine, matches!(self.when, When::Now(_)));
+        let spot = Spot {
+            list: self.list.handle,
+            engine,
+            shelf: self.shelf(),
+            // A recording may be run where we cannot see it, and would then stop at a gate.
+            has_courier: is_now && self.tool.courier.serves(engine),
+        };
+        let possible = spot.can_copy() && (is_now || gauge.can_be_saved_later());
+        let places = possible.then(|| vec![gauge.place.clone()])?;
+        let snapshot = Arc::new(Snapshot::append(&spot, places).ok()?);
+        let copy = Place::Slot(snapshot.clone(), 0);
+        match &self.when {
+            When::Now(queue) => {
+                gauge.save(Reading::new(copy, Earlier::Nothing), &mut Undo::default());
+                self.tool.courier.send(queue, &snapshot);
+                queue.hold(Hold::Snapshot(snapshot));
+            }
+            When::Later(recording) => {
+                let (gauge, copy) = (gauge.clone(), Gauge::new(copy));
+                recording.lock().steps.push(Step::Save { gauge, copy });
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn own_gauge(&self) -> driver::Result<Arc<Gauge>> {
+        self.own_event()
+            .map(|event| Gauge::new(Place::Own(Arc::new(event))))
     }
 
     /// An event of ours, for a command on this list to signal.
@@ -174,7 +203,7 @@ impl Target {
                 let resets = recording.resets.get(&event.handle).copied();
                 (
                     resets.unwrap_or(0),
-                    recording.borrowed.contains(&event.handle),
+                    recording.signals.contains_key(&event.handle),
                 )
             }
         };

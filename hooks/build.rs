@@ -1,4 +1,6 @@
 fn main() {
     // Our thread, our exit handlers and the tracer's callbacks all outlive a `dlclose`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    // A program that is linked to one copy then takes the preloaded one, and not both.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libzescore.so");
 }

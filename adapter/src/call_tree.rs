@@ -2,12 +2,14 @@
 //!
 //! These types are stored in journals: see the `journal` module before changing one.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Timestamp;
-use crate::definitions::RegionId;
-use crate::event::{Callsite, Detail, Direction, Event, EventKind, Note, Span};
+use crate::definitions::{MetricId, RegionId};
+use crate::event::{Callsite, Detail, Direction, Event, EventKind, Note, Number, Parameter, Span};
 
 /// What tells a node from its siblings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,6 +18,20 @@ pub struct Key {
     pub callsite: Option<Callsite>,
     /// Set for copies on a device.
     pub direction: Option<Direction>,
+    /// Set for a node that stands for the rest of its parent's visits once they had this
+    /// parameter. Its `region` is the parent's.
+    pub parameter: Option<Parameter>,
+}
+
+impl Key {
+    pub fn plain(region: RegionId) -> Self {
+        Self {
+            region,
+            callsite: None,
+            direction: None,
+            parameter: None,
+        }
+    }
 }
 
 /// Sums over visits. Times are timer ticks and include the children's.
@@ -76,11 +92,19 @@ struct Visit {
     node: u32,
     entered: Timestamp,
     bytes: u64,
+    /// Counts the open regions up to this one. A parameter adds nothing.
+    depth: u32,
+    is_parameter: bool,
+    /// For a visit beyond the greatest depth, the time of the visits inside it.
+    inner: Option<u64>,
 }
 
+/// Regions beyond the greatest depth all become children of the node at that depth, each with the
+/// time that was spent in itself. Recursion then adds no nodes, and no visit or time is lost.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallTree {
     nodes: Vec<CallNode>,
+    metrics: BTreeMap<(u32, MetricId), Number>,
     open: Vec<Visit>,
     #[serde(skip)]
     children: HashMap<(Option<u32>, Key), u32>,
@@ -92,37 +116,38 @@ impl CallTree {
         &self.nodes
     }
 
-    pub(crate) fn nodes_mut(&mut self) -> &mut [CallNode] {
-        &mut self.nodes
+    /// The sum of each metric's values, by the index of the node in which they were reported.
+    /// [`Self::OUTSIDE`] stands for no node.
+    pub fn metrics(&self) -> &BTreeMap<(u32, MetricId), Number> {
+        &self.metrics
+    }
+
+    pub const OUTSIDE: u32 = u32::MAX;
+
+    pub(crate) fn parts_mut(
+        &mut self,
+    ) -> (&mut [CallNode], &mut BTreeMap<(u32, MetricId), Number>) {
+        (&mut self.nodes, &mut self.metrics)
     }
 
     /// How many regions are open.
-    pub(crate) fn depth(&self) -> usize {
-        self.open.len()
+    pub(crate) fn depth(&self) -> u32 {
+        self.open.last().map_or(0, |visit| visit.depth)
     }
 
-    pub(crate) fn add_event(&mut self, event: &Event) {
+    pub(crate) fn add_event(&mut self, event: &Event, max_depth: u32) {
         match event.kind {
-            EventKind::Enter(region, note) => {
-                let (callsite, bytes) = match note {
-                    Note::Submits { callsite, .. } => (callsite, 0),
-                    Note::Allocates(bytes) => (None, bytes),
-                    _ => (None, 0),
-                };
-                let node = self.child(Key {
-                    region,
-                    callsite,
-                    direction: None,
-                });
-                self.open.push(Visit {
-                    node,
-                    entered: event.time,
-                    bytes,
-                });
-            }
+            EventKind::Enter(region, note) => self.enter(event.time, region, note, max_depth),
             EventKind::Leave(Note::Frees(bytes)) => self.leave(event.time, bytes),
             EventKind::Leave(_) => self.leave(event.time, 0),
-            EventKind::Memory(..) => {}
+            EventKind::Parameter(parameter) => self.add_parameter(event.time, parameter, max_depth),
+            EventKind::Metric(metric, value) => {
+                let node = self.open.last().map_or(Self::OUTSIDE, |visit| visit.node);
+                let sum = self.metrics.entry((node, metric));
+                sum.and_modify(|sum| *sum = sum.plus(value))
+                    .or_insert(value);
+            }
+            EventKind::Memory(..) | EventKind::Position(_) => {}
         }
     }
 
@@ -132,9 +157,9 @@ impl CallTree {
             _ => None,
         };
         let node = self.child(Key {
-            region: span.operation.region,
             callsite: span.operation.origin.callsite,
             direction,
+            ..Key::plain(span.operation.region)
         });
         self.nodes[node as usize].values.add(&Values::of_span(span));
     }
@@ -146,17 +171,72 @@ impl CallTree {
         }
     }
 
-    fn leave(&mut self, time: Timestamp, bytes: u64) {
-        if let Some(visit) = self.open.pop()
-            && let Some(node) = self.nodes.get_mut(visit.node as usize)
+    fn enter(&mut self, entered: Timestamp, region: RegionId, note: Note, max_depth: u32) {
+        let (callsite, bytes) = match note {
+            Note::Submits { callsite, .. } => (callsite, 0),
+            Note::Allocates(bytes) => (None, bytes),
+            _ => (None, 0),
+        };
+        let node = self.child(Key {
+            callsite,
+            ..Key::plain(region)
+        });
+        let depth = self.depth().saturating_add(1);
+        self.open.push(Visit {
+            node,
+            entered,
+            bytes,
+            depth,
+            is_parameter: false,
+            inner: (depth > max_depth).then_some(0),
+        });
+    }
+
+    fn add_parameter(&mut self, entered: Timestamp, parameter: Parameter, max_depth: u32) {
+        // One visit may give parameters without end.
+        if let Some(&visit) = self.open.last()
+            && visit.inner.is_none()
+            && self.open.len() < 2 * max_depth as usize
         {
-            let visit = Values::of_visit(time.since(visit.entered), visit.bytes.max(bytes));
-            node.values.add(&visit);
+            let node = self.child(Key {
+                parameter: Some(parameter),
+                ..Key::plain(self.nodes[visit.node as usize].key.region)
+            });
+            self.open.push(Visit {
+                node,
+                entered,
+                bytes: 0,
+                is_parameter: true,
+                ..visit
+            });
+        }
+    }
+
+    fn leave(&mut self, time: Timestamp, bytes: u64) {
+        while let Some(visit) = self.open.pop() {
+            let whole = time.since(visit.entered);
+            if let Some(node) = self.nodes.get_mut(visit.node as usize) {
+                let own = whole.saturating_sub(visit.inner.unwrap_or(0));
+                node.values
+                    .add(&Values::of_visit(own, visit.bytes.max(bytes)));
+            }
+            if let Some(Visit {
+                inner: Some(inner), ..
+            }) = self.open.last_mut()
+            {
+                *inner = inner.saturating_add(whole);
+            }
+            if !visit.is_parameter {
+                break;
+            }
         }
     }
 
     fn child(&mut self, key: Key) -> u32 {
-        let parent = self.open.last().map(|visit| visit.node);
+        let parent = self.open.last().and_then(|visit| match visit.inner {
+            None => Some(visit.node),
+            Some(_) => self.nodes[visit.node as usize].parent,
+        });
         *self.children.entry((parent, key)).or_insert_with(|| {
             self.nodes.push(CallNode {
                 parent,
@@ -169,39 +249,5 @@ impl CallTree {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn visits_are_summed_by_path_and_open_ones_can_be_closed() {
-        let enter = |region| EventKind::Enter(RegionId(region), Note::None);
-        let leave = EventKind::Leave(Note::None);
-        let mut tree = CallTree::default();
-        for (time, kind) in [
-            (0, enter(1)),
-            (1, enter(2)),
-            (4, leave),
-            (5, enter(2)),
-            (10, leave),
-            (12, leave),
-            (20, enter(2)),
-        ] {
-            let time = Timestamp(time);
-            tree.add_event(&Event { time, kind });
-        }
-        tree.close(Timestamp(27));
-
-        let row = |node: &CallNode| {
-            let v = node.values;
-            let values = [v.visits, v.time, v.min_time, v.max_time];
-            (node.parent, node.key.region.0, values)
-        };
-        let rows: Vec<_> = tree.nodes().iter().map(row).collect();
-        let expected = [
-            (None, 1, [1, 12, 12, 12]),
-            (Some(0), 2, [2, 8, 3, 5]),
-            (None, 2, [1, 7, 7, 7]),
-        ];
-        assert_eq!(rows, expected);
-    }
-}
+#[path = "call_tree_tests.rs"]
+mod tests;

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{Anchor, Timer};
+use crate::event::Number;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -33,6 +34,10 @@ ids! {
     LocationId;
     /// Names recorded work that can be replayed, such as a command list or a graph.
     GraphId;
+    /// Names a string, such as the name or the value of a parameter.
+    TextId;
+    /// Names a [`Metric`].
+    MetricId;
 }
 
 /// Names and values that describe a definition to people.
@@ -47,6 +52,8 @@ pub struct Region {
     pub role: Role,
     /// The source file, or the API that the region belongs to.
     pub file: Option<String>,
+    /// The first and the last line in that file, or zeros.
+    pub lines: [u32; 2],
     /// The group under which viewers list the region.
     pub group: Option<String>,
 }
@@ -58,21 +65,26 @@ impl Region {
             symbol: None,
             role,
             file: None,
+            lines: [0; 2],
             group: None,
         }
     }
 
-    /// A kernel under its demangled name.
-    pub fn kernel(symbol: &str) -> Self {
+    /// A function under its demangled name.
+    pub fn function(symbol: &str, role: Role) -> Self {
         let Some(name) = demangle(symbol) else {
-            return Self::new(symbol, Role::Kernel);
+            return Self::new(symbol, role);
         };
         // SYCL names a kernel with the `typeinfo` name of a class.
         let name = name.strip_prefix("typeinfo name for ").unwrap_or(&name);
         Self {
             symbol: Some(symbol.to_owned()),
-            ..Self::new(name, Role::Kernel)
+            ..Self::new(name, role)
         }
+    }
+
+    pub fn kernel(symbol: &str) -> Self {
+        Self::function(symbol, Role::Kernel)
     }
 
     /// Files the region under `api`, in the group `<API>_<group>`.
@@ -111,6 +123,49 @@ pub enum Role {
     Command,
     /// One whole run of a graph, from its first node's start to its last node's end.
     Replay,
+    /// A function of the program's that the compiler has instrumented.
+    Function,
+    /// A function that was found on the stack of a call, and is open just as long as that call.
+    Caller,
+    /// A region that the program's source marks.
+    User(UserRole),
+    /// The time during which the program has switched recording off.
+    Pause,
+    /// A region of another tool's in the same process. Only its visits that hold a record of ours
+    /// are recorded.
+    Foreign,
+}
+
+/// What the source says that a marked region is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum UserRole {
+    Code,
+    Function,
+    Loop,
+    Phase,
+    Dynamic,
+}
+
+/// A quantity that the program reports.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Metric {
+    pub name: String,
+    pub unit: String,
+    /// Every value is of this kind.
+    pub zero: Number,
+}
+
+/// A fact about a process or one of its locations, which a source leaves for a later stage.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Annotation {
+    pub location: Option<LocationId>,
+    pub name: String,
+    pub value: String,
+}
+
+impl Annotation {
+    /// The name under which a process keeps the text of its filter file.
+    pub const FILTER: &str = "filter";
 }
 
 /// The programming interface through which a device is used.
@@ -203,6 +258,9 @@ pub(crate) enum Definition {
     Location(Location),
     /// Something that the user should know about this measurement.
     Notice(String),
+    Text(String),
+    Metric(Metric),
+    Annotation(Annotation),
 }
 
 #[cfg(test)]

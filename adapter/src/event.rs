@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Timestamp;
-use crate::definitions::{ContextId, GraphId, LocationId, RegionId};
+use crate::definitions::{ContextId, GraphId, LocationId, MetricId, RegionId, TextId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
@@ -20,6 +20,59 @@ pub enum EventKind {
     Leave(Note),
     /// The bytes now allocated in a context or, with none, on the host.
     Memory(Option<ContextId>, u64),
+    /// Belongs to the present visit of the innermost open region.
+    Parameter(Parameter),
+    Metric(MetricId, Number),
+    /// Another tool has recorded this many events for the thread before the events that follow.
+    Position(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: TextId,
+    pub value: ParameterValue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ParameterValue {
+    Signed(i64),
+    Unsigned(u64),
+    Text(TextId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Number {
+    Signed(i64),
+    Unsigned(u64),
+    /// The bits of an `f64`.
+    Real(u64),
+}
+
+impl Number {
+    pub fn real(value: f64) -> Self {
+        Self::Real(value.to_bits())
+    }
+
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Signed(value) => value as f64,
+            Self::Unsigned(value) => value as f64,
+            Self::Real(bits) => f64::from_bits(bits),
+        }
+    }
+
+    /// The sum, as a number of this one's kind.
+    pub fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Signed(a), Self::Signed(b)) => Self::Signed(a.saturating_add(b)),
+            (Self::Unsigned(a), Self::Unsigned(b)) => Self::Unsigned(a.saturating_add(b)),
+            (Self::Signed(a), Self::Unsigned(b)) => Self::Signed(a.saturating_add_unsigned(b)),
+            (Self::Unsigned(a), Self::Signed(b)) => Self::Unsigned(a.saturating_add_signed(b)),
+            (Self::Signed(a), _) => Self::Signed(a.saturating_add(other.as_f64() as i64)),
+            (Self::Unsigned(a), _) => Self::Unsigned(a.saturating_add(other.as_f64() as u64)),
+            (Self::Real(_), _) => Self::real(self.as_f64() + other.as_f64()),
+        }
+    }
 }
 
 /// What a call did, beyond taking time.
@@ -37,9 +90,26 @@ pub enum Note {
     Frees(u64),
 }
 
-/// A hash of the names on a call path, so equal in every process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// A hash of the names on a call path, so equal in every process. The default is the empty path.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Callsite(pub u32);
+
+impl Callsite {
+    /// The path that goes on from this one to the region with this name.
+    pub fn to(self, name: &str) -> Self {
+        self.then(Self::hash(name))
+    }
+
+    pub(crate) fn hash(name: &str) -> u32 {
+        crc32fast::hash(name.as_bytes())
+    }
+
+    pub(crate) fn then(self, hash: u32) -> Self {
+        Self((self.0.rotate_left(5) ^ hash).wrapping_mul(0x9e37_79b1))
+    }
+}
 
 /// The host call that submitted an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

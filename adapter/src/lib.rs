@@ -36,6 +36,7 @@ pub mod config;
 pub mod definitions;
 pub mod event;
 pub mod experiment;
+pub mod filter;
 mod journal;
 pub mod profile;
 pub mod read;

@@ -77,7 +77,10 @@ fn assert_ordered_and_nested(process: &Process, location: LocationId) {
                 times.push(time);
                 assert_eq!(open.pop(), Some(region));
             }
-            Record::Memory(time, ..) => times.push(time),
+            Record::Memory(time, ..) | Record::Parameter(time, _) | Record::Metric(time, ..) => {
+                times.push(time)
+            }
+            Record::Position(_) => {}
             Record::Span(span) => times.extend([span.start, span.end]),
         }
         io::Result::Ok(())

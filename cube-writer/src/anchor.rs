@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use zescore_adapter::call_tree::Key;
-use zescore_adapter::definitions::{Properties, Region, Role};
+use zescore_adapter::definitions::{Properties, Region, Role, UserRole};
 use zescore_adapter::read::Recording;
 
 use crate::call_paths::CallPaths;
@@ -86,11 +86,27 @@ fn region(xml: &mut Xml, id: usize, region: &Region) -> io::Result<()> {
         Role::Barrier => ("none", "barrier"),
         Role::Command => ("none", "code"),
         Role::Replay => ("none", "artificial"),
+        Role::Function => ("compiler", "function"),
+        Role::Caller => ("sampling", "function"),
+        Role::Foreign => ("none", "function"),
+        Role::Pause => ("user", "artificial"),
+        Role::User(UserRole::Code) => ("user", "user"),
+        Role::User(UserRole::Function) => ("user", "function"),
+        Role::User(UserRole::Loop) => ("user", "loop"),
+        Role::User(UserRole::Phase) => ("user", "phase"),
+        Role::User(UserRole::Dynamic) => ("user", "dynamic"),
     };
     let (id, file) = (&id.to_string(), region.file.as_deref().unwrap_or_default());
+    let [begin, end] = region.lines.map(|line| {
+        if line == 0 {
+            "-1".to_owned()
+        } else {
+            line.to_string()
+        }
+    });
     xml.open(
         "region",
-        &[("id", id), ("mod", file), ("begin", "-1"), ("end", "-1")],
+        &[("id", id), ("mod", file), ("begin", &begin), ("end", &end)],
     )?;
     xml.fields(&[
         ("name", &region.name),

@@ -44,7 +44,7 @@ impl CallPaths {
         };
         let mut programs = recording.processes.iter().map(|process| process.program);
         let root = match programs.next() {
-            Some(first) if programs.all(|other| other == first) => plain(first),
+            Some(first) if programs.all(|other| other == first) => Key::plain(first),
             _ => paths.heading("PROGRAMS", Role::Program),
         };
         paths.nodes.push(PathNode::new(root));
@@ -114,7 +114,7 @@ impl CallPaths {
     }
 
     fn program(&mut self, process: &Process) -> usize {
-        match plain(process.program) {
+        match Key::plain(process.program) {
             key if key == self.nodes[ROOT].key => ROOT,
             key => self.child(ROOT, key),
         }
@@ -134,7 +134,7 @@ impl CallPaths {
     }
 
     fn heading(&mut self, name: &'static str, role: Role) -> Key {
-        plain(*self.headings.entry(name).or_insert_with(|| {
+        Key::plain(*self.headings.entry(name).or_insert_with(|| {
             self.regions.push(Region::new(name, role));
             RegionId(self.regions.len() as u32 - 1)
         }))
@@ -167,13 +167,5 @@ impl PathNode {
             children: Vec::new(),
             cells: Vec::new(),
         }
-    }
-}
-
-fn plain(region: RegionId) -> Key {
-    Key {
-        region,
-        callsite: None,
-        direction: None,
     }
 }

@@ -61,7 +61,7 @@ fn visits_and_times_are_those_of_the_trace() {
                     }
                     Record::Leave(time, region, _) => (region, time.since(open.pop().unwrap())),
                     Record::Span(span) => (span.operation.region, span.ticks()),
-                    Record::Memory(..) => return io::Result::Ok(()),
+                    _ => return io::Result::Ok(()),
                 };
                 let (visits, time) = traced.entry(&recording.region(region).name).or_default();
                 *visits += 1.0;

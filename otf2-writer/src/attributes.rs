@@ -28,7 +28,7 @@ impl Attributes {
         const U32: OTF2_Type = OTF2_TYPE_UINT32;
         const U64: OTF2_Type = OTF2_TYPE_UINT64;
 
-        let callsite = definitions.parameter("callsite id")?;
+        let callsite = definitions.parameter("callsite id", OTF2_PARAMETER_TYPE_UINT64)?;
         let directions = Direction::ALL.map(|direction| definitions.string(direction.name()));
         let mut define = |name, help, kind| definitions.attribute(name, help, kind);
         Ok(Self {

@@ -3,17 +3,19 @@
 use otf2_sys::*;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::definitions::{ContextId, LocationId};
-use zescore_adapter::event::{Callsite, Detail, Direction, Note, Span};
+use zescore_adapter::event::{Callsite, Detail, Direction, Note, Number, Span};
 use zescore_adapter::read::{Process, Record};
 
 use crate::attributes::Attributes;
 use crate::library::{EventWriter, Result, Transfer, Value};
+use crate::user::UserDefinitions;
 
 const MASTER_THREAD: LocationId = LocationId(0);
 
 pub struct Events<'a> {
     pub process: &'a Process,
     pub attributes: &'a Attributes,
+    pub user: &'a UserDefinitions,
     pub program: OTF2_StringRef,
     pub arguments: Vec<OTF2_StringRef>,
     pub window: OTF2_RmaWinRef,
@@ -50,7 +52,12 @@ impl Events<'_> {
                 attributes.attach_size(writer, note)?;
                 writer.leave(time, region.0)
             }
-            Record::Memory(time, scope, bytes) => writer.metric(time, memory_metric(scope), bytes),
+            Record::Memory(time, scope, bytes) => {
+                writer.metric(time, memory_metric(scope), Number::Unsigned(bytes))
+            }
+            Record::Parameter(time, parameter) => self.user.parameter(writer, time, parameter),
+            Record::Metric(time, metric, value) => self.user.metric(writer, time, metric, value),
+            Record::Position(_) => Ok(()),
             Record::Span(span) => self.span(writer, location, &span),
         })?;
         if location == MASTER_THREAD {

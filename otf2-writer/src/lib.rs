@@ -18,6 +18,7 @@ mod library;
 mod processes;
 mod regions;
 mod system;
+mod user;
 
 use std::path::Path;
 

@@ -10,6 +10,7 @@ use crate::attributes::Attributes;
 use crate::events::Events;
 use crate::library::{Archive, DefinitionWriter, Result};
 use crate::system::HostNodes;
+use crate::user::UserDefinitions;
 
 pub fn write<'a>(
     archive: &'a Archive,
@@ -18,6 +19,7 @@ pub fn write<'a>(
     hosts: &[HostNodes],
 ) -> Result<()> {
     let attributes = Attributes::define(definitions)?;
+    let user = UserDefinitions::define(definitions, recording)?;
     let api = api(recording);
     let mut writer = Writer {
         memory: definitions.byte_gauge(&format!("{} Memory", api.name))?,
@@ -30,7 +32,7 @@ pub fn write<'a>(
     };
     for (rank, process) in recording.processes.iter().enumerate() {
         let groups = writer.groups(rank, process, &hosts[process.host])?;
-        let mut events = writer.events(rank, process, &attributes)?;
+        let mut events = writer.events(rank, process, &attributes, &user)?;
         for index in 0..process.locations.len() as u32 {
             writer.location(rank, LocationId(index), &groups, &mut events)?;
         }
@@ -102,6 +104,7 @@ impl Writer<'_, '_> {
         rank: usize,
         process: &'e Process,
         attributes: &'e Attributes,
+        user: &'e UserDefinitions,
     ) -> Result<Events<'e>> {
         let window = self.windows.len() as OTF2_RmaWinRef;
         let mut ranks = Vec::new();
@@ -122,6 +125,7 @@ impl Writer<'_, '_> {
         Ok(Events {
             process,
             attributes,
+            user,
             program: string(program)?,
             arguments: process
                 .arguments

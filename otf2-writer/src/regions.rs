@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use otf2_sys::*;
-use zescore_adapter::definitions::{Region, Role};
+use zescore_adapter::definitions::{Region, Role, UserRole};
 
 use crate::library::{DefinitionWriter, RegionDefinition, Result};
 
@@ -23,6 +23,7 @@ pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<
             role: role(region.role),
             paradigm: paradigm(region.role),
             file: region.file.as_deref(),
+            lines: region.lines,
         })?;
         if let Some(group) = &region.group {
             groups.entry(group).or_default().push(id.into());
@@ -36,6 +37,7 @@ pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<
                 role: OTF2_REGION_ROLE_ARTIFICIAL,
                 paradigm,
                 file: None,
+                lines: [0; 2],
             })?;
         }
     }
@@ -52,7 +54,7 @@ pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<
 
 fn role(role: Role) -> OTF2_RegionRole {
     match role {
-        Role::Program | Role::Overhead | Role::Replay => OTF2_REGION_ROLE_ARTIFICIAL,
+        Role::Program | Role::Overhead | Role::Replay | Role::Pause => OTF2_REGION_ROLE_ARTIFICIAL,
         Role::Call => OTF2_REGION_ROLE_WRAPPER,
         Role::AllocateCall => OTF2_REGION_ROLE_ALLOCATE,
         Role::FreeCall => OTF2_REGION_ROLE_DEALLOCATE,
@@ -60,13 +62,20 @@ fn role(role: Role) -> OTF2_RegionRole {
         // Readers of OTF2 3.0 do not know the role KERNEL.
         Role::Kernel => OTF2_REGION_ROLE_FUNCTION,
         Role::Barrier => OTF2_REGION_ROLE_BARRIER,
-        Role::Command => OTF2_REGION_ROLE_CODE,
+        Role::Function | Role::Caller | Role::Foreign | Role::User(UserRole::Function) => {
+            OTF2_REGION_ROLE_FUNCTION
+        }
+        Role::User(UserRole::Loop) => OTF2_REGION_ROLE_LOOP,
+        Role::Command | Role::User(_) => OTF2_REGION_ROLE_CODE,
     }
 }
 
 fn paradigm(role: Role) -> OTF2_Paradigm {
     match role {
         Role::Program | Role::Overhead => OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+        Role::Function => OTF2_PARADIGM_COMPILER,
+        Role::Caller => OTF2_PARADIGM_SAMPLING,
+        Role::User(_) | Role::Pause => OTF2_PARADIGM_USER,
         _ => OTF2_PARADIGM_NONE,
     }
 }

@@ -23,6 +23,9 @@ pub struct Config {
     pub machine_name: String,
     pub executable: Option<String>,
     pub profile_name: String,
+    pub max_depth: u32,
+    pub filter: Option<PathBuf>,
+    pub unwinding: bool,
     pub level_zero: Classes,
 }
 
@@ -39,6 +42,9 @@ impl Default for Config {
             machine_name: "Linux".to_owned(),
             executable: None,
             profile_name: "profile".to_owned(),
+            max_depth: 100,
+            filter: None,
+            unwinding: false,
             level_zero: Classes::default(),
         }
     }
@@ -79,6 +85,8 @@ macro_rules! variable {
 
 pub const TRACING: &str = "SCOREP_ENABLE_TRACING";
 pub const DIRECTORY: &str = "SCOREP_EXPERIMENT_DIRECTORY";
+pub const FILTER: &str = "SCOREP_FILTERING_FILE";
+pub const UNWINDING: &str = "SCOREP_ENABLE_UNWINDING";
 
 #[rustfmt::skip]
 pub const VARIABLES: &[Variable] = &[
@@ -92,7 +100,7 @@ pub const VARIABLES: &[Variable] = &[
         "The host's timer: tsc or clock_gettime"),
     variable!("SCOREP_TOTAL_MEMORY", total_memory, memory, u64::to_string,
         "Memory for buffers in each process; full buffers are written out"),
-    variable!(DIRECTORY, directory, directory, path_name,
+    variable!(DIRECTORY, directory, path, path_name,
         "Where the results go; without it, scorep-<date>_<time>_<number>"),
     variable!("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", overwrite, boolean, bool::to_string,
         "Move an existing directory aside; if false, refuse it"),
@@ -102,6 +110,12 @@ pub const VARIABLES: &[Variable] = &[
         "The program's name in the results; without it, the executable's"),
     variable!("SCOREP_PROFILING_BASE_NAME", profile_name, file_name, String::clone,
         "The profile's file name, without .cubex"),
+    variable!("SCOREP_PROFILING_MAX_CALLPATH_DEPTH", max_depth, depth, u32::to_string,
+        "Deeper regions are listed side by side at this depth of the profile"),
+    variable!(FILTER, filter, path, path_name,
+        "A filter file, which names the functions, calls and kernels to leave out"),
+    variable!(UNWINDING, unwinding, boolean, bool::to_string,
+        "Record the call stack of each call that submits device work"),
     variable!("SCOREP_LEVEL_ZERO_ENABLE", level_zero, classes, |c: &Classes| c.spelled(),
         "What to record: a list of classes, default or all; ~ takes a class away"),
 ];
@@ -150,7 +164,7 @@ fn classes(value: &OsStr) -> Result<Classes, String> {
     Classes::parse(&text(value)?)
 }
 
-fn directory(value: &OsStr) -> Result<Option<PathBuf>, String> {
+fn path(value: &OsStr) -> Result<Option<PathBuf>, String> {
     Ok(Some(value.into()))
 }
 
@@ -159,6 +173,11 @@ fn memory(value: &OsStr) -> Result<u64, String> {
         ..8192 => Err("at least 8k are needed".to_owned()),
         bytes => Ok(bytes),
     }
+}
+
+fn depth(value: &OsStr) -> Result<u32, String> {
+    let depth = text(value)?.trim().parse().ok().filter(|&depth| depth > 0);
+    depth.ok_or_else(|| "expected a whole number above 0".to_owned())
 }
 
 fn file_name(value: &OsStr) -> Result<String, String> {

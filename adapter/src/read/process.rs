@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use super::scan::{Scan, Stream};
 use crate::accounting::{Accounting, QueueTotals};
-use crate::call_tree::Values;
+use crate::call_tree::{CallTree, Values};
 use crate::clock::Timestamp;
 use crate::definitions::{
-    Context, ContextId, DeviceId, Location, LocationId, LocationKind, Queue, RegionId,
+    Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
+    RegionId, TextId,
 };
-use crate::event::{EventKind, Note, Span};
+use crate::event::{EventKind, Note, Number, Parameter, ParameterValue, Span};
 use crate::journal::{Reader, decode_events, decode_spans};
 use crate::profile::Profile;
 
@@ -21,6 +22,11 @@ pub enum Record {
     Leave(Timestamp, RegionId, Note),
     /// The bytes now allocated in a context or, with none, on the host.
     Memory(Timestamp, Option<ContextId>, u64),
+    /// Belongs to the present visit of the innermost open region.
+    Parameter(Timestamp, Parameter),
+    Metric(Timestamp, MetricId, Number),
+    /// Another tool had recorded this many events for the thread before the records that follow.
+    Position(u64),
     Span(Span),
 }
 
@@ -62,14 +68,32 @@ impl Rescale {
 pub(super) struct Translation {
     pub host: usize,
     pub program: RegionId,
-    pub regions: Vec<RegionId>,
+    pub ids: Ids,
     pub devices: Vec<DeviceId>,
     /// By thread, the id of its first submission.
     pub first_submissions: Vec<u64>,
     pub time: Rescale,
 }
 
-/// Region ids are the recording's, and device ids the host's; all others are the process's own.
+/// By a process's own ids, the recording's.
+pub(super) struct Ids {
+    pub regions: Vec<RegionId>,
+    pub texts: Vec<TextId>,
+    pub metrics: Vec<MetricId>,
+}
+
+impl Ids {
+    pub fn parameter(&self, Parameter { name, mut value }: Parameter) -> Parameter {
+        if let ParameterValue::Text(text) = &mut value {
+            *text = self.texts[text.index()];
+        }
+        let name = self.texts[name.index()];
+        Parameter { name, value }
+    }
+}
+
+/// The ids of regions, texts and metrics are the recording's, and device ids the host's; all
+/// others are the process's own.
 pub struct Process {
     /// An index into [`super::Recording::hosts`].
     pub host: usize,
@@ -83,6 +107,7 @@ pub struct Process {
     /// Why the process's records are not complete, if they are not.
     pub flaw: Option<String>,
     pub notices: Vec<String>,
+    pub annotations: Vec<Annotation>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
     /// By queue.
@@ -92,14 +117,14 @@ pub struct Process {
     pub profile: Profile,
     journal: PathBuf,
     streams: Vec<Stream>,
-    regions: Vec<RegionId>,
+    ids: Ids,
     first_submissions: Vec<u64>,
     time: Rescale,
 }
 
 impl Process {
     pub(super) fn new(journal: PathBuf, scan: Scan, translation: Translation) -> Self {
-        let Translation { regions, time, .. } = translation;
+        let Translation { ids, time, .. } = translation;
         let ends = scan.contents.streams.iter().map(|stream| stream.last);
         let start = scan.identity.start.ticks;
         let end = ends.fold(scan.last_anchor().ticks.max(start), Timestamp::max);
@@ -118,7 +143,7 @@ impl Process {
         for tree in &mut profile.trees {
             tree.close(end);
         }
-        translate_profile(&mut profile, &regions, time);
+        translate_profile(&mut profile, &ids, time);
         settle(&mut totals, &contents.locations, &profile, time);
         for context in &mut contents.contexts {
             context.device = translation.devices[context.device.index()];
@@ -133,6 +158,7 @@ impl Process {
             end: time.time(end),
             flaw: scan.flaw,
             notices: contents.notices,
+            annotations: contents.annotations,
             contexts: contents.contexts,
             queues: contents.queues,
             totals,
@@ -140,7 +166,7 @@ impl Process {
             profile,
             journal,
             streams: contents.streams,
-            regions,
+            ids,
             first_submissions: translation.first_submissions,
             time,
         }
@@ -152,6 +178,15 @@ impl Process {
             sum.add(&queue.accounting);
         }
         sum
+    }
+
+    /// The latest annotation of that name, of a location or, with none, of the process.
+    pub fn annotation(&self, location: Option<LocationId>, name: &str) -> Option<&str> {
+        let found = self
+            .annotations
+            .iter()
+            .rfind(|a| a.location == location && a.name == name);
+        found.map(|annotation| annotation.value.as_str())
     }
 
     /// The context of a location that holds spans.
@@ -177,7 +212,7 @@ impl Process {
             return Ok(());
         }
         let holds_spans = self.locations[location.index()].kind.queue().is_some();
-        let region = |id: RegionId| self.regions[id.index()];
+        let region = |id: RegionId| self.ids.regions[id.index()];
         let mut reader = Reader::open(&self.journal)?;
         // The scan has vouched for this many records, and no more.
         let mut vouched = 0..stream.records;
@@ -208,6 +243,13 @@ impl Process {
                         }
                     }
                     EventKind::Memory(scope, bytes) => visit(Record::Memory(time, scope, bytes))?,
+                    EventKind::Parameter(parameter) => {
+                        visit(Record::Parameter(time, self.ids.parameter(parameter)))?
+                    }
+                    EventKind::Metric(id, value) => {
+                        visit(Record::Metric(time, self.ids.metrics[id.index()], value))?
+                    }
+                    EventKind::Position(count) => visit(Record::Position(count))?,
                 }
             }
         }
@@ -216,10 +258,17 @@ impl Process {
     }
 }
 
-fn translate_profile(profile: &mut Profile, regions: &[RegionId], time: Rescale) {
-    for node in profile.trees.iter_mut().flat_map(|tree| tree.nodes_mut()) {
-        node.key.region = regions[node.key.region.index()];
-        time.values(&mut node.values);
+fn translate_profile(profile: &mut Profile, ids: &Ids, time: Rescale) {
+    let regions = &ids.regions;
+    for (nodes, metrics) in profile.trees.iter_mut().map(CallTree::parts_mut) {
+        for node in nodes {
+            node.key.region = regions[node.key.region.index()];
+            node.key.parameter = node.key.parameter.map(|parameter| ids.parameter(parameter));
+            time.values(&mut node.values);
+        }
+        for ((node, metric), sum) in std::mem::take(metrics) {
+            metrics.insert((node, ids.metrics[metric.index()]), sum);
+        }
     }
     for graph in profile.graphs.values_mut() {
         time.values(&mut graph.runs);

@@ -1,16 +1,19 @@
 //! Merges the definitions of an experiment's processes.
 
+use std::hash::Hash;
 use std::io::{self, ErrorKind};
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 
-use super::process::{Process, Rescale, Translation};
+use super::process::{Ids, Process, Rescale, Translation};
 use super::scan::{Scan, Stream};
 use crate::accounting::Accounting;
 use crate::clock::Timestamp;
 use crate::config::Config;
-use crate::definitions::{Device, DeviceId, Region, RegionId, Role};
+use crate::definitions::{Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
+use crate::event::{Parameter, ParameterValue};
 use crate::experiment::Experiment;
 
 #[derive(Debug, thiserror::Error)]
@@ -49,12 +52,17 @@ pub struct Recording {
     pub config: Config,
     pub clock: TraceClock,
     pub regions: Vec<Region>,
+    pub texts: Vec<String>,
+    pub metrics: Vec<Metric>,
     pub hosts: Vec<Host>,
     /// In the order in which they started. The index is the process's rank.
     pub processes: Vec<Process>,
     /// A sentence for each journal that nothing could be read from.
     pub unreadable: Vec<String>,
-    region_ids: HashMap<Region, RegionId>,
+    region_ids: HashMap<Region, u32>,
+    text_ids: HashMap<String, u32>,
+    metric_ids: HashMap<Metric, u32>,
+    parameters: Vec<Parameter>,
     submissions: u64,
 }
 
@@ -84,6 +92,17 @@ impl Recording {
 
     pub fn region(&self, id: RegionId) -> &Region {
         &self.regions[id.index()]
+    }
+
+    pub fn text(&self, id: TextId) -> &str {
+        &self.texts[id.index()]
+    }
+
+    /// The name of each parameter in the trace, with one value for each kind that it has.
+    pub fn parameters(&self) -> impl Iterator<Item = (TextId, ParameterValue)> {
+        self.parameters
+            .iter()
+            .map(|parameter| (parameter.name, parameter.value))
     }
 
     /// The device of one of `process`'s contexts.
@@ -160,12 +179,44 @@ impl Recording {
     fn translation(&mut self, scan: &Scan, time: Rescale) -> Translation {
         let executable = &scan.identity.executable;
         let name = Path::new(executable).file_name().unwrap_or_default();
-        let program = self.region_id(&Region {
+        let program = Region {
             symbol: Some(executable.clone()),
             ..Region::new(&name.to_string_lossy(), Role::Program)
-        });
-        let regions = scan.contents.regions.iter();
-        let regions = regions.map(|region| self.region_id(region)).collect();
+        };
+        let program = intern(
+            &[program],
+            &mut self.regions,
+            &mut self.region_ids,
+            RegionId,
+        )[0];
+        let own = &scan.contents;
+        let ids = Ids {
+            regions: intern(
+                &own.regions,
+                &mut self.regions,
+                &mut self.region_ids,
+                RegionId,
+            ),
+            texts: intern(&own.texts, &mut self.texts, &mut self.text_ids, TextId),
+            metrics: intern(
+                &own.metrics,
+                &mut self.metrics,
+                &mut self.metric_ids,
+                MetricId,
+            ),
+        };
+
+        let mut parameters: Vec<_> = own.parameters.values().map(|&p| ids.parameter(p)).collect();
+        parameters.sort_by_key(|parameter| parameter.name);
+        for parameter in parameters {
+            let alike = |known: &Parameter| {
+                known.name == parameter.name
+                    && discriminant(&known.value) == discriminant(&parameter.value)
+            };
+            if !self.parameters.iter().any(alike) {
+                self.parameters.push(parameter);
+            }
+        }
 
         let mut number = |stream: &Stream| {
             let first = self.submissions.saturating_add(1);
@@ -185,19 +236,28 @@ impl Recording {
         Translation {
             host,
             program,
-            regions,
+            ids,
             devices: devices.map(|index| DeviceId(index as u32)).collect(),
             first_submissions,
             time,
         }
     }
+}
 
-    fn region_id(&mut self, region: &Region) -> RegionId {
-        *self.region_ids.entry(region.clone()).or_insert_with(|| {
-            self.regions.push(region.clone());
-            RegionId(self.regions.len() as u32 - 1)
+/// The id of each of a process's `own` definitions among `all`, which gets those that it lacks.
+fn intern<T: Clone + Eq + Hash, Id>(
+    own: &[T],
+    all: &mut Vec<T>,
+    known: &mut HashMap<T, u32>,
+    id: fn(u32) -> Id,
+) -> Vec<Id> {
+    let mut index = |item: &T| {
+        *known.entry(item.clone()).or_insert_with(|| {
+            all.push(item.clone());
+            all.len() as u32 - 1
         })
-    }
+    };
+    own.iter().map(|item| id(index(item))).collect()
 }
 
 /// Finds the item with `item`'s name, after adding it if there is none.

@@ -1,13 +1,19 @@
 //! One pass over a journal, which keeps all that comes before the first damage.
 
 use std::io;
+use std::mem::{Discriminant, discriminant};
 use std::path::Path;
 
+use hashbrown::HashMap;
+
+use crate::call_tree::CallTree;
 use crate::clock::{Anchor, Timestamp};
+use crate::config::Config;
 use crate::definitions::{
-    Context, Definition, Device, Identity, Location, LocationId, LocationKind, Queue, Region,
+    Annotation, Context, Definition, Device, Identity, Location, LocationId, LocationKind, Metric,
+    Queue, Region, TextId,
 };
-use crate::event::{Event, EventKind, Note, Operation, Span};
+use crate::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use crate::journal::{Checkpoint, Frame, Item, Reader, damaged, decode_events, decode_spans};
 use crate::profile::Profile;
 
@@ -38,7 +44,13 @@ impl Stream {
 pub(super) struct Contents {
     /// No record is older.
     start: Timestamp,
+    max_depth: u32,
     pub regions: Vec<Region>,
+    pub texts: Vec<String>,
+    pub metrics: Vec<Metric>,
+    pub annotations: Vec<Annotation>,
+    /// Of the streams' parameters, one for each name and kind of value.
+    pub parameters: HashMap<(TextId, Discriminant<ParameterValue>), Parameter>,
     pub devices: Vec<Device>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
@@ -72,6 +84,9 @@ impl Scan {
 
         let mut contents = Contents {
             start: identity.start.ticks,
+            max_depth: Config::from_settings(&identity.settings)
+                .unwrap_or_default()
+                .max_depth,
             ..Contents::default()
         };
         let damage = contents.read(&mut reader).err();
@@ -148,6 +163,16 @@ impl Contents {
                 });
             }
             Definition::Notice(notice) => self.notices.push(notice),
+            Definition::Text(text) => self.texts.push(text),
+            Definition::Metric(metric) => self.metrics.push(metric),
+            Definition::Annotation(annotation) => {
+                require(
+                    annotation
+                        .location
+                        .is_none_or(|id| id.index() < self.locations.len()),
+                )?;
+                self.annotations.push(annotation);
+            }
         }
         Ok(())
     }
@@ -174,10 +199,13 @@ impl Contents {
     }
 
     fn add_event(&mut self, location: LocationId, event: &Event) -> io::Result<()> {
-        let tree = self.profile.tree(location);
+        let depth = self.profile.tree(location).depth();
         require(match (self.locations[location.index()].kind, event.kind) {
             (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
-            (LocationKind::Thread, EventKind::Leave(_)) => tree.depth() > 0,
+            (LocationKind::Thread, EventKind::Leave(_)) => depth > 0,
+            (LocationKind::Thread, EventKind::Parameter(parameter)) => self.defines(parameter),
+            (LocationKind::Thread, EventKind::Metric(id, _)) => id.index() < self.metrics.len(),
+            (LocationKind::Thread, EventKind::Position(_)) => true,
             (LocationKind::Metrics, EventKind::Memory(context, _)) => {
                 context.is_none_or(|context| context.index() < self.contexts.len())
             }
@@ -188,8 +216,28 @@ impl Contents {
         if let EventKind::Enter(_, Note::Submits { serial, .. }) = event.kind {
             stream.count_submission(serial);
         }
-        tree.add_event(event);
+        if let EventKind::Parameter(parameter) = event.kind {
+            self.parameters
+                .insert((parameter.name, discriminant(&parameter.value)), parameter);
+        }
+        self.profile.tree(location).add_event(event, self.max_depth);
         Ok(())
+    }
+
+    fn defines(&self, Parameter { name, value }: Parameter) -> bool {
+        let value = if let ParameterValue::Text(text) = value {
+            text
+        } else {
+            name
+        };
+        name.max(value).index() < self.texts.len()
+    }
+
+    fn defines_metrics_of(&self, tree: &CallTree) -> bool {
+        tree.metrics().keys().all(|&(node, metric)| {
+            (node == CallTree::OUTSIDE || (node as usize) < tree.nodes().len())
+                && metric.index() < self.metrics.len()
+        })
     }
 
     fn defines_all_in(&self, profile: &Profile) -> bool {
@@ -199,9 +247,17 @@ impl Contents {
             .flat_map(|tree| tree.nodes().iter().zip(0..));
         let mut graph_nodes = profile.graphs.values().flat_map(|graph| graph.nodes.keys());
         profile.trees.len() <= self.locations.len()
+            && profile
+                .trees
+                .iter()
+                .all(|tree| self.defines_metrics_of(tree))
             && graph_nodes.all(|(_, region)| region.index() < self.regions.len())
             && nodes.all(|(node, index)| {
                 node.key.region.index() < self.regions.len()
+                    && node
+                        .key
+                        .parameter
+                        .is_none_or(|parameter| self.defines(parameter))
                     && node.parent.is_none_or(|parent| parent < index)
             })
     }

@@ -2,23 +2,23 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::budget::{Budget, Grant};
 use super::queue::Timeline;
+use super::ring::{Outlet, Ring, Seat};
 use super::sink::Sink;
-use super::thread::{Outlet, Seat};
 use super::{FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
 use crate::clock::{DeviceClock, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
-    Context, ContextId, Definition, Device, DeviceId, GraphId, Identity, Location, LocationId,
-    LocationKind, Queue, QueueId, Region, RegionId, Role,
+    Annotation, Context, ContextId, Definition, Device, DeviceId, GraphId, Identity, Location,
+    LocationId, LocationKind, Metric, MetricId, Queue, QueueId, Region, RegionId, Role, TextId,
 };
-use crate::event::{Event, EventKind};
+use crate::event::{Callsite, Event, EventKind};
 use crate::experiment::Experiment;
 use crate::journal::Writer;
 
@@ -27,6 +27,8 @@ use crate::journal::Writer;
 pub struct RegionRef {
     pub id: RegionId,
     pub(super) hash: u32,
+    pub(super) is_function: bool,
+    pub(super) is_pause: bool,
 }
 
 /// Locks are taken in the order of these fields.
@@ -38,6 +40,8 @@ pub struct Measurement {
     sink: Mutex<Sink>,
     clock: HostClock,
     tracing: bool,
+    max_depth: u32,
+    recording: AtomicBool,
     budget: Budget,
     graphs: AtomicU32,
     _journal_memory: [Grant; 2],
@@ -68,6 +72,8 @@ struct Memory {
 struct Defined {
     regions: HashMap<Region, RegionRef>,
     devices: HashMap<String, DeviceId>,
+    texts: HashMap<String, TextId>,
+    metrics: HashMap<Metric, MetricId>,
     contexts: u32,
     locations: u32,
     notices: Vec<String>,
@@ -86,7 +92,7 @@ impl Measurement {
         let journal = Writer::create(experiment.journal_folder(), &name, capacity)?;
         log::info!("recording to {:?}", journal.path());
 
-        let mut sink = Sink::new(journal, config.tracing, clock.calibration);
+        let mut sink = Sink::new(journal, config, clock.calibration);
         sink.define(&Definition::Process(identity));
         let measurement = Self {
             threads: Mutex::default(),
@@ -96,6 +102,8 @@ impl Measurement {
             sink: Mutex::new(sink),
             clock,
             tracing: config.tracing,
+            max_depth: config.max_depth,
+            recording: AtomicBool::new(true),
             budget,
             graphs: AtomicU32::new(0),
             _journal_memory: journal_memory,
@@ -115,9 +123,54 @@ impl Measurement {
         let id = RegionId(regions.len() as u32);
         *regions.entry(region).or_insert_with_key(|region| {
             self.define(Definition::Region(region.clone()));
-            let hash = crc32fast::hash(region.name.as_bytes());
-            RegionRef { id, hash }
+            RegionRef {
+                id,
+                hash: Callsite::hash(&region.name),
+                is_function: matches!(region.role, Role::Function | Role::Foreign),
+                is_pause: region.role == Role::Pause,
+            }
         })
+    }
+
+    /// Defines a string, or finds the equal one.
+    pub fn text(&self, text: &str) -> TextId {
+        let texts = &mut self.defined.lock().texts;
+        let id = TextId(texts.len() as u32);
+        *texts.entry_ref(text).or_insert_with(|| {
+            self.define(Definition::Text(text.to_owned()));
+            id
+        })
+    }
+
+    /// Defines a metric, or finds the equal one.
+    pub fn metric(&self, metric: Metric) -> MetricId {
+        let metrics = &mut self.defined.lock().metrics;
+        let id = MetricId(metrics.len() as u32);
+        *metrics.entry(metric).or_insert_with_key(|metric| {
+            self.define(Definition::Metric(metric.clone()));
+            id
+        })
+    }
+
+    /// Leaves a fact about the process or one of its locations in the journal.
+    pub fn annotate(&self, location: Option<LocationId>, name: &str, value: &str) {
+        let (name, value) = (name.to_owned(), value.to_owned());
+        self.define(Definition::Annotation(Annotation {
+            location,
+            name,
+            value,
+        }));
+    }
+
+    /// While this is false, threads record only a [`Role::Pause`], and the ends of what is open.
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.recording.load(Relaxed)
+    }
+
+    /// Switches recording for all threads, and gives the state before.
+    pub fn set_recording(&self, recording: bool) -> bool {
+        self.recording.swap(recording, Relaxed)
     }
 
     /// Defines a device, or finds the one with its UUID.
@@ -167,9 +220,9 @@ impl Measurement {
             threads.others += 1;
             self.seat(format!("Pthread thread {}", threads.others))
         });
-        let recorder = ThreadRecorder::new(self.clone(), seat, self.budget.grant());
-        threads.running.push(recorder.outlet());
-        recorder
+        let ring = Ring::new(seat, self.clock.timer, self.budget.grant());
+        threads.running.push(ring.outlet.clone());
+        ThreadRecorder::new(self.clone(), ring)
     }
 
     /// Makes the first location of a queue, which `describe` may name after its id.
@@ -240,6 +293,10 @@ impl Measurement {
             outlet.drain(&self.sink);
         }
         self.sink.lock().checkpoint(self.clock.timer.anchor(), last);
+    }
+
+    pub(super) fn max_depth(&self) -> u32 {
+        self.max_depth
     }
 
     pub(super) fn sink(&self) -> &Mutex<Sink> {

@@ -7,6 +7,7 @@
 mod budget;
 mod measurement;
 mod queue;
+mod ring;
 mod sink;
 mod thread;
 

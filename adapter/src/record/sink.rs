@@ -2,6 +2,7 @@
 
 use crate::accounting::QueueTotals;
 use crate::clock::Anchor;
+use crate::config::Config;
 use crate::definitions::{Definition, LocationId, QueueId};
 use crate::event::{Event, Span};
 use crate::journal::{Checkpoint, Writer};
@@ -9,6 +10,7 @@ use crate::journal::{Checkpoint, Writer};
 pub(super) struct Sink {
     journal: Writer,
     tracing: bool,
+    max_depth: u32,
     state: Checkpoint,
     /// Something has come since the last checkpoint.
     changed: bool,
@@ -16,10 +18,11 @@ pub(super) struct Sink {
 }
 
 impl Sink {
-    pub fn new(journal: Writer, tracing: bool, time: Anchor) -> Self {
+    pub fn new(journal: Writer, config: &Config, time: Anchor) -> Self {
         Self {
             journal,
-            tracing,
+            tracing: config.tracing,
+            max_depth: config.max_depth,
             state: Checkpoint {
                 serial: 0,
                 time,
@@ -53,7 +56,7 @@ impl Sink {
             self.journal.events(location, events);
         } else {
             let tree = self.state.profile.tree(location);
-            events.for_each(|event| tree.add_event(&event));
+            events.for_each(|event| tree.add_event(&event, self.max_depth));
         }
     }
 

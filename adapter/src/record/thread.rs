@@ -1,56 +1,12 @@
-//! Host events. A thread puts them into a ring of its own, without a lock. The ring is emptied
-//! at each flush of the measurement, and by the thread itself when it runs full.
+//! Host events: what is open on a thread, and which of that is recorded.
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use rtrb::{Consumer, Producer, RingBuffer};
-
-use super::budget::Grant;
-use super::sink::Sink;
+use super::ring::Ring;
 use super::{Measurement, RegionRef};
-use crate::clock::{Timer, Timestamp};
-use crate::definitions::LocationId;
-use crate::event::{Callsite, Event, EventKind, Note, Origin};
-
-/// What a thread's location needs in order to be continued by another thread.
-#[derive(Clone, Copy)]
-pub(super) struct Seat {
-    pub location: LocationId,
-    pub submissions: u64,
-    pub last: Timestamp,
-}
-
-impl Seat {
-    pub fn new(location: LocationId) -> Self {
-        Self {
-            location,
-            submissions: 0,
-            last: Timestamp(0),
-        }
-    }
-}
-
-/// The reading end of a thread's ring.
-pub(super) struct Outlet {
-    location: LocationId,
-    ring: Mutex<Consumer<Event>>,
-}
-
-impl Outlet {
-    pub fn drain(&self, sink: &Mutex<Sink>) {
-        let mut ring = self.ring.lock();
-        let count = ring.slots();
-        if count > 0
-            && let Ok(chunk) = ring.read_chunk(count)
-        {
-            let (older, newer) = chunk.as_slices();
-            let events = older.iter().chain(newer).copied();
-            sink.lock().events(self.location, events);
-            chunk.commit_all();
-        }
-    }
-}
+use crate::clock::Timestamp;
+use crate::definitions::{LocationId, MetricId, RegionId};
+use crate::event::{Callsite, EventKind, Note, Number, Origin, Parameter};
 
 /// A call that submits device work.
 #[derive(Clone, Copy, Debug)]
@@ -60,131 +16,240 @@ pub struct Submission {
     pub time: Timestamp,
 }
 
+/// An open region.
+#[derive(Clone, Copy)]
+struct Frame {
+    region: RegionId,
+    state: State,
+    /// The path that its children continue.
+    path: Path,
+    /// It or a frame above it is a function of the program's.
+    in_function: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Recorded,
+    /// Entered while recording was off.
+    Hidden,
+    /// Entered at this time, and recorded only if something inside it is.
+    Deferred(Timestamp),
+    /// Recorded, and left together with the frame inside it.
+    Caller,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Path {
+    callsite: Callsite,
+    depth: u32,
+}
+
 pub struct ThreadRecorder {
     measurement: Arc<Measurement>,
-    timer: Timer,
-    seat: Seat,
-    ring: Producer<Event>,
-    outlet: Arc<Outlet>,
-    /// How many events fit for certain, without a look at the other end of the ring.
-    room: usize,
-    /// The hash of the call path, for each open region.
-    path: Vec<u32>,
-    _memory: Grant,
+    ring: Ring,
+    frames: Vec<Frame>,
+    /// No frame before this index is deferred.
+    settled: usize,
 }
 
 impl ThreadRecorder {
-    /// A region is entered only with room for this many events, so that a flush falls between
-    /// calls and does not lengthen one.
-    const HEADROOM: usize = 8;
-
-    pub(super) fn new(measurement: Arc<Measurement>, seat: Seat, memory: Grant) -> Self {
-        let (ring, consumer) = RingBuffer::new(memory.count::<Event>());
+    pub(super) fn new(measurement: Arc<Measurement>, ring: Ring) -> Self {
         Self {
-            timer: measurement.clock().timer,
             measurement,
-            seat,
-            room: ring.slots(),
             ring,
-            outlet: Arc::new(Outlet {
-                location: seat.location,
-                ring: Mutex::new(consumer),
-            }),
-            path: Vec::with_capacity(32),
-            _memory: memory,
+            frames: Vec::with_capacity(32),
+            settled: 0,
         }
     }
 
-    pub(super) fn outlet(&self) -> Arc<Outlet> {
-        self.outlet.clone()
+    pub fn location(&self) -> LocationId {
+        self.ring.seat.location
+    }
+
+    /// Whether a function of the program's is open, so that the call path is known.
+    pub fn is_in_function(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.in_function)
     }
 
     #[inline]
     pub fn enter(&mut self, region: RegionRef, note: Note) -> Timestamp {
-        if self.room < Self::HEADROOM {
-            self.make_room();
-        }
-        self.path.push(self.path_to(region));
-        self.record(EventKind::Enter(region.id, note))
+        self.enter_as(region, note, State::Recorded)
+    }
+
+    /// Enters a region of another tool's. It is recorded only if something inside it is.
+    #[inline]
+    pub fn enter_deferred(&mut self, region: RegionRef) {
+        self.push(region, State::Deferred(self.ring.now()));
     }
 
     /// Enters a call that submits device work, or only numbers it if it has no `region`.
+    ///
+    /// `callers` are the functions on its stack, outermost first. They are left when it is.
     #[inline]
-    pub fn enter_submitting(&mut self, region: Option<RegionRef>, callsite: bool) -> Submission {
-        let callsite = region.filter(|_| callsite);
-        let callsite = callsite.map(|region| Callsite(self.path_to(region)));
-        let serial = self.seat.submissions;
-        self.seat.submissions += 1;
-        Submission {
-            origin: Origin {
-                thread: self.seat.location,
-                serial,
-                callsite,
-            },
-            time: match region {
-                Some(region) => self.enter(region, Note::Submits { serial, callsite }),
-                None => self.timer.now(),
-            },
+    pub fn enter_submitting(
+        &mut self,
+        region: Option<RegionRef>,
+        callers: &[RegionRef],
+        callsite: bool,
+    ) -> Submission {
+        for &caller in callers {
+            self.enter_as(caller, Note::None, State::Caller);
         }
+        let path = self.path().callsite;
+        let callsite = callsite.then(|| region.map_or(path, |region| path.then(region.hash)));
+        let serial = self.ring.seat.submissions;
+        self.ring.seat.submissions += 1;
+        let time = match region {
+            Some(region) => self.enter(region, Note::Submits { serial, callsite }),
+            None => {
+                // The work is attributed to the path so far, which therefore has to be there.
+                if callsite.is_some() && self.measurement.is_recording() {
+                    self.record_deferred();
+                }
+                self.leave_callers();
+                self.ring.now()
+            }
+        };
+        let thread = self.location();
+        let origin = Origin {
+            thread,
+            serial,
+            callsite,
+        };
+        Submission { origin, time }
     }
 
     /// Leaves the innermost open region, if there is one.
     #[inline]
-    pub fn leave(&mut self, note: Note) -> Timestamp {
-        match self.path.pop() {
-            Some(_) => self.record(EventKind::Leave(note)),
-            None => self.timer.now(),
-        }
+    pub fn leave(&mut self, note: Note) {
+        self.pop(note);
+        self.leave_callers();
     }
 
-    fn path_to(&self, region: RegionRef) -> u32 {
-        let above = self.path.last().copied().unwrap_or(0);
-        (above.rotate_left(5) ^ region.hash).wrapping_mul(0x9e37_79b1)
+    /// Leaves `region`, and all inside it that a `longjmp` or a missing end has left open.
+    /// Says whether it was open.
+    #[inline]
+    pub fn leave_region(&mut self, region: RegionId) -> bool {
+        let Some(index) = self.frames.iter().rposition(|frame| frame.region == region) else {
+            return false;
+        };
+        while self.frames.len() > index {
+            self.pop(Note::None);
+        }
+        true
+    }
+
+    /// Gives the present visit of the innermost region a parameter.
+    pub fn parameter(&mut self, parameter: Parameter) {
+        self.record_inside(EventKind::Parameter(parameter));
+    }
+
+    pub fn metric(&mut self, metric: MetricId, value: Number) {
+        self.record_inside(EventKind::Metric(metric, value));
+    }
+
+    /// Notes that another tool has recorded `count` events for this thread so far.
+    #[inline]
+    pub fn set_position(&mut self, count: u64) {
+        self.ring.position = count;
     }
 
     #[inline]
-    fn record(&mut self, kind: EventKind) -> Timestamp {
-        // The counters of two cores can be a few ticks apart.
-        let time = self.timer.now().max(self.seat.last);
-        self.seat.last = time;
-        if self.room == 0 {
-            self.drain();
-        }
-        self.room -= 1;
-        let pushed = self.ring.push(Event { time, kind });
-        debug_assert!(pushed.is_ok());
-        time
-    }
-
-    #[cold]
-    fn make_room(&mut self) {
-        self.room = self.ring.slots();
-        if self.room >= Self::HEADROOM {
-            return;
-        }
-        match self.measurement.flush_region() {
-            Some(flush) => {
-                self.record(EventKind::Enter(flush, Note::None));
-                self.drain();
-                self.record(EventKind::Leave(Note::None));
+    fn enter_as(&mut self, region: RegionRef, note: Note, state: State) -> Timestamp {
+        if !self.measurement.is_recording() && !region.is_pause {
+            // A hidden caller would not be left with its call.
+            if state != State::Caller {
+                self.push(region, State::Hidden);
             }
-            None => self.drain(),
+            return self.ring.now();
+        }
+        self.prepare();
+        self.push(region, state);
+        self.settled = self.frames.len();
+        self.ring
+            .record(EventKind::Enter(region.id, note), &self.measurement)
+    }
+
+    fn record_inside(&mut self, kind: EventKind) {
+        if self.measurement.is_recording() {
+            self.prepare();
+            self.ring.record(kind, &self.measurement);
         }
     }
 
-    #[cold]
-    fn drain(&mut self) {
-        self.outlet.drain(self.measurement.sink());
-        self.room = self.ring.slots();
+    #[inline]
+    fn prepare(&mut self) {
+        if self.settled < self.frames.len() {
+            self.record_deferred();
+        }
+        self.ring.keep_headroom(&self.measurement);
+    }
+
+    fn record_deferred(&mut self) {
+        for frame in &mut self.frames[self.settled..] {
+            if let State::Deferred(time) = frame.state {
+                frame.state = State::Recorded;
+                self.ring.record_at(
+                    time,
+                    EventKind::Enter(frame.region, Note::None),
+                    &self.measurement,
+                );
+            }
+        }
+        self.settled = self.frames.len();
+    }
+
+    fn path(&self) -> Path {
+        self.frames
+            .last()
+            .map_or_else(Path::default, |frame| frame.path)
+    }
+
+    #[inline]
+    fn push(&mut self, region: RegionRef, state: State) {
+        let mut path = self.path();
+        // Like the call tree, a path stops growing at the greatest depth.
+        if state != State::Hidden && path.depth < self.measurement.max_depth() {
+            path.callsite = path.callsite.then(region.hash);
+            path.depth += 1;
+        }
+        self.frames.push(Frame {
+            region: region.id,
+            state,
+            path,
+            in_function: region.is_function || self.is_in_function(),
+        });
+    }
+
+    #[inline]
+    fn pop(&mut self, note: Note) {
+        if let Some(Frame {
+            state: State::Recorded | State::Caller,
+            ..
+        }) = self.frames.pop()
+        {
+            self.ring.record(EventKind::Leave(note), &self.measurement);
+        }
+        self.settled = self.settled.min(self.frames.len());
+    }
+
+    #[inline]
+    fn leave_callers(&mut self) {
+        while self
+            .frames
+            .last()
+            .is_some_and(|frame| frame.state == State::Caller)
+        {
+            self.pop(Note::None);
+        }
     }
 }
 
 impl Drop for ThreadRecorder {
     fn drop(&mut self) {
-        while !self.path.is_empty() {
-            self.leave(Note::None);
+        while !self.frames.is_empty() {
+            self.pop(Note::None);
         }
-        self.drain();
-        self.measurement.thread_ended(&self.outlet, self.seat);
+        self.ring.close(&self.measurement);
     }
 }

@@ -224,7 +224,7 @@ impl Program {
     fn submission(&mut self, call: &str) -> Submission {
         let call = Region::new(call, Role::Call).of(&api(), "API");
         let call = self.measurement.region(call);
-        let submission = self.thread.enter_submitting(Some(call), true);
+        let submission = self.thread.enter_submitting(Some(call), &[], true);
         self.thread.leave(Note::None);
         submission
     }

@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
+use zescore_adapter::definitions::Annotation;
 use zescore_adapter::read::Recording;
 
 use crate::CREATOR;
@@ -11,6 +12,7 @@ use crate::message::printable;
 use crate::report::Report;
 
 const MANIFEST: &str = "MANIFEST.md";
+const FILTER: &str = "scorep.filter";
 const SETTINGS: &str = "scorep.cfg";
 
 /// Writes the files that go with `results` into `folder`, and names them.
@@ -27,6 +29,11 @@ pub fn write(
         let lines = settings.map(|(name, value)| format!("{name}={}\n", quoted(&value)));
         fs::write(folder.join(SETTINGS), lines.collect::<String>())?;
         written.push(SETTINGS.to_owned());
+    }
+    let mut processes = recording.processes.iter();
+    if let Some(text) = processes.find_map(|process| process.annotation(None, Annotation::FILTER)) {
+        fs::write(folder.join(FILTER), text)?;
+        written.push(FILTER.to_owned());
     }
     fs::write(
         folder.join(MANIFEST),
@@ -69,6 +76,7 @@ fn content(file: &str) -> &'static str {
         "traces.otf2" => "The OTF2 trace: open this file in Vampir or `otf2-print`",
         "traces.def" => "The trace's definitions",
         "traces" => "The trace's events, by location",
+        FILTER => "The filter that was in force",
         SETTINGS => "The variables that were in force",
         super::Summary::FILE => "What `zescore report` shows",
         "journal-*" => "The raw records of each process; only `zescore finalize` needs them",

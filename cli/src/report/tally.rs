@@ -70,7 +70,7 @@ impl Tally<'_> {
             Role::Kernel => Some(Table::Kernels),
             Role::Copy | Role::Fill | Role::Barrier | Role::Command => Some(Table::Commands),
             Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall => Some(Table::Calls),
-            Role::Program | Role::Overhead | Role::Replay => None,
+            _ => None,
         }
     }
 

@@ -29,6 +29,9 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
     if options.trace {
         command.env(config::TRACING, "true");
     }
+    if options.unwind {
+        command.env(config::UNWINDING, "true");
+    }
     command.env("ZE_ENABLE_TRACING_LAYER", "1");
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Result, ensure};
-use zescore_adapter::config::Config;
+use zescore_adapter::config::{self, Config};
 use zescore_adapter::experiment::{Experiment, RunId};
+use zescore_adapter::filter::Filter;
 
 pub use environment::variables_help;
 
@@ -32,6 +33,12 @@ pub struct Options {
     /// Put the results here; an existing directory is moved aside [SCOREP_EXPERIMENT_DIRECTORY]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Leave out the functions, calls and kernels that this file names [SCOREP_FILTERING_FILE]
+    #[arg(long, value_name = "FILE")]
+    filter: Option<PathBuf>,
+    /// Record the call stack of each launch and copy [SCOREP_ENABLE_UNWINDING]
+    #[arg(long)]
+    unwind: bool,
     /// Run on the software device, which needs no GPU [ZESCORE_SOFT_DEVICE]
     #[arg(long)]
     soft_device: bool,
@@ -67,6 +74,16 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         "{directory:?} holds the program, so it cannot be moved aside: name a new directory"
     );
     environment::prepare(&mut command, options)?;
+    if let Some(file) = options.filter.as_ref().or(config.filter.as_ref()) {
+        Filter::load(file)?;
+        // Each process reads it again, so it cannot be a pipe, and must stay where it is.
+        ensure!(file.is_file(), "the filter {file:?} is not a regular file");
+        ensure!(
+            !lies_in(file, &directory),
+            "{directory:?} holds the filter file, so it cannot be moved aside: name a new directory"
+        );
+        command.env(config::FILTER, file.canonicalize()?);
+    }
 
     let signals = Signals::take_over()?;
     let is_new = !directory.exists();

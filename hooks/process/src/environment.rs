@@ -4,7 +4,7 @@ use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use zescore_adapter::config::DIRECTORY;
+use zescore_adapter::config::{DIRECTORY, FILTER};
 use zescore_adapter::experiment::RunId;
 
 /// Does what `zescore run` would have done, where the library was preloaded without it.
@@ -18,6 +18,10 @@ pub(crate) fn name_the_run() {
     // The program may change its working directory before it first uses a device.
     let directory = std::path::absolute(&directory).unwrap_or(directory);
     set_variable(DIRECTORY, directory.as_os_str());
+    let filter = std::env::var_os(FILTER).and_then(|file| std::path::absolute(file).ok());
+    filter
+        .iter()
+        .for_each(|file| set_variable(FILTER, file.as_os_str()));
     set_variable(RunId::VARIABLE, run.to_string().as_ref());
 }
 

@@ -12,13 +12,19 @@ mod environment;
 mod exit;
 mod fork;
 mod poller;
+mod rival;
 mod session;
 mod shield;
 mod spawn;
 mod thread;
 
+use std::ffi::{CStr, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 pub use environment::set_variable;
 pub use fork::PerProcess;
+pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
 pub use shield::shield;
 pub use spawn::spawn;
@@ -34,5 +40,15 @@ pub fn load() {
 pub fn unload() {
     if let Some(session) = Session::running() {
         session.end();
+    }
+}
+
+/// The file of the loaded object that holds `address`, for as long as that stays loaded.
+fn library_at(address: *const c_void) -> Option<&'static Path> {
+    // SAFETY: all zeros are a valid `Dl_info`, and a name that the call finds is terminated.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(address, &mut info) != 0;
+        found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).as_ref())
     }
 }

@@ -1,9 +1,7 @@
 //! One process's measurement, from its first event to its results.
 
 use std::error::Error;
-use std::ffi::{CStr, OsStr};
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -14,8 +12,10 @@ use log::LevelFilter;
 use parking_lot::Mutex;
 use zescore_adapter::clock::Start;
 use zescore_adapter::config::Config;
+use zescore_adapter::definitions::{Annotation, Region};
 use zescore_adapter::experiment::{Experiment, RunId};
-use zescore_adapter::record::Measurement;
+use zescore_adapter::filter::Filter;
+use zescore_adapter::record::{Measurement, RegionRef};
 
 use crate::poller::Poller;
 use crate::{PerProcess, exit};
@@ -35,6 +35,7 @@ pub trait Source: Sync {
 pub struct Session {
     pub measurement: Arc<Measurement>,
     pub config: Config,
+    filter: Filter,
     pub(crate) poller: Poller,
     sources: Mutex<Vec<&'static dyn Source>>,
     wound_down: AtomicBool,
@@ -69,6 +70,12 @@ impl Session {
     }
 
     fn begin(config: Config) -> Result<Self, Box<dyn Error>> {
+        let filter = config
+            .filter
+            .as_deref()
+            .map(Filter::load)
+            .transpose()?
+            .unwrap_or_default();
         let run = RunId::from_env().unwrap_or_else(RunId::fresh);
         let directory = config.directory.clone();
         let directory = directory.unwrap_or_else(|| run.default_directory());
@@ -80,6 +87,10 @@ impl Session {
         let measurement = Measurement::begin(&experiment, &config, start)
             .map_err(|error| format!("cannot start a journal in {directory:?}: {error}"))?;
 
+        if config.filter.is_some() {
+            measurement.annotate(None, Annotation::FILTER, filter.text());
+        }
+
         // In case the process is ended by a thread that we have never met.
         exit::register_handler();
         Poller::start();
@@ -87,11 +98,17 @@ impl Session {
         Ok(Self {
             measurement,
             config,
+            filter,
             poller: Poller::default(),
             sources: Mutex::default(),
             wound_down: AtomicBool::new(false),
             finalizer: (!launched).then(|| (find_command(), experiment)),
         })
+    }
+
+    /// Defines a region, unless the filter excludes it.
+    pub fn region(&self, region: Region) -> Option<RegionRef> {
+        (!self.filter.excludes(&region)).then(|| self.measurement.region(region))
     }
 
     pub fn add_source(&self, source: &'static dyn Source) {
@@ -135,12 +152,7 @@ fn finalize(command: &Path, directory: &Path) {
 
 /// The `zescore` that was built or installed with this library, else the one on the `PATH`.
 fn find_command() -> PathBuf {
-    // SAFETY: all zeros are a valid `Dl_info`, and a name that the call finds is terminated.
-    let library = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(find_command as *const _, &mut info) != 0;
-        found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()))
-    };
+    let library = crate::library_at(find_command as *const _);
     let library = library.and_then(|path| std::fs::canonicalize(path).ok());
     let folder = library.as_deref().and_then(Path::parent);
     let places = folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));

@@ -7,9 +7,11 @@ use std::ptr::NonNull;
 
 use hashbrown::HashMap;
 use otf2_sys::*;
+use zescore_adapter::definitions::Metric;
+use zescore_adapter::event::Number;
 
 use super::error::check;
-use super::{Archive, Result, c_string};
+use super::{Archive, Result, c_string, number_type};
 
 pub struct RegionDefinition<'a> {
     pub name: &'a str,
@@ -17,6 +19,7 @@ pub struct RegionDefinition<'a> {
     pub role: OTF2_RegionRole,
     pub paradigm: OTF2_Paradigm,
     pub file: Option<&'a str>,
+    pub lines: [u32; 2],
 }
 
 pub struct DefinitionWriter<'a> {
@@ -99,11 +102,11 @@ impl DefinitionWriter<'_> {
         )
     }
 
-    pub fn parameter(&mut self, name: &str) -> Result<OTF2_ParameterRef> {
+    pub fn parameter(&mut self, name: &str, kind: OTF2_ParameterType) -> Result<OTF2_ParameterRef> {
         let name = self.string(name)?;
         define!(
             self.parameter,
-            OTF2_GlobalDefWriter_WriteParameter(name, OTF2_PARAMETER_TYPE_UINT64)
+            OTF2_GlobalDefWriter_WriteParameter(name, kind)
         )
     }
 
@@ -126,8 +129,8 @@ impl DefinitionWriter<'_> {
                 region.paradigm,
                 OTF2_REGION_FLAG_NONE,
                 file,
-                0,
-                0
+                region.lines[0],
+                region.lines[1]
             )
         )
     }
@@ -247,15 +250,46 @@ impl DefinitionWriter<'_> {
 
     /// Defines a metric class for a number of bytes that holds until its next value.
     pub fn byte_gauge(&mut self, name: &str) -> Result<OTF2_MetricRef> {
-        let (name, unit) = (self.string(name)?, self.string("bytes")?);
+        let metric = Metric {
+            name: name.to_owned(),
+            unit: "bytes".to_owned(),
+            zero: Number::Unsigned(0),
+        };
+        self.metric_class(
+            &metric,
+            OTF2_METRIC_TYPE_OTHER,
+            OTF2_METRIC_ABSOLUTE_NEXT,
+            OTF2_RECORDER_KIND_ABSTRACT,
+        )
+    }
+
+    /// Defines a metric class for values that threads report.
+    pub fn user_metric(&mut self, metric: &Metric) -> Result<OTF2_MetricRef> {
+        self.metric_class(
+            metric,
+            OTF2_METRIC_TYPE_USER,
+            OTF2_METRIC_ABSOLUTE_POINT,
+            OTF2_RECORDER_KIND_CPU,
+        )
+    }
+
+    fn metric_class(
+        &mut self,
+        metric: &Metric,
+        source: OTF2_MetricType,
+        mode: OTF2_MetricMode,
+        recorder: OTF2_RecorderKind,
+    ) -> Result<OTF2_MetricRef> {
+        let (name, unit) = (self.string(&metric.name)?, self.string(&metric.unit)?);
+        let kind = number_type(metric.zero);
         let member = define!(
             self.metric_member,
             OTF2_GlobalDefWriter_WriteMetricMember(
                 name,
                 name,
-                OTF2_METRIC_TYPE_OTHER,
-                OTF2_METRIC_ABSOLUTE_NEXT,
-                OTF2_TYPE_UINT64,
+                source,
+                mode,
+                kind,
                 OTF2_BASE_DECIMAL,
                 0,
                 unit
@@ -263,12 +297,7 @@ impl DefinitionWriter<'_> {
         )?;
         define!(
             self.metric,
-            OTF2_GlobalDefWriter_WriteMetricClass(
-                1,
-                &member,
-                OTF2_METRIC_ASYNCHRONOUS,
-                OTF2_RECORDER_KIND_ABSTRACT
-            )
+            OTF2_GlobalDefWriter_WriteMetricClass(1, &member, OTF2_METRIC_ASYNCHRONOUS, recorder)
         )
     }
 

@@ -4,9 +4,10 @@ use std::ptr::NonNull;
 
 use otf2_sys::*;
 use zescore_adapter::clock::Timestamp;
+use zescore_adapter::event::Number;
 
-use super::Result;
 use super::error::{check, non_null};
+use super::{Result, number_type};
 
 /// The value of an attribute.
 #[derive(Clone, Copy)]
@@ -89,12 +90,31 @@ impl EventWriter {
         event!(self, OTF2_EvtWriter_ParameterUnsignedInt(time, id, value))
     }
 
-    pub fn metric(&mut self, time: Timestamp, id: OTF2_MetricRef, unsigned_int: u64) -> Result<()> {
-        let value = OTF2_MetricValue { unsigned_int };
-        event!(
-            self,
-            OTF2_EvtWriter_Metric(time, id, 1, &OTF2_TYPE_UINT64, &value)
-        )
+    pub fn signed_parameter(
+        &mut self,
+        time: Timestamp,
+        id: OTF2_ParameterRef,
+        value: i64,
+    ) -> Result<()> {
+        event!(self, OTF2_EvtWriter_ParameterInt(time, id, value))
+    }
+
+    pub fn string_parameter(
+        &mut self,
+        time: Timestamp,
+        id: OTF2_ParameterRef,
+        value: OTF2_StringRef,
+    ) -> Result<()> {
+        event!(self, OTF2_EvtWriter_ParameterString(time, id, value))
+    }
+
+    pub fn metric(&mut self, time: Timestamp, id: OTF2_MetricRef, number: Number) -> Result<()> {
+        let unsigned_int = match number {
+            Number::Signed(value) => value as u64,
+            Number::Unsigned(bits) | Number::Real(bits) => bits,
+        };
+        let (kind, value) = (number_type(number), OTF2_MetricValue { unsigned_int });
+        event!(self, OTF2_EvtWriter_Metric(time, id, 1, &kind, &value))
     }
 
     pub fn get(&mut self, time: Timestamp, t: Transfer) -> Result<()> {

@@ -12,6 +12,9 @@ pub use event_writer::{EventWriter, Transfer, Value};
 
 use std::ffi::CString;
 
+use otf2_sys::*;
+use zescore_adapter::event::Number;
+
 /// `text` as libotf2 can store it: without a NUL, and short enough for the smallest chunk.
 fn c_string(text: &str) -> CString {
     let mut end = text.len().min(64 << 10);
@@ -19,4 +22,12 @@ fn c_string(text: &str) -> CString {
         end -= 1;
     }
     CString::new(text[..end].replace('\0', "\u{fffd}")).expect("every NUL has been replaced")
+}
+
+fn number_type(number: Number) -> OTF2_Type {
+    match number {
+        Number::Signed(_) => OTF2_TYPE_INT64,
+        Number::Unsigned(_) => OTF2_TYPE_UINT64,
+        Number::Real(_) => OTF2_TYPE_DOUBLE,
+    }
 }

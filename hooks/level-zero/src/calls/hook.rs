@@ -45,7 +45,7 @@ impl Call {
         );
         self.tool
             .session
-            .on_thread(|thread| thread.enter_submitting(region, callsite))
+            .on_thread(|thread| thread.enter_submitting(region, &[], callsite))
     }
 
     pub(super) fn enter(self) {

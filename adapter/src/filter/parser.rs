@@ -1,0 +1,169 @@
+//! From a file's bytes to rules.
+
+use std::ffi::CString;
+use std::str::FromStr;
+
+use super::{Filter, Rule};
+
+const FILES: (&str, &str) = ("SCOREP_FILE_NAMES_BEGIN", "SCOREP_FILE_NAMES_END");
+const NAMES: (&str, &str) = ("SCOREP_REGION_NAMES_BEGIN", "SCOREP_REGION_NAMES_END");
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct SyntaxError {
+    line: usize,
+    cause: String,
+}
+
+pub(super) fn is_keyword(word: &str) -> bool {
+    [
+        FILES.0,
+        FILES.1,
+        NAMES.0,
+        NAMES.1,
+        "EXCLUDE",
+        "INCLUDE",
+        "MANGLED",
+        "DEMANGLED",
+    ]
+    .contains(&word)
+}
+
+/// Reads UTF-16 after its byte-order mark, else UTF-8, else Latin-1.
+pub(super) fn decode(bytes: &[u8]) -> Result<String, SyntaxError> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = rest
+            .chunks_exact(2)
+            .map(|pair| unit([pair[0], pair[1]]))
+            .collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => str::from_utf8(bytes).map_or_else(
+            |_| bytes.iter().map(|&byte| char::from(byte)).collect(),
+            str::to_owned,
+        ),
+    };
+    match text.split_once('\0') {
+        Some((before, _)) => Err(SyntaxError {
+            line: before.matches('\n').count() + 1,
+            cause: "it has a zero byte, so it is not a text file".to_owned(),
+        }),
+        None => Ok(text),
+    }
+}
+
+impl FromStr for Filter {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        // Files that were joined may have a byte-order mark anywhere.
+        let text = text
+            .replace('\u{feff}', "")
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
+        let mut parser = Parser::default();
+        for (line, content) in (1..).zip(text.lines()) {
+            let mut take_all = || {
+                words(content)?
+                    .into_iter()
+                    .try_for_each(|word| parser.take(word))
+            };
+            take_all().map_err(|cause| SyntaxError { line, cause })?;
+        }
+        Ok(Self {
+            text,
+            ..parser.filter
+        })
+    }
+}
+
+/// A backslash protects the next character, and stays in the word for `fnmatch` to remove.
+fn words(line: &str) -> Result<Vec<&str>, String> {
+    let (mut words, mut start, mut end) = (Vec::new(), 0, line.len());
+    let mut characters = line.char_indices();
+    while let Some((index, character)) = characters.next() {
+        match character {
+            '\\' if characters.next().is_none() => {
+                return Err("a backslash cannot continue a line".to_owned());
+            }
+            '#' => {
+                end = index;
+                break;
+            }
+            // A no-break space comes with text that was copied from a web page.
+            ' ' | '\t' | '\u{a0}' => words
+                .push(&line[std::mem::replace(&mut start, index + character.len_utf8())..index]),
+            _ => {}
+        }
+    }
+    words.push(&line[start..end]);
+    words.retain(|word| !word.is_empty());
+    Ok(words)
+}
+
+#[derive(Default)]
+struct Parser {
+    filter: Filter,
+    /// The keywords of the open block. As in Score-P, the last one need not be closed.
+    block: Option<(&'static str, &'static str)>,
+    excludes: Option<bool>,
+    mangled: bool,
+}
+
+impl Parser {
+    fn take(&mut self, word: &str) -> Result<(), String> {
+        let Some((_, end)) = self.block else {
+            self.excludes = None;
+            self.block = [FILES, NAMES].into_iter().find(|block| block.0 == word);
+            let unexpected = || {
+                format!(
+                    "expected {} or {}, found {}",
+                    NAMES.0,
+                    FILES.0,
+                    quoted(word)
+                )
+            };
+            return self.block.map(drop).ok_or_else(unexpected);
+        };
+        match (word, self.excludes) {
+            _ if word == end => self.block = None,
+            ("EXCLUDE" | "INCLUDE", _) => {
+                (self.excludes, self.mangled) = (Some(word == "EXCLUDE"), false)
+            }
+            ("MANGLED" | "DEMANGLED", _) if end == FILES.1 => {
+                return Err(format!("{word} is for region names, not for file names"));
+            }
+            ("MANGLED" | "DEMANGLED", Some(_)) => self.mangled = word == "MANGLED",
+            _ if word.starts_with("SCOREP_") && is_keyword(word) => {
+                return Err(format!("expected {end} before {word}"));
+            }
+            (_, None) => {
+                return Err(format!(
+                    "expected EXCLUDE or INCLUDE before {}",
+                    quoted(word)
+                ));
+            }
+            (_, Some(excludes)) => {
+                let pattern = CString::new(word).map_err(|_| "a pattern has a zero byte")?;
+                let Filter { files, names, .. } = &mut self.filter;
+                let rules = if end == FILES.1 { files } else { names };
+                rules.push(Rule {
+                    pattern,
+                    excludes,
+                    mangled: self.mangled,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn quoted(word: &str) -> String {
+    match word.char_indices().nth(60) {
+        Some((cut, _)) => format!("{:?}...", &word[..cut]),
+        None => format!("{word:?}"),
+    }
+}

@@ -1,0 +1,72 @@
+//! Functions that we export under names that are not ours alone.
+//!
+//! Being preloaded, we get their calls even if the program is linked to Score-P or has a tool of
+//! its own. Those must still get them.
+
+use std::ffi::{CStr, c_void};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU8};
+
+/// Who would get the calls of a function without us.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rival {
+    /// Nobody, or the C library's function that does nothing.
+    None,
+    ScoreP(*mut c_void),
+    Other(*mut c_void),
+}
+
+/// Looks a function's [`Rival`] up at its first call, which may come before our constructor.
+pub struct RivalOf {
+    name: &'static CStr,
+    kind: AtomicU8,
+    address: AtomicPtr<c_void>,
+}
+
+const UNKNOWN: u8 = 0;
+const NONE: u8 = 1;
+const SCOREP: u8 = 2;
+const OTHER: u8 = 3;
+
+impl RivalOf {
+    pub const fn new(name: &'static CStr) -> Self {
+        Self {
+            name,
+            kind: AtomicU8::new(UNKNOWN),
+            address: AtomicPtr::new(std::ptr::null_mut()),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self) -> Rival {
+        let kind = match self.kind.load(Acquire) {
+            UNKNOWN => self.look_up(),
+            kind => kind,
+        };
+        match kind {
+            SCOREP => Rival::ScoreP(self.address.load(Relaxed)),
+            OTHER => Rival::Other(self.address.load(Relaxed)),
+            _ => Rival::None,
+        }
+    }
+
+    #[cold]
+    fn look_up(&self) -> u8 {
+        // SAFETY: the name is terminated. Reading the error keeps it from the program.
+        let address = unsafe {
+            let address = libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr());
+            libc::dlerror();
+            address
+        };
+        let library = crate::library_at(address).and_then(|path| path.file_name());
+        let kind = match library.map(|name| name.as_encoded_bytes()) {
+            None => NONE,
+            Some(name) if name.starts_with(b"libc.so") || name.starts_with(b"libc-") => NONE,
+            Some(name) if name.starts_with(b"libscorep") => SCOREP,
+            Some(_) => OTHER,
+        };
+        self.address.store(address, Relaxed);
+        self.kind.store(kind, Release);
+        kind
+    }
+}

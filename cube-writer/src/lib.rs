@@ -58,3 +58,22 @@ pub fn write(recording: &Recording, path: &Path) -> io::Result<()> {
     })?;
     tar.into_inner()?.flush()
 }
+
+/// What Score-P calls one of our processes and its threads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Link {
+    /// `None` for a process without Score-P.
+    pub rank: Option<u32>,
+    /// By our location, Score-P's number for it within the process, if it knows the thread.
+    pub threads: Vec<Option<u32>>,
+}
+
+/// Writes Score-P's profile, with our call trees in it, to a new file.
+pub fn merge(
+    _theirs: &Path,
+    _ours: Option<&Recording>,
+    _links: &[Link],
+    _out: &Path,
+) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

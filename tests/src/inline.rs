@@ -5,6 +5,7 @@
 //! and the closure is written in the test function itself, whose name it gives away.
 
 use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::Program;
 
@@ -37,6 +38,27 @@ pub fn cases<Case: Debug, Body: FnOnce(Case)>(
         eprintln!("case {index}: {case:?}");
         Some((case, this_test.clone()?.env(CASE, index)))
     })
+}
+
+/// Checks every case, also after one has failed, and then names all that did.
+#[track_caller]
+pub fn check_each<Case: Debug>(
+    cases: impl IntoIterator<Item = (Case, Program)>,
+    check: impl Fn(Case, Program),
+) {
+    let failures = cases.into_iter().filter_map(|(case, program)| {
+        let name = format!("{case:?}");
+        let checked = catch_unwind(AssertUnwindSafe(|| check(case, program)));
+        checked.is_err().then_some(name)
+    });
+    let failures: Vec<_> = failures.collect();
+    assert!(failures.is_empty(), "failed:\n{}", failures.join("\n"));
+}
+
+/// Calls [`Program::verify`] for every case.
+#[track_caller]
+pub fn verify_each<Case: Debug>(cases: impl IntoIterator<Item = (Case, Program)>) {
+    check_each(cases, |_, program| drop(program.verify()));
 }
 
 /// `module::test`, from `executable::module::test::{{closure}}`.

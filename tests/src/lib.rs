@@ -34,7 +34,7 @@ pub mod report;
 pub mod trace;
 pub mod ze;
 
-pub use inline::cases;
+pub use inline::{cases, check_each, verify_each};
 pub use measured::Measured;
 pub use outcome::{Outcome, Running};
 pub use program::{Launch, Program};

@@ -56,6 +56,13 @@ impl Program {
         self
     }
 
+    /// Makes the program and its arguments the last arguments of another one.
+    pub fn started_by(mut self, starter: impl Into<PathBuf>, arguments: &[&str]) -> Self {
+        let program = std::mem::replace(&mut self.executable, starter.into());
+        let rest = std::mem::take(&mut self.arguments);
+        self.args(arguments).args([program.display()]).args(rest)
+    }
+
     pub fn env(mut self, name: &str, value: impl ToString) -> Self {
         self.variables.insert(name.to_owned(), value.to_string());
         self

@@ -110,7 +110,7 @@ impl Location {
     }
 
     fn is_for_replays(&self) -> bool {
-        self.name.ends_with(" replays")
+        self.name.contains(" replays")
     }
 
     /// The `n` of `ZE[device:n]`.

@@ -14,7 +14,8 @@ mod memory;
 mod queue;
 
 #[doc(hidden)]
-pub use call::{paste, symbol};
+pub use call::paste;
+pub use call::symbol;
 pub use event::{Event, EventKind, Events, after};
 pub use gpu::Gpu;
 pub use kernel::{Kernel, group_count};

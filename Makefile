@@ -44,11 +44,18 @@ test-setup:
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
-programs: $(c_programs) $(if $(wildcard $(icpx)),$(sycl_programs))
+programs: $(c_programs) target/programs/heat.so $(if $(wildcard $(icpx)),$(sycl_programs))
+
+compile_c = $(CC) -std=gnu11 -Wall -Wextra -pthread $(CFLAGS) -isystem .deps/include -o $@ $<
+link_loader := $(loader)/libze_loader.so.1 -Wl,--allow-shlib-undefined
 
 target/programs/%: tests/programs/c/%.c $(wildcard tests/programs/c/*.h) | target/programs
-	$(CC) -std=gnu11 -Wall -Wextra -pthread $(CFLAGS) -isystem .deps/include -o $@ $< \
-	    $(loader)/libze_loader.so.1 -Wl,--allow-shlib-undefined -ldl -lm
+	$(compile_c) $(link_loader) -ldl -lm
+
+target/programs/%.so: tests/programs/c/%.c $(wildcard tests/programs/c/*.h) | target/programs
+	$(compile_c) -shared -fPIC $(link_loader) -lm
+
+target/programs/open-late: link_loader :=
 
 target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl/*.hpp) | target/programs
 	$(icpx) -fsycl -Wall -Wextra $(SYCLFLAGS) -o $@ $<

@@ -1,0 +1,236 @@
+//! Whatever a program does with its events, no operation is lost and its waits hold.
+
+use std::ffi::c_void;
+
+use zescore_tests::ze::EventKind::*;
+use zescore_tests::ze::sys::*;
+use zescore_tests::ze::*;
+use zescore_tests::{MS, cases, program, verify_each, ze, ze_get};
+
+use crate::support::{Stream, Work, lists_with, pairs, sleep};
+
+#[test]
+fn work_is_timed_with_no_event_and_with_every_kind() {
+    verify_each(cases(
+        lists_with(&EventKind::ALL),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (first, second) = (gpu.event(kind), gpu.event(kind));
+            let work = Work::for_style(gpu, style);
+            let stream = Stream::open(gpu, route, style);
+            stream.submit(|list| {
+                work.append(list, ());
+                work.append(list, first);
+                work.append(list, second.after([first]));
+            });
+            second.wait();
+            assert!(first.is_signalled());
+            stream.wait();
+        },
+    ));
+}
+
+#[test]
+fn work_is_timed_with_an_event_from_the_first_zex_creator() {
+    type Create = unsafe extern "C" fn(
+        ze_context_handle_t,
+        ze_device_handle_t,
+        Option<&u64>,
+        Option<&u64>,
+        u64,
+        &ze_event_desc_t,
+        &mut ze_event_handle_t,
+    ) -> ze_result_t;
+
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let name = c"zexCounterBasedEventCreate".as_ptr();
+        let address: *mut c_void = ze_get!(DriverGetExtensionFunctionAddress(gpu.driver, name));
+        let (mut handle, pool, desc) = Default::default();
+        // SAFETY: this is the function's type, and the program's own counters are optional.
+        let result = unsafe {
+            let create: Create = std::mem::transmute(address);
+            create(gpu.context, gpu.device, None, None, 0, &desc, &mut handle)
+        };
+        assert_eq!(result, ZE_RESULT_SUCCESS);
+
+        let (event, list) = (Event { handle, pool }, gpu.immediate(IN_ORDER));
+        (0..3).for_each(|_| list.launch(gpu.kernel("work"), event));
+        event.wait();
+    });
+    assert_eq!(program.verify().trace.kernels().count(), 3);
+}
+
+#[test]
+fn an_event_is_signalled_only_when_its_work_is_done() {
+    let kinds = [Plain, Timestamp, Ipc, CounterPool, ZexTimestamp];
+    verify_each(cases(lists_with(&kinds), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (gate, done) = (gpu.event(Plain), gpu.event(kind));
+        let (filled, copied) = (gpu.shared_memory(4096), gpu.shared_memory(4096));
+        let (stream, other) = (Stream::open(gpu, route, style), gpu.immediate(IN_ORDER));
+        stream.submit(|list| list.fill(filled, 7, done.after([gate])));
+        other.copy(copied, filled, after([done]));
+        sleep(2 * MS);
+        gate.signal();
+        other.wait();
+        assert_eq!(copied.read::<u8>(), 7);
+        stream.wait();
+    }));
+}
+
+#[test]
+fn an_event_may_be_reused_without_a_reset() {
+    let kinds = [Plain, Timestamp, CounterPoolTimestamp, Zex];
+    verify_each(cases(lists_with(&kinds), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+        let stream = Stream::open(gpu, route, style);
+        for _ in 0..3 {
+            stream.run(|list| (0..4).for_each(|_| work.append(list, event)));
+        }
+    }));
+}
+
+#[test]
+fn an_event_may_be_reset_by_the_host_as_soon_as_it_is_signalled() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp, Ipc]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+            let stream = Stream::open(gpu, route, style);
+            for _ in 0..10 {
+                stream.submit(|list| work.append(list, event));
+                event.wait();
+                event.reset();
+                assert!(!event.is_signalled());
+                stream.wait();
+            }
+        },
+    ));
+}
+
+#[test]
+fn an_event_may_be_reset_by_its_own_list() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+            Stream::open(gpu, route, style).run(|list| {
+                for _ in 0..5 {
+                    work.append(list, event);
+                    list.wait_for([event]);
+                    list.reset_event(event);
+                }
+            });
+        },
+    ));
+}
+
+#[test]
+fn an_event_may_be_reset_by_another_list() {
+    let both = pairs(
+        lists_with(&[Plain, Timestamp]),
+        [OUT_OF_ORDER, COPY_OUT_OF_ORDER],
+    );
+    verify_each(cases(both, |((route, style, kind), resetting)| {
+        let gpu = Gpu::open();
+        let (gate, event, work) = (
+            gpu.event(Plain),
+            gpu.event(kind),
+            Work::for_style(gpu, style),
+        );
+        let (stream, other) = (Stream::open(gpu, route, style), gpu.immediate(resetting));
+        stream.submit(|list| work.append(list, event.after([gate])));
+        other.wait_for([event]);
+        other.reset_event(event);
+        gate.signal();
+        other.wait();
+        stream.wait();
+    }));
+}
+
+#[test]
+fn an_event_may_be_destroyed_as_soon_as_it_is_signalled() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp, Zex]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (stream, work) = (Stream::open(gpu, route, style), Work::for_style(gpu, style));
+            // Each event gets the handle of the one before.
+            for _ in 0..10 {
+                let event = gpu.event(kind);
+                stream.submit(|list| work.append(list, event));
+                event.wait();
+                event.destroy();
+                stream.wait();
+            }
+        },
+    ));
+}
+
+#[test]
+fn a_counter_based_event_may_be_destroyed_in_flight() {
+    let kinds = EventKind::ALL
+        .into_iter()
+        .filter(|kind| kind.is_counter_based());
+    verify_each(cases(
+        pairs(kinds, [IN_ORDER, COPY_IN_ORDER]),
+        |(kind, style)| {
+            let gpu = Gpu::open();
+            let (gate, list) = (gpu.event(Plain), gpu.immediate(style));
+            let work = Work::for_style(gpu, style);
+            for _ in 0..10 {
+                let event = gpu.event(kind);
+                work.append(list, event.after([gate]));
+                event.destroy();
+            }
+            gate.signal();
+            list.wait();
+        },
+    ));
+}
+
+#[test]
+fn an_event_may_be_signalled_and_reset_through_ipc() {
+    let both = pairs(lists_with(&[Ipc, IpcTimestamp]), ["1.17", "1.12"]);
+    let programs = cases(both, |((route, style, kind), _)| {
+        let gpu = Gpu::open();
+        let own = gpu.event(kind);
+        let handle = ze_get!(EventPoolGetIpcHandle(own.pool));
+        let opened = Event::in_pool(ze_get!(EventPoolOpenIpcHandle(gpu.context, handle)));
+        let (stream, work) = (Stream::open(gpu, route, style), Work::for_style(gpu, style));
+        for (signalled, watched) in [(own, opened), (opened, own)] {
+            stream.submit(|list| work.append(list, signalled));
+            watched.wait();
+            watched.reset();
+            stream.wait();
+        }
+        ze!(EventDestroy(opened.handle));
+        ze!(EventPoolCloseIpcHandle(opened.pool));
+    });
+    verify_each(programs.map(|(case, program)| (case, program.soft("API", case.1))));
+}
+
+#[test]
+fn lists_and_contexts_may_be_destroyed_as_soon_as_their_work_is_done() {
+    verify_each(cases(Style::ALL, |style| {
+        // Each round gets the handles of the one before.
+        for _ in 0..10 {
+            let gpu = Gpu::open();
+            let (event, work) = (gpu.event(Timestamp), Work::for_style(gpu, style));
+            let (immediate, regular) = (gpu.immediate(style), gpu.regular(style));
+            let queue = gpu.queue(style);
+            work.append(immediate, event);
+            work.append(regular, after([event]));
+            queue.run(regular.close());
+            queue.destroy();
+            regular.destroy();
+            immediate.destroy();
+            event.destroy();
+            gpu.close();
+        }
+    }));
+}

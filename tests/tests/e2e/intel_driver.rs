@@ -1,0 +1,138 @@
+//! Intel's own driver, posing as a Max GPU. It accepts and refuses calls as on hardware, but runs
+//! nothing and has no clock.
+
+use std::collections::BTreeSet;
+
+use zescore_tests::parts::{optional, repository};
+use zescore_tests::ze::EventKind::*;
+use zescore_tests::ze::*;
+use zescore_tests::{Measured, Program, cases, check_each, need};
+
+use crate::devices::uuid;
+use crate::support::{Player, Route};
+use crate::sycl::{self, Adapter};
+
+/// The driver needs a newer C library than the system may have, and so its own dynamic linker.
+fn without_hardware(program: Program) -> Option<Program> {
+    let folder = optional(".deps/intel-driver")?;
+    let libraries = std::env::join_paths([&folder, &repository(".deps/sycl/lib")]).unwrap();
+    let options = ["--library-path", libraries.to_str().unwrap()];
+    let program = program
+        .started_by(folder.join("ld-linux-x86-64.so.2"), &options)
+        .driver(folder.join("libze_intel_gpu.so.1"))
+        .env("NEOReadDebugKeys", 1)
+        .env("SetCommandStreamReceiver", 1)
+        .env("UseAubStream", 0)
+        .env("ProductFamilyOverride", "pvc")
+        .env("HardwareInfoOverride", "8x8x8")
+        .env("NEO_CACHE_PERSISTENT", 0);
+    Some(program)
+}
+
+/// The driver takes all our calls, the run is prompt, and all work is lost and has no times.
+#[track_caller]
+fn measure(program: Program) -> Measured {
+    let measured = program.measure();
+    let (report, elapsed) = (&measured.report, measured.outcome.elapsed);
+    assert!(elapsed.as_secs() < 10, "it took {elapsed:?}");
+    assert!(
+        !report.notices.iter().any(|n| n.contains("refused")),
+        "{:?}",
+        report.notices
+    );
+    assert_eq!(report.operations.lost, report.operations.submitted);
+    assert_eq!(
+        measured.trace.operations().count() + measured.trace.replays().count(),
+        0
+    );
+    measured
+}
+
+#[test]
+fn a_sycl_program_runs_to_its_end_and_its_work_is_reported_as_lost() {
+    for adapter in [Adapter::V1Immediate, Adapter::V1Regular] {
+        let program = need!(sycl::suite(adapter, &["no-check"]).and_then(without_hardware));
+        let measured = measure(program);
+        assert_eq!(measured.outcome.stdout, "ok\n");
+        assert_eq!(
+            measured
+                .trace
+                .named("zeCommandListAppendLaunchKernel")
+                .len(),
+            3
+        );
+        assert!(
+            measured.report.operations.lost >= 5,
+            "two copies and three kernels"
+        );
+    }
+}
+
+#[test]
+fn the_driver_takes_what_we_add_to_every_kind_of_list() {
+    let programs = cases(Style::ALL, |style| {
+        let gpu = Gpu::open();
+        let (to, from) = (gpu.device_memory(4096), gpu.device_memory(4096));
+        let append = |list: List| {
+            list.copy(to, from, ());
+            for kind in [Plain, Timestamp, Mapped, Ipc, CounterPool, ZexTimestamp] {
+                if style.in_order || !kind.is_counter_based() {
+                    let event = gpu.event(kind);
+                    (0..2).for_each(|_| list.fill(to, 0, event));
+                    list.barrier(after([event]));
+                    if !kind.is_counter_based() {
+                        list.reset_event(event);
+                    }
+                }
+            }
+        };
+        append(gpu.immediate(style));
+        for route in Route::REPLAYING {
+            let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
+            append(list);
+            list.close();
+            (0..3).for_each(|_| player.play(list));
+        }
+    });
+    let programs = programs.map_while(|(style, p)| Some((style, without_hardware(p)?)));
+    check_each(programs, |style, program| {
+        let in_each_run = if style.in_order { 19 } else { 13 };
+        assert_eq!(measure(program).report.operations.lost, 7 * in_each_run);
+    });
+}
+
+#[test]
+fn two_cards_of_two_tiles_are_told_apart() {
+    let programs = cases([("FLAT", 4), ("COMPOSITE", 6)], |_| {
+        let all = Gpu::open().all().flat_map(|gpu| gpu.tiles().chain([gpu]));
+        for gpu in all {
+            gpu.immediate(IN_ORDER).fill(gpu.device_memory(4096), 0, ());
+            println!("UUID {}", uuid(gpu));
+        }
+    });
+    let programs = programs.map_while(|(case, p)| Some((case, without_hardware(p)?)));
+    check_each(programs, |(hierarchy, count), program| {
+        let program = program
+            .env("CreateMultipleRootDevices", 2)
+            .env("CreateMultipleSubDevices", 2);
+        let measured = measure(program.env("ZE_FLAT_DEVICE_HIERARCHY", hierarchy));
+        assert_eq!(
+            measured.trace.named("zeCommandListAppendMemoryFill").len(),
+            count
+        );
+
+        let printed = measured
+            .outcome
+            .stdout
+            .lines()
+            .filter_map(|l| l.strip_prefix("UUID "));
+        let printed: BTreeSet<_> = printed.map(str::to_owned).collect();
+        let devices = measured
+            .trace
+            .locations
+            .iter()
+            .filter_map(|l| l.device.as_ref());
+        let traced: BTreeSet<_> = devices.map(|(_, uuid)| uuid.replace('-', "")).collect();
+        assert_eq!((traced.len(), traced), (count, printed));
+    });
+}

@@ -1,0 +1,18 @@
+//! Programs in, traces and profiles out. `doc/testing.md` says what is where.
+
+mod appends;
+mod clocks;
+mod completion;
+mod devices;
+mod events;
+mod faults;
+mod graphs;
+mod intel_driver;
+mod lifecycle;
+mod own_queries;
+mod replays;
+mod results;
+mod stacks;
+mod support;
+mod sycl;
+mod volume;

@@ -1,0 +1,192 @@
+//! A program's own timestamp queries and polls give what they give without us.
+
+use std::ptr::null_mut;
+
+use zescore_tests::log::{Entry, Kind};
+use zescore_tests::ze::EventKind::*;
+use zescore_tests::ze::sys::*;
+use zescore_tests::ze::*;
+use zescore_tests::{MS, cases, check_each, program, verify_each, ze, ze_get};
+
+use crate::support::{Route, Stream, Work, lists_with, pairs};
+
+const TIMED: [EventKind; 6] = [
+    Timestamp,
+    Mapped,
+    IpcTimestamp,
+    CounterPoolTimestamp,
+    CounterTimestamp,
+    ZexTimestamp,
+];
+
+/// Holds an event's timestamps against the log's last kernel, or its last large copy.
+#[track_caller]
+fn assert_measures_the_last_work(timestamps: ze_kernel_timestamp_result_t) {
+    const TICK: u64 = 80;
+    let is_work = |entry: &Entry| entry.kind == Kind::Kernel || entry.bytes > 1024;
+    let truth = Entry::so_far()
+        .into_iter()
+        .rfind(is_work)
+        .unwrap()
+        .duration();
+    let ze_kernel_timestamp_data_t {
+        kernelStart,
+        kernelEnd,
+    } = timestamps.global;
+    let measured = u64::from(kernelEnd.wrapping_sub(kernelStart) as u32) * TICK;
+    assert!(
+        measured.abs_diff(truth) <= TICK,
+        "{measured} ns, but truly {truth}"
+    );
+}
+
+#[test]
+fn a_query_on_the_host_measures_the_programs_work() {
+    verify_each(cases(lists_with(&TIMED), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+        let stream = Stream::open(gpu, route, style);
+        for _ in 0..3 {
+            stream.run(|list| work.append(list, event));
+            assert_measures_the_last_work(event.timestamps());
+            assert_measures_the_last_work(ze_get!(EventQueryTimestampsExp(
+                event.handle,
+                gpu.device,
+                &mut 1
+            )));
+            if !kind.is_counter_based() {
+                event.reset();
+            }
+        }
+    }));
+}
+
+#[test]
+fn a_query_on_the_same_list_measures_the_programs_kernel() {
+    let lists = lists_with(&TIMED)
+        .into_iter()
+        .filter(|(_, style, _)| !style.copy_only);
+    verify_each(cases(lists, |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (event, result) = (gpu.event(kind), gpu.host_memory(32));
+        Stream::open(gpu, route, style).run(|list| {
+            Work::for_style(gpu, style).append(list, event);
+            list.query_timestamps(event, result, after([event]));
+        });
+        assert_measures_the_last_work(result.read());
+    }));
+}
+
+#[test]
+fn a_query_on_another_list_measures_the_programs_work() {
+    let both = pairs(
+        lists_with(&[Timestamp, ZexTimestamp]),
+        [Route::Immediate, Route::Executed],
+    );
+    verify_each(cases(both, |((route, style, kind), querying)| {
+        let gpu = Gpu::open();
+        let (event, result) = (gpu.event(kind), gpu.host_memory(32));
+        let stream = Stream::open(gpu, route, style);
+        stream.submit(|list| Work::for_style(gpu, style).append(list, event));
+        Stream::open(gpu, querying, IN_ORDER)
+            .run(|list| list.query_timestamps(event, result, after([event])));
+        assert_measures_the_last_work(result.read());
+        stream.wait();
+    }));
+}
+
+#[test]
+fn a_query_that_was_recorded_beforehand_measures_the_programs_work() {
+    verify_each(cases(lists_with(&[Timestamp]), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (event, result) = (gpu.event(kind), gpu.host_memory(32));
+        let query = gpu.regular(IN_ORDER);
+        query.query_timestamps(event, result, after([event]));
+        query.close();
+        Stream::open(gpu, route, style).run(|list| Work::for_style(gpu, style).append(list, event));
+        gpu.queue(IN_ORDER).run(query);
+        assert_measures_the_last_work(result.read());
+    }));
+}
+
+#[test]
+fn a_mapped_pool_keeps_its_flags_and_its_rubbish_does_not_reach_the_trace() {
+    verify_each(cases([IN_ORDER, OUT_OF_ORDER], |style| {
+        let gpu = Gpu::open();
+        let (list, event) = (gpu.immediate(style), gpu.event(Mapped));
+        list.launch(gpu.kernel("work").lasting(MS), event);
+        event.wait();
+
+        let (mut on_device, mut on_host) = Default::default();
+        let mut results = ze_event_query_kernel_timestamps_results_ext_properties_t {
+            stype: ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_RESULTS_EXT_PROPERTIES,
+            pNext: null_mut(),
+            pKernelTimestampsBuffer: &mut on_device,
+            pSynchronizedTimestampsBuffer: &mut on_host,
+        };
+        ze!(EventQueryKernelTimestampsExt(
+            event.handle,
+            gpu.device,
+            &mut 1,
+            &mut results
+        ));
+        assert_measures_the_last_work(on_device);
+
+        let flags = |event: Event| -> u32 { ze_get!(EventPoolGetFlags(event.pool)) };
+        let plain = ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+        assert_eq!(
+            flags(event),
+            plain | ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP
+        );
+        assert_eq!(flags(gpu.event(Plain)), plain);
+    }));
+}
+
+#[test]
+fn polls_of_an_event_without_timestamps_never_block() {
+    let programs = cases(
+        lists_with(&[Plain, CounterPool, Zex]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (gate, event) = (gpu.event(Plain), gpu.event(kind));
+            let stream = Stream::open(gpu, route, style);
+            stream.submit(|list| Work::for_style(gpu, style).append(list, event.after([gate])));
+            assert!((0..10).all(|_| !event.is_signalled()));
+            gate.signal();
+            stream.wait();
+            assert!(event.is_signalled());
+        },
+    );
+    check_each(programs, |_, program| {
+        let measured = program.soft("QUERY_BLOCK_US", 1000).verify();
+        assert_eq!(measured.outcome.counts.of("blocked:zeEventQueryStatus"), 0);
+    });
+}
+
+#[test]
+fn timestamp_writes_around_kernels_stay_intact_over_many_runs() {
+    const RUNS: usize = 1000;
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (list, queue) = (gpu.regular(IN_ORDER), gpu.queue(IN_ORDER));
+        let (before, after) = (gpu.host_memory(8), gpu.host_memory(8));
+        list.write_timestamp(before, ());
+        list.launch(gpu.kernel("first").lasting(8000), ());
+        list.launch(gpu.kernel("second").lasting(8000), ());
+        list.write_timestamp(after, ());
+        list.close();
+
+        let mut last = 0;
+        for _ in 0..RUNS {
+            queue.run(list);
+            let (began, ended) = (before.read::<u64>(), after.read::<u64>());
+            assert!(
+                last < began && began + 200 <= ended,
+                "{last}, {began}, {ended}"
+            );
+            last = ended;
+        }
+    });
+    let trace = program.soft("START_TICKS", 1).verify().trace;
+    assert_eq!(trace.kernels().count(), 2 * RUNS);
+}

@@ -1,0 +1,177 @@
+//! What the tests' programs and checks share.
+
+use std::time::Duration;
+
+use zescore_tests::Measured;
+use zescore_tests::trace::{Trace, Visit};
+use zescore_tests::ze::{EventKind, Events, Gpu, IN_ORDER, Kernel, List, Memory, Queue, Style};
+
+/// How commands reach the device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    Immediate,
+    /// In a regular list that a queue executes.
+    Executed,
+    /// In a regular list that is appended to an immediate one.
+    Appended,
+}
+
+impl Route {
+    pub const ALL: [Self; 3] = [Self::Immediate, Self::Executed, Self::Appended];
+    pub const REPLAYING: [Self; 2] = [Self::Executed, Self::Appended];
+}
+
+/// Where regular lists run.
+#[derive(Clone, Copy)]
+pub enum Player {
+    Queue(Queue),
+    Immediate(List),
+}
+
+impl Player {
+    pub fn open(gpu: Gpu, route: Route, style: Style) -> Self {
+        let copy_only = style.copy_only;
+        match route {
+            Route::Executed => Self::Queue(gpu.queue(style)),
+            Route::Appended => Self::Immediate(gpu.immediate(Style {
+                copy_only,
+                ..IN_ORDER
+            })),
+            Route::Immediate => panic!("that route has no regular list"),
+        }
+    }
+
+    pub fn play(self, list: List) {
+        match self {
+            Self::Queue(queue) => queue.execute(&[list], None),
+            Self::Immediate(immediate) => immediate.append_lists(&[list], ()),
+        }
+    }
+
+    pub fn wait(self) {
+        match self {
+            Self::Queue(queue) => queue.wait(),
+            Self::Immediate(immediate) => immediate.wait(),
+        }
+    }
+}
+
+/// A list on any route.
+pub struct Stream {
+    list: List,
+    player: Option<Player>,
+}
+
+impl Stream {
+    pub fn open(gpu: Gpu, route: Route, style: Style) -> Self {
+        let (list, player) = match route {
+            Route::Immediate => (gpu.immediate(style), None),
+            _ => (gpu.regular(style), Some(Player::open(gpu, route, style))),
+        };
+        Self { list, player }
+    }
+
+    /// Starts what `append` appends. Earlier work has to have been waited for.
+    pub fn submit(&self, append: impl FnOnce(List)) {
+        let Some(player) = self.player else {
+            return append(self.list);
+        };
+        self.list.reset();
+        append(self.list);
+        player.play(self.list.close());
+    }
+
+    pub fn wait(&self) {
+        self.player.unwrap_or(Player::Immediate(self.list)).wait();
+    }
+
+    pub fn run(&self, append: impl FnOnce(List)) {
+        self.submit(append);
+        self.wait();
+    }
+}
+
+/// An operation that a list of some style can do.
+#[derive(Clone, Copy)]
+pub enum Work {
+    Kernel(Kernel),
+    Copy(Memory, Memory),
+}
+
+impl Work {
+    /// It takes long enough to be in flight when the next call is made.
+    pub fn for_style(gpu: Gpu, style: Style) -> Self {
+        const BYTES: usize = 1 << 20;
+        match style.copy_only {
+            true => Self::Copy(gpu.device_memory(BYTES), gpu.device_memory(BYTES)),
+            false => Self::Kernel(gpu.kernel("work").lasting(200_000)),
+        }
+    }
+
+    pub fn append(self, list: List, events: impl Into<Events>) {
+        match self {
+            Self::Kernel(kernel) => list.launch(kernel, events),
+            Self::Copy(to, from) => list.copy(to, from, events),
+        }
+    }
+}
+
+/// Every combination of two things.
+pub fn pairs<A: Copy, B>(
+    first: impl IntoIterator<Item = A>,
+    second: impl IntoIterator<Item = B> + Copy,
+) -> impl Iterator<Item = (A, B)> {
+    let with = move |a| second.into_iter().map(move |b| (a, b));
+    first.into_iter().flat_map(with)
+}
+
+/// Every list, with each of those kinds of event that it may signal.
+pub fn lists_with(kinds: &[EventKind]) -> Vec<(Route, Style, EventKind)> {
+    let all = pairs(pairs(Route::ALL, Style::ALL), kinds);
+    let all = all.map(|((route, style), &kind)| (route, style, kind));
+    all.filter(|(_, style, kind)| style.in_order || !kind.is_counter_based())
+        .collect()
+}
+
+pub fn sleep(nanoseconds: u64) {
+    std::thread::sleep(Duration::from_nanos(nanoseconds));
+}
+
+pub fn names<'a>(visits: impl IntoIterator<Item = &'a Visit>) -> Vec<&'a str> {
+    visits.into_iter().map(Visit::name).collect()
+}
+
+pub fn nanoseconds(seconds: f64) -> u64 {
+    (seconds * 1e9).round() as u64
+}
+
+/// For a program that waits for its list after each launch.
+#[track_caller]
+pub fn assert_kernels_end_before_their_waits(measured: &Measured) {
+    let waits = measured.trace.named("zeCommandListHostSynchronize");
+    assert_eq!(measured.trace.kernels().count(), waits.len());
+    for (kernel, wait) in measured.trace.kernels().zip(waits) {
+        assert!(kernel.end <= wait.end, "{kernel:?} outlasts {wait:?}");
+    }
+}
+
+/// Each replay spans its nodes, and they have the same numbers every time.
+#[track_caller]
+pub fn assert_replays_of(trace: &Trace, runs: usize, nodes: &[&str]) {
+    assert_eq!(trace.replays().count(), runs);
+    for replay in trace.replays() {
+        let own = trace
+            .operations()
+            .filter(|node| node.submission() == replay.submission());
+        let mut own: Vec<_> = own.collect();
+        assert_eq!(own.iter().map(|node| node.start).min(), Some(replay.start));
+        assert_eq!(own.iter().map(|node| node.end).max(), Some(replay.end));
+        own.sort_by_key(|node| node.number("node").unwrap());
+        assert_eq!(names(own.iter().copied()), nodes);
+        assert!(
+            own.iter()
+                .all(|node| node.number("graph") == replay.number("graph"))
+        );
+        assert_eq!(own[0].location.queue(), replay.location.queue());
+    }
+}

@@ -93,7 +93,7 @@ impl Append {
             if let Method::Borrowed(_) = append.method {
                 event.submitted(queue, None);
             }
-            append.reading = gauge.measure(target.tool.clock(), &mut append.undo);
+            append.reading = gauge.measure(queue, target.tool.clock(), &mut append.undo);
         }
         append
     }

@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
 
-use super::OwnEvent;
 use super::reading::{Earlier, Place, Reading};
 use super::recording::Capture;
+use super::{OwnEvent, Queue};
 
 /// A [`Place`] with its latest use, in the order of submission.
 pub struct Gauge {
@@ -103,9 +103,10 @@ impl Gauge {
         matches!(*self.content.lock(), Content::Clear)
     }
 
-    /// Starts the reading of a command that is about to be submitted.
+    /// Starts the reading of a command that is about to be submitted to `queue`.
     pub(super) fn measure(
         self: &Arc<Self>,
+        queue: &Queue,
         clock: &HostClock,
         undo: &mut Undo,
     ) -> Result<Arc<Reading>, Loss> {
@@ -124,6 +125,9 @@ impl Gauge {
             Content::Foreign => self.after_foreign()?,
         };
         let reading = Reading::new(self.place.clone(), earlier);
+        if !queue.has_clock() {
+            reading.give_up(Loss::NoClock);
+        }
         let before = std::mem::replace(&mut *content, Content::Measuring(reading.clone()));
         undo.0.push((self.clone(), before));
         Ok(reading)

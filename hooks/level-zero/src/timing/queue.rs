@@ -144,9 +144,15 @@ impl Queue {
         }
     }
 
+    /// Without one, no timestamp is read: Intel's driver without hardware calls every event
+    /// signalled, and then spins for seconds in the query.
+    pub(super) fn has_clock(&self) -> bool {
+        self.clock.works()
+    }
+
     /// Whether timing more commands would only use up events.
     pub(super) fn is_hopeless(&self) -> bool {
-        !self.clock.works()
+        !self.has_clock()
             && self
                 .with(|state| state.flights.len() >= Self::BLIND_FLIGHTS)
                 .unwrap_or(true)
@@ -190,7 +196,7 @@ impl Queue {
         part_of: Option<(record::Run, Node)>,
     ) {
         state.recorder.submit();
-        let blind = !self.clock.works() && state.flights.len() >= Self::BLIND_FLIGHTS;
+        let blind = !self.has_clock() && state.flights.len() >= Self::BLIND_FLIGHTS;
         let is_timed = matches!(launch.timed, Some((_, Ok(_))));
         let delayed = std::mem::replace(&mut state.untimed_delay, !is_timed);
         match launch.timed {
@@ -199,6 +205,7 @@ impl Queue {
                 probe.iter().for_each(|probe| probe.give_up(Loss::NoClock));
                 state.recorder.lose(Loss::NoClock);
             }
+            Some((_, Err(_))) if !self.has_clock() => state.recorder.lose(Loss::NoClock),
             Some((_, Err(loss))) => state.recorder.lose(loss),
             Some((Command { region, detail }, Ok(probe))) => state.flights.push_back(Flight {
                 operation: Operation {
@@ -244,15 +251,14 @@ impl Queue {
         // Even in order, a borrowed event may have been reset, and so look pending for good.
         let search = |state: &mut State| {
             self.harvest(state, if state.in_order { 64 } else { usize::MAX });
-            !state.flights.is_empty() && self.clock.works()
+            !state.flights.is_empty() && self.has_clock()
         };
         self.with(search).unwrap_or(false)
     }
 
     /// Goes through the flights from the oldest on, until `patience` of them were still pending.
     fn harvest(&self, state: &mut State, patience: usize) {
-        // Intel's driver, without hardware, has no clock and calls every event signalled.
-        if !self.clock.works() {
+        if !self.has_clock() {
             return;
         }
         let mut pending = 0;
@@ -305,7 +311,7 @@ impl Queue {
 
     /// Counts all that is in flight as lost, and passes on the rest. Makes no driver call.
     pub fn settle(&self, loss: Loss) {
-        let loss = if self.clock.works() {
+        let loss = if self.has_clock() {
             loss
         } else {
             Loss::NoClock

@@ -183,7 +183,7 @@ impl Replay {
         match step {
             Step::Node(node) => return Some(self.launch(node)),
             Step::Save { gauge, copy } => {
-                if let Ok(copy) = copy.measure(clock, &mut self.undo)
+                if let Ok(copy) = copy.measure(&self.queue, clock, &mut self.undo)
                     && !gauge.is_free(clock)
                 {
                     gauge.save(copy, &mut self.undo);
@@ -203,10 +203,13 @@ impl Replay {
         let clock = self.tool.clock();
         let timed = node.timed.as_ref().map(|(command, meter)| {
             let reading = match meter {
-                Meter::Own(gauge) => gauge.measure(clock, &mut self.undo),
+                Meter::Own(gauge) => gauge.measure(&self.queue, clock, &mut self.undo),
                 Meter::Borrowed(claim) => {
                     claim.event.submitted(&self.queue, None);
-                    claim.event.gauge.measure(clock, &mut self.undo)
+                    claim
+                        .event
+                        .gauge
+                        .measure(&self.queue, clock, &mut self.undo)
                 }
                 Meter::None(loss) => Err(*loss),
             };

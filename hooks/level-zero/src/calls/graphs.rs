@@ -83,7 +83,7 @@ fn run(
 ) -> Option<(Begun, Signal)> {
     let (target, graph) = (p.target(call.tool)?, call.tool.executables.get(*p.phGraph)?);
     let signal = Signal::begin(p, target, std::slice::from_ref(&graph), call);
-    let target = signal.target();
+    let target = &signal.target;
     let queue = match &target.when {
         When::Now(queue) => queue.clone(),
         When::Later(outer) => return Some((Begun::Embedding(outer.clone(), vec![graph]), signal)),

@@ -66,7 +66,11 @@ impl Begun {
 }
 
 /// The signal of an appending call's own event, which times none of the commands that it runs.
-pub struct Signal(Target, Option<Arc<Event>>);
+pub struct Signal {
+    pub target: Target,
+    event: Option<Arc<Event>>,
+    withheld: bool,
+}
 
 impl Signal {
     /// If one of `recordings` borrows that event, the call would overwrite the timestamps in it.
@@ -80,28 +84,33 @@ impl Signal {
         let event = (!p.signal().is_null()).then(|| call.tool.event(*p.signal()));
         let is_borrowed =
             |event: &Arc<Event>| recordings.iter().any(|inner| inner.lock().borrows(event));
-        match event {
-            Some(event) if is_borrowed(&event) => {
-                *p.signal() = ze_event_handle_t::NULL;
-                Self(target, Some(event))
-            }
-            event => {
-                event.iter().for_each(|event| target.signal(event, None));
-                Self(target, None)
-            }
+        let withheld = event.as_ref().is_some_and(is_borrowed);
+        match &event {
+            Some(_) if withheld => *p.signal() = ze_event_handle_t::NULL,
+            Some(event) => target.rescue(event),
+            None => {}
         }
-    }
-
-    pub fn target(&self) -> &Target {
-        &self.0
+        Self {
+            target,
+            event,
+            withheld,
+        }
     }
 }
 
-pub fn end<A>(_: &mut A, call: &mut Call, (begun, Signal(target, event)): (Begun, Signal)) {
+pub fn end<A>(_: &mut A, call: &mut Call, (begun, signal): (Begun, Signal)) {
     begun.end(call);
+    let Signal {
+        target,
+        event,
+        withheld,
+    } = signal;
     if let Some(event) = event.filter(|_| call.succeeded()) {
+        // Only now, since on the device it comes after all that the recordings do to the event.
         target.signal(&event, None);
-        let _ = driver::append_barrier(target.list.handle, event.handle, &[]);
+        if withheld {
+            let _ = driver::append_barrier(target.list.handle, event.handle, &[]);
+        }
     }
 }
 
@@ -115,7 +124,7 @@ fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
             .filter_map(|&list| recording(call, list));
         let inner: Vec<_> = inner.collect();
         let signal = Signal::begin(p, target, &inner, call);
-        let begun = match &signal.target().when {
+        let begun = match &signal.target.when {
             When::Now(queue) => run(call, queue.clone(), lists(p), waits)?,
             When::Later(outer) => Begun::Embedding(outer.clone(), inner),
         };

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::HostClock;
 use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
 
@@ -174,7 +175,35 @@ impl Recording {
         event.is_borrowed_by_a_recording() && self.steps.iter().any(is_borrower)
     }
 
-    /// Every gauge that a run writes to, those of events first.
+    /// The gauges that a run would overwrite while they are unread, and has no snapshot of: those
+    /// of events that were borrowed only after it was recorded.
+    pub(super) fn endangered(&self, clock: &HostClock) -> Vec<Arc<Gauge>> {
+        let mut gauges = Vec::new();
+        let mut seen = HashSet::new();
+        for step in &self.steps {
+            let (gauge, overwrites) = match step {
+                Step::Signal { event, .. } | Step::Reset(Claim { event, .. }) => {
+                    (&event.gauge, true)
+                }
+                Step::Node(Node {
+                    timed: Some((_, Meter::Borrowed(claim))),
+                    ..
+                }) => (&claim.event.gauge, false),
+                Step::Save { gauge, .. } => (gauge, false),
+                _ => continue,
+            };
+            if seen.insert(Arc::as_ptr(gauge))
+                && overwrites
+                && gauge.can_be_saved_later()
+                && gauge.is_unread(clock)
+            {
+                gauges.push(gauge.clone());
+            }
+        }
+        gauges
+    }
+
+    /// Every gauge that a run measures with, those of events first.
     pub(super) fn gauges(&self) -> Vec<Arc<Gauge>> {
         let events = self.steps.iter().filter_map(|step| match step {
             Step::Node(node) => match &node.timed.as_ref()?.1 {

@@ -26,11 +26,11 @@ pub(super) struct Interlude {
     list: OwnList,
     snapshot: Arc<Snapshot>,
     engine: Engine,
-    gauges: Arc<[Arc<Gauge>]>,
+    gauges: Vec<Arc<Gauge>>,
 }
 
 impl Interlude {
-    fn new(engine: &Engine, gauges: Arc<[Arc<Gauge>]>, has_courier: bool) -> driver::Result<Self> {
+    fn new(engine: &Engine, gauges: Vec<Arc<Gauge>>, has_courier: bool) -> driver::Result<Self> {
         let list = engine.site.stock.list(engine.ordinal)?;
         let spot = Spot {
             list: list.handle,
@@ -125,7 +125,7 @@ impl Replay {
     /// Frees the recording's gauges from the run before.
     fn make_way(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
         let clock = self.tool.clock();
-        let gauges = recording.gauges();
+        let gauges = [recording.endangered(clock), recording.gauges()].concat();
         let ready = |gauge: &Arc<Gauge>| match gauge.place {
             Place::Own(_) if !recording.relays.is_empty() => gauge.is_clear(),
             _ => gauge.is_free(clock),
@@ -153,25 +153,16 @@ impl Replay {
         gauges: Vec<Arc<Gauge>>,
     ) -> Option<&'r Interlude> {
         let (engine, interludes) = (&self.queue.engine, &mut recording.interludes);
-        // Only an update changes the gauges, and the program updates no list that is running.
-        if interludes
-            .first()
-            .is_some_and(|interlude| !interlude.covers(&gauges))
-        {
-            interludes.clear();
-        }
+        // Mostly the gauges are the same for every run, and so the same few interludes serve.
+        interludes.retain(|old| !old.is_spent() || old.covers(&gauges));
         let spent = interludes
             .iter()
-            .position(|old| old.suits(engine) && old.is_spent());
+            .position(|old| old.is_spent() && old.covers(&gauges) && old.suits(engine));
         let interlude = match spent {
             Some(index) => {
                 Some(interludes.remove(index)).filter(|old| old.snapshot.rearm().is_ok())
             }
-            None => {
-                let shared = interludes.first().map(|other| other.gauges.clone());
-                let gauges = shared.unwrap_or_else(|| gauges.into());
-                Interlude::new(engine, gauges, self.tool.courier.serves(engine)).ok()
-            }
+            None => Interlude::new(engine, gauges, self.tool.courier.serves(engine)).ok(),
         };
         interludes.push(interlude?);
         interludes.last()

@@ -127,7 +127,7 @@ impl Target {
     }
 
     /// Appends a snapshot of `event` if the next command could destroy timestamps in it.
-    fn rescue(&self, event: &Event) {
+    pub fn rescue(&self, event: &Event) {
         let unread = event.gauge.is_unread(self.tool.clock());
         if unread || (matches!(self.when, When::Later(_)) && event.is_borrowed_by_a_recording()) {
             self.save(&event.gauge);

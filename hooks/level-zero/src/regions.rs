@@ -1,11 +1,12 @@
 //! The regions of calls and of device work other than kernels, each defined at its first use.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{Api, Region, RegionId, Role};
 use zescore_adapter::event::Direction;
-use zescore_adapter::record::{Measurement, RegionRef};
+use zescore_adapter::record::RegionRef;
+use zescore_process::Session;
 
 use crate::calls::NAMES;
 
@@ -50,32 +51,29 @@ impl Work {
 }
 
 pub struct Regions {
-    measurement: Arc<Measurement>,
-    classes: Classes,
+    session: &'static Session,
     calls: Box<[OnceLock<Option<RegionRef>>]>,
     work: [OnceLock<RegionId>; Work::COUNT],
 }
 
 impl Regions {
-    pub fn new(measurement: Arc<Measurement>, classes: Classes) -> Self {
+    pub fn new(session: &'static Session) -> Self {
         Self {
-            measurement,
-            classes,
+            session,
             calls: NAMES.iter().map(|_| OnceLock::new()).collect(),
             work: Default::default(),
         }
     }
 
-    /// The region of the call with this index, unless its class is switched off.
+    /// The region of the call with this index, unless it is filtered or its class is off.
     #[inline]
     pub fn call(&self, index: usize) -> Option<RegionRef> {
         *self.calls[index].get_or_init(|| {
             let name = NAMES[index];
             let (class, role) = classify(name);
             let region = || Region::new(name, role).of(&api(), group(class));
-            self.classes
-                .contains(class)
-                .then(|| self.measurement.region(region()))
+            let is_on = self.session.config.level_zero.contains(class);
+            is_on.then(|| self.session.region(region()))?
         })
     }
 
@@ -87,7 +85,8 @@ impl Regions {
                 Role::Replay => "REPLAY",
                 _ => "SYNC",
             };
-            self.measurement
+            self.session
+                .measurement
                 .region(Region::new(name, role).of(&api(), group))
                 .id
         })

@@ -58,7 +58,7 @@ impl Tool {
     fn new(session: &'static Session) -> Self {
         Self {
             session,
-            regions: Regions::new(session.measurement.clone(), session.config.level_zero),
+            regions: Regions::new(session),
             courier: Courier::new(*session.measurement.clock()),
             contexts: Registry::default(),
             command_queues: Registry::default(),

@@ -55,6 +55,10 @@ impl Session {
     #[inline]
     pub fn get() -> Option<&'static Self> {
         SESSION.get_or_make(|| {
+            // Another library's constructor may come here before ours has run.
+            if FIRST_PROCESS.get().is_none() {
+                crate::load();
+            }
             let config = Config::from_env();
             start_logging(config.as_ref().is_ok_and(|config| config.verbose));
             config
@@ -65,6 +69,18 @@ impl Session {
         })
     }
 
+    /// The same, except that a forked child begins none. It is most likely about to `exec`.
+    #[inline]
+    pub fn unless_forked() -> Option<&'static Self> {
+        Self::running().or_else(|| {
+            let is_first = FIRST_PROCESS
+                .get()
+                .is_none_or(|&(pid, _)| pid == std::process::id());
+            is_first.then(Self::get).flatten()
+        })
+    }
+
+    #[inline]
     pub(crate) fn running() -> Option<&'static Self> {
         SESSION.get()
     }

@@ -130,7 +130,7 @@ fn end(call: &Call, (append, submission): Begun) {
 
 fn plain(tool: &Tool, work: Work) -> Command {
     Command {
-        region: tool.regions.work(work),
+        region: Some(tool.regions.work(work)),
         detail: Detail::None,
     }
 }

@@ -43,9 +43,9 @@ impl Call {
             self.region.take(),
             self.tool.records(Classes::KERNEL_CALLSITE),
         );
-        self.tool
-            .session
-            .on_thread(|thread| thread.enter_submitting(region, &[], callsite))
+        let session = self.tool.session;
+        let callers = zescore_functions::callers(session);
+        session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite))
     }
 
     pub(super) fn enter(self) {

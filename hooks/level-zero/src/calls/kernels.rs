@@ -92,7 +92,7 @@ pub fn counts(groups: &ze_group_count_t) -> [u32; 3] {
 
 pub fn launch(tool: &Tool, kernel: ze_kernel_handle_t, groups: [u32; 3]) -> Option<Command> {
     tool.kernels.with(kernel, |kernel| Command {
-        region: kernel.region(tool.measurement()),
+        region: kernel.region(tool.session),
         detail: Detail::Kernel(kernel.shape(groups)),
     })
 }
@@ -110,7 +110,7 @@ fn launch_several(tool: &Tool, kernels: &[ze_kernel_handle_t]) -> Option<Command
     }
     let region = Region::kernel(&names.join(" + ")).of(&api(), "KERNEL");
     Some(Command {
-        region: tool.measurement().region(region).id,
+        region: tool.session.region(region).map(|region| region.id),
         detail: Detail::Kernel(Shape::default()),
     })
 }

@@ -148,7 +148,7 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
             [true, true] => Direction::DeviceToDevice,
         };
         Some(Command {
-            region: tool.regions.work(Work::Copy(direction)),
+            region: Some(tool.regions.work(Work::Copy(direction))),
             detail: Detail::Copy { bytes, direction },
         })
     });
@@ -157,7 +157,7 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
 fn fills<A: Appends>(hooks: &mut Hooks, bytes: fn(&A) -> usize) {
     times::<A>(hooks, Classes::MEMCPY, move |p, tool, _| {
         Some(Command {
-            region: tool.regions.work(Work::Fill),
+            region: Some(tool.regions.work(Work::Fill)),
             detail: Detail::Fill {
                 bytes: bytes(p) as u64,
             },

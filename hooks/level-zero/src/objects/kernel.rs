@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use level_zero_sys::*;
 use zescore_adapter::definitions::{Region, RegionId};
 use zescore_adapter::event::Shape;
-use zescore_adapter::record::Measurement;
+use zescore_process::Session;
 
 use crate::driver;
 use crate::regions::api;
 
 pub struct Kernel {
     pub symbol: String,
-    region: OnceLock<RegionId>,
+    region: OnceLock<Option<RegionId>>,
     group_size: [AtomicU32; 3],
     local_memory: u32,
 }
@@ -35,9 +35,12 @@ impl Kernel {
     }
 
     /// Defined at the first launch, since libraries create far more kernels than they run.
-    pub fn region(&self, measurement: &Measurement) -> RegionId {
+    /// `None` if it is filtered.
+    pub fn region(&self, session: &Session) -> Option<RegionId> {
         let region = || Region::kernel(&self.symbol).of(&api(), "KERNEL");
-        *self.region.get_or_init(|| measurement.region(region()).id)
+        *self
+            .region
+            .get_or_init(|| session.region(region()).map(|region| region.id))
     }
 
     pub fn set_group_size(&self, size: [u32; 3]) {

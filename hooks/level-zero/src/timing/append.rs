@@ -27,7 +27,7 @@ use crate::objects::{Claim, Event};
 /// An append between its prologue and its epilogue.
 pub struct Append {
     target: Target,
-    /// `None` if its class is switched off.
+    /// `None` if it is not to be timed.
     command: Option<Command>,
     waits: bool,
     mutable: Option<NextCommand>,
@@ -53,13 +53,17 @@ impl Append {
         signal: &mut ze_event_handle_t,
         waits: bool,
     ) -> Self {
+        let (mutable, is_paused) = match &target.when {
+            When::Now(_) => (None, !target.tool.measurement().is_recording()),
+            When::Later(recording) => (recording.lock().next_command, false),
+        };
+        // An update may put another kernel in the place of a filtered one.
+        let is_wanted =
+            |command: &Command| !is_paused && (command.region.is_some() || mutable.is_some());
         let mut append = Self {
-            mutable: match &target.when {
-                When::Now(_) => None,
-                When::Later(recording) => recording.lock().next_command,
-            },
+            mutable,
             target,
-            command,
+            command: command.filter(is_wanted),
             waits,
             method: Method::None,
             reading: Err(Loss::Untimed),

@@ -43,7 +43,7 @@ impl Probe {
 
 /// A command that the driver has taken.
 pub(super) struct Launch {
-    /// `None` if its class is switched off.
+    /// `None` if it is not to be timed.
     pub timed: Option<(Command, Result<Probe, Loss>)>,
     pub waits: bool,
 }
@@ -197,17 +197,32 @@ impl Queue {
     ) {
         state.recorder.submit();
         let blind = !self.has_clock() && state.flights.len() >= Self::BLIND_FLIGHTS;
-        let is_timed = matches!(launch.timed, Some((_, Ok(_))));
+        let is_timed = matches!(
+            launch.timed,
+            Some((
+                Command {
+                    region: Some(_),
+                    ..
+                },
+                Ok(_)
+            ))
+        );
         let delayed = std::mem::replace(&mut state.untimed_delay, !is_timed);
         match launch.timed {
-            None => state.recorder.filter(),
+            None | Some((Command { region: None, .. }, _)) => state.recorder.filter(),
             Some((_, probe)) if blind => {
                 probe.iter().for_each(|probe| probe.give_up(Loss::NoClock));
                 state.recorder.lose(Loss::NoClock);
             }
             Some((_, Err(_))) if !self.has_clock() => state.recorder.lose(Loss::NoClock),
             Some((_, Err(loss))) => state.recorder.lose(loss),
-            Some((Command { region, detail }, Ok(probe))) => state.flights.push_back(Flight {
+            Some((
+                Command {
+                    region: Some(region),
+                    detail,
+                },
+                Ok(probe),
+            )) => state.flights.push_back(Flight {
                 operation: Operation {
                     region,
                     detail,

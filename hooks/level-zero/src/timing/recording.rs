@@ -21,7 +21,8 @@ pub type SharedRecording = Arc<Mutex<Recording>>;
 /// What a device is to do.
 #[derive(Clone, Copy)]
 pub struct Command {
-    pub region: RegionId,
+    /// `None` if it is filtered.
+    pub region: Option<RegionId>,
     pub detail: Detail,
 }
 
@@ -35,7 +36,7 @@ pub(super) enum Meter {
 
 #[derive(Clone)]
 pub(super) struct Node {
-    /// `None` if its class is switched off.
+    /// `None` if it is not to be timed.
     pub timed: Option<(Command, Meter)>,
     pub waits: bool,
     /// Under which the program may update it.

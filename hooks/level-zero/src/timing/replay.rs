@@ -206,6 +206,8 @@ impl Replay {
             };
             (*command, reading.map(Probe::Reading))
         });
+        // The gauge is written all the same, so its reading had to begin.
+        let timed = timed.filter(|_| self.tool.measurement().is_recording());
         let waits = node.waits || self.waits;
         Launch { timed, waits }
     }

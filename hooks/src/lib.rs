@@ -6,6 +6,8 @@
 mod lookup;
 
 use zescore_process::shield;
+// Linked for the functions that it exports.
+use zescore_user as _;
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -1,0 +1,216 @@
+//! The functions of `SCOREP_User_Functions.h`, for C and C++.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use zescore_adapter::event::{Number, ParameterValue};
+
+use super::route::export;
+use super::{ignore, is_recording, region_of, set_recording};
+use crate::metric::UserMetric;
+use crate::misuse::{Misuse, Result};
+use crate::region::{Kind, Mark, UserRegion};
+use crate::thread::serve;
+
+export! {
+    "SCOREP_User_RegionInit" => init;
+    "SCOREP_User_RegionBegin" | "SCOREP_User_RewindRegionBegin" => begin;
+    "SCOREP_User_RegionEnter" | "SCOREP_User_RewindRegionEnter" => enter;
+    "SCOREP_User_RegionEnd" | "SCOREP_User_RewindRegionEnd" => end;
+    "SCOREP_User_RegionSetGroup" => set_group;
+    "SCOREP_User_RegionByNameBegin" => begin_by_name;
+    "SCOREP_User_RegionByNameEnd" => end_by_name;
+
+    // The constructor and the destructor of `SCOREP_User_RegionClass`, each in two variants.
+    "_ZN23SCOREP_User_RegionClassC1EPP18SCOREP_User_RegionPKcjPS4_PjS4_j"
+    | "_ZN23SCOREP_User_RegionClassC2EPP18SCOREP_User_RegionPKcjPS4_PjS4_j" => begin_scope;
+    "_ZN23SCOREP_User_RegionClassD1Ev" | "_ZN23SCOREP_User_RegionClassD2Ev" => end_scope;
+
+    "SCOREP_User_ParameterInt64" => signed_parameter;
+    "SCOREP_User_ParameterUint64" => unsigned_parameter;
+    "SCOREP_User_ParameterString" => text_parameter;
+
+    "SCOREP_User_InitMetric" => init_metric;
+    "SCOREP_User_TriggerMetricInt64" => signed_metric;
+    "SCOREP_User_TriggerMetricUint64" => unsigned_metric;
+    "SCOREP_User_TriggerMetricDouble" => real_metric;
+
+    "SCOREP_User_EnableRecording" => set_recording::<true>;
+    "SCOREP_User_DisableRecording" => set_recording::<false>;
+    "SCOREP_User_RecordingEnabled" => recording_enabled;
+
+    "SCOREP_User_CartTopologyCreate"
+    | "SCOREP_User_CartTopologyAddDim"
+    | "SCOREP_User_CartTopologyInit"
+    | "SCOREP_User_CartTopologySetCoords" => ignore;
+}
+
+/// Where Score-P keeps an id of its own: that of a source file or of a parameter's name.
+type Unused = *mut c_void;
+
+/// A string argument. Only C makes one, and it lasts for the call.
+#[repr(transparent)]
+struct Text(*const c_char);
+
+impl Text {
+    fn get(&self) -> Result<'static, &[u8]> {
+        if self.0.is_null() {
+            return Err(Misuse::Null);
+        }
+        // SAFETY: the program passes a terminated string.
+        Ok(unsafe { CStr::from_ptr(self.0) }.to_bytes())
+    }
+}
+
+fn mark<'a>(name: &'a Text, kind: Kind, file: &'a Text, line: u32) -> Result<'static, Mark<'a>> {
+    Ok(Mark {
+        name: name.get()?,
+        kind,
+        file: file.get().unwrap_or_default(),
+        line,
+    })
+}
+
+/// The region of a handle, which is initialised first if need be.
+#[inline]
+fn initialised<'a>(
+    handle: Option<&AtomicU64>,
+    mark: impl FnOnce() -> Result<'static, Mark<'a>>,
+) -> Result<'static, UserRegion> {
+    let handle = handle.ok_or(Misuse::Null)?;
+    if let Some(region) = UserRegion::of_handle(handle.load(Acquire)) {
+        return Ok(region);
+    }
+    let region = UserRegion::at(mark()?);
+    handle.store(region.handle, Release);
+    Ok(region)
+}
+
+extern "C" fn init(
+    handle: Option<&AtomicU64>,
+    _: Unused,
+    _: Unused,
+    name: Text,
+    kind: Kind,
+    file: Text,
+    line: u32,
+) {
+    serve(|_| initialised(handle, || mark(&name, kind, &file, line)));
+}
+
+extern "C" fn begin(
+    handle: Option<&AtomicU64>,
+    _: Unused,
+    _: Unused,
+    name: Text,
+    kind: Kind,
+    file: Text,
+    line: u32,
+) {
+    let region = || initialised(handle, || mark(&name, kind, &file, line));
+    serve(|thread| region().map(|region| thread.begin(region)));
+}
+
+extern "C" fn enter(handle: u64) {
+    serve(|thread| region_of(handle).map(|region| thread.begin(region)));
+}
+
+extern "C" fn end(handle: u64) {
+    serve(|thread| thread.end(region_of(handle)?));
+}
+
+extern "C" fn set_group(handle: u64, group: Text) {
+    serve(|_| region_of(handle)?.set_group(group.get()?));
+}
+
+extern "C" fn begin_by_name(name: Text, kind: Kind, file: Text, line: u32) {
+    serve(|thread| {
+        let region = thread.region_named(mark(&name, kind, &file, line)?);
+        thread.begin(region);
+        Ok(())
+    });
+}
+
+extern "C" fn end_by_name(name: Text) {
+    serve(|thread| thread.end_named(name.get()?));
+}
+
+/// A `SCOREP_User_RegionClass`.
+#[repr(C)]
+struct Scope {
+    /// 0 if its region has not begun.
+    handle: u64,
+}
+
+extern "C" fn begin_scope(
+    this: &mut MaybeUninit<Scope>,
+    handle: Option<&AtomicU64>,
+    name: Text,
+    kind: Kind,
+    _: Unused,
+    _: Unused,
+    file: Text,
+    line: u32,
+) {
+    let begun = serve(|thread| {
+        let region = initialised(handle, || mark(&name, kind, &file, line))?;
+        thread.begin(region);
+        Ok(region.handle)
+    });
+    let handle = begun.unwrap_or(0);
+    this.write(Scope { handle });
+}
+
+extern "C" fn end_scope(this: &Scope) {
+    if this.handle != 0 {
+        end(this.handle);
+    }
+}
+
+fn parameter(name: &Text, value: ParameterValue) {
+    serve(|thread| name.get().map(|name| thread.parameter(name, value)));
+}
+
+extern "C" fn signed_parameter(_: Unused, name: Text, value: i64) {
+    parameter(&name, ParameterValue::Signed(value));
+}
+
+extern "C" fn unsigned_parameter(_: Unused, name: Text, value: u64) {
+    parameter(&name, ParameterValue::Unsigned(value));
+}
+
+extern "C" fn text_parameter(_: Unused, name: Text, value: Text) {
+    serve(|thread| {
+        thread.text_parameter(name.get()?, value.get()?);
+        Ok(())
+    });
+}
+
+extern "C" fn init_metric(handle: Option<&AtomicU32>, name: Text, unit: Text, kind: u32) {
+    serve(|_| {
+        let handle = handle.ok_or(Misuse::Null)?;
+        if UserMetric::of_handle(handle.load(Acquire).into()).is_none() {
+            let metric = UserMetric::declare(name.get()?, unit.get().unwrap_or_default(), kind)?;
+            handle.store(metric.handle as u32, Release);
+        }
+        Ok(())
+    });
+}
+
+extern "C" fn signed_metric(handle: u32, value: i64) {
+    serve(|thread| thread.metric(handle.into(), Number::Signed(value)));
+}
+
+extern "C" fn unsigned_metric(handle: u32, value: u64) {
+    serve(|thread| thread.metric(handle.into(), Number::Unsigned(value)));
+}
+
+extern "C" fn real_metric(handle: u32, value: f64) {
+    serve(|thread| thread.metric(handle.into(), Number::real(value)));
+}
+
+extern "C" fn recording_enabled() -> bool {
+    is_recording()
+}

@@ -1,8 +1,9 @@
-//! Writes the call trees of a [`Recording`] as a Cube profile by Score-P's conventions;
-//! `doc/output.md` lists them.
+//! Writes the call trees of a [`Recording`] as a Cube profile by Score-P's conventions, alone or
+//! into a profile of Score-P's; `doc/output.md` lists them.
 //!
 //! A profile is a tar file. `anchor.xml` defines three trees: metrics, call paths and the system.
-//! Each metric that has values adds a matrix of call paths by locations.
+//! Each metric that has values adds a matrix of call paths by locations. A profile of our own is
+//! made as a merged one is, from a base that is blank.
 //!
 //! ```no_run
 //! use zescore_adapter::{experiment::Experiment, read::Recording};
@@ -13,51 +14,28 @@
 //! ```
 
 mod anchor;
+mod base;
 mod call_paths;
+mod finder;
+mod graft;
 mod matrix;
 mod metrics;
+mod order;
 mod system;
-mod xml;
+mod variants;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use zescore_adapter::read::Recording;
 
+use anchor::Anchor;
+use base::{ANCHOR, Base};
 use call_paths::CallPaths;
 use matrix::Matrix;
-use metrics::METRICS;
 use system::System;
-
-/// Writes the profile of all processes to a new file.
-pub fn write(recording: &Recording, path: &Path) -> io::Result<()> {
-    let system = System::of(recording);
-    let paths = CallPaths::of(recording, &system);
-
-    let mut tar = tar::Builder::new(BufWriter::new(File::create_new(path)?));
-    let mut add = |name: &str, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        let mut header = tar::Header::new_ustar();
-        header.set_entry_type(tar::EntryType::Regular);
-        header.set_mode(0o644);
-        header.set_uid(0);
-        header.set_gid(0);
-        header.set_mtime(recording.clock.start_date / 1_000_000_000);
-        let mut entry = tar.append_writer(&mut header, name)?;
-        write(&mut entry)?;
-        entry.finish()
-    };
-    for (id, metric) in METRICS.iter().enumerate() {
-        if let Some(matrix) = Matrix::of(metric, &paths, system.columns, recording.clock) {
-            add(&format!("{id}.data"), &|out| matrix.write_data(out))?;
-            add(&format!("{id}.index"), &|out| matrix.write_index(out))?;
-        }
-    }
-    add("anchor.xml", &|out| {
-        anchor::write(out, recording, &paths, &system)
-    })?;
-    tar.into_inner()?.flush()
-}
 
 /// What Score-P calls one of our processes and its threads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -68,12 +46,86 @@ pub struct Link {
     pub threads: Vec<Option<u32>>,
 }
 
-/// Writes Score-P's profile, with our call trees in it, to a new file.
+/// Writes the profile of all processes to a new file.
+pub fn write(recording: &Recording, path: &Path) -> io::Result<()> {
+    let base = Base::blank(anchor::blank(&recording.config.machine_name)?)?;
+    let links = vec![Link::default(); recording.processes.len()];
+    let date = recording.clock.start_date / 1_000_000_000;
+    create(path, &base, Some(recording), &links, date)
+}
+
+/// Writes Score-P's profile, with our call trees in it, to a new file. There is a link for each of
+/// our processes.
+///
+/// If `theirs` is damaged, or lacks what a link refers to, the error is of the kind
+/// [`io::ErrorKind::InvalidData`]. No file is left behind after an error.
 pub fn merge(
-    _theirs: &Path,
-    _ours: Option<&Recording>,
-    _links: &[Link],
-    _out: &Path,
+    theirs: &Path,
+    ours: Option<&Recording>,
+    links: &[Link],
+    out: &Path,
 ) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+    let base = Base::open(theirs)?;
+    let date = theirs.metadata()?.modified()?.duration_since(UNIX_EPOCH);
+    create(out, &base, ours, links, date.unwrap_or_default().as_secs())
+}
+
+fn create(
+    path: &Path,
+    base: &Base,
+    recording: Option<&Recording>,
+    links: &[Link],
+    date: u64,
+) -> io::Result<()> {
+    let file = File::create_new(path)?;
+    assemble(file, base, recording, links, date).inspect_err(|_| {
+        // The first error is the one to tell.
+        let _ = fs::remove_file(path);
+    })
+}
+
+fn assemble(
+    file: File,
+    base: &Base,
+    recording: Option<&Recording>,
+    links: &[Link],
+    date: u64,
+) -> io::Result<()> {
+    let metrics = metrics::all(base, recording);
+    let mut system = System::new(&base.outline);
+    let mut paths = CallPaths::of(&base.outline, recording);
+    let mut anchor = Anchor::new(&base.outline);
+    if let Some(recording) = recording {
+        system.add(recording, links)?;
+        graft::add(&mut paths, base, recording, &system.seats)?;
+        anchor.add(recording, &metrics, &paths, &system)?;
+    }
+
+    let mut tar = tar::Builder::new(BufWriter::new(file));
+    let mut add = |name: &str, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
+        let mut header = tar::Header::new_ustar();
+        header.set_entry_type(tar::EntryType::Regular);
+        header.set_mode(0o644);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(date);
+        let mut entry = tar.append_writer(&mut header, name)?;
+        write(&mut entry)?;
+        entry.finish()
+    };
+    for member in &base.others {
+        add(&member.name, &|out| member.copy_to(out))?;
+    }
+    let clock = recording
+        .map(|recording| recording.clock)
+        .unwrap_or_default();
+    for metric in &metrics {
+        if let Some(matrix) = Matrix::of(metric, &paths) {
+            let [data, index] = metric.definition.files();
+            add(&data, &|out| matrix.write_data(out, system.columns, clock))?;
+            add(&index, &|out| matrix.write_index(out))?;
+        }
+    }
+    add(ANCHOR, &|out| anchor.write(out))?;
+    tar.into_inner()?.flush()
 }

@@ -1,90 +1,110 @@
-//! The values of one metric, in two files. Numbers are little-endian.
+//! The values of one metric, in two files.
 //!
 //! ```text
 //! index   "CUBEX.INDEX"   1: u32   version: u16   sparse: u8   count: u32   row: [u32; count]
-//! data    "CUBEX.DATA"    for each row in the index, 8 bytes for each location
+//! data    "CUBEX.DATA"    for each row in the index, a value for each location
 //! ```
+//!
+//! The 1 tells the byte order of both.
 
 use std::io::{self, Write};
 
 use zescore_adapter::read::TraceClock;
 
-use crate::call_paths::{CallPaths, PathNode};
+use crate::base::Stored;
+use crate::call_paths::CallPaths;
 use crate::metrics::{Metric, Quantity};
 
+pub const INDEX_MAGIC: &[u8] = b"CUBEX.INDEX";
+pub const DATA_MAGIC: &[u8] = b"CUBEX.DATA";
+pub const SPARSE: u8 = 1;
+pub const DENSE: u8 = 3;
+
+#[derive(Clone, Copy)]
+pub enum ByteOrder {
+    Little,
+    Big,
+}
+
+impl ByteOrder {
+    /// From little-endian to this order, or back.
+    pub fn turn<const N: usize>(self, mut bytes: [u8; N]) -> [u8; N] {
+        if let Self::Big = self {
+            bytes.reverse();
+        }
+        bytes
+    }
+}
+
+/// The base's values, with ours in the rows and columns that it does not have.
 pub struct Matrix<'a> {
-    quantity: Quantity,
-    paths: &'a CallPaths,
-    /// The rows that are stored, with their numbers. All others are zeros.
-    rows: Vec<(u32, &'a PathNode)>,
-    columns: usize,
-    clock: TraceClock,
+    stored: Option<&'a Stored>,
+    quantity: Option<Quantity>,
+    paths: &'a CallPaths<'a>,
+    /// The numbers and call paths of the rows that are written. All others are zeros.
+    rows: Vec<(u32, usize)>,
+    byte_order: ByteOrder,
 }
 
 impl<'a> Matrix<'a> {
     /// `None` for a metric without values, which has no files.
-    pub fn of(
-        metric: &Metric,
-        paths: &'a CallPaths,
-        columns: usize,
-        clock: TraceClock,
-    ) -> Option<Self> {
-        let order = if metric.quantity.is_inclusive() {
-            paths.children_first()
-        } else {
-            paths.depth_first()
+    pub fn of(metric: &Metric<'a>, paths: &'a CallPaths) -> Option<Self> {
+        let Metric {
+            stored, quantity, ..
+        } = *metric;
+        let is_written = |node| {
+            // pycubexr fails on a row of minima or maxima that is left out.
+            let ours = |q: Quantity| q.is_time() || !q.amounts(paths, node).is_empty();
+            stored.is_some_and(|stored| stored.has_row(node)) || quantity.is_some_and(ours)
         };
-        let mut matrix = Self {
-            quantity: metric.quantity,
+        let rows = (0..).zip(paths.rows(metric.definition.is_inclusive));
+        let rows: Vec<_> = rows.filter(|&(_, node)| is_written(node)).collect();
+        (!rows.is_empty()).then_some(Self {
+            stored,
+            quantity,
             paths,
-            rows: Vec::new(),
-            columns,
-            clock,
-        };
-        let rows = (0..).zip(order.into_iter().map(|node| &paths.nodes[node]));
-        // pycubexr fails on a row of minima or maxima that is left out.
-        let rows = rows.filter(|(_, node)| {
-            metric.quantity.is_time() || matrix.amounts(node).any(|(_, amount)| amount > 0)
-        });
-        matrix.rows = rows.collect();
-        (!matrix.rows.is_empty()).then_some(matrix)
+            rows,
+            byte_order: stored.map_or(ByteOrder::Little, |stored| stored.byte_order),
+        })
     }
 
     pub fn write_index(&self, out: &mut dyn Write) -> io::Result<()> {
-        const BYTE_ORDER_PROBE: u32 = 1;
-        const VERSION: u16 = 0;
-        const SPARSE: u8 = 1;
+        const VERSION: [u8; 2] = [0; 2];
+        let bytes = |number: u32| self.byte_order.turn(number.to_le_bytes());
 
-        out.write_all(b"CUBEX.INDEX")?;
-        out.write_all(&BYTE_ORDER_PROBE.to_le_bytes())?;
-        out.write_all(&VERSION.to_le_bytes())?;
+        out.write_all(INDEX_MAGIC)?;
+        out.write_all(&bytes(1))?;
+        out.write_all(&VERSION)?;
         out.write_all(&[SPARSE])?;
-        out.write_all(&(self.rows.len() as u32).to_le_bytes())?;
-        let mut numbers = self.rows.iter().map(|(number, _)| number);
-        numbers.try_for_each(|number| out.write_all(&number.to_le_bytes()))
+        out.write_all(&bytes(self.rows.len() as u32))?;
+        let mut numbers = self.rows.iter().map(|&(number, _)| number);
+        numbers.try_for_each(|number| out.write_all(&bytes(number)))
     }
 
-    pub fn write_data(&self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(b"CUBEX.DATA")?;
-        let mut row = vec![[0; 8]; self.columns];
-        for (_, node) in &self.rows {
-            row.fill([0; 8]);
-            for (column, amount) in self.amounts(node) {
-                row[column] = if self.quantity.is_time() {
-                    self.clock.seconds(amount).to_le_bytes()
-                } else {
-                    amount.to_le_bytes()
-                };
+    pub fn write_data(
+        &self,
+        out: &mut dyn Write,
+        columns: usize,
+        clock: TraceClock,
+    ) -> io::Result<()> {
+        out.write_all(DATA_MAGIC)?;
+        let width = self.stored.map_or(size_of::<u64>(), |stored| stored.width);
+        for &(_, node) in &self.rows {
+            let stored = self.stored.map(|stored| stored.row(node));
+            let mut row = stored.transpose()?.unwrap_or_default();
+            row.resize(columns * width, 0);
+            if let Some(quantity) = self.quantity {
+                for (column, amount) in quantity.amounts(self.paths, node) {
+                    let bytes = if quantity.is_time() {
+                        clock.seconds(amount).to_le_bytes()
+                    } else {
+                        amount.to_le_bytes()
+                    };
+                    row.as_chunks_mut().0[column] = self.byte_order.turn(bytes);
+                }
             }
-            out.write_all(row.as_flattened())?;
+            out.write_all(&row)?;
         }
         Ok(())
-    }
-
-    fn amounts(&self, node: &PathNode) -> impl Iterator<Item = (usize, u64)> {
-        let role = self.paths.regions[node.key.region.index()].role;
-        let amount = move |values| self.quantity.amount(&node.key, role, values);
-        let cells = node.cells.iter();
-        cells.map(move |(column, values)| (*column, amount(values)))
     }
 }

@@ -1,14 +1,28 @@
 //! The metrics. Their names are Score-P's, as are the ids of the first six.
 
-use zescore_adapter::call_tree::{Key, Values};
-use zescore_adapter::definitions::Role;
+use zescore_adapter::call_tree::Values;
+use zescore_adapter::definitions::{MetricId, Role};
 use zescore_adapter::event::Direction::{self, *};
+use zescore_adapter::event::Number;
+use zescore_adapter::read::Recording;
 
-pub struct Metric {
-    pub name: &'static str,
-    pub title: &'static str,
-    pub description: &'static str,
-    pub quantity: Quantity,
+use crate::base::{Base, Definition, Stored};
+use crate::call_paths::CallPaths;
+
+pub struct Metric<'a> {
+    pub definition: Definition,
+    /// The base's values.
+    pub stored: Option<&'a Stored>,
+    /// What our values are.
+    pub quantity: Option<Quantity>,
+    /// Set for a metric that the base does not define.
+    pub legend: Option<Legend<'a>>,
+}
+
+pub struct Legend<'a> {
+    pub title: &'a str,
+    pub unit: &'a str,
+    pub description: &'a str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,75 +35,143 @@ pub enum Quantity {
     Copied([Direction; 2]),
     /// Bytes of the regions with this role.
     Bytes(Role),
+    /// The sum of what the program reported.
+    Reported(MetricId),
 }
 
+/// The name, the title, the quantity and the description.
 #[rustfmt::skip]
-pub const METRICS: [Metric; 9] = [
-    metric("visits", "Visits", Quantity::Visits,
+const BUILT_IN: [(&str, &str, Quantity, &str); 9] = [
+    ("visits", "Visits", Quantity::Visits,
         "Number of visits"),
-    metric("time", "Time", Quantity::Time,
+    ("time", "Time", Quantity::Time,
         "Time on a host thread or a device stream"),
-    metric("min_time", "Minimum Inclusive Time", Quantity::MinTime,
+    ("min_time", "Minimum Inclusive Time", Quantity::MinTime,
         "Time of the shortest visit"),
-    metric("max_time", "Maximum Inclusive Time", Quantity::MaxTime,
+    ("max_time", "Maximum Inclusive Time", Quantity::MaxTime,
         "Time of the longest visit"),
-    metric("bytes_put", "bytes_put", Quantity::Copied([DeviceToHost, HostToHost]),
+    ("bytes_put", "bytes_put", Quantity::Copied([DeviceToHost, HostToHost]),
         "Bytes copied to host memory"),
-    metric("bytes_get", "bytes_get", Quantity::Copied([HostToDevice, DeviceToDevice]),
+    ("bytes_get", "bytes_get", Quantity::Copied([HostToDevice, DeviceToDevice]),
         "Bytes copied to device memory"),
-    metric("bytes_filled", "bytes_filled", Quantity::Bytes(Role::Fill),
+    ("bytes_filled", "bytes_filled", Quantity::Bytes(Role::Fill),
         "Bytes filled with a pattern"),
-    metric("allocation_size", "ALLOCATION_SIZE", Quantity::Bytes(Role::AllocateCall),
+    ("allocation_size", "ALLOCATION_SIZE", Quantity::Bytes(Role::AllocateCall),
         "Bytes asked for"),
-    metric("deallocation_size", "DEALLOCATION_SIZE", Quantity::Bytes(Role::FreeCall),
+    ("deallocation_size", "DEALLOCATION_SIZE", Quantity::Bytes(Role::FreeCall),
         "Bytes given back"),
 ];
 
-const fn metric(
-    name: &'static str,
-    title: &'static str,
-    quantity: Quantity,
-    description: &'static str,
-) -> Metric {
-    Metric {
-        name,
-        title,
-        description,
-        quantity,
+/// The base's metrics, and then those of the recording's that it lacks.
+pub fn all<'a>(base: &'a Base, recording: Option<&'a Recording>) -> Vec<Metric<'a>> {
+    let theirs = base.outline.metrics.iter().zip(&base.matrices);
+    let theirs = theirs.map(|(definition, stored)| Metric {
+        definition: definition.clone(),
+        stored: stored.as_ref(),
+        quantity: None,
+        legend: None,
+    });
+    let mut metrics: Vec<_> = theirs.collect();
+    let Some(recording) = recording else {
+        return metrics;
+    };
+
+    for (name, title, quantity, description) in BUILT_IN {
+        let (data_type, unit) = match quantity {
+            Quantity::Visits => ("UINT64", "occ"),
+            Quantity::Time => ("DOUBLE", "sec"),
+            Quantity::MinTime => ("MINDOUBLE", "sec"),
+            Quantity::MaxTime => ("MAXDOUBLE", "sec"),
+            _ => ("UINT64", "bytes"),
+        };
+        let is_alike = |Metric { definition, .. }: &&mut Metric| {
+            (&*definition.name, &*definition.data_type) == (name, data_type)
+                && definition.is_inclusive == (quantity == Quantity::Time)
+                && !definition.is_derived
+        };
+        let legend = Legend {
+            title,
+            unit,
+            description,
+        };
+        match metrics.iter_mut().find(is_alike) {
+            Some(metric) => metric.quantity = Some(quantity),
+            None => add(&mut metrics, name, data_type, quantity, legend),
+        }
     }
+    for (id, metric) in (0..).map(MetricId).zip(&recording.metrics) {
+        let data_type = match metric.zero {
+            Number::Signed(_) => "INT64",
+            Number::Unsigned(_) => "UINT64",
+            Number::Real(_) => "DOUBLE",
+        };
+        let legend = Legend {
+            title: &metric.name,
+            unit: &metric.unit,
+            description: "Reported by the program",
+        };
+        let quantity = Quantity::Reported(id);
+        add(&mut metrics, &metric.name, data_type, quantity, legend);
+    }
+    metrics
+}
+
+/// Adds a metric under a name that is unique, and that Cube's formulas can refer to.
+fn add<'a>(
+    metrics: &mut Vec<Metric<'a>>,
+    name: &str,
+    data_type: &str,
+    quantity: Quantity,
+    legend: Legend<'a>,
+) {
+    let is_illegal = |c: char| !c.is_ascii_alphanumeric() && !":=".contains(c);
+    let mut name = name.replace(is_illegal, "_");
+    let known = metrics.iter().map(|metric| &metric.definition);
+    while name.is_empty() || known.clone().any(|known| known.name == name) {
+        name.insert_str(0, "zescore_");
+    }
+    let definition = Definition {
+        id: known.map(|known| known.id + 1).max().unwrap_or(0),
+        name,
+        data_type: data_type.to_owned(),
+        is_inclusive: quantity == Quantity::Time,
+        ..Definition::default()
+    };
+    metrics.push(Metric {
+        definition,
+        stored: None,
+        quantity: Some(quantity),
+        legend: Some(legend),
+    });
 }
 
 impl Quantity {
-    /// Whether Cube takes a value to include those of the children.
-    pub fn is_inclusive(self) -> bool {
-        self == Self::Time
-    }
-
     pub fn is_time(self) -> bool {
         matches!(self, Self::Time | Self::MinTime | Self::MaxTime)
     }
 
-    /// Cube's names for the data type and the unit.
-    pub fn type_and_unit(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Visits => ("UINT64", "occ"),
-            Self::Time => ("DOUBLE", "sec"),
-            Self::MinTime => ("MINDOUBLE", "sec"),
-            Self::MaxTime => ("MAXDOUBLE", "sec"),
-            Self::Copied(_) | Self::Bytes(_) => ("UINT64", "bytes"),
-        }
-    }
-
-    /// The amount for one call path on one location. Times are timer ticks.
-    pub fn amount(self, key: &Key, role: Role, values: &Values) -> u64 {
-        match self {
+    /// The columns in which a call path has an amount. Times are timer ticks, and what the program
+    /// reported is the bits of its type.
+    pub fn amounts(self, paths: &CallPaths, node: usize) -> Vec<(usize, u64)> {
+        let node = &paths.nodes[node];
+        let direction = node.label.as_ref().and_then(|label| label.direction);
+        let role = node.label.as_ref().map(|label| paths.region(label).role);
+        let amount = |column, values: &Values| match self {
             Self::Visits => values.visits,
             Self::Time => values.time,
             Self::MinTime => values.min_time,
             Self::MaxTime => values.max_time,
-            Self::Copied(ways) if key.direction.is_some_and(|d| ways.contains(&d)) => values.bytes,
-            Self::Bytes(wanted) if role == wanted => values.bytes,
+            Self::Copied(ways) if direction.is_some_and(|way| ways.contains(&way)) => values.bytes,
+            Self::Bytes(wanted) if role == Some(wanted) => values.bytes,
             Self::Copied(_) | Self::Bytes(_) => 0,
-        }
+            Self::Reported(metric) => match node.reported.get(&(column, metric)) {
+                Some(&(Number::Unsigned(bits) | Number::Real(bits))) => bits,
+                Some(&Number::Signed(sum)) => sum.cast_unsigned(),
+                None => 0,
+            },
+        };
+        let cells = node.cells.iter();
+        let amounts = cells.map(|(&column, values)| (column, amount(column, values)));
+        amounts.filter(|&(_, amount)| amount != 0).collect()
     }
 }

@@ -1,106 +1,257 @@
-//! The system tree. Its locations, in the order of the tree, are the columns of every matrix.
+//! What a recording adds to the system tree, and the column of each of its locations.
+//!
+//! Nodes and groups are numbered through: first the base's, then ours.
 
-use zescore_adapter::definitions::{Location, LocationKind, Properties};
-use zescore_adapter::read::{Host, Process, Recording};
+use std::io::{self, ErrorKind};
+
+use hashbrown::HashMap;
+use zescore_adapter::definitions::{DeviceId, LocationKind, Properties};
+use zescore_adapter::read::{Process, Recording};
+
+use crate::Link;
+use crate::base::Outline;
 
 pub struct System<'a> {
-    pub machine: Node<'a>,
+    outline: &'a Outline,
+    pub nodes: Vec<Node>,
+    pub groups: Vec<Group>,
+    pub seats: Vec<Seat<'a>>,
     pub columns: usize,
+    /// The node of each host, by its name.
+    hosts: HashMap<&'a str, usize>,
+    /// The node of each device, by its host's.
+    devices: HashMap<(usize, DeviceId), usize>,
 }
 
-pub struct Node<'a> {
+pub struct Node {
+    pub parent: usize,
     pub class: String,
     pub name: String,
     pub properties: Properties,
-    pub groups: Vec<Group<'a>>,
-    pub children: Vec<Node<'a>>,
 }
 
 /// A process, or one of its contexts.
-pub struct Group<'a> {
+pub struct Group {
+    pub node: usize,
     pub name: String,
-    pub process: &'a Process,
     /// For a context, the name of the process.
     pub creator: Option<String>,
-    /// Indices into the process's locations.
-    pub locations: Vec<usize>,
+}
+
+/// Where the values of one of our locations go.
+pub struct Seat<'a> {
+    pub process: &'a Process,
+    pub location: usize,
+    pub column: usize,
+    /// Set for a location that the base does not have.
+    pub group: Option<usize>,
+    /// In a process with Score-P, the column that shows which of its call paths are meant.
+    pub guide: Option<usize>,
+}
+
+/// A process of Score-P's.
+struct Rank {
+    group: usize,
+    /// Its locations in the order of their numbers, those of its accelerator contexts included.
+    columns: Vec<usize>,
 }
 
 impl<'a> System<'a> {
-    pub fn of(recording: &'a Recording) -> Self {
-        let mut hosts: Vec<_> = recording.hosts.iter().map(Node::of_host).collect();
-        for (rank, process) in recording.processes.iter().enumerate() {
-            hosts[process.host].add_process(recording.process_name(rank), process);
-        }
-        let platform = vec![("platform".to_owned(), "Linux".to_owned())];
-        let machine = Node {
-            children: hosts,
-            ..Node::new("machine", &recording.config.machine_name, platform)
-        };
-        let groups = machine.all_groups();
-        let columns = groups.iter().map(|group| group.locations.len()).sum();
-        Self { machine, columns }
-    }
-}
-
-impl<'a> Node<'a> {
-    /// This node's groups, and then those of each child.
-    pub fn all_groups(&self) -> Vec<&Group<'a>> {
-        let below = self.children.iter().flat_map(Self::all_groups);
-        self.groups.iter().chain(below).collect()
-    }
-
-    fn new(class: &str, name: &str, properties: Properties) -> Self {
+    pub fn new(outline: &'a Outline) -> Self {
         Self {
-            class: class.to_owned(),
-            name: name.to_owned(),
-            properties,
+            outline,
+            nodes: Vec::new(),
             groups: Vec::new(),
-            children: Vec::new(),
+            seats: Vec::new(),
+            columns: outline.locations.len(),
+            hosts: HashMap::new(),
+            devices: HashMap::new(),
         }
     }
 
-    fn of_host(host: &Host) -> Self {
-        let devices = host.devices.iter().enumerate().map(|(index, device)| {
+    pub fn add(&mut self, recording: &'a Recording, links: &[Link]) -> io::Result<()> {
+        if links.len() != recording.processes.len() {
+            let message = "each process needs one link";
+            return Err(io::Error::new(ErrorKind::InvalidInput, message));
+        }
+        let ranks = ranks(self.outline);
+        let mut linked = Vec::new();
+        for (process, link) in recording.processes.iter().zip(links) {
+            let find = |rank: u32| {
+                let found = ranks.get(rank as usize).filter(|r| !r.columns.is_empty());
+                found.ok_or_else(|| unrelated(format!("rank {rank}")))
+            };
+            let rank = link.rank.map(find).transpose()?;
+            if let Some(rank) = rank {
+                let host = &recording.hosts[process.host].name;
+                self.hosts
+                    .insert(host, self.outline.groups[rank.group].node);
+            }
+            linked.push(rank);
+        }
+        for (index, (rank, link)) in linked.into_iter().zip(links).enumerate() {
+            self.add_process(recording, index, rank, link)?;
+        }
+        Ok(())
+    }
+
+    fn add_process(
+        &mut self,
+        recording: &'a Recording,
+        index: usize,
+        rank: Option<&Rank>,
+        link: &Link,
+    ) -> io::Result<()> {
+        let process = &recording.processes[index];
+        let host = self.host(&recording.hosts[process.host].name);
+        let (group, name) = match rank {
+            Some(rank) => (rank.group, self.outline.groups[rank.group].name.clone()),
+            None => {
+                let mut name = recording.process_name(index);
+                if self.outline.groups.iter().any(|group| group.name == name) {
+                    name = format!("{name} (pid {})", process.pid);
+                }
+                (self.add_group(host, &name, None), name)
+            }
+        };
+        let master = rank.map(|rank| rank.columns[0]);
+
+        for (location, definition) in process.locations.iter().enumerate() {
+            if definition.kind != LocationKind::Thread {
+                continue;
+            }
+            let theirs = match (rank, link.threads.get(location)) {
+                (Some(rank), Some(&Some(number))) => self.column_of(rank, number)?,
+                _ => None,
+            };
+            match theirs {
+                Some(column) => self.seats.push(Seat {
+                    process,
+                    location,
+                    column,
+                    group: None,
+                    guide: Some(column),
+                }),
+                None => self.add_location(process, location, group, master),
+            }
+        }
+
+        let mut contexts = HashMap::new();
+        for (location, definition) in process.locations.iter().enumerate() {
+            if let Some(id) = process.context_of(definition) {
+                let group = *contexts.entry(id).or_insert_with(|| {
+                    let context = &process.contexts[id.index()];
+                    let device = self.device(recording, process, host, context.device);
+                    self.add_group(device, &context.name, Some(&name))
+                });
+                self.add_location(process, location, group, master);
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if Score-P was told to keep only some statistics of the threads.
+    fn column_of(&self, rank: &Rank, number: u32) -> io::Result<Option<usize>> {
+        match self.outline.locations[rank.columns[0]].name.as_str() {
+            "aggregated threads" => Ok(Some(rank.columns[0])),
+            "master thread" => Ok((number == 0).then_some(rank.columns[0])),
+            "cluster 0" => Ok(None),
+            _ => match rank.columns.get(number as usize) {
+                Some(&column) => Ok(Some(column)),
+                None => {
+                    let process = &self.outline.groups[rank.group].name;
+                    Err(unrelated(format!("location {number} in {process:?}")))
+                }
+            },
+        }
+    }
+
+    fn host(&mut self, name: &'a str) -> usize {
+        const MACHINE: usize = 0;
+        if !self.hosts.contains_key(name) {
+            let (title, mut theirs) = (format!("node {name}"), self.outline.nodes.iter());
+            let theirs = theirs.position(|node| node.name == title);
+            let node = theirs.unwrap_or_else(|| self.add_node(MACHINE, "node", name, Vec::new()));
+            self.hosts.insert(name, node);
+        }
+        self.hosts[name]
+    }
+
+    fn device(&mut self, of: &Recording, process: &Process, host: usize, id: DeviceId) -> usize {
+        if !self.devices.contains_key(&(host, id)) {
+            let device = of.device(process, id);
             let mut properties = vec![
                 ("UUID".to_owned(), device.uuid.clone()),
                 ("Device name".to_owned(), device.model.clone()),
             ];
             properties.extend_from_slice(&device.properties);
             let class = format!("{} Device", device.api.name);
-            Self::new(&class, &index.to_string(), properties)
-        });
-        Self {
-            children: devices.collect(),
-            ..Self::new("node", &host.name, Properties::new())
+            let node = self.add_node(host, &class, &id.0.to_string(), properties);
+            self.devices.insert((host, id), node);
         }
+        self.devices[&(host, id)]
     }
 
-    fn add_process(&mut self, name: String, process: &'a Process) {
-        let mut threads = Vec::new();
-        let mut streams = vec![Vec::new(); process.contexts.len()];
-        for (index, location @ Location { kind, .. }) in process.locations.iter().enumerate() {
-            match process.context_of(location) {
-                Some(context) => streams[context.index()].push(index),
-                None if *kind == LocationKind::Thread => threads.push(index),
-                None => {}
-            }
-        }
-        for (context, locations) in process.contexts.iter().zip(streams) {
-            if !locations.is_empty() {
-                self.children[context.device.index()].groups.push(Group {
-                    name: context.name.clone(),
-                    process,
-                    creator: Some(name.clone()),
-                    locations,
-                });
-            }
-        }
-        self.groups.push(Group {
-            name,
-            process,
-            creator: None,
-            locations: threads,
+    fn add_node(&mut self, parent: usize, class: &str, name: &str, with: Properties) -> usize {
+        self.nodes.push(Node {
+            parent,
+            class: class.to_owned(),
+            name: name.to_owned(),
+            properties: with,
         });
+        self.outline.nodes.len() + self.nodes.len() - 1
     }
+
+    fn add_group(&mut self, node: usize, name: &str, creator: Option<&str>) -> usize {
+        self.groups.push(Group {
+            node,
+            name: name.to_owned(),
+            creator: creator.map(str::to_owned),
+        });
+        self.outline.groups.len() + self.groups.len() - 1
+    }
+
+    fn add_location(
+        &mut self,
+        process: &'a Process,
+        location: usize,
+        group: usize,
+        guide: Option<usize>,
+    ) {
+        self.seats.push(Seat {
+            process,
+            location,
+            column: self.columns,
+            group: Some(group),
+            guide,
+        });
+        self.columns += 1;
+    }
+}
+
+/// Score-P numbers groups and locations rank by rank, each rank's in the order of their creation.
+fn ranks(outline: &Outline) -> Vec<Rank> {
+    let groups = &outline.groups;
+    let mut processes: Vec<_> = (0..groups.len()).collect();
+    processes.retain(|&group| groups[group].is_process);
+    processes.sort_by_key(|&group| groups[group].rank);
+    let named = processes.iter().map(|&group| (&groups[group].name, group));
+    let named: HashMap<_, _> = named.collect();
+
+    let mut columns = vec![Vec::new(); groups.len()];
+    for (column, location) in outline.locations.iter().enumerate() {
+        let creator = groups[location.group].creator.as_ref();
+        let creator = creator.and_then(|name| named.get(name));
+        columns[*creator.unwrap_or(&location.group)].push(column);
+    }
+    let rank = |group: usize| Rank {
+        group,
+        columns: std::mem::take(&mut columns[group]),
+    };
+    processes.into_iter().map(rank).collect()
+}
+
+fn unrelated(missing: String) -> io::Error {
+    let message = format!("the profile is of another run: it has no {missing}");
+    io::Error::new(ErrorKind::InvalidData, message)
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use quick_xml::Writer;
-use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
+use quick_xml::events::{BytesEnd, BytesStart, BytesText, Event};
 
 pub struct Xml<'a> {
     writer: Writer<&'a mut dyn Write>,
@@ -12,11 +12,11 @@ pub struct Xml<'a> {
 }
 
 impl<'a> Xml<'a> {
-    pub fn new(out: &'a mut dyn Write) -> io::Result<Self> {
-        let mut writer = Writer::new_with_indent(out, b' ', 0);
-        writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-        let open = Vec::new();
-        Ok(Self { writer, open })
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self {
+            writer: Writer::new_with_indent(out, b' ', 0),
+            open: Vec::new(),
+        }
     }
 
     pub fn open(&mut self, name: &'static str, attributes: &[(&str, &str)]) -> io::Result<()> {
@@ -32,6 +32,11 @@ impl<'a> Xml<'a> {
 
     pub fn empty(&mut self, name: &str, attributes: &[(&str, &str)]) -> io::Result<()> {
         self.writer.write_event(Event::Empty(tag(name, attributes)))
+    }
+
+    /// Writes one of Cube's pairs of a key and a value.
+    pub fn attr(&mut self, key: &str, value: &str) -> io::Result<()> {
+        self.empty("attr", &[("key", key), ("value", value)])
     }
 
     /// Writes an element that holds nothing but text for each name.

@@ -1,0 +1,95 @@
+//! The files in a profile, read where they lie.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::rc::Rc;
+
+use flate2::read::MultiGzDecoder;
+use tar::{EntryType, Header, PaxExtensions};
+
+use super::damaged;
+
+const BLOCK: u64 = 512;
+
+pub struct Member {
+    pub name: String,
+    pub size: u64,
+    start: u64,
+    archive: Rc<File>,
+}
+
+/// Walks the headers itself, since the `tar` crate's reader insists on checksums, which
+/// CubeW 4.8 gets wrong.
+pub fn members(path: &Path) -> io::Result<Vec<Member>> {
+    if !path.metadata()?.is_file() {
+        return Err(damaged("it is not a file"));
+    }
+    let archive = Rc::new(File::open(path)?);
+    let length = archive.metadata()?.len();
+    let (mut members, mut position, mut large_size) = (Vec::new(), 0, None);
+    while position + BLOCK <= length {
+        let mut block = [0; BLOCK as usize];
+        archive.read_exact_at(&mut block, position)?;
+        if block.iter().all(|&byte| byte == 0) {
+            break;
+        }
+        let header = Header::from_byte_slice(&block);
+        let size = large_size.take().or(header.entry_size().ok());
+        let name = String::from_utf8_lossy(&header.path_bytes()).into_owned();
+        let member = Member {
+            name: name.trim_start_matches("./").to_owned(),
+            size: size.ok_or_else(|| damaged("it is not a tar archive"))?,
+            start: position + BLOCK,
+            archive: archive.clone(),
+        };
+        if member.size > length - member.start {
+            return Err(damaged(format!("it ends within {name:?}")));
+        }
+        position = member.start + member.size.next_multiple_of(BLOCK);
+        match header.entry_type() {
+            EntryType::Regular => members.push(member),
+            EntryType::XHeader => large_size = extended_size(&member.read(0, member.size)?),
+            _ => {}
+        }
+    }
+    Ok(members)
+}
+
+fn extended_size(records: &[u8]) -> Option<u64> {
+    let mut records = PaxExtensions::new(records).map_while(Result::ok);
+    let size = records.find(|record| record.key() == Ok("size"))?;
+    size.value().ok()?.parse().ok()
+}
+
+impl Member {
+    pub fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        if offset.saturating_add(length) > self.size {
+            return Err(damaged(format!("{:?} is too short", self.name)));
+        }
+        let mut bytes = vec![0; length as usize];
+        self.archive
+            .read_exact_at(&mut bytes, self.start + offset)?;
+        Ok(bytes)
+    }
+
+    /// The whole of a file that may be compressed with gzip.
+    pub fn unpacked(&self) -> io::Result<Vec<u8>> {
+        let bytes = self.read(0, self.size)?;
+        if !bytes.starts_with(b"\x1f\x8b") {
+            return Ok(bytes);
+        }
+        let mut unpacked = Vec::new();
+        match MultiGzDecoder::new(&bytes[..]).read_to_end(&mut unpacked) {
+            Ok(_) => Ok(unpacked),
+            Err(cause) => Err(damaged(format!("{:?}: {cause}", self.name))),
+        }
+    }
+
+    pub fn copy_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        const PIECE: u64 = 1 << 16;
+        let mut offsets = (0..self.size).step_by(PIECE as usize);
+        offsets.try_for_each(|at| out.write_all(&self.read(at, PIECE.min(self.size - at))?))
+    }
+}

@@ -1,0 +1,147 @@
+//! Reads the matrix of one metric, a row at a time. The `matrix` module draws the plain format.
+//! A compressed one differs in its data:
+//!
+//! ```text
+//! "ZCUBEX.DATA"   count: u64   [plain offset: u64, offset: u64, size: u64; count]   zlib rows
+//! ```
+
+use std::io::{self, Read};
+
+use flate2::read::ZlibDecoder;
+use hashbrown::HashMap;
+
+use super::{Definition, Member, damaged};
+use crate::matrix::{ByteOrder, DATA_MAGIC, DENSE, INDEX_MAGIC, SPARSE};
+
+const COMPRESSED_MAGIC: &[u8] = b"ZCUBEX.DATA";
+/// No data type comes near this many bytes.
+const WIDEST: u64 = 1 << 16;
+
+/// The offset and the size of a row in the data.
+type Extent = (u64, u64);
+
+pub struct Stored {
+    pub byte_order: ByteOrder,
+    /// The bytes of one value.
+    pub width: usize,
+    columns: usize,
+    /// By call path.
+    rows: HashMap<usize, Extent>,
+    is_compressed: bool,
+    data: Member,
+}
+
+impl Stored {
+    /// `order` has the call path of each row number. `None` for a matrix without values.
+    pub fn open(
+        metric: &Definition,
+        index: &Member,
+        data: Member,
+        order: &[usize],
+        columns: usize,
+    ) -> io::Result<Option<Self>> {
+        let (byte_order, paths) = read_index(index, order)?;
+        if paths.is_empty() || columns == 0 {
+            return Ok(None);
+        }
+        let misfit = damaged(format!("{:?} does not fit its definitions", data.name));
+        let is_compressed = data.read(0, DATA_MAGIC.len() as u64)? != DATA_MAGIC;
+        let extents = if is_compressed {
+            compressed_rows(&data, byte_order)?
+        } else {
+            plain_rows(&data, paths.len() as u64)
+        };
+        let mut stored = Self {
+            byte_order,
+            width: 0,
+            columns,
+            rows: paths.iter().copied().zip(extents.clone()).collect(),
+            is_compressed,
+            data,
+        };
+        if extents.len() != paths.len() || stored.rows.len() != paths.len() {
+            return Err(misfit);
+        }
+        // Values are passed on unread, so the size is all that has to be known of their type.
+        let row = stored.unpack(extents[0])?.len();
+        stored.width = metric.width().unwrap_or(row / columns);
+        if row == 0 || row != stored.width * columns {
+            return Err(misfit);
+        }
+        Ok(Some(stored))
+    }
+
+    pub fn has_row(&self, path: usize) -> bool {
+        self.rows.contains_key(&path)
+    }
+
+    /// A row that is not stored is all zeros.
+    pub fn row(&self, path: usize) -> io::Result<Vec<u8>> {
+        let size = self.width * self.columns;
+        let Some(&extent) = self.rows.get(&path) else {
+            return Ok(vec![0; size]);
+        };
+        let row = Some(self.unpack(extent)?).filter(|row| row.len() == size);
+        row.ok_or_else(|| damaged(format!("the rows of {:?} differ in size", self.data.name)))
+    }
+
+    fn unpack(&self, (offset, size): Extent) -> io::Result<Vec<u8>> {
+        let bytes = self.data.read(offset, size)?;
+        if !self.is_compressed {
+            return Ok(bytes);
+        }
+        let mut row = Vec::new();
+        let mut decoder = ZlibDecoder::new(&bytes[..]).take(WIDEST * self.columns as u64);
+        match decoder.read_to_end(&mut row) {
+            Ok(_) => Ok(row),
+            Err(cause) => Err(damaged(format!("{:?}: {cause}", self.data.name))),
+        }
+    }
+}
+
+/// The call path of each stored row.
+fn read_index(index: &Member, order: &[usize]) -> io::Result<(ByteOrder, Vec<usize>)> {
+    let parse = |bytes: &[u8]| {
+        let (probe, rest) = bytes.strip_prefix(INDEX_MAGIC)?.split_first_chunk()?;
+        let mut orders = [ByteOrder::Little, ByteOrder::Big].into_iter();
+        let byte_order = orders.find(|order| u32::from_le_bytes(order.turn(*probe)) == 1)?;
+        let paths = match rest {
+            [0, 0, DENSE, ..] => order.to_vec(),
+            [0, 0, SPARSE, list @ ..] => {
+                let numbers = list.as_chunks().0.iter();
+                let mut numbers = numbers.map(|n| u32::from_le_bytes(byte_order.turn(*n)) as usize);
+                let paths = (0..numbers.next()?).map(|_| order.get(numbers.next()?).copied());
+                paths.collect::<Option<_>>()?
+            }
+            _ => return None,
+        };
+        Some((byte_order, paths))
+    };
+    let parsed = parse(&index.read(0, index.size)?);
+    parsed.ok_or_else(|| damaged(format!("{:?} is no index of its call paths", index.name)))
+}
+
+fn plain_rows(data: &Member, count: u64) -> Vec<Extent> {
+    let start = DATA_MAGIC.len() as u64;
+    let size = (data.size - start) / count;
+    (0..count).map(|row| (start + row * size, size)).collect()
+}
+
+fn compressed_rows(data: &Member, byte_order: ByteOrder) -> io::Result<Vec<Extent>> {
+    let numbers = |offset, count: u64| -> io::Result<Vec<u64>> {
+        let bytes = data.read(offset, count.saturating_mul(8))?;
+        let number = |bytes: &[u8; 8]| u64::from_le_bytes(byte_order.turn(*bytes));
+        Ok(bytes.as_chunks().0.iter().map(number).collect())
+    };
+    let header = COMPRESSED_MAGIC.len() as u64;
+    if data.read(0, header)? != COMPRESSED_MAGIC {
+        return Err(damaged(format!("{:?} holds no matrix", data.name)));
+    }
+    let table = numbers(header + 8, numbers(header, 1)?[0].saturating_mul(3))?;
+    let start = header + 8 + 8 * table.len() as u64;
+    let mut entries: Vec<[u64; 3]> = table.as_chunks().0.to_vec();
+    entries.retain(|&[.., size]| size > 0);
+    entries.sort_unstable();
+    let extent = |[_, offset, size]: [u64; 3]| (start.saturating_add(offset), size);
+    Ok(entries.into_iter().map(extent).collect())
+}

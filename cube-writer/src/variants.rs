@@ -1,0 +1,82 @@
+//! Parameters as Score-P shows them. In a call tree they are children of their region; in a profile
+//! each list of them makes a sibling of it, which takes its visits away.
+//!
+//! ```text
+//! solve        5 visits            solve            2 visits
+//! └─ n=1       3            =>     solve n=1        1
+//!    └─ m=7    2                   solve n=1 m=7    2
+//! ```
+
+use zescore_adapter::call_tree::{CallTree, Values};
+
+use crate::call_paths::Label;
+
+pub struct Variant {
+    /// The index of an earlier variant.
+    pub parent: Option<usize>,
+    pub label: Label,
+    pub values: Values,
+    /// False if its visits all went on to further parameters, and it holds nothing else.
+    pub is_shown: bool,
+}
+
+/// One for each node of the tree.
+pub fn of(tree: &CallTree) -> Vec<Variant> {
+    let nodes = tree.nodes();
+    let mut taken = vec![Values::default(); nodes.len()];
+    let mut holds_more = vec![false; nodes.len()];
+    for node in nodes {
+        match (node.parent, node.key.parameter) {
+            (Some(parent), Some(_)) => taken[parent as usize].add(&node.values),
+            (Some(parent), None) => holds_more[parent as usize] = true,
+            (None, _) => {}
+        }
+    }
+    let reporting = tree.metrics().keys().map(|&(node, _)| node);
+    for node in reporting.filter(|&node| node != CallTree::OUTSIDE) {
+        holds_more[node as usize] = true;
+    }
+
+    let mut variants: Vec<Variant> = Vec::with_capacity(nodes.len());
+    for (index, node) in nodes.iter().enumerate() {
+        let mut values = node.values;
+        let mut parent = node.parent.map(|parent| parent as usize);
+        let mut label = Label {
+            callsite: node.key.callsite,
+            direction: node.key.direction,
+            ..Label::plain(node.key.region)
+        };
+        if let (Some(parameter), Some(above)) = (node.key.parameter, parent) {
+            let shorter = &mut variants[above];
+            (parent, label) = (shorter.parent, shorter.label.clone());
+            label.parameters.push(parameter);
+            if !shorter.is_shown {
+                inherit(&mut values, &mut shorter.values, &mut taken[above].visits);
+            }
+        }
+        let taken = &taken[index];
+        values.visits = values.visits.saturating_sub(taken.visits);
+        values.time = values.time.saturating_sub(taken.time);
+        variants.push(Variant {
+            parent,
+            label,
+            values,
+            is_shown: values.visits > 0 || taken.visits == 0 || holds_more[index],
+        });
+    }
+    variants
+}
+
+/// Hands `heir` its visits' part of the time before the parameter, which `visits` have yet to share.
+fn inherit(heir: &mut Values, estate: &mut Values, visits: &mut u64) {
+    let each = estate.time / (*visits).max(1);
+    let part = match *visits <= heir.visits {
+        true => estate.time,
+        false => each * heir.visits,
+    };
+    *visits = visits.saturating_sub(heir.visits);
+    estate.time -= part;
+    heir.time = heir.time.saturating_add(part);
+    heir.min_time = heir.min_time.saturating_add(each);
+    heir.max_time = heir.max_time.saturating_add(each);
+}

@@ -1,13 +1,15 @@
-# make        the release build
-# make demo   measures a heat stencil on the soft device, and prints the report
-# make test   all tests
-# make lint   formatting and static checks
-# make clean  removes what was built; `make distclean` also what was fetched and configured
+# make          the release build
+# make demo     measures a heat stencil on the soft device, and prints the report
+# make test     all tests
+# make install  copies the command, the libraries and the headers to DESTDIR/PREFIX
+# make lint     formatting and static checks
+# make clean    removes what was built; `make distclean` also what was fetched and configured
 #
 # Each fetches what it needs and the system lacks, without root. See doc/building.md.
 
 -include config.mk
 
+PREFIX ?= /usr/local
 CARGO ?= cargo
 CFLAGS ?= -O2 -g
 SYCLFLAGS ?= -O2
@@ -20,12 +22,17 @@ c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
 shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
 
-.PHONY: all demo test test-setup programs lint clean distclean
+.PHONY: all install demo test test-setup programs lint clean distclean
 .DELETE_ON_ERROR:
 
 all:
 	@scripts/setup otf2
 	$(CARGO) build --release --workspace
+
+install: all
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(release)/zescore
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/lib" $(release)/lib*.so
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/scorep" include/scorep/*
 
 demo: all
 	@scripts/setup headers loader
@@ -40,7 +47,7 @@ test: all test-setup
 	$(CARGO) test --release --workspace
 
 test-setup:
-	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers
+	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -59,6 +66,8 @@ target/programs/open-late: link_loader :=
 
 target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl/*.hpp) | target/programs
 	$(icpx) -fsycl -Wall -Wextra $(SYCLFLAGS) -o $@ $<
+
+include tests/programs/functions/rules.mk
 
 target/programs:
 	mkdir -p $@

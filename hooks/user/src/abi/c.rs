@@ -12,7 +12,7 @@ use super::{ignore, is_recording, region_of, set_recording};
 use crate::metric::UserMetric;
 use crate::misuse::{Misuse, Result};
 use crate::region::{Kind, Mark, UserRegion};
-use crate::thread::serve;
+use crate::thread::{serve, serve_end};
 
 export! {
     "SCOREP_User_RegionInit" => init;
@@ -118,7 +118,7 @@ extern "C" fn enter(handle: u64) {
 }
 
 extern "C" fn end(handle: u64) {
-    serve(|thread| thread.end(region_of(handle)?));
+    serve_end(|thread| thread.end(region_of(handle)?));
 }
 
 extern "C" fn set_group(handle: u64, group: Text) {
@@ -134,7 +134,7 @@ extern "C" fn begin_by_name(name: Text, kind: Kind, file: Text, line: u32) {
 }
 
 extern "C" fn end_by_name(name: Text) {
-    serve(|thread| thread.end_named(name.get()?));
+    serve_end(|thread| thread.end_named(name.get()?));
 }
 
 /// A `SCOREP_User_RegionClass`.

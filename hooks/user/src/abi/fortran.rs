@@ -12,7 +12,7 @@ use super::route::export;
 use super::{ignore, is_recording, region_of, set_recording};
 use crate::metric::UserMetric;
 use crate::region::{Kind, Mark, UserRegion};
-use crate::thread::serve;
+use crate::thread::{serve, serve_end};
 
 /// Exports subroutines in each of the four ways in which compilers spell a name.
 macro_rules! subroutines {
@@ -123,7 +123,7 @@ extern "C" fn enter(handle: &AtomicU64) {
 }
 
 extern "C" fn end(handle: &AtomicU64) {
-    serve(|thread| thread.end(region_of(handle.load(Acquire))?));
+    serve_end(|thread| thread.end(region_of(handle.load(Acquire))?));
 }
 
 extern "C" fn begin_by_name(
@@ -141,7 +141,7 @@ extern "C" fn begin_by_name(
 extern "C" fn end_by_name(name: Characters, length: Length) {
     // SAFETY: it is the only string.
     let name = unsafe { name.text(length) };
-    serve(|thread| thread.end_named(name));
+    serve_end(|thread| thread.end_named(name));
 }
 
 fn parameter(name: &[u8], value: ParameterValue) {

@@ -23,8 +23,22 @@ thread_local! {
 /// this process is not measured.
 #[inline]
 pub fn serve<'a, T>(call: impl FnOnce(&mut Thread) -> Result<'a, T>) -> Option<T> {
+    serve_in(Session::get, call)
+}
+
+/// The same for the end of a region, which is no reason to begin measuring a forked child.
+#[inline]
+pub fn serve_end<'a>(call: impl FnOnce(&mut Thread) -> Result<'a>) {
+    serve_in(Session::unless_forked, call);
+}
+
+#[inline]
+fn serve_in<'a, T>(
+    session: impl FnOnce() -> Option<&'static Session>,
+    call: impl FnOnce(&mut Thread) -> Result<'a, T>,
+) -> Option<T> {
     shield(|| {
-        let session = Session::get()?;
+        let session = session()?;
         let result = THREAD.with_borrow_mut(|thread| {
             let thread = thread.get_or_insert_with(|| arrive(session));
             if !ptr::eq(thread.session, session) {

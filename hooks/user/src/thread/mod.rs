@@ -14,7 +14,7 @@ use crate::metric::UserMetric;
 use crate::misuse::{Misuse, Result};
 use crate::region::{Mark, UserRegion};
 use ids::Ids;
-pub use local::serve;
+pub use local::{serve, serve_end};
 
 pub struct Thread {
     session: &'static Session,
@@ -106,7 +106,8 @@ impl Thread {
         };
 
         let mut result = Ok(());
-        for inner in self.open.drain(depth + 1..) {
+        let inside = self.open.drain(depth + 1..);
+        for inner in inside.filter(|visit| visit.entered.is_some()) {
             self.ids.region(inner.region).was_cut_short = true;
             let (outer, inner) = (region.name(), inner.region.name());
             result = Err(Misuse::Overlap { outer, inner });

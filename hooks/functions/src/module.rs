@@ -10,11 +10,12 @@ use crate::cache::Code;
 use crate::symbols::Symbols;
 
 /// What lies between a program and the driver, or above `main`, is no part of a call path.
-const HIDDEN_LIBRARIES: [&str; 8] = [
+const HIDDEN_LIBRARIES: [&str; 9] = [
     "libzescore.",
     "libze_",
     "libur_",
     "libsycl.",
+    "libstdc++.",
     "libc.",
     "libc-",
     "libpthread",

@@ -75,7 +75,9 @@ fn give_up(session: &Session, cause: &str) {
 
 fn trace(layer: &Library, session: &Session) -> Result<(), String> {
     if std::env::var_os(ENABLE).is_none_or(|value| value != "1") {
-        return Err(format!("the program has changed {ENABLE}, which must be 1"));
+        return Err(format!(
+            "{ENABLE} was not 1 when Level Zero started; set it"
+        ));
     }
     driver::open()?;
     let refused = |call: &str| format!("the Level Zero tracing layer refused {call}");

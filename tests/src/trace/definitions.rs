@@ -68,5 +68,9 @@ fn region(line: Line) -> Region {
         name: line.name(),
         canonical_name: line.after("(Aka.").name(),
         role: line.after("Role:").word().to_owned(),
+        file: Some(line.after("File:"))
+            .filter(|file| file.word() != "UNDEFINED")
+            .map(Line::name),
+        line: line.after("Begin:").number(),
     }
 }

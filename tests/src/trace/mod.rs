@@ -36,6 +36,8 @@ pub struct Region {
     pub name: String,
     pub canonical_name: String,
     pub role: String,
+    pub file: Option<String>,
+    pub line: u64,
 }
 
 #[derive(Debug)]

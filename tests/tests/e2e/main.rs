@@ -6,6 +6,7 @@ mod completion;
 mod devices;
 mod events;
 mod faults;
+mod functions;
 mod graphs;
 mod intel_driver;
 mod lifecycle;

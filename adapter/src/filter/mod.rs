@@ -57,8 +57,8 @@ impl Filter {
         if bytes.len() as u64 > Self::LARGEST {
             return Err(FilterError::TooLarge(path.to_owned()));
         }
-        let text = parser::decode(&bytes);
-        text.and_then(|text| text.parse())
+        parser::decode(&bytes)
+            .parse()
             .map_err(|cause| FilterError::Wrong(path.to_owned(), cause))
     }
 

@@ -1,5 +1,6 @@
 //! From a file's bytes to rules.
 
+use std::borrow::Cow;
 use std::ffi::CString;
 use std::str::FromStr;
 
@@ -29,30 +30,9 @@ pub(super) fn is_keyword(word: &str) -> bool {
     .contains(&word)
 }
 
-/// Reads UTF-16 after its byte-order mark, else UTF-8, else Latin-1.
-pub(super) fn decode(bytes: &[u8]) -> Result<String, SyntaxError> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest
-            .chunks_exact(2)
-            .map(|pair| unit([pair[0], pair[1]]))
-            .collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map_or_else(
-            |_| bytes.iter().map(|&byte| char::from(byte)).collect(),
-            str::to_owned,
-        ),
-    };
-    match text.split_once('\0') {
-        Some((before, _)) => Err(SyntaxError {
-            line: before.matches('\n').count() + 1,
-            cause: "it has a zero byte, so it is not a text file".to_owned(),
-        }),
-        None => Ok(text),
-    }
+/// UTF-8, unless a byte-order mark says otherwise.
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 impl FromStr for Filter {
@@ -115,6 +95,9 @@ struct Parser {
 
 impl Parser {
     fn take(&mut self, word: &str) -> Result<(), String> {
+        if word.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+            return Err(format!("{} is not text in UTF-8", quoted(word)));
+        }
         let Some((_, end)) = self.block else {
             self.excludes = None;
             self.block = [FILES, NAMES].into_iter().find(|block| block.0 == word);
@@ -147,7 +130,7 @@ impl Parser {
                 ));
             }
             (_, Some(excludes)) => {
-                let pattern = CString::new(word).map_err(|_| "a pattern has a zero byte")?;
+                let pattern = CString::new(word).unwrap_or_default();
                 let Filter { files, names, .. } = &mut self.filter;
                 let rules = if end == FILES.1 { files } else { names };
                 rules.push(Rule {

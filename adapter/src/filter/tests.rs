@@ -22,7 +22,7 @@ fn function(symbol: &str, file: &str) -> Region {
 }
 
 fn rules(bytes: &[u8]) -> (Vec<Rule>, Vec<Rule>) {
-    let filter: Filter = parser::decode(bytes).unwrap().parse().unwrap();
+    let filter: Filter = parser::decode(bytes).parse().unwrap();
     (filter.files, filter.names)
 }
 
@@ -72,7 +72,7 @@ fn files_as_people_save_them_give_the_same_rules() {
         FILE.replace("  ", "\t").into_bytes(),
         FILE.replace("  ", "\u{a0}").into_bytes(),
         FILE.trim_end().into(),
-        FILE.chars().map(|character| character as u8).collect(),
+        [b"# Gr\xf6\xdfe, in Latin-1\n", FILE.as_bytes()].concat(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ] {
@@ -110,6 +110,16 @@ fn an_error_names_line_and_cause() {
     ] {
         assert_eq!(text.parse::<Filter>().unwrap_err().to_string(), message);
     }
+}
+
+#[test]
+fn a_pattern_in_another_encoding_is_refused_and_not_left_to_match_nothing() {
+    let text = parser::decode(b"SCOREP_REGION_NAMES_BEGIN\nEXCLUDE gr\xf6\xdfe");
+    let error = text.parse::<Filter>().unwrap_err().to_string();
+    assert!(
+        error.starts_with("line 2:") && error.ends_with("is not text in UTF-8"),
+        "{error}"
+    );
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub struct RunId {
 impl RunId {
     /// Hands the id down to the run's processes.
     pub const VARIABLE: &str = "ZESCORE_RUN";
+    /// Hands the directory down. `SCOREP_EXPERIMENT_DIRECTORY` would also move a Score-P's.
+    pub const DIRECTORY_VARIABLE: &str = "ZESCORE_DIRECTORY";
     /// Set where a launcher finishes the experiment, and the processes need not.
     pub const LAUNCHER_VARIABLE: &str = "ZESCORE_LAUNCHER";
 
@@ -44,9 +46,17 @@ impl RunId {
         })
     }
 
+    pub fn directory_from_env() -> Option<PathBuf> {
+        std::env::var_os(Self::DIRECTORY_VARIABLE).map(PathBuf::from)
+    }
+
     /// The directory's name where the user gives none.
     pub fn default_directory(&self) -> PathBuf {
         format!("scorep-{}", self.stamp((self.date / 1_000_000_000) as i64)).into()
+    }
+
+    fn marker(&self) -> OsString {
+        format!("{JOURNALS}{self}").into()
     }
 
     /// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
@@ -99,20 +109,18 @@ impl Experiment {
     /// A process whose run has been moved aside by a later one follows it to its new name.
     pub fn claim(directory: &Path, run: &RunId, overwrite: bool) -> Result<Self, DirectoryError> {
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
-        // A link is followed, so that the results land on the file system that it leads to.
-        let mut directory = fs::canonicalize(directory)
-            .or_else(|_| std::path::absolute(directory).map(|path| path.components().collect()))
-            .map_err(unusable)?;
-        let marker = OsString::from(format!("{JOURNALS}{run}"));
+        let mut directory = resolve(directory).map_err(unusable)?;
+        let marker = run.marker();
 
         let entries = match names_in(&directory) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             entries => entries.map_err(unusable)?,
         };
         let mut moved_aside = None;
-        if !entries.is_empty() && !entries.contains(&marker) {
+        if !entries.contains(&marker) {
             match sibling_with(&marker, &directory) {
                 Some(own) => directory = own,
+                None if entries.is_empty() => {}
                 None if overwrite => moved_aside = move_aside(&directory, run)?,
                 None => return Err(DirectoryError::Exists(directory)),
             }
@@ -124,6 +132,36 @@ impl Experiment {
             journals,
             moved_aside,
         })
+    }
+
+    /// If another tool wants the directory of `run`, gives it up for `<name>-zescore`, and says
+    /// so. What the run has there already moves along. Any number of processes can do so at once.
+    pub fn cede(directory: &Path, wanted: &Path, run: &RunId) -> Option<PathBuf> {
+        let directory = resolve(directory).ok()?;
+        if resolve(wanted).ok()? != directory {
+            return None;
+        }
+        let mut instead = directory.clone().into_os_string();
+        instead.push("-zescore");
+        let instead = PathBuf::from(instead);
+        if directory.join(run.marker()).exists() {
+            // After a failure the other tool moves the directory aside, and the run follows it.
+            _ = move_aside(&instead, run);
+            _ = fs::rename(&directory, &instead);
+        }
+        Some(instead)
+    }
+
+    /// Finds the directory again, if it has been ceded or moved aside since it was claimed.
+    pub fn follow(mut self) -> Self {
+        let marker = self.journals.file_name().unwrap_or_default().to_owned();
+        if !self.journals.exists()
+            && let Some(directory) = sibling_with(&marker, &self.directory)
+        {
+            self.journals = directory.join(marker);
+            self.directory = directory;
+        }
+        self
     }
 
     /// Opens the directory of an earlier run.
@@ -166,6 +204,16 @@ impl Experiment {
     }
 }
 
+/// A link is followed, so that the results land on the file system that it leads to.
+fn resolve(directory: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(directory).or_else(|_| {
+        let path: PathBuf = std::path::absolute(directory)?.components().collect();
+        let parent = path.parent().and_then(|parent| parent.canonicalize().ok());
+        let resolved = parent.zip(path.file_name());
+        Ok(resolved.map_or(path.clone(), |(parent, name)| parent.join(name)))
+    })
+}
+
 fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
     let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
     let mut names = names.collect::<io::Result<Vec<_>>>()?;
@@ -191,7 +239,7 @@ fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf>, Director
     let renamed = fs::metadata(directory).and_then(|metadata| {
         // Look again: the date must be the old directory's, so that all processes pick the same
         // new name. The second rename then fails, and cannot move the run's own directory.
-        if directory.join(format!("{JOURNALS}{run}")).exists() || names_in(directory)?.is_empty() {
+        if directory.join(run.marker()).exists() || names_in(directory)?.is_empty() {
             return Ok(None);
         }
         let mut aside = directory.as_os_str().to_owned();
@@ -247,6 +295,21 @@ mod tests {
         let current = claim(&later);
         assert_eq!(Some(claim(&earlier).directory()), current.moved_aside());
         assert!(current.journal_folder().exists());
+    }
+
+    #[test]
+    fn a_ceded_directory_is_free_and_the_run_follows() {
+        let (scratch, directory) = occupied();
+        let run = RunId::fresh();
+        let experiment = Experiment::claim(&directory, &run, true).unwrap();
+        assert_eq!(Experiment::cede(&directory, scratch.path(), &run), None);
+
+        let instead = Experiment::cede(&directory, &directory.join("."), &run).unwrap();
+        assert!(instead.ends_with("results-zescore") && !directory.exists());
+        fs::create_dir(&directory).unwrap();
+        let joined = Experiment::claim(&directory, &run, true).unwrap();
+        assert_eq!(joined.directory(), instead);
+        assert_eq!(experiment.follow().directory(), instead);
     }
 
     #[test]

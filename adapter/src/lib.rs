@@ -41,6 +41,7 @@ mod journal;
 pub mod profile;
 pub mod read;
 pub mod record;
+pub mod scorep;
 mod window;
 
 /// The same cases on every run, and no files left behind.

@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use support::sample::{self, Sample};
 use support::*;
 
-const BRING_JOURNAL: &str = r#"cp "$JOURNAL" "$SCOREP_EXPERIMENT_DIRECTORY/journal-$ZESCORE_RUN/""#;
+const BRING_JOURNAL: &str = r#"cp "$JOURNAL" "$ZESCORE_DIRECTORY/journal-$ZESCORE_RUN/""#;
 
 #[test]
 fn a_run_ends_with_results_and_the_program_s_status() {
@@ -90,7 +90,8 @@ fn the_program_gets_the_variables_that_measure_it() {
             "ZE_ENABLE_ALT_DRIVERS={}/libzescore_soft_device.so",
             lib.display()
         ),
-        &format!("SCOREP_EXPERIMENT_DIRECTORY={work}/out"),
+        &format!("ZESCORE_DIRECTORY={work}/out"),
+        "SCOREP_SUBSTRATE_PLUGINS=zescore",
         "ASAN_OPTIONS=a=1:verify_asan_link_order=0",
         "SCOREP_ENABLE_TRACING=true",
         "ZE_ENABLE_TRACING_LAYER=1",

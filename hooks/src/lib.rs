@@ -4,6 +4,7 @@
 //! work is in `zescore-process`, and each API has a crate of its own.
 
 mod lookup;
+mod scorep;
 
 use zescore_process::shield;
 // Linked for the functions that it exports.
@@ -21,6 +22,7 @@ extern "C" fn constructor() {
     shield(|| {
         zescore_process::load();
         zescore_level_zero::load();
+        zescore_scorep::load();
     });
 }
 

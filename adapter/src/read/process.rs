@@ -189,6 +189,11 @@ impl Process {
         found.map(|annotation| annotation.value.as_str())
     }
 
+    /// A reading of the process's own timer, on the recording's axis.
+    pub fn time(&self, reading: Timestamp) -> Timestamp {
+        self.time.time(reading)
+    }
+
     /// The context of a location that holds spans.
     pub fn context_of(&self, location: &Location) -> Option<ContextId> {
         let queue = location.kind.queue()?;

@@ -9,6 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use zescore_adapter::config::{self, Config, VARIABLES};
 use zescore_adapter::experiment::{Experiment, RunId};
+use zescore_adapter::scorep;
 
 use super::Options;
 
@@ -33,6 +34,7 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
         command.env(config::UNWINDING, "true");
     }
     command.env("ZE_ENABLE_TRACING_LAYER", "1");
+    command.env(scorep::PLUGINS, scorep::plugins_with_ours());
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
     preload(command, &library(HOOKS)?)
@@ -43,7 +45,7 @@ pub fn join(command: &mut Command, run: &RunId, experiment: &Experiment) {
     command
         .env(RunId::VARIABLE, run.to_string())
         .env(RunId::LAUNCHER_VARIABLE, "1")
-        .env(config::DIRECTORY, experiment.directory());
+        .env(RunId::DIRECTORY_VARIABLE, experiment.directory());
 }
 
 pub fn variables_help() -> String {

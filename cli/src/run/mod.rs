@@ -98,7 +98,14 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         }
     };
 
-    if let Err(cause) = child::isolate(|| conclude(&experiment, &directory, named.is_some())) {
+    // A Score-P in the program may have taken the name, which is then no reason to keep ours.
+    let claimed = experiment.directory().to_owned();
+    let experiment = experiment.follow();
+    let (directory, named) = match experiment.directory() {
+        now if now == claimed => (directory, named.is_some()),
+        now => (now.to_owned(), false),
+    };
+    if let Err(cause) = child::isolate(|| conclude(&experiment, &directory, named)) {
         say(format_args!(
             "cannot write the results: {cause:#}; {}",
             advice(&directory)

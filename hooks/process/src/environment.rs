@@ -2,10 +2,10 @@
 
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use zescore_adapter::config::{DIRECTORY, FILTER};
-use zescore_adapter::experiment::RunId;
+use zescore_adapter::experiment::{Experiment, RunId};
 
 /// Does what `zescore run` would have done, where the library was preloaded without it.
 pub(crate) fn name_the_run() {
@@ -17,7 +17,7 @@ pub(crate) fn name_the_run() {
     let directory = named.map_or_else(|| run.default_directory(), PathBuf::from);
     // The program may change its working directory before it first uses a device.
     let directory = std::path::absolute(&directory).unwrap_or(directory);
-    set_variable(DIRECTORY, directory.as_os_str());
+    set_variable(RunId::DIRECTORY_VARIABLE, directory.as_os_str());
     let filter = std::env::var_os(FILTER).and_then(|file| std::path::absolute(file).ok());
     filter
         .iter()
@@ -25,7 +25,19 @@ pub(crate) fn name_the_run() {
     set_variable(RunId::VARIABLE, run.to_string().as_ref());
 }
 
-/// Sets a variable. Only for the library's constructor, when no other thread can be reading.
+/// Leaves `wanted` to a tool that is starting, if it is the run's directory too.
+pub fn cede_directory(wanted: &Path) {
+    // That tool may start before our constructor has run.
+    name_the_run();
+    let (Some(run), Some(ours)) = (RunId::from_env(), RunId::directory_from_env()) else {
+        return;
+    };
+    if let Some(instead) = Experiment::cede(&ours, wanted, &run) {
+        set_variable(RunId::DIRECTORY_VARIABLE, instead.as_os_str());
+    }
+}
+
+/// Sets a variable. Only for the process's start, when no other thread can be reading.
 pub fn set_variable(name: &str, value: &OsStr) {
     type SetEnv = unsafe extern "C" fn(*const c_char, *const c_char, c_int) -> c_int;
     let (Ok(name), Ok(value)) = (CString::new(name), CString::new(value.as_bytes())) else {

@@ -22,12 +22,13 @@ use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub use environment::set_variable;
+pub use environment::{cede_directory, set_variable};
 pub use fork::PerProcess;
 pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
 pub use shield::shield;
 pub use spawn::spawn;
+pub use thread::greet_threads;
 
 /// To be called by the library's constructor, while the process has one thread.
 pub fn load() {

@@ -93,7 +93,7 @@ impl Session {
             .transpose()?
             .unwrap_or_default();
         let run = RunId::from_env().unwrap_or_else(RunId::fresh);
-        let directory = config.directory.clone();
+        let directory = RunId::directory_from_env().or_else(|| config.directory.clone());
         let directory = directory.unwrap_or_else(|| run.default_directory());
         let experiment = Experiment::claim(&directory, &run, config.overwrite)?;
         let start = match FIRST_PROCESS.get() {

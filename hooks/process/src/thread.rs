@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::ptr;
+use std::sync::OnceLock;
 
 use zescore_adapter::record::ThreadRecorder;
 
@@ -23,6 +24,13 @@ thread_local! {
     static FAREWELL: Farewell = const { Farewell };
 }
 
+static GREETING: OnceLock<fn(&'static Session, &mut ThreadRecorder)> = OnceLock::new();
+
+/// From now on, `greeting` sees each thread's new recorder before its first event.
+pub fn greet_threads(greeting: fn(&'static Session, &mut ThreadRecorder)) {
+    GREETING.get_or_init(|| greeting);
+}
+
 impl Session {
     /// Records on the calling thread's location.
     #[inline]
@@ -33,13 +41,28 @@ impl Session {
         })
     }
 
+    /// Like [`Self::on_thread`], but does nothing on a thread that has no location yet.
+    #[inline]
+    pub fn if_on_thread(record: impl FnOnce(&'static Self, &mut ThreadRecorder)) {
+        if let Some(session) = Self::running() {
+            SEATED.with_borrow_mut(|seated| match seated {
+                Some(own) if ptr::eq(own.session, session) => record(session, &mut own.recorder),
+                _ => {}
+            });
+        }
+    }
+
     #[cold]
     fn seat(&'static self) -> Seated {
         let _ = FAREWELL.try_with(|_| ());
         exit::watch_this_thread();
+        let mut recorder = self.measurement.thread();
+        if let Some(greet) = GREETING.get() {
+            greet(self, &mut recorder);
+        }
         Seated {
             session: self,
-            recorder: ManuallyDrop::new(self.measurement.thread()),
+            recorder: ManuallyDrop::new(recorder),
         }
     }
 }

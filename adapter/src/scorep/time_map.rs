@@ -1,0 +1,59 @@
+//! From the readings of one clock to those of another.
+
+/// A line through moments that are known on both clocks, bent at each and continued at both
+/// ends. It never falls. The default changes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct TimeMap(Vec<(u64, u64)>);
+
+impl TimeMap {
+    /// Leaves out moments at which a clock has not advanced, and needs two others.
+    pub fn through(moments: impl IntoIterator<Item = (u64, u64)>) -> Option<Self> {
+        let mut points: Vec<(u64, u64)> = Vec::new();
+        for (from, to) in moments {
+            if points
+                .last()
+                .is_none_or(|last| from > last.0 && to > last.1)
+            {
+                points.push((from, to));
+            }
+        }
+        (points.len() >= 2).then_some(Self(points))
+    }
+
+    /// Rounds down, as a coarser clock does.
+    pub fn at(&self, time: u64) -> u64 {
+        if self.0.is_empty() {
+            return time;
+        }
+        let next = self.0.partition_point(|point| point.0 <= time);
+        let next = next.clamp(1, self.0.len() - 1);
+        let ((x0, y0), (x1, y1)) = (self.0[next - 1], self.0[next]);
+        let rise = (i128::from(time) - i128::from(x0)).saturating_mul((y1 - y0).into());
+        let mapped = rise.div_euclid((x1 - x0).into()).saturating_add(y0.into());
+        mapped.clamp(0, u64::MAX.into()) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_bends_at_each_moment_and_goes_on_at_both_ends() {
+        let map = TimeMap::through([(100, 1000), (200, 1010), (200, 7), (300, 1210)]).unwrap();
+        let times = [0, 99, 159, 200, 250, 400].map(|time| map.at(time));
+        assert_eq!(times, [990, 999, 1005, 1010, 1110, 1410]);
+    }
+
+    #[test]
+    fn one_clock_maps_to_itself_exactly() {
+        let start = u64::MAX / 3;
+        let map = TimeMap::through([(start, start), (start + 7, start + 7)]).unwrap();
+        assert_eq!(map.at(start + (1 << 60) + 1), start + (1 << 60) + 1);
+    }
+
+    #[test]
+    fn one_moment_gives_no_rate() {
+        assert!(TimeMap::through([(1, 1), (1, 2)]).is_none());
+    }
+}

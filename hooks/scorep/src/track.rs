@@ -1,0 +1,103 @@
+//! What Score-P has open on one of its thread locations, and how much it has recorded there.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use zescore_adapter::scorep::UNKNOWN_POSITION;
+
+use crate::clock;
+use crate::interface::RegionHandle;
+use crate::mirror::Mirror;
+
+pub type Regions = SmallVec<[RegionHandle; 32]>;
+
+pub struct Track {
+    /// Score-P's number for the location within the process.
+    pub number: u32,
+    pub mirror: Mutex<Mirror>,
+    /// The enters and leaves in the location's trace. Only one thread at a time changes it.
+    position: AtomicU64,
+    /// The threads of a team read it while its own thread goes on.
+    path: Mutex<Path>,
+}
+
+#[derive(Default)]
+struct Path {
+    regions: Regions,
+    /// For each team that has not been joined, its fork's number and the depth at the fork.
+    forks: Vec<(u32, usize)>,
+}
+
+impl Track {
+    pub fn new(number: u32) -> Self {
+        Self {
+            number,
+            mirror: Mutex::default(),
+            position: AtomicU64::new(0),
+            path: Mutex::default(),
+        }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.position.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn enter(&self, time: u64, region: RegionHandle) {
+        // Often at first, to tell the clocks apart, and then now and again, to see them drift.
+        let position = self.position();
+        if position < 32 || position % 4096 < 2 {
+            clock::observe(time);
+        }
+        self.count();
+        self.path.lock().regions.push(region);
+    }
+
+    #[inline]
+    pub fn leave(&self) {
+        self.count();
+        self.path.lock().regions.pop();
+    }
+
+    /// From now on, the trace does not hold one record for each event that we see.
+    pub fn lose_count(&self) {
+        self.position.store(UNKNOWN_POSITION, Relaxed);
+    }
+
+    pub fn fork(&self, number: u32) {
+        let path = &mut *self.path.lock();
+        path.forks.push((number, path.regions.len()));
+    }
+
+    pub fn join(&self) {
+        self.path.lock().forks.pop();
+    }
+
+    /// Starts on the path on which `parent` forked the team, if the thread is part of one.
+    pub fn continue_from(&self, parent: Option<&Self>, fork: u32) {
+        let inherited = parent.and_then(|parent| {
+            let path = parent.path.lock();
+            let &(_, depth) = path.forks.iter().rfind(|(number, _)| *number == fork)?;
+            path.regions.get(..depth).map(Regions::from_slice)
+        });
+        self.path.lock().regions = inherited.unwrap_or_default();
+    }
+
+    pub fn clear(&self) {
+        self.path.lock().regions.clear();
+    }
+
+    /// How many regions are open, and those of them that lie deeper than `depth`.
+    #[inline]
+    pub fn beyond(&self, depth: usize) -> (usize, Regions) {
+        let regions = &self.path.lock().regions;
+        let deeper = regions.get(depth..).unwrap_or_default();
+        (regions.len(), Regions::from_slice(deeper))
+    }
+
+    fn count(&self) {
+        let position = self.position().saturating_add(1);
+        self.position.store(position, Relaxed);
+    }
+}

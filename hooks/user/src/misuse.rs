@@ -24,17 +24,26 @@ impl Misuse<'_> {
     #[cold]
     pub fn report(self, session: &Session) {
         static TOLD: PerProcess<AtomicU32> = PerProcess::new();
-        let bit = 1 << self.kind();
+        let bit = self.bit();
         if let Some(told) = TOLD.get_or_make(|| Some(AtomicU32::new(0)))
             && told.load(Relaxed) & bit == 0
-            && told.fetch_or(bit, Relaxed) & bit == 0
+            && told.fetch_or(bit | self.consequences(), Relaxed) & bit == 0
         {
             session.measurement.notice(&self.to_string());
         }
     }
 
-    fn kind(self) -> u32 {
+    /// A failed initialisation leaves its handle unset, which is then no news.
+    fn consequences(self) -> u32 {
         match self {
+            Self::Null => Self::UnsetRegion.bit() | Self::UnsetMetric.bit(),
+            Self::UnknownType(_) => Self::UnsetMetric.bit(),
+            _ => 0,
+        }
+    }
+
+    fn bit(self) -> u32 {
+        1 << match self {
             Self::Null => 0,
             Self::UnsetRegion => 1,
             Self::UnsetMetric => 2,

@@ -17,6 +17,7 @@ struct Timeline {
 pub fn parse(definitions: Definitions, text: &str) -> Trace {
     let mut timelines = timelines(definitions.locations, text);
     let (clock, regions) = (definitions.clock, definitions.regions);
+    let scopes = definitions.metric_scopes;
     let (mut visits, mut memory) = (Vec::<Visit>::new(), Vec::new());
 
     for (line, attributes) in events(text) {
@@ -27,6 +28,7 @@ pub fn parse(definitions: Definitions, text: &str) -> Trace {
         assert!(within, "outside of {clock:?}: {shown}");
         timeline.now = time;
 
+        let mut values = Vec::new();
         match line.record() {
             "ENTER" => {
                 let may_nest = !timeline.location.is_stream();
@@ -39,20 +41,28 @@ pub fn parse(definitions: Definitions, text: &str) -> Trace {
                     end: time,
                     attributes: Vec::new(),
                     transfer: None,
+                    depth: timeline.open.len() - 1,
+                    values: Vec::new(),
                 });
             }
             "RMA_GET" | "RMA_PUT" => {
                 let transfer = (line.record().to_owned(), line.after("Bytes:").number());
                 visits[*timeline.open.last().expect(shown)].transfer = Some(transfer);
             }
-            "METRIC" => {
-                let scope = &definitions.metric_scopes[&line.after("Metric:").number()];
-                memory.push((scope.clone(), line.after("UINT64;").number()));
+            "METRIC" => match scopes.get(&line.after("Metric:").number()) {
+                Some(scope) => memory.push((scope.clone(), line.after("UINT64;").number())),
+                None => values.extend(line.attributes()),
+            },
+            "PARAMETER_INT64" | "PARAMETER_UINT64" => {
+                values.push((line.name(), line.after("Value:").word().to_owned()));
             }
+            "PARAMETER_STRING" => values.push((line.name(), line.after("Value:").name())),
             _ => {}
         }
-        if let (Some(attributes), Some(&visit)) = (attributes, timeline.open.last()) {
-            visits[visit].attributes.extend(attributes.attributes());
+        if let Some(&visit) = timeline.open.last() {
+            let attributes = attributes.into_iter().flat_map(Line::attributes);
+            visits[visit].attributes.extend(attributes);
+            visits[visit].values.extend(values);
         }
         if line.record() == "LEAVE" {
             let visit = &mut visits[timeline.open.pop().expect(shown)];

@@ -60,6 +60,10 @@ pub struct Visit {
     pub attributes: Vec<(String, String)>,
     /// The name of an RMA record within it, and its bytes.
     pub transfer: Option<(String, u64)>,
+    /// How many visits are open around it.
+    pub depth: usize,
+    /// The parameters and user metrics directly within it, by name.
+    pub values: Vec<(String, String)>,
 }
 
 impl Trace {

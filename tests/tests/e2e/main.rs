@@ -16,4 +16,5 @@ mod results;
 mod stacks;
 mod support;
 mod sycl;
+mod user;
 mod volume;

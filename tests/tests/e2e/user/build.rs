@@ -1,0 +1,91 @@
+//! Compiles the programs in `programs/user/`, against the library that is under test.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use zescore_tests::parts::{optional, product, repository};
+use zescore_tests::{Program, quiet_output};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Language {
+    C,
+    Cxx,
+    Fortran,
+}
+
+/// A compiler's command line. Any warning fails the test.
+pub struct Build(Command);
+
+/// The compiler's output, which lasts as long as this does.
+pub struct Built(TempDir);
+
+impl Build {
+    /// Only the source. `None` if the test has to be skipped.
+    pub fn of(language: Language, source: &str) -> Option<Self> {
+        let (compiler, dialect): (PathBuf, &[&str]) = match language {
+            Language::C => ("cc".into(), &["-std=c99", "-pthread"]),
+            Language::Cxx => (optional(".deps/bin/g++")?, &["-std=c++11", "-xc++"]),
+            Language::Fortran => (optional(".deps/bin/gfortran")?, &["-std=f2008"]),
+        };
+        let build = Self(Command::new(compiler)).args(dialect);
+        let build = build.args(["-Wall", "-Wextra", "-pedantic", "-Wshadow"]);
+        Some(build.args([repository("tests/programs/user").join(source)]))
+    }
+
+    /// With the macros switched on, and linked to the library.
+    pub fn enabled(language: Language, source: &str) -> Option<Self> {
+        let library = product("libzescore.so");
+        let build = Self::of(language, source)?.own_headers();
+        let build = build.link(library.parent().unwrap(), "zescore");
+        Some(build.args(["-DSCOREP_USER_ENABLE"]))
+    }
+
+    pub fn own_headers(self) -> Self {
+        self.headers(&repository("include"))
+    }
+
+    pub fn headers(self, folder: &Path) -> Self {
+        self.args(["-I".as_ref(), folder])
+    }
+
+    pub fn link(self, folder: &Path, library: &str) -> Self {
+        let folder = folder.display();
+        let search = [format!("-L{folder}"), format!("-Wl,-rpath,{folder}")];
+        self.args(search).args([format!("-l{library}")])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.0.args(arguments);
+        self
+    }
+
+    #[track_caller]
+    pub fn finish(self) -> Built {
+        self.finish_as(Built::PROGRAM)
+    }
+
+    #[track_caller]
+    pub fn finish_as(mut self, name: &str) -> Built {
+        let folder = tempfile::tempdir().unwrap();
+        quiet_output(self.0.arg("-o").arg(folder.path().join(name)));
+        Built(folder)
+    }
+}
+
+impl Built {
+    const PROGRAM: &str = "program";
+
+    pub fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn executable(&self) -> PathBuf {
+        self.folder().join(Self::PROGRAM)
+    }
+
+    pub fn program(&self) -> Option<Program> {
+        Program::new(self.executable())
+    }
+}

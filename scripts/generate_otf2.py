@@ -12,21 +12,25 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from c_declarations import Headers, record, rust_type, signature, write_rust
+from c_declarations import Headers, parameters, record, rust_type, signature, write_rust
 from pycparser import c_ast
 
 OUTPUT = Path(__file__).resolve().parent.parent / "otf2-writer/otf2-sys/src/generated"
-# The functions that write an archive. Readers would add a pattern here and drop one below.
+# The functions that write an archive, and those that read one location by location.
 WANTED = (
     "OTF2_Archive_*",
     "OTF2_AttributeList_*",
+    "OTF2_DefReaderCallbacks_*",
     "OTF2_DefWriter_*",
     "OTF2_Error_*",
+    "OTF2_EvtReader*",
     "OTF2_EvtWriter_*",
+    "OTF2_GlobalDefReaderCallbacks_*",
     "OTF2_GlobalDefWriter_*",
     "OTF2_IdMap_*",
+    "OTF2_Reader_*",
 )
-UNWANTED = ("*Reader*", "*Marker*", "*Snap*", "*Thumb*")
+UNWANTED = ("*GlobalEv*", "*Marker*", "*Snap*", "*Thumb*")
 
 
 def wanted(function: str) -> bool:
@@ -47,7 +51,7 @@ def functions(headers: Headers) -> Iterator[str]:
 def types(headers: Headers) -> Iterator[str]:
     for typedef in headers.typedefs():
         name, inner = typedef.name, getattr(typedef.type, "type", None)
-        if "ReaderCallback" in name:
+        if "ReaderCallback_" in name and not wanted(name.replace("Callback_", "Callbacks_")):
             continue
         if isinstance(inner, c_ast.Enum):
             yield f"pub type {name} = c_int;"
@@ -87,6 +91,22 @@ def macros(headers: Headers) -> Iterator[str]:
             yield f"pub const {name}: u64 = {product};"
 
 
+def records(headers: Headers, macro: str, reader: str, writer: str, skip: int) -> Iterator[str]:
+    """A macro that lists each kind of record with its fields and its way in and out."""
+    declared = {function.name: function for function in headers.functions()}
+    yield "#[macro_export]"
+    yield f"macro_rules! {macro} {{"
+    yield "    ($each:ident) => {"
+    for setter in declared:
+        match = re.fullmatch(rf"{reader}Callbacks_Set(\w+)Callback", setter)
+        if match and match[1] != "Unknown":
+            write = declared[writer + match[1]]
+            fields = ", ".join(f"{n}: {t}" for n, t in parameters(write.type)[skip:])
+            yield f"        $each!({match[1]}, {setter}, {write.name}, ({fields}));"
+    yield "    };"
+    yield "}"
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -94,6 +114,18 @@ def main() -> None:
     files = {
         "constants": [*macros(headers), *enumerators(headers)],
         "functions": list(functions(headers)),
+        "records": [
+            "/// Calls `$each!(Kind, setter, writer, (fields))` for each kind of event.",
+            *records(headers, "for_each_event", "OTF2_EvtReader", "OTF2_EvtWriter_", 3),
+            "/// Likewise for each kind of global definition.",
+            *records(
+                headers,
+                "for_each_definition",
+                "OTF2_GlobalDefReader",
+                "OTF2_GlobalDefWriter_Write",
+                1,
+            ),
+        ],
         "types": list(types(headers)),
     }
     for stem, lines in files.items():

@@ -4,7 +4,8 @@ use otf2_sys::*;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::definitions::{ContextId, LocationId};
 use zescore_adapter::event::{Callsite, Detail, Direction, Note, Number, Span};
-use zescore_adapter::read::{Process, Record};
+use zescore_adapter::read::{Process, Record, Recording};
+use zescore_adapter::scorep::TimeMap;
 
 use crate::attributes::Attributes;
 use crate::library::{EventWriter, Result, Transfer, Value};
@@ -13,7 +14,12 @@ use crate::user::UserDefinitions;
 const MASTER_THREAD: LocationId = LocationId(0);
 
 pub struct Events<'a> {
+    pub recording: &'a Recording,
     pub process: &'a Process,
+    /// No other tool has recorded the process's begin and end.
+    pub is_alone: bool,
+    pub time: &'a TimeMap,
+    pub regions: &'a [OTF2_RegionRef],
     pub attributes: &'a Attributes,
     pub user: &'a UserDefinitions,
     pub program: OTF2_StringRef,
@@ -33,41 +39,64 @@ impl Events<'_> {
         location: LocationId,
         mut memory_metric: impl FnMut(Option<ContextId>) -> OTF2_MetricRef,
     ) -> Result<()> {
-        let (process, attributes) = (self.process, self.attributes);
-        if location == MASTER_THREAD {
-            writer.attach(attributes.process_id, Value::U64(process.pid.into()))?;
-            writer.program_begin(process.start, self.program, &self.arguments)?;
+        let (process, clock) = (self.process, self.time);
+        let at = |time: Timestamp| Timestamp(clock.at(time.0));
+        let opens_program = self.is_alone && location == MASTER_THREAD;
+        if opens_program {
+            writer.attach(self.attributes.process_id, Value::U64(process.pid.into()))?;
+            writer.program_begin(at(process.start), self.program, &self.arguments)?;
         }
         process.for_each_record(location, |record| match record {
-            Record::Enter(time, region, Note::Submits { serial, callsite }) => {
-                self.attach_submission(writer, location, serial)?;
-                writer.enter(time, region.0)?;
-                self.callsite(writer, time, callsite)
-            }
-            Record::Enter(time, region, note) => {
-                attributes.attach_size(writer, note)?;
-                writer.enter(time, region.0)
-            }
-            Record::Leave(time, region, note) => {
-                attributes.attach_size(writer, note)?;
-                writer.leave(time, region.0)
-            }
+            Record::Enter(time, ..)
+            | Record::Leave(time, ..)
+            | Record::Parameter(time, _)
+            | Record::Metric(time, ..) => self.thread_event(writer, location, at(time), &record),
             Record::Memory(time, scope, bytes) => {
-                writer.metric(time, memory_metric(scope), Number::Unsigned(bytes))
+                writer.metric(at(time), memory_metric(scope), Number::Unsigned(bytes))
             }
-            Record::Parameter(time, parameter) => self.user.parameter(writer, time, parameter),
-            Record::Metric(time, metric, value) => self.user.metric(writer, time, metric, value),
             Record::Position(_) => Ok(()),
-            Record::Span(span) => self.span(writer, location, &span),
+            Record::Span(span) => {
+                let (start, end) = (at(span.start), at(span.end));
+                self.span(writer, location, &Span { start, end, ..span })
+            }
         })?;
-        if location == MASTER_THREAD {
-            writer.program_end(process.end)?;
+        if opens_program {
+            writer.program_end(at(process.end))?;
         }
         Ok(())
     }
 
+    /// Writes a thread's record at `time`, as [`count`] events.
+    pub fn thread_event(
+        &self,
+        writer: &mut EventWriter,
+        thread: LocationId,
+        time: Timestamp,
+        record: &Record,
+    ) -> Result<()> {
+        match *record {
+            Record::Enter(_, region, Note::Submits { serial, callsite }) => {
+                self.attach_submission(writer, thread, serial)?;
+                writer.enter(time, self.regions[region.index()])?;
+                self.callsite(writer, time, callsite)
+            }
+            Record::Enter(_, region, note) => {
+                self.attributes.attach_size(writer, note)?;
+                writer.enter(time, self.regions[region.index()])
+            }
+            Record::Leave(_, region, note) => {
+                self.attributes.attach_size(writer, note)?;
+                writer.leave(time, self.regions[region.index()])
+            }
+            Record::Parameter(_, parameter) => self.user.parameter(writer, time, parameter),
+            Record::Metric(_, metric, value) => self.user.metric(writer, time, metric, value),
+            Record::Memory(..) | Record::Position(_) | Record::Span(_) => Ok(()),
+        }
+    }
+
     fn span(&mut self, writer: &mut EventWriter, stream: LocationId, span: &Span) -> Result<()> {
-        let (region, origin) = (span.operation.region.0, span.operation.origin);
+        let region = self.regions[span.operation.region.index()];
+        let origin = span.operation.origin;
         self.attach_submission(writer, origin.thread, origin.serial)?;
         self.attributes.attach_details(writer, &span.operation)?;
         writer.enter(span.start, region)?;
@@ -117,5 +146,14 @@ impl Events<'_> {
         callsite.map_or(Ok(()), |Callsite(id)| {
             writer.parameter(time, self.attributes.callsite, id.into())
         })
+    }
+}
+
+/// How many events [`Events::thread_event`] makes of a record.
+pub fn count(record: &Record) -> u64 {
+    match record {
+        Record::Enter(_, _, Note::Submits { callsite, .. }) => 1 + u64::from(callsite.is_some()),
+        Record::Enter(..) | Record::Leave(..) | Record::Parameter(..) | Record::Metric(..) => 1,
+        Record::Memory(..) | Record::Position(_) | Record::Span(_) => 0,
     }
 }

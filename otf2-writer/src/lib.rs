@@ -1,4 +1,5 @@
 //! Writes a [`Recording`] as an OTF2 archive by Score-P's conventions; `doc/output.md` lists them.
+//! [`merge()`] writes it together with an archive of Score-P's.
 //!
 //! Locations are converted one at a time, straight from the journals, so memory does not grow
 //! with the number of events.
@@ -15,36 +16,52 @@
 mod attributes;
 mod events;
 mod library;
+mod merge;
+mod placement;
 mod processes;
 mod regions;
 mod system;
 mod user;
 
+use std::ffi::CStr;
 use std::path::Path;
 
 use zescore_adapter::read::Recording;
 
 pub use library::Error;
 use library::{Archive, Result};
+pub use merge::merge;
+use placement::Placement;
 
 /// What [`write()`] makes. The anchor file, by which readers open the archive, is the last.
 pub const FILES: [&str; 3] = ["traces", "traces.def", "traces.otf2"];
 
+/// The property of the anchor file that says whether the measurement is complete.
+const COMPLETE: &CStr = c"ZESCORE::COMPLETE";
+
 /// Writes [`FILES`] into `directory`, which must hold none of them.
 pub fn write(recording: &Recording, directory: &Path) -> Result<()> {
-    let locations = recording.processes.iter().map(|p| p.locations.len()).sum();
-    let largest_group = recording.regions.len().max(locations);
-    let archive = Archive::create(directory, c"traces", largest_group)?;
+    let archive = Archive::create(directory, c"traces", largest_group(recording), 0)?;
     describe(&archive, recording)?;
 
     let definitions = &mut archive.definitions()?;
     let clock = recording.clock;
     let ticks = clock.start.0..clock.end.0;
     definitions.clock(clock.ticks_per_second, ticks, clock.start_date)?;
-    regions::define(definitions, &recording.regions)?;
-    let hosts = system::define(definitions, recording)?;
-    processes::write(&archive, definitions, recording, &hosts)?;
+    let ranks = (0..).zip(&recording.processes);
+    let placements: Vec<_> = ranks.map(|(rank, p)| Placement::alone(rank, p)).collect();
+    let layout = processes::Layout {
+        regions: &regions::define(definitions, &recording.regions)?,
+        hosts: &system::define(definitions, recording, None, &[])?,
+        placements: &placements,
+    };
+    processes::write(&archive, definitions, recording, layout, |_, _| Ok(()))?;
     archive.close()
+}
+
+fn largest_group(recording: &Recording) -> usize {
+    let locations = recording.processes.iter().map(|p| p.locations.len()).sum();
+    recording.regions.len().max(locations)
 }
 
 /// Fills in the anchor file.
@@ -55,5 +72,5 @@ fn describe(archive: &Archive, recording: &Recording) -> Result<()> {
         "Incomplete: see MANIFEST.md"
     };
     archive.describe(concat!("zescore ", env!("CARGO_PKG_VERSION")), description)?;
-    archive.property(c"ZESCORE::COMPLETE", recording.is_complete())
+    archive.property(COMPLETE, recording.is_complete())
 }

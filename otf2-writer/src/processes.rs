@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_adapter::definitions::{Api, ContextId, Location, LocationId, LocationKind};
 use zescore_adapter::read::{Process, Recording};
@@ -9,14 +10,25 @@ use zescore_adapter::read::{Process, Recording};
 use crate::attributes::Attributes;
 use crate::events::Events;
 use crate::library::{Archive, DefinitionWriter, Result};
+use crate::placement::Placement;
 use crate::system::HostNodes;
 use crate::user::UserDefinitions;
 
+/// What the archive has ready for a recording.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    pub regions: &'a [OTF2_RegionRef],
+    pub hosts: &'a [HostNodes],
+    pub placements: &'a [Placement],
+}
+
+/// `write_shared` writes the shared locations of the process with that index.
 pub fn write<'a>(
     archive: &'a Archive,
     definitions: &mut DefinitionWriter<'a>,
     recording: &Recording,
-    hosts: &[HostNodes],
+    layout: Layout,
+    mut write_shared: impl FnMut(usize, &mut Events) -> Result<()>,
 ) -> Result<()> {
     let attributes = Attributes::define(definitions)?;
     let user = UserDefinitions::define(definitions, recording)?;
@@ -26,16 +38,21 @@ pub fn write<'a>(
         archive,
         definitions,
         recording,
+        layout,
         streams: Vec::new(),
         peers: Vec::new(),
         windows: Vec::new(),
     };
     for (rank, process) in recording.processes.iter().enumerate() {
-        let groups = writer.groups(rank, process, &hosts[process.host])?;
+        let groups = writer.groups(rank, process, &layout.hosts[process.host])?;
         let mut events = writer.events(rank, process, &attributes, &user)?;
-        for index in 0..process.locations.len() as u32 {
-            writer.location(rank, LocationId(index), &groups, &mut events)?;
+        let placement = &layout.placements[rank];
+        for (place, id) in placement.locations.iter().zip((0..).map(LocationId)) {
+            if !place.shared {
+                writer.location(placement, id, &groups, &mut events)?;
+            }
         }
+        write_shared(rank, &mut events)?;
     }
     writer.windows(&api)
 }
@@ -48,11 +65,6 @@ fn api(recording: &Recording) -> Api {
         tag: "ACCELERATOR".to_owned(),
     };
     device.map_or_else(unknown, |device| device.api.clone())
-}
-
-/// Score-P's numbering.
-fn location_ref(rank: usize, location: LocationId) -> OTF2_LocationRef {
-    u64::from(location.0) << 32 | rank as u64
 }
 
 /// The location groups of one process.
@@ -71,6 +83,7 @@ struct Writer<'w, 'a> {
     archive: &'a Archive,
     definitions: &'w mut DefinitionWriter<'a>,
     recording: &'w Recording,
+    layout: Layout<'w>,
     memory: OTF2_MetricRef,
     streams: Vec<OTF2_LocationRef>,
     /// The locations that can be at an end of a copy.
@@ -79,14 +92,17 @@ struct Writer<'w, 'a> {
     windows: Vec<Range<u64>>,
 }
 
-impl Writer<'_, '_> {
+impl<'w> Writer<'w, '_> {
     fn groups(&mut self, rank: usize, process: &Process, nodes: &HostNodes) -> Result<Groups> {
-        let creator = self.definitions.location_group(
-            &self.recording.process_name(rank),
-            OTF2_LOCATION_GROUP_TYPE_PROCESS,
-            nodes.host,
-            OTF2_UNDEFINED_LOCATION_GROUP,
-        )?;
+        let creator = match self.layout.placements[rank].group {
+            Some(group) => group,
+            None => self.definitions.location_group(
+                &self.recording.process_name(rank),
+                OTF2_LOCATION_GROUP_TYPE_PROCESS,
+                nodes.host,
+                OTF2_UNDEFINED_LOCATION_GROUP,
+            )?,
+        };
         let contexts = process.contexts.iter().map(|context| {
             let (name, kind) = (&context.name, OTF2_LOCATION_GROUP_TYPE_ACCELERATOR);
             let device = nodes.devices[context.device.index()];
@@ -99,22 +115,28 @@ impl Writer<'_, '_> {
     }
 
     /// Prepares all that the events of a process refer to, and reserves its window.
-    fn events<'e>(
+    fn events(
         &mut self,
         rank: usize,
-        process: &'e Process,
-        attributes: &'e Attributes,
-        user: &'e UserDefinitions,
-    ) -> Result<Events<'e>> {
-        let window = self.windows.len() as OTF2_RmaWinRef;
+        process: &'w Process,
+        attributes: &'w Attributes,
+        user: &'w UserDefinitions,
+    ) -> Result<Events<'w>> {
+        let placement = &self.layout.placements[rank];
+        let window = self.definitions.next_window() + self.windows.len() as OTF2_RmaWinRef;
         let mut ranks = Vec::new();
         if !process.queues.is_empty() {
             let first = self.peers.len();
-            for (location, index) in process.locations.iter().zip(0..) {
-                ranks.push((self.peers.len() - first) as u32);
-                if matches!(location.kind, LocationKind::Thread | LocationKind::Lane(_)) {
-                    self.peers.push(location_ref(rank, LocationId(index)));
-                }
+            // Several threads of ours may share one location.
+            let mut known = HashMap::new();
+            for (location, place) in process.locations.iter().zip(&placement.locations) {
+                ranks.push(*known.entry(place.id).or_insert_with(|| {
+                    let rank = (self.peers.len() - first) as u32;
+                    if matches!(location.kind, LocationKind::Thread | LocationKind::Lane(_)) {
+                        self.peers.push(place.id);
+                    }
+                    rank
+                }));
             }
             self.windows.push(first as u64..self.peers.len() as u64);
         }
@@ -123,7 +145,11 @@ impl Writer<'_, '_> {
         let program = program.symbol.as_ref().unwrap_or(&program.name);
         let mut string = |text: &String| self.definitions.string(text);
         Ok(Events {
+            recording: self.recording,
             process,
+            is_alone: placement.group.is_none(),
+            time: &placement.time,
+            regions: self.layout.regions,
             attributes,
             user,
             program: string(program)?,
@@ -141,14 +167,14 @@ impl Writer<'_, '_> {
     /// Writes a location's events and then its definition, which counts them.
     fn location(
         &mut self,
-        rank: usize,
+        placement: &Placement,
         id: LocationId,
         groups: &Groups,
         events: &mut Events,
     ) -> Result<()> {
         let process = events.process;
         let location = &process.locations[id.index()];
-        let reference = location_ref(rank, id);
+        let reference = placement.locations[id.index()].id;
 
         // The memory metric gets an instance for each scope that it has a value for.
         let first_instance = self.definitions.next_metric();
@@ -161,7 +187,10 @@ impl Writer<'_, '_> {
             });
             first_instance + index as u32
         };
-        let count = (self.archive).location(reference, |out| events.write(out, id, instance))?;
+        let write = |out: &mut _| events.write(out, id, instance);
+        let count = self
+            .archive
+            .location(reference, &placement.offsets, write)?;
 
         let definitions = &mut *self.definitions;
         let group = groups.of(process.context_of(location));

@@ -13,10 +13,22 @@ const ALWAYS_DEFINED: [(&str, OTF2_Paradigm); 2] = [
     ("TRACE BUFFER FLUSH", OTF2_PARADIGM_MEASUREMENT_SYSTEM),
 ];
 
-/// Each region keeps the id that it has in the recording.
-pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<()> {
+/// Gives the archive's id for each region.
+pub fn define(
+    definitions: &mut DefinitionWriter,
+    regions: &[Region],
+) -> Result<Vec<OTF2_RegionRef>> {
+    let mut ids = Vec::new();
     let mut groups = BTreeMap::<&str, Vec<u64>>::new();
     for region in regions {
+        let is_scoreps_too = matches!(
+            region.role,
+            Role::Foreign | Role::Program | Role::Overhead | Role::Pause
+        );
+        if is_scoreps_too && let Some(id) = definitions.copied_region(&region.name) {
+            ids.push(id);
+            continue;
+        }
         let id = definitions.region(&RegionDefinition {
             name: &region.name,
             canonical_name: region.symbol.as_ref().unwrap_or(&region.name),
@@ -25,12 +37,14 @@ pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<
             file: region.file.as_deref(),
             lines: region.lines,
         })?;
+        ids.push(id);
         if let Some(group) = &region.group {
             groups.entry(group).or_default().push(id.into());
         }
     }
     for (name, paradigm) in ALWAYS_DEFINED {
-        if regions.iter().all(|region| region.name != name) {
+        let is_copied = definitions.copied_region(name).is_some();
+        if !is_copied && regions.iter().all(|region| region.name != name) {
             definitions.region(&RegionDefinition {
                 name,
                 canonical_name: name,
@@ -49,7 +63,7 @@ pub fn define(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<
             &members,
         )?;
     }
-    Ok(())
+    Ok(ids)
 }
 
 fn role(role: Role) -> OTF2_RegionRole {

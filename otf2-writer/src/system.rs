@@ -11,19 +11,22 @@ pub struct HostNodes {
     pub devices: Vec<OTF2_SystemTreeNodeRef>,
 }
 
-pub fn define(definitions: &mut DefinitionWriter, recording: &Recording) -> Result<Vec<HostNodes>> {
-    let machine = definitions.node(
-        "machine",
-        &recording.config.machine_name,
-        OTF2_SYSTEM_TREE_DOMAIN_MACHINE,
-        OTF2_UNDEFINED_SYSTEM_TREE_NODE,
-    )?;
-    definitions.node_property(machine, "platform", "Linux")?;
-
+/// The archive may have a node for the `machine` already, and `known` ones for hosts.
+pub fn define(
+    definitions: &mut DefinitionWriter,
+    recording: &Recording,
+    machine: Option<OTF2_SystemTreeNodeRef>,
+    known: &[Option<OTF2_SystemTreeNodeRef>],
+) -> Result<Vec<HostNodes>> {
+    let name = &recording.config.machine_name;
+    let machine = machine.map_or_else(|| define_machine(definitions, name), Ok)?;
     let mut hosts = Vec::new();
-    for host in &recording.hosts {
+    for (index, host) in recording.hosts.iter().enumerate() {
         let domain = OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY;
-        let parent = definitions.node("node", &host.name, domain, machine)?;
+        let parent = match known.get(index) {
+            Some(&Some(node)) => node,
+            _ => definitions.node("node", &host.name, domain, machine)?,
+        };
         let mut devices = Vec::new();
         for (index, device) in host.devices.iter().enumerate() {
             let class = format!("{} Device", device.api.name);
@@ -42,4 +45,14 @@ pub fn define(definitions: &mut DefinitionWriter, recording: &Recording) -> Resu
         });
     }
     Ok(hosts)
+}
+
+fn define_machine(
+    definitions: &mut DefinitionWriter,
+    name: &str,
+) -> Result<OTF2_SystemTreeNodeRef> {
+    let domain = OTF2_SYSTEM_TREE_DOMAIN_MACHINE;
+    let machine = definitions.node("machine", name, domain, OTF2_UNDEFINED_SYSTEM_TREE_NODE)?;
+    definitions.node_property(machine, "platform", "Linux")?;
+    Ok(machine)
 }

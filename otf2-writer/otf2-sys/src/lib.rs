@@ -1,4 +1,4 @@
-//! Declarations of the part of OTF2 that writes archives, linked to the real library.
+//! Declarations of the part of OTF2 that reads and writes archives, linked to the real library.
 //!
 //! They are those of OTF2 3.0, which every later 3.x keeps; [`LIBRARY_VERSION`] tells which one is
 //! linked. `scripts/generate_otf2.py` writes the files under `generated/`.
@@ -48,3 +48,4 @@ macro_rules! record {
 include!("generated/types.rs");
 include!("generated/constants.rs");
 include!("generated/functions.rs");
+include!("generated/records.rs");

@@ -8,21 +8,28 @@ use std::ptr::{NonNull, null_mut};
 use otf2_sys::*;
 
 use super::error::{self, check, non_null};
-use super::{DefinitionWriter, Error, EventWriter, Result, c_string};
+use super::reader::Anchor;
+use super::{ClockOffset, DefinitionWriter, Error, EventWriter, Result, c_string};
 
 /// An archive that is dropped without [`Self::close`] is leaked, and its writers with it: after a
 /// failed write, libotf2 would go on to use buffers that it has freed.
 pub struct Archive(NonNull<OTF2_Archive>);
 
 impl Archive {
-    /// No group may have more than `largest_group` members.
-    pub fn create(directory: &Path, name: &CStr, largest_group: usize) -> Result<Self> {
+    /// No group may have more than `largest_group` members, or take more than `least_chunk` bytes.
+    pub fn create(
+        directory: &Path,
+        name: &CStr,
+        largest_group: usize,
+        least_chunk: u64,
+    ) -> Result<Self> {
         error::capture();
         let path = CString::new(directory.as_os_str().as_bytes())
             .map_err(|cause| Error::Library(cause.to_string()))?;
         // A definition must fit into one chunk, and a member takes up to 9 bytes.
-        let definition_chunk =
-            (10 * largest_group as u64).clamp(OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
+        let definition_chunk = least_chunk
+            .max(10 * largest_group as u64)
+            .clamp(OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
         // SAFETY: the strings are valid for the call, which copies them.
         let archive = non_null(unsafe {
             OTF2_Archive_Open(
@@ -59,6 +66,24 @@ impl Archive {
         }
     }
 
+    pub fn describe_like(&self, other: &Anchor) -> Result<()> {
+        let raw = self.raw();
+        // SAFETY: the archive is open, and copies the strings.
+        unsafe {
+            check(OTF2_Archive_SetCreator(raw, other.creator.as_ptr()))?;
+            check(OTF2_Archive_SetDescription(raw, other.description.as_ptr()))?;
+            check(OTF2_Archive_SetMachineName(raw, other.machine.as_ptr()))?;
+            other.properties.iter().try_for_each(|(name, value)| {
+                check(OTF2_Archive_SetProperty(
+                    raw,
+                    name.as_ptr(),
+                    value.as_ptr(),
+                    true,
+                ))
+            })
+        }
+    }
+
     pub fn property(&self, name: &CStr, value: bool) -> Result<()> {
         // SAFETY: the archive is open, and copies the name.
         check(unsafe { OTF2_Archive_SetBoolProperty(self.raw(), name.as_ptr(), value, false) })
@@ -74,6 +99,7 @@ impl Archive {
     pub fn location(
         &self,
         id: OTF2_LocationRef,
+        offsets: &[ClockOffset],
         write: impl FnOnce(&mut EventWriter) -> Result<()>,
     ) -> Result<u64> {
         // SAFETY: the archive is open.
@@ -85,8 +111,16 @@ impl Archive {
             check(OTF2_EvtWriter_GetNumberOfEvents(events, &mut count))?;
             check(OTF2_Archive_CloseEvtWriter(self.raw(), events))?;
             // Events hold global ids, yet readers expect a file of local definitions.
-            let local = non_null(OTF2_Archive_GetDefWriter(self.raw(), id))?;
-            check(OTF2_Archive_CloseDefWriter(self.raw(), local.as_ptr()))?;
+            let local = non_null(OTF2_Archive_GetDefWriter(self.raw(), id))?.as_ptr();
+            for at in offsets {
+                check(OTF2_DefWriter_WriteClockOffset(
+                    local,
+                    at.time,
+                    at.offset,
+                    at.deviation,
+                ))?;
+            }
+            check(OTF2_Archive_CloseDefWriter(self.raw(), local))?;
         }
         error::check_reports().map(|()| count)
     }

@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_adapter::definitions::Metric;
 use zescore_adapter::event::Number;
 
 use super::error::check;
+use super::survey::Names;
 use super::{Archive, Result, c_string, number_type};
 
 pub struct RegionDefinition<'a> {
@@ -23,14 +23,15 @@ pub struct RegionDefinition<'a> {
 }
 
 pub struct DefinitionWriter<'a> {
-    writer: NonNull<OTF2_GlobalDefWriter>,
-    strings: HashMap<String, OTF2_StringRef>,
-    next: NextIds,
+    pub(super) writer: NonNull<OTF2_GlobalDefWriter>,
+    pub(super) next: NextIds,
+    /// All strings, and whatever else has been copied from another archive.
+    names: Names,
     archive: PhantomData<&'a Archive>,
 }
 
 #[derive(Default)]
-struct NextIds {
+pub(super) struct NextIds {
     string: u32,
     attribute: u32,
     parameter: u32,
@@ -42,6 +43,27 @@ struct NextIds {
     window: u32,
     metric_member: u32,
     metric: u32,
+}
+
+impl NextIds {
+    /// Leaves an id of the type with that name to a copied definition.
+    pub(super) fn pass(&mut self, kind: &str, id: u64) {
+        let next = match kind {
+            "OTF2_StringRef" => &mut self.string,
+            "OTF2_AttributeRef" => &mut self.attribute,
+            "OTF2_ParameterRef" => &mut self.parameter,
+            "OTF2_RegionRef" => &mut self.region,
+            "OTF2_SystemTreeNodeRef" => &mut self.node,
+            "OTF2_LocationGroupRef" => &mut self.location_group,
+            "OTF2_GroupRef" => &mut self.group,
+            "OTF2_CommRef" => &mut self.communicator,
+            "OTF2_RmaWinRef" => &mut self.window,
+            "OTF2_MetricMemberRef" => &mut self.metric_member,
+            "OTF2_MetricRef" => &mut self.metric,
+            _ => return,
+        };
+        *next = (id as u32).saturating_add(1).max(*next);
+    }
 }
 
 /// Writes a definition. With a kind before it, gives it the next id of that kind and returns that.
@@ -61,10 +83,21 @@ impl DefinitionWriter<'_> {
     pub(super) fn new(writer: NonNull<OTF2_GlobalDefWriter>) -> Self {
         Self {
             writer,
-            strings: HashMap::new(),
+            names: Names::default(),
             next: NextIds::default(),
             archive: PhantomData,
         }
+    }
+
+    /// Uses the copied strings, attributes and parameters instead of defining their like.
+    pub fn reuse(&mut self, names: Names) {
+        self.names = names;
+    }
+
+    /// A region of that name among the copied ones.
+    pub fn copied_region(&self, name: &str) -> Option<OTF2_RegionRef> {
+        let name = self.names.strings.get(name)?;
+        self.names.regions.get(name).copied()
     }
 
     /// `date` is that of the first tick, in nanoseconds since 1970.
@@ -77,7 +110,7 @@ impl DefinitionWriter<'_> {
     }
 
     pub fn string(&mut self, text: &str) -> Result<OTF2_StringRef> {
-        if let Some(&id) = self.strings.get(text) {
+        if let Some(&id) = self.names.strings.get(text) {
             return Ok(id);
         }
         let stored = c_string(text);
@@ -85,7 +118,7 @@ impl DefinitionWriter<'_> {
             self.string,
             OTF2_GlobalDefWriter_WriteString(stored.as_ptr())
         )?;
-        self.strings.insert(text.to_owned(), id);
+        self.names.strings.insert(text.to_owned(), id);
         Ok(id)
     }
 
@@ -95,7 +128,11 @@ impl DefinitionWriter<'_> {
         help: &str,
         kind: OTF2_Type,
     ) -> Result<OTF2_AttributeRef> {
-        let (name, help) = (self.string(name)?, self.string(help)?);
+        let name = self.string(name)?;
+        if let Some(&id) = self.names.attributes.get(&(name, kind)) {
+            return Ok(id);
+        }
+        let help = self.string(help)?;
         define!(
             self.attribute,
             OTF2_GlobalDefWriter_WriteAttribute(name, help, kind)
@@ -104,6 +141,9 @@ impl DefinitionWriter<'_> {
 
     pub fn parameter(&mut self, name: &str, kind: OTF2_ParameterType) -> Result<OTF2_ParameterRef> {
         let name = self.string(name)?;
+        if let Some(&id) = self.names.parameters.get(&(name, kind)) {
+            return Ok(id);
+        }
         define!(
             self.parameter,
             OTF2_GlobalDefWriter_WriteParameter(name, kind)
@@ -228,6 +268,11 @@ impl DefinitionWriter<'_> {
                 members.as_ptr()
             )
         )
+    }
+
+    /// The id of the next window, for events that must be written before it can be defined.
+    pub fn next_window(&self) -> OTF2_RmaWinRef {
+        self.next.window
     }
 
     /// Defines a window together with an unnamed communicator over `group`.

@@ -15,6 +15,19 @@ pub enum Error {
     Library(String),
     #[error("cannot read a journal: {0}")]
     Journal(#[from] std::io::Error),
+    #[error("it is damaged: {0}")]
+    Damaged(String),
+    #[error("it is not from the same run: {0}")]
+    Unrelated(String),
+    #[error("{0}")]
+    Unsupported(String),
+}
+
+impl Error {
+    /// For a failure to read.
+    pub(super) fn damage(self) -> Self {
+        Self::Damaged(self.to_string())
+    }
 }
 
 thread_local! {

@@ -48,6 +48,10 @@ impl EventWriter {
         Ok(Self { writer, attributes })
     }
 
+    pub(super) fn raw(&mut self) -> *mut OTF2_EvtWriter {
+        self.writer.as_ptr()
+    }
+
     /// Attaches an attribute to the next event.
     pub fn attach(&mut self, attribute: OTF2_AttributeRef, value: Value) -> Result<()> {
         let (kind, value) = match value {

@@ -1,14 +1,22 @@
 //! A safe face for the part of libotf2 that we use. All `unsafe` code of the crate is here.
 
 mod archive;
+mod copy_definitions;
+mod copy_events;
 mod definition_writer;
 mod error;
 mod event_writer;
+mod reader;
+mod survey;
 
 pub use archive::Archive;
+pub use copy_definitions::Amendments;
+pub use copy_events::Kind;
 pub use definition_writer::{DefinitionWriter, RegionDefinition};
 pub use error::{Error, Result};
 pub use event_writer::{EventWriter, Transfer, Value};
+pub use reader::{ClockOffset, Reader};
+pub use survey::Survey;
 
 use std::ffi::CString;
 

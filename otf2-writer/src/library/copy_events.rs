@@ -1,0 +1,104 @@
+//! Copies the events of a location, and lets others be written between them.
+
+use std::ffi::c_void;
+
+use otf2_sys::*;
+use zescore_adapter::clock::Timestamp;
+
+use super::error::{check, non_null};
+use super::reader::{Visitor, expect_count};
+use super::{Error, EventWriter, Reader, Result};
+
+/// As much of an event's kind as decides what may come before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    ProgramBegin,
+    ProgramEnd,
+    Enter,
+    Leave,
+    /// Opens something, or belongs to the Enter before it.
+    Opening,
+    Other,
+}
+
+impl Kind {
+    #[inline(always)]
+    fn named(name: &str) -> Self {
+        match name {
+            "ProgramBegin" => Self::ProgramBegin,
+            "ProgramEnd" => Self::ProgramEnd,
+            "Enter" => Self::Enter,
+            "Leave" => Self::Leave,
+            "ThreadBegin" | "ThreadTeamBegin" | "CallingContextEnter" => Self::Opening,
+            "ParameterInt" | "ParameterUnsignedInt" | "ParameterString" => Self::Opening,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// May write events, and gives the time at which the announced one is then written.
+type Before<'a> = dyn FnMut(&mut EventWriter, Kind, Timestamp) -> Result<Timestamp> + 'a;
+
+struct Copier<'a, 'b> {
+    out: &'a mut EventWriter,
+    before: &'a mut Before<'b>,
+}
+
+impl Reader {
+    /// Copies the `declared` events of an [open](Self::open_locations) location, with global ids
+    /// and the times of the location's own clock.
+    pub fn copy_events(
+        &self,
+        id: OTF2_LocationRef,
+        declared: u64,
+        out: &mut EventWriter,
+        before: &mut Before,
+    ) -> Result<()> {
+        let (mut visitor, mut read) = (Visitor::new(Copier { out, before }), 0);
+        // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
+        unsafe {
+            let events = non_null(OTF2_Reader_GetEvtReader(self.raw(), id));
+            let events = events.map_err(Error::damage)?.as_ptr();
+            check(OTF2_EvtReader_ApplyClockOffsets(events, false))?;
+            let callbacks = non_null(OTF2_EvtReaderCallbacks_New())?.as_ptr();
+            choose(callbacks);
+            OTF2_EvtReader_SetCallbacks(events, callbacks, visitor.as_data());
+            OTF2_EvtReaderCallbacks_Delete(callbacks);
+            let limit = declared.saturating_add(1);
+            visitor.conclude(OTF2_EvtReader_ReadEvents(events, limit, &mut read))?;
+            check(OTF2_Reader_CloseEvtReader(self.raw(), events))?;
+        }
+        let what = format!("events on location {id}");
+        expect_count(declared, read, &what)?;
+        self.expect_all_known(read, visitor.visited, &what)
+    }
+}
+
+/// # Safety
+/// `callbacks` is valid.
+#[allow(non_snake_case, reason = "the fields have libotf2's names")]
+unsafe fn choose(callbacks: *mut OTF2_EvtReaderCallbacks) {
+    macro_rules! copy {
+        ($kind:ident, $set:ident, $write:ident, ($($field:ident: $type:ty),*)) => {{
+            unsafe extern "C" fn callback(
+                _location: OTF2_LocationRef,
+                time: OTF2_TimeStamp,
+                _position: u64,
+                data: *mut c_void,
+                attributes: *mut OTF2_AttributeList,
+                $($field: $type),*
+            ) -> OTF2_CallbackCode {
+                let copy = |Copier { out, before }: &mut Copier| {
+                    let time = before(out, Kind::named(stringify!($kind)), Timestamp(time))?;
+                    // SAFETY: the writer is open, and the list and fields are valid for this call.
+                    check(unsafe { $write(out.raw(), attributes, time.0, $($field),*) })
+                };
+                // SAFETY: the data is the copier's visitor.
+                unsafe { Visitor::visit(data, copy) }
+            }
+            // SAFETY: the caller's promise.
+            unsafe { $set(callbacks, Some(callback)) };
+        }};
+    }
+    for_each_event!(copy);
+}

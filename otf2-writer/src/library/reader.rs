@@ -1,0 +1,275 @@
+//! An archive that is open for reading.
+
+use std::any::Any;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::Path;
+use std::ptr::{NonNull, null_mut};
+
+use otf2_sys::*;
+
+use super::error::{self, check, non_null};
+use super::{Error, Result};
+
+pub struct Reader(NonNull<OTF2_Reader>);
+
+/// What the anchor file says.
+pub struct Anchor {
+    pub creator: CString,
+    pub description: CString,
+    pub machine: CString,
+    pub properties: Vec<(CString, CString)>,
+    pub definition_chunk: u64,
+}
+
+/// At `time` on a location's clock, the archive's clock was `offset` ahead.
+#[derive(Clone, Copy)]
+pub struct ClockOffset {
+    pub time: OTF2_TimeStamp,
+    pub offset: i64,
+    pub deviation: f64,
+}
+
+/// The data of a reading's callbacks. It carries their failure past libotf2.
+pub(super) struct Visitor<T> {
+    pub state: T,
+    /// How many records have reached a callback.
+    pub visited: u64,
+    error: Option<Error>,
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+impl<T> Visitor<T> {
+    pub fn new(state: T) -> Self {
+        Self {
+            state,
+            visited: 0,
+            error: None,
+            panic: None,
+        }
+    }
+
+    pub fn as_data(&mut self) -> *mut c_void {
+        std::ptr::from_mut(self).cast()
+    }
+
+    /// The body of a callback.
+    ///
+    /// # Safety
+    /// `data` is what [`Self::as_data`] gave for the running reading.
+    #[inline]
+    pub unsafe fn visit(
+        data: *mut c_void,
+        body: impl FnOnce(&mut T) -> Result<()>,
+    ) -> OTF2_CallbackCode {
+        // SAFETY: the caller's promise.
+        let visitor = unsafe { &mut *data.cast::<Self>() };
+        visitor.visited += 1;
+        match catch_unwind(AssertUnwindSafe(|| body(&mut visitor.state))) {
+            Ok(Ok(())) => return OTF2_CALLBACK_SUCCESS,
+            Ok(Err(error)) => visitor.error = Some(error),
+            Err(panic) => visitor.panic = Some(panic),
+        }
+        OTF2_CALLBACK_INTERRUPT
+    }
+
+    /// The outcome of a reading that has ended with `code`.
+    pub fn conclude(&mut self, code: OTF2_ErrorCode) -> Result<()> {
+        if let Some(panic) = self.panic.take() {
+            resume_unwind(panic);
+        }
+        match self.error.take() {
+            Some(error) => Err(error),
+            None => check(code)
+                .and_then(|()| error::check_reports())
+                .map_err(Error::damage),
+        }
+    }
+}
+
+impl Reader {
+    pub fn open(anchor: &Path) -> Result<Self> {
+        error::capture();
+        let path = CString::new(anchor.as_os_str().as_bytes())
+            .map_err(|cause| Error::Library(cause.to_string()))?;
+        // SAFETY: the path is valid for the call, which copies it.
+        let reader = non_null(unsafe { OTF2_Reader_Open(path.as_ptr()) });
+        let reader = Self(reader.map_err(Error::damage)?);
+        // SAFETY: the reader is open.
+        check(unsafe { OTF2_Reader_SetSerialCollectiveCallbacks(reader.raw()) })?;
+        Ok(reader)
+    }
+
+    pub fn anchor(&self) -> Result<Anchor> {
+        let reader = self.raw();
+        let (mut event_chunk, mut definition_chunk) = (0, 0);
+        let (mut count, mut names) = (0, null_mut());
+        // SAFETY: the reader is open. The names are one allocation, and each text is one.
+        unsafe {
+            check(OTF2_Reader_GetChunkSize(
+                reader,
+                &mut event_chunk,
+                &mut definition_chunk,
+            ))?;
+            check(OTF2_Reader_GetPropertyNames(reader, &mut count, &mut names))?;
+            let properties = (0..count as usize).map(|index| {
+                let name = CStr::from_ptr(*names.add(index));
+                let value = text(|out| OTF2_Reader_GetProperty(reader, name.as_ptr(), out))?;
+                Ok((name.to_owned(), value))
+            });
+            let properties = properties.collect::<Result<_>>();
+            libc::free(names.cast());
+            Ok(Anchor {
+                creator: text(|out| OTF2_Reader_GetCreator(reader, out))?,
+                description: text(|out| OTF2_Reader_GetDescription(reader, out))?,
+                machine: text(|out| OTF2_Reader_GetMachineName(reader, out))?,
+                properties: properties?,
+                definition_chunk,
+            })
+        }
+    }
+
+    /// Makes these locations readable, and gives the clock offsets of each.
+    pub fn open_locations(&self, ids: &[OTF2_LocationRef]) -> Result<Vec<Vec<ClockOffset>>> {
+        // SAFETY: the reader is open.
+        unsafe {
+            for &id in ids {
+                check(OTF2_Reader_SelectLocation(self.raw(), id))?;
+            }
+            check(OTF2_Reader_OpenDefFiles(self.raw())).map_err(Error::damage)?;
+            check(OTF2_Reader_OpenEvtFiles(self.raw())).map_err(Error::damage)?;
+        }
+        ids.iter().map(|&id| self.local_definitions(id)).collect()
+    }
+
+    /// Reading them also shows libotf2 the tables by which it makes the events' ids global.
+    fn local_definitions(&self, id: OTF2_LocationRef) -> Result<Vec<ClockOffset>> {
+        type Offsets = Visitor<Vec<ClockOffset>>;
+        unsafe extern "C" fn table(
+            data: *mut c_void,
+            _: OTF2_MappingType,
+            _: *const OTF2_IdMap,
+        ) -> OTF2_CallbackCode {
+            // SAFETY: the data is the visitor below.
+            unsafe { Offsets::visit(data, |_| Ok(())) }
+        }
+        unsafe extern "C" fn offset(
+            data: *mut c_void,
+            time: OTF2_TimeStamp,
+            offset: i64,
+            deviation: f64,
+        ) -> OTF2_CallbackCode {
+            let note = |offsets: &mut Vec<_>| {
+                offsets.push(ClockOffset {
+                    time,
+                    offset,
+                    deviation,
+                });
+                Ok(())
+            };
+            // SAFETY: the data is the visitor below.
+            unsafe { Offsets::visit(data, note) }
+        }
+
+        let (mut visitor, mut read) = (Offsets::new(Vec::new()), 0);
+        // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
+        unsafe {
+            let local = non_null(OTF2_Reader_GetDefReader(self.raw(), id));
+            let local = local.map_err(Error::damage)?.as_ptr();
+            let callbacks = non_null(OTF2_DefReaderCallbacks_New())?.as_ptr();
+            OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks, Some(table));
+            OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, Some(offset));
+            OTF2_Reader_RegisterDefCallbacks(self.raw(), local, callbacks, visitor.as_data());
+            OTF2_DefReaderCallbacks_Delete(callbacks);
+            let code = OTF2_Reader_ReadAllLocalDefinitions(self.raw(), local, &mut read);
+            visitor.conclude(code)?;
+            check(OTF2_Reader_CloseDefReader(self.raw(), local))?;
+        }
+        self.expect_all_known(read, visitor.visited, "local definitions")?;
+        Ok(visitor.state)
+    }
+
+    /// Reads the global definitions, and says how many there are.
+    ///
+    /// # Safety
+    /// The callbacks that `choose` sets take a `Visitor<T>` as their data.
+    pub(super) unsafe fn global_definitions<T>(
+        &self,
+        visitor: &mut Visitor<T>,
+        choose: impl FnOnce(*mut OTF2_GlobalDefReaderCallbacks),
+    ) -> Result<u64> {
+        let (reader, mut declared, mut read) = (self.raw(), 0, 0);
+        // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
+        unsafe {
+            check(OTF2_Reader_GetNumberOfGlobalDefinitions(
+                reader,
+                &mut declared,
+            ))?;
+            let global = non_null(OTF2_Reader_GetGlobalDefReader(reader));
+            let global = global.map_err(Error::damage)?.as_ptr();
+            let callbacks = non_null(OTF2_GlobalDefReaderCallbacks_New())?.as_ptr();
+            choose(callbacks);
+            OTF2_Reader_RegisterGlobalDefCallbacks(reader, global, callbacks, visitor.as_data());
+            OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
+            let limit = declared.saturating_add(1);
+            visitor.conclude(OTF2_Reader_ReadGlobalDefinitions(
+                reader, global, limit, &mut read,
+            ))?;
+            check(OTF2_Reader_CloseGlobalDefReader(reader, global))?;
+        }
+        expect_count(declared, read, "definitions").map(|()| read)
+    }
+
+    /// libotf2 passes over a record for which it has no callback, and over one it does not know.
+    pub(super) fn expect_all_known(&self, read: u64, visited: u64, what: &str) -> Result<()> {
+        if visited >= read {
+            return Ok(());
+        }
+        let (mut major, mut minor, mut patch) = (0, 0, 0);
+        // SAFETY: the reader is open.
+        check(unsafe { OTF2_Reader_GetVersion(self.raw(), &mut major, &mut minor, &mut patch) })?;
+        Err(Error::Unsupported(format!(
+            "{} {what} of this OTF2 {major}.{minor} archive are of a kind that zescore cannot \
+             pass on, and would be lost; it copies those of OTF2 3.0, and is linked to {}.{}",
+            read - visited,
+            LIBRARY_VERSION.0,
+            LIBRARY_VERSION.1
+        )))
+    }
+
+    pub(super) fn raw(&self) -> *mut OTF2_Reader {
+        self.0.as_ptr()
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        // SAFETY: the reader is open, and is not used again.
+        unsafe { OTF2_Reader_Close(self.raw()) };
+    }
+}
+
+/// Of a file that has been cut off, libotf2 may read too few records, or go on for ever.
+pub(super) fn expect_count(declared: u64, read: u64, what: &str) -> Result<()> {
+    let found = match read.cmp(&declared) {
+        std::cmp::Ordering::Equal => return Ok(()),
+        std::cmp::Ordering::Less => format!("only {read}"),
+        std::cmp::Ordering::Greater => "more".to_owned(),
+    };
+    let cause = format!("it declares {declared} {what}, but has {found}");
+    Err(Error::Damaged(cause))
+}
+
+/// # Safety
+/// On success, `get` stores null or a terminated text from `malloc`.
+unsafe fn text(get: impl FnOnce(*mut *mut c_char) -> OTF2_ErrorCode) -> Result<CString> {
+    let mut raw = null_mut();
+    check(get(&mut raw))?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let text = (!raw.is_null()).then(|| CStr::from_ptr(raw).to_owned());
+        libc::free(raw.cast());
+        Ok(text.unwrap_or_default())
+    }
+}

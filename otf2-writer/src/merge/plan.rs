@@ -1,0 +1,193 @@
+//! Decides where each process and location of ours goes in Score-P's archive.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+use otf2_sys::*;
+use zescore_adapter::definitions::LocationId;
+use zescore_adapter::read::{Process, Recording};
+use zescore_adapter::scorep::Companion;
+
+use super::Theirs;
+use super::thread::{Extent, SharedThread};
+use crate::library::{Amendments, ClockOffset, Error, Result};
+use crate::placement::{Place, Placement, location_ref};
+
+pub struct Plan {
+    pub amendments: Amendments,
+    /// By host, the node that the archive has for it.
+    pub hosts: Vec<Option<OTF2_SystemTreeNodeRef>>,
+    /// By process.
+    pub placements: Vec<Placement>,
+    /// By process.
+    pub threads: Vec<Vec<SharedThread>>,
+}
+
+impl Plan {
+    pub fn unchanged(theirs: &Theirs) -> Self {
+        Self {
+            amendments: Amendments {
+                ticks: theirs.survey.ticks.clone(),
+                added_events: HashMap::new(),
+            },
+            hosts: Vec::new(),
+            placements: Vec::new(),
+            threads: Vec::new(),
+        }
+    }
+
+    pub fn new(theirs: &Theirs, recording: &Recording, all: &[Option<Companion>]) -> Result<Self> {
+        let mut plan = Self::unchanged(theirs);
+        plan.hosts = vec![None; recording.hosts.len()];
+        // By rank, the first number that no location has.
+        let mut free = BTreeMap::new();
+        for id in theirs.survey.locations.keys() {
+            free.insert(*id as u32, ((id >> 32) as u32).saturating_add(1));
+        }
+        let mut new_rank = free.keys().last().copied().unwrap_or(0);
+
+        for (process, own) in recording.processes.iter().zip(all) {
+            let companion = own.as_ref().or_else(|| neighbour(recording, all, process));
+            let companion = companion.ok_or_else(|| unrelated("no measured process wrote it"))?;
+            let rank = companion.rank;
+            let master = location_ref(rank, 0);
+            let group = theirs.survey.locations.get(&master).map(|l| l.group);
+            let group = group.ok_or_else(|| unrelated(format!("it has no rank {rank}")))?;
+
+            let (mut placement, threads) = if own.is_some() {
+                let first = free.remove(&rank);
+                let first =
+                    first.ok_or_else(|| unrelated(format!("two processes claim rank {rank}")))?;
+                plan.hosts[process.host] = theirs.survey.group_nodes.get(&group).copied();
+                let threads = plan.share_threads(theirs, recording, process, companion)?;
+                (beside(process, group, rank, first, &threads), threads)
+            } else {
+                new_rank = new_rank.saturating_add(1);
+                (Placement::alone(new_rank, process), Vec::new())
+            };
+            placement.time = companion.time.clone().ok_or_else(|| {
+                Error::Unsupported(format!(
+                    "the timer of rank {rank} is none that zescore knows"
+                ))
+            })?;
+            placement.offsets = theirs.offsets[&master].clone();
+            plan.cover(process, &placement);
+            plan.placements.push(placement);
+            plan.threads.push(threads);
+        }
+        Ok(plan)
+    }
+
+    /// Finds the locations of ours that go onto Score-P's, and counts what they add.
+    fn share_threads(
+        &mut self,
+        theirs: &Theirs,
+        recording: &Recording,
+        process: &Process,
+        companion: &Companion,
+    ) -> Result<Vec<SharedThread>> {
+        let mut candidates = BTreeMap::<u32, Vec<_>>::new();
+        for (number, location) in companion.threads.iter().zip((0..).map(LocationId)) {
+            if let Some(number) = *number {
+                let extent = Extent::of(recording, process, location)?;
+                candidates
+                    .entry(number)
+                    .or_default()
+                    .push((extent, location));
+            }
+        }
+
+        let mut threads = Vec::new();
+        for (number, mut locations) in candidates {
+            let (rank, id) = (companion.rank, location_ref(companion.rank, number));
+            if !theirs.survey.locations.contains_key(&id) {
+                return Err(unrelated(format!("its rank {rank} has no thread {number}")));
+            }
+            // One whose time overlaps another's stays a location of its own.
+            locations.sort_by_key(|(extent, _)| extent.span);
+            let mut busy_until = None;
+            locations.retain(|(extent, _)| match extent.span {
+                Some((first, _)) if Some(first) < busy_until => false,
+                span => {
+                    busy_until = span.map(|(_, last)| last);
+                    true
+                }
+            });
+            let added = locations.iter().map(|(extent, _)| extent.events).sum();
+            self.amendments.added_events.insert(id, added);
+            threads.push(SharedThread {
+                id,
+                locations: locations.iter().map(|&(_, location)| location).collect(),
+                begin: companion.begin.filter(|_| number == 0),
+            });
+        }
+        Ok(threads)
+    }
+
+    /// Makes the trace long enough for `process`.
+    fn cover(&mut self, process: &Process, placement: &Placement) {
+        let [start, end] = [process.start, process.end]
+            .map(|time| corrected(placement.time.at(time.0), &placement.offsets));
+        // A reader may round the other way.
+        let ticks = &mut self.amendments.ticks;
+        ticks.start = ticks.start.min(start.saturating_sub(1));
+        ticks.end = ticks.end.max(end.saturating_add(1));
+    }
+}
+
+fn unrelated(cause: impl Into<String>) -> Error {
+    Error::Unrelated(cause.into())
+}
+
+/// The Score-P whose clock serves a process that has none: one on its host, if there is any.
+fn neighbour<'a>(
+    recording: &Recording,
+    companions: &'a [Option<Companion>],
+    process: &Process,
+) -> Option<&'a Companion> {
+    let others = recording.processes.iter().zip(companions);
+    let others = others.filter_map(|(other, companion)| Some((other.host, companion.as_ref()?)));
+    let nearest = others.min_by_key(|&(host, _)| host != process.host);
+    nearest.map(|(_, companion)| companion)
+}
+
+/// Places a process in its rank's `group`. New locations are numbered from `first`.
+fn beside(
+    process: &Process,
+    group: OTF2_LocationGroupRef,
+    rank: u32,
+    first: u32,
+    threads: &[SharedThread],
+) -> Placement {
+    let mut shared = vec![None; process.locations.len()];
+    for thread in threads {
+        for location in &thread.locations {
+            shared[location.index()] = Some(thread.id);
+        }
+    }
+    let mut number = first - 1;
+    let place = |id: Option<OTF2_LocationRef>| Place {
+        shared: id.is_some(),
+        id: id.unwrap_or_else(|| {
+            number = number.saturating_add(1);
+            location_ref(rank, number)
+        }),
+    };
+    Placement {
+        group: Some(group),
+        locations: shared.into_iter().map(place).collect(),
+        ..Placement::default()
+    }
+}
+
+/// `time` as a reader gives it: moved by the offsets, between which it draws lines.
+fn corrected(time: u64, offsets: &[ClockOffset]) -> u64 {
+    let mut lines = offsets.windows(2);
+    let last = lines.clone().next_back();
+    let Some([from, to]) = lines.find(|line| time <= line[1].time).or(last) else {
+        return time;
+    };
+    let slope = to.offset.wrapping_sub(from.offset) as f64 / to.time.wrapping_sub(from.time) as f64;
+    let drift = slope * time.wrapping_sub(from.time).cast_signed() as f64;
+    time.saturating_add_signed(from.offset.saturating_add(drift.round() as i64))
+}

@@ -1,0 +1,45 @@
+//! Where in an archive a process goes.
+
+use otf2_sys::*;
+use zescore_adapter::read::Process;
+use zescore_adapter::scorep::TimeMap;
+
+use crate::library::ClockOffset;
+
+#[derive(Default)]
+pub struct Placement {
+    /// The location group that the archive has for the process already.
+    pub group: Option<OTF2_LocationGroupRef>,
+    /// By the process's own ids.
+    pub locations: Vec<Place>,
+    /// From the recording's times to those in the event files.
+    pub time: TimeMap,
+    /// From there to the archive's.
+    pub offsets: Vec<ClockOffset>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub id: OTF2_LocationRef,
+    /// The archive has this location already, with events of its own.
+    pub shared: bool,
+}
+
+impl Placement {
+    /// For a process that has a rank to itself.
+    pub fn alone(rank: u32, process: &Process) -> Self {
+        let place = |index| Place {
+            id: location_ref(rank, index),
+            shared: false,
+        };
+        Self {
+            locations: (0..process.locations.len() as u32).map(place).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Score-P's numbering.
+pub fn location_ref(rank: u32, index: u32) -> OTF2_LocationRef {
+    u64::from(index) << 32 | u64::from(rank)
+}

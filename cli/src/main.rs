@@ -2,6 +2,7 @@
 
 mod doctor;
 mod finalize;
+mod merge;
 mod message;
 mod report;
 mod run;
@@ -24,6 +25,8 @@ enum Command {
     Report(report::Options),
     /// Finish an interrupted measurement
     Finalize(finalize::Options),
+    /// Join a Score-P experiment and ours
+    Merge(merge::Options),
     /// Say what this machine can measure, and how to mend what it cannot
     Doctor(doctor::Options),
 }
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
         Command::Run(options) => Ok(run::main(&options)),
         Command::Report(options) => report::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Finalize(options) => finalize::main(&options).map(|()| ExitCode::SUCCESS),
+        Command::Merge(options) => merge::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Doctor(options) => doctor::main(&options),
     };
     result.unwrap_or_else(|error| {

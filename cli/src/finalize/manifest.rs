@@ -8,6 +8,7 @@ use zescore_adapter::definitions::Annotation;
 use zescore_adapter::read::Recording;
 
 use crate::CREATOR;
+use crate::merge::Origin;
 use crate::message::printable;
 use crate::report::Report;
 
@@ -19,15 +20,14 @@ const SETTINGS: &str = "scorep.cfg";
 pub fn write(
     recording: &Recording,
     report: &Report,
+    scorep: Option<&Origin>,
     results: &[String],
     folder: &Path,
 ) -> io::Result<Vec<String>> {
     let mut written = Vec::new();
     // Only a process can tell which settings were in force.
     if !recording.processes.is_empty() {
-        let settings = recording.config.settings().into_iter();
-        let lines = settings.map(|(name, value)| format!("{name}={}\n", quoted(&value)));
-        fs::write(folder.join(SETTINGS), lines.collect::<String>())?;
+        fs::write(folder.join(SETTINGS), settings(recording, scorep))?;
         written.push(SETTINGS.to_owned());
     }
     let mut processes = recording.processes.iter();
@@ -37,13 +37,32 @@ pub fn write(
     }
     fs::write(
         folder.join(MANIFEST),
-        manifest(report, &[results, &written].concat()),
+        manifest(report, scorep, &[results, &written].concat()),
     )?;
     written.push(MANIFEST.to_owned());
     Ok(written)
 }
 
-fn manifest(report: &Report, files: &[String]) -> String {
+/// Score-P's settings, if its results are part of ours, and then those that only we have.
+fn settings(recording: &Recording, scorep: Option<&Origin>) -> String {
+    let mut text = match scorep {
+        Some(Origin::Merged { directory, .. }) => {
+            fs::read_to_string(Path::new(directory).join(SETTINGS)).unwrap_or_default()
+        }
+        _ => String::new(),
+    };
+    for (name, value) in recording.config.settings() {
+        if !text
+            .lines()
+            .any(|line| line.split('=').next() == Some(&name))
+        {
+            text += &format!("{name}={}\n", quoted(&value));
+        }
+    }
+    text
+}
+
+fn manifest(report: &Report, scorep: Option<&Origin>, files: &[String]) -> String {
     let state = if report.complete {
         "complete"
     } else {
@@ -62,6 +81,7 @@ fn manifest(report: &Report, files: &[String]) -> String {
             .iter()
             .map(|remark| format!("- {}", printable(remark))),
     );
+    lines.extend(scorep.map(|origin| format!("- {}", printable(&origin.to_string()))));
     lines.extend(["", "| File | Content |", "|---|---|"].map(String::from));
     let files = files
         .iter()

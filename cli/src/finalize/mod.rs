@@ -11,12 +11,12 @@ use anyhow::{Context, Result};
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::Recording;
 
-pub use summary::Summary;
+pub use staging::Staging;
+pub use summary::{Journals, Summary};
 
+use crate::merge::{Origin, Partner};
 use crate::message::{counted, say};
 use crate::report::Report;
-use staging::Staging;
-use summary::Journals;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,7 +38,7 @@ impl Outcome {
 }
 
 pub fn main(Options { directory }: &Options) -> Result<()> {
-    let outcome = match Summary::if_finished(directory)? {
+    let outcome = match Summary::if_final(directory)? {
         Some(summary) => Outcome::AlreadyFinished(summary),
         None => finalize(&Experiment::open(directory)?)?,
     };
@@ -54,31 +54,55 @@ pub fn main(Options { directory }: &Options) -> Result<()> {
 pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let directory = experiment.directory();
     let unwritable = || format!("cannot write into {directory:?}");
-    let staging = Staging::new(directory).with_context(unwritable)?;
+    let mut staging = Staging::new(directory).with_context(unwritable)?;
     // Another finalizer may have done the work while this one waited for its turn.
-    if let Some(summary) = Summary::if_finished(directory)? {
+    if let Some(summary) = Summary::if_final(directory)? {
         return Ok(Outcome::AlreadyFinished(summary));
     }
 
     // Measured before they are read, so that whatever comes in between counts as growth.
     let journals = Journals::of(experiment)?;
     let recording = Recording::open(experiment)?;
-    let report = Report::of(&recording);
-    let mut files = write_results(&recording, staging.path())?;
-    files.extend(
-        manifest::write(&recording, &report, &files, staging.path()).with_context(unwritable)?,
-    );
+    let merged = (!recording.is_empty()).then(|| Partner::merge_own(&recording, staging.path()));
+    let (files, scorep) = match merged.flatten() {
+        Some(Ok((files, origin))) => (files, Some(origin)),
+        Some(Err(cause)) => {
+            staging.clear().with_context(unwritable)?;
+            let cause = format!("{cause:#}");
+            (
+                write_results(&recording, staging.path())?,
+                Some(Origin::NotMerged { cause }),
+            )
+        }
+        None => (write_results(&recording, staging.path())?, None),
+    };
+    complete(&recording, journals, files, scorep, staging).map(Outcome::Written)
+}
+
+/// Adds the files that describe the results in `staging`, and publishes all.
+pub fn complete(
+    recording: &Recording,
+    journals: Journals,
+    mut files: Vec<String>,
+    scorep: Option<Origin>,
+    staging: Staging,
+) -> Result<Summary> {
+    let unwritable = format!("cannot write into {:?}", staging.directory());
+    let report = Report::of(recording);
+    let described = manifest::write(recording, &report, scorep.as_ref(), &files, staging.path());
+    files.extend(described.context(unwritable.clone())?);
     let summary = Summary {
         report,
         files,
         journals,
+        scorep,
     };
     let text = serde_json::to_string_pretty(&summary)? + "\n";
-    fs::write(staging.path().join(Summary::FILE), text).with_context(unwritable)?;
-    staging
-        .publish(&summary.files, Summary::FILE)
-        .with_context(unwritable)?;
-    Ok(Outcome::Written(summary))
+    let all = [&summary.files[..], &[Summary::FILE.to_owned()]].concat();
+    fs::write(staging.path().join(Summary::FILE), text)
+        .and_then(|()| staging.publish(&all))
+        .context(unwritable)?;
+    Ok(summary)
 }
 
 /// Writes the trace and the profile, as far as they were asked for, and names their files.
@@ -112,16 +136,21 @@ pub fn announce(summary: &Summary, directory: &Path, moved_aside: Option<&Path>)
         return say(report.notices.join("; ") + &moved);
     }
 
-    let is_result = |name: &&str| name.ends_with(".otf2") || name.ends_with(".cubex");
-    let files = summary.files.iter().map(String::as_str);
-    let results: Vec<_> = files.filter(is_result).chain([Summary::FILE]).collect();
+    let results: Vec<_> = for_viewers(&summary.files).chain([Summary::FILE]).collect();
     let directory = directory.display();
     say(format_args!(
         "results in {directory}: {}{moved}",
         results.join(", ")
     ));
+    summary.scorep.iter().for_each(say);
     let processes = counted(report.processes.len() as u64, "process", "processes");
     say(format_args!("{processes}; {}", report.operations));
     report.remarks().into_iter().for_each(say);
     say(format_args!("for a summary: zescore report {directory}"));
+}
+
+/// Those of `files` that people open.
+pub fn for_viewers(files: &[String]) -> impl Iterator<Item = &str> {
+    let files = files.iter().map(String::as_str);
+    files.filter(|name| name.ends_with(".otf2") || name.ends_with(".cubex"))
 }

@@ -39,11 +39,20 @@ impl Staging {
         self.folder.path()
     }
 
+    /// Removes all that has been written.
+    pub fn clear(&mut self) -> io::Result<()> {
+        self.folder = TempDir::with_prefix_in(PREFIX, &self.directory)?;
+        Ok(())
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
     /// Puts `files` in the place of their old versions. Old ones go from last to first and new
-    /// ones come from first to last, so a file is only there with all those before it. `seal`
-    /// counts as the last.
-    pub fn publish(self, files: &[String], seal: &str) -> io::Result<()> {
-        let names = files.iter().map(String::as_str).chain([seal]);
+    /// ones come from first to last, so a file is only there with all those before it.
+    pub fn publish(self, files: &[String]) -> io::Result<()> {
+        let names = files.iter().map(String::as_str);
         let old = self.path().join("old");
         fs::create_dir(&old)?;
         for name in names.clone().rev() {

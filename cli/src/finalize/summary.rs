@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::Recording;
 
+use crate::merge::Origin;
 use crate::report::Report;
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,9 @@ pub struct Summary {
     pub files: Vec<String>,
     /// What it was made from.
     pub journals: Journals,
+    /// Set if a Score-P ran in the program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scorep: Option<Origin>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +49,7 @@ impl Summary {
 
     /// The summary of `directory`, unless finalizing it would add anything.
     pub fn if_finished(directory: &Path) -> Result<Option<Self>> {
-        let Some(summary) = Self::read(&directory.join(Self::FILE))? else {
+        let Some(summary) = Self::read(directory)? else {
             return Ok(None);
         };
         // Results stand by themselves once their journals have been deleted.
@@ -55,13 +59,26 @@ impl Summary {
         Ok(summary.is_current(&experiment)?.then_some(summary))
     }
 
+    /// Like [`Self::if_finished`], but a merge that has failed is worth another try.
+    pub(super) fn if_final(directory: &Path) -> Result<Option<Self>> {
+        let can_retry = |summary: &Self| {
+            let journals = Experiment::open(directory)
+                .ok()
+                .and_then(|e| Journals::of(&e).ok());
+            matches!(summary.scorep, Some(Origin::NotMerged { .. }))
+                && journals == Some(summary.journals)
+        };
+        Ok(Self::if_finished(directory)?.filter(|summary| !can_retry(summary)))
+    }
+
     /// `None` for a summary that is missing or damaged.
-    fn read(path: &Path) -> Result<Option<Self>> {
+    pub fn read(directory: &Path) -> Result<Option<Self>> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
         }
-        let text = fs::read(path).unwrap_or_default();
+        let path = directory.join(Self::FILE);
+        let text = fs::read(&path).unwrap_or_default();
         if let Ok(Versioned { version }) = serde_json::from_slice(&text) {
             ensure!(
                 version <= Report::VERSION,

@@ -7,7 +7,7 @@ mod signals;
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Result, ensure};
@@ -62,7 +62,7 @@ pub fn main(options: &Options) -> ExitCode {
 fn measure(options: &Options) -> Result<ExitStatus> {
     let config = Config::from_env()?;
     let run = RunId::fresh();
-    let named = options.output.clone().or(config.directory);
+    let named = options.output.clone().or(config.directory.clone());
     let directory = named.clone().unwrap_or_else(|| run.default_directory());
 
     let name = &options.command[0];
@@ -73,6 +73,14 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         !lies_in(&program, &directory),
         "{directory:?} holds the program, so it cannot be moved aside: name a new directory"
     );
+    if let Some(theirs) = &config.directory {
+        let (ours, theirs) = (path::absolute(&directory)?, path::absolute(theirs)?);
+        ensure!(
+            ours == theirs || !ours.starts_with(&theirs),
+            "{directory:?} lies in {}, which Score-P would move aside: name another directory",
+            config::DIRECTORY
+        );
+    }
     environment::prepare(&mut command, options)?;
     if let Some(file) = options.filter.as_ref().or(config.filter.as_ref()) {
         Filter::load(file)?;

@@ -8,8 +8,10 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{self, RngSeed, TestRunner};
 use sample::*;
+use zescore_adapter::call_tree::CallTree;
 use zescore_adapter::config::Config;
-use zescore_adapter::definitions::LocationId;
+use zescore_adapter::definitions::{LocationId, Role};
+use zescore_adapter::event::{Number, Parameter, ParameterValue};
 use zescore_adapter::read::{Process, Record, Recording};
 
 const FILE_HEADER: usize = 12;
@@ -19,10 +21,15 @@ const ROOM: u32 = u32::MAX - 1;
 /// Checks the recording of each journal that `damage` makes of an intact one.
 fn check<S: Strategy>(cases: S, damage: impl Fn(&mut Vec<u8>, S::Value), also: fn(&Recording)) {
     for config in [tracing(), profiling()] {
-        let sample = Sample::of(&[Config {
+        let sample = Sample::empty();
+        let mut program = sample.start(&Config {
             total_memory: 8 << 10,
+            max_depth: 3,
             ..config
-        }]);
+        });
+        program.everything();
+        annotated_code(&mut program);
+        program.end();
         let intact = fs::read(sample.journal()).unwrap();
         let mut runner = TestRunner::new(test_runner::Config {
             cases: 1_500,
@@ -47,6 +54,27 @@ fn check<S: Strategy>(cases: S, damage: impl Fn(&mut Vec<u8>, S::Value), also: f
     }
 }
 
+/// The records and definitions that [`Program::everything`] lacks.
+fn annotated_code(program: &mut Program) {
+    let location = Some(program.thread.location());
+    program.measurement.annotate(location, "number", "7");
+    let text = ParameterValue::Text(program.measurement.text("fast"));
+    for step in 0..10 {
+        program.report("steps", Number::Unsigned(1));
+        program.thread.set_position(step);
+        program.within("outer", Role::Foreign, |program| {
+            program.parameter("mode", text);
+            program.within("inner", Role::Function, |program| {
+                program.parameter("step", ParameterValue::Unsigned(step));
+                program.report("residual", Number::real(0.5));
+                program.within("deep", Role::Function, |program| {
+                    program.within("too deep", Role::Function, |_| {});
+                });
+            });
+        });
+    }
+}
+
 fn assert_valid(recording: &Recording) {
     let sum = recording.accounting();
     let known = sum.recorded.saturating_add(sum.filtered);
@@ -57,15 +85,30 @@ fn assert_valid(recording: &Recording) {
             recording.device(process, context.device);
         }
         for (tree, location) in process.profile.trees.iter().zip(0..) {
-            tree.nodes()
-                .iter()
-                .for_each(|node| _ = recording.region(node.key.region));
-            assert_ordered_and_nested(process, LocationId(location));
+            for (node, index) in tree.nodes().iter().zip(0..) {
+                assert!(node.parent.is_none_or(|parent| parent < index));
+                recording.region(node.key.region);
+                if let Some(parameter) = node.key.parameter {
+                    assert_defined(recording, parameter);
+                }
+            }
+            for &(node, metric) in tree.metrics().keys() {
+                assert!(node == CallTree::OUTSIDE || (node as usize) < tree.nodes().len());
+                assert!(metric.index() < recording.metrics.len());
+            }
+            assert_ordered_and_nested(recording, process, LocationId(location));
         }
     }
 }
 
-fn assert_ordered_and_nested(process: &Process, location: LocationId) {
+fn assert_defined(recording: &Recording, Parameter { name, value }: Parameter) {
+    recording.text(name);
+    if let ParameterValue::Text(text) = value {
+        recording.text(text);
+    }
+}
+
+fn assert_ordered_and_nested(recording: &Recording, process: &Process, location: LocationId) {
     let (mut times, mut open) = (vec![process.start], Vec::new());
     let visit = |record| {
         match record {
@@ -77,8 +120,14 @@ fn assert_ordered_and_nested(process: &Process, location: LocationId) {
                 times.push(time);
                 assert_eq!(open.pop(), Some(region));
             }
-            Record::Memory(time, ..) | Record::Parameter(time, _) | Record::Metric(time, ..) => {
-                times.push(time)
+            Record::Memory(time, ..) => times.push(time),
+            Record::Parameter(time, parameter) => {
+                times.push(time);
+                assert_defined(recording, parameter);
+            }
+            Record::Metric(time, metric, _) => {
+                times.push(time);
+                assert!(metric.index() < recording.metrics.len());
             }
             Record::Position(_) => {}
             Record::Span(span) => times.extend([span.start, span.end]),

@@ -11,8 +11,12 @@ use tempfile::TempDir;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{Bounds, Counter, DeviceClock, DeviceTicks, Start, Timer, Timestamp};
 use zescore_adapter::config::Config;
-use zescore_adapter::definitions::{Api, ContextId, Device, GraphId, Queue, Region, Role};
-use zescore_adapter::event::{Detail, Direction, Node, Note, Operation, Shape};
+use zescore_adapter::definitions::{
+    Api, ContextId, Device, GraphId, LocationId, Metric, Queue, Region, Role,
+};
+use zescore_adapter::event::{
+    Detail, Direction, Node, Note, Number, Operation, Parameter, ParameterValue, Shape,
+};
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::read::Recording;
 use zescore_adapter::record::{
@@ -96,7 +100,9 @@ impl Sample {
 
 pub struct Program {
     pub measurement: Arc<Measurement>,
-    thread: ThreadRecorder,
+    pub thread: ThreadRecorder,
+    /// Kept, so that no later thread takes over their locations.
+    resting: Vec<ThreadRecorder>,
     queue: QueueRecorder,
     clock: Arc<DeviceClock>,
     context: ContextId,
@@ -125,6 +131,7 @@ impl Program {
         };
         Self {
             thread: measurement.thread(),
+            resting: Vec::new(),
             queue: measurement.queue(describe, clock.clone(), true),
             measurement,
             clock,
@@ -171,6 +178,60 @@ impl Program {
         };
         let kernel = Region::kernel(KERNEL_SYMBOL).of(&api(), "KERNEL");
         self.submit("toyLaunch", kernel, Detail::Kernel(shape));
+    }
+
+    /// One visit of a region. Another tool's is recorded only if `body` records something.
+    pub fn within(&mut self, name: &str, role: Role, body: impl FnOnce(&mut Self)) {
+        let region = self.measurement.region(Region::new(name, role));
+        if role == Role::Foreign {
+            self.thread.enter_deferred(region);
+        } else {
+            self.thread.enter(region, Note::None);
+        }
+        body(self);
+        self.thread.leave(Note::None);
+    }
+
+    /// Launches a kernel at the end of a call path.
+    pub fn launch_in(&mut self, path: &[&str], role: Role) {
+        match path {
+            [] => self.launch(1),
+            [name, rest @ ..] => self.within(name, role, |program| program.launch_in(rest, role)),
+        }
+    }
+
+    /// Launches a kernel through a call that is not recorded.
+    pub fn launch_unseen(&mut self, with_callsite: bool) {
+        let submission = self.thread.enter_submitting(None, &[], with_callsite);
+        let (kernel, shape) = (Region::kernel(KERNEL_SYMBOL), Shape::default());
+        let operation = self.operation(submission, kernel, Detail::Kernel(shape));
+        self.execute(submission, operation, None);
+    }
+
+    /// Does `body` on a new location.
+    pub fn on_new_thread(&mut self, body: impl FnOnce(&mut Self)) -> LocationId {
+        let before = std::mem::replace(&mut self.thread, self.measurement.thread());
+        body(self);
+        let thread = std::mem::replace(&mut self.thread, before);
+        let location = thread.location();
+        self.resting.push(thread);
+        location
+    }
+
+    pub fn parameter(&mut self, name: &str, value: ParameterValue) {
+        let name = self.measurement.text(name);
+        self.thread.parameter(Parameter { name, value });
+    }
+
+    pub fn report(&mut self, name: &str, value: Number) {
+        let zero = match value {
+            Number::Signed(_) => Number::Signed(0),
+            Number::Unsigned(_) => Number::Unsigned(0),
+            Number::Real(_) => Number::real(0.0),
+        };
+        let (name, unit) = (name.to_owned(), "beads".to_owned());
+        let metric = self.measurement.metric(Metric { name, unit, zero });
+        self.thread.metric(metric, value);
     }
 
     /// Enters a call that never returns.
@@ -277,12 +338,20 @@ pub fn tool(name: &str) -> Option<Command> {
     if path.join(name).exists() {
         return Some(Command::new(path.join(name)));
     }
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci, "{name} is missing: `make test` fetches it");
-    // Unlike `eprintln!`, this is not captured by the test harness.
-    let message = format!("skipped: {name} is missing; `make test` fetches it\n");
-    std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
+    skip_unless_in_ci(&format!("{name} is missing; `make test` fetches it"));
     None
+}
+
+pub fn skip_unless_in_ci(why: &str) {
+    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    assert!(!in_ci, "{why}");
+    skip(why);
+}
+
+pub fn skip(why: &str) {
+    // Unlike `eprintln!`, this is not captured by the test harness.
+    let message = format!("skipped: {why}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
 }
 
 /// The output of a command that has to succeed without a complaint.

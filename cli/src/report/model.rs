@@ -28,6 +28,15 @@ pub struct Report {
     pub calls: Vec<Named>,
     pub queues: Vec<Queue>,
     pub graphs: Vec<Graph>,
+    /// Sorted by their own time.
+    #[serde(default)]
+    pub functions: Vec<Function>,
+    /// Depth first.
+    #[serde(default)]
+    pub call_paths: Vec<CallPath>,
+    /// `None` if nothing was recorded.
+    #[serde(default)]
+    pub trace_estimate: Option<TraceEstimate>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -115,12 +124,69 @@ pub struct Node {
     pub command: Named,
 }
 
+/// An instrumented function or a user region.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub count: u64,
+    /// A recursive call adds nothing to this.
+    pub seconds: f64,
+    /// Without the regions and calls inside it.
+    pub self_seconds: f64,
+}
+
+/// Times and bytes include those of the paths below.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct CallPath {
+    /// The index of an earlier path.
+    pub parent: Option<usize>,
+    pub name: String,
+    pub kind: Kind,
+    pub count: u64,
+    pub host_seconds: f64,
+    pub device_seconds: f64,
+    /// Copied and filled.
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Function,
+    Region,
+    /// Found on the stack, or a region of Score-P's: seen only when it led to a call.
+    Caller,
+    Call,
+    Kernel,
+    Copy,
+    Command,
+    Measurement,
+    /// Stands for the call paths of work that has none.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct TraceEstimate {
+    pub bytes: u64,
+    /// With the `filter`.
+    pub filtered_bytes: u64,
+    /// The text of a filter file.
+    pub filter: String,
+}
+
+impl Kind {
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Kernel | Self::Copy | Self::Command)
+    }
+}
+
 impl Report {
     pub const VERSION: u32 = 1;
 
     /// Whether nothing was measured, in which case the notices say why.
     pub fn is_empty(&self) -> bool {
-        self.calls.is_empty() && self.operations.submitted == 0
+        self.calls.is_empty() && self.call_paths.is_empty() && self.operations.submitted == 0
     }
 
     /// A sentence for each kind of loss, each cause of incompleteness, and each notice.

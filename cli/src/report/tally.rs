@@ -8,6 +8,8 @@ use zescore_adapter::event::Direction;
 use zescore_adapter::read::{self, Recording};
 
 use super::model::{Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times};
+use super::paths::Paths;
+use super::proposal;
 
 pub const NOTHING_MEASURED: &str = "nothing was measured: \
     the program made no Level Zero call, or found no Level Zero loader (libze_loader.so.1)";
@@ -18,7 +20,7 @@ const NOTHING_STORED: &str = "nothing was recorded: the program ended before it 
 impl Report {
     pub fn of(recording: &Recording) -> Self {
         let (tally, clock) = (Tally(recording), recording.clock);
-        let accounting = recording.accounting();
+        let (accounting, paths) = (recording.accounting(), Paths::of(recording));
         let losses = accounting.losses.iter().map(|(loss, &count)| Losses {
             reason: loss.reason().to_owned(),
             count,
@@ -49,6 +51,9 @@ impl Report {
             calls: tally.by_name(Table::Calls),
             queues: tally.queues(),
             graphs: tally.graphs(),
+            functions: paths.functions(clock),
+            call_paths: paths.rows(clock),
+            trace_estimate: (!recording.is_empty()).then(|| proposal::estimate(recording, &paths)),
         }
     }
 }
@@ -66,6 +71,7 @@ struct Tally<'a>(&'a Recording);
 impl Tally<'_> {
     fn table(&self, node: &CallNode) -> Option<Table> {
         match self.0.region(node.key.region).role {
+            _ if node.key.parameter.is_some() => None,
             _ if node.key.direction.is_some() => Some(Table::Copies),
             Role::Kernel => Some(Table::Kernels),
             Role::Copy | Role::Fill | Role::Barrier | Role::Command => Some(Table::Commands),

@@ -2,7 +2,10 @@
 
 use comfy_table::{CellAlignment, presets};
 
-use super::model::{Copies, Graph, Named, Process, Queue, Report, Times};
+use super::excerpt::{self, Line};
+use super::model::{
+    CallPath, Copies, Function, Graph, Kind, Named, Process, Queue, Report, Times, TraceEstimate,
+};
 use super::units::{bandwidth, bytes, seconds};
 use crate::message::printable;
 
@@ -26,11 +29,14 @@ pub fn render(report: &Report) -> String {
         copies(&report.copies),
         regions("Other command", &report.commands),
         regions("API call", &report.calls),
+        functions(&report.functions),
+        call_tree(&report.call_paths),
         queues(&report.queues, several),
     ];
     let replayed = report.graphs.iter().filter(|graph| graph.times.count > 1);
     sections.extend(replayed.clone().take(TOP_GRAPHS).map(|g| graph(g, several)));
     sections.push(more(replayed.count(), TOP_GRAPHS, "replayed graphs"));
+    sections.push(report.trace_estimate.as_ref().map(trace_size));
     sections.push(accounting(report));
     sections
         .into_iter()
@@ -90,6 +96,58 @@ fn copies(copies: &[Copies]) -> Option<String> {
         )
     });
     table(["Count", "Total", "Bytes", "Bandwidth"], "Copy", rows, TOP)
+}
+
+fn functions(functions: &[Function]) -> Option<String> {
+    let rows = functions.iter().map(|row| {
+        let [own, total] = [row.self_seconds, row.seconds].map(seconds);
+        ([row.count.to_string(), total, own], row.name.clone())
+    });
+    table(["Count", "Total", "Self"], "Function or region", rows, TOP)
+}
+
+fn call_tree(paths: &[CallPath]) -> Option<String> {
+    let is_code =
+        |path: &CallPath| matches!(path.kind, Kind::Function | Kind::Region | Kind::Caller);
+    if !paths.iter().any(is_code) {
+        return None;
+    }
+    let lines = excerpt::of(paths);
+    let rows = lines.iter().map(|&Line { depth, path }| {
+        let indent = "  ".repeat(depth);
+        let Some(path) = path else {
+            return (Default::default(), indent + "…");
+        };
+        let unless = |is_zero, text| if is_zero { "-".to_owned() } else { text };
+        let cells = [
+            unless(path.count == 0, path.count.to_string()),
+            unless(path.host_seconds == 0.0, seconds(path.host_seconds)),
+            unless(path.device_seconds == 0.0, seconds(path.device_seconds)),
+            unless(path.bytes == 0, bytes(path.bytes)),
+        ];
+        let mark = if path.kind.is_work() { "→ " } else { "" };
+        (cells, format!("{indent}{mark}{}", path.name))
+    });
+    let headings = ["Count", "Host", "Device", "Bytes"];
+    let table = table(headings, "Call path", rows, lines.len())?;
+    let shown = lines.iter().filter(|line| line.path.is_some()).count();
+    let rest = more(paths.len(), shown, "call paths");
+    Some(
+        [table]
+            .into_iter()
+            .chain(rest)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+}
+
+fn trace_size(estimate: &TraceEstimate) -> String {
+    let [whole, filtered] = [estimate.bytes, estimate.filtered_bytes].map(bytes);
+    if whole == filtered {
+        format!("A trace takes about {whole}")
+    } else {
+        format!("A trace takes about {whole}, or {filtered} with the filter from --propose-filter")
+    }
 }
 
 fn queues(queues: &[Queue], several: bool) -> Option<String> {
@@ -176,13 +234,14 @@ fn more(count: usize, shown: usize, what: &str) -> Option<String> {
     (count > shown).then(|| format!(" ({shown} of {count} {what}; --json has them all)"))
 }
 
-/// Keeps both ends, since C++ names often differ only in the last.
+/// Keeps both ends, since C++ names often differ only in the last. Indentation is free.
 fn shortened(name: &str) -> String {
     let characters: Vec<_> = name.chars().collect();
-    if characters.len() <= NAME_WIDTH {
+    let indent = characters.iter().take_while(|&&c| c == ' ').count();
+    if characters.len() <= indent + NAME_WIDTH {
         return name.to_owned();
     }
-    let head = &characters[..NAME_WIDTH / 2];
+    let head = &characters[..indent + NAME_WIDTH / 2];
     let tail = &characters[characters.len() - NAME_WIDTH / 2 + 1..];
     head.iter().chain(&['…']).chain(tail).collect()
 }

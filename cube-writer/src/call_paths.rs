@@ -17,6 +17,7 @@ pub struct CallPaths<'a> {
     regions: &'a [Region],
     /// Regions that only the profile has. Their ids follow the recording's.
     headings: Vec<Region>,
+    heading_ids: HashMap<String, RegionId>,
     children: HashMap<(Option<usize>, Label), usize>,
 }
 
@@ -63,6 +64,7 @@ impl<'a> CallPaths<'a> {
             roots: outline.roots.clone(),
             regions: recording.map_or(&[], |recording| &recording.regions),
             headings: Vec::new(),
+            heading_ids: HashMap::new(),
             children: HashMap::new(),
         }
     }
@@ -79,12 +81,10 @@ impl<'a> CallPaths<'a> {
     }
 
     pub fn heading(&mut self, name: &str, role: Role) -> Label {
-        let known = self.headings.iter().position(|known| known.name == name);
-        let index = known.unwrap_or_else(|| {
+        Label::plain(*self.heading_ids.entry_ref(name).or_insert_with(|| {
             self.headings.push(Region::new(name, role));
-            self.headings.len() - 1
-        });
-        Label::plain(RegionId((self.regions.len() + index) as u32))
+            RegionId((self.regions.len() + self.headings.len() - 1) as u32)
+        }))
     }
 
     /// Finds or adds a node of ours.

@@ -76,10 +76,11 @@ impl Graft<'_, '_> {
 
         let tree = &process.profile.trees[seat.location];
         let mut stems: Vec<Stem> = Vec::new();
-        for variant in variants::of(tree) {
-            let region = self.recording.region(variant.label.region);
+        for variant in variants::of(tree, self.recording, self.paths) {
+            let region = self.paths.region(&variant.label);
+            let role = region.role;
             let above = variant.parent.map_or(&top, |parent| &stems[parent]);
-            if let (Role::Foreign, Some(guide)) = (region.role, guide) {
+            if let (Role::Foreign, Some(guide)) = (role, guide) {
                 let place = self.finder.step(&above.place, &region.name, guide)?;
                 stems.push(Stem {
                     nodes: self.finder.shares(&place, guide)?,
@@ -91,7 +92,7 @@ impl Graft<'_, '_> {
 
             let parents = match variant.is_shown {
                 false => Vec::new(),
-                true if on_device => vec![(self.heading(root, region.role), Share::WHOLE)],
+                true if on_device => vec![(self.heading(root, role), Share::WHOLE)],
                 true => above.nodes.clone(),
             };
             let mut nodes = Vec::new();

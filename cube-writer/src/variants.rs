@@ -6,10 +6,15 @@
 //! └─ n=1       3            =>     solve n=1        1
 //!    └─ m=7    2                   solve n=1 m=7    2
 //! ```
+//!
+//! The instances of a dynamic region stay its children, as regions named `instance=<number>`.
 
-use zescore_adapter::call_tree::{CallTree, Values};
+use zescore_adapter::call_tree::{CallTree, Key, Values};
+use zescore_adapter::definitions::{Role, UserRole};
+use zescore_adapter::event::ParameterValue;
+use zescore_adapter::read::Recording;
 
-use crate::call_paths::Label;
+use crate::call_paths::{CallPaths, Label};
 
 pub struct Variant {
     /// The index of an earlier variant.
@@ -21,12 +26,16 @@ pub struct Variant {
 }
 
 /// One for each node of the tree.
-pub fn of(tree: &CallTree) -> Vec<Variant> {
+pub fn of(tree: &CallTree, recording: &Recording, paths: &mut CallPaths) -> Vec<Variant> {
     let nodes = tree.nodes();
     let mut taken = vec![Values::default(); nodes.len()];
     let mut holds_more = vec![false; nodes.len()];
     for node in nodes {
         match (node.parent, node.key.parameter) {
+            (Some(parent), Some(_)) if instance(&node.key, recording).is_some() => {
+                taken[parent as usize].visits += node.values.visits;
+                holds_more[parent as usize] = true;
+            }
             (Some(parent), Some(_)) => taken[parent as usize].add(&node.values),
             (Some(parent), None) => holds_more[parent as usize] = true,
             (None, _) => {}
@@ -46,7 +55,9 @@ pub fn of(tree: &CallTree) -> Vec<Variant> {
             direction: node.key.direction,
             ..Label::plain(node.key.region)
         };
-        if let (Some(parameter), Some(above)) = (node.key.parameter, parent) {
+        if let Some(name) = instance(&node.key, recording) {
+            label = paths.heading(&name, Role::User(UserRole::Code));
+        } else if let (Some(parameter), Some(above)) = (node.key.parameter, parent) {
             let shorter = &mut variants[above];
             (parent, label) = (shorter.parent, shorter.label.clone());
             label.parameters.push(parameter);
@@ -65,6 +76,16 @@ pub fn of(tree: &CallTree) -> Vec<Variant> {
         });
     }
     variants
+}
+
+fn instance(key: &Key, recording: &Recording) -> Option<String> {
+    let is_dynamic = recording.region(key.region).role == Role::User(UserRole::Dynamic);
+    let parameter = key.parameter.filter(|_| is_dynamic)?;
+    match (recording.text(parameter.name), parameter.value) {
+        ("instance", ParameterValue::Unsigned(number)) => Some(format!("instance={number}")),
+        ("instance", ParameterValue::Signed(number)) => Some(format!("instance={number}")),
+        _ => None,
+    }
 }
 
 /// Hands `heir` its visits' part of the time before the parameter, which `visits` have yet to share.

@@ -1,45 +1,17 @@
-//! Profiles, as pycubexr sees them.
+//! Our own profiles, as pycubexr sees them.
 
-#[path = "../../adapter/tests/sample/mod.rs"]
-mod sample;
+mod support;
 
 use std::collections::BTreeMap;
 use std::io;
 
-use sample::*;
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::json;
+use support::sample::*;
+use support::{Cell, Profile};
 use zescore_adapter::config::Config;
-use zescore_adapter::definitions::LocationId;
+use zescore_adapter::definitions::{LocationId, Role, UserRole};
+use zescore_adapter::event::{Number, ParameterValue};
 use zescore_adapter::read::Record;
-
-#[derive(Deserialize)]
-struct Cell {
-    path: Vec<String>,
-    parameters: BTreeMap<String, Value>,
-    location: String,
-    values: BTreeMap<String, f64>,
-}
-
-struct Profile(Vec<Cell>);
-
-impl Profile {
-    fn of(sample: &Sample) -> Option<Self> {
-        let path = sample.directory().join("profile.cubex");
-        zescore_cube_writer::write(&sample.read(), &path).unwrap();
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/read_profile.py");
-        let text = quiet_output(tool("python")?.args(["-Werror", script]).arg(path));
-        Some(Self(serde_json::from_str(&text).unwrap()))
-    }
-
-    fn at(&self, path: &[&str]) -> Vec<&Cell> {
-        self.0.iter().filter(|cell| cell.path == path).collect()
-    }
-
-    fn sum(&self, metric: &str, path: &[&str]) -> f64 {
-        self.at(path).iter().map(|cell| cell.values[metric]).sum()
-    }
-}
 
 #[test]
 fn visits_and_times_are_those_of_the_trace() {
@@ -150,4 +122,68 @@ fn different_programs_share_a_root_and_every_time_includes_its_children_s() {
         let children = time(&|other| other[..other.len() - 1] == *parent);
         assert!(parent.is_empty() || children <= time(&|other| other == parent) + 1e-12);
     }
+}
+
+#[test]
+fn each_list_of_parameters_takes_its_visits_to_a_sibling() {
+    let sample = Sample::empty();
+    let mut program = sample.start(&profiling());
+    let fast = ParameterValue::Text(program.measurement.text("fast"));
+    let given = [("n", ParameterValue::Signed(-1)), ("mode", fast)];
+    for (name, count) in [("solve", 0), ("solve", 2), ("solve", 2), ("once", 1)] {
+        program.within(name, Role::User(UserRole::Code), |program| {
+            for (name, value) in &given[..count] {
+                program.parameter(name, *value);
+            }
+            program.launch(1);
+        });
+    }
+    for number in [1, 2] {
+        program.within("step", Role::User(UserRole::Dynamic), |program| {
+            program.parameter("instance", ParameterValue::Unsigned(number));
+            program.launch(1);
+        });
+    }
+    program.end();
+    let Some(profile) = Profile::of(&sample) else {
+        return;
+    };
+
+    let variants = |name| -> Vec<_> {
+        let cells = profile.at(&["sample", name]).into_iter();
+        let variant = |cell: &Cell| (json!(cell.parameters), cell.values["visits"]);
+        cells.map(variant).collect()
+    };
+    let both = json!({"n": -1, "mode": "fast"});
+    assert_eq!(variants("solve"), [(json!({}), 1.0), (both, 2.0)]);
+    assert_eq!(variants("once"), [(json!({"n": -1}), 1.0)]);
+    assert_eq!(variants("step"), [(json!({}), 0.0)]);
+    let launch = ["sample", "step", "instance=2", "toyLaunch"];
+    assert_eq!(profile.sum("visits", &launch), 1.0);
+
+    let recording = sample.read();
+    let mut trees = recording.processes[0].profile.trees.iter();
+    let whole = trees.find_map(|tree| tree.nodes().first()).unwrap().values;
+    let time = profile.sum("time", &["sample", "solve"]);
+    assert!((time - recording.clock.seconds(whole.time)).abs() < 1e-12);
+}
+
+#[test]
+fn user_metrics_keep_their_type_and_their_place() {
+    let sample = Sample::empty();
+    let mut program = sample.start(&profiling());
+    program.report("time", Number::Unsigned(7));
+    program.within("solve", Role::Function, |program| {
+        for _ in 0..2 {
+            program.report("net flux", Number::Signed(-3));
+            program.report("residual", Number::real(0.25));
+        }
+    });
+    program.end();
+    let Some(profile) = Profile::of(&sample) else {
+        return;
+    };
+    assert_eq!(profile.sum("zescore_time", &["sample"]), 7.0);
+    assert_eq!(profile.sum("net_flux", &["sample", "solve"]), -6.0);
+    assert_eq!(profile.sum("residual", &["sample", "solve"]), 0.5);
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use flate2::read::MultiGzDecoder;
 use tar::{EntryType, Header, PaxExtensions};
 
-use super::damaged;
+use super::{compressed, damaged};
 
 const BLOCK: u64 = 512;
 
@@ -20,8 +20,8 @@ pub struct Member {
     archive: Rc<File>,
 }
 
-/// Walks the headers itself, since the `tar` crate's reader insists on checksums, which
-/// CubeW 4.8 gets wrong.
+/// Walks the headers itself and trusts no checksum, since CubeW bends the format: it puts an empty
+/// block after a file that fills its last one, and gives compressed data the size of the plain.
 pub fn members(path: &Path) -> io::Result<Vec<Member>> {
     if !path.metadata()?.is_file() {
         return Err(damaged("it is not a file"));
@@ -33,21 +33,27 @@ pub fn members(path: &Path) -> io::Result<Vec<Member>> {
         let mut block = [0; BLOCK as usize];
         archive.read_exact_at(&mut block, position)?;
         if block.iter().all(|&byte| byte == 0) {
-            break;
+            position += BLOCK;
+            continue;
         }
         let header = Header::from_byte_slice(&block);
         let size = large_size.take().or(header.entry_size().ok());
+        let size = size.ok_or_else(|| damaged("it is not a tar archive"))?;
         let name = String::from_utf8_lossy(&header.path_bytes()).into_owned();
-        let member = Member {
+        let start = position + BLOCK;
+        let mut member = Member {
             name: name.trim_start_matches("./").to_owned(),
-            size: size.ok_or_else(|| damaged("it is not a tar archive"))?,
-            start: position + BLOCK,
+            size: length - start,
+            start,
             archive: archive.clone(),
         };
-        if member.size > length - member.start {
+        let rows = compressed::rows(&member)?.into_iter().flatten();
+        let ends = rows.map(|(offset, size)| offset.saturating_add(size));
+        member.size = ends.max().unwrap_or(size);
+        if member.size > length - start {
             return Err(damaged(format!("it ends within {name:?}")));
         }
-        position = member.start + member.size.next_multiple_of(BLOCK);
+        position = start + member.size.next_multiple_of(BLOCK);
         match header.entry_type() {
             EntryType::Regular => members.push(member),
             EntryType::XHeader => large_size = extended_size(&member.read(0, member.size)?),

@@ -1,6 +1,7 @@
 //! The profile to which a recording is added: Score-P's, or a blank one.
 
 mod archive;
+mod compressed;
 mod outline;
 mod stored;
 

@@ -147,7 +147,9 @@ impl Outline {
                     open.push(element.unwrap_or(Open::Other(offset(&reader))));
                 }
                 Event::Empty(tag) => {
-                    if self.open(open.last().copied(), &tag, before)?.is_some() {
+                    // Nothing could be added to it, and Cube does not read it either.
+                    let outlined = self.open(open.last().copied(), &tag, before)?;
+                    if outlined.is_some() {
                         return Err(format!("the element at byte {before} is empty"));
                     }
                 }

@@ -1,24 +1,16 @@
 //! Reads the matrix of one metric, a row at a time. The `matrix` module draws the plain format.
-//! A compressed one differs in its data:
-//!
-//! ```text
-//! "ZCUBEX.DATA"   count: u64   [plain offset: u64, offset: u64, size: u64; count]   zlib rows
-//! ```
 
 use std::io::{self, Read};
 
 use flate2::read::ZlibDecoder;
 use hashbrown::HashMap;
 
+use super::compressed::{self, Extent};
 use super::{Definition, Member, damaged};
 use crate::matrix::{ByteOrder, DATA_MAGIC, DENSE, INDEX_MAGIC, SPARSE};
 
-const COMPRESSED_MAGIC: &[u8] = b"ZCUBEX.DATA";
 /// No data type comes near this many bytes.
 const WIDEST: u64 = 1 << 16;
-
-/// The offset and the size of a row in the data.
-type Extent = (u64, u64);
 
 pub struct Stored {
     pub byte_order: ByteOrder,
@@ -45,11 +37,9 @@ impl Stored {
             return Ok(None);
         }
         let misfit = damaged(format!("{:?} does not fit its definitions", data.name));
-        let is_compressed = data.read(0, DATA_MAGIC.len() as u64)? != DATA_MAGIC;
-        let extents = if is_compressed {
-            compressed_rows(&data, byte_order)?
-        } else {
-            plain_rows(&data, paths.len() as u64)
+        let (is_compressed, extents) = match compressed::rows(&data)? {
+            Some(extents) => (true, extents),
+            None => (false, plain_rows(&data, paths.len() as u64)?),
         };
         let mut stored = Self {
             byte_order,
@@ -121,27 +111,11 @@ fn read_index(index: &Member, order: &[usize]) -> io::Result<(ByteOrder, Vec<usi
     parsed.ok_or_else(|| damaged(format!("{:?} is no index of its call paths", index.name)))
 }
 
-fn plain_rows(data: &Member, count: u64) -> Vec<Extent> {
+fn plain_rows(data: &Member, count: u64) -> io::Result<Vec<Extent>> {
     let start = DATA_MAGIC.len() as u64;
-    let size = (data.size - start) / count;
-    (0..count).map(|row| (start + row * size, size)).collect()
-}
-
-fn compressed_rows(data: &Member, byte_order: ByteOrder) -> io::Result<Vec<Extent>> {
-    let numbers = |offset, count: u64| -> io::Result<Vec<u64>> {
-        let bytes = data.read(offset, count.saturating_mul(8))?;
-        let number = |bytes: &[u8; 8]| u64::from_le_bytes(byte_order.turn(*bytes));
-        Ok(bytes.as_chunks().0.iter().map(number).collect())
-    };
-    let header = COMPRESSED_MAGIC.len() as u64;
-    if data.read(0, header)? != COMPRESSED_MAGIC {
+    if data.read(0, start)? != DATA_MAGIC {
         return Err(damaged(format!("{:?} holds no matrix", data.name)));
     }
-    let table = numbers(header + 8, numbers(header, 1)?[0].saturating_mul(3))?;
-    let start = header + 8 + 8 * table.len() as u64;
-    let mut entries: Vec<[u64; 3]> = table.as_chunks().0.to_vec();
-    entries.retain(|&[.., size]| size > 0);
-    entries.sort_unstable();
-    let extent = |[_, offset, size]: [u64; 3]| (start.saturating_add(offset), size);
-    Ok(entries.into_iter().map(extent).collect())
+    let size = (data.size - start) / count;
+    Ok((0..count).map(|row| (start + row * size, size)).collect())
 }

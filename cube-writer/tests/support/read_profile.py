@@ -21,14 +21,17 @@ def matrices(profile):
 
 def cells(profile):
     metrics = dict(matrices(profile))
+    groups = profile._anchor_result.system_tree_nodes[0].all_location_groups()
+    columns = [(group, location) for group in groups for location in group.all_locations()]
     for node in profile.all_cnodes():
         rows = {name: matrix.cnode_values(node).astype(float) for name, matrix in metrics.items()}
-        for location in profile.get_locations():
+        for group, location in columns:
             values = {name: row[location.id] for name, row in rows.items()}
             if values["time"] > 0:
                 yield {
                     "path": path(node),
                     "parameters": node.parameters,
+                    "group": group.name,
                     "location": location.name,
                     "values": values,
                 }

@@ -7,7 +7,9 @@ use std::time::SystemTime;
 
 use zescore_tests::ze::EventKind::Plain;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, Program, US, cases, check_each, need, program, quiet_output, ze, ze_get};
+use zescore_tests::{
+    MS, Measured, Program, US, cases, check_each, need, program, quiet_output, ze, ze_get,
+};
 
 use crate::support::{Route, Stream, assert_kernels_end_before_their_waits, pairs, sleep};
 
@@ -38,7 +40,7 @@ fn device_ticks(gpu: Gpu) -> u64 {
 
 /// Every start and end is within a microsecond. These programs are too slow to run bare as well.
 #[track_caller]
-fn assert_exact(program: Program) -> zescore_tests::Measured {
+fn assert_exact(program: Program) -> Measured {
     let measured = program.measure();
     measured.assert_agrees();
     measured

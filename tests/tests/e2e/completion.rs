@@ -2,7 +2,7 @@
 
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, cases, check_each, program, ze};
+use zescore_tests::{MS, US, cases, check_each, program, ze};
 
 use crate::support::{Route, Stream, names, pairs, sleep};
 
@@ -101,7 +101,7 @@ fn a_program_that_never_waits_has_its_finished_work_recorded() {
     );
     check_each(programs, |_, program| {
         let measured = program.measure();
-        measured.assert_has_all_that_ran(zescore_tests::US);
+        measured.assert_has_all_that_ran(US);
         assert_eq!(
             names(measured.trace.operations()),
             ["add_one"; LAUNCHES as usize]
@@ -137,7 +137,7 @@ fn twenty_thousand_launches_wait_behind_an_event_of_the_host() {
         assert_eq!(count.read::<u32>(), MANY);
     });
     check_each(programs, |_, program| {
-        let measured = program.measure();
+        let measured = program.soft("DRIFT_PPM", 100).measure();
         measured.assert_agrees();
         assert_eq!(measured.outcome.counts.with_prefix("blocked:").len(), 0);
     });

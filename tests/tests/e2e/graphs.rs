@@ -6,7 +6,7 @@ use std::ptr::{from_ref, null, null_mut};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
-use zescore_tests::{US, cases, check_each, program, verify_each, ze, ze_append, ze_get};
+use zescore_tests::{US, cases, check_each, program, ze, ze_append, ze_get};
 
 use crate::support::{Player, Route, assert_replays_of, lists_with, pairs};
 
@@ -94,12 +94,12 @@ fn an_updated_node_has_its_new_kernel_and_shape() {
 }
 
 #[test]
-fn a_node_is_timed_after_an_update_of_its_events() {
+fn a_node_is_timed_or_counted_as_lost_after_an_update_of_its_events() {
     let lists = lists_with(&[Plain, Timestamp, CounterPool, ZexTimestamp]);
     let lists = lists
         .into_iter()
         .filter(|(route, style, _)| *route == Route::Executed && !style.copy_only);
-    verify_each(cases(lists, |(_, style, kind)| {
+    let programs = cases(lists, |(_, style, kind)| {
         let gpu = Gpu::open();
         let (list, queue) = (gpu.mutable(style), gpu.queue(style));
         let ((kernel, count), old, new) = (gpu.counter(), gpu.event(kind), gpu.event(kind));
@@ -127,7 +127,17 @@ fn a_node_is_timed_after_an_update_of_its_events() {
         new.wait();
         assert_eq!(count.read::<u32>(), 2);
         queue.wait();
-    }));
+    });
+    check_each(programs, |(_, _, kind), program| {
+        // A stated limit: nothing can stand in for a replaceable event, and these we cannot read.
+        if matches!(kind, CounterPool | ZexTimestamp) {
+            let measured = program.measure();
+            measured.assert_nothing_is_made_up(US);
+            assert_eq!(measured.report.operations.submitted, 2);
+        } else {
+            program.verify();
+        }
+    });
 }
 
 #[test]

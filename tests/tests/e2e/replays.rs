@@ -162,8 +162,9 @@ fn a_clone_is_timed_in_turns_with_its_original() {
     });
 }
 
+/// A stated limit: the driver gives both lists the same events.
 #[test]
-fn a_clone_and_its_original_run_at_once_on_two_queues() {
+fn what_a_clone_loses_by_running_at_once_with_its_original_is_counted() {
     let program = program!(|| {
         let gpu = Gpu::open();
         let original = gpu.cloneable(IN_ORDER);
@@ -176,7 +177,9 @@ fn a_clone_and_its_original_run_at_once_on_two_queues() {
             queues.into_iter().for_each(Queue::wait);
         }
     });
-    assert_replays_of(&program.verify().trace, 10, &["work"]);
+    let measured = program.measure();
+    measured.assert_nothing_is_made_up(US);
+    assert_eq!(measured.report.operations.submitted, 10);
 }
 
 #[test]

@@ -41,7 +41,13 @@ fn verify(arguments: &[&str], kernels: &[(&str, usize)], more: fn(&Measured)) {
         let measured = program.measure();
         assert_eq!(measured.outcome.stdout, "ok\n");
         measured.assert_agrees();
-        assert_eq!(measured.outcome.counts.of("blocked:zeEventQueryStatus"), 0);
+        assert!(
+            measured
+                .outcome
+                .counts
+                .with_prefix("blocked:zeEventQuery")
+                .is_empty()
+        );
         for &(name, count) in kernels {
             let runs = measured.trace.kernels().filter(|k| k.name().contains(name));
             assert_eq!(runs.count(), count, "runs of {name}");

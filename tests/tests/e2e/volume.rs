@@ -2,7 +2,7 @@
 
 use zescore_tests::ze::EventKind::Plain;
 use zescore_tests::ze::*;
-use zescore_tests::{US, cases, check_each, program};
+use zescore_tests::{Launch, US, cases, check_each, program};
 
 use crate::support::names;
 
@@ -19,7 +19,8 @@ fn clock_queries_grow_with_time_and_not_with_launches() {
             }
         }
     });
-    let measured = program.soft("CLOCK_QUERY_US", 50).measure();
+    let program = program.soft("CLOCK_QUERY_US", 50).soft("DRIFT_PPM", 100);
+    let measured = program.measure();
     measured.assert_agrees();
     assert_eq!(measured.report.operations.recorded, LAUNCHES);
     let queries = measured.outcome.counts.of("zeDeviceGetGlobalTimestamps");
@@ -68,7 +69,8 @@ fn the_least_memory_is_enough_for_a_long_run() {
         first.wait();
     });
     check_each(programs, |_, program| {
-        let measured = program.env("SCOREP_TOTAL_MEMORY", "8k").measure();
+        let program = program.env("SCOREP_TOTAL_MEMORY", "8k");
+        let measured = program.soft("DRIFT_PPM", -100).measure();
         measured.assert_agrees();
         assert_eq!(
             measured
@@ -107,7 +109,5 @@ fn memory_does_not_grow_with_the_length_of_the_run() {
         assert!(late < early + 1024, "from {early} to {late} KiB");
     });
     let program = program.env("SCOREP_TOTAL_MEMORY", "256k").soft("LOG", "");
-    program
-        .run(zescore_tests::Launch::Launcher)
-        .assert_success();
+    program.run(Launch::Launcher).assert_success();
 }

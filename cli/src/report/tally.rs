@@ -10,7 +10,7 @@ use zescore_adapter::read::{self, Recording};
 use super::model::{Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times};
 
 pub const NOTHING_MEASURED: &str = "nothing was measured: \
-    the program made no Level Zero call, or found no Level Zero loader (libze_loader.so.1)";
+    the program made no Level Zero call, or found no Level Zero loader (libze_loader.so.1) or driver; `zescore doctor` tells which";
 const NOTHING_RECORDED: &str = "nothing was recorded: \
     SCOREP_LEVEL_ZERO_ENABLE selects none of the program's calls";
 const NOTHING_STORED: &str = "nothing was recorded: the program ended before it stored an event";

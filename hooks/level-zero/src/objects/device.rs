@@ -24,14 +24,7 @@ pub struct Device {
 impl Device {
     pub fn define(handle: ze_device_handle_t, measurement: &Measurement) -> Self {
         let properties = driver::device_properties(handle).unwrap_or_default();
-        let uuid = uuid(&properties.uuid.id);
-        let model = text(&properties.name);
-        let mut described = vec![
-            ("UUID".to_owned(), uuid.clone()),
-            ("Device name".to_owned(), model.clone()),
-        ];
-        described.extend(describe(&properties, driver::pci_address(handle).ok()));
-
+        let pci = driver::pci_address(handle).ok();
         let groups = driver::queue_groups(handle).unwrap_or_default();
         let computes = |group: &ze_command_queue_group_properties_t| {
             group.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0
@@ -40,9 +33,9 @@ impl Device {
             handle,
             id: measurement.device(definitions::Device {
                 api: api(),
-                uuid,
-                model,
-                properties: described,
+                uuid: uuid(&properties.uuid.id),
+                model: text(&properties.name),
+                properties: describe(&properties, pci),
             }),
             computes: groups.iter().map(computes).collect(),
             counter: counter(&properties),

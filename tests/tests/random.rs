@@ -1,52 +1,135 @@
 //! Random legal programs, measured and held against the soft device's log.
 //!
 //! `ZESCORE_TEST_SEEDS=1000..5000`, or a single number, replaces the seeds of every test here.
-//! `random-program print SEED` shows what a program does.
+//! `random-program print SEED DIALECT` shows what a program does.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
-use zescore_tests::{Program, US, need, quiet_output};
+use zescore_tests::{Launch, Outcome, Program, US, need, quiet_output};
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_random-program");
 
 #[test]
 fn traces_agree_with_the_log() {
-    for_seeds(0..300, |seed| {
-        let measured = need!(program(seed, &[])).measure();
+    for_programs("supported", 0..300, |program| {
+        let (bare, measured) = (program.bare(), program.measure());
         // This comes first because it names what is missing.
         measured.assert_has_all_that_ran(US);
         measured.assert_agrees();
+        measured.assert_same_commands_as(&bare);
     });
 }
 
 #[test]
 fn beyond_the_known_limits_no_time_is_wrong() {
-    for_seeds(300..360, |seed| {
-        let measured = need!(program(seed, &["beyond-limits"])).measure();
-        measured.assert_nothing_is_made_up(US);
+    for_programs("any", 300..360, |program| {
+        program.measure().assert_nothing_is_made_up(US);
     });
 }
 
-fn program(seed: u64, options: &[&str]) -> Option<Program> {
-    let seed = seed.to_string();
-    let program = Program::new(EXECUTABLE)?.args(["run", &seed]).args(options);
-    let environment = quiet_output(Command::new(EXECUTABLE).args(["environment", &seed]));
-    let variables = environment.lines().filter_map(|line| line.split_once('='));
-    Some(variables.fold(program, |program, (name, value)| program.env(name, value)))
+#[test]
+fn the_validation_layer_accepts_our_parameters() {
+    for_programs("supported", 400..440, |program| {
+        let program = validated(program, "ZE_ENABLE_PARAMETER_VALIDATION");
+        program.bare();
+        program.measure().assert_agrees();
+    });
+}
+
+#[test]
+fn the_validation_layer_accepts_our_handles() {
+    for_programs("queues", 500..520, |program| {
+        let program = validated(program, "ZE_ENABLE_HANDLE_LIFETIME");
+        program.bare();
+        program.measure().assert_agrees();
+    });
+}
+
+#[test]
+fn the_validation_layer_has_no_warning_about_our_events() {
+    let warnings = |outcome: &Outcome| lines_with(&outcome.stderr, "Warning:");
+    for_programs("textbook", 600..620, |program| {
+        let program = validated(program, "ZEL_ENABLE_EVENTS_CHECKER");
+        let (bare, measured) = (warnings(&program.bare()), warnings(&launched(&program)));
+        assert!(
+            measured.len() <= bare.len(),
+            "{measured:#?}, and bare {bare:#?}"
+        );
+    });
+}
+
+#[test]
+fn the_validation_layer_finds_no_leak_of_ours() {
+    for_programs("supported", 700..720, |program| {
+        let program = validated(program, "ZEL_ENABLE_BASIC_LEAK_CHECKER");
+        let bare = leaks(&program.bare());
+        // Our objects go with their context, so they stay if the program leaves that behind.
+        if !bare.iter().any(|(call, _)| call == "zeContextDestroy") {
+            assert_eq!(leaks(&launched(&program)), bare, "measured and bare");
+        }
+    });
+}
+
+fn validated(program: Program, checker: &str) -> Program {
+    program.env("ZE_ENABLE_VALIDATION_LAYER", 1).env(checker, 1)
+}
+
+fn launched(program: &Program) -> Outcome {
+    let outcome = program.run(Launch::Launcher);
+    outcome.assert_success();
+    outcome
+}
+
+fn lines_with(text: &str, word: &str) -> Vec<String> {
+    text.lines()
+        .filter(|line| line.contains(word))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// From lines that end in `zeEventDestroy = 3 ---> LEAK = 1`, the call and the last number.
+fn leaks(outcome: &Outcome) -> Vec<(String, i64)> {
+    assert!(
+        outcome.stderr.contains("Check balance"),
+        "the checker has not run"
+    );
+    let leak = |line: &String| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [.., call, "=", _, "--->", "LEAK", "=", count] => (call.to_owned(), count.parse().unwrap()),
+        _ => panic!("{line}"),
+    };
+    lines_with(&outcome.stderr, "LEAK")
+        .iter()
+        .map(leak)
+        .collect()
 }
 
 /// Goes on after a failure, since several failing seeds say more than one.
-fn for_seeds(default: Range<u64>, check: impl Fn(u64)) {
+fn for_programs(dialect: &str, default: Range<u64>, check: impl Fn(Program)) {
     const ENOUGH: usize = 10;
-    let fails = |&seed: &u64| catch_unwind(AssertUnwindSafe(|| check(seed))).is_err();
+    let base = need!(Program::new(EXECUTABLE));
+    let fails = |&seed: &u64| {
+        let program = program(base.clone(), seed, dialect);
+        catch_unwind(AssertUnwindSafe(|| check(program))).is_err()
+    };
     let failed: Vec<_> = seeds()
         .unwrap_or(default)
         .filter(fails)
         .take(ENOUGH)
         .collect();
-    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+    assert!(
+        failed.is_empty(),
+        "in dialect `{dialect}` these seeds fail: {failed:?}"
+    );
+}
+
+fn program(base: Program, seed: u64, dialect: &str) -> Program {
+    let seed = seed.to_string();
+    let environment = quiet_output(Command::new(EXECUTABLE).args(["environment", &seed]));
+    let variables = environment.lines().filter_map(|line| line.split_once('='));
+    let program = variables.fold(base, |program, (name, value)| program.env(name, value));
+    program.args(["run", &seed, dialect])
 }
 
 fn seeds() -> Option<Range<u64>> {

@@ -1,9 +1,17 @@
 //! A random, legal Level Zero program for the soft device, which checks what it sees.
 //!
-//!     random-program run|print|environment SEED [beyond-limits]
+//!     random-program run|print|environment SEED [supported|any|queues|textbook]
 //!
-//! `run` needs the variables that `environment` lists, and `ZESCORE_SOFT_LOG`. With
-//! `beyond-limits`, the program may also do what zescore is known to lose timings on.
+//! `run` needs the variables that `environment` lists, and `ZESCORE_SOFT_LOG`. The last word is
+//! the [`Dialect`].
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `generate` | Proposes calls at random |
+//! | `rules` | Accepts those that are legal, and free of races and deadlocks |
+//! | `plan` | The outcome, as data |
+//! | `execute` | Makes the calls |
+//! | `verify` | Checks the order of the work, and the timestamps that the program was given |
 
 mod dice;
 mod execute;
@@ -17,22 +25,24 @@ mod verify;
 
 use std::process::ExitCode;
 
-use generate::Limits;
+use generate::Dialect;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    let (verb, seed, limits) = match arguments[..] {
-        [verb, seed] => (verb, seed, Limits::Respect),
-        [verb, seed, "beyond-limits"] => (verb, seed, Limits::Ignore),
+    let (verb, seed, dialect) = match arguments[..] {
+        [verb, seed] | [verb, seed, "supported"] => (verb, seed, Dialect::Supported),
+        [verb, seed, "any"] => (verb, seed, Dialect::Any),
+        [verb, seed, "queues"] => (verb, seed, Dialect::Queues),
+        [verb, seed, "textbook"] => (verb, seed, Dialect::Textbook),
         _ => return usage(),
     };
     match (verb, seed.parse()) {
         ("run", Ok(seed)) => {
-            let plan = generate::plan(seed, limits);
+            let plan = generate::plan(seed, dialect);
             verify::against_the_log(&plan, &execute::run(&plan));
         }
-        ("print", Ok(seed)) => print!("{}", generate::plan(seed, limits)),
+        ("print", Ok(seed)) => print!("{}", generate::plan(seed, dialect)),
         ("environment", Ok(seed)) => {
             println!("{}", generate::machine(seed).environment().join("\n"))
         }
@@ -42,6 +52,6 @@ fn main() -> ExitCode {
 }
 
 fn usage() -> ExitCode {
-    eprintln!("usage: random-program run|print|environment SEED [beyond-limits]");
+    eprintln!("usage: random-program run|print|environment SEED [supported|any|queues|textbook]");
     ExitCode::FAILURE
 }

@@ -1,6 +1,6 @@
 //! Draws the parts of a move: lanes, events and commands.
 
-use super::Generator;
+use super::{Dialect, Generator};
 use crate::plan::*;
 use crate::rules::Legal;
 
@@ -89,8 +89,8 @@ impl Generator {
     pub(super) fn signal(&mut self, site: Site) -> Option<EventId> {
         let event = match self.dice.below(4) {
             0 => None,
-            1 => self.attempt(|this| this.new_event(site)),
-            _ => self.event_of(site),
+            2 | 3 if self.dialect != Dialect::Textbook => self.event_of(site),
+            _ => self.attempt(|this| this.new_event(site)),
         }?;
         let events = &mut self.state.events[self.thread];
         events.retain(|&other| other != event);

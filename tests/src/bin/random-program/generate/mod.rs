@@ -12,11 +12,16 @@ use crate::machine::Machine;
 use crate::plan::*;
 use crate::rules::{Legal, Model, require};
 
-/// Whether a plan may do what zescore is known to lose timings on.
+/// Which legal programs to choose from.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Limits {
-    Respect,
-    Ignore,
+pub enum Dialect {
+    /// All but those that zescore is known to lose timings on.
+    Supported,
+    Any,
+    /// One thread and no immediate lists: what the loader's check of handle lifetimes can follow.
+    Queues,
+    /// One thread, and pooled events that are reset before reuse: likewise for its events checker.
+    Textbook,
 }
 
 type Move = fn(&mut Generator) -> Legal;
@@ -49,7 +54,7 @@ const MOVES: &[(Move, usize)] = &[
 
 struct Generator {
     dice: Dice,
-    limits: Limits,
+    dialect: Dialect,
     contexts: usize,
     lane_kinds: Vec<LaneKind>,
     event_kinds: Vec<(EventKind, bool)>,
@@ -76,8 +81,8 @@ pub fn machine(seed: u64) -> Machine {
     Machine::draw(&mut Dice::new(!seed))
 }
 
-pub fn plan(seed: u64, limits: Limits) -> Plan {
-    let mut generator = Generator::new(seed, limits);
+pub fn plan(seed: u64, dialect: Dialect) -> Plan {
+    let mut generator = Generator::new(seed, dialect);
     let threads = generator.state.lanes.len();
     for thread in (0..threads).chain(0..threads) {
         generator.thread = thread;
@@ -114,15 +119,27 @@ impl Generator {
     /// No more moves are made after this many runs, which leaves room for the ending.
     const ENOUGH: usize = 600;
 
-    fn new(seed: u64, limits: Limits) -> Self {
+    fn new(seed: u64, dialect: Dialect) -> Self {
         let mut dice = Dice::new(seed);
-        let threads = dice.one_of(&[1, 1, 2, 3]);
-        let lane_kinds = [LaneKind::InOrder, LaneKind::OutOfOrder, LaneKind::Queue];
+        let threads = match dialect {
+            Dialect::Supported | Dialect::Any => dice.one_of(&[1, 1, 2, 3]),
+            Dialect::Queues | Dialect::Textbook => 1,
+        };
+        let lane_kinds = match dialect {
+            Dialect::Queues => [LaneKind::Queue; 3],
+            _ => [LaneKind::InOrder, LaneKind::OutOfOrder, LaneKind::Queue],
+        };
+        let mut event_kinds = draw::EVENT_KINDS.to_vec();
+        if matches!(dialect, Dialect::Queues | Dialect::Textbook) {
+            event_kinds.retain(|(kind, _)| {
+                !matches!(kind, EventKind::CounterCore | EventKind::CounterZex)
+            });
+        }
         Self {
-            limits,
+            dialect,
             contexts: dice.one_of(&[1, 1, 1, 2]),
             lane_kinds: (0..3).map(|_| dice.one_of(&lane_kinds)).collect(),
-            event_kinds: (0..3).map(|_| dice.one_of(draw::EVENT_KINDS)).collect(),
+            event_kinds: (0..3).map(|_| dice.one_of(&event_kinds)).collect(),
             copy_only_percent: dice.one_of(&[0, 20, 50]),
             dice,
             thread: 0,
@@ -204,6 +221,6 @@ impl Generator {
     }
 
     fn is_within_limits(&self, model: &Model) -> bool {
-        self.limits == Limits::Ignore || !model.beyond_limits
+        self.dialect == Dialect::Any || !model.beyond_limits
     }
 }

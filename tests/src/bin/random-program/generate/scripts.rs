@@ -1,6 +1,6 @@
 //! Moves with regular lists and graphs.
 
-use super::Generator;
+use super::{Dialect, Generator};
 use crate::plan::*;
 use crate::rules::{Legal, require};
 
@@ -134,6 +134,8 @@ impl Generator {
     }
 
     pub(super) fn duplicate(&mut self) -> Legal {
+        // The loader's check takes a clone for a list that is still open.
+        require(self.dialect != Dialect::Queues)?;
         let (original, _) = self.script(|_| true)?;
         self.call(Call::Duplicate(self.next_script(), original))
     }

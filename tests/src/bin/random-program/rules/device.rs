@@ -122,6 +122,7 @@ impl Model {
         command: &Command,
     ) -> Legal<Set> {
         self.check_fit(place, command)?;
+        self.note_limits_of_command(place, command)?;
         let Command {
             action,
             signal,
@@ -140,25 +141,20 @@ impl Model {
 
         match action {
             Action::Reset(event) => {
-                let state = *self.event(event)?;
-                let is_unread = state.borrowed && !self.known().covers(&state.uses);
-                self.beyond_limits |=
-                    is_unread && place.site.copy_only && place.owner != Owner::Nobody;
                 require(self.gate.as_ref().is_none_or(|gate| gate.event != event))?;
                 self.event(event)?.reset(Some(run), &past)?;
             }
             Action::Query(id, event) => {
                 let timed = self.event(event)?.query(Some(run), &past)?;
-                self.queries.insert(id, timed);
+                let is_misled = self.event(event)?.history.misleads_recorded_queries();
+                if place.owner == Owner::Nobody || !is_misled {
+                    self.queries.insert(id, timed);
+                }
             }
             _ => {}
         }
         if let Some(event) = signal {
             self.signal(event, run, lane, &past)?;
-            let state = self.event(event)?;
-            state.borrowed = !place.in_order
-                || state.event.kind != EventKind::Plain
-                || command.mutable.is_some();
         }
         self.note_uses(command.events(), run)?;
         if let Some(id) = action.work() {

@@ -2,6 +2,7 @@
 //!
 //! `past` is always the set of runs that are sure to be over when the use begins.
 
+use super::limits::History;
 use super::{Legal, require};
 use crate::plan::{Event, EventKind, LaneId, RunId};
 use crate::set::Set;
@@ -14,8 +15,7 @@ pub struct EventState {
     pub implied: Option<Set>,
     /// Every run that has used it.
     pub uses: Set,
-    /// It was last signalled out of order, where zescore borrows it.
-    pub borrowed: bool,
+    pub history: History,
     reset: Set,
     queries: Set,
     /// Since the last reset.
@@ -44,7 +44,7 @@ impl EventState {
             owner: Owner::Nobody,
             implied: event.kind.is_counter_based().then(Set::default),
             uses: Set::default(),
-            borrowed: false,
+            history: History::default(),
             reset: Set::default(),
             queries: Set::default(),
             signals: Set::default(),
@@ -89,6 +89,7 @@ impl EventState {
         require(!self.event.kind.is_counter_based() && past.covers(&self.uses))?;
         *self = Self {
             uses: self.uses,
+            history: self.history,
             reset: run.map_or(Set::default(), |run| Set::default().with(run)),
             ..Self::new(self.event)
         };

@@ -10,10 +10,12 @@
 //! | `script` | Regular lists and graphs |
 //! | `host` | Waits, and the lives of objects |
 //! | `threads` | The order of calls from different threads |
+//! | `limits` | What is legal, but more than zescore can time |
 
 mod device;
 mod event;
 mod host;
+mod limits;
 mod script;
 mod threads;
 

@@ -16,7 +16,7 @@ pub struct ScriptState {
     /// The ends of its replays.
     replays: Set,
     /// The same for the whole family.
-    family_replays: Set,
+    pub(super) family_replays: Set,
 }
 
 impl ScriptState {
@@ -84,6 +84,12 @@ impl Model {
         let state = self.script(id)?.clone();
         for (position, command) in state.script.commands.iter().enumerate() {
             self.check_fit(state.place(position), command)?;
+            if let Action::Query(_, event) = command.action {
+                self.event(event)?.history.record_query();
+            }
+            if let Some(event) = command.signal {
+                self.event(event)?.history.add_signaller(state.owner());
+            }
             if let Some(work) = command.action.work() {
                 self.threads.touch(Object::Work(work));
             }
@@ -231,7 +237,7 @@ impl Model {
         let state = self.script(id)?.clone();
         require(state.script.site == self.lane(lane)?.lane.site && past.covers(&state.replays))?;
         self.threads.touch(Object::Family(state.family));
-        self.beyond_limits |= !past.covers(&state.family_replays);
+        self.note_limits_of_script(&state, &past)?;
 
         let mut orders = [Order {
             all: past,
@@ -240,15 +246,6 @@ impl Model {
         for (position, command) in state.script.commands.iter().enumerate() {
             let order = &mut orders[usize::from(state.script.fork_at(position).is_some())];
             self.submit(lane, state.place(position), order, command)?;
-            if let (Some(Mutable { signal: true, .. }), Some(event)) =
-                (command.mutable, command.signal)
-            {
-                let Event {
-                    kind, timestamps, ..
-                } = self.event(event)?.event;
-                self.beyond_limits |=
-                    !timestamps && !matches!(kind, EventKind::Plain | EventKind::Hidden);
-            }
         }
 
         let after = orders[0].all | orders[1].all;

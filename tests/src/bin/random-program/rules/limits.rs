@@ -1,0 +1,94 @@
+//! Spots the legal patterns that `doc/device-timing.md` lists as zescore's limits.
+
+use super::device::Place;
+use super::event::Owner;
+use super::{EventState, Legal, Model, ScriptState};
+use crate::plan::*;
+use crate::set::Set;
+
+/// What the limits depend on of an event's past.
+#[derive(Clone, Copy, Default)]
+pub struct History {
+    /// zescore may time its last signaller with it.
+    borrowed: bool,
+    /// zescore may have added a command to signal it.
+    forwarded: bool,
+    signallers: Signallers,
+    /// Who signalled it when the first query of it was recorded.
+    signallers_at_query: Option<Signallers>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Signallers {
+    #[default]
+    None,
+    One(Owner),
+    Several,
+}
+
+impl History {
+    pub fn add_signaller(&mut self, owner: Owner) {
+        let is_alone = [Signallers::None, Signallers::One(owner)].contains(&self.signallers);
+        self.signallers = if is_alone {
+            Signallers::One(owner)
+        } else {
+            Signallers::Several
+        };
+    }
+
+    pub fn record_query(&mut self) {
+        self.signallers_at_query.get_or_insert(self.signallers);
+    }
+
+    pub fn misleads_recorded_queries(&self) -> bool {
+        self.signallers_at_query == Some(Signallers::Several)
+    }
+}
+
+impl Model {
+    /// To be called before a command is submitted.
+    pub(super) fn note_limits_of_command(&mut self, place: Place, command: &Command) -> Legal {
+        if let Action::Reset(event) = command.action {
+            let state = *self.event(event)?;
+            let cannot_save = place.site.copy_only && place.owner != Owner::Nobody;
+            self.beyond_limits |= cannot_save && state.history.borrowed && self.is_busy(&state);
+        }
+        let Some(event) = command.signal else {
+            return Some(());
+        };
+        let state = *self.event(event)?;
+        let kind = state.event.kind;
+        let is_replaceable = command.mutable.is_some_and(|mutable| mutable.signal);
+        let is_unreadable = kind == EventKind::Ipc || kind.is_counter_based();
+        let is_ambiguous = state.history.forwarded && self.is_busy(&state);
+        self.beyond_limits |= is_replaceable && (is_unreadable || is_ambiguous);
+
+        let history = &mut self.event(event)?.history;
+        history.borrowed = !place.in_order || is_replaceable || has_one_place(&state);
+        history.forwarded = !is_replaceable;
+        history.add_signaller(place.owner);
+        Some(())
+    }
+
+    /// To be called before a script is replayed after `past`.
+    pub(super) fn note_limits_of_script(&mut self, state: &ScriptState, past: &Set) -> Legal {
+        self.beyond_limits |= !past.covers(&state.family_replays);
+        let commands = state.script.commands.iter();
+        let signals: Vec<_> = commands.filter_map(|command| command.signal).collect();
+        for (position, &event) in signals.iter().enumerate() {
+            let is_overwritten =
+                has_one_place(self.event(event)?) && signals[..position].contains(&event);
+            self.beyond_limits |= state.script.site.copy_only && is_overwritten;
+        }
+        Some(())
+    }
+
+    fn is_busy(&self, state: &EventState) -> bool {
+        !self.known().covers(&state.uses)
+    }
+}
+
+/// Whether all commands that signal the event have to leave their timestamps in the same place.
+fn has_one_place(state: &EventState) -> bool {
+    state.event.kind == EventKind::Mapped || state.history.signallers_at_query.is_some()
+}

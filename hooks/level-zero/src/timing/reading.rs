@@ -178,11 +178,17 @@ impl Reading {
 
 impl Pending {
     fn poll(&mut self, clock: &HostClock) -> Option<Outcome> {
-        if let (Earlier::Saved(earlier), Place::Own(_)) = (&self.earlier, &self.place)
-            && let Err(Loss::Overwritten) = earlier.poll(clock)?
-        {
-            // The run before had not ended, so two runs write here at once: a list and its clone.
-            return Some(Err(Loss::Overwritten));
+        if let Place::Own(event) = &self.place {
+            // If the run before had not ended, two runs write here at once: a list and its clone.
+            // There is no telling when that is over.
+            if let Earlier::Saved(earlier) = &self.earlier
+                && let Err(Loss::Overwritten) = earlier.poll(clock)?
+            {
+                event.abandon();
+            }
+            if event.is_abandoned() {
+                return Some(Err(Loss::Overwritten));
+            }
         }
         if !self.has_its_turn(clock) {
             return None;

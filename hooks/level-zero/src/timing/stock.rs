@@ -192,6 +192,10 @@ impl OwnEvent {
             .and_then(|()| driver::reset_event(self.handle))
     }
 
+    pub fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Relaxed)
+    }
+
     /// Keeps the event from being reused or destroyed, since the device may yet signal it.
     pub fn abandon(&self) {
         self.abandoned.store(true, Relaxed);

@@ -98,10 +98,11 @@ impl DeviceClock {
     fn sample_every(&self, longest: Duration) {
         let due = {
             let state = self.state.lock();
-            let shortest = Self::INTERVAL.0;
-            let age = state.last_attempt.since(state.first_attempt);
-            let interval = age.clamp(self.host.ticks(shortest), self.host.ticks(longest));
-            self.host.now().since(state.last_attempt) >= interval
+            let (now, shortest) = (self.host.now(), self.host.ticks(Self::INTERVAL.0));
+            let age = state.known_until.since(state.first_attempt);
+            let interval = age.clamp(shortest, self.host.ticks(longest));
+            // After a sample that was dropped, the next attempt comes soon.
+            now.since(state.known_until) >= interval && now.since(state.last_attempt) >= shortest
         };
         if due {
             self.sample();

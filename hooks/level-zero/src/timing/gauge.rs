@@ -99,6 +99,14 @@ impl Gauge {
         }
     }
 
+    /// Whether it is not free in the middle of a list, where only a snapshot can reset a place of ours.
+    pub(super) fn needs_snapshot(&self, clock: &HostClock) -> bool {
+        match self.place {
+            Place::Borrowed(_) => !self.is_free(clock),
+            _ => !self.is_clear(),
+        }
+    }
+
     pub(super) fn is_clear(&self) -> bool {
         matches!(*self.content.lock(), Content::Clear)
     }

@@ -88,7 +88,7 @@ pub struct Recording {
     /// A wait has been appended since the last node.
     pub(super) has_waited: bool,
     pub(super) next_command: Option<NextCommand>,
-    /// The events that its commands signal, each with its latest stand-in.
+    /// The events that its commands signal or query, each with its latest stand-in.
     pub(super) signals: HashMap<ze_event_handle_t, Option<Arc<Gauge>>>,
     pub(super) resets: HashMap<ze_event_handle_t, u32>,
     pub(super) interludes: Vec<Interlude>,
@@ -203,11 +203,18 @@ impl Recording {
         gauges
     }
 
-    /// Every gauge that a run measures with, those of events first.
+    /// Every gauge that has to be free when a run starts, those of events first.
     pub(super) fn gauges(&self) -> Vec<Arc<Gauge>> {
+        let mut saved = HashSet::new();
         let events = self.steps.iter().filter_map(|step| match step {
+            Step::Save { gauge, .. } => {
+                saved.insert(Arc::as_ptr(gauge));
+                None
+            }
             Step::Node(node) => match &node.timed.as_ref()?.1 {
-                Meter::Own(gauge) => Some(gauge),
+                Meter::Own(gauge) => {
+                    Some(gauge).filter(|gauge| !saved.contains(&Arc::as_ptr(gauge)))
+                }
                 Meter::Borrowed(claim) => {
                     Some(&claim.event.gauge).filter(|gauge| gauge.can_be_saved_later())
                 }

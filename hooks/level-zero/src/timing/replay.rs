@@ -175,7 +175,7 @@ impl Replay {
             Step::Node(node) => return Some(self.launch(node)),
             Step::Save { gauge, copy } => {
                 if let Ok(copy) = copy.measure(&self.queue, clock, &mut self.undo)
-                    && !gauge.is_free(clock)
+                    && gauge.needs_snapshot(clock)
                 {
                     gauge.save(copy, &mut self.undo);
                 }

@@ -96,7 +96,15 @@ impl Target {
             When::Now(_) => event.stand_in(),
             When::Later(recording) => {
                 let own = recording.lock().signals.get(&event.handle).cloned();
-                own.unwrap_or_else(|| event.pin(|| self.own_gauge().ok()))
+                own.unwrap_or_else(|| {
+                    let pinned = event.pin(|| self.own_gauge().ok())?;
+                    // A later signal in this list must not reset it before this point.
+                    recording
+                        .lock()
+                        .signals
+                        .insert(event.handle, Some(pinned.clone()));
+                    Some(pinned)
+                })
             }
         }
     }
@@ -137,12 +145,11 @@ impl Target {
     /// Appends a snapshot of `gauge` if what it holds could be taken for the timestamps of the
     /// next command, which is to signal `event`.
     pub(super) fn make_way(&self, gauge: &Arc<Gauge>, event: &Event) {
-        let in_use = match (&self.when, &gauge.place) {
+        let in_use = match &self.when {
             _ if gauge.is_fresh() => false,
             // What other lists leave in it is seen to when the recording is run.
-            (When::Later(recording), _) => recording.lock().signals.contains_key(&event.handle),
-            (When::Now(_), Place::Borrowed(_)) => !gauge.is_free(self.tool.clock()),
-            (When::Now(_), _) => !gauge.is_clear(),
+            When::Later(recording) => recording.lock().signals.contains_key(&event.handle),
+            When::Now(_) => gauge.needs_snapshot(self.tool.clock()),
         };
         if in_use {
             self.save(gauge);

@@ -47,7 +47,7 @@ const MOVES: &[(Move, usize)] = &[
     (Generator::record_graph, 2),
     (Generator::refill, 1),
     (Generator::duplicate, 1),
-    (Generator::update, 3),
+    (Generator::update, 8),
     (Generator::destroy_script, 1),
     (Generator::replay, 8),
 ];

@@ -8,7 +8,7 @@ impl Generator {
     pub(super) fn record_list(&mut self) -> Legal {
         require(self.state.model.scripts.iter().flatten().count() < 12)?;
         let (id, lane) = self.lane(|_| true)?;
-        let form = if self.dice.percent(25) {
+        let form = if self.dice.percent(30) {
             Form::MutableList
         } else {
             Form::List
@@ -121,8 +121,13 @@ impl Generator {
             2 => vec![self.query(script.site)?],
             _ => {
                 let mut command = self.command(script.site)?;
-                if script.form == Form::MutableList && matches!(command.action, Action::Kernel(_)) {
-                    let signal = command.signal.is_some() && self.dice.percent(50);
+                if script.form == Form::MutableList
+                    && command.action.work().is_some()
+                    && !script.site.copy_only
+                    && self.dice.percent(70)
+                {
+                    command.action = Action::Kernel(self.kernel());
+                    let signal = command.signal.is_some() && self.dice.percent(70);
                     command.mutable = Some(Mutable {
                         spare: self.kernel(),
                         signal,
@@ -141,16 +146,22 @@ impl Generator {
     }
 
     pub(super) fn update(&mut self) -> Legal {
-        let (id, script) = self.script(|script| script.form == Form::MutableList)?;
+        let is_mutable = |script: &Script| {
+            script
+                .commands
+                .iter()
+                .any(|command| command.mutable.is_some())
+        };
+        let (id, script) = self.script(is_mutable)?;
         let positions = 0..script.commands.len();
         let mutable: Vec<_> = positions
             .filter(|&at| script.commands[at].mutable.is_some())
             .collect();
         let position = self.dice.recent(&mutable)?;
         let command = &script.commands[position];
-        let change = match self.dice.below(3) {
+        let change = match self.dice.below(5) {
             0 => Change::Kernel(command.mutable?.spare),
-            1 => Change::Signal(
+            1 | 2 => Change::Signal(
                 self.create_event(self.state.model.events[command.signal?.0]?.event)?,
             ),
             _ => Change::Waits(

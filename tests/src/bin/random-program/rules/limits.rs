@@ -11,8 +11,7 @@ use crate::set::Set;
 pub struct History {
     /// zescore may time its last signaller with it.
     borrowed: bool,
-    /// zescore may have added a command to signal it.
-    forwarded: bool,
+
     signallers: Signallers,
     /// Who signalled it when the first query of it was recorded.
     signallers_at_query: Option<Signallers>,
@@ -60,12 +59,11 @@ impl Model {
         let kind = state.event.kind;
         let is_replaceable = command.mutable.is_some_and(|mutable| mutable.signal);
         let is_unreadable = kind == EventKind::Ipc || kind.is_counter_based();
-        let is_ambiguous = state.history.forwarded && self.is_busy(&state);
-        self.beyond_limits |= is_replaceable && (is_unreadable || is_ambiguous);
+
+        self.beyond_limits |= is_replaceable && is_unreadable;
 
         let history = &mut self.event(event)?.history;
         history.borrowed = !place.in_order || is_replaceable || has_one_place(&state);
-        history.forwarded = !is_replaceable;
         history.add_signaller(place.owner);
         Some(())
     }
@@ -73,12 +71,20 @@ impl Model {
     /// To be called before a script is replayed after `past`.
     pub(super) fn note_limits_of_script(&mut self, state: &ScriptState, past: &Set) -> Legal {
         self.beyond_limits |= !past.covers(&state.family_replays);
-        let commands = state.script.commands.iter();
-        let signals: Vec<_> = commands.filter_map(|command| command.signal).collect();
-        for (position, &event) in signals.iter().enumerate() {
-            let is_overwritten =
-                has_one_place(self.event(event)?) && signals[..position].contains(&event);
-            self.beyond_limits |= state.script.site.copy_only && is_overwritten;
+        let commands = &state.script.commands;
+        for (position, command) in commands.iter().enumerate() {
+            let is_repeated = |&event: &EventId| {
+                commands[..position]
+                    .iter()
+                    .any(|earlier| earlier.signal == Some(event))
+            };
+            if let Some(event) = command.signal.filter(is_repeated) {
+                let needs_snapshot = has_one_place(self.event(event)?)
+                    || command.mutable.is_some_and(|mutable| mutable.signal);
+                // Nothing may come between a mutable command and the request for its id.
+                let gets_none = state.script.site.copy_only || command.mutable.is_some();
+                self.beyond_limits |= needs_snapshot && gets_none;
+            }
         }
         Some(())
     }

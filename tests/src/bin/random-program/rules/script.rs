@@ -220,6 +220,7 @@ impl Model {
         if let Some(event) = signal {
             let end = self.runs.len() - 1;
             self.signal(event, end, id, &past)?;
+            self.event(event)?.history.add_signaller(Owner::Nobody);
             self.note_uses([event].into_iter(), end)?;
         }
 

@@ -157,17 +157,17 @@ impl Tool {
     }
 
     /// To be called before the context is destroyed, and with it our events.
-    pub fn close_site(&self, site: &Arc<Site>) {
+    pub fn close(&self, context: &Context) {
         for queue in self.queues() {
-            if Arc::ptr_eq(&queue.engine.site, site) {
+            if queue.engine.site.context == context.handle {
                 self.courier.leave(&queue);
                 queue.search();
-                site.device.clock().sample_if_due();
+                queue.engine.site.device.clock().sample_if_due();
                 queue.settle(Loss::Destroyed);
                 queue.mark_destroyed();
             }
         }
-        site.stock.close();
+        context.sites().iter().for_each(|site| site.stock.close());
     }
 
     fn clocks(&self) -> Vec<Arc<DeviceClock>> {

@@ -4,6 +4,7 @@ mod appends;
 mod clocks;
 mod completion;
 mod devices;
+mod doctor;
 mod events;
 mod faults;
 mod graphs;

@@ -19,10 +19,7 @@ pub fn hook(hooks: &mut Hooks) {
 
     hooks.before::<ze_context_destroy_params_t>(|p, tool| {
         let context = tool.contexts.remove(*p.phContext)?;
-        context
-            .sites()
-            .iter()
-            .for_each(|site| tool.close_site(site));
+        tool.close(&context);
         for (_, allocation) in context.allocations.lock().drain() {
             tool.measurement()
                 .memory(allocation.home, -(allocation.bytes as i64));

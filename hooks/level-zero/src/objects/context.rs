@@ -12,7 +12,7 @@ use super::Device;
 use crate::timing::Stock;
 
 pub struct Context {
-    handle: ze_context_handle_t,
+    pub handle: ze_context_handle_t,
     sites: Mutex<Vec<Arc<Site>>>,
     /// By address or, for physical memory, by handle.
     pub allocations: Mutex<HashMap<usize, Allocation>>,

@@ -12,7 +12,7 @@ use zescore_adapter::clock::HostClock;
 use zescore_process::{shield, spawn};
 
 use super::Queue;
-use super::snapshot::Snapshot;
+use super::snapshot::{Helper, Snapshot};
 use crate::objects::Engine;
 
 pub struct Courier {
@@ -40,10 +40,15 @@ impl Courier {
         }
     }
 
-    /// Whether `engine` needs a courier and gets one. Starts the thread if need be.
-    pub(super) fn serves(&'static self, engine: &Engine) -> bool {
+    /// A courier, if `engine` needs one and can have it. Starts the thread if need be.
+    pub(super) fn helper(&'static self, engine: &Engine) -> Helper {
         let start = || spawn("zescore-courier", || self.run()).is_ok();
-        engine.is_copy_only() && self.errands.lock().is_some() && *self.running.get_or_init(start)
+        let on_duty = || self.errands.lock().is_some() && *self.running.get_or_init(start);
+        if engine.is_copy_only() && on_duty() {
+            Helper::Courier
+        } else {
+            Helper::None
+        }
     }
 
     /// To be called before the engine can reach the snapshot's gate, or right after.

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
+use zescore_adapter::definitions::GraphId;
 
 use super::reading::{Earlier, Place, Reading};
 use super::recording::Capture;
@@ -18,6 +19,8 @@ pub struct Gauge {
     /// Each append that signals such an event gives it new timestamps of its own.
     counter_based: bool,
     content: Mutex<Content>,
+    /// The graph whose run was the last to use it, and the address of that run's queue.
+    last_run: Mutex<Option<(GraphId, usize)>>,
 }
 
 #[derive(Clone)]
@@ -61,6 +64,7 @@ impl Gauge {
             place,
             counter_based,
             content,
+            last_run: Mutex::default(),
         })
     }
 
@@ -83,6 +87,13 @@ impl Gauge {
         self.place.own_events().for_each(OwnEvent::abandon);
     }
 
+    /// Notes a run that uses it. Says whether the run before was a clone's, on another queue.
+    pub(super) fn changes_hands(&self, graph: GraphId, queue: &Arc<Queue>) -> bool {
+        let now = (graph, Arc::as_ptr(queue).addr());
+        let before = self.last_run.lock().replace(now);
+        before.is_some_and(|before| before.0 != now.0 && before.1 != now.1)
+    }
+
     /// Whether overwriting it now would lose a command's timestamps. Reads them if it can.
     pub fn is_unread(&self, clock: &HostClock) -> bool {
         matches!(&*self.content.lock(), Content::Measuring(reading) if reading.poll(clock).is_none())
@@ -99,7 +110,8 @@ impl Gauge {
         }
     }
 
-    /// Whether it is not free in the middle of a list, where only a snapshot can reset a place of ours.
+    /// Whether it is not free in the middle of a list, where only a snapshot can reset a place of
+    /// ours.
     pub(super) fn needs_snapshot(&self, clock: &HostClock) -> bool {
         match self.place {
             Place::Borrowed(_) => !self.is_free(clock),

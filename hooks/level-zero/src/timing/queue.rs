@@ -91,7 +91,7 @@ struct Flight {
 pub struct Queue {
     pub engine: Engine,
     /// Its work is done by the time that a submitting call returns.
-    synchronous: bool,
+    pub(super) synchronous: bool,
     clock: Arc<DeviceClock>,
     /// `None` once it is closed.
     state: Mutex<Option<State>>,

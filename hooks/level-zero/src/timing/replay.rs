@@ -14,7 +14,7 @@ use super::gauge::Undo;
 use super::queue::{Launch, Probe};
 use super::reading::{Earlier, Place, Reading};
 use super::recording::{Meter, Node, Step};
-use super::snapshot::{Snapshot, Spot};
+use super::snapshot::{Helper, Snapshot, Spot};
 use super::stock::{OwnList, Shelf};
 use super::{Gauge, Queue, Recording};
 use crate::driver;
@@ -30,13 +30,13 @@ pub(super) struct Interlude {
 }
 
 impl Interlude {
-    fn new(engine: &Engine, gauges: Vec<Arc<Gauge>>, has_courier: bool) -> driver::Result<Self> {
+    fn new(engine: &Engine, gauges: Vec<Arc<Gauge>>, helper: Helper) -> driver::Result<Self> {
         let list = engine.site.stock.list(engine.ordinal)?;
         let spot = Spot {
             list: list.handle,
             engine,
             shelf: Shelf::Plain,
-            has_courier,
+            helper,
         };
         let places = gauges.iter().map(|gauge| gauge.place.clone()).collect();
         let snapshot = Arc::new(Snapshot::append(&spot, places)?);
@@ -126,6 +126,15 @@ impl Replay {
     fn make_way(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
         let clock = self.tool.clock();
         let gauges = [recording.endangered(clock), recording.gauges()].concat();
+        for gauge in &gauges {
+            // Nothing orders the two runs then, so either may write the other's timestamps.
+            if gauge.changes_hands(recording.graph, &self.queue)
+                && !self.waits
+                && gauge.is_unread(clock)
+            {
+                gauge.abandon();
+            }
+        }
         let ready = |gauge: &Arc<Gauge>| match gauge.place {
             Place::Own(_) if !recording.relays.is_empty() => gauge.is_clear(),
             _ => gauge.is_free(clock),
@@ -162,7 +171,7 @@ impl Replay {
             Some(index) => {
                 Some(interludes.remove(index)).filter(|old| old.snapshot.rearm().is_ok())
             }
-            None => Interlude::new(engine, gauges, self.tool.courier.serves(engine)).ok(),
+            None => Interlude::new(engine, gauges, self.tool.courier.helper(engine)).ok(),
         };
         interludes.push(interlude?);
         interludes.last()

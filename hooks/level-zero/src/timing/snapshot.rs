@@ -26,8 +26,12 @@ pub struct Snapshot {
 }
 
 enum Copier {
-    Device,
-    Host { gate: OwnEvent, places: Vec<Place> },
+    /// The slots are filled by the time that it is done.
+    Unaided,
+    Courier {
+        gate: OwnEvent,
+        places: Vec<Place>,
+    },
     Nobody,
 }
 
@@ -36,13 +40,21 @@ pub struct Spot<'a> {
     pub list: ze_command_list_handle_t,
     pub engine: &'a Engine,
     pub shelf: Shelf,
-    /// A courier will come, should the engine need one.
-    pub has_courier: bool,
+    pub helper: Helper,
+}
+
+/// Who reads the timestamps, should the engine be unable to.
+#[derive(Clone, Copy)]
+pub enum Helper {
+    None,
+    Courier,
+    /// The appending thread, since each append to the list returns only when it is done.
+    Caller(HostClock),
 }
 
 impl Spot<'_> {
     pub fn can_copy(&self) -> bool {
-        self.has_courier || !self.engine.is_copy_only()
+        !matches!(self.helper, Helper::None) || !self.engine.is_copy_only()
     }
 }
 
@@ -76,10 +88,14 @@ impl Snapshot {
         if !spot.can_copy() {
             return Ok(Copier::Nobody);
         }
-        if spot.engine.is_copy_only() {
+        if let Helper::Caller(clock) = &spot.helper {
+            self.fill(places, clock);
+            return Ok(Copier::Unaided);
+        }
+        if let Helper::Courier = spot.helper {
             let (gate, places) = (spot.engine.site.stock.event(Shelf::Plain)?, places.to_vec());
             driver::append_wait(spot.list, gate.handle)?;
-            return Ok(Copier::Host { gate, places });
+            return Ok(Copier::Courier { gate, places });
         }
         let events: Vec<_> = places.iter().map_while(Place::event).collect();
         if !events.is_empty() {
@@ -91,7 +107,7 @@ impl Snapshot {
                 driver::append_copy(spot.list, to, from, Slots::BYTES_EACH)?;
             }
         }
-        Ok(Copier::Device)
+        Ok(Copier::Unaided)
     }
 
     fn append_end(&self, list: ze_command_list_handle_t, places: &[Place]) -> Result {
@@ -126,23 +142,27 @@ impl Snapshot {
     }
 
     pub fn needs_courier(&self) -> bool {
-        matches!(self.copier, Copier::Host { .. })
+        matches!(self.copier, Copier::Courier { .. })
     }
 
     /// Does on the host what the engine cannot. It must have begun.
     pub fn fill_slots(&self, clock: &HostClock) {
-        if let Copier::Host { places, .. } = &self.copier {
-            for (index, place) in places.iter().enumerate() {
-                if let Some(Ok(timing)) = place.read(clock) {
-                    let (start, end) = timing.ticks;
-                    self.slots.write(index, start.0, end.0);
-                }
+        if let Copier::Courier { places, .. } = &self.copier {
+            self.fill(places, clock);
+        }
+    }
+
+    fn fill(&self, places: &[Place], clock: &HostClock) {
+        for (index, place) in places.iter().enumerate() {
+            if let Some(Ok(timing)) = place.read(clock) {
+                let (start, end) = timing.ticks;
+                self.slots.write(index, start.0, end.0);
             }
         }
     }
 
     pub fn open_gate(&self) {
-        if let Copier::Host { gate, .. } = &self.copier {
+        if let Copier::Courier { gate, .. } = &self.copier {
             let _ = gate.signal();
         }
     }
@@ -150,7 +170,7 @@ impl Snapshot {
     /// Makes it ready to run again. It must be done.
     pub fn rearm(&self) -> Result {
         self.slots.clear();
-        if let Copier::Host { gate, .. } = &self.copier {
+        if let Copier::Courier { gate, .. } = &self.copier {
             gate.reset()?;
         }
         self.markers().into_iter().try_for_each(OwnEvent::reset)

@@ -9,7 +9,7 @@ use super::gauge::Undo;
 use super::queue::Hold;
 use super::reading::{Earlier, Place, Reading};
 use super::recording::Step;
-use super::snapshot::{Snapshot, Spot};
+use super::snapshot::{Helper, Snapshot, Spot};
 use super::stock::Shelf;
 use super::{Gauge, OwnEvent, Queue, SharedRecording};
 use crate::driver;
@@ -162,8 +162,14 @@ impl Target {
             list: self.list.handle,
             engine,
             shelf: self.shelf(),
-            // A recording may be run where we cannot see it, and would then stop at a gate.
-            has_courier: is_now && self.tool.courier.serves(engine),
+            helper: match &self.when {
+                When::Now(queue) if queue.synchronous && queue.has_clock() => {
+                    Helper::Caller(*self.tool.clock())
+                }
+                When::Now(queue) if !queue.synchronous => self.tool.courier.helper(engine),
+                // A recording may be run where we cannot see it, and would then stop at a gate.
+                _ => Helper::None,
+            },
         };
         let possible = spot.can_copy() && (is_now || gauge.can_be_saved_later());
         let places = possible.then(|| vec![gauge.place.clone()])?;

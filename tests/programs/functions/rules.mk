@@ -2,7 +2,9 @@
 
 functions := tests/programs/functions
 built := target/programs/functions
-programs: $(addprefix $(built)-,pie fixed stripped plain first.so other.so plain-first.so plain-other.so counter.so)
+cxx := .deps/bin/g++
+programs: $(if $(wildcard $(cxx)),$(addprefix $(built)-,pie fixed stripped plain))
+programs: $(addprefix $(built)-,first.so other.so plain-first.so plain-other.so counter.so)
 
 instrument := -finstrument-functions
 unless_plain = $(if $(findstring plain,$@),,$(instrument))
@@ -27,4 +29,4 @@ $(built)-pie $(built)-fixed $(built)-stripped: $(built)-work.so
 $(built)-plain: $(built)-plain-work.so
 
 $(addprefix $(built)-,pie fixed stripped plain): $(functions)/app.cpp
-	$(CXX) $(functions_flags) $(variant) -pthread -o $@ $< $(link_work) -ldl
+	$(cxx) $(functions_flags) $(variant) -pthread -o $@ $< $(link_work) -ldl

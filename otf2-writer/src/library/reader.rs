@@ -2,6 +2,8 @@
 
 use std::any::Any;
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
@@ -91,6 +93,7 @@ impl<T> Visitor<T> {
 impl Reader {
     pub fn open(anchor: &Path) -> Result<Self> {
         error::capture();
+        expect_whole_files(anchor)?;
         let path = CString::new(anchor.as_os_str().as_bytes())
             .map_err(|cause| Error::Library(cause.to_string()))?;
         // SAFETY: the path is valid for the call, which copies it.
@@ -144,16 +147,9 @@ impl Reader {
     }
 
     /// Reading them also shows libotf2 the tables by which it makes the events' ids global.
+    /// Any other local definition has its global equal.
     fn local_definitions(&self, id: OTF2_LocationRef) -> Result<Vec<ClockOffset>> {
         type Offsets = Visitor<Vec<ClockOffset>>;
-        unsafe extern "C" fn table(
-            data: *mut c_void,
-            _: OTF2_MappingType,
-            _: *const OTF2_IdMap,
-        ) -> OTF2_CallbackCode {
-            // SAFETY: the data is the visitor below.
-            unsafe { Offsets::visit(data, |_| Ok(())) }
-        }
         unsafe extern "C" fn offset(
             data: *mut c_void,
             time: OTF2_TimeStamp,
@@ -178,7 +174,6 @@ impl Reader {
             let local = non_null(OTF2_Reader_GetDefReader(self.raw(), id));
             let local = local.map_err(Error::damage)?.as_ptr();
             let callbacks = non_null(OTF2_DefReaderCallbacks_New())?.as_ptr();
-            OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks, Some(table));
             OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, Some(offset));
             OTF2_Reader_RegisterDefCallbacks(self.raw(), local, callbacks, visitor.as_data());
             OTF2_DefReaderCallbacks_Delete(callbacks);
@@ -186,7 +181,6 @@ impl Reader {
             visitor.conclude(code)?;
             check(OTF2_Reader_CloseDefReader(self.raw(), local))?;
         }
-        self.expect_all_known(read, visitor.visited, "local definitions")?;
         Ok(visitor.state)
     }
 
@@ -250,7 +244,28 @@ impl Drop for Reader {
     }
 }
 
-/// Of a file that has been cut off, libotf2 may read too few records, or go on for ever.
+/// libotf2 does not notice that a file has been cut off, and reads on in stale memory.
+fn expect_whole_files(anchor: &Path) -> Result<()> {
+    const END: [u8; 2] = [2, 1];
+    let is_whole = |path: &Path| {
+        let (mut file, mut end) = (File::open(path)?, [0; END.len()]);
+        let is_long_enough = file.seek(SeekFrom::End(-2)).is_ok();
+        io::Result::Ok(is_long_enough && file.read_exact(&mut end).is_ok() && end == END)
+    };
+    let local = fs::read_dir(anchor.with_extension(""))
+        .into_iter()
+        .flatten();
+    let local = local.flatten().map(|entry| entry.path());
+    for path in local.chain([anchor.with_extension("def")]) {
+        // A file that cannot be opened is left for libotf2 to report.
+        let is_plain = path.extension().is_some_and(|e| e == "def" || e == "evt");
+        if is_plain && is_whole(&path).is_ok_and(|whole| !whole) {
+            return Err(Error::Damaged(format!("{path:?} is cut off")));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn expect_count(declared: u64, read: u64, what: &str) -> Result<()> {
     let found = match read.cmp(&declared) {
         std::cmp::Ordering::Equal => return Ok(()),

@@ -1,0 +1,153 @@
+//! Against the real Score-P, wherever `scorep` is on the PATH.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use zescore_tests::parts::{loader, repository};
+use zescore_tests::{Launch, Program, need, quiet_output};
+
+use crate::support::*;
+
+/// As in `hybrid.c`.
+const STEPS: usize = 100;
+
+fn on_path(tool: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut places = std::env::split_paths(&path).map(|folder| folder.join(tool));
+    let found = places.find(|place| place.exists());
+    if found.is_none() {
+        // Unlike `eprintln!`, this is not captured by the test harness.
+        let message = format!("skipped: {tool} is not on the PATH\n");
+        std::io::stderr().write_all(message.as_bytes()).unwrap();
+    }
+    found
+}
+
+/// Builds `hybrid.c` with `scorep` and these words before it.
+fn build(words: &[&str]) -> Option<(TempDir, Program)> {
+    let mut scorep = Command::new(on_path("scorep")?);
+    let scratch = TempDir::new().unwrap();
+    scorep
+        .args(words)
+        .args(["-g", "-fopenmp", "-o", "hybrid", "-isystem"]);
+    scorep.args([".deps/include", "tests/programs/scorep/hybrid.c"].map(repository));
+    scorep.arg(format!("-L{}", loader("default")?.display()));
+    scorep.args(["-l:libze_loader.so.1", "-Wl,--allow-shlib-undefined"]);
+    let output = scorep.current_dir(&scratch).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let program = Program::new(scratch.path().join("hybrid"))?;
+    Some((scratch, program))
+}
+
+fn assert_tools_read(directory: &Path, launches: usize) {
+    let profile = directory.join("profile.cubex");
+    let scores = quiet_output(Command::new("scorep-score").arg("-r").arg(&profile));
+    let line = scores.lines().find(|line| line.ends_with(LAUNCH)).unwrap();
+    assert_eq!(line.split_whitespace().nth(2), Some(&*launches.to_string()));
+    let dump = quiet_output(
+        Command::new("cube_dump")
+            .args(["-w", "-m", "all"])
+            .arg(&profile),
+    );
+    assert!(dump.contains("by_predict"));
+}
+
+/// Adds up the counts whose keys have all these parts.
+fn count(launches: &BTreeMap<String, usize>, parts: &[&str]) -> usize {
+    let launches = launches.iter();
+    let matching = launches.filter(|(key, _)| parts.iter().all(|part| key.contains(part)));
+    matching.map(|(_, count)| count).sum()
+}
+
+fn check_hybrid(linking: &str) {
+    need!(on_path("scorep").and_then(|_| on_path("mpicc")));
+    let (_scratch, program) = need!(build(&[linking, "mpicc", "-DWITH_MPI"]));
+    let program = program.started_by(need!(on_path("mpirun")), &["-n", "2"]);
+    let program = program
+        .env("OMPI_ALLOW_RUN_AS_ROOT", 1)
+        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", 1)
+        .env("OMPI_MCA_rmaps_base_oversubscribe", 1);
+
+    for timer in ["tsc", "clock_gettime", "gettimeofday"] {
+        let measured = program.clone().env("SCOREP_TIMER", timer).measure();
+        let (outcome, merged) = (&measured.outcome, measured.outcome.directory());
+        assert!(!outcome.stderr.contains("[Score-P]"), "{}", outcome.stderr);
+        assert_holds_all_of(&merged, &scorep_directory(outcome));
+        let (trace, profile) = (
+            launches_in(&measured.trace),
+            need!(launches_in_profile(&merged)),
+        );
+        let shown = format!("{timer}: {trace:#?}\n{profile:#?}");
+
+        for rank in ["MPI Rank 0", "MPI Rank 1"] {
+            for thread in ["Master thread", "OMP thread 1"] {
+                for name in ["predict", "correct"] {
+                    let end = format!("{name} on {rank}/{thread}");
+                    assert_eq!(
+                        count(&trace, &[&format!("by_{name} from {end}")]),
+                        STEPS,
+                        "{shown}"
+                    );
+                    let path = ["main > use_gpu > solve > !$omp parallel", &end];
+                    assert_eq!(count(&profile, &path), STEPS, "{shown}");
+                }
+            }
+            assert_eq!(
+                count(&trace, &["by_deferred from deferred on", rank]),
+                2,
+                "{shown}"
+            );
+            assert_eq!(count(&profile, &["> deferred on", rank]), 2, "{shown}");
+            assert_eq!(
+                count(&trace, &["by_stranger from nowhere", rank, "Pthread"]),
+                1,
+                "{shown}"
+            );
+        }
+        assert_tools_read(&merged, 2 * (4 * STEPS + 3));
+    }
+}
+
+#[test]
+fn ranks_and_threads_with_a_shared_scorep() {
+    check_hybrid("--dynamic");
+}
+
+#[test]
+fn ranks_and_threads_with_a_static_scorep() {
+    check_hybrid("--static");
+}
+
+#[test]
+fn scorep_keeps_its_directory_and_its_results() {
+    let (_scratch, program) = need!(build(&["gcc"]));
+    let program = program.env("SCOREP_EXPERIMENT_DIRECTORY", "results");
+    let program = program.env("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", false);
+    let program = program.env("SCOREP_ENABLE_TRACING", true);
+    let names = |directory: &Path| contents(directory).into_keys().collect::<Vec<_>>();
+    let bare = program.bare();
+
+    for launch in [Launch::Launcher, Launch::Preload] {
+        let outcome = program.run(launch);
+        outcome.assert_success();
+        assert!(
+            outcome.stderr.contains("zescore: merged with"),
+            "{}",
+            outcome.stderr
+        );
+        assert_eq!(names(&outcome.directory()), names(&bare.directory()));
+        assert_tools_read(&folder(&outcome).join("results-zescore"), 4 * STEPS + 3);
+
+        let idle = program.clone().args(["no device"]).run(launch);
+        idle.assert_success();
+        assert!(idle.directory().join("profile.cubex").exists());
+        assert!(
+            !folder(&idle).join("results-zescore").exists(),
+            "{}",
+            idle.stderr
+        );
+    }
+}

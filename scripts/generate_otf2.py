@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Writes otf2-writer/otf2-sys/src/generated/ from the official OTF2 3.0 headers.
+"""Writes otf2-writer/otf2-sys/src/generated/ from the official headers of OTF2 3.0 and 3.2.
 
-Usage: generate_otf2.py DIRECTORY_THAT_HOLDS_otf2/otf2.h    (needs pycparser and cc)
+Usage: generate_otf2.py INCLUDE_DIRECTORY_OF_3.0 INCLUDE_DIRECTORY_OF_3.2    (needs pycparser and cc)
 """
 
 from __future__ import annotations
@@ -107,25 +107,34 @@ def records(headers: Headers, macro: str, reader: str, writer: str, skip: int) -
     yield "}"
 
 
+def events(headers: Headers) -> Iterator[str]:
+    yield "/// Calls `$each!(Kind, setter, writer, (fields))` for each kind of event."
+    yield from records(headers, "for_each_event", "OTF2_EvtReader", "OTF2_EvtWriter_", 3)
+
+
+def definitions(headers: Headers) -> Iterator[str]:
+    yield "/// Like [`for_each_event`], for each kind of global definition."
+    reader, writer = "OTF2_GlobalDefReader", "OTF2_GlobalDefWriter_Write"
+    yield from records(headers, "for_each_definition", reader, writer, 1)
+
+
+def additions(old: Headers, new: Headers) -> Iterator[str]:
+    """The declarations that it takes to copy the newer kinds of event."""
+    known = {*types(old), *functions(old)}
+    yield from (line for line in types(new) if line not in known and "ReaderCallback_" in line)
+    yield from (line for line in functions(new) if line not in known or " fn " not in line)
+
+
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    headers = Headers(Path(sys.argv[1]), ["otf2/otf2.h"])
+    headers, newer = (Headers(Path(folder), ["otf2/otf2.h"]) for folder in sys.argv[1:])
     files = {
         "constants": [*macros(headers), *enumerators(headers)],
+        "definitions": list(definitions(headers)),
+        "events_3_0": list(events(headers)),
+        "events_3_2": [*additions(headers, newer), *events(newer)],
         "functions": list(functions(headers)),
-        "records": [
-            "/// Calls `$each!(Kind, setter, writer, (fields))` for each kind of event.",
-            *records(headers, "for_each_event", "OTF2_EvtReader", "OTF2_EvtWriter_", 3),
-            "/// Likewise for each kind of global definition.",
-            *records(
-                headers,
-                "for_each_definition",
-                "OTF2_GlobalDefReader",
-                "OTF2_GlobalDefWriter_Write",
-                1,
-            ),
-        ],
         "types": list(types(headers)),
     }
     for stem, lines in files.items():

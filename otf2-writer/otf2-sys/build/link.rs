@@ -50,6 +50,7 @@ fn dynamically(shared: &Path, out: &Path) -> Result<(), String> {
     crate::watch(shared);
     let source: String = include_str!("../src/generated/functions.rs")
         .lines()
+        .chain(include_str!("../src/generated/events_3_2.rs").lines())
         .filter_map(|line| line.trim().strip_prefix("pub fn ")?.split_once('('))
         .map(|(function, _)| format!("void {function}(void) {{}}\n"))
         .collect();

@@ -22,6 +22,10 @@ fn build() -> Result<(), String> {
     let workspace = Path::new("../..").canonicalize();
     let otf2 = find::installation(&workspace.map_err(|error| error.to_string())?)?;
     link::link(&otf2, &out)?;
+    println!("cargo::rustc-check-cfg=cfg(otf2_3_2)");
+    if otf2.version >= (3, 2) {
+        println!("cargo::rustc-cfg=otf2_3_2");
+    }
     fs::write(out.join("version.rs"), format!("{:?}", otf2.version)).map_err(|e| e.to_string())
 }
 

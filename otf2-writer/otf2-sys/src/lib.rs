@@ -1,7 +1,8 @@
 //! Declarations of the part of OTF2 that reads and writes archives, linked to the real library.
 //!
 //! They are those of OTF2 3.0, which every later 3.x keeps; [`LIBRARY_VERSION`] tells which one is
-//! linked. `scripts/generate_otf2.py` writes the files under `generated/`.
+//! linked. From 3.2 on, its further kinds of event are declared too.
+//! `scripts/generate_otf2.py` writes the files under `generated/`.
 
 #![no_std]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
@@ -48,4 +49,8 @@ macro_rules! record {
 include!("generated/types.rs");
 include!("generated/constants.rs");
 include!("generated/functions.rs");
-include!("generated/records.rs");
+include!("generated/definitions.rs");
+#[cfg(not(otf2_3_2))]
+include!("generated/events_3_0.rs");
+#[cfg(otf2_3_2)]
+include!("generated/events_3_2.rs");

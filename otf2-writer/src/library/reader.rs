@@ -225,7 +225,7 @@ impl Reader {
         check(unsafe { OTF2_Reader_GetVersion(self.raw(), &mut major, &mut minor, &mut patch) })?;
         Err(Error::Unsupported(format!(
             "{} {what} of this OTF2 {major}.{minor} archive are of a kind that zescore cannot \
-             pass on, and would be lost; it copies those of OTF2 3.0, and is linked to {}.{}",
+             pass on, and would be lost: this zescore was built with OTF2 {}.{}",
             read - visited,
             LIBRARY_VERSION.0,
             LIBRARY_VERSION.1

@@ -31,8 +31,8 @@ fn launch_once(name: &str) {
     list.wait();
 }
 
-fn one_thread() {
-    host::run(Timer::Tsc, 1, |host| {
+fn one_thread(timer: Timer) {
+    host::run(timer, 1, |host| {
         host.region(host.master(), "bool", || {
             launch_in_turns(host, host.master())
         });
@@ -93,7 +93,7 @@ fn each_launch_is_under_its_function_whatever_the_two_clocks() {
 #[test]
 fn the_profile_has_the_launches_on_scoreps_paths() {
     need!(shared());
-    let program = program!(|| one_thread());
+    let program = program!(|| one_thread(Timer::Tsc));
     for program in [program.clone(), program.profile_only()] {
         let outcome = program.run(Launch::Launcher);
         outcome.assert_success();
@@ -157,7 +157,7 @@ fn calls_outside_of_scoreps_time_and_processes_are_kept() {
 #[test]
 fn a_directory_that_both_want_goes_to_scorep() {
     need!(shared());
-    let program = program!(|| one_thread()).env("SCOREP_EXPERIMENT_DIRECTORY", "results");
+    let program = program!(|| one_thread(Timer::Tsc)).env("SCOREP_EXPERIMENT_DIRECTORY", "results");
     let program = program.env("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", false);
     for launch in [Launch::Launcher, Launch::Preload] {
         let outcome = program.run(launch);
@@ -203,7 +203,7 @@ fn a_program_that_uses_no_device_leaves_only_scoreps_directory() {
 fn a_failed_merge_leaves_our_results_and_finalize_tries_again() {
     need!(shared());
     let program = program!(|| {
-        one_thread();
+        one_thread(Timer::Monotonic);
         fs::rename("theirs/traces/0.evt", "events").unwrap();
     });
     let measured = program
@@ -228,7 +228,7 @@ fn a_failed_merge_leaves_our_results_and_finalize_tries_again() {
 #[test]
 fn merging_by_hand_gives_the_same_and_refuses_another_run() {
     need!(shared());
-    let program = program!(|| one_thread());
+    let program = program!(|| one_thread(Timer::Tsc));
     let [first, second] = [(); 2].map(|()| program.run(Launch::Launcher));
     let (theirs, ours) = (scorep_directory(&first), first.directory());
     let before = [contents(&theirs), contents(&ours)];

@@ -42,6 +42,18 @@ type Before<'a> = dyn FnMut(&mut EventWriter, Kind, Timestamp) -> Result<Timesta
 struct Copier<'a, 'b> {
     out: &'a mut EventWriter,
     before: &'a mut Before<'b>,
+    last: OTF2_TimeStamp,
+}
+
+impl Copier<'_, '_> {
+    /// Gives the time at which the next event is to be written.
+    #[inline]
+    fn announce(&mut self, kind: Kind, time: OTF2_TimeStamp) -> Result<Timestamp> {
+        if time < std::mem::replace(&mut self.last, time) {
+            return Err(Error::Damaged(format!("time runs backwards at {time}")));
+        }
+        (self.before)(self.out, kind, Timestamp(time))
+    }
 }
 
 impl Reader {
@@ -54,7 +66,8 @@ impl Reader {
         out: &mut EventWriter,
         before: &mut Before,
     ) -> Result<()> {
-        let (mut visitor, mut read) = (Visitor::new(Copier { out, before }), 0);
+        let (last, mut read) = (0, 0);
+        let mut visitor = Visitor::new(Copier { out, before, last });
         // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
         unsafe {
             let events = non_null(OTF2_Reader_GetEvtReader(self.raw(), id));
@@ -88,10 +101,10 @@ unsafe fn choose(callbacks: *mut OTF2_EvtReaderCallbacks) {
                 attributes: *mut OTF2_AttributeList,
                 $($field: $type),*
             ) -> OTF2_CallbackCode {
-                let copy = |Copier { out, before }: &mut Copier| {
-                    let time = before(out, Kind::named(stringify!($kind)), Timestamp(time))?;
+                let copy = |copier: &mut Copier| {
+                    let time = copier.announce(Kind::named(stringify!($kind)), time)?;
                     // SAFETY: the writer is open, and the list and fields are valid for this call.
-                    check(unsafe { $write(out.raw(), attributes, time.0, $($field),*) })
+                    check(unsafe { $write(copier.out.raw(), attributes, time.0, $($field),*) })
                 };
                 // SAFETY: the data is the copier's visitor.
                 unsafe { Visitor::visit(data, copy) }

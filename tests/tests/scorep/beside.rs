@@ -261,6 +261,33 @@ fn merging_by_hand_gives_the_same_and_refuses_another_run() {
 }
 
 #[test]
+fn of_several_experiments_in_a_run_each_is_merged_by_hand() {
+    let program = program!(|| one_thread(Timer::Tsc)).env("SCOREP_ENABLE_PROFILING", false);
+    let twice = r#"for name in a b; do SCOREP_EXPERIMENT_DIRECTORY=$name "$@"; done"#;
+    let outcome = program
+        .started_by("sh", &["-c", twice, "sh"])
+        .run(Launch::Launcher);
+    assert!(
+        outcome.stderr.contains("2 experiments"),
+        "{}",
+        outcome.stderr
+    );
+    for (name, other) in [("a", "Process 1"), ("b", "Process 0")] {
+        let [theirs, out] = [name, other].map(|name| folder(&outcome).join(name));
+        merge(&theirs, Some(&outcome.directory()), &out).unwrap();
+        assert_holds_all_of(&out, &theirs);
+        let launches = launches_in(&Trace::read(&out.join("traces.otf2")));
+        for group in ["MPI Rank 0", other] {
+            let key = format!("for_b1 from b1 on {group}/");
+            assert!(
+                launches.keys().any(|found| found.starts_with(&key)),
+                "{launches:#?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn other_libraries_are_still_found_by_the_callers_search_path() {
     let scratch = tempfile::tempdir().unwrap();
     let source = "#include <dlfcn.h>\n\

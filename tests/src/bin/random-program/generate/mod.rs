@@ -140,7 +140,11 @@ impl Generator {
             contexts: dice.one_of(&[1, 1, 1, 2]),
             lane_kinds: (0..3).map(|_| dice.one_of(&lane_kinds)).collect(),
             event_kinds: (0..3).map(|_| dice.one_of(&event_kinds)).collect(),
-            copy_only_percent: dice.one_of(&[0, 20, 50]),
+            copy_only_percent: match dialect {
+                // The checker has no locks, and for copy engines zescore signals from its own thread.
+                Dialect::Textbook => 0,
+                _ => dice.one_of(&[0, 20, 50]),
+            },
             dice,
             thread: 0,
             steps: Vec::new(),

@@ -12,6 +12,7 @@ pub struct History {
     /// zescore may time its last signaller with it.
     borrowed: bool,
 
+    last_signaller: Option<Owner>,
     signallers: Signallers,
     /// Who signalled it when the first query of it was recorded.
     signallers_at_query: Option<Signallers>,
@@ -61,15 +62,34 @@ impl Model {
         let is_unreadable = kind == EventKind::Ipc || kind.is_counter_based();
 
         self.beyond_limits |= is_replaceable && is_unreadable;
+        if (is_replaceable || has_one_place(&state)) && self.is_busy(&state) {
+            // Such a list re-points the event at once, before the host can read it for the engine.
+            let is_repointed =
+                place.owner == Owner::Nobody && place.in_order && place.site.copy_only;
+            let follows_another_list = state
+                .history
+                .last_signaller
+                .is_some_and(|last| last != place.owner);
+            self.beyond_limits |= is_repointed || command.mutable.is_some() && follows_another_list;
+        }
 
         let history = &mut self.event(event)?.history;
         history.borrowed = !place.in_order || is_replaceable || has_one_place(&state);
+        history.last_signaller = Some(place.owner);
         history.add_signaller(place.owner);
         Some(())
     }
 
     /// To be called before a script is replayed after `past`.
-    pub(super) fn note_limits_of_script(&mut self, state: &ScriptState, past: &Set) -> Legal {
+    pub(super) fn note_limits_of_script(
+        &mut self,
+        state: &ScriptState,
+        replay: &Replay,
+        past: &Set,
+    ) -> Legal {
+        // Only the call's own waits show zescore that it follows a replay on another lane.
+        let seems_ordered = state.family_lane == Some(replay.lane) || !replay.waits.is_empty();
+        let past = if seems_ordered { *past } else { self.known() };
         self.beyond_limits |= !past.covers(&state.family_replays);
         let commands = &state.script.commands;
         for (position, command) in commands.iter().enumerate() {

@@ -1,6 +1,7 @@
 //! What an event that is used again and again holds at present.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
@@ -19,6 +20,8 @@ pub struct Gauge {
     /// Each append that signals such an event gives it new timestamps of its own.
     counter_based: bool,
     content: Mutex<Content>,
+    /// A device-side query of the program's reads it, at a time that the host cannot know.
+    queried: AtomicBool,
     /// The graph whose run was the last to use it, and the address of that run's queue.
     last_run: Mutex<Option<(GraphId, usize)>>,
 }
@@ -64,6 +67,7 @@ impl Gauge {
             place,
             counter_based,
             content,
+            queried: AtomicBool::new(false),
             last_run: Mutex::default(),
         })
     }
@@ -85,6 +89,14 @@ impl Gauge {
 
     pub(super) fn abandon(&self) {
         self.place.own_events().for_each(OwnEvent::abandon);
+    }
+
+    pub(super) fn note_query(&self) {
+        self.queried.store(true, Relaxed);
+    }
+
+    pub(super) fn is_queried(&self) -> bool {
+        self.queried.load(Relaxed)
     }
 
     /// Notes a run that uses it. Says whether the run before was a clone's, on another queue.

@@ -136,7 +136,8 @@ impl Replay {
             }
         }
         let ready = |gauge: &Arc<Gauge>| match gauge.place {
-            Place::Own(_) if !recording.relays.is_empty() => gauge.is_clear(),
+            // Only the device knows when those have finished with the event.
+            Place::Own(_) if !recording.relays.is_empty() || gauge.is_queried() => gauge.is_clear(),
             _ => gauge.is_free(clock),
         };
         if gauges.iter().all(ready) {

@@ -111,6 +111,7 @@ impl Target {
 
     /// Keeps stand-ins from being reused while the query that was just appended may read them.
     pub fn keep(&self, stand_ins: Vec<Arc<Gauge>>) {
+        stand_ins.iter().for_each(|stand_in| stand_in.note_query());
         match &self.when {
             When::Now(queue) => {
                 let marker = self.own_event();

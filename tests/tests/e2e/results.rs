@@ -38,7 +38,7 @@ fn read_with_python<T: DeserializeOwned>(script: &str, outcome: &Outcome, file: 
 /// The cells that have taken any time.
 fn profile(outcome: &Outcome) -> Option<Vec<Cell>> {
     read_with_python(
-        "cube-writer/tests/read_profile.py",
+        "cube-writer/tests/support/read_profile.py",
         outcome,
         "profile.cubex",
     )

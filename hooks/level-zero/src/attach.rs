@@ -55,6 +55,10 @@ pub fn unload() {
     }
 }
 
+pub fn is_attached() -> bool {
+    ATTACHED.get().is_some()
+}
+
 fn is_layer(library: &Library) -> bool {
     driver::symbol::<*mut c_void>(library, c"zeLoaderInit").is_none()
 }

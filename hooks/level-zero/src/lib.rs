@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `attach` | Puts a tracer on the loader's tracing layer, before the program's first call |
+//! | `main_thread` | Keeps that tracer called while the process exits |
 //! | `calls` | The callbacks: a region for each call, and what else some calls mean to us |
 //! | `objects` | What we know of the program's devices, contexts, lists, events and kernels |
 //! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
@@ -16,6 +17,7 @@
 mod attach;
 mod calls;
 mod driver;
+mod main_thread;
 mod objects;
 mod regions;
 mod timing;

@@ -14,6 +14,7 @@ use zescore_adapter::record::Measurement;
 use zescore_process::{PerProcess, Session, Source};
 
 use crate::driver::{self, Failure};
+use crate::main_thread;
 use crate::objects::{
     Context, Device, Engine, Event, EventKind, Image, Kernel, List, Pool, Registry, Site,
 };
@@ -210,10 +211,12 @@ impl Source for Tool {
         }
         self.courier.retire();
         self.clocks().iter().for_each(|clock| clock.sample());
-        // From here on the program may destroy events where we cannot see it.
-        queues
-            .iter()
-            .for_each(|queue| queue.settle(Loss::Unfinished));
+        // Otherwise the program may now destroy events where we cannot see it.
+        if !main_thread::stays_traced() {
+            queues
+                .iter()
+                .for_each(|queue| queue.settle(Loss::Unfinished));
+        }
     }
 
     fn end(&self) {

@@ -7,7 +7,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::{Session, shield};
+use crate::{Session, is_main_thread, shield};
 
 /// A handler takes memory for good, so threads that come and go without end stop adding any.
 const MOST_HANDLERS: u32 = 1024;
@@ -25,10 +25,8 @@ pub(crate) fn watch_this_thread() {
 impl Drop for Watch {
     fn drop(&mut self) {
         static HANDLERS: AtomicU32 = AtomicU32::new(0);
-        // SAFETY: the call has no arguments and cannot fail.
-        let is_main = unsafe { libc::syscall(libc::SYS_gettid) } == std::process::id().into();
         if Session::running().is_some()
-            && (is_main || HANDLERS.fetch_add(1, Relaxed) < MOST_HANDLERS)
+            && (is_main_thread() || HANDLERS.fetch_add(1, Relaxed) < MOST_HANDLERS)
         {
             register_handler();
         }

@@ -44,8 +44,17 @@ pub fn unload() {
     }
 }
 
+pub fn is_main_thread() -> bool {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) == std::process::id().into() }
+}
+
 /// The file of the loaded object that holds `address`, for as long as that stays loaded.
-fn library_at(address: *const c_void) -> Option<&'static Path> {
+#[expect(
+    clippy::not_unsafe_ptr_arg_deref,
+    reason = "the address is only looked up"
+)]
+pub fn library_at(address: *const c_void) -> Option<&'static Path> {
     // SAFETY: all zeros are a valid `Dl_info`, and a name that the call finds is terminated.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();

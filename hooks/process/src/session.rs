@@ -127,6 +127,11 @@ impl Session {
         (!self.filter.excludes(&region)).then(|| self.measurement.region(region))
     }
 
+    /// Whether the sources have been wound down.
+    pub fn is_exiting() -> bool {
+        Self::running().is_some_and(|session| session.wound_down.load(SeqCst))
+    }
+
     pub fn add_source(&self, source: &'static dyn Source) {
         self.sources.lock().push(source);
     }

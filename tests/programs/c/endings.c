@@ -1,7 +1,7 @@
 // Runs 1000 kernels, half on an immediate list and half through a queue, and then ends in one of
 // several ways.
 //
-// Usage: endings return | destructor | atexit | in-flight | fork | signal NUMBER
+// Usage: endings return | destructor | atexit | late-work | in-flight | fork | signal NUMBER
 
 #include "common.h"
 
@@ -82,6 +82,21 @@ static void leave_work_in_flight(void)
     launch(immediate, kernel, 3);
 }
 
+// The first kernel outlasts the time that zescore itself waits at exit.
+static void start_late_work(void)
+{
+    const uint64_t nanoseconds = 300000000;
+    const ze_kernel_handle_t kernel = gpu_kernel(&gpu, "straddling");
+    CHECK(zeKernelSetArgumentValue(kernel, 0, sizeof nanoseconds, &nanoseconds));
+    launch(immediate, kernel, 1);
+}
+
+static void finish_late_work(void)
+{
+    launch(immediate, gpu_kernel(&gpu, "late"), 1);
+    wait_for_immediate();
+}
+
 static void run_in_child(void (*body)(void))
 {
     const pid_t child = fork();
@@ -125,6 +140,8 @@ int main(int argc, char** argv)
         tidy_up();
     else if (!strcmp(ending, "destructor"))
         tidies_up_in_destructor = true;
+    else if (!strcmp(ending, "late-work"))
+        atexit(finish_late_work), start_late_work();
     else if (!strcmp(ending, "in-flight"))
         leave_work_in_flight();
     else if (!strcmp(ending, "fork"))

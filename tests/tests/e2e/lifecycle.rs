@@ -25,6 +25,15 @@ fn objects_may_be_destroyed_while_the_process_exits() {
 }
 
 #[test]
+fn work_that_an_exit_handler_starts_or_waits_for_is_recorded() {
+    for version in ["1.8", "1.21", "1.33"] {
+        let loader = need!(zescore_tests::parts::loader(version));
+        let measured = need!(ending(&["late-work"])).libraries(&[&loader]).verify();
+        assert_eq!(measured.trace.kernels().count(), KERNELS + 2);
+    }
+}
+
+#[test]
 fn exit_does_not_wait_for_work_in_flight() {
     let measured = need!(ending(&["in-flight"])).measure();
     measured.assert_has_all_that_ran(US);

@@ -10,6 +10,7 @@ use zescore_adapter::clock::{Bounds, DeviceClock, HostClock, Timestamp};
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::{Detail, Node, Operation};
 use zescore_adapter::record::{self, Finished, QueueRecorder, Submission};
+use zescore_process::Session;
 
 use super::reading::{Outcome, Place, Reading};
 use super::replay::Run;
@@ -255,6 +256,10 @@ impl Queue {
     /// Collects what has finished, when the program has just learnt that something has.
     pub fn collect(&self) {
         self.with(|state| self.glance(state));
+        if Session::is_exiting() {
+            // There is no poller any more, and by the very end the driver may be gone.
+            self.clock.sample_if_due();
+        }
     }
 
     fn glance(&self, state: &mut State) {

@@ -43,11 +43,7 @@ fn the_validation_layer_accepts_our_handles() {
     for_programs("queues", 500..520, |program| {
         let program = validated(program, "ZE_ENABLE_HANDLE_LIFETIME");
         program.bare();
-        // The checker has no locks, and zescore polls from a thread. Under it, a rare run loses a time.
-        let check = || program.measure().assert_agrees();
-        if catch_unwind(AssertUnwindSafe(check)).is_err() {
-            check();
-        }
+        program.measure().assert_agrees();
     });
 }
 

@@ -22,6 +22,7 @@
 //!
 //! Postcard stores no names. Adding a variant at the end of an enum keeps old journals readable;
 //! any other change to a stored type needs a new [`VERSION`], and a reader for the old one.
+//! `cli/tests/stored/` has an experiment of each version.
 
 mod reader;
 mod writer;

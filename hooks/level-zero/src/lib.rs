@@ -9,6 +9,7 @@
 //! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
 //! | `regions` | The names, roles and classes of calls and device work |
 //! | `driver` | The calls that we make ourselves |
+//! | `validation` | What the loader's checkers ask of us |
 //! | `tool` | Holds all this for one process, polls it, and winds it down |
 //!
 //! Locks are taken in this order: list, recording, courier, queue, event, gauge, reading, stock. None is
@@ -22,5 +23,6 @@ mod objects;
 mod regions;
 mod timing;
 mod tool;
+mod validation;
 
 pub use attach::{load, observe_lookup, unload};

@@ -14,6 +14,7 @@ use zescore_process::{shield, spawn};
 use super::Queue;
 use super::snapshot::{Helper, Snapshot};
 use crate::objects::Engine;
+use crate::validation;
 
 pub struct Courier {
     clock: HostClock,
@@ -44,7 +45,7 @@ impl Courier {
     pub(super) fn helper(&'static self, engine: &Engine) -> Helper {
         let start = || spawn("zescore-courier", || self.run()).is_ok();
         let on_duty = || self.errands.lock().is_some() && *self.running.get_or_init(start);
-        if engine.is_copy_only() && on_duty() {
+        if engine.is_copy_only() && !validation::forbids_threads() && on_duty() {
             Helper::Courier
         } else {
             Helper::None

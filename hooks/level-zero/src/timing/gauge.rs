@@ -37,6 +37,13 @@ enum Content {
     Foreign,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Predecessor {
+    SameQueue,
+    CloneElsewhere,
+    Other,
+}
+
 /// The changes made to gauges for a call that may still fail.
 #[derive(Default)]
 pub struct Undo(SmallVec<[(Arc<Gauge>, Content); 1]>);
@@ -99,11 +106,14 @@ impl Gauge {
         self.queried.load(Relaxed)
     }
 
-    /// Notes a run that uses it. Says whether the run before was a clone's, on another queue.
-    pub(super) fn changes_hands(&self, graph: GraphId, queue: &Arc<Queue>) -> bool {
+    /// Notes a run that uses it, and says how the run before relates to that.
+    pub(super) fn hand_to(&self, graph: GraphId, queue: &Arc<Queue>) -> Predecessor {
         let now = (graph, Arc::as_ptr(queue).addr());
-        let before = self.last_run.lock().replace(now);
-        before.is_some_and(|before| before.0 != now.0 && before.1 != now.1)
+        match self.last_run.lock().replace(now) {
+            Some((_, queue)) if queue == now.1 => Predecessor::SameQueue,
+            Some((other, _)) if other != graph => Predecessor::CloneElsewhere,
+            _ => Predecessor::Other,
+        }
     }
 
     /// Whether overwriting it now would lose a command's timestamps. Reads them if it can.

@@ -18,6 +18,7 @@ use super::snapshot::Snapshot;
 use super::stock::Slots;
 use super::{Command, Gauge, OwnEvent};
 use crate::objects::Engine;
+use crate::validation;
 
 /// Where to look for a command's timestamps.
 pub(super) enum Probe {
@@ -65,7 +66,7 @@ impl Hold {
     fn is_over(&self) -> bool {
         match self {
             Self::Snapshot(snapshot) => snapshot.is_done(),
-            Self::Relay(_, slot) => !slot.read(0).is_ok_and(|slot| slot.global.kernelStart == 0),
+            Self::Relay(_, slot) => !slot.read(0).is_ok_and(|slot| slot.is_none()),
             Self::Query(marker, _) => marker.is_signalled().unwrap_or(true),
         }
     }
@@ -298,7 +299,9 @@ impl Queue {
 
     /// One round of the poller's. Says whether the queue needs further ones.
     pub fn poll(&self) -> bool {
-        self.search();
+        if !validation::forbids_threads() {
+            self.search();
+        }
         if self.with(|state| state.is_idle()) == Some(false) {
             // Without the lock, for a query can take long.
             self.clock.sample_if_due();

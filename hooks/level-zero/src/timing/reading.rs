@@ -56,9 +56,7 @@ impl Place {
     pub fn read(&self, clock: &HostClock) -> Option<Outcome> {
         let ticks = match self {
             Self::Own(event) => read_event(event.is_signalled(), event.handle),
-            // It may show an earlier signal from the host, which the command has yet to overwrite.
-            Self::Borrowed(event) => read_event(driver::is_signalled(*event), *event)
-                .filter(|ticks| *ticks != Err(Loss::Untimed)),
+            Self::Borrowed(event) => read_event(driver::is_signalled(*event), *event),
             Self::Slot(snapshot, index) => snapshot.read(*index),
         };
         Some(ticks?.map(|ticks| Timing {
@@ -73,20 +71,27 @@ fn read_event(
     event: ze_event_handle_t,
 ) -> Option<Result<Ticks, Loss>> {
     match signalled.and_then(|signalled| signalled.then(|| driver::timestamps(event)).transpose()) {
-        Ok(timestamps) => Some(ticks_of(&timestamps?).ok_or(Loss::Untimed)),
+        Ok(timestamps) => Some(Ok(ticks_of(&timestamps?))),
         Err(Failure(_, ZE_RESULT_NOT_READY)) => None,
         Err(failure) => Some(Err(loss_of(failure))),
     }
 }
 
-/// The global times, unless these are the state constants that a reset or a plain signal leaves.
-pub fn ticks_of(timestamps: &ze_kernel_timestamp_result_t) -> Option<Ticks> {
-    let ze_kernel_timestamp_result_t { global, context } = timestamps;
-    let is_state = global.kernelEnd <= 2 && context.kernelEnd <= 2;
-    (!is_state).then_some((
+/// The global times. The context's clock stands still while another process has the device.
+pub fn ticks_of(timestamps: &ze_kernel_timestamp_result_t) -> Ticks {
+    let global = timestamps.global;
+    (
         DeviceTicks(global.kernelStart),
         DeviceTicks(global.kernelEnd),
-    ))
+    )
+}
+
+/// Whether these look like the constants that an event holds in place of times: 1 after a reset
+/// and 2 after a signal from the host. A command that ends just as the counter wraps has such an
+/// end too, but then its start is just before the wrap.
+fn are_constants((DeviceTicks(start), DeviceTicks(end)): Ticks) -> bool {
+    let is_before_wrap = start > 2 && (start << start.leading_zeros()).leading_ones() >= 6;
+    end <= 2 && (start == end || (end == 1 && start > 2 && !is_before_wrap))
 }
 
 pub fn loss_of(Failure(_, result): Failure) -> Loss {
@@ -111,6 +116,8 @@ struct Pending {
     heir: Option<Arc<Reading>>,
     /// While this lasts, the driver lets nobody ask about the event.
     capture: Option<Capture>,
+    /// The place is sure to get true times, whatever they look like.
+    certain: bool,
 }
 
 /// What the place held before this use.
@@ -124,11 +131,26 @@ pub enum Earlier {
 
 impl Reading {
     pub fn new(place: Place, earlier: Earlier) -> Arc<Self> {
+        let certain = matches!(place, Place::Own(_));
+        Self::of(place, earlier, certain)
+    }
+
+    /// Of a snapshot's slot. It is `certain` if a command is known to have written what is copied.
+    pub fn of_copy(snapshot: &Arc<Snapshot>, index: usize, certain: bool) -> Arc<Self> {
+        Self::of(
+            Place::Slot(snapshot.clone(), index),
+            Earlier::Nothing,
+            certain,
+        )
+    }
+
+    fn of(place: Place, earlier: Earlier, certain: bool) -> Arc<Self> {
         let pending = Pending {
             place,
             earlier,
             heir: None,
             capture: None,
+            certain,
         };
         Arc::new(Self(Mutex::new(State::Pending(pending))))
     }
@@ -197,7 +219,7 @@ impl Pending {
         // well keeps us from querying an event in the middle of its reset, which may block.
         if !self.heir_has_begun(clock) {
             let readable = !self.capture.as_ref().is_some_and(Capture::is_on);
-            let outcome = readable.then(|| self.place.read(clock)).flatten();
+            let outcome = readable.then(|| self.read(clock)).flatten();
             if !self.heir_has_begun(clock) {
                 return outcome.filter(|outcome| !self.is_stale(outcome));
             }
@@ -207,6 +229,16 @@ impl Pending {
             Err(Loss::Untimed) => Err(Loss::Overwritten),
             outcome => outcome,
         })
+    }
+
+    fn read(&self, clock: &HostClock) -> Option<Outcome> {
+        match (self.place.read(clock)?, &self.place) {
+            (Ok(timing), _) if self.certain || !are_constants(timing.ticks) => Some(Ok(timing)),
+            // The command has yet to overwrite a signal from the host.
+            (Ok(_), Place::Borrowed(_)) => None,
+            (Ok(_), _) => Some(Err(Loss::Overwritten)),
+            (failure, _) => Some(failure),
+        }
     }
 
     fn has_its_turn(&mut self, clock: &HostClock) -> bool {
@@ -226,5 +258,19 @@ impl Pending {
 
     fn is_stale(&self, outcome: &Outcome) -> bool {
         matches!((outcome, &self.earlier), (Ok(timing), Earlier::Stale(end)) if timing.ticks.1 == *end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_ends_at_the_wrap_is_not_taken_for_a_reset() {
+        let constants = |start, end| are_constants((DeviceTicks(start), DeviceTicks(end)));
+        assert!(constants(1, 1) && constants(2, 2) && constants(0x8765_4321, 1));
+        for start in [u64::from(u32::MAX) - 900, (1 << 26) - 1, 0] {
+            assert!(!constants(start, 1) && !constants(start, 2));
+        }
     }
 }

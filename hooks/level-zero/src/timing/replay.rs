@@ -10,9 +10,9 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::GraphId;
 use zescore_adapter::record::Submission;
 
-use super::gauge::Undo;
+use super::gauge::{Predecessor, Undo};
 use super::queue::{Launch, Probe};
-use super::reading::{Earlier, Place, Reading};
+use super::reading::{Place, Reading};
 use super::recording::{Meter, Node, Step};
 use super::snapshot::{Helper, Snapshot, Spot};
 use super::stock::{OwnList, Shelf};
@@ -126,12 +126,13 @@ impl Replay {
     fn make_way(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
         let clock = self.tool.clock();
         let gauges = [recording.endangered(clock), recording.gauges()].concat();
-        for gauge in &gauges {
+        let before = gauges
+            .iter()
+            .map(|gauge| gauge.hand_to(recording.graph, &self.queue));
+        let before: Vec<_> = before.collect();
+        for (gauge, &before) in gauges.iter().zip(&before) {
             // Nothing orders the two runs then, so either may write the other's timestamps.
-            if gauge.changes_hands(recording.graph, &self.queue)
-                && !self.waits
-                && gauge.is_unread(clock)
-            {
+            if before == Predecessor::CloneElsewhere && !self.waits && gauge.is_unread(clock) {
                 gauge.abandon();
             }
         }
@@ -148,8 +149,12 @@ impl Replay {
         let interlude = self.interlude(recording, gauges)?;
         for (index, gauge) in interlude.gauges.iter().enumerate() {
             if !gauge.is_clear() {
-                let place = Place::Slot(interlude.snapshot.clone(), index);
-                gauge.save(Reading::new(place, Earlier::Nothing), &mut self.undo);
+                let is_ours = matches!(gauge.place, Place::Own(_));
+                let certain = is_ours && before[index] == Predecessor::SameQueue;
+                gauge.save(
+                    Reading::of_copy(&interlude.snapshot, index, certain),
+                    &mut self.undo,
+                );
             }
         }
         self.tool.courier.send(&self.queue, &interlude.snapshot);

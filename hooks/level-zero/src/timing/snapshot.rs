@@ -138,7 +138,7 @@ impl Snapshot {
             (Ok(true), Copier::Nobody) => return Some(Err(Loss::Untimed)),
             (done, _) => done.and_then(|_| self.slots.read(index)).map_err(loss_of),
         };
-        Some(slot.and_then(|slot| ticks_of(&slot).ok_or(Loss::Overwritten)))
+        Some(slot.and_then(|slot| slot.as_ref().map(ticks_of).ok_or(Loss::Overwritten)))
     }
 
     pub fn needs_courier(&self) -> bool {

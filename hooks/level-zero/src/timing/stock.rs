@@ -93,7 +93,7 @@ impl Stock {
             .inspect(|&event| shelves.events.push(event))
     }
 
-    /// Zeroed host memory for the timestamps of `count` events.
+    /// Blank host memory for the timestamps of `count` events.
     pub fn slots(self: &Arc<Self>, count: usize) -> Result<Slots> {
         let bytes = (count * size_of::<Slot>()).next_power_of_two().max(64);
         let address = self.with_shelves(|shelves| {
@@ -229,11 +229,13 @@ impl Slots {
         self.address + index * Self::BYTES_EACH
     }
 
-    pub fn read(&self, index: usize) -> Result<Slot> {
+    /// `None` while the slot is blank.
+    pub fn read(&self, index: usize) -> Result<Option<Slot>> {
         let slot = self.address(index) as *const Slot;
         // SAFETY: the slot is within a chunk, which stays while the stock is locked and open.
-        self.stock
-            .with_shelves(|_| Ok(unsafe { slot.read_volatile() }))
+        let read = |_: &mut Shelves| Ok(unsafe { slot.read_volatile() });
+        let is_written = |slot: &Slot| slot.global.kernelStart != u64::MAX;
+        Ok(Some(self.stock.with_shelves(read)?).filter(is_written))
     }
 
     pub fn write(&self, index: usize, start: u64, end: u64) {
@@ -257,7 +259,7 @@ impl Slots {
     pub fn clear(&self) {
         let _ = self.stock.with_shelves(|_| {
             // SAFETY: as for `read`.
-            unsafe { (self.address as *mut u8).write_bytes(0, self.bytes) };
+            unsafe { (self.address as *mut u8).write_bytes(0xff, self.bytes) };
             Ok(())
         });
     }

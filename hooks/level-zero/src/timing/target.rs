@@ -7,7 +7,7 @@ use zescore_adapter::accounting::Loss;
 
 use super::gauge::Undo;
 use super::queue::Hold;
-use super::reading::{Earlier, Place, Reading};
+use super::reading::{Place, Reading};
 use super::recording::Step;
 use super::snapshot::{Helper, Snapshot, Spot};
 use super::stock::Shelf;
@@ -175,15 +175,14 @@ impl Target {
         let possible = spot.can_copy() && (is_now || gauge.can_be_saved_later());
         let places = possible.then(|| vec![gauge.place.clone()])?;
         let snapshot = Arc::new(Snapshot::append(&spot, places).ok()?);
-        let copy = Place::Slot(snapshot.clone(), 0);
         match &self.when {
             When::Now(queue) => {
-                gauge.save(Reading::new(copy, Earlier::Nothing), &mut Undo::default());
+                gauge.save(Reading::of_copy(&snapshot, 0, false), &mut Undo::default());
                 self.tool.courier.send(queue, &snapshot);
                 queue.hold(Hold::Snapshot(snapshot));
             }
             When::Later(recording) => {
-                let (gauge, copy) = (gauge.clone(), Gauge::new(copy));
+                let (gauge, copy) = (gauge.clone(), Gauge::new(Place::Slot(snapshot, 0)));
                 recording.lock().steps.push(Step::Save { gauge, copy });
             }
         }

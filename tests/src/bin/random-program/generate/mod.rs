@@ -141,8 +141,8 @@ impl Generator {
             lane_kinds: (0..3).map(|_| dice.one_of(&lane_kinds)).collect(),
             event_kinds: (0..3).map(|_| dice.one_of(&event_kinds)).collect(),
             copy_only_percent: match dialect {
-                // The checker has no locks, and for copy engines zescore signals from its own thread.
-                Dialect::Textbook => 0,
+                // Under their checkers, which have no locks, zescore takes no snapshot on a copy engine.
+                Dialect::Textbook | Dialect::Queues => 0,
                 _ => dice.one_of(&[0, 20, 50]),
             },
             dice,

@@ -62,7 +62,7 @@ impl Filter {
             .map_err(|cause| FilterError::Wrong(path.to_owned(), cause))
     }
 
-    /// The file's content, as UTF-8 with plain line ends.
+    /// The file's content, as UTF-8 with plain blanks and line ends, which Score-P insists on.
     pub fn text(&self) -> &str {
         &self.text
     }

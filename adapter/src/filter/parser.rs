@@ -43,7 +43,9 @@ impl FromStr for Filter {
         let text = text
             .replace('\u{feff}', "")
             .replace("\r\n", "\n")
-            .replace('\r', "\n");
+            .replace('\r', "\n")
+            // A no-break space comes with text that was copied from a web page.
+            .replace('\u{a0}', " ");
         let mut parser = Parser::default();
         for (line, content) in (1..).zip(text.lines()) {
             let mut take_all = || {
@@ -73,9 +75,7 @@ fn words(line: &str) -> Result<Vec<&str>, String> {
                 end = index;
                 break;
             }
-            // A no-break space comes with text that was copied from a web page.
-            ' ' | '\t' | '\u{a0}' => words
-                .push(&line[std::mem::replace(&mut start, index + character.len_utf8())..index]),
+            ' ' | '\t' => words.push(&line[std::mem::replace(&mut start, index + 1)..index]),
             _ => {}
         }
     }

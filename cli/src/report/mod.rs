@@ -68,6 +68,6 @@ fn proposed_filter(mut report: Report, directory: &Path) -> Result<String> {
         report = Report::of(&Recording::open(&Experiment::open(directory)?)?);
     }
     let estimate = report.trace_estimate;
-    let estimate = estimate.context("cannot propose a filter: nothing was recorded")?;
+    let estimate = estimate.context("cannot propose a filter: nothing was recorded, or the program has Score-P; for that, use scorep-score on profile.cubex")?;
     Ok(estimate.filter)
 }

@@ -15,7 +15,7 @@ pub const NOTHING_MEASURED: &str = "nothing was measured: \
     the program made no Level Zero call, or found no Level Zero loader (libze_loader.so.1) or driver; `zescore doctor` tells which";
 const NOTHING_RECORDED: &str = "nothing was recorded: \
     SCOREP_LEVEL_ZERO_ENABLE selects none of the program's calls";
-const NOTHING_STORED: &str = "nothing was recorded: the program ended before it stored an event";
+const NOTHING_STORED: &str = "nothing was recorded: the program has stored no event; if it still runs, use `zescore finalize` afterwards";
 
 impl Report {
     pub fn of(recording: &Recording) -> Self {
@@ -53,7 +53,13 @@ impl Report {
             graphs: tally.graphs(),
             functions: paths.functions(clock),
             call_paths: paths.rows(clock),
-            trace_estimate: (!recording.is_empty()).then(|| proposal::estimate(recording, &paths)),
+            // Beside Score-P, most events are not ours to count.
+            trace_estimate: (!recording.is_empty()
+                && recording
+                    .regions
+                    .iter()
+                    .all(|region| region.role != Role::Foreign))
+            .then(|| proposal::estimate(recording, &paths)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod child;
 mod environment;
+mod filter;
 mod program;
 mod signals;
 
@@ -13,7 +14,6 @@ use std::process::{Command, ExitCode, ExitStatus};
 use anyhow::{Result, ensure};
 use zescore_adapter::config::{self, Config};
 use zescore_adapter::experiment::{Experiment, RunId};
-use zescore_adapter::filter::Filter;
 
 pub use environment::variables_help;
 
@@ -82,16 +82,9 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         );
     }
     environment::prepare(&mut command, options)?;
-    if let Some(file) = options.filter.as_ref().or(config.filter.as_ref()) {
-        Filter::load(file)?;
-        // Each process reads it again, so it cannot be a pipe, and must stay where it is.
-        ensure!(file.is_file(), "the filter {file:?} is not a regular file");
-        ensure!(
-            !lies_in(file, &directory),
-            "{directory:?} holds the filter file, so it cannot be moved aside: name a new directory"
-        );
-        command.env(config::FILTER, file.canonicalize()?);
-    }
+    let filter = options.filter.as_ref().or(config.filter.as_ref());
+    let filter = filter.map(|file| filter::prepare(&mut command, file, &directory));
+    let _cleaned_filter = filter.transpose()?;
 
     let signals = Signals::take_over()?;
     let is_new = !directory.exists();

@@ -199,6 +199,13 @@ impl Source for Tool {
             .max(Duration::from_micros(100))
     }
 
+    fn store(&self) {
+        let queues = self.queues();
+        queues.iter().for_each(|queue| _ = queue.search());
+        self.clocks().iter().for_each(|clock| clock.sample());
+        queues.iter().for_each(|queue| queue.drain());
+    }
+
     fn wind_down(&self) {
         let (queues, begun) = (self.queues(), Instant::now());
         let mut unfinished = queues.clone();

@@ -7,9 +7,11 @@
 //! | `fork` | The child forgets every [`PerProcess`] value, and may start a session of its own |
 //! | `exit` begins | Sources collect their last device work, while the drivers are still whole |
 //! | The library's destructor runs | [`unload`] ends the journal |
+//! | `_exit` or `exec` instead | The poller stores what has finished, while the caller waits |
 
 mod environment;
 mod exit;
+mod farewell;
 mod fork;
 mod poller;
 mod rival;
@@ -35,6 +37,8 @@ pub fn load() {
     session::note_start();
     environment::name_the_run();
     exit::watch_this_thread();
+    farewell::look_up_functions();
+    farewell::watch_main_thread();
 }
 
 /// To be called by the library's destructor.

@@ -1,15 +1,25 @@
 //! The thread that collects device work that nobody waits for, and flushes.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::time::{Duration, Instant};
 
-use crate::{Session, shield, spawn};
+use crate::{Session, farewell, shield, spawn};
 
 #[derive(Default)]
 pub(crate) struct Poller {
     pauses: AtomicU32,
     working: AtomicBool,
+    /// A [`Request`] until it is done, else 0.
+    request: AtomicU8,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    /// Brings the journal up to date.
+    Store = 1,
+    /// Ends it.
+    End,
 }
 
 impl Poller {
@@ -17,6 +27,9 @@ impl Poller {
     const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
     /// A round that takes longer is stuck in a driver, or behind the thread that pauses it.
     const LONGEST_ROUND: Duration = Duration::from_millis(200);
+
+    /// The thread that asks may have been interrupted holding a lock that the request needs.
+    const LONGEST_REQUEST: Duration = Duration::from_secs(1);
 
     pub fn start() {
         let run = || {
@@ -49,6 +62,26 @@ impl Poller {
                 });
             }
             self.working.store(false, SeqCst);
+            self.serve(session);
+            farewell::exit_if_only_we_are_left();
+        }
+    }
+
+    fn serve(&self, session: &Session) {
+        match self.request.load(SeqCst) {
+            0 => return,
+            request if request == Request::End as u8 => shield(|| session.end_journal()),
+            _ => shield(|| session.store()),
+        };
+        self.request.store(0, SeqCst);
+    }
+
+    /// Has the poller do `request`, and waits for that. This is safe in a signal handler.
+    pub fn ask(&self, request: Request) {
+        self.request.store(request as u8, SeqCst);
+        let asked = Instant::now();
+        while self.request.load(SeqCst) != 0 && asked.elapsed() < Self::LONGEST_REQUEST {
+            std::thread::sleep(Duration::from_micros(200));
         }
     }
 

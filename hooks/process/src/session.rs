@@ -25,6 +25,9 @@ pub trait Source: Sync {
     /// Collects what has finished, and says how long the next poll may be put off.
     fn poll(&self) -> Duration;
 
+    /// Passes on all that has finished, without the usual delay.
+    fn store(&self) {}
+
     /// Collects what can still be had, at the start of the process's exit. No poll follows.
     fn wind_down(&self);
 
@@ -36,6 +39,7 @@ pub struct Session {
     pub measurement: Arc<Measurement>,
     pub config: Config,
     filter: Filter,
+    pub(crate) pid: u32,
     pub(crate) poller: Poller,
     sources: Mutex<Vec<&'static dyn Source>>,
     wound_down: AtomicBool,
@@ -115,6 +119,7 @@ impl Session {
             measurement,
             config,
             filter,
+            pid: std::process::id(),
             poller: Poller::default(),
             sources: Mutex::default(),
             wound_down: AtomicBool::new(false),
@@ -148,10 +153,22 @@ impl Session {
         }
     }
 
-    pub(crate) fn end(&self) {
+    pub(crate) fn store(&self) {
+        // After that, the drivers may be gone.
+        if !self.wound_down.load(SeqCst) {
+            self.sources().into_iter().for_each(Source::store);
+        }
+        self.measurement.flush();
+    }
+
+    pub(crate) fn end_journal(&self) {
         self.wind_down();
         self.sources().into_iter().for_each(Source::end);
         self.measurement.end();
+    }
+
+    pub(crate) fn end(&self) {
+        self.end_journal();
         if let Some((command, experiment)) = &self.finalizer {
             finalize(command, experiment.directory());
         }

@@ -1,6 +1,16 @@
 //! Threads of ours, which the program is not to notice.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::{io, ptr, thread};
+
+use crate::PerProcess;
+
+static RUNNING: PerProcess<AtomicUsize> = PerProcess::new();
+
+/// How many threads we have started in this process. None ends before its exit begins.
+pub(crate) fn running() -> usize {
+    RUNNING.get().map_or(0, |count| count.load(SeqCst))
+}
 
 /// Starts a thread that takes none of the program's signals.
 pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<()> {
@@ -12,6 +22,10 @@ pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<()> 
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let started = thread::Builder::new().name(name.to_owned()).spawn(run);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        started.map(drop)
+        started?;
     }
+    if let Some(count) = RUNNING.get_or_make(|| Some(AtomicUsize::new(0))) {
+        count.fetch_add(1, SeqCst);
+    }
+    Ok(())
 }

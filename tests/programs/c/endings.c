@@ -1,7 +1,8 @@
 // Runs 1000 kernels, half on an immediate list and half through a queue, and then ends in one of
 // several ways.
 //
-// Usage: endings return | destructor | atexit | late-work | in-flight | fork | signal NUMBER
+// Usage: endings return | destructor | atexit | late-work | in-flight | fork | _exit | exec
+//              | signal NUMBER
 
 #include "common.h"
 
@@ -144,6 +145,10 @@ int main(int argc, char** argv)
         atexit(finish_late_work), start_late_work();
     else if (!strcmp(ending, "in-flight"))
         leave_work_in_flight();
+    else if (!strcmp(ending, "_exit"))
+        _exit(EXIT_SUCCESS);
+    else if (!strcmp(ending, "exec"))
+        execlp("sh", "sh", "-c", "test $0$1$2$3$4 = abcde", "a", "b", "c", "d", "e", NULL), FAIL("no exec");
     else if (!strcmp(ending, "fork"))
         fork_children();
     else if (!strcmp(ending, "signal") && argc == 3)

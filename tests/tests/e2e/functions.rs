@@ -166,6 +166,19 @@ fn a_filter_leaves_out_functions_files_calls_and_kernels() {
 }
 
 #[test]
+fn the_program_gets_a_clean_copy_of_a_filter_that_scorep_would_refuse() {
+    let show = need!(Program::new("sh")).args(["-c", "cat \"$SCOREP_FILTERING_FILE\""]);
+    let (program, _file) = filtered(
+        show,
+        "\u{feff}SCOREP_REGION_NAMES_BEGIN\r\nEXCLUDE\u{a0}f\r\n",
+    );
+    assert_eq!(
+        program.run(Launch::Launcher).stdout,
+        "SCOREP_REGION_NAMES_BEGIN\nEXCLUDE f\n"
+    );
+}
+
+#[test]
 fn a_filtered_node_is_counted_on_every_replay() {
     let program = program!(|| {
         let gpu = Gpu::open();

@@ -34,6 +34,23 @@ fn work_that_an_exit_handler_starts_or_waits_for_is_recorded() {
 }
 
 #[test]
+fn endings_without_exit_handlers_lose_no_finished_work() {
+    for (name, complete) in [("_exit", true), ("exec", false)] {
+        let outcome = need!(ending(&[name])).run(Launch::Launcher);
+        outcome.assert_success();
+        let measured = outcome.results();
+        measured.assert_agrees();
+        assert_eq!(measured.report.complete, complete);
+    }
+}
+
+#[test]
+fn the_process_ends_with_the_programs_last_thread() {
+    let measured = need!(Program::built("last-thread")).measure();
+    assert_eq!(measured.outcome.stdout, "the last thread ends\n");
+}
+
+#[test]
 fn exit_does_not_wait_for_work_in_flight() {
     let measured = need!(ending(&["in-flight"])).measure();
     measured.assert_has_all_that_ran(US);

@@ -17,7 +17,8 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::record::Submission;
 
 use super::gauge::Undo;
-use super::queue::{Hold, Launch, Probe};
+use super::hold::Hold;
+use super::queue::{Launch, Probe};
 use super::reading::{Place, Reading};
 use super::recording::{Command, Meter, NextCommand, Node, Step};
 use super::{Gauge, OwnEvent, Queue, SharedRecording, Target, When};

@@ -14,11 +14,13 @@
 //! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
 //! | `courier` | Does that from the host, for engines that cannot |
 //! | `queue` | Polls the readings in flight, and hands them to the core |
+//! | `hold` | What a queue keeps until the device has passed it |
 //! | `stock` | The events, memory and lists that all this takes |
 
 mod append;
 mod courier;
 mod gauge;
+mod hold;
 mod queue;
 mod reading;
 mod recording;

@@ -12,11 +12,10 @@ use zescore_adapter::event::{Detail, Node, Operation};
 use zescore_adapter::record::{self, Finished, QueueRecorder, Submission};
 use zescore_process::Session;
 
+use super::hold::Hold;
 use super::reading::{Outcome, Place, Reading};
 use super::replay::Run;
-use super::snapshot::Snapshot;
-use super::stock::Slots;
-use super::{Command, Gauge, OwnEvent};
+use super::{Command, OwnEvent};
 use crate::objects::Engine;
 use crate::validation;
 
@@ -48,37 +47,6 @@ pub(super) struct Launch {
     /// `None` if it is not to be timed.
     pub timed: Option<(Command, Result<Probe, Loss>)>,
     pub waits: bool,
-}
-
-/// Objects of ours that must not be reused before the device has passed a command that we added.
-pub(super) enum Hold {
-    Snapshot(Arc<Snapshot>),
-    /// A stand-in, and where the relay that waits for it writes.
-    Relay(Arc<Gauge>, Slots),
-    /// A marker behind a query of the program's, and the stand-ins that the query reads.
-    Query(
-        OwnEvent,
-        #[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<Gauge>>,
-    ),
-}
-
-impl Hold {
-    fn is_over(&self) -> bool {
-        match self {
-            Self::Snapshot(snapshot) => snapshot.is_done(),
-            Self::Relay(_, slot) => !slot.read(0).is_ok_and(|slot| slot.is_none()),
-            Self::Query(marker, _) => marker.is_signalled().unwrap_or(true),
-        }
-    }
-
-    fn abandon(self) {
-        match &self {
-            Self::Snapshot(snapshot) => snapshot.abandon(),
-            Self::Relay(stand_in, _) => stand_in.abandon(),
-            Self::Query(marker, _) => marker.abandon(),
-        }
-        std::mem::forget(self);
-    }
 }
 
 struct Flight {
@@ -312,6 +280,11 @@ impl Queue {
             state.recorder.close();
         }
         state.is_some()
+    }
+
+    /// Passes on all that has been collected.
+    pub fn drain(&self) {
+        self.with(|state| state.recorder.drain());
     }
 
     pub fn mark_destroyed(&self) {

@@ -6,7 +6,7 @@ use level_zero_sys::ze_event_handle_t;
 use zescore_adapter::accounting::Loss;
 
 use super::gauge::Undo;
-use super::queue::Hold;
+use super::hold::Hold;
 use super::reading::{Place, Reading};
 use super::recording::Step;
 use super::snapshot::{Helper, Snapshot, Spot};

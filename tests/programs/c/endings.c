@@ -121,6 +121,13 @@ static void fork_children(void)
     wait_for_immediate();
 }
 
+// With more arguments than fit into registers.
+static void become_a_shell(void)
+{
+    execlp("sh", "sh", "-c", "test $0$1$2$3$4 = abcde", "a", "b", "c", "d", "e", NULL);
+    FAIL("there is no shell");
+}
+
 // What has finished a second before a process dies must be in its results.
 static void die(int signal)
 {
@@ -148,7 +155,7 @@ int main(int argc, char** argv)
     else if (!strcmp(ending, "_exit"))
         _exit(EXIT_SUCCESS);
     else if (!strcmp(ending, "exec"))
-        execlp("sh", "sh", "-c", "test $0$1$2$3$4 = abcde", "a", "b", "c", "d", "e", NULL), FAIL("no exec");
+        become_a_shell();
     else if (!strcmp(ending, "fork"))
         fork_children();
     else if (!strcmp(ending, "signal") && argc == 3)

@@ -122,10 +122,12 @@ impl Queue {
 
     /// Whether timing more commands would only use up events.
     pub(super) fn is_hopeless(&self) -> bool {
-        !self.has_clock()
-            && self
-                .with(|state| state.flights.len() >= Self::BLIND_FLIGHTS)
-                .unwrap_or(true)
+        // The first test keeps the lock off the usual path.
+        !self.has_clock() && self.with(|state| self.is_blind(state)).unwrap_or(true)
+    }
+
+    fn is_blind(&self, state: &State) -> bool {
+        !self.has_clock() && state.flights.len() >= Self::BLIND_FLIGHTS
     }
 
     pub(super) fn launch(&self, submission: Submission, launch: Launch) {
@@ -166,33 +168,20 @@ impl Queue {
         part_of: Option<(record::Run, Node)>,
     ) {
         state.recorder.submit();
-        let blind = !self.has_clock() && state.flights.len() >= Self::BLIND_FLIGHTS;
-        let is_timed = matches!(
-            launch.timed,
-            Some((
-                Command {
-                    region: Some(_),
-                    ..
-                },
-                Ok(_)
-            ))
-        );
+        let timed = launch
+            .timed
+            .and_then(|(command, probe)| Some((command.region?, command.detail, probe)));
+        let is_timed = matches!(timed, Some((_, _, Ok(_))));
         let delayed = std::mem::replace(&mut state.untimed_delay, !is_timed);
-        match launch.timed {
-            None | Some((Command { region: None, .. }, _)) => state.recorder.filter(),
-            Some((_, probe)) if blind => {
-                probe.iter().for_each(|probe| probe.give_up(Loss::NoClock));
+        let Some((region, detail, probe)) = timed else {
+            return state.recorder.filter();
+        };
+        match probe {
+            Ok(probe) if self.is_blind(state) => {
+                probe.give_up(Loss::NoClock);
                 state.recorder.lose(Loss::NoClock);
             }
-            Some((_, Err(_))) if !self.has_clock() => state.recorder.lose(Loss::NoClock),
-            Some((_, Err(loss))) => state.recorder.lose(loss),
-            Some((
-                Command {
-                    region: Some(region),
-                    detail,
-                },
-                Ok(probe),
-            )) => state.flights.push_back(Flight {
+            Ok(probe) => state.flights.push_back(Flight {
                 operation: Operation {
                     region,
                     detail,
@@ -205,6 +194,16 @@ impl Queue {
                 waits: launch.waits || delayed || !(state.in_order || state.flights.is_empty()),
                 run: part_of.map(|(run, _)| run),
             }),
+            Err(loss) => state.recorder.lose(self.cause(loss)),
+        }
+    }
+
+    /// Without a clock, that is why work is lost, whatever else has happened to it.
+    fn cause(&self, loss: Loss) -> Loss {
+        if self.has_clock() {
+            loss
+        } else {
+            Loss::NoClock
         }
     }
 
@@ -307,11 +306,7 @@ impl Queue {
 
     /// Counts all that is in flight as lost, and passes on the rest. Makes no driver call.
     pub fn settle(&self, loss: Loss) {
-        let loss = if self.has_clock() {
-            loss
-        } else {
-            Loss::NoClock
-        };
+        let loss = self.cause(loss);
         self.with(|state| {
             while let Some(flight) = state.flights.front() {
                 flight.probe.give_up(loss);

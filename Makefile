@@ -47,7 +47,7 @@ test: all test-setup
 	$(CARGO) test --release --workspace
 
 test-setup:
-	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers
+	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -68,6 +68,7 @@ target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl
 	$(icpx) -fsycl -Wall -Wextra $(SYCLFLAGS) -o $@ $<
 
 include tests/programs/functions/rules.mk
+include tests/programs/mpi/rules.mk
 
 target/programs:
 	mkdir -p $@

@@ -135,6 +135,12 @@ impl CallTree {
         self.open.last().map_or(0, |visit| visit.depth)
     }
 
+    /// The regions that are open, the outermost first.
+    pub(crate) fn open_regions(&self) -> impl Iterator<Item = RegionId> {
+        let visits = self.open.iter().filter(|visit| !visit.is_parameter);
+        visits.filter_map(|visit| Some(self.nodes.get(visit.node as usize)?.key.region))
+    }
+
     pub(crate) fn add_event(&mut self, event: &Event, max_depth: u32) {
         match event.kind {
             EventKind::Enter(region, note) => self.enter(event.time, region, note, max_depth),

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{Anchor, Timer};
+use crate::clock::{Alignment, Anchor, Timer};
 use crate::event::Number;
 
 macro_rules! ids {
@@ -166,6 +166,12 @@ pub struct Annotation {
 impl Annotation {
     /// The name under which a process keeps the text of its filter file.
     pub const FILTER: &str = "filter";
+    /// Is there once a device API has been started in the process.
+    pub const SOURCE: &str = "source";
+    /// Its place in a [job](crate::job::Job).
+    pub(crate) const JOB: &str = "job";
+    /// Its [clock domain](crate::clock::domain).
+    pub(crate) const DOMAIN: &str = "clock domain";
 }
 
 /// The programming interface through which a device is used.
@@ -261,6 +267,8 @@ pub(crate) enum Definition {
     Text(String),
     Metric(Metric),
     Annotation(Annotation),
+    /// Measured against the other ranks of the job.
+    Alignment(Alignment),
 }
 
 #[cfg(test)]

@@ -8,8 +8,6 @@ use std::os::unix::fs::PermissionsExt;
 use support::sample::{self, Sample};
 use support::*;
 
-const BRING_JOURNAL: &str = r#"cp "$JOURNAL" "$ZESCORE_DIRECTORY/journal-$ZESCORE_RUN/""#;
-
 #[test]
 fn a_run_ends_with_results_and_the_program_s_status() {
     let (site, sample) = (Installation::new(), Sample::of(&[sample::tracing()]));

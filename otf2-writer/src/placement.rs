@@ -26,6 +26,19 @@ pub struct Place {
 }
 
 impl Placement {
+    /// The same as [`Self::alone`], in an archive that has the recording's clock.
+    pub fn aligned(rank: u32, process: &Process) -> Self {
+        let offsets = process.offsets.iter().flatten().map(|at| ClockOffset {
+            time: at.time.0,
+            offset: at.ticks,
+            deviation: at.error as f64,
+        });
+        Self {
+            offsets: offsets.collect(),
+            ..Self::alone(rank, process)
+        }
+    }
+
     /// For a process that has a rank to itself.
     pub fn alone(rank: u32, process: &Process) -> Self {
         let place = |index| Place {

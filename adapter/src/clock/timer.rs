@@ -1,8 +1,10 @@
 //! Host time.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use super::Alignment;
 
 /// A reading of the host's [`Timer`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,8 +80,9 @@ fn tsc_is_invariant() -> bool {
     false
 }
 
+/// Reads `CLOCK_MONOTONIC_RAW`.
 #[inline]
-pub(super) fn monotonic_nanos() -> u64 {
+pub fn monotonic_nanos() -> u64 {
     let mut time = libc::timespec {
         tv_sec: 0,
         tv_nsec: 0,
@@ -126,11 +129,9 @@ pub struct Start {
 
 impl Start {
     pub fn now() -> Self {
-        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self {
-            tsc: Timer::Tsc.anchor(),
-            date: date.as_nanos() as u64,
-        }
+        let (wall, tsc) = (Alignment::of_wall_clock(), Timer::Tsc.anchor());
+        let date = wall.world + (tsc.nanos - wall.nanos);
+        Self { tsc, date }
     }
 }
 

@@ -14,7 +14,7 @@
 //! | a thread, the metrics | (ticks since the last event, `EventKind`)                      |
 //! | a lane                | (ticks since the last end, ticks to the end, `Operation`)      |
 //! | `ROOM`                | A number of bytes. They follow the frame, and may hold the next |
-//! | `CHECKPOINT`          | A `Checkpoint`                                                 |
+//! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `Remark`s               |
 //!
 //! Times start from 0 in each frame, and whatever a frame refers to is defined before it. Frames
 //! are only ever appended, except that checkpoints take turns in two rooms: the file of a run
@@ -24,6 +24,7 @@
 //! any other change to a stored type needs a new [`VERSION`], and a reader for the old one.
 //! `cli/tests/stored/` has an experiment of each version.
 
+mod file;
 mod reader;
 mod writer;
 
@@ -33,7 +34,8 @@ pub(crate) use reader::{Frame, Item, Reader, damaged, decode_events, decode_span
 pub(crate) use writer::Writer;
 
 use crate::accounting::QueueTotals;
-use crate::clock::Anchor;
+use crate::clock::{Alignment, Anchor};
+use crate::definitions::{QueueId, RegionId};
 use crate::profile::Profile;
 
 const MAGIC: &[u8; 8] = b"ZESCORE\n";
@@ -59,4 +61,17 @@ pub(crate) struct Checkpoint {
     pub queues: Vec<QueueTotals>,
     /// Empty where there is a trace.
     pub profile: Profile,
+    #[serde(skip)]
+    pub remarks: Vec<Remark>,
+}
+
+/// More of a checkpoint's state. Any of these may be missing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Remark {
+    /// By the wall clock.
+    Date(Alignment),
+    /// What the oldest unfinished operations of a queue are.
+    InFlight(QueueId, Vec<RegionId>),
+    /// Why records are missing.
+    Failure(String),
 }

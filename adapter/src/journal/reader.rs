@@ -76,8 +76,7 @@ impl Reader {
                 let room = Frame(self.position);
                 self.position = self.position.saturating_add(size);
                 let filled = self.load(room).is_ok_and(|stream| stream == CHECKPOINT);
-                let checkpoint = filled.then(|| values(self.payload()).next()?.ok());
-                Item::Checkpoint(checkpoint.flatten())
+                Item::Checkpoint(filled.then(|| decode_checkpoint(self.payload())).flatten())
             }
             location => Item::Records(LocationId(location), frame, self.payload()),
         }))
@@ -111,6 +110,14 @@ impl Reader {
         }
         Ok(word(&header, 8))
     }
+}
+
+fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
+    let (checkpoint, rest) = postcard::take_from_bytes(payload).ok()?;
+    Some(Checkpoint {
+        remarks: values(rest).map_while(Result::ok).collect(),
+        ..checkpoint
+    })
 }
 
 pub(crate) fn decode_events(payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {

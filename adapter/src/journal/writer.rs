@@ -1,14 +1,11 @@
 //! Appends to a journal.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::mem::ManuallyDrop;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 
+use super::file::GuardedFile;
 use super::{CHECKPOINT, Checkpoint, DEFINITIONS, FRAME_HEADER, MAGIC, ROOM, VERSION};
 use crate::clock::Timestamp;
 use crate::definitions::{Definition, LocationId};
@@ -16,7 +13,7 @@ use crate::event::{Event, Span};
 use crate::experiment::JOURNAL_EXTENSION;
 
 pub(crate) struct Writer {
-    file: GuardedFile,
+    pub file: GuardedFile,
     /// Whole frames that belong at offset `written`.
     buffer: Vec<u8>,
     capacity: usize,
@@ -29,6 +26,8 @@ pub(crate) struct Writer {
 
 impl Writer {
     const SMALLEST_ROOM: usize = 1024;
+    /// Is left free in each room, so that a full disk does not keep us from saying so.
+    const RESERVE: usize = 256;
 
     /// Makes a new journal in `folder`, buffering about `capacity` bytes.
     pub fn create(folder: &Path, name: &str, capacity: usize) -> io::Result<Self> {
@@ -36,9 +35,9 @@ impl Writer {
         let path = |attempt: u32| folder.join(format!("{name}.{attempt}.{JOURNAL_EXTENSION}"));
         let mut attempt = 0;
         let file = loop {
-            match File::create_new(path(attempt)) {
+            match GuardedFile::create(path(attempt)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
-                file => break GuardedFile::new(file?, path(attempt))?,
+                file => break file?,
             }
         };
         Ok(Self {
@@ -49,10 +48,6 @@ impl Writer {
             rooms: [(0, 0); 2],
             error: None,
         })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.file.path
     }
 
     pub fn error(&self) -> Option<&io::Error> {
@@ -89,9 +84,14 @@ impl Writer {
     /// Writes out what is buffered, and then `checkpoint`.
     pub fn checkpoint(&mut self, checkpoint: &Checkpoint) {
         let mut frame = Vec::new();
-        push_frame(&mut frame, CHECKPOINT, [checkpoint]);
-        if self.rooms[0].1 < frame.len() {
-            let size = frame.len().next_power_of_two().max(Self::SMALLEST_ROOM);
+        push_frame_with(&mut frame, CHECKPOINT, |out| {
+            push_values(out, [checkpoint]);
+            push_values(out, &checkpoint.remarks);
+        });
+        if self.error.is_none() && self.rooms[0].1 < frame.len() + Self::RESERVE {
+            let size = (frame.len() + Self::RESERVE)
+                .next_power_of_two()
+                .max(Self::SMALLEST_ROOM);
             push_frame(&mut self.buffer, ROOM, [size as u64]);
             self.rooms[0] = (self.length(), size);
             // Written out, not left as a hole, so that a full disk cannot stop a checkpoint.
@@ -99,7 +99,7 @@ impl Writer {
         }
         self.flush();
         let (offset, size) = self.rooms[0];
-        if offset + size as u64 <= self.written {
+        if frame.len() <= size && offset + size as u64 <= self.written {
             let result = self.file.write_at(&frame, offset);
             self.error = self.error.take().or(result.err());
         }
@@ -125,12 +125,20 @@ impl Writer {
 }
 
 fn push_frame<T: Serialize>(out: &mut Vec<u8>, stream: u32, values: impl IntoIterator<Item = T>) {
-    let start = out.len();
-    out.extend([0; FRAME_HEADER]);
+    push_frame_with(out, stream, |out| push_values(out, values));
+}
+
+fn push_values<T: Serialize>(out: &mut Vec<u8>, values: impl IntoIterator<Item = T>) {
     for value in values {
         postcard::serialize_with_flavor(&value, Appending(out))
             .expect("stored types can be encoded, and a `Vec` takes any number of bytes");
     }
+}
+
+fn push_frame_with(out: &mut Vec<u8>, stream: u32, push_payload: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.extend([0; FRAME_HEADER]);
+    push_payload(out);
     let frame = &mut out[start..];
     let length = (frame.len() - FRAME_HEADER) as u32;
     frame[4..8].copy_from_slice(&length.to_le_bytes());
@@ -154,53 +162,4 @@ impl postcard::ser_flavors::Flavor for Appending<'_> {
     fn finalize(self) -> postcard::Result<()> {
         Ok(())
     }
-}
-
-/// A file in a process that is not ours: the program may close the descriptor, and get the same
-/// number for a file of its own. The descriptor is therefore checked before use and never closed.
-struct GuardedFile {
-    file: ManuallyDrop<File>,
-    path: PathBuf,
-    inode: (u64, u64),
-}
-
-impl GuardedFile {
-    fn new(file: File, path: PathBuf) -> io::Result<Self> {
-        // A program with a closed standard stream would otherwise print into the journal.
-        let file = match file.as_raw_fd() {
-            0..=2 => file.try_clone()?,
-            _ => file,
-        };
-        Ok(Self {
-            inode: inode(&file)?,
-            file: ManuallyDrop::new(file),
-            path,
-        })
-    }
-
-    fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        if inode(&self.file).ok() != Some(self.inode) {
-            let file = File::options().write(true).open(&self.path)?;
-            *self = Self::new(file, self.path.clone())?;
-        }
-        // Past the limit, the kernel would end the program with SIGXFSZ.
-        if offset + bytes.len() as u64 > file_size_limit() {
-            return Err(io::Error::from_raw_os_error(libc::EFBIG));
-        }
-        self.file.write_all_at(bytes, offset)
-    }
-}
-
-fn inode(file: &File) -> io::Result<(u64, u64)> {
-    file.metadata().map(|meta| (meta.dev(), meta.ino()))
-}
-
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit {
-        rlim_cur: libc::RLIM_INFINITY,
-        rlim_max: libc::RLIM_INFINITY,
-    };
-    // SAFETY: `limit` is valid for writing.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
 }

@@ -3,9 +3,12 @@
 //! Whatever state the journals are in, a recording is valid: every id is defined, every location
 //! is in time order and nested, and the accounting adds up.
 
+mod axis;
 mod process;
+mod ranks;
 mod recording;
 mod scan;
 
-pub use process::{Process, Record};
-pub use recording::{Host, ReadError, Recording, TraceClock};
+pub use axis::{ClockOffset, Clocks, TraceClock};
+pub use process::{Interruption, Process, Record};
+pub use recording::{Host, ReadError, Recording};

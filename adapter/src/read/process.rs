@@ -3,16 +3,18 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::axis::{ClockOffset, Rescale};
 use super::scan::{Scan, Stream};
 use crate::accounting::{Accounting, QueueTotals};
-use crate::call_tree::{CallTree, Values};
+use crate::call_tree::CallTree;
 use crate::clock::Timestamp;
 use crate::definitions::{
     Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
-    RegionId, TextId,
+    QueueId, RegionId, TextId,
 };
 use crate::event::{EventKind, Note, Number, Parameter, ParameterValue, Span};
-use crate::journal::{Reader, decode_events, decode_spans};
+use crate::job::Job;
+use crate::journal::{Reader, Remark, decode_events, decode_spans};
 use crate::profile::Profile;
 
 /// An entry of a location's trace.
@@ -30,37 +32,31 @@ pub enum Record {
     Span(Span),
 }
 
-/// Takes the readings of one timer to another.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Rescale {
-    pub from: Timestamp,
-    pub to: Timestamp,
-    pub factor: f64,
+/// What a process was in the middle of when its journal broke off.
+#[derive(Clone, Debug, Default)]
+pub struct Interruption {
+    /// The regions that were open on each thread, the outermost first.
+    pub open: Vec<(LocationId, RegionId)>,
+    /// The kinds of the oldest unfinished operations of each queue.
+    pub in_flight: Vec<(QueueId, RegionId)>,
 }
 
-impl Rescale {
-    pub const NONE: Self = Self {
-        from: Timestamp(0),
-        to: Timestamp(0),
-        factor: 1.0,
-    };
-
-    fn ticks(&self, ticks: u64) -> u64 {
-        if self.factor == 1.0 {
-            ticks
-        } else {
-            (ticks as f64 * self.factor) as u64
+impl Interruption {
+    fn of(profile: &Profile, remarks: &[Remark], queues: usize, ids: &Ids) -> Self {
+        let mut found = Self::default();
+        for (tree, location) in profile.trees.iter().zip((0..).map(LocationId)) {
+            let regions = tree.open_regions().map(|id| ids.regions[id.index()]);
+            found.open.extend(regions.map(|region| (location, region)));
         }
-    }
-
-    fn time(&self, time: Timestamp) -> Timestamp {
-        Timestamp(self.to.0.saturating_add(self.ticks(time.since(self.from))))
-    }
-
-    fn values(&self, values: &mut Values) {
-        for ticks in [&mut values.time, &mut values.min_time, &mut values.max_time] {
-            *ticks = self.ticks(*ticks);
+        for remark in remarks {
+            if let Remark::InFlight(queue, regions) = remark
+                && queue.index() < queues
+            {
+                let regions = regions.iter().filter_map(|id| ids.regions.get(id.index()));
+                found.in_flight.extend(regions.map(|&id| (*queue, id)));
+            }
         }
+        found
     }
 }
 
@@ -73,6 +69,7 @@ pub(super) struct Translation {
     /// By thread, the id of its first submission.
     pub first_submissions: Vec<u64>,
     pub time: Rescale,
+    pub offsets: Option<[ClockOffset; 2]>,
 }
 
 /// By a process's own ids, the recording's.
@@ -98,14 +95,21 @@ pub struct Process {
     /// An index into [`super::Recording::hosts`].
     pub host: usize,
     pub pid: u32,
+    /// Set for a rank of a parallel job.
+    pub job: Option<Job>,
     /// The region named after the executable, whose `symbol` is the executable's path.
     pub program: RegionId,
     pub arguments: Vec<String>,
     /// All records lie from here to `end`.
     pub start: Timestamp,
     pub end: Timestamp,
+    /// At `start` and at `end`, what takes its times to the recording's [clock](super::TraceClock).
+    /// `None` if the recording has only one clock, which nothing has been measured against.
+    pub offsets: Option<[ClockOffset; 2]>,
     /// Why the process's records are not complete, if they are not.
     pub flaw: Option<String>,
+    /// Empty unless there is a flaw.
+    pub interruption: Interruption,
     pub notices: Vec<String>,
     pub annotations: Vec<Annotation>,
     pub contexts: Vec<Context>,
@@ -125,21 +129,24 @@ pub struct Process {
 impl Process {
     pub(super) fn new(journal: PathBuf, scan: Scan, translation: Translation) -> Self {
         let Translation { ids, time, .. } = translation;
-        let ends = scan.contents.streams.iter().map(|stream| stream.last);
-        let start = scan.identity.start.ticks;
-        let end = ends.fold(scan.last_anchor().ticks.max(start), Timestamp::max);
+        let (start, end) = scan.extent();
+        let job = scan.annotation(Annotation::JOB).and_then(Job::parse);
 
         let mut contents = scan.contents;
         let traced = contents.streams.iter().any(|stream| stream.records > 0);
-        let (mut totals, stored) = contents
+        let (mut totals, stored, remarks) = contents
             .checkpoint
-            .map(|c| (c.queues, c.profile))
+            .map(|c| (c.queues, c.profile, c.remarks))
             .unwrap_or_default();
         totals.resize_with(contents.queues.len(), QueueTotals::default);
         let mut profile = if traced { contents.profile } else { stored };
         profile
             .trees
             .resize_with(contents.locations.len(), Default::default);
+        let interruption = match scan.flaw {
+            Some(_) => Interruption::of(&profile, &remarks, contents.queues.len(), &ids),
+            None => Interruption::default(),
+        };
         for tree in &mut profile.trees {
             tree.close(end);
         }
@@ -156,7 +163,10 @@ impl Process {
             arguments: scan.identity.arguments,
             start: time.time(start),
             end: time.time(end),
+            job,
+            offsets: translation.offsets,
             flaw: scan.flaw,
+            interruption,
             notices: contents.notices,
             annotations: contents.annotations,
             contexts: contents.contexts,

@@ -7,36 +7,22 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 
-use super::process::{Ids, Process, Rescale, Translation};
+use super::axis::{Axis, ClockOffset, Clocks, Rescale, TraceClock};
+use super::process::{Ids, Process, Translation};
+use super::ranks;
 use super::scan::{Scan, Stream};
 use crate::accounting::Accounting;
-use crate::clock::Timestamp;
 use crate::config::Config;
 use crate::definitions::{Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
 use crate::event::{Parameter, ParameterValue};
 use crate::experiment::Experiment;
+use crate::job::Job;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {path:?}: {cause}")]
 pub struct ReadError {
     path: PathBuf,
     cause: io::Error,
-}
-
-/// The time axis that all processes share.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TraceClock {
-    pub ticks_per_second: u64,
-    pub start: Timestamp,
-    pub end: Timestamp,
-    /// Nanoseconds since 1970 at `start`.
-    pub start_date: u64,
-}
-
-impl TraceClock {
-    pub fn seconds(&self, ticks: u64) -> f64 {
-        ticks as f64 / self.ticks_per_second.max(1) as f64
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -51,14 +37,18 @@ pub struct Recording {
     /// The first process's, except that a trace or profile is on if any process asked for it.
     pub config: Config,
     pub clock: TraceClock,
+    pub clocks: Clocks,
     pub regions: Vec<Region>,
     pub texts: Vec<String>,
     pub metrics: Vec<Metric>,
     pub hosts: Vec<Host>,
-    /// In the order in which they started. The index is the process's rank.
+    /// In the order in which they started, except that a job's are together, by rank.
     pub processes: Vec<Process>,
-    /// A sentence for each journal that nothing could be read from.
+    /// A sentence for each journal that nothing could be read from, or that is missing.
     pub unreadable: Vec<String>,
+    /// The first process of each rank.
+    ranks: HashMap<u32, usize>,
+    host_ids: HashMap<String, usize>,
     region_ids: HashMap<Region, u32>,
     text_ids: HashMap<String, u32>,
     metric_ids: HashMap<Metric, u32>,
@@ -85,8 +75,10 @@ impl Recording {
                 Err(cause) => return Err(ReadError { path, cause }),
             }
         }
-        scans.sort_by_key(|(_, scan)| (scan.identity.start_date, scan.identity.pid));
+        ranks::sort(&mut scans);
         recording.adopt(scans);
+        let missing = ranks::missing_journals(experiment, &recording.processes);
+        recording.unreadable.extend(missing);
         Ok(recording)
     }
 
@@ -111,11 +103,18 @@ impl Recording {
     }
 
     /// Score-P's name for a process's location group.
-    pub fn process_name(&self, rank: usize) -> String {
-        match self.processes.len() {
-            1 => "Process".to_owned(),
-            _ => format!("Process {rank}"),
+    pub fn process_name(&self, index: usize) -> String {
+        match (&self.processes[index].job, self.processes.len()) {
+            (Some(Job { rank, .. }), _) if self.ranks[rank] == index => format!("MPI Rank {rank}"),
+            (Some(Job { rank, .. }), _) => format!("MPI Rank {rank} (process {index})"),
+            (None, 1) => "Process".to_owned(),
+            (None, _) => format!("Process {index}"),
         }
+    }
+
+    /// A sentence for each job of which only some ranks have a journal.
+    pub fn absent_ranks(&self) -> Vec<String> {
+        ranks::absent(&self.processes)
     }
 
     /// Whether no call and no operation was recorded or even counted.
@@ -138,29 +137,13 @@ impl Recording {
     }
 
     fn adopt(&mut self, scans: Vec<(PathBuf, Scan)>) {
-        // The longest run knows its timer's rate best.
-        let length = |scan: &&Scan| scan.last_anchor().ticks.since(scan.identity.start.ticks);
-        let Some(longest) = scans.iter().map(|(_, scan)| scan).max_by_key(length) else {
+        let Some(axis) = Axis::of(scans.iter().map(|(_, scan)| scan).collect()) else {
             return;
         };
-        let (timer, origin) = (longest.identity.timer, longest.identity.start);
-        let rate = origin.rate_until(longest.last_anchor());
-        self.clock.ticks_per_second = ((rate * 1e9).round() as u64).max(1);
-
-        for (path, scan) in scans {
-            let identity = &scan.identity;
-            let config = Config::from_settings(&identity.settings).unwrap_or_default();
-            let time = if identity.timer == timer {
-                Rescale::NONE
-            } else {
-                Rescale {
-                    from: identity.start.ticks,
-                    to: origin.ticks_at(identity.start.nanos, rate),
-                    factor: rate / identity.start.rate_until(scan.last_anchor()),
-                }
-            };
-            let start_date = identity.start_date;
-            let translation = self.translation(&scan, time);
+        (self.clock, self.clocks) = (axis.clock, axis.clocks);
+        for ((path, scan), (time, offsets)) in scans.into_iter().zip(axis.placements) {
+            let config = Config::from_settings(&scan.identity.settings).unwrap_or_default();
+            let translation = self.translation(&scan, time, offsets);
             let process = Process::new(path, scan, translation);
 
             if self.processes.is_empty() {
@@ -168,15 +151,19 @@ impl Recording {
             }
             self.config.tracing |= config.tracing;
             self.config.profiling |= config.profiling;
-            if self.processes.is_empty() || process.start < self.clock.start {
-                (self.clock.start, self.clock.start_date) = (process.start, start_date);
+            if let Some(job) = &process.job {
+                self.ranks.entry(job.rank).or_insert(self.processes.len());
             }
-            self.clock.end = self.clock.end.max(process.end);
             self.processes.push(process);
         }
     }
 
-    fn translation(&mut self, scan: &Scan, time: Rescale) -> Translation {
+    fn translation(
+        &mut self,
+        scan: &Scan,
+        time: Rescale,
+        offsets: Option<[ClockOffset; 2]>,
+    ) -> Translation {
         let executable = &scan.identity.executable;
         let name = Path::new(executable).file_name().unwrap_or_default();
         let program = Region {
@@ -225,14 +212,15 @@ impl Recording {
         };
         let first_submissions = scan.contents.streams.iter().map(&mut number).collect();
 
-        let new_host = Host {
-            name: scan.identity.host.clone(),
-            devices: Vec::new(),
-        };
-        let host = index_of(&mut self.hosts, &new_host, |host| &host.name);
+        let name = &scan.identity.host;
+        let host = *self.host_ids.entry_ref(name).or_insert_with(|| {
+            let (name, devices) = (name.clone(), Vec::new());
+            self.hosts.push(Host { name, devices });
+            self.hosts.len() - 1
+        });
         let known = &mut self.hosts[host].devices;
         let devices = scan.contents.devices.iter();
-        let devices = devices.map(|device| index_of(known, device, |device| &device.uuid));
+        let devices = devices.map(|device| index_of(known, device));
         Translation {
             host,
             program,
@@ -240,6 +228,7 @@ impl Recording {
             devices: devices.map(|index| DeviceId(index as u32)).collect(),
             first_submissions,
             time,
+            offsets,
         }
     }
 }
@@ -260,11 +249,11 @@ fn intern<T: Clone + Eq + Hash, Id>(
     own.iter().map(|item| id(index(item))).collect()
 }
 
-/// Finds the item with `item`'s name, after adding it if there is none.
-fn index_of<T: Clone>(items: &mut Vec<T>, item: &T, name: fn(&T) -> &String) -> usize {
-    let found = items.iter().rposition(|known| name(known) == name(item));
+/// Finds the device with `device`'s UUID, after adding it if there is none.
+fn index_of(devices: &mut Vec<Device>, device: &Device) -> usize {
+    let found = devices.iter().position(|known| known.uuid == device.uuid);
     found.unwrap_or_else(|| {
-        items.push(item.clone());
-        items.len() - 1
+        devices.push(device.clone());
+        devices.len() - 1
     })
 }

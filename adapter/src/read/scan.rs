@@ -7,14 +7,16 @@ use std::path::Path;
 use hashbrown::HashMap;
 
 use crate::call_tree::CallTree;
-use crate::clock::{Anchor, Timestamp};
+use crate::clock::{Alignment, Anchor, Timestamp};
 use crate::config::Config;
 use crate::definitions::{
     Annotation, Context, Definition, Device, Identity, Location, LocationId, LocationKind, Metric,
     Queue, Region, TextId,
 };
 use crate::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
-use crate::journal::{Checkpoint, Frame, Item, Reader, damaged, decode_events, decode_spans};
+use crate::journal::{
+    Checkpoint, Frame, Item, Reader, Remark, damaged, decode_events, decode_spans,
+};
 use crate::profile::Profile;
 
 /// A location's share of a journal.
@@ -49,6 +51,7 @@ pub(super) struct Contents {
     pub texts: Vec<String>,
     pub metrics: Vec<Metric>,
     pub annotations: Vec<Annotation>,
+    pub alignments: Vec<Alignment>,
     /// Of the streams' parameters, one for each name and kind of value.
     pub parameters: HashMap<(TextId, Discriminant<ParameterValue>), Parameter>,
     pub devices: Vec<Device>,
@@ -93,7 +96,12 @@ impl Scan {
         if contents.locations.is_empty() {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
         }
+        let failure = contents.remarks().find_map(|remark| match remark {
+            Remark::Failure(cause) => Some(cause.clone()),
+            _ => None,
+        });
         let flaw = match (&contents.checkpoint, damage) {
+            _ if failure.is_some() => failure,
             (Some(Checkpoint { journal_length, .. }), _) if *journal_length == u64::MAX => {
                 Some("its journal could not be written in full".to_owned())
             }
@@ -111,6 +119,35 @@ impl Scan {
         })
     }
 
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        let found = self.contents.annotations.iter().find(|a| a.name == name);
+        found.map(|annotation| annotation.value.as_str())
+    }
+
+    /// The readings of the process's timer between which all its records lie.
+    pub fn extent(&self) -> (Timestamp, Timestamp) {
+        let ends = self.contents.streams.iter().map(|stream| stream.last);
+        let start = self.identity.start.ticks;
+        (
+            start,
+            ends.fold(self.last_anchor().ticks.max(start), Timestamp::max),
+        )
+    }
+
+    /// The first and the last reading of the wall clock.
+    pub fn dates(&self) -> [Alignment; 2] {
+        let first = Alignment {
+            nanos: self.identity.start.nanos,
+            world: self.identity.start_date,
+            error: 0,
+        };
+        let last = self.contents.remarks().find_map(|remark| match remark {
+            Remark::Date(date) => Some(*date),
+            _ => None,
+        });
+        [first, last.unwrap_or(first)]
+    }
+
     /// The last time at which both of the process's clocks were read.
     pub fn last_anchor(&self) -> Anchor {
         let checkpoint = self.contents.checkpoint.as_ref();
@@ -119,6 +156,10 @@ impl Scan {
 }
 
 impl Contents {
+    pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
+        self.checkpoint.iter().flat_map(|last| &last.remarks)
+    }
+
     fn read(&mut self, reader: &mut Reader) -> io::Result<()> {
         // A room lies before the definitions that its checkpoint refers to.
         let mut checkpoints = Vec::new();
@@ -163,6 +204,7 @@ impl Contents {
                 });
             }
             Definition::Notice(notice) => self.notices.push(notice),
+            Definition::Alignment(alignment) => self.alignments.push(alignment),
             Definition::Text(text) => self.texts.push(text),
             Definition::Metric(metric) => self.metrics.push(metric),
             Definition::Annotation(annotation) => {

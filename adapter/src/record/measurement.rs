@@ -8,11 +8,12 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::budget::{Budget, Grant};
+use super::home::Home;
 use super::queue::Timeline;
 use super::ring::{Outlet, Ring, Seat};
 use super::sink::Sink;
 use super::{FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
-use crate::clock::{DeviceClock, HostClock, Start};
+use crate::clock::{self, Alignment, DeviceClock, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
     Annotation, Context, ContextId, Definition, Device, DeviceId, GraphId, Identity, Location,
@@ -20,7 +21,7 @@ use crate::definitions::{
 };
 use crate::event::{Callsite, Event, EventKind};
 use crate::experiment::Experiment;
-use crate::journal::Writer;
+use crate::job::Job;
 
 /// A defined region, as a recorder needs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +65,7 @@ struct Queues {
 #[derive(Default)]
 struct Memory {
     location: Option<LocationId>,
-    last: crate::clock::Timestamp,
+    last: clock::Timestamp,
     allocated: HashMap<Option<ContextId>, u64>,
 }
 
@@ -87,12 +88,11 @@ impl Measurement {
         let budget = Budget::new(config.total_memory);
         // The buffer is written out when one grant is used up, and may overshoot by one batch.
         let journal_memory = [budget.grant(), budget.grant()];
-        let name = format!("{}.{}", identity.host.replace('/', "_"), identity.pid);
         let capacity = journal_memory[0].count::<u8>();
-        let journal = Writer::create(experiment.journal_folder(), &name, capacity)?;
-        log::info!("recording to {:?}", journal.path());
+        let (journal, home, notice) = Home::open(experiment, &identity, capacity)?;
+        log::info!("recording to {:?}", journal.file.path());
 
-        let mut sink = Sink::new(journal, config, clock.calibration);
+        let mut sink = Sink::new(journal, home, config, clock.calibration);
         sink.define(&Definition::Process(identity));
         let measurement = Self {
             threads: Mutex::default(),
@@ -109,6 +109,11 @@ impl Measurement {
             _journal_memory: journal_memory,
         };
         measurement.threads.lock().master = Some(measurement.seat("Master thread".to_owned()));
+        measurement.annotate(None, Annotation::DOMAIN, &clock::domain());
+        if let Some(job) = Job::from_env().filter(Job::has_other_ranks) {
+            measurement.annotate(None, Annotation::JOB, &job.to_string());
+        }
+        notice.iter().for_each(|notice| measurement.notice(notice));
         measurement.flush();
         Ok(Arc::new(measurement))
     }
@@ -160,6 +165,11 @@ impl Measurement {
             name,
             value,
         }));
+    }
+
+    /// Notes how this host's clock stands to those of the job's other ranks.
+    pub fn align(&self, alignment: Alignment) {
+        self.define(Definition::Alignment(alignment));
     }
 
     /// While this is false, threads record only a [`Role::Pause`], and the ends of what is open.
@@ -287,6 +297,12 @@ impl Measurement {
         self.checkpoint(true);
     }
 
+    /// After the end, brings the journal into the experiment if it is not there: because it was
+    /// kept on the node, or because the directory has been removed. That can take long.
+    pub fn deliver(&self) {
+        self.sink.lock().deliver();
+    }
+
     fn checkpoint(&self, last: bool) {
         let outlets = self.threads.lock().running.clone();
         for outlet in outlets {
@@ -352,7 +368,7 @@ fn identity(config: &Config, clock: &HostClock, start: Start) -> Identity {
         ..config.clone()
     };
     Identity {
-        host: host_name(),
+        host: crate::host::name(),
         pid: std::process::id(),
         executable: executable.unwrap_or_else(|| "PROGRAM".to_owned()),
         arguments,
@@ -362,12 +378,4 @@ fn identity(config: &Config, clock: &HostClock, start: Start) -> Identity {
         start_date: start.date,
         calibration: clock.calibration,
     }
-}
-
-fn host_name() -> String {
-    let mut name = [0u8; 256];
-    // SAFETY: the buffer is valid for writing, and one byte longer than the call is told.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    let name = std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default();
-    name.to_string_lossy().into_owned()
 }

@@ -5,6 +5,7 @@
 //! hand over a batch.
 
 mod budget;
+mod home;
 mod measurement;
 mod queue;
 mod ring;

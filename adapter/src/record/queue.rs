@@ -10,7 +10,7 @@ use super::Measurement;
 use super::budget::Grant;
 use crate::accounting::{Loss, QueueTotals};
 use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
-use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId};
+use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId, RegionId};
 use crate::event::{Operation, Span};
 use crate::window::{Lane, Released, ReorderWindow};
 
@@ -102,6 +102,8 @@ pub struct QueueRecorder {
     /// The start and end of each open run, so far.
     extents: HashMap<Run, (Timestamp, Timestamp)>,
     released: Vec<(LocationId, Span)>,
+    /// What the journal says is in flight.
+    in_flight: Vec<RegionId>,
     _memory: Grant,
 }
 
@@ -109,6 +111,8 @@ impl QueueRecorder {
     /// Finished work is held no longer than this for the sake of earlier work that is still in
     /// flight, so that it is on disk should the process be killed.
     const LONGEST_HOLD: Duration = Duration::from_millis(500);
+    const SEARCHED_IN_FLIGHT: usize = 1024;
+    const NAMED_IN_FLIGHT: usize = 16;
 
     pub(super) fn new(
         measurement: Arc<Measurement>,
@@ -131,6 +135,7 @@ impl QueueRecorder {
             runs: 0,
             extents: HashMap::new(),
             released: Vec::new(),
+            in_flight: Vec::new(),
             _memory: memory,
         }
     }
@@ -164,6 +169,21 @@ impl QueueRecorder {
     /// Records `whole` over the span of the run's finished nodes.
     pub fn end_run(&mut self, run: Run, whole: Operation) {
         self.arrivals.push_back(Arrival::EndOfRun(run, whole));
+    }
+
+    /// Notes what is in flight, the oldest first, so that it can be named after a crash.
+    pub fn note_in_flight(&mut self, regions: impl Iterator<Item = RegionId>) {
+        let mut distinct = Vec::new();
+        for region in regions.take(Self::SEARCHED_IN_FLIGHT) {
+            if distinct.len() < Self::NAMED_IN_FLIGHT && !distinct.contains(&region) {
+                distinct.push(region);
+            }
+        }
+        if distinct != self.in_flight {
+            self.in_flight = distinct;
+            let mut sink = self.measurement.sink().lock();
+            sink.in_flight(self.timeline.id, &self.in_flight);
+        }
     }
 
     /// Whether [`Self::advance`] has to be called before more work is finished.
@@ -210,6 +230,7 @@ impl QueueRecorder {
     /// Drains the queue, and offers its locations to a later one.
     pub fn close(mut self) {
         self.drain();
+        self.note_in_flight(std::iter::empty());
         self.timeline.work.window.resize(0);
         self.measurement.queue_ended(self.timeline);
     }

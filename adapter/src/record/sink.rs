@@ -1,26 +1,36 @@
 //! Where all records of a process end up: in the journal for a trace, else in call trees.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::home::Home;
 use crate::accounting::QueueTotals;
-use crate::clock::Anchor;
+use crate::clock::{Alignment, Anchor};
 use crate::config::Config;
-use crate::definitions::{Definition, LocationId, QueueId};
+use crate::definitions::{Definition, LocationId, QueueId, RegionId};
 use crate::event::{Event, Span};
-use crate::journal::{Checkpoint, Writer};
+use crate::journal::{Checkpoint, Remark, Writer};
 
 pub(super) struct Sink {
     journal: Writer,
+    home: Home,
     tracing: bool,
     max_depth: u32,
     state: Checkpoint,
+    in_flight: BTreeMap<QueueId, Vec<RegionId>>,
     /// Something has come since the last checkpoint.
     changed: bool,
-    complained: bool,
 }
 
 impl Sink {
-    pub fn new(journal: Writer, config: &Config, time: Anchor) -> Self {
+    /// A checkpoint is this old at most, so that a process that hangs and is killed shows how long
+    /// it hung.
+    const HEARTBEAT: Duration = Duration::from_millis(500);
+
+    pub fn new(journal: Writer, home: Home, config: &Config, time: Anchor) -> Self {
         Self {
             journal,
+            home,
             tracing: config.tracing,
             max_depth: config.max_depth,
             state: Checkpoint {
@@ -30,9 +40,10 @@ impl Sink {
                 journal_length: 0,
                 queues: Vec::new(),
                 profile: Default::default(),
+                remarks: Vec::new(),
             },
+            in_flight: BTreeMap::new(),
             changed: true,
-            complained: false,
         }
     }
 
@@ -79,9 +90,19 @@ impl Sink {
         }
     }
 
+    pub fn in_flight(&mut self, queue: QueueId, regions: &[RegionId]) {
+        if self.accepts() {
+            match regions {
+                [] => self.in_flight.remove(&queue),
+                _ => self.in_flight.insert(queue, regions.to_vec()),
+            };
+        }
+    }
+
     /// Brings the journal up to date. After the `last` time, nothing is stored any more.
     pub fn checkpoint(&mut self, time: Anchor, last: bool) {
-        if self.state.last || !(self.changed || last) {
+        let age = Duration::from_nanos(time.nanos.saturating_sub(self.state.time.nanos));
+        if self.state.last || !(self.changed || last || age >= Self::HEARTBEAT) {
             return;
         }
         self.journal.flush();
@@ -94,13 +115,20 @@ impl Sink {
             .journal
             .error()
             .map_or(self.journal.length(), |_| u64::MAX);
-        self.journal.checkpoint(&self.state);
 
-        if let Some(error) = self.journal.error()
-            && !std::mem::replace(&mut self.complained, true)
-        {
-            let path = self.journal.path();
-            log::error!("cannot write {path:?}: {error}; the results will be incomplete");
+        let failure = self.home.failure(&mut self.journal).map(Remark::Failure);
+        let in_flight = self.in_flight.iter();
+        let in_flight = in_flight.map(|(&queue, regions)| Remark::InFlight(queue, regions.clone()));
+        let date = Remark::Date(Alignment::of_wall_clock());
+        self.state.remarks = failure.into_iter().chain([date]).chain(in_flight).collect();
+        self.journal.checkpoint(&self.state);
+        if last {
+            // The user is told of a failure in the last write too.
+            self.home.failure(&mut self.journal);
         }
+    }
+
+    pub fn deliver(&mut self) {
+        self.home.deliver(&mut self.journal);
     }
 }

@@ -5,12 +5,13 @@ use std::io;
 use std::path::Path;
 
 use zescore_adapter::definitions::Annotation;
-use zescore_adapter::read::Recording;
+use zescore_adapter::read::{Clocks, Recording};
 
 use crate::CREATOR;
 use crate::merge::Origin;
 use crate::message::printable;
 use crate::report::Report;
+use crate::report::units::seconds;
 
 const MANIFEST: &str = "MANIFEST.md";
 const FILTER: &str = "scorep.filter";
@@ -37,7 +38,12 @@ pub fn write(
     }
     fs::write(
         folder.join(MANIFEST),
-        manifest(report, scorep, &[results, &written].concat()),
+        manifest(
+            report,
+            recording.clocks,
+            scorep,
+            &[results, &written].concat(),
+        ),
     )?;
     written.push(MANIFEST.to_owned());
     Ok(written)
@@ -62,7 +68,7 @@ fn settings(recording: &Recording, scorep: Option<&Origin>) -> String {
     text
 }
 
-fn manifest(report: &Report, scorep: Option<&Origin>, files: &[String]) -> String {
+fn manifest(report: &Report, clocks: Clocks, scorep: Option<&Origin>, files: &[String]) -> String {
     let state = if report.complete {
         "complete"
     } else {
@@ -81,6 +87,7 @@ fn manifest(report: &Report, scorep: Option<&Origin>, files: &[String]) -> Strin
             .iter()
             .map(|remark| format!("- {}", printable(remark))),
     );
+    lines.push(format!("- {}", alignment(clocks, scorep)));
     lines.extend(scorep.map(|origin| format!("- {}", printable(&origin.to_string()))));
     lines.extend(["", "| File | Content |", "|---|---|"].map(String::from));
     let files = files
@@ -89,6 +96,20 @@ fn manifest(report: &Report, scorep: Option<&Origin>, files: &[String]) -> Strin
         .chain([super::Summary::FILE, "journal-*"]);
     lines.extend(files.map(|name| format!("| `{name}` | {} |", content(name))));
     lines.join("\n") + "\n"
+}
+
+fn alignment(clocks: Clocks, scorep: Option<&Origin>) -> String {
+    match (clocks, scorep) {
+        (Clocks::Shared, _) => "All processes read the same clock".to_owned(),
+        (_, Some(Origin::Merged { .. })) => "The hosts' clocks are aligned by Score-P".to_owned(),
+        (Clocks::Measured { error }, _) => format!(
+            "The hosts' clocks are aligned by offsets measured over MPI, each to {} or better",
+            seconds(error as f64 / 1e9)
+        ),
+        (Clocks::WallTime, _) => "The hosts' clocks are aligned by wall time where no offset \
+            was measured over MPI, and so only as well as the hosts agree on the date"
+            .to_owned(),
+    }
 }
 
 fn content(file: &str) -> &'static str {

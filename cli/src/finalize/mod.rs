@@ -3,6 +3,7 @@
 mod manifest;
 mod staging;
 mod summary;
+mod turn;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use zescore_adapter::read::Recording;
 
 pub use staging::Staging;
 pub use summary::{Journals, Summary};
+pub use turn::wait_for_others;
 
 use crate::merge::{Origin, Partner};
 use crate::message::{counted, say};
@@ -20,6 +22,9 @@ use crate::report::Report;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Only fetch the journals that killed processes have left on this node
+    #[arg(long)]
+    gather: bool,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -37,7 +42,18 @@ impl Outcome {
     }
 }
 
-pub fn main(Options { directory }: &Options) -> Result<()> {
+pub fn main(
+    Options {
+        gather: only_gather,
+        directory,
+    }: &Options,
+) -> Result<()> {
+    match (Experiment::open(directory), only_gather) {
+        (experiment, true) => return gather(&experiment?, None),
+        (Ok(experiment), false) => gather(&experiment, None)?,
+        // Results stand by themselves once their journals have been deleted.
+        (Err(_), false) => {}
+    }
     let outcome = match Summary::if_final(directory)? {
         Some(summary) => Outcome::AlreadyFinished(summary),
         None => finalize(&Experiment::open(directory)?)?,
@@ -51,10 +67,17 @@ pub fn main(Options { directory }: &Options) -> Result<()> {
     Ok(())
 }
 
+/// See [`Experiment::gather`].
+pub fn gather(experiment: &Experiment, folder: Option<&Path>) -> Result<()> {
+    let directory = experiment.directory();
+    let gathered = experiment.gather(folder);
+    gathered.with_context(|| format!("cannot copy this node's journals into {directory:?}"))
+}
+
 pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let directory = experiment.directory();
     let unwritable = || format!("cannot write into {directory:?}");
-    let mut staging = Staging::new(directory).with_context(unwritable)?;
+    let staging = Staging::new(directory).with_context(unwritable)?;
     // Another finalizer may have done the work while this one waited for its turn.
     if let Some(summary) = Summary::if_final(directory)? {
         return Ok(Outcome::AlreadyFinished(summary));

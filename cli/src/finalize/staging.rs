@@ -1,48 +1,36 @@
 //! Results are written aside and then renamed into place, so that a finalizer can be killed at
 //! any moment, or meet another one, and no reader ever sees half a file.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use nix::fcntl::{Flock, FlockArg};
-use tempfile::TempDir;
-
-const PREFIX: &str = ".finalizing-";
+use super::turn::Turn;
 
 pub struct Staging {
-    folder: TempDir,
+    turn: Turn,
     directory: PathBuf,
-    /// Without locks, as on some cluster file systems, two finalizers both do all the work.
-    _turn: Option<Flock<File>>,
 }
 
 impl Staging {
-    /// Waits for other finalizers of `directory`, and removes what killed ones have left.
+    /// Waits for other finalizers of `directory`.
     pub fn new(directory: &Path) -> io::Result<Self> {
-        let turn = Flock::lock(File::open(directory)?, FlockArg::LockExclusive).ok();
-        if turn.is_some() {
-            for entry in fs::read_dir(directory)?.flatten() {
-                if entry.file_name().to_string_lossy().starts_with(PREFIX) {
-                    _ = fs::remove_dir_all(entry.path());
-                }
-            }
-        }
         Ok(Self {
-            folder: TempDir::with_prefix_in(PREFIX, directory)?,
+            turn: Turn::take(directory)?,
             directory: directory.to_owned(),
-            _turn: turn,
         })
     }
 
     pub fn path(&self) -> &Path {
-        self.folder.path()
+        self.turn.folder()
     }
 
     /// Removes all that has been written.
-    pub fn clear(&mut self) -> io::Result<()> {
-        self.folder = TempDir::with_prefix_in(PREFIX, &self.directory)?;
-        Ok(())
+    pub fn clear(&self) -> io::Result<()> {
+        fs::read_dir(self.path())?.try_for_each(|entry| {
+            let path = entry?.path();
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
+        })
     }
 
     pub fn directory(&self) -> &Path {

@@ -12,7 +12,7 @@ use nix::unistd::{ForkResult, fork};
 pub fn apart(work: impl FnOnce() -> Result<()>) -> Result<()> {
     const DONE: &str = "\n";
     let (mut answers, mut answer) = io::pipe()?;
-    // SAFETY: this process has no other threads.
+    // SAFETY: the only other thread is the heartbeat of a turn, which shares no lock with `work`.
     let ForkResult::Parent { child } = (unsafe { fork() })? else {
         _ = prctl::set_pdeathsig(Signal::SIGKILL);
         // Unwinding would remove the parent's folders.

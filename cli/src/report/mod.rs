@@ -4,6 +4,7 @@ mod excerpt;
 mod model;
 mod paths;
 mod proposal;
+mod remarks;
 mod tally;
 mod text;
 mod trace_size;

@@ -1,7 +1,6 @@
 //! What a report says. The names of the fields are the keys of the JSON, which scripts rely on:
 //! keys may be added, and any other change needs a new [`Report::VERSION`].
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -65,6 +64,22 @@ pub struct Process {
     pub copy_seconds: f64,
     /// Why the process's records are not complete.
     pub incomplete: Option<String>,
+    /// In a parallel job.
+    #[serde(default)]
+    pub rank: Option<u32>,
+    /// The calls and regions that were open when its journal broke off, the outermost first.
+    #[serde(default)]
+    pub open: Vec<Unfinished>,
+    /// The device work that was unfinished then, the oldest first.
+    #[serde(default)]
+    pub in_flight: Vec<Unfinished>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Unfinished {
+    /// A thread or a queue.
+    pub location: String,
+    pub name: String,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -187,28 +202,6 @@ impl Report {
     /// Whether nothing was measured, in which case the notices say why.
     pub fn is_empty(&self) -> bool {
         self.calls.is_empty() && self.call_paths.is_empty() && self.operations.submitted == 0
-    }
-
-    /// A sentence for each kind of loss, each cause of incompleteness, and each notice.
-    pub fn remarks(&self) -> Vec<String> {
-        let mut by_cause = BTreeMap::<&str, Vec<&Process>>::new();
-        for process in &self.processes {
-            if let Some(cause) = &process.incomplete {
-                by_cause.entry(cause).or_default().push(process);
-            }
-        }
-        let incomplete = by_cause.into_iter().map(|(cause, processes)| {
-            let Process { program, pid, .. } = processes[0];
-            let others = match processes.len() as u64 - 1 {
-                0 => String::new(),
-                count => format!(" (likewise {})", counted(count, "other process", "others")),
-            };
-            format!("incomplete: {program}, pid {pid}: {cause}{others}")
-        });
-        let losses = self.losses.iter();
-        let losses = losses.map(|Losses { reason, count }| format!("{count} lost: {reason}"));
-        let notices = self.notices.iter().cloned();
-        losses.chain(incomplete).chain(notices).collect()
     }
 }
 

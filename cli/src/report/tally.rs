@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use zescore_adapter::call_tree::{CallNode, Values};
-use zescore_adapter::definitions::Role;
+use zescore_adapter::definitions::{Annotation, Role};
 use zescore_adapter::event::Direction;
-use zescore_adapter::read::{self, Recording};
+use zescore_adapter::read::{self, Interruption, Recording};
 
-use super::model::{Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times};
+use super::model::{
+    Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times, Unfinished,
+};
 use super::paths::Paths;
 use super::proposal;
 
@@ -106,11 +108,19 @@ impl Tally<'_> {
         let notices = processes.iter().flat_map(|p| &p.notices).chain(unreadable);
         let mut seen = HashSet::new();
         let mut notices: Vec<_> = notices.filter(|&text| seen.insert(text)).cloned().collect();
-        if notices.is_empty() && self.0.is_empty() {
-            let why = match (processes.is_empty(), self.0.is_complete()) {
-                (true, _) => NOTHING_MEASURED,
-                (false, true) => NOTHING_RECORDED,
-                (false, false) => NOTHING_STORED,
+        if !self.0.is_empty() {
+            notices.extend(self.0.absent_ranks());
+        } else if notices.is_empty() {
+            let why = match self.0.is_complete() {
+                // A rank starts its journal with MPI, before it is known to use a device.
+                true if processes
+                    .iter()
+                    .all(|p| p.annotation(None, Annotation::SOURCE).is_none()) =>
+                {
+                    NOTHING_MEASURED
+                }
+                true => NOTHING_RECORDED,
+                false => NOTHING_STORED,
             };
             notices.push(why.to_owned());
         }
@@ -124,6 +134,11 @@ impl Tally<'_> {
             rows.for_each(|node| sum.add(&node.values));
             self.0.clock.seconds(sum.time)
         };
+        let Interruption { open, in_flight } = &process.interruption;
+        let unfinished = |location: &String, region| Unfinished {
+            location: location.clone(),
+            name: self.0.region(region).name.clone(),
+        };
         Process {
             program: self.0.region(process.program).name.clone(),
             host: self.0.hosts[process.host].name.clone(),
@@ -132,6 +147,15 @@ impl Tally<'_> {
             kernel_seconds: seconds_in(Table::Kernels),
             copy_seconds: seconds_in(Table::Copies),
             incomplete: process.flaw.clone(),
+            rank: process.job.as_ref().map(|job| job.rank),
+            open: open
+                .iter()
+                .map(|&(thread, id)| unfinished(&process.locations[thread.index()].name, id))
+                .collect(),
+            in_flight: in_flight
+                .iter()
+                .map(|&(queue, id)| unfinished(&process.queues[queue.index()].name, id))
+                .collect(),
         }
     }
 

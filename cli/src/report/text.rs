@@ -62,10 +62,17 @@ fn headline(report: &Report) -> Option<String> {
 }
 
 fn processes(processes: &[Process]) -> Option<String> {
-    let rows = processes.iter().enumerate().map(|(rank, process)| {
+    let rows = processes.iter().enumerate().map(|(index, process)| {
         let Process {
-            program, host, pid, ..
+            program,
+            host,
+            pid,
+            rank,
+            ..
         } = process;
+        let rank = rank
+            .map(|rank| format!(", rank {rank}"))
+            .unwrap_or_default();
         let times = [
             process.seconds,
             process.kernel_seconds,
@@ -73,7 +80,7 @@ fn processes(processes: &[Process]) -> Option<String> {
         ];
         (
             times.map(seconds),
-            format!("{rank}: {program} on {host}, pid {pid}"),
+            format!("{index}: {program} on {host}{rank}, pid {pid}"),
         )
     });
     table(["Time", "Kernels", "Copies"], "Process", rows, MOST)

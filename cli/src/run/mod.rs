@@ -3,22 +3,22 @@
 mod child;
 mod environment;
 mod filter;
+mod local;
+mod place;
 mod program;
 mod signals;
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Result, ensure};
 use zescore_adapter::config::{self, Config};
-use zescore_adapter::experiment::{Experiment, RunId};
 
 pub use environment::variables_help;
 
-use crate::finalize;
 use crate::message::say;
+use place::Wish;
 use program::Unrunnable;
 use signals::Signals;
 
@@ -39,6 +39,9 @@ pub struct Options {
     /// Record the call stack of each launch and copy [SCOREP_ENABLE_UNWINDING]
     #[arg(long)]
     unwind: bool,
+    /// Keep the raw records in this folder of each node until the program ends [ZESCORE_JOURNAL_DIRECTORY]
+    #[arg(long, value_name = "DIR")]
+    journal_directory: Option<PathBuf>,
     /// Run on the software device, which needs no GPU [ZESCORE_SOFT_DEVICE]
     #[arg(long)]
     soft_device: bool,
@@ -61,20 +64,19 @@ pub fn main(options: &Options) -> ExitCode {
 /// Fails only if the program has not run.
 fn measure(options: &Options) -> Result<ExitStatus> {
     let config = Config::from_env()?;
-    let run = RunId::fresh();
-    let named = options.output.clone().or(config.directory.clone());
-    let directory = named.clone().unwrap_or_else(|| run.default_directory());
+    let wish = Wish::new(options.output.clone(), &config);
+    let directory = &wish.directory;
 
     let name = &options.command[0];
     let mut command = Command::new(name);
     command.args(&options.command[1..]);
     let program = program::find(name)?;
     ensure!(
-        !lies_in(&program, &directory),
+        !lies_in(&program, directory),
         "{directory:?} holds the program, so it cannot be moved aside: name a new directory"
     );
     if let Some(theirs) = &config.directory {
-        let (ours, theirs) = (path::absolute(&directory)?, path::absolute(theirs)?);
+        let (ours, theirs) = (path::absolute(directory)?, path::absolute(theirs)?);
         ensure!(
             ours == theirs || !ours.starts_with(&theirs),
             "{directory:?} lies in {}, which Score-P would move aside: name another directory",
@@ -83,63 +85,29 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     }
     environment::prepare(&mut command, options)?;
     let filter = options.filter.as_ref().or(config.filter.as_ref());
-    let filter = filter.map(|file| filter::prepare(&mut command, file, &directory));
+    let filter = filter.map(|file| filter::prepare(&mut command, file, directory));
     let _cleaned_filter = filter.transpose()?;
 
+    let local = local::prepare(&mut command, options.journal_directory.clone())?;
+
     let signals = Signals::take_over()?;
-    let is_new = !directory.exists();
-    let experiment = Experiment::claim(&directory, &run, config.overwrite)?;
-    environment::join(&mut command, &run, &experiment);
+    let mut place = wish.claim()?;
+    environment::join(&mut command, &place.run, &place.experiment);
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {
         Ok(child) => child::wait(child, &signals)?,
         Err(cause) => {
-            give_back(&experiment, is_new);
+            place.give_back();
             return Err(Unrunnable::new(name, cause).into());
         }
     };
 
-    // A Score-P in the program may have taken the name, which is then no reason to keep ours.
-    let claimed = experiment.directory().to_owned();
-    let experiment = experiment.follow();
-    let (directory, named) = match experiment.directory() {
-        now if now == claimed => (directory, named.is_some()),
-        now => (now.to_owned(), false),
-    };
-    if let Err(cause) = child::isolate(|| conclude(&experiment, &directory, named)) {
-        say(format_args!(
-            "cannot write the results: {cause:#}; {}",
-            advice(&directory)
-        ));
+    place.follow();
+    let local = local.as_ref().map(local::Folder::path);
+    if let Err(cause) = child::isolate(|| place.conclude(local, status.success())) {
+        place.advise(cause.context("cannot write the results"));
     }
     Ok(status)
-}
-
-/// Writes the results, and says what became of the measurement.
-fn conclude(experiment: &Experiment, directory: &Path, named: bool) {
-    // A folder that holds a journal cannot be removed, so none is lost to a race with a child.
-    if !named && fs::remove_dir(experiment.journal_folder()).is_ok() {
-        _ = fs::remove_dir(experiment.directory());
-        return say(crate::report::NOTHING_MEASURED);
-    }
-    match finalize::finalize(experiment) {
-        Ok(outcome) => finalize::announce(outcome.summary(), directory, experiment.moved_aside()),
-        Err(cause) => say(format_args!("{cause:#}; {}", advice(directory))),
-    }
-}
-
-fn advice(directory: &Path) -> String {
-    format!("to try again: zescore finalize {}", directory.display())
-}
-
-/// Undoes a claim as far as possible.
-fn give_back(experiment: &Experiment, is_new: bool) {
-    _ = fs::remove_dir(experiment.journal_folder());
-    match experiment.moved_aside() {
-        Some(old) => _ = fs::rename(old, experiment.directory()),
-        None if is_new => _ = fs::remove_dir(experiment.directory()),
-        None => {}
-    }
 }
 
 fn lies_in(file: &Path, directory: &Path) -> bool {

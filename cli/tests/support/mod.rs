@@ -13,6 +13,9 @@ use tempfile::TempDir;
 
 const BUILT: &str = env!("CARGO_BIN_EXE_zescore");
 
+/// A script that stands for a GPU program, by bringing the ready journal `$JOURNAL`.
+pub const BRING_JOURNAL: &str = r#"cp "$JOURNAL" "$ZESCORE_DIRECTORY/journal-$ZESCORE_RUN/$$.zsj""#;
+
 pub fn zescore() -> Command {
     bare(BUILT.as_ref())
 }

@@ -6,6 +6,14 @@ use std::path::{Path, PathBuf};
 
 use zescore_adapter::config::{DIRECTORY, FILTER};
 use zescore_adapter::experiment::{Experiment, RunId};
+use zescore_adapter::job::Job;
+
+/// Set where the run's first process is a rank, whose family has to join the other ranks.
+const JOB: &str = "ZESCORE_JOB";
+
+pub(crate) fn job_to_join() -> Option<Job> {
+    Job::parse(&std::env::var(JOB).ok()?)
+}
 
 /// Does what `zescore run` would have done, where the library was preloaded without it.
 pub(crate) fn name_the_run() {
@@ -14,7 +22,14 @@ pub(crate) fn name_the_run() {
     }
     let run = RunId::fresh();
     let named = std::env::var_os(DIRECTORY).filter(|name| !name.is_empty());
-    let directory = named.map_or_else(|| run.default_directory(), PathBuf::from);
+    let job = Job::from_env().filter(Job::has_other_ranks);
+    let directory = match (named, &job) {
+        (Some(named), _) => PathBuf::from(named),
+        (None, Some(job)) => job.default_directory(),
+        (None, None) => run.default_directory(),
+    };
+    job.iter()
+        .for_each(|job| set_variable(JOB, job.to_string().as_ref()));
     // The program may change its working directory before it first uses a device.
     let directory = std::path::absolute(&directory).unwrap_or(directory);
     set_variable(RunId::DIRECTORY_VARIABLE, directory.as_os_str());

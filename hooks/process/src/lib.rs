@@ -3,7 +3,7 @@
 //! | When | What happens |
 //! |---|---|
 //! | The library is loaded | [`load`] notes the time and names the run, and does no more |
-//! | A source first has something to say | [`Session::get`] starts the journal and the poller |
+//! | A source first has something to say | [`Session::get`] starts the journal, the poller and the flusher |
 //! | `fork` | The child forgets every [`PerProcess`] value, and may start a session of its own |
 //! | `exit` begins | Sources collect their last device work, while the drivers are still whole |
 //! | The library's destructor runs | [`unload`] ends the journal |
@@ -12,8 +12,10 @@
 mod environment;
 mod exit;
 mod farewell;
+mod flusher;
 mod fork;
 mod poller;
+mod results;
 mod rival;
 mod session;
 mod shield;

@@ -1,4 +1,4 @@
-//! The thread that collects device work that nobody waits for, and flushes.
+//! The thread that collects device work that nobody waits for.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
@@ -24,7 +24,6 @@ pub(crate) enum Request {
 
 impl Poller {
     const LONGEST_SLEEP: Duration = Duration::from_millis(20);
-    const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
     /// A round that takes longer is stuck in a driver, or behind the thread that pauses it.
     const LONGEST_ROUND: Duration = Duration::from_millis(200);
 
@@ -43,7 +42,6 @@ impl Poller {
     }
 
     fn run(&self, session: &Session) {
-        let mut flushed = Instant::now();
         // No source has said yet how soon its device's counter wraps.
         let mut sleep = Duration::from_millis(1);
         loop {
@@ -54,10 +52,6 @@ impl Poller {
                 shield(|| {
                     for source in session.sources() {
                         sleep = sleep.min(source.poll());
-                    }
-                    if flushed.elapsed() >= Self::FLUSH_INTERVAL {
-                        session.measurement.flush();
-                        flushed = Instant::now();
                     }
                 });
             }

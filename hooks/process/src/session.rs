@@ -2,8 +2,7 @@
 
 use std::error::Error;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -13,12 +12,12 @@ use parking_lot::Mutex;
 use zescore_adapter::clock::Start;
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Annotation, Region};
-use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::filter::Filter;
 use zescore_adapter::record::{Measurement, RegionRef};
 
 use crate::poller::Poller;
-use crate::{PerProcess, exit};
+use crate::results::Results;
+use crate::{PerProcess, exit, flusher};
 
 /// An API whose device work finishes in the background.
 pub trait Source: Sync {
@@ -43,8 +42,7 @@ pub struct Session {
     pub(crate) poller: Poller,
     sources: Mutex<Vec<&'static dyn Source>>,
     wound_down: AtomicBool,
-    /// The experiment and the command that finishes it, unless a launcher sees to that.
-    finalizer: Option<(PathBuf, Experiment)>,
+    results: Results,
 }
 
 static SESSION: PerProcess<Session> = PerProcess::new();
@@ -96,15 +94,13 @@ impl Session {
             .map(Filter::load)
             .transpose()?
             .unwrap_or_default();
-        let run = RunId::from_env().unwrap_or_else(RunId::fresh);
-        let directory = RunId::directory_from_env().or_else(|| config.directory.clone());
-        let directory = directory.unwrap_or_else(|| run.default_directory());
-        let experiment = Experiment::claim(&directory, &run, config.overwrite)?;
+        let results = Results::claim(&config)?;
+        let directory = results.experiment.directory();
         let start = match FIRST_PROCESS.get() {
             Some(&(pid, start)) if pid == std::process::id() => start,
             _ => Start::now(),
         };
-        let measurement = Measurement::begin(&experiment, &config, start)
+        let measurement = Measurement::begin(&results.experiment, &config, start)
             .map_err(|error| format!("cannot start a journal in {directory:?}: {error}"))?;
 
         if config.filter.is_some() {
@@ -114,7 +110,7 @@ impl Session {
         // In case the process is ended by a thread that we have never met.
         exit::register_handler();
         Poller::start();
-        let launched = std::env::var_os(RunId::LAUNCHER_VARIABLE).is_some();
+        flusher::start(measurement.clone());
         Ok(Self {
             measurement,
             config,
@@ -123,7 +119,7 @@ impl Session {
             poller: Poller::default(),
             sources: Mutex::default(),
             wound_down: AtomicBool::new(false),
-            finalizer: (!launched).then(|| (find_command(), experiment)),
+            results,
         })
     }
 
@@ -132,12 +128,18 @@ impl Session {
         (!self.filter.excludes(&region)).then(|| self.measurement.region(region))
     }
 
+    /// The folder that all processes of the run share.
+    pub fn journal_folder(&self) -> &Path {
+        self.results.experiment.journal_folder()
+    }
+
     /// Whether the sources have been wound down.
     pub fn is_exiting() -> bool {
         Self::running().is_some_and(|session| session.wound_down.load(SeqCst))
     }
 
     pub fn add_source(&self, source: &'static dyn Source) {
+        self.measurement.annotate(None, Annotation::SOURCE, "");
         self.sources.lock().push(source);
     }
 
@@ -169,33 +171,9 @@ impl Session {
 
     pub(crate) fn end(&self) {
         self.end_journal();
-        if let Some((command, experiment)) = &self.finalizer {
-            finalize(command, experiment.directory());
-        }
+        self.measurement.deliver();
+        self.results.finish();
     }
-}
-
-/// The writers run in a process of their own, so that libotf2 never meets the program.
-fn finalize(command: &Path, directory: &Path) {
-    // The program is all but gone, and must not hear of a child that is not its own.
-    // SAFETY: this installs no handler.
-    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-    let mut finalizer = Command::new(command);
-    finalizer.arg("finalize").arg(directory);
-    finalizer.env_remove("LD_PRELOAD").stdin(Stdio::null());
-    if let Err(error) = finalizer.status() {
-        log::error!("cannot run {command:?}: {error}; run `zescore finalize {directory:?}`");
-    }
-}
-
-/// The `zescore` that was built or installed with this library, else the one on the `PATH`.
-fn find_command() -> PathBuf {
-    let library = crate::library_at(find_command as *const _);
-    let library = library.and_then(|path| std::fs::canonicalize(path).ok());
-    let folder = library.as_deref().and_then(Path::parent);
-    let places = folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));
-    let command = places.into_iter().flatten().find(|path| path.is_file());
-    command.unwrap_or_else(|| "zescore".into())
 }
 
 fn start_logging(verbose: bool) {

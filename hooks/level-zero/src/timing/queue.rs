@@ -274,7 +274,11 @@ impl Queue {
             self.clock.sample_if_due();
         }
         let mut state = self.state.lock();
-        state.iter_mut().for_each(State::advance);
+        if let Some(state) = &mut *state {
+            state.advance();
+            let regions = state.flights.iter().map(|flight| flight.operation.region);
+            state.recorder.note_in_flight(regions);
+        }
         if let Some(state) = state.take_if(|state| state.destroyed && state.is_idle()) {
             state.recorder.close();
         }

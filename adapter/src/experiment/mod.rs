@@ -1,83 +1,27 @@
 //! The experiment directory, and how the processes of one run come to share it.
 //!
-//! A run marks its directory with a folder `journal-<run id>`. Making that folder is the only
-//! step of a claim that matters, so any number of processes can claim at once, without a lock.
+//! A run marks its directory with a folder `journal-<run id>`, and then looks whether it is alone
+//! there. Of two runs that meet, at least one sees the other and steps back, so any number of
+//! processes can claim at once, without a lock.
+
+mod local;
+mod run_id;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::Duration;
+
+pub use run_id::RunId;
+
+use crate::clock::monotonic_nanos;
+use crate::job::{self, Job};
 
 const JOURNALS: &str = "journal-";
+const TOPIC_EXTENSION: &str = "said";
 pub(crate) const JOURNAL_EXTENSION: &str = "zsj";
-
-/// Tells one run of a program, with all its children, from every other.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RunId {
-    /// Nanoseconds since 1970.
-    date: u64,
-    pid: u32,
-}
-
-impl RunId {
-    /// Hands the id down to the run's processes.
-    pub const VARIABLE: &str = "ZESCORE_RUN";
-    /// Hands the directory down. `SCOREP_EXPERIMENT_DIRECTORY` would also move a Score-P's.
-    pub const DIRECTORY_VARIABLE: &str = "ZESCORE_DIRECTORY";
-    /// Set where a launcher finishes the experiment, and the processes need not.
-    pub const LAUNCHER_VARIABLE: &str = "ZESCORE_LAUNCHER";
-
-    pub fn fresh() -> Self {
-        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self {
-            date: date.as_nanos() as u64,
-            pid: std::process::id(),
-        }
-    }
-
-    pub fn from_env() -> Option<Self> {
-        let text = std::env::var(Self::VARIABLE).ok()?;
-        let (date, pid) = text.split_once('.')?;
-        Some(Self {
-            date: u64::from_str_radix(date, 16).ok()?,
-            pid: pid.parse().ok()?,
-        })
-    }
-
-    pub fn directory_from_env() -> Option<PathBuf> {
-        std::env::var_os(Self::DIRECTORY_VARIABLE).map(PathBuf::from)
-    }
-
-    /// The directory's name where the user gives none.
-    pub fn default_directory(&self) -> PathBuf {
-        format!("scorep-{}", self.stamp((self.date / 1_000_000_000) as i64)).into()
-    }
-
-    fn marker(&self) -> OsString {
-        format!("{JOURNALS}{self}").into()
-    }
-
-    /// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
-    fn stamp(&self, seconds: i64) -> String {
-        // SAFETY: all zeros are a valid `tm`, and both pointers are valid for the call.
-        let time = unsafe {
-            let mut time: libc::tm = std::mem::zeroed();
-            libc::localtime_r(&seconds, &mut time);
-            time
-        };
-        let (year, month, day) = (time.tm_year + 1900, time.tm_mon + 1, time.tm_mday);
-        let (hour, minute, number) = (time.tm_hour, time.tm_min, self.date);
-        format!("{year:04}{month:02}{day:02}_{hour:02}{minute:02}_{number}")
-    }
-}
-
-impl std::fmt::Display for RunId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:x}.{}", self.date, self.pid)
-    }
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum DirectoryError {
@@ -100,38 +44,54 @@ pub struct Experiment {
     directory: PathBuf,
     journals: PathBuf,
     moved_aside: Option<PathBuf>,
+    /// Where journals are kept while they are written, if not in `journals`.
+    local: Option<PathBuf>,
 }
 
 impl Experiment {
+    const ATTEMPTS: u32 = 100;
+
     /// Makes `directory` the one of `run`, or joins it if it already is. What another run or
     /// anything else left there is moved aside if `overwrite` allows, and refused if not.
     ///
     /// A process whose run has been moved aside by a later one follows it to its new name.
     pub fn claim(directory: &Path, run: &RunId, overwrite: bool) -> Result<Self, DirectoryError> {
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
-        let mut directory = resolve(directory).map_err(unusable)?;
+        let wanted = resolve(directory).map_err(unusable)?;
         let marker = run.marker();
-
-        let entries = match names_in(&directory) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            entries => entries.map_err(unusable)?,
-        };
         let mut moved_aside = None;
-        if !entries.contains(&marker) {
-            match sibling_with(&marker, &directory) {
-                Some(own) => directory = own,
-                None if entries.is_empty() => {}
-                None if overwrite => moved_aside = move_aside(&directory, run)?,
-                None => return Err(DirectoryError::Exists(directory)),
+        for _ in 0..Self::ATTEMPTS {
+            let mut entries = names_if_any(&wanted).map_err(unusable)?;
+            let mut directory = wanted.clone();
+            if !entries.contains(&marker) {
+                match sibling_with(&marker, &wanted) {
+                    Some(own) => directory = own,
+                    None if entries.is_empty() => mark(&wanted, &marker).map_err(unusable)?,
+                    None if overwrite => {
+                        moved_aside = move_aside(&wanted, run)?.or(moved_aside);
+                        continue;
+                    }
+                    None => return Err(DirectoryError::Exists(wanted)),
+                }
+                entries = names_if_any(&directory).map_err(unusable)?;
+            }
+            let journals = directory.join(&marker);
+            let is_shared = entries
+                .iter()
+                .any(|name| is_marker(name) && *name != marker);
+            // A folder that is in use cannot be removed. Its run was there first.
+            if is_shared && fs::remove_dir(&journals).is_ok() {
+                std::thread::sleep(Duration::from_micros(monotonic_nanos() % 5_000));
+            } else if entries.contains(&marker) && (!is_shared || journals.exists()) {
+                return Ok(Self {
+                    directory,
+                    journals,
+                    moved_aside,
+                    local: None,
+                });
             }
         }
-        let journals = directory.join(marker);
-        fs::create_dir_all(&journals).map_err(unusable)?;
-        Ok(Self {
-            directory,
-            journals,
-            moved_aside,
-        })
+        Err(unusable(io::Error::other("other runs keep taking it")))
     }
 
     /// If another tool wants the directory of `run`, gives it up for `<name>-zescore`, and says
@@ -170,7 +130,7 @@ impl Experiment {
             .map_err(|error| DirectoryError::Unreadable(directory.to_owned(), error))?;
         let journals = entries
             .iter()
-            .filter(|name| name.as_encoded_bytes().starts_with(JOURNALS.as_bytes()))
+            .filter(|name| is_marker(name))
             .map(|name| directory.join(name))
             .find(|path| path.is_dir())
             .ok_or_else(|| DirectoryError::Foreign(directory.to_owned()))?;
@@ -178,6 +138,7 @@ impl Experiment {
             directory: directory.to_owned(),
             journals,
             moved_aside: None,
+            local: None,
         })
     }
 
@@ -196,12 +157,51 @@ impl Experiment {
 
     /// The journal of each process, by name.
     pub fn journals(&self) -> io::Result<Vec<PathBuf>> {
-        let paths = names_in(&self.journals)?.into_iter();
-        let paths = paths.map(|name| self.journals.join(name));
-        Ok(paths
-            .filter(|path| path.extension().is_some_and(|e| e == JOURNAL_EXTENSION))
-            .collect())
+        files_in(&self.journals, JOURNAL_EXTENSION)
     }
+
+    /// Whether no other process of the run has asked this about `topic`. Where the directory
+    /// cannot tell, rank 0 is the first.
+    pub fn is_first_with(&self, topic: &str) -> bool {
+        match fs::File::create_new(self.journals.join(topic).with_extension(TOPIC_EXTENSION)) {
+            Ok(_) => true,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
+            Err(_) => Job::from_env().is_none_or(|job| job.rank == 0),
+        }
+    }
+
+    /// Takes the run's mark off the directory, unless a process has recorded there or may yet.
+    pub fn unmark(&self) -> bool {
+        let is_empty =
+            || self.journals().is_ok_and(|all| all.is_empty()) && self.ungathered().is_empty();
+        if is_empty() {
+            job::remove_seats(self);
+            let topics = files_in(&self.journals, TOPIC_EXTENSION).unwrap_or_default();
+            topics.iter().for_each(|topic| _ = fs::remove_file(topic));
+        }
+        // A folder that holds a journal cannot be removed, so none is lost to a race.
+        fs::remove_dir(&self.journals).is_ok()
+    }
+
+    /// Makes the directory again after it has been removed, unless another run has its place.
+    pub(crate) fn restore(&self) -> io::Result<()> {
+        let marker = self.journals.file_name().unwrap_or_default();
+        let is_foreign = |name: &OsString| is_marker(name) && name != marker;
+        if names_if_any(&self.directory)?.iter().any(is_foreign) {
+            return Err(io::Error::other("another run has the directory now"));
+        }
+        mark(&self.directory, marker)
+    }
+}
+
+fn is_marker(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(JOURNALS.as_bytes())
+}
+
+fn mark(directory: &Path, marker: &OsStr) -> io::Result<()> {
+    let attempt = || fs::create_dir_all(directory.join(marker));
+    // Another run may move the directory between two of the steps.
+    attempt().or_else(|_| attempt()).or_else(|_| attempt())
 }
 
 /// A link is followed, so that the results land on the file system that it leads to.
@@ -219,6 +219,20 @@ fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
     let mut names = names.collect::<io::Result<Vec<_>>>()?;
     names.sort();
     Ok(names)
+}
+
+fn names_if_any(directory: &Path) -> io::Result<Vec<OsString>> {
+    match names_in(directory) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        names => names,
+    }
+}
+
+fn files_in(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
+    let paths = names_in(folder)?.into_iter().map(|name| folder.join(name));
+    Ok(paths
+        .filter(|path| path.extension().is_some_and(|e| e == extension))
+        .collect())
 }
 
 /// The directory `<name>-<stamp>` that holds `marker`.

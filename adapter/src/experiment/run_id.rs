@@ -1,0 +1,81 @@
+//! The name of a run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use super::JOURNALS;
+
+/// Tells one run of a program, with all its children, from every other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunId {
+    /// Nanoseconds since 1970 and a process id; for a job, a hash of its key and the round.
+    date: u64,
+    pid: u32,
+}
+
+impl RunId {
+    /// Hands the id down to the run's processes.
+    pub const VARIABLE: &str = "ZESCORE_RUN";
+    /// Hands the directory down. `SCOREP_EXPERIMENT_DIRECTORY` would also move a Score-P's.
+    pub const DIRECTORY_VARIABLE: &str = "ZESCORE_DIRECTORY";
+    /// Set where a launcher finishes the experiment, and the processes need not.
+    pub const LAUNCHER_VARIABLE: &str = "ZESCORE_LAUNCHER";
+
+    pub fn fresh() -> Self {
+        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self {
+            date: date.as_nanos() as u64,
+            pid: std::process::id(),
+        }
+    }
+
+    pub(crate) fn of_job(key: u64, round: u32) -> Self {
+        Self {
+            // Each round moves a directory aside, under a name that is made of this.
+            date: key.wrapping_add(round.into()),
+            pid: round,
+        }
+    }
+
+    pub fn from_env() -> Option<Self> {
+        let text = std::env::var(Self::VARIABLE).ok()?;
+        let (date, pid) = text.split_once('.')?;
+        Some(Self {
+            date: u64::from_str_radix(date, 16).ok()?,
+            pid: pid.parse().ok()?,
+        })
+    }
+
+    pub fn directory_from_env() -> Option<PathBuf> {
+        std::env::var_os(Self::DIRECTORY_VARIABLE).map(PathBuf::from)
+    }
+
+    /// The directory's name where the user gives none.
+    pub fn default_directory(&self) -> PathBuf {
+        format!("scorep-{}", self.stamp((self.date / 1_000_000_000) as i64)).into()
+    }
+
+    pub(super) fn marker(&self) -> OsString {
+        format!("{JOURNALS}{self}").into()
+    }
+
+    /// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
+    pub(super) fn stamp(&self, seconds: i64) -> String {
+        // SAFETY: all zeros are a valid `tm`, and both pointers are valid for the call.
+        let time = unsafe {
+            let mut time: libc::tm = std::mem::zeroed();
+            libc::localtime_r(&seconds, &mut time);
+            time
+        };
+        let (year, month, day) = (time.tm_year + 1900, time.tm_mon + 1, time.tm_mday);
+        let (hour, minute, number) = (time.tm_hour, time.tm_min, self.date);
+        format!("{year:04}{month:02}{day:02}_{hour:02}{minute:02}_{number}")
+    }
+}
+
+impl std::fmt::Display for RunId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:x}.{}", self.date, self.pid)
+    }
+}

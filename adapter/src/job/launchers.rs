@@ -1,0 +1,175 @@
+//! What each launcher tells its ranks.
+
+use std::fs;
+
+use super::{Job, hash};
+use crate::owner::status;
+
+struct Launcher {
+    /// It is this launcher if all of these are set. The first is the rank.
+    signs: &'static [&'static str],
+    sizes: &'static [&'static str],
+    /// Ways to name the job, the best first. One is taken if its first variable is set.
+    names: &'static [&'static [&'static str]],
+}
+
+/// No variable: MPICH's launcher names the job only on the command line of its proxy.
+const HYDRA: &str = "hydra's control port";
+
+const SLURM: &[&str] = &[
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "SLURM_RESTART_COUNT",
+    "SLURM_CLUSTER_NAME",
+];
+const PALS: &[&str] = &["PALS_APID"];
+const PBS: &[&str] = &["PBS_JOBID"];
+
+/// An MPI's launcher comes before the scheduler, through which it may have started its daemons.
+/// The scheduler's variables then describe those, or are missing on some nodes.
+const LAUNCHERS: &[Launcher] = &[
+    Launcher {
+        signs: &["OMPI_COMM_WORLD_RANK"],
+        sizes: &["OMPI_COMM_WORLD_SIZE"],
+        names: &[
+            // Up to Open MPI 4 the namespace has only 16 bits of its own; the other is random.
+            &["PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"],
+            &["OMPI_MCA_ess_base_jobid"],
+            SLURM,
+            PBS,
+        ],
+    },
+    Launcher {
+        signs: &["PMI_RANK"],
+        sizes: &["PMI_SIZE"],
+        names: &[
+            PALS,
+            &["I_MPI_HYDRA_UUID"],
+            &[HYDRA],
+            SLURM,
+            &["PMI_JOBID"],
+            PBS,
+        ],
+    },
+    // Hydra, when told to use a port.
+    Launcher {
+        signs: &["PMI_ID", "PMI_PORT"],
+        sizes: &[],
+        names: &[&[HYDRA]],
+    },
+    Launcher {
+        signs: &["PALS_RANKID"],
+        sizes: &["PALS_WORLD_SIZE", "PMI_SIZE"],
+        names: &[PALS, PBS],
+    },
+    Launcher {
+        signs: &["PMIX_RANK"],
+        sizes: &["SLURM_STEP_NUM_TASKS"],
+        names: &[&["PMIX_NAMESPACE", "SLURM_RESTART_COUNT"], SLURM],
+    },
+    // The batch script itself has a `SLURM_PROCID` too, but is no step.
+    Launcher {
+        signs: &["SLURM_PROCID", "SLURM_STEP_ID"],
+        sizes: &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"],
+        names: &[SLURM],
+    },
+];
+
+pub(super) fn detect(get: &dyn Fn(&str) -> Option<String>) -> Option<Job> {
+    let is_set = |name: &&str| get(name).is_some();
+    let number = |name: &&str| get(name)?.trim().parse::<u32>().ok();
+    let launcher = LAUNCHERS.iter().find(|l| l.signs.iter().all(is_set))?;
+    let size = launcher.sizes.iter().find_map(number);
+
+    let name = launcher.names.iter().find(|name| is_set(&name[0]));
+    let parts = name.into_iter().copied().flatten();
+    let parts: Vec<_> = parts.filter_map(|variable| get(variable)).collect();
+    let name = if parts.is_empty() {
+        "job".to_owned()
+    } else {
+        parts.join(".")
+    };
+    let plain = |c: char| match c {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '.' | '-' => c,
+        _ => '_',
+    };
+    let label: String = name.chars().take(24).map(plain).collect();
+    Some(Job {
+        key: format!("{label}_{:08x}", hash(&format!("{name} {size:?}")) >> 32),
+        rank: number(&launcher.signs[0])?,
+        size,
+    })
+}
+
+pub(super) fn look_up(name: &str) -> Option<String> {
+    match name {
+        HYDRA => hydra_control_port(),
+        _ => std::env::var(name).ok().filter(|value| !value.is_empty()),
+    }
+}
+
+/// Where the nearest proxy among this process's ancestors reports to.
+fn hydra_control_port() -> Option<String> {
+    let parent = |pid: &u32| status(*pid).map(|status| status.parent);
+    std::iter::successors(Some(std::process::id()), parent).find_map(|pid| {
+        let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+        let line = String::from_utf8_lossy(&line);
+        let mut words = line.split('\0');
+        words.next().filter(|w| w.ends_with("hydra_pmi_proxy"))?;
+        let value = |option| words.clone().skip_while(|&word| word != option).nth(1);
+        // Intel's proxies form a tree, and have nothing in common.
+        let port = value("--control-port").unwrap_or("hydra");
+        // A job that another one has spawned has the same port.
+        Some(format!("{port}.{}", value("--pgid").unwrap_or("0")))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn job(variables: &str) -> Option<Job> {
+        detect(&|name| {
+            let mut settings = variables.split(';').filter_map(|s| s.split_once('='));
+            settings.find(|s| s.0 == name).map(|s| s.1.to_owned())
+        })
+    }
+
+    #[test]
+    fn ranks_of_one_job_have_one_key_and_other_jobs_another() {
+        // `R` is the rank and `J` the job. `N` is the node, as the scheduler tells a daemon.
+        for launcher in [
+            "OMPI_COMM_WORLD_RANK={R};PMIX_NAMESPACE=7;OMPI_MCA_orte_precondition_transports={J}",
+            "OMPI_COMM_WORLD_RANK={R};PMIX_NAMESPACE=prterun-a-{J}@1;SLURM_PROCID={N};SLURM_STEP_ID={N}",
+            "PMI_RANK={R};hydra's control port=a:{J};PMIX_RANK={N};SLURM_JOB_ID=1;SLURM_STEP_ID={N}",
+            "PMI_RANK={R};I_MPI_HYDRA_UUID={J};hydra's control port=hydra",
+            "PMI_RANK={R};SLURM_JOB_ID=1;SLURM_STEP_ID={J}",
+            "PMI_ID={R};PMI_PORT={N};hydra's control port=a:{J}",
+            "PALS_RANKID={R};PALS_APID={J};PBS_JOBID=1",
+            "PMIX_RANK={R};PMIX_NAMESPACE=../{J}",
+            "SLURM_PROCID={R};SLURM_JOB_ID={J};SLURM_STEP_ID=0",
+            "SLURM_PROCID={R};SLURM_JOB_ID=1;SLURM_STEP_ID=0;SLURM_RESTART_COUNT={J}",
+        ] {
+            let of = |id: &str, rank: &str, node: &str| {
+                let variables = launcher.replace("{J}", id).replace("{R}", rank);
+                job(&variables.replace("{N}", node)).unwrap()
+            };
+            let (first, last) = (of("1", "0", "0"), of("1", "11", "3"));
+            assert_eq!((first.rank, last.rank), (0, 11), "{launcher}");
+            assert_eq!(first.key, last.key, "{launcher}");
+            assert_ne!(first.key, of("2", "0", "0").key, "{launcher}");
+            assert!(!first.key.contains(['/', ' ']), "{}", first.key);
+            assert_eq!(Job::parse(&last.to_string()), Some(last));
+        }
+    }
+
+    #[test]
+    fn a_batch_script_is_no_rank_and_a_step_is_named_by_its_numbers() {
+        let script = "SLURM_JOB_ID=4711;SLURM_PROCID=0;SLURM_NTASKS=8";
+        assert_eq!(job(script), None);
+        let step = job(&format!("{script};SLURM_STEP_ID=2;SLURM_STEP_NUM_TASKS=4")).unwrap();
+        assert!(step.key.starts_with("4711.2_"));
+        assert_eq!(step.size, Some(4));
+        assert_eq!(job("PMI_RANK=many"), None);
+    }
+}

@@ -1,0 +1,220 @@
+//! How ranks come to share an experiment, and which of them is the last to leave it.
+//!
+//! ```text
+//! journal-<run>/ranks/<rank>              the rank's seat, which stays taken
+//! journal-<run>/running/<rank>.<owner>    there while the rank runs
+//! ```
+//!
+//! A launcher may use a key again, so a run is a key and a round: a rank that finds its seat
+//! taken belongs to the next round. Only the last rank to leave can remove `running`. None of this
+//! takes a lock or reads a whole folder, so a rank's cost does not grow with the job.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::{Job, hash};
+use crate::experiment::{DirectoryError, Experiment, RunId};
+use crate::owner::Owner;
+
+const SEATS: &str = "ranks";
+const RUNNING: &str = "running";
+
+/// A rank that takes part in an experiment.
+pub struct Member {
+    name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    /// No other rank runs, though one may be yet to start.
+    Last,
+    OthersRun,
+    /// The directory has been tampered with.
+    Unknown,
+}
+
+impl Member {
+    /// Joins the job's experiment in `directory`, which the first rank [claims](Experiment::claim).
+    ///
+    /// If several processes join for one rank, they have to name the same `family`.
+    pub fn join(
+        job: &Job,
+        family: Option<&RunId>,
+        directory: &Path,
+        overwrite: bool,
+    ) -> Result<(Self, RunId, Experiment), DirectoryError> {
+        let member = Self {
+            name: format!("{}.{}", job.rank, Owner::me()),
+        };
+        let seat = Path::new(SEATS).join(job.rank.to_string());
+        let family = family.map(RunId::to_string).unwrap_or_default();
+        let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
+        let mut round = 0;
+        loop {
+            let run = RunId::of_job(hash(&job.key), round);
+            let mut experiment = Experiment::claim(directory, &run, overwrite)?;
+            match create(&mut experiment, &run, &seat) {
+                Ok(mut file) => file.write_all(family.as_bytes()).map_err(unusable)?,
+                Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                    return Err(unusable(error));
+                }
+                // A relative that has only just sat down may not have written the name yet.
+                Err(_) if !family.is_empty() && family.starts_with(&holder(&experiment, &seat)) => {
+                }
+                Err(_) => {
+                    round += 1;
+                    continue;
+                }
+            }
+            return match create(&mut experiment, &run, &member.presence()) {
+                // It is there already after an `exec`.
+                Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(unusable(error)),
+                _ => Ok((member, run, experiment)),
+            };
+        }
+    }
+
+    pub fn leave(&self, experiment: &Experiment) -> Departure {
+        let folder = experiment.journal_folder();
+        if fs::remove_file(folder.join(self.presence())).is_err() {
+            return Departure::Unknown;
+        }
+        // Ranks that were killed never leave. That is seen only on their own host.
+        let is_dead = |(_, owner): (u32, Owner)| owner.is_alive() == Some(false);
+        let only_the_dead = || {
+            let mut others = running(experiment).peekable();
+            others.peek().is_some() && others.all(is_dead)
+        };
+        if fs::remove_dir(folder.join(RUNNING)).is_ok() || only_the_dead() {
+            Departure::Last
+        } else {
+            Departure::OthersRun
+        }
+    }
+
+    fn presence(&self) -> PathBuf {
+        Path::new(RUNNING).join(&self.name)
+    }
+}
+
+/// The ranks that have joined and not left.
+pub(crate) fn unfinished_ranks(experiment: &Experiment) -> BTreeSet<u32> {
+    running(experiment).map(|(rank, _)| rank).collect()
+}
+
+/// Forgets that the job was here, unless a rank still runs.
+pub(crate) fn remove_seats(experiment: &Experiment) {
+    if running(experiment).next().is_none() {
+        _ = fs::remove_dir_all(experiment.journal_folder().join(SEATS));
+    }
+}
+
+fn running(experiment: &Experiment) -> impl Iterator<Item = (u32, Owner)> + use<> {
+    let entries = fs::read_dir(experiment.journal_folder().join(RUNNING));
+    entries.into_iter().flatten().filter_map(|entry| {
+        let name = entry.ok()?.file_name();
+        let (rank, owner) = name.to_str()?.split_once('.')?;
+        Some((rank.parse().ok()?, Owner::parse(owner)?))
+    })
+}
+
+fn holder(experiment: &Experiment, seat: &Path) -> String {
+    fs::read_to_string(experiment.journal_folder().join(seat)).unwrap_or_default()
+}
+
+/// Makes a new file one folder below the journals. At any moment another rank may remove that
+/// folder, and another run may move the whole directory aside.
+fn create(experiment: &mut Experiment, run: &RunId, entry: &Path) -> io::Result<File> {
+    let mut retries = 0..100;
+    loop {
+        let path = experiment.journal_folder().join(entry);
+        match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound && retries.next().is_some() => {}
+            result => return result,
+        }
+        match path.parent().map_or(Ok(()), fs::create_dir) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let again = Experiment::claim(experiment.directory(), run, true);
+                *experiment = again.map_err(io::Error::other)?;
+            }
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rank(key: &str, rank: u32) -> Job {
+        let (key, size) = (key.to_owned(), None);
+        Job { key, rank, size }
+    }
+
+    fn join(job: &Job, directory: &Path) -> (Member, RunId, Experiment) {
+        Member::join(job, None, directory, true).unwrap()
+    }
+
+    #[test]
+    fn one_of_the_ranks_that_leave_at_once_is_the_last() {
+        let scratch = tempfile::tempdir().unwrap();
+        for _ in 0..50 {
+            let members = [0, 1, 2, 3].map(|r| join(&rank("a", r), &scratch.path().join("out")));
+            let departures = std::thread::scope(|scope| {
+                let threads = members.each_ref().map(|m| scope.spawn(|| m.0.leave(&m.2)));
+                threads.map(|thread| thread.join().unwrap())
+            });
+            let last = departures.iter().filter(|&&d| d == Departure::Last);
+            assert_eq!(last.count(), 1, "{departures:?}");
+        }
+    }
+
+    #[test]
+    fn a_key_that_comes_back_is_another_run() {
+        let scratch = tempfile::tempdir().unwrap();
+        let run = |r| join(&rank("a", r), &scratch.path().join("out")).1;
+        // Rank 0 is a round ahead of rank 1.
+        let [first, second, late, later] = [0, 0, 1, 1].map(run);
+        assert_ne!(first, second);
+        assert_eq!((first, second), (late, later));
+    }
+
+    #[test]
+    fn relatives_share_a_seat() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (directory, families) = (
+            scratch.path().join("out"),
+            [1, 2].map(|n| RunId::of_job(n, 0)),
+        );
+        let run = |n: usize| {
+            let joined = Member::join(&rank("a", 0), Some(&families[n]), &directory, true);
+            joined.unwrap().1
+        };
+        let [parent, child, stranger] = [0, 0, 1].map(run);
+        assert!(parent == child && parent != stranger);
+    }
+
+    #[test]
+    fn jobs_that_start_at_once_get_a_directory_each() {
+        for _ in 0..100 {
+            let scratch = tempfile::tempdir().unwrap();
+            let directory = &scratch.path().join("out");
+            let jobs = [0, 1, 2, 3, 4, 5].map(|n| rank(["a", "b"][n as usize % 2], n / 2));
+            let joined = std::thread::scope(|scope| {
+                let threads = jobs
+                    .each_ref()
+                    .map(|job| scope.spawn(move || join(job, directory)));
+                threads.map(|thread| thread.join().unwrap().2)
+            });
+            let found = joined.map(Experiment::follow);
+            assert_ne!(found[0].directory(), found[1].directory());
+            for experiment in found {
+                assert_eq!(unfinished_ranks(&experiment), [0, 1, 2].into());
+                assert_eq!(fs::read_dir(experiment.directory()).unwrap().count(), 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A journal's file, in a process that is not ours.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::mem::ManuallyDrop;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+/// The program may close the descriptor, and get the same number for a file of its own. The
+/// descriptor is therefore checked before use and never closed.
+pub(crate) struct GuardedFile {
+    file: ManuallyDrop<File>,
+    path: PathBuf,
+    inode: (u64, u64),
+    is_removed: bool,
+}
+
+impl GuardedFile {
+    pub fn create(path: PathBuf) -> io::Result<Self> {
+        Self::new(File::create_new(&path)?, path)
+    }
+
+    fn new(file: File, path: PathBuf) -> io::Result<Self> {
+        // A program with a closed standard stream would otherwise print into the journal.
+        let file = match file.as_raw_fd() {
+            0..=2 => file.try_clone()?,
+            _ => file,
+        };
+        let metadata = file.metadata()?;
+        Ok(Self {
+            inode: (metadata.dev(), metadata.ino()),
+            file: ManuallyDrop::new(file),
+            path,
+            is_removed: false,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether it has lost its name. It can still be written.
+    pub fn is_removed(&mut self) -> bool {
+        self.check().is_ok() && self.is_removed
+    }
+
+    pub fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        self.check()?;
+        // Past the limit, the kernel would end the program with SIGXFSZ.
+        if offset + bytes.len() as u64 > file_size_limit() {
+            return Err(io::Error::from_raw_os_error(libc::EFBIG));
+        }
+        self.file.write_all_at(bytes, offset)
+    }
+
+    /// For reading from its start.
+    pub fn rewound(&mut self) -> io::Result<&File> {
+        self.check()?;
+        self.file.rewind().map(|()| &*self.file)
+    }
+
+    fn check(&mut self) -> io::Result<()> {
+        match self.file.metadata() {
+            Ok(now) if (now.dev(), now.ino()) == self.inode => self.is_removed = now.nlink() == 0,
+            _ => {
+                let file = File::options().read(true).write(true).open(&self.path)?;
+                *self = Self::new(file, self.path.clone())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: libc::RLIM_INFINITY,
+    };
+    // SAFETY: `limit` is valid for writing.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
+}

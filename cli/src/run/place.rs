@@ -1,0 +1,165 @@
+//! A launcher's place in the experiment, which it may share with the other ranks of a job.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use zescore_adapter::config::Config;
+use zescore_adapter::experiment::{Experiment, RunId};
+use zescore_adapter::job::{Departure, Job, Member};
+
+use crate::finalize::{self, Outcome, Summary};
+use crate::message::say;
+use crate::report::NOTHING_MEASURED;
+
+/// Ranks that fail together are given this long for the last of them to begin the results.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// The directory that is going to be claimed.
+pub struct Wish {
+    pub directory: PathBuf,
+    is_named: bool,
+    overwrite: bool,
+    run: RunId,
+    job: Option<Job>,
+}
+
+impl Wish {
+    pub fn new(option: Option<PathBuf>, config: &Config) -> Self {
+        let (run, job) = (RunId::fresh(), Job::from_env().filter(Job::has_other_ranks));
+        let named = option.or_else(|| config.directory.clone());
+        let default = || {
+            job.as_ref()
+                .map_or_else(|| run.default_directory(), Job::default_directory)
+        };
+        Self {
+            is_named: named.is_some(),
+            // The default name of a job comes back with its key, which is not the user's fault.
+            overwrite: config.overwrite || named.is_none(),
+            directory: named.unwrap_or_else(default),
+            run,
+            job,
+        }
+    }
+
+    pub fn claim(self) -> Result<Place> {
+        let is_new = !self.directory.exists();
+        let (member, run, experiment) = match &self.job {
+            Some(job) => {
+                let (member, run, experiment) =
+                    Member::join(job, None, &self.directory, self.overwrite)?;
+                (Some(member), run, experiment)
+            }
+            None => {
+                let experiment = Experiment::claim(&self.directory, &self.run, self.overwrite)?;
+                (None, self.run, experiment)
+            }
+        };
+        Ok(Place {
+            run,
+            experiment,
+            member,
+            name: self.directory,
+            is_named: self.is_named,
+            is_new,
+        })
+    }
+}
+
+pub struct Place {
+    pub run: RunId,
+    pub experiment: Experiment,
+    member: Option<Member>,
+    /// The directory, as the user knows it.
+    name: PathBuf,
+    is_named: bool,
+    is_new: bool,
+}
+
+impl Place {
+    /// Undoes the claim as far as possible.
+    pub fn give_back(self) {
+        if self.leave() != Departure::Last || !self.experiment.unmark() {
+            return;
+        }
+        match self.experiment.moved_aside() {
+            Some(old) => _ = fs::rename(old, self.experiment.directory()),
+            None if self.is_new => _ = fs::remove_dir(self.experiment.directory()),
+            None => {}
+        }
+    }
+
+    /// Finds the directory again, for a later run or a Score-P may have taken its name.
+    pub fn follow(&mut self) {
+        self.experiment = self.experiment.clone().follow();
+        let now = self.experiment.directory();
+        if now.exists() && self.name.canonicalize().ok().as_deref() != Some(now) {
+            self.name = now.to_owned();
+            // The name is then no reason to keep it, except to a job, which counts its rounds.
+            self.is_named = self.member.is_some();
+        }
+    }
+
+    /// Writes the results if that falls to this rank, and says what became of the measurement.
+    pub fn conclude(&self, local: Option<&Path>, succeeded: bool) {
+        if let Some(Err(cause)) =
+            local.map(|folder| finalize::gather(&self.experiment, Some(folder)))
+        {
+            self.advise(cause);
+        }
+        match self.leave() {
+            Departure::Last => self.write_results(),
+            Departure::OthersRun if succeeded => {}
+            // The job's launcher kills all ranks once a failed one has gone. So the first to fail
+            // writes what there is, and none goes while results are being written.
+            departure => {
+                let is_first = self.experiment.is_first_with("rank-failure");
+                std::thread::sleep(GRACE);
+                let was_unmarked =
+                    departure == Departure::OthersRun && !self.experiment.journal_folder().exists();
+                if is_first && !was_unmarked {
+                    self.write_results();
+                } else {
+                    _ = finalize::wait_for_others(self.experiment.directory());
+                }
+            }
+        }
+    }
+
+    pub fn advise(&self, cause: anyhow::Error) {
+        let name = self.name.display();
+        say(format_args!(
+            "{cause:#}; to try again: zescore finalize {name}"
+        ));
+    }
+
+    fn leave(&self) -> Departure {
+        let member = self.member.as_ref();
+        member.map_or(Departure::Last, |member| member.leave(&self.experiment))
+    }
+
+    fn write_results(&self) {
+        if !self.is_named && self.experiment.unmark() {
+            _ = fs::remove_dir(self.experiment.directory());
+            return say(NOTHING_MEASURED);
+        }
+        match finalize::finalize(&self.experiment) {
+            // Another rank has said it.
+            Ok(Outcome::AlreadyFinished(_)) if self.member.is_some() => {}
+            Ok(outcome) if !self.is_named && holds_nothing(outcome.summary()) => {
+                _ = fs::remove_dir_all(self.experiment.directory());
+                say(NOTHING_MEASURED);
+            }
+            Ok(outcome) => {
+                finalize::announce(outcome.summary(), &self.name, self.experiment.moved_aside())
+            }
+            Err(cause) => self.advise(cause),
+        }
+    }
+}
+
+/// Whether the only journals are those that an MPI program without a device begins.
+fn holds_nothing(Summary { report, .. }: &Summary) -> bool {
+    report.complete && !report.processes.is_empty() && report.notices == [NOTHING_MEASURED]
+}

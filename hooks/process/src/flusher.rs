@@ -1,0 +1,24 @@
+//! The thread that keeps the journal up to date.
+//!
+//! It is not the poller, which may be stuck in the very driver that the program hangs in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use zescore_adapter::record::Measurement;
+
+use crate::{shield, spawn};
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+pub(crate) fn start(measurement: Arc<Measurement>) {
+    let run = move || {
+        loop {
+            std::thread::sleep(INTERVAL);
+            shield(|| measurement.flush());
+        }
+    };
+    if let Err(error) = spawn("zescore-flusher", run) {
+        log::error!("cannot start a thread: {error}; a crash will cost the latest records");
+    }
+}

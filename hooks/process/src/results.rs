@@ -1,0 +1,75 @@
+//! The experiment that a process records into, and what it owes that at its end.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use zescore_adapter::config::Config;
+use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
+use zescore_adapter::job::{Departure, Member};
+
+use crate::environment::job_to_join;
+
+pub(crate) struct Results {
+    pub experiment: Experiment,
+    /// The command that finishes the experiment, unless a launcher sees to that.
+    finalizer: Option<PathBuf>,
+    member: Option<Member>,
+}
+
+impl Results {
+    pub fn claim(config: &Config) -> Result<Self, DirectoryError> {
+        let run = RunId::from_env().unwrap_or_else(RunId::fresh);
+        let directory = RunId::directory_from_env().or_else(|| config.directory.clone());
+        let directory = directory.unwrap_or_else(|| run.default_directory());
+        let launched = std::env::var_os(RunId::LAUNCHER_VARIABLE).is_some();
+        let (experiment, member) = match job_to_join().filter(|_| !launched) {
+            Some(job) => {
+                let overwrite = config.overwrite || config.directory.is_none();
+                let (member, _, experiment) =
+                    Member::join(&job, Some(&run), &directory, overwrite)?;
+                (experiment, Some(member))
+            }
+            None => (Experiment::claim(&directory, &run, config.overwrite)?, None),
+        };
+        Ok(Self {
+            experiment: experiment.with_local_from_env(),
+            finalizer: (!launched).then(find_command),
+            member,
+        })
+    }
+
+    /// Has the results written, unless that falls to a launcher or to another rank.
+    pub fn finish(&self) {
+        let Some(command) = &self.finalizer else {
+            return;
+        };
+        let experiment = self.experiment.clone().follow();
+        let departure = self.member.as_ref().map(|member| member.leave(&experiment));
+        if departure != Some(Departure::OthersRun) {
+            finalize(command, experiment.directory());
+        }
+    }
+}
+
+/// The writers run in a process of their own, so that libotf2 never meets the program.
+fn finalize(command: &Path, directory: &Path) {
+    // The program is all but gone, and must not hear of a child that is not its own.
+    // SAFETY: this installs no handler.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    let mut finalizer = Command::new(command);
+    finalizer.arg("finalize").arg(directory);
+    finalizer.env_remove("LD_PRELOAD").stdin(Stdio::null());
+    if let Err(error) = finalizer.status() {
+        log::error!("cannot run {command:?}: {error}; run `zescore finalize {directory:?}`");
+    }
+}
+
+/// The `zescore` that was built or installed with this library, else the one on the `PATH`.
+fn find_command() -> PathBuf {
+    let library = crate::library_at(find_command as *const _);
+    let library = library.and_then(|path| std::fs::canonicalize(path).ok());
+    let folder = library.as_deref().and_then(Path::parent);
+    let places = folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));
+    let command = places.into_iter().flatten().find(|path| path.is_file());
+    command.unwrap_or_else(|| "zescore".into())
+}

@@ -45,6 +45,13 @@ unsafe extern "C" fn observe(library: *mut c_void, name: *const c_char) -> *mut 
         if !name.is_null() && *name == b'z' as c_char && *name.add(1) == b'e' as c_char {
             zescore_level_zero::observe_lookup(library, CStr::from_ptr(name));
         }
+        let is_at = |index, letter: u8| (*name.add(index) as u8).eq_ignore_ascii_case(&letter);
+        if !name.is_null()
+            && (is_at(0, b'm') && is_at(1, b'p') && is_at(2, b'i'))
+            && let Some(hiding) = zescore_mpi::dlsym_that_hides(CStr::from_ptr(name))
+        {
+            return hiding;
+        }
     }
 
     static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());

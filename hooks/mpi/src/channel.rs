@@ -1,0 +1,160 @@
+//! A communicator of our own, on which waiting leaves the processor to others.
+
+use std::ffi::c_int;
+use std::time::{Duration, Instant};
+
+use crate::library::{DeleteAttribute, Failed, Handle, Library, Place, check};
+
+pub type Words = [u64; 4];
+
+/// How to wait. MPI's own way is to spin, which on a full host keeps the awaited rank from running.
+#[derive(Clone, Copy)]
+pub enum Wait {
+    /// For an answer that is being timed.
+    Alert,
+    Asleep,
+}
+
+/// It exists only while MPI is running, which is what makes the calls here sound.
+pub struct Channel {
+    mpi: Library,
+    communicator: Handle,
+    pub place: Place,
+}
+
+impl Channel {
+    const TAG: c_int = 0;
+    const WORD: c_int = size_of::<u64>() as c_int;
+    const WORDS: c_int = size_of::<Words>() as c_int;
+
+    /// Collective.
+    pub fn open(mpi: Library, place: Place) -> Result<Self, Failed> {
+        let mut communicator = Handle::default();
+        // SAFETY: MPI is running, since we have a place in it.
+        unsafe {
+            check((mpi.comm_dup)(mpi.constants.comm_world, &mut communicator))?;
+            (mpi.comm_set_errhandler)(communicator, mpi.constants.errors_return);
+        }
+        Ok(Self {
+            mpi,
+            communicator,
+            place,
+        })
+    }
+
+    /// Collective.
+    pub fn close(mut self) {
+        // SAFETY: the communicator is ours.
+        unsafe { (self.mpi.comm_free)(&mut self.communicator) };
+    }
+
+    /// Has `MPI_Finalize`, in any binding, call `callback` while MPI still works. It comes after
+    /// all such callbacks of the program's, because they are called in reverse order.
+    pub fn at_finalize(&self, callback: DeleteAttribute) -> Result<(), Failed> {
+        unsafe extern "C" fn copy_nothing(
+            _: Handle,
+            _: c_int,
+            _: usize,
+            _: usize,
+            _: usize,
+            copied: *mut c_int,
+        ) -> c_int {
+            // SAFETY: MPI passes a place for the flag.
+            unsafe { copied.write(0) };
+            0
+        }
+        let (mpi, mut key) = (&self.mpi, 0);
+        // SAFETY: both functions live as long as the process. The attribute keeps its key alive.
+        unsafe {
+            check((mpi.comm_create_keyval)(
+                copy_nothing,
+                callback,
+                &mut key,
+                0,
+            ))?;
+            check((mpi.comm_set_attr)(mpi.constants.comm_self, key, 0))?;
+            check((mpi.comm_free_keyval)(&mut key))
+        }
+    }
+
+    /// Collective: each rank's word, in rank order.
+    pub fn gather(&self, own: u64) -> Result<Vec<u64>, Failed> {
+        let mut all = vec![0; self.place.size as usize];
+        let (to, byte) = (all.as_mut_ptr(), self.mpi.constants.byte);
+        // SAFETY: there is room for a word of each rank.
+        check(unsafe {
+            (self.mpi.allgather)(
+                &own,
+                Self::WORD,
+                byte,
+                to,
+                Self::WORD,
+                byte,
+                self.communicator,
+            )
+        })?;
+        Ok(all)
+    }
+
+    pub fn barrier(&self) -> Result<(), Failed> {
+        let mut request = Handle::default();
+        // SAFETY: `request` is valid for writing.
+        check(unsafe { (self.mpi.ibarrier)(self.communicator, &mut request) })?;
+        self.complete(request, Wait::Asleep)
+    }
+
+    pub fn send(&self, to: u32, words: Words) -> Result<(), Failed> {
+        let (to, byte) = (to.cast_signed(), self.mpi.constants.byte);
+        // SAFETY: the buffer has that size.
+        check(unsafe {
+            (self.mpi.send)(
+                words.as_ptr(),
+                Self::WORDS,
+                byte,
+                to,
+                Self::TAG,
+                self.communicator,
+            )
+        })
+    }
+
+    pub fn receive(&self, from: u32, wait: Wait) -> Result<Words, Failed> {
+        let (mut words, mut request) = (Words::default(), Handle::default());
+        let (buffer, from) = (words.as_mut_ptr(), from.cast_signed());
+        let (byte, ours) = (self.mpi.constants.byte, self.communicator);
+        // SAFETY: the buffer has that size, and lives until the request has ended.
+        check(unsafe {
+            (self.mpi.irecv)(
+                buffer,
+                Self::WORDS,
+                byte,
+                from,
+                Self::TAG,
+                ours,
+                &mut request,
+            )
+        })?;
+        self.complete(request, wait)?;
+        Ok(words)
+    }
+
+    fn complete(&self, mut request: Handle, wait: Wait) -> Result<(), Failed> {
+        const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
+        const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+        let began = Instant::now();
+        loop {
+            let mut done = 0;
+            // SAFETY: the request is pending, and `done` is valid for writing.
+            check(unsafe {
+                (self.mpi.test)(&mut request, &mut done, self.mpi.constants.status_ignore)
+            })?;
+            match wait {
+                _ if done != 0 => return Ok(()),
+                Wait::Alert => std::thread::yield_now(),
+                Wait::Asleep => {
+                    std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Aligns the clocks of a job's hosts over the program's own MPI. See `doc/clocks.md`.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `entry` | The exported `MPI_Init` of each binding, which passes the call on |
+//! | `symbols` | Finds what the program would have called without us |
+//! | `rank` | What a rank does before and after `MPI_Init`, and in `MPI_Finalize` |
+//! | `roll_call` | Finds out, without MPI, whether every rank takes part |
+//! | `tree` | Who measures whose clock |
+//! | `exchange` | The messages of a measurement |
+//! | `library`, `channel` | The program's MPI in either ABI, and our communicator in it |
+//!
+//! No MPI is linked, and no MPI call is recorded.
+
+mod channel;
+mod entry;
+mod exchange;
+mod library;
+mod rank;
+mod roll_call;
+mod symbols;
+mod tree;
+
+pub use entry::dlsym_that_hides;

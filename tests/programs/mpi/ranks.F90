@@ -1,4 +1,4 @@
-! Starts and ends MPI through the module BINDING, and no more.
+! Starts and ends MPI through the module BINDING. Its own instrumented entry is all that is recorded.
 program ranks
     use BINDING
     implicit none

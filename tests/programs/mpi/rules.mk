@@ -13,7 +13,7 @@ programs: $(if $(wildcard $(fortran)),$(foreach mpi,$(mpis),$(addprefix target/p
 with_mpi = -isystem .deps/$*/include -L.deps/$*/lib -Wl,-rpath,$(realpath .deps/$*/lib),--allow-shlib-undefined
 fortran_libraries_openmpi := -lmpi_usempif08 -lmpi_usempi_ignore_tkr -lmpi_mpifh -lmpi
 fortran_libraries_mpich := -lmpifort -lmpi
-compile_fortran = $(fortran) -I.deps/$*/include $(with_mpi) -o $@ $< $(fortran_libraries_$*)
+compile_fortran = $(fortran) -finstrument-functions -I.deps/$*/include $(with_mpi) -o $@ $< $(fortran_libraries_$*)
 
 target/programs/%-ranks: $(mpi_sources)/ranks.c tests/programs/c/common.h | target/programs
 	$(compile_c) -finstrument-functions $(with_mpi) -lmpi $(link_loader)
@@ -31,7 +31,7 @@ $(mpi_built)-host: $(mpi_sources)/host.c tests/programs/c/common.h | target/prog
 	$(compile_c) -ldl
 
 $(mpi_built)-strange.so: $(mpi_sources)/stubs.c | target/programs
-	$(compile_c) -shared -fPIC -DSTRANGE
+	$(compile_c) -shared -fPIC -DSTRANGE -finstrument-functions
 
 $(mpi_built)-%.so: $(mpi_sources)/%.c | target/programs
 	$(compile_c) -shared -fPIC -ldl

@@ -1,0 +1,101 @@
+//! The ranks of a job share an experiment, and jobs do not.
+
+use zescore_tests::{Launch, Outcome};
+
+use crate::support::*;
+
+with_each_mpi! {
+    ranks_share_a_named_directory,
+    ranks_share_the_default_directory,
+    the_launcher_is_measured_with_its_ranks,
+    jobs_never_mix,
+    jobs_of_one_script_share_an_archive,
+    a_job_ends_well_with_only_some_ranks_measured,
+}
+
+fn check_one_job(mpi: Mpi, line: &str, prefix: &str) {
+    let outcome = mpi.job(line).run(Launch::Bare);
+    let results = Results::of(&outcome, prefix);
+    results.assert_has_ranks("a", 0..3);
+    results.assert_aligned(3);
+    assert_eq!(results.devices(), 1);
+}
+
+fn ranks_share_a_named_directory(mpi: Mpi) {
+    check_one_job(mpi, "$MPIRUN -n 3 $ZESCORE run -o out -- $RANKS a", "out");
+}
+
+fn ranks_share_the_default_directory(mpi: Mpi) {
+    check_one_job(mpi, "$MPIRUN -n 3 $ZESCORE run -- $RANKS a", "scorep-");
+}
+
+fn the_launcher_is_measured_with_its_ranks(mpi: Mpi) {
+    check_one_job(mpi, "$ZESCORE run -- $MPIRUN -n 3 $RANKS a", "scorep-");
+}
+
+/// Runs both, and fails if one does.
+fn at_once(first: &str, second: &str) -> String {
+    format!("{first} & {second} && wait $!")
+}
+
+fn in_turn(first: &str, second: &str) -> String {
+    format!("{first} && {second}")
+}
+
+fn jobs_never_mix(mpi: Mpi) {
+    for (option, prefix) in [("", "scorep-"), ("-o out", "out")] {
+        for order in [in_turn, at_once] {
+            let job = |name| format!("$MPIRUN -n 2 $ZESCORE run {option} -- $RANKS {name}");
+            let outcome = mpi.job(&order(&job("a"), &job("b"))).run(Launch::Bare);
+            outcome.assert_success();
+            assert_apart(&outcome, prefix);
+        }
+    }
+}
+
+#[track_caller]
+fn assert_apart(outcome: &Outcome, prefix: &str) {
+    let directories = entries(&folder(outcome), prefix);
+    let mut all: Vec<_> = directories.into_iter().map(Results::read).collect();
+    all.sort_by_key(Results::kernels);
+    assert_eq!(all.len(), 2, "{}", outcome.stderr);
+    for (results, name) in all.iter().zip(["a", "b"]) {
+        assert!(results.report.complete, "{}", outcome.stderr);
+        results.assert_has_ranks(name, 0..2);
+    }
+}
+
+fn jobs_of_one_script_share_an_archive(mpi: Mpi) {
+    let job = |name| format!("$MPIRUN -n 2 $RANKS {name}");
+    let script = in_turn(&job("a"), &format!("({})", at_once(&job("b"), &job("c"))));
+    let line = format!("$ZESCORE run -o out -- sh -c '{script}'");
+    let outcome = mpi.job(&line).run(Launch::Bare);
+    let results = Results::of(&outcome, "out");
+    let kernels: Vec<_> = results.kernels().into_keys().collect();
+    assert_eq!(kernels, ["a_0", "a_1", "b_0", "b_1", "c_0", "c_1"]);
+    results.assert_aligned(6);
+}
+
+fn a_job_ends_well_with_only_some_ranks_measured(mpi: Mpi) {
+    let (bare, into) = ("$RANKS a", |name| {
+        format!("$ZESCORE run -o {name} -- $RANKS a")
+    });
+    let start = |ranks: [&str; 2]| {
+        let line = format!("$MPIRUN -n 1 {} : -n 1 {}", ranks[0], ranks[1]);
+        mpi.job(&line).start(Launch::Bare)
+    };
+    let (zero, one) = (into("out0"), into("out1"));
+    for (running, measured) in [
+        (start([&zero, bare]), 0..1),
+        (start([bare, &one]), 1..2),
+        (start([&zero, &one]), 0..2),
+    ] {
+        let outcome = running.wait();
+        outcome.assert_success();
+        for rank in measured {
+            let results = Results::read(folder(&outcome).join(format!("out{rank}")));
+            results.assert_has_ranks("a", [rank]);
+            results.assert_fell_back("not every MPI rank");
+        }
+    }
+}

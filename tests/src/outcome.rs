@@ -56,6 +56,19 @@ impl Running {
         }
     }
 
+    /// Sends a signal to the launcher or, without one, to the program.
+    pub fn signal(&self, signal: i32) {
+        // SAFETY: this only sends a signal, to our unreaped child.
+        unsafe { libc::kill(self.child.id().cast_signed(), signal) };
+    }
+
+    /// Waits until the program has made a file in its working directory.
+    pub fn wait_for_file(&self, name: &str) {
+        while !self.scratch.0.path().join(name).exists() && self.began.elapsed() < DEADLINE {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
     /// Kills the run, with its children, and fails if it hangs.
     pub fn wait(mut self) -> Outcome {
         let status = loop {
@@ -98,6 +111,20 @@ impl Outcome {
     /// The experiment directory.
     pub fn directory(&self) -> PathBuf {
         self.scratch.0.path().join(RESULTS)
+    }
+
+    /// Runs `zescore finalize`, which has to succeed, and gives what it has said.
+    #[track_caller]
+    pub fn finalize(&self) -> String {
+        let mut command = Command::new(crate::parts::product("zescore"));
+        let output = command
+            .arg("finalize")
+            .arg(self.directory())
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(output.status.success(), "{said}");
+        said
     }
 
     /// Reads the results, which have to be valid.

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// Unwraps an optional part, or ends the test. Whatever gave `None` has said that it skipped.
 #[macro_export]
@@ -40,10 +41,29 @@ pub fn optional(path: &str) -> Option<PathBuf> {
     if found.exists() {
         return Some(found);
     }
+    skip(&format!("{path} is missing; `make test` provides it"))
+}
+
+/// The options with which `unshare` makes this user root over the namespaces that it adds.
+pub fn namespaces() -> Option<&'static [&'static str]> {
+    let works = |options: &&[&str]| {
+        let mut unshare = Command::new("unshare");
+        unshare
+            .args(*options)
+            .args(["--uts", "--time", "--fork", "true"]);
+        unshare.output().is_ok_and(|output| output.status.success())
+    };
+    let ways: [&[&str]; 2] = [&["--mount"], &["--map-root-user", "--mount"]];
+    ways.into_iter()
+        .find(works)
+        .or_else(|| skip("`unshare` cannot make namespaces"))
+}
+
+fn skip<T>(cause: &str) -> Option<T> {
     let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci, "{path} is missing: `make test` provides it");
+    assert!(!in_ci, "{cause}");
     // Unlike `eprintln!`, this is not captured by the test harness.
-    let message = format!("skipped: {path} is missing; `make test` provides it\n");
+    let message = format!("skipped: {cause}\n");
     std::io::stderr().write_all(message.as_bytes()).unwrap();
     None
 }

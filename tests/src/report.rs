@@ -42,6 +42,14 @@ pub struct Process {
     pub pid: u32,
     pub kernel_seconds: f64,
     pub copy_seconds: f64,
+    pub open: Vec<Unfinished>,
+    pub in_flight: Vec<Unfinished>,
+    pub rank: Option<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Unfinished {
+    pub name: String,
 }
 
 #[derive(Debug, Deserialize)]

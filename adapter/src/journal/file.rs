@@ -48,10 +48,13 @@ impl GuardedFile {
     pub fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
         self.check()?;
         // Past the limit, the kernel would end the program with SIGXFSZ.
-        if offset + bytes.len() as u64 > file_size_limit() {
+        let room = file_size_limit().saturating_sub(offset);
+        let fitting = &bytes[..room.min(bytes.len() as u64) as usize];
+        self.file.write_all_at(fitting, offset)?;
+        if fitting.len() < bytes.len() {
             return Err(io::Error::from_raw_os_error(libc::EFBIG));
         }
-        self.file.write_all_at(bytes, offset)
+        Ok(())
     }
 
     /// For reading from its start.

@@ -119,6 +119,8 @@ pub struct Process {
     pub locations: Vec<Location>,
     /// It has a tree for each location. The `program` region is in none of them.
     pub profile: Profile,
+    /// Of queues that a checkpoint knows, though their definitions have not been stored.
+    undefined: Accounting,
     journal: PathBuf,
     streams: Vec<Stream>,
     ids: Ids,
@@ -138,6 +140,16 @@ impl Process {
             .checkpoint
             .map(|c| (c.queues, c.profile, c.remarks))
             .unwrap_or_default();
+        let mut undefined = Accounting::default();
+        for queue in totals.iter().skip(contents.queues.len()) {
+            undefined.add(&Accounting {
+                recorded: 0,
+                late: 0,
+                adjusted: 0,
+                ..queue.accounting.clone()
+            });
+        }
+        undefined.settle();
         totals.resize_with(contents.queues.len(), QueueTotals::default);
         let mut profile = if traced { contents.profile } else { stored };
         profile
@@ -174,6 +186,7 @@ impl Process {
             totals,
             locations: contents.locations,
             profile,
+            undefined,
             journal,
             streams: contents.streams,
             ids,
@@ -183,7 +196,7 @@ impl Process {
     }
 
     pub fn accounting(&self) -> Accounting {
-        let mut sum = Accounting::default();
+        let mut sum = self.undefined.clone();
         for queue in &self.totals {
             sum.add(&queue.accounting);
         }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 
-use zescore_tests::parts::{optional, product};
+use zescore_tests::parts::optional;
 use zescore_tests::{Launch, Program, US, check_each, need};
 
 use crate::support::names;
@@ -85,9 +84,7 @@ fn finished_work_survives_a_deadly_signal_and_is_marked_incomplete() {
         let outcome = program.run(launch);
         assert_eq!(outcome.status.signal(), Some(signal), "{}", outcome.stderr);
         if launch == Launch::Preload {
-            let mut finalize = Command::new(product("zescore"));
-            let finalized = finalize.arg("finalize").arg(outcome.directory()).output();
-            assert!(finalized.unwrap().status.success());
+            outcome.finalize();
         }
         let measured = outcome.results();
         assert!(!measured.report.complete);

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use zescore_tests::Measured;
+use zescore_tests::parts::product;
 use zescore_tests::trace::{Trace, Visit};
 use zescore_tests::ze::{EventKind, Events, Gpu, IN_ORDER, Kernel, List, Memory, Queue, Style};
+use zescore_tests::{Measured, Program};
 
 /// How commands reach the device.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,6 +132,17 @@ pub fn lists_with(kinds: &[EventKind]) -> Vec<(Route, Style, EventKind)> {
     let all = all.map(|((route, style), &kind)| (route, style, kind));
     all.filter(|(_, style, kind)| style.in_order || !kind.is_counter_based())
         .collect()
+}
+
+/// A shell script in which `rank N OPTION...` measures `program` as that rank of a job. `$JOB` names
+/// the job, and `$VARIABLES` are the launcher's, by default those of a Slurm step of three tasks.
+pub fn in_script(program: Program, script: &str) -> Program {
+    const PROLOGUE: &str = r#"ARGUMENTS=$*
+        : ${JOB:=7} ${VARIABLES:='SLURM_JOB_ID=$JOB SLURM_STEP_ID=0 SLURM_PROCID=$r SLURM_NTASKS=3'}
+        rank() { r=$1; shift; eval env "$VARIABLES" '"$ZESCORE" run --trace "$@" -- "$0" $ARGUMENTS'; }
+    "#;
+    let program = program.env("ZESCORE", product("zescore").display());
+    program.started_by("sh", &["-c", &[PROLOGUE, script].concat()])
 }
 
 pub fn sleep(nanoseconds: u64) {

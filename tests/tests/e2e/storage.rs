@@ -1,0 +1,179 @@
+//! File systems that fail, and journals that are kept on their node.
+
+use std::fs;
+use std::process::Command;
+
+use zescore_tests::parts::{namespaces, product};
+use zescore_tests::report::Report;
+use zescore_tests::ze::{Gpu, IN_ORDER};
+use zescore_tests::{Launch, MS, Outcome, Program, US, cases, check_each, need, program};
+
+use crate::support::{in_script, sleep};
+
+fn launch(count: usize) {
+    let gpu = Gpu::open();
+    let (list, kernel) = (gpu.immediate(IN_ORDER), gpu.kernel("work"));
+    for _ in 0..count {
+        list.launch(kernel, ());
+        list.wait();
+    }
+}
+
+/// What the processes themselves have said, as opposed to the closing lines.
+fn warnings(outcome: &Outcome) -> Vec<&str> {
+    let mut messages = outcome.messages();
+    messages.retain(|message| message.contains("the results will be incomplete"));
+    messages
+}
+
+#[test]
+fn on_a_full_disk_the_job_runs_on_with_one_warning_and_what_was_written_is_usable() {
+    let program = program!(|| {
+        launch(300);
+        sleep(300 * MS);
+        launch(3_000);
+        println!("finished");
+    });
+    let script = r#"mkdir disk; mount -t tmpfs -o size=256k none disk || exit 99
+        rank 0 -o disk/out & rank 1 -o disk/out & rank 2 -o disk/out & wait
+        cp -r disk/out results"#;
+    let outcome = in_script(program, script)
+        .started_by("unshare", need!(namespaces()))
+        .run(Launch::Bare);
+    assert_eq!(outcome.stdout.matches("finished").count(), 3);
+    let [warning] = warnings(&outcome)[..] else {
+        panic!("{}", outcome.stderr);
+    };
+    assert!(warning.contains("No space left"), "{warning}");
+
+    assert!(outcome.finalize().contains("No space left"));
+    let measured = outcome.results();
+    measured.assert_nothing_is_made_up(US);
+    let operations = measured.report.operations;
+    assert!(!measured.report.complete && operations.recorded >= 300);
+    assert_eq!(operations.submitted, 3 * 3_300);
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_does_not_end_the_program() {
+    let programs = cases([Launch::Launcher, Launch::Preload], |_| {
+        launch(100);
+        sleep(300 * MS);
+        let limit = libc::rlimit {
+            rlim_cur: 40_000,
+            rlim_max: libc::RLIM_INFINITY,
+        };
+        // SAFETY: `limit` is valid for reading.
+        unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) };
+        launch(3_000);
+    });
+    check_each(programs, |launch, program| {
+        let outcome = program.soft("LOG", "/dev/null").run(launch);
+        outcome.assert_success();
+        assert_eq!(warnings(&outcome).len(), 1, "{}", outcome.stderr);
+        outcome.finalize();
+        let report = outcome.results().report;
+        assert!(!report.complete && report.operations.recorded >= 100);
+        assert_eq!(report.operations.submitted, 3_100);
+    });
+}
+
+#[test]
+fn a_removed_directory_is_written_again_and_marked() {
+    let programs = cases([Launch::Launcher, Launch::Preload], |_| {
+        launch(10);
+        fs::remove_dir_all("results").unwrap();
+        launch(10);
+    });
+    check_each(programs, |launch, program| {
+        let outcome = program.run(launch);
+        outcome.assert_success();
+        assert_eq!(warnings(&outcome).len(), 1, "{}", outcome.stderr);
+        let measured = outcome.results();
+        measured.assert_agrees();
+        assert!(!measured.report.complete);
+    });
+}
+
+#[test]
+fn a_directory_that_is_moved_elsewhere_can_be_finalized_there() {
+    let outcome = program!(|| {
+        launch(10);
+        fs::rename("results", "elsewhere").unwrap();
+        launch(10);
+    })
+    .run(Launch::Launcher);
+    outcome.assert_success();
+    assert_eq!(outcome.messages().len(), 1, "{}", outcome.stderr);
+    fs::rename(
+        outcome.directory().with_file_name("elsewhere"),
+        outcome.directory(),
+    )
+    .unwrap();
+    outcome.finalize();
+    outcome.results().assert_agrees();
+}
+
+fn is_empty(outcome: &Outcome, folder: &str) -> bool {
+    let mut entries = fs::read_dir(outcome.directory().with_file_name(folder)).unwrap();
+    entries.next().is_none()
+}
+
+#[test]
+fn local_journals_reach_the_experiment_however_the_program_ends() {
+    let endings = [&["return"][..], &["_exit"], &["signal", "9"]];
+    let program = need!(Program::built("endings"));
+    let programs = endings.map(|ending| (ending, program.clone().args(ending)));
+    check_each(programs, |ending, program| {
+        let script = "for r in 0 1 2; do rank $r -o results --journal-directory node & done; wait";
+        let outcome = in_script(program, script).run(Launch::Bare);
+        assert!(is_empty(&outcome, "node"));
+        let measured = outcome.results();
+        measured.assert_agrees();
+        assert_eq!(measured.report.complete, ending[0] != "signal");
+    });
+}
+
+#[test]
+fn a_local_journal_whose_launcher_was_killed_is_missed_until_it_is_gathered() {
+    let program = program!(|| {
+        launch(10);
+        sleep(1_000 * MS);
+        fs::write("ready", "").unwrap();
+        sleep(60_000 * MS);
+    });
+    let running = program
+        .env("ZESCORE_JOURNAL_DIRECTORY", "node")
+        .start(Launch::Launcher);
+    running.wait_for_file("ready");
+    running.signal(libc::SIGKILL);
+    let outcome = running.wait();
+
+    // As on a login node, which does not see the journal.
+    let [node, hidden] = ["node", "hidden"].map(|name| outcome.directory().with_file_name(name));
+    fs::rename(&node, &hidden).unwrap();
+    assert!(outcome.finalize().contains("still on their nodes: 1"));
+    assert!(!Report::read(&outcome.directory()).complete);
+
+    fs::rename(&hidden, &node).unwrap();
+    let mut gather = Command::new(product("zescore"));
+    zescore_tests::quiet_output(
+        gather
+            .args(["finalize", "--gather"])
+            .arg(outcome.directory()),
+    );
+    outcome.finalize();
+    outcome.results().assert_agrees();
+}
+
+#[test]
+fn an_unusable_local_folder_is_refused_by_the_launcher_and_passed_over_without_it() {
+    let heat = need!(Program::built("heat")).env("ZESCORE_JOURNAL_DIRECTORY", "/dev/null/x");
+    let refused = heat.run(Launch::Launcher);
+    assert_eq!(refused.status.code(), Some(2));
+    assert!(refused.stderr.contains("/dev/null/x") && !refused.directory().exists());
+
+    let measured = heat.run(Launch::Preload).results();
+    measured.assert_agrees();
+    assert!(measured.report.notices[0].contains("/dev/null/x"));
+}

@@ -62,6 +62,10 @@ impl Running {
         unsafe { libc::kill(self.child.id().cast_signed(), signal) };
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.began.elapsed() > DEADLINE || self.child.try_wait().unwrap().is_some()
+    }
+
     /// Waits until the program has made a file in its working directory.
     pub fn wait_for_file(&self, name: &str) {
         while !self.scratch.0.path().join(name).exists() && self.began.elapsed() < DEADLINE {

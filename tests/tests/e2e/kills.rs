@@ -8,7 +8,7 @@ use libc::{SIGABRT, SIGKILL, SIGSEGV, SIGTERM};
 use zescore_tests::log::Kind;
 use zescore_tests::report::{Report, Unfinished};
 use zescore_tests::ze::{EventKind, Gpu, IN_ORDER, OUT_OF_ORDER, after};
-use zescore_tests::{Launch, MS, Outcome, Program, US, program};
+use zescore_tests::{Launch, MS, Outcome, Program, US, check_each, program};
 
 use crate::support::{nanoseconds, sleep};
 
@@ -53,14 +53,14 @@ impl Kill {
         } else {
             program.profile_only()
         };
-        let running = program.start(self.launch);
+        let mut running = program.start(self.launch);
         std::thread::sleep(self.after);
         let deadline = now() - SECOND;
         running.signal(self.signal);
-        // Rust's start-up code swallows one such signal, in the launcher and in the program.
-        for _ in (0..2).filter(|_| self.signal == SIGSEGV) {
-            sleep(50 * MS);
+        // Rust's start-up code swallows the first such signal, in the launcher and in the program.
+        while self.signal == SIGSEGV && !running.has_ended() {
             running.signal(SIGSEGV);
+            sleep(50 * MS);
         }
         let outcome = running.wait();
         assert_eq!(
@@ -139,10 +139,8 @@ fn two_hundred_kills_at_random_moments_lose_at_most_the_last_second() {
         for first in 0..AT_ONCE {
             let program = &program;
             scope.spawn(move || {
-                for kill in (first..200).step_by(AT_ONCE as usize).map(Kill::draw) {
-                    eprintln!("{kill:?}");
-                    kill.check(program.clone());
-                }
+                let kills = (first..200).step_by(AT_ONCE as usize).map(Kill::draw);
+                check_each(kills.map(|kill| (kill, program.clone())), Kill::check);
             });
         }
     });

@@ -125,6 +125,49 @@ fn a_killed_finalizer_can_be_run_again() {
 }
 
 #[test]
+fn a_journal_that_is_cut_or_damaged_anywhere_still_gives_a_valid_archive() {
+    let sample = Sample::of(&[tracing(), tracing()]);
+    let intact = fs::read(sample.journal()).unwrap();
+    let mut dice = fastrand::Rng::with_seed(5);
+    for case in 0..100 {
+        let mut bytes = intact.clone();
+        // The first cases go through the file's header.
+        let at = if case < 24 {
+            case / 2
+        } else {
+            dice.usize(..bytes.len())
+        };
+        match case % 2 {
+            0 => bytes.truncate(at),
+            _ => bytes[at] ^= dice.u8(1..),
+        }
+        fs::write(sample.journal(), bytes).unwrap();
+        _ = fs::remove_file(sample.directory().join("summary.json"));
+        finalize(&sample);
+        assert_trace_is_valid(&sample);
+        let summary = summary(&sample);
+        let recorded = summary["operations"]["recorded"].as_u64().unwrap();
+        assert!(recorded >= RECORDED, "case {case}");
+        assert!(
+            summary["complete"] == false || recorded == 2 * RECORDED,
+            "case {case}"
+        );
+    }
+}
+
+#[test]
+fn a_finalizer_on_another_host_is_waited_for_until_it_falls_silent() {
+    let sample = Sample::of(&[tracing()]);
+    let theirs = sample.directory().join(".finalizing/00000000.1");
+    fs::create_dir_all(&theirs).unwrap();
+    let mut waiting = finalizer(&sample).stderr(Stdio::null()).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!(theirs.exists() && waiting.try_wait().unwrap().is_none());
+    assert!(waiting.wait().unwrap().success());
+    assert_eq!(results(&sample), RESULTS);
+}
+
+#[test]
 fn a_failed_write_is_one_message_and_leaves_no_results() {
     let sample = Sample::empty();
     let mut program = sample.start(&tracing());

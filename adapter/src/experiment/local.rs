@@ -17,6 +17,8 @@ const POINTER_EXTENSION: &str = "zsl";
 impl Experiment {
     /// Names a folder on each node for the journals, until their processes end.
     pub const LOCAL_VARIABLE: &str = "ZESCORE_JOURNAL_DIRECTORY";
+    /// Starts the name of the folder that a launcher makes for itself in that one.
+    pub const LOCAL_PREFIX: &str = "zescore-journals-";
 
     /// Has new journals kept in the folder that [`Self::LOCAL_VARIABLE`] names, if it is set.
     pub fn with_local_from_env(mut self) -> Self {
@@ -47,6 +49,12 @@ impl Experiment {
                 self.take_in(&journal, &pointer.journal)?;
                 if alive == Some(false) {
                     self.drop_local(&pointer.journal);
+                    // What a killed launcher has made.
+                    let made = pointer
+                        .journal
+                        .parent()
+                        .filter(|folder| is_of_a_launcher(folder));
+                    _ = made.map(fs::remove_dir);
                 }
             }
         }
@@ -85,6 +93,12 @@ impl Experiment {
         let name = journal.file_name().unwrap_or_default();
         self.journals.join(name).with_extension(POINTER_EXTENSION)
     }
+}
+
+fn is_of_a_launcher(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    name.as_bytes()
+        .starts_with(Experiment::LOCAL_PREFIX.as_bytes())
 }
 
 pub(crate) struct Pointer {

@@ -77,17 +77,18 @@ impl Member {
     }
 
     pub fn leave(&self, experiment: &Experiment) -> Departure {
-        let folder = experiment.journal_folder();
-        if fs::remove_file(folder.join(self.presence())).is_err() {
+        let experiment = &mut experiment.clone();
+        if remove(experiment, &self.presence(), |path| fs::remove_file(path)).is_err() {
             return Departure::Unknown;
         }
+        let was_alone = remove(experiment, RUNNING.as_ref(), |path| fs::remove_dir(path)).is_ok();
         // Ranks that were killed never leave. That is seen only on their own host.
         let is_dead = |(_, owner): (u32, Owner)| owner.is_alive() == Some(false);
         let only_the_dead = || {
             let mut others = running(experiment).peekable();
             others.peek().is_some() && others.all(is_dead)
         };
-        if fs::remove_dir(folder.join(RUNNING)).is_ok() || only_the_dead() {
+        if was_alone || only_the_dead() {
             Departure::Last
         } else {
             Departure::OthersRun
@@ -142,6 +143,21 @@ fn create(experiment: &mut Experiment, run: &RunId, entry: &Path) -> io::Result<
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
+    }
+}
+
+/// Removes an entry below the journals, even if another run is just moving the directory aside.
+fn remove(
+    experiment: &mut Experiment,
+    entry: &Path,
+    how: fn(&Path) -> io::Result<()>,
+) -> io::Result<()> {
+    match how(&experiment.journal_folder().join(entry)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            *experiment = experiment.clone().follow();
+            how(&experiment.journal_folder().join(entry))
+        }
+        result => result,
     }
 }
 

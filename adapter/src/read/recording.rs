@@ -63,17 +63,29 @@ impl Recording {
             path: experiment.journal_folder().to_owned(),
             cause,
         })?;
-        let mut scans = Vec::new();
+        let (mut scans, mut too_new) = (Vec::new(), None);
         for path in journals {
             match Scan::of(&path) {
                 Ok(scan) => scans.push((path, scan)),
-                Err(cause) if cause.kind() == ErrorKind::InvalidData => {
+                Err(cause)
+                    if matches!(
+                        cause.kind(),
+                        ErrorKind::InvalidData | ErrorKind::Unsupported
+                    ) =>
+                {
                     let name = path.file_name().unwrap_or_default();
                     let sentence = format!("the journal {name:?} is unusable: {cause}");
                     recording.unreadable.push(sentence);
+                    if cause.kind() == ErrorKind::Unsupported {
+                        too_new = Some(ReadError { path, cause });
+                    }
                 }
                 Err(cause) => return Err(ReadError { path, cause }),
             }
+        }
+        // Beside journals of a known version, an unknown one is most likely damage.
+        if let Some(error) = too_new.filter(|_| scans.is_empty()) {
+            return Err(error);
         }
         ranks::sort(&mut scans);
         recording.adopt(scans);

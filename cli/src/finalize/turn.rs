@@ -18,7 +18,7 @@ const TURNS: &str = ".finalizing";
 /// Starts the name of a folder that has been taken away.
 const LITTER: &str = ".finalizing-";
 const HEARTBEAT: Duration = Duration::from_secs(1);
-const LONGEST_SILENCE: Duration = Duration::from_secs(15);
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 
 pub struct Turn {
     folder: PathBuf,

@@ -48,6 +48,16 @@ pub fn join(command: &mut Command, run: &RunId, experiment: &Experiment) {
         .env(RunId::DIRECTORY_VARIABLE, experiment.directory());
 }
 
+/// Keeps the library out of the program after all.
+pub fn withdraw(command: &mut Command) {
+    for variable in ["LD_PRELOAD", scorep::PLUGINS] {
+        match env::var_os(variable) {
+            Some(value) => command.env(variable, value),
+            None => command.env_remove(variable),
+        };
+    }
+}
+
 pub fn variables_help() -> String {
     let mut help = "Variables, with their defaults:".to_owned();
     for variable in VARIABLES {

@@ -18,7 +18,7 @@ pub fn prepare(command: &mut Command, option: Option<PathBuf>) -> Result<Option<
         return Ok(None);
     };
     let folder = fs::create_dir_all(&parent)
-        .and_then(|()| TempDir::with_prefix_in("zescore-", path::absolute(&parent)?))
+        .and_then(|()| TempDir::with_prefix_in(Experiment::LOCAL_PREFIX, path::absolute(&parent)?))
         .with_context(|| format!("cannot keep journals in {parent:?}"))?;
     command.env(Experiment::LOCAL_VARIABLE, folder.path());
     Ok(Some(Folder(folder.keep())))

@@ -18,7 +18,7 @@ use zescore_adapter::config::{self, Config};
 pub use environment::variables_help;
 
 use crate::message::say;
-use place::Wish;
+use place::{Place, Wish};
 use program::Unrunnable;
 use signals::Signals;
 
@@ -91,20 +91,24 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     let local = local::prepare(&mut command, options.journal_directory.clone())?;
 
     let signals = Signals::take_over()?;
-    let mut place = wish.claim()?;
-    environment::join(&mut command, &place.run, &place.experiment);
+    let place = wish.claim()?;
+    match &place {
+        Some(place) => environment::join(&mut command, &place.run, &place.experiment),
+        None => environment::withdraw(&mut command),
+    }
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {
         Ok(child) => child::wait(child, &signals)?,
         Err(cause) => {
-            place.give_back();
+            place.into_iter().for_each(Place::give_back);
             return Err(Unrunnable::new(name, cause).into());
         }
     };
 
-    place.follow();
     let local = local.as_ref().map(local::Folder::path);
-    if let Err(cause) = child::isolate(|| place.conclude(local, status.success())) {
+    if let Some(mut place) = place
+        && let Err(cause) = child::isolate(|| place.conclude(local, status.success()))
+    {
         place.advise(cause.context("cannot write the results"));
     }
     Ok(status)

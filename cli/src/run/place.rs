@@ -1,12 +1,13 @@
 //! A launcher's place in the experiment, which it may share with the other ranks of a job.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use zescore_adapter::config::Config;
-use zescore_adapter::experiment::{Experiment, RunId};
+use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
 use zescore_adapter::job::{Departure, Job, Member};
 
 use crate::finalize::{self, Outcome, Summary};
@@ -43,7 +44,20 @@ impl Wish {
         }
     }
 
-    pub fn claim(self) -> Result<Place> {
+    /// `None` if there is no space for it. That is no reason to keep the program from running.
+    pub fn claim(&self) -> Result<Option<Place>> {
+        match self.try_claim() {
+            Err(error) if is_for_want_of_space(&error) => {
+                if self.job.as_ref().is_none_or(|job| job.rank == 0) {
+                    say(format_args!("{error}; the program runs unmeasured"));
+                }
+                Ok(None)
+            }
+            place => Ok(Some(place?)),
+        }
+    }
+
+    fn try_claim(&self) -> Result<Place, DirectoryError> {
         let is_new = !self.directory.exists();
         let (member, run, experiment) = match &self.job {
             Some(job) => {
@@ -53,18 +67,32 @@ impl Wish {
             }
             None => {
                 let experiment = Experiment::claim(&self.directory, &self.run, self.overwrite)?;
-                (None, self.run, experiment)
+                (None, self.run.clone(), experiment)
             }
         };
+        // A late rank finds its job where a later one has moved it.
+        let is_there = self
+            .directory
+            .canonicalize()
+            .is_ok_and(|path| path == experiment.directory());
         Ok(Place {
+            name: if is_there {
+                self.directory.clone()
+            } else {
+                experiment.directory().to_owned()
+            },
+            is_named: self.is_named || !is_there,
             run,
             experiment,
             member,
-            name: self.directory,
-            is_named: self.is_named,
             is_new,
         })
     }
+}
+
+fn is_for_want_of_space(error: &DirectoryError) -> bool {
+    let is_full = |kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+    matches!(error, DirectoryError::Unusable(_, cause) if is_full(cause.kind()))
 }
 
 pub struct Place {
@@ -90,19 +118,22 @@ impl Place {
         }
     }
 
-    /// Finds the directory again, for a later run or a Score-P may have taken its name.
-    pub fn follow(&mut self) {
+    /// Finds the directory again, and says whether a later run or a Score-P has taken its name.
+    fn follow(&mut self) -> bool {
+        let before = self.experiment.directory().to_owned();
         self.experiment = self.experiment.clone().follow();
-        let now = self.experiment.directory();
-        if now.exists() && self.name.canonicalize().ok().as_deref() != Some(now) {
-            self.name = now.to_owned();
+        let has_moved = self.experiment.directory() != before;
+        if has_moved {
+            self.name = self.experiment.directory().to_owned();
             // The name is then no reason to keep it, except to a job, which counts its rounds.
             self.is_named = self.member.is_some();
         }
+        has_moved
     }
 
     /// Writes the results if that falls to this rank, and says what became of the measurement.
-    pub fn conclude(&self, local: Option<&Path>, succeeded: bool) {
+    pub fn conclude(&mut self, local: Option<&Path>, succeeded: bool) {
+        self.follow();
         if let Some(Err(cause)) =
             local.map(|folder| finalize::gather(&self.experiment, Some(folder)))
         {
@@ -116,6 +147,7 @@ impl Place {
             departure => {
                 let is_first = self.experiment.is_first_with("rank-failure");
                 std::thread::sleep(GRACE);
+                self.follow();
                 let was_unmarked =
                     departure == Departure::OthersRun && !self.experiment.journal_folder().exists();
                 if is_first && !was_unmarked {
@@ -139,7 +171,7 @@ impl Place {
         member.map_or(Departure::Last, |member| member.leave(&self.experiment))
     }
 
-    fn write_results(&self) {
+    fn write_results(&mut self) {
         if !self.is_named && self.experiment.unmark() {
             _ = fs::remove_dir(self.experiment.directory());
             return say(NOTHING_MEASURED);
@@ -154,6 +186,7 @@ impl Place {
             Ok(outcome) => {
                 finalize::announce(outcome.summary(), &self.name, self.experiment.moved_aside())
             }
+            Err(_) if self.follow() => self.write_results(),
             Err(cause) => self.advise(cause),
         }
     }

@@ -75,6 +75,8 @@ fn jobs_that_want_one_directory_do_not_mix() {
     let scripts = [
         "for r in 0 1 2; do JOB=1 rank $r -o results & JOB=2 rank $r -o results & done; wait",
         "for r in 0 1 2; do for JOB in 1 2; do rank $r -o results; done; done",
+        // Each rank goes on to the second run while others are still in the first.
+        "for r in 0 1 2; do (rank $r -o results; rank $r -o results) & done; wait",
         // The launcher uses its name for a job again.
         "for _ in 1 2; do rank 0 & rank 1 & rank 2 & wait; done",
     ];

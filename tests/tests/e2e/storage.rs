@@ -55,6 +55,19 @@ fn on_a_full_disk_the_job_runs_on_with_one_warning_and_what_was_written_is_usabl
 }
 
 #[test]
+fn a_disk_without_room_for_the_directory_costs_only_the_measurement() {
+    let script = "mkdir disk; mount -t tmpfs -o nr_inodes=2 none disk || exit 99
+        touch disk/last; rank 1 -o disk/out && rank 0 -o disk/out";
+    let program = in_script(need!(Program::built("heat")), script);
+    let outcome = program.started_by("unshare", need!(namespaces())).bare();
+    let [message] = outcome.messages()[..] else {
+        panic!("{}", outcome.stderr);
+    };
+    assert!(message.contains("No space left") && message.ends_with("unmeasured"));
+    assert_eq!(outcome.counts.of("zeModuleCreate"), 2);
+}
+
+#[test]
 fn a_limit_on_the_size_of_files_does_not_end_the_program() {
     let programs = cases([Launch::Launcher, Launch::Preload], |_| {
         launch(100);
@@ -162,6 +175,7 @@ fn a_local_journal_whose_launcher_was_killed_is_missed_until_it_is_gathered() {
             .args(["finalize", "--gather"])
             .arg(outcome.directory()),
     );
+    assert!(is_empty(&outcome, "node"));
     outcome.finalize();
     outcome.results().assert_agrees();
 }

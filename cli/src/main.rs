@@ -2,6 +2,8 @@
 
 mod doctor;
 mod finalize;
+mod generate;
+mod libraries;
 mod merge;
 mod message;
 mod report;
@@ -9,7 +11,7 @@ mod run;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use zescore_adapter::config::Config;
 
 const CREATOR: &str = concat!("zescore ", env!("CARGO_PKG_VERSION"));
@@ -29,6 +31,9 @@ enum Command {
     Merge(merge::Options),
     /// Say what this machine can measure, and how to mend what it cannot
     Doctor(doctor::Options),
+    /// Write the man pages and shell completions
+    #[command(hide = true)]
+    Generate(generate::Options),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +45,9 @@ fn main() -> ExitCode {
         Command::Finalize(options) => finalize::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Merge(options) => merge::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Doctor(options) => doctor::main(&options),
+        Command::Generate(options) => {
+            generate::main(&options, &Command::command()).map(|()| ExitCode::SUCCESS)
+        }
     };
     result.unwrap_or_else(|error| {
         message::say(format_args!("{error:#}"));

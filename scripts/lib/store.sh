@@ -5,7 +5,7 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd)
-deps=$root/.deps
+deps=${ZESCORE_DEPS:-$root/.deps}
 store=$deps/store
 # shellcheck disable=SC2034 # For the parts.
 multiarch=$(uname -m)-linux-gnu

@@ -3,15 +3,16 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use zescore_adapter::config::{self, Config, VARIABLES};
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::scorep;
 
 use super::Options;
+use crate::libraries;
 
 const HOOKS: &str = "libzescore.so";
 const SOFT_DEVICE: &str = "libzescore_soft_device.so";
@@ -20,7 +21,7 @@ const SOFT_DEVICE_VARIABLE: &str = "ZESCORE_SOFT_DEVICE";
 /// Sets all that does not depend on the experiment directory.
 pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
     if switch(SOFT_DEVICE_VARIABLE)? || options.soft_device {
-        let driver = library(SOFT_DEVICE)?;
+        let driver = libraries::find(SOFT_DEVICE)?;
         ensure!(
             !has_any(&driver, b","),
             "the Level Zero loader cannot load {driver:?}: move zescore to a path without a comma"
@@ -37,7 +38,7 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
     command.env(scorep::PLUGINS, scorep::plugins_with_ours());
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
-    preload(command, &library(HOOKS)?)
+    preload(command, &libraries::find(HOOKS)?)
 }
 
 /// Makes the program's processes record into `experiment`, and leave the finalizing to us.
@@ -87,17 +88,6 @@ fn preload(command: &mut Command, library: &Path) -> Result<()> {
     let others = env::var_os("LD_PRELOAD").unwrap_or_default();
     command.env("LD_PRELOAD", list([entry, &others]));
     Ok(())
-}
-
-/// Looks beside the executable, as after a build, and in `../lib`, as after an install.
-fn library(name: &str) -> Result<PathBuf> {
-    let executable = env::current_exe().context("cannot tell where zescore is installed")?;
-    let here = executable.parent().unwrap_or(&executable);
-    let lib = here.with_file_name("lib");
-    let found = [here.join(name), lib.join(name)]
-        .into_iter()
-        .find(|f| f.is_file());
-    found.with_context(|| format!("{name} is neither in {here:?} nor in {lib:?}: `make` builds it"))
 }
 
 fn switch(variable: &str) -> Result<bool> {

@@ -1,8 +1,8 @@
 //! Where OTF2 is. `scripts/lib/find_otf2.sh` searches in the same order for `configure`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 const OLDEST: (u32, u32) = (3, 0);
 
@@ -34,17 +34,31 @@ impl Installation {
 }
 
 /// What `configure` recorded, else the system's OTF2, else the one that `make` fetched.
-pub fn installation(workspace: &Path) -> Result<Installation, String> {
+pub fn installation(workspace: &Path, out: &Path) -> Result<Installation, String> {
     let record = workspace.join("config.mk");
     if let Ok(text) = fs::read_to_string(&record) {
         crate::watch(&record);
         return configured(&text)
             .ok_or_else(|| "config.mk names no usable OTF2: run ./configure again".into());
     }
-    by_otf2_config()
+    let mut found = by_otf2_config()
         .or_else(by_pkg_config)
-        .or_else(|| fetched(&workspace.join(".deps/otf2")))
-        .ok_or_else(|| format!("found no OTF2 {}.{} or later", OLDEST.0, OLDEST.1))
+        .or_else(|| fetched(&workspace.join(".deps/otf2")));
+    // Cargo marks the clones that it makes for `cargo install --git`. Nobody runs `make` there.
+    if found.is_none() && workspace.join(".cargo-ok").exists() {
+        found = fetch(workspace, &out.join("deps"));
+    }
+    found.ok_or_else(|| format!("found no OTF2 {}.{} or later", OLDEST.0, OLDEST.1))
+}
+
+/// Does what `make` does. Cargo shows the script's messages if the build then fails.
+fn fetch(workspace: &Path, deps: &Path) -> Option<Installation> {
+    if env::var("CARGO_NET_OFFLINE").is_ok_and(|value| value == "true") {
+        return None;
+    }
+    let mut setup = Command::new(workspace.join("scripts/setup"));
+    setup.arg("otf2").env("ZESCORE_DEPS", deps).status().ok()?;
+    fetched(&deps.join("otf2"))
 }
 
 fn configured(text: &str) -> Option<Installation> {

@@ -6,8 +6,9 @@ mod link;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const HOW_TO_GET_IT: &str = "`make` fetches OTF2 without root. Or install it (Debian, Ubuntu: \
-    libotf2-trace-dev), put its otf2-config on PATH, or run ./configure --with-otf2=DIR.";
+const HOW_TO_GET_IT: &str = "Install OTF2 (Debian, Ubuntu: libotf2-trace-dev), or put its \
+    otf2-config on PATH. In a checkout, run ./configure --with-otf2=DIR, or `make`, which fetches \
+    it without root.";
 
 fn main() {
     if let Err(cause) = build() {
@@ -20,7 +21,7 @@ fn build() -> Result<(), String> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     // Cargo runs a build script in the folder of its package.
     let workspace = Path::new("../..").canonicalize();
-    let otf2 = find::installation(&workspace.map_err(|error| error.to_string())?)?;
+    let otf2 = find::installation(&workspace.map_err(|error| error.to_string())?, &out)?;
     link::link(&otf2, &out)?;
     println!("cargo::rustc-check-cfg=cfg(otf2_3_2)");
     if otf2.version >= (3, 2) {

@@ -1,7 +1,8 @@
 # make          the release build
 # make demo     measures a heat stencil on the soft device, and prints the report
 # make test     all tests
-# make install  copies the command, the libraries and the headers to DESTDIR/PREFIX
+# make install  installs into DESTDIR/PREFIX; `make uninstall` undoes it
+# make dist     packs the same files into a tarball that works wherever it is unpacked
 # make lint     formatting and static checks
 # make clean    removes what was built; `make distclean` also what was fetched and configured
 #
@@ -13,6 +14,7 @@ PREFIX ?= /usr/local
 CARGO ?= cargo
 CFLAGS ?= -O2 -g
 SYCLFLAGS ?= -O2
+TEST_PROFILE ?= quick
 
 release := $(or $(CARGO_TARGET_DIR),target)/release
 loader := .deps/loader/default
@@ -22,17 +24,14 @@ c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
 shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
 
-.PHONY: all install demo test test-setup programs lint clean distclean
+.PHONY: all demo test test-setup programs lint clean distclean
 .DELETE_ON_ERROR:
 
 all:
 	@scripts/setup otf2
 	$(CARGO) build --release --workspace
 
-install: all
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(release)/zescore
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/lib" $(release)/lib*.so
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/scorep" include/scorep/*
+include packaging/rules.mk
 
 demo: all
 	@scripts/setup headers loader
@@ -42,12 +41,15 @@ demo: all
 	    $(release)/zescore run --soft-device --trace -o target/demo -- target/programs/heat
 	$(release)/zescore report target/demo
 
+# The end-to-end tests run the release build, whatever they are compiled with themselves.
 test: all test-setup
 	@$(MAKE) --no-print-directory programs
-	$(CARGO) test --release --workspace
+	ZESCORE_TEST_PRODUCT="$${ZESCORE_TEST_PRODUCT:-$(release)}" \
+	    $(CARGO) test --profile $(TEST_PROFILE) --workspace
 
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
+	@scripts/setup --optional site-tools
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -73,10 +75,11 @@ include tests/programs/mpi/rules.mk
 target/programs:
 	mkdir -p $@
 
+# With the profile of the tests, so that both use the same build scripts and macros.
 lint:
 	@scripts/setup otf2 linters
 	$(CARGO) fmt --check
-	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --profile $(TEST_PROFILE) --workspace --all-targets -- -D warnings
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check

@@ -1,0 +1,79 @@
+//! `cargo install --git`, which installs only the executable.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{env, fs};
+
+use zescore_tests::parts::optional;
+use zescore_tests::{Launch, Program, need};
+
+use crate::assert_measures;
+use crate::source::{Source, scratch, succeed};
+
+/// Leaves nothing but `root`: no repository, no clone and no build folder.
+fn install(root: &Path) {
+    let source = Source::fresh();
+    let git = |arguments: &str| succeed(source.command("git").args(arguments.split(' ')));
+    git("init");
+    git("add --all");
+    git("-c user.name=test -c user.email=test -c commit.gpgsign=false commit --message=Test");
+
+    // The clone goes into Cargo's home. This one borrows the user's settings and downloads.
+    let (home, target) = (scratch(), scratch());
+    let users = env::var_os("CARGO_HOME").map(Into::into);
+    let users = users.unwrap_or_else(|| env::home_dir().unwrap().join(".cargo"));
+    for name in ["config.toml", "registry"] {
+        if users.join(name).exists() {
+            symlink(users.join(name), home.path().join(name)).unwrap();
+        }
+    }
+    let url = format!("file://{}", source.path().display());
+    let mut cargo = source.command(env!("CARGO"));
+    cargo.args(["install", "--locked", "--git", &url, "zescore", "--root"]);
+    cargo.arg(root).env("CARGO_HOME", home.path());
+    cargo.env("CARGO_TARGET_DIR", target.path());
+    // Optimising would take minutes, and show nothing that the other tests do not.
+    cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+    succeed(cargo.env("CARGO_PROFILE_RELEASE_LTO", "off"));
+}
+
+/// The library that a run preloads, which has to be the same for many that start at once.
+fn preloaded(zescore: &Program) -> String {
+    let run = zescore.clone().args(["run", "printenv", "LD_PRELOAD"]);
+    let ranks = [(); 32].map(|()| run.start(Launch::Bare));
+    let mut libraries = Vec::from(ranks.map(|rank| {
+        let outcome = rank.wait();
+        outcome.assert_success();
+        assert!(!outcome.stderr.contains("ld.so"), "{}", outcome.stderr);
+        outcome.stdout
+    }));
+    libraries.dedup();
+    assert_eq!(libraries.len(), 1, "{libraries:?}");
+    libraries[0].trim().to_owned()
+}
+
+/// One test, since the build takes most of its time.
+#[test]
+fn the_executable_brings_its_libraries() {
+    let (heat, site) = (need!(optional("target/programs/heat")), scratch());
+    let root = site.path().canonicalize().unwrap();
+    let (executable, lib) = (root.join("bin/zescore"), root.join("lib"));
+    let zescore = need!(Program::new(&executable));
+    install(&root);
+
+    let library = preloaded(&zescore);
+    assert!(Path::new(&library).starts_with(&lib), "{library}");
+    need!(assert_measures(&executable));
+
+    // Without the launcher, the library finds the command although it is not on the PATH.
+    let program = need!(Program::new(heat)).env("LD_PRELOAD", &library);
+    let outcome = program.env("SCOREP_EXPERIMENT_DIRECTORY", "results").bare();
+    assert!(outcome.directory().join("profile.cubex").exists());
+
+    // Permissions would not stop root from writing there, but a file in the way does.
+    fs::remove_dir_all(&lib).unwrap();
+    fs::write(&lib, "").unwrap();
+    let library = preloaded(&zescore.env("HOME", root.display()));
+    let cache = root.join(".cache/zescore");
+    assert!(Path::new(&library).starts_with(cache), "{library}");
+}

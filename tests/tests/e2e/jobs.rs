@@ -7,9 +7,9 @@ use std::path::Path;
 use zescore_tests::parts::{namespaces, product};
 use zescore_tests::report::Report;
 use zescore_tests::trace::{Trace, Visit};
-use zescore_tests::{Launch, Outcome, Program, check_each, need};
+use zescore_tests::{Launch, Outcome, Program, check_each, need, program};
 
-use crate::support::in_script;
+use crate::support::{in_script, run_kernels};
 
 fn job(program: Program, script: &str) -> Outcome {
     in_script(program, script).run(Launch::Bare)
@@ -35,8 +35,8 @@ fn the_ranks_of_each_launcher_share_one_archive_without_being_told_where() {
         "PALS_RANKID=$r PALS_APID=0b1c",
         "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=$r",
     ];
-    let heat = need!(Program::built("heat"));
-    let programs = launchers.map(|launcher| (launcher, heat.clone().env("VARIABLES", launcher)));
+    let small = program!(|| run_kernels(10));
+    let programs = launchers.map(|launcher| (launcher, small.clone().env("VARIABLES", launcher)));
     check_each(programs, |_, program| {
         let outcome = job(
             program,
@@ -60,7 +60,7 @@ fn the_ranks_of_each_launcher_share_one_archive_without_being_told_where() {
 #[test]
 fn a_rank_that_starts_after_the_others_have_ended_is_added() {
     let script = "rank 2 -o results; rank 0 -o results; cp -r results early; rank 1 -o results";
-    let outcome = job(need!(Program::built("heat")), script);
+    let outcome = job(program!(|| run_kernels(10)), script);
     let early = Report::read(&outcome.directory().with_file_name("early"));
     assert!(early.notices[0].contains("2 of 3 ranks"), "{early:?}");
     assert_eq!(ranks(&outcome.directory()), [0, 1, 2]);
@@ -71,7 +71,7 @@ fn a_rank_that_starts_after_the_others_have_ended_is_added() {
 
 #[test]
 fn jobs_that_want_one_directory_do_not_mix() {
-    let heat = need!(Program::built("heat"));
+    let small = program!(|| run_kernels(10));
     let scripts = [
         "for r in 0 1 2; do JOB=1 rank $r -o results & JOB=2 rank $r -o results & done; wait",
         "for r in 0 1 2; do for JOB in 1 2; do rank $r -o results; done; done",
@@ -80,7 +80,7 @@ fn jobs_that_want_one_directory_do_not_mix() {
         // The launcher uses its name for a job again.
         "for _ in 1 2; do rank 0 & rank 1 & rank 2 & wait; done",
     ];
-    check_each(scripts.map(|s| (s, heat.clone())), |script, program| {
+    check_each(scripts.map(|s| (s, small.clone())), |script, program| {
         let outcome = job(program, script);
         outcome.assert_success();
         let directories = experiments(&outcome);
@@ -88,18 +88,19 @@ fn jobs_that_want_one_directory_do_not_mix() {
         for directory in directories {
             assert_eq!(ranks(&directory), [0, 1, 2]);
             let trace = Trace::read(&directory.join("traces.otf2"));
-            assert_eq!(trace.named("zeModuleCreate").len(), 3);
+            assert_eq!(trace.kernels().count(), 3 * 10);
         }
     });
 }
 
 #[test]
 fn preloaded_ranks_share_an_archive_with_all_programs_of_their_scripts() {
-    let heat = need!(Program::built("heat")).env("LIBRARY", product("libzescore.so").display());
+    let small = program!(|| run_kernels(10)).env("LIBRARY", product("libzescore.so").display());
     let script = r#"for r in 0 1; do
-        PMI_RANK=$r PMI_SIZE=2 LD_PRELOAD=$LIBRARY SCOREP_ENABLE_TRACING=1 sh -c '"$0" & "$0"; wait; "$0"' "$0" &
+        PMI_RANK=$r PMI_SIZE=2 LD_PRELOAD=$LIBRARY SCOREP_ENABLE_TRACING=1 \
+            sh -c '"$@" & "$@"; wait; "$@"' - "$0" "$@" &
     done; wait; mv scorep-* results"#;
-    let outcome = job(heat, script);
+    let outcome = job(small, script);
     assert_eq!(ranks(&outcome.directory()), [0, 0, 0, 1, 1, 1]);
     let measured = outcome.results();
     measured.assert_agrees();
@@ -144,7 +145,7 @@ fn the_last_rank_writes_the_results_though_another_was_killed_with_its_launcher(
     let script = r#"SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=1 SLURM_NTASKS=3 \
             "$ZESCORE" run -o results -- sh -c 'kill -9 $PPID'
         rank 0 -o results"#;
-    let measured = job(need!(Program::built("heat")), script).results();
+    let measured = job(program!(|| run_kernels(10)), script).results();
     measured.assert_agrees();
     assert!(!measured.report.complete);
 }
@@ -156,10 +157,14 @@ fn without_mpi_hosts_are_aligned_by_wall_time() {
         chmod +x on-node; ZESCORE=./on-node
         VARIABLES="$VARIABLES"' unshare --uts --time --fork --monotonic $((r * 7 % 10 * 1000))'
         for r in 1 0 2; do rank $r -o results; done"#;
+    let program = in_script(program!(|| run_kernels(10)), script);
+    let program = program.started_by("unshare", need!(namespaces()));
     for timer in ["tsc", "clock_gettime"] {
-        let heat = need!(Program::built("heat")).env("SCOREP_TIMER", timer);
-        let program = in_script(heat, script).started_by("unshare", need!(namespaces()));
-        let measured = program.run(Launch::Bare).results();
+        let measured = program
+            .clone()
+            .env("SCOREP_TIMER", timer)
+            .run(Launch::Bare)
+            .results();
         let clock = &measured.trace.clock;
         let mut order: Vec<_> = measured
             .trace

@@ -5,19 +5,9 @@ use std::process::Command;
 
 use zescore_tests::parts::{namespaces, product};
 use zescore_tests::report::Report;
-use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, MS, Outcome, Program, US, cases, check_each, need, program};
 
-use crate::support::{in_script, sleep};
-
-fn launch(count: usize) {
-    let gpu = Gpu::open();
-    let (list, kernel) = (gpu.immediate(IN_ORDER), gpu.kernel("work"));
-    for _ in 0..count {
-        list.launch(kernel, ());
-        list.wait();
-    }
-}
+use crate::support::{in_script, run_kernels, sleep};
 
 /// What the processes themselves have said, as opposed to the closing lines.
 fn warnings(outcome: &Outcome) -> Vec<&str> {
@@ -29,9 +19,9 @@ fn warnings(outcome: &Outcome) -> Vec<&str> {
 #[test]
 fn on_a_full_disk_the_job_runs_on_with_one_warning_and_what_was_written_is_usable() {
     let program = program!(|| {
-        launch(300);
+        run_kernels(300);
         sleep(300 * MS);
-        launch(3_000);
+        run_kernels(3_000);
         println!("finished");
     });
     let script = r#"mkdir disk; mount -t tmpfs -o size=256k none disk || exit 99
@@ -58,19 +48,19 @@ fn on_a_full_disk_the_job_runs_on_with_one_warning_and_what_was_written_is_usabl
 fn a_disk_without_room_for_the_directory_costs_only_the_measurement() {
     let script = "mkdir disk; mount -t tmpfs -o nr_inodes=2 none disk || exit 99
         touch disk/last; rank 1 -o disk/out && rank 0 -o disk/out";
-    let program = in_script(need!(Program::built("heat")), script);
+    let program = in_script(program!(|| run_kernels(10)), script);
     let outcome = program.started_by("unshare", need!(namespaces())).bare();
     let [message] = outcome.messages()[..] else {
         panic!("{}", outcome.stderr);
     };
     assert!(message.contains("No space left") && message.ends_with("unmeasured"));
-    assert_eq!(outcome.counts.of("zeModuleCreate"), 2);
+    assert_eq!(outcome.log.len(), 2 * 10);
 }
 
 #[test]
 fn a_limit_on_the_size_of_files_does_not_end_the_program() {
     let programs = cases([Launch::Launcher, Launch::Preload], |_| {
-        launch(100);
+        run_kernels(100);
         sleep(300 * MS);
         let limit = libc::rlimit {
             rlim_cur: 40_000,
@@ -78,7 +68,7 @@ fn a_limit_on_the_size_of_files_does_not_end_the_program() {
         };
         // SAFETY: `limit` is valid for reading.
         unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) };
-        launch(3_000);
+        run_kernels(3_000);
     });
     check_each(programs, |launch, program| {
         let outcome = program.soft("LOG", "/dev/null").run(launch);
@@ -94,9 +84,9 @@ fn a_limit_on_the_size_of_files_does_not_end_the_program() {
 #[test]
 fn a_removed_directory_is_written_again_and_marked() {
     let programs = cases([Launch::Launcher, Launch::Preload], |_| {
-        launch(10);
+        run_kernels(10);
         fs::remove_dir_all("results").unwrap();
-        launch(10);
+        run_kernels(10);
     });
     check_each(programs, |launch, program| {
         let outcome = program.run(launch);
@@ -111,9 +101,9 @@ fn a_removed_directory_is_written_again_and_marked() {
 #[test]
 fn a_directory_that_is_moved_elsewhere_can_be_finalized_there() {
     let outcome = program!(|| {
-        launch(10);
+        run_kernels(10);
         fs::rename("results", "elsewhere").unwrap();
-        launch(10);
+        run_kernels(10);
     })
     .run(Launch::Launcher);
     outcome.assert_success();
@@ -150,7 +140,7 @@ fn local_journals_reach_the_experiment_however_the_program_ends() {
 #[test]
 fn a_local_journal_whose_launcher_was_killed_is_missed_until_it_is_gathered() {
     let program = program!(|| {
-        launch(10);
+        run_kernels(10);
         sleep(1_000 * MS);
         fs::write("ready", "").unwrap();
         sleep(60_000 * MS);
@@ -182,12 +172,12 @@ fn a_local_journal_whose_launcher_was_killed_is_missed_until_it_is_gathered() {
 
 #[test]
 fn an_unusable_local_folder_is_refused_by_the_launcher_and_passed_over_without_it() {
-    let heat = need!(Program::built("heat")).env("ZESCORE_JOURNAL_DIRECTORY", "/dev/null/x");
-    let refused = heat.run(Launch::Launcher);
+    let program = program!(|| run_kernels(10)).env("ZESCORE_JOURNAL_DIRECTORY", "/dev/null/x");
+    let refused = program.run(Launch::Launcher);
     assert_eq!(refused.status.code(), Some(2));
     assert!(refused.stderr.contains("/dev/null/x") && !refused.directory().exists());
 
-    let measured = heat.run(Launch::Preload).results();
+    let measured = program.run(Launch::Preload).results();
     measured.assert_agrees();
     assert!(measured.report.notices[0].contains("/dev/null/x"));
 }

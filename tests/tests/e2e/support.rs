@@ -145,6 +145,16 @@ pub fn in_script(program: Program, script: &str) -> Program {
     program.started_by("sh", &["-c", &[PROLOGUE, script].concat()])
 }
 
+/// Launches kernels on a new list, and waits for each.
+pub fn run_kernels(count: usize) {
+    let gpu = Gpu::open();
+    let (list, kernel) = (gpu.immediate(IN_ORDER), gpu.kernel("work"));
+    for _ in 0..count {
+        list.launch(kernel, ());
+        list.wait();
+    }
+}
+
 pub fn sleep(nanoseconds: u64) {
     std::thread::sleep(Duration::from_nanos(nanoseconds));
 }

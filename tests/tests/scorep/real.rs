@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use zescore_tests::parts::{loader, repository};
+use zescore_tests::parts::{loader, product, repository};
 use zescore_tests::{Launch, Program, need, quiet_output};
 
 use crate::support::*;
@@ -62,14 +62,22 @@ fn count(launches: &BTreeMap<String, usize>, parts: &[&str]) -> usize {
     matching.map(|(_, count)| count).sum()
 }
 
-fn check_hybrid(linking: &str) {
-    need!(on_path("scorep").and_then(|_| on_path("mpicc")));
-    let (_scratch, program) = need!(build(&[linking, "mpicc", "-DWITH_MPI"]));
-    let program = program.started_by(need!(on_path("mpirun")), &["-n", "2"]);
+fn build_with_mpi(linking: &str) -> Option<(TempDir, Program)> {
+    on_path("scorep").and_then(|_| on_path("mpicc"))?;
+    build(&[linking, "mpicc", "-DWITH_MPI"])
+}
+
+fn on_two_ranks(program: Program) -> Option<Program> {
     let program = program
+        .started_by(on_path("mpirun")?, &["-n", "2"])
         .env("OMPI_ALLOW_RUN_AS_ROOT", 1)
-        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", 1)
-        .env("OMPI_MCA_rmaps_base_oversubscribe", 1);
+        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", 1);
+    Some(program.env("OMPI_MCA_rmaps_base_oversubscribe", 1))
+}
+
+fn check_hybrid(linking: &str) {
+    let (_scratch, program) = need!(build_with_mpi(linking));
+    let program = need!(on_two_ranks(program));
 
     for timer in ["tsc", "clock_gettime", "gettimeofday"] {
         let measured = program.clone().env("SCOREP_TIMER", timer).measure();
@@ -119,6 +127,17 @@ fn ranks_and_threads_with_a_shared_scorep() {
 #[test]
 fn ranks_and_threads_with_a_static_scorep() {
     check_hybrid("--static");
+}
+
+#[test]
+fn ranks_with_a_launcher_each_are_merged_even_if_scorep_wants_their_directory() {
+    let (_scratch, program) = need!(build_with_mpi("--dynamic"));
+    let program = program.started_by(product("zescore"), &["run", "--trace", "--"]);
+    let program = need!(on_two_ranks(program)).env("SCOREP_EXPERIMENT_DIRECTORY", "results");
+    let outcome = program.bare();
+    let merged = folder(&outcome).join("results-zescore");
+    assert_holds_all_of(&merged, &outcome.directory());
+    assert_tools_read(&merged, 2 * (4 * STEPS + 3));
 }
 
 #[test]

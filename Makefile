@@ -3,6 +3,7 @@
 # make test     all tests
 # make install  installs into DESTDIR/PREFIX; `make uninstall` undoes it
 # make dist     packs the same files into a tarball that works wherever it is unpacked
+# make bench    the overhead beside other tracers; BENCH="launch --rounds 3" chooses
 # make lint     formatting and static checks
 # make clean    removes what was built; `make distclean` also what was fetched and configured
 #
@@ -71,6 +72,7 @@ target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl
 
 include tests/programs/functions/rules.mk
 include tests/programs/mpi/rules.mk
+include bench/rules.mk
 
 target/programs:
 	mkdir -p $@
@@ -83,11 +85,11 @@ lint:
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check
-	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts
+	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench
 
 clean:
 	$(CARGO) clean
-	rm -rf target .mypy_cache .ruff_cache scripts/__pycache__
+	rm -rf target .mypy_cache .ruff_cache scripts/__pycache__ bench/__pycache__
 
 distclean: clean
 	rm -rf .deps config.mk

@@ -1,0 +1,119 @@
+"""What one more launch, call or function costs in a run that is under way."""
+
+from dataclasses import dataclass, field, replace
+
+from .report import Report, Table
+from .runner import BUILT, Runner, Variables, Variant
+from .samples import Samples
+
+BARE, LAYER, FLOOR, PTI, ZESCORE = Variant
+
+COSTS = Table(
+    "Nanoseconds for each: bare, and added to that",
+    ("What", "Bare", "Layer, no tracer", "Floor", "PTI", "zescore"),
+)
+THREADS = Table(
+    "Nanoseconds for each, by threads: bare, and added to that",
+    ("What", "Variant", "One thread", "Two threads", "Ratio"),
+)
+
+
+@dataclass(frozen=True)
+class Load:
+    """A program whose first argument says how often it does its one thing."""
+
+    program: str
+    count: int
+    # What the tools have to record that often.
+    records: str | None
+    options: tuple[str, ...] = ()
+    threads: int | None = 1
+    variables: Variables = field(default_factory=dict, hash=False)
+
+    def command(self, count: int) -> list[object]:
+        threads = [self.threads] if self.threads else []
+        return [BUILT / self.program, count, *threads, *self.options]
+
+
+LAUNCHES = Load("launches", 100_000, "kernels", ("in-order", "immediate", "none"))
+CALLS = Load("calls", 1_000_000, "calls")
+
+Case = tuple[Variant, Load]
+
+
+def costs(runner: Runner, cases: list[Case]) -> dict[Case, Samples]:
+    """A long run less a short one, so that start and exit drop out and the draining stays in."""
+    unchecked = set(cases)
+
+    def each(case: Case) -> float:
+        variant, load = case
+        short, long = runner.scaled(load.count // 10), runner.scaled(load.count + load.count // 10)
+        long = max(long, 2 * short)
+        outcomes = [
+            runner.measure(variant, load.command(count), load.variables, load.threads or 1)
+            for count in (short, long)
+        ]
+        if load.records and case in unchecked:
+            unchecked.remove(case)
+            runner.require(variant, outcomes[1], load.records, long)
+        return (runner.time(outcomes[1]) - runner.time(outcomes[0])) / (long - short)
+
+    return runner.interleave(cases, each)
+
+
+def over_bare(cost: dict[Case, Samples], variant: Variant, load: Load) -> Samples:
+    return cost[variant, load] if variant is BARE else cost[variant, load] - cost[BARE, load]
+
+
+def compare(
+    runner: Runner, report: Report, what: str, load: Load, variants: list[Variant]
+) -> dict[Variant, Samples]:
+    cost = costs(runner, [(variant, load) for variant in variants])
+    added = {variant: over_bare(cost, variant, load) for variant in variants}
+    report.add(COSTS, what, *(added.get(variant, "") for variant in Variant))
+    return added
+
+
+def launch(runner: Runner, report: Report) -> None:
+    """a launch on an in-order immediate list"""
+    added = compare(runner, report, "Kernel launch", LAUNCHES, list(Variant))
+    report.ratio("Kernel launch", added[ZESCORE], "PTI", added[PTI], 0.35)
+
+
+def call(runner: Runner, report: Report) -> None:
+    """a cheap host call"""
+    added = compare(runner, report, "Cheap host call", CALLS, list(Variant))
+    report.ratio("Cheap host call", added[ZESCORE], "floor", added[FLOOR], 1.5)
+
+
+def off(runner: Runner, report: Report) -> None:
+    """a call whose class is switched off"""
+    what = "Call whose class is off"
+    without = {"SCOREP_LEVEL_ZERO_ENABLE": "all,~api"}
+    load = replace(CALLS, count=3_000_000, records=None, variables=without)
+    added = compare(runner, report, what, load, [BARE, LAYER, ZESCORE])
+    report.ratio(what, added[ZESCORE], "layer", added[LAYER], 1)
+
+
+def threads(runner: Runner, report: Report) -> None:
+    """two threads against one"""
+    variants = [BARE, FLOOR, PTI, ZESCORE]
+    for what, one in [("cheap host call", CALLS), ("kernel launch", LAUNCHES)]:
+        two = replace(one, threads=2)
+        cost = costs(runner, [(variant, load) for variant in variants for load in (one, two)])
+        for variant in variants:
+            alone, paired = (over_bare(cost, variant, load) for load in (one, two))
+            report.add(THREADS, what.capitalize(), variant.value, alone, paired, paired / alone)
+            if variant is ZESCORE:
+                report.ratio(f"Two threads, {what}", paired, "one thread", alone, 1.15)
+
+
+def function(runner: Runner, report: Report) -> None:
+    """an instrumented function"""
+    plain = BARE, Load("functions-plain", 3_000_000, None, threads=None)
+    timer = BARE, replace(plain[1], program="functions-timer")
+    traced = ZESCORE, replace(plain[1], program="functions-instrumented", records="functions")
+    cost = costs(runner, [plain, timer, traced])
+    ours, reads = cost[traced] - cost[plain], cost[timer] - cost[plain]
+    what = "Instrumented function"
+    report.target(what, f"{ours} ns", f"two timer reads: {reads} ns", ours - reads, 30, "ns more")

@@ -53,6 +53,7 @@ functions! {
     zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
     zeEventPoolCreate: ze_pfnEventPoolCreate_t,
     zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
+    zeEventPoolGetFlags: ze_pfnEventPoolGetFlags_t,
     zeEventQueryKernelTimestamp: ze_pfnEventQueryKernelTimestamp_t,
     zeKernelGetProperties: ze_pfnKernelGetProperties_t,
     zeMemAllocHost: ze_pfnMemAllocHost_t,
@@ -217,6 +218,11 @@ pub fn create_pool(
     };
     let mut pool = ze_event_pool_handle_t::NULL;
     call!(zeEventPoolCreate(context, &desc, 1, &mut device, &mut pool)).map(|()| pool)
+}
+
+pub fn pool_flags(pool: ze_event_pool_handle_t) -> Result<ze_event_pool_flags_t> {
+    let mut flags = 0;
+    ask!(zeEventPoolGetFlags(pool, &mut flags)).map(|()| flags)
 }
 
 pub fn destroy_pool(pool: ze_event_pool_handle_t) -> Result {

@@ -19,7 +19,7 @@ use crate::objects::{
     Context, Device, Engine, Event, EventKind, Image, Kernel, List, Pool, Registry, Site,
 };
 use crate::regions::Regions;
-use crate::timing::{Courier, Queue, SharedRecording};
+use crate::timing::{Courier, Milestone, Queue, SharedRecording};
 
 pub struct Tool {
     pub session: &'static Session,
@@ -27,7 +27,8 @@ pub struct Tool {
     pub courier: Courier,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
     pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
-    pub fences: Registry<ze_fence_handle_t, Arc<Queue>>,
+    /// Each with the end of the last execution that it was passed to.
+    pub fences: Registry<ze_fence_handle_t, (Arc<Queue>, Option<Milestone>)>,
     pub lists: Registry<ze_command_list_handle_t, Arc<List>>,
     pub pools: Registry<ze_event_pool_handle_t, Arc<Pool>>,
     pub events: Registry<ze_event_handle_t, Arc<Event>>,
@@ -60,7 +61,7 @@ impl Tool {
         Self {
             session,
             regions: Regions::new(session),
-            courier: Courier::new(*session.measurement.clock()),
+            courier: Courier::new(session.measurement.clone()),
             contexts: Registry::default(),
             command_queues: Registry::default(),
             fences: Registry::default(),

@@ -143,6 +143,12 @@ impl Event {
         Self { handle, pool }
     }
 
+    /// The same event under a second handle, as another process would have it.
+    pub fn through_ipc(self, gpu: Gpu) -> Self {
+        let handle = ze_get!(EventPoolGetIpcHandle(self.pool));
+        Self::in_pool(ze_get!(EventPoolOpenIpcHandle(gpu.context, handle)))
+    }
+
     /// For an append that signals this event and waits for others.
     pub fn after(self, waits: impl IntoIterator<Item = Self>) -> Events {
         after(waits).signalling(Some(self))

@@ -152,6 +152,61 @@ fn an_event_may_be_reset_by_another_list() {
     }));
 }
 
+/// What a second list does to an event that it follows only by a wait of its own.
+#[derive(Clone, Copy, Debug)]
+enum Reuse {
+    Reset,
+    Signal,
+}
+
+#[test]
+fn a_borrowed_event_may_be_reused_by_a_regular_list_on_another_queue() {
+    let reuses = pairs([Reuse::Reset, Reuse::Signal], Style::ALL);
+    let all = pairs(pairs(reuses, [Plain, Mapped]), [true, false]);
+    verify_each(cases(all, |(((reuse, style), kind), is_recorded_first)| {
+        let gpu = Gpu::open();
+        let (gate, event, done) = (gpu.event(Plain), gpu.event(kind), gpu.event(Plain));
+        let (first, second) = (gpu.immediate(OUT_OF_ORDER), gpu.regular(style));
+        let record = || {
+            second.wait_for([done]);
+            match reuse {
+                Reuse::Reset => second.reset_event(event),
+                Reuse::Signal => Work::for_style(gpu, style).append(second, event),
+            }
+            second.close();
+        };
+        is_recorded_first.then(record);
+        first.launch(gpu.kernel("first").lasting(MS), event.after([gate]));
+        first.barrier(done);
+        (!is_recorded_first).then(record);
+
+        let queue = gpu.queue(style);
+        queue.execute(&[second], None);
+        sleep(MS);
+        gate.signal();
+        queue.wait();
+        first.wait();
+    }));
+}
+
+#[test]
+fn a_borrowed_event_may_be_signalled_by_a_command_that_waits_for_its_last_signal() {
+    verify_each(cases(
+        [IN_ORDER, OUT_OF_ORDER, COPY_OUT_OF_ORDER],
+        |style| {
+            let gpu = Gpu::open();
+            let (gate, event, done) = (gpu.event(Plain), gpu.event(Mapped), gpu.event(Plain));
+            let (first, second) = (gpu.immediate(OUT_OF_ORDER), gpu.immediate(style));
+            first.launch(gpu.kernel("first").lasting(MS), event.after([gate]));
+            first.barrier(done);
+            Work::for_style(gpu, style).append(second, event.after([done]));
+            sleep(MS);
+            gate.signal();
+            second.wait();
+        },
+    ));
+}
+
 #[test]
 fn an_event_may_be_destroyed_as_soon_as_it_is_signalled() {
     verify_each(cases(
@@ -199,8 +254,7 @@ fn an_event_may_be_signalled_and_reset_through_ipc() {
     let programs = cases(both, |((route, style, kind), _)| {
         let gpu = Gpu::open();
         let own = gpu.event(kind);
-        let handle = ze_get!(EventPoolGetIpcHandle(own.pool));
-        let opened = Event::in_pool(ze_get!(EventPoolOpenIpcHandle(gpu.context, handle)));
+        let opened = own.through_ipc(gpu);
         let (stream, work) = (Stream::open(gpu, route, style), Work::for_style(gpu, style));
         for (signalled, watched) in [(own, opened), (opened, own)] {
             stream.submit(|list| work.append(list, signalled));

@@ -95,7 +95,15 @@ fn an_updated_node_has_its_new_kernel_and_shape() {
 
 #[test]
 fn a_node_is_timed_or_counted_as_lost_after_an_update_of_its_events() {
-    let lists = lists_with(&[Plain, Timestamp, CounterPool, ZexTimestamp]);
+    let lists = lists_with(&[
+        Plain,
+        Timestamp,
+        Ipc,
+        IpcTimestamp,
+        CounterPool,
+        CounterPoolTimestamp,
+        ZexTimestamp,
+    ]);
     let lists = lists
         .into_iter()
         .filter(|(route, style, _)| *route == Route::Executed && !style.copy_only);
@@ -129,11 +137,11 @@ fn a_node_is_timed_or_counted_as_lost_after_an_update_of_its_events() {
         queue.wait();
     });
     check_each(programs, |(_, _, kind), program| {
-        // A stated limit: nothing can stand in for a replaceable event, and these we cannot read.
-        if matches!(kind, CounterPool | ZexTimestamp) {
+        // A stated limit: nothing can stand in for a replaceable event, and these have no times.
+        if matches!(kind, Ipc | CounterPool) {
             let measured = program.measure();
             measured.assert_nothing_is_made_up(US);
-            assert_eq!(measured.report.operations.submitted, 2);
+            assert_eq!(measured.report.operations.lost, 2);
         } else {
             program.verify();
         }
@@ -162,6 +170,24 @@ fn a_native_graph_is_timed_node_by_node_and_not_while_it_is_captured() {
         let trace = program.verify().trace;
         assert_replays_of(&trace, 6, &["copy host to device", "work", "memory fill"]);
         assert_eq!(trace.only("afterwards").number("node"), None);
+    });
+}
+
+#[test]
+fn two_instances_of_a_graph_may_run_at_once() {
+    let programs = cases([IN_ORDER, OUT_OF_ORDER], |style| {
+        let gpu = Gpu::open();
+        let lists = [gpu.immediate(style), gpu.immediate(style)];
+        ze!(CommandListBeginGraphCaptureExt(lists[0].0, null()));
+        lists[0].launch(gpu.kernel("first").lasting(500 * US), ());
+        lists[0].launch(gpu.kernel("second"), ());
+        let graph = ze_get!(CommandListEndGraphCaptureExt(lists[0].0, null()));
+        let instances = lists.map(|_| Graph(ze_get!(GraphInstantiateExt(graph, null()))));
+        (0..10).for_each(|run| lists[run % 2].append_graph(instances[run % 2], ()));
+        lists.into_iter().for_each(List::wait);
+    });
+    check_each(programs, |_, program| {
+        assert_replays_of(&program.verify().trace, 10, &["first", "second"]);
     });
 }
 

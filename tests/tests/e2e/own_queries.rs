@@ -8,7 +8,7 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, cases, check_each, program, verify_each, ze, ze_get};
 
-use crate::support::{Route, Stream, Work, lists_with, pairs};
+use crate::support::{Route, Stream, Work, lists_with, pairs, sleep};
 
 const TIMED: [EventKind; 6] = [
     Timestamp,
@@ -107,6 +107,77 @@ fn a_query_that_was_recorded_beforehand_measures_the_programs_work() {
         gpu.queue(IN_ORDER).run(query);
         assert_measures_the_last_work(result.read());
     }));
+}
+
+#[test]
+fn a_recorded_query_measures_whichever_list_has_signalled_last() {
+    let firsts = pairs(
+        [Route::Immediate, Route::Executed],
+        [IN_ORDER, OUT_OF_ORDER],
+    );
+    verify_each(cases(
+        pairs(firsts, Style::ALL),
+        |((route, first), second)| {
+            let gpu = Gpu::open();
+            let (event, result) = (gpu.event(Timestamp), gpu.host_memory(32));
+            let (stream, kernel) = (Stream::open(gpu, route, first), gpu.kernel("first"));
+            stream.run(|list| list.launch(kernel.lasting(MS), event));
+            let (other, query) = (gpu.regular(second), gpu.regular(IN_ORDER));
+            Work::for_style(gpu, second).append(other, event);
+            query.query_timestamps(event, result, ());
+            let check = || {
+                gpu.queue(IN_ORDER).run(query.close());
+                assert_measures_the_last_work(result.read());
+            };
+
+            check();
+            gpu.queue(second).run(other.close());
+            check();
+            stream.run(|list| list.launch(kernel.lasting(MS / 2), event));
+            check();
+        },
+    ));
+}
+
+#[test]
+fn a_query_is_not_disturbed_by_a_later_run_that_waits_for_it() {
+    verify_each(cases([Route::Immediate, Route::Executed], |querying| {
+        let gpu = Gpu::open();
+        let (event, result) = (gpu.event(Timestamp), gpu.host_memory(32));
+        let (gate, queried) = (gpu.event(Plain), gpu.event(Plain));
+        let (list, queue) = (gpu.regular(IN_ORDER), gpu.queue(IN_ORDER));
+        list.launch(gpu.kernel("work").lasting(MS), event.after([queried]));
+        queried.signal();
+        queue.run(list.close());
+        queried.reset();
+
+        let stream = Stream::open(gpu, querying, OUT_OF_ORDER);
+        stream.submit(|list| list.query_timestamps(event, result, after([gate])));
+        queue.execute(&[list], None);
+        sleep(MS);
+        gate.signal();
+        stream.wait();
+        assert_measures_the_last_work(result.read());
+        queried.signal();
+        queue.wait();
+    }));
+}
+
+#[test]
+fn a_query_through_another_handle_of_an_ipc_event_measures_the_programs_work() {
+    verify_each(cases(
+        lists_with(&[IpcTimestamp]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let own = gpu.event(kind);
+            let (opened, stream) = (own.through_ipc(gpu), Stream::open(gpu, route, style));
+            for (signalled, queried) in [(own, opened), (opened, own)] {
+                stream.run(|list| Work::for_style(gpu, style).append(list, signalled));
+                assert_measures_the_last_work(queried.timestamps());
+                queried.reset();
+            }
+        },
+    ));
 }
 
 #[test]

@@ -7,7 +7,9 @@ use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze_append};
 
-use crate::support::{Player, Route, Work, assert_replays_of, lists_with, nanoseconds, pairs};
+use crate::support::{
+    Player, Route, Work, assert_replays_of, lists_with, nanoseconds, pairs, sleep,
+};
 
 const NODES: [&str; 3] = ["first", "second", "third"];
 
@@ -162,24 +164,85 @@ fn a_clone_is_timed_in_turns_with_its_original() {
     });
 }
 
-/// A stated limit: the driver gives both lists the same events.
+const IN_TURNS: &str = "one after the other";
+
 #[test]
-fn what_a_clone_loses_by_running_at_once_with_its_original_is_counted() {
+fn a_clone_that_runs_at_once_with_its_original_takes_turns_with_it() {
+    let programs = cases(pairs(Route::REPLAYING, Style::ALL), |(route, style)| {
+        let gpu = Gpu::open();
+        let (original, gate) = (gpu.cloneable(style), gpu.event(Plain));
+        (0..2).for_each(|_| Work::for_style(gpu, style).append(original, after([gate])));
+        let lists = [original.close(), original.duplicate()];
+        let players = lists.map(|_| Player::open(gpu, route, style));
+        (0..10).for_each(|run| players[run % 2].play(lists[run % 2]));
+        sleep(20 * MS);
+        gate.signal();
+        players.into_iter().for_each(Player::wait);
+    });
+    check_each(programs, |_, program| {
+        let measured = program.verify();
+        assert_eq!(measured.trace.replays().count(), 10);
+        let notices = &measured.report.notices;
+        assert!(
+            matches!(&notices[..], [only] if only.contains(IN_TURNS)),
+            "{notices:?}"
+        );
+    });
+}
+
+#[test]
+fn a_clone_that_the_program_has_put_behind_a_long_run_is_not_held_up() {
     let program = program!(|| {
         let gpu = Gpu::open();
+        let (original, gate, done) = (gpu.cloneable(IN_ORDER), gpu.event(Plain), gpu.event(Plain));
+        original.launch(gpu.kernel("work"), ());
+        let (first, second) = (gpu.immediate(IN_ORDER), gpu.immediate(IN_ORDER));
+        first.append_lists(&[original.close()], done.after([gate]));
+        second.append_lists(&[original.duplicate()], after([done]));
+        sleep(300 * MS);
+        gate.signal();
+        second.wait();
+    });
+    assert_eq!(program.verify().report.notices, [""; 0]);
+}
+
+/// A stated limit: such runs write to the same events of ours at once.
+#[test]
+fn a_clone_that_its_original_waits_for_is_let_through_and_only_those_runs_are_lost() {
+    let programs = cases([false, true], |uses_fences| {
+        let gpu = Gpu::open();
         let original = gpu.cloneable(IN_ORDER);
-        original.launch(gpu.kernel("work").lasting(5 * MS), ());
+        original.launch(gpu.kernel("work"), ());
         let lists = [original.close(), original.duplicate()];
         let queues = lists.map(|_| gpu.queue(IN_ORDER));
+        let (gate, blocker) = (gpu.event(Plain), gpu.regular(IN_ORDER));
+        blocker.wait_for([gate]);
+        blocker.close();
+        let start = |side: usize| {
+            let fence = uses_fences.then(|| queues[side].fence());
+            queues[side].execute(&[lists[side]], fence);
+            move || fence.map_or_else(|| queues[side].wait(), Fence::wait)
+        };
+
         for _ in 0..5 {
-            queues[0].execute(&lists[..1], None);
-            queues[1].execute(&lists[1..], None);
-            queues.into_iter().for_each(Queue::wait);
+            queues[0].execute(&[blocker], None);
+            let wait_for_original = start(0);
+            start(1)();
+            gate.signal();
+            wait_for_original();
+            gate.reset();
         }
+        (0..4).for_each(|run| start(run % 2)());
     });
-    let measured = program.measure();
-    measured.assert_nothing_is_made_up(US);
-    assert_eq!(measured.report.operations.submitted, 10);
+    check_each(programs, |_, program| {
+        let measured = program.measure();
+        measured.assert_nothing_is_made_up(US);
+        let operations = measured.report.operations;
+        assert_eq!((operations.lost, operations.recorded), (10, 4));
+        let waits = ["zeFenceHostSynchronize", "zeCommandQueueSynchronize"];
+        let waits = waits.iter().flat_map(|name| measured.trace.named(name));
+        assert_eq!(waits.filter(|wait| wait.duration() > 200 * MS).count(), 1);
+    });
 }
 
 #[test]

@@ -116,8 +116,8 @@ pub fn times<A: Appends>(
 type Begun = (Append, Option<Submission>);
 
 fn begin(p: &mut impl Appends, call: &mut Call, target: Target, command: Option<Command>) -> Begun {
-    let (runs_now, waits) = (matches!(target.when, When::Now(_)), !p.waits().is_empty());
-    let append = Append::begin(target, command, p.signal(), waits);
+    let runs_now = matches!(target.when, When::Now(_));
+    let append = Append::begin(target, command, p.signal());
     (append, runs_now.then(|| call.submit()))
 }
 
@@ -158,7 +158,7 @@ fn begin_query(p: &mut QueryArguments, call: &mut Call) -> Option<Query> {
         if let Some(stand_in) = tool
             .events
             .get(*event)
-            .and_then(|event| target.stand_in(&event))
+            .and_then(|event| target.stand_in(event))
         {
             *event = stand_in.event();
             stand_ins.push(stand_in);

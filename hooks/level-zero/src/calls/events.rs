@@ -9,6 +9,7 @@ use zescore_adapter::config::Classes;
 use super::Arguments;
 use super::argument::{Pointer, chain};
 use super::hook::{Call, Hooks};
+use crate::driver;
 use crate::objects::{Event, EventKind, Extension, Pool, Timestamps};
 use crate::tool::Tool;
 
@@ -24,12 +25,18 @@ pub fn hook(hooks: &mut Hooks) {
         unsafe { p.ppFlags.write(flags) };
         Some(())
     });
-    hooks.before::<ze_event_pool_destroy_params_t>(|p, tool| {
-        // The program should have destroyed the events first, but drivers do not insist.
-        for event in tool.pools.remove(*p.phEventPool)?.members() {
-            forget(tool, event);
-        }
+    hooks.on_success::<ze_event_pool_open_ipc_handle_params_t>(|p, tool| {
+        let handle = p.pphEventPool.value()?;
+        // Intel's driver reports neither for an opened pool, and the host can read it all the same.
+        let implied = ZE_EVENT_POOL_FLAG_IPC | ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+        let flags = driver::pool_flags(handle).ok()? | implied;
+        let pool = Pool::new(flags, Extension::None, false);
+        tool.pools.insert(handle, Arc::new(pool));
         Some(())
+    });
+    hooks.before::<ze_event_pool_destroy_params_t>(|p, tool| forget_pool(tool, *p.phEventPool));
+    hooks.before::<ze_event_pool_close_ipc_handle_params_t>(|p, tool| {
+        forget_pool(tool, *p.phEventPool)
     });
 
     hooks.on_success::<ze_event_create_params_t>(|p, tool| {
@@ -60,6 +67,9 @@ pub fn hook(hooks: &mut Hooks) {
 
     hooks.before::<ze_event_host_reset_params_t>(|p, tool| {
         let event = tool.events.get(*p.phEvent)?;
+        if event.kind.shared {
+            tool.courier.snatch_watched();
+        }
         event.gauge.clear(tool.clock());
         event.set_on_host();
         Some(())
@@ -113,7 +123,17 @@ fn counter_based(flags: ze_event_counter_based_flags_t) -> EventKind {
         timestamps,
         readable: timestamps != Timestamps::None && has(ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE),
         counter_based: true,
+        // Another process can only wait for such an event.
+        shared: false,
     }
+}
+
+fn forget_pool(tool: &Tool, pool: ze_event_pool_handle_t) -> Option<()> {
+    // The program should have destroyed the events first, but drivers do not insist.
+    for event in tool.pools.remove(pool)?.members() {
+        forget(tool, event);
+    }
+    Some(())
 }
 
 fn forget(tool: &Tool, handle: ze_event_handle_t) -> Option<()> {

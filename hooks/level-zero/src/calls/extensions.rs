@@ -1,7 +1,7 @@
 //! Functions that a program gets from `zeDriverGetExtensionFunctionAddress`.
 //!
-//! They bypass the tracing layer. For those that start device work or capture it, we hand out a
-//! wrapper that passes them off as their twin in the API proper.
+//! They bypass the tracing layer. For those that start device work, capture it, or make events with
+//! timestamps, we hand out a wrapper that passes them off as their twin in the API proper.
 
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
@@ -59,6 +59,9 @@ fn wrappers() -> impl IntoIterator<Item = Wrapper> {
         c"zeCommandListAppendHostFunction" as ze_command_list_append_host_function_params_t(
             phCommandList: List, ppfnHostFunction: ze_host_function_callback_t, ppUserData: *mut c_void,
             ppNext: Next, phSignalEvent: Event, pnumWaitEvents: u32, pphWaitEvents: *mut Event);
+        c"zexCounterBasedEventCreate2" as ze_event_counter_based_create_params_t(
+            phContext: ze_context_handle_t, phDevice: ze_device_handle_t,
+            pdesc: *const ze_event_counter_based_desc_t, pphEvent: *mut Event);
         c"zeCommandListBeginGraphCaptureExp" as ze_command_list_begin_graph_capture_ext_params_t(
             phCommandList: List, ppNext: Next);
         c"zeCommandListBeginCaptureIntoGraphExp" as ze_command_list_begin_capture_into_graph_ext_params_t(

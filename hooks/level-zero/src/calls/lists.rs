@@ -25,10 +25,8 @@ pub fn hook(hooks: &mut Hooks) {
     );
 
     hooks.on_success::<ze_fence_create_params_t>(|p, tool| {
-        tool.fences.insert(
-            p.pphFence.value()?,
-            tool.command_queues.get(*p.phCommandQueue)?,
-        );
+        let queue = tool.command_queues.get(*p.phCommandQueue)?;
+        tool.fences.insert(p.pphFence.value()?, (queue, None));
         Some(())
     });
     hooks.before::<ze_fence_destroy_params_t>(|p, tool| tool.fences.remove(*p.phFence).map(drop));

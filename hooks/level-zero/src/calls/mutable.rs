@@ -53,9 +53,11 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.on_success::<ze_command_list_update_mutable_command_signal_event_exp_params_t>(
         |p, tool| {
             let event = (!p.phSignalEvent.is_null()).then(|| tool.event(*p.phSignalEvent));
-            recording(tool, *p.phCommandList)?
-                .lock()
-                .replace_signal(*p.pcommandId, event);
+            let recording = recording(tool, *p.phCommandList)?;
+            event
+                .iter()
+                .for_each(|event| event.recorded(&recording, None));
+            recording.lock().replace_signal(*p.pcommandId, event);
             Some(())
         },
     );

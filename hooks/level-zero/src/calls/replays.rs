@@ -26,7 +26,18 @@ pub fn hook(hooks: &mut Hooks) {
             let queue = call.tool.command_queues.get(*p.phCommandQueue)?;
             run(call, queue, (p.pnumCommandLists, p.pphCommandLists), false)
         },
-        |_, call, begun| begun.end(call),
+        |p, call, begun| {
+            begun.end(call);
+            if let Some((queue, _)) = call
+                .tool
+                .fences
+                .get(*p.phFence)
+                .filter(|_| call.succeeded())
+            {
+                let end = queue.progress.latest();
+                call.tool.fences.insert(*p.phFence, (queue, Some(end)));
+            }
+        },
     );
     appends_lists::<ze_command_list_immediate_append_command_lists_exp_params_t>(hooks, |p| {
         (p.pnumCommandLists, p.pphCommandLists)
@@ -77,7 +88,7 @@ impl Signal {
     /// Then the event is taken from the call, to be signalled after a snapshot.
     pub fn begin(
         p: &mut impl Appends,
-        target: Target,
+        mut target: Target,
         recordings: &[SharedRecording],
         call: &Call,
     ) -> Self {
@@ -90,6 +101,7 @@ impl Signal {
             Some(event) => target.rescue(event),
             None => {}
         }
+        target.waits.clear();
         Self {
             target,
             event,

@@ -1,11 +1,15 @@
 //! Calls that tell the program that work is done. We collect it before they return, so that no
 //! operation is placed after the wait for it.
 
+use std::sync::Arc;
+
 use level_zero_sys::*;
 
+use super::Arguments;
 use super::hook::{Call, Hooks};
 use crate::driver;
 use crate::objects::Timestamps;
+use crate::timing::{Milestone, Queue};
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
@@ -18,32 +22,54 @@ pub fn hook(hooks: &mut Hooks) {
         }
     });
     hooks.on_success::<ze_fence_host_synchronize_params_t>(|p, tool| {
-        tool.fences.get(*p.phFence).map(|queue| queue.collect())
+        fence_is_signalled(tool, *p.phFence)
     });
     hooks.on_success::<ze_fence_query_status_params_t>(|p, tool| {
-        tool.fences.get(*p.phFence).map(|queue| queue.collect())
+        fence_is_signalled(tool, *p.phFence)
     });
-    hooks.on_success::<ze_command_queue_synchronize_params_t>(|p, tool| {
-        tool.command_queues
-            .get(*p.phCommandQueue)
-            .map(|queue| queue.collect())
+    drains::<ze_command_queue_synchronize_params_t>(hooks, |p, tool| {
+        tool.command_queues.get(*p.phCommandQueue)
     });
-    hooks.on_success::<ze_command_list_host_synchronize_params_t>(|p, tool| {
-        tool.lists
-            .get(*p.phCommandList)?
-            .queue
-            .as_ref()
-            .map(|queue| queue.collect())
+    drains::<ze_command_list_host_synchronize_params_t>(hooks, |p, tool| {
+        tool.lists.get(*p.phCommandList)?.queue.clone()
     });
-    hooks.on_success::<ze_device_synchronize_params_t>(|_, tool| {
-        tool.queues().iter().for_each(|queue| queue.collect());
-        Some(())
-    });
+    hooks.around::<ze_device_synchronize_params_t, Vec<_>>(
+        |p, call| {
+            let queues = call.tool.queues().into_iter();
+            let own = queues.filter(|queue| queue.engine.site.device.handle == *p.phDevice);
+            Some(own.map(|queue| queue.progress.latest()).collect())
+        },
+        |_, call, ends| {
+            if call.succeeded() {
+                call.tool.queues().iter().for_each(|queue| queue.collect());
+                ends.iter().for_each(Milestone::reach);
+            }
+        },
+    );
+}
+
+/// For a call that waits for all that was submitted to a queue before the call began.
+fn drains<A: Arguments>(hooks: &mut Hooks, queue: fn(&A, &Tool) -> Option<Arc<Queue>>) {
+    hooks.around(
+        move |p, call| queue(p, call.tool).map(|queue| (queue.progress.latest(), queue)),
+        |_, call, (end, queue)| {
+            if call.succeeded() {
+                queue.collect();
+                end.reach();
+            }
+        },
+    );
+}
+
+fn fence_is_signalled(tool: &Tool, fence: ze_fence_handle_t) -> Option<()> {
+    let (queue, end) = tool.fences.get(fence)?;
+    queue.collect();
+    end.map(|end| end.reach())
 }
 
 fn event_is_signalled(tool: &Tool, event: ze_event_handle_t) -> Option<()> {
     let event = tool.events.get(event)?;
-    event.gauge.is_unread(tool.clock());
+    event.gauge.snatch(tool.clock());
     event.queue().map(|queue| queue.collect())
 }
 

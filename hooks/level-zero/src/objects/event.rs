@@ -18,7 +18,7 @@ pub enum Timestamps {
     Added,
     /// The program may read them, with calls that we see.
     Asked,
-    /// They may be read in host time, which no stand-in can serve.
+    /// They may be read in host time or through another handle, which no stand-in can serve.
     Exposed,
 }
 
@@ -28,6 +28,8 @@ pub struct EventKind {
     /// We can read its timestamps from the host.
     pub readable: bool,
     pub counter_based: bool,
+    /// Another process may reset or signal it.
+    pub shared: bool,
 }
 
 impl EventKind {
@@ -36,7 +38,24 @@ impl EventKind {
         timestamps: Timestamps::Asked,
         readable: false,
         counter_based: false,
+        shared: false,
     };
+}
+
+/// Where the timestamps are that the program expects in an event.
+#[derive(Clone)]
+pub enum Home {
+    Itself,
+    StandIn(Arc<Gauge>),
+}
+
+impl Home {
+    pub fn stand_in(&self) -> Option<&Arc<Gauge>> {
+        match self {
+            Self::Itself => None,
+            Self::StandIn(stand_in) => Some(stand_in),
+        }
+    }
 }
 
 pub struct Event {
@@ -45,27 +64,37 @@ pub struct Event {
     pub pool: Option<Arc<Pool>>,
     pub gauge: Arc<Gauge>,
     state: Mutex<State>,
-    /// How many recorded commands are timed with it, and how many reset it.
-    claims: [AtomicU32; 2],
+    /// How many recorded commands are timed with it, signal it otherwise, and reset it.
+    claims: [AtomicU32; 3],
 }
 
 #[derive(Default)]
 struct State {
-    /// Holds the timestamps that the program expects in this event.
-    stand_in: Option<Arc<Gauge>>,
-    /// The same, for a recording that may not have run yet.
-    recorded_stand_in: Weak<Gauge>,
+    /// Of the last signal that was submitted, until the host resets or signals it.
+    present: Option<Home>,
+    /// Of the last signal that was submitted or recorded.
+    latest: Option<Home>,
+    /// Of all signals from now on.
+    fixed: Option<Home>,
+    /// A recording queries the fixed home, which therefore has to stay.
+    pinned: bool,
     /// A device has been told to reset it since it was last signalled.
     resetting: bool,
     /// The last immediate list to do so.
     reset_by: Option<ze_command_list_handle_t>,
-    /// A recording queries its timestamps, from this stand-in or else from the event itself.
-    /// Whatever signals the event from then on has to put them there.
-    pinned: Option<Option<Arc<Gauge>>>,
     /// Where the command that signals it was submitted.
     queue: Weak<Queue>,
-    /// The graph capture in which it was last signalled.
-    capture: Weak<Mutex<Recording>>,
+    /// The last recording to which a signal of it was appended.
+    recording: Weak<Mutex<Recording>>,
+}
+
+impl State {
+    fn fix(&mut self, home: Option<Home>) {
+        if let Some(Home::StandIn(stand_in)) = &home {
+            stand_in.make_lasting();
+        }
+        self.fixed = home;
+    }
 }
 
 impl Event {
@@ -80,21 +109,43 @@ impl Event {
         }
     }
 
-    /// Whether the true timestamps have to end up in this very event.
-    pub fn allows_no_stand_in(&self) -> bool {
-        self.kind.timestamps == Timestamps::Exposed
-            || matches!(self.state.lock().pinned, Some(None))
-    }
-
-    pub fn pinned_stand_in(&self) -> Option<Arc<Gauge>> {
-        self.state.lock().pinned.clone().flatten()
+    /// Where a signal that is appended to `recording`, or to an immediate list, has to leave its
+    /// timestamps.
+    ///
+    /// A recorded query reads one place for good, and may yet be recorded. So lists that could each
+    /// be the last to signal before it agree on a place, as long as that `suits` them.
+    pub fn home(
+        &self,
+        recording: Option<&SharedRecording>,
+        suits: impl FnOnce(&Home) -> bool,
+    ) -> Option<Home> {
+        match self.kind.timestamps {
+            Timestamps::None | Timestamps::Added => return None,
+            Timestamps::Exposed => return Some(Home::Itself),
+            Timestamps::Asked => {}
+        }
+        let state = &mut *self.state.lock();
+        // A query of a counter-based event is tied to the signal that was appended last anyway.
+        if !state.pinned && self.kind.readable && !self.kind.counter_based {
+            let is_same_list = recording.map(Arc::as_ptr) == Some(state.recording.as_ptr());
+            let agreed = if self.is_signalled_by_a_recording() {
+                let others = state.latest.clone().filter(|_| !is_same_list);
+                state.fixed.take().or(others)
+            } else {
+                // A signal on an immediate list takes the place of the present one for good.
+                let outlasts = recording.is_some() && !state.resetting;
+                state.present.clone().filter(|_| outlasts)
+            };
+            state.fix(agreed.filter(suits));
+        }
+        state.fixed.clone()
     }
 
     /// Notes that work on `queue` will signal it, and which event takes the timestamps instead.
     pub fn submitted(&self, queue: &Arc<Queue>, stand_in: Option<&Arc<Gauge>>) {
         let mut state = self.state.lock();
-        state.stand_in = stand_in.filter(|_| self.may_be_queried()).cloned();
-        state.recorded_stand_in = Weak::new();
+        state.present = self.home_in(stand_in);
+        state.latest = state.present.clone();
         state.resetting = false;
         state.queue = Arc::downgrade(queue);
     }
@@ -102,8 +153,14 @@ impl Event {
     /// Notes that a command in `recording` signals it.
     pub fn recorded(&self, recording: &SharedRecording, stand_in: Option<&Arc<Gauge>>) {
         let mut state = self.state.lock();
-        state.recorded_stand_in = stand_in.map_or_else(Weak::new, Arc::downgrade);
-        state.capture = Arc::downgrade(recording);
+        state.latest = self.home_in(stand_in);
+        state.recording = Arc::downgrade(recording);
+    }
+
+    /// No other event needs its stand-in to be remembered.
+    fn home_in(&self, stand_in: Option<&Arc<Gauge>>) -> Option<Home> {
+        let home = || stand_in.cloned().map_or(Home::Itself, Home::StandIn);
+        (self.kind.timestamps == Timestamps::Asked).then(home)
     }
 
     pub fn reset_on_device(&self) {
@@ -124,7 +181,7 @@ impl Event {
 
     /// Notes that the host is about to reset or signal it.
     pub fn set_on_host(&self) {
-        self.state.lock().stand_in = None;
+        self.state.lock().present = None;
     }
 
     pub fn queue(&self) -> Option<Arc<Queue>> {
@@ -133,7 +190,7 @@ impl Event {
 
     /// The capture that a list joins by waiting for this event.
     pub fn capture(&self) -> Option<SharedRecording> {
-        let recording = self.state.lock().capture.upgrade();
+        let recording = self.state.lock().recording.upgrade();
         recording.filter(|recording| recording.lock().is_capturing())
     }
 
@@ -141,23 +198,37 @@ impl Event {
     pub fn stand_in(&self) -> Option<Arc<Gauge>> {
         let state = self.state.lock();
         let is_reset = || state.resetting && !driver::is_signalled(self.handle).unwrap_or(true);
-        state.stand_in.clone().filter(|_| !is_reset())
+        state
+            .present
+            .as_ref()?
+            .stand_in()
+            .filter(|_| !is_reset())
+            .cloned()
     }
 
     /// The same for a query that is being recorded, and so for good.
     pub fn pin(&self, fresh: impl FnOnce() -> Option<Arc<Gauge>>) -> Option<Arc<Gauge>> {
-        let mut state = self.state.lock();
-        let present = state.recorded_stand_in.upgrade().or(state.stand_in.clone());
-        let needs_one = !self.kind.readable && self.kind.timestamps == Timestamps::Asked;
-        let choose = || present.or_else(|| needs_one.then(fresh).flatten());
-        state.pinned.get_or_insert_with(choose).clone()
+        let state = &mut *self.state.lock();
+        if !std::mem::replace(&mut state.pinned, true) {
+            let known = match self.is_signalled_by_a_recording() {
+                true => state.latest.clone(),
+                false => state.present.clone(),
+            };
+            let needs_one = !self.kind.readable && self.kind.timestamps == Timestamps::Asked;
+            let first = || self.home_in(needs_one.then(fresh).flatten().as_ref());
+            state.fix(known.or_else(first));
+        }
+        state.fixed.as_ref()?.stand_in().cloned()
     }
 
-    fn may_be_queried(&self) -> bool {
-        matches!(
-            self.kind.timestamps,
-            Timestamps::Asked | Timestamps::Exposed
-        )
+    /// Whether a query that reads `stand_in`, or else the event, misses the last signal's times.
+    pub fn misleads_a_query_of(&self, stand_in: Option<&Arc<Gauge>>) -> bool {
+        let misses = |home: &Home| home.stand_in().map(Arc::as_ptr) != stand_in.map(Arc::as_ptr);
+        self.state.lock().present.as_ref().is_some_and(misses)
+    }
+
+    fn is_signalled_by_a_recording(&self) -> bool {
+        self.is_borrowed_by_a_recording() || self.claims[Claim::SIGNAL].load(Relaxed) > 0
     }
 
     pub fn is_borrowed_by_a_recording(&self) -> bool {
@@ -177,10 +248,15 @@ pub struct Claim {
 
 impl Claim {
     const BORROW: usize = 0;
-    const RESET: usize = 1;
+    const SIGNAL: usize = 1;
+    const RESET: usize = 2;
 
     pub fn borrow(event: Arc<Event>) -> Self {
         Self::new(event, Self::BORROW)
+    }
+
+    pub fn signal(event: Arc<Event>) -> Self {
+        Self::new(event, Self::SIGNAL)
     }
 
     pub fn reset(event: Arc<Event>) -> Self {

@@ -11,7 +11,7 @@ mod registry;
 
 pub use context::{Allocation, Context, Site};
 pub use device::Device;
-pub use event::{Claim, Event, EventKind, Timestamps};
+pub use event::{Claim, Event, EventKind, Home, Timestamps};
 pub use image::Image;
 pub use kernel::Kernel;
 pub use list::{Engine, List};

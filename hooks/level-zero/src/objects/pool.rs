@@ -35,7 +35,7 @@ impl Pool {
         );
         let asked = has(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
         let improve = improve && extension == Extension::None && !shared && !mapped;
-        let timestamps = if mapped {
+        let timestamps = if mapped || (asked && shared) {
             Timestamps::Exposed
         } else if asked {
             Timestamps::Asked
@@ -48,9 +48,9 @@ impl Pool {
         Self {
             events: EventKind {
                 timestamps,
-                // Whoever shares an event may reset it unseen.
-                readable: visible && !shared && timestamps != Timestamps::None,
+                readable: visible && timestamps != Timestamps::None,
                 counter_based: extension == Extension::CounterBased,
+                shared,
             },
             added: if improve { READABLE & !flags } else { 0 },
             members: Mutex::default(),

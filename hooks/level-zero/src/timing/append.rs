@@ -5,6 +5,7 @@
 //! | no event | ours | ours |
 //! | an event that we can read | stand-in, signal | borrowed; if it is contested, stand-in, relay |
 //! | any other event | stand-in, signal | stand-in, relay |
+//! | an event that has a [`Home`] | that | that |
 //!
 //! A *stand-in* is an event of ours in place of the program's, which one more command then
 //! signals. In order that costs little, and the program can do with its event what it likes. Out
@@ -19,11 +20,11 @@ use zescore_adapter::record::Submission;
 use super::gauge::Undo;
 use super::hold::Hold;
 use super::queue::{Launch, Probe};
-use super::reading::{Place, Reading};
+use super::reading::{Earlier, Place, Reading};
 use super::recording::{Command, Meter, NextCommand, Node, Step};
 use super::{Gauge, OwnEvent, Queue, SharedRecording, Target, When};
 use crate::driver;
-use crate::objects::{Claim, Event};
+use crate::objects::{Claim, Event, Home};
 
 /// An append between its prologue and its epilogue.
 pub struct Append {
@@ -48,12 +49,7 @@ enum Method {
 
 impl Append {
     /// May put an event of ours into `signal`.
-    pub fn begin(
-        target: Target,
-        command: Option<Command>,
-        signal: &mut ze_event_handle_t,
-        waits: bool,
-    ) -> Self {
+    pub fn begin(target: Target, command: Option<Command>, signal: &mut ze_event_handle_t) -> Self {
         let (mutable, is_paused) = match &target.when {
             When::Now(_) => (None, !target.tool.measurement().is_recording()),
             When::Later(recording) => (recording.lock().next_command, false),
@@ -63,9 +59,9 @@ impl Append {
             |command: &Command| !is_paused && (command.region.is_some() || mutable.is_some());
         let mut append = Self {
             mutable,
+            waits: !target.waits.is_empty(),
             target,
             command: command.filter(is_wanted),
-            waits,
             method: Method::None,
             reading: Err(Loss::Untimed),
             undo: Undo::default(),
@@ -98,7 +94,7 @@ impl Append {
             if let Method::Borrowed(_) = append.method {
                 event.submitted(queue, None);
             }
-            append.reading = gauge.measure(queue, target.tool.clock(), &mut append.undo);
+            append.reading = gauge.measure(queue, None, target.tool.clock(), &mut append.undo);
         }
         append
     }
@@ -106,27 +102,35 @@ impl Append {
     fn choose(&self, event: Option<&Arc<Event>>) -> Option<Method> {
         let (target, engine) = (&self.target, &self.target.list.engine);
         let hopeless = matches!(&target.when, When::Now(queue) if queue.is_hopeless());
-        self.command.filter(|_| !hopeless)?;
+        let is_timed = self.command.is_some() && !hopeless;
         let Some(event) = event else {
-            return Some(Method::Own(Arc::new(target.own_event().ok()?)));
+            let own = is_timed.then(|| target.own_event().ok())??;
+            return Some(Method::Own(Arc::new(own)));
         };
-        let borrowed = event.kind.readable.then(|| Method::Borrowed(event.clone()));
-        // An update would replace the stand-in, and leave the old event to be signalled.
-        let updatable = self
-            .mutable
-            .is_some_and(|mutable| mutable.signal_is_mutable);
+        let borrowed = (is_timed && event.kind.readable).then(|| Method::Borrowed(event.clone()));
         if event.kind.counter_based && !engine.in_order {
             // The driver refuses this, and the program has to hear so.
-            None
-        } else if updatable || event.allows_no_stand_in() {
-            borrowed
-        } else if let Some(pinned) = event.pinned_stand_in() {
-            Some(Method::StandIn(pinned, event.clone()))
-        } else if engine.in_order || borrowed.is_none() || target.is_contested(event) {
-            Some(Method::StandIn(target.own_gauge().ok()?, event.clone()))
-        } else {
-            borrowed
+            return None;
         }
+        // An update would replace a stand-in, and leave the old event to be signalled.
+        if self.mutable.is_some_and(|next| next.signal_is_mutable) {
+            return borrowed;
+        }
+        let stand_in = match target.home(event, self.mutable.is_some()) {
+            Some(Home::Itself) => return borrowed,
+            // The program's queries look there, whether we time the command or not.
+            Some(Home::StandIn(lasting)) => {
+                let ours = lasting.place.own_events();
+                ours.for_each(|ours| ours.serve(target.shelf()));
+                lasting
+            }
+            None if !is_timed => return None,
+            None if engine.in_order || borrowed.is_none() || target.is_contested(event) => {
+                target.own_gauge().ok()?
+            }
+            None => return borrowed,
+        };
+        Some(Method::StandIn(stand_in, event.clone()))
     }
 
     /// For an append that the driver has refused.
@@ -135,7 +139,8 @@ impl Append {
     }
 
     /// For an append that the driver has taken. `submission` is there if it runs at once.
-    pub fn commit(self, submission: Option<Submission>) {
+    pub fn commit(mut self, submission: Option<Submission>) {
+        self.target.waits.clear();
         if let Method::StandIn(stand_in, event) = &self.method {
             self.forward(stand_in, event);
         }
@@ -154,29 +159,39 @@ impl Append {
             let _ = driver::append_signal(list.handle, event.handle);
             return;
         }
-        // A copy engine runs one command at a time anyway, and a pinned stand-in may be reset by
-        // other lists, so it is not safe to wait for.
-        if list.engine.is_copy_only() || event.pinned_stand_in().is_some() {
+        // A stand-in that is used more than once may be signalled from before, or be reset for the
+        // next run, so it is not safe to wait for. A copy engine runs one command at a time anyway.
+        let is_safe = stand_in.place.is_reset_by_us() && !list.engine.is_copy_only();
+        let (When::Now(queue), true) = (&self.target.when, is_safe) else {
             let _ = driver::append_barrier(list.handle, event.handle, &[]);
             return;
-        }
+        };
         // Of all commands that wait and signal, a timestamp write is the lightest that is no
         // barrier. What it writes also tells us when the stand-in is no longer waited for.
         let relay = list.engine.site.stock.slots(1).and_then(|slot| {
             driver::append_timestamp(list.handle, slot.address(0), event.handle, stand_in.event())
                 .map(|()| slot)
         });
-        if relay.is_err() {
-            let _ = driver::append_barrier(list.handle, event.handle, &[]);
-        }
-        match (&self.target.when, relay) {
-            (When::Now(queue), Ok(slot)) => queue.hold(Hold::Relay(stand_in.clone(), slot)),
-            (When::Later(recording), Ok(slot)) => recording.lock().relays.push(Arc::new(slot)),
-            (_, Err(_)) => {}
+        match relay {
+            Ok(slot) => queue.hold(Hold::Relay(stand_in.clone(), slot)),
+            Err(_) => _ = driver::append_barrier(list.handle, event.handle, &[]),
         }
     }
 
-    fn launch(&self, queue: &Queue, submission: Submission) {
+    /// Whether it is timed with an event that another process may reset or signal.
+    fn borrows_shared_event(&self) -> bool {
+        matches!(&self.method, Method::Borrowed(event) if event.kind.shared)
+    }
+
+    fn launch(&self, queue: &Arc<Queue>, submission: Submission) {
+        if let (true, Ok(reading)) = (self.borrows_shared_event(), &self.reading)
+            && let Some(marker) = self.target.append_marker()
+        {
+            let place = Place::Own(marker.clone());
+            reading.set_marker(Reading::new(place, Earlier::Nothing, None));
+            queue.hold(Hold::Marker(marker, Vec::new()));
+            self.target.tool.courier.watch(queue, reading);
+        }
         let probe = match &self.method {
             Method::Own(event) => Ok(Probe::Place(Place::Own(event.clone()))),
             _ => self.reading.clone().map(Probe::Reading),
@@ -189,6 +204,9 @@ impl Append {
     }
 
     fn record(&self, shared: &SharedRecording) {
+        // In a capture, the command may be the end of a fork, and then nothing may follow it.
+        let is_marked = self.borrows_shared_event() && !shared.lock().is_capturing();
+        let marker = is_marked.then(|| self.target.append_marker()).flatten();
         let mut recording = shared.lock();
         let meter = match &self.method {
             Method::Own(event) => Meter::Own(Gauge::new(Place::Own(event.clone()))),
@@ -207,6 +225,7 @@ impl Append {
             timed: self.command.map(|command| (command, meter)),
             waits,
             id: self.mutable.map(|mutable| mutable.id),
+            marker: marker.map(|marker| Gauge::new(Place::Own(marker))),
         }));
     }
 }

@@ -1,127 +1,189 @@
-//! Takes the snapshots that a copy engine cannot take for itself.
+//! Does from the host what cannot wait for the poller, mostly since an engine stands still for it.
 //!
-//! The engine stands still meanwhile, so this is a thread of its own that looks far more often
-//! than the poller. It is started only for a program that needs it.
+//! So this is a thread of its own that looks far more often. It is started only for a program that
+//! needs it.
 
+use std::mem::discriminant;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 use zescore_adapter::clock::HostClock;
+use zescore_adapter::record::Measurement;
 use zescore_process::{shield, spawn};
 
 use super::Queue;
+use super::reading::Reading;
 use super::snapshot::{Helper, Snapshot};
+use super::turnstile::Turn;
 use crate::objects::Engine;
 use crate::validation;
 
 pub struct Courier {
-    clock: HostClock,
+    measurement: Arc<Measurement>,
     /// `None` once the process has begun to exit.
-    errands: Mutex<Option<Vec<Errand>>>,
+    errands: Mutex<Option<Errands>>,
     wake: Condvar,
     running: OnceLock<bool>,
 }
 
-struct Errand {
-    queue: Arc<Queue>,
-    snapshot: Arc<Snapshot>,
+type Errands = Vec<(Arc<Queue>, Errand)>;
+
+pub(super) enum Errand {
+    /// Takes it for a copy engine.
+    Snapshot(Arc<Snapshot>),
+    /// Lets a run through a turnstile. The snapshot is the one behind that.
+    Turn(Turn, Arc<Snapshot>),
+    /// Reads an event that another process may reset at any moment.
+    Watch(Arc<Reading>),
+}
+
+impl Errand {
+    /// Does the work if it can be done by now.
+    fn attempt(&mut self, measurement: &Measurement) -> bool {
+        let clock = measurement.clock();
+        match self {
+            Self::Snapshot(snapshot) => {
+                let has_begun = snapshot.has_begun();
+                has_begun.then(|| snapshot.fill_slots(clock)).is_some()
+            }
+            Self::Turn(turn, _) => turn.is_due(measurement),
+            Self::Watch(reading) => reading.poll(clock).is_some(),
+        }
+    }
+
+    /// Lets the engine go on, whether the work is done or not.
+    fn end(&self, clock: &HostClock) {
+        match self {
+            Self::Snapshot(snapshot) => snapshot.open_gate(),
+            Self::Turn(turn, _) => turn.let_through(clock),
+            Self::Watch(_) => {}
+        }
+    }
 }
 
 impl Courier {
     const PAUSE: Duration = Duration::from_micros(20);
+    const ROUNDS_BETWEEN_SWEEPS: u64 = 1024;
 
-    pub fn new(clock: HostClock) -> Self {
+    pub fn new(measurement: Arc<Measurement>) -> Self {
         Self {
-            clock,
+            measurement,
             errands: Mutex::new(Some(Vec::new())),
             wake: Condvar::new(),
             running: OnceLock::new(),
         }
     }
 
-    /// A courier, if `engine` needs one and can have it. Starts the thread if need be.
-    pub(super) fn helper(&'static self, engine: &Engine) -> Helper {
+    /// Starts the thread if need be.
+    pub(super) fn is_on_duty(&'static self) -> bool {
         let start = || spawn("zescore-courier", || self.run()).is_ok();
-        let on_duty = || self.errands.lock().is_some() && *self.running.get_or_init(start);
-        if engine.is_copy_only() && !validation::forbids_threads() && on_duty() {
+        !validation::forbids_threads()
+            && self.errands.lock().is_some()
+            && *self.running.get_or_init(start)
+    }
+
+    /// A courier, if `engine` needs one for its snapshots and can have it.
+    pub(super) fn helper(&'static self, engine: &Engine) -> Helper {
+        if engine.is_copy_only() && self.is_on_duty() {
             Helper::Courier
         } else {
             Helper::None
         }
     }
 
-    /// To be called before the engine can reach the snapshot's gate, or right after.
-    pub(super) fn send(&self, queue: &Arc<Queue>, snapshot: &Arc<Snapshot>) {
-        if !snapshot.needs_courier() {
-            return;
-        }
+    /// To be called before the engine can reach the errand's gate, or right after.
+    pub(super) fn send(&self, queue: &Arc<Queue>, errand: Errand) {
         match &mut *self.errands.lock() {
-            Some(errands) => errands.push(Errand {
-                queue: queue.clone(),
-                snapshot: snapshot.clone(),
-            }),
-            None => snapshot.open_gate(),
+            Some(errands) => errands.push((queue.clone(), errand)),
+            None => errand.end(self.measurement.clock()),
         }
         self.wake.notify_one();
     }
 
-    /// Opens the gate of a snapshot that will not be taken after all.
+    pub(super) fn send_if_needed(&self, queue: &Arc<Queue>, snapshot: &Arc<Snapshot>) {
+        if snapshot.needs_courier() {
+            self.send(queue, Errand::Snapshot(snapshot.clone()));
+        }
+    }
+
+    /// Watches the reading of an IPC event, which must be one that is sure to end.
+    pub(super) fn watch(&'static self, queue: &Arc<Queue>, reading: &Arc<Reading>) {
+        if self.is_on_duty() {
+            self.send(queue, Errand::Watch(reading.clone()));
+        }
+    }
+
+    /// To be called before the host resets an IPC event, which may be any of those that are watched.
+    pub fn snatch_watched(&self) {
+        for (_, errand) in self.errands.lock().iter().flatten() {
+            if let Errand::Watch(reading) = errand {
+                reading.snatch(self.measurement.clock());
+            }
+        }
+    }
+
+    /// Opens the gates of an interlude whose run the driver has refused.
     pub(super) fn recall(&self, snapshot: &Arc<Snapshot>) {
-        self.cancel(|errand| Arc::ptr_eq(&errand.snapshot, snapshot));
+        self.cancel(|_, errand| match errand {
+            Errand::Snapshot(its) | Errand::Turn(_, its) => Arc::ptr_eq(its, snapshot),
+            Errand::Watch(_) => false,
+        });
     }
 
     /// Opens all gates on a queue.
     pub fn leave(&self, queue: &Arc<Queue>) {
-        self.cancel(|errand| Arc::ptr_eq(&errand.queue, queue));
+        self.cancel(|its, _| Arc::ptr_eq(its, queue));
     }
 
     /// Opens all gates, now and from now on.
     pub fn retire(&self) {
         let errands = self.errands.lock().take();
-        errands
-            .iter()
-            .flatten()
-            .for_each(|errand| errand.snapshot.open_gate());
+        self.end(errands.into_iter().flatten());
     }
 
-    fn cancel(&self, which: impl Fn(&Errand) -> bool) {
+    fn cancel(&self, which: impl Fn(&Arc<Queue>, &Errand) -> bool) {
         if let Some(errands) = &mut *self.errands.lock() {
-            let cancelled = errands.extract_if(.., |errand| which(errand));
-            cancelled.for_each(|errand| errand.snapshot.open_gate());
+            self.end(errands.extract_if(.., |(queue, errand)| which(queue, errand)));
         }
+    }
+
+    fn end(&self, errands: impl Iterator<Item = (Arc<Queue>, Errand)>) {
+        errands.for_each(|(_, errand)| errand.end(self.measurement.clock()));
     }
 
     fn run(&self) {
-        let mut guard = self.errands.lock();
+        let (mut guard, mut round) = (self.errands.lock(), 0);
         while let Some(errands) = &mut *guard {
+            round += 1;
+            let sweeps = round % Self::ROUNDS_BETWEEN_SWEEPS == 0;
             if errands.is_empty() {
                 self.wake.wait(&mut guard);
-            } else if shield(|| self.do_round(errands)).is_some() {
+            } else if shield(|| self.do_round(errands, sweeps)).is_some() {
                 MutexGuard::unlocked(&mut guard, || std::thread::sleep(Self::PAUSE));
             } else {
-                errands
-                    .drain(..)
-                    .for_each(|errand| errand.snapshot.open_gate());
+                self.end(errands.drain(..));
             }
         }
     }
 
-    fn do_round(&self, errands: &mut Vec<Errand>) {
-        // A queue reaches its gates in turn.
-        let mut on_their_way = SmallVec::<[_; 8]>::new();
-        errands.retain(|Errand { queue, snapshot }| {
-            if on_their_way.contains(&Arc::as_ptr(queue)) {
+    /// A queue reaches its gates in turn, so only its first errand of each kind can be due. But two
+    /// threads may submit in another order than they have sent errands, so some rounds try all.
+    fn do_round(&self, errands: &mut Errands, sweeps: bool) {
+        let mut waiting = SmallVec::<[_; 8]>::new();
+        errands.retain_mut(|(queue, errand)| {
+            let line = (Arc::as_ptr(queue), discriminant(errand));
+            if waiting.contains(&line) {
                 return true;
             }
-            if !snapshot.has_begun() {
-                on_their_way.push(Arc::as_ptr(queue));
-                return true;
+            let is_done = errand.attempt(&self.measurement);
+            if is_done {
+                errand.end(self.measurement.clock());
+            } else if !sweeps {
+                waiting.push(line);
             }
-            snapshot.fill_slots(&self.clock);
-            snapshot.open_gate();
-            false
+            !is_done
         });
     }
 }

@@ -12,6 +12,8 @@ use zescore_adapter::definitions::GraphId;
 
 use super::reading::{Earlier, Place, Reading};
 use super::recording::Capture;
+use super::snapshot::Snapshot;
+use super::tenure::Tenure;
 use super::{OwnEvent, Queue};
 
 /// A [`Place`] with its latest use, in the order of submission.
@@ -20,10 +22,9 @@ pub struct Gauge {
     /// Each append that signals such an event gives it new timestamps of its own.
     counter_based: bool,
     content: Mutex<Content>,
-    /// A device-side query of the program's reads it, at a time that the host cannot know.
+    /// A query in its own recording reads it, at a time that the host cannot know.
     queried: AtomicBool,
-    /// The graph whose run was the last to use it, and the address of that run's queue.
-    last_run: Mutex<Option<(GraphId, usize)>>,
+    pub(super) tenure: Arc<Tenure>,
 }
 
 #[derive(Clone)]
@@ -35,13 +36,6 @@ enum Content {
     Saved(Arc<Reading>),
     /// Something that we do not time signals it, or has done so.
     Foreign,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Predecessor {
-    SameQueue,
-    CloneElsewhere,
-    Other,
 }
 
 /// The changes made to gauges for a call that may still fail.
@@ -61,21 +55,27 @@ impl Undo {
 
 impl Gauge {
     pub(super) fn new(place: Place) -> Arc<Self> {
-        Self::of(place, false)
+        Self::of(place, false, Tenure::default())
+    }
+
+    /// Of a recorded snapshot of this gauge.
+    pub(super) fn copy_in(&self, snapshot: Arc<Snapshot>) -> Arc<Self> {
+        let tenure = Tenure::of_copies_from(self.tenure.clone());
+        Self::of(Place::Slot(snapshot, 0), false, tenure)
     }
 
     pub fn borrowed(event: ze_event_handle_t, counter_based: bool) -> Arc<Self> {
-        Self::of(Place::Borrowed(event), counter_based)
+        Self::of(Place::Borrowed(event), counter_based, Tenure::default())
     }
 
-    fn of(place: Place, counter_based: bool) -> Arc<Self> {
+    fn of(place: Place, counter_based: bool, tenure: Tenure) -> Arc<Self> {
         let content = Mutex::new(Content::Clear);
         Arc::new(Self {
             place,
             counter_based,
             content,
             queried: AtomicBool::new(false),
-            last_run: Mutex::default(),
+            tenure: Arc::new(tenure),
         })
     }
 
@@ -106,38 +106,39 @@ impl Gauge {
         self.queried.load(Relaxed)
     }
 
-    /// Notes a run that uses it, and says how the run before relates to that.
-    pub(super) fn hand_to(&self, graph: GraphId, queue: &Arc<Queue>) -> Predecessor {
-        let now = (graph, Arc::as_ptr(queue).addr());
-        match self.last_run.lock().replace(now) {
-            Some((_, queue)) if queue == now.1 => Predecessor::SameQueue,
-            Some((other, _)) if other != graph => Predecessor::CloneElsewhere,
-            _ => Predecessor::Other,
+    /// For a stand-in that several lists signal or query. We cannot know when the last query has
+    /// read it, so like the event that it stands for, it is never reset by us.
+    pub fn make_lasting(&self) {
+        self.place.own_events().for_each(OwnEvent::make_lasting);
+    }
+
+    /// The reading that overwriting it now would ruin. Reads it if it can.
+    pub(super) fn unread(&self, clock: &HostClock) -> Option<Arc<Reading>> {
+        match &*self.content.lock() {
+            Content::Measuring(reading) if reading.poll(clock).is_none() => Some(reading.clone()),
+            _ => None,
         }
     }
 
-    /// Whether overwriting it now would lose a command's timestamps. Reads them if it can.
-    pub fn is_unread(&self, clock: &HostClock) -> bool {
-        matches!(&*self.content.lock(), Content::Measuring(reading) if reading.poll(clock).is_none())
+    pub(super) fn is_unread(&self, clock: &HostClock) -> bool {
+        self.unread(clock).is_some()
+    }
+
+    /// To be called when the program has seen the event signalled, and may pass the word on.
+    pub fn snatch(&self, clock: &HostClock) {
+        if let Content::Measuring(reading) = &*self.content.lock() {
+            reading.snatch(clock);
+        }
     }
 
     /// Whether a further command can be timed with it and be told from what came before.
     pub(super) fn is_free(&self, clock: &HostClock) -> bool {
         match (&*self.content.lock(), &self.place) {
-            (Content::Clear, _) | (Content::Saved(_), Place::Borrowed(_)) => true,
+            (Content::Clear, _) => true,
+            (Content::Saved(_), place) => !place.is_reset_by_us(),
             (Content::Foreign, _) => self.counter_based,
             (Content::Measuring(reading), Place::Slot(..)) => reading.poll(clock).is_some(),
             (Content::Measuring(reading), _) => matches!(reading.poll(clock), Some(Ok(_))),
-            _ => false,
-        }
-    }
-
-    /// Whether it is not free in the middle of a list, where only a snapshot can reset a place of
-    /// ours.
-    pub(super) fn needs_snapshot(&self, clock: &HostClock) -> bool {
-        match self.place {
-            Place::Borrowed(_) => !self.is_free(clock),
-            _ => !self.is_clear(),
         }
     }
 
@@ -149,10 +150,12 @@ impl Gauge {
     pub(super) fn measure(
         self: &Arc<Self>,
         queue: &Queue,
+        graph: Option<GraphId>,
         clock: &HostClock,
         undo: &mut Undo,
     ) -> Result<Arc<Reading>, Loss> {
         let mut content = self.content.lock();
+        let lease = self.tenure.lease(&queue.progress, graph);
         let earlier = match &*content {
             Content::Clear => Earlier::Nothing,
             Content::Saved(copy) => Earlier::Saved(copy.clone()),
@@ -160,13 +163,16 @@ impl Gauge {
                 Some(Ok(timing)) => Earlier::Stale(timing.ticks.1),
                 _ => {
                     reading.give_up(Loss::Overwritten);
+                    if let Place::Own(_) = self.place {
+                        lease.dispute();
+                    }
                     *content = Content::Foreign;
                     self.after_foreign()?
                 }
             },
             Content::Foreign => self.after_foreign()?,
         };
-        let reading = Reading::new(self.place.clone(), earlier);
+        let reading = Reading::new(self.place.clone(), earlier, Some(lease));
         if !queue.has_clock() {
             reading.give_up(Loss::NoClock);
         }
@@ -204,6 +210,7 @@ impl Gauge {
         let mut content = self.content.lock();
         let rearmed = match (&*content, &self.place) {
             (Content::Clear, _) | (_, Place::Borrowed(_)) => return,
+            (_, Place::Own(event)) if event.is_lasting() => return,
             (_, Place::Own(event)) => event.reset(),
             (_, Place::Slot(snapshot, _)) => snapshot.rearm(),
         };
@@ -216,7 +223,7 @@ impl Gauge {
         match &*content {
             // The command is still to come, so the reset takes nothing from it.
             Content::Measuring(reading) | Content::Saved(reading)
-                if reading.poll(clock).is_none() => {}
+                if reading.snatch(clock).is_none() => {}
             _ => *content = Content::Clear,
         }
     }
@@ -225,7 +232,7 @@ impl Gauge {
     pub fn overwrite(&self, clock: &HostClock, loss: Loss) {
         if let Content::Measuring(reading) =
             std::mem::replace(&mut *self.content.lock(), Content::Foreign)
-            && reading.poll(clock).is_none()
+            && reading.snatch(clock).is_none()
         {
             reading.give_up(loss);
         }

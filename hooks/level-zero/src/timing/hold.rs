@@ -10,9 +10,9 @@ pub(super) enum Hold {
     Snapshot(Arc<Snapshot>),
     /// A stand-in, and where the relay that waits for it writes.
     Relay(Arc<Gauge>, Slots),
-    /// A marker behind a query of the program's, and the stand-ins that the query reads.
-    Query(
-        OwnEvent,
+    /// A marker behind a command of the program's, and any stand-ins that the command queries.
+    Marker(
+        Arc<OwnEvent>,
         #[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<Gauge>>,
     ),
 }
@@ -22,7 +22,7 @@ impl Hold {
         match self {
             Self::Snapshot(snapshot) => snapshot.is_done(),
             Self::Relay(_, slot) => !slot.read(0).is_ok_and(|slot| slot.is_none()),
-            Self::Query(marker, _) => marker.is_signalled().unwrap_or(true),
+            Self::Marker(marker, _) => marker.is_signalled().unwrap_or(true),
         }
     }
 
@@ -30,7 +30,7 @@ impl Hold {
         match &self {
             Self::Snapshot(snapshot) => snapshot.abandon(),
             Self::Relay(stand_in, _) => stand_in.abandon(),
-            Self::Query(marker, _) => marker.abandon(),
+            Self::Marker(marker, _) => marker.abandon(),
         }
         std::mem::forget(self);
     }

@@ -9,10 +9,14 @@
 //! | `target` | Where an append goes, and how events are kept safe there |
 //! | `recording` | The commands of a regular list or a graph |
 //! | `replay` | Turns a recording into one run's worth of readings |
+//! | `interlude` | Goes between two runs, if the first has not been read |
+//! | `turnstile` | Holds a run back while another queue is using its events |
 //! | `gauge` | What an event that is used again and again holds at present |
+//! | `tenure` | Which queues write to it, and whether they do so in a known order |
+//! | `progress` | How much of a queue's work the program has waited for |
 //! | `reading` | One command's timestamps, wherever they can be found by now |
 //! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
-//! | `courier` | Does that from the host, for engines that cannot |
+//! | `courier` | Does that from the host for engines that cannot, and opens turnstiles |
 //! | `queue` | Polls the readings in flight, and hands them to the core |
 //! | `hold` | What a queue keeps until the device has passed it |
 //! | `stock` | The events, memory and lists that all this takes |
@@ -21,6 +25,8 @@ mod append;
 mod courier;
 mod gauge;
 mod hold;
+mod interlude;
+mod progress;
 mod queue;
 mod reading;
 mod recording;
@@ -28,10 +34,13 @@ mod replay;
 mod snapshot;
 mod stock;
 mod target;
+mod tenure;
+mod turnstile;
 
 pub use append::Append;
 pub use courier::Courier;
 pub use gauge::Gauge;
+pub use progress::Milestone;
 pub use queue::Queue;
 pub use recording::{Command, Recording, SharedRecording};
 pub use replay::Replay;

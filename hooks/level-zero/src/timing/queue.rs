@@ -13,6 +13,7 @@ use zescore_adapter::record::{self, Finished, QueueRecorder, Submission};
 use zescore_process::Session;
 
 use super::hold::Hold;
+use super::progress::Progress;
 use super::reading::{Outcome, Place, Reading};
 use super::replay::Run;
 use super::{Command, OwnEvent};
@@ -62,6 +63,7 @@ pub struct Queue {
     pub engine: Engine,
     /// Its work is done by the time that a submitting call returns.
     pub(super) synchronous: bool,
+    pub progress: Arc<Progress>,
     clock: Arc<DeviceClock>,
     /// `None` once it is closed.
     state: Mutex<Option<State>>,
@@ -110,6 +112,7 @@ impl Queue {
             clock: engine.site.device.clock().clone(),
             engine,
             synchronous,
+            progress: Arc::default(),
             state: Mutex::new(Some(state)),
         }
     }
@@ -133,7 +136,7 @@ impl Queue {
     pub(super) fn launch(&self, submission: Submission, launch: Launch) {
         self.with(|state| {
             self.admit(state, submission, launch, None);
-            self.relieve(state);
+            self.end_submission(state);
         });
     }
 
@@ -156,7 +159,7 @@ impl Queue {
             if state.flights.len() > before {
                 state.runs.insert(id, (state.flights.len() - before, whole));
             }
-            self.relieve(state);
+            self.end_submission(state);
         });
     }
 
@@ -207,7 +210,11 @@ impl Queue {
         }
     }
 
-    fn relieve(&self, state: &mut State) {
+    fn end_submission(&self, state: &mut State) {
+        self.progress.count_submission();
+        if self.synchronous {
+            self.progress.latest().reach();
+        }
         if self.synchronous || state.flights.len() >= state.crowded {
             self.glance(state);
         }
@@ -292,6 +299,7 @@ impl Queue {
 
     pub fn mark_destroyed(&self) {
         self.with(|state| state.destroyed = true);
+        self.progress.latest().reach();
         self.collect();
     }
 

@@ -10,6 +10,7 @@ use zescore_adapter::clock::{DeviceTicks, HostClock, Timestamp};
 use super::recording::Capture;
 use super::snapshot::Snapshot;
 use super::stock::OwnEvent;
+use super::tenure::Lease;
 use crate::driver::{self, Failure};
 
 /// A start and an end.
@@ -42,7 +43,16 @@ impl Place {
         }
     }
 
-    /// The events that we have to reset before the place can be used again.
+    /// If not, it holds the timestamps of one use until the next use overwrites them.
+    pub fn is_reset_by_us(&self) -> bool {
+        match self {
+            Self::Own(event) => !event.is_lasting(),
+            Self::Borrowed(_) => false,
+            Self::Slot(..) => true,
+        }
+    }
+
+    /// The events of ours that the device signals when it writes here.
     pub fn own_events(&self) -> impl Iterator<Item = &OwnEvent> {
         let events = match self {
             Self::Own(event) => [Some(&**event), None],
@@ -94,6 +104,11 @@ fn are_constants((DeviceTicks(start), DeviceTicks(end)): Ticks) -> bool {
     end <= 2 && (start == end || (end == 1 && start > 2 && !is_before_wrap))
 }
 
+/// Of two times that are close together. A counter that has wrapped is far below.
+fn is_later(DeviceTicks(this): DeviceTicks, DeviceTicks(that): DeviceTicks) -> bool {
+    (this / 2..this).contains(&that)
+}
+
 pub fn loss_of(Failure(_, result): Failure) -> Loss {
     match result {
         ZE_RESULT_ERROR_DEVICE_LOST => Loss::DeviceLost,
@@ -118,6 +133,10 @@ struct Pending {
     capture: Option<Capture>,
     /// The place is sure to get true times, whatever they look like.
     certain: bool,
+    /// `None` for the one use that a place ever has.
+    lease: Option<Lease>,
+    /// Of a barrier right behind the command, if another process may write to the place as well.
+    marker: Option<Arc<Reading>>,
 }
 
 /// What the place held before this use.
@@ -130,36 +149,44 @@ pub enum Earlier {
 }
 
 impl Reading {
-    pub fn new(place: Place, earlier: Earlier) -> Arc<Self> {
+    pub(super) fn new(place: Place, earlier: Earlier, lease: Option<Lease>) -> Arc<Self> {
         let certain = matches!(place, Place::Own(_));
-        Self::of(place, earlier, certain)
+        Self::of(place, earlier, certain, lease)
     }
 
     /// Of a snapshot's slot. It is `certain` if a command is known to have written what is copied.
     pub fn of_copy(snapshot: &Arc<Snapshot>, index: usize, certain: bool) -> Arc<Self> {
-        Self::of(
-            Place::Slot(snapshot.clone(), index),
-            Earlier::Nothing,
-            certain,
-        )
+        let slot = Place::Slot(snapshot.clone(), index);
+        Self::of(slot, Earlier::Nothing, certain, None)
     }
 
-    fn of(place: Place, earlier: Earlier, certain: bool) -> Arc<Self> {
+    fn of(place: Place, earlier: Earlier, certain: bool, lease: Option<Lease>) -> Arc<Self> {
         let pending = Pending {
             place,
             earlier,
             heir: None,
             capture: None,
             certain,
+            lease,
+            marker: None,
         };
         Arc::new(Self(Mutex::new(State::Pending(pending))))
     }
 
     pub fn poll(&self, clock: &HostClock) -> Option<Outcome> {
+        self.look(clock, true)
+    }
+
+    /// The same when the place is about to be wiped, so that no marker can be waited for.
+    pub fn snatch(&self, clock: &HostClock) -> Option<Outcome> {
+        self.look(clock, false)
+    }
+
+    fn look(&self, clock: &HostClock, is_patient: bool) -> Option<Outcome> {
         let mut state = self.0.lock();
         let outcome = match &mut *state {
             State::Done(outcome) => return Some(*outcome),
-            State::Pending(pending) => pending.poll(clock)?,
+            State::Pending(pending) => pending.poll(clock, is_patient)?,
         };
         *state = State::Done(outcome);
         Some(outcome)
@@ -168,6 +195,12 @@ impl Reading {
     pub fn set_heir(&self, heir: Option<Arc<Self>>) {
         if let State::Pending(pending) = &mut *self.0.lock() {
             pending.heir = heir;
+        }
+    }
+
+    pub fn set_marker(&self, marker: Arc<Self>) {
+        if let State::Pending(pending) = &mut *self.0.lock() {
+            pending.marker = Some(marker);
         }
     }
 
@@ -199,19 +232,29 @@ impl Reading {
 }
 
 impl Pending {
-    fn poll(&mut self, clock: &HostClock) -> Option<Outcome> {
-        if let Place::Own(event) = &self.place {
-            // If the run before had not ended, two runs write here at once: a list and its clone.
-            // There is no telling when that is over.
-            if let Earlier::Saved(earlier) = &self.earlier
-                && let Err(Loss::Overwritten) = earlier.poll(clock)?
-            {
-                event.abandon();
+    fn poll(&mut self, clock: &HostClock, is_patient: bool) -> Option<Outcome> {
+        let outcome = match self.marker.as_ref().map(|marker| marker.poll(clock)) {
+            Some(None) if is_patient => None,
+            None | Some(None) => self.find(clock, false),
+            Some(Some(marker)) => self.find(clock, true).map(|outcome| {
+                let (timing, marker) = (outcome?, marker?);
+                let is_foreign = is_later(timing.ticks.1, marker.ticks.1);
+                (!is_foreign).then_some(timing).ok_or(Loss::Overwritten)
+            }),
+        };
+        // This comes last, since a dispute begins before the other queue can write.
+        match &self.lease {
+            Some(lease) if !lease.is_valid() => {
+                self.place.own_events().for_each(OwnEvent::abandon);
+                Some(Err(Loss::Overwritten))
             }
-            if event.is_abandoned() {
-                return Some(Err(Loss::Overwritten));
-            }
+            Some(lease) => outcome.inspect(|_| lease.count_reading()),
+            None => outcome,
         }
+    }
+
+    /// Looks in the place or in its copy. If the command `is_over`, they will not get any fuller.
+    fn find(&mut self, clock: &HostClock, is_over: bool) -> Option<Outcome> {
         if !self.has_its_turn(clock) {
             return None;
         }
@@ -221,7 +264,8 @@ impl Pending {
             let readable = !self.capture.as_ref().is_some_and(Capture::is_on);
             let outcome = readable.then(|| self.read(clock)).flatten();
             if !self.heir_has_begun(clock) {
-                return outcome.filter(|outcome| !self.is_stale(outcome));
+                let is_gone = (is_over && readable).then_some(Err(Loss::Overwritten));
+                return outcome.filter(|found| !self.is_stale(found)).or(is_gone);
             }
         }
         Some(match self.heir.as_ref()?.poll(clock)? {
@@ -245,7 +289,14 @@ impl Pending {
         if let Earlier::Saved(earlier) = &self.earlier {
             self.earlier = match (earlier.poll(clock), &self.place) {
                 (None, _) => return false,
-                (Some(Ok(timing)), Place::Borrowed(_)) => Earlier::Stale(timing.ticks.1),
+                (Some(Ok(timing)), place) if !place.is_reset_by_us() => {
+                    Earlier::Stale(timing.ticks.1)
+                }
+                // The use before had not ended, so two queues write here at once.
+                (Some(Err(Loss::Overwritten)), Place::Own(_)) => {
+                    self.lease.iter().for_each(Lease::dispute);
+                    Earlier::Nothing
+                }
                 _ => Earlier::Nothing,
             };
         }
@@ -264,6 +315,13 @@ impl Pending {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_time_after_the_wrap_is_not_taken_for_an_earlier_one() {
+        let later = |this, that| is_later(DeviceTicks(this), DeviceTicks(that));
+        assert!(later(5001, 5000) && !later(5000, 5000) && !later(5000, 5001));
+        assert!(!later(u64::from(u32::MAX) - 10, 20));
+    }
 
     #[test]
     fn a_command_that_ends_at_the_wrap_is_not_taken_for_a_reset() {

@@ -12,8 +12,7 @@ use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
 
 use super::Gauge;
-use super::replay::Interlude;
-use super::stock::Slots;
+use super::interlude::Interludes;
 use crate::objects::{Claim, Event};
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
@@ -41,6 +40,8 @@ pub(super) struct Node {
     pub waits: bool,
     /// Under which the program may update it.
     pub id: Option<u64>,
+    /// Signalled by a barrier behind it, if it has borrowed an IPC event.
+    pub marker: Option<Arc<Gauge>>,
 }
 
 /// What matters to us of a run, in the order of the appends.
@@ -54,12 +55,15 @@ pub(super) enum Step {
     },
     /// The event is signalled by something that it does not time.
     Signal {
-        event: Arc<Event>,
+        claim: Claim,
         stand_in: Option<Arc<Gauge>>,
     },
     Reset(Claim),
-    /// A recorded query of the program's reads these stand-ins.
-    Keep(#[expect(dead_code, reason = "they are only kept from reuse")] Vec<Arc<Gauge>>),
+    /// The program queries the event, and gets what is in the stand-in, if there is one.
+    Query {
+        event: Arc<Event>,
+        stand_in: Option<Arc<Gauge>>,
+    },
 }
 
 /// The id that the program has asked for, for its next command.
@@ -84,15 +88,15 @@ pub struct Recording {
     pub(super) steps: Vec<Step>,
     /// Its commands run one by one.
     pub(super) in_order: bool,
-    /// Where its relays write. They wait for events of ours, which only the device can then reset.
-    pub(super) relays: Vec<Arc<Slots>>,
     /// A wait has been appended since the last node.
     pub(super) has_waited: bool,
     pub(super) next_command: Option<NextCommand>,
-    /// The events that its commands signal or query, each with its latest stand-in.
+    /// The events that its commands signal, each with its latest stand-in.
     pub(super) signals: HashMap<ze_event_handle_t, Option<Arc<Gauge>>>,
     pub(super) resets: HashMap<ze_event_handle_t, u32>,
-    pub(super) interludes: Vec<Interlude>,
+    pub(super) interludes: Interludes,
+    /// A run of it or of a duplicate has stood at a turnstile in vain, so it gets no more.
+    pub(super) jammed: Arc<AtomicBool>,
     pub(super) capture: Capture,
 }
 
@@ -102,12 +106,12 @@ impl Recording {
             graph,
             steps: Vec::new(),
             in_order: true,
-            relays: Vec::new(),
             has_waited: false,
             next_command: None,
             signals: HashMap::new(),
             resets: HashMap::new(),
-            interludes: Vec::new(),
+            interludes: Interludes::default(),
+            jammed: Arc::default(),
             capture: Capture::default(),
         }
     }
@@ -121,7 +125,7 @@ impl Recording {
     pub fn duplicate(&self, graph: GraphId) -> Self {
         Self {
             steps: self.steps.clone(),
-            relays: self.relays.clone(),
+            jammed: self.jammed.clone(),
             in_order: self.in_order,
             ..Self::new(graph)
         }
@@ -131,7 +135,6 @@ impl Recording {
     pub fn embed(&mut self, inner: Self) {
         self.steps.extend(inner.steps);
         self.in_order &= inner.in_order;
-        self.relays.extend(inner.relays);
     }
 
     pub fn is_capturing(&self) -> bool {
@@ -183,9 +186,7 @@ impl Recording {
         let mut seen = HashSet::new();
         for step in &self.steps {
             let (gauge, overwrites) = match step {
-                Step::Signal { event, .. } | Step::Reset(Claim { event, .. }) => {
-                    (&event.gauge, true)
-                }
+                Step::Signal { claim, .. } | Step::Reset(claim) => (&claim.event.gauge, true),
                 Step::Node(Node {
                     timed: Some((_, Meter::Borrowed(claim))),
                     ..
@@ -227,6 +228,10 @@ impl Recording {
             Step::Save { copy, .. } => Some(copy),
             _ => None,
         });
-        events.chain(slots).cloned().collect()
+        let markers = self.steps.iter().filter_map(|step| match step {
+            Step::Node(node) => node.marker.as_ref(),
+            _ => None,
+        });
+        events.chain(markers).chain(slots).cloned().collect()
     }
 }

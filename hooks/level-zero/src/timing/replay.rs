@@ -1,71 +1,31 @@
 //! Turns a recording into one run's worth of readings.
 //!
 //! Every run writes to the same events. If the run before has been read, the host resets those
-//! that are ours. If not, an [`Interlude`] goes between the two runs and does it on the device.
+//! that are ours. If not, an interlude goes between the two runs and does it on the device. If that
+//! run is on another queue, the interlude begins with a turnstile.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use level_zero_sys::ze_command_list_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::GraphId;
 use zescore_adapter::record::Submission;
 
-use super::gauge::{Predecessor, Undo};
+use super::courier::Errand;
+use super::gauge::Undo;
+use super::interlude::Demand;
 use super::queue::{Launch, Probe};
 use super::reading::{Place, Reading};
 use super::recording::{Meter, Node, Step};
-use super::snapshot::{Helper, Snapshot, Spot};
-use super::stock::{OwnList, Shelf};
+use super::snapshot::Snapshot;
+use super::tenure::Predecessor;
+use super::turnstile::{Obstacle, Turn};
 use super::{Gauge, Queue, Recording};
-use crate::driver;
-use crate::objects::Engine;
 use crate::tool::Tool;
 
-/// A list of ours that takes a snapshot of a recording's gauges.
-pub(super) struct Interlude {
-    list: OwnList,
-    snapshot: Arc<Snapshot>,
-    engine: Engine,
-    gauges: Vec<Arc<Gauge>>,
-}
-
-impl Interlude {
-    fn new(engine: &Engine, gauges: Vec<Arc<Gauge>>, helper: Helper) -> driver::Result<Self> {
-        let list = engine.site.stock.list(engine.ordinal)?;
-        let spot = Spot {
-            list: list.handle,
-            engine,
-            shelf: Shelf::Plain,
-            helper,
-        };
-        let places = gauges.iter().map(|gauge| gauge.place.clone()).collect();
-        let snapshot = Arc::new(Snapshot::append(&spot, places)?);
-        driver::close_list(list.handle)?;
-        let engine = engine.clone();
-        Ok(Self {
-            list,
-            snapshot,
-            engine,
-            gauges,
-        })
-    }
-
-    fn covers(&self, gauges: &[Arc<Gauge>]) -> bool {
-        self.gauges
-            .iter()
-            .map(Arc::as_ptr)
-            .eq(gauges.iter().map(Arc::as_ptr))
-    }
-
-    /// Whether it has run, and all that it copied has been read.
-    fn is_spent(&self) -> bool {
-        Arc::strong_count(&self.snapshot) == 1 && self.snapshot.is_done()
-    }
-
-    fn suits(&self, engine: &Engine) -> bool {
-        Arc::ptr_eq(&self.engine.site, &engine.site) && self.engine.ordinal == engine.ordinal
-    }
-}
+const MISLED: &str = "a timestamp query in a regular list or graph has given the program the times \
+    of another command; see the limits of device timing in the manual";
 
 /// A call that runs recordings, between its prologue and its epilogue.
 pub struct Replay {
@@ -74,6 +34,8 @@ pub struct Replay {
     waits: bool,
     runs: Vec<Run>,
     snapshots: Vec<Arc<Snapshot>>,
+    /// Of IPC events.
+    watched: Vec<Arc<Reading>>,
     undo: Undo,
 }
 
@@ -91,6 +53,7 @@ impl Replay {
             waits,
             runs: Vec::new(),
             snapshots: Vec::new(),
+            watched: Vec::new(),
             undo: Undo::default(),
         }
     }
@@ -98,9 +61,10 @@ impl Replay {
     /// Adds a run. If this gives a list, that must run just before it.
     pub fn add(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
         let interlude = self.make_way(recording);
-        let nodes = recording.steps.iter().filter_map(|step| self.take(step));
+        let (graph, steps) = (recording.graph, recording.steps.iter());
+        let nodes = steps.filter_map(|step| self.take(step, graph));
         let run = Run {
-            graph: recording.graph,
+            graph,
             in_order: recording.in_order,
             nodes: nodes.collect(),
         };
@@ -109,6 +73,9 @@ impl Replay {
     }
 
     pub fn commit(self, submission: Submission) {
+        for reading in &self.watched {
+            self.tool.courier.watch(&self.queue, reading);
+        }
         for run in self.runs {
             self.queue
                 .replay(submission, run, self.tool.regions.replay());
@@ -124,106 +91,120 @@ impl Replay {
 
     /// Frees the recording's gauges from the run before.
     fn make_way(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
-        let clock = self.tool.clock();
+        let (clock, courier) = (self.tool.clock(), &self.tool.courier);
         let gauges = [recording.endangered(clock), recording.gauges()].concat();
-        let before = gauges
-            .iter()
-            .map(|gauge| gauge.hand_to(recording.graph, &self.queue));
-        let before: Vec<_> = before.collect();
-        for (gauge, &before) in gauges.iter().zip(&before) {
-            // Nothing orders the two runs then, so either may write the other's timestamps.
-            if before == Predecessor::CloneElsewhere && !self.waits && gauge.is_unread(clock) {
-                gauge.abandon();
-            }
-        }
-        let ready = |gauge: &Arc<Gauge>| match gauge.place {
-            // Only the device knows when those have finished with the event.
-            Place::Own(_) if !recording.relays.is_empty() || gauge.is_queried() => gauge.is_clear(),
-            _ => gauge.is_free(clock),
+        let ready = |gauge: &Arc<Gauge>| match gauge.is_queried() && gauge.place.is_reset_by_us() {
+            true => gauge.is_clear(),
+            false => gauge.is_free(clock),
         };
         if gauges.iter().all(ready) {
             gauges.iter().for_each(|gauge| gauge.rearm());
             return None;
         }
 
-        let interlude = self.interlude(recording, gauges)?;
-        for (index, gauge) in interlude.gauges.iter().enumerate() {
+        let obstacles = self.obstacles(recording, &gauges);
+        let demand = Demand {
+            engine: &self.queue.engine,
+            gauges: &gauges,
+            turnstile: !obstacles.is_empty(),
+        };
+        let helper = || courier.helper(demand.engine);
+        let interlude = recording.interludes.provide(&demand, helper).ok()?;
+        let snapshot = &interlude.snapshot;
+        for (index, gauge) in gauges.iter().enumerate() {
             if !gauge.is_clear() {
-                let is_ours = matches!(gauge.place, Place::Own(_));
-                let certain = is_ours && before[index] == Predecessor::SameQueue;
-                gauge.save(
-                    Reading::of_copy(&interlude.snapshot, index, certain),
-                    &mut self.undo,
-                );
+                let certain = matches!(gauge.place, Place::Own(_))
+                    && self.predecessor(gauge, recording.graph) == Predecessor::SameQueue;
+                gauge.save(Reading::of_copy(snapshot, index, certain), &mut self.undo);
             }
         }
-        self.tool.courier.send(&self.queue, &interlude.snapshot);
-        self.snapshots.push(interlude.snapshot.clone());
+        if let Some(turnstile) = interlude.turnstile.clone() {
+            let turn = Turn::new(turnstile, obstacles, recording.jammed.clone());
+            courier.send(&self.queue, Errand::Turn(turn, snapshot.clone()));
+        }
+        courier.send_if_needed(&self.queue, snapshot);
+        self.snapshots.push(snapshot.clone());
         Some(interlude.list.handle)
     }
 
-    fn interlude<'r>(
-        &self,
-        recording: &'r mut Recording,
-        gauges: Vec<Arc<Gauge>>,
-    ) -> Option<&'r Interlude> {
-        let (engine, interludes) = (&self.queue.engine, &mut recording.interludes);
-        // Mostly the gauges are the same for every run, and so the same few interludes serve.
-        interludes.retain(|old| !old.is_spent() || old.covers(&gauges));
-        let spent = interludes
-            .iter()
-            .position(|old| old.is_spent() && old.covers(&gauges) && old.suits(engine));
-        let interlude = match spent {
-            Some(index) => {
-                Some(interludes.remove(index)).filter(|old| old.snapshot.rearm().is_ok())
+    /// What the run has to wait for at a turnstile. If it cannot have one, that is given up.
+    fn obstacles(&self, recording: &Recording, gauges: &[Arc<Gauge>]) -> Vec<Obstacle> {
+        let has_turnstile = || !recording.jammed.load(Relaxed) && self.tool.courier.is_on_duty();
+        let obstacle = |gauge: &Arc<Gauge>| {
+            let is_ordered = match self.predecessor(gauge, recording.graph) {
+                Predecessor::SameQueue | Predecessor::None => return None,
+                // A list may not run twice at once, so the call's waits are sure to see to that.
+                Predecessor::SameGraphElsewhere if self.waits => return None,
+                Predecessor::SameGraphElsewhere => true,
+                // If they turn out not to, the snapshot shows it.
+                Predecessor::OtherWorkElsewhere => self.waits && gauge.place.is_reset_by_us(),
+            };
+            let reading = gauge.unread(self.tool.clock())?;
+            if has_turnstile() {
+                return Some((reading, gauge.tenure.clone()));
+            } else if !is_ordered {
+                gauge.tenure.dispute();
             }
-            None => Interlude::new(engine, gauges, self.tool.courier.helper(engine)).ok(),
+            None
         };
-        interludes.push(interlude?);
-        interludes.last()
+        gauges.iter().filter_map(obstacle).collect()
+    }
+
+    fn predecessor(&self, gauge: &Gauge, graph: GraphId) -> Predecessor {
+        gauge.tenure.predecessor(&self.queue.progress, graph)
     }
 
     /// Does for the coming run what an append to an immediate list would do.
-    fn take(&mut self, step: &Step) -> Option<Launch> {
+    fn take(&mut self, step: &Step, graph: GraphId) -> Option<Launch> {
         let clock = self.tool.clock();
         match step {
-            Step::Node(node) => return Some(self.launch(node)),
+            Step::Node(node) => return Some(self.launch(node, graph)),
             Step::Save { gauge, copy } => {
-                if let Ok(copy) = copy.measure(&self.queue, clock, &mut self.undo)
-                    && gauge.needs_snapshot(clock)
+                if let Ok(copy) = self.measure(copy, graph)
+                    && !gauge.is_free(clock)
                 {
                     gauge.save(copy, &mut self.undo);
                 }
             }
-            Step::Signal { event, stand_in } => {
-                event.gauge.overwrite(clock, Loss::Overwritten);
-                event.submitted(&self.queue, stand_in.as_ref());
+            Step::Signal { claim, stand_in } => {
+                claim.event.gauge.overwrite(clock, Loss::Overwritten);
+                claim.event.submitted(&self.queue, stand_in.as_ref());
             }
             Step::Reset(claim) => claim.event.reset_on_device(),
-            Step::Keep(_) => {}
+            Step::Query { event, stand_in } => {
+                if event.misleads_a_query_of(stand_in.as_ref()) {
+                    self.tool.measurement().notice(MISLED);
+                }
+            }
         }
         None
     }
 
-    fn launch(&mut self, node: &Node) -> Launch {
-        let clock = self.tool.clock();
+    fn launch(&mut self, node: &Node, graph: GraphId) -> Launch {
         let timed = node.timed.as_ref().map(|(command, meter)| {
             let reading = match meter {
-                Meter::Own(gauge) => gauge.measure(&self.queue, clock, &mut self.undo),
+                Meter::Own(gauge) => self.measure(gauge, graph),
                 Meter::Borrowed(claim) => {
                     claim.event.submitted(&self.queue, None);
-                    claim
-                        .event
-                        .gauge
-                        .measure(&self.queue, clock, &mut self.undo)
+                    self.measure(&claim.event.gauge, graph)
                 }
                 Meter::None(loss) => Err(*loss),
             };
+            if let Some(marker) = &node.marker
+                && let (Ok(marker), Ok(reading)) = (self.measure(marker, graph), &reading)
+            {
+                reading.set_marker(marker);
+                self.watched.push(reading.clone());
+            }
             (*command, reading.map(Probe::Reading))
         });
         // The gauge is written all the same, so its reading had to begin.
         let timed = timed.filter(|_| self.tool.measurement().is_recording());
         let waits = node.waits || self.waits;
         Launch { timed, waits }
+    }
+
+    fn measure(&mut self, gauge: &Arc<Gauge>, graph: GraphId) -> Result<Arc<Reading>, Loss> {
+        gauge.measure(&self.queue, Some(graph), self.tool.clock(), &mut self.undo)
     }
 }

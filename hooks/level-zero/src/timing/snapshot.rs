@@ -111,7 +111,8 @@ impl Snapshot {
     }
 
     fn append_end(&self, list: ze_command_list_handle_t, places: &[Place]) -> Result {
-        let mut ours = places.iter().flat_map(Place::own_events).peekable();
+        let reset = places.iter().filter(|place| place.is_reset_by_us());
+        let mut ours = reset.flat_map(Place::own_events).peekable();
         if ours.peek().is_some() {
             driver::append_barrier(list, ze_event_handle_t::NULL, &[])?;
             ours.try_for_each(|event| driver::append_reset(list, event.handle))?;

@@ -17,7 +17,7 @@ const CLOSED: Failure = Failure("a destroyed context", ZE_RESULT_ERROR_UNINITIAL
 
 /// An event turns counter-based when an in-order immediate list signals it. On Intel's driver it
 /// stays so through a reset, looks signalled, and refuses a host signal. So those are kept apart.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shelf {
     Plain,
     Counting,
@@ -65,7 +65,8 @@ impl Stock {
             })?;
         Ok(OwnEvent {
             handle,
-            shelf,
+            counting: AtomicBool::new(shelf == Shelf::Counting),
+            lasting: AtomicBool::new(false),
             stock: self.clone(),
             abandoned: AtomicBool::new(false),
         })
@@ -168,7 +169,8 @@ impl Stock {
 /// Goes back to its stock when dropped, by when the device must have finished with it.
 pub struct OwnEvent {
     pub handle: ze_event_handle_t,
-    shelf: Shelf,
+    counting: AtomicBool,
+    lasting: AtomicBool,
     stock: Arc<Stock>,
     abandoned: AtomicBool,
 }
@@ -192,8 +194,22 @@ impl OwnEvent {
             .and_then(|()| driver::reset_event(self.handle))
     }
 
-    pub fn is_abandoned(&self) -> bool {
-        self.abandoned.load(Relaxed)
+    pub fn is_from(&self, stock: &Arc<Stock>) -> bool {
+        Arc::ptr_eq(&self.stock, stock)
+    }
+
+    /// Notes that a list signals it which would take its events from `shelf`.
+    pub(super) fn serve(&self, shelf: Shelf) {
+        self.counting.fetch_or(shelf == Shelf::Counting, Relaxed);
+    }
+
+    /// Keeps it from being reset between its uses.
+    pub fn make_lasting(&self) {
+        self.lasting.store(true, Relaxed);
+    }
+
+    pub fn is_lasting(&self) -> bool {
+        self.lasting.load(Relaxed)
     }
 
     /// Keeps the event from being reused or destroyed, since the device may yet signal it.
@@ -206,9 +222,13 @@ impl OwnEvent {
 impl Drop for OwnEvent {
     fn drop(&mut self) {
         if !self.abandoned.load(Relaxed) {
+            let shelf = match *self.counting.get_mut() {
+                true => Shelf::Counting,
+                false => Shelf::Plain,
+            };
             let _ = self.stock.with_shelves(|shelves| {
                 driver::reset_event(self.handle)
-                    .map(|()| shelves.free_events[self.shelf as usize].push(self.handle))
+                    .map(|()| shelves.free_events[shelf as usize].push(self.handle))
             });
         }
     }

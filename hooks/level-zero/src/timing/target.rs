@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use level_zero_sys::ze_event_handle_t;
+use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 
 use super::gauge::Undo;
@@ -13,13 +14,15 @@ use super::snapshot::{Helper, Snapshot, Spot};
 use super::stock::Shelf;
 use super::{Gauge, OwnEvent, Queue, SharedRecording};
 use crate::driver;
-use crate::objects::{Claim, Event, List};
+use crate::objects::{Claim, Event, Home, List};
 use crate::tool::Tool;
 
 pub struct Target {
     pub(super) tool: &'static Tool,
     pub list: Arc<List>,
     pub when: When,
+    /// What the command waits for, until it has been appended.
+    pub waits: SmallVec<[ze_event_handle_t; 4]>,
 }
 
 pub enum When {
@@ -45,7 +48,13 @@ impl Target {
             Some(recording) => When::Later(recording),
             None => When::Now(list.queue.clone()?),
         };
-        Some(Self { tool, list, when })
+        let waits = waits.into();
+        Some(Self {
+            tool,
+            list,
+            when,
+            waits,
+        })
     }
 
     /// To be called before a command is appended that signals `event` and is not timed with it.
@@ -59,10 +68,10 @@ impl Target {
             }
             When::Later(recording) => {
                 event.recorded(recording, stand_in);
-                let (event, stand_in) = (event.clone(), stand_in.cloned());
+                let (claim, stand_in) = (Claim::signal(event.clone()), stand_in.cloned());
                 let mut recording = recording.lock();
                 recording.signals.insert(event.handle, stand_in.clone());
-                recording.steps.push(Step::Signal { event, stand_in });
+                recording.steps.push(Step::Signal { claim, stand_in });
             }
         }
     }
@@ -90,39 +99,59 @@ impl Target {
         }
     }
 
+    /// Where a signal of `event` has to leave its timestamps, if we have no choice.
+    pub(super) fn home(&self, event: &Event, is_mutable: bool) -> Option<Home> {
+        let (recording, engine) = (self.recording(), &self.list.engine);
+        let is_repeat =
+            |shared: &SharedRecording| shared.lock().signals.contains_key(&event.handle);
+        // A second signal would need a snapshot in the list.
+        let has_room = !((is_mutable || engine.is_copy_only()) && recording.is_some_and(is_repeat));
+        let is_near = |ours: &OwnEvent| ours.is_from(&engine.site.stock);
+        event.home(recording, |home| {
+            let mut ours = home
+                .stand_in()
+                .into_iter()
+                .flat_map(|gauge| gauge.place.own_events());
+            has_room && ours.all(is_near)
+        })
+    }
+
     /// The event that an appended query of the program's has to read in place of `event`.
-    pub fn stand_in(&self, event: &Event) -> Option<Arc<Gauge>> {
-        match &self.when {
-            When::Now(_) => event.stand_in(),
-            When::Later(recording) => {
-                let own = recording.lock().signals.get(&event.handle).cloned();
-                own.unwrap_or_else(|| {
-                    let pinned = event.pin(|| self.own_gauge().ok())?;
-                    // A later signal in this list must not reset it before this point.
-                    recording
-                        .lock()
-                        .signals
-                        .insert(event.handle, Some(pinned.clone()));
-                    Some(pinned)
-                })
-            }
-        }
+    pub fn stand_in(&self, event: Arc<Event>) -> Option<Arc<Gauge>> {
+        let Some(recording) = self.recording() else {
+            return event.stand_in().inspect(|stand_in| stand_in.make_lasting());
+        };
+        let own = recording.lock().signals.get(&event.handle).cloned();
+        let stand_in = own.unwrap_or_else(|| event.pin(|| self.own_gauge().ok()));
+        stand_in.iter().for_each(|stand_in| stand_in.note_query());
+        recording.lock().steps.push(Step::Query {
+            event,
+            stand_in: stand_in.clone(),
+        });
+        stand_in
     }
 
     /// Keeps stand-ins from being reused while the query that was just appended may read them.
     pub fn keep(&self, stand_ins: Vec<Arc<Gauge>>) {
-        stand_ins.iter().for_each(|stand_in| stand_in.note_query());
-        match &self.when {
-            When::Now(queue) => {
-                let marker = self.own_event();
-                match marker.and_then(|marker| {
-                    driver::append_barrier(self.list.handle, marker.handle, &[]).map(|()| marker)
-                }) {
-                    Ok(marker) => queue.hold(Hold::Query(marker, stand_ins)),
-                    Err(_) => stand_ins.iter().for_each(|stand_in| stand_in.abandon()),
-                }
+        if let When::Now(queue) = &self.when {
+            match self.append_marker() {
+                Some(marker) => queue.hold(Hold::Marker(marker, stand_ins)),
+                None => stand_ins.iter().for_each(|stand_in| stand_in.abandon()),
             }
-            When::Later(recording) => recording.lock().steps.push(Step::Keep(stand_ins)),
+        }
+    }
+
+    /// Appends a barrier that signals an event of ours.
+    pub(super) fn append_marker(&self) -> Option<Arc<OwnEvent>> {
+        let marker = self.own_event().ok()?;
+        driver::append_barrier(self.list.handle, marker.handle, &[]).ok()?;
+        Some(Arc::new(marker))
+    }
+
+    fn recording(&self) -> Option<&SharedRecording> {
+        match &self.when {
+            When::Now(_) => None,
+            When::Later(recording) => Some(recording),
         }
     }
 
@@ -150,7 +179,7 @@ impl Target {
             _ if gauge.is_fresh() => false,
             // What other lists leave in it is seen to when the recording is run.
             When::Later(recording) => recording.lock().signals.contains_key(&event.handle),
-            When::Now(_) => gauge.needs_snapshot(self.tool.clock()),
+            When::Now(_) => !gauge.is_free(self.tool.clock()),
         };
         if in_use {
             self.save(gauge);
@@ -174,15 +203,18 @@ impl Target {
         };
         let possible = spot.can_copy() && (is_now || gauge.can_be_saved_later());
         let places = possible.then(|| vec![gauge.place.clone()])?;
+        // It may be only through these that the command follows the gauge's last use.
+        let wait = |&event| driver::append_wait(self.list.handle, event);
+        self.waits.iter().try_for_each(wait).ok()?;
         let snapshot = Arc::new(Snapshot::append(&spot, places).ok()?);
         match &self.when {
             When::Now(queue) => {
                 gauge.save(Reading::of_copy(&snapshot, 0, false), &mut Undo::default());
-                self.tool.courier.send(queue, &snapshot);
+                self.tool.courier.send_if_needed(queue, &snapshot);
                 queue.hold(Hold::Snapshot(snapshot));
             }
             When::Later(recording) => {
-                let (gauge, copy) = (gauge.clone(), Gauge::new(Place::Slot(snapshot, 0)));
+                let (gauge, copy) = (gauge.clone(), gauge.copy_in(snapshot));
                 recording.lock().steps.push(Step::Save { gauge, copy });
             }
         }
@@ -199,7 +231,7 @@ impl Target {
         self.list.engine.site.stock.event(self.shelf())
     }
 
-    fn shelf(&self) -> Shelf {
+    pub(super) fn shelf(&self) -> Shelf {
         match self.when {
             When::Now(_) if self.list.engine.in_order => Shelf::Counting,
             _ => Shelf::Plain,
@@ -208,19 +240,19 @@ impl Target {
 
     /// Whether `event` may be reset where we cannot save it, or has a use already.
     pub(super) fn is_contested(&self, event: &Event) -> bool {
+        let (gauge, clock) = (&event.gauge, self.tool.clock());
         let (own_resets, taken) = match &self.when {
-            When::Now(_) => (0, !event.gauge.is_free(self.tool.clock())),
+            When::Now(_) => (0, !gauge.is_free(clock)),
             When::Later(_) if self.list.engine.is_copy_only() => return true,
             When::Later(recording) => {
                 let recording = recording.lock();
                 let resets = recording.resets.get(&event.handle).copied();
-                (
-                    resets.unwrap_or(0),
-                    recording.signals.contains_key(&event.handle),
-                )
+                let is_repeat = recording.signals.contains_key(&event.handle);
+                (resets.unwrap_or(0), is_repeat || gauge.is_unread(clock))
             }
         };
         taken
+            || gauge.tenure.is_disputed()
             || event.recorded_resets() > own_resets
             || event.is_reset_by_another_list(self.list.handle)
     }

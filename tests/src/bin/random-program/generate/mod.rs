@@ -225,6 +225,10 @@ impl Generator {
     }
 
     fn is_within_limits(&self, model: &Model) -> bool {
-        self.dialect == Dialect::Any || !model.beyond_limits
+        match self.dialect {
+            Dialect::Any => true,
+            Dialect::Supported => !model.beyond_limits,
+            Dialect::Queues | Dialect::Textbook => !model.beyond_limits && !model.needs_a_thread,
+        }
     }
 }

@@ -149,6 +149,8 @@ impl Model {
                 let is_misled = self.event(event)?.history.misleads_recorded_queries();
                 if place.owner == Owner::Nobody || !is_misled {
                     self.queries.insert(id, timed);
+                } else {
+                    self.queries.remove(&id);
                 }
             }
             _ => {}

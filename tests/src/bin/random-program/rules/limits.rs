@@ -9,112 +9,129 @@ use crate::set::Set;
 /// What the limits depend on of an event's past.
 #[derive(Clone, Copy, Default)]
 pub struct History {
-    /// zescore may time its last signaller with it.
-    borrowed: bool,
-
-    last_signaller: Option<Owner>,
-    signallers: Signallers,
-    /// Who signalled it when the first query of it was recorded.
-    signallers_at_query: Option<Signallers>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Signallers {
-    #[default]
-    None,
-    One(Owner),
-    Several,
+    /// A script has been recorded with a query of it.
+    queried: bool,
+    /// The first list that was given a signal of it, with its device.
+    signaller: Option<(Owner, usize)>,
+    several_lists: bool,
+    /// Some signal cannot put its timestamps where those of another list are.
+    unruly: bool,
+    /// It is the signal of a command that an update may give another, and of some other command.
+    replaceable: bool,
+    irreplaceable: bool,
 }
 
 impl History {
-    pub fn add_signaller(&mut self, owner: Owner) {
-        let is_alone = [Signallers::None, Signallers::One(owner)].contains(&self.signallers);
-        self.signallers = if is_alone {
-            Signallers::One(owner)
-        } else {
-            Signallers::Several
-        };
-    }
-
-    pub fn record_query(&mut self) {
-        self.signallers_at_query.get_or_insert(self.signallers);
-    }
-
     pub fn misleads_recorded_queries(&self) -> bool {
-        self.signallers_at_query == Some(Signallers::Several)
+        (self.several_lists && self.unruly) || (self.replaceable && self.irreplaceable)
+    }
+
+    fn add_signal(&mut self, place: Place, command: &Command) {
+        let list = (place.owner, place.site.device);
+        let first = *self.signaller.get_or_insert(list);
+        self.several_lists |= first != list;
+        self.unruly |= first.1 != list.1;
+        self.replaceable |= is_replaceable(command);
+        self.irreplaceable |= !is_replaceable(command);
     }
 }
 
 impl Model {
+    /// To be called when a command is recorded or updated. `earlier` are those before it.
+    pub(super) fn note_recorded(
+        &mut self,
+        place: Place,
+        earlier: &[Command],
+        command: &Command,
+    ) -> Legal {
+        if let Action::Query(_, event) = command.action {
+            self.event(event)?.history.queried = true;
+        }
+        if let Some(event) = command.signal {
+            let history = &mut self.event(event)?.history;
+            history.add_signal(place, command);
+            history.unruly |= signals(earlier, event) && gets_no_snapshot(place.site, command);
+        }
+        Some(())
+    }
+
     /// To be called before a command is submitted.
     pub(super) fn note_limits_of_command(&mut self, place: Place, command: &Command) -> Legal {
-        if let Action::Reset(event) = command.action {
-            let state = *self.event(event)?;
-            let cannot_save = place.site.copy_only && place.owner != Owner::Nobody;
-            self.beyond_limits |= cannot_save && state.history.borrowed && self.is_busy(&state);
-        }
         let Some(event) = command.signal else {
             return Some(());
         };
+        self.event(event)?.history.add_signal(place, command);
         let state = *self.event(event)?;
-        let kind = state.event.kind;
-        let is_replaceable = command.mutable.is_some_and(|mutable| mutable.signal);
-        let is_unreadable = kind == EventKind::Ipc || kind.is_counter_based();
+        let Event {
+            kind, timestamps, ..
+        } = state.event;
+        let is_busy = !self.known().covers(&state.uses);
 
-        self.beyond_limits |= is_replaceable && is_unreadable;
-        if (is_replaceable || has_one_place(&state)) && self.is_busy(&state) {
-            // Such a list re-points the event at once, before the host can read it for the engine.
-            let is_repointed =
-                place.owner == Owner::Nobody && place.in_order && place.site.copy_only;
-            let follows_another_list = state
-                .history
-                .last_signaller
-                .is_some_and(|last| last != place.owner);
-            self.beyond_limits |= is_repointed || command.mutable.is_some() && follows_another_list;
+        if is_replaceable(command) {
+            self.beyond_limits |= match timestamps {
+                true => kind.is_counter_based() && is_busy,
+                false => kind.is_counter_based() || kind == EventKind::Ipc,
+            };
         }
-
-        let history = &mut self.event(event)?.history;
-        history.borrowed = !place.in_order || is_replaceable || has_one_place(&state);
-        history.last_signaller = Some(place.owner);
-        history.add_signaller(place.owner);
+        // Such a list re-points the event at once, before the host can read it for the engine.
+        let is_repointed = place.owner == Owner::Nobody && place.in_order && place.site.copy_only;
+        self.beyond_limits |=
+            is_repointed && kind != EventKind::Ipc && has_one_place(&state) && is_busy;
         Some(())
     }
 
-    /// To be called before a script is replayed after `past`.
+    /// To be called before a script is replayed on `lane`, after `past`.
     pub(super) fn note_limits_of_script(
         &mut self,
         state: &ScriptState,
-        replay: &Replay,
+        lane: LaneId,
         past: &Set,
     ) -> Legal {
-        // Only the call's own waits show zescore that it follows a replay on another lane.
-        let seems_ordered = state.family_lane == Some(replay.lane) || !replay.waits.is_empty();
-        let past = if seems_ordered { *past } else { self.known() };
-        self.beyond_limits |= !past.covers(&state.family_replays);
-        let commands = &state.script.commands;
+        let Script { site, commands, .. } = &*state.script;
+        let mut rivals = state.family_replays;
         for (position, command) in commands.iter().enumerate() {
-            let is_repeated = |&event: &EventId| {
-                commands[..position]
-                    .iter()
-                    .any(|earlier| earlier.signal == Some(event))
-            };
-            if let Some(event) = command.signal.filter(is_repeated) {
-                let needs_snapshot = has_one_place(self.event(event)?)
-                    || command.mutable.is_some_and(|mutable| mutable.signal);
-                // Nothing may come between a mutable command and the request for its id.
-                let gets_none = state.script.site.copy_only || command.mutable.is_some();
-                self.beyond_limits |= needs_snapshot && gets_none;
+            let earlier = &commands[..position];
+            if let Action::Reset(id) = command.action {
+                let event = *self.event(id)?;
+                let may_be_borrowed = has_one_place(&event) || is_agreed_on(&event);
+                self.beyond_limits |= site.copy_only && may_be_borrowed && signals(earlier, id);
+                rivals |= event.uses;
+            }
+            if let Some(id) = command.signal {
+                let event = *self.event(id)?;
+                let needs_snapshot =
+                    signals(earlier, id) && (has_one_place(&event) || is_replaceable(command));
+                self.beyond_limits |= needs_snapshot && gets_no_snapshot(*site, command);
+                rivals |= event.uses;
             }
         }
+        // The run may have to wait for its rivals, and behind a gate, those may be waiting for it.
+        self.beyond_limits |= self.gate.is_some() && !past.covers(&rivals);
+        self.needs_a_thread |= !(self.known() | self.lane(lane)?.order.all).covers(&rivals);
         Some(())
     }
+}
 
-    fn is_busy(&self, state: &EventState) -> bool {
-        !self.known().covers(&state.uses)
-    }
+fn is_replaceable(command: &Command) -> bool {
+    command.mutable.is_some_and(|mutable| mutable.signal)
+}
+
+fn signals(commands: &[Command], event: EventId) -> bool {
+    commands.iter().any(|command| command.signal == Some(event))
+}
+
+/// In a script. Nothing may come between a mutable command and the request for its id.
+fn gets_no_snapshot(site: Site, command: &Command) -> bool {
+    site.copy_only || command.mutable.is_some()
 }
 
 /// Whether all commands that signal the event have to leave their timestamps in the same place.
 fn has_one_place(state: &EventState) -> bool {
-    state.event.kind == EventKind::Mapped || state.history.signallers_at_query.is_some()
+    let is_exposed = matches!(state.event.kind, EventKind::Mapped | EventKind::Ipc);
+    state.event.timestamps && (is_exposed || state.history.queried)
+}
+
+/// Whether they do so where they can.
+fn is_agreed_on(state: &EventState) -> bool {
+    state.event.timestamps && state.history.several_lists
 }

@@ -46,6 +46,8 @@ pub struct Model {
     pub queries: BTreeMap<WorkId, RunId>,
     pub gate: Option<Gate>,
     pub beyond_limits: bool,
+    /// Some run can be timed only if a thread of zescore's holds it back.
+    pub needs_a_thread: bool,
     /// For each thread, the runs that it knows to be over.
     known: Vec<Set>,
     /// The thread that makes the call.
@@ -77,6 +79,7 @@ impl Model {
             queries: BTreeMap::new(),
             gate: None,
             beyond_limits: false,
+            needs_a_thread: false,
             known: vec![Set::default(); threads],
             thread: 0,
             threads: Threads::new(threads),

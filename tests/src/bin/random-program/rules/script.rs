@@ -17,8 +17,6 @@ pub struct ScriptState {
     replays: Set,
     /// The same for the whole family.
     pub(super) family_replays: Set,
-    /// Where the last of those ran.
-    pub(super) family_lane: Option<LaneId>,
 }
 
 impl ScriptState {
@@ -64,7 +62,6 @@ impl Model {
             family: self.threads.step_number(),
             replays: Set::default(),
             family_replays: Set::default(),
-            family_lane: None,
         };
         for event in script.commands.iter().filter_map(|command| command.signal) {
             self.adopt(event, state.owner())?;
@@ -87,12 +84,8 @@ impl Model {
         let state = self.script(id)?.clone();
         for (position, command) in state.script.commands.iter().enumerate() {
             self.check_fit(state.place(position), command)?;
-            if let Action::Query(_, event) = command.action {
-                self.event(event)?.history.record_query();
-            }
-            if let Some(event) = command.signal {
-                self.event(event)?.history.add_signaller(state.owner());
-            }
+            let earlier = &state.script.commands[..position];
+            self.note_recorded(state.place(position), earlier, command)?;
             if let Some(work) = command.action.work() {
                 self.threads.touch(Object::Work(work));
             }
@@ -218,7 +211,7 @@ impl Model {
         for &script in &replay.scripts {
             let script_is_graph = self.script(script)?.script.is_graph();
             require(!script_is_graph || lane.kind != LaneKind::Queue && replay.scripts.len() == 1)?;
-            past = self.play(replay, script, past)?;
+            past = self.play(id, script, past)?;
         }
         if let Some(event) = signal {
             self.note_limits_of_command(Place::of(&lane), &call)?;
@@ -238,11 +231,11 @@ impl Model {
     }
 
     /// Puts one script in flight after `past`. Gives what its end implies.
-    fn play(&mut self, replay: &Replay, id: ScriptId, past: Set) -> Legal<Set> {
-        let (lane, state) = (replay.lane, self.script(id)?.clone());
+    fn play(&mut self, lane: LaneId, id: ScriptId, past: Set) -> Legal<Set> {
+        let state = self.script(id)?.clone();
         require(state.script.site == self.lane(lane)?.lane.site && past.covers(&state.replays))?;
         self.threads.touch(Object::Family(state.family));
-        self.note_limits_of_script(&state, replay, &past)?;
+        self.note_limits_of_script(&state, lane, &past)?;
 
         let mut orders = [Order {
             all: past,
@@ -259,7 +252,6 @@ impl Model {
         for relative in self.scripts.iter_mut().flatten() {
             if relative.family == state.family {
                 relative.family_replays = relative.family_replays.with(end);
-                relative.family_lane = Some(lane);
             }
         }
         Some(after.with(end))

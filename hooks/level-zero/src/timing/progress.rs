@@ -1,0 +1,46 @@
+//! How much of a queue's work the program has waited for.
+//!
+//! This needs no event of ours, and so it still tells when those cannot be trusted.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+/// Counts submissions.
+#[derive(Default)]
+pub struct Progress {
+    submitted: AtomicU64,
+    finished: AtomicU64,
+}
+
+/// The end of one submission, and of all before it on its queue.
+#[derive(Clone)]
+pub struct Milestone(Arc<Progress>, u64);
+
+impl Progress {
+    pub(super) fn count_submission(&self) {
+        self.submitted.fetch_add(1, SeqCst);
+    }
+
+    pub fn latest(self: &Arc<Self>) -> Milestone {
+        Milestone(self.clone(), self.submitted.load(SeqCst))
+    }
+
+    /// Of the submission that is being made.
+    pub(super) fn next(self: &Arc<Self>) -> Milestone {
+        Milestone(self.clone(), self.submitted.load(SeqCst) + 1)
+    }
+}
+
+impl Milestone {
+    pub fn reach(&self) {
+        self.0.finished.fetch_max(self.1, SeqCst);
+    }
+
+    pub(super) fn is_reached(&self) -> bool {
+        self.0.finished.load(SeqCst) >= self.1
+    }
+
+    pub(super) fn is_of(&self, progress: &Arc<Progress>) -> bool {
+        Arc::ptr_eq(&self.0, progress)
+    }
+}

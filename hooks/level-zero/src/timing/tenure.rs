@@ -1,0 +1,133 @@
+//! Which queues write to a gauge, and whether they do so in a known order.
+//!
+//! If two may write at once, the gauge is in *dispute*, and all its readings are void. That lasts
+//! until the program has waited for every queue that has used it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use zescore_adapter::definitions::GraphId;
+
+use super::progress::{Milestone, Progress};
+
+#[derive(Default)]
+pub(super) struct Tenure {
+    /// Goes up when a dispute begins or ends, so it is odd during one.
+    term: AtomicU32,
+    /// The last use on each queue, the latest at the end.
+    uses: Mutex<SmallVec<[Use; 1]>>,
+    finished_readings: AtomicU32,
+    /// Of the gauge that this one takes copies of, which is no use without them.
+    original: Option<Arc<Tenure>>,
+}
+
+struct Use {
+    end: Milestone,
+    /// `None` for an append to an immediate list.
+    graph: Option<GraphId>,
+}
+
+/// Where the use before a run was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Predecessor {
+    SameQueue,
+    /// Nowhere, or it is over.
+    None,
+    SameGraphElsewhere,
+    OtherWorkElsewhere,
+}
+
+/// A reading's right to believe what it finds.
+pub(super) struct Lease(Arc<Tenure>, u32);
+
+impl Tenure {
+    pub fn of_copies_from(original: Arc<Self>) -> Self {
+        Self {
+            original: Some(original),
+            ..Self::default()
+        }
+    }
+
+    /// Notes a use by the submission that is being made to `queue`.
+    pub fn lease(self: &Arc<Self>, queue: &Arc<Progress>, graph: Option<GraphId>) -> Lease {
+        let mut uses = self.uses.lock();
+        uses.retain(|earlier| !earlier.end.is_reached());
+        if self.is_disputed() {
+            match uses.is_empty() {
+                true => _ = self.term.fetch_add(1, SeqCst),
+                // The original may have come out of its own dispute by now.
+                false => self.dispute(),
+            }
+        }
+        uses.retain(|earlier| !earlier.end.is_of(queue));
+        let end = queue.next();
+        uses.push(Use { end, graph });
+        Lease(self.clone(), self.term.load(SeqCst))
+    }
+
+    pub fn predecessor(&self, queue: &Arc<Progress>, graph: GraphId) -> Predecessor {
+        match self.uses.lock().last() {
+            Some(last) if last.end.is_of(queue) => Predecessor::SameQueue,
+            Some(last) if last.end.is_reached() => Predecessor::None,
+            Some(last) if last.graph == Some(graph) => Predecessor::SameGraphElsewhere,
+            Some(_) => Predecessor::OtherWorkElsewhere,
+            None => Predecessor::None,
+        }
+    }
+
+    pub fn dispute(&self) {
+        self.term.fetch_or(1, SeqCst);
+        self.original.iter().for_each(|original| original.dispute());
+    }
+
+    pub fn is_disputed(&self) -> bool {
+        self.term.load(SeqCst) % 2 == 1
+    }
+
+    /// It wraps.
+    pub fn finished_readings(&self) -> u32 {
+        self.finished_readings.load(SeqCst)
+    }
+}
+
+impl Lease {
+    pub fn is_valid(&self) -> bool {
+        self.1.is_multiple_of(2) && self.0.term.load(SeqCst) == self.1
+    }
+
+    pub fn dispute(&self) {
+        if self.is_valid() {
+            self.0.dispute();
+        }
+    }
+
+    pub fn count_reading(&self) {
+        self.0.finished_readings.fetch_add(1, SeqCst);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dispute_lasts_until_every_queue_is_waited_for_and_voids_its_leases_for_good() {
+        let (tenure, queues) = (Arc::<Tenure>::default(), <[Arc<Progress>; 2]>::default());
+        let submit = |queue: usize| {
+            let lease = tenure.lease(&queues[queue], None);
+            queues[queue].count_submission();
+            lease
+        };
+        let first = submit(0);
+        assert!(first.is_valid());
+        tenure.dispute();
+        let second = submit(1);
+        queues[1].latest().reach();
+        let third = submit(1);
+        queues.iter().for_each(|queue| queue.latest().reach());
+        assert!(submit(0).is_valid());
+        assert!(![first, second, third].iter().any(Lease::is_valid));
+    }
+}

@@ -1,0 +1,116 @@
+//! Holds a run back until work on other queues has been read, whose timestamps it would overwrite.
+//!
+//! ```text
+//! barrier ─► `arrived`    wait for `gate`    the run's interlude    the run
+//! ```
+//!
+//! That earlier work may in turn be waiting for this run, which we cannot see. So the gate also
+//! opens once the run has stood there for a while and nothing has moved.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use zescore_adapter::clock::HostClock;
+use zescore_adapter::record::Measurement;
+
+use super::reading::Reading;
+use super::snapshot::Spot;
+use super::stock::OwnEvent;
+use super::tenure::Tenure;
+use crate::driver::{self, Result};
+
+const NOTICE: &str = "runs that share their events, such as a list and its clone or two instances \
+    of a graph, were put one after the other in order to time them";
+
+pub(super) struct Turnstile {
+    arrived: OwnEvent,
+    gate: OwnEvent,
+}
+
+impl Turnstile {
+    pub fn append(spot: &Spot) -> Result<Self> {
+        let event = || spot.engine.site.stock.event(spot.shelf);
+        let (arrived, gate) = (event()?, event()?);
+        driver::append_barrier(spot.list, arrived.handle, &[])?;
+        driver::append_wait(spot.list, gate.handle)?;
+        Ok(Self { arrived, gate })
+    }
+
+    /// Makes it ready for another run. The last must have passed.
+    pub fn rearm(&self) -> Result {
+        self.arrived.reset().and_then(|()| self.gate.reset())
+    }
+}
+
+/// A reading that a run has to wait for, and the tenure of its gauge.
+pub(super) type Obstacle = (Arc<Reading>, Arc<Tenure>);
+
+/// One run's wait at a turnstile.
+pub(super) struct Turn {
+    turnstile: Arc<Turnstile>,
+    /// The earliest comes last.
+    obstacles: Vec<Obstacle>,
+    /// Tells the run's recording that waiting was in vain.
+    jammed: Arc<AtomicBool>,
+    /// Once the run has arrived: what [`Self::movement`] gave, and since when.
+    standstill: Option<((usize, u32), Instant)>,
+}
+
+impl Turn {
+    const PATIENCE: Duration = Duration::from_millis(250);
+
+    pub fn new(
+        turnstile: Arc<Turnstile>,
+        mut obstacles: Vec<Obstacle>,
+        jammed: Arc<AtomicBool>,
+    ) -> Self {
+        obstacles.reverse();
+        Self {
+            turnstile,
+            obstacles,
+            jammed,
+            standstill: None,
+        }
+    }
+
+    /// Whether the gate is to be opened now.
+    pub fn is_due(&mut self, measurement: &Measurement) -> bool {
+        // This comes first, so that a run which the program has ordered never seems held up.
+        let has_arrived = self.turnstile.arrived.is_signalled().unwrap_or(true);
+        let is_read = |(reading, _): &mut Obstacle| reading.poll(measurement.clock()).is_some();
+        while self.obstacles.pop_if(is_read).is_some() {}
+        if self.obstacles.is_empty() || !has_arrived {
+            return self.obstacles.is_empty();
+        }
+
+        let movement = self.movement();
+        match self.standstill {
+            Some((last, since)) if last == movement && since.elapsed() >= Self::PATIENCE => {
+                self.jammed.store(true, Relaxed);
+                return true;
+            }
+            Some((last, _)) if last == movement => return false,
+            Some(_) => {}
+            None => measurement.notice(NOTICE),
+        }
+        self.standstill = Some((movement, Instant::now()));
+        false
+    }
+
+    /// Changes with each reading of the gauges, also of runs that are further ahead in the line.
+    fn movement(&self) -> (usize, u32) {
+        let counts = self.obstacles.iter().map(|(_, of)| of.finished_readings());
+        (counts.len(), counts.fold(0, u32::wrapping_add))
+    }
+
+    /// Opens the gate, at the cost of what is still unread.
+    pub fn let_through(&self, clock: &HostClock) {
+        for (reading, tenure) in &self.obstacles {
+            if reading.poll(clock).is_none() {
+                tenure.dispute();
+            }
+        }
+        let _ = self.turnstile.gate.signal();
+    }
+}

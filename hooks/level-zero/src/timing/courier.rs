@@ -153,17 +153,19 @@ impl Courier {
         errands.for_each(|(_, errand)| errand.end(self.measurement.clock()));
     }
 
+    /// The thread never ends. If it did so at exit, the tracing layer's thread-local destructor
+    /// would race with the unloading of that layer.
     fn run(&self) {
-        let (mut guard, mut round) = (self.errands.lock(), 0);
-        while let Some(errands) = &mut *guard {
-            round += 1;
+        let mut guard = self.errands.lock();
+        for round in 1.. {
             let sweeps = round % Self::ROUNDS_BETWEEN_SWEEPS == 0;
-            if errands.is_empty() {
+            let Some(errands) = guard.as_mut().filter(|errands| !errands.is_empty()) else {
                 self.wake.wait(&mut guard);
-            } else if shield(|| self.do_round(errands, sweeps)).is_some() {
-                MutexGuard::unlocked(&mut guard, || std::thread::sleep(Self::PAUSE));
-            } else {
-                self.end(errands.drain(..));
+                continue;
+            };
+            match shield(|| self.do_round(errands, sweeps)) {
+                Some(()) => MutexGuard::unlocked(&mut guard, || std::thread::sleep(Self::PAUSE)),
+                None => self.end(errands.drain(..)),
             }
         }
     }

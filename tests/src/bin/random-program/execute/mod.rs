@@ -43,10 +43,12 @@ pub fn run(plan: &Plan) -> Vec<Observation> {
         }
     };
     std::thread::scope(|scope| {
-        for thread in 1..plan.threads {
-            scope.spawn(move || take_steps(thread));
-        }
+        let others = (1..plan.threads).map(|thread| scope.spawn(move || take_steps(thread)));
+        let others: Vec<_> = others.collect();
         take_steps(0);
+        // The scope would not wait for their thread-local destructors, and the tracing layer has
+        // one that must not run while the process exits.
+        others.into_iter().for_each(|thread| thread.join().unwrap());
     });
 
     let mut observations = observations.into_inner().unwrap();

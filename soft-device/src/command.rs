@@ -2,10 +2,10 @@
 
 use crate::clock::Clock;
 use crate::engine::Latch;
-
 use crate::event::Event;
 use crate::ffi::{Address, Callback};
 use crate::program::Launch;
+use crate::semaphore::Semaphore;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -41,6 +41,9 @@ pub enum Action {
     WriteTimestamp(Address),
     QueryTimestamps(Vec<(Arc<Event>, Address)>),
     Host(Callback),
+    /// Each with its new value.
+    SignalSemaphores(Vec<(Arc<Semaphore>, u64)>),
+    AwaitSemaphores(Vec<Arc<Latch>>),
 }
 
 /// A copy of a box of `[bytes in a row, rows, slices]`.
@@ -119,6 +122,7 @@ impl Action {
             Self::WriteTimestamp(_) => "timestamp",
             Self::QueryTimestamps(_) => "query",
             Self::Host(_) => "host",
+            Self::SignalSemaphores(_) | Self::AwaitSemaphores(_) => "semaphore",
         }
     }
 
@@ -170,7 +174,7 @@ impl Action {
             }
             Self::Copy(transfer) => transfer.run(),
             Self::Fill { to, pattern, size } => to.fill(pattern, *size),
-            Self::Barrier | Self::Signal | Self::Wait => {}
+            Self::Barrier | Self::Signal | Self::Wait | Self::AwaitSemaphores(_) => {}
             Self::Reset(event) => event.device_reset(),
             Self::WriteTimestamp(to) => to.write(clock.global_ticks(start)),
             Self::QueryTimestamps(queries) => {
@@ -179,6 +183,11 @@ impl Action {
                 }
             }
             Self::Host(callback) => callback.call(),
+            Self::SignalSemaphores(signals) => {
+                signals
+                    .iter()
+                    .for_each(|(semaphore, value)| semaphore.signal(*value));
+            }
         }
         Ok(())
     }

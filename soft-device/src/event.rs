@@ -2,7 +2,7 @@
 //!
 //! A plain event is a flag in its pool's memory, which stays set until it is reset. A
 //! counter-based event instead points at the last command that was submitted to signal it. A plain
-//! event that an in-order immediate list signals is both, until the host resets it.
+//! event that an in-order immediate list signals is both, until another kind of list signals it.
 
 use crate::context::{Context, Life};
 use crate::counts::Tally;
@@ -183,7 +183,10 @@ impl Event {
         if self.counter_flags.is_some() {
             return Err(Error::unsupported("a counter-based event cannot be reset"));
         }
-        self.state.lock().counter = None;
+        // One that has turned counter-based stays so. With no command to point at, it is complete.
+        if let Some(counter) = &mut self.state.lock().counter {
+            *counter = Latch::opened();
+        }
         self.flag.close();
         Ok(())
     }

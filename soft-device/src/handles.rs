@@ -46,6 +46,7 @@ handles! {
     ze_module_build_log_handle_t "build log",
     ze_kernel_handle_t "kernel",
     ze_image_handle_t "image",
+    ze_external_semaphore_ext_handle_t "external semaphore",
     ze_graph_handle_t "graph",
     ze_executable_graph_handle_t "executable graph",
 }

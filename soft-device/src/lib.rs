@@ -31,6 +31,7 @@ mod memory;
 mod mutable;
 mod oracle;
 mod program;
+mod semaphore;
 mod settings;
 mod timing;
 mod topology;

@@ -74,7 +74,7 @@ impl Comparison<'_> {
     #[track_caller]
     pub fn assert_nothing_is_missing(&self) {
         let is_the_programs = |entry: &&&Entry| match entry.kind {
-            Kind::Kernel | Kind::Fill | Kind::Host => true,
+            Kind::Kernel | Kind::Fill | Kind::Host | Kind::Semaphore => true,
             Kind::Copy => entry.bytes != OWN_COPY_BYTES,
             _ => false,
         };

@@ -14,6 +14,7 @@ pub enum Kind {
     Barrier,
     Timestamp,
     Query,
+    Semaphore,
     Signal,
     Wait,
     Reset,

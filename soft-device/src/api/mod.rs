@@ -19,6 +19,7 @@ pub mod memory;
 pub mod module;
 pub mod mutable;
 pub mod queue;
+pub mod semaphore;
 
 use crate::command::Events;
 use crate::error::Result;

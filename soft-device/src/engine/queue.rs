@@ -216,6 +216,11 @@ impl Queue {
         let named = events.waits.iter().chain(&events.signal);
         gates.extend(named.filter_map(|event| event.last_reset(self.engine)));
         gates.extend(events.waits.iter().map(|event| event.latch()));
+        if let Work::Command { command, .. } = &work
+            && let Action::AwaitSemaphores(latches) = &command.action
+        {
+            gates.extend_from_slice(latches);
+        }
 
         let event = events
             .signal

@@ -4,7 +4,7 @@ use super::entry::entry;
 use super::process;
 use crate::api::{
     self, append, context, device, driver, event, event_pool, graph, image, kernel, launch, list,
-    memory, module, mutable, queue,
+    memory, module, mutable, queue, semaphore,
 };
 use crate::driver::api_version;
 use crate::engine::{Fence, Queue};
@@ -12,6 +12,7 @@ use crate::event::Event;
 use crate::graph::Executable;
 use crate::list::List;
 use crate::program::{BuildLog, Kernel, Module};
+use crate::semaphore::Semaphore;
 use level_zero_sys::*;
 use std::ffi::c_void;
 
@@ -85,6 +86,8 @@ tables! {
         1 pfnGetGlobalTimestamps device::global_timestamps,
         3 pfnPciGetPropertiesExt device::pci_properties,
         7 pfnGetRootDevice device::root,
+        12 pfnImportExternalSemaphoreExt semaphore::import,
+        12 pfnReleaseExternalSemaphoreExt api::destroy::<Semaphore>,
         14 pfnSynchronize device::synchronize,
     }
     zeGetContextProcAddrTable(ze_context_dditable_t, "zeContext") {
@@ -142,6 +145,8 @@ tables! {
         9 pfnGetOrdinal list::ordinal,
         9 pfnImmediateGetIndex list::queue_index,
         9 pfnIsImmediate list::is_immediate,
+        12 pfnAppendSignalExternalSemaphoreExt semaphore::signal,
+        12 pfnAppendWaitExternalSemaphoreExt semaphore::wait,
         14 pfnAppendLaunchKernelWithParameters launch::with_parameters,
         14 pfnAppendLaunchKernelWithArguments launch::with_arguments,
         16 pfnAppendMemoryCopyWithParameters append::copy_with_parameters,

@@ -77,7 +77,7 @@ case! { fn a_counter_based_event_refuses_what_intels_driver_refuses() {
     }
 }}
 
-case! { fn a_plain_event_turns_counter_based_until_it_is_reset() {
+case! { fn a_plain_event_turns_counter_based_until_another_kind_of_list_signals_it() {
     let gpu = Gpu::open();
     let (list, event, gate) = (gpu.immediate(IN_ORDER), gpu.event(PLAIN), gpu.event(PLAIN));
     launch(list, gpu.busy(0), event, NO_EVENT);
@@ -86,6 +86,12 @@ case! { fn a_plain_event_turns_counter_based_until_it_is_reset() {
     gives!(NOT_READY, EventQueryStatus(event));
     gives!(ERROR_UNSUPPORTED_FEATURE, EventHostSignal(event));
     ok!(EventHostSignal(gate));
+    ok!(EventHostSynchronize(event, FOREVER));
+    ok!(EventHostReset(event));
+    ok!(EventQueryStatus(event));
+    gives!(ERROR_UNSUPPORTED_FEATURE, EventHostSignal(event));
+
+    launch(gpu.immediate(ANY_ORDER), gpu.busy(0), event, NO_EVENT);
     ok!(EventHostSynchronize(event, FOREVER));
     ok!(EventHostReset(event));
     gives!(NOT_READY, EventQueryStatus(event));

@@ -168,6 +168,7 @@ impl Visit {
             ("CODE", "timestamp write") => Kind::Timestamp,
             ("CODE", "timestamp query") => Kind::Query,
             ("CODE", "host function") => Kind::Host,
+            ("CODE", "external semaphore") => Kind::Semaphore,
             _ => panic!("{self:?} is no operation of the soft device"),
         }
     }

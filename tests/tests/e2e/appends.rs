@@ -225,6 +225,42 @@ fn barriers_timestamps_and_host_functions_are_timed() {
 }
 
 #[test]
+fn signals_and_waits_of_an_external_semaphore_are_timed() {
+    let programs = cases([IN_ORDER, OUT_OF_ORDER], |style| {
+        let gpu = Gpu::open();
+        let (giver, taker) = (gpu.immediate(style), gpu.immediate(style));
+        let (taken, mut wait, mut signal) = (
+            gpu.event(EventKind::Plain),
+            ze_external_semaphore_wait_params_ext_t::default(),
+            ze_external_semaphore_signal_params_ext_t::default(),
+        );
+        (wait.value, signal.value) = (1, 1);
+        let semaphore = &mut ze_get!(DeviceImportExternalSemaphoreExt(
+            gpu.device,
+            &Default::default()
+        ));
+        ze_append!(
+            CommandListAppendWaitExternalSemaphoreExt(taker.0, 1, semaphore, &mut wait),
+            taken
+        );
+        giver.launch(gpu.kernel("work").lasting(MS), ());
+        assert!(!taken.is_signalled());
+        ze_append!(
+            CommandListAppendSignalExternalSemaphoreExt(giver.0, 1, semaphore, &mut signal),
+            ()
+        );
+        taken.wait();
+        giver.wait();
+    });
+    check_each(programs, |_, program| {
+        let trace = program.verify().trace;
+        let (uses, work) = (trace.named("external semaphore"), trace.only("work"));
+        assert_eq!(uses.len(), 2);
+        assert!(uses.iter().all(|visit| visit.start >= work.end));
+    });
+}
+
+#[test]
 fn a_copy_has_its_direction_whatever_the_memory() {
     let program = program!(|| {
         let gpu = Gpu::open();

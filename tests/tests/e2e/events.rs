@@ -5,9 +5,9 @@ use std::ffi::c_void;
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, cases, program, verify_each, ze, ze_get};
+use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_get};
 
-use crate::support::{Stream, Work, lists_with, pairs, sleep};
+use crate::support::{Route, Stream, Work, lists_with, pairs, sleep};
 
 #[test]
 fn work_is_timed_with_no_event_and_with_every_kind() {
@@ -100,11 +100,12 @@ fn an_event_may_be_reset_by_the_host_as_soon_as_it_is_signalled() {
             let gpu = Gpu::open();
             let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
             let stream = Stream::open(gpu, route, style);
+            let turns_counter_based = route == Route::Immediate && style.in_order && kind != Ipc;
             for _ in 0..10 {
                 stream.submit(|list| work.append(list, event));
                 event.wait();
                 event.reset();
-                assert!(!event.is_signalled());
+                assert_eq!(event.is_signalled(), turns_counter_based);
                 stream.wait();
             }
         },
@@ -266,6 +267,44 @@ fn an_event_may_be_signalled_and_reset_through_ipc() {
         ze!(EventPoolCloseIpcHandle(opened.pool));
     });
     verify_each(programs.map(|(case, program)| (case, program.soft("API", case.1))));
+}
+
+/// A stated limit. We no more connect the two handles than we would those of two processes.
+#[test]
+fn an_ipc_event_that_its_other_user_resets_at_once_and_signals_later_gives_no_wrong_time() {
+    const ROUNDS: u64 = 10;
+    let programs = cases(
+        pairs(
+            [Route::Immediate, Route::Executed],
+            [IN_ORDER, OUT_OF_ORDER],
+        ),
+        |(route, style)| {
+            let gpu = Gpu::open();
+            let (own, later) = (gpu.event(IpcTimestamp), gpu.event(Ipc));
+            let (opened, other) = (own.through_ipc(gpu), gpu.immediate(OUT_OF_ORDER));
+            let stream = Stream::open(gpu, route, style);
+            let (first, second) = (gpu.kernel("first").lasting(MS), gpu.kernel("second"));
+            for _ in 0..ROUNDS {
+                stream.submit(|list| {
+                    list.launch(first, own);
+                    list.signal_event(later);
+                });
+                other.wait_for([opened]);
+                other.reset_event(opened);
+                other.launch(second, opened.after([later]));
+                other.wait();
+                stream.wait();
+                own.reset();
+                later.reset();
+            }
+        },
+    );
+    check_each(programs, |_, program| {
+        let measured = program.measure();
+        measured.assert_nothing_is_made_up(US);
+        assert_eq!(measured.report.operations.submitted, 2 * ROUNDS);
+        assert_eq!(measured.trace.named("second").len() as u64, ROUNDS);
+    });
 }
 
 #[test]

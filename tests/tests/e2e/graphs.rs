@@ -148,6 +148,32 @@ fn a_node_is_timed_or_counted_as_lost_after_an_update_of_its_events() {
     });
 }
 
+/// Level Zero never hears of the nodes that a runtime has fused, only of the launch that is left.
+#[test]
+fn a_fused_node_is_the_one_kernel_that_ran() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (list, queue) = (gpu.mutable(IN_ORDER), gpu.queue(IN_ORDER));
+        let [scale, shift, mut fused] = ["scale", "shift", "fused"].map(|name| gpu.kernel(name));
+        let flags = ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION;
+        let mut id = next_command_id(list, flags, &[scale, shift, fused]);
+        list.launch(scale, ());
+        ze!(CommandListUpdateMutableCommandKernelsExp(
+            list.0,
+            1,
+            &mut id,
+            &mut fused.handle
+        ));
+        list.close();
+        (0..3).for_each(|_| queue.run(list));
+    });
+    let measured = program.verify();
+    assert_replays_of(&measured.trace, 3, &["fused"]);
+    let nodes = measured.report.graphs.iter().flat_map(|graph| &graph.nodes);
+    let nodes: Vec<_> = nodes.map(|node| (node.name.as_str(), node.count)).collect();
+    assert_eq!(nodes, [("fused", 3)]);
+}
+
 #[test]
 fn a_native_graph_is_timed_node_by_node_and_not_while_it_is_captured() {
     let programs = cases([IN_ORDER, OUT_OF_ORDER], |style| {

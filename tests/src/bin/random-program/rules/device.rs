@@ -197,7 +197,10 @@ impl Model {
         if let Some(gate) = self.gate.as_mut().filter(|_| is_held) {
             gate.held_events.push(event);
         }
-        self.event(event)?.signal(run, id, past)
+        let state = self.event(event)?;
+        state.may_be_converted |=
+            lane.kind == LaneKind::InOrder && state.event.kind != EventKind::Ipc;
+        state.signal(run, id, past)
     }
 
     pub(super) fn note_uses(&mut self, events: impl Iterator<Item = EventId>, run: RunId) -> Legal {

@@ -16,6 +16,8 @@ pub struct EventState {
     /// Every run that has used it.
     pub uses: Set,
     pub history: History,
+    /// An in-order immediate list has signalled it, so it may look signalled after a reset too.
+    pub may_be_converted: bool,
     reset: Set,
     queries: Set,
     /// Since the last reset.
@@ -45,6 +47,7 @@ impl EventState {
             implied: event.kind.is_counter_based().then(Set::default),
             uses: Set::default(),
             history: History::default(),
+            may_be_converted: false,
             reset: Set::default(),
             queries: Set::default(),
             signals: Set::default(),
@@ -58,7 +61,7 @@ impl EventState {
     }
 
     pub fn is_clear(&self, past: &Set) -> bool {
-        self.implied.is_none() && past.covers(&self.reset)
+        self.implied.is_none() && past.covers(&self.reset) && !self.may_be_converted
     }
 
     /// What is over once a wait is. A wait that could overtake the reset might mean anything.
@@ -90,6 +93,7 @@ impl EventState {
         *self = Self {
             uses: self.uses,
             history: self.history,
+            may_be_converted: self.may_be_converted && run.is_none(),
             reset: run.map_or(Set::default(), |run| Set::default().with(run)),
             ..Self::new(self.event)
         };

@@ -148,6 +148,34 @@ fn a_node_is_timed_or_counted_as_lost_after_an_update_of_its_events() {
     });
 }
 
+/// A stated limit: the query reads a stand-in, and such a command can have none.
+#[test]
+fn a_recorded_query_that_misses_a_replaceable_signal_leaves_a_notice() {
+    let programs = cases([false, true], |is_replaceable| {
+        let gpu = Gpu::open();
+        let (event, queue) = (gpu.event(Timestamp), gpu.queue(IN_ORDER));
+        let [first, query] = [(); 2].map(|()| gpu.regular(IN_ORDER));
+        first.launch(gpu.kernel("first"), event);
+        query.query_timestamps(event, gpu.host_memory(32), ());
+        let second = gpu.mutable(IN_ORDER);
+        let signal = ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT * u32::from(is_replaceable);
+        next_command_id(
+            second,
+            signal | ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT,
+            &[],
+        );
+        second.launch(gpu.kernel("second"), event);
+        [first, second, query]
+            .into_iter()
+            .for_each(|list| queue.run(list.close()));
+    });
+    check_each(programs, |is_replaceable, program| {
+        let notices = program.verify().report.notices;
+        let is_told = notices.iter().any(|text| text.contains("timestamp query"));
+        assert_eq!(is_told, is_replaceable, "{notices:?}");
+    });
+}
+
 /// Level Zero never hears of the nodes that a runtime has fused, only of the launch that is left.
 #[test]
 fn a_fused_node_is_the_one_kernel_that_ran() {

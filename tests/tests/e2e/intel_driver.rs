@@ -75,7 +75,15 @@ fn the_driver_takes_what_we_add_to_every_kind_of_list() {
         let (to, from) = (gpu.device_memory(4096), gpu.device_memory(4096));
         let append = |list: List| {
             list.copy(to, from, ());
-            for kind in [Plain, Timestamp, Mapped, Ipc, CounterPool, ZexTimestamp] {
+            for kind in [
+                Plain,
+                Timestamp,
+                Mapped,
+                Ipc,
+                IpcTimestamp,
+                CounterPool,
+                ZexTimestamp,
+            ] {
                 if style.in_order || !kind.is_counter_based() {
                     let event = gpu.event(kind);
                     (0..2).for_each(|_| list.fill(to, 0, event));
@@ -96,7 +104,7 @@ fn the_driver_takes_what_we_add_to_every_kind_of_list() {
     });
     let programs = programs.map_while(|(style, p)| Some((style, without_hardware(p)?)));
     check_each(programs, |style, program| {
-        let in_each_run = if style.in_order { 19 } else { 13 };
+        let in_each_run = if style.in_order { 22 } else { 16 };
         assert_eq!(measure(program).report.operations.lost, 7 * in_each_run);
     });
 }

@@ -10,8 +10,9 @@ pub type Words = [u64; 4];
 /// How to wait. MPI's own way is to spin, which on a full host keeps the awaited rank from running.
 #[derive(Clone, Copy)]
 pub enum Wait {
-    /// For an answer that is being timed.
-    Alert,
+    Spinning,
+    Yielding,
+    Napping,
     Asleep,
 }
 
@@ -75,6 +76,19 @@ impl Channel {
             check((mpi.comm_set_attr)(mpi.constants.comm_self, key, 0))?;
             check((mpi.comm_free_keyval)(&mut key))
         }
+    }
+
+    /// Does `work` with no yielding but what [`Wait`] says.
+    pub fn without_yielding<R>(&self, work: impl FnOnce() -> R) -> R {
+        let Some(set_yielding) = self.mpi.set_yielding else {
+            return work();
+        };
+        // SAFETY: it only sets a flag.
+        let set = |yielding| unsafe { set_yielding(yielding) };
+        let before = set(false);
+        let result = work();
+        set(before);
+        result
     }
 
     /// Collective: each rank's word, in rank order.
@@ -150,11 +164,24 @@ impl Channel {
             })?;
             match wait {
                 _ if done != 0 => return Ok(()),
-                Wait::Alert => std::thread::yield_now(),
+                Wait::Spinning => {}
+                Wait::Napping => nap(),
+                Wait::Yielding => std::thread::yield_now(),
                 Wait::Asleep => {
                     std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
                 }
             }
         }
+    }
+}
+
+/// Sleeps for a few microseconds, to which the kernel would by default add fifty.
+fn nap() {
+    // SAFETY: these take no pointers, and concern only this thread.
+    unsafe {
+        let slack = libc::prctl(libc::PR_GET_TIMERSLACK) as libc::c_ulong;
+        libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong);
+        std::thread::sleep(Duration::from_micros(10));
+        libc::prctl(libc::PR_SET_TIMERSLACK, slack);
     }
 }

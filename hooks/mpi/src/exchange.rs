@@ -1,22 +1,29 @@
 //! One measurement of every rank's clock against the world's.
 //!
 //! A parent asks its child for the time, over and over. The child has read its clock somewhere
-//! between question and answer, so the fastest round trip tells most. The last message is the result.
+//! between question and answer. The last message is the result.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
 use zescore_adapter::clock::{self, Alignment, monotonic_nanos};
 
-use crate::channel::{Channel, Wait, Words};
+use crate::channel::{Channel, Wait};
+use crate::estimate::{Estimate, bracket};
 use crate::library::Failed;
 use crate::tree::Node;
 
-const QUESTION: Words = [0; 4];
-const RESULT: u64 = 1;
+/// A parent's message begins with this, or with the phase if it is a question.
+const RESULT: u64 = u64::MAX;
+
+/// No way to wait is fast everywhere. Two ranks that share a processor have to yield it, unless a
+/// third would take it and keep it. On busy processors of their own they must not let go.
+const WAITS: [Wait; 3] = [Wait::Yielding, Wait::Napping, Wait::Spinning];
+/// So both try each way for this long, in turn.
+const PHASE_NANOS: u64 = 25_000_000;
 
 /// Round trips go on until the result is this good, in nanoseconds,
-const GOOD_ERROR: u64 = 2_000;
+const GOOD_ERROR: u64 = 2_500;
 const FEWEST_TRIPS: u32 = 50;
 /// or the network can do no better,
 const MOST_TRIPS: u32 = 1_000;
@@ -47,6 +54,10 @@ impl Exchange {
 
     /// Collective.
     pub fn measure(&self) -> Result<Alignment, Failed> {
+        self.channel.without_yielding(|| self.walk_the_tree())
+    }
+
+    fn walk_the_tree(&self) -> Result<Alignment, Failed> {
         // Clocks drift, so no result may wait for a late rank.
         self.channel.barrier()?;
         let own = match self.node.parent {
@@ -76,43 +87,41 @@ impl Exchange {
     fn answer(&self, parent: u32) -> Result<Alignment, Failed> {
         let mut wait = Wait::Asleep;
         loop {
-            if let [RESULT, nanos, world, error] = self.channel.receive(parent, wait)? {
-                return Ok(Alignment {
-                    nanos,
-                    world,
-                    error,
-                });
-            }
+            wait = match self.channel.receive(parent, wait)? {
+                [RESULT, nanos, world, error] => {
+                    return Ok(Alignment {
+                        nanos,
+                        world,
+                        error,
+                    });
+                }
+                [phase, ..] => wait_of(phase),
+            };
             self.channel.send(parent, [monotonic_nanos(), 0, 0, 0])?;
-            wait = Wait::Alert;
         }
     }
 
     fn ask(&self, child: u32, own: Alignment) -> Result<Alignment, Failed> {
-        let mut best = self.round_trip(child, own)?;
+        let now = || own.world + monotonic_nanos() - own.nanos;
+        let round_trip = |phase| {
+            let asked = now();
+            self.channel.send(child, [phase, 0, 0, 0])?;
+            let [nanos, ..] = self.channel.receive(child, wait_of(phase))?;
+            Ok(bracket(nanos, asked, now()))
+        };
+        let mut estimate = Estimate::new(round_trip(0)?);
         // The first one may have had to make a connection.
-        let began = monotonic_nanos();
+        let began = now();
         for trips in 1..MOST_TRIPS {
-            best = std::cmp::min_by_key(best, self.round_trip(child, own)?, |trip| trip.error);
-            let is_good = trips >= FEWEST_TRIPS && best.error - own.error <= GOOD_ERROR;
-            if is_good || monotonic_nanos() - began > MOST_NANOS {
+            let spent = now() - began;
+            if spent > MOST_NANOS || trips >= FEWEST_TRIPS && estimate.best.error <= GOOD_ERROR {
                 break;
             }
+            estimate.add(round_trip(spent / PHASE_NANOS)?);
         }
-        Ok(best)
-    }
-
-    fn round_trip(&self, child: u32, own: Alignment) -> Result<Alignment, Failed> {
-        let asked = monotonic_nanos();
-        self.channel.send(child, QUESTION)?;
-        let [nanos, ..] = self.channel.receive(child, Wait::Alert)?;
-        let half = (monotonic_nanos() - asked).div_ceil(2);
         Ok(Alignment {
-            nanos,
-            world: own
-                .world
-                .wrapping_add((asked + half).wrapping_sub(own.nanos)),
-            error: own.error + half,
+            error: own.error + estimate.best.error,
+            ..estimate.best
         })
     }
 
@@ -120,4 +129,8 @@ impl Exchange {
         let words = [RESULT, result.nanos, result.world, result.error];
         self.channel.send(rank, words)
     }
+}
+
+fn wait_of(phase: u64) -> Wait {
+    WAITS[phase as usize % WAITS.len()]
 }

@@ -7,13 +7,14 @@
 //! | `rank` | What a rank does before and after `MPI_Init`, and in `MPI_Finalize` |
 //! | `roll_call` | Finds out, without MPI, whether every rank takes part |
 //! | `tree` | Who measures whose clock |
-//! | `exchange` | The messages of a measurement |
+//! | `exchange`, `estimate` | The messages of a measurement, and what their times say |
 //! | `library`, `channel` | The program's MPI in either ABI, and our communicator in it |
 //!
 //! No MPI is linked, and no MPI call is recorded.
 
 mod channel;
 mod entry;
+mod estimate;
 mod exchange;
 mod library;
 mod rank;

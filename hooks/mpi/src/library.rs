@@ -63,6 +63,9 @@ macro_rules! functions {
         #[derive(Clone, Copy)]
         pub struct Library {
             pub constants: Constants,
+            /// Open MPI's switch for yielding the processor in calls that find nothing to do. It
+            /// returns the setting that it replaces.
+            pub set_yielding: Option<unsafe extern "C" fn(bool) -> bool>,
             $(pub $field: unsafe extern "C" fn($($argument),*) -> c_int,)*
         }
 
@@ -71,6 +74,8 @@ macro_rules! functions {
             pub fn at(address: Address) -> Option<Self> {
                 Some(Self {
                     constants: Constants::of(address)?,
+                    // SAFETY: the function has had this type in every release.
+                    set_yielding: unsafe { function(address, c"opal_progress_set_yield_when_idle") },
                     // SAFETY: the standard gives each function this type.
                     $($field: unsafe { function(address, $name) }?,)*
                 })
@@ -100,7 +105,7 @@ functions! {
 /// `F` is the type of the function `name`.
 unsafe fn function<F>(library: Address, name: &CStr) -> Option<F> {
     // SAFETY: the caller's promise.
-    symbols::beside(library, name).map(|address| unsafe { std::mem::transmute_copy(&address) })
+    symbols::seen_from(library, name).map(|address| unsafe { std::mem::transmute_copy(&address) })
 }
 
 /// An MPI call has failed.

@@ -32,7 +32,7 @@ fn same_object(one: Address, other: Address) -> bool {
 }
 
 /// The definition in the object that holds `user`, or in one that it needs.
-fn seen_from(user: Address, name: &CStr) -> Option<Address> {
+pub fn seen_from(user: Address, name: &CStr) -> Option<Address> {
     let file = CString::new(library_at(user)?.as_os_str().as_bytes()).ok()?;
     seen_from_file(&file, name)
 }

@@ -49,7 +49,6 @@ fn check(mpi: Mpi, timer: &str) {
     let job = mpi.job(&format!("$MPIRUN {}", ranks.join(" : ")));
     let outcome = job.env("SCOREP_TIMER", timer).run(Launch::Bare);
     let results = Results::of(&outcome, "out");
-    results.assert_has_ranks("a", 0..HOSTS.len());
     results.assert_aligned(HOSTS.len());
     assert_eq!(results.devices(), 4);
 
@@ -71,6 +70,7 @@ fn check(mpi: Mpi, timer: &str) {
     let disagreement = at_least.unwrap() - at_most.unwrap();
     println!("the ranks disagree by {disagreement} ns");
     assert!(disagreement <= TOLERANCE, "{barriers:#?}");
+    results.assert_has_ranks("a", 0..HOSTS.len());
 }
 
 /// One rank's visit, in nanoseconds.

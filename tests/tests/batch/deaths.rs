@@ -53,21 +53,23 @@ fn start(mpi: &Mpi, prefix: &str, death: Death) -> Running {
         Death::OfLauncher(signal) => format!("launcher {signal}"),
     };
     let rank = format!("{prefix} $RANKS a {ending}");
-    let ranks = match (mpi.0, death) {
-        // Hydra then ends with the rank's signal, with 9 or with 0, as a race of its own decides.
-        // So what counts is the status that it is given.
-        ("mpich", Death::OfRank(_)) => {
-            format!("-n 1 {rank} : -n 1 sh -c '{rank}; echo $? >status'")
+    let rank = match (mpi.0, death) {
+        // Hydra then ends with the signal, with 9 or with 0, as a race of its own decides. So what
+        // counts is the first status that it is given.
+        ("mpich", Death::OfRank(_) | Death::OfLauncher(SIGTERM)) => {
+            format!("sh -c 'trap : TERM; {rank}; echo $? >>status'")
         }
-        _ => format!("-n 2 {rank}"),
+        _ => rank,
     };
-    mpi.job(&format!("exec $MPIRUN {ranks}"))
+    mpi.job(&format!("exec $MPIRUN -n 2 {rank}"))
         .start(Launch::Bare)
 }
 
 fn status(outcome: &Outcome) -> String {
-    let of_rank = fs::read_to_string(folder(outcome).join("status"));
-    of_rank.unwrap_or_else(|_| outcome.status.to_string())
+    match fs::read_to_string(folder(outcome).join("status")) {
+        Ok(of_ranks) => of_ranks.lines().next().unwrap().to_owned(),
+        Err(_) => outcome.status.to_string(),
+    }
 }
 
 /// Ranks can outlive a killed launcher. This does to them what a scheduler would.

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import steady
+from . import driver, finalizer, steady, whole
 from .report import Report
 from .runner import BUILT, ROOT, Failure, Runner
 
@@ -20,6 +20,12 @@ ROWS: dict[str, Row] = {
         steady.off,
         steady.threads,
         steady.function,
+        whole.sycl,
+        finalizer.finalize,
+        whole.start,
+        whole.memory,
+        driver.counts,
+        driver.intel,
     )
 }
 

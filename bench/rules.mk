@@ -2,11 +2,14 @@
 
 PYTHON ?= python3
 
-bench_built := $(addprefix target/bench/,stopwatch floor.so pti.so calls launches \
-    functions-plain functions-instrumented functions-timer)
+bench_built := $(addprefix target/bench/,stopwatch floor.so pti.so otf2-loop \
+    calls launches appends kernels functions-plain functions-instrumented functions-timer)
 bench_headers := $(wildcard bench/programs/*.h) tests/programs/c/common.h
 bench_loader := .deps/loader/1.33/libze_loader.so.1 -Wl,--allow-shlib-undefined
-compile_bench = $(compile_c) -D_GNU_SOURCE -Itests/programs/c
+compile_bench = $(compile_c) -D_GNU_SOURCE -Itests/programs/c -Ibench/programs
+# The library that the product is built with.
+otf2_libs = $(or $(OTF2_LIBS),$(shell . scripts/lib/find_otf2.sh; \
+    otf2_on_system || otf2_in_prefix .deps/otf2; echo "$$otf2_libs"))
 
 .PHONY: bench bench-programs
 
@@ -26,6 +29,12 @@ target/bench/functions-instrumented: variant := -finstrument-functions
 target/bench/functions-timer: variant := -DREAD_TIMER
 target/bench/functions-%: bench/programs/functions.c
 	$(compile_bench) $(variant) $(bench_loader)
+
+target/bench/kernels: bench/programs/kernels.cpp
+	$(icpx) -fsycl -Wall -Wextra $(SYCLFLAGS) -isystem .deps/include -o $@ $< $(bench_loader)
+
+target/bench/otf2-loop: bench/tools/otf2-loop.c
+	$(compile_bench) $(patsubst -L%,-isystem %/../include,$(filter -L%,$(otf2_libs))) $(otf2_libs)
 
 target/bench/stopwatch: bench/tools/stopwatch.c
 	$(compile_bench)

@@ -35,7 +35,14 @@ class Variant(Enum):
     LAYER = "layer"
     FLOOR = "floor"
     PTI = "PTI"
+    # Leaves the journal unfinished, since the finalizer has rows of its own.
     ZESCORE = "zescore"
+    # These two write the results.
+    RUN = "`zescore run`"
+    PRELOAD = "`LD_PRELOAD`"
+
+
+BARE, LAYER, FLOOR, PTI, ZESCORE, RUN, PRELOAD = Variant
 
 
 @dataclass(frozen=True)
@@ -85,30 +92,30 @@ class Runner:
 
     def variables(self, variant: Variant) -> Variables:
         layer = {"ZE_ENABLE_TRACING_LAYER": 1}
-        match variant:
-            case Variant.BARE:
-                return {}
-            case Variant.LAYER:
-                return layer
-            case Variant.FLOOR:
-                return {**layer, "LD_PRELOAD": BUILT / "floor.so"}
-            case Variant.PTI:
-                return {**layer, "LD_PRELOAD": BUILT / "pti.so"}
-            case Variant.ZESCORE:
-                return {
-                    "LD_PRELOAD": self.product / "libzescore.so",
-                    "SCOREP_ENABLE_TRACING": "true",
-                    "SCOREP_LEVEL_ZERO_ENABLE": "all",
-                    "SCOREP_EXPERIMENT_DIRECTORY": self.results,
-                    # Leaves the journal unfinished: the finalizer has rows of its own.
-                    "ZESCORE_LAUNCHER": 1,
-                }
+        everything = {
+            "SCOREP_ENABLE_TRACING": "true",
+            "SCOREP_LEVEL_ZERO_ENABLE": "all",
+            "SCOREP_EXPERIMENT_DIRECTORY": self.results,
+        }
+        preloaded = {**everything, "LD_PRELOAD": self.product / "libzescore.so"}
+        by_variant: dict[Variant, Variables] = {
+            BARE: {},
+            LAYER: layer,
+            FLOOR: {**layer, "LD_PRELOAD": BUILT / "floor.so"},
+            PTI: {**layer, "LD_PRELOAD": BUILT / "pti.so"},
+            ZESCORE: {**preloaded, "ZESCORE_LAUNCHER": 1},
+            RUN: everything,
+            PRELOAD: preloaded,
+        }
+        return by_variant[variant]
 
     def measure(
         self, variant: Variant, command: Command, variables: Variables = NOTHING, cores: int = 1
     ) -> Outcome:
-        """Runs a program on the soft device, with an empty place for zescore's results."""
+        """Runs a program, by default on the soft device, with an empty place for zescore's results."""
         shutil.rmtree(self.results, ignore_errors=True)
+        if variant is RUN:
+            command = [self.zescore, "run", "--", *command]
         stack = {
             "ZE_ENABLE_ALT_DRIVERS": self.product / "libzescore_soft_device.so",
             "LD_LIBRARY_PATH": f"{DEPS}/loader/1.33:{DEPS}/pti:{DEPS}/sycl/lib",
@@ -134,10 +141,10 @@ class Runner:
 
     def recorded(self, variant: Variant, outcome: Outcome) -> dict[str, int] | None:
         """How many kernels, calls and functions the tool of the last run has recorded."""
-        if variant is Variant.PTI:
+        if variant is PTI:
             said = re.findall(r"(\d+) (kernels|calls)", outcome.stderr)
             return {kind: int(count) for count, kind in said}
-        if variant is Variant.ZESCORE:
+        if variant in (ZESCORE, RUN, PRELOAD):
             report = json.loads(self.run([self.zescore, "report", "--json", self.results]).stdout)
             kinds = ("kernels", "calls", "functions")
             return {kind: sum(row["count"] for row in report[kind]) for kind in kinds}

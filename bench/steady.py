@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 from .report import Report, Table
-from .runner import BUILT, Runner, Variables, Variant
+from .runner import BARE, BUILT, FLOOR, LAYER, PTI, ZESCORE, Runner, Variables, Variant
 from .samples import Samples
 
-BARE, LAYER, FLOOR, PTI, ZESCORE = Variant
+VARIANTS = [BARE, LAYER, FLOOR, PTI, ZESCORE]
 
 COSTS = Table(
     "Nanoseconds for each: bare, and added to that",
@@ -70,19 +70,19 @@ def compare(
 ) -> dict[Variant, Samples]:
     cost = costs(runner, [(variant, load) for variant in variants])
     added = {variant: over_bare(cost, variant, load) for variant in variants}
-    report.add(COSTS, what, *(added.get(variant, "") for variant in Variant))
+    report.add(COSTS, what, *(added.get(variant, "") for variant in VARIANTS))
     return added
 
 
 def launch(runner: Runner, report: Report) -> None:
     """a launch on an in-order immediate list"""
-    added = compare(runner, report, "Kernel launch", LAUNCHES, list(Variant))
+    added = compare(runner, report, "Kernel launch", LAUNCHES, VARIANTS)
     report.ratio("Kernel launch", added[ZESCORE], "PTI", added[PTI], 0.35)
 
 
 def call(runner: Runner, report: Report) -> None:
     """a cheap host call"""
-    added = compare(runner, report, "Cheap host call", CALLS, list(Variant))
+    added = compare(runner, report, "Cheap host call", CALLS, VARIANTS)
     report.ratio("Cheap host call", added[ZESCORE], "floor", added[FLOOR], 1.5)
 
 

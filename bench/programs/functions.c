@@ -4,29 +4,21 @@
 // Usage: functions COUNT
 
 #include "common.h"
+#include "now.h"
 
-#include <time.h>
-
-#ifdef READ_TIMER
-static inline uint64_t timer(void)
-{
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
+#if !defined READ_TIMER
+#define TIMER() 0
+#elif defined __x86_64__
+#define TIMER() __builtin_ia32_rdtsc()
 #else
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    return now.tv_nsec;
-#endif
-}
-#define STAMP() __asm__ volatile("" : : "r"(timer()))
-#else
-#define STAMP() __asm__ volatile("")
+#define TIMER() now()
 #endif
 
+// The empty assembly keeps the readings, and the call, from being optimised away.
 __attribute__((noinline)) void step(void)
 {
-    STAMP();
-    STAMP();
+    __asm__ volatile("" : : "g"(TIMER()));
+    __asm__ volatile("" : : "g"(TIMER()));
 }
 
 int main(int argc, char** argv)

@@ -5,19 +5,12 @@
 // Usage: stopwatch COMMAND [ARGUMENT...]
 
 #include "common.h"
+#include "now.h"
 
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
-
-static long now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
 
 static long nanoseconds(struct timeval time)
 {

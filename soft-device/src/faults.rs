@@ -26,6 +26,10 @@ impl Faults {
 
     /// Counts an operation that is being appended.
     pub fn append(&self) -> Result {
+        // Without a fault to place, threads need not share a counter.
+        if self.settings.fail_append.is_none() {
+            return Ok(());
+        }
         let number = Some(self.appended.fetch_add(1, SeqCst) + 1);
         let reason = "the append was chosen by ZESCORE_SOFT_FAIL_APPEND";
         require(
@@ -37,6 +41,15 @@ impl Faults {
 
     /// Counts an operation that is about to run, and says what becomes of its timestamps.
     pub fn start(&self) -> Result<Distortion> {
+        let faults = &self.settings;
+        if faults
+            .lose_after
+            .or(faults.reverse)
+            .or(faults.early)
+            .is_none()
+        {
+            return Ok(Distortion::None);
+        }
         let number = Some(self.started.fetch_add(1, SeqCst) + 1);
         if self.may_lose_device() && number > self.settings.lose_after {
             self.lost.store(true, SeqCst);

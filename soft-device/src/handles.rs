@@ -81,12 +81,22 @@ pub fn unknown<H: Handle>(handle: H) -> Error {
 
 pub struct Handles {
     reuse: bool,
-    table: Lock<Table>,
+    numbers: Lock<Numbers>,
+    shards: Box<[Shard]>,
 }
 
+/// As on Intel's driver, threads that use different objects share neither a lock nor a cache line.
 #[derive(Default)]
-struct Table {
-    objects: HashMap<usize, Arc<dyn Any + Send + Sync>>,
+#[repr(align(64))]
+struct Shard(Lock<Objects>);
+
+const SHARDS: usize = 1024;
+
+#[derive(Default)]
+struct Objects(HashMap<usize, Arc<dyn Any + Send + Sync>>);
+
+#[derive(Default)]
+struct Numbers {
     destroyed: HashMap<TypeId, Vec<usize>>,
     last: usize,
 }
@@ -97,39 +107,42 @@ impl Handles {
         let last = DRIVER + ((generation + 1) << 36);
         Self {
             reuse,
-            table: Lock::new(Table {
+            numbers: Lock::new(Numbers {
                 last,
-                ..Table::default()
+                ..Numbers::default()
             }),
+            shards: (0..SHARDS).map(|_| Shard::default()).collect(),
         }
     }
 
     pub fn add<T: Object>(&self, object: impl Into<Arc<T>>) -> T::Handle {
-        let mut table = self.table.lock();
-        let reused = table
+        let mut numbers = self.numbers.lock();
+        let reused = numbers
             .destroyed
             .get_mut(&TypeId::of::<T>())
             .and_then(Vec::pop);
         let number = reused.unwrap_or_else(|| {
-            table.last += STRIDE;
-            table.last
+            numbers.last += STRIDE;
+            numbers.last
         });
-        table.objects.insert(number, object.into() as Arc<T>);
+        let object: Arc<T> = object.into();
+        self.shard(number).lock().0.insert(number, object);
         Handle::from_number(number)
     }
 
     pub fn get<T: Object>(&self, handle: T::Handle) -> Result<Arc<T>> {
-        let object = self.table.lock().find::<T>(handle)?;
+        let object = self.shard(handle.number()).lock().find::<T>(handle)?;
         object.check_owner()?;
         Ok(object)
     }
 
     pub fn remove<T: Object>(&self, handle: T::Handle) -> Result<Arc<T>> {
-        let mut table = self.table.lock();
-        let object = table.find::<T>(handle)?;
-        table.objects.remove(&handle.number());
+        let mut numbers = self.numbers.lock();
+        let mut objects = self.shard(handle.number()).lock();
+        let object = objects.find::<T>(handle)?;
+        objects.0.remove(&handle.number());
         if self.reuse {
-            table
+            numbers
                 .destroyed
                 .entry(TypeId::of::<T>())
                 .or_default()
@@ -137,11 +150,15 @@ impl Handles {
         }
         Ok(object)
     }
+
+    fn shard(&self, number: usize) -> &Lock<Objects> {
+        &self.shards[number / STRIDE % SHARDS].0
+    }
 }
 
-impl Table {
+impl Objects {
     fn find<T: Object>(&self, handle: T::Handle) -> Result<Arc<T>> {
-        let object = self.objects.get(&handle.number()).cloned();
+        let object = self.0.get(&handle.number()).cloned();
         object
             .and_then(|object| object.downcast().ok())
             .ok_or_else(|| unknown(handle))

@@ -14,7 +14,7 @@ COSTS = Table(
 )
 THREADS = Table(
     "Nanoseconds for each, by threads: bare, and added to that",
-    ("What", "Variant", "One thread", "Two threads", "Ratio"),
+    ("What", "Variant", "One thread", "Two threads", "Ratio", "Cores at work"),
 )
 
 
@@ -103,7 +103,10 @@ def threads(runner: Runner, report: Report) -> None:
         cost = costs(runner, [(variant, load) for variant in variants for load in (one, two)])
         for variant in variants:
             alone, paired = (over_bare(cost, variant, load) for load in (one, two))
-            report.add(THREADS, what.capitalize(), variant.value, alone, paired, paired / alone)
+            # Far below 2, the threads have taken turns: on a lock, or on a busy machine.
+            outcome = runner.measure(variant, two.command(runner.scaled(two.count)), cores=2)
+            figures = alone, paired, paired / alone, f"{outcome.cpu_ns / outcome.wall_ns:.1f}"
+            report.add(THREADS, what.capitalize(), variant.value, *figures)
             if variant is ZESCORE:
                 report.ratio(f"Two threads, {what}", paired, "one thread", alone, 1.15)
 

@@ -130,6 +130,13 @@ impl CallTree {
         (&mut self.nodes, &mut self.metrics)
     }
 
+    /// Nothing may be added afterwards, though open regions can still be [closed](Self::close).
+    pub(crate) fn shrink(&mut self) {
+        self.children = HashMap::new();
+        self.nodes.shrink_to_fit();
+        self.open.shrink_to_fit();
+    }
+
     /// How many regions are open.
     pub(crate) fn depth(&self) -> u32 {
         self.open.last().map_or(0, |visit| visit.depth)

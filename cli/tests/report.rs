@@ -84,3 +84,24 @@ fn a_closed_pipe_is_no_error() {
     let (_, pipe) = std::io::pipe().unwrap();
     quiet_output(zescore().arg("report").arg(sample.directory()).stdout(pipe));
 }
+
+#[test]
+fn a_large_job_lists_only_the_graphs_that_ran_again() {
+    let graphs = |processes| {
+        let sample = Sample::empty();
+        for _ in 0..processes {
+            let mut program = sample.start(&profiling());
+            let [once, twice] = [(); 2].map(|()| program.measurement.graph());
+            for graph in [once, twice, twice] {
+                program.replay(graph);
+            }
+            program.end();
+        }
+        let (sample, mut command) = (finalized(sample), zescore());
+        let text = quiet_output(command.args(["report", "--json"]).arg(sample.directory()));
+        let report: Value = serde_json::from_str(&text).unwrap();
+        assert_eq!(report["operations"]["recorded"], 6 * processes);
+        report["graphs"].as_array().unwrap().len()
+    };
+    assert_eq!((graphs(64), graphs(65)), (2 * 64, 65));
+}

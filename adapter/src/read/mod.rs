@@ -4,11 +4,17 @@
 //! is in time order and nested, and the accounting adds up.
 
 mod axis;
+mod journal;
+mod parallel;
+mod pool;
 mod process;
+pub mod progress;
 mod ranks;
 mod recording;
 mod scan;
 
 pub use axis::{ClockOffset, Clocks, TraceClock};
-pub use process::{Interruption, Process, Record};
+pub use journal::{Journal, Record};
+pub use parallel::side_by_side;
+pub use process::{Interruption, Process};
 pub use recording::{Host, ReadError, Recording};

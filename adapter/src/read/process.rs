@@ -2,9 +2,11 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::axis::{ClockOffset, Rescale};
 use super::scan::{Scan, Stream};
+use super::{Journal, Record};
 use crate::accounting::{Accounting, QueueTotals};
 use crate::call_tree::CallTree;
 use crate::clock::Timestamp;
@@ -12,25 +14,10 @@ use crate::definitions::{
     Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
     QueueId, RegionId, TextId,
 };
-use crate::event::{EventKind, Note, Number, Parameter, ParameterValue, Span};
+use crate::event::{Parameter, ParameterValue};
 use crate::job::Job;
-use crate::journal::{Reader, Remark, decode_events, decode_spans};
+use crate::journal::Remark;
 use crate::profile::Profile;
-
-/// An entry of a location's trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Record {
-    Enter(Timestamp, RegionId, Note),
-    Leave(Timestamp, RegionId, Note),
-    /// The bytes now allocated in a context or, with none, on the host.
-    Memory(Timestamp, Option<ContextId>, u64),
-    /// Belongs to the present visit of the innermost open region.
-    Parameter(Timestamp, Parameter),
-    Metric(Timestamp, MetricId, Number),
-    /// Another tool had recorded this many events for the thread before the records that follow.
-    Position(u64),
-    Span(Span),
-}
 
 /// What a process was in the middle of when its journal broke off.
 #[derive(Clone, Debug, Default)]
@@ -111,6 +98,7 @@ pub struct Process {
     /// Empty unless there is a flaw.
     pub interruption: Interruption,
     pub notices: Vec<String>,
+    /// The text of the filter, which processes share, is only given by [`Self::annotation`].
     pub annotations: Vec<Annotation>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
@@ -121,11 +109,12 @@ pub struct Process {
     pub profile: Profile,
     /// Of queues that a checkpoint knows, though their definitions have not been stored.
     undefined: Accounting,
-    journal: PathBuf,
-    streams: Vec<Stream>,
-    ids: Ids,
+    pub(super) journal: PathBuf,
+    pub(super) streams: Vec<Stream>,
+    pub(super) ids: Ids,
+    pub(super) time: Rescale,
     first_submissions: Vec<u64>,
-    time: Rescale,
+    filter: Option<Arc<String>>,
 }
 
 impl Process {
@@ -191,6 +180,7 @@ impl Process {
             streams: contents.streams,
             ids,
             first_submissions: translation.first_submissions,
+            filter: contents.filter,
             time,
         }
     }
@@ -205,6 +195,9 @@ impl Process {
 
     /// The latest annotation of that name, of a location or, with none, of the process.
     pub fn annotation(&self, location: Option<LocationId>, name: &str) -> Option<&str> {
+        if (location, name) == (None, Annotation::FILTER) {
+            return self.filter.as_deref().map(String::as_str);
+        }
         let found = self
             .annotations
             .iter()
@@ -229,60 +222,18 @@ impl Process {
         self.first_submissions[thread.index()].saturating_add(serial)
     }
 
-    /// Streams a location's trace. Regions that were never left are left at the process's end.
+    /// The contexts, and with `None` the host, that a location has [`Record::Memory`]s of.
+    pub fn memory_scopes(&self, location: LocationId) -> &[Option<ContextId>] {
+        &self.streams[location.index()].memory_scopes
+    }
+
+    /// See [`Journal::for_each_record`].
     pub fn for_each_record<E: From<io::Error>>(
         &self,
         location: LocationId,
-        mut visit: impl FnMut(Record) -> Result<(), E>,
+        visit: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        let stream = &self.streams[location.index()];
-        if stream.records == 0 {
-            return Ok(());
-        }
-        let holds_spans = self.locations[location.index()].kind.queue().is_some();
-        let region = |id: RegionId| self.ids.regions[id.index()];
-        let mut reader = Reader::open(&self.journal)?;
-        // The scan has vouched for this many records, and no more.
-        let mut vouched = 0..stream.records;
-        let mut open = Vec::new();
-
-        for &frame in &stream.frames {
-            let payload = reader.records(frame)?;
-            if holds_spans {
-                for (span, _) in decode_spans(payload).zip(&mut vouched) {
-                    let mut span = span?;
-                    span.operation.region = region(span.operation.region);
-                    (span.start, span.end) = (self.time.time(span.start), self.time.time(span.end));
-                    visit(Record::Span(span))?;
-                }
-                continue;
-            }
-            for (event, _) in decode_events(payload).zip(&mut vouched) {
-                let event = event?;
-                let time = self.time.time(event.time);
-                match event.kind {
-                    EventKind::Enter(id, note) => {
-                        open.push(region(id));
-                        visit(Record::Enter(time, region(id), note))?;
-                    }
-                    EventKind::Leave(note) => {
-                        if let Some(region) = open.pop() {
-                            visit(Record::Leave(time, region, note))?;
-                        }
-                    }
-                    EventKind::Memory(scope, bytes) => visit(Record::Memory(time, scope, bytes))?,
-                    EventKind::Parameter(parameter) => {
-                        visit(Record::Parameter(time, self.ids.parameter(parameter)))?
-                    }
-                    EventKind::Metric(id, value) => {
-                        visit(Record::Metric(time, self.ids.metrics[id.index()], value))?
-                    }
-                    EventKind::Position(count) => visit(Record::Position(count))?,
-                }
-            }
-        }
-        let mut open = open.into_iter().rev();
-        open.try_for_each(|region| visit(Record::Leave(self.end, region, Note::None)))
+        Journal::of(self).for_each_record(location, visit)
     }
 }
 

@@ -4,13 +4,15 @@ use std::hash::Hash;
 use std::io::{self, ErrorKind};
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use super::axis::{Axis, ClockOffset, Clocks, Rescale, TraceClock};
+use super::pool::Pools;
 use super::process::{Ids, Process, Translation};
-use super::ranks;
 use super::scan::{Scan, Stream};
+use super::{ranks, side_by_side};
 use crate::accounting::Accounting;
 use crate::config::Config;
 use crate::definitions::{Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
@@ -64,15 +66,10 @@ impl Recording {
             cause,
         })?;
         let (mut scans, mut too_new) = (Vec::new(), None);
-        for path in journals {
-            match Scan::of(&path) {
+        for (path, scan) in scan_all(journals)? {
+            match scan {
                 Ok(scan) => scans.push((path, scan)),
-                Err(cause)
-                    if matches!(
-                        cause.kind(),
-                        ErrorKind::InvalidData | ErrorKind::Unsupported
-                    ) =>
-                {
+                Err(cause) => {
                     let name = path.file_name().unwrap_or_default();
                     let sentence = format!("the journal {name:?} is unusable: {cause}");
                     recording.unreadable.push(sentence);
@@ -80,7 +77,6 @@ impl Recording {
                         too_new = Some(ReadError { path, cause });
                     }
                 }
-                Err(cause) => return Err(ReadError { path, cause }),
             }
         }
         // Beside journals of a known version, an unknown one is most likely damage.
@@ -183,7 +179,7 @@ impl Recording {
             ..Region::new(&name.to_string_lossy(), Role::Program)
         };
         let program = intern(
-            &[program],
+            &[Arc::new(program)],
             &mut self.regions,
             &mut self.region_ids,
             RegionId,
@@ -245,15 +241,34 @@ impl Recording {
     }
 }
 
+/// Fails for a journal that cannot be read, but not for one whose content is unusable.
+fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<Scan>)>, ReadError> {
+    // A process may have 512 graphs that ran only once, which in a large job outweigh all else.
+    let keeps_unrepeated_graphs = journals.len() <= 64;
+    let pools = Pools::default();
+    let scan = |path: PathBuf| match Scan::of(&path, &pools) {
+        Ok(mut scan) => {
+            scan.shrink(keeps_unrepeated_graphs);
+            Ok((path, Ok(scan)))
+        }
+        Err(cause) => match cause.kind() {
+            ErrorKind::InvalidData | ErrorKind::Unsupported => Ok((path, Err(cause))),
+            _ => Err(ReadError { path, cause }),
+        },
+    };
+    side_by_side("reading journals", journals.into_iter(), scan)
+}
+
 /// The id of each of a process's `own` definitions among `all`, which gets those that it lacks.
 fn intern<T: Clone + Eq + Hash, Id>(
-    own: &[T],
+    own: &[Arc<T>],
     all: &mut Vec<T>,
     known: &mut HashMap<T, u32>,
     id: fn(u32) -> Id,
 ) -> Vec<Id> {
     let mut index = |item: &T| {
-        *known.entry(item.clone()).or_insert_with(|| {
+        known.get(item).copied().unwrap_or_else(|| {
+            known.insert(item.clone(), all.len() as u32);
             all.push(item.clone());
             all.len() as u32 - 1
         })

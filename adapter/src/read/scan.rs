@@ -3,15 +3,17 @@
 use std::io;
 use std::mem::{Discriminant, discriminant};
 use std::path::Path;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::pool::Pools;
 use crate::call_tree::CallTree;
 use crate::clock::{Alignment, Anchor, Timestamp};
 use crate::config::Config;
 use crate::definitions::{
-    Annotation, Context, Definition, Device, Identity, Location, LocationId, LocationKind, Metric,
-    Queue, Region, TextId,
+    Annotation, Context, ContextId, Definition, Device, Identity, Location, LocationId,
+    LocationKind, Metric, Queue, Region, TextId,
 };
 use crate::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use crate::journal::{
@@ -27,6 +29,7 @@ pub(super) struct Stream {
     pub last: Timestamp,
     /// One more than the highest serial of this thread's submissions that any record names.
     pub submissions: u64,
+    pub memory_scopes: Vec<Option<ContextId>>,
 }
 
 impl Stream {
@@ -47,9 +50,10 @@ pub(super) struct Contents {
     /// No record is older.
     start: Timestamp,
     max_depth: u32,
-    pub regions: Vec<Region>,
-    pub texts: Vec<String>,
-    pub metrics: Vec<Metric>,
+    pub regions: Vec<Arc<Region>>,
+    pub texts: Vec<Arc<String>>,
+    pub metrics: Vec<Arc<Metric>>,
+    pub filter: Option<Arc<String>>,
     pub annotations: Vec<Annotation>,
     pub alignments: Vec<Alignment>,
     /// Of the streams' parameters, one for each name and kind of value.
@@ -75,7 +79,7 @@ pub(super) struct Scan {
 
 impl Scan {
     /// Fails only if not even the process is known.
-    pub fn of(path: &Path) -> io::Result<Self> {
+    pub fn of(path: &Path, pools: &Pools) -> io::Result<Self> {
         let mut reader = Reader::open(path)?;
         let identity = match reader.next()? {
             Some(Item::Definitions(mut first)) => first.pop(),
@@ -92,7 +96,7 @@ impl Scan {
                 .max_depth,
             ..Contents::default()
         };
-        let damage = contents.read(&mut reader).err();
+        let damage = contents.read(&mut reader, pools).err();
         if contents.locations.is_empty() {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
         }
@@ -117,6 +121,20 @@ impl Scan {
             contents,
             flaw,
         })
+    }
+
+    /// Gives back the memory that only reading needed, since a job's scans are all kept at once.
+    pub fn shrink(&mut self, keeps_unrepeated_graphs: bool) {
+        let contents = &mut self.contents;
+        let stored = contents.checkpoint.as_mut().map(|last| &mut last.profile);
+        for profile in stored.into_iter().chain([&mut contents.profile]) {
+            profile.trees.iter_mut().for_each(CallTree::shrink);
+            let graphs = &mut profile.graphs;
+            graphs.retain(|_, graph| keeps_unrepeated_graphs || graph.runs.visits > 1);
+        }
+        for stream in &mut contents.streams {
+            stream.frames.shrink_to_fit();
+        }
     }
 
     pub fn annotation(&self, name: &str) -> Option<&str> {
@@ -160,13 +178,15 @@ impl Contents {
         self.checkpoint.iter().flat_map(|last| &last.remarks)
     }
 
-    fn read(&mut self, reader: &mut Reader) -> io::Result<()> {
+    fn read(&mut self, reader: &mut Reader, pools: &Pools) -> io::Result<()> {
         // A room lies before the definitions that its checkpoint refers to.
         let mut checkpoints = Vec::new();
         let result = (|| {
             while let Some(item) = reader.next()? {
                 match item {
-                    Item::Definitions(all) => all.into_iter().try_for_each(|d| self.define(d))?,
+                    Item::Definitions(all) => {
+                        all.into_iter().try_for_each(|d| self.define(d, pools))?
+                    }
                     Item::Records(location, frame, payload) => {
                         self.add(location, frame, payload)?
                     }
@@ -180,10 +200,10 @@ impl Contents {
         result
     }
 
-    fn define(&mut self, definition: Definition) -> io::Result<()> {
+    fn define(&mut self, definition: Definition, pools: &Pools) -> io::Result<()> {
         match definition {
             Definition::Process(_) => return Err(damaged("it names a second process")),
-            Definition::Region(region) => self.regions.push(region),
+            Definition::Region(region) => self.regions.push(pools.regions.share(region)),
             Definition::Device(device) => self.devices.push(device),
             Definition::Context(context) => {
                 require(context.device.index() < self.devices.len())?;
@@ -205,8 +225,15 @@ impl Contents {
             }
             Definition::Notice(notice) => self.notices.push(notice),
             Definition::Alignment(alignment) => self.alignments.push(alignment),
-            Definition::Text(text) => self.texts.push(text),
-            Definition::Metric(metric) => self.metrics.push(metric),
+            Definition::Text(text) => self.texts.push(pools.texts.share(text)),
+            Definition::Metric(metric) => self.metrics.push(pools.metrics.share(metric)),
+            Definition::Annotation(Annotation {
+                location: None,
+                name,
+                value,
+            }) if name == Annotation::FILTER => {
+                self.filter = Some(pools.texts.share(value));
+            }
             Definition::Annotation(annotation) => {
                 require(
                     annotation
@@ -257,6 +284,11 @@ impl Contents {
         stream.count(event.time, event.time)?;
         if let EventKind::Enter(_, Note::Submits { serial, .. }) = event.kind {
             stream.count_submission(serial);
+        }
+        if let EventKind::Memory(scope, _) = event.kind
+            && !stream.memory_scopes.contains(&scope)
+        {
+            stream.memory_scopes.push(scope);
         }
         if let EventKind::Parameter(parameter) = event.kind {
             self.parameters

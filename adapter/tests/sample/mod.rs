@@ -151,8 +151,7 @@ impl Program {
         self.measurement.memory(None, 32);
         (1..=LAUNCHES as u32).for_each(|groups| self.launch(groups));
         for (direction, bytes) in COPIES {
-            let copy = Region::new("copy", Role::Copy).of(&api(), "MEMCPY");
-            self.submit("toyCopy", copy, Detail::Copy { bytes, direction });
+            self.copy(direction, bytes);
         }
         let fill = Detail::Fill { bytes: 256 };
         self.submit("toyFill", Region::new("fill", Role::Fill), fill);
@@ -178,6 +177,11 @@ impl Program {
         };
         let kernel = Region::kernel(KERNEL_SYMBOL).of(&api(), "KERNEL");
         self.submit("toyLaunch", kernel, Detail::Kernel(shape));
+    }
+
+    pub fn copy(&mut self, direction: Direction, bytes: u64) {
+        let copy = Region::new("copy", Role::Copy).of(&api(), "MEMCPY");
+        self.submit("toyCopy", copy, Detail::Copy { bytes, direction });
     }
 
     /// One visit of a region. Another tool's is recorded only if `body` records something.
@@ -268,7 +272,7 @@ impl Program {
         self.execute(submission, self.operation(submission, work, detail), None);
     }
 
-    fn replay(&mut self, graph: GraphId) {
+    pub fn replay(&mut self, graph: GraphId) {
         let submission = self.submission("toyReplay");
         let run = self.queue.begin_run();
         for (name, index) in ["first", AWKWARD_NAME].into_iter().zip(0..) {

@@ -1,0 +1,63 @@
+//! Works on several processes' records at once.
+//!
+//! There is no pool of threads: the command forks between stages, and a child would lack them.
+
+use std::num::NonZero;
+use std::panic::resume_unwind;
+use std::thread::{self, Builder};
+
+use parking_lot::Mutex;
+
+use super::progress::Stage;
+
+/// The node may be a login node, which others use too.
+const MOST_THREADS: usize = 16;
+
+/// Gives what mapping the items one by one would: their results in order, or the first error.
+pub fn side_by_side<T, R: Send, E: Send>(
+    stage: &'static str,
+    items: impl ExactSizeIterator<Item = T> + Send,
+    work: impl Fn(T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let threads = cores.min(MOST_THREADS).min(items.len());
+    let stage = Stage::begin(stage, items.len());
+    let mut results: Vec<_> = (0..items.len()).map(|_| None).collect();
+
+    let pending = Mutex::new(Some(items.zip(&mut results)));
+    let next = || pending.lock().as_mut()?.next();
+    let worker = || {
+        while let Some((item, result)) = next() {
+            if result.insert(work(item)).is_err() {
+                *pending.lock() = None;
+            }
+            stage.advance();
+        }
+    };
+    thread::scope(|scope| {
+        // A thread that cannot be started only costs time.
+        let start = |_| Builder::new().spawn_scoped(scope, worker).ok();
+        let others: Vec<_> = (1..threads).filter_map(start).collect();
+        worker();
+        for other in others {
+            other.join().unwrap_or_else(|panic| resume_unwind(panic));
+        }
+    });
+    drop(pending);
+    results.into_iter().map_while(|result| result).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_and_the_first_error_wins() {
+        let below = |limit| {
+            let work = |n| if n < limit { Ok(n) } else { Err(n) };
+            side_by_side("counting", 0..10_000, work)
+        };
+        assert_eq!(below(10_000), Ok((0..10_000).collect()));
+        assert_eq!(below(7_000), Err(7_000));
+    }
+}

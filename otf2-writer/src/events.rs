@@ -2,9 +2,9 @@
 
 use otf2_sys::*;
 use zescore_adapter::clock::Timestamp;
-use zescore_adapter::definitions::{ContextId, LocationId};
+use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Callsite, Detail, Direction, Note, Number, Span};
-use zescore_adapter::read::{Process, Record, Recording};
+use zescore_adapter::read::{Journal, Process, Record, Recording};
 use zescore_adapter::scorep::TimeMap;
 
 use crate::attributes::Attributes;
@@ -32,12 +32,13 @@ pub struct Events<'a> {
 }
 
 impl Events<'_> {
-    /// Writes a location's events. `memory_metric` names the metric of a context or the host.
+    /// Writes a location's events. The metrics of its memory scopes count up from `first_metric`.
     pub fn write(
         &mut self,
         writer: &mut EventWriter,
+        journal: &mut Journal,
         location: LocationId,
-        mut memory_metric: impl FnMut(Option<ContextId>) -> OTF2_MetricRef,
+        first_metric: OTF2_MetricRef,
     ) -> Result<()> {
         let (process, clock) = (self.process, self.time);
         let at = |time: Timestamp| Timestamp(clock.at(time.0));
@@ -46,13 +47,15 @@ impl Events<'_> {
             writer.attach(self.attributes.process_id, Value::U64(process.pid.into()))?;
             writer.program_begin(at(process.start), self.program, &self.arguments)?;
         }
-        process.for_each_record(location, |record| match record {
+        journal.for_each_record(location, |record| match record {
             Record::Enter(time, ..)
             | Record::Leave(time, ..)
             | Record::Parameter(time, _)
             | Record::Metric(time, ..) => self.thread_event(writer, location, at(time), &record),
             Record::Memory(time, scope, bytes) => {
-                writer.metric(at(time), memory_metric(scope), Number::Unsigned(bytes))
+                let scopes = process.memory_scopes(location).iter();
+                let metric = first_metric + scopes.take_while(|&&s| s != scope).count() as u32;
+                writer.metric(at(time), metric, Number::Unsigned(bytes))
             }
             Record::Position(_) => Ok(()),
             Record::Span(span) => {

@@ -1,8 +1,8 @@
 //! Writes a [`Recording`] as an OTF2 archive by Score-P's conventions; `doc/output.md` lists them.
 //! [`merge()`] writes it together with an archive of Score-P's.
 //!
-//! Locations are converted one at a time, straight from the journals, so memory does not grow
-//! with the number of events.
+//! Locations are converted straight from the journals, so memory does not grow with the number of
+//! events. Several processes are written side by side.
 //!
 //! ```no_run
 //! use zescore_adapter::{experiment::Experiment, read::Recording};
@@ -29,7 +29,7 @@ use std::path::Path;
 use zescore_adapter::read::Recording;
 
 pub use library::Error;
-use library::{Archive, Result};
+use library::{Archive, Chunks, Result};
 pub use merge::merge;
 use placement::Placement;
 
@@ -41,7 +41,7 @@ const COMPLETE: &CStr = c"ZESCORE::COMPLETE";
 
 /// Writes [`FILES`] into `directory`, which must hold none of them.
 pub fn write(recording: &Recording, directory: &Path) -> Result<()> {
-    let archive = Archive::create(directory, c"traces", largest_group(recording), 0)?;
+    let archive = Archive::create(directory, c"traces", Chunks::new(Some(recording), None))?;
     describe(&archive, recording)?;
 
     let definitions = &mut archive.definitions()?;
@@ -57,11 +57,6 @@ pub fn write(recording: &Recording, directory: &Path) -> Result<()> {
     };
     processes::write(&archive, definitions, recording, layout, |_, _| Ok(()))?;
     archive.close()
-}
-
-fn largest_group(recording: &Recording) -> usize {
-    let locations = recording.processes.iter().map(|p| p.locations.len()).sum();
-    recording.regions.len().max(locations)
 }
 
 /// Fills in the anchor file.

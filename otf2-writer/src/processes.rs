@@ -5,12 +5,13 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_adapter::definitions::{Api, ContextId, Location, LocationId, LocationKind};
-use zescore_adapter::read::{Process, Recording};
+use zescore_adapter::read::progress::Stage;
+use zescore_adapter::read::{Journal, Process, Recording, side_by_side};
 
 use crate::attributes::Attributes;
 use crate::events::Events;
-use crate::library::{Archive, DefinitionWriter, Result};
-use crate::placement::Placement;
+use crate::library::{Archive, DefinitionWriter, Locations, Result, check_group};
+use crate::placement::{Place, Placement};
 use crate::system::HostNodes;
 use crate::user::UserDefinitions;
 
@@ -35,26 +36,61 @@ pub fn write<'a>(
     let api = api(recording);
     let mut writer = Writer {
         memory: definitions.byte_gauge(&format!("{} Memory", api.name))?,
-        archive,
         definitions,
         recording,
         layout,
         streams: Vec::new(),
         peers: Vec::new(),
         windows: Vec::new(),
+        instances: 0,
     };
+    let mut plans = Vec::new();
     for (rank, process) in recording.processes.iter().enumerate() {
-        let groups = writer.groups(rank, process, &layout.hosts[process.host])?;
-        let mut events = writer.events(rank, process, &attributes, &user)?;
-        let placement = &layout.placements[rank];
-        for (place, id) in placement.locations.iter().zip((0..).map(LocationId)) {
-            if !place.shared {
-                writer.location(placement, id, &groups, &mut events)?;
-            }
+        plans.push(Plan {
+            placement: &layout.placements[rank],
+            groups: writer.groups(rank, process, &layout.hosts[process.host])?,
+            events: writer.events(rank, process, &attributes, &user)?,
+            locations: writer.reserve(rank, process),
+        });
+    }
+    // The groups are defined last, which is too late to learn that they cannot be.
+    check_group(&writer.peers).and(check_group(&writer.streams))?;
+
+    let files = &archive.locations;
+    let write_own = |plan: &mut Plan| plan.write_events(files);
+    let counts = side_by_side("writing the trace", plans.iter_mut(), write_own)?;
+    let stage = Stage::begin("finishing the trace", plans.len());
+    for (rank, (plan, counts)) in plans.iter_mut().zip(counts).enumerate() {
+        for (&(id, _), count) in plan.locations.iter().zip(counts) {
+            writer.location(plan, id, count)?;
         }
-        write_shared(rank, &mut events)?;
+        write_shared(rank, &mut plan.events)?;
+        stage.advance();
     }
     writer.windows(&api)
+}
+
+/// All that is settled about a process before its events are written.
+struct Plan<'w> {
+    placement: &'w Placement,
+    groups: Groups,
+    events: Events<'w>,
+    /// Those that are not shared, each with the id of its first metric instance.
+    locations: Vec<(LocationId, OTF2_MetricRef)>,
+}
+
+impl Plan<'_> {
+    /// Counts the events of each location.
+    fn write_events(&mut self, files: &Locations) -> Result<Vec<u64>> {
+        let mut journal = Journal::of(self.events.process);
+        let write = |&(id, first_metric): &(LocationId, _)| {
+            let reference = self.placement.locations[id.index()].id;
+            files.write(reference, &self.placement.offsets, |out| {
+                self.events.write(out, &mut journal, id, first_metric)
+            })
+        };
+        self.locations.iter().map(write).collect()
+    }
 }
 
 /// The API after which the archive's groups, windows and memory metric are named.
@@ -80,7 +116,6 @@ impl Groups {
 }
 
 struct Writer<'w, 'a> {
-    archive: &'a Archive,
     definitions: &'w mut DefinitionWriter<'a>,
     recording: &'w Recording,
     layout: Layout<'w>,
@@ -90,6 +125,8 @@ struct Writer<'w, 'a> {
     peers: Vec<OTF2_LocationRef>,
     /// For each process that has a queue, its part of `peers`.
     windows: Vec<Range<u64>>,
+    /// How many instances of `memory` have been given an id.
+    instances: u32,
 }
 
 impl<'w> Writer<'w, '_> {
@@ -164,42 +201,34 @@ impl<'w> Writer<'w, '_> {
         })
     }
 
-    /// Writes a location's events and then its definition, which counts them.
-    fn location(
-        &mut self,
-        placement: &Placement,
-        id: LocationId,
-        groups: &Groups,
-        events: &mut Events,
-    ) -> Result<()> {
-        let process = events.process;
-        let location = &process.locations[id.index()];
-        let reference = placement.locations[id.index()].id;
-
-        // The memory metric gets an instance for each scope that it has a value for.
-        let first_instance = self.definitions.next_metric();
-        let mut scopes = Vec::new();
-        let instance = |scope| {
-            let known = scopes.iter().position(|known| *known == scope);
-            let index = known.unwrap_or_else(|| {
-                scopes.push(scope);
-                scopes.len() - 1
-            });
-            first_instance + index as u32
+    /// Finds the locations to write. The memory metric gets an instance for each of their scopes.
+    fn reserve(&mut self, rank: usize, process: &Process) -> Vec<(LocationId, OTF2_MetricRef)> {
+        let places = self.layout.placements[rank].locations.iter();
+        let own = places.zip((0..).map(LocationId)).filter(|(p, _)| !p.shared);
+        let reserve = |(place, id): (&Place, LocationId)| {
+            if process.locations[id.index()].kind.queue().is_some() {
+                self.streams.push(place.id);
+            }
+            let first_metric = self.definitions.next_metric() + self.instances;
+            self.instances += process.memory_scopes(id).len() as u32;
+            (id, first_metric)
         };
-        let write = |out: &mut _| events.write(out, id, instance);
-        let count = self
-            .archive
-            .location(reference, &placement.offsets, write)?;
+        own.map(reserve).collect()
+    }
+
+    /// Defines a location with so many events.
+    fn location(&mut self, plan: &Plan, id: LocationId, count: u64) -> Result<()> {
+        let (process, groups) = (plan.events.process, &plan.groups);
+        let location = &process.locations[id.index()];
+        let reference = plan.placement.locations[id.index()].id;
 
         let definitions = &mut *self.definitions;
         let group = groups.of(process.context_of(location));
         definitions.location(reference, &location.name, kind(location), count, group)?;
-        for scope in scopes {
+        for &scope in process.memory_scopes(id) {
             definitions.metric_instance(self.memory, reference, groups.of(scope))?;
         }
         if let Some(queue) = location.kind.queue() {
-            self.streams.push(reference);
             for (name, value) in &process.queues[queue.index()].properties {
                 definitions.location_property(reference, name, value)?;
             }

@@ -10,6 +10,7 @@ use sample::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use zescore_adapter::definitions::{Region, Role};
+use zescore_adapter::event::Direction;
 use zescore_otf2_writer::write;
 
 #[derive(Deserialize)]
@@ -146,11 +147,21 @@ fn a_location_may_be_longer_than_a_chunk_and_a_name_too() {
 
 #[test]
 fn a_cut_journal_gives_a_valid_archive_that_is_marked() {
-    let journal = fs::read(Sample::of(&[tracing()]).journal()).unwrap();
-    for tenths in 1..10 {
+    let whole = Sample::empty();
+    let mut program = whole.start(&tracing());
+    // Before this point there is no process, and the command writes no archive.
+    let head = fs::read(whole.journal()).unwrap().len();
+    program.everything();
+    program.end();
+    let journal = fs::read(whole.journal()).unwrap();
+    for tenths in 0..10 {
         let sample = Sample::empty();
         let path = sample.experiment.journal_folder().join("cut.zsj");
-        fs::write(path, &journal[..journal.len() * tenths / 10]).unwrap();
+        fs::write(
+            path,
+            &journal[..head + (journal.len() - head) * tenths / 10],
+        )
+        .unwrap();
         let Some(text) = printed(&written(sample)) else {
             return;
         };
@@ -163,4 +174,41 @@ fn the_library_s_report_becomes_the_error() {
     let sample = Sample::of(&[tracing()]);
     let error = write(&sample.read(), &sample.journal()).unwrap_err();
     assert!(error.to_string().contains("zsj"), "{error}");
+}
+
+#[test]
+fn the_sizes_of_copies_cost_no_definitions() {
+    let definitions = |copies: u64| {
+        let sample = Sample::empty();
+        for rank in 0..16 {
+            let mut program = sample.start(&tracing());
+            let sizes = rank * copies..(rank + 1) * copies;
+            sizes.for_each(|bytes| program.copy(Direction::HostToDevice, bytes + 1));
+            program.end();
+        }
+        let text = printed(&written(sample))?;
+        let copied = text.lines().filter(|line| line.starts_with("RMA_GET "));
+        assert_eq!(copied.count() as u64, 16 * copies);
+        let count = |line| str::strip_prefix(line, "Number of global definitions");
+        Some(text.lines().find_map(count).unwrap().to_owned())
+    };
+    assert_eq!(definitions(500), definitions(1));
+}
+
+#[test]
+fn a_location_of_many_chunks_is_read_to_its_end() {
+    const CALLS: usize = 40_000;
+    let sample = Sample::empty();
+    let mut program = sample.start(&tracing());
+    (0..CALLS).for_each(|_| program.within("spin", Role::Call, |_| {}));
+    program.end();
+    let sample = written(sample);
+    // A test does not run on the master thread.
+    let events = sample
+        .directory()
+        .join(format!("traces/{}.evt", 1_u64 << 32));
+    assert!(events.metadata().unwrap().len() > 512 << 10);
+    let Some(text) = printed(&sample) else { return };
+    let is_call = |line: &&str| line.starts_with("LEAVE ") && line.contains("\"spin\"");
+    assert_eq!(text.lines().filter(is_call).count(), CALLS);
 }

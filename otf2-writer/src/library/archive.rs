@@ -9,49 +9,27 @@ use otf2_sys::*;
 
 use super::error::{self, check, non_null};
 use super::reader::Anchor;
-use super::{ClockOffset, DefinitionWriter, Error, EventWriter, Result, c_string};
+use super::secondary::SECONDARY;
+use super::{Chunks, ClockOffset, DefinitionWriter, Error, EventWriter, Result, c_string};
 
-/// An archive that is dropped without [`Self::close`] is leaked, and its writers with it: after a
-/// failed write, libotf2 would go on to use buffers that it has freed.
-pub struct Archive(NonNull<OTF2_Archive>);
+pub struct Archive {
+    handle: Handle,
+    pub locations: Locations,
+}
 
 impl Archive {
-    /// No group may have more than `largest_group` members, or take more than `least_chunk` bytes.
-    pub fn create(
-        directory: &Path,
-        name: &CStr,
-        largest_group: usize,
-        least_chunk: u64,
-    ) -> Result<Self> {
+    pub fn create(directory: &Path, name: &'static CStr, chunks: Chunks) -> Result<Self> {
         error::capture();
-        let path = CString::new(directory.as_os_str().as_bytes())
+        let directory = CString::new(directory.as_os_str().as_bytes())
             .map_err(|cause| Error::Library(cause.to_string()))?;
-        // A definition must fit into one chunk, and a member takes up to 9 bytes.
-        let definition_chunk = least_chunk
-            .max(10 * largest_group as u64)
-            .clamp(OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
-        // SAFETY: the strings are valid for the call, which copies them.
-        let archive = non_null(unsafe {
-            OTF2_Archive_Open(
-                path.as_ptr(),
-                name.as_ptr(),
-                OTF2_FILEMODE_WRITE,
-                OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
-                definition_chunk,
-                OTF2_SUBSTRATE_POSIX,
-                OTF2_COMPRESSION_NONE,
-            )
-        })?;
-        let raw = archive.as_ptr();
-        // SAFETY: the archive is open, and the callbacks are static and use no data pointer.
-        unsafe {
-            check(OTF2_Archive_SetFlushCallbacks(raw, &FLUSH, null_mut()))?;
-            check(OTF2_Archive_SetMemoryCallbacks(raw, &ONE_CHUNK, null_mut()))?;
-            check(OTF2_Archive_SetSerialCollectiveCallbacks(raw))?;
-            check(OTF2_Archive_OpenEvtFiles(raw))?;
-            check(OTF2_Archive_OpenDefFiles(raw))?;
-        }
-        Ok(Self(archive))
+        Ok(Self {
+            handle: Handle::open(&directory, name, chunks, None)?,
+            locations: Locations {
+                directory,
+                name,
+                chunks,
+            },
+        })
     }
 
     pub fn describe(&self, creator: &str, description: &str) -> Result<()> {
@@ -95,23 +73,43 @@ impl Archive {
         Ok(DefinitionWriter::new(writer))
     }
 
+    pub fn close(self) -> Result<()> {
+        self.handle.close()
+    }
+
+    fn raw(&self) -> *mut OTF2_Archive {
+        self.handle.raw()
+    }
+}
+
+/// Writes each location through a handle of its own. A handle searches all locations that it has
+/// ever had for each new one, and serves only one thread.
+pub struct Locations {
+    directory: CString,
+    name: &'static CStr,
+    chunks: Chunks,
+}
+
+impl Locations {
     /// Makes the files of a location with the events that `write` gives, and counts them.
-    pub fn location(
+    pub fn write(
         &self,
         id: OTF2_LocationRef,
         offsets: &[ClockOffset],
         write: impl FnOnce(&mut EventWriter) -> Result<()>,
     ) -> Result<u64> {
+        let chunks = self.chunks.of_location(offsets.len());
+        let handle = Handle::open(&self.directory, self.name, chunks, Some(&SECONDARY))?;
         // SAFETY: the archive is open.
-        let events = non_null(unsafe { OTF2_Archive_GetEvtWriter(self.raw(), id) })?;
+        let events = non_null(unsafe { OTF2_Archive_GetEvtWriter(handle.raw(), id) })?;
         write(&mut EventWriter::new(events)?)?;
         let (events, mut count) = (events.as_ptr(), 0);
         // SAFETY: the archive is open, and neither writer is used after it is closed.
         unsafe {
             check(OTF2_EvtWriter_GetNumberOfEvents(events, &mut count))?;
-            check(OTF2_Archive_CloseEvtWriter(self.raw(), events))?;
+            check(OTF2_Archive_CloseEvtWriter(handle.raw(), events))?;
             // Events hold global ids, yet readers expect a file of local definitions.
-            let local = non_null(OTF2_Archive_GetDefWriter(self.raw(), id))?.as_ptr();
+            let local = non_null(OTF2_Archive_GetDefWriter(handle.raw(), id))?.as_ptr();
             for at in offsets {
                 check(OTF2_DefWriter_WriteClockOffset(
                     local,
@@ -120,12 +118,55 @@ impl Archive {
                     at.deviation,
                 ))?;
             }
-            check(OTF2_Archive_CloseDefWriter(self.raw(), local))?;
+            check(OTF2_Archive_CloseDefWriter(handle.raw(), local))?;
         }
-        error::check_reports().map(|()| count)
+        handle.close().map(|()| count)
+    }
+}
+
+/// One that is dropped without [`Self::close`] is leaked, and its writers with it: after a failed
+/// write, libotf2 would go on to use buffers that it has freed.
+struct Handle(NonNull<OTF2_Archive>);
+
+impl Handle {
+    /// Without `collectives` it is the primary one, which makes the folders and the anchor file.
+    fn open(
+        directory: &CStr,
+        name: &CStr,
+        chunks: Chunks,
+        collectives: Option<&'static OTF2_CollectiveCallbacks>,
+    ) -> Result<Self> {
+        // SAFETY: the strings are valid for the call, which copies them.
+        let archive = non_null(unsafe {
+            OTF2_Archive_Open(
+                directory.as_ptr(),
+                name.as_ptr(),
+                OTF2_FILEMODE_WRITE,
+                chunks.events,
+                chunks.definitions,
+                OTF2_SUBSTRATE_POSIX,
+                OTF2_COMPRESSION_NONE,
+            )
+        })?;
+        let raw = archive.as_ptr();
+        // SAFETY: the archive is open, and the callbacks are static and use no data or context.
+        unsafe {
+            check(OTF2_Archive_SetFlushCallbacks(raw, &FLUSH, null_mut()))?;
+            check(OTF2_Archive_SetMemoryCallbacks(raw, &ONE_CHUNK, null_mut()))?;
+            check(match collectives {
+                Some(callbacks) => {
+                    let none = null_mut();
+                    OTF2_Archive_SetCollectiveCallbacks(raw, callbacks, null_mut(), none, none)
+                }
+                None => OTF2_Archive_SetSerialCollectiveCallbacks(raw),
+            })?;
+            check(OTF2_Archive_OpenEvtFiles(raw))?;
+            check(OTF2_Archive_OpenDefFiles(raw))?;
+        }
+        Ok(Self(archive))
     }
 
-    pub fn close(self) -> Result<()> {
+    fn close(self) -> Result<()> {
         // SAFETY: the archive is open, and no writer borrows it any more.
         unsafe {
             check(OTF2_Archive_CloseEvtFiles(self.raw()))?;

@@ -26,7 +26,7 @@ pub struct Transfer {
     pub id: u64,
 }
 
-/// Only ever lent out, by [`super::Archive::location`], which keeps the writer open meanwhile.
+/// Only ever lent out, by [`super::Locations::write`], which keeps the writer open meanwhile.
 pub struct EventWriter {
     writer: NonNull<OTF2_EvtWriter>,
     attributes: NonNull<OTF2_AttributeList>,

@@ -1,15 +1,18 @@
 //! A safe face for the part of libotf2 that we use. All `unsafe` code of the crate is here.
 
 mod archive;
+mod chunks;
 mod copy_definitions;
 mod copy_events;
 mod definition_writer;
 mod error;
 mod event_writer;
 mod reader;
+mod secondary;
 mod survey;
 
-pub use archive::Archive;
+pub use archive::{Archive, Locations};
+pub use chunks::{Chunks, check_group};
 pub use copy_definitions::Amendments;
 pub use copy_events::Kind;
 pub use definition_writer::{DefinitionWriter, RegionDefinition};

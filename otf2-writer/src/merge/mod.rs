@@ -15,7 +15,7 @@ use otf2_sys::*;
 use zescore_adapter::read::Recording;
 use zescore_adapter::scorep::Companion;
 
-use crate::library::{Archive, ClockOffset, Error, Reader, Result, Survey};
+use crate::library::{Archive, Chunks, ClockOffset, Error, Reader, Result, Survey};
 use crate::{COMPLETE, processes, regions, system};
 use plan::Plan;
 
@@ -64,8 +64,8 @@ pub fn merge(
         Some((recording, companions)) => Plan::new(&theirs, recording, companions)?,
         None => Plan::unchanged(&theirs),
     };
-    let largest_group = ours.map_or(0, |(recording, _)| crate::largest_group(recording));
-    let archive = Archive::create(directory, c"traces", largest_group, anchor.definition_chunk)?;
+    let chunks = Chunks::new(ours.unzip().0, Some(anchor.definition_chunk));
+    let archive = Archive::create(directory, c"traces", chunks)?;
     archive.describe_like(&anchor)?;
     let definitions = &mut archive.definitions()?;
     theirs
@@ -90,7 +90,7 @@ pub fn merge(
 
     for (&id, location) in &theirs.survey.locations {
         if !plan.amendments.added_events.contains_key(&id) {
-            archive.location(id, &theirs.offsets[&id], |out| {
+            archive.locations.write(id, &theirs.offsets[&id], |out| {
                 (theirs.reader).copy_events(id, location.events, out, &mut |_, _, time| Ok(time))
             })?;
         }

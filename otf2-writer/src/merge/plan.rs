@@ -46,8 +46,9 @@ impl Plan {
         }
         let mut new_rank = free.keys().last().copied().unwrap_or(0);
 
+        let neighbours = neighbours(recording, all);
         for (process, own) in recording.processes.iter().zip(all) {
-            let companion = own.as_ref().or_else(|| neighbour(recording, all, process));
+            let companion = own.as_ref().or(neighbours[process.host]);
             let companion = companion.ok_or_else(|| unrelated("no measured process wrote it"))?;
             let rank = companion.rank;
             let master = location_ref(rank, 0);
@@ -139,16 +140,16 @@ fn unrelated(cause: impl Into<String>) -> Error {
     Error::Unrelated(cause.into())
 }
 
-/// The Score-P whose clock serves a process that has none: one on its host, if there is any.
-fn neighbour<'a>(
+/// By host, the Score-P whose clock serves a process that has none: one there, if there is any.
+fn neighbours<'a>(
     recording: &Recording,
     companions: &'a [Option<Companion>],
-    process: &Process,
-) -> Option<&'a Companion> {
-    let others = recording.processes.iter().zip(companions);
-    let others = others.filter_map(|(other, companion)| Some((other.host, companion.as_ref()?)));
-    let nearest = others.min_by_key(|&(host, _)| host != process.host);
-    nearest.map(|(_, companion)| companion)
+) -> Vec<Option<&'a Companion>> {
+    let mut by_host = vec![companions.iter().flatten().next(); recording.hosts.len()];
+    for (process, companion) in recording.processes.iter().zip(companions).rev() {
+        by_host[process.host] = companion.as_ref().or(by_host[process.host]);
+    }
+    by_host
 }
 
 /// Places a process in its rank's `group`. New locations are numbered from `first`.

@@ -36,7 +36,7 @@ pub fn write(
             },
             now: Timestamp(0),
         };
-        archive.location(id, &theirs.offsets[&id], |out| {
+        archive.locations.write(id, &theirs.offsets[&id], |out| {
             let before = &mut |out: &mut EventWriter, kind, time| weaver.before(out, kind, time);
             theirs.reader.copy_events(id, declared, out, before)?;
             weaver.write_while(out, Timestamp::MAX, |_| true)

@@ -27,9 +27,20 @@ pub struct PathNode {
     pub label: Option<Label>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
-    /// Our values, by column.
-    pub cells: BTreeMap<usize, Values>,
+    /// Our values with their columns, which ascend.
+    pub cells: Vec<(usize, Values)>,
     pub reported: BTreeMap<(usize, MetricId), Number>,
+}
+
+impl PathNode {
+    /// Columns are filled one after the other, so a cell is the last or a new one.
+    fn cell(&mut self, column: usize) -> &mut Values {
+        if self.cells.last().is_none_or(|&(last, _)| last != column) {
+            self.cells.push((column, Values::default()));
+        }
+        let last = self.cells.len() - 1;
+        &mut self.cells[last].1
+    }
 }
 
 /// What tells a node from its siblings.
@@ -107,7 +118,7 @@ impl<'a> CallPaths<'a> {
 
     /// Time counts even where it comes without a visit.
     pub fn add(&mut self, node: usize, column: usize, values: &Values) {
-        let cell = self.nodes[node].cells.entry(column).or_default();
+        let cell = self.nodes[node].cell(column);
         match values.visits {
             0 => cell.time = cell.time.saturating_add(values.time),
             _ => cell.add(values),
@@ -128,7 +139,7 @@ impl<'a> CallPaths<'a> {
 
     pub fn report(&mut self, node: usize, column: usize, metric: MetricId, value: Number) {
         let node = &mut self.nodes[node];
-        node.cells.entry(column).or_default();
+        node.cell(column);
         let sum = node.reported.entry((column, metric));
         sum.and_modify(|sum| *sum = sum.plus(value))
             .or_insert(value);

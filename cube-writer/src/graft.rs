@@ -14,6 +14,7 @@ use std::io;
 use zescore_adapter::call_tree::{CallTree, Values};
 use zescore_adapter::definitions::Role;
 use zescore_adapter::read::Recording;
+use zescore_adapter::read::progress::Stage;
 
 use crate::base::{Base, Outline};
 use crate::call_paths::{CallPaths, Label};
@@ -58,7 +59,9 @@ pub fn add(
         finder: Finder::new(base),
         recording,
     };
-    seats.iter().try_for_each(|seat| graft.add_location(seat))
+    let stage = Stage::begin("joining call trees", seats.len());
+    let add = |seat| graft.add_location(seat).map(|()| stage.advance());
+    seats.iter().try_for_each(add)
 }
 
 impl Graft<'_, '_> {

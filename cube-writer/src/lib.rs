@@ -16,24 +16,28 @@
 mod anchor;
 mod base;
 mod call_paths;
+mod container;
 mod finder;
 mod graft;
 mod matrix;
 mod metrics;
 mod order;
+mod row;
 mod system;
 mod variants;
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use zescore_adapter::read::Recording;
+use zescore_adapter::read::progress::Stage;
 
 use anchor::Anchor;
 use base::{ANCHOR, Base};
 use call_paths::CallPaths;
+use container::Container;
 use matrix::Matrix;
 use system::System;
 
@@ -101,31 +105,26 @@ fn assemble(
         anchor.add(recording, &metrics, &paths, &system)?;
     }
 
-    let mut tar = tar::Builder::new(BufWriter::new(file));
-    let mut add = |name: &str, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        let mut header = tar::Header::new_ustar();
-        header.set_entry_type(tar::EntryType::Regular);
-        header.set_mode(0o644);
-        header.set_uid(0);
-        header.set_gid(0);
-        header.set_mtime(date);
-        let mut entry = tar.append_writer(&mut header, name)?;
-        write(&mut entry)?;
-        entry.finish()
-    };
+    let matrices = metrics.iter();
+    let matrices = matrices.filter_map(|metric| Some((metric, Matrix::of(metric, &paths)?)));
+    let matrices: Vec<_> = matrices.collect();
+    let rows = matrices.iter().map(|(_, matrix)| matrix.row_count()).sum();
+    let stage = Stage::begin("writing the profile", rows);
+
+    let mut tar = Container::new(BufWriter::new(file), date);
     for member in &base.others {
-        add(&member.name, &|out| member.copy_to(out))?;
+        tar.add_sized(&member.name, member.size, |out| member.copy_to(out))?;
     }
     let clock = recording
         .map(|recording| recording.clock)
         .unwrap_or_default();
-    for metric in &metrics {
-        if let Some(matrix) = Matrix::of(metric, &paths) {
-            let [data, index] = metric.definition.files();
-            add(&data, &|out| matrix.write_data(out, system.columns, clock))?;
-            add(&index, &|out| matrix.write_index(out))?;
-        }
+    for (metric, matrix) in matrices {
+        let [data, index] = metric.definition.files();
+        tar.add_sized(&data, matrix.data_size(system.columns), |out| {
+            matrix.write_data(out, system.columns, clock, &stage)
+        })?;
+        tar.add(&index, |out| matrix.write_index(out))?;
     }
-    add(ANCHOR, &|out| anchor.write(out))?;
-    tar.into_inner()?.flush()
+    tar.add(ANCHOR, |out| anchor.write(out))?;
+    tar.finish()
 }

@@ -7,13 +7,15 @@
 //!
 //! The 1 tells the byte order of both.
 
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 
 use zescore_adapter::read::TraceClock;
+use zescore_adapter::read::progress::Stage;
 
 use crate::base::Stored;
 use crate::call_paths::CallPaths;
 use crate::metrics::{Metric, Quantity};
+use crate::row;
 
 pub const INDEX_MAGIC: &[u8] = b"CUBEX.INDEX";
 pub const DATA_MAGIC: &[u8] = b"CUBEX.DATA";
@@ -54,7 +56,7 @@ impl<'a> Matrix<'a> {
         } = *metric;
         let is_written = |node| {
             // pycubexr fails on a row of minima or maxima that is left out.
-            let ours = |q: Quantity| q.is_time() || !q.amounts(paths, node).is_empty();
+            let ours = |q: Quantity| q.is_time() || q.amounts(paths, node).next().is_some();
             stored.is_some_and(|stored| stored.has_row(node)) || quantity.is_some_and(ours)
         };
         let rows = (0..).zip(paths.rows(metric.definition.is_inclusive));
@@ -81,30 +83,43 @@ impl<'a> Matrix<'a> {
         numbers.try_for_each(|number| out.write_all(&bytes(number)))
     }
 
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// How many bytes [`Self::write_data`] writes.
+    pub fn data_size(&self, columns: usize) -> u64 {
+        DATA_MAGIC.len() as u64 + self.rows.len() as u64 * (columns * self.width()) as u64
+    }
+
     pub fn write_data(
         &self,
-        out: &mut dyn Write,
+        out: &mut (impl Write + Seek),
         columns: usize,
         clock: TraceClock,
+        stage: &Stage,
     ) -> io::Result<()> {
         out.write_all(DATA_MAGIC)?;
-        let width = self.stored.map_or(size_of::<u64>(), |stored| stored.width);
         for &(_, node) in &self.rows {
             let stored = self.stored.map(|stored| stored.row(node));
-            let mut row = stored.transpose()?.unwrap_or_default();
-            row.resize(columns * width, 0);
-            if let Some(quantity) = self.quantity {
-                for (column, amount) in quantity.amounts(self.paths, node) {
-                    let bytes = if quantity.is_time() {
-                        clock.seconds(amount).to_le_bytes()
-                    } else {
-                        amount.to_le_bytes()
+            let stored = stored.transpose()?.unwrap_or_default();
+            let values = self.quantity.into_iter().flat_map(|quantity| {
+                let amounts = quantity.amounts(self.paths, node);
+                amounts.map(move |(column, amount)| {
+                    let bytes = match quantity.is_time() {
+                        true => clock.seconds(amount).to_le_bytes(),
+                        false => amount.to_le_bytes(),
                     };
-                    row.as_chunks_mut().0[column] = self.byte_order.turn(bytes);
-                }
-            }
-            out.write_all(&row)?;
+                    (column, self.byte_order.turn(bytes))
+                })
+            });
+            row::write(out, stored, values, columns * self.width())?;
+            stage.advance();
         }
         Ok(())
+    }
+
+    fn width(&self) -> usize {
+        self.stored.map_or(size_of::<u64>(), |stored| stored.width)
     }
 }

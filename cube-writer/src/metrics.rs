@@ -152,11 +152,11 @@ impl Quantity {
 
     /// The columns in which a call path has an amount. Times are timer ticks, and what the program
     /// reported is the bits of its type.
-    pub fn amounts(self, paths: &CallPaths, node: usize) -> Vec<(usize, u64)> {
+    pub fn amounts(self, paths: &CallPaths, node: usize) -> impl Iterator<Item = (usize, u64)> {
         let node = &paths.nodes[node];
         let direction = node.label.as_ref().and_then(|label| label.direction);
         let role = node.label.as_ref().map(|label| paths.region(label).role);
-        let amount = |column, values: &Values| match self {
+        let amount = move |column, values: &Values| match self {
             Self::Visits => values.visits,
             Self::Time => values.time,
             Self::MinTime => values.min_time,
@@ -171,7 +171,7 @@ impl Quantity {
             },
         };
         let cells = node.cells.iter();
-        let amounts = cells.map(|(&column, values)| (column, amount(column, values)));
-        amounts.filter(|&(_, amount)| amount != 0).collect()
+        let amounts = cells.map(move |(column, values)| (*column, amount(*column, values)));
+        amounts.filter(|&(_, amount)| amount != 0)
     }
 }

@@ -4,7 +4,7 @@
 
 use std::io::{self, ErrorKind};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use zescore_adapter::definitions::{DeviceId, LocationKind, Properties};
 use zescore_adapter::read::{Process, Recording};
 
@@ -15,12 +15,15 @@ pub struct System<'a> {
     outline: &'a Outline,
     pub nodes: Vec<Node>,
     pub groups: Vec<Group>,
+    /// In the order of their columns.
     pub seats: Vec<Seat<'a>>,
     pub columns: usize,
     /// The node of each host, by its name.
     hosts: HashMap<&'a str, usize>,
     /// The node of each device, by its host's.
     devices: HashMap<(usize, DeviceId), usize>,
+    /// The names of the base's groups.
+    taken: HashSet<&'a str>,
 }
 
 pub struct Node {
@@ -58,14 +61,18 @@ struct Rank {
 
 impl<'a> System<'a> {
     pub fn new(outline: &'a Outline) -> Self {
+        // Of nodes with the same name, the first counts.
+        let nodes = outline.nodes.iter().enumerate().rev();
+        let hosts = nodes.filter_map(|(at, node)| Some((node.name.strip_prefix("node ")?, at)));
         Self {
             outline,
             nodes: Vec::new(),
             groups: Vec::new(),
             seats: Vec::new(),
             columns: outline.locations.len(),
-            hosts: HashMap::new(),
+            hosts: hosts.collect(),
             devices: HashMap::new(),
+            taken: outline.groups.iter().map(|group| &*group.name).collect(),
         }
     }
 
@@ -92,6 +99,7 @@ impl<'a> System<'a> {
         for (index, (rank, link)) in linked.into_iter().zip(links).enumerate() {
             self.add_process(recording, index, rank, link)?;
         }
+        self.seats.sort_by_key(|seat| seat.column);
         Ok(())
     }
 
@@ -108,7 +116,7 @@ impl<'a> System<'a> {
             Some(rank) => (rank.group, self.outline.groups[rank.group].name.clone()),
             None => {
                 let mut name = recording.process_name(index);
-                if self.outline.groups.iter().any(|group| group.name == name) {
+                if self.taken.contains(&*name) {
                     name = format!("{name} (pid {})", process.pid);
                 }
                 (self.add_group(host, &name, None), name)
@@ -169,9 +177,7 @@ impl<'a> System<'a> {
     fn host(&mut self, name: &'a str) -> usize {
         const MACHINE: usize = 0;
         if !self.hosts.contains_key(name) {
-            let (title, mut theirs) = (format!("node {name}"), self.outline.nodes.iter());
-            let theirs = theirs.position(|node| node.name == title);
-            let node = theirs.unwrap_or_else(|| self.add_node(MACHINE, "node", name, Vec::new()));
+            let node = self.add_node(MACHINE, "node", name, Vec::new());
             self.hosts.insert(name, node);
         }
         self.hosts[name]

@@ -6,6 +6,7 @@ mod generate;
 mod libraries;
 mod merge;
 mod message;
+mod progress;
 mod report;
 mod run;
 
@@ -39,6 +40,7 @@ enum Command {
 fn main() -> ExitCode {
     let command = Command::parse();
     start_logging();
+    progress::show_on_terminal();
     let result = match command {
         Command::Run(options) => Ok(run::main(&options)),
         Command::Report(options) => report::main(&options).map(|()| ExitCode::SUCCESS),

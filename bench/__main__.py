@@ -16,6 +16,7 @@ ROWS: dict[str, Row] = {
     row.__name__: row
     for row in (
         steady.launch,
+        steady.event,
         steady.call,
         steady.off,
         steady.threads,

@@ -34,6 +34,13 @@ impl Executable {
         let commands = batch.commands.iter().map(|command| {
             let mut command = Command::clone(command);
             command.replace_events(|event| stand_ins.get(&Arc::as_ptr(event)).cloned());
+            // Intel's driver records an instance in regular lists.
+            let plain = command
+                .events
+                .signal
+                .iter()
+                .filter(|event| event.counter_flags.is_none());
+            plain.for_each(|event| event.keep_plain());
             Arc::new(command)
         });
         Ok(Self {

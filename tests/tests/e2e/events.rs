@@ -7,7 +7,7 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_get};
 
-use crate::support::{Route, Stream, Work, lists_with, pairs, sleep};
+use crate::support::{Player, Route, Stream, Work, lists_with, pairs, sleep};
 
 #[test]
 fn work_is_timed_with_no_event_and_with_every_kind() {
@@ -126,6 +126,27 @@ fn an_event_may_be_reset_by_its_own_list() {
                     list.reset_event(event);
                 }
             });
+        },
+    ));
+}
+
+#[test]
+fn a_copy_only_list_may_signal_and_reset_a_borrowed_event_in_every_run() {
+    let lists = pairs(Route::REPLAYING, [COPY_IN_ORDER, COPY_OUT_OF_ORDER]);
+    verify_each(cases(
+        pairs(lists, [Mapped, IpcTimestamp]),
+        |((route, style), kind)| {
+            let gpu = Gpu::open();
+            let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
+            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+            (0..2).for_each(|_| work.append(list, event));
+            list.barrier(());
+            list.reset_event(event);
+            list.close();
+            for runs in [1, 3, 1] {
+                (0..runs).for_each(|_| player.play(list));
+                player.wait();
+            }
         },
     ));
 }

@@ -246,6 +246,29 @@ fn a_clone_that_its_original_waits_for_is_let_through_and_only_those_runs_are_lo
 }
 
 #[test]
+fn clones_that_stop_for_snapshots_do_not_hang_when_a_turnstile_gives_way() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (original, event) = (gpu.cloneable(COPY_IN_ORDER), gpu.event(Mapped));
+        let work = Work::for_style(gpu, COPY_IN_ORDER);
+        (0..3).for_each(|_| work.append(original, event));
+        let (clone, gate) = (original.close().duplicate(), gpu.event(Plain));
+        let [first, second] = [COPY_IN_ORDER; 2].map(|style| gpu.immediate(style));
+        first.append_lists(&[original], after([gate]));
+        second.append_lists(&[clone], ());
+        second.wait();
+        gate.signal();
+        first.wait();
+        second.append_lists(&[clone], ());
+        second.wait();
+    });
+    let measured = program.measure();
+    measured.assert_nothing_is_made_up(US);
+    let operations = measured.report.operations;
+    assert_eq!((operations.lost, operations.recorded), (6, 3));
+}
+
+#[test]
 fn the_report_has_the_count_mean_minimum_and_maximum_of_each_node() {
     let program = program!(|| {
         let gpu = Gpu::open();

@@ -14,6 +14,7 @@ use zescore_adapter::record::Measurement;
 use zescore_process::{shield, spawn};
 
 use super::Queue;
+use super::escort::Escort;
 use super::reading::Reading;
 use super::snapshot::{Helper, Snapshot};
 use super::turnstile::Turn;
@@ -33,6 +34,7 @@ type Errands = Vec<(Arc<Queue>, Errand)>;
 pub(super) enum Errand {
     /// Takes it for a copy engine.
     Snapshot(Arc<Snapshot>),
+    Escort(Escort),
     /// Lets a run through a turnstile. The snapshot is the one behind that.
     Turn(Turn, Arc<Snapshot>),
     /// Reads an event that another process may reset at any moment.
@@ -48,6 +50,7 @@ impl Errand {
                 let has_begun = snapshot.has_begun();
                 has_begun.then(|| snapshot.fill_slots(clock)).is_some()
             }
+            Self::Escort(escort) => escort.advance(clock),
             Self::Turn(turn, _) => turn.is_due(measurement),
             Self::Watch(reading) => reading.poll(clock).is_some(),
         }
@@ -57,6 +60,7 @@ impl Errand {
     fn end(&self, clock: &HostClock) {
         match self {
             Self::Snapshot(snapshot) => snapshot.open_gate(),
+            Self::Escort(escort) => escort.end(),
             Self::Turn(turn, _) => turn.let_through(clock),
             Self::Watch(_) => {}
         }
@@ -102,12 +106,6 @@ impl Courier {
         self.wake.notify_one();
     }
 
-    pub(super) fn send_if_needed(&self, queue: &Arc<Queue>, snapshot: &Arc<Snapshot>) {
-        if snapshot.needs_courier() {
-            self.send(queue, Errand::Snapshot(snapshot.clone()));
-        }
-    }
-
     /// Watches the reading of an IPC event, which must be one that is sure to end.
     pub(super) fn watch(&'static self, queue: &Arc<Queue>, reading: &Arc<Reading>) {
         if self.is_on_duty() {
@@ -128,6 +126,7 @@ impl Courier {
     pub(super) fn recall(&self, snapshot: &Arc<Snapshot>) {
         self.cancel(|_, errand| match errand {
             Errand::Snapshot(its) | Errand::Turn(_, its) => Arc::ptr_eq(its, snapshot),
+            Errand::Escort(escort) => Arc::ptr_eq(&escort.interlude, snapshot),
             Errand::Watch(_) => false,
         });
     }

@@ -17,12 +17,14 @@
 //! | `reading` | One command's timestamps, wherever they can be found by now |
 //! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
 //! | `courier` | Does that from the host for engines that cannot, and opens turnstiles |
+//! | `escort` | The courier's way through the snapshots of a copy-only recording |
 //! | `queue` | Polls the readings in flight, and hands them to the core |
 //! | `hold` | What a queue keeps until the device has passed it |
 //! | `stock` | The events, memory and lists that all this takes |
 
 mod append;
 mod courier;
+mod escort;
 mod gauge;
 mod hold;
 mod interlude;

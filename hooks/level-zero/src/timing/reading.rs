@@ -43,6 +43,14 @@ impl Place {
         }
     }
 
+    /// The snapshot that it is a slot of, if that waits for the courier.
+    pub fn gated_snapshot(&self) -> Option<&Snapshot> {
+        match self {
+            Self::Slot(snapshot, _) if snapshot.needs_courier() => Some(snapshot),
+            _ => None,
+        }
+    }
+
     /// If not, it holds the timestamps of one use until the next use overwrites them.
     pub fn is_reset_by_us(&self) -> bool {
         match self {

@@ -13,6 +13,7 @@ use zescore_adapter::definitions::GraphId;
 use zescore_adapter::record::Submission;
 
 use super::courier::Errand;
+use super::escort::Escort;
 use super::gauge::Undo;
 use super::interlude::Demand;
 use super::queue::{Launch, Probe};
@@ -60,7 +61,8 @@ impl Replay {
 
     /// Adds a run. If this gives a list, that must run just before it.
     pub fn add(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
-        let interlude = self.make_way(recording);
+        let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
+        let (list, snapshot) = self.make_way(recording, &gauges).unzip();
         let (graph, steps) = (recording.graph, recording.steps.iter());
         let nodes = steps.filter_map(|step| self.take(step, graph));
         let run = Run {
@@ -69,7 +71,9 @@ impl Replay {
             nodes: nodes.collect(),
         };
         self.runs.push(run);
-        interlude
+        self.send_courier(snapshot.as_ref(), gauges);
+        self.snapshots.extend(snapshot);
+        list
     }
 
     pub fn commit(self, submission: Submission) {
@@ -89,23 +93,27 @@ impl Replay {
         self.undo.roll_back();
     }
 
-    /// Frees the recording's gauges from the run before.
-    fn make_way(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
+    /// Frees the recording's gauges from the run before, if need be with an interlude.
+    fn make_way(
+        &mut self,
+        recording: &mut Recording,
+        gauges: &[Arc<Gauge>],
+    ) -> Option<(ze_command_list_handle_t, Arc<Snapshot>)> {
         let (clock, courier) = (self.tool.clock(), &self.tool.courier);
-        let gauges = [recording.endangered(clock), recording.gauges()].concat();
-        let ready = |gauge: &Arc<Gauge>| match gauge.is_queried() && gauge.place.is_reset_by_us() {
-            true => gauge.is_clear(),
-            false => gauge.is_free(clock),
+        let ready = |gauge: &Arc<Gauge>| match &gauge.place {
+            place if place.gated_snapshot().is_some() => false,
+            place if place.is_reset_by_us() && gauge.is_queried() => gauge.is_clear(),
+            _ => gauge.is_free(clock),
         };
         if gauges.iter().all(ready) {
             gauges.iter().for_each(|gauge| gauge.rearm());
             return None;
         }
 
-        let obstacles = self.obstacles(recording, &gauges);
+        let obstacles = self.obstacles(recording, gauges);
         let demand = Demand {
             engine: &self.queue.engine,
-            gauges: &gauges,
+            gauges,
             turnstile: !obstacles.is_empty(),
         };
         let helper = || courier.helper(demand.engine);
@@ -122,9 +130,23 @@ impl Replay {
             let turn = Turn::new(turnstile, obstacles, recording.jammed.clone());
             courier.send(&self.queue, Errand::Turn(turn, snapshot.clone()));
         }
-        courier.send_if_needed(&self.queue, snapshot);
-        self.snapshots.push(snapshot.clone());
-        Some(interlude.list.handle)
+        Some((interlude.list.handle, snapshot.clone()))
+    }
+
+    /// Has the snapshots taken that a copy engine cannot take, in the interlude and in the run.
+    fn send_courier(&self, interlude: Option<&Arc<Snapshot>>, mut stops: Vec<Arc<Gauge>>) {
+        let courier = &self.tool.courier;
+        stops.retain(|gauge| gauge.place.gated_snapshot().is_some());
+        match interlude.filter(|snapshot| snapshot.needs_courier()) {
+            // Without a clock there are no readings, and so nothing keeps two runs apart.
+            Some(interlude) if !stops.is_empty() && self.queue.has_clock() => {
+                let escort = Escort::new(interlude.clone(), stops);
+                return courier.send(&self.queue, Errand::Escort(escort));
+            }
+            Some(interlude) => courier.send(&self.queue, Errand::Snapshot(interlude.clone())),
+            None => {}
+        }
+        stops.iter().for_each(|stop| stop.tenure.dispute());
     }
 
     /// What the run has to wait for at a turnstile. If it cannot have one, that is given up.
@@ -133,6 +155,8 @@ impl Replay {
         let obstacle = |gauge: &Arc<Gauge>| {
             let is_ordered = match self.predecessor(gauge, recording.graph) {
                 Predecessor::SameQueue | Predecessor::None => return None,
+                // Two escorts at once could leave an engine at a closed gate.
+                _ if gauge.place.gated_snapshot().is_some() => false,
                 // A list may not run twice at once, so the call's waits are sure to see to that.
                 Predecessor::SameGraphElsewhere if self.waits => return None,
                 Predecessor::SameGraphElsewhere => true,

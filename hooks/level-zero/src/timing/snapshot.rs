@@ -168,6 +168,14 @@ impl Snapshot {
         }
     }
 
+    /// Has the engine wait for the slots to be filled afresh.
+    pub fn close_gate(&self) {
+        if let Copier::Courier { gate, .. } = &self.copier {
+            self.slots.clear();
+            let _ = gate.reset();
+        }
+    }
+
     /// Makes it ready to run again. It must be done.
     pub fn rearm(&self) -> Result {
         self.slots.clear();

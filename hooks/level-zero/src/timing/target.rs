@@ -6,6 +6,7 @@ use level_zero_sys::ze_event_handle_t;
 use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 
+use super::courier::Errand;
 use super::gauge::Undo;
 use super::hold::Hold;
 use super::reading::{Place, Reading};
@@ -104,8 +105,8 @@ impl Target {
         let (recording, engine) = (self.recording(), &self.list.engine);
         let is_repeat =
             |shared: &SharedRecording| shared.lock().signals.contains_key(&event.handle);
-        // A second signal would need a snapshot in the list.
-        let has_room = !((is_mutable || engine.is_copy_only()) && recording.is_some_and(is_repeat));
+        // A second signal would need a snapshot between the command and the request for its id.
+        let has_room = !(is_mutable && recording.is_some_and(is_repeat));
         let is_near = |ours: &OwnEvent| ours.is_from(&engine.site.stock);
         event.home(recording, |home| {
             let mut ours = home
@@ -196,9 +197,8 @@ impl Target {
                 When::Now(queue) if queue.synchronous && queue.has_clock() => {
                     Helper::Caller(*self.tool.clock())
                 }
-                When::Now(queue) if !queue.synchronous => self.tool.courier.helper(engine),
-                // A recording may be run where we cannot see it, and would then stop at a gate.
-                _ => Helper::None,
+                When::Now(queue) if queue.synchronous => Helper::None,
+                _ => self.tool.courier.helper(engine),
             },
         };
         let possible = spot.can_copy() && (is_now || gauge.can_be_saved_later());
@@ -210,10 +210,16 @@ impl Target {
         match &self.when {
             When::Now(queue) => {
                 gauge.save(Reading::of_copy(&snapshot, 0, false), &mut Undo::default());
-                self.tool.courier.send_if_needed(queue, &snapshot);
+                if snapshot.needs_courier() {
+                    self.tool
+                        .courier
+                        .send(queue, Errand::Snapshot(snapshot.clone()));
+                }
                 queue.hold(Hold::Snapshot(snapshot));
             }
             When::Later(recording) => {
+                // Only a run that has an escort is to stop there.
+                snapshot.open_gate();
                 let (gauge, copy) = (gauge.clone(), gauge.copy_in(snapshot));
                 recording.lock().steps.push(Step::Save { gauge, copy });
             }

@@ -50,7 +50,7 @@ impl Model {
         if let Some(event) = command.signal {
             let history = &mut self.event(event)?.history;
             history.add_signal(place, command);
-            history.unruly |= signals(earlier, event) && gets_no_snapshot(place.site, command);
+            history.unruly |= signals(earlier, event) && gets_no_snapshot(command);
         }
         Some(())
     }
@@ -87,21 +87,18 @@ impl Model {
         lane: LaneId,
         past: &Set,
     ) -> Legal {
-        let Script { site, commands, .. } = &*state.script;
+        let commands = &state.script.commands;
         let mut rivals = state.family_replays;
         for (position, command) in commands.iter().enumerate() {
             let earlier = &commands[..position];
             if let Action::Reset(id) = command.action {
-                let event = *self.event(id)?;
-                let may_be_borrowed = has_one_place(&event) || is_agreed_on(&event);
-                self.beyond_limits |= site.copy_only && may_be_borrowed && signals(earlier, id);
-                rivals |= event.uses;
+                rivals |= self.event(id)?.uses;
             }
             if let Some(id) = command.signal {
                 let event = *self.event(id)?;
                 let needs_snapshot =
                     signals(earlier, id) && (has_one_place(&event) || is_replaceable(command));
-                self.beyond_limits |= needs_snapshot && gets_no_snapshot(*site, command);
+                self.beyond_limits |= needs_snapshot && gets_no_snapshot(command);
                 rivals |= event.uses;
             }
         }
@@ -120,18 +117,13 @@ fn signals(commands: &[Command], event: EventId) -> bool {
     commands.iter().any(|command| command.signal == Some(event))
 }
 
-/// In a script. Nothing may come between a mutable command and the request for its id.
-fn gets_no_snapshot(site: Site, command: &Command) -> bool {
-    site.copy_only || command.mutable.is_some()
+/// Nothing may come between a mutable command and the request for its id.
+fn gets_no_snapshot(command: &Command) -> bool {
+    command.mutable.is_some()
 }
 
 /// Whether all commands that signal the event have to leave their timestamps in the same place.
 fn has_one_place(state: &EventState) -> bool {
     let is_exposed = matches!(state.event.kind, EventKind::Mapped | EventKind::Ipc);
     state.event.timestamps && (is_exposed || state.history.queried)
-}
-
-/// Whether they do so where they can.
-fn is_agreed_on(state: &EventState) -> bool {
-    state.event.timestamps && state.history.several_lists
 }

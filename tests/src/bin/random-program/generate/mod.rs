@@ -47,6 +47,7 @@ const MOVES: &[(Move, usize)] = &[
     (Generator::record_graph, 2),
     (Generator::refill, 1),
     (Generator::duplicate, 1),
+    (Generator::race, 2),
     (Generator::update, 8),
     (Generator::destroy_script, 1),
     (Generator::replay, 8),

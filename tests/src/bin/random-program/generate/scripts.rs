@@ -145,6 +145,20 @@ impl Generator {
         self.call(Call::Duplicate(self.next_script(), original))
     }
 
+    /// Runs a script and a duplicate of it in turns on two lanes, with nothing to order them.
+    pub(super) fn race(&mut self) -> Legal {
+        require(self.dialect != Dialect::Queues && self.state.lanes[self.thread].len() < 6)?;
+        let (original, script) = self.script(|_| true)?;
+        let (first, lane) = self.lane(|lane| lane.site == script.site && !lane.synchronous)?;
+        let (second, twin) = (LaneId(self.state.model.lanes.len()), self.next_script());
+        self.call(Call::CreateLane(second, lane))?;
+        self.state.lanes[self.thread].push(second);
+        self.call(Call::Duplicate(twin, original))?;
+        let turns = [alone(first, original), alone(second, twin)];
+        let turns = turns.into_iter().cycle().take(self.dice.one_of(&[2, 3, 6]));
+        turns.map(Call::Replay).try_for_each(|call| self.call(call))
+    }
+
     pub(super) fn update(&mut self) -> Legal {
         let is_mutable = |script: &Script| {
             script

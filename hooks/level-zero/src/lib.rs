@@ -12,8 +12,8 @@
 //! | `validation` | What the loader's checkers ask of us |
 //! | `tool` | Holds all this for one process, polls it, and winds it down |
 //!
-//! Locks are taken in this order: list, recording, courier, queue, event, gauge, reading, stock. None is
-//! held while a call of the program's is in the driver.
+//! Locks are taken in this order: list, recording, courier, queue, event, gauge, reading, tenure,
+//! stock. None is held while a call of the program's is in the driver.
 
 mod attach;
 mod calls;

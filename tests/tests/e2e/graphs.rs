@@ -6,9 +6,9 @@ use std::ptr::{from_ref, null, null_mut};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
-use zescore_tests::{US, cases, check_each, program, ze, ze_append, ze_get};
+use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_append, ze_get};
 
-use crate::support::{Player, Route, assert_replays_of, lists_with, pairs};
+use crate::support::{Player, Route, assert_replays_of, lists_with, pairs, sleep};
 
 fn next_command_id(list: List, flags: ze_mutable_command_exp_flags_t, kernels: &[Kernel]) -> u64 {
     let desc = ze_mutable_command_id_exp_desc_t {
@@ -243,6 +243,28 @@ fn two_instances_of_a_graph_may_run_at_once() {
     check_each(programs, |_, program| {
         assert_replays_of(&program.verify().trace, 10, &["first", "second"]);
     });
+}
+
+#[test]
+fn an_event_may_be_captured_while_earlier_signals_of_it_are_pending() {
+    let programs = cases([Plain, Timestamp, Mapped], |kind| {
+        let gpu = Gpu::open();
+        let (gate, event, kernel) = (gpu.event(Plain), gpu.event(kind), gpu.kernel("work"));
+        let (list, queue) = (gpu.regular(IN_ORDER), gpu.queue(IN_ORDER));
+        list.launch(kernel, event.after([gate]));
+        (0..2).for_each(|_| queue.execute(&[list.close()], None));
+        let captured = gpu.immediate(IN_ORDER);
+        let graph = captured.capture(|| {
+            captured.launch(kernel, event);
+            // Time for the poller to look at the queue.
+            sleep(40 * MS);
+        });
+        gate.signal();
+        queue.wait();
+        captured.append_graph(graph, ());
+        captured.wait();
+    });
+    verify_each(programs);
 }
 
 #[test]

@@ -123,6 +123,7 @@ fn a_recorded_query_measures_whichever_list_has_signalled_last() {
             let (stream, kernel) = (Stream::open(gpu, route, first), gpu.kernel("first"));
             stream.run(|list| list.launch(kernel.lasting(MS), event));
             let (other, query) = (gpu.regular(second), gpu.regular(IN_ORDER));
+            other.signal_event(event);
             Work::for_style(gpu, second).append(other, event);
             query.query_timestamps(event, result, ());
             let check = || {

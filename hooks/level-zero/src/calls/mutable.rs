@@ -54,9 +54,11 @@ pub fn hook(hooks: &mut Hooks) {
         |p, tool| {
             let event = (!p.phSignalEvent.is_null()).then(|| tool.event(*p.phSignalEvent));
             let recording = recording(tool, *p.phCommandList)?;
-            event
-                .iter()
-                .for_each(|event| event.recorded(&recording, None));
+            if let Some(event) = &event {
+                // It has no choice, but may end what other lists had agreed on.
+                event.home(Some(&recording), |home| home.stand_in().is_none());
+                event.recorded(&recording, None);
+            }
             recording.lock().replace_signal(*p.pcommandId, event);
             Some(())
         },

@@ -211,7 +211,7 @@ impl Event {
         let state = &mut *self.state.lock();
         if !std::mem::replace(&mut state.pinned, true) {
             let known = match self.is_signalled_by_a_recording() {
-                true => state.latest.clone(),
+                true => state.fixed.clone().or(state.latest.clone()),
                 false => state.present.clone(),
             };
             let needs_one = !self.kind.readable && self.kind.timestamps == Timestamps::Asked;

@@ -89,7 +89,7 @@ impl Append {
         if may_append {
             target.make_way(gauge, event);
         }
-        target.beware_of_capture(event);
+        target.beware_of_capture(gauge);
         if let When::Now(queue) = &target.when {
             if let Method::Borrowed(_) = append.method {
                 event.submitted(queue, None);
@@ -112,11 +112,12 @@ impl Append {
             // The driver refuses this, and the program has to hear so.
             return None;
         }
+        let home = target.home(event, self.mutable.is_some());
         // An update would replace a stand-in, and leave the old event to be signalled.
         if self.mutable.is_some_and(|next| next.signal_is_mutable) {
             return borrowed;
         }
-        let stand_in = match target.home(event, self.mutable.is_some()) {
+        let stand_in = match home {
             Some(Home::Itself) => return borrowed,
             // The program's queries look there, whether we time the command or not.
             Some(Home::StandIn(lasting)) => {

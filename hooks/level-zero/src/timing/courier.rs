@@ -113,7 +113,7 @@ impl Courier {
         }
     }
 
-    /// To be called before the host resets an IPC event, which may be any of those that are watched.
+    /// To be called before the host resets an IPC event, which may be any of the watched ones.
     pub fn snatch_watched(&self) {
         for (_, errand) in self.errands.lock().iter().flatten() {
             if let Errand::Watch(reading) = errand {

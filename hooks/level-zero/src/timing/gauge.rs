@@ -11,7 +11,6 @@ use zescore_adapter::clock::HostClock;
 use zescore_adapter::definitions::GraphId;
 
 use super::reading::{Earlier, Place, Reading};
-use super::recording::Capture;
 use super::snapshot::Snapshot;
 use super::tenure::Tenure;
 use super::{OwnEvent, Queue};
@@ -196,13 +195,6 @@ impl Gauge {
         }
         let before = std::mem::replace(&mut *content, Content::Saved(copy));
         undo.0.push((self.clone(), before));
-    }
-
-    /// To be called before a captured command names the event as its signal.
-    pub(super) fn suspend_during(&self, capture: Capture) {
-        if let Content::Measuring(reading) = &*self.content.lock() {
-            reading.suspend_during(capture);
-        }
     }
 
     /// Resets a place of ours from the host. It must be free.

@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{DeviceTicks, HostClock, Timestamp};
 
-use super::recording::Capture;
 use super::snapshot::Snapshot;
 use super::stock::OwnEvent;
 use super::tenure::Lease;
@@ -137,8 +136,6 @@ struct Pending {
     earlier: Earlier,
     /// A copy of the place, which takes over once the device has begun to make it.
     heir: Option<Arc<Reading>>,
-    /// While this lasts, the driver lets nobody ask about the event.
-    capture: Option<Capture>,
     /// The place is sure to get true times, whatever they look like.
     certain: bool,
     /// `None` for the one use that a place ever has.
@@ -173,7 +170,6 @@ impl Reading {
             place,
             earlier,
             heir: None,
-            capture: None,
             certain,
             lease,
             marker: None,
@@ -209,12 +205,6 @@ impl Reading {
     pub fn set_marker(&self, marker: Arc<Self>) {
         if let State::Pending(pending) = &mut *self.0.lock() {
             pending.marker = Some(marker);
-        }
-    }
-
-    pub(super) fn suspend_during(&self, capture: Capture) {
-        if let State::Pending(pending) = &mut *self.0.lock() {
-            pending.capture = Some(capture);
         }
     }
 
@@ -269,10 +259,12 @@ impl Pending {
         // What is read counts only if the heir has not begun afterwards either. Looking before as
         // well keeps us from querying an event in the middle of its reset, which may block.
         if !self.heir_has_begun(clock) {
-            let readable = !self.capture.as_ref().is_some_and(Capture::is_on);
-            let outcome = readable.then(|| self.read(clock)).flatten();
+            let outcome = match &self.lease {
+                Some(lease) => lease.unless_suspended(|| self.read(clock))?,
+                None => self.read(clock),
+            };
             if !self.heir_has_begun(clock) {
-                let is_gone = (is_over && readable).then_some(Err(Loss::Overwritten));
+                let is_gone = is_over.then_some(Err(Loss::Overwritten));
                 return outcome.filter(|found| !self.is_stale(found)).or(is_gone);
             }
         }

@@ -60,8 +60,12 @@ impl Target {
 
     /// To be called before a command is appended that signals `event` and is not timed with it.
     pub fn signal(&self, event: &Arc<Event>, stand_in: Option<&Arc<Gauge>>) {
+        if stand_in.is_none() {
+            // It hides where other lists put their timestamps, so that has to be settled first.
+            self.home(event, false);
+        }
         self.rescue(event);
-        self.beware_of_capture(event);
+        self.beware_of_capture(&event.gauge);
         match &self.when {
             When::Now(queue) => {
                 event.gauge.overwrite(self.tool.clock(), Loss::Overwritten);
@@ -156,12 +160,12 @@ impl Target {
         }
     }
 
-    pub(super) fn beware_of_capture(&self, event: &Event) {
+    pub(super) fn beware_of_capture(&self, gauge: &Gauge) {
         if let When::Later(recording) = &self.when
             && let capture = recording.lock().capture.clone()
             && capture.is_on()
         {
-            event.gauge.suspend_during(capture);
+            gauge.tenure.suspend_during(capture);
         }
     }
 

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use zescore_adapter::definitions::GraphId;
 
 use super::progress::{Milestone, Progress};
+use super::recording::Capture;
 
 #[derive(Default)]
 pub(super) struct Tenure {
@@ -19,6 +20,8 @@ pub(super) struct Tenure {
     /// The last use on each queue, the latest at the end.
     uses: Mutex<SmallVec<[Use; 1]>>,
     finished_readings: AtomicU32,
+    /// While this lasts, the driver lets nobody ask about the event.
+    capture: Mutex<Option<Capture>>,
     /// Of the gauge that this one takes copies of, which is no use without them.
     original: Option<Arc<Tenure>>,
 }
@@ -86,6 +89,11 @@ impl Tenure {
         self.term.load(SeqCst) % 2 == 1
     }
 
+    /// To be called before a captured command names the event as its signal.
+    pub fn suspend_during(&self, capture: Capture) {
+        *self.capture.lock() = Some(capture);
+    }
+
     /// It wraps.
     pub fn finished_readings(&self) -> u32 {
         self.finished_readings.load(SeqCst)
@@ -101,6 +109,11 @@ impl Lease {
         if self.is_valid() {
             self.0.dispute();
         }
+    }
+
+    pub fn unless_suspended<T>(&self, read: impl FnOnce() -> T) -> Option<T> {
+        let capture = self.0.capture.lock();
+        (!capture.as_ref().is_some_and(Capture::is_on)).then(read)
     }
 
     pub fn count_reading(&self) {

@@ -4,6 +4,7 @@
 # make install  installs into DESTDIR/PREFIX; `make uninstall` undoes it
 # make dist     packs the same files into a tarball that works wherever it is unpacked
 # make bench    the overhead beside other tracers; BENCH="launch --rounds 3" chooses
+# make bench-scale  finalizes jobs of up to 10,000 ranks, and prints what that costs
 # make lint     formatting and static checks
 # make clean    removes what was built; `make distclean` also what was fetched and configured
 #
@@ -25,7 +26,7 @@ c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
 shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
 
-.PHONY: all demo test test-setup programs lint clean distclean
+.PHONY: all demo bench-scale test test-setup programs lint clean distclean
 .DELETE_ON_ERROR:
 
 all:
@@ -41,6 +42,11 @@ demo: all
 	LD_LIBRARY_PATH="$(CURDIR)/$(loader)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" \
 	    $(release)/zescore run --soft-device --trace -o target/demo -- target/programs/heat
 	$(release)/zescore report target/demo
+
+bench-scale: demo
+	@scripts/setup --optional otf2-print python-readers
+	$(CARGO) build --release --workspace --examples
+	$(release)/examples/scale $(RANKS)
 
 # The end-to-end tests run the release build, whatever they are compiled with themselves.
 test: all test-setup

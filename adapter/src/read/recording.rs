@@ -243,12 +243,10 @@ impl Recording {
 
 /// Fails for a journal that cannot be read, but not for one whose content is unusable.
 fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<Scan>)>, ReadError> {
-    // A process may have 512 graphs that ran only once, which in a large job outweigh all else.
-    let keeps_unrepeated_graphs = journals.len() <= 64;
-    let pools = Pools::default();
+    let (pools, count) = (Pools::default(), journals.len());
     let scan = |path: PathBuf| match Scan::of(&path, &pools) {
         Ok(mut scan) => {
-            scan.shrink(keeps_unrepeated_graphs);
+            scan.shrink(count);
             Ok((path, Ok(scan)))
         }
         Err(cause) => match cause.kind() {

@@ -24,7 +24,9 @@ use crate::profile::Profile;
 /// A location's share of a journal.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Stream {
+    /// Empty if there were too many to keep.
     pub frames: Vec<Frame>,
+    pub frame_count: usize,
     pub records: u64,
     pub last: Timestamp,
     /// One more than the highest serial of this thread's submissions that any record names.
@@ -123,8 +125,13 @@ impl Scan {
         })
     }
 
-    /// Gives back the memory that only reading needed, since a job's scans are all kept at once.
-    pub fn shrink(&mut self, keeps_unrepeated_graphs: bool) {
+    /// Gives back what memory it can, since the scans of so many `journals` are all kept at once.
+    pub fn shrink(&mut self, journals: usize) {
+        /// Frames grow with the time of a run, so beyond 64 MiB of them they are searched again.
+        const MOST_FRAMES: usize = 8 << 20;
+        // A process may have 512 graphs that ran only once, which in a large job outweigh all else.
+        let keeps_unrepeated_graphs = journals <= 64;
+
         let contents = &mut self.contents;
         let stored = contents.checkpoint.as_mut().map(|last| &mut last.profile);
         for profile in stored.into_iter().chain([&mut contents.profile]) {
@@ -132,7 +139,11 @@ impl Scan {
             let graphs = &mut profile.graphs;
             graphs.retain(|_, graph| keeps_unrepeated_graphs || graph.runs.visits > 1);
         }
+        let frames: usize = contents.streams.iter().map(|s| s.frame_count).sum();
         for stream in &mut contents.streams {
+            if frames > MOST_FRAMES / journals {
+                stream.frames.clear();
+            }
             stream.frames.shrink_to_fit();
         }
     }
@@ -250,6 +261,7 @@ impl Contents {
     fn add(&mut self, location: LocationId, frame: Frame, payload: &[u8]) -> io::Result<()> {
         require(location.index() < self.locations.len())?;
         self.streams[location.index()].frames.push(frame);
+        self.streams[location.index()].frame_count += 1;
         match self.locations[location.index()].kind.queue() {
             Some(_) => decode_spans(payload).try_for_each(|span| self.add_span(location, &span?)),
             None => decode_events(payload).try_for_each(|event| self.add_event(location, &event?)),

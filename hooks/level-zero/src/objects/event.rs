@@ -136,7 +136,15 @@ impl Event {
                 let outlasts = recording.is_some() && !state.resetting;
                 state.present.clone().filter(|_| outlasts)
             };
-            state.fix(agreed.filter(suits));
+            let suited = agreed.clone().filter(suits);
+            // An immediate list that cannot join leaves the recordings' place as it is. Its own
+            // stand-in may be counter-based, and then must not be signalled again.
+            state.fix(if recording.is_some() {
+                suited.clone()
+            } else {
+                agreed
+            });
+            return suited;
         }
         state.fixed.clone()
     }

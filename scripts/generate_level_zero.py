@@ -87,6 +87,21 @@ def calls(headers: Headers) -> Iterator[str]:
     yield "} } }"
 
 
+def tables(headers: Headers) -> Iterator[str]:
+    """The tables of functions that the loader has each layer fill in."""
+    typedefs = {typedef.name: typedef for typedef in headers.typedefs()}
+    yield "/// Hands `$apply!` every table of functions as `getter: function function ...;`."
+    yield "#[macro_export]"
+    yield "macro_rules! function_tables { ($apply:ident) => { $apply! {"
+    for function in headers.functions():
+        if re.fullmatch(r"zer?Get\w+ProcAddrTable", function.name):
+            table = typedefs[parameters(function.type)[1][1].removeprefix("*mut ")]
+            types = (rust_type(field.type) for field in table.type.type.decls)
+            names = (name.replace("_pfn", "").removesuffix("_t") for name in types)
+            yield f"    {function.name}: {' '.join(names)};"
+    yield "} } }"
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -99,7 +114,7 @@ def main() -> None:
             files["params"].append(line)
         else:
             files["api"].append(line)
-    files["calls"] = list(calls(headers))
+    files["calls"] = [*calls(headers), *tables(headers)]
     for stem, lines in files.items():
         write_rust(OUTPUT / f"{stem}.rs", "scripts/generate_level_zero.py", lines)
 

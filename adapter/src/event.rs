@@ -106,6 +106,7 @@ impl Callsite {
         crc32fast::hash(name.as_bytes())
     }
 
+    #[inline]
     pub(crate) fn then(self, hash: u32) -> Self {
         Self((self.0.rotate_left(5) ^ hash).wrapping_mul(0x9e37_79b1))
     }

@@ -1,8 +1,7 @@
 //! The reorder window: spans go in in any order, and come out by start time, each with a lane on
 //! which it overlaps nothing. Times are never changed and nothing is dropped.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use std::collections::VecDeque;
 
 use crate::clock::Timestamp;
 use crate::event::Span;
@@ -23,7 +22,8 @@ pub(crate) struct Released {
 #[derive(Debug)]
 pub(crate) struct ReorderWindow {
     capacity: usize,
-    held: BinaryHeap<Reverse<ByTime>>,
+    /// By time. Spans mostly arrive in that order, and then nothing has to move.
+    held: VecDeque<Span>,
     /// The lanes that can still be added to, lowest first, each with its last span's end.
     open: Vec<(Lane, Timestamp)>,
     lanes: u32,
@@ -35,7 +35,7 @@ impl ReorderWindow {
     pub fn new(capacity: usize) -> Self {
         Self {
             capacity: capacity.max(1),
-            held: BinaryHeap::new(),
+            held: VecDeque::new(),
             open: Vec::new(),
             lanes: 0,
             front: Timestamp(0),
@@ -55,24 +55,26 @@ impl ReorderWindow {
     /// Takes a span in. A full window gives up its earliest one in return.
     #[must_use]
     pub fn insert(&mut self, span: Span) -> Option<Released> {
-        if self.held.len() < self.capacity {
-            self.held.push(Reverse(ByTime(span)));
-            return None;
+        let is_earlier = |held: &Span| (held.start, held.end) <= (span.start, span.end);
+        let is_full = self.held.len() >= self.capacity;
+        if is_full && !self.held.front().is_some_and(is_earlier) {
+            return Some(self.assign(span));
         }
-        let mut earliest = ByTime(span);
-        if let Some(mut top) = self.held.peek_mut()
-            && top.0 < earliest
-        {
-            std::mem::swap(&mut top.0, &mut earliest);
+        let earliest = is_full.then(|| self.held.pop_front()).flatten();
+        match self.held.back().is_none_or(is_earlier) {
+            true => self.held.push_back(span),
+            false => self
+                .held
+                .insert(self.held.partition_point(is_earlier), span),
         }
-        Some(self.assign(earliest.0))
+        earliest.map(|earliest| self.assign(earliest))
     }
 
     /// The next span that starts before `watermark`, the earliest time at which one that is yet
     /// to come can start.
     pub fn release(&mut self, watermark: Timestamp) -> Option<Released> {
-        self.held.peek().filter(|top| top.0.0.start < watermark)?;
-        let Reverse(ByTime(span)) = self.held.pop()?;
+        self.held.front().filter(|span| span.start < watermark)?;
+        let span = self.held.pop_front()?;
         Some(self.assign(span))
     }
 
@@ -98,29 +100,6 @@ impl ReorderWindow {
         self.open.len() - 1
     }
 }
-
-#[derive(Debug)]
-struct ByTime(Span);
-
-impl Ord for ByTime {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (self.0.start, self.0.end).cmp(&(other.0.start, other.0.end))
-    }
-}
-
-impl PartialOrd for ByTime {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for ByTime {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for ByTime {}
 
 #[cfg(test)]
 mod tests {

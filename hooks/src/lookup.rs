@@ -43,7 +43,11 @@ unsafe extern "C" fn observe(library: *mut c_void, name: *const c_char) -> *mut 
     // sanitizer may be in the middle of looking up.
     unsafe {
         if !name.is_null() && *name == b'z' as c_char && *name.add(1) == b'e' as c_char {
-            zescore_level_zero::observe_lookup(library, CStr::from_ptr(name));
+            let name = CStr::from_ptr(name);
+            zescore_level_zero::observe_lookup(library, name);
+            if let Some(bypassing) = zescore_level_zero::dlsym_that_bypasses(library, name) {
+                return bypassing;
+            }
         }
         let is_at = |index, letter: u8| (*name.add(index) as u8).eq_ignore_ascii_case(&letter);
         if !name.is_null()

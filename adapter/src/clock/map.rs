@@ -210,17 +210,24 @@ impl ClockMap {
     }
 
     fn to_host(&self, device: i128) -> i128 {
-        let (knot, rate) = self.segment(self.knots.partition_point(|k| k.device <= device));
+        let (knot, rate) = self.segment(|knot| knot.device <= device);
         knot.host + scale(device - knot.device, rate)
     }
 
     fn to_device(&self, host: i128) -> i128 {
-        let (knot, rate) = self.segment(self.knots.partition_point(|k| k.host <= host));
+        let (knot, rate) = self.segment(|knot| knot.host <= host);
         knot.device + scale(host - knot.host, rate.recip())
     }
 
-    /// A point and the slope of the line that leads to knot `next`.
-    fn segment(&self, next: usize) -> (Knot, f64) {
+    /// A point and the slope of the line that leads to the first knot that has not `passed`.
+    #[inline]
+    fn segment(&self, passed: impl Fn(&Knot) -> bool) -> (Knot, f64) {
+        // Nearly all times are recent.
+        let (older, recent) = self.knots.split_at(self.knots.len().saturating_sub(4));
+        let next = match recent.iter().rposition(&passed) {
+            Some(index) => older.len() + index + 1,
+            None => older.partition_point(passed),
+        };
         let from = self.knots[next.saturating_sub(1)];
         match self.knots.get(next).filter(|_| next > 0) {
             Some(to) => {

@@ -14,6 +14,7 @@ impl Timestamp {
     pub const MAX: Self = Self(u64::MAX);
 
     /// Ticks from `earlier` to this, or 0 if it is not earlier.
+    #[inline]
     pub fn since(self, earlier: Self) -> u64 {
         self.0.saturating_sub(earlier.0)
     }

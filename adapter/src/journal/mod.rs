@@ -24,13 +24,15 @@
 //! any other change to a stored type needs a new [`VERSION`], and a reader for the old one.
 //! `cli/tests/stored/` has an experiment of each version.
 
+mod codec;
 mod file;
 mod reader;
 mod writer;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use reader::{Frame, Item, Reader, damaged, decode_events, decode_spans};
+pub(crate) use codec::{decode_events, decode_spans};
+pub(crate) use reader::{Frame, Item, Reader, damaged};
 pub(crate) use writer::Writer;
 
 use crate::accounting::QueueTotals;

@@ -1,16 +1,13 @@
-//! Takes a journal apart into frames, and frames into values.
+//! Takes a journal apart into frames.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
-
+use super::codec::decode;
 use super::{CHECKPOINT, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, MAGIC, ROOM, VERSION};
-use crate::clock::Timestamp;
 use crate::definitions::{Definition, LocationId};
-use crate::event::{Event, Span};
 
 /// Where a frame lies in its journal.
 #[derive(Clone, Copy, Debug)]
@@ -70,9 +67,9 @@ impl Reader {
         let stream = self.load(frame)?;
         self.position += self.frame.len() as u64;
         Ok(Some(match stream {
-            DEFINITIONS => Item::Definitions(values(self.payload()).collect::<Result<_, _>>()?),
+            DEFINITIONS => Item::Definitions(decode(self.payload()).collect::<Result<_, _>>()?),
             ROOM => {
-                let size: u64 = values(self.payload()).next().unwrap_or(Ok(0))?;
+                let size: u64 = decode(self.payload()).next().unwrap_or(Ok(0))?;
                 let room = Frame(self.position);
                 self.position = self.position.saturating_add(size);
                 let filled = self.load(room).is_ok_and(|stream| stream == CHECKPOINT);
@@ -115,42 +112,8 @@ impl Reader {
 fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
     let (checkpoint, rest) = postcard::take_from_bytes(payload).ok()?;
     Some(Checkpoint {
-        remarks: values(rest).map_while(Result::ok).collect(),
+        remarks: decode(rest).map_while(Result::ok).collect(),
         ..checkpoint
-    })
-}
-
-pub(crate) fn decode_events(payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {
-    let mut time = Timestamp(0);
-    values(payload).map(move |value| {
-        let (ticks, kind) = value?;
-        time.0 = time.0.saturating_add(ticks);
-        Ok(Event { time, kind })
-    })
-}
-
-pub(crate) fn decode_spans(payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
-    let mut end = Timestamp(0);
-    values(payload).map(move |value| {
-        let (gap, ticks, operation) = value?;
-        let start = Timestamp(end.0.saturating_add(gap));
-        end.0 = start.0.saturating_add(ticks);
-        Ok(Span {
-            start,
-            end,
-            operation,
-        })
-    })
-}
-
-fn values<T: DeserializeOwned>(mut payload: &[u8]) -> impl Iterator<Item = io::Result<T>> {
-    std::iter::from_fn(move || {
-        let bytes = Some(std::mem::take(&mut payload)).filter(|bytes| !bytes.is_empty())?;
-        let Ok((value, rest)) = postcard::take_from_bytes(bytes) else {
-            return Some(Err(damaged("a record is of an unknown kind")));
-        };
-        payload = rest;
-        Some(Ok(value))
     })
 }
 

@@ -3,11 +3,9 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use serde::Serialize;
-
+use super::codec::{encode, encode_events, encode_spans};
 use super::file::GuardedFile;
 use super::{CHECKPOINT, Checkpoint, DEFINITIONS, FRAME_HEADER, MAGIC, ROOM, VERSION};
-use crate::clock::Timestamp;
 use crate::definitions::{Definition, LocationId};
 use crate::event::{Event, Span};
 use crate::experiment::JOURNAL_EXTENSION;
@@ -60,39 +58,32 @@ impl Writer {
     }
 
     pub fn define(&mut self, definition: &Definition) {
-        self.append(DEFINITIONS, [definition]);
+        self.append(DEFINITIONS, |out| encode(out, definition));
     }
 
-    pub fn events(&mut self, location: LocationId, events: impl Iterator<Item = Event>) {
-        let mut last = Timestamp(0);
-        let encode = |event: Event| {
-            let ticks = event.time.since(std::mem::replace(&mut last, event.time));
-            (ticks, event.kind)
-        };
-        self.append(location.0, events.map(encode));
+    pub fn events(&mut self, location: LocationId, events: &[Event]) {
+        self.append(location.0, |out| encode_events(out, events));
     }
 
     pub fn spans(&mut self, location: LocationId, spans: impl Iterator<Item = Span>) {
-        let mut last = Timestamp(0);
-        let encode = |span: Span| {
-            let gap = span.start.since(std::mem::replace(&mut last, span.end));
-            (gap, span.ticks(), span.operation)
-        };
-        self.append(location.0, spans.map(encode));
+        self.append(location.0, |out| encode_spans(out, spans));
     }
 
     /// Writes out what is buffered, and then `checkpoint`.
     pub fn checkpoint(&mut self, checkpoint: &Checkpoint) {
         let mut frame = Vec::new();
-        push_frame_with(&mut frame, CHECKPOINT, |out| {
-            push_values(out, [checkpoint]);
-            push_values(out, &checkpoint.remarks);
+        push_frame(&mut frame, CHECKPOINT, |out| {
+            encode(out, checkpoint);
+            checkpoint
+                .remarks
+                .iter()
+                .for_each(|remark| encode(out, remark));
         });
         if self.error.is_none() && self.rooms[0].1 < frame.len() + Self::RESERVE {
             let size = (frame.len() + Self::RESERVE)
                 .next_power_of_two()
                 .max(Self::SMALLEST_ROOM);
-            push_frame(&mut self.buffer, ROOM, [size as u64]);
+            push_frame(&mut self.buffer, ROOM, |out| encode(out, &(size as u64)));
             self.rooms[0] = (self.length(), size);
             // Written out, not left as a hole, so that a full disk cannot stop a checkpoint.
             self.buffer.resize(self.buffer.len() + size, 0);
@@ -116,26 +107,15 @@ impl Writer {
         self.buffer.clear();
     }
 
-    fn append<T: Serialize>(&mut self, stream: u32, values: impl IntoIterator<Item = T>) {
-        push_frame(&mut self.buffer, stream, values);
+    fn append(&mut self, stream: u32, push_payload: impl FnOnce(&mut Vec<u8>)) {
+        push_frame(&mut self.buffer, stream, push_payload);
         if self.buffer.len() >= self.capacity {
             self.flush();
         }
     }
 }
 
-fn push_frame<T: Serialize>(out: &mut Vec<u8>, stream: u32, values: impl IntoIterator<Item = T>) {
-    push_frame_with(out, stream, |out| push_values(out, values));
-}
-
-fn push_values<T: Serialize>(out: &mut Vec<u8>, values: impl IntoIterator<Item = T>) {
-    for value in values {
-        postcard::serialize_with_flavor(&value, Appending(out))
-            .expect("stored types can be encoded, and a `Vec` takes any number of bytes");
-    }
-}
-
-fn push_frame_with(out: &mut Vec<u8>, stream: u32, push_payload: impl FnOnce(&mut Vec<u8>)) {
+fn push_frame(out: &mut Vec<u8>, stream: u32, push_payload: impl FnOnce(&mut Vec<u8>)) {
     let start = out.len();
     out.extend([0; FRAME_HEADER]);
     push_payload(out);
@@ -145,21 +125,4 @@ fn push_frame_with(out: &mut Vec<u8>, stream: u32, push_payload: impl FnOnce(&mu
     frame[8..12].copy_from_slice(&stream.to_le_bytes());
     let crc = crc32fast::hash(&frame[4..]);
     frame[..4].copy_from_slice(&crc.to_le_bytes());
-}
-
-/// Lets postcard write to the end of a borrowed `Vec`.
-struct Appending<'a>(&'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Appending<'_> {
-    type Output = ();
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
-    }
 }

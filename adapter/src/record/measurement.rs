@@ -28,8 +28,17 @@ use crate::job::Job;
 pub struct RegionRef {
     pub id: RegionId,
     pub(super) hash: u32,
-    pub(super) is_function: bool,
-    pub(super) is_pause: bool,
+    pub(super) nature: Nature,
+}
+
+/// As wide as its neighbours, so that a [`RegionRef`] is moved in whole words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub(super) enum Nature {
+    /// Of the program's.
+    Function,
+    Pause,
+    Other,
 }
 
 /// Locks are taken in the order of these fields.
@@ -131,8 +140,11 @@ impl Measurement {
             RegionRef {
                 id,
                 hash: Callsite::hash(&region.name),
-                is_function: matches!(region.role, Role::Function | Role::Foreign),
-                is_pause: region.role == Role::Pause,
+                nature: match region.role {
+                    Role::Function | Role::Foreign => Nature::Function,
+                    Role::Pause => Nature::Pause,
+                    _ => Nature::Other,
+                },
             }
         })
     }
@@ -283,7 +295,7 @@ impl Measurement {
             let time = self.clock.now().max(memory.last);
             memory.last = time;
             let event = Event { time, kind };
-            self.sink.lock().events(location, std::iter::once(event));
+            self.sink.lock().events(location, &[event]);
         }
     }
 
@@ -311,6 +323,7 @@ impl Measurement {
         self.sink.lock().checkpoint(self.clock.timer.anchor(), last);
     }
 
+    #[inline]
     pub(super) fn max_depth(&self) -> u32 {
         self.max_depth
     }

@@ -308,7 +308,10 @@ impl QueueRecorder {
         while let Some(released) = self.timeline.work.window.release(watermark) {
             self.accept(released);
         }
-        self.released.sort_by_key(|(location, _)| *location);
+        // Sorting allocates, and most queues have one lane.
+        if !self.released.is_sorted_by_key(|(location, _)| *location) {
+            self.released.sort_by_key(|(location, _)| *location);
+        }
         let mut sink = self.measurement.sink().lock();
         for lane in self.released.chunk_by(|a, b| a.0 == b.0) {
             sink.spans(lane[0].0, lane.iter().map(|(_, span)| *span));

@@ -45,8 +45,12 @@ impl Outlet {
             && let Ok(chunk) = ring.read_chunk(count)
         {
             let (older, newer) = chunk.as_slices();
-            let events = older.iter().chain(newer).copied();
-            sink.lock().events(self.location, events);
+            for events in [older, newer]
+                .into_iter()
+                .filter(|events| !events.is_empty())
+            {
+                sink.lock().events(self.location, events);
+            }
             chunk.commit_all();
         }
     }
@@ -93,17 +97,16 @@ impl Ring {
         self.timer.now()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, kind: EventKind, measurement: &Measurement) -> Timestamp {
         let time = self.now();
         if self.position != self.recorded_position {
-            self.recorded_position = self.position;
-            self.record_at(time, EventKind::Position(self.position), measurement);
+            self.record_position(time, measurement);
         }
         self.record_at(time, kind, measurement)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record_at(
         &mut self,
         time: Timestamp,
@@ -132,6 +135,12 @@ impl Ring {
     pub fn close(&mut self, measurement: &Measurement) {
         self.drain(measurement);
         measurement.thread_ended(&self.outlet, self.seat);
+    }
+
+    #[inline(never)]
+    fn record_position(&mut self, time: Timestamp, measurement: &Measurement) {
+        self.recorded_position = self.position;
+        self.record_at(time, EventKind::Position(self.position), measurement);
     }
 
     #[cold]

@@ -59,7 +59,7 @@ impl Sink {
         }
     }
 
-    pub fn events(&mut self, location: LocationId, events: impl Iterator<Item = Event>) {
+    pub fn events(&mut self, location: LocationId, events: &[Event]) {
         if !self.accepts() {
             return;
         }
@@ -67,7 +67,9 @@ impl Sink {
             self.journal.events(location, events);
         } else {
             let tree = self.state.profile.tree(location);
-            events.for_each(|event| tree.add_event(&event, self.max_depth));
+            events
+                .iter()
+                .for_each(|event| tree.add_event(event, self.max_depth));
         }
     }
 

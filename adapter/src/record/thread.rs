@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::measurement::Nature;
 use super::ring::Ring;
 use super::{Measurement, RegionRef};
 use crate::clock::Timestamp;
@@ -67,11 +68,12 @@ impl ThreadRecorder {
     }
 
     /// Whether a function of the program's is open, so that the call path is known.
+    #[inline]
     pub fn is_in_function(&self) -> bool {
         self.frames.last().is_some_and(|frame| frame.in_function)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, region: RegionRef, note: Note) -> Timestamp {
         self.enter_as(region, note, State::Recorded)
     }
@@ -120,7 +122,7 @@ impl ThreadRecorder {
     }
 
     /// Leaves the innermost open region, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, note: Note) {
         self.pop(note);
         self.leave_callers();
@@ -128,7 +130,7 @@ impl ThreadRecorder {
 
     /// Leaves `region`, and all inside it that a `longjmp` or a missing end has left open.
     /// Says whether it was open.
-    #[inline]
+    #[inline(always)]
     pub fn leave_region(&mut self, region: RegionId) -> bool {
         let Some(index) = self.frames.iter().rposition(|frame| frame.region == region) else {
             return false;
@@ -154,9 +156,9 @@ impl ThreadRecorder {
         self.ring.position = count;
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter_as(&mut self, region: RegionRef, note: Note, state: State) -> Timestamp {
-        if !self.measurement.is_recording() && !region.is_pause {
+        if !self.measurement.is_recording() && region.nature != Nature::Pause {
             // A hidden caller would not be left with its call.
             if state != State::Caller {
                 self.push(region, State::Hidden);
@@ -177,7 +179,7 @@ impl ThreadRecorder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn prepare(&mut self) {
         if self.settled < self.frames.len() {
             self.record_deferred();
@@ -185,6 +187,7 @@ impl ThreadRecorder {
         self.ring.keep_headroom(&self.measurement);
     }
 
+    #[inline(never)]
     fn record_deferred(&mut self) {
         for frame in &mut self.frames[self.settled..] {
             if let State::Deferred(time) = frame.state {
@@ -199,13 +202,14 @@ impl ThreadRecorder {
         self.settled = self.frames.len();
     }
 
+    #[inline]
     fn path(&self) -> Path {
         self.frames
             .last()
             .map_or_else(Path::default, |frame| frame.path)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, region: RegionRef, state: State) {
         let mut path = self.path();
         // Like the call tree, a path stops growing at the greatest depth.
@@ -217,11 +221,11 @@ impl ThreadRecorder {
             region: region.id,
             state,
             path,
-            in_function: region.is_function || self.is_in_function(),
+            in_function: region.nature == Nature::Function || self.is_in_function(),
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self, note: Note) {
         if let Some(Frame {
             state: State::Recorded | State::Caller,

@@ -25,22 +25,35 @@ type Regions = Arc<[RegionRef]>;
 /// Counts the calls of `dlclose`.
 static EPOCH: AtomicU64 = AtomicU64::new(0);
 
+/// An instrumented function's address, and its region unless it is filtered.
+type Recent = (usize, Option<RegionRef>);
+
+const RECENT: usize = 256;
+
 #[derive(Default)]
 struct Known {
     /// The epoch, and the session's address, which is another in a forked child.
     valid_for: (u64, usize),
     regions: HashMap<Code, Regions>,
+    /// In front of `regions`, with one place for each address. Empty until it is needed.
+    recent: Vec<Recent>,
 }
 
 impl Known {
     #[inline]
     fn regions(&mut self, session: &Session) -> &mut HashMap<Code, Regions> {
-        let now = (EPOCH.load(Relaxed), std::ptr::from_ref(session).addr());
+        let now = validity(session);
         if std::mem::replace(&mut self.valid_for, now) != now {
             self.regions.clear();
+            self.recent.clear();
         }
         &mut self.regions
     }
+}
+
+#[inline]
+fn validity(session: &Session) -> (u64, usize) {
+    (EPOCH.load(Relaxed), std::ptr::from_ref(session).addr())
 }
 
 thread_local! {
@@ -49,6 +62,33 @@ thread_local! {
 
 pub fn forget_addresses() {
     EPOCH.fetch_add(1, Relaxed);
+}
+
+/// The region of the instrumented function at `address`, unless it is filtered.
+#[inline(always)]
+pub fn function(session: &Session, address: usize) -> Option<RegionRef> {
+    // Functions are aligned to 16 bytes.
+    let place = (address >> 4) % RECENT;
+    let recent = ON_THREAD.try_with(|known| {
+        let known = known.try_borrow().ok()?;
+        let &(recent, region) = known.recent.get(place)?;
+        (recent == address && known.valid_for == validity(session)).then_some(region)
+    });
+    match recent {
+        Ok(Some(region)) => region,
+        _ => recall(session, address, place),
+    }
+}
+
+#[inline(never)]
+fn recall(session: &Session, address: usize, place: usize) -> Option<RegionRef> {
+    let region = with(session, Code::Entry(address), |all| all.first().copied());
+    _ = ON_THREAD.try_with(|known| {
+        let recent = &mut known.borrow_mut().recent;
+        recent.resize(RECENT, Recent::default());
+        recent[place] = (address, region);
+    });
+    region
 }
 
 #[inline]

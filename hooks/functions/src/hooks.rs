@@ -6,7 +6,7 @@ use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
 use zescore_process::{Rival, RivalOf, Session, shield};
 
-use crate::cache::{self, Code};
+use crate::cache;
 
 type Hook = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
@@ -47,13 +47,11 @@ unsafe fn pass_on(rival: &RivalOf, function: *mut c_void, caller: *mut c_void) -
     !matches!(rival, Rival::ScoreP(_))
 }
 
-#[inline]
+#[inline(always)]
 fn with_region(function: *mut c_void, record: impl FnOnce(&'static Session, RegionRef)) {
     shield(|| {
         let session = Session::unless_forked()?;
-        let region = cache::with(session, Code::Entry(function.addr()), |regions| {
-            regions.first().copied()
-        })?;
+        let region = cache::function(session, function.addr())?;
         record(session, region);
         Some(())
     });

@@ -23,6 +23,12 @@ macro_rules! handle {
             }
         }
 
+        impl From<$name> for usize {
+            fn from(handle: $name) -> Self {
+                handle.0.addr()
+            }
+        }
+
         // SAFETY: a handle only names an object of the driver, for every thread alike.
         unsafe impl Send for $name {}
         // SAFETY: as for `Send`.

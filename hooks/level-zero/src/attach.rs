@@ -4,7 +4,7 @@
 //! it away from the program, flags and all. So we wait for the loader to ask the layer for its
 //! table, and ask the layer for the same.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,7 +13,7 @@ use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_process::{Session, set_variable, shield};
 
-use crate::{calls, driver};
+use crate::{bypass, calls, driver};
 
 const ENABLE: &str = "ZE_ENABLE_TRACING_LAYER";
 const TRACER_TABLE: &CStr = c"zelGetTracerApiProcAddrTable";
@@ -40,6 +40,31 @@ pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) {
         // A static stub asks the loader for the same table.
         shield(|| is_layer(&library).then(|| ATTACHED.get_or_init(|| attach(&library))));
     }
+}
+
+/// A `dlsym` to answer that lookup in place of the real one, if it is for a table of the layer's.
+///
+/// # Safety
+/// As for [`observe_lookup`].
+pub unsafe fn dlsym_that_bypasses(library: *mut c_void, name: &CStr) -> Option<*mut c_void> {
+    unsafe extern "C" fn answer(library: *mut c_void, name: *const c_char) -> *mut c_void {
+        // SAFETY: the name is the one that was looked at before.
+        let name = unsafe { CStr::from_ptr(name) };
+        shield(|| bypass::stand_in(library, name))
+            .flatten()
+            .unwrap_or_default()
+    }
+    // The special handles mean something else to a `dlsym` of ours.
+    let is_special = library.is_null() || library == libc::RTLD_NEXT;
+    if is_special || !name.to_bytes().ends_with(b"ProcAddrTable") {
+        return None;
+    }
+    shield(|| {
+        // SAFETY: the handle is the caller's, and so is never closed here.
+        let opened = ManuallyDrop::new(unsafe { Library::from_raw(library) });
+        driver::symbol::<*mut c_void>(&opened, TRACER_TABLE).filter(|_| is_layer(&opened))?;
+        bypass::stand_in(library, name).map(|_| answer as *mut c_void)
+    })?
 }
 
 /// To be called by the library's destructor.

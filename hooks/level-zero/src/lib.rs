@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `attach` | Puts a tracer on the loader's tracing layer, before the program's first call |
+//! | `bypass` | Takes the calls that we do not need past that layer |
 //! | `main_thread` | Keeps that tracer called while the process exits |
 //! | `calls` | The callbacks: a region for each call, and what else some calls mean to us |
 //! | `objects` | What we know of the program's devices, contexts, lists, events and kernels |
@@ -16,6 +17,7 @@
 //! stock. None is held while a call of the program's is in the driver.
 
 mod attach;
+mod bypass;
 mod calls;
 mod driver;
 mod main_thread;
@@ -25,4 +27,4 @@ mod timing;
 mod tool;
 mod validation;
 
-pub use attach::{load, observe_lookup, unload};
+pub use attach::{dlsym_that_bypasses, load, observe_lookup, unload};

@@ -130,6 +130,6 @@ fn report(session: &Session, result: Result<Alignment, Failed>) {
 }
 
 fn fall_back(session: &Session, reason: &str) {
-    let message = format!("hosts are aligned by wall time, because {reason}");
+    let message = format!("different hosts would be aligned by wall time, because {reason}");
     session.measurement.notice(&message);
 }

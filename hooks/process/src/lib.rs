@@ -14,6 +14,7 @@ mod exit;
 mod farewell;
 mod flusher;
 mod fork;
+mod local;
 mod poller;
 mod results;
 mod rival;

@@ -1,32 +1,27 @@
 //! What stands between our code and the program's.
 
-use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::Session;
-
-thread_local! {
-    static INSIDE: Cell<bool> = const { Cell::new(false) };
-}
+use crate::local::Local;
 
 /// Runs our code on behalf of a C caller, which sees no panic and no change of `errno`.
 ///
 /// Gives `None` after a panic. It also does so, without running `ours`, when the thread is in our
 /// code already: the calls that we make ourselves are not measured.
-#[inline]
+#[inline(always)]
 pub fn shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
-    if INSIDE.replace(true) {
+    let local = Local::get();
+    if local.is_inside.replace(true) {
         return None;
     }
-    // SAFETY: the address is that of this thread's `errno`.
-    let errno = unsafe { Cell::from_mut(&mut *libc::__errno_location()) };
-    let saved = errno.get();
+    let saved = local.errno().get();
     let result = catch_unwind(AssertUnwindSafe(ours));
     if result.is_err() {
         confess();
     }
-    errno.set(saved);
-    INSIDE.set(false);
+    local.errno().set(saved);
+    local.is_inside.set(false);
     result.ok()
 }
 

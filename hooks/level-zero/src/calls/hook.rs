@@ -24,6 +24,7 @@ pub struct Call {
 }
 
 impl Call {
+    #[inline(always)]
     pub(super) fn new(tool: &'static Tool, index: usize) -> Self {
         Self {
             tool,
@@ -48,6 +49,7 @@ impl Call {
         session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite))
     }
 
+    #[inline(always)]
     pub(super) fn enter(self) {
         if let Some(region) = self.region {
             self.tool
@@ -56,6 +58,7 @@ impl Call {
         }
     }
 
+    #[inline(always)]
     pub(super) fn leave(self) {
         if self.region.is_some() {
             self.tool

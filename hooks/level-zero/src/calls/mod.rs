@@ -38,7 +38,7 @@ type Callback = unsafe extern "C" fn(*mut c_void, ze_result_t, *mut c_void, *mut
 macro_rules! table {
     ($($name:ident: $arguments:ident, $registrar:literal;)*) => {
         #[allow(non_camel_case_types, clippy::enum_variant_names)]
-        enum Index { $($name),* }
+        pub enum Index { $($name),* }
 
         $(impl Arguments for $arguments<'static> { const INDEX: usize = Index::$name as usize; })*
 
@@ -71,13 +71,22 @@ static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
     hooks
 });
 
+type Registrar =
+    unsafe extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, Callback) -> ze_result_t;
+
+/// Whether the call with this index is recorded, or means something to us even if it is not.
+pub fn is_needed(index: usize, classes: Classes) -> bool {
+    HOOKS.get(index).is_some() || classes.contains(classify(NAMES[index]).0)
+}
+
+pub fn is_known_to(layer: &Library, index: usize) -> bool {
+    driver::symbol::<Registrar>(layer, CALLBACKS[index].0).is_some()
+}
+
 /// Registers the callbacks that are needed for `classes`, as far as the layer knows their calls.
 pub fn register(layer: &Library, tracer: zel_tracer_handle_t, classes: Classes) {
-    type Registrar =
-        unsafe extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, Callback) -> ze_result_t;
-
     for (index, &(name, prologue, epilogue)) in CALLBACKS.iter().enumerate() {
-        if (HOOKS.get(index).is_some() || classes.contains(classify(NAMES[index]).0))
+        if is_needed(index, classes)
             && let Some(registrar) = driver::symbol::<Registrar>(layer, name)
         {
             // SAFETY: the tracer is this layer's, and each callback is for that registrar's call.
@@ -113,6 +122,7 @@ unsafe extern "C" fn epilogue<const INDEX: usize>(
 ///
 /// # Safety
 /// `arguments` must point at the [`Arguments`] with this index.
+#[inline(never)]
 unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
     let state = shield(|| {
         let mut call = Call::new(Tool::get()?, index);
@@ -128,6 +138,7 @@ unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
 
 /// # Safety
 /// As for [`enter`], which must have given `state`.
+#[inline(never)]
 unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state: *mut c_void) {
     shield(|| {
         let mut call = Call::new(Tool::get()?, index);

@@ -1,62 +1,161 @@
-//! A map from handles to objects, which threads share without meeting each other much.
+//! A map from handles to objects, in which threads find theirs without meeting each other.
+//!
+//! Each thread remembers where it has found an object. That holds until something is taken out of
+//! the object's shard, so the usual look-up takes no lock and writes nothing.
 
+use std::cell::{Cell, OnceCell};
 use std::hash::{BuildHasher, Hash};
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 use parking_lot::RwLock;
 
 const SHARDS: usize = 32;
+const HINTS: usize = 512;
 
-/// Handles are addresses and come back, so an object is removed before the driver frees it.
+/// Handles are addresses and come back, so an object is removed before the driver frees it. As for
+/// the driver, no thread may use a handle while another one destroys it.
 pub struct Registry<H, T> {
     shards: Box<[Shard<H, T>; SHARDS]>,
     hasher: DefaultHashBuilder,
 }
 
-/// Each on a cache line of its own.
+struct Shard<H, T> {
+    /// Changes when an object is taken out. No two shards ever have the same.
+    edition: Apart<AtomicU64>,
+    /// The boxes keep objects in their places while the map grows.
+    objects: Apart<RwLock<HashMap<H, Box<T>>>>,
+}
+
+/// On a cache line of its own.
 #[repr(align(64))]
-struct Shard<H, T>(RwLock<HashMap<H, T>>);
+struct Apart<T>(T);
+
+/// Where the object of a handle was, in the shard with this edition.
+#[derive(Clone, Copy, Default)]
+struct Hint {
+    edition: u64,
+    handle: usize,
+    object: *const (),
+}
+
+thread_local! {
+    static ON_THREAD: OnceCell<Box<[Cell<Hint>]>> = const { OnceCell::new() };
+}
+
+fn new_edition() -> u64 {
+    static EDITIONS: AtomicU64 = AtomicU64::new(1);
+    EDITIONS.fetch_add(1, Relaxed)
+}
 
 impl<H, T> Default for Registry<H, T> {
     fn default() -> Self {
+        let shard = |_| Shard {
+            edition: Apart(AtomicU64::new(new_edition())),
+            objects: Apart(RwLock::default()),
+        };
         Self {
-            shards: Box::new(std::array::from_fn(|_| Shard(RwLock::default()))),
+            shards: Box::new(std::array::from_fn(shard)),
             hasher: DefaultHashBuilder::default(),
         }
     }
 }
 
-impl<H: Copy + Eq + Hash, T: Clone> Registry<H, T> {
+impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
+    #[inline]
     pub fn get(&self, handle: H) -> Option<T> {
         self.with(handle, T::clone)
     }
 
     /// Looks at an object in place. `look` must not use this registry.
+    #[inline]
     pub fn with<R>(&self, handle: H, look: impl FnOnce(&T) -> R) -> Option<R> {
-        self.shard(handle).read().get(&handle).map(look)
+        let (shard, place) = self.locate(handle);
+        let now = (shard.edition.0.load(Relaxed), handle.into());
+        match ON_THREAD.try_with(|hints| hints.get().map(|hints| hints[place].get())) {
+            Ok(Some(hint)) if (hint.edition, hint.handle) == now => {
+                // SAFETY: by its edition the object is one of this shard's and still there, and
+                // it stays for as long as its handle is in use.
+                Some(look(unsafe { &*hint.object.cast() }))
+            }
+            _ => self.search(handle, look),
+        }
+    }
+
+    #[inline(never)]
+    fn search<R>(&self, handle: H, look: impl FnOnce(&T) -> R) -> Option<R> {
+        let (shard, place) = self.locate(handle);
+        let objects = shard.objects.0.read();
+        let object: &T = objects.get(&handle)?;
+        _ = ON_THREAD.try_with(|hints| {
+            hints.get_or_init(|| vec![Cell::default(); HINTS].into())[place].set(Hint {
+                edition: shard.edition.0.load(Relaxed),
+                handle: handle.into(),
+                object: ptr::from_ref(object).cast(),
+            });
+        });
+        Some(look(object))
     }
 
     /// `make` must not use this registry.
     pub fn get_or_make(&self, handle: H, make: impl FnOnce() -> T) -> T {
-        let insert = || {
-            self.shard(handle)
-                .write()
-                .entry(handle)
-                .or_insert_with(make)
-                .clone()
-        };
-        self.get(handle).unwrap_or_else(insert)
+        self.get(handle).unwrap_or_else(|| {
+            let mut objects = self.locate(handle).0.objects.0.write();
+            T::clone(objects.entry(handle).or_insert_with(|| Box::new(make())))
+        })
     }
 
     pub fn insert(&self, handle: H, object: T) {
-        self.shard(handle).write().insert(handle, object);
+        self.take_out(handle, |objects| objects.insert(handle, Box::new(object)));
     }
 
     pub fn remove(&self, handle: H) -> Option<T> {
-        self.shard(handle).write().remove(&handle)
+        self.take_out(handle, |objects| objects.remove(&handle))
     }
 
-    fn shard(&self, handle: H) -> &RwLock<HashMap<H, T>> {
-        &self.shards[self.hasher.hash_one(handle) as usize % SHARDS].0
+    fn take_out(
+        &self,
+        handle: H,
+        change: impl FnOnce(&mut HashMap<H, Box<T>>) -> Option<Box<T>>,
+    ) -> Option<T> {
+        let shard = self.locate(handle).0;
+        let mut objects = shard.objects.0.write();
+        let old = change(&mut objects)?;
+        shard.edition.0.store(new_edition(), Relaxed);
+        Some(*old)
+    }
+
+    /// A handle's shard, and the place of its hint.
+    #[inline]
+    fn locate(&self, handle: H) -> (&Shard<H, T>, usize) {
+        let hash = self.hasher.hash_one(handle) as usize;
+        (&self.shards[hash % SHARDS], hash % HINTS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handle_that_comes_back_names_its_new_object_on_every_thread() {
+        let (numbers, names) = (Registry::<usize, u64>::default(), Registry::default());
+        for round in 0..3 {
+            std::thread::scope(|scope| {
+                scope.spawn(|| (0..2_000).for_each(|handle| numbers.insert(handle, round)));
+            });
+            for handle in (0..2_000).flat_map(|handle| [handle; 2]) {
+                assert_eq!(numbers.get(handle), Some(round));
+                assert_eq!(
+                    names.get_or_make(handle, || handle.to_string()),
+                    handle.to_string()
+                );
+            }
+        }
+        assert_eq!(
+            [numbers.get(7), numbers.remove(7), numbers.get(7)],
+            [Some(2), Some(2), None]
+        );
     }
 }

@@ -1,0 +1,46 @@
+//! What every callback needs of its thread. In a shared library each thread-local variable costs a
+//! call, so this is only one.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_int;
+use std::ptr;
+
+use crate::thread::Seated;
+
+/// It has no destructor, so that it still serves calls from the program's own destructors.
+pub(crate) struct Local {
+    /// The thread is in our code.
+    pub is_inside: Cell<bool>,
+    errno: Cell<*mut c_int>,
+    pub seated: RefCell<Option<Seated>>,
+}
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            is_inside: Cell::new(false),
+            errno: Cell::new(ptr::null_mut()),
+            seated: RefCell::new(None),
+        }
+    };
+}
+
+impl Local {
+    /// Unlike with `LocalKey::with`, what the caller does with it is inlined.
+    #[inline(always)]
+    pub fn get() -> &'static Self {
+        // SAFETY: it lasts as long as this thread, and being no `Sync` cannot reach another.
+        unsafe { &*LOCAL.with(ptr::from_ref) }
+    }
+
+    #[inline(always)]
+    pub fn errno(&self) -> &Cell<c_int> {
+        // SAFETY: the address is that of this thread's `errno`, and a cell has its value's layout.
+        unsafe {
+            if self.errno.get().is_null() {
+                self.errno.set(libc::__errno_location());
+            }
+            &*self.errno.get().cast()
+        }
+    }
+}

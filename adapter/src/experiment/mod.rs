@@ -1,22 +1,24 @@
 //! The experiment directory, and how the processes of one run come to share it.
 //!
-//! A run marks its directory with a folder `journal-<run id>`, and then looks whether it is alone
-//! there. Of two runs that meet, at least one sees the other and steps back, so any number of
-//! processes can claim at once, without a lock.
+//! A run marks its directory with a folder `journal-<run id>`. Any number of processes, of one
+//! run or of several, can claim a directory at once.
 
+mod directory;
 mod local;
 mod run_id;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use directory::{
+    MARKING, files_in, is_marker, is_of_a_race, mark, move_aside, names_if_any, names_in, resolve,
+    sibling_with,
+};
 pub use run_id::RunId;
 
-use crate::clock::monotonic_nanos;
 use crate::job::{self, Job};
 
 const JOURNALS: &str = "journal-";
@@ -49,7 +51,8 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    const ATTEMPTS: u32 = 100;
+    /// A process that takes longer to mark a directory has been killed at it.
+    const PATIENCE: Duration = Duration::from_secs(10);
 
     /// Makes `directory` the one of `run`, or joins it if it already is. What another run or
     /// anything else left there is moved aside if `overwrite` allows, and refused if not.
@@ -59,39 +62,38 @@ impl Experiment {
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
         let wanted = resolve(directory).map_err(unusable)?;
         let marker = run.marker();
-        let mut moved_aside = None;
-        for _ in 0..Self::ATTEMPTS {
-            let mut entries = names_if_any(&wanted).map_err(unusable)?;
-            let mut directory = wanted.clone();
-            if !entries.contains(&marker) {
-                match sibling_with(&marker, &wanted) {
-                    Some(own) => directory = own,
-                    None if entries.is_empty() => mark(&wanted, &marker).map_err(unusable)?,
-                    None if overwrite => {
-                        moved_aside = move_aside(&wanted, run)?.or(moved_aside);
-                        continue;
-                    }
-                    None => return Err(DirectoryError::Exists(wanted)),
+        let (began, mut setbacks, mut moved_aside) = (Instant::now(), 0..100, None);
+        let directory = loop {
+            let entries = names_if_any(&wanted).map_err(unusable)?;
+            if entries.contains(&marker) {
+                break wanted;
+            }
+            if entries == [MARKING] && began.elapsed() < Self::PATIENCE {
+                std::thread::sleep(began.elapsed() / 2);
+            } else if let Some(own) = sibling_with(&marker, &wanted) {
+                break own;
+            } else if entries.is_empty() {
+                match mark(&wanted, &marker) {
+                    Err(error) if is_of_a_race(&error) && setbacks.next().is_some() => {}
+                    marked => marked.map_err(unusable)?,
                 }
-                entries = names_if_any(&directory).map_err(unusable)?;
+            } else if !overwrite {
+                return Err(DirectoryError::Exists(wanted));
+            } else if setbacks.next().is_some() {
+                moved_aside = move_aside(&wanted, run)?.or(moved_aside);
+            } else {
+                return Err(DirectoryError::Immovable(
+                    wanted,
+                    ErrorKind::AlreadyExists.into(),
+                ));
             }
-            let journals = directory.join(&marker);
-            let is_shared = entries
-                .iter()
-                .any(|name| is_marker(name) && *name != marker);
-            // A folder that is in use cannot be removed. Its run was there first.
-            if is_shared && fs::remove_dir(&journals).is_ok() {
-                std::thread::sleep(Duration::from_micros(monotonic_nanos() % 5_000));
-            } else if entries.contains(&marker) && (!is_shared || journals.exists()) {
-                return Ok(Self {
-                    directory,
-                    journals,
-                    moved_aside,
-                    local: None,
-                });
-            }
-        }
-        Err(unusable(io::Error::other("other runs keep taking it")))
+        };
+        Ok(Self {
+            journals: directory.join(marker),
+            directory,
+            moved_aside,
+            local: None,
+        })
     }
 
     /// If another tool wants the directory of `run`, gives it up for `<name>-zescore`, and says
@@ -190,80 +192,8 @@ impl Experiment {
         if names_if_any(&self.directory)?.iter().any(is_foreign) {
             return Err(io::Error::other("another run has the directory now"));
         }
-        mark(&self.directory, marker)
+        fs::create_dir_all(&self.journals)
     }
-}
-
-fn is_marker(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(JOURNALS.as_bytes())
-}
-
-fn mark(directory: &Path, marker: &OsStr) -> io::Result<()> {
-    let attempt = || fs::create_dir_all(directory.join(marker));
-    // Another run may move the directory between two of the steps.
-    attempt().or_else(|_| attempt()).or_else(|_| attempt())
-}
-
-/// A link is followed, so that the results land on the file system that it leads to.
-fn resolve(directory: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(directory).or_else(|_| {
-        let path: PathBuf = std::path::absolute(directory)?.components().collect();
-        let parent = path.parent().and_then(|parent| parent.canonicalize().ok());
-        let resolved = parent.zip(path.file_name());
-        Ok(resolved.map_or(path.clone(), |(parent, name)| parent.join(name)))
-    })
-}
-
-fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
-    let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    names.sort();
-    Ok(names)
-}
-
-fn names_if_any(directory: &Path) -> io::Result<Vec<OsString>> {
-    match names_in(directory) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        names => names,
-    }
-}
-
-fn files_in(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
-    let paths = names_in(folder)?.into_iter().map(|name| folder.join(name));
-    Ok(paths
-        .filter(|path| path.extension().is_some_and(|e| e == extension))
-        .collect())
-}
-
-/// The directory `<name>-<stamp>` that holds `marker`.
-fn sibling_with(marker: &OsStr, directory: &Path) -> Option<PathBuf> {
-    let (parent, own) = (directory.parent()?, directory.file_name()?);
-    let prefix = [own.as_encoded_bytes(), b"-"].concat();
-    let names = names_in(parent).ok()?.into_iter();
-    let names = names.filter(|name| name.as_encoded_bytes().starts_with(&prefix));
-    let mut siblings = names.map(|name| parent.join(name));
-    siblings.find(|sibling| sibling.join(marker).exists())
-}
-
-/// Renames `directory` to `<name>-<stamp>`; `None` if another process of the run was faster.
-fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf>, DirectoryError> {
-    if std::env::current_dir().is_ok_and(|current| current.starts_with(directory)) {
-        return Err(DirectoryError::HoldsWorkingDirectory(directory.to_owned()));
-    }
-    let renamed = fs::metadata(directory).and_then(|metadata| {
-        // Look again: the date must be the old directory's, so that all processes pick the same
-        // new name. The second rename then fails, and cannot move the run's own directory.
-        if directory.join(run.marker()).exists() || names_in(directory)?.is_empty() {
-            return Ok(None);
-        }
-        let mut aside = directory.as_os_str().to_owned();
-        aside.push(format!("-{}", run.stamp(metadata.mtime())));
-        fs::rename(directory, &aside).map(|()| Some(aside.into()))
-    });
-    renamed.or_else(|error| match error.kind() {
-        ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => Ok(None),
-        _ => Err(DirectoryError::Immovable(directory.to_owned(), error)),
-    })
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::JOURNALS;
+use super::directory::stamp;
 
 /// Tells one run of a program, with all its children, from every other.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,8 +33,7 @@ impl RunId {
 
     pub(crate) fn of_job(key: u64, round: u32) -> Self {
         Self {
-            // Each round moves a directory aside, under a name that is made of this.
-            date: key.wrapping_add(round.into()),
+            date: key,
             pid: round,
         }
     }
@@ -53,24 +53,15 @@ impl RunId {
 
     /// The directory's name where the user gives none.
     pub fn default_directory(&self) -> PathBuf {
-        format!("scorep-{}", self.stamp((self.date / 1_000_000_000) as i64)).into()
+        format!(
+            "scorep-{}",
+            stamp((self.date / 1_000_000_000) as i64, self.date)
+        )
+        .into()
     }
 
     pub(super) fn marker(&self) -> OsString {
         format!("{JOURNALS}{self}").into()
-    }
-
-    /// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
-    pub(super) fn stamp(&self, seconds: i64) -> String {
-        // SAFETY: all zeros are a valid `tm`, and both pointers are valid for the call.
-        let time = unsafe {
-            let mut time: libc::tm = std::mem::zeroed();
-            libc::localtime_r(&seconds, &mut time);
-            time
-        };
-        let (year, month, day) = (time.tm_year + 1900, time.tm_mon + 1, time.tm_mday);
-        let (hour, minute, number) = (time.tm_hour, time.tm_min, self.date);
-        format!("{year:04}{month:02}{day:02}_{hour:02}{minute:02}_{number}")
     }
 }
 

@@ -215,9 +215,12 @@ mod tests {
 
     #[test]
     fn jobs_that_start_at_once_get_a_directory_each() {
-        for _ in 0..100 {
+        for round in 0..200 {
             let scratch = tempfile::tempdir().unwrap();
             let directory = &scratch.path().join("out");
+            if round % 2 == 1 {
+                fs::create_dir_all(directory.join("old")).unwrap();
+            }
             let jobs = [0, 1, 2, 3, 4, 5].map(|n| rank(["a", "b"][n as usize % 2], n / 2));
             let joined = std::thread::scope(|scope| {
                 let threads = jobs

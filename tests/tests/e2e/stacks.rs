@@ -244,3 +244,49 @@ fn a_program_that_uses_no_gpu_keeps_its_output_and_status() {
         "no Level Zero call",
     );
 }
+
+#[test]
+fn the_program_s_own_tracer_sees_a_call_that_zescore_has_taken_past_the_layer() {
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+    let program = program!(|| {
+        static SEEN: AtomicU32 = AtomicU32::new(0);
+        extern "C" fn count() {
+            SEEN.fetch_add(1, SeqCst);
+        }
+        type Create = extern "C" fn(&zel_tracer_desc_t, &mut zel_tracer_handle_t) -> ze_result_t;
+        type Register =
+            extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, extern "C" fn()) -> ze_result_t;
+        type Enable = extern "C" fn(zel_tracer_handle_t, u8) -> ze_result_t;
+
+        let gpu = Gpu::open();
+        let before = gpu.properties().uuid.id;
+        let desc = zel_tracer_desc_t {
+            stype: ZEL_STRUCTURE_TYPE_TRACER_DESC,
+            pNext: std::ptr::null(),
+            pUserData: std::ptr::dangling_mut(),
+        };
+        let mut tracer = zel_tracer_handle_t::NULL;
+        // SAFETY: these are the functions' types, and a callback may ignore its arguments.
+        let results = unsafe {
+            [
+                symbol::<Create>("zelTracerCreate")(&desc, &mut tracer),
+                symbol::<Register>("zelTracerDeviceGetPropertiesRegisterCallback")(
+                    tracer,
+                    ZEL_REGISTER_PROLOGUE,
+                    count,
+                ),
+                symbol::<Enable>("zelTracerSetEnabled")(tracer, 1),
+            ]
+        };
+        assert_eq!(results, [ZE_RESULT_SUCCESS; 3]);
+        assert_eq!((gpu.properties().uuid.id, SEEN.load(SeqCst)), (before, 1));
+        crate::support::run_kernels(1);
+    });
+    let program = program.env("SCOREP_LEVEL_ZERO_ENABLE", "default,~api");
+    for loader in ["1.8", "1.21", "1.33"].into_iter().filter_map(loader) {
+        let measured = program.clone().libraries(&[&loader]).measure();
+        measured.assert_agrees();
+        assert!(measured.trace.named("zeDeviceGetProperties").is_empty());
+    }
+}

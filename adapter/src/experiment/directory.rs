@@ -1,0 +1,118 @@
+//! The steps by which a run comes by its directory, while others may be taking the same.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::{DirectoryError, JOURNALS, RunId};
+
+/// Is in an empty directory for the moment that it takes to mark it. Making it is the lock.
+pub(super) const MARKING: &str = ".marking";
+
+pub(super) fn is_marker(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(JOURNALS.as_bytes())
+}
+
+/// Whether another process may have caused this, by being faster or by moving the directory.
+pub(super) fn is_of_a_race(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
+}
+
+/// Makes `directory` with `marker` in it, unless it holds anything or the run has another by now.
+pub(super) fn mark(directory: &Path, marker: &OsStr) -> io::Result<()> {
+    fs::create_dir_all(directory)?;
+    // This path stays with the directory if another run moves that aside.
+    let opened = File::open(directory)?;
+    let here = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
+    fs::create_dir(here.join(MARKING))?;
+    let is_free = names_in(&here).is_ok_and(|names| names == [MARKING]);
+    let marked = match is_free && sibling_with(marker, directory).is_none() {
+        true => fs::create_dir(here.join(marker)),
+        false => Ok(()),
+    };
+    let inode = |path: &Path| path.metadata().map(|found| found.ino()).ok();
+    if is_free && inode(&here) != inode(directory) {
+        // It was moved while unmarked, so the run's other processes may have begun another.
+        _ = fs::remove_dir(here.join(marker));
+    }
+    marked.and(fs::remove_dir(here.join(MARKING)))
+}
+
+/// A link is followed, so that the results land on the file system that it leads to.
+pub(super) fn resolve(directory: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(directory).or_else(|_| {
+        let path: PathBuf = std::path::absolute(directory)?.components().collect();
+        let parent = path.parent().and_then(|parent| parent.canonicalize().ok());
+        let resolved = parent.zip(path.file_name());
+        Ok(resolved.map_or(path.clone(), |(parent, name)| parent.join(name)))
+    })
+}
+
+pub(super) fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
+    let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names)
+}
+
+pub(super) fn names_if_any(directory: &Path) -> io::Result<Vec<OsString>> {
+    match names_in(directory) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        names => names,
+    }
+}
+
+pub(super) fn files_in(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
+    let paths = names_in(folder)?.into_iter().map(|name| folder.join(name));
+    Ok(paths
+        .filter(|path| path.extension().is_some_and(|e| e == extension))
+        .collect())
+}
+
+/// The directory `<name>-<stamp>` that holds `marker`.
+pub(super) fn sibling_with(marker: &OsStr, directory: &Path) -> Option<PathBuf> {
+    let (parent, own) = (directory.parent()?, directory.file_name()?);
+    let prefix = [own.as_encoded_bytes(), b"-"].concat();
+    let names = names_in(parent).ok()?.into_iter();
+    let names = names.filter(|name| name.as_encoded_bytes().starts_with(&prefix));
+    let mut siblings = names.map(|name| parent.join(name));
+    siblings.find(|sibling| sibling.join(marker).exists())
+}
+
+/// Renames `directory` to `<name>-<stamp>`; `None` if another process was faster.
+pub(super) fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf>, DirectoryError> {
+    if std::env::current_dir().is_ok_and(|current| current.starts_with(directory)) {
+        return Err(DirectoryError::HoldsWorkingDirectory(directory.to_owned()));
+    }
+    let renamed = fs::metadata(directory).and_then(|metadata| {
+        // Look again: the new name must be made of the old directory's date and inode, so that all
+        // processes pick the same. The second rename then fails, and cannot move a new directory.
+        let names = names_in(directory)?;
+        if names.contains(&run.marker()) || names.is_empty() {
+            return Ok(None);
+        }
+        let mut aside = directory.as_os_str().to_owned();
+        aside.push(format!("-{}", stamp(metadata.mtime(), metadata.ino())));
+        fs::rename(directory, &aside).map(|()| Some(aside.into()))
+    });
+    renamed.or_else(|error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => Ok(None),
+        _ => Err(DirectoryError::Immovable(directory.to_owned(), error)),
+    })
+}
+
+/// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
+pub(super) fn stamp(seconds: i64, number: u64) -> String {
+    // SAFETY: all zeros are a valid `tm`, and both pointers are valid for the call.
+    let time = unsafe {
+        let mut time: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&seconds, &mut time);
+        time
+    };
+    let (year, month, day) = (time.tm_year + 1900, time.tm_mon + 1, time.tm_mday);
+    let (hour, minute) = (time.tm_hour, time.tm_min);
+    format!("{year:04}{month:02}{day:02}_{hour:02}{minute:02}_{number}")
+}

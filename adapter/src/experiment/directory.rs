@@ -33,11 +33,6 @@ pub(super) fn mark(directory: &Path, marker: &OsStr) -> io::Result<()> {
         true => fs::create_dir(here.join(marker)),
         false => Ok(()),
     };
-    let inode = |path: &Path| path.metadata().map(|found| found.ino()).ok();
-    if is_free && inode(&here) != inode(directory) {
-        // It was moved while unmarked, so the run's other processes may have begun another.
-        _ = fs::remove_dir(here.join(marker));
-    }
     marked.and(fs::remove_dir(here.join(MARKING)))
 }
 
@@ -91,7 +86,7 @@ pub(super) fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf
         // Look again: the new name must be made of the old directory's date and inode, so that all
         // processes pick the same. The second rename then fails, and cannot move a new directory.
         let names = names_in(directory)?;
-        if names.contains(&run.marker()) || names.is_empty() {
+        if names.contains(&run.marker()) || names.iter().all(|name| name == MARKING) {
             return Ok(None);
         }
         let mut aside = directory.as_os_str().to_owned();

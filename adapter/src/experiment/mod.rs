@@ -52,7 +52,7 @@ pub struct Experiment {
 
 impl Experiment {
     /// A process that takes longer to mark a directory has been killed at it.
-    const PATIENCE: Duration = Duration::from_secs(10);
+    const PATIENCE: Duration = Duration::from_secs(5);
 
     /// Makes `directory` the one of `run`, or joins it if it already is. What another run or
     /// anything else left there is moved aside if `overwrite` allows, and refused if not.
@@ -62,14 +62,21 @@ impl Experiment {
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
         let wanted = resolve(directory).map_err(unusable)?;
         let marker = run.marker();
-        let (began, mut setbacks, mut moved_aside) = (Instant::now(), 0..100, None);
+        let (mut began, mut setbacks, mut moved_aside) = (Instant::now(), 0..100, None);
         let directory = loop {
             let entries = names_if_any(&wanted).map_err(unusable)?;
             if entries.contains(&marker) {
                 break wanted;
             }
-            if entries == [MARKING] && began.elapsed() < Self::PATIENCE {
+            if entries == [MARKING] {
                 std::thread::sleep(began.elapsed() / 2);
+                if began.elapsed() > Self::PATIENCE {
+                    began = Instant::now();
+                    match fs::remove_dir(wanted.join(MARKING)) {
+                        Err(error) if is_of_a_race(&error) => {}
+                        removed => removed.map_err(unusable)?,
+                    }
+                }
             } else if let Some(own) = sibling_with(&marker, &wanted) {
                 break own;
             } else if entries.is_empty() {

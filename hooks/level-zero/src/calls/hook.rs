@@ -9,7 +9,7 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
 
-use super::Arguments;
+use super::{Arguments, parcel};
 use crate::tool::Tool;
 
 /// One end of a call of the program's.
@@ -88,15 +88,14 @@ where
     unsafe fn before(&self, arguments: *mut c_void, call: &mut Call) -> *mut c_void {
         // SAFETY: the caller vouches for the type.
         let state = (self.0)(unsafe { &mut *arguments.cast() }, call);
-        state.map_or(null_mut(), |state| Box::into_raw(Box::new(state)).cast())
+        state.map_or(null_mut(), parcel::wrap)
     }
 
     unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void) {
         if !state.is_null() {
-            // SAFETY: the caller vouches for the type, and the state is the box from `before`.
-            let (arguments, state) =
-                unsafe { (&mut *arguments.cast(), Box::from_raw(state.cast())) };
-            (self.1)(arguments, call, *state);
+            // SAFETY: the caller vouches for the type, and the state is the parcel from `before`.
+            let (arguments, state) = unsafe { (&mut *arguments.cast(), parcel::unwrap(state)) };
+            (self.1)(arguments, call, state);
         }
     }
 }

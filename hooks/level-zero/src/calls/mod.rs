@@ -11,6 +11,7 @@ mod kernels;
 mod lists;
 mod memory;
 mod mutable;
+mod parcel;
 mod replays;
 mod transfers;
 mod waits;

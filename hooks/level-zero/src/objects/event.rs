@@ -74,6 +74,8 @@ struct State {
     present: Option<Home>,
     /// Of the last signal that was submitted or recorded.
     latest: Option<Home>,
+    /// The stand-in that was the latest before that, to serve again.
+    former: Option<Arc<Gauge>>,
     /// Of all signals from now on.
     fixed: Option<Home>,
     /// A recording queries the fixed home, which therefore has to stay.
@@ -153,7 +155,10 @@ impl Event {
     pub fn submitted(&self, queue: &Arc<Queue>, stand_in: Option<&Arc<Gauge>>) {
         let mut state = self.state.lock();
         state.present = self.home_in(stand_in);
-        state.latest = state.present.clone();
+        let present = state.present.clone();
+        if let Some(Home::StandIn(former)) = std::mem::replace(&mut state.latest, present) {
+            state.former = Some(former);
+        }
         state.resetting = false;
         state.queue = Arc::downgrade(queue);
     }
@@ -163,6 +168,10 @@ impl Event {
         let mut state = self.state.lock();
         state.latest = self.home_in(stand_in);
         state.recording = Arc::downgrade(recording);
+    }
+
+    pub fn take_former_stand_in(&self) -> Option<Arc<Gauge>> {
+        self.state.lock().former.take()
     }
 
     /// No other event needs its stand-in to be remembered.

@@ -24,7 +24,7 @@ use super::reading::{Earlier, Place, Reading};
 use super::recording::{Command, Meter, NextCommand, Node, Step};
 use super::{Gauge, OwnEvent, Queue, SharedRecording, Target, When};
 use crate::driver;
-use crate::objects::{Claim, Event, Home};
+use crate::objects::{Claim, Event, Home, Timestamps};
 
 /// An append between its prologue and its epilogue.
 pub struct Append {
@@ -41,7 +41,8 @@ pub struct Append {
 }
 
 enum Method {
-    Own(Arc<OwnEvent>),
+    /// In the place of no event or, on an in-order immediate list, of one that nobody queries.
+    Own(Arc<OwnEvent>, Option<Arc<Event>>),
     StandIn(Arc<Gauge>, Arc<Event>),
     Borrowed(Arc<Event>),
     None,
@@ -73,7 +74,7 @@ impl Append {
         let (gauge, event) = match (&append.method, event) {
             (Method::StandIn(gauge, event), _) => (gauge, event),
             (Method::Borrowed(event), _) => (&event.gauge, event),
-            (Method::Own(own), _) => {
+            (Method::Own(own, _), _) => {
                 *signal = own.handle;
                 return append;
             }
@@ -104,8 +105,10 @@ impl Append {
         let hopeless = matches!(&target.when, When::Now(queue) if queue.is_hopeless());
         let is_timed = self.command.is_some() && !hopeless;
         let Some(event) = event else {
-            let own = is_timed.then(|| target.own_event().ok())??;
-            return Some(Method::Own(Arc::new(own)));
+            return Some(Method::Own(
+                is_timed.then(|| target.private_event())??,
+                None,
+            ));
         };
         let borrowed = (is_timed && event.kind.readable).then(|| Method::Borrowed(event.clone()));
         if event.kind.counter_based && !engine.in_order {
@@ -126,8 +129,14 @@ impl Append {
                 lasting
             }
             None if !is_timed => return None,
+            None if engine.in_order
+                && matches!(target.when, When::Now(_))
+                && event.kind.timestamps != Timestamps::Asked =>
+            {
+                return Some(Method::Own(target.private_event()?, Some(event.clone())));
+            }
             None if engine.in_order || borrowed.is_none() || target.is_contested(event) => {
-                target.own_gauge().ok()?
+                target.stand_in_for(event)?
             }
             None => return borrowed,
         };
@@ -142,8 +151,13 @@ impl Append {
     /// For an append that the driver has taken. `submission` is there if it runs at once.
     pub fn commit(mut self, submission: Option<Submission>) {
         self.target.waits.clear();
-        if let Method::StandIn(stand_in, event) = &self.method {
-            self.forward(stand_in, event);
+        match &self.method {
+            Method::StandIn(stand_in, event) => self.forward(stand_in, event),
+            Method::Own(_, Some(event)) => {
+                self.target.signal(event, None);
+                let _ = driver::append_signal(self.target.list.handle, event.handle);
+            }
+            _ => {}
         }
         match (&self.target.when, submission) {
             (When::Now(queue), Some(submission)) => self.launch(queue, submission),
@@ -194,7 +208,7 @@ impl Append {
             self.target.tool.courier.watch(queue, reading);
         }
         let probe = match &self.method {
-            Method::Own(event) => Ok(Probe::Place(Place::Own(event.clone()))),
+            Method::Own(event, _) => Ok(Probe::Place(Place::Own(event.clone()))),
             _ => self.reading.clone().map(Probe::Reading),
         };
         let launch = Launch {
@@ -210,7 +224,7 @@ impl Append {
         let marker = is_marked.then(|| self.target.append_marker()).flatten();
         let mut recording = shared.lock();
         let meter = match &self.method {
-            Method::Own(event) => Meter::Own(Gauge::new(Place::Own(event.clone()))),
+            Method::Own(event, _) => Meter::Own(Gauge::new(Place::Own(event.clone()))),
             Method::StandIn(gauge, _) => Meter::Own(gauge.clone()),
             Method::Borrowed(event) => {
                 event.recorded(shared, None);

@@ -10,10 +10,10 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
 use zescore_adapter::definitions::GraphId;
 
-use super::reading::{Earlier, Place, Reading};
+use super::reading::{Earlier, Place, Reading, Readings};
 use super::snapshot::Snapshot;
 use super::tenure::Tenure;
-use super::{OwnEvent, Queue};
+use super::{OwnEvent, Queue, Stock};
 
 /// A [`Place`] with its latest use, in the order of submission.
 pub struct Gauge {
@@ -21,6 +21,7 @@ pub struct Gauge {
     /// Each append that signals such an event gives it new timestamps of its own.
     counter_based: bool,
     content: Mutex<Content>,
+    readings: Mutex<Readings>,
     /// A query in its own recording reads it, at a time that the host cannot know.
     queried: AtomicBool,
     pub(super) tenure: Arc<Tenure>,
@@ -73,6 +74,7 @@ impl Gauge {
             place,
             counter_based,
             content,
+            readings: Mutex::default(),
             queried: AtomicBool::new(false),
             tenure: Arc::new(tenure),
         })
@@ -171,7 +173,10 @@ impl Gauge {
             },
             Content::Foreign => self.after_foreign()?,
         };
-        let reading = Reading::new(self.place.clone(), earlier, Some(lease));
+        let reading = self
+            .readings
+            .lock()
+            .begin(self.place.clone(), earlier, lease);
         if !queue.has_clock() {
             reading.give_up(Loss::NoClock);
         }
@@ -195,6 +200,22 @@ impl Gauge {
         }
         let before = std::mem::replace(&mut *content, Content::Saved(copy));
         undo.0.push((self.clone(), before));
+    }
+
+    /// Makes a stand-in as good as new, if nobody has any further use for what it holds.
+    pub(super) fn renew(
+        self: Arc<Self>,
+        stock: &Arc<Stock>,
+        clock: &HostClock,
+    ) -> Option<Arc<Self>> {
+        let is_ordinary =
+            |event: &OwnEvent| event.is_from(stock) && !event.is_lasting() && !event.is_abandoned();
+        let is_spent = self.is_fresh()
+            && !self.is_queried()
+            && !self.tenure.is_disputed()
+            && self.is_free(clock);
+        (is_spent && self.place.own_events().all(is_ordinary)).then(|| self.rearm())?;
+        self.is_clear().then_some(self)
     }
 
     /// Resets a place of ours from the host. It must be free.

@@ -75,6 +75,8 @@ struct State {
     in_order: bool,
     flights: VecDeque<Flight>,
     holds: VecDeque<Hold>,
+    /// Events of ours that have served here and are reset. The stock is shared with other queues.
+    spares: Vec<Arc<OwnEvent>>,
     /// For each unfinished run, how many nodes are in flight, and the run as a whole.
     runs: HashMap<record::Run, (usize, Operation)>,
     /// With this many in flight, the submitting thread collects some itself.
@@ -88,6 +90,7 @@ struct State {
 impl Queue {
     /// How many commands may be submitted between two looks at the oldest.
     const BATCH: usize = 256;
+    const MOST_SPARES: usize = 4096;
     /// So many are timed on a device that has never told the time, in case it still does.
     const BLIND_FLIGHTS: usize = 1024;
 
@@ -103,6 +106,7 @@ impl Queue {
             in_order: engine.in_order,
             flights: VecDeque::new(),
             holds: VecDeque::new(),
+            spares: Vec::new(),
             runs: HashMap::new(),
             crowded: Self::BATCH,
             untimed_delay: false,
@@ -131,6 +135,10 @@ impl Queue {
 
     fn is_blind(&self, state: &State) -> bool {
         !self.has_clock() && state.flights.len() >= Self::BLIND_FLIGHTS
+    }
+
+    pub(super) fn spare_event(&self) -> Option<Arc<OwnEvent>> {
+        self.with(|state| state.spares.pop())?
     }
 
     pub(super) fn launch(&self, submission: Submission, launch: Launch) {
@@ -298,7 +306,10 @@ impl Queue {
     }
 
     pub fn mark_destroyed(&self) {
-        self.with(|state| state.destroyed = true);
+        self.with(|state| {
+            state.destroyed = true;
+            state.spares.clear();
+        });
         self.progress.latest().reach();
         self.collect();
     }
@@ -354,6 +365,13 @@ impl State {
                 run: flight.run,
             }),
             Err(loss) => self.recorder.lose(loss),
+        }
+        if let (Ok(_), Probe::Place(Place::Own(event))) = (outcome, flight.probe)
+            && !self.destroyed
+            && self.spares.len() < Queue::MOST_SPARES
+            && event.reset().is_ok()
+        {
+            self.spares.push(event);
         }
         if let Some(run) = flight.run
             && let Some((left, whole)) = self.runs.get_mut(&run)

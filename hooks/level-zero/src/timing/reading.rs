@@ -153,8 +153,30 @@ pub enum Earlier {
     Saved(Arc<Reading>),
 }
 
+/// A gauge's last two readings. A new one takes over the memory of one that nobody else holds.
+#[derive(Default)]
+pub(super) struct Readings([Option<Arc<Reading>>; 2]);
+
+impl Readings {
+    pub fn begin(&mut self, place: Place, earlier: Earlier, lease: Lease) -> Arc<Reading> {
+        let new = Reading::of_use(place, earlier, Some(lease));
+        self.0.swap(0, 1);
+        if let Some(older) = &mut self.0[0]
+            && let Some(spent) = Arc::get_mut(older)
+        {
+            *spent = new;
+            return older.clone();
+        }
+        self.0[0].insert(Arc::new(new)).clone()
+    }
+}
+
 impl Reading {
     pub(super) fn new(place: Place, earlier: Earlier, lease: Option<Lease>) -> Arc<Self> {
+        Arc::new(Self::of_use(place, earlier, lease))
+    }
+
+    fn of_use(place: Place, earlier: Earlier, lease: Option<Lease>) -> Self {
         let certain = matches!(place, Place::Own(_));
         Self::of(place, earlier, certain, lease)
     }
@@ -162,19 +184,18 @@ impl Reading {
     /// Of a snapshot's slot. It is `certain` if a command is known to have written what is copied.
     pub fn of_copy(snapshot: &Arc<Snapshot>, index: usize, certain: bool) -> Arc<Self> {
         let slot = Place::Slot(snapshot.clone(), index);
-        Self::of(slot, Earlier::Nothing, certain, None)
+        Arc::new(Self::of(slot, Earlier::Nothing, certain, None))
     }
 
-    fn of(place: Place, earlier: Earlier, certain: bool, lease: Option<Lease>) -> Arc<Self> {
-        let pending = Pending {
+    fn of(place: Place, earlier: Earlier, certain: bool, lease: Option<Lease>) -> Self {
+        Self(Mutex::new(State::Pending(Pending {
             place,
             earlier,
             heir: None,
             certain,
             lease,
             marker: None,
-        };
-        Arc::new(Self(Mutex::new(State::Pending(pending))))
+        })))
     }
 
     pub fn poll(&self, clock: &HostClock) -> Option<Outcome> {

@@ -212,6 +212,10 @@ impl OwnEvent {
         self.lasting.load(Relaxed)
     }
 
+    pub fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Relaxed)
+    }
+
     /// Keeps the event from being reused or destroyed, since the device may yet signal it.
     pub fn abandon(&self) {
         self.abandoned.store(true, Relaxed);

@@ -236,6 +236,29 @@ impl Target {
             .map(|event| Gauge::new(Place::Own(Arc::new(event))))
     }
 
+    /// A stand-in that serves just the next command.
+    pub(super) fn stand_in_for(&self, event: &Event) -> Option<Arc<Gauge>> {
+        // Elsewhere it would matter whether the former one has turned counter-based.
+        let former = (self.shelf() == Shelf::Counting).then(|| event.take_former_stand_in());
+        let renewed = former
+            .flatten()
+            .and_then(|former| former.renew(&self.list.engine.site.stock, self.tool.clock()));
+        let ours = renewed
+            .iter()
+            .flat_map(|renewed| renewed.place.own_events());
+        ours.for_each(|ours| ours.serve(Shelf::Counting));
+        renewed.or_else(|| self.own_gauge().ok())
+    }
+
+    /// The same as [`Self::own_event`], for a command that has it all to itself.
+    pub(super) fn private_event(&self) -> Option<Arc<OwnEvent>> {
+        let spare = match &self.when {
+            When::Now(queue) => queue.spare_event(),
+            When::Later(_) => None,
+        };
+        spare.or_else(|| self.own_event().ok().map(Arc::new))
+    }
+
     /// An event of ours, for a command on this list to signal.
     pub(super) fn own_event(&self) -> driver::Result<OwnEvent> {
         self.list.engine.site.stock.event(self.shelf())

@@ -179,11 +179,14 @@ impl Experiment {
         }
     }
 
+    /// Whether no process has begun a journal.
+    pub fn is_unused(&self) -> bool {
+        self.journals().is_ok_and(|all| all.is_empty()) && self.ungathered().is_empty()
+    }
+
     /// Takes the run's mark off the directory, unless a process has recorded there or may yet.
     pub fn unmark(&self) -> bool {
-        let is_empty =
-            || self.journals().is_ok_and(|all| all.is_empty()) && self.ungathered().is_empty();
-        if is_empty() {
+        if self.is_unused() {
             job::remove_seats(self);
             let topics = files_in(&self.journals, TOPIC_EXTENSION).unwrap_or_default();
             topics.iter().for_each(|topic| _ = fs::remove_file(topic));

@@ -176,6 +176,10 @@ impl Place {
             _ = fs::remove_dir(self.experiment.directory());
             return say(NOTHING_MEASURED);
         }
+        // Then another rank has come meanwhile, and it is for that one to tidy up.
+        if !self.is_named && self.member.is_some() && self.experiment.is_unused() {
+            return;
+        }
         match finalize::finalize(&self.experiment) {
             // Another rank has said it.
             Ok(Outcome::AlreadyFinished(_)) if self.member.is_some() => {}

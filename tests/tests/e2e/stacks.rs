@@ -281,7 +281,7 @@ fn the_program_s_own_tracer_sees_a_call_that_zescore_has_taken_past_the_layer() 
         };
         assert_eq!(results, [ZE_RESULT_SUCCESS; 3]);
         assert_eq!((gpu.properties().uuid.id, SEEN.load(SeqCst)), (before, 1));
-        crate::support::run_kernels(1);
+        gpu.synchronous(OUT_OF_ORDER).launch(gpu.kernel("work"), ());
     });
     let program = program.env("SCOREP_LEVEL_ZERO_ENABLE", "default,~api");
     for loader in ["1.8", "1.21", "1.33"].into_iter().filter_map(loader) {

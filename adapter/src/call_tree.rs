@@ -108,6 +108,9 @@ pub struct CallTree {
     open: Vec<Visit>,
     #[serde(skip)]
     children: HashMap<(Option<u32>, Key), u32>,
+    /// Nodes that were found lately, by their region. They spare most of the hashing.
+    #[serde(skip)]
+    recent: [u32; 8],
 }
 
 impl CallTree {
@@ -138,6 +141,7 @@ impl CallTree {
     }
 
     /// How many regions are open.
+    #[inline]
     pub(crate) fn depth(&self) -> u32 {
         self.open.last().map_or(0, |visit| visit.depth)
     }
@@ -148,6 +152,7 @@ impl CallTree {
         visits.filter_map(|visit| Some(self.nodes.get(visit.node as usize)?.key.region))
     }
 
+    #[inline]
     pub(crate) fn add_event(&mut self, event: &Event, max_depth: u32) {
         match event.kind {
             EventKind::Enter(region, note) => self.enter(event.time, region, note, max_depth),
@@ -164,6 +169,7 @@ impl CallTree {
         }
     }
 
+    #[inline]
     pub(crate) fn add_span(&mut self, span: &Span) {
         let direction = match span.operation.detail {
             Detail::Copy { direction, .. } => Some(direction),
@@ -184,6 +190,7 @@ impl CallTree {
         }
     }
 
+    #[inline]
     fn enter(&mut self, entered: Timestamp, region: RegionId, note: Note, max_depth: u32) {
         let (callsite, bytes) = match note {
             Note::Submits { callsite, .. } => (callsite, 0),
@@ -225,6 +232,7 @@ impl CallTree {
         }
     }
 
+    #[inline]
     fn leave(&mut self, time: Timestamp, bytes: u64) {
         while let Some(visit) = self.open.pop() {
             let whole = time.since(visit.entered);
@@ -245,11 +253,22 @@ impl CallTree {
         }
     }
 
+    #[inline(always)]
     fn child(&mut self, key: Key) -> u32 {
         let parent = self.open.last().and_then(|visit| match visit.inner {
             None => Some(visit.node),
             Some(_) => self.nodes[visit.node as usize].parent,
         });
+        let place = key.region.index() % self.recent.len();
+        let recent = self.nodes.get(self.recent[place] as usize);
+        if !recent.is_some_and(|node| node.parent == parent && node.key == key) {
+            self.recent[place] = self.search(parent, key);
+        }
+        self.recent[place]
+    }
+
+    #[inline(never)]
+    fn search(&mut self, parent: Option<u32>, key: Key) -> u32 {
         *self.children.entry((parent, key)).or_insert_with(|| {
             self.nodes.push(CallNode {
                 parent,

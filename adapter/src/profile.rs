@@ -31,6 +31,7 @@ impl Profile {
     /// only about this many of the newest are kept, in case they do run again.
     const UNREPEATED_GRAPHS: u32 = 256;
 
+    #[inline]
     pub(crate) fn tree(&mut self, location: LocationId) -> &mut CallTree {
         if self.trees.len() <= location.index() {
             self.trees
@@ -39,6 +40,7 @@ impl Profile {
         &mut self.trees[location.index()]
     }
 
+    #[inline]
     pub(crate) fn add_span(&mut self, location: LocationId, span: &Span) {
         self.tree(location).add_span(span);
         let values = Values::of_span(span);

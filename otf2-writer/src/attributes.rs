@@ -86,10 +86,15 @@ impl Attributes {
 
     /// Sizes that only the device knew are left out.
     fn attach_shape(&self, writer: &mut EventWriter, shape: &Shape) -> Result<()> {
-        let groups = self.groups.into_iter().zip(shape.groups);
-        let group_size = self.group_size.into_iter().zip(shape.group_size);
-        for (attribute, size) in groups.chain(group_size).filter(|&(_, size)| size > 0) {
-            writer.attach(attribute, Value::U32(size))?;
+        for (attributes, sizes) in [
+            (&self.groups, &shape.groups),
+            (&self.group_size, &shape.group_size),
+        ] {
+            for (&attribute, &size) in attributes.iter().zip(sizes) {
+                if size > 0 {
+                    writer.attach(attribute, Value::U32(size))?;
+                }
+            }
         }
         writer.attach(self.local_memory, Value::U32(shape.local_memory))
     }

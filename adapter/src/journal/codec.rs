@@ -1,4 +1,4 @@
-//! Records as bytes. Postcard defines the format; the commonest events take a short cut to the same.
+//! Records as bytes. Postcard defines the format; the commonest records take a short cut to the same.
 
 use std::io;
 
@@ -6,13 +6,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::damaged;
+use super::short_cut::{Cursor, Short};
 use crate::clock::Timestamp;
-use crate::definitions::RegionId;
-use crate::event::{Event, EventKind, Note, Span};
-
-const ENTER: u8 = 0;
-const LEAVE: u8 = 1;
-const NO_NOTE: u8 = 0;
+use crate::event::{Event, Span};
 
 pub(super) fn encode<T: Serialize>(out: &mut Vec<u8>, value: &T) {
     postcard::serialize_with_flavor(value, Appending(out))
@@ -56,108 +52,60 @@ pub(super) fn decode<T: DeserializeOwned>(
 
 pub(crate) fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {
     let mut time = Timestamp(0);
-    std::iter::from_fn(move || {
-        let taken = match take_plain_event(&mut payload) {
-            Some(event) => Ok(event),
-            None if payload.is_empty() => return None,
-            None => take(&mut payload),
-        };
-        Some(taken.map(|(ticks, kind)| {
-            time.0 = time.0.saturating_add(ticks);
-            Event { time, kind }
-        }))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let taken = take_quickly(&mut payload, Cursor::event)?;
+            Some(taken.map(|(ticks, kind)| {
+                time.0 = time.0.saturating_add(ticks);
+                Event { time, kind }
+            }))
+        },
+    )
 }
 
-pub(crate) fn decode_spans(payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
+pub(crate) fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
     let mut end = Timestamp(0);
-    decode(payload).map(move |value| {
-        let (gap, ticks, operation) = value?;
-        let start = Timestamp(end.0.saturating_add(gap));
-        end.0 = start.0.saturating_add(ticks);
-        Ok(Span {
-            start,
-            end,
-            operation,
-        })
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let taken = take_quickly(&mut payload, Cursor::span)?;
+            Some(taken.map(|(gap, ticks, operation)| {
+                let start = Timestamp(end.0.saturating_add(gap));
+                end.0 = start.0.saturating_add(ticks);
+                Span {
+                    start,
+                    end,
+                    operation,
+                }
+            }))
+        },
+    )
+}
+
+/// What the short cut does not know, or finds wrong, is left to postcard.
+#[inline(always)]
+fn take_quickly<'a, T: DeserializeOwned>(
+    payload: &mut &'a [u8],
+    short_cut: impl Fn(&mut Cursor<'a>) -> Option<T>,
+) -> Option<io::Result<T>> {
+    let mut cursor = Cursor(payload);
+    match short_cut(&mut cursor) {
+        Some(value) => {
+            *payload = cursor.0;
+            Some(Ok(value))
+        }
+        None => (!payload.is_empty()).then(|| take(payload)),
+    }
 }
 
 /// After an error, nothing is left of the payload.
+#[inline(never)]
 fn take<T: DeserializeOwned>(payload: &mut &[u8]) -> io::Result<T> {
     let taken = postcard::take_from_bytes(std::mem::take(payload));
     let (value, rest) = taken.map_err(|_| damaged("a record is of an unknown kind"))?;
     *payload = rest;
     Ok(value)
-}
-
-#[inline]
-fn take_plain_event(payload: &mut &[u8]) -> Option<(u64, EventKind)> {
-    let (ticks, rest) = Short::take(payload)?;
-    let (kind, rest) = match rest {
-        [LEAVE, rest @ ..] => (EventKind::Leave(Note::None), rest),
-        [ENTER, rest @ ..] => {
-            let (id, rest) = Short::take(rest)?;
-            (EventKind::Enter(RegionId(id), Note::None), rest)
-        }
-        _ => return None,
-    };
-    *payload = rest.strip_prefix(&[NO_NOTE])?;
-    Some((ticks.into(), kind))
-}
-
-/// Up to eight bytes, the first one lowest.
-struct Short {
-    bytes: u64,
-    length: usize,
-}
-
-impl Short {
-    #[inline]
-    fn of_plain_event(ticks: u64, kind: &EventKind) -> Option<Self> {
-        let byte = |byte: u8| Self {
-            bytes: byte.into(),
-            length: 1,
-        };
-        let kind = match *kind {
-            EventKind::Enter(RegionId(id), Note::None) => byte(ENTER).then(Self::of(id.into())?),
-            EventKind::Leave(Note::None) => byte(LEAVE),
-            _ => return None,
-        };
-        Some(Self::of(ticks)?.then(kind).then(byte(NO_NOTE)))
-    }
-
-    #[inline]
-    fn then(self, next: Self) -> Self {
-        Self {
-            bytes: self.bytes | next.bytes << (8 * self.length),
-            length: self.length + next.length,
-        }
-    }
-
-    /// A number in at most three bytes of seven bits, each but the last with its eighth bit set.
-    #[inline]
-    fn of(number: u64) -> Option<Self> {
-        let (two, three) = (u64::from(number >= 1 << 7), u64::from(number >= 1 << 14));
-        let digits = number & 0x7f | (number & 0x7f << 7) << 1 | (number & 0x7f << 14) << 2;
-        (number < 1 << 21).then_some(Self {
-            bytes: digits | two << 7 | three << 15,
-            length: (1 + two + three) as usize,
-        })
-    }
-
-    #[inline]
-    fn take(bytes: &[u8]) -> Option<(u32, &[u8])> {
-        let digit = |byte: u8, place: u32| u32::from(byte & 0x7f) << (7 * place);
-        match *bytes {
-            [a @ ..0x80, ref rest @ ..] => Some((a.into(), rest)),
-            [a, b @ ..0x80, ref rest @ ..] => Some((digit(a, 0) | digit(b, 1), rest)),
-            [a, b, c @ ..0x80, ref rest @ ..] => {
-                Some((digit(a, 0) | digit(b, 1) | digit(c, 2), rest))
-            }
-            _ => None,
-        }
-    }
 }
 
 /// Lets postcard write to the end of a borrowed `Vec`.
@@ -182,6 +130,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::definitions::{GraphId, LocationId, RegionId};
+    use crate::event::{Callsite, Detail, EventKind, Node, Note, Operation, Origin, Shape};
 
     /// Of every length, and mostly near where the length changes.
     fn number() -> impl Strategy<Value = u32> {
@@ -192,10 +142,48 @@ mod tests {
         ]
     }
 
+    fn callsite() -> impl Strategy<Value = Option<Callsite>> {
+        prop::option::of(number().prop_map(Callsite))
+    }
+
+    fn operation() -> impl Strategy<Value = Operation> {
+        let numbers = prop::array::uniform12(number());
+        (numbers, callsite(), 0..6).prop_map(|(n, callsite, variant)| Operation {
+            region: RegionId(n[0]),
+            detail: match variant / 2 {
+                0 => Detail::None,
+                1 => Detail::Fill { bytes: n[1].into() },
+                _ => Detail::Kernel(Shape {
+                    groups: [n[1], n[2], n[3]],
+                    group_size: [n[4], n[5], n[6]],
+                    local_memory: n[7],
+                }),
+            },
+            origin: Origin {
+                thread: LocationId(n[8]),
+                serial: n[9].into(),
+                callsite,
+            },
+            node: (variant % 2 == 0).then_some(Node {
+                graph: GraphId(n[10]),
+                index: n[11],
+            }),
+        })
+    }
+
     fn kind() -> impl Strategy<Value = EventKind> {
         prop_oneof![
             number().prop_map(|id| EventKind::Enter(RegionId(id), Note::None)),
             number().prop_map(|id| EventKind::Enter(RegionId(id), Note::Allocates(0))),
+            (number(), any::<u64>(), callsite()).prop_map(|(id, serial, callsite)| {
+                EventKind::Enter(
+                    RegionId(id),
+                    Note::Submits {
+                        serial: serial >> (id % 64),
+                        callsite,
+                    },
+                )
+            }),
             Just(EventKind::Leave(Note::None)),
             Just(EventKind::Leave(Note::Frees(0))),
             Just(EventKind::Position(0)),
@@ -204,6 +192,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn spans_come_back(start in number(), ticks in number(), operation in operation()) {
+            let (start, end) = (Timestamp(start.into()), Timestamp(u64::from(start) + u64::from(ticks)));
+            let (spans, mut bytes) = ([Span { start, end, operation }], Vec::new());
+            encode_spans(&mut bytes, spans.into_iter());
+            let decoded: io::Result<Vec<_>> = decode_spans(&bytes).collect();
+            prop_assert_eq!(decoded.unwrap(), spans);
+        }
 
         #[test]
         fn the_short_cut_is_postcard(steps in prop::collection::vec((number(), kind()), 0..300)) {

@@ -27,6 +27,7 @@
 mod codec;
 mod file;
 mod reader;
+mod short_cut;
 mod writer;
 
 use serde::{Deserialize, Serialize};

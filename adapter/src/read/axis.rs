@@ -65,6 +65,7 @@ impl Rescale {
         factor: 1.0,
     };
 
+    #[inline]
     pub fn ticks(&self, ticks: u64) -> u64 {
         if self.factor == 1.0 {
             ticks
@@ -73,6 +74,7 @@ impl Rescale {
         }
     }
 
+    #[inline]
     pub fn time(&self, time: Timestamp) -> Timestamp {
         Timestamp(self.to.0.saturating_add(self.ticks(time.since(self.from))))
     }

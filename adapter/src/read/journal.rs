@@ -66,13 +66,17 @@ impl<'a> Journal<'a> {
             frames = &self.found[location.index()];
         }
         // The scan has vouched for this many records, and no more.
-        let mut vouched = 0..stream.records;
+        let mut vouched = stream.records;
         let mut open = Vec::new();
 
         for &frame in frames {
             let payload = reader.records(frame)?;
             if holds_spans {
-                for (span, _) in decode_spans(payload).zip(&mut vouched) {
+                let mut spans = decode_spans(payload);
+                while vouched > 0
+                    && let Some(span) = spans.next()
+                {
+                    vouched -= 1;
                     let mut span = span?;
                     span.operation.region = region(span.operation.region);
                     (span.start, span.end) =
@@ -81,7 +85,11 @@ impl<'a> Journal<'a> {
                 }
                 continue;
             }
-            for (event, _) in decode_events(payload).zip(&mut vouched) {
+            let mut events = decode_events(payload);
+            while vouched > 0
+                && let Some(event) = events.next()
+            {
+                vouched -= 1;
                 let event = event?;
                 let time = process.time.time(event.time);
                 match event.kind {

@@ -98,7 +98,7 @@ pub struct Process {
     /// Empty unless there is a flaw.
     pub interruption: Interruption,
     pub notices: Vec<String>,
-    /// The text of the filter, which processes share, is only given by [`Self::annotation`].
+    /// The ranks of a job share the text of their filter, which only [`Self::annotation`] gives.
     pub annotations: Vec<Annotation>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
@@ -124,6 +124,13 @@ impl Process {
         let job = scan.annotation(Annotation::JOB).and_then(Job::parse);
 
         let mut contents = scan.contents;
+        if let (Some(filter), None) = (&contents.filter, &job) {
+            contents.annotations.push(Annotation {
+                location: None,
+                name: Annotation::FILTER.to_owned(),
+                value: filter.to_string(),
+            });
+        }
         let traced = contents.streams.iter().any(|stream| stream.records > 0);
         let (mut totals, stored, remarks) = contents
             .checkpoint
@@ -218,6 +225,7 @@ impl Process {
 
     /// The number that a traced call and the operations it submitted share with nothing else in
     /// the recording. It is never 0.
+    #[inline]
     pub fn submission_id(&self, thread: LocationId, serial: u64) -> u64 {
         self.first_submissions[thread.index()].saturating_add(serial)
     }

@@ -130,7 +130,7 @@ impl Scan {
         /// Frames grow with the time of a run, so beyond 64 MiB of them they are searched again.
         const MOST_FRAMES: usize = 8 << 20;
         // A process may have 512 graphs that ran only once, which in a large job outweigh all else.
-        let keeps_unrepeated_graphs = journals <= 64;
+        let keeps_unrepeated_graphs = journals <= 64 || self.annotation(Annotation::JOB).is_none();
 
         let contents = &mut self.contents;
         let stored = contents.checkpoint.as_mut().map(|last| &mut last.profile);

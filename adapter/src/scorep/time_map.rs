@@ -21,10 +21,16 @@ impl TimeMap {
     }
 
     /// Rounds down, as a coarser clock does.
+    #[inline]
     pub fn at(&self, time: u64) -> u64 {
         if self.0.is_empty() {
-            return time;
+            time
+        } else {
+            self.interpolate(time)
         }
+    }
+
+    fn interpolate(&self, time: u64) -> u64 {
         let next = self.0.partition_point(|point| point.0 <= time);
         let next = next.clamp(1, self.0.len() - 1);
         let ((x0, y0), (x1, y1)) = (self.0[next - 1], self.0[next]);

@@ -53,6 +53,7 @@ impl EventWriter {
     }
 
     /// Attaches an attribute to the next event.
+    #[inline]
     pub fn attach(&mut self, attribute: OTF2_AttributeRef, value: Value) -> Result<()> {
         let (kind, value) = match value {
             Value::U32(uint32) => (OTF2_TYPE_UINT32, OTF2_AttributeValue { uint32 }),
@@ -82,14 +83,17 @@ impl EventWriter {
         event!(self, OTF2_EvtWriter_ProgramEnd(time, OTF2_UNDEFINED_INT64))
     }
 
+    #[inline]
     pub fn enter(&mut self, time: Timestamp, region: OTF2_RegionRef) -> Result<()> {
         event!(self, OTF2_EvtWriter_Enter(time, region))
     }
 
+    #[inline]
     pub fn leave(&mut self, time: Timestamp, region: OTF2_RegionRef) -> Result<()> {
         event!(self, OTF2_EvtWriter_Leave(time, region))
     }
 
+    #[inline]
     pub fn parameter(&mut self, time: Timestamp, id: OTF2_ParameterRef, value: u64) -> Result<()> {
         event!(self, OTF2_EvtWriter_ParameterUnsignedInt(time, id, value))
     }

@@ -1,0 +1,147 @@
+//! Postcard's format for the commonest records, written out by hand. It is several times faster
+//! than going through serde, and the tests of `codec` hold it against that.
+//!
+//! A number is seven bits to a byte, the lowest first; the eighth bit says that more follow. An
+//! enum or an `Option` starts with the number of its variant.
+
+use crate::definitions::{GraphId, LocationId, RegionId};
+use crate::event::{Callsite, Detail, EventKind, Node, Note, Operation, Origin, Shape};
+
+const ENTER: u8 = 0;
+const LEAVE: u8 = 1;
+const NO_NOTE: u8 = 0;
+const SUBMITS: u8 = 1;
+const NO_DETAIL: u8 = 0;
+const KERNEL: u8 = 1;
+
+/// Up to eight bytes, the first one lowest.
+pub(super) struct Short {
+    pub bytes: u64,
+    pub length: usize,
+}
+
+impl Short {
+    #[inline]
+    pub fn of_plain_event(ticks: u64, kind: &EventKind) -> Option<Self> {
+        let byte = |byte: u8| Self {
+            bytes: byte.into(),
+            length: 1,
+        };
+        let kind = match *kind {
+            EventKind::Enter(RegionId(id), Note::None) => byte(ENTER).then(Self::of(id.into())?),
+            EventKind::Leave(Note::None) => byte(LEAVE),
+            _ => return None,
+        };
+        Some(Self::of(ticks)?.then(kind).then(byte(NO_NOTE)))
+    }
+
+    #[inline]
+    fn then(self, next: Self) -> Self {
+        Self {
+            bytes: self.bytes | next.bytes << (8 * self.length),
+            length: self.length + next.length,
+        }
+    }
+
+    /// A number of at most three bytes.
+    #[inline]
+    fn of(number: u64) -> Option<Self> {
+        let (two, three) = (u64::from(number >= 1 << 7), u64::from(number >= 1 << 14));
+        let digits = number & 0x7f | (number & 0x7f << 7) << 1 | (number & 0x7f << 14) << 2;
+        (number < 1 << 21).then_some(Self {
+            bytes: digits | two << 7 | three << 15,
+            length: (1 + two + three) as usize,
+        })
+    }
+}
+
+/// The bytes that are yet to be read.
+pub(super) struct Cursor<'a>(pub &'a [u8]);
+
+impl Cursor<'_> {
+    #[inline(always)]
+    pub fn event(&mut self) -> Option<(u64, EventKind)> {
+        let ticks = self.number()?;
+        let kind = match self.byte()? {
+            ENTER => EventKind::Enter(RegionId(self.word()?), self.note()?),
+            LEAVE => EventKind::Leave(self.note()?),
+            _ => return None,
+        };
+        Some((ticks, kind))
+    }
+
+    #[inline(always)]
+    pub fn span(&mut self) -> Option<(u64, u64, Operation)> {
+        let (gap, ticks) = (self.number()?, self.number()?);
+        let operation = Operation {
+            region: RegionId(self.word()?),
+            detail: match self.byte()? {
+                NO_DETAIL => Detail::None,
+                KERNEL => Detail::Kernel(Shape {
+                    groups: [self.word()?, self.word()?, self.word()?],
+                    group_size: [self.word()?, self.word()?, self.word()?],
+                    local_memory: self.word()?,
+                }),
+                _ => return None,
+            },
+            origin: Origin {
+                thread: LocationId(self.word()?),
+                serial: self.number()?,
+                callsite: self.optional_word()?.map(Callsite),
+            },
+            node: match self.optional_word()?.map(GraphId) {
+                Some(graph) => Some(Node {
+                    graph,
+                    index: self.word()?,
+                }),
+                None => None,
+            },
+        };
+        Some((gap, ticks, operation))
+    }
+
+    #[inline(always)]
+    fn note(&mut self) -> Option<Note> {
+        match self.byte()? {
+            NO_NOTE => Some(Note::None),
+            SUBMITS => Some(Note::Submits {
+                serial: self.number()?,
+                callsite: self.optional_word()?.map(Callsite),
+            }),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn optional_word(&mut self) -> Option<Option<u32>> {
+        match self.byte()? {
+            0 => Some(None),
+            1 => self.word().map(Some),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self) -> Option<u32> {
+        self.number()?.try_into().ok()
+    }
+
+    /// Of at most five bytes.
+    #[inline(always)]
+    fn number(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in [0, 7, 14, 21, 28] {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+}

@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::damaged;
-use super::short_cut::{Cursor, Short};
+use super::short_cut::{Cursor, Quick, Short};
 use crate::clock::Timestamp;
-use crate::event::{Event, Span};
+use crate::event::{Event, EventKind, Operation, Span};
 
 pub(super) fn encode<T: Serialize>(out: &mut Vec<u8>, value: &T) {
     postcard::serialize_with_flavor(value, Appending(out))
@@ -55,8 +55,8 @@ pub(crate) fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Resu
     std::iter::from_fn(
         #[inline(always)]
         move || {
-            let taken = take_quickly(&mut payload, Cursor::event)?;
-            Some(taken.map(|(ticks, kind)| {
+            let taken = take_quickly(&mut payload)?;
+            Some(taken.map(|(ticks, kind): (u64, EventKind)| {
                 time.0 = time.0.saturating_add(ticks);
                 Event { time, kind }
             }))
@@ -69,8 +69,8 @@ pub(crate) fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Resul
     std::iter::from_fn(
         #[inline(always)]
         move || {
-            let taken = take_quickly(&mut payload, Cursor::span)?;
-            Some(taken.map(|(gap, ticks, operation)| {
+            let taken = take_quickly(&mut payload)?;
+            Some(taken.map(|(gap, ticks, operation): (u64, u64, Operation)| {
                 let start = Timestamp(end.0.saturating_add(gap));
                 end.0 = start.0.saturating_add(ticks);
                 Span {
@@ -85,12 +85,9 @@ pub(crate) fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Resul
 
 /// What the short cut does not know, or finds wrong, is left to postcard.
 #[inline(always)]
-fn take_quickly<'a, T: DeserializeOwned>(
-    payload: &mut &'a [u8],
-    short_cut: impl Fn(&mut Cursor<'a>) -> Option<T>,
-) -> Option<io::Result<T>> {
+fn take_quickly<T: Quick + DeserializeOwned>(payload: &mut &[u8]) -> Option<io::Result<T>> {
     let mut cursor = Cursor(payload);
-    match short_cut(&mut cursor) {
+    match T::read(&mut cursor) {
         Some(value) => {
             *payload = cursor.0;
             Some(Ok(value))
@@ -131,7 +128,7 @@ mod tests {
 
     use super::*;
     use crate::definitions::{GraphId, LocationId, RegionId};
-    use crate::event::{Callsite, Detail, EventKind, Node, Note, Operation, Origin, Shape};
+    use crate::event::{Callsite, Detail, Node, Note, Origin, Shape};
 
     /// Of every length, and mostly near where the length changes.
     fn number() -> impl Strategy<Value = u32> {

@@ -58,48 +58,56 @@ impl Short {
 /// The bytes that are yet to be read.
 pub(super) struct Cursor<'a>(pub &'a [u8]);
 
-impl Cursor<'_> {
+pub(super) trait Quick: Sized {
+    fn read(cursor: &mut Cursor) -> Option<Self>;
+}
+
+impl Quick for (u64, EventKind) {
     #[inline(always)]
-    pub fn event(&mut self) -> Option<(u64, EventKind)> {
-        let ticks = self.number()?;
-        let kind = match self.byte()? {
-            ENTER => EventKind::Enter(RegionId(self.word()?), self.note()?),
-            LEAVE => EventKind::Leave(self.note()?),
+    fn read(cursor: &mut Cursor) -> Option<Self> {
+        let ticks = cursor.number()?;
+        let kind = match cursor.byte()? {
+            ENTER => EventKind::Enter(RegionId(cursor.word()?), cursor.note()?),
+            LEAVE => EventKind::Leave(cursor.note()?),
             _ => return None,
         };
         Some((ticks, kind))
     }
+}
 
+impl Quick for (u64, u64, Operation) {
     #[inline(always)]
-    pub fn span(&mut self) -> Option<(u64, u64, Operation)> {
-        let (gap, ticks) = (self.number()?, self.number()?);
+    fn read(cursor: &mut Cursor) -> Option<Self> {
+        let (gap, ticks) = (cursor.number()?, cursor.number()?);
         let operation = Operation {
-            region: RegionId(self.word()?),
-            detail: match self.byte()? {
+            region: RegionId(cursor.word()?),
+            detail: match cursor.byte()? {
                 NO_DETAIL => Detail::None,
                 KERNEL => Detail::Kernel(Shape {
-                    groups: [self.word()?, self.word()?, self.word()?],
-                    group_size: [self.word()?, self.word()?, self.word()?],
-                    local_memory: self.word()?,
+                    groups: [cursor.word()?, cursor.word()?, cursor.word()?],
+                    group_size: [cursor.word()?, cursor.word()?, cursor.word()?],
+                    local_memory: cursor.word()?,
                 }),
                 _ => return None,
             },
             origin: Origin {
-                thread: LocationId(self.word()?),
-                serial: self.number()?,
-                callsite: self.optional_word()?.map(Callsite),
+                thread: LocationId(cursor.word()?),
+                serial: cursor.number()?,
+                callsite: cursor.optional_word()?.map(Callsite),
             },
-            node: match self.optional_word()?.map(GraphId) {
+            node: match cursor.optional_word()?.map(GraphId) {
                 Some(graph) => Some(Node {
                     graph,
-                    index: self.word()?,
+                    index: cursor.word()?,
                 }),
                 None => None,
             },
         };
         Some((gap, ticks, operation))
     }
+}
 
+impl Cursor<'_> {
     #[inline(always)]
     fn note(&mut self) -> Option<Note> {
         match self.byte()? {

@@ -126,13 +126,17 @@ unsafe extern "C" fn epilogue<const INDEX: usize>(
 #[inline(never)]
 unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
     let state = shield(|| {
-        let mut call = Call::new(Tool::get()?, index);
+        let tool = Tool::get()?;
+        let Some(hook) = HOOKS.get(index) else {
+            // Apart from the rest, so that the compiler knows that there is no note.
+            Call::new(tool, index).enter();
+            return None;
+        };
+        let mut call = Call::new(tool, index);
         // SAFETY: the hook at an index is for the arguments with that index.
-        let state = HOOKS
-            .get(index)
-            .map(|hook| unsafe { hook.before(arguments, &mut call) });
+        let state = unsafe { hook.before(arguments, &mut call) };
         call.enter();
-        state
+        Some(state)
     });
     state.flatten().unwrap_or_default()
 }
@@ -142,12 +146,15 @@ unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
 #[inline(never)]
 unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state: *mut c_void) {
     shield(|| {
-        let mut call = Call::new(Tool::get()?, index);
+        let tool = Tool::get()?;
+        let Some(hook) = HOOKS.get(index) else {
+            Call::new(tool, index).leave();
+            return None;
+        };
+        let mut call = Call::new(tool, index);
         call.result = result;
-        if let Some(hook) = HOOKS.get(index) {
-            // SAFETY: as in `enter`.
-            unsafe { hook.after(arguments, &mut call, state) };
-        }
+        // SAFETY: as in `enter`.
+        unsafe { hook.after(arguments, &mut call, state) };
         call.leave();
         Some(())
     });

@@ -43,6 +43,8 @@ impl std::fmt::Display for Owner {
 
 pub(crate) struct Status {
     pub parent: u32,
+    /// Tells it from earlier processes with its id.
+    pub start: u64,
     is_zombie: bool,
 }
 
@@ -54,6 +56,7 @@ pub(crate) fn status(pid: u32) -> Option<Status> {
     Some(Status {
         is_zombie: fields.next()? == "Z",
         parent: fields.next()?.parse().ok()?,
+        start: fields.nth(17)?.parse().ok()?,
     })
 }
 

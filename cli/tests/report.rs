@@ -87,10 +87,15 @@ fn a_closed_pipe_is_no_error() {
 
 #[test]
 fn a_large_job_lists_only_the_graphs_that_ran_again() {
-    let graphs = |processes| {
+    let graphs = |processes, is_job: bool| {
         let sample = Sample::empty();
-        for _ in 0..processes {
+        for rank in 0..processes {
             let mut program = sample.start(&profiling());
+            if is_job {
+                program
+                    .measurement
+                    .annotate(None, "job", &format!("key {rank}"));
+            }
             let [once, twice] = [(); 2].map(|()| program.measurement.graph());
             for graph in [once, twice, twice] {
                 program.replay(graph);
@@ -103,5 +108,6 @@ fn a_large_job_lists_only_the_graphs_that_ran_again() {
         assert_eq!(report["operations"]["recorded"], 6 * processes);
         report["graphs"].as_array().unwrap().len()
     };
-    assert_eq!((graphs(64), graphs(65)), (2 * 64, 65));
+    assert_eq!((graphs(64, true), graphs(65, true)), (2 * 64, 65));
+    assert_eq!(graphs(65, false), 2 * 65);
 }

@@ -10,6 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{Experiment, JOURNAL_EXTENSION, files_in};
+use crate::journal::GuardedFile;
 use crate::owner::Owner;
 
 const POINTER_EXTENSION: &str = "zsl";
@@ -34,13 +35,22 @@ impl Experiment {
     /// Fetches the journals that killed processes have left on this node. With a `folder`, it
     /// looks only there, and does not have to list the experiment.
     pub fn gather(&self, folder: Option<&Path>) -> io::Result<()> {
-        let pointers = match folder {
-            None => files_in(&self.journals, POINTER_EXTENSION)?,
-            Some(folder) => {
-                let journals = files_in(folder, JOURNAL_EXTENSION).unwrap_or_default();
-                journals.iter().map(|j| self.pointer_to(j)).collect()
+        let mut pointers = Vec::new();
+        for journal in folder
+            .and_then(|f| files_in(f, JOURNAL_EXTENSION).ok())
+            .unwrap_or_default()
+        {
+            match self.pointer_to(&journal) {
+                pointer if pointer.exists() => pointers.push(pointer),
+                // The experiment is gone. If it has only moved, it still points at this journal.
+                _ => self
+                    .restore()
+                    .and_then(|()| self.take_in(&File::open(&journal)?, &journal))?,
             }
-        };
+        }
+        if folder.is_none() {
+            pointers = files_in(&self.journals, POINTER_EXTENSION)?;
+        }
         for pointer in pointers.into_iter().filter_map(Pointer::read) {
             let alive = pointer.owner.is_alive();
             if alive != Some(true)
@@ -68,10 +78,11 @@ impl Experiment {
         pointers.into_iter().filter_map(Pointer::read).collect()
     }
 
-    pub(crate) fn point_to(&self, journal: &Path) -> io::Result<()> {
+    pub(crate) fn point_to(&self, journal: &Path) -> io::Result<GuardedFile> {
         let head = format!("{}\n{}\n", Owner::me(), crate::host::name());
         let text = [head.as_bytes(), journal.as_os_str().as_bytes()].concat();
-        fs::write(self.pointer_to(journal), text)
+        let mut pointer = GuardedFile::create(self.pointer_to(journal))?;
+        pointer.write_at(&text, 0).map(|()| pointer)
     }
 
     /// Copies a journal in under the file name of `path`. No reader sees a part of it.

@@ -51,6 +51,8 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// The topic for [`Self::is_first_with`] of a warning that records cannot be stored.
+    pub const WRITE_FAILURE: &str = "write-failure";
     /// A process that takes longer to mark a directory has been killed at it.
     const PATIENCE: Duration = Duration::from_secs(5);
 

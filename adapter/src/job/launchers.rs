@@ -108,10 +108,39 @@ pub(super) fn look_up(name: &str) -> Option<String> {
     }
 }
 
+/// Names the process that the launcher has started as this rank, which may be a script above us.
+pub(super) fn founder(job: &Job) -> String {
+    let is_of_the_rank = |pid: &u32| {
+        let block = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        let block = String::from_utf8_lossy(&block);
+        let value = |name: &str| {
+            block
+                .split('\0')
+                .find_map(|s| s.strip_prefix(name)?.strip_prefix('='))
+        };
+        let get = |name: &str| match name {
+            HYDRA => look_up(name),
+            _ => value(name)
+                .filter(|value| !value.is_empty())
+                .map(str::to_owned),
+        };
+        detect(&get).as_ref() == Some(job)
+    };
+    let founder = lineage().skip(1).take_while(is_of_the_rank).last();
+    let pid = founder.unwrap_or_else(std::process::id);
+    let start = status(pid).map_or(0, |status| status.start);
+    format!("{} {pid} {start};", crate::host::boot())
+}
+
+/// This process and its ancestors.
+fn lineage() -> impl Iterator<Item = u32> {
+    let parent = |pid: &u32| status(*pid).map(|status| status.parent);
+    std::iter::successors(Some(std::process::id()), parent)
+}
+
 /// Where the nearest proxy among this process's ancestors reports to.
 fn hydra_control_port() -> Option<String> {
-    let parent = |pid: &u32| status(*pid).map(|status| status.parent);
-    std::iter::successors(Some(std::process::id()), parent).find_map(|pid| {
+    lineage().find_map(|pid| {
         let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
         let line = String::from_utf8_lossy(&line);
         let mut words = line.split('\0');

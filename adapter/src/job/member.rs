@@ -1,12 +1,12 @@
 //! How ranks come to share an experiment, and which of them is the last to leave it.
 //!
 //! ```text
-//! journal-<run>/ranks/<rank>              the rank's seat, which stays taken
+//! journal-<run>/ranks/<rank>              the rank's seat, which keeps the name of its family
 //! journal-<run>/running/<rank>.<owner>    there while the rank runs
 //! ```
 //!
 //! A launcher may use a key again, so a run is a key and a round: a rank that finds its seat
-//! taken belongs to the next round. Only the last rank to leave can remove `running`. None of this
+//! taken by another family belongs to the next round. Only the last rank to leave can remove `running`. None of this
 //! takes a lock or reads a whole folder, so a rank's cost does not grow with the job.
 
 use std::collections::BTreeSet;
@@ -37,51 +37,54 @@ pub enum Departure {
 
 impl Member {
     /// Joins the job's experiment in `directory`, which the first rank [claims](Experiment::claim).
-    ///
-    /// If several processes join for one rank, they have to name the same `family`.
     pub fn join(
         job: &Job,
-        family: Option<&RunId>,
+        family: &str,
         directory: &Path,
         overwrite: bool,
     ) -> Result<(Self, RunId, Experiment), DirectoryError> {
-        let member = Self {
-            name: format!("{}.{}", job.rank, Owner::me()),
-        };
         let seat = Path::new(SEATS).join(job.rank.to_string());
-        let family = family.map(RunId::to_string).unwrap_or_default();
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
         let mut round = 0;
         loop {
             let run = RunId::of_job(hash(&job.key), round);
             let mut experiment = Experiment::claim(directory, &run, overwrite)?;
             match create(&mut experiment, &run, &seat) {
-                Ok(mut file) => file.write_all(family.as_bytes()).map_err(unusable)?,
+                // On a full disk the seat stays empty, and so open to all.
+                Ok(mut file) => _ = file.write_all(family.as_bytes()),
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                     return Err(unusable(error));
                 }
                 // A relative that has only just sat down may not have written the name yet.
-                Err(_) if !family.is_empty() && family.starts_with(&holder(&experiment, &seat)) => {
-                }
+                Err(_) if family.starts_with(&holder(&mut experiment, &seat)) => {}
                 Err(_) => {
                     round += 1;
                     continue;
                 }
             }
-            return match create(&mut experiment, &run, &member.presence()) {
-                // It is there already after an `exec`.
-                Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(unusable(error)),
-                _ => Ok((member, run, experiment)),
-            };
+            let member = Self::enter(job, &run, &mut experiment).map_err(unusable)?;
+            return Ok((member, run, experiment));
+        }
+    }
+
+    /// Takes part in an experiment that the ranks have been given from above.
+    pub fn enter(job: &Job, run: &RunId, experiment: &mut Experiment) -> io::Result<Self> {
+        let name = format!("{}.{}", job.rank, Owner::me());
+        let member = Self { name };
+        match create(experiment, run, &member.presence()) {
+            // It is there already after an `exec`.
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+            _ => Ok(member),
         }
     }
 
     pub fn leave(&self, experiment: &Experiment) -> Departure {
         let experiment = &mut experiment.clone();
-        if remove(experiment, &self.presence(), |path| fs::remove_file(path)).is_err() {
+        if following(experiment, &self.presence(), |path| fs::remove_file(path)).is_err() {
             return Departure::Unknown;
         }
-        let was_alone = remove(experiment, RUNNING.as_ref(), |path| fs::remove_dir(path)).is_ok();
+        let was_alone =
+            following(experiment, RUNNING.as_ref(), |path| fs::remove_dir(path)).is_ok();
         // Ranks that were killed never leave. That is seen only on their own host.
         let is_dead = |(_, owner): (u32, Owner)| owner.is_alive() == Some(false);
         let only_the_dead = || {
@@ -121,8 +124,8 @@ fn running(experiment: &Experiment) -> impl Iterator<Item = (u32, Owner)> + use<
     })
 }
 
-fn holder(experiment: &Experiment, seat: &Path) -> String {
-    fs::read_to_string(experiment.journal_folder().join(seat)).unwrap_or_default()
+fn holder(experiment: &mut Experiment, seat: &Path) -> String {
+    following(experiment, seat, |path| fs::read_to_string(path)).unwrap_or_default()
 }
 
 /// Makes a new file one folder below the journals. At any moment another rank may remove that
@@ -146,12 +149,12 @@ fn create(experiment: &mut Experiment, run: &RunId, entry: &Path) -> io::Result<
     }
 }
 
-/// Removes an entry below the journals, even if another run is just moving the directory aside.
-fn remove(
+/// Acts on an entry below the journals, even if another run is just moving the directory aside.
+fn following<T>(
     experiment: &mut Experiment,
     entry: &Path,
-    how: fn(&Path) -> io::Result<()>,
-) -> io::Result<()> {
+    how: fn(&Path) -> io::Result<T>,
+) -> io::Result<T> {
     match how(&experiment.journal_folder().join(entry)) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             *experiment = experiment.clone().follow();
@@ -171,7 +174,7 @@ mod tests {
     }
 
     fn join(job: &Job, directory: &Path) -> (Member, RunId, Experiment) {
-        Member::join(job, None, directory, true).unwrap()
+        Member::join(job, &format!("{};", RunId::fresh()), directory, true).unwrap()
     }
 
     #[test]
@@ -201,15 +204,12 @@ mod tests {
     #[test]
     fn relatives_share_a_seat() {
         let scratch = tempfile::tempdir().unwrap();
-        let (directory, families) = (
-            scratch.path().join("out"),
-            [1, 2].map(|n| RunId::of_job(n, 0)),
-        );
-        let run = |n: usize| {
-            let joined = Member::join(&rank("a", 0), Some(&families[n]), &directory, true);
-            joined.unwrap().1
+        let run = |family| {
+            Member::join(&rank("a", 0), family, &scratch.path().join("out"), true)
+                .unwrap()
+                .1
         };
-        let [parent, child, stranger] = [0, 0, 1].map(run);
+        let [parent, child, stranger] = ["1;", "1;", "12;"].map(run);
         assert!(parent == child && parent != stranger);
     }
 

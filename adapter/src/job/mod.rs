@@ -4,6 +4,7 @@
 mod launchers;
 mod member;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 pub use member::{Departure, Member};
@@ -22,7 +23,15 @@ pub struct Job {
 impl Job {
     /// `None` for a process that no launcher has started.
     pub fn from_env() -> Option<Self> {
-        launchers::detect(&launchers::look_up)
+        // The shell of `srun --pty` is a task of a step, but what is typed there is no rank.
+        let is_typed =
+            std::env::var_os("SLURM_PTY_PORT").is_some() && std::io::stdin().is_terminal();
+        launchers::detect(&launchers::look_up).filter(|_| !is_typed)
+    }
+
+    /// The same for all processes of this rank, and for no rank of another job.
+    pub fn family(&self) -> String {
+        launchers::founder(self)
     }
 
     pub fn has_other_ranks(&self) -> bool {

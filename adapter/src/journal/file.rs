@@ -45,6 +45,12 @@ impl GuardedFile {
         self.check().is_ok() && self.is_removed
     }
 
+    /// Where it is by now, as far as this host knows.
+    pub fn present_path(&mut self) -> Option<PathBuf> {
+        self.check().ok().filter(|()| !self.is_removed)?;
+        std::fs::read_link(format!("/proc/self/fd/{}", self.file.as_raw_fd())).ok()
+    }
+
     pub fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
         self.check()?;
         // Past the limit, the kernel would end the program with SIGXFSZ.

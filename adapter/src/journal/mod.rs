@@ -33,6 +33,7 @@ mod writer;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use codec::{decode_events, decode_spans};
+pub(crate) use file::GuardedFile;
 pub(crate) use reader::{Frame, Item, Reader, damaged};
 pub(crate) use writer::Writer;
 

@@ -2,16 +2,20 @@
 
 use std::fs;
 use std::io;
+use std::mem::replace;
 use std::path::Path;
 
 use crate::definitions::Identity;
 use crate::experiment::Experiment;
-use crate::journal::Writer;
+use crate::job::Job;
+use crate::journal::{GuardedFile, Writer};
+
+const INCOMPLETE: &str = "the results will be incomplete";
 
 pub(super) struct Home {
     experiment: Experiment,
-    /// The journal is on the node, not in the experiment.
-    is_local: bool,
+    /// Set if the journal is on the node. It is in the experiment, and points there.
+    pointer: Option<GuardedFile>,
     has_complained: bool,
 }
 
@@ -23,9 +27,9 @@ impl Home {
         capacity: usize,
     ) -> io::Result<(Writer, Self, Option<String>)> {
         let name = format!("{}.{}", identity.host.replace('/', "_"), identity.pid);
-        let home = |is_local| Self {
+        let home = |pointer| Self {
             experiment: experiment.clone(),
-            is_local,
+            pointer,
             has_complained: false,
         };
         let mut notice = None;
@@ -33,7 +37,7 @@ impl Home {
             // It must not replace the journal of an earlier process with the same id.
             let name = format!("{name}.{:x}", identity.start_date);
             match open_local(experiment, folder, &name, capacity) {
-                Ok(journal) => return Ok((journal, home(true), None)),
+                Ok((journal, pointer)) => return Ok((journal, home(Some(pointer)), None)),
                 Err(error) => {
                     notice = Some(format!(
                         "journals went straight to the experiment, as {folder:?} is unusable: {error}"
@@ -42,44 +46,48 @@ impl Home {
             }
         }
         let journal = Writer::create(experiment.journal_folder(), &name, capacity)?;
-        Ok((journal, home(false), notice))
+        Ok((journal, home(None), notice))
     }
 
     /// Why the experiment lacks records, if it does. One process of the run tells the user, once.
-    pub fn failure(&mut self, journal: &mut Writer) -> Option<String> {
-        let is_removed = !self.is_local && journal.file.is_removed();
-        let (failure, outlook) = match journal.error() {
-            Some(error) => (
-                format!("its journal could not be written in full: {error}"),
-                format!("cannot write {:?}: {error}", journal.file.path()),
-            ),
-            None if is_removed => (
-                "the directory was removed during the run".to_owned(),
-                format!(
-                    "{:?} has been removed; processes that still run write it again when they end",
-                    self.experiment.directory()
-                ),
-            ),
-            None => return None,
+    pub fn failure(&mut self, journal: &mut Writer, is_last: bool) -> Option<String> {
+        if let Some(error) = journal.error() {
+            let path = journal.file.path();
+            self.complain(&format!("cannot write {path:?}: {error}; {INCOMPLETE}"));
+            return Some(format!("its journal could not be written in full: {error}"));
+        }
+        let is_removed = match &mut self.pointer {
+            // To spare the shared file system is the point of a local journal.
+            Some(pointer) => is_last && pointer.is_removed(),
+            None => journal.file.is_removed(),
         };
-        self.complain(&format!("{outlook}; the results will be incomplete"));
-        Some(failure)
+        // Without the directory, ranks cannot agree on who is the first to say so.
+        if is_removed
+            && !replace(&mut self.has_complained, true)
+            && Job::from_env().is_none_or(|job| job.rank == 0)
+        {
+            log::error!(
+                "{:?} has been removed; processes that still run write it again when they end; {INCOMPLETE}",
+                self.experiment.directory()
+            );
+        }
+        is_removed.then(|| "the directory was removed during the run".to_owned())
     }
 
     /// Copies the ended journal into the experiment, unless it is there.
     pub fn deliver(&mut self, journal: &mut Writer) {
-        if !self.is_local && !journal.file.is_removed() {
+        if self.pointer.is_none() && !journal.file.is_removed() {
             return;
         }
-        let (experiment, path) = (
-            self.experiment.clone().follow(),
-            journal.file.path().to_owned(),
-        );
+        let pointer = self.pointer.as_mut().and_then(GuardedFile::present_path);
+        let found = pointer.and_then(|pointer| Experiment::open(pointer.ancestors().nth(2)?).ok());
+        let experiment = found.unwrap_or_else(|| self.experiment.clone().follow());
+        let path = journal.file.path().to_owned();
         let copied = experiment
             .restore()
             .and_then(|()| experiment.take_in(journal.file.rewound()?, &path));
         match copied {
-            Ok(()) if self.is_local => experiment.drop_local(&path),
+            Ok(()) if self.pointer.is_some() => experiment.drop_local(&path),
             Ok(()) => {}
             Err(error) => self.complain(&format!(
                 "cannot copy {path:?} into {:?}: {error}",
@@ -89,8 +97,8 @@ impl Home {
     }
 
     fn complain(&mut self, message: &str) {
-        if !std::mem::replace(&mut self.has_complained, true)
-            && self.experiment.is_first_with("write-failure")
+        if !replace(&mut self.has_complained, true)
+            && self.experiment.is_first_with(Experiment::WRITE_FAILURE)
         {
             log::error!("{message}");
         }
@@ -102,12 +110,12 @@ fn open_local(
     folder: &Path,
     name: &str,
     capacity: usize,
-) -> io::Result<Writer> {
+) -> io::Result<(Writer, GuardedFile)> {
     fs::create_dir_all(folder)?;
     let journal = Writer::create(folder, name, capacity)?;
     let path = journal.file.path();
-    experiment
+    let pointer = experiment
         .point_to(path)
         .inspect_err(|_| experiment.drop_local(path))?;
-    Ok(journal)
+    Ok((journal, pointer))
 }

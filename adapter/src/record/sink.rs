@@ -118,7 +118,10 @@ impl Sink {
             .error()
             .map_or(self.journal.length(), |_| u64::MAX);
 
-        let failure = self.home.failure(&mut self.journal).map(Remark::Failure);
+        let failure = self
+            .home
+            .failure(&mut self.journal, last)
+            .map(Remark::Failure);
         let in_flight = self.in_flight.iter();
         let in_flight = in_flight.map(|(&queue, regions)| Remark::InFlight(queue, regions.clone()));
         let date = Remark::Date(Alignment::of_wall_clock());
@@ -126,7 +129,7 @@ impl Sink {
         self.journal.checkpoint(&self.state);
         if last {
             // The user is told of a failure in the last write too.
-            self.home.failure(&mut self.journal);
+            self.home.failure(&mut self.journal, last);
         }
     }
 

@@ -14,7 +14,7 @@ use zescore_adapter::read::Recording;
 
 pub use staging::Staging;
 pub use summary::{Journals, Summary};
-pub use turn::wait_for_others;
+pub use turn::{is_under_way, wait_for_others};
 
 use crate::merge::{Origin, Partner};
 use crate::message::{counted, say};

@@ -76,6 +76,10 @@ impl Drop for Turn {
     }
 }
 
+pub fn is_under_way(directory: &Path) -> bool {
+    directory.join(TURNS).exists()
+}
+
 /// Returns when nobody has the turn.
 pub fn wait_for_others(directory: &Path) -> io::Result<()> {
     let turns = directory.join(TURNS);

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 use zescore_adapter::experiment::Experiment;
 
@@ -12,16 +12,33 @@ use zescore_adapter::experiment::Experiment;
 pub struct Folder(PathBuf);
 
 /// Each launcher has a folder of its own, so that it knows which journals are its to fetch.
-pub fn prepare(command: &mut Command, option: Option<PathBuf>) -> Result<Option<Folder>> {
+pub fn prepare(
+    command: &mut Command,
+    option: Option<PathBuf>,
+    results: &Path,
+) -> Result<Option<Folder>> {
     let variable = std::env::var_os(Experiment::LOCAL_VARIABLE).filter(|name| !name.is_empty());
     let Some(parent) = option.or(variable.map(PathBuf::from)) else {
         return Ok(None);
     };
+    let parent = path::absolute(parent)?;
+    ensure!(
+        !parent.starts_with(path::absolute(results)?),
+        "cannot keep journals in {parent:?}, which lies in the experiment directory"
+    );
     let folder = fs::create_dir_all(&parent)
-        .and_then(|()| TempDir::with_prefix_in(Experiment::LOCAL_PREFIX, path::absolute(&parent)?))
-        .with_context(|| format!("cannot keep journals in {parent:?}"))?;
-    command.env(Experiment::LOCAL_VARIABLE, folder.path());
-    Ok(Some(Folder(folder.keep())))
+        .and_then(|()| TempDir::with_prefix_in(Experiment::LOCAL_PREFIX, &parent));
+    let folder = match folder {
+        Ok(folder) => Some(Folder(folder.keep())),
+        // One full node must not end the job. Its processes will find that out, and say so.
+        Err(error) if super::is_for_want_of_space(&error) => None,
+        Err(error) => bail!("cannot keep journals in {parent:?}: {error}"),
+    };
+    command.env(
+        Experiment::LOCAL_VARIABLE,
+        folder.as_ref().map_or(&*parent, Folder::path),
+    );
+    Ok(folder)
 }
 
 impl Folder {

@@ -9,6 +9,7 @@ mod program;
 mod signals;
 
 use std::ffi::OsString;
+use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
@@ -88,7 +89,7 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     let filter = filter.map(|file| filter::prepare(&mut command, file, directory));
     let _cleaned_filter = filter.transpose()?;
 
-    let local = local::prepare(&mut command, options.journal_directory.clone())?;
+    let local = local::prepare(&mut command, options.journal_directory.clone(), directory)?;
 
     let signals = Signals::take_over()?;
     let place = wish.claim()?;
@@ -112,6 +113,13 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         place.advise(cause.context("cannot write the results"));
     }
     Ok(status)
+}
+
+fn is_for_want_of_space(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+    )
 }
 
 fn lies_in(file: &Path, directory: &Path) -> bool {

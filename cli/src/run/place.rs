@@ -1,7 +1,6 @@
 //! A launcher's place in the experiment, which it may share with the other ranks of a job.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -47,8 +46,11 @@ impl Wish {
     /// `None` if there is no space for it. That is no reason to keep the program from running.
     pub fn claim(&self) -> Result<Option<Place>> {
         match self.try_claim() {
-            Err(error) if is_for_want_of_space(&error) => {
-                if self.job.as_ref().is_none_or(|job| job.rank == 0) {
+            Err(ref error @ DirectoryError::Unusable(_, ref cause))
+                if super::is_for_want_of_space(cause) =>
+            {
+                // Without even the directory, all ranks have the same to say.
+                if self.job.as_ref().is_none_or(|job| job.rank == 0) || self.directory.exists() {
                     say(format_args!("{error}; the program runs unmeasured"));
                 }
                 Ok(None)
@@ -62,7 +64,7 @@ impl Wish {
         let (member, run, experiment) = match &self.job {
             Some(job) => {
                 let (member, run, experiment) =
-                    Member::join(job, None, &self.directory, self.overwrite)?;
+                    Member::join(job, &job.family(), &self.directory, self.overwrite)?;
                 (Some(member), run, experiment)
             }
             None => {
@@ -88,11 +90,6 @@ impl Wish {
             is_new,
         })
     }
-}
-
-fn is_for_want_of_space(error: &DirectoryError) -> bool {
-    let is_full = |kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
-    matches!(error, DirectoryError::Unusable(_, cause) if is_full(cause.kind()))
 }
 
 pub struct Place {
@@ -134,8 +131,9 @@ impl Place {
     /// Writes the results if that falls to this rank, and says what became of the measurement.
     pub fn conclude(&mut self, local: Option<&Path>, succeeded: bool) {
         self.follow();
-        if let Some(Err(cause)) =
-            local.map(|folder| finalize::gather(&self.experiment, Some(folder)))
+        if let Some(folder) = local
+            && let Err(cause) = finalize::gather(&self.experiment, Some(folder))
+            && self.experiment.is_first_with(Experiment::WRITE_FAILURE)
         {
             self.advise(cause);
         }
@@ -144,26 +142,36 @@ impl Place {
             Departure::OthersRun if succeeded => {}
             // The job's launcher kills all ranks once a failed one has gone. So the first to fail
             // writes what there is, and none goes while results are being written.
-            departure => {
+            Departure::OthersRun => {
                 let is_first = self.experiment.is_first_with("rank-failure");
                 std::thread::sleep(GRACE);
                 self.follow();
-                let was_unmarked =
-                    departure == Departure::OthersRun && !self.experiment.journal_folder().exists();
-                if is_first && !was_unmarked {
+                if is_first && self.experiment.journal_folder().exists() {
                     self.write_results();
                 } else {
                     _ = finalize::wait_for_others(self.experiment.directory());
+                }
+            }
+            // Any rank may be the last then. They must not all queue up for it.
+            Departure::Unknown => {
+                std::thread::sleep(GRACE);
+                let is_mine = match self.experiment.journal_folder().exists() {
+                    true => !finalize::is_under_way(self.experiment.directory()),
+                    false => self.experiment.is_first_with(Experiment::WRITE_FAILURE),
+                };
+                if is_mine {
+                    self.write_results();
                 }
             }
         }
     }
 
     pub fn advise(&self, cause: anyhow::Error) {
-        let name = self.name.display();
-        say(format_args!(
-            "{cause:#}; to try again: zescore finalize {name}"
-        ));
+        let advice = match self.experiment.journal_folder().exists() {
+            true => format!("to try again: zescore finalize {}", self.name.display()),
+            false => "if it has been moved, run `zescore finalize` on it there".to_owned(),
+        };
+        say(format_args!("{cause:#}; {advice}"));
     }
 
     fn leave(&self) -> Departure {

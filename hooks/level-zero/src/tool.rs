@@ -58,17 +58,26 @@ impl Tool {
     }
 
     fn new(session: &'static Session) -> Self {
+        // SAFETY: only the calls that create and destroy such handles change these.
+        let (command_queues, lists, events, kernels) = unsafe {
+            (
+                Registry::hinted(),
+                Registry::hinted(),
+                Registry::hinted(),
+                Registry::hinted(),
+            )
+        };
         Self {
             session,
             regions: Regions::new(session),
             courier: Courier::new(session.measurement.clone()),
             contexts: Registry::default(),
-            command_queues: Registry::default(),
+            command_queues,
             fences: Registry::default(),
-            lists: Registry::default(),
+            lists,
             pools: Registry::default(),
-            events: Registry::default(),
-            kernels: Registry::default(),
+            events,
+            kernels,
             images: Registry::default(),
             graphs: Registry::default(),
             executables: Registry::default(),

@@ -11,8 +11,11 @@ use zescore_adapter::job::Job;
 /// Set where the run's first process is a rank, whose family has to join the other ranks.
 const JOB: &str = "ZESCORE_JOB";
 
-pub(crate) fn job_to_join() -> Option<Job> {
-    Job::parse(&std::env::var(JOB).ok()?)
+/// With the name of the family.
+pub(crate) fn job_to_join() -> Option<(Job, String)> {
+    let text = std::env::var(JOB).ok()?;
+    let (job, family) = text.split_once('/')?;
+    Some((Job::parse(job)?, family.to_owned()))
 }
 
 /// Does what `zescore run` would have done, where the library was preloaded without it.
@@ -29,7 +32,7 @@ pub(crate) fn name_the_run() {
         (None, None) => run.default_directory(),
     };
     job.iter()
-        .for_each(|job| set_variable(JOB, job.to_string().as_ref()));
+        .for_each(|job| set_variable(JOB, format!("{job}/{}", job.family()).as_ref()));
     // The program may change its working directory before it first uses a device.
     let directory = std::path::absolute(&directory).unwrap_or(directory);
     set_variable(RunId::DIRECTORY_VARIABLE, directory.as_os_str());

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use zescore_adapter::config::Config;
 use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
-use zescore_adapter::job::{Departure, Member};
+use zescore_adapter::job::{Departure, Job, Member};
 
 use crate::environment::job_to_join;
 
@@ -23,13 +23,18 @@ impl Results {
         let directory = directory.unwrap_or_else(|| run.default_directory());
         let launched = std::env::var_os(RunId::LAUNCHER_VARIABLE).is_some();
         let (experiment, member) = match job_to_join().filter(|_| !launched) {
-            Some(job) => {
+            Some((job, family)) => {
                 let overwrite = config.overwrite || config.directory.is_none();
-                let (member, _, experiment) =
-                    Member::join(&job, Some(&run), &directory, overwrite)?;
+                let (member, _, experiment) = Member::join(&job, &family, &directory, overwrite)?;
                 (experiment, Some(member))
             }
-            None => (Experiment::claim(&directory, &run, config.overwrite)?, None),
+            None => {
+                let mut experiment = Experiment::claim(&directory, &run, config.overwrite)?;
+                // If `mpirun` itself was preloaded, its ranks still have to find out who is last.
+                let job = (!launched).then(Job::from_env).flatten();
+                let member = job.and_then(|job| Member::enter(&job, &run, &mut experiment).ok());
+                (experiment, member)
+            }
         };
         Ok(Self {
             experiment: experiment.with_local_from_env(),

@@ -67,7 +67,7 @@ fn run_rank(directory: &Path, rank: u32, ranks: u32, workload: Workload) {
         env::set_var("PMI_SIZE", ranks.to_string());
     }
     let job = Job::from_env().unwrap();
-    let (member, _, experiment) = Member::join(&job, None, directory, true).unwrap();
+    let (member, _, experiment) = Member::join(&job, &job.family(), directory, true).unwrap();
     workload.record(rank, &experiment);
     member.leave(&experiment);
 }

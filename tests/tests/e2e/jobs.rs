@@ -108,6 +108,36 @@ fn preloaded_ranks_share_an_archive_with_all_programs_of_their_scripts() {
 }
 
 #[test]
+fn runs_that_a_rank_s_script_makes_in_turn_are_one_job() {
+    // The ranks are out of step, and only one has a GPU program before the one that both have.
+    let script = r#"for r in 0 1; do PMI_RANK=$r PMI_SIZE=2 sh -c '
+            run() { "$ZESCORE" run --trace -- "$@"; }
+            sleep 0.$PMI_RANK; run true; [ $PMI_RANK = 1 ] || run "$@"; run "$@"; true' - "$0" "$@" &
+        done; wait; mv scorep-* results"#;
+    let outcome = job(program!(|| run_kernels(10)), script);
+    assert_eq!(ranks(&outcome.directory()), [0, 0, 1]);
+    outcome.results().assert_agrees();
+}
+
+#[test]
+fn ranks_below_a_preloaded_launcher_leave_the_results_to_the_last() {
+    let program = program!(|| {
+        run_kernels(10);
+        let rank = std::env::var("PMI_RANK").unwrap();
+        fs::write(&rank, "").unwrap();
+        while !(Path::new("0").exists() && Path::new("1").exists()) {
+            std::thread::yield_now();
+        }
+    });
+    let script = "for r in 0 1; do PMI_RANK=$r PMI_SIZE=2 \"$0\" \"$@\" & done; wait";
+    let outcome = program
+        .started_by("sh", &["-c", script])
+        .run(Launch::Preload);
+    assert_eq!(outcome.messages().len(), 3, "{}", outcome.stderr);
+    outcome.results().assert_agrees();
+}
+
+#[test]
 fn a_job_without_a_gpu_call_leaves_nothing() {
     for program in ["/bin/true", "/bin/false"] {
         let script = "rank 0 & rank 1 & rank 2 & wait";

@@ -7,7 +7,10 @@ use zescore_tests::parts::{namespaces, product};
 use zescore_tests::report::Report;
 use zescore_tests::{Launch, MS, Outcome, Program, US, cases, check_each, need, program};
 
-use crate::support::{in_script, run_kernels, sleep};
+use crate::support::{in_script, pairs, run_kernels, sleep};
+
+/// For the journals: the experiment, and a folder on the node.
+const PLACES: [&str; 2] = ["", "node"];
 
 /// What the processes themselves have said, as opposed to the closing lines.
 fn warnings(outcome: &Outcome) -> Vec<&str> {
@@ -83,13 +86,13 @@ fn a_limit_on_the_size_of_files_does_not_end_the_program() {
 
 #[test]
 fn a_removed_directory_is_written_again_and_marked() {
-    let programs = cases([Launch::Launcher, Launch::Preload], |_| {
+    let programs = cases(pairs([Launch::Launcher, Launch::Preload], PLACES), |_| {
         run_kernels(10);
         fs::remove_dir_all("results").unwrap();
         run_kernels(10);
     });
-    check_each(programs, |launch, program| {
-        let outcome = program.run(launch);
+    check_each(programs, |(launch, place), program| {
+        let outcome = program.env("ZESCORE_JOURNAL_DIRECTORY", place).run(launch);
         outcome.assert_success();
         assert_eq!(warnings(&outcome).len(), 1, "{}", outcome.stderr);
         let measured = outcome.results();
@@ -99,22 +102,56 @@ fn a_removed_directory_is_written_again_and_marked() {
 }
 
 #[test]
+fn ranks_that_end_far_apart_are_all_in_a_directory_that_was_removed() {
+    let program = program!(|| {
+        run_kernels(10);
+        fs::write(std::env::var("SLURM_PROCID").unwrap(), "").unwrap();
+        let go = format!("go{}", std::env::var("SLURM_PROCID").unwrap());
+        while !fs::exists(&go).unwrap() {
+            sleep(10 * MS);
+        }
+    });
+    let script = "rank 0 -o results & first=$!; rank 1 -o results &
+        until [ -e 0 -a -e 1 ]; do sleep 0.01; done
+        rm -r results; touch go0; wait $first; touch go1; wait";
+    let outcome = in_script(program, script).bare();
+    assert_eq!(warnings(&outcome).len(), 1, "{}", outcome.stderr);
+    outcome.results().assert_agrees();
+}
+
+#[test]
 fn a_directory_that_is_moved_elsewhere_can_be_finalized_there() {
-    let outcome = program!(|| {
+    let program = program!(|| {
         run_kernels(10);
         fs::rename("results", "elsewhere").unwrap();
         run_kernels(10);
-    })
-    .run(Launch::Launcher);
-    outcome.assert_success();
-    assert_eq!(outcome.messages().len(), 1, "{}", outcome.stderr);
-    fs::rename(
-        outcome.directory().with_file_name("elsewhere"),
-        outcome.directory(),
-    )
-    .unwrap();
-    outcome.finalize();
-    outcome.results().assert_agrees();
+    });
+    for place in PLACES {
+        let program = program.clone().env("ZESCORE_JOURNAL_DIRECTORY", place);
+        let outcome = program.run(Launch::Launcher);
+        outcome.assert_success();
+        assert_eq!(outcome.messages().len(), 1, "{}", outcome.stderr);
+        fs::rename(
+            outcome.directory().with_file_name("elsewhere"),
+            outcome.directory(),
+        )
+        .unwrap();
+        outcome.finalize();
+        outcome.results().assert_agrees();
+    }
+}
+
+#[test]
+fn a_full_node_costs_only_the_local_journal() {
+    let script = "mkdir disk; mount -t tmpfs -o nr_inodes=2 none disk || exit 99
+        touch disk/last; rank 0 -o results --journal-directory disk";
+    let program = in_script(program!(|| run_kernels(10)), script);
+    let measured = program
+        .started_by("unshare", need!(namespaces()))
+        .bare()
+        .results();
+    measured.assert_agrees();
+    assert!(measured.report.notices[0].contains("No space left"));
 }
 
 fn is_empty(outcome: &Outcome, folder: &str) -> bool {

@@ -1,10 +1,11 @@
 //! Long runs: what they cost in clock queries, trace size and memory.
 
+use zescore_tests::parts::optional;
 use zescore_tests::ze::EventKind::Plain;
 use zescore_tests::ze::*;
-use zescore_tests::{Launch, US, cases, check_each, program};
+use zescore_tests::{Launch, US, cases, check_each, need, program};
 
-use crate::support::names;
+use crate::support::{names, pairs};
 
 #[test]
 fn clock_queries_grow_with_time_and_not_with_launches() {
@@ -110,4 +111,60 @@ fn memory_does_not_grow_with_the_length_of_the_run() {
     });
     let program = program.env("SCOREP_TOTAL_MEMORY", "256k").soft("LOG", "");
     program.run(Launch::Launcher).assert_success();
+}
+
+#[test]
+fn a_steady_stream_of_launches_allocates_nothing() {
+    const ROUNDS: i64 = 40;
+    let kinds = [
+        None,
+        Some(EventKind::Plain),
+        Some(EventKind::Timestamp),
+        Some(EventKind::CounterPool),
+    ];
+    let is_legal = |&(style, kind): &(Style, Option<EventKind>)| {
+        style.in_order || kind != Some(EventKind::CounterPool)
+    };
+    let programs = cases(
+        pairs([IN_ORDER, OUT_OF_ORDER], kinds).filter(is_legal),
+        |(style, kind)| {
+            // SAFETY: the preloaded library has a function of this name and type.
+            let allocations: extern "C" fn() -> i64 = unsafe {
+                std::mem::transmute(libc::dlsym(
+                    libc::RTLD_DEFAULT,
+                    c"allocations_by_zescore".as_ptr(),
+                ))
+            };
+            let gpu = Gpu::open();
+            let (list, kernel) = (gpu.immediate(style), gpu.kernel("work"));
+            let events = [(); 25].map(|()| kind.map(|kind| gpu.event(kind)));
+            let rounds = || {
+                for _ in 0..ROUNDS {
+                    for event in events {
+                        list.launch(kernel, after([]).signalling(event));
+                    }
+                    list.wait();
+                    let resettable = events
+                        .iter()
+                        .flatten()
+                        .filter(|_| kind != Some(EventKind::CounterPool));
+                    resettable.for_each(|event| event.reset());
+                }
+            };
+            rounds();
+            allocations();
+            rounds();
+            let steady = allocations();
+            gpu.kernel("a new one does allocate");
+            // Buffers may still be growing to their bounds.
+            assert!(
+                steady < ROUNDS && allocations() > steady,
+                "{steady} allocations"
+            );
+        },
+    );
+    let counter = need!(optional("target/programs/allocations.so"));
+    check_each(programs, |_, program| {
+        drop(program.env("LD_PRELOAD", counter.display()).measure())
+    });
 }

@@ -1,6 +1,6 @@
 //! A map from handles to objects, in which threads find theirs without meeting each other.
 //!
-//! Each thread remembers where it has found an object. That holds until something is taken out of
+//! In a [`Registry::hinted`], each thread remembers where it has found an object. That holds until something is taken out of
 //! the object's shard, so the usual look-up takes no lock and writes nothing.
 
 use std::cell::{Cell, OnceCell};
@@ -14,11 +14,11 @@ use parking_lot::RwLock;
 const SHARDS: usize = 32;
 const HINTS: usize = 512;
 
-/// Handles are addresses and come back, so an object is removed before the driver frees it. As for
-/// the driver, no thread may use a handle while another one destroys it.
+/// Handles are addresses and come back, so an object is removed before the driver frees it.
 pub struct Registry<H, T> {
     shards: Box<[Shard<H, T>; SHARDS]>,
     hasher: DefaultHashBuilder,
+    is_hinted: bool,
 }
 
 struct Shard<H, T> {
@@ -58,6 +58,19 @@ impl<H, T> Default for Registry<H, T> {
         Self {
             shards: Box::new(std::array::from_fn(shard)),
             hasher: DefaultHashBuilder::default(),
+            is_hinted: false,
+        }
+    }
+}
+
+impl<H, T> Registry<H, T> {
+    /// # Safety
+    /// An object is only inserted when its handle is created, and only removed when that is
+    /// destroyed. No program may use a handle meanwhile, so no thread is looking at the object.
+    pub unsafe fn hinted() -> Self {
+        Self {
+            is_hinted: true,
+            ..Self::default()
         }
     }
 }
@@ -88,13 +101,16 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
         let (shard, place) = self.locate(handle);
         let objects = shard.objects.0.read();
         let object: &T = objects.get(&handle)?;
-        _ = ON_THREAD.try_with(|hints| {
+        let remember = |hints: &OnceCell<Box<[Cell<Hint>]>>| {
             hints.get_or_init(|| vec![Cell::default(); HINTS].into())[place].set(Hint {
                 edition: shard.edition.0.load(Relaxed),
                 handle: handle.into(),
                 object: ptr::from_ref(object).cast(),
             });
-        });
+        };
+        if self.is_hinted {
+            _ = ON_THREAD.try_with(remember);
+        }
         Some(look(object))
     }
 
@@ -140,7 +156,8 @@ mod tests {
 
     #[test]
     fn a_handle_that_comes_back_names_its_new_object_on_every_thread() {
-        let (numbers, names) = (Registry::<usize, u64>::default(), Registry::default());
+        // SAFETY: no thread looks at an object while another replaces it.
+        let (numbers, names) = unsafe { (Registry::<usize, u64>::hinted(), Registry::hinted()) };
         for round in 0..3 {
             std::thread::scope(|scope| {
                 scope.spawn(|| (0..2_000).for_each(|handle| numbers.insert(handle, round)));

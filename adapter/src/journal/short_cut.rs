@@ -43,14 +43,14 @@ impl Short {
         }
     }
 
-    /// A number of at most three bytes.
+    /// A number of at most two bytes. Events that are further apart than that are no burden.
     #[inline]
     fn of(number: u64) -> Option<Self> {
-        let (two, three) = (u64::from(number >= 1 << 7), u64::from(number >= 1 << 14));
-        let digits = number & 0x7f | (number & 0x7f << 7) << 1 | (number & 0x7f << 14) << 2;
-        (number < 1 << 21).then_some(Self {
-            bytes: digits | two << 7 | three << 15,
-            length: (1 + two + three) as usize,
+        let is_long = u64::from(number >= 1 << 7);
+        (number < 1 << 14).then_some(Self {
+            // Adding the upper digit to itself moves it up by one bit.
+            bytes: number.wrapping_add(number & !0x7f) | is_long << 7,
+            length: 1 + is_long as usize,
         })
     }
 }

@@ -26,6 +26,8 @@ struct Frame {
     path: Path,
     /// It or a frame above it is a function of the program's.
     in_function: bool,
+    /// That of an instrumented function, else 0.
+    address: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +78,29 @@ impl ThreadRecorder {
     #[inline(always)]
     pub fn enter(&mut self, region: RegionRef, note: Note) -> Timestamp {
         self.enter_as(region, note, State::Recorded)
+    }
+
+    /// Enters the region of the function at `address`.
+    #[inline(always)]
+    pub fn enter_function(&mut self, region: RegionRef, address: usize) {
+        self.enter(region, Note::None);
+        if let Some(frame) = self.frames.last_mut() {
+            frame.address = address;
+        }
+    }
+
+    /// Leaves the function at `address` if that is the innermost open region, and says so. The
+    /// caller is spared looking its region up.
+    #[inline(always)]
+    pub fn leave_function(&mut self, address: usize) -> bool {
+        let is_innermost = self
+            .frames
+            .last()
+            .is_some_and(|frame| frame.address == address);
+        if is_innermost {
+            self.pop(Note::None);
+        }
+        is_innermost
     }
 
     /// Enters a region of another tool's. It is recorded only if something inside it is.
@@ -221,6 +246,7 @@ impl ThreadRecorder {
             region: region.id,
             state,
             path,
+            address: 0,
             in_function: region.nature == Nature::Function || self.is_in_function(),
         });
     }

@@ -2,7 +2,6 @@
 
 use std::ffi::{c_int, c_void};
 
-use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
 use zescore_process::{Rival, RivalOf, Session, shield};
 
@@ -18,7 +17,7 @@ pub unsafe extern "C" fn __cyg_profile_func_enter(function: *mut c_void, caller:
     // SAFETY: these are the compiler's arguments.
     if unsafe { pass_on(&RIVAL, function, caller) } {
         with_region(function, |session, region| {
-            _ = session.on_thread(|thread| thread.enter(region, Note::None))
+            session.on_thread(|thread| thread.enter_function(region, function.addr()))
         });
     }
 }
@@ -30,10 +29,22 @@ pub unsafe extern "C" fn __cyg_profile_func_exit(function: *mut c_void, caller: 
     static RIVAL: RivalOf = RivalOf::new(c"__cyg_profile_func_exit");
     // SAFETY: these are the compiler's arguments.
     if unsafe { pass_on(&RIVAL, function, caller) } {
-        with_region(function, |session, region| {
-            _ = session.on_thread(|thread| thread.leave_region(region.id))
+        let mut has_left = false;
+        shield(|| {
+            Session::if_on_thread(|_, thread| has_left = thread.leave_function(function.addr()))
         });
+        if !has_left {
+            leave_outer(function);
+        }
     }
+}
+
+/// For a function that is filtered, or has others open inside it after a `longjmp`.
+#[inline(never)]
+fn leave_outer(function: *mut c_void) {
+    with_region(function, |session, region| {
+        _ = session.on_thread(|thread| thread.leave_region(region.id))
+    });
 }
 
 /// Calls the hook that ours hides, and says whether the function is still ours to record.

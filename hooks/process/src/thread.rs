@@ -42,7 +42,7 @@ impl Session {
     }
 
     /// Like [`Self::on_thread`], but does nothing on a thread that has no location yet.
-    #[inline]
+    #[inline(always)]
     pub fn if_on_thread(record: impl FnOnce(&'static Self, &mut ThreadRecorder)) {
         if let Some(session) = Self::running() {
             match &mut *Local::get().seated.borrow_mut() {

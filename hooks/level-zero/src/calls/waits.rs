@@ -54,8 +54,7 @@ fn drains<A: Arguments>(hooks: &mut Hooks, queue: fn(&A, &Tool) -> Option<Arc<Qu
         move |p, call| queue(p, call.tool).map(|queue| (queue.progress.latest(), queue)),
         |_, call, (end, queue)| {
             if call.succeeded() {
-                queue.collect();
-                end.reach();
+                queue.collect_up_to(&end);
             }
         },
     );

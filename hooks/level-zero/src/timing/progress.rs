@@ -25,9 +25,14 @@ impl Progress {
         Milestone(self.clone(), self.submitted.load(SeqCst))
     }
 
+    /// The number of the submission that is being made.
+    pub(super) fn next_submission(&self) -> u64 {
+        self.submitted.load(SeqCst) + 1
+    }
+
     /// Of the submission that is being made.
     pub(super) fn next(self: &Arc<Self>) -> Milestone {
-        Milestone(self.clone(), self.submitted.load(SeqCst) + 1)
+        Milestone(self.clone(), self.next_submission())
     }
 }
 
@@ -38,6 +43,10 @@ impl Milestone {
 
     pub(super) fn is_reached(&self) -> bool {
         self.0.finished.load(SeqCst) >= self.1
+    }
+
+    pub(super) fn includes(&self, submission: u64) -> bool {
+        submission <= self.1
     }
 
     pub(super) fn is_of(&self, progress: &Arc<Progress>) -> bool {

@@ -13,7 +13,7 @@ use zescore_adapter::record::{self, Finished, QueueRecorder, Submission};
 use zescore_process::Session;
 
 use super::hold::Hold;
-use super::progress::Progress;
+use super::progress::{Milestone, Progress};
 use super::reading::{Outcome, Place, Reading};
 use super::replay::Run;
 use super::{Command, OwnEvent};
@@ -54,6 +54,10 @@ struct Flight {
     operation: Operation,
     probe: Probe,
     submitted: Timestamp,
+    /// The submission that it belongs to, as [`Progress`] counts them.
+    number: u64,
+    /// When a wait for it returned.
+    awaited: Option<Timestamp>,
     waits: bool,
     run: Option<record::Run>,
 }
@@ -201,6 +205,8 @@ impl Queue {
                 },
                 probe,
                 submitted: submission.time,
+                number: self.progress.next_submission(),
+                awaited: None,
                 // Out of order, any earlier command may be a barrier.
                 waits: launch.waits || delayed || !(state.in_order || state.flights.is_empty()),
                 run: part_of.map(|(run, _)| run),
@@ -243,6 +249,18 @@ impl Queue {
             // There is no poller any more, and by the very end the driver may be gone.
             self.clock.sample_if_due();
         }
+    }
+
+    /// Like [`Self::collect`], after a wait for everything up to `end`.
+    ///
+    /// The device is idle until that wait returns. So events that nobody else can touch are left
+    /// to be read later, while it works again.
+    pub fn collect_up_to(&self, end: &Milestone) {
+        let is_put_off = self.with(|state| state.put_off(end));
+        if is_put_off != Some(true) || Session::is_exiting() {
+            self.collect();
+        }
+        end.reach();
     }
 
     fn glance(&self, state: &mut State) {
@@ -346,6 +364,19 @@ impl Queue {
 }
 
 impl State {
+    /// Notes that the flights up to `end` are over, and says whether none has to be read now.
+    fn put_off(&mut self, end: &Milestone) -> bool {
+        let now = self.host.now();
+        let newest = self.flights.iter_mut().rev();
+        for flight in newest.take_while(|flight| flight.awaited.is_none()) {
+            if !matches!(flight.probe, Probe::Place(Place::Own(_))) {
+                return false;
+            }
+            flight.awaited = end.includes(flight.number).then_some(now);
+        }
+        self.holds.is_empty()
+    }
+
     fn land(&mut self, index: usize, outcome: Outcome) {
         if self.recorder.is_full() {
             self.advance();
@@ -359,7 +390,7 @@ impl State {
                 ticks: timing.ticks,
                 bounds: Bounds {
                     submitted: flight.submitted,
-                    seen: timing.seen,
+                    seen: flight.awaited.unwrap_or(timing.seen),
                     waits: flight.waits,
                 },
                 run: flight.run,

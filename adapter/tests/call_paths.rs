@@ -2,6 +2,7 @@
 
 mod sample;
 
+use std::collections::HashMap;
 use std::io;
 
 use sample::*;
@@ -10,7 +11,7 @@ use zescore_adapter::config::Config;
 use zescore_adapter::definitions::Role::{self, Caller, Foreign, Function};
 use zescore_adapter::definitions::{LocationId, Region};
 use zescore_adapter::event::{Callsite, Note, Number, Parameter, ParameterValue};
-use zescore_adapter::read::{Record, Recording};
+use zescore_adapter::read::{Arrows, End, Record, Recording};
 
 /// One thread of a recording's last process.
 struct Thread {
@@ -93,6 +94,29 @@ impl Thread {
             ParameterValue::Text(text) => self.recording.text(text).to_owned(),
         };
         format!("{}={value}", self.recording.text(name))
+    }
+
+    /// For each operation, the name of its source, if it has one. No source is left over.
+    fn sources(&self) -> Vec<&str> {
+        let process = &self.recording.processes[1];
+        let arrows = Arrows::of(process).unwrap();
+        let (mut names, mut operations) = (HashMap::new(), Vec::new());
+        for location in (0..process.locations.len() as u32).map(LocationId) {
+            let note = |record| {
+                match (record, arrows.end(location, &record)) {
+                    (Record::Enter(_, region, _), End::Source(id)) => {
+                        names.insert(id, self.recording.region(region).name.as_str());
+                    }
+                    (Record::Span(_), end) => operations.push(end.id()),
+                    (_, end) => assert_eq!(end, End::None),
+                }
+                io::Result::Ok(())
+            };
+            process.for_each_record(location, note).unwrap();
+        }
+        assert!(names.keys().all(|&id| operations.contains(&Some(id))));
+        let name = |id: Option<u64>| id.map_or("", |id| names[&id]);
+        operations.into_iter().map(name).collect()
     }
 
     /// The callsites of the process's device work.
@@ -192,6 +216,58 @@ fn callers_are_left_with_their_call() {
         trace,
         "main:2 main/solve:1 main/solve/call:1 next:1",
     );
+}
+
+/// A runtime call under `callers`, around `body`.
+fn in_runtime(program: &mut Program, name: &str, callers: &[&str], body: impl Fn(&mut Program)) {
+    let region = |name, role| program.measurement.region(Region::new(name, role));
+    let callers: Vec<_> = callers.iter().map(|name| region(name, Caller)).collect();
+    let call = region(name, Role::Call);
+    program.thread.enter_runtime_call(call, &callers, true);
+    body(program);
+    program.thread.leave_runtime_call(call);
+}
+
+#[test]
+fn a_runtime_call_is_the_source_of_all_work_inside_it() {
+    let body = |program: &mut Program| {
+        in_runtime(program, "idle", &[], |_| {});
+        in_runtime(program, "enqueue", &["main"], |program| {
+            assert!(program.thread.knows_call_path());
+            program.launch(1);
+            program.launch_unseen(true);
+        });
+        program.launch(1);
+    };
+    let trace = "idle( ) main( enqueue( toyLaunch( ) ) ) toyLaunch( )";
+    let paths = "idle:1 main:1 main/enqueue:1 main/enqueue/toyLaunch:1 toyLaunch:1";
+    let threads = check(9, body, trace, paths);
+    assert_eq!(threads[0].sources(), ["enqueue", "enqueue", "toyLaunch"]);
+    for thread in threads {
+        let enqueue = callsite(&["main", "enqueue"]);
+        let expected = [enqueue, enqueue, callsite(&["toyLaunch"])];
+        assert_eq!(thread.callsites(), expected);
+    }
+}
+
+#[test]
+fn the_innermost_recorded_call_of_a_runtime_is_the_source_or_else_the_drivers() {
+    let thread = Thread::of(&tracing(), |program| {
+        let paused = |program: &mut Program| {
+            program.measurement.set_recording(false);
+            in_runtime(program, "paused", &["main"], |program| {
+                program.measurement.set_recording(true);
+                program.launch(1);
+            });
+        };
+        in_runtime(program, "outer", &[], |program| {
+            in_runtime(program, "inner", &[], |program| program.launch(1));
+            paused(program);
+        });
+        paused(program);
+        program.launch_unseen(true);
+    });
+    assert_eq!(thread.sources(), ["inner", "outer", "toyLaunch", ""]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use otf2_sys::*;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Callsite, Detail, Direction, Note, Number, Span};
-use zescore_adapter::read::{Journal, Process, Record, Recording};
+use zescore_adapter::read::{Arrows, Journal, Process, Record, Recording};
 use zescore_adapter::scorep::TimeMap;
 
 use crate::attributes::Attributes;
@@ -37,6 +37,7 @@ impl Events<'_> {
         &mut self,
         writer: &mut EventWriter,
         journal: &mut Journal,
+        arrows: &Arrows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
     ) -> Result<()> {
@@ -51,7 +52,9 @@ impl Events<'_> {
             Record::Enter(time, ..)
             | Record::Leave(time, ..)
             | Record::Parameter(time, _)
-            | Record::Metric(time, ..) => self.thread_event(writer, location, at(time), &record),
+            | Record::Metric(time, ..) => {
+                self.thread_event(writer, arrows, location, at(time), &record)
+            }
             Record::Memory(time, scope, bytes) => {
                 let scopes = process.memory_scopes(location).iter();
                 let metric = first_metric + scopes.take_while(|&&s| s != scope).count() as u32;
@@ -60,6 +63,7 @@ impl Events<'_> {
             Record::Position(_) => Ok(()),
             Record::Span(span) => {
                 let (start, end) = (at(span.start), at(span.end));
+                self.attach_submission(writer, arrows, location, &record)?;
                 self.span(writer, location, &Span { start, end, ..span })
             }
         })?;
@@ -73,13 +77,14 @@ impl Events<'_> {
     pub fn thread_event(
         &self,
         writer: &mut EventWriter,
+        arrows: &Arrows,
         thread: LocationId,
         time: Timestamp,
         record: &Record,
     ) -> Result<()> {
         match *record {
-            Record::Enter(_, region, Note::Submits { serial, callsite }) => {
-                self.attach_submission(writer, thread, serial)?;
+            Record::Enter(_, region, Note::Submits { callsite, .. }) => {
+                self.attach_submission(writer, arrows, thread, record)?;
                 writer.enter(time, self.regions[region.index()])?;
                 self.callsite(writer, time, callsite)
             }
@@ -100,7 +105,6 @@ impl Events<'_> {
     fn span(&mut self, writer: &mut EventWriter, stream: LocationId, span: &Span) -> Result<()> {
         let region = self.regions[span.operation.region.index()];
         let origin = span.operation.origin;
-        self.attach_submission(writer, origin.thread, origin.serial)?;
         self.attributes.attach_details(writer, &span.operation)?;
         writer.enter(span.start, region)?;
         self.callsite(writer, span.start, origin.callsite)?;
@@ -133,11 +137,13 @@ impl Events<'_> {
     fn attach_submission(
         &self,
         writer: &mut EventWriter,
-        thread: LocationId,
-        serial: u64,
+        arrows: &Arrows,
+        location: LocationId,
+        record: &Record,
     ) -> Result<()> {
-        let id = self.process.submission_id(thread, serial);
-        writer.attach(self.attributes.submission, Value::U64(id))
+        arrows.end(location, record).id().map_or(Ok(()), |id| {
+            writer.attach(self.attributes.submission, Value::U64(id))
+        })
     }
 
     fn callsite(

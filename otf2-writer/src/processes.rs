@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_adapter::definitions::{Api, ContextId, Location, LocationId, LocationKind};
 use zescore_adapter::read::progress::Stage;
-use zescore_adapter::read::{Journal, Process, Recording, side_by_side};
+use zescore_adapter::read::{Arrows, Journal, Process, Recording, side_by_side};
 
 use crate::attributes::Attributes;
 use crate::events::Events;
@@ -83,10 +83,12 @@ impl Plan<'_> {
     /// Counts the events of each location.
     fn write_events(&mut self, files: &Locations) -> Result<Vec<u64>> {
         let mut journal = Journal::of(self.events.process);
+        let arrows = Arrows::of(self.events.process)?;
         let write = |&(id, first_metric): &(LocationId, _)| {
             let reference = self.placement.locations[id.index()].id;
             files.write(reference, &self.placement.offsets, |out| {
-                self.events.write(out, &mut journal, id, first_metric)
+                self.events
+                    .write(out, &mut journal, &arrows, id, first_metric)
             })
         };
         self.locations.iter().map(write).collect()

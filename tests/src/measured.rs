@@ -102,11 +102,17 @@ impl Measured {
             let twin = call.submission().and_then(|id| calls.insert(id, call));
             assert!(twin.is_none(), "{call:?} has the id of {twin:?}");
         }
+        let mut idle = calls.clone();
         for work in self.trace.operations() {
-            match calls.get(&work.submission().unwrap()) {
-                Some(call) => assert!(call.start <= work.start, "{work:?} precedes {call:?}"),
-                None => assert!(!self.report.complete, "no call has submitted {work:?}"),
-            }
+            let Some(id) = work.submission() else {
+                assert!(!self.report.complete, "no call has submitted {work:?}");
+                continue;
+            };
+            let call = calls.get(&id);
+            let call = call.unwrap_or_else(|| panic!("no call has the id of {work:?}"));
+            assert!(call.start <= work.start, "{work:?} precedes {call:?}");
+            idle.remove(&id);
         }
+        assert!(idle.is_empty(), "no work has the ids of {idle:?}");
     }
 }

@@ -3,6 +3,7 @@
 //! Whatever state the journals are in, a recording is valid: every id is defined, every location
 //! is in time order and nested, and the accounting adds up.
 
+mod arrows;
 mod axis;
 mod journal;
 mod parallel;
@@ -12,7 +13,9 @@ pub mod progress;
 mod ranks;
 mod recording;
 mod scan;
+mod serials;
 
+pub use arrows::{Arrows, End};
 pub use axis::{ClockOffset, Clocks, TraceClock};
 pub use journal::{Journal, Record};
 pub use parallel::side_by_side;

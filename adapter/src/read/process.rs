@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::arrows::Unpaired;
 use super::axis::{ClockOffset, Rescale};
 use super::scan::{Scan, Stream};
 use super::{Journal, Record};
@@ -113,6 +114,8 @@ pub struct Process {
     pub(super) streams: Vec<Stream>,
     pub(super) ids: Ids,
     pub(super) time: Rescale,
+    /// `None` if the scan found too many to keep.
+    pub(super) unpaired: Option<Unpaired>,
     first_submissions: Vec<u64>,
     filter: Option<Arc<String>>,
 }
@@ -186,6 +189,7 @@ impl Process {
             journal,
             streams: contents.streams,
             ids,
+            unpaired: contents.unpaired,
             first_submissions: translation.first_submissions,
             filter: contents.filter,
             time,
@@ -217,6 +221,19 @@ impl Process {
         self.time.time(reading)
     }
 
+    /// One of the process's times with its [offsets](Self::offsets) applied, as OTF2's readers
+    /// apply them. It can be compared with that of any other process.
+    #[inline]
+    pub fn aligned(&self, time: Timestamp) -> Timestamp {
+        let Some([first, last]) = self.offsets else {
+            return time;
+        };
+        let share = time.since(first.time) as f64 / last.time.since(first.time).max(1) as f64;
+        let drift = (last.ticks.saturating_sub(first.ticks) as f64 * share).round() as i64;
+        let offset = first.ticks.saturating_add(drift);
+        Timestamp(time.0.saturating_add_signed(offset))
+    }
+
     /// The context of a location that holds spans.
     pub fn context_of(&self, location: &Location) -> Option<ContextId> {
         let queue = location.kind.queue()?;
@@ -224,7 +241,7 @@ impl Process {
     }
 
     /// The number that a traced call and the operations it submitted share with nothing else in
-    /// the recording. It is never 0.
+    /// the recording. It is never 0. Only [`super::Arrows`] knows whether both are in the trace.
     #[inline]
     pub fn submission_id(&self, thread: LocationId, serial: u64) -> u64 {
         self.first_submissions[thread.index()].saturating_add(serial)

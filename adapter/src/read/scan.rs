@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::arrows::{Sightings, Unpaired};
 use super::pool::Pools;
 use crate::call_tree::CallTree;
 use crate::clock::{Alignment, Anchor, Timestamp};
@@ -70,6 +71,9 @@ pub(super) struct Contents {
     /// Of the streams' records.
     pub profile: Profile,
     pub checkpoint: Option<Checkpoint>,
+    sightings: Sightings,
+    /// `None` if there were too many to keep.
+    pub unpaired: Option<Unpaired>,
 }
 
 pub(super) struct Scan {
@@ -99,6 +103,7 @@ impl Scan {
             ..Contents::default()
         };
         let damage = contents.read(&mut reader, pools).err();
+        contents.unpaired = Some(std::mem::take(&mut contents.sightings).unpaired());
         if contents.locations.is_empty() {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
         }
@@ -129,6 +134,8 @@ impl Scan {
     pub fn shrink(&mut self, journals: usize) {
         /// Frames grow with the time of a run, so beyond 64 MiB of them they are searched again.
         const MOST_FRAMES: usize = 8 << 20;
+        /// The same goes for the ends of arrows that lack their other end.
+        const MOST_UNPAIRED_BYTES: usize = 16 << 20;
         // A process may have 512 graphs that ran only once, which in a large job outweigh all else.
         let keeps_unrepeated_graphs = journals <= 64 || self.annotation(Annotation::JOB).is_none();
 
@@ -139,6 +146,7 @@ impl Scan {
             let graphs = &mut profile.graphs;
             graphs.retain(|_, graph| keeps_unrepeated_graphs || graph.runs.visits > 1);
         }
+        (contents.unpaired).take_if(|lone| lone.bytes() > MOST_UNPAIRED_BYTES / journals);
         let frames: usize = contents.streams.iter().map(|s| s.frame_count).sum();
         for stream in &mut contents.streams {
             if frames > MOST_FRAMES / journals {
@@ -275,6 +283,7 @@ impl Contents {
         require(thread.is_some_and(|thread| thread.kind == LocationKind::Thread))?;
         self.streams[location.index()].count(span.start, span.end)?;
         self.streams[origin.thread.index()].count_submission(origin.serial);
+        self.sightings.work(&span.operation);
         self.profile.add_span(location, span);
         Ok(())
     }
@@ -296,6 +305,7 @@ impl Contents {
         stream.count(event.time, event.time)?;
         if let EventKind::Enter(_, Note::Submits { serial, .. }) = event.kind {
             stream.count_submission(serial);
+            self.sightings.call(location, serial);
         }
         if let EventKind::Memory(scope, _) = event.kind
             && !stream.memory_scopes.contains(&scope)

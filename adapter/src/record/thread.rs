@@ -24,10 +24,20 @@ struct Frame {
     state: State,
     /// The path that its children continue.
     path: Path,
-    /// It or a frame above it is a function of the program's.
-    in_function: bool,
+    within: Within,
     /// That of an instrumented function, else 0.
     address: usize,
+}
+
+bitflags::bitflags! {
+    /// What a frame, or one above it, is.
+    #[derive(Clone, Copy, Default)]
+    struct Within: u8 {
+        /// A function of the program's.
+        const FUNCTION = 1;
+        /// A [`State::Source`].
+        const SOURCE = 1 << 1;
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,6 +49,8 @@ enum State {
     Deferred(Timestamp),
     /// Recorded, and left together with the frame inside it.
     Caller,
+    /// A recorded runtime call, with the serial and the callsite that the work inside it gets.
+    Source(u64, Option<Callsite>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -69,10 +81,11 @@ impl ThreadRecorder {
         self.ring.seat.location
     }
 
-    /// Whether a function of the program's is open, so that the call path is known.
+    /// Whether a submitting call needs no callers: a function of the program's is open, or a
+    /// runtime call that has them already.
     #[inline]
-    pub fn is_in_function(&self) -> bool {
-        self.frames.last().is_some_and(|frame| frame.in_function)
+    pub fn knows_call_path(&self) -> bool {
+        !self.within().is_empty()
     }
 
     #[inline(always)]
@@ -112,6 +125,7 @@ impl ThreadRecorder {
     /// Enters a call that submits device work, or only numbers it if it has no `region`.
     ///
     /// `callers` are the functions on its stack, outermost first. They are left when it is.
+    /// Inside a [runtime call](Self::enter_runtime_call), the work is that call's.
     #[inline]
     pub fn enter_submitting(
         &mut self,
@@ -119,13 +133,12 @@ impl ThreadRecorder {
         callers: &[RegionRef],
         callsite: bool,
     ) -> Submission {
-        for &caller in callers {
-            self.enter_as(caller, Note::None, State::Caller);
+        if self.within().contains(Within::SOURCE)
+            && let Some(submission) = self.enter_for_runtime(region)
+        {
+            return submission;
         }
-        let path = self.path().callsite;
-        let callsite = callsite.then(|| region.map_or(path, |region| path.then(region.hash)));
-        let serial = self.ring.seat.submissions;
-        self.ring.seat.submissions += 1;
+        let (serial, callsite) = self.number(region, callers, callsite);
         let time = match region {
             Some(region) => self.enter(region, Note::Submits { serial, callsite }),
             None => {
@@ -144,6 +157,32 @@ impl ThreadRecorder {
             callsite,
         };
         Submission { origin, time }
+    }
+
+    /// Enters a call of a runtime above the driver. It is the source of all work that is submitted
+    /// on this thread until it is [left](Self::leave_runtime_call), which may be none.
+    ///
+    /// For a call that is filtered, or whose class is off, call neither. The driver's calls then
+    /// are the sources, as they are if recording is off. Of nested runtime calls the innermost
+    /// counts. `callers` and `callsite` are as for [`Self::enter_submitting`].
+    #[inline]
+    pub fn enter_runtime_call(&mut self, region: RegionRef, callers: &[RegionRef], callsite: bool) {
+        let (serial, callsite) = self.number(Some(region), callers, callsite);
+        self.enter(region, Note::Submits { serial, callsite });
+        if let Some(frame) = self.frames.last_mut()
+            && frame.state == State::Recorded
+        {
+            frame.state = State::Source(serial, callsite);
+            frame.within |= Within::SOURCE;
+        }
+    }
+
+    /// Leaves that runtime call, with its callers and whatever is still open inside it.
+    #[inline]
+    pub fn leave_runtime_call(&mut self, region: RegionRef) {
+        if self.leave_region(region.id) {
+            self.leave_callers();
+        }
     }
 
     /// Leaves the innermost open region, if there is one.
@@ -179,6 +218,47 @@ impl ThreadRecorder {
     #[inline]
     pub fn set_position(&mut self, count: u64) {
         self.ring.position = count;
+    }
+
+    /// Enters the callers of a submitting call, and gives its serial and its callsite.
+    #[inline(always)]
+    fn number(
+        &mut self,
+        region: Option<RegionRef>,
+        callers: &[RegionRef],
+        callsite: bool,
+    ) -> (u64, Option<Callsite>) {
+        for &caller in callers {
+            self.enter_as(caller, Note::None, State::Caller);
+        }
+        let path = self.path().callsite;
+        let callsite = callsite.then(|| region.map_or(path, |region| path.then(region.hash)));
+        let serial = self.ring.seat.submissions;
+        self.ring.seat.submissions += 1;
+        (serial, callsite)
+    }
+
+    /// Enters a driver call that submits work for the innermost runtime call.
+    #[inline(never)]
+    fn enter_for_runtime(&mut self, region: Option<RegionRef>) -> Option<Submission> {
+        let thread = self.location();
+        let origin = self
+            .frames
+            .iter()
+            .rev()
+            .find_map(|frame| match frame.state {
+                State::Source(serial, callsite) => Some(Origin {
+                    thread,
+                    serial,
+                    callsite,
+                }),
+                _ => None,
+            })?;
+        let time = match region {
+            Some(region) => self.enter(region, Note::None),
+            None => self.ring.now().max(self.ring.seat.last),
+        };
+        Some(Submission { origin, time })
     }
 
     #[inline(always)]
@@ -234,6 +314,12 @@ impl ThreadRecorder {
             .map_or_else(Path::default, |frame| frame.path)
     }
 
+    #[inline]
+    fn within(&self) -> Within {
+        let innermost = self.frames.last();
+        innermost.map_or_else(Within::empty, |frame| frame.within)
+    }
+
     #[inline(always)]
     fn push(&mut self, region: RegionRef, state: State) {
         let mut path = self.path();
@@ -242,19 +328,23 @@ impl ThreadRecorder {
             path.callsite = path.callsite.then(region.hash);
             path.depth += 1;
         }
+        let mut within = self.within();
+        if region.nature == Nature::Function {
+            within |= Within::FUNCTION;
+        }
         self.frames.push(Frame {
             region: region.id,
             state,
             path,
             address: 0,
-            in_function: region.nature == Nature::Function || self.is_in_function(),
+            within,
         });
     }
 
     #[inline(always)]
     fn pop(&mut self, note: Note) {
         if let Some(Frame {
-            state: State::Recorded | State::Caller,
+            state: State::Recorded | State::Caller | State::Source(..),
             ..
         }) = self.frames.pop()
         {

@@ -27,7 +27,7 @@ unsafe extern "C" {
 #[inline]
 pub fn callers(session: &'static Session) -> SmallVec<[RegionRef; 16]> {
     let mut regions = SmallVec::new();
-    if session.config.unwinding && !session.on_thread(|thread| thread.is_in_function()) {
+    if session.config.unwinding && !session.on_thread(|thread| thread.knows_call_path()) {
         for address in return_addresses().into_iter().rev() {
             // A call may be the last instruction of its function.
             cache::with(session, Code::Call(address - 1), |found| {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use otf2_sys::*;
-use zescore_adapter::read::Recording;
+use zescore_adapter::read::{Arrows, Recording};
 use zescore_adapter::scorep::Companion;
 
 use crate::library::{Archive, Chunks, ClockOffset, Error, Reader, Result, Survey};
@@ -83,8 +83,9 @@ pub fn merge(
             placements: &plan.placements,
         };
         processes::write(&archive, definitions, recording, layout, |index, events| {
+            let arrows = Arrows::of(events.process)?;
             let mut threads = plan.threads[index].iter();
-            threads.try_for_each(|thread| weave::write(&archive, &theirs, thread, events))
+            threads.try_for_each(|thread| weave::write(&archive, &theirs, thread, events, &arrows))
         })?;
     }
 

@@ -5,6 +5,7 @@ use std::io;
 use std::iter::Peekable;
 
 use zescore_adapter::clock::Timestamp;
+use zescore_adapter::read::Arrows;
 use zescore_adapter::scorep::UNKNOWN_POSITION;
 
 use super::Theirs;
@@ -17,6 +18,7 @@ pub fn write(
     theirs: &Theirs,
     thread: &SharedThread,
     events: &mut Events,
+    arrows: &Arrows,
 ) -> Result<()> {
     let (id, declared) = (thread.id, theirs.survey.locations[&thread.id].events);
     let (recording, process, clock) = (events.recording, events.process, events.time);
@@ -29,6 +31,7 @@ pub fn write(
         let mut weaver = Weaver {
             guests: guests.map(|guest| guest.map(retime)).peekable(),
             events,
+            arrows,
             begin: thread.begin,
             progress: Progress {
                 position: 0,
@@ -48,6 +51,7 @@ pub fn write(
 struct Weaver<'w, 'e, Guests: Iterator> {
     guests: Peekable<Guests>,
     events: &'w mut Events<'e>,
+    arrows: &'w Arrows<'w>,
     begin: Option<u64>,
     progress: Progress,
     /// The time of the last event that has been written.
@@ -94,7 +98,13 @@ impl<Guests: Iterator<Item = io::Result<Guest>>> Weaver<'_, '_, Guests> {
         {
             let guest = guest?;
             self.now = guest.time.min(latest).max(self.now);
-            (self.events).thread_event(out, guest.location, self.now, &guest.record)?;
+            (self.events).thread_event(
+                out,
+                self.arrows,
+                guest.location,
+                self.now,
+                &guest.record,
+            )?;
         }
         Ok(())
     }

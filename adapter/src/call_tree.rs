@@ -169,8 +169,9 @@ impl CallTree {
         }
     }
 
+    /// Gives the index of the span's node.
     #[inline]
-    pub(crate) fn add_span(&mut self, span: &Span) {
+    pub(crate) fn add_span(&mut self, span: &Span) -> u32 {
         let direction = match span.operation.detail {
             Detail::Copy { direction, .. } => Some(direction),
             _ => None,
@@ -181,6 +182,7 @@ impl CallTree {
             ..Key::plain(span.operation.region)
         });
         self.nodes[node as usize].values.add(&Values::of_span(span));
+        node
     }
 
     /// Leaves every region that is still open.

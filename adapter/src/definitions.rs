@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{Alignment, Anchor, Timer};
+use crate::counters::Counter;
 use crate::event::Number;
 
 macro_rules! ids {
@@ -38,6 +39,8 @@ ids! {
     TextId;
     /// Names a [`Metric`].
     MetricId;
+    /// Names a [`Counter`].
+    CounterId;
 }
 
 /// Names and values that describe a definition to people.
@@ -225,6 +228,8 @@ pub enum LocationKind {
     Lane(QueueId),
     /// Holds spans of a queue's [`Role::Replay`] regions that do not overlap.
     Replays(QueueId),
+    /// Holds [samples](crate::counters::Sample) of the counters of a context's device.
+    Samples(ContextId),
 }
 
 impl LocationKind {
@@ -232,7 +237,7 @@ impl LocationKind {
     pub fn queue(self) -> Option<QueueId> {
         match self {
             Self::Lane(queue) | Self::Replays(queue) => Some(queue),
-            Self::Thread | Self::Metrics => None,
+            Self::Thread | Self::Metrics | Self::Samples(_) => None,
         }
     }
 }
@@ -269,6 +274,7 @@ pub(crate) enum Definition {
     Annotation(Annotation),
     /// Measured against the other ranks of the job.
     Alignment(Alignment),
+    Counter(Counter),
 }
 
 #[cfg(test)]

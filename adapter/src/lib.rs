@@ -33,6 +33,7 @@ pub mod accounting;
 pub mod call_tree;
 pub mod clock;
 pub mod config;
+pub mod counters;
 pub mod definitions;
 pub mod event;
 pub mod experiment;

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::call_tree::{CallTree, Values};
+use crate::counters::{Tallies, Value};
 use crate::definitions::{GraphId, LocationId, RegionId};
 use crate::event::{Detail, Span};
 
@@ -16,6 +17,9 @@ pub struct Profile {
     /// By location.
     pub trees: Vec<CallTree>,
     pub graphs: BTreeMap<GraphId, Graph>,
+    /// A checkpoint has them as a remark.
+    #[serde(skip)]
+    pub counters: Tallies,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,8 +45,12 @@ impl Profile {
     }
 
     #[inline]
-    pub(crate) fn add_span(&mut self, location: LocationId, span: &Span) {
-        self.tree(location).add_span(span);
+    pub(crate) fn add_span(&mut self, location: LocationId, span: &Span, counted: &[Value]) {
+        let node = self.tree(location).add_span(span);
+        if !counted.is_empty() {
+            self.counters
+                .add_kernel(location, node, span.ticks(), counted);
+        }
         let values = Values::of_span(span);
         if let Some(node) = span.operation.node {
             let nodes = &mut self.graph(node.graph).nodes;

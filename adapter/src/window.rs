@@ -11,19 +11,20 @@ use crate::event::Span;
 pub(crate) struct Lane(pub u32);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Released {
+pub(crate) struct Released<T> {
     pub span: Span,
+    pub cargo: T,
     pub lane: Lane,
     /// A span that starts later has been released before this one.
     pub late: bool,
 }
 
-/// Holds at most `capacity` spans, and the ends of as many lanes.
+/// Holds at most `capacity` spans, and the ends of as many lanes. A `T` travels with each span.
 #[derive(Debug)]
-pub(crate) struct ReorderWindow {
+pub(crate) struct ReorderWindow<T> {
     capacity: usize,
     /// By time. Spans mostly arrive in that order, and then nothing has to move.
-    held: VecDeque<Span>,
+    held: VecDeque<(Span, T)>,
     /// The lanes that can still be added to, lowest first, each with its last span's end.
     open: Vec<(Lane, Timestamp)>,
     lanes: u32,
@@ -31,7 +32,7 @@ pub(crate) struct ReorderWindow {
     front: Timestamp,
 }
 
-impl ReorderWindow {
+impl<T> ReorderWindow<T> {
     pub fn new(capacity: usize) -> Self {
         Self {
             capacity: capacity.max(1),
@@ -54,39 +55,46 @@ impl ReorderWindow {
 
     /// Takes a span in. A full window gives up its earliest one in return.
     #[must_use]
-    pub fn insert(&mut self, span: Span) -> Option<Released> {
-        let is_earlier = |held: &Span| (held.start, held.end) <= (span.start, span.end);
+    pub fn insert(&mut self, span: Span, cargo: T) -> Option<Released<T>> {
+        let is_earlier = |(held, _): &(Span, T)| (held.start, held.end) <= (span.start, span.end);
         let is_full = self.held.len() >= self.capacity;
         if is_full && !self.held.front().is_some_and(is_earlier) {
-            return Some(self.assign(span));
+            return Some(self.assign(span, cargo));
         }
         let earliest = is_full.then(|| self.held.pop_front()).flatten();
         match self.held.back().is_none_or(is_earlier) {
-            true => self.held.push_back(span),
+            true => self.held.push_back((span, cargo)),
             false => self
                 .held
-                .insert(self.held.partition_point(is_earlier), span),
+                .insert(self.held.partition_point(is_earlier), (span, cargo)),
         }
-        earliest.map(|earliest| self.assign(earliest))
+        earliest.map(|(span, cargo)| self.assign(span, cargo))
     }
 
     /// The next span that starts before `watermark`, the earliest time at which one that is yet
     /// to come can start.
-    pub fn release(&mut self, watermark: Timestamp) -> Option<Released> {
-        self.held.front().filter(|span| span.start < watermark)?;
-        let span = self.held.pop_front()?;
-        Some(self.assign(span))
+    pub fn release(&mut self, watermark: Timestamp) -> Option<Released<T>> {
+        self.held
+            .front()
+            .filter(|(span, _)| span.start < watermark)?;
+        let (span, cargo) = self.held.pop_front()?;
+        Some(self.assign(span, cargo))
     }
 
     /// Puts a span on the lowest lane that is free by its start.
-    pub fn assign(&mut self, span: Span) -> Released {
+    pub fn assign(&mut self, span: Span, cargo: T) -> Released<T> {
         let late = span.start < self.front;
         self.front = self.front.max(span.start);
         let free = self.open.iter().position(|&(_, end)| end <= span.start);
         let index = free.unwrap_or_else(|| self.open_lane());
         self.open[index].1 = span.end;
         let lane = self.open[index].0;
-        Released { span, lane, late }
+        Released {
+            span,
+            cargo,
+            lane,
+            late,
+        }
     }
 
     fn open_lane(&mut self) -> usize {
@@ -134,11 +142,15 @@ mod tests {
     }
 
     /// Feeds the window, asking `watermark` after each arrival, and checks its bound throughout.
-    fn run(spans: &[Span], capacity: usize, watermark: impl Fn(usize) -> u64) -> Vec<Released> {
+    fn run(
+        spans: &[Span],
+        capacity: usize,
+        watermark: impl Fn(usize) -> u64,
+    ) -> Vec<Released<usize>> {
         let mut window = ReorderWindow::new(capacity);
         let mut out = Vec::new();
         for (index, &span) in spans.iter().enumerate() {
-            out.extend(window.insert(span));
+            out.extend(window.insert(span, index));
             assert!(window.held.len() <= capacity && window.open.len() <= capacity);
             let watermark = Timestamp(watermark(index));
             out.extend(std::iter::from_fn(|| window.release(watermark)));
@@ -147,9 +159,13 @@ mod tests {
         out
     }
 
-    fn assert_sound(spans: &[Span], out: &[Released]) {
+    fn assert_sound(spans: &[Span], out: &[Released<usize>]) {
         let mut ends = BTreeMap::new();
-        for Released { span, lane, .. } in out {
+        for Released {
+            span, cargo, lane, ..
+        } in out
+        {
+            assert_eq!(*span, spans[*cargo]);
             assert!(lane.0 as usize <= ends.len(), "a lane was skipped");
             let end = ends.insert(lane, span.end);
             assert!(end.is_none_or(|end| end <= span.start), "overlap on a lane");

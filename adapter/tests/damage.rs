@@ -10,9 +10,10 @@ use proptest::test_runner::{self, RngSeed, TestRunner};
 use sample::*;
 use zescore_adapter::call_tree::CallTree;
 use zescore_adapter::config::Config;
+use zescore_adapter::counters::{self, Value};
 use zescore_adapter::definitions::{LocationId, Role};
 use zescore_adapter::event::{Number, Parameter, ParameterValue};
-use zescore_adapter::read::{Process, Record, Recording};
+use zescore_adapter::read::{Journal, Process, Record, Recording};
 
 const FILE_HEADER: usize = 12;
 const FRAME_HEADER: usize = 12;
@@ -29,6 +30,7 @@ fn check<S: Strategy>(cases: S, damage: impl Fn(&mut Vec<u8>, S::Value), also: f
         });
         program.everything();
         annotated_code(&mut program);
+        program.count();
         program.end();
         let intact = fs::read(sample.journal()).unwrap();
         let mut runner = TestRunner::new(test_runner::Config {
@@ -97,7 +99,17 @@ fn assert_valid(recording: &Recording) {
                 assert!(metric.index() < recording.metrics.len());
             }
             assert_ordered_and_nested(recording, process, LocationId(location));
+            assert_counters_defined(recording, process, LocationId(location));
         }
+        let tallies = &process.profile.counters;
+        for &(lane, node) in tallies.kernels.keys() {
+            assert!((node as usize) < process.profile.trees[lane.index()].nodes().len());
+        }
+        assert!(
+            tallies
+                .all()
+                .all(|(id, _)| id.index() < recording.counters.len())
+        );
     }
 }
 
@@ -139,6 +151,27 @@ fn assert_ordered_and_nested(recording: &Recording, process: &Process, location:
     assert!(times.is_sorted() && open.is_empty());
 }
 
+fn assert_counters_defined(recording: &Recording, process: &Process, location: LocationId) {
+    let check = |values: &[Value]| {
+        let set: Vec<_> = values.iter().map(|value| value.counter).collect();
+        assert!(set.iter().all(|id| id.index() < recording.counters.len()));
+        assert!(set.is_empty() || process.counter_sets(location).contains(&set));
+        io::Result::Ok(())
+    };
+    let (mut journal, mut times) = (Journal::of(process), vec![process.start]);
+    let spans = journal.for_each_span(location, |_, values| check(values));
+    let samples = journal.for_each_sample(location, |sample| match sample {
+        counters::Sample::Taken { start, end, values } => {
+            times.extend([start, end]);
+            check(values)
+        }
+        counters::Sample::Dropped(_) => Ok(()),
+    });
+    spans.and(samples).unwrap();
+    times.push(process.end);
+    assert!(times.is_sorted());
+}
+
 /// Makes the checksum of every frame right again, so that the reader has to judge the values.
 fn mend_checksums(bytes: &mut [u8], intact: &[u8]) {
     let word = |at: usize| u32::from_le_bytes(intact[at..at + 4].try_into().unwrap());
@@ -171,7 +204,7 @@ fn a_damaged_journal_is_valid_and_complete_only_if_nothing_is_missing() {
         bytes[at..at + noise.len()].copy_from_slice(&noise);
     };
     check(any::<(Index, [u8; 4])>(), overwrite, |recording| {
-        assert!(!recording.is_complete() || recording.accounting().recorded == RECORDED);
+        assert!(!recording.is_complete() || recording.accounting().recorded == RECORDED + 3);
     });
 }
 

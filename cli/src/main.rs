@@ -6,6 +6,7 @@ mod generate;
 mod libraries;
 mod merge;
 mod message;
+mod metrics;
 mod progress;
 mod report;
 mod run;
@@ -30,6 +31,8 @@ enum Command {
     Finalize(finalize::Options),
     /// Join a Score-P experiment and ours
     Merge(merge::Options),
+    /// List the devices' hardware counters, or explain one
+    Metrics(metrics::Options),
     /// Say what this machine can measure, and how to mend what it cannot
     Doctor(doctor::Options),
     /// Write the man pages and shell completions
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Command::Report(options) => report::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Finalize(options) => finalize::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Merge(options) => merge::main(&options).map(|()| ExitCode::SUCCESS),
+        Command::Metrics(options) => metrics::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Doctor(options) => doctor::main(&options),
         Command::Generate(options) => {
             generate::main(&options, &Command::command()).map(|()| ExitCode::SUCCESS)

@@ -111,3 +111,50 @@ fn a_large_job_lists_only_the_graphs_that_ran_again() {
     assert_eq!((graphs(64, true), graphs(65, true)), (2 * 64, 65));
     assert_eq!(graphs(65, false), 2 * 65);
 }
+
+#[test]
+fn counters_add_up_over_processes() {
+    use sample::counters::{COUNTED_KERNEL, assert_near, numbers};
+
+    let sample = Sample::empty();
+    let mut program = sample.start(&sample::tracing());
+    program.count();
+    program.launch(1);
+    program.end();
+    let mut program = sample.start(&profiling());
+    // Its ids of the counters then differ from the first process's.
+    let mut other = sample.read().counters.remove(2);
+    other.description = "Said in other words".to_owned();
+    program.measurement.counter(other);
+    program.count();
+    program.launch_counted(800_000, &numbers(0, 0, 80.0));
+    program.end();
+    let sample = finalized(sample);
+
+    let text = quiet_output(zescore().args(["report", "--json"]).arg(sample.directory()));
+    let report: Value = serde_json::from_str(&text).unwrap();
+    let (kernel, samples) = (&report["kernel_counters"][0], &report["counter_samples"][0]);
+    let facts = |of: &Value, keys: [&str; 3]| json!(keys.map(|key| &of[key]));
+    let launches = facts(kernel, ["name", "count", "measured"]);
+    assert_eq!(launches, json!([COUNTED_KERNEL, 7, 5]));
+    let read = facts(&kernel["counters"][0], ["name", "rule", "value"]);
+    assert_eq!(read, json!(["beads.read", "sum", 8_000_000]));
+    assert_near(kernel["counters"][2]["value"].as_f64().unwrap(), 60.0);
+    assert_near(kernel["bytes_per_second"].as_f64().unwrap(), 6e9);
+    assert_eq!(report["kernel_counters"][1]["measured"], 0);
+    let counts = facts(samples, ["taken", "dropped", "gaps"]);
+    assert_eq!(counts, json!([6, 14, 2]));
+    assert_near(samples["read_bytes_per_second"].as_f64().unwrap(), 2e6);
+
+    let text = quiet_output(zescore().arg("report").arg(sample.directory()));
+    for part in [
+        "Counters of triad, from 5 of 7 launches",
+        "7.63 MiB   1.53 MiB  beads.read",
+        "memory bandwidth (2.00 MB/s read, 10.0 kB/s written)",
+        "serialises kernels",
+        "5 of 8 launches have counter values",
+        "6 taken, 14 dropped, and an unknown number in 2 places; choose a longer",
+    ] {
+        assert!(text.contains(part), "{part} is not in {text}");
+    }
+}

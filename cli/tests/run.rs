@@ -155,3 +155,69 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
     assert!(stderr(&output).contains("--trace"));
     assert_eq!(output.status.code(), Some(2));
 }
+
+#[test]
+fn bad_options_for_counters_are_refused() {
+    let site = Installation::new();
+    for (options, part) in [
+        (
+            "--counters a --sample-counters b",
+            "make one run with --counters",
+        ),
+        (
+            "--sample-counters a --sample-interval 5",
+            "--sample-interval \"5\": expected a number with",
+        ),
+        (
+            "--sample-counters a --sample-buffer 1",
+            "expected from 4k to 4G",
+        ),
+        ("--sample-interval 1ms", "need --sample-counters"),
+        ("--counters=", "--counters is empty"),
+    ] {
+        let options: Vec<_> = options.split(' ').collect();
+        let output = site.script(&options, "touch ran").output().unwrap();
+        assert_one_message(&output, 2, part);
+        assert!(names_in(&site.work).is_empty());
+    }
+}
+
+/// What the ranks of a job print, all together. The installation's driver is an empty file.
+fn job(site: &Installation, options: &[&str], script: &str) -> Vec<std::process::Output> {
+    let start = |rank: u32| {
+        let mut run = site.script(&[&["--soft-device", "-o", "out"], options].concat(), script);
+        run.envs([
+            ("SLURM_JOB_ID", "7"),
+            ("SLURM_STEP_ID", "0"),
+            ("SLURM_STEP_NUM_TASKS", "3"),
+        ]);
+        run.env("SLURM_PROCID", rank.to_string());
+        let pipe = std::process::Stdio::piped;
+        run.stdout(pipe()).stderr(pipe()).spawn().unwrap()
+    };
+    let ranks = [0, 1, 2].map(start);
+    ranks.map(|rank| rank.wait_with_output().unwrap()).into()
+}
+
+#[test]
+fn without_a_device_that_counts_the_run_goes_on_and_one_rank_says_why() {
+    let script = "echo \"[$ZESCORE_COUNTERS]\"";
+    let ranks = job(&Installation::new(), &["--counters", "memory"], script);
+    assert!(
+        ranks
+            .iter()
+            .all(|rank| rank.status.success() && stdout(rank) == "[]\n")
+    );
+    let text: String = ranks.iter().map(stderr).collect();
+    assert_eq!(text.matches("no hardware counters: ").count(), 1, "{text}");
+}
+
+#[test]
+fn one_rank_speaks_for_all_that_refuse() {
+    let site = Installation::new();
+    let ranks = job(&site, &["--counters="], "touch ran");
+    assert!(ranks.iter().all(|rank| rank.status.code() == Some(2)));
+    let text: String = ranks.iter().map(stderr).collect();
+    assert_eq!(text, "zescore: --counters is empty\n");
+    assert!(names_in(&site.work).is_empty());
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use zescore_adapter::call_tree::Values;
+use zescore_adapter::counters::{CounterId, Tally};
 use zescore_adapter::definitions::{MetricId, Region, RegionId, Role};
 use zescore_adapter::event::{Callsite, Direction, Number, Parameter};
 use zescore_adapter::read::Recording;
@@ -30,6 +31,7 @@ pub struct PathNode {
     /// Our values with their columns, which ascend.
     pub cells: Vec<(usize, Values)>,
     pub reported: BTreeMap<(usize, MetricId), Number>,
+    pub counted: BTreeMap<(usize, CounterId), Tally>,
 }
 
 impl PathNode {
@@ -135,6 +137,11 @@ impl<'a> CallPaths<'a> {
             self.add(ancestor, column, &values);
             node = self.nodes[ancestor].parent;
         }
+    }
+
+    pub fn count(&mut self, node: usize, column: usize, counter: CounterId, tally: &Tally) {
+        let counted = &mut self.nodes[node].counted;
+        counted.entry((column, counter)).or_default().add(tally);
     }
 
     pub fn report(&mut self, node: usize, column: usize, metric: MetricId, value: Number) {

@@ -12,7 +12,7 @@
 use std::io;
 
 use zescore_adapter::call_tree::{CallTree, Values};
-use zescore_adapter::definitions::Role;
+use zescore_adapter::definitions::{LocationId, Role};
 use zescore_adapter::read::Recording;
 use zescore_adapter::read::progress::Stage;
 
@@ -124,6 +124,17 @@ impl Graft<'_, '_> {
             let sum = self.recording.metrics[metric.index()].zero.plus(sum);
             if let Some(&(node, _)) = stem.nodes.iter().find(|(_, share)| share.is_first()) {
                 self.paths.report(node, column, metric, sum);
+            }
+        }
+        let (kernels, lane) = (
+            &process.profile.counters.kernels,
+            LocationId(seat.location as u32),
+        );
+        for (&(_, kernel), tallies) in kernels.range((lane, 0)..=(lane, u32::MAX)) {
+            if let Some(&(node, _)) = stems[kernel as usize].nodes.first() {
+                for (&counter, tally) in tallies {
+                    self.paths.count(node, column, counter, tally);
+                }
             }
         }
         Ok(())

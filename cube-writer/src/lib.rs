@@ -17,6 +17,7 @@ mod anchor;
 mod base;
 mod call_paths;
 mod container;
+mod counters;
 mod finder;
 mod graft;
 mod matrix;

@@ -56,7 +56,9 @@ impl<'a> Matrix<'a> {
         } = *metric;
         let is_written = |node| {
             // pycubexr fails on a row of minima or maxima that is left out.
-            let ours = |q: Quantity| q.is_time() || q.amounts(paths, node).next().is_some();
+            let ours = |q: Quantity| {
+                q.is_time() || q.is_extreme() || q.amounts(paths, node).next().is_some()
+            };
             stored.is_some_and(|stored| stored.has_row(node)) || quantity.is_some_and(ours)
         };
         let rows = (0..).zip(paths.rows(metric.definition.is_inclusive));

@@ -1,13 +1,16 @@
 //! The metrics. Their names are Score-P's, as are the ids of the first six.
 
+use std::borrow::Cow;
+
 use zescore_adapter::call_tree::Values;
-use zescore_adapter::definitions::{MetricId, Role};
+use zescore_adapter::definitions::{CounterId, MetricId, Role};
 use zescore_adapter::event::Direction::{self, *};
 use zescore_adapter::event::Number;
 use zescore_adapter::read::Recording;
 
 use crate::base::{Base, Definition, Stored};
 use crate::call_paths::CallPaths;
+use crate::counters::{self, Aspect};
 
 pub struct Metric<'a> {
     pub definition: Definition,
@@ -22,7 +25,20 @@ pub struct Metric<'a> {
 pub struct Legend<'a> {
     pub title: &'a str,
     pub unit: &'a str,
-    pub description: &'a str,
+    pub description: Cow<'a, str>,
+    /// It serves formulas and plain readers, and Cube's browser leaves it out.
+    pub is_hidden: bool,
+}
+
+impl<'a> Legend<'a> {
+    pub fn new(title: &'a str, unit: &'a str, description: &'a str) -> Self {
+        Self {
+            title,
+            unit,
+            description: description.into(),
+            is_hidden: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +53,8 @@ pub enum Quantity {
     Bytes(Role),
     /// The sum of what the program reported.
     Reported(MetricId),
+    /// Of a hardware counter.
+    Counted(CounterId, Aspect),
 }
 
 /// The name, the title, the quantity and the description.
@@ -89,11 +107,7 @@ pub fn all<'a>(base: &'a Base, recording: Option<&'a Recording>) -> Vec<Metric<'
                 && definition.is_inclusive == (quantity == Quantity::Time)
                 && !definition.is_derived
         };
-        let legend = Legend {
-            title,
-            unit,
-            description,
-        };
+        let legend = Legend::new(title, unit, description);
         match metrics.iter_mut().find(is_alike) {
             Some(metric) => metric.quantity = Some(quantity),
             None => add(&mut metrics, name, data_type, quantity, legend),
@@ -105,19 +119,16 @@ pub fn all<'a>(base: &'a Base, recording: Option<&'a Recording>) -> Vec<Metric<'
             Number::Unsigned(_) => "UINT64",
             Number::Real(_) => "DOUBLE",
         };
-        let legend = Legend {
-            title: &metric.name,
-            unit: &metric.unit,
-            description: "Reported by the program",
-        };
+        let legend = Legend::new(&metric.name, &metric.unit, "Reported by the program");
         let quantity = Quantity::Reported(id);
         add(&mut metrics, &metric.name, data_type, quantity, legend);
     }
+    counters::add_all(&mut metrics, recording);
     metrics
 }
 
 /// Adds a metric under a name that is unique, and that Cube's formulas can refer to.
-fn add<'a>(
+pub fn add<'a>(
     metrics: &mut Vec<Metric<'a>>,
     name: &str,
     data_type: &str,
@@ -150,8 +161,16 @@ impl Quantity {
         matches!(self, Self::Time | Self::MinTime | Self::MaxTime)
     }
 
-    /// The columns in which a call path has an amount. Times are timer ticks, and what the program
-    /// reported is the bits of its type.
+    /// Whether Cube aggregates it by minimum or maximum.
+    pub fn is_extreme(self) -> bool {
+        matches!(
+            self,
+            Self::MinTime | Self::MaxTime | Self::Counted(_, Aspect::Mean)
+        )
+    }
+
+    /// The columns in which a call path has an amount. Times are timer ticks, and what was
+    /// reported or counted is the bits of its type.
     pub fn amounts(self, paths: &CallPaths, node: usize) -> impl Iterator<Item = (usize, u64)> {
         let node = &paths.nodes[node];
         let direction = node.label.as_ref().and_then(|label| label.direction);
@@ -164,14 +183,21 @@ impl Quantity {
             Self::Copied(ways) if direction.is_some_and(|way| ways.contains(&way)) => values.bytes,
             Self::Bytes(wanted) if role == Some(wanted) => values.bytes,
             Self::Copied(_) | Self::Bytes(_) => 0,
-            Self::Reported(metric) => match node.reported.get(&(column, metric)) {
-                Some(&(Number::Unsigned(bits) | Number::Real(bits))) => bits,
-                Some(&Number::Signed(sum)) => sum.cast_unsigned(),
-                None => 0,
-            },
+            Self::Reported(metric) => bits(node.reported.get(&(column, metric)).copied()),
+            Self::Counted(id, aspect) => {
+                bits(node.counted.get(&(column, id)).map(|t| aspect.of(t)))
+            }
         };
         let cells = node.cells.iter();
         let amounts = cells.map(move |(column, values)| (*column, amount(*column, values)));
         amounts.filter(|&(_, amount)| amount != 0)
+    }
+}
+
+fn bits(number: Option<Number>) -> u64 {
+    match number {
+        Some(Number::Unsigned(bits) | Number::Real(bits)) => bits,
+        Some(Number::Signed(sum)) => sum.cast_unsigned(),
+        None => 0,
     }
 }

@@ -146,7 +146,8 @@ impl<'a> System<'a> {
 
         let mut contexts = HashMap::new();
         for (location, definition) in process.locations.iter().enumerate() {
-            if let Some(id) = process.context_of(definition) {
+            // Samples belong to no call path.
+            if let Some(id) = definition.kind.queue().and(process.context_of(definition)) {
                 let group = *contexts.entry(id).or_insert_with(|| {
                     let context = &process.contexts[id.index()];
                     let device = self.device(recording, process, host, context.device);

@@ -111,6 +111,24 @@ fn every_value_is_kept_when_ours_are_added() {
 }
 
 #[test]
+fn counters_are_kept_beside_score_p_s_metrics() {
+    let Some(theirs) = real(CUDA) else { return };
+    let sample = Sample::empty();
+    let mut program = sample.start(&profiling());
+    program.count();
+    program.end();
+    let out = sample.directory().join("merged.cubex");
+    merge(&theirs, Some(&sample.read()), &[on_master(0)], &out).unwrap();
+    let Some(profile) = Profile::read(&out) else {
+        return;
+    };
+    let is_ours = |cell: &&support::Cell| cell.path.last().unwrap() == counters::COUNTED_KERNEL;
+    let values = &profile.0.iter().find(is_ours).unwrap().values;
+    assert_eq!(values["beads_read"], 4e6);
+    counters::assert_near(values["BUSY"], 40.0);
+}
+
+#[test]
 fn calls_go_below_the_same_path_on_the_linked_location() {
     let Some(theirs) = real(MPI) else { return };
     let sample = Sample::empty();

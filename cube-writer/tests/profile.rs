@@ -187,3 +187,30 @@ fn user_metrics_keep_their_type_and_their_place() {
     assert_eq!(profile.sum("net_flux", &["sample", "solve"]), -6.0);
     assert_eq!(profile.sum("residual", &["sample", "solve"]), 0.5);
 }
+
+#[test]
+fn counters_are_metrics_whose_means_can_be_aggregated() {
+    let sample = Sample::empty();
+    for config in [tracing(), profiling()] {
+        let mut program = sample.start(&config);
+        program.count();
+        program.end();
+    }
+    let Some(profile) = Profile::of(&sample) else {
+        return;
+    };
+    let path = ["sample", "KERNELS", counters::COUNTED_KERNEL];
+    assert_eq!(profile.sum("beads_read", &path), 8e6);
+    for cell in profile.at(&path) {
+        counters::assert_near(cell.values["BUSY"], 40.0);
+    }
+    let seconds = profile.sum("BUSY_seconds", &path);
+    counters::assert_near(seconds, 800e-6);
+    counters::assert_near(profile.sum("BUSY_integral", &path) / seconds, 40.0);
+
+    let file = std::fs::read(sample.directory().join("profile.cubex")).unwrap();
+    let text = String::from_utf8_lossy(&file);
+    assert!(text.contains("<uniq_name>BUSY</uniq_name>\n<dtype>MAXDOUBLE</dtype>"));
+    assert_eq!(text.matches("GHOST").count(), 2);
+    assert!(!text.contains("Sampled counters"));
+}

@@ -2,12 +2,14 @@
 
 use otf2_sys::*;
 use zescore_adapter::clock::Timestamp;
-use zescore_adapter::definitions::LocationId;
+use zescore_adapter::counters::Sample;
+use zescore_adapter::definitions::{LocationId, LocationKind};
 use zescore_adapter::event::{Callsite, Detail, Direction, Note, Number, Span};
 use zescore_adapter::read::{Arrows, Journal, Process, Record, Recording};
 use zescore_adapter::scorep::TimeMap;
 
 use crate::attributes::Attributes;
+use crate::counters::CounterDefinitions;
 use crate::library::{EventWriter, Result, Transfer, Value};
 use crate::user::UserDefinitions;
 
@@ -22,6 +24,7 @@ pub struct Events<'a> {
     pub regions: &'a [OTF2_RegionRef],
     pub attributes: &'a Attributes,
     pub user: &'a UserDefinitions,
+    pub counters: &'a CounterDefinitions,
     pub program: OTF2_StringRef,
     pub arguments: Vec<OTF2_StringRef>,
     pub window: OTF2_RmaWinRef,
@@ -32,7 +35,7 @@ pub struct Events<'a> {
 }
 
 impl Events<'_> {
-    /// Writes a location's events. The metrics of its memory scopes count up from `first_metric`.
+    /// Writes a location's events. Its metric instances count up from `first_metric`.
     pub fn write(
         &mut self,
         writer: &mut EventWriter,
@@ -43,6 +46,41 @@ impl Events<'_> {
     ) -> Result<()> {
         let (process, clock) = (self.process, self.time);
         let at = |time: Timestamp| Timestamp(clock.at(time.0));
+        let meter = &mut self.counters.meter(process, location, first_metric);
+        match process.locations[location.index()].kind {
+            LocationKind::Thread | LocationKind::Metrics => {
+                self.host_events(writer, journal, arrows, location, first_metric)
+            }
+            LocationKind::Lane(_) | LocationKind::Replays(_) => {
+                journal.for_each_span(location, |span, values| {
+                    let (start, end) = (at(span.start), at(span.end));
+                    meter.open(writer, start, values)?;
+                    self.attach_submission(writer, arrows, location, &Record::Span(span))?;
+                    self.open_span(writer, location, &Span { start, end, ..span })?;
+                    meter.close(writer, end, values)?;
+                    writer.leave(end, self.regions[span.operation.region.index()])
+                })
+            }
+            LocationKind::Samples(_) => journal.for_each_sample(location, |sample| match sample {
+                Sample::Taken { start, end, values } => {
+                    meter.open(writer, at(start), values)?;
+                    meter.close(writer, at(end), values)
+                }
+                Sample::Dropped(_) => Ok(()),
+            }),
+        }
+    }
+
+    fn host_events(
+        &self,
+        writer: &mut EventWriter,
+        journal: &mut Journal,
+        arrows: &Arrows,
+        location: LocationId,
+        first_metric: OTF2_MetricRef,
+    ) -> Result<()> {
+        let process = self.process;
+        let at = |time: Timestamp| Timestamp(self.time.at(time.0));
         let opens_program = self.is_alone && location == MASTER_THREAD;
         if opens_program {
             writer.attach(self.attributes.process_id, Value::U64(process.pid.into()))?;
@@ -60,12 +98,7 @@ impl Events<'_> {
                 let metric = first_metric + scopes.take_while(|&&s| s != scope).count() as u32;
                 writer.metric(at(time), metric, Number::Unsigned(bytes))
             }
-            Record::Position(_) => Ok(()),
-            Record::Span(span) => {
-                let (start, end) = (at(span.start), at(span.end));
-                self.attach_submission(writer, arrows, location, &record)?;
-                self.span(writer, location, &Span { start, end, ..span })
-            }
+            Record::Position(_) | Record::Span(_) => Ok(()),
         })?;
         if opens_program {
             writer.program_end(at(process.end))?;
@@ -102,7 +135,13 @@ impl Events<'_> {
         }
     }
 
-    fn span(&mut self, writer: &mut EventWriter, stream: LocationId, span: &Span) -> Result<()> {
+    /// Writes all of a span but its Leave.
+    fn open_span(
+        &mut self,
+        writer: &mut EventWriter,
+        stream: LocationId,
+        span: &Span,
+    ) -> Result<()> {
         let region = self.regions[span.operation.region.index()];
         let origin = span.operation.origin;
         self.attributes.attach_details(writer, &span.operation)?;
@@ -131,7 +170,7 @@ impl Events<'_> {
             }
             writer.complete(span.end, transfer)?;
         }
-        writer.leave(span.end, region)
+        Ok(())
     }
 
     fn attach_submission(

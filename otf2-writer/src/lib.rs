@@ -14,6 +14,7 @@
 //! ```
 
 mod attributes;
+mod counters;
 mod events;
 mod library;
 mod merge;

@@ -9,8 +9,9 @@ use zescore_adapter::read::progress::Stage;
 use zescore_adapter::read::{Arrows, Journal, Process, Recording, side_by_side};
 
 use crate::attributes::Attributes;
+use crate::counters::CounterDefinitions;
 use crate::events::Events;
-use crate::library::{Archive, DefinitionWriter, Locations, Result, check_group};
+use crate::library::{Archive, DefinitionWriter, Locations, Result, Scope, check_group};
 use crate::placement::{Place, Placement};
 use crate::system::HostNodes;
 use crate::user::UserDefinitions;
@@ -33,12 +34,14 @@ pub fn write<'a>(
 ) -> Result<()> {
     let attributes = Attributes::define(definitions)?;
     let user = UserDefinitions::define(definitions, recording)?;
+    let counters = CounterDefinitions::define(definitions, recording)?;
     let api = api(recording);
     let mut writer = Writer {
         memory: definitions.byte_gauge(&format!("{} Memory", api.name))?,
         definitions,
         recording,
         layout,
+        counters: &counters,
         streams: Vec::new(),
         peers: Vec::new(),
         windows: Vec::new(),
@@ -121,13 +124,14 @@ struct Writer<'w, 'a> {
     definitions: &'w mut DefinitionWriter<'a>,
     recording: &'w Recording,
     layout: Layout<'w>,
+    counters: &'w CounterDefinitions,
     memory: OTF2_MetricRef,
     streams: Vec<OTF2_LocationRef>,
     /// The locations that can be at an end of a copy.
     peers: Vec<OTF2_LocationRef>,
     /// For each process that has a queue, its part of `peers`.
     windows: Vec<Range<u64>>,
-    /// How many instances of `memory` have been given an id.
+    /// How many metric instances have been given an id.
     instances: u32,
 }
 
@@ -191,6 +195,7 @@ impl<'w> Writer<'w, '_> {
             regions: self.layout.regions,
             attributes,
             user,
+            counters: self.counters,
             program: string(program)?,
             arguments: process
                 .arguments
@@ -203,7 +208,7 @@ impl<'w> Writer<'w, '_> {
         })
     }
 
-    /// Finds the locations to write. The memory metric gets an instance for each of their scopes.
+    /// Finds the locations to write, and sets ids aside for their metric instances.
     fn reserve(&mut self, rank: usize, process: &Process) -> Vec<(LocationId, OTF2_MetricRef)> {
         let places = self.layout.placements[rank].locations.iter();
         let own = places.zip((0..).map(LocationId)).filter(|(p, _)| !p.shared);
@@ -213,6 +218,7 @@ impl<'w> Writer<'w, '_> {
             }
             let first_metric = self.definitions.next_metric() + self.instances;
             self.instances += process.memory_scopes(id).len() as u32;
+            self.instances += self.counters.instanced(process, id).len() as u32;
             (id, first_metric)
         };
         own.map(reserve).collect()
@@ -228,7 +234,14 @@ impl<'w> Writer<'w, '_> {
         let group = groups.of(process.context_of(location));
         definitions.location(reference, &location.name, kind(location), count, group)?;
         for &scope in process.memory_scopes(id) {
-            definitions.metric_instance(self.memory, reference, groups.of(scope))?;
+            definitions.metric_instance(self.memory, reference, Scope::Group(groups.of(scope)))?;
+        }
+        if let LocationKind::Samples(context) = location.kind {
+            let device = process.contexts[context.index()].device;
+            let device = self.layout.hosts[process.host].devices[device.index()];
+            for class in self.counters.instanced(process, id) {
+                definitions.metric_instance(class, reference, Scope::Node(device))?;
+            }
         }
         if let Some(queue) = location.kind.queue() {
             for (name, value) in &process.queues[queue.index()].properties {
@@ -259,7 +272,7 @@ impl<'w> Writer<'w, '_> {
 fn kind(location: &Location) -> OTF2_LocationType {
     match location.kind {
         LocationKind::Thread => OTF2_LOCATION_TYPE_CPU_THREAD,
-        LocationKind::Metrics => OTF2_LOCATION_TYPE_METRIC,
+        LocationKind::Metrics | LocationKind::Samples(_) => OTF2_LOCATION_TYPE_METRIC,
         LocationKind::Lane(_) | LocationKind::Replays(_) => OTF2_LOCATION_TYPE_ACCELERATOR_STREAM,
     }
 }

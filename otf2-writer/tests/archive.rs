@@ -9,9 +9,11 @@ use std::fs;
 use sample::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use zescore_adapter::definitions::{Region, Role};
+use zescore_adapter::counters::{Counter, Number, Rule};
+use zescore_adapter::definitions::{ContextId, Region, Role};
 use zescore_adapter::event::Direction;
-use zescore_otf2_writer::write;
+use zescore_adapter::scorep::Companion;
+use zescore_otf2_writer::{merge, write};
 
 #[derive(Deserialize)]
 struct Event {
@@ -23,6 +25,7 @@ struct Event {
     bytes: Option<u64>,
     remote: Option<String>,
     scope: Option<String>,
+    values: Option<Vec<String>>,
 }
 
 fn written(sample: Sample) -> Sample {
@@ -211,4 +214,118 @@ fn a_location_of_many_chunks_is_read_to_its_end() {
     let Some(text) = printed(&sample) else { return };
     let is_call = |line: &&str| line.starts_with("LEAVE ") && line.contains("\"spin\"");
     assert_eq!(text.lines().filter(is_call).count(), CALLS);
+}
+
+#[test]
+fn counters_are_metrics_of_the_time_before_their_events() {
+    let sample = Sample::empty();
+    for _ in 0..2 {
+        let mut program = sample.start(&tracing());
+        program.count();
+        program.measurement.memory(None, 32);
+        program.end();
+    }
+    let sample = written(sample);
+    let (Some(text), Some(events)) = (printed(&sample), events(&sample)) else {
+        return;
+    };
+    for parts in [
+        ["\"beads.read\"", "RELATIVE_LAST", "UINT64", "\"bytes\""],
+        ["\"BUSY\"", "ABSOLUTE_LAST", "DOUBLE", "\"%\""],
+    ] {
+        let members = text.lines().filter(|l| l.starts_with("METRIC_MEMBER"));
+        let found = members.filter(|line| parts.iter().all(|part| line.contains(part)));
+        assert_eq!(found.count(), 1, "{text}");
+    }
+
+    let on = |location: &str| {
+        let there = events.iter().filter(|event| event.location == location);
+        let there = there.filter(|event| !event.kind.starts_with("Parameter"));
+        there.collect::<Vec<_>>()
+    };
+    let spelled = |events: &[&Event]| {
+        let spell = |e: &&Event| e.values.as_ref().map_or(e.kind.clone(), |v| v.join(" "));
+        events.iter().map(spell).collect::<Vec<_>>().join(", ")
+    };
+    let stream = on("Toy[0:0]");
+    let kernels = "0 0 0.0, Enter, 1000000 0 100.0, Leave, Enter, Leave, \
+                   0 0 0.0, Enter, 3000000 800000 20.0, Leave";
+    assert_eq!(spelled(&stream), [kernels; 2].join(", "));
+    assert_eq!(
+        [0, 2].map(|i| stream[i].time),
+        [1, 3].map(|i| stream[i].time)
+    );
+
+    let samples = on("Sampled counters");
+    assert!(
+        samples
+            .iter()
+            .all(|e| e.scope.as_deref() == Some("Toy Device"))
+    );
+    // The two processes' samples overlap, but each has the same distance to its first.
+    let after = |millis: u64| {
+        let time = samples[0].time + millis * 1_000_000;
+        *samples.iter().find(|event| event.time == time).unwrap()
+    };
+    let expected = "0 0 0.0, 1000 10 25.0, 2000 10 nan, 0 0 0.0, 3000 10 75.0";
+    assert_eq!(spelled(&[0, 1, 2, 9, 10].map(after)), expected);
+    assert_eq!(samples.len(), 10);
+}
+
+#[test]
+fn more_counters_than_a_class_can_have_are_split() {
+    let sample = Sample::empty();
+    let program = sample.start(&tracing());
+    let measurement = &program.measurement;
+    let counter = |index| Counter {
+        name: format!("c{index}"),
+        description: String::new(),
+        unit: String::new(),
+        rule: Rule::Sum,
+        meaning: None,
+    };
+    let ids: Vec<_> = (0..300).map(|i| measurement.counter(counter(i))).collect();
+    let numbers: Vec<_> = (0..300).map(Number::Unsigned).collect();
+    let (mut sampler, now) = (
+        measurement.sampler(ContextId(0), &ids),
+        measurement.clock().now(),
+    );
+    sampler.record(now, now, &numbers);
+    program.end();
+
+    let Some(events) = events(&written(sample)) else {
+        return;
+    };
+    let values = events.iter().filter_map(|event| event.values.clone());
+    let values: Vec<_> = values.skip(2).flatten().collect();
+    assert_eq!(values, Vec::from_iter((0..300).map(|n| n.to_string())));
+}
+
+#[test]
+fn counters_are_kept_in_a_merge() {
+    let shared = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data/scorep");
+    let theirs = std::path::Path::new(shared).join("otf2/opencl-deps/traces.otf2");
+    if !theirs.exists() {
+        return skip_unless_in_ci("../shared/data/scorep is missing");
+    }
+    let sample = Sample::empty();
+    let mut program = sample.start(&tracing());
+    program.count();
+    program.end();
+    let companion = Companion {
+        rank: 0,
+        directory: Default::default(),
+        identity: None,
+        begin: None,
+        time: Some(Default::default()),
+        threads: Vec::new(),
+    };
+    let ours = (&sample.read(), &[Some(companion)][..]);
+    merge(&theirs, Some(ours), sample.directory()).unwrap();
+    let Some(text) = printed(&sample) else { return };
+    for value in ["3000000", "3000"] {
+        let part = format!("; UINT64; {value})");
+        let has_it = |line: &&str| line.contains("beads.read") && line.contains(&part);
+        assert_eq!(text.lines().filter(has_it).count(), 1);
+    }
 }

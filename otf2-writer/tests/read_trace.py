@@ -19,7 +19,10 @@ def describe(location, event):
     if hasattr(event, "bytes"):
         described["bytes"] = event.bytes
         described["remote"] = event.win.comm.location(event.remote).name
-    if isinstance(event, otf2.events.Metric):
+    if isinstance(event, otf2.events.Metric) and len(event.values) > 1:
+        described["values"] = [str(value) for value in event.values]
+        described["scope"] = getattr(getattr(event.metric, "scope", None), "class_name", None)
+    elif isinstance(event, otf2.events.Metric):
         described["bytes"] = event.value
         described["scope"] = event.metric.scope.name
     return described

@@ -149,6 +149,12 @@ impl DeviceClock {
         })
     }
 
+    /// The host's time when the counter read `ticks`, which was less than 7/8 of a period before
+    /// `seen`. It is most exact after a [sample](Self::sample), and `None` before the first.
+    pub fn time_of(&self, ticks: DeviceTicks, seen: Timestamp) -> Option<Timestamp> {
+        self.state.lock().map.time_of(ticks, seen)
+    }
+
     /// Up to this time, the map lies between samples.
     pub(crate) fn known_until(&self) -> Timestamp {
         self.state.lock().known_until

@@ -182,6 +182,14 @@ impl ClockMap {
         })
     }
 
+    /// When the counter read `raw`, less than 7/8 of a period before `seen`.
+    pub fn time_of(&self, raw: DeviceTicks, seen: Timestamp) -> Option<Timestamp> {
+        self.knots.first()?;
+        let limit = self.to_device(seen.0.into()) + self.period / 8;
+        let time = self.to_host(self.latest_up_to(limit, raw.0.into()));
+        Some(Timestamp(time.clamp(0, seen.0.into()) as u64))
+    }
+
     /// Tells an operation that ran for more than a period from one that waited as long.
     ///
     /// The counter cannot, but one that ran all that time started just when it was `ready`,

@@ -1,12 +1,15 @@
 //! The variables that steer a measurement, with Score-P's names, syntax and defaults.
 
 mod classes;
+mod counters;
 mod syntax;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use classes::Classes;
+pub use counters::{COUNTERS, SAMPLE_BUFFER, SAMPLE_COUNTERS, SAMPLE_INTERVAL};
 
 use crate::clock::Timer;
 use crate::definitions::Properties;
@@ -26,6 +29,12 @@ pub struct Config {
     pub max_depth: u32,
     pub filter: Option<PathBuf>,
     pub unwinding: bool,
+    /// Sources go by [`Self::counter_request`].
+    pub counters: Option<String>,
+    pub sample_counters: Option<String>,
+    pub sample_interval: Duration,
+    /// Bytes for samples that have not been read yet. `None` leaves that to the source.
+    pub sample_buffer: Option<u64>,
     pub level_zero: Classes,
 }
 
@@ -45,6 +54,10 @@ impl Default for Config {
             max_depth: 100,
             filter: None,
             unwinding: false,
+            counters: None,
+            sample_counters: None,
+            sample_interval: Duration::from_millis(1),
+            sample_buffer: None,
             level_zero: Classes::default(),
         }
     }
@@ -55,7 +68,7 @@ impl Default for Config {
 pub struct BadVariable {
     variable: &'static str,
     value: OsString,
-    cause: String,
+    pub cause: String,
 }
 
 pub struct Variable {
@@ -116,6 +129,14 @@ pub const VARIABLES: &[Variable] = &[
         "A filter file, which names the functions, calls and kernels to leave out"),
     variable!(UNWINDING, unwinding, boolean, bool::to_string,
         "Record the call stack of each call that submits device work"),
+    variable!(COUNTERS, counters, counters::list, name_or_nothing,
+        "Hardware counters to read for each kernel: names, groups and presets"),
+    variable!(SAMPLE_COUNTERS, sample_counters, counters::list, name_or_nothing,
+        "Hardware counters to sample over time instead"),
+    variable!(SAMPLE_INTERVAL, sample_interval, counters::interval, counters::interval_name,
+        "The time between samples, from 1us to 1s"),
+    variable!(SAMPLE_BUFFER, sample_buffer, counters::buffer, counters::buffer_name,
+        "Memory for each device's unread samples; without it, what suits the interval"),
     variable!("SCOREP_LEVEL_ZERO_ENABLE", level_zero, classes, |c: &Classes| c.spelled(),
         "What to record: a list of classes, default or all; ~ takes a class away"),
 ];
@@ -227,6 +248,9 @@ mod tests {
             ("SCOREP_TIMER", "clock_gettime"),
             ("SCOREP_TOTAL_MEMORY", "3M"),
             (DIRECTORY, "a b"),
+            (SAMPLE_COUNTERS, "memory, GpuTime"),
+            (SAMPLE_INTERVAL, "1.5us"),
+            (SAMPLE_BUFFER, "16M"),
         ] {
             let config = with(name, value).unwrap();
             assert_ne!(config, Config::default());

@@ -13,6 +13,8 @@
 //! | `DEFINITIONS`         | `Definition`s. The first one in the file is the process        |
 //! | a thread, the metrics | (ticks since the last event, `EventKind`)                      |
 //! | a lane                | (ticks since the last end, ticks to the end, `Operation`)      |
+//! | a lane + `COUNTED`    | The same, each followed by its list of counters' `Value`s      |
+//! | a device's samples    | `StoredSample`s                                                |
 //! | `ROOM`                | A number of bytes. They follow the frame, and may hold the next |
 //! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `Remark`s               |
 //!
@@ -25,6 +27,7 @@
 //! `cli/tests/stored/` has an experiment of each version.
 
 mod codec;
+mod counted;
 mod file;
 mod reader;
 mod short_cut;
@@ -33,12 +36,14 @@ mod writer;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use codec::{decode_events, decode_spans};
+pub(crate) use counted::{OwnedSample, decode_counted, decode_samples};
 pub(crate) use file::GuardedFile;
-pub(crate) use reader::{Frame, Item, Reader, damaged};
+pub(crate) use reader::{Frame, Item, Payload, Reader, damaged};
 pub(crate) use writer::Writer;
 
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
+use crate::counters::Tallies;
 use crate::definitions::{QueueId, RegionId};
 use crate::profile::Profile;
 
@@ -50,6 +55,7 @@ const FRAME_HEADER: usize = 12;
 const DEFINITIONS: u32 = u32::MAX;
 const ROOM: u32 = u32::MAX - 1;
 const CHECKPOINT: u32 = u32::MAX - 2;
+const COUNTED: u32 = 1 << 30;
 
 /// The state of a measurement at one moment. It replaces all earlier checkpoints.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,4 +84,6 @@ pub(crate) enum Remark {
     InFlight(QueueId, Vec<RegionId>),
     /// Why records are missing.
     Failure(String),
+    /// They belong to the checkpoint's profile.
+    Counters(Tallies),
 }

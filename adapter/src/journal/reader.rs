@@ -6,16 +6,27 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::codec::decode;
-use super::{CHECKPOINT, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, MAGIC, ROOM, VERSION};
+use super::{
+    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, MAGIC, ROOM, Remark,
+    VERSION,
+};
 use crate::definitions::{Definition, LocationId};
 
 /// Where a frame lies in its journal.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Frame(u64);
 
+/// The records of a frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Payload<'a> {
+    pub bytes: &'a [u8],
+    /// They are spans with counters' values.
+    pub is_counted: bool,
+}
+
 pub(crate) enum Item<'a> {
     Definitions(Vec<Definition>),
-    Records(LocationId, Frame, &'a [u8]),
+    Records(LocationId, Frame, Payload<'a>),
     /// `None` for a room that is empty or torn.
     Checkpoint(Option<Checkpoint>),
 }
@@ -75,14 +86,25 @@ impl Reader {
                 let filled = self.load(room).is_ok_and(|stream| stream == CHECKPOINT);
                 Item::Checkpoint(filled.then(|| decode_checkpoint(self.payload())).flatten())
             }
-            location => Item::Records(LocationId(location), frame, self.payload()),
+            _ => Item::Records(
+                LocationId(stream & !COUNTED),
+                frame,
+                self.records_of(stream),
+            ),
         }))
     }
 
     /// The payload of a frame that [`Self::next`] has given before.
-    pub fn records(&mut self, frame: Frame) -> io::Result<&[u8]> {
-        self.load(frame)?;
-        Ok(self.payload())
+    pub fn records(&mut self, frame: Frame) -> io::Result<Payload<'_>> {
+        let stream = self.load(frame)?;
+        Ok(self.records_of(stream))
+    }
+
+    fn records_of(&self, stream: u32) -> Payload<'_> {
+        Payload {
+            bytes: self.payload(),
+            is_counted: stream & COUNTED != 0,
+        }
     }
 
     fn payload(&self) -> &[u8] {
@@ -110,11 +132,14 @@ impl Reader {
 }
 
 fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
-    let (checkpoint, rest) = postcard::take_from_bytes(payload).ok()?;
-    Some(Checkpoint {
-        remarks: decode(rest).map_while(Result::ok).collect(),
-        ..checkpoint
-    })
+    let (mut checkpoint, rest) = postcard::take_from_bytes::<Checkpoint>(payload).ok()?;
+    for remark in decode(rest).map_while(Result::ok) {
+        match remark {
+            Remark::Counters(tallies) => checkpoint.profile.counters = tallies,
+            remark => checkpoint.remarks.push(remark),
+        }
+    }
+    Some(checkpoint)
 }
 
 fn word(bytes: &[u8; 12], at: usize) -> u32 {

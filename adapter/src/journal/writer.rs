@@ -4,8 +4,10 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::codec::{encode, encode_events, encode_spans};
+use super::counted::{encode_counted, encode_samples};
 use super::file::GuardedFile;
-use super::{CHECKPOINT, Checkpoint, DEFINITIONS, FRAME_HEADER, MAGIC, ROOM, VERSION};
+use super::{CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FRAME_HEADER, MAGIC, ROOM, VERSION};
+use crate::counters::{Sample, Value};
 use crate::definitions::{Definition, LocationId};
 use crate::event::{Event, Span};
 use crate::experiment::JOURNAL_EXTENSION;
@@ -67,6 +69,18 @@ impl Writer {
 
     pub fn spans(&mut self, location: LocationId, spans: impl Iterator<Item = Span>) {
         self.append(location.0, |out| encode_spans(out, spans));
+    }
+
+    pub fn counted_spans<'a>(
+        &mut self,
+        location: LocationId,
+        spans: impl Iterator<Item = (Span, &'a [Value])>,
+    ) {
+        self.append(location.0 | COUNTED, |out| encode_counted(out, spans));
+    }
+
+    pub fn samples<'a>(&mut self, location: LocationId, samples: impl Iterator<Item = Sample<'a>>) {
+        self.append(location.0, |out| encode_samples(out, samples));
     }
 
     /// Writes out what is buffered, and then `checkpoint`.

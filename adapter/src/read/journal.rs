@@ -5,9 +5,13 @@ use std::io;
 use super::Process;
 use super::scan::Stream;
 use crate::clock::Timestamp;
-use crate::definitions::{ContextId, LocationId, MetricId, RegionId};
+use crate::counters::{Sample, Value};
+use crate::definitions::{ContextId, LocationId, LocationKind, MetricId, RegionId};
 use crate::event::{EventKind, Note, Number, Parameter, Span};
-use crate::journal::{Frame, Item, Reader, damaged, decode_events, decode_spans};
+use crate::journal::{
+    Frame, Item, OwnedSample, Payload, Reader, damaged, decode_counted, decode_events,
+    decode_samples, decode_spans,
+};
 
 /// An entry of a location's trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,18 +46,114 @@ impl<'a> Journal<'a> {
     }
 
     /// Streams a location's trace. Regions that were never left are left at the process's end.
+    /// For counters there are [`Self::for_each_span`] and [`Self::for_each_sample`].
     pub fn for_each_record<E: From<io::Error>>(
         &mut self,
         location: LocationId,
         mut visit: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self.process.locations[location.index()].kind {
+            LocationKind::Thread | LocationKind::Metrics => self.for_each_event(location, visit),
+            LocationKind::Lane(_) | LocationKind::Replays(_) => {
+                self.for_each_span(location, |span, _| visit(Record::Span(span)))
+            }
+            LocationKind::Samples(_) => Ok(()),
+        }
+    }
+
+    /// Streams the spans of a location that has any, each with its counters' values.
+    pub fn for_each_span<E: From<io::Error>>(
+        &mut self,
+        location: LocationId,
+        mut visit: impl FnMut(Span, &[Value]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let process = self.process;
+        if process.locations[location.index()].kind.queue().is_none() {
+            return Ok(());
+        }
+        let translate = |mut span: Span| {
+            span.operation.region = process.ids.regions[span.operation.region.index()];
+            (span.start, span.end) = (process.time(span.start), process.time(span.end));
+            span
+        };
+        self.for_each_frame(location, |payload, vouched| {
+            if payload.is_counted {
+                return vouched.visit(decode_counted(payload.bytes), |(span, mut values)| {
+                    process.ids.values(&mut values);
+                    visit(translate(span), &values)
+                });
+            }
+            vouched.visit(decode_spans(payload.bytes), |span| {
+                visit(translate(span), &[])
+            })
+        })
+    }
+
+    /// Streams the samples of a [`LocationKind::Samples`]. Other locations have none.
+    pub fn for_each_sample<E: From<io::Error>>(
+        &mut self,
+        location: LocationId,
+        mut visit: impl FnMut(Sample) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let process = self.process;
+        let LocationKind::Samples(_) = process.locations[location.index()].kind else {
+            return Ok(());
+        };
+        self.for_each_frame(location, |payload, vouched| {
+            vouched.visit(decode_samples(payload.bytes), |mut sample| {
+                if let OwnedSample::Taken(start, end, values) = &mut sample {
+                    (*start, *end) = (process.time(*start), process.time(*end));
+                    process.ids.values(values);
+                }
+                visit(sample.as_sample())
+            })
+        })
+    }
+
+    fn for_each_event<E: From<io::Error>>(
+        &mut self,
+        location: LocationId,
+        mut visit: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (process, mut open) = (self.process, Vec::new());
+        let ids = &process.ids;
+        self.for_each_frame(location, |payload, vouched| {
+            vouched.visit(decode_events(payload.bytes), |event| {
+                let time = process.time(event.time);
+                match event.kind {
+                    EventKind::Enter(id, note) => {
+                        open.push(ids.regions[id.index()]);
+                        visit(Record::Enter(time, ids.regions[id.index()], note))
+                    }
+                    EventKind::Leave(note) => match open.pop() {
+                        Some(region) => visit(Record::Leave(time, region, note)),
+                        None => Ok(()),
+                    },
+                    EventKind::Memory(scope, bytes) => visit(Record::Memory(time, scope, bytes)),
+                    EventKind::Parameter(parameter) => {
+                        visit(Record::Parameter(time, ids.parameter(parameter)))
+                    }
+                    EventKind::Metric(id, value) => {
+                        visit(Record::Metric(time, ids.metrics[id.index()], value))
+                    }
+                    EventKind::Position(count) => visit(Record::Position(count)),
+                }
+            })
+        })?;
+        let mut open = open.into_iter().rev();
+        open.try_for_each(|region| visit(Record::Leave(process.end, region, Note::None)))
+    }
+
+    fn for_each_frame<E: From<io::Error>>(
+        &mut self,
+        location: LocationId,
+        mut visit: impl FnMut(Payload, &mut Vouched) -> Result<(), E>,
     ) -> Result<(), E> {
         let process = self.process;
         let stream = &process.streams[location.index()];
         if stream.records == 0 {
             return Ok(());
         }
-        let holds_spans = process.locations[location.index()].kind.queue().is_some();
-        let region = |id: RegionId| process.ids.regions[id.index()];
         let reader = match &mut self.reader {
             Some(reader) => reader,
             none => none.insert(Reader::open(&process.journal)?),
@@ -65,56 +165,28 @@ impl<'a> Journal<'a> {
             }
             frames = &self.found[location.index()];
         }
-        // The scan has vouched for this many records, and no more.
-        let mut vouched = stream.records;
-        let mut open = Vec::new();
+        let mut vouched = Vouched(stream.records);
+        (frames.iter()).try_for_each(|&frame| visit(reader.records(frame)?, &mut vouched))
+    }
+}
 
-        for &frame in frames {
-            let payload = reader.records(frame)?;
-            if holds_spans {
-                let mut spans = decode_spans(payload);
-                while vouched > 0
-                    && let Some(span) = spans.next()
-                {
-                    vouched -= 1;
-                    let mut span = span?;
-                    span.operation.region = region(span.operation.region);
-                    (span.start, span.end) =
-                        (process.time.time(span.start), process.time.time(span.end));
-                    visit(Record::Span(span))?;
-                }
-                continue;
-            }
-            let mut events = decode_events(payload);
-            while vouched > 0
-                && let Some(event) = events.next()
-            {
-                vouched -= 1;
-                let event = event?;
-                let time = process.time.time(event.time);
-                match event.kind {
-                    EventKind::Enter(id, note) => {
-                        open.push(region(id));
-                        visit(Record::Enter(time, region(id), note))?;
-                    }
-                    EventKind::Leave(note) => {
-                        if let Some(region) = open.pop() {
-                            visit(Record::Leave(time, region, note))?;
-                        }
-                    }
-                    EventKind::Memory(scope, bytes) => visit(Record::Memory(time, scope, bytes))?,
-                    EventKind::Parameter(parameter) => {
-                        visit(Record::Parameter(time, process.ids.parameter(parameter)))?
-                    }
-                    EventKind::Metric(id, value) => {
-                        visit(Record::Metric(time, process.ids.metrics[id.index()], value))?
-                    }
-                    EventKind::Position(count) => visit(Record::Position(count))?,
-                }
-            }
+/// The scan has vouched for this many more records of a location, and no others.
+struct Vouched(u64);
+
+impl Vouched {
+    #[inline(always)]
+    fn visit<T, E: From<io::Error>>(
+        &mut self,
+        mut records: impl Iterator<Item = io::Result<T>>,
+        mut visit: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while self.0 > 0
+            && let Some(record) = records.next()
+        {
+            self.0 -= 1;
+            visit(record?)?;
         }
-        let mut open = open.into_iter().rev();
-        open.try_for_each(|region| visit(Record::Leave(process.end, region, Note::None)))
+        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod arrows;
 mod axis;
+mod counters;
 mod journal;
 mod parallel;
 mod pool;

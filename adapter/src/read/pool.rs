@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use parking_lot::Mutex;
 
+use crate::counters::Counter;
 use crate::definitions::{Metric, Region};
 
 #[derive(Default)]
@@ -13,6 +14,7 @@ pub(super) struct Pools {
     pub regions: Pool<Region>,
     pub texts: Pool<String>,
     pub metrics: Pool<Metric>,
+    pub counters: Pool<Counter>,
 }
 
 pub(super) struct Pool<T>(Mutex<HashSet<Arc<T>>>);

@@ -11,6 +11,7 @@ use super::{Journal, Record};
 use crate::accounting::{Accounting, QueueTotals};
 use crate::call_tree::CallTree;
 use crate::clock::Timestamp;
+use crate::counters::{CounterId, Value};
 use crate::definitions::{
     Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
     QueueId, RegionId, TextId,
@@ -65,6 +66,7 @@ pub(super) struct Ids {
     pub regions: Vec<RegionId>,
     pub texts: Vec<TextId>,
     pub metrics: Vec<MetricId>,
+    pub counters: Vec<CounterId>,
 }
 
 impl Ids {
@@ -75,10 +77,16 @@ impl Ids {
         let name = self.texts[name.index()];
         Parameter { name, value }
     }
+
+    pub fn values(&self, values: &mut [Value]) {
+        for value in values {
+            value.counter = self.counters[value.counter.index()];
+        }
+    }
 }
 
-/// The ids of regions, texts and metrics are the recording's, and device ids the host's; all
-/// others are the process's own.
+/// The ids of regions, texts, metrics and counters are the recording's, and device ids the host's;
+/// all others are the process's own.
 pub struct Process {
     /// An index into [`super::Recording::hosts`].
     pub host: usize,
@@ -163,6 +171,11 @@ impl Process {
         }
         translate_profile(&mut profile, &ids, time);
         settle(&mut totals, &contents.locations, &profile, time);
+        let sets = contents
+            .streams
+            .iter_mut()
+            .flat_map(|s| &mut s.counter_sets);
+        sets.flatten().for_each(|id| *id = ids.counters[id.index()]);
         for context in &mut contents.contexts {
             context.device = translation.devices[context.device.index()];
         }
@@ -234,10 +247,12 @@ impl Process {
         Timestamp(time.0.saturating_add_signed(offset))
     }
 
-    /// The context of a location that holds spans.
+    /// The context of a location that holds spans or samples.
     pub fn context_of(&self, location: &Location) -> Option<ContextId> {
-        let queue = location.kind.queue()?;
-        Some(self.queues[queue.index()].context)
+        match location.kind {
+            LocationKind::Samples(context) => Some(context),
+            kind => Some(self.queues[kind.queue()?.index()].context),
+        }
     }
 
     /// The number that a traced call and the operations it submitted share with nothing else in
@@ -252,6 +267,11 @@ impl Process {
         &self.streams[location.index()].memory_scopes
     }
 
+    /// Each list of counters that a span or a sample in a location's trace has values of.
+    pub fn counter_sets(&self, location: LocationId) -> &[Vec<CounterId>] {
+        &self.streams[location.index()].counter_sets
+    }
+
     /// See [`Journal::for_each_record`].
     pub fn for_each_record<E: From<io::Error>>(
         &self,
@@ -264,6 +284,9 @@ impl Process {
 
 fn translate_profile(profile: &mut Profile, ids: &Ids, time: Rescale) {
     let regions = &ids.regions;
+    profile
+        .counters
+        .translate(&ids.counters, |ticks| time.ticks(ticks));
     for (nodes, metrics) in profile.trees.iter_mut().map(CallTree::parts_mut) {
         for node in nodes {
             node.key.region = regions[node.key.region.index()];

@@ -15,6 +15,7 @@ use super::scan::{Scan, Stream};
 use super::{ranks, side_by_side};
 use crate::accounting::Accounting;
 use crate::config::Config;
+use crate::counters::{Counter, CounterId, Number, Rule};
 use crate::definitions::{Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
 use crate::event::{Parameter, ParameterValue};
 use crate::experiment::Experiment;
@@ -43,6 +44,8 @@ pub struct Recording {
     pub regions: Vec<Region>,
     pub texts: Vec<String>,
     pub metrics: Vec<Metric>,
+    /// No two have the same name, unit and rule.
+    pub counters: Vec<Counter>,
     pub hosts: Vec<Host>,
     /// In the order in which they started, except that a job's are together, by rank.
     pub processes: Vec<Process>,
@@ -54,6 +57,7 @@ pub struct Recording {
     region_ids: HashMap<Region, u32>,
     text_ids: HashMap<String, u32>,
     metric_ids: HashMap<Metric, u32>,
+    counter_ids: HashMap<(String, String, Rule), CounterId>,
     parameters: Vec<Parameter>,
     submissions: u64,
 }
@@ -94,6 +98,24 @@ impl Recording {
         &self.regions[id.index()]
     }
 
+    pub fn counter(&self, id: CounterId) -> &Counter {
+        &self.counters[id.index()]
+    }
+
+    /// By counter, the zero of a kind that can hold its values: unsigned if all are, else real.
+    pub fn counter_zeros(&self) -> Vec<Number> {
+        let mut is_unsigned = vec![None; self.counters.len()];
+        for (id, tally) in self.processes.iter().flat_map(|p| p.profile.counters.all()) {
+            *is_unsigned[id.index()].get_or_insert(true) &=
+                matches!(tally.sum, Number::Unsigned(_));
+        }
+        let zero = |is_unsigned| match is_unsigned {
+            Some(true) => Number::Unsigned(0),
+            _ => Number::real(0.0),
+        };
+        is_unsigned.into_iter().map(zero).collect()
+    }
+
     pub fn text(&self, id: TextId) -> &str {
         &self.texts[id.index()]
     }
@@ -125,10 +147,12 @@ impl Recording {
         ranks::absent(&self.processes)
     }
 
-    /// Whether no call and no operation was recorded or even counted.
+    /// Whether no call, sample or operation was recorded or even counted.
     pub fn is_empty(&self) -> bool {
         let mut trees = self.processes.iter().flat_map(|p| &p.profile.trees);
-        trees.all(|tree| tree.nodes().is_empty()) && self.accounting().submitted == 0
+        trees.all(|tree| tree.nodes().is_empty())
+            && self.processes.iter().all(|p| p.profile.counters.is_empty())
+            && self.accounting().submitted == 0
     }
 
     /// Whether every process ended its measurement in good order.
@@ -166,6 +190,15 @@ impl Recording {
         }
     }
 
+    /// Devices of two kinds may describe one counter in different words.
+    fn counter_id(&mut self, counter: &Counter) -> CounterId {
+        let key = (counter.name.clone(), counter.unit.clone(), counter.rule);
+        *self.counter_ids.entry(key).or_insert_with(|| {
+            self.counters.push(counter.clone());
+            CounterId(self.counters.len() as u32 - 1)
+        })
+    }
+
     fn translation(
         &mut self,
         scan: &Scan,
@@ -199,6 +232,7 @@ impl Recording {
                 &mut self.metric_ids,
                 MetricId,
             ),
+            counters: own.counters.iter().map(|c| self.counter_id(c)).collect(),
         };
 
         let mut parameters: Vec<_> = own.parameters.values().map(|&p| ids.parameter(p)).collect();

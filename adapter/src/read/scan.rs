@@ -12,13 +12,14 @@ use super::pool::Pools;
 use crate::call_tree::CallTree;
 use crate::clock::{Alignment, Anchor, Timestamp};
 use crate::config::Config;
+use crate::counters::{Counter, CounterId, Value};
 use crate::definitions::{
     Annotation, Context, ContextId, Definition, Device, Identity, Location, LocationId,
     LocationKind, Metric, Queue, Region, TextId,
 };
 use crate::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use crate::journal::{
-    Checkpoint, Frame, Item, Reader, Remark, damaged, decode_events, decode_spans,
+    Checkpoint, Frame, Item, Payload, Reader, Remark, damaged, decode_events, decode_spans,
 };
 use crate::profile::Profile;
 
@@ -33,10 +34,12 @@ pub(super) struct Stream {
     /// One more than the highest serial of this thread's submissions that any record names.
     pub submissions: u64,
     pub memory_scopes: Vec<Option<ContextId>>,
+    /// Each list of counters that a span or a sample has.
+    pub counter_sets: Vec<Vec<CounterId>>,
 }
 
 impl Stream {
-    fn count(&mut self, start: Timestamp, end: Timestamp) -> io::Result<()> {
+    pub fn count(&mut self, start: Timestamp, end: Timestamp) -> io::Result<()> {
         require(self.last <= start)?;
         self.last = end;
         self.records += 1;
@@ -56,6 +59,7 @@ pub(super) struct Contents {
     pub regions: Vec<Arc<Region>>,
     pub texts: Vec<Arc<String>>,
     pub metrics: Vec<Arc<Metric>>,
+    pub counters: Vec<Arc<Counter>>,
     pub filter: Option<Arc<String>>,
     pub annotations: Vec<Annotation>,
     pub alignments: Vec<Alignment>,
@@ -235,6 +239,9 @@ impl Contents {
             Definition::Location(location) => {
                 let queue = location.kind.queue();
                 require(queue.is_none_or(|queue| queue.index() < self.queues.len()))?;
+                if let LocationKind::Samples(context) = location.kind {
+                    require(context.index() < self.contexts.len())?;
+                }
                 require(!self.locations.is_empty() || location.kind == LocationKind::Thread)?;
                 self.locations.push(location);
                 self.streams.push(Stream {
@@ -246,6 +253,7 @@ impl Contents {
             Definition::Alignment(alignment) => self.alignments.push(alignment),
             Definition::Text(text) => self.texts.push(pools.texts.share(text)),
             Definition::Metric(metric) => self.metrics.push(pools.metrics.share(metric)),
+            Definition::Counter(counter) => self.counters.push(pools.counters.share(counter)),
             Definition::Annotation(Annotation {
                 location: None,
                 name,
@@ -266,17 +274,33 @@ impl Contents {
     }
 
     /// Adds the records of a frame, up to the first that makes no sense.
-    fn add(&mut self, location: LocationId, frame: Frame, payload: &[u8]) -> io::Result<()> {
+    fn add(&mut self, location: LocationId, frame: Frame, payload: Payload) -> io::Result<()> {
         require(location.index() < self.locations.len())?;
         self.streams[location.index()].frames.push(frame);
         self.streams[location.index()].frame_count += 1;
-        match self.locations[location.index()].kind.queue() {
-            Some(_) => decode_spans(payload).try_for_each(|span| self.add_span(location, &span?)),
-            None => decode_events(payload).try_for_each(|event| self.add_event(location, &event?)),
+        let Payload { bytes, is_counted } = payload;
+        match (self.locations[location.index()].kind, is_counted) {
+            (LocationKind::Lane(_) | LocationKind::Replays(_), false) => {
+                decode_spans(bytes).try_for_each(|span| self.add_span(location, &span?, &[]))
+            }
+            (LocationKind::Thread | LocationKind::Metrics, false) => {
+                decode_events(bytes).try_for_each(|event| self.add_event(location, &event?))
+            }
+            (LocationKind::Lane(_) | LocationKind::Replays(_), true) => {
+                self.add_counted(location, bytes)
+            }
+            (LocationKind::Samples(_), false) => self.add_samples(location, bytes),
+            (_, true) => require(false),
         }
     }
 
-    fn add_span(&mut self, location: LocationId, span: &Span) -> io::Result<()> {
+    #[inline(always)]
+    pub fn add_span(
+        &mut self,
+        location: LocationId,
+        span: &Span,
+        values: &[Value],
+    ) -> io::Result<()> {
         let Operation { region, origin, .. } = span.operation;
         require(region.index() < self.regions.len())?;
         let thread = self.locations.get(origin.thread.index());
@@ -284,7 +308,7 @@ impl Contents {
         self.streams[location.index()].count(span.start, span.end)?;
         self.streams[origin.thread.index()].count_submission(origin.serial);
         self.sightings.work(&span.operation);
-        self.profile.add_span(location, span);
+        self.profile.add_span(location, span, values);
         Ok(())
     }
 
@@ -347,6 +371,7 @@ impl Contents {
                 .trees
                 .iter()
                 .all(|tree| self.defines_metrics_of(tree))
+            && self.defines_tallies_of(profile)
             && graph_nodes.all(|(_, region)| region.index() < self.regions.len())
             && nodes.all(|(node, index)| {
                 node.key.region.index() < self.regions.len()
@@ -359,7 +384,7 @@ impl Contents {
     }
 }
 
-fn require(condition: bool) -> io::Result<()> {
+pub(super) fn require(condition: bool) -> io::Result<()> {
     if condition {
         Ok(())
     } else {

@@ -8,7 +8,9 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::budget::{Budget, Grant};
+use super::counters::Counters;
 use super::home::Home;
+use super::identity::identity;
 use super::queue::Timeline;
 use super::ring::{Outlet, Ring, Seat};
 use super::sink::Sink;
@@ -16,8 +18,8 @@ use super::{FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
 use crate::clock::{self, Alignment, DeviceClock, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
-    Annotation, Context, ContextId, Definition, Device, DeviceId, GraphId, Identity, Location,
-    LocationId, LocationKind, Metric, MetricId, Queue, QueueId, Region, RegionId, Role, TextId,
+    Annotation, Context, ContextId, Definition, Device, DeviceId, GraphId, Location, LocationId,
+    LocationKind, Metric, MetricId, Queue, QueueId, Region, RegionId, Role, TextId,
 };
 use crate::event::{Callsite, Event, EventKind};
 use crate::experiment::Experiment;
@@ -46,6 +48,7 @@ pub struct Measurement {
     threads: Mutex<Threads>,
     queues: Mutex<Queues>,
     memory: Mutex<Memory>,
+    counters: Mutex<Counters>,
     defined: Mutex<Defined>,
     sink: Mutex<Sink>,
     clock: HostClock,
@@ -107,6 +110,7 @@ impl Measurement {
             threads: Mutex::default(),
             queues: Mutex::default(),
             memory: Mutex::default(),
+            counters: Mutex::default(),
             defined: Mutex::default(),
             sink: Mutex::new(sink),
             clock,
@@ -122,7 +126,9 @@ impl Measurement {
         if let Some(job) = Job::from_env().filter(Job::has_other_ranks) {
             measurement.annotate(None, Annotation::JOB, &job.to_string());
         }
-        notice.iter().for_each(|notice| measurement.notice(notice));
+        for notice in notice.into_iter().chain(config.counter_conflict()) {
+            measurement.notice(&notice);
+        }
         measurement.flush();
         Ok(Arc::new(measurement))
     }
@@ -299,7 +305,7 @@ impl Measurement {
         }
     }
 
-    /// Writes out all host events, and the device work that queues have passed on.
+    /// Writes out all host events and samples, and the device work that queues have passed on.
     pub fn flush(&self) {
         self.checkpoint(false);
     }
@@ -320,6 +326,7 @@ impl Measurement {
         for outlet in outlets {
             outlet.drain(&self.sink);
         }
+        self.drain_samples();
         self.sink.lock().checkpoint(self.clock.timer.anchor(), last);
     }
 
@@ -330,6 +337,14 @@ impl Measurement {
 
     pub(super) fn sink(&self) -> &Mutex<Sink> {
         &self.sink
+    }
+
+    pub(super) fn counters(&self) -> &Mutex<Counters> {
+        &self.counters
+    }
+
+    pub(super) fn grant(&self) -> Grant {
+        self.budget.grant()
     }
 
     pub(super) fn location(&self, location: Location) -> LocationId {
@@ -363,32 +378,7 @@ impl Measurement {
         Seat::new(self.location(Location { name, kind }))
     }
 
-    fn define(&self, definition: Definition) {
+    pub(super) fn define(&self, definition: Definition) {
         self.sink.lock().define(&definition);
-    }
-}
-
-fn identity(config: &Config, clock: &HostClock, start: Start) -> Identity {
-    let arguments = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
-    let mut arguments: Vec<_> = arguments.collect();
-    let started_as = (!arguments.is_empty()).then(|| arguments.remove(0));
-    let executable = std::env::current_exe().map(|path| path.to_string_lossy().into_owned());
-    // Under `ld.so program`, the kernel knows only the dynamic linker.
-    let executable = executable.ok().filter(|path| !path.contains("/ld-linux"));
-    let executable = config.executable.clone().or(executable).or(started_as);
-    let in_force = Config {
-        timer: clock.timer,
-        ..config.clone()
-    };
-    Identity {
-        host: crate::host::name(),
-        pid: std::process::id(),
-        executable: executable.unwrap_or_else(|| "PROGRAM".to_owned()),
-        arguments,
-        settings: in_force.settings(),
-        timer: clock.timer,
-        start: clock.start,
-        start_date: start.date,
-        calibration: clock.calibration,
     }
 }

@@ -1,17 +1,21 @@
 //! The side that runs in the measured process.
 //!
 //! A [`Measurement`] hands out a [`ThreadRecorder`] for each host thread and a [`QueueRecorder`]
-//! for each device queue. Each is used by one thread at a time, and takes a shared lock only to
-//! hand over a batch.
+//! for each device queue, and a [`SampleRecorder`] for each sampled device. Each is used by one
+//! thread at a time, and takes a shared lock only to hand over a batch.
 
 mod budget;
+mod counters;
 mod home;
+mod identity;
 mod measurement;
 mod queue;
 mod ring;
+mod shelf;
 mod sink;
 mod thread;
 
+pub use counters::SampleRecorder;
 pub use measurement::{Measurement, RegionRef};
 pub use queue::{Finished, QueueRecorder, Run};
 pub use thread::{Submission, ThreadRecorder};

@@ -8,8 +8,10 @@ use hashbrown::HashMap;
 
 use super::Measurement;
 use super::budget::Grant;
+use super::shelf::{Shelf, Slot};
 use crate::accounting::{Loss, QueueTotals};
 use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
+use crate::counters::Value;
 use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId, RegionId};
 use crate::event::{Operation, Span};
 use crate::window::{Lane, Released, ReorderWindow};
@@ -29,14 +31,14 @@ pub struct Finished {
 pub struct Run(u64);
 
 enum Arrival {
-    Operation(Finished),
+    Operation(Finished, Option<Slot>),
     /// No more nodes of this run will come. It is recorded as the given operation.
     EndOfRun(Run, Operation),
 }
 
 /// A window, and the locations of its lanes.
 pub(super) struct Track {
-    window: ReorderWindow,
+    window: ReorderWindow<Option<Slot>>,
     name: String,
     kind: LocationKind,
     lanes: Vec<LocationId>,
@@ -101,7 +103,8 @@ pub struct QueueRecorder {
     runs: u64,
     /// The start and end of each open run, so far.
     extents: HashMap<Run, (Timestamp, Timestamp)>,
-    released: Vec<(LocationId, Span)>,
+    released: Vec<(LocationId, Span, Option<Slot>)>,
+    shelf: Shelf,
     /// What the journal says is in flight.
     in_flight: Vec<RegionId>,
     _memory: Grant,
@@ -121,7 +124,7 @@ impl QueueRecorder {
         in_order: bool,
         memory: Grant,
     ) -> Self {
-        let capacity = memory.count::<(Arrival, Span, (LocationId, Span))>();
+        let capacity = memory.count::<(Arrival, [(LocationId, Span); 2])>();
         timeline.work.window.resize(capacity);
         timeline.replays.window.resize(capacity);
         Self {
@@ -135,6 +138,7 @@ impl QueueRecorder {
             runs: 0,
             extents: HashMap::new(),
             released: Vec::new(),
+            shelf: Shelf::default(),
             in_flight: Vec::new(),
             _memory: memory,
         }
@@ -158,7 +162,14 @@ impl QueueRecorder {
     }
 
     pub fn finish(&mut self, finished: Finished) {
-        self.arrivals.push_back(Arrival::Operation(finished));
+        self.arrivals.push_back(Arrival::Operation(finished, None));
+    }
+
+    /// The same for a kernel with its counters' values. With none, as after a query that has
+    /// failed, the launch counts in no counter's sum or mean.
+    pub fn finish_counted(&mut self, finished: Finished, values: &[Value]) {
+        let slot = self.shelf.put(values);
+        self.arrivals.push_back(Arrival::Operation(finished, slot));
     }
 
     pub fn begin_run(&mut self) -> Run {
@@ -247,13 +258,18 @@ impl QueueRecorder {
         let mut arrivals = std::mem::take(&mut self.arrivals);
         for arrival in arrivals.drain(..count) {
             match arrival {
-                Arrival::Operation(work) => match map.place(work.ticks, work.bounds, self.turn()) {
-                    Some(placed) => {
-                        self.timeline.totals.accounting.adjusted += u64::from(placed.adjusted);
-                        self.insert(placed.start, placed.end, &work);
+                Arrival::Operation(work, slot) => {
+                    match map.place(work.ticks, work.bounds, self.turn()) {
+                        Some(placed) => {
+                            self.timeline.totals.accounting.adjusted += u64::from(placed.adjusted);
+                            self.insert(placed.start, placed.end, &work, slot);
+                        }
+                        None => {
+                            self.shelf.vacate(slot);
+                            self.lose(Loss::NoClock);
+                        }
                     }
-                    None => self.lose(Loss::NoClock),
-                },
+                }
                 Arrival::EndOfRun(run, whole) => self.insert_run(run, whole),
             }
         }
@@ -267,7 +283,7 @@ impl QueueRecorder {
         }
     }
 
-    fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished) {
+    fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished, slot: Option<Slot>) {
         self.turn = self.turn.max(end);
         if let Some(run) = work.run {
             let extent = self.extents.entry(run).or_insert((start, end));
@@ -278,7 +294,7 @@ impl QueueRecorder {
             end,
             operation: work.operation,
         };
-        if let Some(released) = self.timeline.work.window.insert(span) {
+        if let Some(released) = self.timeline.work.window.insert(span, slot) {
             self.accept(released);
         }
     }
@@ -286,22 +302,24 @@ impl QueueRecorder {
     fn insert_run(&mut self, run: Run, operation: Operation) {
         if let Some((start, end)) = self.extents.remove(&run) {
             let replays = &mut self.timeline.replays;
-            let Released { span, lane, .. } = replays.window.assign(Span {
+            let span = Span {
                 start,
                 end,
                 operation,
-            });
+            };
+            let lane = replays.window.assign(span, None).lane;
             let location = replays.location(lane, &self.measurement);
-            self.released.push((location, span));
+            self.released.push((location, span, None));
         }
     }
 
-    fn accept(&mut self, Released { span, lane, late }: Released) {
+    fn accept(&mut self, released: Released<Option<Slot>>) {
         let Timeline { work, totals, .. } = &mut self.timeline;
-        totals.record(&span);
-        totals.accounting.late += u64::from(late);
-        let location = work.location(lane, &self.measurement);
-        self.released.push((location, span));
+        totals.record(&released.span);
+        totals.accounting.late += u64::from(released.late);
+        let location = work.location(released.lane, &self.measurement);
+        self.released
+            .push((location, released.span, released.cargo));
     }
 
     fn release(&mut self, watermark: Timestamp) {
@@ -309,12 +327,19 @@ impl QueueRecorder {
             self.accept(released);
         }
         // Sorting allocates, and most queues have one lane.
-        if !self.released.is_sorted_by_key(|(location, _)| *location) {
-            self.released.sort_by_key(|(location, _)| *location);
+        if !self.released.is_sorted_by_key(|(location, ..)| *location) {
+            self.released.sort_by_key(|(location, ..)| *location);
         }
         let mut sink = self.measurement.sink().lock();
         for lane in self.released.chunk_by(|a, b| a.0 == b.0) {
-            sink.spans(lane[0].0, lane.iter().map(|(_, span)| *span));
+            if self.shelf.is_empty() {
+                sink.spans(lane[0].0, lane.iter().map(|(_, span, _)| *span));
+            } else {
+                let counted = |&(_, span, slot): &_| (span, self.shelf.get(slot));
+                sink.counted_spans(lane[0].0, lane.iter().map(counted));
+                self.shelf
+                    .vacate(lane.iter().filter_map(|(.., slot)| *slot));
+            }
         }
         sink.totals(self.timeline.id, &self.timeline.totals);
         self.released.clear();
@@ -324,7 +349,7 @@ impl QueueRecorder {
 impl Arrival {
     fn bounds(&self) -> Option<Bounds> {
         match self {
-            Self::Operation(finished) => Some(finished.bounds),
+            Self::Operation(finished, _) => Some(finished.bounds),
             Self::EndOfRun(..) => None,
         }
     }

@@ -7,6 +7,7 @@ use super::home::Home;
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
 use crate::config::Config;
+use crate::counters::{Sample, Value};
 use crate::definitions::{Definition, LocationId, QueueId, RegionId};
 use crate::event::{Event, Span};
 use crate::journal::{Checkpoint, Remark, Writer};
@@ -80,7 +81,33 @@ impl Sink {
         if self.tracing {
             self.journal.spans(location, spans);
         } else {
-            spans.for_each(|span| self.state.profile.add_span(location, &span));
+            spans.for_each(|span| self.state.profile.add_span(location, &span, &[]));
+        }
+    }
+
+    pub fn counted_spans<'a>(
+        &mut self,
+        location: LocationId,
+        spans: impl Iterator<Item = (Span, &'a [Value])>,
+    ) {
+        if !self.accepts() {
+            return;
+        }
+        if self.tracing {
+            self.journal.counted_spans(location, spans);
+        } else {
+            spans.for_each(|(span, values)| self.state.profile.add_span(location, &span, values));
+        }
+    }
+
+    pub fn samples<'a>(&mut self, location: LocationId, samples: impl Iterator<Item = Sample<'a>>) {
+        if !self.accepts() {
+            return;
+        }
+        if self.tracing {
+            self.journal.samples(location, samples);
+        } else {
+            samples.for_each(|sample| self.state.profile.counters.add_sample(location, sample));
         }
     }
 
@@ -126,6 +153,10 @@ impl Sink {
         let in_flight = in_flight.map(|(&queue, regions)| Remark::InFlight(queue, regions.clone()));
         let date = Remark::Date(Alignment::of_wall_clock());
         self.state.remarks = failure.into_iter().chain([date]).chain(in_flight).collect();
+        let tallies = &self.state.profile.counters;
+        if !tallies.is_empty() {
+            self.state.remarks.push(Remark::Counters(tallies.clone()));
+        }
         self.journal.checkpoint(&self.state);
         if last {
             // The user is told of a failure in the last write too.

@@ -3,6 +3,8 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod counters;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -303,13 +305,21 @@ impl Program {
         }
     }
 
-    /// The device starts after a while, and works for 2 µs.
     fn execute(&mut self, submission: Submission, operation: Operation, run: Option<Run>) {
+        let finished = self.work(submission, operation, 2_000);
+        self.queue.finish(Finished { run, ..finished });
+        if self.queue.is_full() {
+            self.queue.advance(Timestamp::MAX);
+        }
+    }
+
+    /// The device starts after a while, and works for so many nanoseconds.
+    fn work(&mut self, submission: Submission, operation: Operation, nanos: u64) -> Finished {
         let start = device_time().0 + 1_000;
-        let end = start + 2_000;
+        let end = start + nanos;
         while device_time().0 < end + 1_000 {}
         self.queue.submit();
-        self.queue.finish(Finished {
+        Finished {
             operation,
             ticks: (DeviceTicks(start), DeviceTicks(end)),
             bounds: Bounds {
@@ -317,10 +327,7 @@ impl Program {
                 seen: self.measurement.clock().now(),
                 waits: false,
             },
-            run,
-        });
-        if self.queue.is_full() {
-            self.queue.advance(Timestamp::MAX);
+            run: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `zescore report`: a measurement in a few tables, as text or as JSON.
 
+mod counters;
 mod excerpt;
 mod model;
 mod paths;

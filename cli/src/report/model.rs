@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::counters::{DeviceSamples, KernelCounters};
 use crate::message::counted;
 
 /// The tables of regions are sorted by time, the largest first.
@@ -36,6 +37,11 @@ pub struct Report {
     /// `None` if nothing was recorded.
     #[serde(default)]
     pub trace_estimate: Option<TraceEstimate>,
+    /// In the order of `kernels`, or empty if no launch has a counter's value.
+    #[serde(default)]
+    pub kernel_counters: Vec<KernelCounters>,
+    #[serde(default)]
+    pub counter_samples: Vec<DeviceSamples>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -201,7 +207,10 @@ impl Report {
 
     /// Whether nothing was measured, in which case the notices say why.
     pub fn is_empty(&self) -> bool {
-        self.calls.is_empty() && self.call_paths.is_empty() && self.operations.submitted == 0
+        self.calls.is_empty()
+            && self.call_paths.is_empty()
+            && self.operations.submitted == 0
+            && self.counter_samples.is_empty()
     }
 }
 

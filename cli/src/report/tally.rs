@@ -11,7 +11,7 @@ use super::model::{
     Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times, Unfinished,
 };
 use super::paths::Paths;
-use super::proposal;
+use super::{counters, proposal};
 
 pub const NOTHING_MEASURED: &str = "nothing was measured: \
     the program made no Level Zero call, or found no Level Zero loader (libze_loader.so.1) or driver; `zescore doctor` tells which";
@@ -27,6 +27,10 @@ impl Report {
             reason: loss.reason().to_owned(),
             count,
         });
+        let kernels = tally.by_name(Table::Kernels);
+        let kernel_counters = counters::of_kernels(recording, &kernels);
+        let counter_samples = counters::of_samples(recording);
+        let of_counters = counters::notices(&kernel_counters, &counter_samples);
         Self {
             version: Self::VERSION,
             creator: crate::CREATOR.to_owned(),
@@ -41,13 +45,15 @@ impl Report {
                 adjusted: accounting.adjusted,
             },
             losses: losses.collect(),
-            notices: tally.notices(),
+            notices: [tally.notices(), of_counters].concat(),
             processes: recording
                 .processes
                 .iter()
                 .map(|p| tally.process(p))
                 .collect(),
-            kernels: tally.by_name(Table::Kernels),
+            kernels,
+            kernel_counters,
+            counter_samples,
             copies: tally.copies(),
             commands: tally.by_name(Table::Commands),
             calls: tally.by_name(Table::Calls),

@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
+use super::counters;
 use super::excerpt::{self, Line};
 use super::model::{
     CallPath, Copies, Function, Graph, Kind, Named, Process, Queue, Report, Times, TraceEstimate,
@@ -36,6 +37,8 @@ pub fn render(report: &Report) -> String {
     let replayed = report.graphs.iter().filter(|graph| graph.times.count > 1);
     sections.extend(replayed.clone().take(TOP_GRAPHS).map(|g| graph(g, several)));
     sections.push(more(replayed.count(), TOP_GRAPHS, "replayed graphs"));
+    let (kernels, samples) = (&report.kernel_counters, &report.counter_samples);
+    sections.extend(counters::text::sections(kernels, samples));
     sections.push(report.trace_estimate.as_ref().map(trace_size));
     sections.push(accounting(report));
     sections
@@ -217,7 +220,7 @@ fn times(times: &Times) -> [String; 5] {
 }
 
 /// Numbers come first and the name last, so that a long name disturbs no column.
-fn table<const N: usize>(
+pub(super) fn table<const N: usize>(
     headings: [&str; N],
     title: &str,
     mut rows: impl Iterator<Item = ([String; N], String)>,
@@ -237,12 +240,12 @@ fn table<const N: usize>(
     (!table.is_empty()).then(|| lines.collect::<Vec<_>>().join("\n"))
 }
 
-fn more(count: usize, shown: usize, what: &str) -> Option<String> {
+pub(super) fn more(count: usize, shown: usize, what: &str) -> Option<String> {
     (count > shown).then(|| format!(" ({shown} of {count} {what}; --json has them all)"))
 }
 
 /// Keeps both ends, since C++ names often differ only in the last. Indentation is free.
-fn shortened(name: &str) -> String {
+pub(super) fn shortened(name: &str) -> String {
     let characters: Vec<_> = name.chars().collect();
     let indent = characters.iter().take_while(|&&c| c == ' ').count();
     if characters.len() <= indent + NAME_WIDTH {

@@ -4,7 +4,10 @@
 //! number takes one byte and as many as it has significant ones; where a profile does not keep a
 //! number, a typical one stands in.
 
+use std::collections::BTreeMap;
+
 use zescore_adapter::call_tree::CallNode;
+use zescore_adapter::counters::{CounterId, Number, Tally};
 use zescore_adapter::definitions::{Region, Role};
 use zescore_adapter::event::ParameterValue;
 use zescore_adapter::read::Recording;
@@ -53,7 +56,35 @@ pub fn of(recording: &Recording, left_out: impl Fn(&Region) -> bool) -> u64 {
         let location = events.chain(reports).chain([PER_LOCATION]);
         bytes = location.fold(bytes, u64::saturating_add);
     }
+    for profile in recording.processes.iter().map(|p| &p.profile) {
+        let kernels = profile
+            .counters
+            .kernels
+            .iter()
+            .filter(|&(&(lane, node), _)| {
+                is_kept[profile.trees[lane.index()].nodes()[node as usize]
+                    .key
+                    .region
+                    .index()]
+            });
+        // A kernel has an event of zeros at its start, and shares its timestamps.
+        let kernels = kernels.map(|(_, tallies)| counted(tallies, 2, 0));
+        let samples = profile.counters.samples.values();
+        let samples = samples.map(|sampled| counted(&sampled.counters, 1, TIMESTAMP));
+        bytes = kernels.chain(samples).fold(bytes, u64::saturating_add);
+    }
     bytes
+}
+
+/// Of launches or samples with so many metric `events` each, and `more` bytes.
+fn counted(tallies: &BTreeMap<CounterId, Tally>, events: u64, more: u64) -> u64 {
+    let count = tallies.values().map(|tally| tally.count).max().unwrap_or(0);
+    let values = tallies.values().map(|tally| match tally.sum {
+        Number::Unsigned(sum) => number(sum / tally.count.max(1)),
+        _ => REAL,
+    });
+    let event = HEADER + SMALL + 1 + 2 * tallies.len() as u64;
+    count.saturating_mul(events * event + values.map(|bytes| bytes - 1).sum::<u64>() + more)
 }
 
 fn visit(CallNode { key, values, .. }: &CallNode, role: Role, submitted: u64) -> u64 {

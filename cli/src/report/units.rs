@@ -22,6 +22,18 @@ pub fn bandwidth(bytes_per_second: f64) -> String {
     )
 }
 
+/// A number of anything. From a million on it has an exponent, since its unit may have a prefix.
+pub fn quantity(value: f64) -> String {
+    match value.abs() {
+        999_999.5.. => format!("{value:.2e}"),
+        99.95.. => format!("{value:.0}"),
+        _ if value.fract() == 0.0 => format!("{value:.0}"),
+        9.995.. => format!("{value:.1}"),
+        0.01.. => format!("{value:.2}"),
+        _ => format!("{value:.2e}"),
+    }
+}
+
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while value >= 999.5 && unit + 1 < units.len() {
@@ -48,5 +60,10 @@ mod tests {
         assert_eq!(bytes(1), "1 B");
         assert_eq!(bytes(5 << 30), "5.00 GiB");
         assert_eq!(bandwidth(123.4e9), "123 GB/s");
+        let quantities = [0.0, 0.004, -1.256, 12.34, 1600.4, 2.5e9].map(quantity);
+        assert_eq!(
+            quantities,
+            ["0", "4.00e-3", "-1.26", "12.3", "1600", "2.50e9"]
+        );
     }
 }

@@ -18,9 +18,9 @@ const HOOKS: &str = "libzescore.so";
 const SOFT_DEVICE: &str = "libzescore_soft_device.so";
 const SOFT_DEVICE_VARIABLE: &str = "ZESCORE_SOFT_DEVICE";
 
-/// Sets all that does not depend on the experiment directory.
-pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
-    if switch(SOFT_DEVICE_VARIABLE)? || options.soft_device {
+/// Puts the software device in the place of the drivers, if the option or its variable says so.
+pub fn choose_driver(command: &mut Command, soft_device: bool) -> Result<()> {
+    if switch(SOFT_DEVICE_VARIABLE)? || soft_device {
         let driver = libraries::find(SOFT_DEVICE)?;
         ensure!(
             !has_any(&driver, b","),
@@ -28,6 +28,12 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
         );
         command.env("ZE_ENABLE_ALT_DRIVERS", driver);
     }
+    Ok(())
+}
+
+/// Sets all that does not depend on the experiment directory.
+pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
+    choose_driver(command, options.soft_device)?;
     if options.trace {
         command.env(config::TRACING, "true");
     }

@@ -1,6 +1,8 @@
 //! `zescore run`: checks all that can be checked, runs the program, and finalizes.
 
 mod child;
+mod chorus;
+mod counters;
 mod environment;
 mod filter;
 mod local;
@@ -15,10 +17,12 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Result, ensure};
 use zescore_adapter::config::{self, Config};
+use zescore_adapter::counters::Obstacle;
 
-pub use environment::variables_help;
+pub use environment::{choose_driver, variables_help};
 
 use crate::message::say;
+use crate::metrics::Survey;
 use place::{Place, Wish};
 use program::Unrunnable;
 use signals::Signals;
@@ -40,6 +44,8 @@ pub struct Options {
     /// Record the call stack of each launch and copy [SCOREP_ENABLE_UNWINDING]
     #[arg(long)]
     unwind: bool,
+    #[command(flatten)]
+    counters: counters::Options,
     /// Keep the raw records in this folder of each node until the program ends [ZESCORE_JOURNAL_DIRECTORY]
     #[arg(long, value_name = "DIR")]
     journal_directory: Option<PathBuf>,
@@ -54,6 +60,7 @@ pub struct Options {
 pub fn main(options: &Options) -> ExitCode {
     match measure(options) {
         Ok(status) => signals::end_like(status),
+        Err(error) if error.is::<chorus::Said>() => REFUSED.into(),
         Err(error) => {
             say(format_args!("{error:#}"));
             let status = error.downcast_ref().map(Unrunnable::exit_status);
@@ -89,6 +96,9 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     let filter = filter.map(|file| filter::prepare(&mut command, file, directory));
     let _cleaned_filter = filter.transpose()?;
 
+    let obstacle = check_counters(&mut command, options);
+    let obstacle = obstacle.map_err(|error| chorus::refuse(&error, directory))?;
+
     let local = local::prepare(&mut command, options.journal_directory.clone(), directory)?;
 
     let signals = Signals::take_over()?;
@@ -96,6 +106,9 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     match &place {
         Some(place) => environment::join(&mut command, &place.run, &place.experiment),
         None => environment::withdraw(&mut command),
+    }
+    if let (Some(obstacle), Some(place)) = (&obstacle, &place) {
+        counters::go_without(&mut command, obstacle, &place.experiment);
     }
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {
@@ -113,6 +126,13 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         place.advise(cause.context("cannot write the results"));
     }
     Ok(status)
+}
+
+fn check_counters(command: &mut Command, options: &Options) -> Result<Option<Obstacle>> {
+    match options.counters.prepare(command)? {
+        Some((list, way)) => counters::check(&Survey::take(options.soft_device)?, &list, way),
+        None => Ok(None),
+    }
 }
 
 fn is_for_want_of_space(error: &io::Error) -> bool {

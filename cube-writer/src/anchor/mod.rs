@@ -108,14 +108,16 @@ fn define(xml: &mut Xml, metric: &Metric) -> io::Result<()> {
         false => "EXCLUSIVE",
     };
     let id = definition.id.to_string();
-    xml.open("metric", &[("id", &id), ("type", kind)])?;
+    let mut attributes = vec![("id", &*id), ("type", kind)];
+    attributes.extend(legend.is_hidden.then_some(("viztype", "GHOST")));
+    xml.open("metric", &attributes)?;
     xml.fields(&[
         ("disp_name", legend.title),
         ("uniq_name", &definition.name),
         ("dtype", &definition.data_type),
         ("uom", legend.unit),
         ("url", ""),
-        ("descr", legend.description),
+        ("descr", &legend.description),
     ])?;
     xml.close()
 }

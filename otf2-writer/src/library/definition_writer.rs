@@ -6,12 +6,10 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use otf2_sys::*;
-use zescore_adapter::definitions::Metric;
-use zescore_adapter::event::Number;
 
 use super::error::check;
 use super::survey::Names;
-use super::{Archive, Result, c_string, number_type};
+use super::{Archive, Result, c_string};
 
 pub struct RegionDefinition<'a> {
     pub name: &'a str,
@@ -41,8 +39,8 @@ pub(super) struct NextIds {
     group: u32,
     communicator: u32,
     window: u32,
-    metric_member: u32,
-    metric: u32,
+    pub metric_member: u32,
+    pub metric: u32,
 }
 
 impl NextIds {
@@ -78,6 +76,7 @@ macro_rules! define {
         define!($self, $function(id, $($argument),*)).map(|()| id)
     }};
 }
+pub(super) use define;
 
 impl DefinitionWriter<'_> {
     pub(super) fn new(writer: NonNull<OTF2_GlobalDefWriter>) -> Self {
@@ -290,81 +289,6 @@ impl DefinitionWriter<'_> {
         define!(
             self.window,
             OTF2_GlobalDefWriter_WriteRmaWin(name, communicator, OTF2_RMA_WIN_FLAG_NONE)
-        )
-    }
-
-    /// Defines a metric class for a number of bytes that holds until its next value.
-    pub fn byte_gauge(&mut self, name: &str) -> Result<OTF2_MetricRef> {
-        let metric = Metric {
-            name: name.to_owned(),
-            unit: "bytes".to_owned(),
-            zero: Number::Unsigned(0),
-        };
-        self.metric_class(
-            &metric,
-            OTF2_METRIC_TYPE_OTHER,
-            OTF2_METRIC_ABSOLUTE_NEXT,
-            OTF2_RECORDER_KIND_ABSTRACT,
-        )
-    }
-
-    /// Defines a metric class for values that threads report.
-    pub fn user_metric(&mut self, metric: &Metric) -> Result<OTF2_MetricRef> {
-        self.metric_class(
-            metric,
-            OTF2_METRIC_TYPE_USER,
-            OTF2_METRIC_ABSOLUTE_POINT,
-            OTF2_RECORDER_KIND_CPU,
-        )
-    }
-
-    fn metric_class(
-        &mut self,
-        metric: &Metric,
-        source: OTF2_MetricType,
-        mode: OTF2_MetricMode,
-        recorder: OTF2_RecorderKind,
-    ) -> Result<OTF2_MetricRef> {
-        let (name, unit) = (self.string(&metric.name)?, self.string(&metric.unit)?);
-        let kind = number_type(metric.zero);
-        let member = define!(
-            self.metric_member,
-            OTF2_GlobalDefWriter_WriteMetricMember(
-                name,
-                name,
-                source,
-                mode,
-                kind,
-                OTF2_BASE_DECIMAL,
-                0,
-                unit
-            )
-        )?;
-        define!(
-            self.metric,
-            OTF2_GlobalDefWriter_WriteMetricClass(1, &member, OTF2_METRIC_ASYNCHRONOUS, recorder)
-        )
-    }
-
-    /// The id of the next metric, for events that must be written before it can be defined.
-    pub fn next_metric(&self) -> OTF2_MetricRef {
-        self.next.metric
-    }
-
-    pub fn metric_instance(
-        &mut self,
-        class: OTF2_MetricRef,
-        recorder: OTF2_LocationRef,
-        scope: OTF2_LocationGroupRef,
-    ) -> Result<OTF2_MetricRef> {
-        define!(
-            self.metric,
-            OTF2_GlobalDefWriter_WriteMetricInstance(
-                class,
-                recorder,
-                OTF2_SCOPE_LOCATION_GROUP,
-                scope.into()
-            )
         )
     }
 

@@ -117,12 +117,20 @@ impl EventWriter {
     }
 
     pub fn metric(&mut self, time: Timestamp, id: OTF2_MetricRef, number: Number) -> Result<()> {
-        let unsigned_int = match number {
-            Number::Signed(value) => value as u64,
-            Number::Unsigned(bits) | Number::Real(bits) => bits,
-        };
-        let (kind, value) = (number_type(number), OTF2_MetricValue { unsigned_int });
+        let (kind, value) = typed(number);
         event!(self, OTF2_EvtWriter_Metric(time, id, 1, &kind, &value))
+    }
+
+    /// With a number for each member of the metric.
+    pub fn metrics(
+        &mut self,
+        time: Timestamp,
+        id: OTF2_MetricRef,
+        numbers: impl Iterator<Item = Number>,
+    ) -> Result<()> {
+        let (kinds, values): (Vec<_>, Vec<_>) = numbers.map(typed).unzip();
+        let (count, kinds, values) = (kinds.len() as u8, kinds.as_ptr(), values.as_ptr());
+        event!(self, OTF2_EvtWriter_Metric(time, id, count, kinds, values))
     }
 
     pub fn get(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
@@ -145,6 +153,14 @@ impl EventWriter {
             OTF2_EvtWriter_RmaOpCompleteBlocking(time, t.window, t.id)
         )
     }
+}
+
+fn typed(number: Number) -> (OTF2_Type, OTF2_MetricValue) {
+    let unsigned_int = match number {
+        Number::Signed(value) => value as u64,
+        Number::Unsigned(bits) | Number::Real(bits) => bits,
+    };
+    (number_type(number), OTF2_MetricValue { unsigned_int })
 }
 
 impl Drop for EventWriter {

@@ -7,6 +7,7 @@ mod copy_events;
 mod definition_writer;
 mod error;
 mod event_writer;
+mod metrics;
 mod reader;
 mod secondary;
 mod survey;
@@ -18,6 +19,7 @@ pub use copy_events::Kind;
 pub use definition_writer::{DefinitionWriter, RegionDefinition};
 pub use error::{Error, Result};
 pub use event_writer::{EventWriter, Transfer, Value};
+pub use metrics::Scope;
 pub use reader::{ClockOffset, Reader};
 pub use survey::Survey;
 

@@ -1,5 +1,7 @@
 //! What is recorded is what is read back.
 
+mod counters;
+#[path = "../sample/mod.rs"]
 mod sample;
 
 use std::collections::{BTreeMap, HashSet};

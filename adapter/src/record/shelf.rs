@@ -1,0 +1,47 @@
+//! Keeps kernels' counter values while their spans pass the clock map and the reorder window.
+
+use std::num::NonZeroU32;
+
+use crate::counters::Value;
+
+/// Where an operation's values are.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Slot(NonZeroU32);
+
+impl Slot {
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// Has as many slots as operations have ever waited at once, and uses their memory again.
+#[derive(Default)]
+pub(super) struct Shelf {
+    slots: Vec<Vec<Value>>,
+    free: Vec<Slot>,
+}
+
+impl Shelf {
+    /// No values need no slot.
+    pub fn put(&mut self, values: &[Value]) -> Option<Slot> {
+        values.first()?;
+        let slot = self.free.pop().or_else(|| {
+            self.slots.push(Vec::new());
+            NonZeroU32::new(self.slots.len() as u32).map(Slot)
+        })?;
+        values.clone_into(&mut self.slots[slot.index()]);
+        Some(slot)
+    }
+
+    pub fn get(&self, slot: Option<Slot>) -> &[Value] {
+        slot.map_or(&[], |slot| &self.slots[slot.index()])
+    }
+
+    pub fn vacate(&mut self, slots: impl IntoIterator<Item = Slot>) {
+        self.free.extend(slots);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.free.len() == self.slots.len()
+    }
+}

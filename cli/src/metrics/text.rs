@@ -1,0 +1,113 @@
+//! The counters for people. What devices or groups have in common is said once.
+
+use comfy_table::{Table, presets};
+use zescore_adapter::counters::{Counter, Group, Rule};
+
+use super::model::{Device, Listing};
+use crate::message::printable;
+
+const DESCRIPTION_WIDTH: usize = 72;
+
+/// An `explanation` has whole descriptions, and spells out the forms of a single counter.
+pub fn render(listing: &Listing, explanation: bool) -> String {
+    let alike = |a: &Device, b: &Device| (&a.groups, &a.presets) == (&b.groups, &b.presets);
+    let mut sections = Vec::new();
+    for devices in sets(&listing.devices, alike) {
+        sections.push(lines(devices.iter().map(|device| heading(device))));
+        let presets = devices[0].presets.iter().map(|(preset, names)| {
+            let names = match names.is_empty() {
+                true => "nothing on this device".to_owned(),
+                false => names.join(", "),
+            };
+            format!("Preset {}: {names}", preset.name())
+        });
+        sections.push(lines(presets));
+        let alike =
+            |a: &Group, b: &Group| (&a.counters, &a.submetrics) == (&b.counters, &b.submetrics);
+        for groups in sets(&devices[0].groups, alike) {
+            let table = counters(groups[0], explanation);
+            sections.push(format!("{}\n{table}", titles(&groups)));
+        }
+    }
+    if !explanation {
+        sections.push("`zescore metrics NAME` explains a counter, a group or a preset".to_owned());
+    }
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n\n")
+}
+
+fn heading(device: &Device) -> String {
+    let properties = device.properties.iter();
+    let properties = properties.map(|(name, value)| format!(", {name} {value}"));
+    let properties: String = properties.collect();
+    format!("{} (UUID {}{properties})", device.name, device.uuid)
+}
+
+/// A line for each name, with the ways in which it can be measured.
+fn titles(groups: &[&Group]) -> String {
+    let title = |twins: Vec<&&Group>| {
+        let ways = twins.iter().map(|group| group.sampling);
+        let ways = ways.map(|way| format!("{} ({})", way.manner(), way.option()));
+        let ways = ways.collect::<Vec<_>>().join(" or ");
+        let Group {
+            name, description, ..
+        } = twins[0];
+        match description.as_str() {
+            "" => format!("Group {name}, {ways}"),
+            _ => format!("Group {name}, {ways}: {description}"),
+        }
+    };
+    lines(sets(groups, |a, b| a.name == b.name).into_iter().map(title))
+}
+
+fn counters(group: &Group, explanation: bool) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING);
+    table.set_header(["Counter", "Unit", "Rule", "Description"]);
+    let mut add = |counter: &Counter, description: &str| {
+        let rule = match counter.rule {
+            Rule::Sum => "sum",
+            Rule::Mean => "mean",
+        };
+        table.add_row([&counter.name, &counter.unit, rule, description].map(printable));
+    };
+    for (index, counter) in group.counters.iter().enumerate() {
+        let description = counter.description.split_whitespace().collect::<Vec<_>>();
+        let mut description = description.join(" ");
+        if !explanation && description.chars().count() > DESCRIPTION_WIDTH {
+            description = format!("{description:.DESCRIPTION_WIDTH$}…");
+        }
+        add(&group.form(index, 0), &description);
+    }
+    let other_forms = 1..group.submetrics.len();
+    if group.counters.len() == 1 && explanation {
+        other_forms.for_each(|form| add(&group.form(0, form), ""));
+        return table.trim_fmt();
+    }
+    let suffixes: Vec<_> = other_forms.map(|i| &*group.submetrics[i].suffix).collect();
+    match suffixes.is_empty() {
+        true => table.trim_fmt(),
+        false => format!(
+            "{}\n Each also ends in: {}",
+            table.trim_fmt(),
+            printable(&suffixes.join(" "))
+        ),
+    }
+}
+
+/// Those of `items` that are alike, in the order of their first members.
+fn sets<T>(items: &[T], alike: impl Fn(&T, &T) -> bool) -> Vec<Vec<&T>> {
+    let mut sets: Vec<Vec<&T>> = Vec::new();
+    for item in items {
+        match sets.iter_mut().find(|set| alike(set[0], item)) {
+            Some(set) => set.push(item),
+            None => sets.push(vec![item]),
+        }
+    }
+    sets
+}
+
+fn lines(lines: impl Iterator<Item = String>) -> String {
+    let lines: Vec<_> = lines.map(|line| printable(&line)).collect();
+    lines.join("\n")
+}

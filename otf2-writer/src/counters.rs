@@ -1,0 +1,129 @@
+//! Hardware counters as metrics.
+//!
+//! A value holds for the time since its metric's last event. So it is written at the end of its
+//! kernel or sample, and zeros at the start close the time before, in which nothing was counted.
+
+use hashbrown::HashMap;
+use otf2_sys::*;
+use zescore_adapter::clock::Timestamp;
+use zescore_adapter::counters::{CounterId, Number, Value};
+use zescore_adapter::definitions::{LocationId, LocationKind};
+use zescore_adapter::read::{Process, Recording};
+
+use crate::library::{DefinitionWriter, EventWriter, Result};
+
+/// A metric class for each list of counters that is recorded together.
+pub struct CounterDefinitions {
+    /// By counter.
+    zeros: Vec<Number>,
+    classes: HashMap<(OTF2_RecorderKind, Vec<CounterId>), OTF2_MetricRef>,
+}
+
+impl CounterDefinitions {
+    pub fn define(definitions: &mut DefinitionWriter, recording: &Recording) -> Result<Self> {
+        let zeros = recording.counter_zeros();
+        let members = recording.counters.iter().zip(&zeros);
+        let members = members.map(|(counter, &zero)| definitions.counter(counter, zero));
+        let members = members.collect::<Result<Vec<_>>>()?;
+        let mut classes = HashMap::new();
+        for process in &recording.processes {
+            for location in (0..process.locations.len() as u32).map(LocationId) {
+                for key in keys(process, location) {
+                    if !classes.contains_key(&key) {
+                        let members: Vec<_> = key.1.iter().map(|id| members[id.index()]).collect();
+                        let class = definitions.metric_class(&members, key.0)?;
+                        classes.insert(key, class);
+                    }
+                }
+            }
+        }
+        Ok(Self { zeros, classes })
+    }
+
+    /// Those that a location needs an instance of: samples describe the device, not the location.
+    pub fn instanced(&self, process: &Process, location: LocationId) -> Vec<OTF2_MetricRef> {
+        let sampled = keys(process, location).filter(|key| key.0 == OTF2_RECORDER_KIND_ABSTRACT);
+        sampled.map(|key| self.classes[&key]).collect()
+    }
+
+    /// The location's instances count up from `first_instance`.
+    pub fn meter(
+        &self,
+        process: &Process,
+        location: LocationId,
+        first_instance: OTF2_MetricRef,
+    ) -> Meter<'_> {
+        let metrics = keys(process, location).zip(first_instance..);
+        let metrics = metrics.map(|(key, instance)| Metric {
+            id: match key.0 {
+                OTF2_RECORDER_KIND_ABSTRACT => instance,
+                _ => self.classes[&key],
+            },
+            counters: key.1,
+            last: None,
+        });
+        Meter {
+            zeros: &self.zeros,
+            metrics: metrics.collect(),
+        }
+    }
+}
+
+/// What tells each class of a location from all others.
+fn keys(
+    process: &Process,
+    location: LocationId,
+) -> impl Iterator<Item = (OTF2_RecorderKind, Vec<CounterId>)> {
+    let recorder = match process.locations[location.index()].kind {
+        LocationKind::Samples(_) => OTF2_RECORDER_KIND_ABSTRACT,
+        _ => OTF2_RECORDER_KIND_GPU,
+    };
+    let sets = process.counter_sets(location).iter();
+    let parts = sets.flat_map(|set| set.chunks(DefinitionWriter::MOST_MEMBERS));
+    parts.map(move |part| (recorder, part.to_vec()))
+}
+
+/// Writes the counters' values of one location.
+pub struct Meter<'a> {
+    zeros: &'a [Number],
+    metrics: Vec<Metric>,
+}
+
+struct Metric {
+    id: OTF2_MetricRef,
+    counters: Vec<CounterId>,
+    /// The time of its last event.
+    last: Option<Timestamp>,
+}
+
+impl Meter<'_> {
+    /// Marks the start of the time that `values` are for.
+    pub fn open(&mut self, out: &mut EventWriter, at: Timestamp, values: &[Value]) -> Result<()> {
+        let zeros = self.zeros;
+        for part in values.chunks(DefinitionWriter::MOST_MEMBERS) {
+            if let Some(metric) = self.metric(part).filter(|metric| metric.last != Some(at)) {
+                let numbers = part.iter().map(|value| zeros[value.counter.index()]);
+                out.metrics(at, metric.id, numbers)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn close(&mut self, out: &mut EventWriter, at: Timestamp, values: &[Value]) -> Result<()> {
+        let zeros = self.zeros;
+        for part in values.chunks(DefinitionWriter::MOST_MEMBERS) {
+            if let Some(metric) = self.metric(part) {
+                metric.last = Some(at);
+                let numbers = part.iter().map(|v| zeros[v.counter.index()].plus(v.number));
+                out.metrics(at, metric.id, numbers)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn metric(&mut self, values: &[Value]) -> Option<&mut Metric> {
+        let counters = values.iter().map(|value| &value.counter);
+        let mut metrics = self.metrics.iter_mut();
+        metrics.find(|metric| counters.clone().eq(&metric.counters))
+    }
+}

@@ -44,7 +44,7 @@ impl Profile {
         &mut self.trees[location.index()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_span(&mut self, location: LocationId, span: &Span, counted: &[Value]) {
         let node = self.tree(location).add_span(span);
         if !counted.is_empty() {

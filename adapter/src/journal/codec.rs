@@ -52,7 +52,7 @@ pub(super) fn decode<T: DeserializeOwned>(
 
 pub(crate) fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {
     let mut time = Timestamp(0);
-    std::iter::from_fn(
+    Inlined(
         #[inline(always)]
         move || {
             let taken = take_quickly(&mut payload)?;
@@ -66,7 +66,7 @@ pub(crate) fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Resu
 
 pub(crate) fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
     let mut end = Timestamp(0);
-    std::iter::from_fn(
+    Inlined(
         #[inline(always)]
         move || {
             let taken = take_quickly(&mut payload)?;
@@ -81,6 +81,18 @@ pub(crate) fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Resul
             }))
         },
     )
+}
+
+/// Like [`std::iter::from_fn`], whose `next` may stay a call that returns each record in memory.
+struct Inlined<F>(F);
+
+impl<T, F: FnMut() -> Option<T>> Iterator for Inlined<F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.0()
+    }
 }
 
 /// What the short cut does not know, or finds wrong, is left to postcard.

@@ -111,3 +111,67 @@ fn lines(lines: impl Iterator<Item = String>) -> String {
     let lines: Vec<_> = lines.map(|line| printable(&line)).collect();
     lines.join("\n")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use zescore_adapter::counters::DeviceCatalog;
+
+    use super::*;
+
+    /// What two devices of one kind give for `name`, with single blanks.
+    fn listed(name: Option<&str>) -> String {
+        let counter = |name, description: &str| json!({"name": name, "description": description, "unit": "bytes", "rule": "sum"});
+        let group = |sampling| {
+            json!({
+                "name": "Dram", "description": "Memory", "sampling": sampling,
+                "counters": [counter("reads", &"long ".repeat(30)), counter("writes", "a\x1b\nb")],
+                "submetrics": [
+                    {"suffix": ".sum", "unit": "{}", "rule": "sum"},
+                    {"suffix": ".rate", "unit": "{}/s", "rule": "mean"},
+                ],
+            })
+        };
+        let device = |uuid| {
+            let catalog = json!({
+                "name": "Abacus", "uuid": uuid, "properties": [],
+                "groups": [group("kernel"), group("time")],
+                "presets": {"memory": ["writes.rate", "absent"], "tensor": ["absent"]},
+            });
+            Device::of(
+                &serde_json::from_value::<DeviceCatalog>(catalog).unwrap(),
+                name,
+            )
+        };
+        let devices = ["a", "b"].into_iter().filter_map(device).collect();
+        let text = render(&Listing { devices }, name.is_some());
+        let words = text.split(' ').filter(|word| !word.is_empty());
+        words.collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn what_is_alike_is_listed_once() {
+        let text = listed(None);
+        for part in [
+            "Abacus (UUID a)\nAbacus (UUID b)\n",
+            "Preset memory: writes.rate\nPreset tensor: nothing on this device\n",
+            "Group Dram, for each kernel (--counters) or over time (--sample-counters): Memory\n",
+            "…\n writes.sum bytes sum a\\u{1b} b\n Each also ends in: .rate\n",
+        ] {
+            assert_eq!(text.matches(part).count(), 1, "{part} in {text}");
+        }
+    }
+
+    #[test]
+    fn a_name_is_explained_by_itself() {
+        let counter = listed(Some("READS"));
+        assert!(
+            counter.ends_with("long\n reads.rate bytes/s mean"),
+            "{counter}"
+        );
+        assert!(!counter.contains("writes") && counter.matches("long").count() == 30);
+        let preset = listed(Some("memory"));
+        assert!(preset.contains("\n writes.rate bytes/s mean a") && !preset.contains("reads"));
+        assert_eq!(listed(Some("reads.none")), "");
+    }
+}

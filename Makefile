@@ -74,6 +74,15 @@ target/programs/%.so: tests/programs/c/%.c $(wildcard tests/programs/c/*.h) | ta
 target/programs/allocations.so: tests/programs/preload/allocations.c | target/programs
 	$(compile_c) -shared -fPIC -ldl
 
+programs: target/programs/subscriber.so $(if $(wildcard $(icpx)),target/programs/sycl-library.so)
+
+target/programs/subscriber.so: tests/programs/preload/subscriber.c | target/programs
+	$(compile_c) -shared -fPIC -ldl
+
+target/programs/sycl-library.so: tests/programs/preload/sycl-library.cpp | target/programs
+	$(icpx) -fsycl -fsycl-host-only -Wall -Wextra -O0 -fPIC -c -o $@.o $<
+	$(icpx) -shared -o $@ $@.o -L.deps/sycl/lib -lsycl -Wl,-rpath,$(abspath .deps/sycl/lib)
+
 target/programs/open-late: link_loader :=
 
 target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl/*.hpp) | target/programs

@@ -1,6 +1,7 @@
 //! The `zescore` command. `doc/commands.md` is its manual.
 
 mod doctor;
+mod export;
 mod finalize;
 mod generate;
 mod libraries;
@@ -29,6 +30,8 @@ enum Command {
     Report(report::Options),
     /// Finish an interrupted measurement
     Finalize(finalize::Options),
+    /// Write the trace as Chrome trace JSON, for Perfetto
+    Export(export::Options),
     /// Join a Score-P experiment and ours
     Merge(merge::Options),
     /// List the devices' hardware counters, or explain one
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::Run(options) => Ok(run::main(&options)),
         Command::Report(options) => report::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Finalize(options) => finalize::main(&options).map(|()| ExitCode::SUCCESS),
+        Command::Export(options) => export::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Merge(options) => merge::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Metrics(options) => metrics::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Doctor(options) => doctor::main(&options),

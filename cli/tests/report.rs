@@ -158,3 +158,29 @@ fn counters_add_up_over_processes() {
         assert!(text.contains(part), "{part} is not in {text}");
     }
 }
+
+#[test]
+fn an_export_has_a_kernels_counters_as_arguments_and_samples_as_tracks() {
+    let sample = Sample::empty();
+    let mut program = sample.start(&sample::tracing());
+    program.count();
+    program.end();
+    let sample = finalized(sample);
+
+    let mut export = zescore();
+    let export = export.args(["export", "-o", "-"]).arg(sample.directory());
+    let file: Value = serde_json::from_slice(&export.output().unwrap().stdout).unwrap();
+    let arguments = |key: &str, value: &str, member: &str| {
+        let events = file["traceEvents"].as_array().unwrap().iter();
+        let found = events.filter(|event| event[key] == value);
+        Value::from_iter(found.filter_map(|event| event["args"].get(member).cloned()))
+    };
+    let values = json!([
+        {"beads.read (bytes)": 1_000_000, "WRITTEN (bytes)": 0, "BUSY (%)": 100.0},
+        {"beads.read (bytes)": 3_000_000, "WRITTEN (bytes)": 800_000, "BUSY (%)": 20.0},
+    ]);
+    assert_eq!(arguments("cat", "kernel", "counters"), values);
+    let track = |counter| arguments("name", "Toy Context 0", counter);
+    assert_eq!(track("beads.read (bytes)"), json!([1000, 2000, 3000]));
+    assert_eq!(track("BUSY (%)"), json!([25.0, 75.0]));
+}

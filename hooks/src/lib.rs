@@ -23,12 +23,14 @@ extern "C" fn constructor() {
         zescore_process::load();
         zescore_level_zero::load();
         zescore_scorep::load();
+        zescore_sycl::load();
     });
 }
 
 extern "C" fn destructor() {
     shield(|| {
         zescore_level_zero::unload();
+        zescore_sycl::unload();
         zescore_process::unload();
     });
 }

@@ -56,6 +56,12 @@ unsafe extern "C" fn observe(library: *mut c_void, name: *const c_char) -> *mut 
         {
             return hiding;
         }
+        if !name.is_null()
+            && (is_at(0, b'x') && is_at(1, b'p') || is_at(0, b'u') && is_at(1, b'r'))
+            && let Some(listening) = zescore_sycl::observe_lookup(library, CStr::from_ptr(name))
+        {
+            return listening;
+        }
     }
 
     static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());

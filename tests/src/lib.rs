@@ -24,6 +24,7 @@
 //! | [`Program::verify`] | That, and the program succeeds bare and the trace agrees with the log |
 
 mod agreement;
+pub mod export;
 mod inline;
 pub mod log;
 mod measured;

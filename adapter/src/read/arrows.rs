@@ -52,21 +52,28 @@ impl<'a> Arrows<'a> {
     /// What a record of that location is.
     #[inline]
     pub fn end(&self, location: LocationId, record: &Record) -> End {
-        let (end, thread, serial): (fn(u64) -> End, _, _) = match record {
-            Record::Enter(_, _, Note::Submits { serial, .. }) => (End::Source, location, *serial),
+        let end = match record {
+            Record::Enter(_, _, Note::Submits { serial, .. }) => {
+                self.id(location, *serial).map(End::Source)
+            }
             Record::Span(span) => {
-                let Operation { origin, detail, .. } = span.operation;
+                let Operation { origin, detail, .. } = &span.operation;
+                let id = self.id(origin.thread, origin.serial);
                 match detail {
-                    Detail::Replay(_) => (End::Around, origin.thread, origin.serial),
-                    _ => (End::Destination, origin.thread, origin.serial),
+                    Detail::Replay(_) => id.map(End::Around),
+                    _ => id.map(End::Destination),
                 }
             }
-            _ => return End::None,
+            _ => None,
         };
-        match self.unpaired.0.get(thread.index()) {
-            Some(lone) if lone.contains(serial) => End::None,
-            _ => end(self.process.submission_id(thread, serial)),
-        }
+        end.unwrap_or(End::None)
+    }
+
+    #[inline]
+    fn id(&self, thread: LocationId, serial: u64) -> Option<u64> {
+        let lone = self.unpaired.0.get(thread.index());
+        let is_lone = lone.is_some_and(|lone| lone.contains(serial));
+        (!is_lone).then(|| self.process.submission_id(thread, serial))
     }
 }
 

@@ -9,11 +9,11 @@ use std::io;
 
 use sample::*;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::Timer;
+use zescore_adapter::clock::{Timer, Timestamp};
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{LocationId, Role};
 use zescore_adapter::event::{Detail, Note};
-use zescore_adapter::read::{Process, Record, Recording};
+use zescore_adapter::read::{ClockOffset, Process, Record, Recording};
 
 fn records(process: &Process) -> Vec<(LocationId, Record)> {
     let mut all = Vec::new();
@@ -115,6 +115,20 @@ fn processes_share_regions_and_devices_but_no_submission_id() {
         }
     }
     assert_eq!(calls, operations);
+}
+
+#[test]
+fn a_time_is_aligned_along_the_line_through_the_offsets() {
+    let mut process = Sample::of(&[tracing()]).read().processes.remove(0);
+    assert_eq!(process.aligned(Timestamp(7)), Timestamp(7));
+    let offset = |(time, ticks)| ClockOffset {
+        time: Timestamp(time),
+        ticks,
+        error: 0,
+    };
+    process.offsets = Some([(1000, -500), (2000, -540)].map(offset));
+    let aligned = [1000, 1250, 2000].map(|time| process.aligned(Timestamp(time)).0);
+    assert_eq!(aligned, [500, 740, 1460]);
 }
 
 #[test]

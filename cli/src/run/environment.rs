@@ -1,5 +1,8 @@
 //! The variables through which the program comes to be measured.
 
+#[path = "../../../hooks/sycl/src/variables.rs"]
+mod sycl;
+
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
@@ -7,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
-use zescore_adapter::config::{self, Config, VARIABLES};
+use zescore_adapter::config::{self, Classes, Config, VARIABLES};
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::scorep;
 
@@ -41,6 +44,9 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
         command.env(config::UNWINDING, "true");
     }
     command.env("ZE_ENABLE_TRACING_LAYER", "1");
+    if Config::from_env()?.level_zero.contains(Classes::RUNTIME) {
+        command.envs(sycl::missing());
+    }
     command.env(scorep::PLUGINS, scorep::plugins_with_ours());
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());

@@ -82,8 +82,9 @@ impl Session {
         })
     }
 
+    /// The session, if it has begun.
     #[inline]
-    pub(crate) fn running() -> Option<&'static Self> {
+    pub fn running() -> Option<&'static Self> {
         SESSION.get()
     }
 

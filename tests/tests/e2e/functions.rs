@@ -8,7 +8,7 @@ use zescore_tests::trace::{Trace, Visit};
 use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, Program, need, program};
 
-use crate::support::names;
+use crate::support::{filtered, names};
 
 /// One of the builds of `programs/functions/app.cpp`, with its two plug-ins.
 fn app(build: &str) -> Option<Program> {
@@ -16,15 +16,6 @@ fn app(build: &str) -> Option<Program> {
     let plugin = |name| repository(&format!("target/programs/functions-{prefix}{name}.so"));
     let plugins = ["first", "other"].map(|name| plugin(name).display().to_string());
     Some(Program::built(&format!("functions-{build}"))?.args(plugins))
-}
-
-fn filtered(program: Program, text: impl AsRef<[u8]>) -> (Program, tempfile::NamedTempFile) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    (
-        program.env("SCOREP_FILTERING_FILE", file.path().display()),
-        file,
-    )
 }
 
 /// How many kernels were launched on each path, with the C++ library's frames left out.

@@ -1,11 +1,13 @@
 //! Programs in, traces and profiles out. `doc/testing.md` says what is where.
 
 mod appends;
+mod arrows;
 mod clocks;
 mod completion;
 mod devices;
 mod doctor;
 mod events;
+mod export;
 mod faults;
 mod functions;
 mod graphs;
@@ -16,6 +18,7 @@ mod lifecycle;
 mod own_queries;
 mod replays;
 mod results;
+mod runtime;
 mod stacks;
 mod storage;
 mod support;

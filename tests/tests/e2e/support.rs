@@ -145,6 +145,16 @@ pub fn in_script(program: Program, script: &str) -> Program {
     program.started_by("sh", &["-c", &[PROLOGUE, script].concat()])
 }
 
+/// The program under a filter, which lasts as long as the file.
+pub fn filtered(program: Program, text: impl AsRef<[u8]>) -> (Program, tempfile::NamedTempFile) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    (
+        program.env("SCOREP_FILTERING_FILE", file.path().display()),
+        file,
+    )
+}
+
 /// Launches kernels on a new list, and waits for each.
 pub fn run_kernels(count: usize) {
     let gpu = Gpu::open();

@@ -14,9 +14,13 @@ pub enum Adapter {
 
 /// A case of `suite.cpp`.
 pub fn suite(adapter: Adapter, arguments: &[&str]) -> Option<Program> {
+    on_sycl(Program::built("sycl-suite")?.args(arguments), adapter)
+}
+
+/// The program with the SYCL runtime at hand, and that adapter chosen.
+pub fn on_sycl(program: Program, adapter: Adapter) -> Option<Program> {
     let libraries = [loader("default")?, optional(".deps/sycl/lib")?];
-    let program = Program::built("sycl-suite")?
-        .args(arguments)
+    let program = program
         .libraries(&[&libraries[0], &libraries[1]])
         .env("ONEAPI_DEVICE_SELECTOR", "level_zero:gpu")
         .env(

@@ -1,0 +1,105 @@
+//! Where an export goes. A file appears whole or not at all.
+
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
+use tempfile::{Builder, TempPath};
+
+const STANDARD_OUTPUT: &str = "-";
+const PREFIX: &str = ".zescore-export-";
+
+pub struct Output {
+    file: File,
+    place: Place,
+}
+
+enum Place {
+    /// A pipe or a device, which is written as it is.
+    Stream,
+    /// The file has no name yet, so not even a kill leaves it behind.
+    Unnamed(PathBuf),
+    /// On a file system without such files, it has a hidden name beside its own.
+    Hidden(TempPath, PathBuf),
+}
+
+impl Output {
+    /// What a message calls `path`.
+    pub fn name(path: &Path) -> String {
+        match path.as_os_str() == STANDARD_OUTPUT {
+            true => "to standard output".to_owned(),
+            false => format!("{path:?}"),
+        }
+    }
+
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let stream = |file| Self {
+            file,
+            place: Place::Stream,
+        };
+        if path.as_os_str() == STANDARD_OUTPUT {
+            return Ok(stream(io::stdout().as_fd().try_clone_to_owned()?.into()));
+        }
+        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            return OpenOptions::new().write(true).open(path).map(stream);
+        }
+        // A link stays, and leads to the new file.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let unnamed = OpenOptions::new()
+            .write(true)
+            .custom_flags(OFlag::O_TMPFILE.bits())
+            .open(folder(&path));
+        let (file, place) = match unnamed {
+            Ok(file) if by_descriptor(&file).exists() => (file, Place::Unnamed(path)),
+            _ => {
+                let mut builder = Builder::new();
+                builder.permissions(Permissions::from_mode(0o666));
+                let hidden = builder.prefix(PREFIX).tempfile_in(folder(&path))?;
+                let (file, hidden) = hidden.into_parts();
+                (file, Place::Hidden(hidden, path))
+            }
+        };
+        Ok(Self { file, place })
+    }
+
+    pub fn publish(self) -> io::Result<()> {
+        let (hidden, path) = match self.place {
+            Place::Stream => return Ok(()),
+            Place::Hidden(hidden, path) => {
+                // A network file system may tell only now that it is full.
+                self.file.sync_data()?;
+                (hidden, path)
+            }
+            Place::Unnamed(path) => {
+                let (file, follow) = (by_descriptor(&self.file), AtFlags::AT_SYMLINK_FOLLOW);
+                let link = |name: &Path| {
+                    nix::unistd::linkat(AT_FDCWD, &file, AT_FDCWD, name, follow).map_err(Into::into)
+                };
+                let hidden = Builder::new().prefix(PREFIX).make_in(folder(&path), link)?;
+                (hidden.into_temp_path(), path)
+            }
+        };
+        Ok(hidden.persist(path)?)
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn by_descriptor(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}

@@ -1,0 +1,43 @@
+//! The variables that make the runtime announce its calls. `zescore run` has this file too, since a
+//! library's constructor may start the runtime before ours has run.
+
+use std::env;
+use std::ffi::OsString;
+
+const FRAMEWORK: &str = "XPTI_FRAMEWORK_DISPATCHER";
+const LAYERS: &str = "UR_ENABLE_LAYERS";
+const TRACING: &str = "UR_LAYER_TRACING";
+
+/// Those that have to be set, with their values. The user's own framework and layers stay.
+pub fn missing() -> impl Iterator<Item = (&'static str, OsString)> {
+    let given = |name| env::var_os(name).unwrap_or_default();
+    // The runtime opens it, and its own folder is on its search path.
+    let framework = given(FRAMEWORK).is_empty().then_some("libxptifw.so");
+    let layers = with_tracing(&given(LAYERS).to_string_lossy());
+    let framework = framework.map(|name| (FRAMEWORK, name.into()));
+    let layers = layers.map(|list| (LAYERS, list.into()));
+    framework.into_iter().chain(layers)
+}
+
+/// The runtime throws an exception at an empty entry, and at a repeated one.
+fn with_tracing(layers: &str) -> Option<String> {
+    let is_there = layers.split([';', ':']).any(|layer| layer == TRACING);
+    let separator = match layers.chars().last() {
+        None | Some(';') => "",
+        Some(_) => ";",
+    };
+    (!is_there).then(|| format!("{layers}{separator}{TRACING}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tracing_layer_joins_the_users_layers_once() {
+        assert_eq!(with_tracing("").unwrap(), TRACING);
+        assert_eq!(with_tracing("A").unwrap(), "A;UR_LAYER_TRACING");
+        assert_eq!(with_tracing("A;").unwrap(), "A;UR_LAYER_TRACING");
+        assert_eq!(with_tracing("UR_LAYER_TRACING;A"), None);
+    }
+}

@@ -5,6 +5,7 @@
 # make dist     packs the same files into a tarball that works wherever it is unpacked
 # make bench    the overhead beside other tracers; BENCH="launch --rounds 3" chooses
 # make bench-scale  finalizes jobs of up to 10,000 ranks, and prints what that costs
+# make test-cuda, make bench-cuda  the tests and the benchmark that need an NVIDIA GPU
 # make lint     formatting and static checks
 # make clean    removes what was built; `make distclean` also what was fetched and configured
 #
@@ -56,7 +57,7 @@ test: all test-setup
 
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
-	@scripts/setup --optional site-tools
+	@scripts/setup --optional site-tools cupti
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -90,6 +91,7 @@ target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl
 
 include tests/programs/functions/rules.mk
 include tests/programs/mpi/rules.mk
+include tests/programs/cuda/rules.mk
 include bench/rules.mk
 
 target/programs:
@@ -103,7 +105,7 @@ lint:
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check
-	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench
+	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench tests/gpu
 
 clean:
 	$(CARGO) clean

@@ -17,6 +17,8 @@ pub enum Loss {
     DeviceLost,
     NoClock,
     Interrupted,
+    Dropped,
+    Ceded,
 }
 
 impl Loss {
@@ -29,6 +31,8 @@ impl Loss {
             Self::DeviceLost => "the device was lost",
             Self::NoClock => "the device's clock could not be read",
             Self::Interrupted => "in flight or not yet stored when the measurement was interrupted",
+            Self::Dropped => "the driver had no room for its record",
+            Self::Ceded => "in flight when another tool took over",
         }
     }
 }

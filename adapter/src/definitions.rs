@@ -98,6 +98,11 @@ impl Region {
             ..self
         }
     }
+
+    /// The [tag](Api::tag) of the API that it is [filed under](Self::of).
+    pub fn api_tag(&self) -> Option<&str> {
+        Some(self.group.as_deref()?.rsplit_once('_')?.0)
+    }
 }
 
 fn demangle(symbol: &str) -> Option<String> {
@@ -171,6 +176,8 @@ impl Annotation {
     pub const FILTER: &str = "filter";
     /// Is there once a device API has been started in the process.
     pub const SOURCE: &str = "source";
+    /// A variable that only a source knows, as `NAME=value`.
+    pub const SETTING: &str = "setting";
     /// Its place in a [job](crate::job::Job).
     pub(crate) const JOB: &str = "job";
     /// Its [clock domain](crate::clock::domain).

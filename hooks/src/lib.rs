@@ -22,6 +22,7 @@ extern "C" fn constructor() {
     shield(|| {
         zescore_process::load();
         zescore_level_zero::load();
+        zescore_cuda::load();
         zescore_scorep::load();
         zescore_sycl::load();
     });
@@ -31,6 +32,7 @@ extern "C" fn destructor() {
     shield(|| {
         zescore_level_zero::unload();
         zescore_sycl::unload();
+        zescore_cuda::unload();
         zescore_process::unload();
     });
 }

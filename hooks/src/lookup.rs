@@ -62,6 +62,12 @@ unsafe extern "C" fn observe(library: *mut c_void, name: *const c_char) -> *mut 
         {
             return listening;
         }
+        if !name.is_null()
+            && (is_at(0, b'c') && is_at(1, b'u') && is_at(2, b'p'))
+            && let Some(hiding) = zescore_cuda::dlsym_that_watches(CStr::from_ptr(name))
+        {
+            return hiding;
+        }
     }
 
     static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());

@@ -13,6 +13,7 @@ use crate::counters::CounterDefinitions;
 use crate::events::Events;
 use crate::library::{Archive, DefinitionWriter, Locations, Result, Scope, check_group};
 use crate::placement::{Place, Placement};
+use crate::regions::paradigm_of_api;
 use crate::system::HostNodes;
 use crate::user::UserDefinitions;
 
@@ -257,12 +258,12 @@ impl<'w> Writer<'w, '_> {
         }
         let definitions = self.definitions;
         let (group, window) = (format!("{}_GROUP", api.tag), format!("{}_WINDOW", api.tag));
-        let (unknown, none) = (OTF2_PARADIGM_UNKNOWN, OTF2_PARADIGM_NONE);
+        let (unknown, own) = (OTF2_PARADIGM_UNKNOWN, paradigm_of_api(&api.tag));
         definitions.group(&group, OTF2_GROUP_TYPE_LOCATIONS, unknown, &self.streams)?;
-        definitions.group(&api.tag, OTF2_GROUP_TYPE_COMM_LOCATIONS, none, &self.peers)?;
+        definitions.group(&api.tag, OTF2_GROUP_TYPE_COMM_LOCATIONS, own, &self.peers)?;
         for members in self.windows {
             let members: Vec<_> = members.collect();
-            let members = definitions.group(&group, OTF2_GROUP_TYPE_COMM_GROUP, none, &members)?;
+            let members = definitions.group(&group, OTF2_GROUP_TYPE_COMM_GROUP, own, &members)?;
             definitions.window(&window, members)?;
         }
         Ok(())

@@ -33,7 +33,7 @@ pub fn define(
             name: &region.name,
             canonical_name: region.symbol.as_ref().unwrap_or(&region.name),
             role: role(region.role),
-            paradigm: paradigm(region.role),
+            paradigm: paradigm(region),
             file: region.file.as_deref(),
             lines: region.lines,
         })?;
@@ -84,12 +84,20 @@ fn role(role: Role) -> OTF2_RegionRole {
     }
 }
 
-fn paradigm(role: Role) -> OTF2_Paradigm {
-    match role {
+fn paradigm(region: &Region) -> OTF2_Paradigm {
+    match region.role {
         Role::Program | Role::Overhead => OTF2_PARADIGM_MEASUREMENT_SYSTEM,
         Role::Function => OTF2_PARADIGM_COMPILER,
         Role::Caller => OTF2_PARADIGM_SAMPLING,
         Role::User(_) | Role::Pause => OTF2_PARADIGM_USER,
+        _ => region.api_tag().map_or(OTF2_PARADIGM_NONE, paradigm_of_api),
+    }
+}
+
+/// OTF2 has paradigms for some APIs.
+pub fn paradigm_of_api(tag: &str) -> OTF2_Paradigm {
+    match tag {
+        "CUDA" => OTF2_PARADIGM_CUDA,
         _ => OTF2_PARADIGM_NONE,
     }
 }

@@ -33,7 +33,17 @@ impl Default for Classes {
 impl Classes {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         let names: Vec<_> = Self::all().lower_case_names().collect();
-        let mut known: Vec<_> = names.iter().map(|(name, bits)| (&**name, *bits)).collect();
+        let names: Vec<_> = names
+            .iter()
+            .map(|(name, class)| (&**name, *class))
+            .collect();
+        Self::parse_with(text, &names)
+    }
+
+    /// Parses a list in Score-P's syntax, for a source that has its own `names` for the classes.
+    pub fn parse_with(text: &str, names: &[(&str, Self)]) -> Result<Self, String> {
+        let bits = |&(name, classes): &(_, Self)| (name, classes.bits());
+        let mut known: Vec<_> = names.iter().map(bits).collect();
         known.push(("all", Self::all().bits()));
         known.extend(["default", "yes", "true", "on", "1"].map(|n| (n, Self::default().bits())));
 
@@ -57,8 +67,8 @@ impl Classes {
         }
     }
 
-    fn lower_case_names(self) -> impl Iterator<Item = (String, u32)> {
+    fn lower_case_names(self) -> impl Iterator<Item = (String, Self)> {
         let names = self.iter_names();
-        names.map(|(name, class)| (name.to_ascii_lowercase(), class.bits()))
+        names.map(|(name, class)| (name.to_ascii_lowercase(), class))
     }
 }

@@ -71,6 +71,16 @@ pub struct BadVariable {
     pub cause: String,
 }
 
+impl BadVariable {
+    pub fn new(variable: &'static str, value: OsString, cause: String) -> Self {
+        Self {
+            variable,
+            value,
+            cause,
+        }
+    }
+}
+
 pub struct Variable {
     pub name: &'static str,
     pub help: &'static str,

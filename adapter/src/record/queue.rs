@@ -153,6 +153,12 @@ impl QueueRecorder {
         self.timeline.totals.accounting.submitted += 1;
     }
 
+    /// Takes a submission back that has turned out to be no operation of this queue's.
+    pub fn withdraw(&mut self) {
+        let submitted = &mut self.timeline.totals.accounting.submitted;
+        *submitted = submitted.saturating_sub(1);
+    }
+
     pub fn filter(&mut self) {
         self.timeline.totals.accounting.filtered += 1;
     }

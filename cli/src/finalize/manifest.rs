@@ -57,7 +57,13 @@ fn settings(recording: &Recording, scorep: Option<&Origin>) -> String {
         }
         _ => String::new(),
     };
-    for (name, value) in recording.config.settings() {
+    let of_sources = recording.processes.iter().filter_map(|process| {
+        let (name, value) = process
+            .annotation(None, Annotation::SETTING)?
+            .split_once('=')?;
+        Some((name.to_owned(), value.to_owned()))
+    });
+    for (name, value) in recording.config.settings().into_iter().chain(of_sources) {
         if !text
             .lines()
             .any(|line| line.split('=').next() == Some(&name))

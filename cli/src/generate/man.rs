@@ -34,6 +34,9 @@ fn environment(roff: &mut Roff, of_a_measurement: bool) {
         let default = variable.value(&Config::default());
         entry(variable.name, &default, variable.help);
     }
+    if of_a_measurement {
+        entry(zescore_cupti::ENABLE, "default", zescore_cupti::ENABLE_HELP);
+    }
     let levels = "The log level: off, error, warn, info, debug or trace";
     entry("ZESCORE_LOG", "warn", levels);
 }

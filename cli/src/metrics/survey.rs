@@ -18,7 +18,7 @@ type Answer = Result<Catalog, Obstacle>;
 type Ask = fn() -> Answer;
 
 /// Each API's name, and its probe.
-const SOURCES: &[(&str, Ask)] = &[];
+const SOURCES: &[(&str, Ask)] = &[("CUDA", zescore_cupti::catalog)];
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// Starts the line with the answer, which a driver may surround with anything.

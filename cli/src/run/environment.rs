@@ -13,6 +13,7 @@ use anyhow::{Result, bail, ensure};
 use zescore_adapter::config::{self, Classes, Config, VARIABLES};
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::scorep;
+use zescore_cupti::{ENABLE, ENABLE_HELP};
 
 use super::Options;
 use crate::libraries;
@@ -81,6 +82,7 @@ pub fn variables_help() -> String {
             variable.name, variable.help
         );
     }
+    _ = write!(help, "\n  {ENABLE}=default\n          {ENABLE_HELP}");
     help
 }
 

@@ -72,6 +72,7 @@ pub fn main(options: &Options) -> ExitCode {
 /// Fails only if the program has not run.
 fn measure(options: &Options) -> Result<ExitStatus> {
     let config = Config::from_env()?;
+    let cuda = zescore_cupti::Wish::from_env()?;
     let wish = Wish::new(options.output.clone(), &config);
     let directory = &wish.directory;
 
@@ -109,6 +110,11 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     }
     if let (Some(obstacle), Some(place)) = (&obstacle, &place) {
         counters::go_without(&mut command, obstacle, &place.experiment);
+    }
+    if let (Some(message), Some(place)) = (cuda.disappointment(), &place)
+        && place.experiment.is_first_with("no-cuda")
+    {
+        say(message);
     }
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {

@@ -81,6 +81,11 @@ fn region(xml: &mut Xml, id: u32, region: &Region) -> io::Result<()> {
         Role::User(UserRole::Phase) => ("user", "phase"),
         Role::User(UserRole::Dynamic) => ("user", "dynamic"),
     };
+    // Cube has paradigms for some APIs.
+    let paradigm = match (paradigm, region.api_tag()) {
+        ("none", Some("CUDA")) => "cuda",
+        _ => paradigm,
+    };
     let (id, file) = (&id.to_string(), region.file.as_deref().unwrap_or_default());
     let [begin, end] = region.lines.map(|line| {
         if line == 0 {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use zescore_process::shield;
 
 use crate::rank::Starting;
-use crate::symbols::{self, Address};
+use zescore_process::symbols::{self, Address};
 
 /// Each of the functions takes at most four pointers or integers.
 type Init = unsafe extern "C" fn(usize, usize, usize, usize) -> c_int;
@@ -18,24 +18,7 @@ type Init = unsafe extern "C" fn(usize, usize, usize, usize) -> c_int;
 macro_rules! export {
     ($($name:literal)*) => {
         const NAMES: &[&str] = &[$($name),*];
-
-        $(const _: () = {
-            static NAME: [u8; $name.len() + 1] = *concat!($name, "\0").as_bytes().first_chunk().unwrap();
-
-            #[unsafe(naked)]
-            #[unsafe(export_name = $name)]
-            unsafe extern "C" fn exported() {
-                std::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "mov r8, [rsp]",
-                    "lea r9, [rip + {name}]",
-                    "jmp {init}",
-                    ".cfi_endproc",
-                    name = sym NAME,
-                    init = sym init,
-                )
-            }
-        };)*
+        $(zescore_process::stand_in_front!($name, init);)*
     };
 }
 
@@ -79,12 +62,7 @@ unsafe extern "C" fn init(
 /// A program that asks `dlsym` for `MPI_Init` to learn whether it has an MPI must not find ours.
 /// So if no library but ours defines `name`, this gives a `dlsym` that fails as it would have.
 pub fn dlsym_that_hides(name: &CStr) -> Option<*mut c_void> {
-    unsafe extern "C" fn fail(_: *mut c_void, name: *const c_char) -> *mut c_void {
-        // SAFETY: the name is terminated.
-        shield(|| unsafe { libc::dlsym(libc::RTLD_NEXT, name) });
-        std::ptr::null_mut()
-    }
     let is_ours = NAMES.iter().any(|ours| ours.as_bytes() == name.to_bytes());
     let is_only_ours = is_ours && shield(|| symbols::next(name, std::ptr::null_mut()))?.is_none();
-    is_only_ours.then_some(fail as *mut c_void)
+    is_only_ours.then(symbols::failing_dlsym)
 }

@@ -3,7 +3,6 @@
 //! | Module | Job |
 //! |---|---|
 //! | `entry` | The exported `MPI_Init` of each binding, which passes the call on |
-//! | `symbols` | Finds what the program would have called without us |
 //! | `rank` | What a rank does before and after `MPI_Init`, and in `MPI_Finalize` |
 //! | `roll_call` | Finds out, without MPI, whether every rank takes part |
 //! | `tree` | Who measures whose clock |
@@ -19,7 +18,6 @@ mod exchange;
 mod library;
 mod rank;
 mod roll_call;
-mod symbols;
 mod tree;
 
 pub use entry::dlsym_that_hides;

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 
-use crate::symbols::{self, Address};
+use zescore_process::symbols::{self, Address};
 
 /// A pointer in Open MPI, an `int` in MPICH. A register carries either, and either can be written
 /// over a zero.

@@ -12,7 +12,7 @@ use crate::channel::Channel;
 use crate::exchange::Exchange;
 use crate::library::{Failed, Library, Place};
 use crate::roll_call::RollCall;
-use crate::symbols::Address;
+use zescore_process::symbols::Address;
 
 /// A rank that has answered the roll call, and so has to obey its verdict.
 pub struct Starting {

@@ -21,6 +21,7 @@ mod rival;
 mod session;
 mod shield;
 mod spawn;
+pub mod symbols;
 mod thread;
 
 use std::ffi::{CStr, OsStr, c_void};

@@ -68,6 +68,7 @@ fn region(line: Line) -> Region {
         name: line.name(),
         canonical_name: line.after("(Aka.").name(),
         role: line.after("Role:").word().to_owned(),
+        paradigm: line.after("Paradigm:").word().to_owned(),
         file: Some(line.after("File:"))
             .filter(|file| file.word() != "UNDEFINED")
             .map(Line::name),

@@ -36,6 +36,7 @@ pub struct Region {
     pub name: String,
     pub canonical_name: String,
     pub role: String,
+    pub paradigm: String,
     pub file: Option<String>,
     pub line: u64,
 }

@@ -4,6 +4,7 @@ mod appends;
 mod arrows;
 mod clocks;
 mod completion;
+mod cuda;
 mod devices;
 mod doctor;
 mod events;

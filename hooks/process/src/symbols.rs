@@ -1,11 +1,47 @@
 //! Finds symbols in the program's libraries, also in those that it has opened locally.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
-use zescore_process::library_at;
+use crate::{library_at, shield};
 
 pub type Address = *mut c_void;
+
+/// Exports a function of at most four integer arguments that jumps to `$handler`, with its caller
+/// and its name as the fifth and the sixth.
+#[macro_export]
+macro_rules! stand_in_front {
+    ($name:literal, $handler:ident) => {
+        const _: () = {
+            static NAME: [u8; $name.len() + 1] =
+                *concat!($name, "\0").as_bytes().first_chunk().unwrap();
+
+            #[unsafe(naked)]
+            #[unsafe(export_name = $name)]
+            unsafe extern "C" fn exported() {
+                std::arch::naked_asm!(
+                    ".cfi_startproc",
+                    "mov r8, [rsp]",
+                    "lea r9, [rip + {name}]",
+                    "jmp {handler}",
+                    ".cfi_endproc",
+                    name = sym NAME,
+                    handler = sym $handler,
+                )
+            }
+        };
+    };
+}
+
+/// A `dlsym` that fails as the real one would without us, for a name that only we define.
+pub fn failing_dlsym() -> Address {
+    unsafe extern "C" fn fail(_: *mut c_void, name: *const c_char) -> *mut c_void {
+        // SAFETY: the name is terminated.
+        shield(|| unsafe { libc::dlsym(libc::RTLD_NEXT, name) });
+        std::ptr::null_mut()
+    }
+    fail as Address
+}
 
 /// The definition that the code at `user` would get without us.
 pub fn next(name: &CStr, user: Address) -> Option<Address> {

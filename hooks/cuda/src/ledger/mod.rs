@@ -1,0 +1,265 @@
+//! Matches records with launches, and accounts for both.
+//!
+//! A launch counts as one submitted operation at once, so that a killed process shows it as lost.
+//! Its records then set that right: a graph has many, and a copy of no bytes has none.
+
+mod entries;
+mod stream;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hashbrown::HashMap;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp};
+use zescore_adapter::definitions::{GraphId, Properties, RegionId};
+use zescore_adapter::event::{Detail, Node, Operation};
+use zescore_adapter::record::{Finished, Measurement, Run, Submission};
+use zescore_cupti::StreamId;
+
+pub use self::entries::{Counted, Delivery, Done, Kind, Launch};
+use self::stream::{Stream, Streams};
+use crate::places::Places;
+use crate::regions::Regions;
+
+pub struct Ledger {
+    measurement: Arc<Measurement>,
+    /// Is added to by others, and emptied by [`Self::book`].
+    pub delivery: Delivery,
+    streams: Streams,
+    /// By correlation, the launches that more records may come of.
+    pending: HashMap<u32, Pending>,
+    graphs: HashMap<u32, GraphId>,
+    /// Stands in for the call of work that the driver has done of its own accord.
+    nobody: Submission,
+}
+
+struct Pending {
+    launch: Launch,
+    has_record: bool,
+    run: Option<(Run, GraphId)>,
+    /// When we saw that later work on its stream had finished.
+    overtaken: Option<Timestamp>,
+}
+
+impl Ledger {
+    /// After so long, the records of overtaken work are not waited for even if a buffer is out.
+    const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+    pub fn new(
+        measurement: Arc<Measurement>,
+        places: Arc<Places>,
+        clock: Arc<DeviceClock>,
+        nobody: Submission,
+    ) -> Self {
+        Self {
+            streams: Streams::new(measurement.clone(), places, clock),
+            measurement,
+            delivery: Delivery::default(),
+            pending: HashMap::new(),
+            graphs: HashMap::new(),
+            nobody,
+        }
+    }
+
+    pub fn open_stream(&mut self, id: StreamId, device: u32, properties: Properties) {
+        self.streams.open(id, device, properties);
+    }
+
+    /// Such streams get no more launches, and are closed once their work is booked.
+    pub fn end_streams(&mut self, has_ended: impl Fn(StreamId) -> bool) {
+        let ended = self.streams.iter_mut().filter(|(id, _)| has_ended(**id));
+        ended.for_each(|(_, stream)| stream.has_ended = true);
+    }
+
+    /// Books the delivery, and passes on what has its place. With a `cutoff`, no more records will
+    /// come of the launches so far, and what is unfinished is lost for that reason.
+    pub fn book(&mut self, regions: &Regions, cutoff: Option<Loss>) {
+        let mut delivery = std::mem::take(&mut self.delivery);
+        delivery
+            .launches
+            .drain(..)
+            .for_each(|launch| self.submit(launch));
+        let now = self.measurement.clock().now();
+        // Each thread's records come in buffers of their own, and a window holds fewer than a round.
+        delivery.done.sort_unstable_by_key(|done| done.times);
+        delivery.done.retain(|done| {
+            let is_early = cutoff.is_none() && delivery.unreturned.contains(&done.correlation);
+            if !is_early {
+                self.finish(done, now, cutoff.unwrap_or(Loss::Untimed));
+            }
+            is_early
+        });
+        self.delivery = delivery;
+        self.settle(regions, now, cutoff);
+        match cutoff {
+            Some(_) => self
+                .streams
+                .drain(std::mem::take(&mut self.delivery.dropped)),
+            // A stream is kept for the dropped records that no launch may claim.
+            None => self.streams.advance(self.delivery.dropped == 0),
+        }
+    }
+
+    /// Passes on all that is finished, without the usual delay.
+    pub fn store(&mut self) {
+        self.streams.drain(0);
+    }
+
+    fn submit(&mut self, launch: Launch) {
+        // The calls that the runtime makes for one of its own share a correlation.
+        if let Some(stream) = self.streams.get(launch.stream)
+            && !self.pending.contains_key(&launch.correlation)
+        {
+            stream.recorder.submit();
+            self.pending.insert(
+                launch.correlation,
+                Pending {
+                    launch,
+                    has_record: false,
+                    run: None,
+                    overtaken: None,
+                },
+            );
+        }
+    }
+
+    fn finish(&mut self, done: &Done, seen: Timestamp, untimed: Loss) {
+        let pending = self.pending.get_mut(&done.correlation);
+        let (mut submission, mut is_wanted, mut id) = (self.nobody, true, done.stream);
+        let (mut run, mut counted) = (None, None);
+        let node = done.node.map(|node| Node {
+            graph: *self
+                .graphs
+                .entry(node.graph)
+                .or_insert_with(|| self.measurement.graph()),
+            index: node.index,
+        });
+        if let Some(pending) = pending {
+            let launch = &mut pending.launch;
+            (submission, is_wanted, counted) =
+                (launch.submission, launch.is_wanted, launch.counted.take());
+            if let Some(stream) = self.streams.get(launch.stream) {
+                if !std::mem::replace(&mut pending.has_record, true) {
+                    stream.recorder.withdraw();
+                }
+                stream.finished_since = stream.finished_since.max(submission.time);
+                // The driver runs a graph's branches on streams that the program does not know.
+                if let Some(node) = node.filter(|_| launch.kind == Kind::Graph) {
+                    id = launch.stream;
+                    run = Some(
+                        pending
+                            .run
+                            .get_or_insert_with(|| (stream.recorder.begin_run(), node.graph))
+                            .0,
+                    );
+                }
+            }
+            if launch.kind == Kind::Kernel {
+                self.pending.remove(&done.correlation);
+            }
+        }
+
+        let stream = self.streams.open(id, done.device, Properties::new());
+        stream.recorder.submit();
+        let times = done.times.or(counted.as_ref().map(|counted| counted.times));
+        match (done.work.filter(|_| is_wanted), times) {
+            (None, _) => stream.recorder.filter(),
+            (Some(_), None) => stream.recorder.lose(untimed),
+            (Some((region, detail)), Some((start, end))) => {
+                let finished = Finished {
+                    operation: operation(region, detail, submission, node),
+                    ticks: (DeviceTicks(start), DeviceTicks(end)),
+                    bounds: Bounds {
+                        submitted: submission.time,
+                        seen,
+                        waits: true,
+                    },
+                    run,
+                };
+                stream.finish(
+                    finished,
+                    counted.as_ref().map_or(&[], |counted| &counted.values),
+                );
+            }
+        }
+    }
+
+    /// Closes the launches that no more records can come of, and notes the others as in flight.
+    fn settle(&mut self, regions: &Regions, now: Timestamp, cutoff: Option<Loss>) {
+        let Delivery {
+            all_until, dropped, ..
+        } = &mut self.delivery;
+        let patience = self.measurement.clock().ticks(Self::LONGEST_WAIT);
+        self.pending.retain(|_, pending| {
+            let Some(stream) = self.streams.get(pending.launch.stream) else {
+                return false;
+            };
+            // CUPTI makes room for a launch's records within the call.
+            let is_delivered = pending.launch.returned < *all_until;
+            if stream.finished_since >= pending.launch.returned {
+                pending.overtaken.get_or_insert(now);
+            }
+            let is_over = match pending.overtaken {
+                Some(time) => time < *all_until || now.since(time) > patience,
+                None => stream.has_ended && is_delivered,
+            };
+            if !is_over && cutoff.is_none() {
+                stream.note_pending(
+                    &pending.launch,
+                    pending.overtaken.is_some(),
+                    pending.has_record,
+                );
+                return true;
+            }
+            pending.close(stream, regions, dropped, cutoff.filter(|_| !is_delivered));
+            false
+        });
+    }
+}
+
+impl Pending {
+    /// `unfinished` is set if its records may still be with CUPTI.
+    fn close(
+        &self,
+        stream: &mut Stream,
+        regions: &Regions,
+        dropped: &mut u64,
+        unfinished: Option<Loss>,
+    ) {
+        let recorder = &mut stream.recorder;
+        if let Some((run, graph)) = self.run {
+            let whole = operation(
+                regions.replay(),
+                Detail::Replay(graph),
+                self.launch.submission,
+                None,
+            );
+            recorder.end_run(run, whole);
+        }
+        match unfinished {
+            _ if self.has_record => {}
+            Some(loss) => recorder.lose(loss),
+            None if *dropped > 0 => {
+                *dropped -= 1;
+                recorder.lose(Loss::Dropped);
+            }
+            None if self.launch.kind == Kind::Kernel => recorder.lose(Loss::Untimed),
+            None => recorder.withdraw(),
+        }
+    }
+}
+
+fn operation(
+    region: RegionId,
+    detail: Detail,
+    submission: Submission,
+    node: Option<Node>,
+) -> Operation {
+    Operation {
+        region,
+        detail,
+        origin: submission.origin,
+        node,
+    }
+}

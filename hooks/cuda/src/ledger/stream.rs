@@ -1,0 +1,131 @@
+//! The streams that have had work, each with its reorder window.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{DeviceClock, Timestamp};
+use zescore_adapter::counters::Value;
+use zescore_adapter::definitions::{Properties, Queue, RegionId};
+use zescore_adapter::record::{Finished, Measurement, QueueRecorder};
+use zescore_cupti::StreamId;
+
+use super::Launch;
+use crate::places::Places;
+
+pub struct Streams {
+    measurement: Arc<Measurement>,
+    places: Arc<Places>,
+    clock: Arc<DeviceClock>,
+    open: HashMap<StreamId, Stream>,
+}
+
+pub struct Stream {
+    pub recorder: QueueRecorder,
+    pub has_ended: bool,
+    /// When the latest launch that has a record was made.
+    pub finished_since: Timestamp,
+    /// Nothing that is in flight was launched before this.
+    watermark: Timestamp,
+    /// Of this round: whether a launch is pending, and when and what those in flight are.
+    is_awaited: bool,
+    in_flight: Vec<(Timestamp, Option<RegionId>)>,
+}
+
+impl Streams {
+    pub fn new(
+        measurement: Arc<Measurement>,
+        places: Arc<Places>,
+        clock: Arc<DeviceClock>,
+    ) -> Self {
+        Self {
+            measurement,
+            places,
+            clock,
+            open: HashMap::new(),
+        }
+    }
+
+    pub fn get(&mut self, id: StreamId) -> Option<&mut Stream> {
+        self.open.get_mut(&id)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&StreamId, &mut Stream)> {
+        self.open.iter_mut()
+    }
+
+    /// Defines the stream, or finds it.
+    pub fn open(&mut self, id: StreamId, device: u32, properties: Properties) -> &mut Stream {
+        self.open.entry(id).or_insert_with(|| {
+            let queue = Queue {
+                name: format!("CUDA[{device}:{}]", id.stream),
+                context: self.places.context(id.context, device),
+                properties,
+            };
+            Stream {
+                // A graph's branches overlap, and so may a kernel and the one that depends on it.
+                recorder: self.measurement.queue(|_| queue, self.clock.clone(), false),
+                has_ended: false,
+                finished_since: Timestamp(0),
+                watermark: Timestamp(0),
+                is_awaited: false,
+                in_flight: Vec::new(),
+            }
+        })
+    }
+
+    /// Ends a round, and closes the streams that are done with if it `may_close`.
+    pub fn advance(&mut self, may_close: bool) {
+        self.clock.sample_if_due();
+        let now = self.measurement.clock().now();
+        let done_with = self.open.extract_if(|_, stream| {
+            let is_awaited = stream.advance(now);
+            stream.has_ended && !is_awaited && may_close
+        });
+        done_with.for_each(|(_, stream)| stream.recorder.close());
+    }
+
+    /// Passes on all that is finished. The `dropped` records of no known launch go to any stream.
+    pub fn drain(&mut self, mut dropped: u64) {
+        self.clock.sample();
+        let now = self.measurement.clock().now();
+        for stream in self.open.values_mut() {
+            for _ in 0..std::mem::take(&mut dropped) {
+                stream.recorder.submit();
+                stream.recorder.lose(Loss::Dropped);
+            }
+            stream.advance(now);
+            stream.recorder.drain();
+        }
+    }
+}
+
+impl Stream {
+    pub fn finish(&mut self, finished: Finished, values: &[Value]) {
+        if self.recorder.is_full() {
+            self.recorder.advance(self.watermark);
+        }
+        self.recorder.finish_counted(finished, values);
+    }
+
+    pub fn note_pending(&mut self, launch: &Launch, is_overtaken: bool, has_record: bool) {
+        self.is_awaited = true;
+        if !is_overtaken {
+            let region = launch.region.filter(|_| !has_record);
+            self.in_flight.push((launch.submission.time, region));
+        }
+    }
+
+    /// Says whether any launch is pending.
+    fn advance(&mut self, now: Timestamp) -> bool {
+        self.in_flight.sort_unstable();
+        self.watermark = self
+            .in_flight
+            .first()
+            .map_or(now, |&(launched, _)| launched);
+        let regions = self.in_flight.drain(..).filter_map(|(_, region)| region);
+        self.recorder.note_in_flight(regions);
+        self.recorder.advance(self.watermark);
+        std::mem::take(&mut self.is_awaited)
+    }
+}

@@ -1,0 +1,354 @@
+//! The metrics of NVIDIA's chips as a catalogue, and why a device may not count.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+
+use cupti_sys::*;
+use zescore_adapter::counters::{
+    Catalog, Counter, DeviceCatalog, Group, Obstacle, Preset, Rule, Sampling, Submetric,
+};
+
+use crate::library::{Library, text};
+use crate::metrics::Host;
+use crate::{Cupti, Driver, Failure, Missing, presets};
+
+/// Names a chip whose metrics are listed whether or not the machine has one.
+const CHIP: &str = "ZESCORE_CUDA_CHIP";
+const SAMPLINGS: [Sampling; 2] = [Sampling::Kernel, Sampling::Time];
+
+/// Starts the driver, so this is for a process of its own.
+pub fn catalog() -> Result<Catalog, Obstacle> {
+    let driver = Driver::open();
+    let chip = std::env::var(CHIP).ok().filter(|chip| !chip.is_empty());
+    let count = driver.as_ref().map_or(0, Driver::start);
+    if count == 0 && chip.is_none() {
+        return Ok(Catalog::default());
+    }
+    let cupti = Cupti::open(driver.as_ref());
+    let cupti = cupti.map_err(|missing| Obstacle::new(missing.cause, Missing::REMEDY))?;
+    let devices = match (chip, driver) {
+        (None, Some(driver)) => (0..count).map(|n| present(cupti, &driver, n)).collect(),
+        (chip, _) => vec![absent(cupti, &chip.unwrap_or_default().to_uppercase())?],
+    };
+    Ok(Catalog { devices })
+}
+
+fn present(cupti: &'static Cupti, driver: &Driver, ordinal: u32) -> DeviceCatalog {
+    let listed = Device::open(cupti, ordinal).and_then(|device| {
+        Ok(DeviceCatalog {
+            obstacle: device
+                .check(Sampling::Time)
+                .err()
+                .and(device.check(Sampling::Kernel).err())
+                .or_else(|| device.permission().err()),
+            ..device.catalog(&SAMPLINGS)?
+        })
+    });
+    let description = driver.describe(ordinal);
+    DeviceCatalog {
+        name: description.model,
+        uuid: description.uuid,
+        ..listed.unwrap_or_else(|obstacle| DeviceCatalog {
+            obstacle: Some(obstacle),
+            ..DeviceCatalog::default()
+        })
+    }
+}
+
+fn absent(cupti: &'static Cupti, chip: &str) -> Result<DeviceCatalog, Obstacle> {
+    // Without a driver that fails, but only after it has set up what the Host API needs.
+    _ = start_profiler(cupti)?;
+    let chips = Host::chips(cupti)?;
+    if !chips.iter().any(|known| known == chip) {
+        let remedy = format!("set it to one of {}", chips.join(", "));
+        return Err(Obstacle::new(
+            format!("{CHIP} names no chip that CUPTI knows"),
+            remedy,
+        ));
+    }
+    let device = Device {
+        cupti,
+        ordinal: 0,
+        chip: CString::new(chip).unwrap_or_default(),
+    };
+    let cause = format!("{CHIP} lists a chip, and no device");
+    Ok(DeviceCatalog {
+        name: chip.to_owned(),
+        obstacle: Some(Obstacle::new(cause, "unset it to measure")),
+        ..device.catalog(&SAMPLINGS)?
+    })
+}
+
+/// The outer error is for a CUPTI that is too old.
+fn start_profiler(cupti: &Cupti) -> Result<Result<(), Failure>, Obstacle> {
+    if cupti.functions.cuptiRangeProfilerEnable.is_none() {
+        return Err(Obstacle::new(
+            format!("{:?} is older than CUDA 12.6", cupti.path),
+            "use a newer CUDA toolkit",
+        ));
+    }
+    // CUPTI opens these by name, and does not look beside itself.
+    for name in ["libnvperf_host.so", "libnvperf_target.so"] {
+        _ = Library::open(&cupti.path.with_file_name(name));
+    }
+    // SAFETY: the call takes no pointer but that to its parameters.
+    Ok(unsafe { ask!(cupti, cuptiProfilerInitialize {}) }.map(drop))
+}
+
+/// A device, as far as its counters go.
+pub struct Device {
+    pub(crate) cupti: &'static Cupti,
+    pub(crate) ordinal: u32,
+    chip: CString,
+}
+
+impl Device {
+    pub fn open(cupti: &'static Cupti, ordinal: u32) -> Result<Self, Obstacle> {
+        start_profiler(cupti)??;
+        // SAFETY: the answer is a terminated name.
+        let chip = unsafe {
+            text(
+                ask!(
+                    cupti,
+                    cuptiDeviceGetChipName {
+                        deviceIndex: ordinal as usize
+                    }
+                )?
+                .pChipName,
+            )
+        };
+        Ok(Self {
+            cupti,
+            ordinal,
+            chip: CString::new(chip.unwrap_or_default()).unwrap_or_default(),
+        })
+    }
+
+    /// The counters that a user's list stands for.
+    pub fn select(&self, list: &str, sampling: Sampling) -> Result<Vec<Counter>, Obstacle> {
+        self.check(sampling)?;
+        let selection = self.catalog(&[sampling])?.select(list, sampling);
+        let selection = selection.map_err(|error| Obstacle::new(error.to_string(), ""))?;
+        Ok(selection.counters().cloned().collect())
+    }
+
+    pub(crate) fn host(
+        &self,
+        sampling: Sampling,
+        available: Option<&[u8]>,
+    ) -> Result<Host, Failure> {
+        Host::new(self.cupti, &self.chip, sampling, available)
+    }
+
+    /// Whether the chip can measure all of `names` together.
+    pub(crate) fn fits(&self, names: &[&str], sampling: Sampling) -> bool {
+        let metrics = self
+            .host(sampling, None)
+            .and_then(|host| host.configure(names));
+        metrics.is_ok_and(|metrics| sampling == Sampling::Kernel || metrics.passes == 1)
+    }
+
+    fn check(&self, sampling: Sampling) -> Result<(), Obstacle> {
+        // SAFETY: the call takes no pointer but that to its parameters.
+        let support = unsafe {
+            ask!(
+                self.cupti,
+                cuptiProfilerDeviceSupported {
+                    cuDevice: self.ordinal as CUdevice,
+                    api: match sampling {
+                        Sampling::Kernel => CUPTI_PROFILER_RANGE_PROFILING,
+                        Sampling::Time => CUPTI_PROFILER_PM_SAMPLING,
+                    },
+                }
+            )
+        }?;
+        if support.isSupported == CUPTI_PROFILER_CONFIGURATION_SUPPORTED {
+            return Ok(());
+        }
+        let reasons = [
+            (
+                support.architecture,
+                "its architecture is too old or too new for this CUPTI",
+            ),
+            (support.sli, "it is part of an SLI group"),
+            (
+                support.vGpu,
+                "it is a virtual GPU for which profiling is off",
+            ),
+            (support.confidentialCompute, "confidential computing is on"),
+            (support.cmp, "it is a mining processor"),
+            (support.wsl, "it runs under WSL"),
+        ];
+        let bars = [
+            CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED,
+            CUPTI_PROFILER_CONFIGURATION_DISABLED,
+        ];
+        let reason = reasons.iter().find(|(level, _)| bars.contains(level));
+        let reason = reason.map_or("it may be a MIG slice", |(_, reason)| reason);
+        let manner = sampling.manner();
+        Err(Obstacle::new(
+            format!(
+                "CUPTI cannot measure CUDA device {} {manner}: {reason}",
+                self.ordinal
+            ),
+            "use another device",
+        ))
+    }
+
+    /// The driver's own setting tells this without taking the counters from anybody.
+    fn permission(&self) -> Result<(), Obstacle> {
+        const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
+        let field = |file, name| {
+            let text = std::fs::read_to_string(file).ok()?;
+            let value = text.lines().find_map(|line| line.strip_prefix(name))?;
+            u64::from_str_radix(value.trim(), 16).ok()
+        };
+        let is_restricted = field("/proc/driver/nvidia/params", "RmProfilingAdminOnly:") == Some(1);
+        let capabilities = field("/proc/self/status", "CapEff:").unwrap_or(u64::MAX);
+        match is_restricted && capabilities & SYS_ADMIN_OR_PERFMON == 0 {
+            true => Err(no_permission()),
+            false => Ok(()),
+        }
+    }
+
+    fn catalog(&self, samplings: &[Sampling]) -> Result<DeviceCatalog, Obstacle> {
+        let mut groups = Vec::new();
+        for &sampling in samplings {
+            // A chip may have no metrics for one way of sampling.
+            let own = self
+                .host(sampling, None)
+                .and_then(|host| groups_of(&host, sampling));
+            let own = if groups.is_empty() {
+                own?
+            } else {
+                own.unwrap_or_default()
+            };
+            let fits = |names: &[&str]| self.fits(names, sampling);
+            let presets = Preset::ALL.map(|preset| presets::group(preset, sampling, &own, fits));
+            groups.extend(own);
+            groups.extend(
+                presets
+                    .into_iter()
+                    .filter(|group| !group.counters.is_empty()),
+            );
+        }
+        let chips = Host::chips(self.cupti)?.join(" ");
+        Ok(DeviceCatalog {
+            properties: vec![
+                ("Chip".to_owned(), self.chip.to_string_lossy().into_owned()),
+                ("Chips that CUPTI knows".to_owned(), chips),
+            ],
+            groups,
+            presets: Preset::ALL
+                .map(|p| (p, vec![presets::group_name(p)]))
+                .into(),
+            ..DeviceCatalog::default()
+        })
+    }
+}
+
+/// A group for each unit of the chip and each kind of metric, since a kind decides on the suffixes.
+fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<Group>, Failure> {
+    let mut groups = Vec::new();
+    for (kind, plural, usual) in [
+        (CUPTI_METRIC_TYPE_COUNTER, "counters", ".sum"),
+        (CUPTI_METRIC_TYPE_RATIO, "ratios", ".ratio"),
+        (
+            CUPTI_METRIC_TYPE_THROUGHPUT,
+            "throughputs",
+            ".avg.pct_of_peak_sustained_elapsed",
+        ),
+    ] {
+        let mut units = BTreeMap::<_, Vec<_>>::new();
+        for name in host.names(kind)? {
+            let unit = name
+                .split(['_', '.'])
+                .next()
+                .unwrap_or_default()
+                .to_lowercase();
+            units
+                .entry(unit)
+                .or_default()
+                .push(counter(host, name, kind));
+        }
+        for (unit, counters) in units {
+            let mut suffixes = host.suffixes(kind, &counters[0].name)?;
+            suffixes.sort_by_key(|suffix| suffix != usual);
+            groups.push(Group {
+                name: format!("{unit}_{plural}"),
+                description: format!("The {plural} of the unit {unit}"),
+                sampling,
+                domain: None,
+                counters,
+                submetrics: suffixes.into_iter().map(submetric).collect(),
+            });
+        }
+    }
+    Ok(groups)
+}
+
+fn counter(host: &Host, name: String, kind: CUpti_MetricType) -> Counter {
+    let meaning = presets::meaning(&name);
+    let guess = || (String::new(), meaning.map_or("", |_| "byte").to_owned());
+    let (description, unit) = host.explain(&name).unwrap_or_else(guess);
+    let unit = match unit.as_str() {
+        "byte" => "bytes",
+        "nanosecond" => "ns",
+        "percent" => "%",
+        "instruction" => "instructions",
+        _ if unit.ends_with("_cycle") && !unit.contains('/') => "cycles",
+        other => other,
+    };
+    Counter {
+        name,
+        description,
+        unit: unit.to_owned(),
+        rule: if kind == CUPTI_METRIC_TYPE_COUNTER {
+            Rule::Sum
+        } else {
+            Rule::Mean
+        },
+        meaning,
+    }
+}
+
+fn submetric(suffix: String) -> Submetric {
+    let (unit, rule) = match suffix.as_str() {
+        ".sum" | ".avg" | ".min" | ".max" => ("{}", Rule::Sum),
+        _ if suffix.contains(".pct") => ("%", Rule::Mean),
+        _ if suffix.ends_with(".per_second") => ("{}/s", Rule::Mean),
+        _ if suffix.contains(".per_cycle") || suffix.ends_with(".peak_sustained") => {
+            ("{}/cycle", Rule::Mean)
+        }
+        _ if suffix.contains(".peak_sustained_") => ("{}", Rule::Sum),
+        _ => ("{}", Rule::Mean),
+    };
+    let unit = unit.to_owned();
+    Submetric { suffix, unit, rule }
+}
+
+fn no_permission() -> Obstacle {
+    Obstacle::new(
+        "NVIDIA's driver lets only administrators read counters",
+        "have the nvidia module loaded with NVreg_RestrictProfilingToAdminUsers=0, or run with CAP_SYS_ADMIN",
+    )
+}
+
+impl From<Failure> for Obstacle {
+    fn from(failure: Failure) -> Self {
+        const MIG_DEVICE_NOT_SUPPORTED: CUptiResult = 43;
+        let remedy = match failure.code {
+            CUPTI_ERROR_INSUFFICIENT_PRIVILEGES
+            | CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES => {
+                return no_permission();
+            }
+            MIG_DEVICE_NOT_SUPPORTED => "CUPTI cannot count on a MIG slice, so use a whole device",
+            CUPTI_ERROR_HARDWARE_BUSY => {
+                "end or pause whatever else reads the counters, such as DCGM"
+            }
+            CUPTI_ERROR_NOT_SUPPORTED => "try a list with other metrics",
+            _ => "see whether Nsight Compute can profile on this device",
+        };
+        Self::new(failure.to_string(), remedy)
+    }
+}

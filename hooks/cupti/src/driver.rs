@@ -1,0 +1,105 @@
+//! The CUDA driver, and what it says of devices and streams.
+
+use std::ffi::{CStr, c_int};
+
+use cupti_sys::*;
+use zescore_adapter::definitions::{Api, Device, Properties};
+
+use crate::library::Library;
+
+pub struct Driver(DriverFunctions);
+
+/// Whether the driver has this function, and it succeeds. It needs an `unsafe` block.
+macro_rules! succeeds {
+    ($driver:expr, $name:ident($($argument:expr),*)) => {
+        $driver.0.$name.is_some_and(|call| call($($argument),*) == CUDA_SUCCESS)
+    };
+}
+
+impl Driver {
+    /// Loads the driver, but does not start it.
+    pub fn open() -> Option<Self> {
+        let library = Library::open("libcuda.so.1".as_ref()).ok()?;
+        // SAFETY: a library of this name has these functions.
+        Some(Self(unsafe {
+            DriverFunctions::load(|name| library.symbol(name))
+        }))
+    }
+
+    /// Whether the program has loaded the driver.
+    pub fn is_loaded() -> bool {
+        Library::loaded("libcuda.so.1").is_some()
+    }
+
+    pub fn api() -> Api {
+        Api {
+            name: "CUDA".to_owned(),
+            tag: "CUDA".to_owned(),
+        }
+    }
+
+    /// The newest major version of CUDA that it can run.
+    pub(crate) fn major_version(&self) -> Option<u32> {
+        let mut version = 0;
+        // SAFETY: the number is valid for writing.
+        unsafe { succeeds!(self, cuDriverGetVersion(&mut version)) }
+            .then_some(version as u32 / 1000)
+    }
+
+    /// Starts the driver, and counts its devices.
+    pub(crate) fn start(&self) -> u32 {
+        let mut count = 0;
+        // SAFETY: the number is valid for writing.
+        unsafe { _ = succeeds!(self, cuInit(0)) && succeeds!(self, cuDeviceGetCount(&mut count)) };
+        count as u32
+    }
+
+    pub fn describe(&self, ordinal: u32) -> Device {
+        let device = ordinal as CUdevice;
+        let (mut name, mut uuid) = ([0u8; 256], CUuuid::default());
+        // SAFETY: both are valid for writing, and the name's last byte is left alone.
+        unsafe {
+            _ = succeeds!(self, cuDeviceGetName(name.as_mut_ptr().cast(), 255, device));
+            _ = succeeds!(self, cuDeviceGetUuid(&mut uuid, device));
+        }
+        let attribute = |(name, attribute): (&str, _)| {
+            let mut value: c_int = 0;
+            // SAFETY: the number is valid for writing.
+            unsafe { succeeds!(self, cuDeviceGetAttribute(&mut value, attribute, device)) }
+                .then(|| (name.to_owned(), value.to_string()))
+        };
+        let attributes = [
+            ("Multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+            ("Core clock in kHz", CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+            ("PCI Domain ID", CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+            ("PCI Bus ID", CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+            ("PCI Device ID", CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID),
+        ];
+        let hex = |byte: &_| format!("{:02x}", *byte as u8);
+        let groups = [0..4, 4..6, 6..8, 8..10, 10..16];
+        let groups = groups.map(|group| uuid.bytes[group].iter().map(hex).collect::<String>());
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+        Device {
+            api: Self::api(),
+            uuid: groups.join("-"),
+            model: name.to_string_lossy().into_owned(),
+            properties: attributes.into_iter().filter_map(attribute).collect(),
+        }
+    }
+
+    /// # Safety
+    /// The program must have created the stream, and not destroyed it.
+    pub(crate) unsafe fn stream_properties(&self, stream: CUstream) -> Properties {
+        let (mut flags, mut priority) = (0, 0);
+        // SAFETY: the caller vouches for the stream, and the numbers are valid for writing.
+        unsafe {
+            _ = succeeds!(self, cuStreamGetFlags(stream, &mut flags));
+            _ = succeeds!(self, cuStreamGetPriority(stream, &mut priority));
+        }
+        let mut properties = vec![("CUDA_STREAM_PRIORITY".to_owned(), priority.to_string())];
+        if flags & CU_STREAM_NON_BLOCKING != 0 {
+            properties.push(("CUDA_STREAM_NON_BLOCKING".to_owned(), "yes".to_owned()));
+        }
+        properties
+    }
+}

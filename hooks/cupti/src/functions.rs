@@ -1,0 +1,197 @@
+//! What each function of the runtime and the driver is for.
+//!
+//! CUPTI is asked for the names, and going by the name covers functions yet to come.
+
+use cupti_sys::*;
+
+use crate::Cupti;
+use crate::library::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    Driver,
+    Runtime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Launch,
+    /// Launches a graph.
+    Replay,
+    /// Copies or fills.
+    Transfer,
+    /// Only the driver's functions have this purpose and the next three.
+    Allocate(Memory),
+    Free,
+    BeginCapture,
+    EndCapture,
+    Wait,
+    /// Only asks, and is called in great numbers.
+    Query,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Host,
+    Device,
+    /// On the device, in rows.
+    Pitched,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StreamArgument {
+    None,
+    /// At this offset among the arguments.
+    At(usize),
+    /// In the launch configuration that the first argument points at.
+    InConfig,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Below [`Self::COUNT`], and unique.
+    pub index: usize,
+    pub api: Api,
+    /// As the program's source has it, but for the driver's `_v2` and `_ptsz`.
+    pub name: String,
+    pub purpose: Purpose,
+    pub(crate) stream: StreamArgument,
+    /// To this function, the null stream is the calling thread's own.
+    pub(crate) is_per_thread: bool,
+    /// CUPTI tells which kernel a call launches.
+    pub(crate) names_kernel: bool,
+}
+
+impl Api {
+    pub(crate) fn domain(self) -> CUpti_CallbackDomain {
+        match self {
+            Self::Driver => CUPTI_CB_DOMAIN_DRIVER_API,
+            Self::Runtime => CUPTI_CB_DOMAIN_RUNTIME_API,
+        }
+    }
+}
+
+impl Function {
+    /// CUDA 13.0 has 807 ids in the driver, and fewer in the runtime.
+    const IDS: u32 = 2048;
+    pub const COUNT: usize = 2 * Self::IDS as usize;
+
+    pub(crate) fn index_of(api: Api, id: CUpti_CallbackId) -> Option<usize> {
+        (id < Self::IDS).then_some(2 * id as usize + api as usize)
+    }
+
+    pub(crate) fn id(&self) -> CUpti_CallbackId {
+        (self.index / 2) as u32
+    }
+
+    /// All that this CUPTI knows, by index.
+    pub(crate) fn all(cupti: &Cupti) -> Vec<Option<Self>> {
+        let function = |index: usize| {
+            let (api, mut name) = ([Api::Driver, Api::Runtime][index % 2], std::ptr::null());
+            let id = (index / 2) as u32;
+            // SAFETY: the pointer is valid for writing, and gets a terminated string.
+            let name = unsafe {
+                let get = cupti.functions.cuptiGetCallbackName?;
+                (id > 0 && get(api.domain(), id, &mut name) == CUPTI_SUCCESS)
+                    .then(|| text(name))??
+            };
+            name.contains("cu").then(|| Self::new(index, api, &name))
+        };
+        (0..Self::COUNT).map(function).collect()
+    }
+
+    fn new(index: usize, api: Api, name: &str) -> Self {
+        // The runtime's names end in the version that brought them, as in `cudaMalloc_v3020`.
+        let versioned = name
+            .rsplit_once("_v")
+            .filter(|(_, version)| version.len() >= 4);
+        let name = versioned.map_or(name, |(name, _)| name);
+        let base = name
+            .trim_start_matches('_')
+            .split('_')
+            .next()
+            .unwrap_or(name);
+        let offset = STREAM_ARGUMENTS.iter().find(|(known, _)| *known == name);
+        let purpose = match api {
+            Api::Driver => purpose_in_driver(base, name),
+            Api::Runtime => None,
+        };
+        Self {
+            index,
+            api,
+            name: name.to_owned(),
+            purpose: purpose.unwrap_or_else(|| purpose_of(base)),
+            stream: match offset {
+                Some(&(_, offset)) => StreamArgument::At(offset),
+                None if base == "cuLaunchKernelEx" => StreamArgument::InConfig,
+                None => StreamArgument::None,
+            },
+            is_per_thread: name.ends_with("_ptsz") || name.ends_with("_ptds"),
+            names_kernel: base.starts_with("cuLaunchKernel") || base == "cuLaunchCooperativeKernel",
+        }
+    }
+}
+
+/// Arguments are read of those that allocate and free, so only the ones that we know are named.
+fn purpose_in_driver(base: &str, name: &str) -> Option<Purpose> {
+    Some(match name.trim_end_matches("_ptsz") {
+        "cuMemAlloc_v2"
+        | "cuMemAllocManaged"
+        | "cuMemAllocAsync"
+        | "cuMemAllocFromPoolAsync"
+        | "cuMemCreate" => Purpose::Allocate(Memory::Device),
+        "cuMemAllocPitch_v2" => Purpose::Allocate(Memory::Pitched),
+        "cuMemAllocHost_v2" | "cuMemHostAlloc" => Purpose::Allocate(Memory::Host),
+        "cuMemFree_v2" | "cuMemFreeAsync" | "cuMemFreeHost" | "cuMemRelease" => Purpose::Free,
+        _ if base.starts_with("cuStreamBeginCapture") => Purpose::BeginCapture,
+        _ if base == "cuStreamEndCapture" => Purpose::EndCapture,
+        _ => return None,
+    })
+}
+
+fn purpose_of(base: &str) -> Purpose {
+    let verb = base.trim_start_matches("cuda").trim_start_matches("cu");
+    let starts = |parts: &[&str]| parts.iter().any(|part| verb.starts_with(part));
+    let has = |parts: &[&str]| parts.iter().any(|part| verb.contains(part));
+    let asks = has(&["Get", "Query", "Peek", "IsCapturing", "CallConfiguration"]);
+    match verb {
+        "GraphLaunch" => Purpose::Replay,
+        _ if starts(&["Launch"]) && !has(&["HostFunc"]) => Purpose::Launch,
+        _ if starts(&["Memcpy", "Memset"]) => Purpose::Transfer,
+        _ if has(&["Synchronize"]) => Purpose::Wait,
+        // Those load code, or start the driver.
+        _ if asks && !starts(&["Module", "Library", "GetDeviceCount"]) => Purpose::Query,
+        _ => Purpose::Other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_tells_the_purpose() {
+        use Purpose::*;
+        for (given, name, purpose) in [
+            (
+                "cudaLaunchKernel_ptsz_v7000",
+                "cudaLaunchKernel_ptsz",
+                Launch,
+            ),
+            ("cudaLaunchHostFunc_v10000", "cudaLaunchHostFunc", Other),
+            ("cudaMalloc_v3020", "cudaMalloc", Other),
+            ("__cudaGetKernel_v13000", "__cudaGetKernel", Query),
+            ("cuGraphLaunch_ptsz", "cuGraphLaunch_ptsz", Replay),
+            ("cuGraphAddMemcpyNode", "cuGraphAddMemcpyNode", Other),
+            ("cuMemsetD8_v2_ptds", "cuMemsetD8_v2_ptds", Transfer),
+            ("cuMemFreeAsync_ptsz", "cuMemFreeAsync_ptsz", Free),
+            ("cuModuleGetFunction", "cuModuleGetFunction", Other),
+            ("cuCtxSynchronize_v2", "cuCtxSynchronize_v2", Wait),
+        ] {
+            let api = [Api::Driver, Api::Runtime][usize::from(given.contains("cuda"))];
+            let function = Function::new(0, api, given);
+            assert_eq!((&*function.name, function.purpose), (name, purpose));
+        }
+    }
+}

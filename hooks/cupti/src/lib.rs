@@ -1,0 +1,53 @@
+//! NVIDIA's CUPTI, found at run time and safe to call. Both the measured process and the `zescore`
+//! command use it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `classes` | What `SCOREP_CUDA_ENABLE` asks for |
+//! | `driver` | The CUDA driver, and what it says of devices and streams |
+//! | `library` | Finds and opens CUPTI |
+//! | `functions` | What each function of the runtime and the driver is for |
+//! | `callbacks` | What CUPTI tells its one subscriber |
+//! | `activity` | Records of finished device work |
+//! | `metrics` | The Profiler Host API: names, configurations and values |
+//! | `catalog`, `presets` | Those names as a catalogue |
+//! | `ranges` | The Range Profiler, around one kernel at a time |
+//! | `sampling` | PM sampling |
+
+/// Calls a function of CUPTI's, and gives a `Result<(), Failure>`. It needs an `unsafe` block.
+macro_rules! call {
+    ($cupti:expr, $name:ident($($argument:expr),*)) => {
+        $cupti.check(stringify!($name), $cupti.functions.$name.map(|call| call($($argument),*)))
+    };
+}
+
+/// Calls a function that takes one struct, with these fields set, and gives that struct back.
+macro_rules! ask {
+    ($cupti:expr, $name:ident { $($field:ident: $value:expr),* $(,)? }) => {{
+        let mut parameters = $crate::library::parameters_of($cupti.functions.$name);
+        $(parameters.$field = $value;)*
+        call!($cupti, $name(&mut parameters)).map(|()| parameters)
+    }};
+}
+
+mod activity;
+mod callbacks;
+mod catalog;
+mod classes;
+mod driver;
+mod functions;
+mod library;
+mod metrics;
+mod presets;
+mod ranges;
+mod sampling;
+
+pub use activity::{BufferHandler, GraphNode, Record, Work};
+pub use callbacks::{Call, Context, Event, StreamHandle, StreamId, Subscriber, Subscription};
+pub use catalog::{Device, catalog};
+pub use classes::{ENABLE, ENABLE_HELP, Wish};
+pub use driver::Driver;
+pub use functions::{Api, Function, Memory, Purpose};
+pub use library::{Cupti, Failure, Missing};
+pub use ranges::RangeProfiler;
+pub use sampling::{Sample, Sampler};

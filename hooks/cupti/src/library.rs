@@ -1,0 +1,171 @@
+//! Finds and opens CUPTI.
+
+use std::env;
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use cupti_sys::*;
+
+use crate::Driver;
+
+const FILE: &str = "ZESCORE_CUPTI";
+const OLDEST_MAJOR: u32 = 12;
+const NEWEST_KNOWN_MAJOR: u32 = 13;
+
+pub struct Cupti {
+    pub(crate) functions: CuptiFunctions,
+    pub(crate) path: PathBuf,
+}
+
+/// Why there is no CUPTI.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}; {}", Self::REMEDY)]
+pub struct Missing {
+    pub(crate) cause: String,
+}
+
+impl Missing {
+    pub(crate) const REMEDY: &str =
+        "set CUDA_HOME to the CUDA toolkit, or ZESCORE_CUPTI to the file of its libcupti.so";
+}
+
+/// A call that CUPTI has refused.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{call} failed with {name}")]
+pub struct Failure {
+    call: &'static str,
+    pub(crate) code: CUptiResult,
+    name: String,
+}
+
+impl Failure {
+    pub fn is_for_another_client(&self) -> bool {
+        self.code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+    }
+}
+
+impl Cupti {
+    /// Opens the copy that the program has loaded, since a process can use only one. Failing that,
+    /// it is the one that belongs to the program's runtime, or the newest that `driver` can run.
+    pub fn open(driver: Option<&Driver>) -> Result<&'static Self, Missing> {
+        let library = match env::var_os(FILE).filter(|file| !file.is_empty()) {
+            Some(file) => Library::open(file.as_ref()).map_err(|error| format!("{FILE}: {error}")),
+            None => search(driver.and_then(Driver::major_version))
+                .ok_or_else(|| "CUPTI (libcupti.so.12 or later) was not found".to_owned()),
+        };
+        let library = library.map_err(|cause| Missing { cause })?;
+        let path = library.path(c"cuptiSubscribe").ok_or_else(|| Missing {
+            cause: format!("{FILE} names a library that is not CUPTI"),
+        })?;
+        log::info!("using {path:?}");
+        // SAFETY: CUPTI's functions have these types in all versions.
+        let functions = unsafe { CuptiFunctions::load(|name| library.symbol(name)) };
+        Ok(Box::leak(Box::new(Self { functions, path })))
+    }
+
+    /// `code` is `None` where the library lacks the function.
+    pub(crate) fn check(&self, call: &'static str, code: Option<u32>) -> Result<(), Failure> {
+        let code = code.unwrap_or(CUPTI_ERROR_NOT_SUPPORTED);
+        if code == CUPTI_SUCCESS {
+            return Ok(());
+        }
+        let mut name = std::ptr::null();
+        // SAFETY: the pointer is valid for writing, and stays null or gets a terminated string.
+        let name = unsafe {
+            (self.functions.cuptiGetResultString).map(|get| get(code, &mut name));
+            text(name).unwrap_or_else(|| format!("error {code}"))
+        };
+        Err(Failure { call, code, name })
+    }
+}
+
+fn search(newest: Option<u32>) -> Option<Library> {
+    let majors = || (OLDEST_MAJOR..=newest.unwrap_or(NEWEST_KNOWN_MAJOR)).rev();
+    let name = |major| format!("libcupti.so.{major}");
+    let under = |root: &Path, major| {
+        // The last is where Python's packages for CUDA 12 have it.
+        let folders = ["lib64", "lib", "extras/CUPTI/lib64", "../cuda_cupti/lib"].into_iter();
+        let mut files = folders.map(|folder| root.join(folder).join(name(major)));
+        files.find_map(|file| Library::open(&file).ok())
+    };
+    let beside_runtime = |major| {
+        let runtime = Library::loaded(&format!("libcudart.so.{major}"))?.path(c"cudaMalloc")?;
+        under(runtime.parent()?.parent()?, major)
+    };
+    let anywhere = |major| {
+        let on_path = Library::open(name(major).as_ref()).ok();
+        on_path.or_else(|| toolkits().find_map(|root| under(&root, major)))
+    };
+    (majors().find_map(|major| Library::loaded(&name(major))))
+        .or_else(|| majors().find_map(beside_runtime))
+        .or_else(|| majors().find_map(anywhere))
+}
+
+fn toolkits() -> impl Iterator<Item = PathBuf> {
+    let named = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDATOOLKIT_HOME"].map(env::var_os);
+    let path = env::var_os("PATH").unwrap_or_default();
+    let compiler = env::split_paths(&path).find_map(|bin| bin.join("nvcc").canonicalize().ok());
+    let of_compiler = compiler.and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()));
+    let named = named.into_iter().flatten().map(PathBuf::from);
+    let all = named.chain(of_compiler).chain(["/usr/local/cuda".into()]);
+    all.filter(|root| root.is_absolute())
+}
+
+/// A library that stays loaded for good. Each failure's `dlerror` is kept from the program.
+pub(crate) struct Library(*mut c_void);
+
+impl Library {
+    pub fn open(file: &Path) -> Result<Self, String> {
+        Self::with_flags(file.as_os_str(), libc::RTLD_LAZY)
+    }
+
+    pub fn loaded(name: &str) -> Option<Self> {
+        Self::with_flags(name.as_ref(), libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()
+    }
+
+    fn with_flags(file: &OsStr, flags: c_int) -> Result<Self, String> {
+        let file = CString::new(file.as_bytes()).map_err(|error| error.to_string())?;
+        // SAFETY: the name and the error are terminated. NVIDIA's libraries may be loaded any time.
+        unsafe {
+            match libc::dlopen(file.as_ptr(), flags) {
+                handle if handle.is_null() => Err(text(libc::dlerror()).unwrap_or_default()),
+                handle => Ok(Self(handle)),
+            }
+        }
+    }
+
+    pub fn symbol(&self, name: &CStr) -> *mut c_void {
+        // SAFETY: the library is open, and the name is terminated.
+        unsafe {
+            let address = libc::dlsym(self.0, name.as_ptr());
+            libc::dlerror();
+            address
+        }
+    }
+
+    /// The file that defines `symbol`.
+    fn path(&self, symbol: &CStr) -> Option<PathBuf> {
+        // SAFETY: all zeros are a valid `Dl_info`, and its name stays null or is terminated.
+        unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(self.symbol(symbol), &mut info);
+            text(info.dli_fname).map(PathBuf::from)
+        }
+    }
+}
+
+pub(crate) fn parameters_of<P: Versioned>(_: Option<unsafe extern "C" fn(*mut P) -> u32>) -> P {
+    P::empty()
+}
+
+/// # Safety
+/// `text` must be null or terminated.
+pub(crate) unsafe fn text(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller vouches for it.
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
+}

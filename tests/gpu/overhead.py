@@ -1,0 +1,58 @@
+"""What zescore adds to CUDA programs, beside a client that throws everything away.
+
+Usage: overhead.py [launches] [pytorch]
+"""
+
+import shutil
+import statistics
+import sys
+from collections.abc import Callable, Sequence
+
+from runs import BUILT, TRAIN, WORK, fresh_directory, printed, run
+
+Way = Callable[[Sequence[str]], str]
+
+
+def under_zescore(*options: str) -> Way:
+    def way(program: Sequence[str]) -> str:
+        directory = fresh_directory()
+        done = run("zescore", "run", "-o", directory, *options, *program)
+        assert "was not measured" not in done.stderr, done.stderr
+        shutil.rmtree(directory)
+        return done.stdout
+
+    return way
+
+
+WAYS: dict[str, Way] = {
+    "bare": lambda program: run(*program).stdout,
+    "floor": lambda program: run(*program, CUDA_INJECTION64_PATH=str(BUILT / "floor.so")).stdout,
+    "zescore": under_zescore(),
+    "zescore --trace": under_zescore("--trace"),
+}
+PROFILERS: dict[str, Way] = {
+    "its profiler": lambda program: run(*program, "profiled").stdout,
+    "its profiler, CUDA only": lambda program: run(*program, "profiled-cuda").stdout,
+}
+
+
+def compare(title: str, program: Sequence[str], ways: dict[str, Way], rounds: int) -> None:
+    """The ways take turns, so that a drift of the machine meets all alike."""
+    times: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name, way in ways.items():
+            times[name].append(printed(way(program))[0][1])
+    bare, floor = (statistics.median(times[name]) for name in ("bare", "floor"))
+    print(f"{title:32}  median     min     max   added  against the floor")
+    for name, own in times.items():
+        median = statistics.median(own)
+        figures = "".join(f"{figure:8.0f}" for figure in (median, min(own), max(own), median - bare))
+        print(f"{name:32}{figures}{(median - bare) / (floor - bare):8.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or ["launches", "pytorch"]
+    if "launches" in chosen:
+        compare("ns for an empty launch", (WORK, "launches", "200000"), WAYS, 9)
+    if "pytorch" in chosen:
+        compare("µs for a step of training", TRAIN, WAYS | PROFILERS, 5)

@@ -25,6 +25,7 @@ icpx := .deps/sycl/bin/icpx
 
 c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests/programs/c/*.c))
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
+example_tools := target/programs/heat-logged target/programs/launch-log.so
 shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
 
 .PHONY: all demo bench-scale test test-setup programs lint clean distclean
@@ -61,7 +62,7 @@ test-setup:
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
-programs: $(c_programs) target/programs/heat.so target/programs/allocations.so $(if $(wildcard $(icpx)),$(sycl_programs))
+programs: $(c_programs) target/programs/heat.so target/programs/allocations.so $(example_tools) $(if $(wildcard $(icpx)),$(sycl_programs))
 
 compile_c = $(CC) -std=gnu11 -Wall -Wextra -pthread $(CFLAGS) -isystem .deps/include -o $@ $<
 link_loader := $(loader)/libze_loader.so.1 -Wl,--allow-shlib-undefined
@@ -83,6 +84,14 @@ target/programs/subscriber.so: tests/programs/preload/subscriber.c | target/prog
 target/programs/sycl-library.so: tests/programs/preload/sycl-library.cpp | target/programs
 	$(icpx) -fsycl -fsycl-host-only -Wall -Wextra -O0 -fPIC -c -o $@.o $<
 	$(icpx) -shared -o $@ $@.o -L.deps/sycl/lib -lsycl -Wl,-rpath,$(abspath .deps/sycl/lib)
+
+# The example tool inside a program, both under AddressSanitizer.
+target/programs/heat-logged: tests/programs/c/heat.c examples/launch-log.c include/zescore/callbacks.h | target/programs
+	$(compile_c) examples/launch-log.c -Iinclude -fsanitize=address -static-libasan \
+	    -L$(release) -lzescore $(link_loader) -lm
+
+target/programs/launch-log.so: examples/launch-log.c include/zescore/callbacks.h | target/programs
+	$(compile_c) -Iinclude -shared -fPIC -L$(release) -lzescore
 
 target/programs/open-late: link_loader :=
 

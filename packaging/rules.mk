@@ -6,7 +6,7 @@
 
 version := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 libraries := libzescore.so libzescore_soft_device.so
-headers := $(wildcard include/scorep/*)
+headers := $(wildcard include/*/*)
 pkg_config_file := lib/pkgconfig/zescore.pc
 module_file := share/modulefiles/zescore/$(version)
 dist_name := zescore-$(version)-x86_64-linux
@@ -19,7 +19,8 @@ fill_in = sed 's/@VERSION@/$(version)/' $(1) | install -D -m 644 /dev/stdin "$(2
 define install_into
 install -D -m 755 -t "$(1)/bin" $(release)/zescore
 install -D -m 755 -t "$(1)/lib" $(addprefix $(release)/,$(libraries))
-install -D -m 644 -t "$(1)/include/scorep" $(headers)
+install -D -m 644 -t "$(1)/include/scorep" include/scorep/*
+install -D -m 644 -t "$(1)/include/zescore" include/zescore/*
 install -D -m 644 -t "$(1)/share/doc/zescore" README.md
 install -D -m 644 -t "$(1)/share/doc/zescore/doc" doc/*.md
 $(call fill_in,packaging/zescore.pc.in,$(1)/$(pkg_config_file))
@@ -36,7 +37,7 @@ uninstall:
 	    share/man/man1/zescore.1 share/man/man1/zescore-*.1 share/zsh/site-functions/_zescore \
 	    share/bash-completion/completions/zescore share/fish/vendor_completions.d/zescore.fish && \
 	rm -rf share/doc/zescore && \
-	{ rmdir include/scorep $(dir $(module_file)) 2>/dev/null || true; }
+	{ rmdir include/scorep include/zescore $(dir $(module_file)) 2>/dev/null || true; }
 
 dist: all
 	rm -rf $(dist_folder)

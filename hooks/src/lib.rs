@@ -23,6 +23,7 @@ extern "C" fn constructor() {
         zescore_process::load();
         zescore_level_zero::load();
         zescore_cuda::load();
+        zescore_callbacks::load(zescore_level_zero::end_bypass);
         zescore_scorep::load();
         zescore_sycl::load();
     });

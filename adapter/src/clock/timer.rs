@@ -169,6 +169,14 @@ impl HostClock {
         self.timer.now()
     }
 
+    /// Past readings as nanoseconds of `CLOCK_MONOTONIC_RAW`, good to some 20 ns.
+    pub fn nanos<const N: usize>(&self, times: [Timestamp; N]) -> [u64; N] {
+        let now = self.timer.anchor();
+        let rate = self.start.rate_until(now);
+        let ago = |time| (now.ticks.since(time) as f64 / rate).round() as u64;
+        times.map(|time| now.nanos.saturating_sub(ago(time)))
+    }
+
     /// About how many ticks `duration` takes.
     pub fn ticks(&self, duration: Duration) -> u64 {
         (duration.as_nanos() as f64 * self.start.rate_until(self.calibration)) as u64

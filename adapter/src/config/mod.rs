@@ -106,6 +106,7 @@ macro_rules! variable {
     };
 }
 
+pub const PROFILING: &str = "SCOREP_ENABLE_PROFILING";
 pub const TRACING: &str = "SCOREP_ENABLE_TRACING";
 pub const DIRECTORY: &str = "SCOREP_EXPERIMENT_DIRECTORY";
 pub const FILTER: &str = "SCOREP_FILTERING_FILE";
@@ -113,7 +114,7 @@ pub const UNWINDING: &str = "SCOREP_ENABLE_UNWINDING";
 
 #[rustfmt::skip]
 pub const VARIABLES: &[Variable] = &[
-    variable!("SCOREP_ENABLE_PROFILING", profiling, boolean, bool::to_string,
+    variable!(PROFILING, profiling, boolean, bool::to_string,
         "Write a Cube profile"),
     variable!(TRACING, tracing, boolean, bool::to_string,
         "Write an OTF2 trace"),

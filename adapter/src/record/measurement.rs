@@ -1,8 +1,8 @@
 //! One process's measurement: its definitions, and the recorders that it hands out.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use super::identity::identity;
 use super::queue::Timeline;
 use super::ring::{Outlet, Ring, Seat};
 use super::sink::Sink;
-use super::{FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
+use super::{FRESH_LOCATIONS, Fate, QueueRecorder, ThreadRecorder, Ticket};
 use crate::clock::{self, Alignment, DeviceClock, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
@@ -57,6 +57,7 @@ pub struct Measurement {
     recording: AtomicBool,
     budget: Budget,
     graphs: AtomicU32,
+    listener: OnceLock<fn(Ticket, Fate)>,
     _journal_memory: [Grant; 2],
 }
 
@@ -93,18 +94,36 @@ struct Defined {
 }
 
 impl Measurement {
+    /// The target under which notices are logged.
+    pub const NOTICES: &str = "notice";
+
     /// Starts this process's journal in `experiment`.
     pub fn begin(experiment: &Experiment, config: &Config, start: Start) -> io::Result<Arc<Self>> {
+        Self::begin_in(Some(experiment), config, start)
+    }
+
+    /// Without an experiment nothing is stored, but [fates are told](Self::tell_fates).
+    pub fn begin_in(
+        experiment: Option<&Experiment>,
+        config: &Config,
+        start: Start,
+    ) -> io::Result<Arc<Self>> {
         let clock = HostClock::new(config.timer, start);
         let identity = identity(config, &clock, start);
         let budget = Budget::new(config.total_memory);
         // The buffer is written out when one grant is used up, and may overshoot by one batch.
         let journal_memory = [budget.grant(), budget.grant()];
         let capacity = journal_memory[0].count::<u8>();
-        let (journal, home, notice) = Home::open(experiment, &identity, capacity)?;
-        log::info!("recording to {:?}", journal.file.path());
+        let opened = experiment.map(|experiment| Home::open(experiment, &identity, capacity));
+        let (store, notice) = match opened.transpose()? {
+            Some((journal, home, notice)) => {
+                log::info!("recording to {:?}", journal.file.path());
+                (Some((journal, home)), notice)
+            }
+            None => (None, None),
+        };
 
-        let mut sink = Sink::new(journal, home, config, clock.calibration);
+        let mut sink = Sink::new(store, config, clock.calibration);
         sink.define(&Definition::Process(identity));
         let measurement = Self {
             threads: Mutex::default(),
@@ -119,6 +138,7 @@ impl Measurement {
             recording: AtomicBool::new(true),
             budget,
             graphs: AtomicU32::new(0),
+            listener: OnceLock::new(),
             _journal_memory: journal_memory,
         };
         measurement.threads.lock().master = Some(measurement.seat("Master thread".to_owned()));
@@ -153,6 +173,28 @@ impl Measurement {
                 },
             }
         })
+    }
+
+    /// This searches all regions.
+    pub fn definition_of(&self, id: RegionId) -> Region {
+        let regions = &self.defined.lock().regions;
+        let found = regions.iter().find(|(_, known)| known.id == id);
+        found.expect("ids come from `region`").0.clone()
+    }
+
+    /// Has `listener` told what becomes of the operations that have a ticket. It is called under
+    /// the locks of the queue's source.
+    pub fn tell_fates(&self, listener: fn(Ticket, Fate)) {
+        self.listener.get_or_init(|| listener);
+    }
+
+    #[inline]
+    pub(super) fn tell(&self, ticket: Option<Ticket>, fate: Fate) {
+        if let Some(ticket) = ticket
+            && let Some(listener) = self.listener.get()
+        {
+            listener(ticket, fate);
+        }
     }
 
     /// Defines a string, or finds the equal one.
@@ -229,7 +271,7 @@ impl Measurement {
     pub fn notice(&self, message: &str) {
         let notices = &mut self.defined.lock().notices;
         if !notices.iter().any(|known| known == message) {
-            log::info!("{message}");
+            log::info!(target: Self::NOTICES, "{message}");
             notices.push(message.to_owned());
             self.define(Definition::Notice(message.to_owned()));
         }

@@ -14,11 +14,13 @@ mod ring;
 mod shelf;
 mod sink;
 mod thread;
+mod ticket;
 
 pub use counters::SampleRecorder;
 pub use measurement::{Measurement, RegionRef};
 pub use queue::{Finished, QueueRecorder, Run};
 pub use thread::{Submission, ThreadRecorder};
+pub use ticket::{Fate, Ticket};
 
 /// Once a process has this many threads, or queues, a new one takes over the location of one that
 /// has ended. Viewers stay usable, and memory stays bounded, where they come and go without end.

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 
-use super::Measurement;
 use super::budget::Grant;
 use super::shelf::{Shelf, Slot};
+use super::{Fate, Measurement, Ticket};
 use crate::accounting::{Loss, QueueTotals};
 use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
 use crate::counters::Value;
@@ -30,15 +30,22 @@ pub struct Finished {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Run(u64);
 
+/// What goes with an operation on its way to a lane.
+#[derive(Clone, Copy, Default)]
+struct Cargo {
+    slot: Option<Slot>,
+    ticket: Option<Ticket>,
+}
+
 enum Arrival {
-    Operation(Finished, Option<Slot>),
+    Operation(Finished, Cargo),
     /// No more nodes of this run will come. It is recorded as the given operation.
     EndOfRun(Run, Operation),
 }
 
 /// A window, and the locations of its lanes.
 pub(super) struct Track {
-    window: ReorderWindow<Option<Slot>>,
+    window: ReorderWindow<Cargo>,
     name: String,
     kind: LocationKind,
     lanes: Vec<LocationId>,
@@ -168,14 +175,28 @@ impl QueueRecorder {
     }
 
     pub fn finish(&mut self, finished: Finished) {
-        self.arrivals.push_back(Arrival::Operation(finished, None));
+        let cargo = Cargo::default();
+        self.arrivals.push_back(Arrival::Operation(finished, cargo));
     }
 
     /// The same for a kernel with its counters' values. With none, as after a query that has
     /// failed, the launch counts in no counter's sum or mean.
     pub fn finish_counted(&mut self, finished: Finished, values: &[Value]) {
         let slot = self.shelf.put(values);
-        self.arrivals.push_back(Arrival::Operation(finished, slot));
+        let cargo = Cargo { slot, ticket: None };
+        self.arrivals.push_back(Arrival::Operation(finished, cargo));
+    }
+
+    /// Has the fate [told](Measurement::tell_fates) of the operation that was just finished.
+    pub fn follow(&mut self, ticket: Ticket) {
+        if let Some(Arrival::Operation(_, cargo)) = self.arrivals.back_mut() {
+            cargo.ticket = Some(ticket);
+        }
+    }
+
+    /// Passes on the fate of an operation that was filtered or lost, if it has a ticket.
+    pub fn tell(&self, ticket: Option<Ticket>, fate: Fate) {
+        self.measurement.tell(ticket, fate);
     }
 
     pub fn begin_run(&mut self) -> Run {
@@ -264,14 +285,15 @@ impl QueueRecorder {
         let mut arrivals = std::mem::take(&mut self.arrivals);
         for arrival in arrivals.drain(..count) {
             match arrival {
-                Arrival::Operation(work, slot) => {
+                Arrival::Operation(work, cargo) => {
                     match map.place(work.ticks, work.bounds, self.turn()) {
                         Some(placed) => {
                             self.timeline.totals.accounting.adjusted += u64::from(placed.adjusted);
-                            self.insert(placed.start, placed.end, &work, slot);
+                            self.insert(placed.start, placed.end, &work, cargo);
                         }
                         None => {
-                            self.shelf.vacate(slot);
+                            self.shelf.vacate(cargo.slot);
+                            self.tell(cargo.ticket, Fate::Lost(Loss::NoClock));
                             self.lose(Loss::NoClock);
                         }
                     }
@@ -289,7 +311,7 @@ impl QueueRecorder {
         }
     }
 
-    fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished, slot: Option<Slot>) {
+    fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished, cargo: Cargo) {
         self.turn = self.turn.max(end);
         if let Some(run) = work.run {
             let extent = self.extents.entry(run).or_insert((start, end));
@@ -300,7 +322,7 @@ impl QueueRecorder {
             end,
             operation: work.operation,
         };
-        if let Some(released) = self.timeline.work.window.insert(span, slot) {
+        if let Some(released) = self.timeline.work.window.insert(span, cargo) {
             self.accept(released);
         }
     }
@@ -313,19 +335,21 @@ impl QueueRecorder {
                 end,
                 operation,
             };
-            let lane = replays.window.assign(span, None).lane;
+            let lane = replays.window.assign(span, Cargo::default()).lane;
             let location = replays.location(lane, &self.measurement);
             self.released.push((location, span, None));
         }
     }
 
-    fn accept(&mut self, released: Released<Option<Slot>>) {
+    fn accept(&mut self, released: Released<Cargo>) {
         let Timeline { work, totals, .. } = &mut self.timeline;
         totals.record(&released.span);
         totals.accounting.late += u64::from(released.late);
         let location = work.location(released.lane, &self.measurement);
-        self.released
-            .push((location, released.span, released.cargo));
+        let Released { span, cargo, .. } = released;
+        let (lane, start, end) = (released.lane.0, span.start, span.end);
+        self.tell(cargo.ticket, Fate::Recorded { lane, start, end });
+        self.released.push((location, span, cargo.slot));
     }
 
     fn release(&mut self, watermark: Timestamp) {

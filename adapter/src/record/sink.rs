@@ -11,10 +11,11 @@ use crate::counters::{Sample, Value};
 use crate::definitions::{Definition, LocationId, QueueId, RegionId};
 use crate::event::{Event, Span};
 use crate::journal::{Checkpoint, Remark, Writer};
+use crate::profile::Profile;
 
 pub(super) struct Sink {
-    journal: Writer,
-    home: Home,
+    /// `None` if the process writes no experiment.
+    store: Option<(Writer, Home)>,
     tracing: bool,
     max_depth: u32,
     state: Checkpoint,
@@ -23,15 +24,19 @@ pub(super) struct Sink {
     changed: bool,
 }
 
+enum Destination<'a> {
+    Trace(&'a mut Writer),
+    Profile(&'a mut Profile),
+}
+
 impl Sink {
     /// A checkpoint is this old at most, so that a process that hangs and is killed shows how long
     /// it hung.
     const HEARTBEAT: Duration = Duration::from_millis(500);
 
-    pub fn new(journal: Writer, home: Home, config: &Config, time: Anchor) -> Self {
+    pub fn new(store: Option<(Writer, Home)>, config: &Config, time: Anchor) -> Self {
         Self {
-            journal,
-            home,
+            store,
             tracing: config.tracing,
             max_depth: config.max_depth,
             state: Checkpoint {
@@ -50,38 +55,46 @@ impl Sink {
 
     /// Whether the measurement goes on, in which case a change is about to be made.
     fn accepts(&mut self) -> bool {
-        self.changed = !self.state.last;
+        self.changed = !self.state.last && self.store.is_some();
         self.changed
     }
 
+    /// Where records go, unless they go nowhere.
+    fn destination(&mut self) -> Option<Destination<'_>> {
+        self.accepts().then_some(())?;
+        Some(match self.tracing {
+            true => Destination::Trace(&mut self.store.as_mut()?.0),
+            false => Destination::Profile(&mut self.state.profile),
+        })
+    }
+
     pub fn define(&mut self, definition: &Definition) {
-        if self.accepts() {
-            self.journal.define(definition);
+        if self.accepts()
+            && let Some((journal, _)) = &mut self.store
+        {
+            journal.define(definition);
         }
     }
 
     pub fn events(&mut self, location: LocationId, events: &[Event]) {
-        if !self.accepts() {
-            return;
-        }
-        if self.tracing {
-            self.journal.events(location, events);
-        } else {
-            let tree = self.state.profile.tree(location);
-            events
-                .iter()
-                .for_each(|event| tree.add_event(event, self.max_depth));
+        let max_depth = self.max_depth;
+        match self.destination() {
+            Some(Destination::Trace(journal)) => journal.events(location, events),
+            Some(Destination::Profile(profile)) => {
+                let tree = profile.tree(location);
+                (events.iter()).for_each(|event| tree.add_event(event, max_depth));
+            }
+            None => {}
         }
     }
 
     pub fn spans(&mut self, location: LocationId, spans: impl Iterator<Item = Span>) {
-        if !self.accepts() {
-            return;
-        }
-        if self.tracing {
-            self.journal.spans(location, spans);
-        } else {
-            spans.for_each(|span| self.state.profile.add_span(location, &span, &[]));
+        match self.destination() {
+            Some(Destination::Trace(journal)) => journal.spans(location, spans),
+            Some(Destination::Profile(profile)) => {
+                spans.for_each(|span| profile.add_span(location, &span, &[]));
+            }
+            None => {}
         }
     }
 
@@ -90,24 +103,22 @@ impl Sink {
         location: LocationId,
         spans: impl Iterator<Item = (Span, &'a [Value])>,
     ) {
-        if !self.accepts() {
-            return;
-        }
-        if self.tracing {
-            self.journal.counted_spans(location, spans);
-        } else {
-            spans.for_each(|(span, values)| self.state.profile.add_span(location, &span, values));
+        match self.destination() {
+            Some(Destination::Trace(journal)) => journal.counted_spans(location, spans),
+            Some(Destination::Profile(profile)) => {
+                spans.for_each(|(span, values)| profile.add_span(location, &span, values));
+            }
+            None => {}
         }
     }
 
     pub fn samples<'a>(&mut self, location: LocationId, samples: impl Iterator<Item = Sample<'a>>) {
-        if !self.accepts() {
-            return;
-        }
-        if self.tracing {
-            self.journal.samples(location, samples);
-        } else {
-            samples.for_each(|sample| self.state.profile.counters.add_sample(location, sample));
+        match self.destination() {
+            Some(Destination::Trace(journal)) => journal.samples(location, samples),
+            Some(Destination::Profile(profile)) => {
+                samples.for_each(|sample| profile.counters.add_sample(location, sample));
+            }
+            None => {}
         }
     }
 
@@ -134,21 +145,18 @@ impl Sink {
         if self.state.last || !(self.changed || last || age >= Self::HEARTBEAT) {
             return;
         }
-        self.journal.flush();
+        let Some((journal, home)) = &mut self.store else {
+            return;
+        };
+        journal.flush();
         self.changed = false;
         self.state.serial += 1;
         self.state.time = time;
         self.state.last = last;
         // After a failure, a length that the journal never reaches marks it as cut off.
-        self.state.journal_length = self
-            .journal
-            .error()
-            .map_or(self.journal.length(), |_| u64::MAX);
+        self.state.journal_length = journal.error().map_or(journal.length(), |_| u64::MAX);
 
-        let failure = self
-            .home
-            .failure(&mut self.journal, last)
-            .map(Remark::Failure);
+        let failure = home.failure(journal, last).map(Remark::Failure);
         let in_flight = self.in_flight.iter();
         let in_flight = in_flight.map(|(&queue, regions)| Remark::InFlight(queue, regions.clone()));
         let date = Remark::Date(Alignment::of_wall_clock());
@@ -157,14 +165,16 @@ impl Sink {
         if !tallies.is_empty() {
             self.state.remarks.push(Remark::Counters(tallies.clone()));
         }
-        self.journal.checkpoint(&self.state);
+        journal.checkpoint(&self.state);
         if last {
             // The user is told of a failure in the last write too.
-            self.home.failure(&mut self.journal, last);
+            home.failure(journal, last);
         }
     }
 
     pub fn deliver(&mut self) {
-        self.home.deliver(&mut self.journal);
+        if let Some((journal, home)) = &mut self.store {
+            home.deliver(journal);
+        }
     }
 }

@@ -6,10 +6,12 @@ mod sycl;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
-use std::path::Path;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use zescore_adapter::config::{self, Classes, Config, VARIABLES};
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::scorep;
@@ -19,6 +21,7 @@ use super::Options;
 use crate::libraries;
 
 const HOOKS: &str = "libzescore.so";
+const TOOLS: &str = "ZESCORE_TOOLS";
 const SOFT_DEVICE: &str = "libzescore_soft_device.so";
 const SOFT_DEVICE_VARIABLE: &str = "ZESCORE_SOFT_DEVICE";
 
@@ -51,7 +54,32 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
     command.env(scorep::PLUGINS, scorep::plugins_with_ours());
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
-    preload(command, &libraries::find(HOOKS)?)
+    preload(command, &libraries::find(HOOKS)?, &tools(options)?)
+}
+
+/// The clients of the callback API, by their full paths.
+fn tools(options: &Options) -> Result<Vec<PathBuf>> {
+    let mut tools = options.tool.clone();
+    if tools.is_empty() {
+        tools.extend(env::split_paths(&env::var_os(TOOLS).unwrap_or_default()));
+        tools.retain(|tool| !tool.as_os_str().is_empty());
+    }
+    let resolve = |tool: &PathBuf| {
+        let mut start = [0; 4];
+        let read = File::open(tool).and_then(|file| file.read_at(&mut start, 0));
+        read.with_context(|| format!("cannot read the tool {tool:?}"))?;
+        ensure!(
+            &start == b"\x7fELF",
+            "the tool {tool:?} is no shared library"
+        );
+        let path = std::path::absolute(tool)?;
+        ensure!(
+            !has_any(&path, b" :"),
+            "the dynamic linker cannot preload {path:?}: move it to a path without a blank or colon"
+        );
+        Ok(path)
+    };
+    tools.iter().map(resolve).collect()
 }
 
 /// Makes the program's processes record into `experiment`, and leave the finalizing to us.
@@ -87,7 +115,7 @@ pub fn variables_help() -> String {
 }
 
 /// `LD_PRELOAD` is split at blanks and colons, and `LD_LIBRARY_PATH` at colons and semicolons.
-fn preload(command: &mut Command, library: &Path) -> Result<()> {
+fn preload(command: &mut Command, library: &Path, tools: &[PathBuf]) -> Result<()> {
     let entry = match library.parent() {
         _ if !has_any(library, b" :") => library.as_os_str(),
         Some(folder) if !has_any(library, b":;") => {
@@ -100,7 +128,10 @@ fn preload(command: &mut Command, library: &Path) -> Result<()> {
         ),
     };
     let others = env::var_os("LD_PRELOAD").unwrap_or_default();
-    command.env("LD_PRELOAD", list([entry, &others]));
+    // Constructors run from the end of the list, and the first tool is to subscribe first.
+    let tools = tools.iter().rev().map(|tool| tool.as_os_str());
+    let entries = [entry].into_iter().chain(tools).chain([&*others]);
+    command.env("LD_PRELOAD", list(entries));
     Ok(())
 }
 
@@ -115,11 +146,11 @@ fn switch(variable: &str) -> Result<bool> {
 
 fn append(command: &mut Command, variable: &str, entry: &OsStr) {
     let others = env::var_os(variable).unwrap_or_default();
-    command.env(variable, list([&others, entry]));
+    command.env(variable, list([&*others, entry]));
 }
 
 /// An empty entry is left out: in a search path it would stand for the working directory.
-fn list(entries: [&OsStr; 2]) -> OsString {
+fn list<'a>(entries: impl IntoIterator<Item = &'a OsStr>) -> OsString {
     let entries: Vec<_> = entries.into_iter().filter(|e| !e.is_empty()).collect();
     entries.join(":".as_ref())
 }

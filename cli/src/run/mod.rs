@@ -49,6 +49,9 @@ pub struct Options {
     /// Keep the raw records in this folder of each node until the program ends [ZESCORE_JOURNAL_DIRECTORY]
     #[arg(long, value_name = "DIR")]
     journal_directory: Option<PathBuf>,
+    /// Load this client of the callback API into the program; may be repeated [ZESCORE_TOOLS]
+    #[arg(long, value_name = "LIBRARY")]
+    tool: Vec<PathBuf>,
     /// Run on the software device, which needs no GPU [ZESCORE_SOFT_DEVICE]
     #[arg(long)]
     soft_device: bool,

@@ -35,7 +35,7 @@ impl Samplers {
             .entry(context.device())
             .or_insert_with(|| {
                 let uuid = tool.places.driver.describe(context.device()).uuid;
-                let claim = claim_sampling(tool.session.journal_folder(), &uuid)?;
+                let claim = claim_sampling(tool.session.journal_folder()?, &uuid)?;
                 self.open(tool, context, claim)
                     .inspect_err(|obstacle| tool.notice(obstacle))
                     .ok()

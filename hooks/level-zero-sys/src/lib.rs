@@ -60,6 +60,11 @@ macro_rules! arguments {
             $(pub $field: &'call mut $type,)*
             pub call: core::marker::PhantomData<&'call ()>,
         }
+
+        impl $name<'_> {
+            /// Of each argument, in bytes.
+            pub const SIZES: &'static [usize] = &[$(size_of::<$type>()),*];
+        }
     };
 }
 

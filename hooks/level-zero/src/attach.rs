@@ -90,7 +90,7 @@ fn is_layer(library: &Library) -> bool {
 
 fn attach(layer: &Library) {
     if let Some(session) = Session::get()
-        && let Err(cause) = trace(layer, session)
+        && let Err(cause) = trace(layer)
     {
         give_up(session, &cause);
     }
@@ -102,7 +102,7 @@ fn give_up(session: &Session, cause: &str) {
         .notice(&format!("nothing was measured: {cause}"));
 }
 
-fn trace(layer: &Library, session: &Session) -> Result<(), String> {
+fn trace(layer: &Library) -> Result<(), String> {
     if std::env::var_os(ENABLE).is_none_or(|value| value != "1") {
         return Err(format!(
             "{ENABLE} was not 1 when Level Zero started; set it"
@@ -126,7 +126,7 @@ fn trace(layer: &Library, session: &Session) -> Result<(), String> {
     if created != Some(ZE_RESULT_SUCCESS) {
         return Err(refused("zelTracerCreate"));
     }
-    calls::register(layer, tracer, session.config.level_zero);
+    calls::register(layer, tracer);
     // SAFETY: the tracer is the layer's own.
     match unsafe { table.pfnSetEnabled.map(|enable| enable(tracer, 1)) } {
         Some(ZE_RESULT_SUCCESS) => Ok(()),

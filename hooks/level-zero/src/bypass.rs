@@ -3,7 +3,7 @@
 //! Once any tracer is enabled, the layer costs some 100 ns on every call, whether that tracer wants
 //! the call or not. The loader has the layer fill in its tables of functions, and we look on. For a
 //! call that is of no use to us we put in a jump to what the layer would have called, and point that
-//! back at the layer as soon as anybody else creates a tracer.
+//! back at the layer as soon as anybody else creates a tracer, or subscribes to all calls.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
@@ -156,10 +156,16 @@ unsafe extern "C" fn get_tracer_table(
 
 unsafe extern "C" fn create_tracer(desc: Address, tracer: Address) -> ze_result_t {
     type Create = unsafe extern "C" fn(Address, Address) -> ze_result_t;
-    HAS_OTHER_TRACERS.store(true, SeqCst);
-    end_if_others_trace();
+    end_bypass();
     // SAFETY: that is the function that this one has replaced.
     unsafe { std::mem::transmute::<Address, Create>(CREATE_TRACER.load(SeqCst))(desc, tracer) }
+}
+
+/// From now on, all calls go through the layer.
+pub fn end_bypass() {
+    if !HAS_OTHER_TRACERS.swap(true, SeqCst) {
+        end_if_others_trace();
+    }
 }
 
 fn end_if_others_trace() {

@@ -5,7 +5,7 @@
 //! | `attach` | Puts a tracer on the loader's tracing layer, before the program's first call |
 //! | `bypass` | Takes the calls that we do not need past that layer |
 //! | `main_thread` | Keeps that tracer called while the process exits |
-//! | `calls` | The callbacks: a region for each call, and what else some calls mean to us |
+//! | `calls` | The callbacks: a region for each call, and what else some calls mean to us and to subscribers |
 //! | `objects` | What we know of the program's devices, contexts, lists, events and kernels |
 //! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
 //! | `regions` | The names, roles and classes of calls and device work |
@@ -28,3 +28,4 @@ mod tool;
 mod validation;
 
 pub use attach::{dlsym_that_bypasses, load, observe_lookup, unload};
+pub use bypass::end_bypass;

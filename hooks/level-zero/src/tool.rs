@@ -13,6 +13,7 @@ use zescore_adapter::definitions::{self, Properties, QueueId};
 use zescore_adapter::record::Measurement;
 use zescore_process::{PerProcess, Session, Source};
 
+use crate::calls::Inventory;
 use crate::driver::{self, Failure};
 use crate::main_thread;
 use crate::objects::{
@@ -25,6 +26,7 @@ pub struct Tool {
     pub session: &'static Session,
     pub regions: Regions,
     pub courier: Courier,
+    pub inventory: Inventory,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
     pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
     /// Each with the end of the last execution that it was passed to.
@@ -53,7 +55,10 @@ impl Tool {
     pub fn get() -> Option<&'static Self> {
         static TOOL: PerProcess<Tool> = PerProcess::new();
         let tool = TOOL.get_or_make(|| Session::get().map(Self::new))?;
-        tool.announced.call_once(|| tool.session.add_source(tool));
+        tool.announced.call_once(|| {
+            tool.session.add_source(tool);
+            zescore_callbacks::serve_as_source(tool);
+        });
         Some(tool)
     }
 
@@ -71,6 +76,7 @@ impl Tool {
             session,
             regions: Regions::new(session),
             courier: Courier::new(session.measurement.clone()),
+            inventory: Inventory::default(),
             contexts: Registry::default(),
             command_queues,
             fences: Registry::default(),
@@ -187,6 +193,16 @@ impl Tool {
             .iter()
             .filter_map(|device| device.started_clock().cloned())
             .collect()
+    }
+}
+
+impl zescore_callbacks::Collector for Tool {
+    fn measurement(&self) -> &Measurement {
+        &self.session.measurement
+    }
+
+    fn collect(&self) {
+        self.store();
     }
 }
 

@@ -47,7 +47,7 @@ impl Starting {
             fall_back(session, "this MPI has neither Open MPI's ABI nor MPICH's");
             return None;
         };
-        let roll_call = RollCall::answer(session.journal_folder(), &job)
+        let roll_call = RollCall::answer(session.journal_folder()?, &job)
             .inspect_err(|error| fall_back(session, &format!("the roll call failed: {error}")))
             .ok()?;
         Some(Self {

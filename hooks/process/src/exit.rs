@@ -5,12 +5,14 @@
 //! those registers our handler afresh. It cannot do the work itself, because it does not know
 //! whether the process ends or just its thread.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use crate::{Session, is_main_thread, shield};
+use crate::{Session, is_main_thread, onlooker, shield};
 
 /// A handler takes memory for good, so threads that come and go without end stop adding any.
 const MOST_HANDLERS: u32 = 1024;
+
+static IS_WATCHED: AtomicBool = AtomicBool::new(false);
 
 struct Watch;
 
@@ -24,19 +26,27 @@ pub(crate) fn watch_this_thread() {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        static HANDLERS: AtomicU32 = AtomicU32::new(0);
-        if Session::running().is_some()
-            && (is_main_thread() || HANDLERS.fetch_add(1, Relaxed) < MOST_HANDLERS)
-        {
-            register_handler();
+        if IS_WATCHED.load(Relaxed) {
+            add_handler();
         }
     }
 }
 
-pub(crate) fn register_handler() {
+/// From now on there is something to do at the exit.
+pub fn watch_exit() {
+    IS_WATCHED.store(true, Relaxed);
+    // In case the process is ended by a thread that we have never met.
+    add_handler();
+}
+
+fn add_handler() {
+    static HANDLERS: AtomicU32 = AtomicU32::new(0);
     extern "C" fn handler() {
         shield(|| Session::running().map(Session::wind_down));
+        shield(|| onlooker::tell(|onlooker| onlooker.exit_begins()));
     }
-    // SAFETY: the handler lives as long as the process, for the library is never unloaded.
-    unsafe { libc::atexit(handler) };
+    if HANDLERS.fetch_add(1, Relaxed) < MOST_HANDLERS || is_main_thread() {
+        // SAFETY: the handler lives as long as the process, for the library is never unloaded.
+        unsafe { libc::atexit(handler) };
+    }
 }

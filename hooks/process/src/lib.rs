@@ -15,6 +15,8 @@ mod farewell;
 mod flusher;
 mod fork;
 mod local;
+mod logger;
+mod onlooker;
 mod poller;
 mod results;
 mod rival;
@@ -29,7 +31,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 pub use environment::{cede_directory, set_variable};
+pub use exit::watch_exit;
 pub use fork::PerProcess;
+pub use onlooker::{Onlooker, look_on};
 pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
 pub use shield::shield;

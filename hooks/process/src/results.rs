@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use zescore_adapter::config::Config;
+use zescore_adapter::config::{Config, PROFILING};
 use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
 use zescore_adapter::job::{Departure, Job, Member};
 
@@ -17,6 +17,13 @@ pub(crate) struct Results {
 }
 
 impl Results {
+    /// If a tool has `forgone` them, Score-P's default of a profile does not count as a wish.
+    pub fn are_wanted(config: &Config, forgone: bool) -> bool {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let wants_profile = !forgone || is_set(PROFILING) || config.directory.is_some();
+        is_set(RunId::LAUNCHER_VARIABLE) || config.tracing || (config.profiling && wants_profile)
+    }
+
     pub fn claim(config: &Config) -> Result<Self, DirectoryError> {
         let run = RunId::from_env().unwrap_or_else(RunId::fresh);
         let directory = RunId::directory_from_env().or_else(|| config.directory.clone());

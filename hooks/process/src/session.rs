@@ -1,23 +1,22 @@
 //! One process's measurement, from its first event to its results.
 
 use std::error::Error;
-use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use log::LevelFilter;
 use parking_lot::Mutex;
 use zescore_adapter::clock::Start;
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Annotation, Region};
+use zescore_adapter::experiment::Experiment;
 use zescore_adapter::filter::Filter;
 use zescore_adapter::record::{Measurement, RegionRef};
 
 use crate::poller::Poller;
 use crate::results::Results;
-use crate::{PerProcess, exit, flusher};
+use crate::{PerProcess, exit, flusher, logger};
 
 /// An API whose device work finishes in the background.
 pub trait Source: Sync {
@@ -42,10 +41,12 @@ pub struct Session {
     pub(crate) poller: Poller,
     sources: Mutex<Vec<&'static dyn Source>>,
     wound_down: AtomicBool,
-    results: Results,
+    /// `None` if the process writes no experiment.
+    results: Option<Results>,
 }
 
 static SESSION: PerProcess<Session> = PerProcess::new();
+static FORGOES_EXPERIMENT: AtomicBool = AtomicBool::new(false);
 static FIRST_PROCESS: OnceLock<(u32, Start)> = OnceLock::new();
 
 pub(crate) fn note_start() {
@@ -62,7 +63,7 @@ impl Session {
                 crate::load();
             }
             let config = Config::from_env();
-            start_logging(config.as_ref().is_ok_and(|config| config.verbose));
+            logger::start(config.as_ref().is_ok_and(|config| config.verbose));
             config
                 .map_err(Into::into)
                 .and_then(Self::begin)
@@ -95,21 +96,22 @@ impl Session {
             .map(Filter::load)
             .transpose()?
             .unwrap_or_default();
-        let results = Results::claim(&config)?;
-        let directory = results.experiment.directory();
+        let is_wanted = Results::are_wanted(&config, FORGOES_EXPERIMENT.load(SeqCst));
+        let results = is_wanted.then(|| Results::claim(&config)).transpose()?;
+        let experiment = results.as_ref().map(|results| &results.experiment);
+        let directory = experiment.map_or("".as_ref(), Experiment::directory);
         let start = match FIRST_PROCESS.get() {
             Some(&(pid, start)) if pid == std::process::id() => start,
             _ => Start::now(),
         };
-        let measurement = Measurement::begin(&results.experiment, &config, start)
+        let measurement = Measurement::begin_in(experiment, &config, start)
             .map_err(|error| format!("cannot start a journal in {directory:?}: {error}"))?;
 
         if config.filter.is_some() {
             measurement.annotate(None, Annotation::FILTER, filter.text());
         }
 
-        // In case the process is ended by a thread that we have never met.
-        exit::register_handler();
+        exit::watch_exit();
         Poller::start();
         flusher::start(measurement.clone());
         Ok(Self {
@@ -129,9 +131,15 @@ impl Session {
         (!self.filter.excludes(&region)).then(|| self.measurement.region(region))
     }
 
-    /// The folder that all processes of the run share.
-    pub fn journal_folder(&self) -> &Path {
-        self.results.experiment.journal_folder()
+    /// The folder that all processes of the run share, if this one writes an experiment.
+    pub fn journal_folder(&self) -> Option<&Path> {
+        Some(self.results.as_ref()?.experiment.journal_folder())
+    }
+
+    /// Has an experiment written only if the user asks for one. Says whether that comes in time.
+    pub fn forgo_experiment() -> bool {
+        FORGOES_EXPERIMENT.store(true, SeqCst);
+        Self::running().is_none()
     }
 
     /// Whether the sources have been wound down.
@@ -173,20 +181,6 @@ impl Session {
     pub(crate) fn end(&self) {
         self.end_journal();
         self.measurement.deliver();
-        self.results.finish();
+        self.results.iter().for_each(Results::finish);
     }
-}
-
-fn start_logging(verbose: bool) {
-    let level = if verbose {
-        LevelFilter::Info
-    } else {
-        LevelFilter::Error
-    };
-    // A forked child has its parent's logger already.
-    let _ = env_logger::Builder::new()
-        .filter_level(level)
-        .parse_env("ZESCORE_LOG")
-        .format(|out, record| writeln!(out, "zescore: {}", record.args()))
-        .try_init();
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::{io, ptr, thread};
 
-use crate::PerProcess;
+use crate::{PerProcess, onlooker, shield};
 
 static RUNNING: PerProcess<AtomicUsize> = PerProcess::new();
 
@@ -14,6 +14,11 @@ pub(crate) fn running() -> usize {
 
 /// Starts a thread that takes none of the program's signals.
 pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let own_name = name.to_owned();
+    let run = move || {
+        shield(|| onlooker::tell(|onlooker| onlooker.thread_starts(&own_name)));
+        run();
+    };
     // SAFETY: all zeros are a valid set, and the pointers are valid for each call.
     unsafe {
         let [mut all, mut before]: [libc::sigset_t; 2] = std::mem::zeroed();

@@ -2,6 +2,7 @@
 
 mod appends;
 mod arrows;
+mod callbacks;
 mod clocks;
 mod completion;
 mod cuda;

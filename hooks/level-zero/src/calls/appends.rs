@@ -115,9 +115,16 @@ pub fn times<A: Appends>(
 
 type Begun = (Append, Option<Submission>);
 
-fn begin(p: &mut impl Appends, call: &mut Call, target: Target, command: Option<Command>) -> Begun {
+fn begin(
+    p: &mut impl Appends,
+    call: &mut Call,
+    target: Target,
+    mut command: Option<Command>,
+) -> Begun {
+    let reported = command.as_mut().filter(|_| call.report.is_some());
+    let ticket = reported.and_then(|command| call.report_append(&target, command));
     let runs_now = matches!(target.when, When::Now(_));
-    let append = Append::begin(target, command, p.signal());
+    let append = Append::begin(target, command, ticket, p.signal());
     (append, runs_now.then(|| call.submit()))
 }
 
@@ -129,10 +136,7 @@ fn end(call: &Call, (append, submission): Begun) {
 }
 
 fn plain(tool: &Tool, work: Work) -> Command {
-    Command {
-        region: Some(tool.regions.work(work)),
-        detail: Detail::None,
-    }
+    Command::new(Some(tool.regions.work(work)), Detail::None)
 }
 
 fn orders<A: Appends>(hooks: &mut Hooks, work: Work) {

@@ -5,6 +5,7 @@ use level_zero_sys::*;
 use super::appends::{Appends, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
+use super::observed::Runner;
 use super::replays::{self, Begun, Signal};
 use crate::driver;
 use crate::timing::{Recording, Replay, SharedRecording, When};
@@ -89,7 +90,9 @@ fn run(
         When::Later(outer) => return Some((Begun::Embedding(outer.clone(), vec![graph]), signal)),
     };
     let mut replay = Replay::new(call.tool, queue, !p.waits().is_empty());
-    if let Some(interlude) = replay.add(&mut graph.lock()) {
+    let runner = Runner::ImmediateList(p.list());
+    let tickets = call.report_run(runner, ze_command_list_handle_t::NULL, &graph);
+    if let Some(interlude) = replay.add(&mut graph.lock(), tickets) {
         // It waits for what the graph waits for, which may be the run before on another list.
         let _ = driver::append_list(p.list(), interlude, p.waits());
         if !target.list.engine.in_order {

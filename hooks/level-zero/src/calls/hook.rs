@@ -8,6 +8,7 @@ use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
+use zescore_callbacks::Report;
 
 use super::{Arguments, parcel};
 use crate::tool::Tool;
@@ -19,6 +20,8 @@ pub struct Call {
     pub result: ze_result_t,
     /// For the event at this end.
     pub note: Note,
+    /// In the prologue, if there may be subscribers.
+    pub report: Option<Box<Report>>,
     /// Until its event at this end has been recorded.
     region: Option<RegionRef>,
 }
@@ -30,6 +33,7 @@ impl Call {
             tool,
             result: ZE_RESULT_SUCCESS,
             note: Note::None,
+            report: None,
             region: tool.regions.call(index),
         }
     }

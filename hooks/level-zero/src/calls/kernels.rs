@@ -91,9 +91,12 @@ pub fn counts(groups: &ze_group_count_t) -> [u32; 3] {
 }
 
 pub fn launch(tool: &Tool, kernel: ze_kernel_handle_t, groups: [u32; 3]) -> Option<Command> {
-    tool.kernels.with(kernel, |kernel| Command {
-        region: kernel.region(tool.session),
-        detail: Detail::Kernel(kernel.shape(groups)),
+    tool.kernels.with(kernel, |known| Command {
+        kernel,
+        ..Command::new(
+            known.region(tool.session),
+            Detail::Kernel(known.shape(groups)),
+        )
     })
 }
 
@@ -109,8 +112,8 @@ fn launch_several(tool: &Tool, kernels: &[ze_kernel_handle_t]) -> Option<Command
         return launch(tool, *kernels.first()?, UNKNOWN);
     }
     let region = Region::kernel(&names.join(" + ")).of(&api(), "KERNEL");
-    Some(Command {
-        region: tool.session.region(region).map(|region| region.id),
-        detail: Detail::Kernel(Shape::default()),
-    })
+    Some(Command::new(
+        tool.session.region(region).map(|region| region.id),
+        Detail::Kernel(Shape::default()),
+    ))
 }

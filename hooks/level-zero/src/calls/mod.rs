@@ -11,6 +11,7 @@ mod kernels;
 mod lists;
 mod memory;
 mod mutable;
+mod observed;
 mod parcel;
 mod replays;
 mod transfers;
@@ -25,6 +26,7 @@ use zescore_adapter::config::Classes;
 use zescore_process::shield;
 
 use self::hook::{Call, Hooks};
+pub use self::observed::Inventory;
 use crate::driver;
 use crate::regions::classify;
 use crate::tool::Tool;
@@ -45,6 +47,11 @@ macro_rules! table {
 
         pub const NAMES: &[&str] = &[$(stringify!($name)),*];
 
+        const C_NAMES: &[&CStr] = &[$(c_name(concat!(stringify!($name), "\0"))),*];
+
+        /// Of each call's arguments.
+        const SIZES: &[&[usize]] = &[$($arguments::SIZES),*];
+
         const CALLBACKS: &[(&CStr, Callback, Callback)] = &[$((
             $registrar,
             prologue::<{ Index::$name as usize }>,
@@ -54,6 +61,13 @@ macro_rules! table {
 }
 
 traceable_calls!(table);
+
+const fn c_name(terminated: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(terminated.as_bytes()) {
+        Ok(name) => name,
+        Err(_) => panic!("the name is not terminated"),
+    }
+}
 
 static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
     let mut hooks = Hooks::new(NAMES.len());
@@ -77,19 +91,20 @@ type Registrar =
 
 /// Whether the call with this index is recorded, or means something to us even if it is not.
 pub fn is_needed(index: usize, classes: Classes) -> bool {
-    HOOKS.get(index).is_some() || classes.contains(classify(NAMES[index]).0)
+    HOOKS.get(index).is_some()
+        || observed::is_always_observed(index)
+        || classes.contains(classify(NAMES[index]).0)
 }
 
 pub fn is_known_to(layer: &Library, index: usize) -> bool {
     driver::symbol::<Registrar>(layer, CALLBACKS[index].0).is_some()
 }
 
-/// Registers the callbacks that are needed for `classes`, as far as the layer knows their calls.
-pub fn register(layer: &Library, tracer: zel_tracer_handle_t, classes: Classes) {
-    for (index, &(name, prologue, epilogue)) in CALLBACKS.iter().enumerate() {
-        if is_needed(index, classes)
-            && let Some(registrar) = driver::symbol::<Registrar>(layer, name)
-        {
+/// Registers the callbacks of all calls that the layer knows. Those that are not needed bypass
+/// it, until a subscriber wants them.
+pub fn register(layer: &Library, tracer: zel_tracer_handle_t) {
+    for &(name, prologue, epilogue) in CALLBACKS {
+        if let Some(registrar) = driver::symbol::<Registrar>(layer, name) {
             // SAFETY: the tracer is this layer's, and each callback is for that registrar's call.
             unsafe {
                 registrar(tracer, ZEL_REGISTER_PROLOGUE, prologue);
@@ -106,7 +121,13 @@ unsafe extern "C" fn prologue<const INDEX: usize>(
     slot: *mut *mut c_void,
 ) {
     // SAFETY: the layer passes this call's arguments, and a slot that lasts until the epilogue.
-    unsafe { *slot = enter(INDEX, arguments) };
+    unsafe {
+        *slot =
+            match const { observed::is_always_observed(INDEX) } || zescore_callbacks::is_wanted() {
+                true => observed::enter(INDEX, arguments),
+                false => enter(INDEX, arguments),
+            }
+    };
 }
 
 unsafe extern "C" fn epilogue<const INDEX: usize>(
@@ -116,7 +137,12 @@ unsafe extern "C" fn epilogue<const INDEX: usize>(
     slot: *mut *mut c_void,
 ) {
     // SAFETY: as for the prologue, which has filled the slot.
-    unsafe { leave(INDEX, arguments, result, *slot) };
+    unsafe {
+        match observed::is_observation(*slot) {
+            true => observed::leave(INDEX, arguments, result, *slot),
+            false => leave(INDEX, arguments, result, *slot),
+        }
+    };
 }
 
 /// Returns the state to be passed to [`leave`].

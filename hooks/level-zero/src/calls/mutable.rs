@@ -6,7 +6,7 @@ use zescore_adapter::event::{Detail, Shape};
 use super::argument::{Pointer, chain};
 use super::hook::Hooks;
 use super::kernels::{counts, launch};
-use crate::timing::{Recording, SharedRecording};
+use crate::timing::{Command, Recording, SharedRecording};
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
@@ -45,7 +45,10 @@ pub fn hook(hooks: &mut Hooks) {
             if let Some(command) = recording.lock().command_mut(id)
                 && let Detail::Kernel(old) = command.detail
             {
-                *command = launch(tool, kernel, old.groups)?;
+                *command = Command {
+                    id: command.id,
+                    ..launch(tool, kernel, old.groups)?
+                };
             }
         }
         Some(())

@@ -17,14 +17,14 @@ const fn needs_room<S>() -> bool {
     size_of::<S>() > 0
 }
 
-/// The parcel is never null.
+/// The parcel is never null, and its address is even.
 #[inline]
 pub fn wrap<S>(state: S) -> *mut c_void {
     let parcel: *mut S = if const { needs_room::<S>() } {
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         Box::into_raw(spare.unwrap_or_else(Box::new_uninit)).cast()
     } else {
-        std::ptr::dangling_mut()
+        std::ptr::dangling_mut::<Room>().cast()
     };
     // SAFETY: the state fits, or takes no room.
     unsafe { parcel.write(state) };

@@ -8,6 +8,7 @@ use zescore_adapter::record::Submission;
 use super::appends::{Appends, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
+use super::observed::Runner;
 use crate::driver;
 use crate::objects::Event;
 use crate::timing::{Queue, Replay, SharedRecording, Target, When};
@@ -24,7 +25,13 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.around::<ze_command_queue_execute_command_lists_params_t, _>(
         |p, call| {
             let queue = call.tool.command_queues.get(*p.phCommandQueue)?;
-            run(call, queue, (p.pnumCommandLists, p.pphCommandLists), false)
+            let runner = Runner::CommandQueue(*p.phCommandQueue);
+            run(
+                call,
+                (runner, queue),
+                (p.pnumCommandLists, p.pphCommandLists),
+                false,
+            )
         },
         |p, call, begun| {
             begun.end(call);
@@ -137,7 +144,10 @@ fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
         let inner: Vec<_> = inner.collect();
         let signal = Signal::begin(p, target, &inner, call);
         let begun = match &signal.target.when {
-            When::Now(queue) => run(call, queue.clone(), lists(p), waits)?,
+            When::Now(queue) => {
+                let runner = Runner::ImmediateList(p.list());
+                run(call, (runner, queue.clone()), lists(p), waits)?
+            }
             When::Later(outer) => Begun::Embedding(outer.clone(), inner),
         };
         Some((begun, signal))
@@ -146,11 +156,19 @@ fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
 }
 
 /// Plans the runs, and puts any lists of ours that they need among the program's.
-fn run(call: &mut Call, queue: Arc<Queue>, (count, array): Lists, waits: bool) -> Option<Begun> {
+fn run(
+    call: &mut Call,
+    (runner, queue): (Runner, Arc<Queue>),
+    (count, array): Lists,
+    waits: bool,
+) -> Option<Begun> {
     let mut replay = Replay::new(call.tool, queue, waits);
     let mut lists = Vec::new();
     for &list in array.items(*count) {
-        lists.extend(recording(call, list).and_then(|recording| replay.add(&mut recording.lock())));
+        if let Some(recording) = recording(call, list) {
+            let tickets = call.report_run(runner, list, &recording);
+            lists.extend(replay.add(&mut recording.lock(), tickets));
+        }
         lists.push(list);
     }
     if lists.len() > *count as usize {

@@ -147,21 +147,21 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
             [true, false] => Direction::DeviceToHost,
             [true, true] => Direction::DeviceToDevice,
         };
-        Some(Command {
-            region: Some(tool.regions.work(Work::Copy(direction))),
-            detail: Detail::Copy { bytes, direction },
-        })
+        Some(Command::new(
+            Some(tool.regions.work(Work::Copy(direction))),
+            Detail::Copy { bytes, direction },
+        ))
     });
 }
 
 fn fills<A: Appends>(hooks: &mut Hooks, bytes: fn(&A) -> usize) {
     times::<A>(hooks, Classes::MEMCPY, move |p, tool, _| {
-        Some(Command {
-            region: Some(tool.regions.work(Work::Fill)),
-            detail: Detail::Fill {
+        Some(Command::new(
+            Some(tool.regions.work(Work::Fill)),
+            Detail::Fill {
                 bytes: bytes(p) as u64,
             },
-        })
+        ))
     });
 }
 

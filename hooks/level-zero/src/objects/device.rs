@@ -14,6 +14,8 @@ use crate::regions::api;
 pub struct Device {
     pub handle: ze_device_handle_t,
     pub id: DeviceId,
+    pub uuid: String,
+    pub model: String,
     /// For each queue group, whether it runs kernels.
     computes: Vec<bool>,
     counter: Counter,
@@ -29,14 +31,17 @@ impl Device {
         let computes = |group: &ze_command_queue_group_properties_t| {
             group.flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE != 0
         };
+        let (uuid, model) = (uuid(&properties.uuid.id), text(&properties.name));
         Self {
             handle,
             id: measurement.device(definitions::Device {
                 api: api(),
-                uuid: uuid(&properties.uuid.id),
-                model: text(&properties.name),
+                uuid: uuid.clone(),
+                model: model.clone(),
                 properties: describe(&properties, pci),
             }),
+            uuid,
+            model,
             computes: groups.iter().map(computes).collect(),
             counter: counter(&properties),
             host: *measurement.clock(),

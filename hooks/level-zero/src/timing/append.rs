@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use level_zero_sys::ze_event_handle_t;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::record::Submission;
+use zescore_adapter::record::{Submission, Ticket};
 
 use super::gauge::Undo;
 use super::hold::Hold;
@@ -31,6 +31,7 @@ pub struct Append {
     target: Target,
     /// `None` if it is not to be timed.
     command: Option<Command>,
+    ticket: Option<Ticket>,
     waits: bool,
     mutable: Option<NextCommand>,
     method: Method,
@@ -50,7 +51,12 @@ enum Method {
 
 impl Append {
     /// May put an event of ours into `signal`.
-    pub fn begin(target: Target, command: Option<Command>, signal: &mut ze_event_handle_t) -> Self {
+    pub fn begin(
+        target: Target,
+        command: Option<Command>,
+        ticket: Option<Ticket>,
+        signal: &mut ze_event_handle_t,
+    ) -> Self {
         let (mutable, is_paused) = match &target.when {
             When::Now(_) => (None, !target.tool.measurement().is_recording()),
             When::Later(recording) => (recording.lock().next_command, false),
@@ -59,6 +65,7 @@ impl Append {
         let is_wanted =
             |command: &Command| !is_paused && (command.region.is_some() || mutable.is_some());
         let mut append = Self {
+            ticket,
             mutable,
             waits: !target.waits.is_empty(),
             target,
@@ -214,6 +221,7 @@ impl Append {
         let launch = Launch {
             timed: self.command.map(|command| (command, probe)),
             waits: self.waits,
+            ticket: self.ticket,
         };
         queue.launch(submission, launch);
     }

@@ -9,7 +9,7 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{Bounds, DeviceClock, HostClock, Timestamp};
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::{Detail, Node, Operation};
-use zescore_adapter::record::{self, Finished, QueueRecorder, Submission};
+use zescore_adapter::record::{self, Fate, Finished, QueueRecorder, Submission, Ticket};
 use zescore_process::Session;
 
 use super::hold::Hold;
@@ -48,6 +48,7 @@ pub(super) struct Launch {
     /// `None` if it is not to be timed.
     pub timed: Option<(Command, Result<Probe, Loss>)>,
     pub waits: bool,
+    pub ticket: Option<Ticket>,
 }
 
 struct Flight {
@@ -60,6 +61,7 @@ struct Flight {
     awaited: Option<Timestamp>,
     waits: bool,
     run: Option<record::Run>,
+    ticket: Option<Ticket>,
 }
 
 /// A command queue or an immediate list.
@@ -189,12 +191,13 @@ impl Queue {
         let is_timed = matches!(timed, Some((_, _, Ok(_))));
         let delayed = std::mem::replace(&mut state.untimed_delay, !is_timed);
         let Some((region, detail, probe)) = timed else {
+            state.recorder.tell(launch.ticket, Fate::Filtered);
             return state.recorder.filter();
         };
         match probe {
             Ok(probe) if self.is_blind(state) => {
                 probe.give_up(Loss::NoClock);
-                state.recorder.lose(Loss::NoClock);
+                state.lose(launch.ticket, Loss::NoClock);
             }
             Ok(probe) => state.flights.push_back(Flight {
                 operation: Operation {
@@ -210,8 +213,9 @@ impl Queue {
                 // Out of order, any earlier command may be a barrier.
                 waits: launch.waits || delayed || !(state.in_order || state.flights.is_empty()),
                 run: part_of.map(|(run, _)| run),
+                ticket: launch.ticket,
             }),
-            Err(loss) => state.recorder.lose(self.cause(loss)),
+            Err(loss) => state.lose(launch.ticket, self.cause(loss)),
         }
     }
 
@@ -395,7 +399,10 @@ impl State {
                 },
                 run: flight.run,
             }),
-            Err(loss) => self.recorder.lose(loss),
+            Err(loss) => self.lose(flight.ticket, loss),
+        }
+        if let (Ok(_), Some(ticket)) = (outcome, flight.ticket) {
+            self.recorder.follow(ticket);
         }
         if let (Ok(_), Probe::Place(Place::Own(event))) = (outcome, flight.probe)
             && !self.destroyed
@@ -413,6 +420,11 @@ impl State {
                 self.runs.remove(&run);
             }
         }
+    }
+
+    fn lose(&mut self, ticket: Option<Ticket>, loss: Loss) {
+        self.recorder.tell(ticket, Fate::Lost(loss));
+        self.recorder.lose(loss);
     }
 
     fn advance(&mut self) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hashbrown::{HashMap, HashSet};
-use level_zero_sys::ze_event_handle_t;
+use level_zero_sys::{ze_event_handle_t, ze_kernel_handle_t};
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
@@ -23,6 +23,21 @@ pub struct Command {
     /// `None` if it is filtered.
     pub region: Option<RegionId>,
     pub detail: Detail,
+    /// The one that it launches, or null.
+    pub kernel: ze_kernel_handle_t,
+    /// For the callback API. It is 0 until that needs one.
+    pub id: u64,
+}
+
+impl Command {
+    pub fn new(region: Option<RegionId>, detail: Detail) -> Self {
+        Self {
+            region,
+            detail,
+            kernel: ze_kernel_handle_t::NULL,
+            id: 0,
+        }
+    }
 }
 
 /// How a command that is not filtered gets its timestamps.
@@ -150,6 +165,14 @@ impl Recording {
             id,
             signal_is_mutable,
         });
+    }
+
+    /// For each node, its command if that is timed.
+    pub fn commands(&mut self) -> impl Iterator<Item = Option<&mut Command>> {
+        self.steps.iter_mut().filter_map(|step| match step {
+            Step::Node(node) => Some(node.timed.as_mut().map(|(command, _)| command)),
+            _ => None,
+        })
     }
 
     pub fn command_mut(&mut self, id: u64) -> Option<&mut Command> {

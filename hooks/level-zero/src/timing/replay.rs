@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use level_zero_sys::ze_command_list_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::GraphId;
-use zescore_adapter::record::Submission;
+use zescore_adapter::record::{Submission, Ticket};
 
 use super::courier::Errand;
 use super::escort::Escort;
@@ -60,16 +60,23 @@ impl Replay {
     }
 
     /// Adds a run. If this gives a list, that must run just before it.
-    pub fn add(&mut self, recording: &mut Recording) -> Option<ze_command_list_handle_t> {
+    pub fn add(
+        &mut self,
+        recording: &mut Recording,
+        tickets: Vec<Option<Ticket>>,
+    ) -> Option<ze_command_list_handle_t> {
         let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
         let (list, snapshot) = self.make_way(recording, &gauges).unzip();
         let (graph, steps) = (recording.graph, recording.steps.iter());
         let nodes = steps.filter_map(|step| self.take(step, graph));
-        let run = Run {
+        let mut run = Run {
             graph,
             in_order: recording.in_order,
             nodes: nodes.collect(),
         };
+        for (node, ticket) in run.nodes.iter_mut().zip(tickets) {
+            node.ticket = ticket;
+        }
         self.runs.push(run);
         self.send_courier(snapshot.as_ref(), gauges);
         self.snapshots.extend(snapshot);
@@ -225,7 +232,11 @@ impl Replay {
         // The gauge is written all the same, so its reading had to begin.
         let timed = timed.filter(|_| self.tool.measurement().is_recording());
         let waits = node.waits || self.waits;
-        Launch { timed, waits }
+        Launch {
+            timed,
+            waits,
+            ticket: None,
+        }
     }
 
     fn measure(&mut self, gauge: &Arc<Gauge>, graph: GraphId) -> Result<Arc<Reading>, Loss> {

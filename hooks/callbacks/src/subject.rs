@@ -1,0 +1,232 @@
+//! What a record is about, and how that is laid out for a subscriber.
+
+use std::ffi::CString;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use zescore_adapter::definitions::{Region, Role};
+use zescore_adapter::event::{self, Detail};
+use zescore_client::{self as client, *};
+
+use crate::hub::{Subscriber, head, show};
+use crate::object::{Facts, Object};
+
+/// A command for a device.
+#[derive(Clone)]
+pub struct Operation {
+    pub id: u64,
+    pub name: Arc<CString>,
+    pub role: Role,
+    pub detail: Detail,
+    pub kernel: Option<Arc<Object>>,
+}
+
+impl Operation {
+    pub fn fresh_id() -> u64 {
+        static LAST_ID: AtomicU64 = AtomicU64::new(0);
+        LAST_ID.fetch_add(1, Relaxed) + 1
+    }
+
+    /// The name and the role of a region's operations.
+    pub fn label(region: &Region) -> (Arc<CString>, Role) {
+        (Arc::new(c_string(&region.name)), region.role)
+    }
+
+    pub(crate) fn laid_out(&self) -> client::Operation<'_> {
+        let (shape, bytes, direction) = match self.detail {
+            Detail::Kernel(shape) => (shape, 0, None),
+            Detail::Copy { bytes, direction } => (Default::default(), bytes, Some(direction)),
+            Detail::Fill { bytes } => (Default::default(), bytes, None),
+            _ => Default::default(),
+        };
+        client::Operation {
+            id: self.id,
+            name: self.name.as_c_str().into(),
+            kernel: match self.kernel.as_ref().map(|kernel| &kernel.facts) {
+                Some(Facts::Kernel { kernel, .. }) => *kernel,
+                _ => Kernel::default(),
+            },
+            bytes,
+            kind: match self.role {
+                Role::Kernel => OperationKind::KERNEL,
+                Role::Copy => OperationKind::COPY,
+                Role::Fill => OperationKind::FILL,
+                Role::Barrier => OperationKind::BARRIER,
+                _ => OperationKind::OTHER,
+            },
+            direction: match direction {
+                None => Direction::NONE,
+                Some(event::Direction::HostToDevice) => Direction::HOST_TO_DEVICE,
+                Some(event::Direction::DeviceToHost) => Direction::DEVICE_TO_HOST,
+                Some(event::Direction::DeviceToDevice) => Direction::DEVICE_TO_DEVICE,
+                Some(event::Direction::HostToHost) => Direction::HOST_TO_HOST,
+            },
+            groups: shape.groups,
+            group_size: shape.group_size,
+        }
+    }
+}
+
+/// One execution of an operation.
+#[derive(Clone)]
+pub struct Run {
+    pub operation: Operation,
+    pub queue: Arc<Object>,
+    /// The list that holds the operation.
+    pub list: CommandList,
+}
+
+impl Run {
+    pub(crate) fn command_queue(&self) -> CommandQueue {
+        match self.queue.facts {
+            Facts::Queue { command_queue, .. } => command_queue,
+            _ => CommandQueue::default(),
+        }
+    }
+}
+
+/// What the host waits for.
+pub struct Wait {
+    pub kind: WaitKind,
+    pub handle: usize,
+    pub timeout: u64,
+}
+
+pub enum Subject {
+    Call,
+    Object(Arc<Object>),
+    Append(Operation, CommandList, ListKind),
+    /// With the dispatch's id.
+    Dispatch(Run, u64),
+    Wait(Wait),
+}
+
+/// One record for one subscriber.
+pub struct Delivery<'a> {
+    pub to: &'a Subscriber,
+    pub slot: &'a mut u64,
+    pub domain: Domain,
+    pub phase: Phase,
+    pub call: Call<'static>,
+}
+
+/// Makes a record with a head and a call, and shows it.
+macro_rules! deliver {
+    ($delivery:ident, $type:ident { $($fields:tt)* }) => {{
+        let head = head::<$type>($delivery.domain, $delivery.phase);
+        show($delivery.to, &$type { head, call: $delivery.call, $($fields)* }, $delivery.slot)
+    }};
+}
+
+impl Subject {
+    pub fn deliver(&self, delivery: Delivery) {
+        match self {
+            Self::Call => deliver!(delivery, CallRecord {}),
+            Self::Object(object) => deliver_object(object, delivery),
+            &Self::Append(ref operation, command_list, list_kind) => deliver!(
+                delivery,
+                AppendRecord {
+                    operation: &operation.laid_out(),
+                    command_list,
+                    list_kind,
+                }
+            ),
+            &Self::Dispatch(ref run, dispatch_id) => deliver!(
+                delivery,
+                DispatchRecord {
+                    operation: &run.operation.laid_out(),
+                    dispatch_id,
+                    queue_id: run.queue.id,
+                    command_queue: run.command_queue(),
+                    command_list: run.list,
+                }
+            ),
+            &Self::Wait(Wait {
+                kind,
+                handle,
+                timeout,
+            }) => {
+                let of = |wanted| if kind == wanted { handle } else { 0 };
+                deliver!(
+                    delivery,
+                    WaitRecord {
+                        kind,
+                        timeout,
+                        event: Event(of(WaitKind::EVENT)),
+                        fence: Fence(of(WaitKind::FENCE)),
+                        command_queue: CommandQueue(of(WaitKind::COMMAND_QUEUE)),
+                        command_list: CommandList(of(WaitKind::COMMAND_LIST)),
+                        device: Device(of(WaitKind::DEVICE)),
+                    }
+                )
+            }
+        }
+    }
+}
+
+fn deliver_object(object: &Object, delivery: Delivery) {
+    match object.facts {
+        Facts::Device {
+            device,
+            ref name,
+            ref uuid,
+        } => {
+            let (name, uuid) = (name.as_c_str().into(), uuid.as_c_str().into());
+            deliver!(delivery, DeviceRecord { device, name, uuid })
+        }
+        Facts::Context(context) => deliver!(delivery, ContextRecord { context }),
+        Facts::Queue {
+            command_queue,
+            command_list,
+            context,
+            device,
+            kind,
+            ordinal,
+            index,
+        } => deliver!(
+            delivery,
+            QueueRecord {
+                queue_id: object.id,
+                command_queue,
+                command_list,
+                context,
+                device,
+                kind,
+                ordinal,
+                index,
+            }
+        ),
+        Facts::Module {
+            module,
+            context,
+            device,
+        } => deliver!(
+            delivery,
+            ModuleRecord {
+                module,
+                context,
+                device
+            }
+        ),
+        Facts::Kernel {
+            kernel,
+            module,
+            ref symbol,
+        } => {
+            let demangle = || c_string(&Region::kernel(&symbol.to_string_lossy()).name);
+            deliver!(
+                delivery,
+                KernelRecord {
+                    kernel,
+                    module,
+                    symbol: symbol.as_c_str().into(),
+                    name: object.demangled.get_or_init(demangle).as_c_str().into(),
+                }
+            )
+        }
+    }
+}
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
+}

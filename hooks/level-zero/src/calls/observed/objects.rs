@@ -1,0 +1,261 @@
+//! Calls that make or end the objects that subscribers hear of.
+
+use std::ffi::{CStr, CString};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use level_zero_sys::*;
+use zescore_callbacks::{Facts, Object};
+use zescore_client::{CommandList, CommandQueue, Context, Device, Kernel, Module, QueueKind};
+
+use super::inventory::{Inventory, Objects};
+use crate::calls::argument::Pointer;
+use crate::calls::hook::{Call, Hooks};
+use crate::calls::{Arguments, Index};
+use crate::tool::Tool;
+
+/// A tool may subscribe at any time, and is then told of what there is.
+pub const fn is_always_observed(index: usize) -> bool {
+    use Index::*;
+    macro_rules! any {
+        ($($call:ident),*) => { $(index == $call as usize)||* };
+    }
+    any!(zeContextCreate, zeContextCreateEx, zeContextDestroy)
+        || any!(zeCommandQueueCreate, zeCommandQueueDestroy)
+        || any!(zeCommandListCreateImmediate, zeCommandListDestroy)
+        || any!(zeModuleCreate, zeModuleDestroy)
+        || any!(zeKernelCreate, zeKernelDestroy)
+}
+
+pub fn observe(hooks: &mut Hooks) {
+    hooks.on_success::<ze_device_get_params_t>(|p, tool| {
+        meet(tool, p.pphDevices.items(p.ppCount.value()?))
+    });
+    hooks.on_success::<ze_device_get_sub_devices_params_t>(|p, tool| {
+        meet(tool, p.pphSubdevices.items(p.ppCount.value()?))
+    });
+
+    let context = |handle: ze_context_handle_t| Some(Facts::Context(Context(handle.into())));
+    creates(
+        hooks,
+        |all| &all.contexts,
+        |p: &ze_context_create_params_t| (*p.pphContext, Owners::NONE),
+        move |_, handle| context(handle),
+    );
+    creates(
+        hooks,
+        |all| &all.contexts,
+        |p: &ze_context_create_ex_params_t| (*p.pphContext, Owners::NONE),
+        move |_, handle| context(handle),
+    );
+    creates(
+        hooks,
+        |all| &all.command_queues,
+        |p: &ze_command_queue_create_params_t| {
+            (*p.pphCommandQueue, Owners::site(*p.phContext, *p.phDevice))
+        },
+        |p, handle| {
+            let handles = (CommandQueue(handle.into()), CommandList(0));
+            let kind = QueueKind::COMMAND_QUEUE;
+            Some(queue(
+                handles,
+                *p.phContext,
+                *p.phDevice,
+                p.pdesc.pointee()?,
+                kind,
+            ))
+        },
+    );
+    creates(
+        hooks,
+        |all| &all.immediate_lists,
+        |p: &ze_command_list_create_immediate_params_t| {
+            (*p.pphCommandList, Owners::site(*p.phContext, *p.phDevice))
+        },
+        |p, handle| {
+            let (handles, desc) = (
+                (CommandQueue(0), CommandList(handle.into())),
+                p.paltdesc.pointee()?,
+            );
+            let kind = match desc.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER {
+                0 => QueueKind::OUT_OF_ORDER_LIST,
+                _ => QueueKind::IN_ORDER_LIST,
+            };
+            Some(queue(handles, *p.phContext, *p.phDevice, desc, kind))
+        },
+    );
+    creates(
+        hooks,
+        |all| &all.modules,
+        |p: &ze_module_create_params_t| (*p.pphModule, Owners::site(*p.phContext, *p.phDevice)),
+        |p, handle| {
+            Some(Facts::Module {
+                module: Module(handle.into()),
+                context: Context((*p.phContext).into()),
+                device: Device((*p.phDevice).into()),
+            })
+        },
+    );
+    creates(
+        hooks,
+        |all| &all.kernels,
+        |p: &ze_kernel_create_params_t| (*p.pphKernel, Owners::module(*p.phModule)),
+        |p, handle| {
+            let symbol = Some(p.pdesc.pointee()?.pKernelName).filter(|name| !name.is_null())?;
+            Some(Facts::Kernel {
+                kernel: Kernel(handle.into()),
+                module: Module((*p.phModule).into()),
+                // SAFETY: the driver reads it as a terminated string too.
+                symbol: unsafe { CStr::from_ptr(symbol) }.to_owned(),
+            })
+        },
+    );
+
+    destroys(
+        hooks,
+        |all| &all.contexts,
+        |p: &ze_context_destroy_params_t| *p.phContext,
+    );
+    destroys(
+        hooks,
+        |all| &all.modules,
+        |p: &ze_module_destroy_params_t| *p.phModule,
+    );
+    destroys(
+        hooks,
+        |all| &all.kernels,
+        |p: &ze_kernel_destroy_params_t| *p.phKernel,
+    );
+    destroys(
+        hooks,
+        |all| &all.command_queues,
+        |p: &ze_command_queue_destroy_params_t| *p.phCommandQueue,
+    );
+    destroys(
+        hooks,
+        |all| &all.immediate_lists,
+        |p: &ze_command_list_destroy_params_t| *p.phCommandList,
+    );
+}
+
+/// What a new object belongs to. The handles that do not apply are null.
+#[derive(Clone, Copy)]
+struct Owners(ze_device_handle_t, ze_context_handle_t, ze_module_handle_t);
+
+impl Owners {
+    const NONE: Self = Self::module(ze_module_handle_t::NULL);
+
+    const fn module(module: ze_module_handle_t) -> Self {
+        Self(ze_device_handle_t::NULL, ze_context_handle_t::NULL, module)
+    }
+
+    fn site(context: ze_context_handle_t, device: ze_device_handle_t) -> Self {
+        Self(device, context, ze_module_handle_t::NULL)
+    }
+
+    fn known(self, all: &Inventory) -> Vec<Arc<Object>> {
+        let owners = [
+            all.devices.get(self.0),
+            all.contexts.get(self.1),
+            all.modules.get(self.2),
+        ];
+        owners.into_iter().flatten().collect()
+    }
+
+    /// Once the driver has accepted the handles. A default context has no creation that we see.
+    fn all(self, tool: &Tool) -> Vec<Arc<Object>> {
+        if !self.0.is_null() {
+            device(tool, self.0);
+            let make = || Object::new(Facts::Context(Context(self.1.into())), Vec::new());
+            tool.inventory.contexts.get_or_make(self.1, make);
+        }
+        self.known(&tool.inventory)
+    }
+}
+
+/// `result` gives where the handle goes, and the owners.
+fn creates<A: Arguments, H: Handle>(
+    hooks: &mut Hooks,
+    shelf: fn(&Inventory) -> &Objects<H>,
+    result: fn(&A) -> (*mut H, Owners),
+    facts: impl Fn(&A, H) -> Option<Facts> + Copy + Send + Sync + 'static,
+) {
+    hooks.around(
+        move |p: &mut A, call| {
+            let owners = result(p).1.known(&call.tool.inventory);
+            call.report
+                .as_mut()?
+                .creates(facts(p, H::default())?, owners);
+            Some(())
+        },
+        move |p, call, ()| {
+            let (mut place, owners) = result(p);
+            if let Some(handle) = call.succeeded().then(|| (&mut place).value()).flatten()
+                && let (Some(facts), Some(report)) = (facts(p, handle), &mut call.report)
+            {
+                let object = Object::new(facts, owners.all(call.tool));
+                report.has_created(&object);
+                shelf(&call.tool.inventory).insert(handle, object);
+            }
+        },
+    );
+}
+
+fn destroys<A: Arguments, H: Handle>(
+    hooks: &mut Hooks,
+    shelf: fn(&Inventory) -> &Objects<H>,
+    handle: fn(&A) -> H,
+) {
+    hooks.around(
+        move |p: &mut A, call: &mut Call| {
+            // Beforehand, since another thread may get the same handle at once.
+            let object = shelf(&call.tool.inventory).remove(handle(p))?;
+            call.report.as_mut()?.destroys(&object);
+            Some(object)
+        },
+        move |p, call, object| {
+            if !call.succeeded() {
+                shelf(&call.tool.inventory).insert(handle(p), object);
+            }
+        },
+    );
+}
+
+trait Handle: Copy + Default + Eq + Hash + Into<usize> + 'static {}
+impl<H: Copy + Default + Eq + Hash + Into<usize> + 'static> Handle for H {}
+
+fn queue(
+    (command_queue, command_list): (CommandQueue, CommandList),
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    desc: &ze_command_queue_desc_t,
+    kind: QueueKind,
+) -> Facts {
+    Facts::Queue {
+        command_queue,
+        command_list,
+        context: Context(context.into()),
+        device: Device(device.into()),
+        kind,
+        ordinal: desc.ordinal,
+        index: desc.index,
+    }
+}
+
+fn device(tool: &Tool, handle: ze_device_handle_t) -> Arc<Object> {
+    let known = tool.device(handle);
+    let text = |text: &str| CString::new(text).unwrap_or_default();
+    let facts = Facts::Device {
+        device: Device(handle.into()),
+        name: text(&known.model),
+        uuid: text(&known.uuid),
+    };
+    let devices = &tool.inventory.devices;
+    devices.get_or_make(handle, || Object::new(facts, Vec::new()))
+}
+
+fn meet(tool: &Tool, devices: &[ze_device_handle_t]) -> Option<()> {
+    let devices = devices.iter().filter(|handle| !handle.is_null());
+    devices.for_each(|&handle| device(tool, handle).introduce());
+    Some(())
+}

@@ -7,6 +7,7 @@ mod directory;
 mod local;
 mod run_id;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -169,6 +170,21 @@ impl Experiment {
     /// The journal of each process, by name.
     pub fn journals(&self) -> io::Result<Vec<PathBuf>> {
         files_in(&self.journals, JOURNAL_EXTENSION)
+    }
+
+    /// The journals of each host, as far as their names tell: `HOST.PID[.DATE].NUMBER.zsj`.
+    pub fn journals_by_host(&self) -> io::Result<Vec<Vec<PathBuf>>> {
+        const DIGITS_OF_A_PID: usize = 10;
+        let mut hosts = BTreeMap::<String, Vec<PathBuf>>::new();
+        for journal in self.journals()? {
+            let name = journal.file_name().unwrap_or_default().to_string_lossy();
+            let parts = name.rsplit('.').skip(2);
+            let host = parts
+                .skip_while(|date| date.len() > DIGITS_OF_A_PID)
+                .skip(1);
+            hosts.entry(host.collect()).or_default().push(journal);
+        }
+        Ok(hosts.into_values().collect())
     }
 
     /// Whether no other process of the run has asked this about `topic`. Where the directory

@@ -1,6 +1,7 @@
 //! The second pass over a journal, which streams the records that the scan has vouched for.
 
 use std::io;
+use std::mem::take;
 
 use super::Process;
 use super::scan::Stream;
@@ -34,6 +35,14 @@ pub struct Journal<'a> {
     reader: Option<Reader>,
     /// By location, once frames that the scan has not kept have been searched.
     found: Vec<Vec<Frame>>,
+    /// With one, each read takes just the next frame of its location.
+    bookmark: Option<Bookmark>,
+}
+
+struct Bookmark {
+    frame: usize,
+    vouched: Vouched,
+    open: Vec<RegionId>,
 }
 
 impl<'a> Journal<'a> {
@@ -42,7 +51,31 @@ impl<'a> Journal<'a> {
             process,
             reader: None,
             found: Vec::new(),
+            bookmark: None,
         }
+    }
+
+    /// One that streams a single location, a frame for each call.
+    pub(super) fn by_frames(process: &'a Process, location: LocationId) -> Self {
+        let bookmark = Bookmark {
+            frame: 0,
+            vouched: Vouched(process.streams[location.index()].records),
+            open: Vec::new(),
+        };
+        Self {
+            bookmark: Some(bookmark),
+            ..Self::of(process)
+        }
+    }
+
+    /// The file is opened again when it is needed.
+    pub(super) fn close(&mut self) {
+        self.reader = None;
+    }
+
+    /// Whether a journal that is read [by frames](Self::by_frames) has records left.
+    pub(super) fn goes_on(&self) -> bool {
+        self.bookmark.as_ref().is_some_and(|at| at.vouched.0 > 0)
     }
 
     /// Streams a location's trace. Regions that were never left are left at the process's end.
@@ -115,8 +148,9 @@ impl<'a> Journal<'a> {
         location: LocationId,
         mut visit: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (process, mut open) = (self.process, Vec::new());
-        let ids = &process.ids;
+        let (process, ids) = (self.process, &self.process.ids);
+        let open = self.bookmark.as_mut().map(|at| take(&mut at.open));
+        let mut open = open.unwrap_or_default();
         self.for_each_frame(location, |payload, vouched| {
             vouched.visit(decode_events(payload.bytes), |event| {
                 let time = process.time(event.time);
@@ -140,6 +174,10 @@ impl<'a> Journal<'a> {
                 }
             })
         })?;
+        if let Some(bookmark) = self.bookmark.as_mut().filter(|at| at.vouched.0 > 0) {
+            bookmark.open = open;
+            return Ok(());
+        }
         let mut open = open.into_iter().rev();
         open.try_for_each(|region| visit(Record::Leave(process.end, region, Note::None)))
     }
@@ -164,6 +202,11 @@ impl<'a> Journal<'a> {
                 self.found = search(reader, &process.streams)?;
             }
             frames = &self.found[location.index()];
+        }
+        if let Some(bookmark) = &mut self.bookmark {
+            let frame = *frames.get(bookmark.frame).ok_or_else(changed)?;
+            bookmark.frame += 1;
+            return visit(reader.records(frame)?, &mut bookmark.vouched);
         }
         let mut vouched = Vouched(stream.records);
         (frames.iter()).try_for_each(|&frame| visit(reader.records(frame)?, &mut vouched))
@@ -192,7 +235,6 @@ impl Vouched {
 
 /// Goes as far as the scan has, for the journal may be damaged there, or have grown since.
 fn search(reader: &mut Reader, streams: &[Stream]) -> io::Result<Vec<Vec<Frame>>> {
-    let changed = || damaged("it has changed while it was read");
     let mut found = vec![Vec::new(); streams.len()];
     let mut missing: usize = streams.iter().map(|stream| stream.frame_count).sum();
     while missing > 0 {
@@ -205,6 +247,10 @@ fn search(reader: &mut Reader, streams: &[Stream]) -> io::Result<Vec<Vec<Frame>>
     Ok(found)
 }
 
+fn changed() -> io::Error {
+    damaged("it has changed while it was read")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -212,7 +258,7 @@ mod tests {
     use crate::config::Config;
     use crate::definitions::{Region, Role};
     use crate::experiment::{Experiment, RunId};
-    use crate::read::Recording;
+    use crate::read::{Recording, Records};
     use crate::record::Measurement;
 
     #[test]
@@ -248,6 +294,9 @@ mod tests {
         };
         let mut process = Recording::open(&experiment).unwrap().processes.remove(0);
         let kept = records(&process);
+        let pulled = threads.iter().map(|t| Records::of(&process, t.location()));
+        let pulled: io::Result<Vec<_>> = pulled.flatten().collect();
+        assert_eq!(pulled.unwrap(), kept);
         process.streams.iter_mut().for_each(|s| s.frames.clear());
         assert_eq!((kept.len(), records(&process)), (18, kept));
     }

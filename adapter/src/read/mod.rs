@@ -13,6 +13,7 @@ mod process;
 pub mod progress;
 mod ranks;
 mod recording;
+mod records;
 mod scan;
 mod serials;
 
@@ -22,3 +23,4 @@ pub use journal::{Journal, Record};
 pub use parallel::side_by_side;
 pub use process::{Interruption, Process};
 pub use recording::{Host, ReadError, Recording};
+pub use records::Records;

@@ -64,11 +64,19 @@ pub struct Recording {
 
 impl Recording {
     pub fn open(experiment: &Experiment) -> Result<Self, ReadError> {
-        let mut recording = Self::default();
         let journals = experiment.journals().map_err(|cause| ReadError {
             path: experiment.journal_folder().to_owned(),
             cause,
         })?;
+        let mut recording = Self::of_journals(journals)?;
+        let missing = ranks::missing_journals(experiment, &recording.processes);
+        recording.unreadable.extend(missing);
+        Ok(recording)
+    }
+
+    /// Reads some of an experiment's journals, as if there were no others.
+    pub fn of_journals(journals: Vec<PathBuf>) -> Result<Self, ReadError> {
+        let mut recording = Self::default();
         let (mut scans, mut too_new) = (Vec::new(), None);
         for (path, scan) in scan_all(journals)? {
             match scan {
@@ -89,8 +97,6 @@ impl Recording {
         }
         ranks::sort(&mut scans);
         recording.adopt(scans);
-        let missing = ranks::missing_journals(experiment, &recording.processes);
-        recording.unreadable.extend(missing);
         Ok(recording)
     }
 

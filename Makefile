@@ -22,6 +22,7 @@ TEST_PROFILE ?= quick
 release := $(or $(CARGO_TARGET_DIR),target)/release
 loader := .deps/loader/default
 icpx := .deps/sycl/bin/icpx
+page := cli/src/report/html/page
 
 c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests/programs/c/*.c))
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
@@ -58,7 +59,7 @@ test: all test-setup
 
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
-	@scripts/setup --optional site-tools cupti
+	@scripts/setup --optional site-tools cupti browser
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -108,13 +109,15 @@ target/programs:
 
 # With the profile of the tests, so that both use the same build scripts and macros.
 lint:
-	@scripts/setup otf2 linters
+	@scripts/setup otf2 linters page-linters
 	$(CARGO) fmt --check
 	$(CARGO) clippy --profile $(TEST_PROFILE) --workspace --all-targets -- -D warnings
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check
 	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench tests/gpu
+	.deps/bin/eslint --max-warnings 0 $(page)
+	.deps/bin/tsc --project $(page)
 
 clean:
 	$(CARGO) clean

@@ -22,7 +22,7 @@ install -D -m 755 -t "$(1)/lib" $(addprefix $(release)/,$(libraries))
 install -D -m 644 -t "$(1)/include/scorep" include/scorep/*
 install -D -m 644 -t "$(1)/include/zescore" include/zescore/*
 install -D -m 644 -t "$(1)/share/doc/zescore" README.md
-install -D -m 644 -t "$(1)/share/doc/zescore/doc" doc/*.md
+install -D -m 644 -t "$(1)/share/doc/zescore/doc" doc/*.md doc/*.png
 $(call fill_in,packaging/zescore.pc.in,$(1)/$(pkg_config_file))
 $(call fill_in,packaging/modulefile.in,$(1)/$(module_file))
 umask 022 && $(release)/zescore generate "$(1)/share"

@@ -126,7 +126,9 @@ fn content(file: &str) -> &'static str {
         FILTER => "The filter that was in force",
         SETTINGS => "The variables that were in force",
         super::Summary::FILE => "What `zescore report` shows",
-        "journal-*" => "The raw records of each process; only `zescore finalize` needs them",
+        "journal-*" => {
+            "The raw records of each process; for `zescore finalize`, `zescore export`, and the report's findings and timeline"
+        }
         _ => "The call-path profile: open it in Cube",
     }
 }

@@ -1,17 +1,24 @@
-//! `zescore report`: a measurement in a few tables, as text or as JSON.
+//! `zescore report`: a measurement in a few tables and findings, as text, JSON, CSV or a page.
 
 mod counters;
+mod csv;
 mod excerpt;
+mod findings;
+mod html;
+mod json;
 mod model;
+mod output;
 mod paths;
 mod proposal;
 mod remarks;
+mod table;
+mod tables;
 mod tally;
 mod text;
+mod trace;
 mod trace_size;
 pub mod units;
 
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -23,15 +30,35 @@ pub use tally::NOTHING_MEASURED;
 
 use crate::finalize::Summary;
 use crate::message::say;
+use findings::Findings;
+use output::Output;
+use trace::{Absence, Trace};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Print JSON, with every row and whole names
-    #[arg(long)]
+    #[arg(long, group = "format")]
     json: bool,
+    /// Write one page with a timeline, by default DIR/report.html
+    #[arg(long, group = "format")]
+    html: bool,
+    /// Print the tables as CSV; into a folder, as a file for each
+    #[arg(long, group = "format")]
+    csv: bool,
     /// Print a filter file that leaves frequent, short regions out of a trace
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, group = "format")]
     propose_filter: bool,
+    /// Write to this file or into this folder; - is standard output
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Examine the trace of every process, however long that takes
+    #[arg(long)]
+    all: bool,
+    /// With --csv: only this table, such as kernels
+    #[arg(long, value_name = "NAME", requires = "csv", conflicts_with_all = ["json", "html", "propose_filter"])]
+    table: Option<String>,
+    #[command(flatten)]
+    excerpt: html::Excerpt,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -39,29 +66,86 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<()> {
     let directory = &options.directory;
-    let report = match Summary::if_finished(directory)? {
-        Some(summary) => summary.report,
+    let output = Output::named(options.output.as_deref());
+    let (report, trace) = read(options)?;
+    if options.propose_filter {
+        let filter = proposed_filter(report, directory)?;
+        return output.write_text("report.filter", &filter).map(drop);
+    }
+    let findings = Findings::of(&report, &trace)?;
+    if options.html {
+        let page = html::render(&report, &findings, &trace, &options.excerpt)?;
+        write_page(&page, options, &output)
+    } else if options.csv {
+        findings.limits.iter().for_each(say);
+        write_tables(&report, &findings, options.table.as_deref(), &output)
+    } else if options.json {
+        let json = json::render(&report, &findings)?;
+        output.write_text("report.json", &json).map(drop)
+    } else {
+        let text = text::render(&report, &findings);
+        output.write_text("report.txt", &text).map(drop)
+    }
+}
+
+fn read(options: &Options) -> Result<(Report, Trace)> {
+    let directory = &options.directory;
+    let Some(summary) = Summary::if_finished(directory)? else {
+        let recording = Recording::open(&Experiment::open(directory)?)?;
+        say(format_args!(
+            "this report is from the journals; to write the results: zescore finalize {}",
+            directory.display()
+        ));
+        return Ok((Report::of(&recording), trace::of(recording)));
+    };
+    let trace = match summary.files.iter().any(|name| name.ends_with(".otf2")) {
+        true if !options.propose_filter => trace::open(directory, options.all || options.html)?,
+        _ => Err(Absence::NotTraced),
+    };
+    Ok((summary.report, trace))
+}
+
+/// Unless the user has named a place: into the experiment or, if that fails, the working directory.
+fn write_page(page: &str, options: &Options, output: &Output) -> Result<()> {
+    const NAME: &str = "report.html";
+    let written = match options.output {
+        Some(_) => output.write_text(NAME, page)?,
         None => {
-            let recording = Recording::open(&Experiment::open(directory)?)?;
-            say(format_args!(
-                "this report is from the journals; to write the results: zescore finalize {}",
-                directory.display()
-            ));
-            Report::of(&recording)
+            let beside = Output::Folder(options.directory.clone()).write_text(NAME, page);
+            beside.or_else(|error| {
+                say(format_args!("{error:#}"));
+                let experiment = options.directory.canonicalize()?;
+                let mut name = experiment.file_name().unwrap_or_default().to_owned();
+                name.push(format!("-{NAME}"));
+                Output::File(name.into()).write_text(NAME, page)
+            })?
         }
     };
-    let text = if options.json {
-        serde_json::to_string_pretty(&report)?
-    } else if options.propose_filter {
-        proposed_filter(report, directory)?
-    } else {
-        text::render(&report)
-    };
-    match writeln!(io::stdout(), "{text}") {
-        // The reader has seen all that it wanted.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot print the report"),
+    if let Some(path) = written {
+        say(format_args!("the page is {}", path.display()));
     }
+    Ok(())
+}
+
+fn write_tables(
+    report: &Report,
+    findings: &Findings,
+    only: Option<&str>,
+    output: &Output,
+) -> Result<()> {
+    let mut tables = tables::all(report, findings);
+    if let Some(name) = only {
+        let names: Vec<_> = tables.iter().map(|table| table.name).collect();
+        let unknown = format!("there is no table {name:?}, only {}", names.join(", "));
+        anyhow::ensure!(names.contains(&name), unknown);
+        tables.retain(|table| table.name == name);
+    } else if !matches!(output, Output::Folder(_)) {
+        return output.write("", |out| csv::all(&tables, out)).map(drop);
+    }
+    for table in &tables {
+        output.write(&format!("{}.csv", table.name), |out| csv::one(table, out))?;
+    }
+    Ok(())
 }
 
 fn proposed_filter(mut report: Report, directory: &Path) -> Result<String> {

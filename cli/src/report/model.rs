@@ -197,6 +197,21 @@ pub struct TraceEstimate {
 }
 
 impl Kind {
+    /// As in the JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Function => "function",
+            Self::Region => "region",
+            Self::Caller => "caller",
+            Self::Call => "call",
+            Self::Kernel => "kernel",
+            Self::Copy => "copy",
+            Self::Command => "command",
+            Self::Measurement => "measurement",
+            Self::Unknown => "unknown",
+        }
+    }
+
     pub fn is_work(self) -> bool {
         matches!(self, Self::Kernel | Self::Copy | Self::Command)
     }

@@ -219,7 +219,7 @@ impl Node<'_> {
     }
 }
 
-fn kind(role: Role) -> Kind {
+pub fn kind(role: Role) -> Kind {
     match role {
         Role::Function => Kind::Function,
         Role::User(_) => Kind::Region,

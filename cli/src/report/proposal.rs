@@ -11,6 +11,7 @@ use super::model::{Kind, TraceEstimate};
 use super::paths::{Node, Paths};
 use super::trace_size;
 use super::units::{bytes, seconds};
+use crate::message::is_disruptive;
 
 const FREQUENT: u64 = 1_000;
 const SHORT_SECONDS: f64 = 10e-6;
@@ -53,7 +54,7 @@ fn dispensable<'a>(recording: &Recording, paths: &Paths<'a>) -> Totals<'a> {
     for (node, is_needed) in paths.nodes.iter().zip(is_needed) {
         let is_optional = matches!(node.kind, Kind::Function | Kind::Region | Kind::Call);
         // No pattern matches just a name that has a line's end in it.
-        if is_needed || !is_optional || node.has_values || node.name.contains(char::is_control) {
+        if is_needed || !is_optional || node.has_values || node.name.contains(is_disruptive) {
             kept.insert(node.name);
         }
         let (visits, time) = totals.entry(node.name).or_default();

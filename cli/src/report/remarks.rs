@@ -3,12 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{Losses, Process, Report, Unfinished};
-use crate::message::counted;
+use crate::message::{counted, printable};
 
 const MOST_NAMES: usize = 12;
 const LONGEST_NAME: usize = 120;
 
 impl Report {
+    /// What was measured, in a few words.
+    pub fn subject(&self) -> Option<String> {
+        let first = self.processes.first()?;
+        Some(match self.processes.len() {
+            1 => printable(&format!("{} on {}", first.program, first.host)),
+            count => format!("{count} processes"),
+        })
+    }
+
     /// A sentence for each kind of loss, each cause of incompleteness, and each notice.
     pub fn remarks(&self) -> Vec<String> {
         let losses = self.losses.iter();

@@ -4,20 +4,21 @@ use comfy_table::{CellAlignment, presets};
 
 use super::counters;
 use super::excerpt::{self, Line};
+use super::findings::{Device, Findings};
 use super::model::{
     CallPath, Copies, Function, Graph, Kind, Named, Process, Queue, Report, Times, TraceEstimate,
 };
-use super::units::{bandwidth, bytes, seconds};
-use crate::message::printable;
+use super::units::{bandwidth, bytes, percent, seconds};
+use crate::message::{printable, shortened};
 
 const TOP: usize = 10;
 /// For tables that are of use only as a whole, such as the nodes of a graph.
 const MOST: usize = 32;
 const TOP_GRAPHS: usize = 5;
-const NAME_WIDTH: usize = 60;
+const LINE_WIDTH: usize = 96;
 const TIMES: [&str; 5] = ["Count", "Total", "Mean", "Min", "Max"];
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &Report, findings: &Findings) -> String {
     let several = report.processes.len() > 1;
     let mut sections = vec![
         headline(report),
@@ -33,12 +34,14 @@ pub fn render(report: &Report) -> String {
         functions(&report.functions),
         call_tree(&report.call_paths),
         queues(&report.queues, several),
+        devices(&findings.devices),
     ];
     let replayed = report.graphs.iter().filter(|graph| graph.times.count > 1);
     sections.extend(replayed.clone().take(TOP_GRAPHS).map(|g| graph(g, several)));
     sections.push(more(replayed.count(), TOP_GRAPHS, "replayed graphs"));
     let (kernels, samples) = (&report.kernel_counters, &report.counter_samples);
     sections.extend(counters::text::sections(kernels, samples));
+    sections.push(advice(findings));
     sections.push(report.trace_estimate.as_ref().map(trace_size));
     sections.push(accounting(report));
     sections
@@ -49,11 +52,7 @@ pub fn render(report: &Report) -> String {
 }
 
 fn headline(report: &Report) -> Option<String> {
-    let first = report.processes.first()?;
-    let what = match report.processes.len() {
-        1 => printable(&format!("{} on {}", first.program, first.host)),
-        count => format!("{count} processes"),
-    };
+    let what = report.subject()?;
     let sum = |of: fn(&Process) -> f64| seconds(report.processes.iter().map(of).sum());
     Some(format!(
         "{what}: {}{}; kernels {}, copies {}",
@@ -167,17 +166,48 @@ fn queues(queues: &[Queue], several: bool) -> Option<String> {
     }
     let rows = used.into_iter().map(|queue| {
         let (busy, idle) = (queue.busy_seconds, queue.idle_seconds);
-        let share = 100.0 * busy / (busy + idle).max(f64::MIN_POSITIVE);
         let cells = [
             queue.count.to_string(),
             seconds(busy),
             seconds(idle),
-            format!("{share:.0} %"),
+            load(busy, idle),
         ];
         let owner = owner(queue.process, several);
         (cells, format!("{}{owner} on {}", queue.name, queue.device))
     });
     table(["Count", "Busy", "Idle", "Load"], "Queue", rows, MOST)
+}
+
+fn devices(devices: &[Device]) -> Option<String> {
+    let mut devices: Vec<_> = devices.iter().collect();
+    if devices.len() > MOST {
+        devices.sort_by(|a, b| b.idle_seconds.total_cmp(&a.idle_seconds));
+    }
+    let rows = devices.into_iter().map(|device| {
+        let (busy, idle) = (device.busy_seconds, device.idle_seconds);
+        let cells = [
+            seconds(busy),
+            seconds(idle),
+            load(busy, idle),
+            seconds(device.before_seconds),
+            seconds(device.after_seconds),
+        ];
+        (cells, device.name.clone())
+    });
+    let headings = ["Busy", "Idle", "Load", "Before", "After"];
+    table(headings, "Device", rows, MOST)
+}
+
+fn load(busy: f64, idle: f64) -> String {
+    percent(busy / (busy + idle).max(f64::MIN_POSITIVE))
+}
+
+fn advice(findings: &Findings) -> Option<String> {
+    let advice = findings.advice.iter();
+    let advice = advice.map(|advice| format!(" - {}. {}", advice.title, advice.text));
+    let limits = findings.limits.iter().map(|limit| format!(" ({limit})"));
+    let lines: Vec<_> = advice.chain(limits).map(|l| wrapped(&l, "   ")).collect();
+    (!lines.is_empty()).then(|| format!("What to look at\n{}", lines.join("\n")))
 }
 
 fn graph(graph: &Graph, several: bool) -> Option<String> {
@@ -244,14 +274,20 @@ pub(super) fn more(count: usize, shown: usize, what: &str) -> Option<String> {
     (count > shown).then(|| format!(" ({shown} of {count} {what}; --json has them all)"))
 }
 
-/// Keeps both ends, since C++ names often differ only in the last. Indentation is free.
-pub(super) fn shortened(name: &str) -> String {
-    let characters: Vec<_> = name.chars().collect();
-    let indent = characters.iter().take_while(|&&c| c == ' ').count();
-    if characters.len() <= indent + NAME_WIDTH {
-        return name.to_owned();
+/// Breaks a sentence between words. The lines after the first hang by `indent`.
+fn wrapped(text: &str, indent: &str) -> String {
+    let (mut result, mut column) = (String::new(), 0);
+    for word in printable(text).split_inclusive(' ') {
+        let width = word.trim_end().chars().count();
+        // A unit stays with its number.
+        let is_unit = result.trim_end().ends_with(|c: char| c.is_ascii_digit());
+        if column + width > LINE_WIDTH && !is_unit {
+            result.truncate(result.trim_end().len());
+            result = result + "\n" + indent;
+            column = indent.len();
+        }
+        result += word;
+        column += width + 1;
     }
-    let head = &characters[..indent + NAME_WIDTH / 2];
-    let tail = &characters[characters.len() - NAME_WIDTH / 2 + 1..];
-    head.iter().chain(&['…']).chain(tail).collect()
+    result
 }

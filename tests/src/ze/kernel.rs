@@ -16,7 +16,7 @@ pub struct Kernel {
 
 impl Gpu {
     /// A kernel that takes 10 µs, in a module of its own.
-    pub fn kernel(self, name: &str) -> Kernel {
+    pub fn kernel(self, name: impl AsRef<[u8]>) -> Kernel {
         const BUILT_IN: &[u8] = b"zescore built-in kernels";
         let desc = ze_module_desc_t {
             stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
@@ -34,7 +34,7 @@ impl Gpu {
             log
         ));
 
-        let name = CString::new(name).unwrap();
+        let name = CString::new(name.as_ref()).unwrap();
         let desc = ze_kernel_desc_t {
             stype: ZE_STRUCTURE_TYPE_KERNEL_DESC,
             pKernelName: name.as_ptr(),

@@ -19,6 +19,7 @@ mod kills;
 mod lifecycle;
 mod own_queries;
 mod replays;
+mod report;
 mod results;
 mod runtime;
 mod stacks;

@@ -4,8 +4,8 @@ use zescore_adapter::counters::Rule;
 
 use super::tally::taken_and_dropped;
 use super::{DeviceSamples, KernelCounters, Reading, Readings};
-use crate::message::printable;
-use crate::report::text::{more, shortened, table};
+use crate::message::{printable, shortened};
+use crate::report::text::{more, table};
 use crate::report::units::{bandwidth, bytes, quantity, seconds};
 
 const TOP_KERNELS: usize = 10;

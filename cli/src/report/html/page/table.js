@@ -1,0 +1,142 @@
+// Tables that sort by any column. Only the rows that are asked for become elements.
+
+import { data } from "./data.js";
+import { button, element, notice, searchField, section } from "./dom.js";
+import { FORMATS, count, elided } from "./format.js";
+
+/**
+ * @import { Column, Sheet } from "./data.js"
+ * @typedef {(a: number, b: number) => number} Order Compares two rows.
+ */
+
+const FIRST_ROWS = 10;
+const FURTHER_ROWS = 200;
+const NAME_WIDTH = 120;
+/** Columns whose cells have a bar. */
+const TOTALS = /^(|self_|host_|device_|busy_|idle_|kernel_|copy_)seconds$/;
+
+/**
+ * @param {Column} column
+ * @returns {Order} Texts and ids rise, and quantities fall.
+ */
+function orderOf({ unit, cells }) {
+  const text = (/** @type {number} */ row) => data.texts[cells[row] ?? -1] ?? "";
+  if (unit === "text") {
+    const collator = new Intl.Collator("en", { numeric: true });
+    return (a, b) => collator.compare(text(a), text(b));
+  }
+  const sign = unit === "id" ? 1 : -1;
+  return (a, b) => sign * ((cells[a] ?? -1) - (cells[b] ?? -1));
+}
+
+/**
+ * @param {Column[]} columns
+ * @param {(order: Order) => void} sort
+ */
+export function headings(columns, sort) {
+  const cells = columns.map((column) => {
+    const cell = element("th", { scope: "col", class: column.unit });
+    const [first, second] = ["text", "id"].includes(column.unit)
+      ? ["ascending", "descending"]
+      : ["descending", "ascending"];
+    const choose = () => {
+      const isReversed = cell.getAttribute("aria-sort") === first;
+      for (const other of cells) other.removeAttribute("aria-sort");
+      cell.setAttribute("aria-sort", isReversed ? second : first);
+      const order = orderOf(column);
+      sort(isReversed ? (a, b) => order(b, a) : order);
+    };
+    cell.append(button(column.heading, choose));
+    return cell;
+  });
+  return element("thead", {}, element("tr", {}, ...cells));
+}
+
+/**
+ * A long name opens to its full length.
+ * @param {string} name
+ */
+function nameOf(name) {
+  if (name.length <= NAME_WIDTH) return element("bdi", {}, name);
+  const summary = element("summary", {}, elided(name, NAME_WIDTH));
+  return element("details", {}, summary, element("bdi", {}, name));
+}
+
+/**
+ * @param {Column} column
+ * @returns {(row: number) => HTMLTableCellElement}
+ */
+export function cellMaker({ key, unit, cells }) {
+  const largest = TOTALS.test(key) && cells.length > 1 ? Math.max(...cells.map(Number)) : 0;
+  return (row) => {
+    const [value, cell] = [cells[row], element("td", { class: unit })];
+    if (value === null) return cell;
+    cell.append(unit === "text" ? nameOf(data.texts[value]) : FORMATS[unit](value));
+    if (unit !== "text" && unit !== "id" && value === 0) cell.classList.add("quiet");
+    if (largest > 0) cell.style.setProperty("--bar", String(value / largest));
+    return cell;
+  };
+}
+
+/**
+ * The body of a table, and a line that offers further rows.
+ * @param {number} first How many rows there are at first.
+ * @param {(row: number) => HTMLTableRowElement} make
+ */
+export function pagedBody(first, make) {
+  const [body, foot] = [element("tbody"), element("p", { class: "foot quiet" })];
+  let limit = first;
+  const more = button("Show more", () => {
+    limit += FURTHER_ROWS;
+    show(listed);
+  });
+  const tally = element("span");
+  foot.append(tally, more);
+  let listed = /** @type {number[]} */ ([]);
+  /** @param {number[]} rows */
+  function show(rows) {
+    listed = rows;
+    body.replaceChildren(...rows.slice(0, limit).map(make));
+    tally.textContent = `${count(limit)} of ${count(rows.length)} rows`;
+    foot.hidden = rows.length <= limit;
+  }
+  return { body, foot, show };
+}
+
+/**
+ * @param {Sheet} sheet
+ * @param {HTMLElement[]} tools
+ * @param {HTMLTableSectionElement} head
+ * @param {ReturnType<typeof pagedBody>} rows
+ */
+export function tableSection(sheet, tools, head, { body, foot }) {
+  const kept = sheet.columns[0].cells.length;
+  const cut = `These are the ${count(kept)} longest of ${count(sheet.total)} rows; --csv has them all.`;
+  const table = element("div", { class: "card wide" }, element("table", {}, head, body));
+  return section(sheet.name, sheet.title, tools, table, foot, kept < sheet.total ? notice(cut) : null);
+}
+
+/** @param {Sheet} sheet */
+export function sortableTable(sheet) {
+  const columns = sheet.columns.filter(({ cells }) => cells.some((cell) => cell !== null));
+  const makers = columns.map(cellMaker);
+  const rows = pagedBody(FIRST_ROWS, (row) => element("tr", {}, ...makers.map((make) => make(row))));
+  const all = [...sheet.columns[0].cells.keys()];
+  const names = columns.filter(({ unit }) => unit === "text");
+  let wanted = "";
+  /** @param {number} row */
+  const matches = (row) =>
+    names.some(({ cells }) => data.texts[cells[row] ?? -1]?.toLowerCase().includes(wanted));
+  const update = () => rows.show(wanted ? all.filter(matches) : all);
+
+  const head = headings(columns, (order) => {
+    all.sort(order);
+    update();
+  });
+  const filter = searchField("Filter", (text) => {
+    wanted = text;
+    update();
+  });
+  update();
+  return tableSection(sheet, all.length > FIRST_ROWS && names.length ? [filter] : [], head, rows);
+}

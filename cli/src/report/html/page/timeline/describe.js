@@ -1,0 +1,97 @@
+// Says in a few lines what is at a place of the timeline. The first line is the name.
+
+import { data } from "../data.js";
+import { count, duration, elided, moment, percent, quantity } from "../format.js";
+import { nearest } from "./model.js";
+import { AXIS_HEIGHT } from "./view.js";
+
+/**
+ * @import { Block, Model, Series } from "./model.js"
+ * @import { View } from "./view.js"
+ */
+
+/** How many pixels the pointer may miss a block by. */
+const REACH = 3;
+
+/**
+ * The line at a point of the canvas, and its entry there if it has one.
+ * @param {View} view
+ * @param {number} x
+ * @param {number} y
+ */
+function entryAt(view, x, y) {
+  const top = y - view.y(0);
+  const [line] = y < AXIS_HEIGHT ? [] : view.model.linesIn(top, top);
+  if (!line || line.type === "heading" || x < view.gutter) return { line, index: -1 };
+  const { index, distance } = nearest(line, view.time(x));
+  return { line, index: distance <= REACH * view.nanosPerPixel ? index : -1 };
+}
+
+/**
+ * @param {View} view
+ * @param {number} x
+ * @param {number} y
+ * @returns {Block | null}
+ */
+export function blockAt(view, x, y) {
+  const { line, index } = entryAt(view, x, y);
+  return line?.type === "row" && index >= 0 ? { row: line, index } : null;
+}
+
+/**
+ * @param {View} view
+ * @param {number} x
+ * @param {number} y
+ * @returns {string[]}
+ */
+export function describePoint(view, x, y) {
+  const { line, index } = entryAt(view, x, y);
+  if (!line || line.type === "heading") return [];
+  if (x < view.gutter) return [line.name, line.group];
+  if (index < 0) return [];
+  return line.type === "row" ? describeBlock(view.model, { row: line, index }) : describeSample(line, index);
+}
+
+/**
+ * @param {Model} model
+ * @param {Block} block
+ */
+export function describeBlock(model, block) {
+  const { row, index } = block;
+  const { name, detail } = model.labelOf(block);
+  const [start, length] = [row.starts[index], row.ends[index] - row.starts[index]];
+  const when = `${duration(length)} at ${moment(start, length / 10)} on ${row.name}`;
+  if (row.counts[index] > 1) {
+    const busy = `${duration(row.busy[index])} in all, ${percent(row.busy[index] / (length || 1))} of the block`;
+    const title = `${count(row.counts[index])} merged, each under ${duration(row.grain)}`;
+    return [title, when, busy, `The longest is ${name}`];
+  }
+  return [name, when, detail, describeArrows(model, block)].filter((line, at) => line || !at);
+}
+
+/**
+ * @param {Model} model
+ * @param {Block} block
+ */
+function describeArrows(model, block) {
+  const arrows = model.arrowsAt(block);
+  if (!arrows.length) return "";
+  const { from, to } = arrows[0];
+  const delay = duration(to.row.starts[to.index] - from.row.starts[from.index]);
+  const name = (/** @type {Block} */ end) => elided(model.labelOf(end).name, 80);
+  if (to.row === block.row) return `Submitted by ${name(from)}, ${delay} earlier`;
+  const others = arrows.length > 1 ? `, and ${count(arrows.length - 1)} more` : "";
+  return `Submitted ${name(to)}, which started ${delay} later${others}`;
+}
+
+/**
+ * @param {Series} series
+ * @param {number} index
+ */
+function describeSample({ name, starts, ends, data: { unit, samples, means, peaks } }, index) {
+  const value = (/** @type {number[]} */ values) => quantity(values[index], data.texts[unit]);
+  const length = ends[index] - starts[index];
+  const when = `${value(means)} for ${duration(length)} at ${moment(starts[index], length / 10)}`;
+  if (samples === 1) return [name, when];
+  return [name, when, `The mean of up to ${count(samples)} samples; the highest is ${value(peaks)}`];
+}

@@ -1,0 +1,160 @@
+// The timeline's lines from top to bottom, with their blocks, and the arrows between those.
+
+import { data } from "../data.js";
+
+/** @import { RowData, SeriesData, Times, TimelineData } from "../data.js" */
+
+/**
+ * @typedef {{starts: Float64Array, ends: Float64Array}} Spans In order, and apart.
+ * @typedef {{top: number, height: number, name: string, group: string}} Place
+ * @typedef {Place & {type: "heading"}} Heading
+ * @typedef {Place & Spans & RowData & {type: "row", depth: number, grain: number, first: number}} Row
+ *   `first` is the number of its first block.
+ * @typedef {Place & Spans & {type: "series", data: SeriesData, low: number, high: number}} Series
+ * @typedef {Heading | Row | Series} Line
+ * @typedef {{row: Row, index: number}} Block
+ * @typedef {{from: Block, to: Block}} Arrow
+ */
+
+const HEIGHTS = { heading: 26, row: 22, series: 44, padding: 4, arrows: 26 };
+
+/**
+ * The first index below `length` for which `isPast` holds, as it does for all later ones.
+ * @param {number} length
+ * @param {(index: number) => boolean} isPast
+ */
+export function firstWhere(length, isPast) {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (isPast(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/**
+ * The index of the first span that does not end before `time`.
+ * @param {Spans} spans
+ * @param {number} time
+ */
+export function firstFrom({ ends }, time) {
+  return firstWhere(ends.length, (index) => ends[index] >= time);
+}
+
+/**
+ * The index of the span nearest to `time`, and how far away that is.
+ * @param {Spans} spans
+ * @param {number} time
+ */
+export function nearest(spans, time) {
+  const next = firstFrom(spans, time);
+  const ahead = Math.max(0, (spans.starts[next] ?? Infinity) - time);
+  const behind = time - (spans.ends[next - 1] ?? -Infinity);
+  return ahead <= behind ? { index: next, distance: ahead } : { index: next - 1, distance: behind };
+}
+
+/**
+ * @param {Times} times
+ * @returns {Spans}
+ */
+function decoded({ gaps, lengths }) {
+  const [starts, ends] = [new Float64Array(gaps.length), new Float64Array(gaps.length)];
+  gaps.forEach((gap, index) => {
+    starts[index] = (index ? ends[index - 1] : 0) + gap;
+    ends[index] = starts[index] + lengths[index];
+  });
+  return { starts, ends };
+}
+
+export class Model {
+  /** @type {Line[]} */
+  lines = [];
+  /** @type {Row[]} */
+  rows = [];
+  height = 0;
+
+  /** @param {TimelineData} source */
+  constructor(source) {
+    this.labels = source.labels.map(([name, kind, detail]) => ({
+      name: data.texts[name],
+      kind,
+      detail: data.texts[detail],
+    }));
+    let first = 0;
+    for (const { name, tracks, series } of source.groups) {
+      const group = data.texts[name];
+      this.lines.push({ type: "heading", ...this.#place(HEIGHTS.heading, name, group) });
+      const firstQueue = tracks.find((track) => track.is_queue);
+      for (const track of tracks) {
+        const { name, grain, rows } = track;
+        const needsRoom = track === firstQueue && source.arrows.length > 0;
+        this.height += HEIGHTS.padding + (needsRoom ? HEIGHTS.arrows : 0);
+        rows.forEach((columns, depth) => {
+          const place = this.#place(HEIGHTS.row, name, group);
+          /** @type {Row} */
+          const row = { type: "row", depth, grain, first, ...place, ...columns, ...decoded(columns) };
+          this.lines.push(row);
+          if (row.starts.length) this.rows.push(row);
+          first += row.starts.length;
+        });
+        this.height += HEIGHTS.padding;
+      }
+      for (const one of series) {
+        const values = [...one.means, ...one.peaks];
+        const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+        const place = this.#place(HEIGHTS.series, one.name, group);
+        this.lines.push({ type: "series", data: one, low, high, ...place, ...decoded(one) });
+      }
+    }
+    /** @type {Arrow[]} By the start of their work. */
+    this.arrows = source.arrows.map(([from, to]) => ({ from: this.#block(from), to: this.#block(to) }));
+    this.arrows.sort((a, b) => a.to.row.starts[a.to.index] - b.to.row.starts[b.to.index]);
+  }
+
+  /**
+   * @param {number} height
+   * @param {number} name
+   * @param {string} group
+   * @returns {Place}
+   */
+  #place(height, name, group) {
+    this.height += height;
+    return { top: this.height - height, height, name: data.texts[name], group };
+  }
+
+  /**
+   * @param {number} number
+   * @returns {Block}
+   */
+  #block(number) {
+    const { rows } = this;
+    const row = rows[firstWhere(rows.length, (index) => rows[index].first > number) - 1];
+    return { row, index: number - row.first };
+  }
+
+  /**
+   * The lines that reach into the heights from `top` to `bottom`.
+   * @param {number} top
+   * @param {number} bottom
+   */
+  linesIn(top, bottom) {
+    const { lines } = this;
+    const first = firstWhere(lines.length, (index) => lines[index].top + lines[index].height > top);
+    return lines.slice(first, firstWhere(lines.length, (index) => lines[index].top > bottom));
+  }
+
+  /** @param {Block} block */
+  labelOf({ row, index }) {
+    return this.labels[row.labels[index]];
+  }
+
+  /**
+   * The arrows that start or end at a block.
+   * @param {Block} block
+   */
+  arrowsAt({ row, index }) {
+    const isIt = (/** @type {Block} */ end) => end.row === row && end.index === index;
+    return this.arrows.filter(({ from, to }) => isIt(from) || isIt(to));
+  }
+}

@@ -1,0 +1,269 @@
+// Draws the part of the timeline that is in view.
+
+import { data } from "../data.js";
+import { elided, moment, quantity } from "../format.js";
+import { firstFrom } from "./model.js";
+import { AXIS_HEIGHT } from "./view.js";
+
+/**
+ * @import { Arrow, Line, Row, Series } from "./model.js"
+ * @import { Palette } from "./palette.js"
+ * @import { View } from "./view.js"
+ */
+
+/** In pixels. */
+const TICK_SPACING = 110;
+const ARROW_SPACING = 24;
+const NARROWEST_NAMED = 28;
+/** The opacity of a place that is hardly in use. */
+const FAINTEST = 0.55;
+const UNWANTED = 0.12;
+
+export class Painter {
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {View} view
+   * @param {Palette} palette
+   * @param {boolean[]} isWanted By label.
+   */
+  constructor(pen, view, palette, isWanted) {
+    this.pen = pen;
+    this.view = view;
+    this.palette = palette;
+    this.isWanted = isWanted;
+    pen.font = palette.font;
+  }
+
+  /** Gives how many arrows end in view, and how many of them there was room for. */
+  paint() {
+    const { pen, view } = this;
+    const lines = view.model.linesIn(view.scroll, view.scroll + view.height - AXIS_HEIGHT);
+    this.#axis();
+    this.#clipTo(0);
+    for (const line of lines) this.#name(line);
+    this.#clipTo(view.gutter);
+    for (const line of lines) {
+      if (line.type === "row") this.#row(line);
+      if (line.type === "series") this.#series(line);
+    }
+    pen.globalAlpha = 1;
+    const arrows = view.showsArrows ? this.#arrows() : { inView: 0, drawn: 0 };
+    this.#selection();
+    return arrows;
+  }
+
+  /** @param {number} left */
+  #clipTo(left) {
+    this.pen.beginPath();
+    this.pen.rect(left, AXIS_HEIGHT, this.view.width, this.view.height);
+    this.pen.clip();
+  }
+
+  /**
+   * @param {string} colour
+   * @param {[x: number, y: number, width: number, height: number]} box
+   */
+  #fill(colour, ...box) {
+    this.pen.fillStyle = colour;
+    this.pen.fillRect(...box);
+  }
+
+  /**
+   * @param {string} colour
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y
+   * @param {number} width
+   */
+  #write(colour, text, x, y, width) {
+    // Both ends of a name are worth keeping only if both can be read.
+    const cut = (/** @type {number} */ length) =>
+      length >= text.length || length > 24 ? elided(text, length) : `${text.slice(0, length - 1)}…`;
+    let length = Math.min(text.length, Math.floor(width / 4));
+    for (let excess; length > 3 && (excess = this.pen.measureText(cut(length)).width / width) > 1; ) {
+      length = Math.min(length - 1, Math.floor(length / excess));
+    }
+    this.pen.fillStyle = colour;
+    if (length > 5 || length === text.length) this.pen.fillText(cut(length), x, y);
+  }
+
+  #axis() {
+    const { view, palette } = this;
+    const least = Math.max(1, TICK_SPACING * view.nanosPerPixel);
+    const decade = 10 ** Math.floor(Math.log10(least));
+    const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
+    for (let time = Math.ceil(view.from / step) * step; time <= view.to; time += step) {
+      const [x, text] = [Math.round(view.x(time)), moment(time, step, view.to)];
+      this.#fill(palette.band, x, 6, 1, view.height);
+      if (x + 5 + this.pen.measureText(text).width > view.width) continue;
+      this.#write(palette.quiet, text, x + 5, AXIS_HEIGHT / 2 + 1, Infinity);
+    }
+    this.#fill(palette.rule, 0, AXIS_HEIGHT - 1, view.width, 1);
+    this.#fill(palette.rule, view.gutter - 1, 0, 1, view.height);
+  }
+
+  /** @param {Line} line */
+  #name(line) {
+    const { pen, view, palette } = this;
+    const [y, room] = [view.y(line.top), view.gutter - 18];
+    if (line.type === "heading") {
+      this.#fill(palette.band, 0, y, view.width, line.height);
+      pen.font = `600 ${palette.font}`;
+      this.#write(palette.text, line.name, 12, y + line.height / 2, view.width - 24);
+      pen.font = palette.font;
+    } else if (line.type === "series") {
+      const peak = `up to ${quantity(line.high, data.texts[line.data.unit])}`;
+      this.#fill(palette.band, 0, y, view.width, 1);
+      this.#write(palette.text, line.name, 12, y + 15, room);
+      this.#write(palette.quiet, peak, 12, y + 31, room);
+    } else if (line.depth === 0) {
+      this.#fill(palette.band, 0, y - 4, view.width, 1);
+      this.#write(palette.text, line.name, 12, y + line.height / 2, room);
+    }
+  }
+
+  /**
+   * Blocks that share a pixel are drawn once, in the colour of the busiest.
+   * @param {Row} row
+   */
+  #row(row) {
+    const { pen, view, palette, isWanted } = this;
+    const { starts, ends, labels, busy } = row;
+    const [y, height] = [view.y(row.top) + 1, row.height - 2];
+    const { gutter, from, to, nanosPerPixel } = view;
+    /** @type {(x: number, width: number, label: number, share: number) => void} */
+    const box = (x, width, label, share) => {
+      pen.globalAlpha = isWanted[label] ? FAINTEST + (1 - FAINTEST) * Math.min(1, share) : UNWANTED;
+      this.#fill(palette.fills[label], x, y, width, height);
+    };
+    let pixel = { x: -1, label: 0, weight: -1, time: 0 };
+    const flush = () => pixel.x >= 0 && box(pixel.x, 1, pixel.label, pixel.time / nanosPerPixel);
+
+    for (let index = firstFrom(row, from); index < starts.length && starts[index] <= to; index++) {
+      const [label, length] = [labels[index], ends[index] - starts[index]];
+      const left = gutter + Math.max(0, starts[index] - from) / nanosPerPixel;
+      const width = gutter + (Math.min(to, ends[index]) - from) / nanosPerPixel - left;
+      const time = busy.length ? busy[index] : length;
+      if (width >= 1) {
+        box(left, width > 4 ? width - 0.5 : width, label, time / length);
+        if (width >= NARROWEST_NAMED) this.#caption(row, index, left, width);
+        continue;
+      }
+      if (Math.floor(left) !== pixel.x) {
+        flush();
+        pixel = { x: Math.floor(left), label, weight: -1, time: 0 };
+      }
+      const weight = isWanted[label] ? time : -1;
+      if (weight > pixel.weight) Object.assign(pixel, { label, weight });
+      pixel.time += time;
+    }
+    flush();
+  }
+
+  /**
+   * @param {Row} row
+   * @param {number} index
+   * @param {number} left
+   * @param {number} width
+   */
+  #caption(row, index, left, width) {
+    const { name } = this.view.model.labelOf({ row, index });
+    const text = row.counts[index] > 1 ? `${row.counts[index]} merged` : name;
+    this.pen.globalAlpha = this.isWanted[row.labels[index]] ? 1 : FAINTEST;
+    this.#write(this.palette.text, text, left + 4, this.view.y(row.top) + row.height / 2 + 1, width - 8);
+  }
+
+  /** @param {Series} series */
+  #series(series) {
+    const { pen, view } = this;
+    const { starts, ends, low, high } = series;
+    const bottom = view.y(series.top) + series.height - 3;
+    const y = (/** @type {number} */ value) =>
+      bottom - ((series.height - 8) * (value - low)) / (high - low || 1);
+    pen.fillStyle = this.palette.accent;
+    for (const values of [series.data.peaks, series.data.means]) {
+      pen.beginPath();
+      for (let at = firstFrom(series, view.from); at < values.length && starts[at] <= view.to; at++) {
+        const left = view.x(Math.max(starts[at], view.from));
+        const width = view.x(Math.min(ends[at], view.to)) - left;
+        // A zero is a thin line, unlike a sample that is missing.
+        pen.rect(left, y(0) + 0.5, width, y(values[at]) - y(0) - 1);
+      }
+      pen.globalAlpha = values === series.data.peaks ? 0.2 : 0.6;
+      pen.fill();
+    }
+  }
+
+  /** Thins the arrows out so that each can be followed. */
+  #arrows() {
+    const { view } = this;
+    const counts = { inView: 0, drawn: 0 };
+    /** @type {Map<Row, number>} */
+    const free = new Map();
+    const spacing = ARROW_SPACING * view.nanosPerPixel;
+    const isSeen = (/** @type {number} */ time) => view.from <= time && time <= view.to;
+    const shown = view.model.arrows.filter(({ from, to }) => {
+      const [start, end] = [from.row.starts[from.index], to.row.starts[to.index]];
+      const [top, bottom] = [view.y(from.row.top), view.y(to.row.top)];
+      if (!(isSeen(start) || isSeen(end)) || bottom < 0 || top > view.height) return false;
+      counts.inView++;
+      // Work that lies ahead is spaced by its calls.
+      const [row, time] = isSeen(end) ? [to.row, end] : [from.row, start];
+      if (time < (free.get(row) ?? 0)) return false;
+      // The flatter arrows are, the more they run together.
+      free.set(row, time + Math.min(6 * spacing, Math.max(spacing, (end - start) / 6)));
+      return true;
+    });
+    counts.drawn = shown.length;
+    this.pen.globalAlpha = view.selectedArrows.length ? 0.2 : 0.55;
+    for (const arrow of shown) this.#arrow(arrow, this.palette.arrow, 1);
+    this.pen.globalAlpha = 1;
+    return counts;
+  }
+
+  /**
+   * @param {Arrow} arrow
+   * @param {string} colour
+   * @param {number} thickness
+   */
+  #arrow({ from, to }, colour, thickness) {
+    const { pen, view } = this;
+    // A canvas draws nothing that is very far out.
+    const x = (/** @type {number} */ time) => Math.max(-1e5, Math.min(1e5, view.x(time)));
+    const [x0, y0] = [x(from.row.starts[from.index]), view.y(from.row.top) + from.row.height - 2];
+    const [x1, y1] = [x(to.row.starts[to.index]), view.y(to.row.top) + 1];
+    pen.strokeStyle = pen.fillStyle = colour;
+    pen.lineWidth = thickness;
+    pen.beginPath();
+    pen.moveTo(x0, y0);
+    pen.bezierCurveTo(x0, y0 + 14, x1, y1 - 22, x1, y1 - 4);
+    pen.stroke();
+    pen.beginPath();
+    pen.moveTo(x1, y1 + 1);
+    pen.lineTo(x1 - 2 - thickness, y1 - 5);
+    pen.lineTo(x1 + 2 + thickness, y1 - 5);
+    pen.fill();
+  }
+
+  #selection() {
+    const { pen, view, palette } = this;
+    /** @type {(start: number, end: number) => [number, number]} */
+    const across = (start, end) => {
+      const left = Math.max(-5, view.x(start));
+      return [left, Math.max(1, Math.min(view.width + 5, view.x(end)) - left)];
+    };
+    if (view.marked) {
+      const [left, width] = across(...view.marked);
+      pen.globalAlpha = 0.14;
+      this.#fill(palette.accent, left, 0, width, view.height);
+      pen.globalAlpha = 1;
+    }
+    if (!view.selected) return;
+    const { row, index } = view.selected;
+    const [left, width] = across(row.starts[index], row.ends[index]);
+    pen.strokeStyle = palette.text;
+    pen.lineWidth = 2;
+    pen.strokeRect(left, view.y(row.top) + 1, width, row.height - 2);
+    for (const arrow of view.selectedArrows.slice(0, 1000)) this.#arrow(arrow, palette.text, 1.5);
+  }
+}

@@ -1,0 +1,64 @@
+//! Where a report goes.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub enum Output {
+    Standard,
+    File(PathBuf),
+    Folder(PathBuf),
+}
+
+impl Output {
+    pub fn named(path: Option<&Path>) -> Self {
+        let Some(path) = path.filter(|&path| path.as_os_str() != "-") else {
+            return Self::Standard;
+        };
+        match path.is_dir() || path.as_os_str().as_bytes().ends_with(b"/") {
+            true => Self::Folder(path.to_owned()),
+            false => Self::File(path.to_owned()),
+        }
+    }
+
+    /// `name` is that of the file in a folder. Gives the path, if there is one.
+    pub fn write(
+        &self,
+        name: &str,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Option<PathBuf>> {
+        let path = match self {
+            Self::Standard => {
+                return match buffered(io::stdout().lock(), content) {
+                    // The reader has seen all that it wanted.
+                    Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(None),
+                    result => result.map(|()| None).context("cannot print the report"),
+                };
+            }
+            Self::File(path) => path.clone(),
+            Self::Folder(folder) => {
+                fs::create_dir_all(folder).with_context(|| format!("cannot make {folder:?}"))?;
+                folder.join(name)
+            }
+        };
+        let written = File::create(&path).and_then(|file| buffered(file, content));
+        written.with_context(|| format!("cannot write {path:?}"))?;
+        Ok(Some(path))
+    }
+
+    pub fn write_text(&self, name: &str, text: &str) -> Result<Option<PathBuf>> {
+        self.write(name, |out| writeln!(out, "{text}"))
+    }
+}
+
+fn buffered(
+    out: impl Write,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    content(&mut out)?;
+    out.flush()
+}

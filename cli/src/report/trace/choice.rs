@@ -1,0 +1,41 @@
+//! Chooses the journals that a report reads unasked. Hosts are taken whole, since what a device
+//! did is known only from all processes that share it.
+
+use std::path::PathBuf;
+
+use super::spread;
+
+/// Opening a journal and merging its definitions takes about as long as reading so many bytes.
+const OPENING: u64 = 256 << 10;
+/// Further hosts are read up to here.
+const AMPLE: u64 = 32 << 20;
+/// Not even one host is read beyond this.
+const MOST: u64 = 1 << 30;
+
+pub fn quickly_read(hosts: &[Vec<PathBuf>]) -> Vec<PathBuf> {
+    let cost = |journal: &PathBuf| OPENING + journal.metadata().map_or(0, |file| file.len());
+    let chosen = within_budget(hosts.len(), |host| hosts[host].iter().map(cost).sum());
+    chosen.flat_map(|host| hosts[host].clone()).collect()
+}
+
+fn within_budget(hosts: usize, cost: impl Fn(usize) -> u64) -> impl Iterator<Item = usize> {
+    let mut spent = 0;
+    spread(hosts).take_while(move |&host| {
+        spent += cost(host);
+        spent <= if host == 0 { MOST } else { AMPLE }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hosts_are_taken_from_all_over_the_job_while_there_is_time() {
+        let chosen = |hosts, cost| within_budget(hosts, |_| cost).collect::<Vec<_>>();
+        assert_eq!(chosen(3, 1), [0, 2, 1]);
+        assert_eq!(chosen(1_000, AMPLE / 4), [0, 512, 256, 768]);
+        assert_eq!(chosen(1_000, MOST), [0]);
+        assert_eq!(chosen(1, MOST + 1), [0; 0]);
+    }
+}

@@ -8,6 +8,7 @@ mod libraries;
 mod merge;
 mod message;
 mod metrics;
+mod output;
 mod progress;
 mod report;
 mod run;

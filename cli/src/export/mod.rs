@@ -2,7 +2,6 @@
 
 mod arguments;
 mod events;
-mod output;
 mod process;
 mod starts;
 mod track;
@@ -16,9 +15,9 @@ use zescore_adapter::read::Recording;
 use zescore_adapter::read::progress::Stage;
 
 use self::events::{Events, Text};
-use self::output::Output;
 use crate::finalize::{Journals, Summary};
 use crate::message::say;
+use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Options {

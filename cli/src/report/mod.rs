@@ -2,12 +2,12 @@
 
 mod counters;
 mod csv;
+mod destination;
 mod excerpt;
 mod findings;
 mod html;
 mod json;
 mod model;
-mod output;
 mod paths;
 mod proposal;
 mod remarks;
@@ -30,8 +30,8 @@ pub use tally::NOTHING_MEASURED;
 
 use crate::finalize::Summary;
 use crate::message::say;
+use destination::Destination;
 use findings::Findings;
-use output::Output;
 use trace::{Absence, Trace};
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<()> {
     let directory = &options.directory;
-    let output = Output::named(options.output.as_deref());
+    let output = Destination::named(options.output.as_deref());
     let (report, trace) = read(options)?;
     if options.propose_filter {
         let filter = proposed_filter(report, directory)?;
@@ -99,25 +99,25 @@ fn read(options: &Options) -> Result<(Report, Trace)> {
         return Ok((Report::of(&recording), trace::of(recording)));
     };
     let trace = match summary.files.iter().any(|name| name.ends_with(".otf2")) {
-        true if !options.propose_filter => trace::open(directory, options.all || options.html)?,
+        true if !options.propose_filter => trace::open(directory, options.all || options.html),
         _ => Err(Absence::NotTraced),
     };
     Ok((summary.report, trace))
 }
 
 /// Unless the user has named a place: into the experiment or, if that fails, the working directory.
-fn write_page(page: &str, options: &Options, output: &Output) -> Result<()> {
+fn write_page(page: &str, options: &Options, output: &Destination) -> Result<()> {
     const NAME: &str = "report.html";
     let written = match options.output {
         Some(_) => output.write_text(NAME, page)?,
         None => {
-            let beside = Output::Folder(options.directory.clone()).write_text(NAME, page);
+            let beside = Destination::Folder(options.directory.clone()).write_text(NAME, page);
             beside.or_else(|error| {
                 say(format_args!("{error:#}"));
                 let experiment = options.directory.canonicalize()?;
                 let mut name = experiment.file_name().unwrap_or_default().to_owned();
                 name.push(format!("-{NAME}"));
-                Output::File(name.into()).write_text(NAME, page)
+                Destination::File(name.into()).write_text(NAME, page)
             })?
         }
     };
@@ -131,7 +131,7 @@ fn write_tables(
     report: &Report,
     findings: &Findings,
     only: Option<&str>,
-    output: &Output,
+    output: &Destination,
 ) -> Result<()> {
     let mut tables = tables::all(report, findings);
     if let Some(name) = only {
@@ -139,7 +139,7 @@ fn write_tables(
         let unknown = format!("there is no table {name:?}, only {}", names.join(", "));
         anyhow::ensure!(names.contains(&name), unknown);
         tables.retain(|table| table.name == name);
-    } else if !matches!(output, Output::Folder(_)) {
+    } else if !matches!(output, Destination::Folder(_)) {
         return output.write("", |out| csv::all(&tables, out)).map(drop);
     }
     for table in &tables {

@@ -38,12 +38,17 @@ impl Findings {
 
 fn limits(report: &Report, trace: &Trace) -> Vec<String> {
     const SUBJECT: &str = "Idle time, launch-bound stretches and lone copies";
-    let examined = match trace {
-        Ok(recording) => recording.processes.len(),
-        Err(absence) => return vec![format!("{SUBJECT} need a trace: {}.", absence.cause())],
+    let recording = match trace {
+        Ok(recording) => recording,
+        Err(absence) => return vec![format!("{SUBJECT} need a trace: {absence}.")],
     };
     let mut limits = Vec::new();
-    let all = report.processes.len();
+    if report.complete && !recording.is_complete() {
+        limits.push(format!(
+            "{SUBJECT} are incomplete: journals have been damaged since the results were written."
+        ));
+    }
+    let (examined, all) = (recording.processes.len(), report.processes.len());
     if examined < all {
         limits.push(format!(
             "{SUBJECT} are those of {examined} of {all} processes; --all reads every journal that is there."

@@ -66,7 +66,7 @@ struct Data<'a> {
     sheets: Vec<Sheet>,
     timeline: Option<wire::Timeline>,
     /// Why there is no timeline.
-    absence: Option<&'static str>,
+    absence: Option<String>,
     texts: Vec<String>,
 }
 
@@ -99,7 +99,10 @@ pub fn render(
         limits: &findings.limits,
         sheets,
         timeline: timeline.transpose()?,
-        absence: trace.as_ref().err().map(|absence| absence.cause()),
+        absence: trace
+            .as_ref()
+            .err()
+            .map(|absence| printable(&absence.to_string())),
         texts: texts.into_list(),
     };
     let is_unwanted = |c| c == '<' || is_disruptive(c);

@@ -5,7 +5,6 @@ mod work;
 
 use std::path::Path;
 
-use anyhow::Result;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::{Process, Recording, TraceClock};
@@ -16,43 +15,41 @@ pub use work::{Work, WorkInOrder};
 pub type Nanos = u64;
 
 /// Why a report has no events to go by.
-#[derive(Clone, Copy)]
+#[derive(Debug, thiserror::Error)]
 pub enum Absence {
+    #[error("measure with `zescore run --trace`")]
     NotTraced,
+    #[error("it is read from the journals (journal-*), which have been deleted or lie elsewhere")]
     Deleted,
+    #[error("this one takes long to read, so ask for it with --all")]
     TooLarge,
-}
-
-impl Absence {
-    /// Goes on from "... need a trace".
-    pub fn cause(self) -> &'static str {
-        match self {
-            Self::NotTraced => "measure with `zescore run --trace`",
-            Self::Deleted => "it is read from the journals (journal-*), which have been deleted",
-            Self::TooLarge => "this one takes long to read, so ask for it with --all",
-        }
-    }
+    #[error("it is read from the journals, but {0}")]
+    Unreadable(String),
 }
 
 pub type Trace = Result<Recording, Absence>;
 
 /// All journals, or else those of as many whole hosts as can be read in a moment.
-pub fn open(directory: &Path, all: bool) -> Result<Trace> {
-    let Ok(experiment) = Experiment::open(directory) else {
-        return Ok(Err(Absence::Deleted));
-    };
-    let hosts = experiment.journals_by_host()?;
-    if hosts.is_empty() {
-        return Ok(Err(Absence::Deleted));
-    }
+pub fn open(directory: &Path, all: bool) -> Trace {
+    let experiment = Experiment::open(directory).map_err(|_| Absence::Deleted)?;
+    let hosts = experiment
+        .journals_by_host()
+        .map_err(|cause| Absence::Unreadable(format!("their folder cannot be read: {cause}")))?;
     let journals = match all {
+        _ if hosts.is_empty() => return Err(Absence::Deleted),
         true => hosts.concat(),
         false => choice::quickly_read(&hosts),
     };
     if journals.is_empty() {
-        return Ok(Err(Absence::TooLarge));
+        return Err(Absence::TooLarge);
     }
-    Ok(of(Recording::of_journals(journals)?))
+    match Recording::of_journals(journals) {
+        Err(error) => Err(Absence::Unreadable(format!("zescore {error}"))),
+        Ok(none) if none.processes.is_empty() => {
+            Err(Absence::Unreadable(none.unreadable[0].clone()))
+        }
+        Ok(recording) => of(recording),
+    }
 }
 
 pub fn of(recording: Recording) -> Trace {

@@ -3,8 +3,9 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use zescore_adapter::experiment::Experiment;
 use zescore_tests::log::Kind;
-use zescore_tests::ze::{COPY_IN_ORDER, Gpu, IN_ORDER};
+use zescore_tests::ze::{COPY_IN_ORDER, EventKind, Gpu, IN_ORDER};
 use zescore_tests::{Launch, MS, Outcome, US, program};
 
 use super::{json, printed};
@@ -103,7 +104,7 @@ fn only_work_that_waits_for_its_launch_is_launch_bound() {
         let (queued, awaited) = (gpu.kernel("queued"), gpu.kernel("awaited"));
         // All of these are there before the first starts, whatever gaps the device leaves.
         let (queue, recorded) = (gpu.queue(IN_ORDER), gpu.regular(IN_ORDER));
-        let gate = gpu.event(zescore_tests::ze::EventKind::Plain);
+        let gate = gpu.event(EventKind::Plain);
         recorded.wait_for([gate]);
         (0..200).for_each(|_| recorded.launch(queued.lasting(0), ()));
         queue.execute(&[recorded.close()], None);
@@ -195,7 +196,7 @@ fn ranks_share_the_idle_time_of_their_device_and_are_compared() {
         "{title}"
     );
 
-    let journals = zescore_adapter::experiment::Experiment::open(&outcome.directory()).unwrap();
+    let journals = Experiment::open(&outcome.directory()).unwrap();
     fs::remove_file(&journals.journals().unwrap()[0]).unwrap();
     let limits = json(&outcome.directory())["findings"]["limits"].to_string();
     assert!(limits.contains("2 of 3 processes"), "{limits}");
@@ -206,6 +207,22 @@ fn ranks_share_the_idle_time_of_their_device_and_are_compared() {
         (imbalance, &json!([]))
     );
     assert!(rest["limits"][0].to_string().contains("have been deleted"));
+}
+
+#[test]
+fn damage_to_the_journals_costs_only_the_findings_and_is_named() {
+    let outcome = program!(|| run_kernels(3)).run(Launch::Launcher);
+    let journals = Experiment::open(&outcome.directory()).unwrap().journals();
+    let path = journals.unwrap().remove(0);
+    let whole = fs::read(&path).unwrap();
+    let cases = [(whole.len() - 1, "have been damaged"), (5, "is unusable")];
+    for (length, part) in cases {
+        fs::write(&path, &whole[..length]).unwrap();
+        let report = json(&outcome.directory());
+        assert_eq!(report["kernels"][0]["count"], 3);
+        let limits = report["findings"]["limits"].to_string();
+        assert!(limits.contains(part), "{limits}");
+    }
 }
 
 #[test]

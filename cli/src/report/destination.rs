@@ -1,19 +1,21 @@
 //! Where a report goes.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub enum Output {
+use crate::output::Output;
+
+pub enum Destination {
     Standard,
     File(PathBuf),
     Folder(PathBuf),
 }
 
-impl Output {
+impl Destination {
     pub fn named(path: Option<&Path>) -> Self {
         let Some(path) = path.filter(|&path| path.as_os_str() != "-") else {
             return Self::Standard;
@@ -44,7 +46,10 @@ impl Output {
                 folder.join(name)
             }
         };
-        let written = File::create(&path).and_then(|file| buffered(file, content));
+        let written = Output::create(&path).and_then(|mut file| {
+            buffered(&mut file, content)?;
+            file.publish()
+        });
         written.with_context(|| format!("cannot write {path:?}"))?;
         Ok(Some(path))
     }

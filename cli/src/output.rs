@@ -1,4 +1,4 @@
-//! Where an export goes. A file appears whole or not at all.
+//! Where an export or a report goes. A file appears whole or not at all.
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
 use tempfile::{Builder, TempPath};
 
 const STANDARD_OUTPUT: &str = "-";
-const PREFIX: &str = ".zescore-export-";
+const PREFIX: &str = ".zescore-output-";
 
 pub struct Output {
     file: File,

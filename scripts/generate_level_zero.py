@@ -17,6 +17,7 @@ from pycparser import c_ast
 HEADERS = (
     "ze_ddi.h",
     "zer_ddi.h",
+    "zet_ddi.h",
     "layers/zel_tracing_ddi.h",
     "layers/zel_tracing_register_cb.h",
 )
@@ -24,6 +25,11 @@ OUTPUT = Path(__file__).resolve().parent.parent / "hooks/level-zero-sys/src/gene
 # Callbacks are registered by name with one signature, so their own types are not needed.
 UNUSED = re.compile(r"Cb_t$|_callbacks_t$|_dditable_driver_t$|^ze_handle_t$")
 ARGUMENTS = re.compile(r"(?<!_cb)_params_t$")
+# Of the tools API, only these and the types that they name.
+METRICS = re.compile(
+    r"zet_(context|command_list|device_exp|metric(_group(_exp)?|_streamer|_query(_pool)?)?)"
+    r"_dditable_t|zet_metric_(global_timestamps_resolution_exp|group_sampling_type_flag)_t"
+)
 
 
 def constants(headers: Headers) -> Iterator[str]:
@@ -68,6 +74,17 @@ def declarations(headers: Headers) -> Iterator[tuple[str, str]]:
             yield name, f"pub type {name} = {rust_type(typedef.type)};"
 
 
+def metrics(tools: list[tuple[str, str]]) -> Iterator[str]:
+    """The lines of the tools API that reading metrics takes."""
+    needed: set[str] = set()
+    found = {name for name, _ in tools if METRICS.fullmatch(name)}
+    while found - needed:
+        needed |= found
+        text = " ".join(line for name, line in tools if name in needed)
+        found = set(re.findall(r"\bzet_\w+", text))
+    return (line for name, line in tools if name in needed)
+
+
 def calls(headers: Headers) -> Iterator[str]:
     """The table of traceable calls, in the order of the header."""
     typedefs = {typedef.name: typedef for typedef in headers.typedefs()}
@@ -107,13 +124,17 @@ def main() -> None:
         sys.exit(__doc__)
     headers = Headers(Path(sys.argv[1]), HEADERS)
     files: dict[str, list[str]] = {"api": list(constants(headers)), "ddi": [], "params": []}
+    tools: list[tuple[str, str]] = []
     for name, line in declarations(headers):
-        if re.search(r"_pfn|_dditable_t$", name):
+        if name.startswith("zet_"):
+            tools.append((name, line))
+        elif re.search(r"_pfn|_dditable_t$", name):
             files["ddi"].append(line)
         elif ARGUMENTS.search(name):
             files["params"].append(line)
         else:
             files["api"].append(line)
+    files["metrics"] = list(metrics(tools))
     files["calls"] = [*calls(headers), *tables(headers)]
     for stem, lines in files.items():
         write_rust(OUTPUT / f"{stem}.rs", "scripts/generate_level_zero.py", lines)

@@ -1,4 +1,4 @@
-//! Declarations of the Level Zero 1.17 API, its driver tables and its tracing layer.
+//! Declarations of the Level Zero 1.17 API, its metrics, its driver tables and its tracing layer.
 //!
 //! Nothing is linked: a user opens the loader at run time and calls through the `ze_pfn*_t`
 //! pointer types. `scripts/generate_level_zero.py` writes the files under `generated/`.
@@ -72,3 +72,4 @@ include!("generated/api.rs");
 include!("generated/ddi.rs");
 include!("generated/params.rs");
 include!("generated/calls.rs");
+include!("generated/metrics.rs");

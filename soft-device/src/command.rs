@@ -4,6 +4,7 @@ use crate::clock::Clock;
 use crate::engine::Latch;
 use crate::event::Event;
 use crate::ffi::{Address, Callback};
+use crate::metrics::Query;
 use crate::program::Launch;
 use crate::semaphore::Semaphore;
 use std::sync::Arc;
@@ -44,6 +45,8 @@ pub enum Action {
     /// Each with its new value.
     SignalSemaphores(Vec<(Arc<Semaphore>, u64)>),
     AwaitSemaphores(Vec<Arc<Latch>>),
+    BeginQuery(Arc<Query>),
+    EndQuery(Arc<Query>),
 }
 
 /// A copy of a box of `[bytes in a row, rows, slices]`.
@@ -123,6 +126,7 @@ impl Action {
             Self::QueryTimestamps(_) => "query",
             Self::Host(_) => "host",
             Self::SignalSemaphores(_) | Self::AwaitSemaphores(_) => "semaphore",
+            Self::BeginQuery(_) | Self::EndQuery(_) => "metric",
         }
     }
 
@@ -183,6 +187,8 @@ impl Action {
                 }
             }
             Self::Host(callback) => callback.call(),
+            Self::BeginQuery(query) => query.begin()?,
+            Self::EndQuery(query) => query.end()?,
             Self::SignalSemaphores(signals) => {
                 signals
                     .iter()

@@ -9,6 +9,7 @@ use crate::faults::Faults;
 use crate::ffi::os::now;
 use crate::handles::{self, Handle, Handles};
 use crate::memory::Memory;
+use crate::metrics::Metrics;
 use crate::oracle::JsonLines;
 use crate::settings::Settings;
 use crate::topology::{Device, Topology};
@@ -22,6 +23,7 @@ pub struct Driver {
     pub handles: Handles,
     pub default_context: ze_context_handle_t,
     pub memory: Memory,
+    pub metrics: Metrics,
     pub queues: Queues,
     pub faults: Faults,
     pub log: Option<JsonLines>,
@@ -52,6 +54,7 @@ impl Driver {
             default_context: handles.add(Context::default()),
             handles,
             memory: Memory::default(),
+            metrics: Metrics::default(),
             queues: Queues::default(),
             faults: Faults::new(&settings.faults),
             log: open("ZESCORE_SOFT_LOG", &settings.log)?,

@@ -49,6 +49,11 @@ handles! {
     ze_external_semaphore_ext_handle_t "external semaphore",
     ze_graph_handle_t "graph",
     ze_executable_graph_handle_t "executable graph",
+    zet_metric_group_handle_t "metric group",
+    zet_metric_handle_t "metric",
+    zet_metric_streamer_handle_t "metric streamer",
+    zet_metric_query_pool_handle_t "metric query pool",
+    zet_metric_query_handle_t "metric query",
 }
 
 /// What a handle can name.

@@ -28,6 +28,7 @@ mod image;
 mod list;
 mod lock;
 mod memory;
+mod metrics;
 mod mutable;
 mod oracle;
 mod program;

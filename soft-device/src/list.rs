@@ -145,10 +145,14 @@ impl List {
     fn check_action(&self, action: &Action) -> Result {
         let copy_only = self.ordinal == Engine::COPY;
         match action {
-            Action::Launch(_) | Action::LaunchMany { .. } | Action::QueryTimestamps(_)
+            Action::Launch(_)
+            | Action::LaunchMany { .. }
+            | Action::QueryTimestamps(_)
+            | Action::BeginQuery(_)
+            | Action::EndQuery(_)
                 if copy_only =>
             {
-                let reason = "a copy-only list can run neither a kernel nor a timestamp query";
+                let reason = "a copy-only list can run neither a kernel nor a query";
                 Err(Error::misuse(
                     ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
                     reason,

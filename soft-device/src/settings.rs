@@ -27,6 +27,7 @@ pub struct Settings {
     pub clock: ClockSettings,
     pub layout: Layout,
     pub faults: FaultSettings,
+    pub metrics: MetricSettings,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +63,31 @@ pub struct FaultSettings {
     pub early_by: Duration,
 }
 
+#[derive(Debug)]
+pub struct MetricSettings {
+    /// By `ZET_ENABLE_METRICS`.
+    pub enabled: bool,
+    pub support: Support,
+    /// The most reports that a streamer keeps.
+    pub buffer: u32,
+    pub locks: Option<PathBuf>,
+    /// These count the ends of queries, from 1.
+    pub fail_query: Option<u64>,
+    pub lose_query: Option<u64>,
+}
+
+/// What the machine has of all that metrics take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Support {
+    Full,
+    NoLibrary,
+    /// The libraries are missing, but the driver can sample stalls without them.
+    StallsOnly,
+    Paranoid,
+    Busy,
+    None,
+}
+
 impl Settings {
     pub fn from_environment() -> Result<Self, String> {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
@@ -90,6 +116,7 @@ impl Settings {
             clock: v.clock()?,
             layout: v.layout()?,
             faults: v.faults()?,
+            metrics: v.metrics()?,
         };
         // `ZESCORE_SOFT_DEVICE` is the variable of `zescore run --soft-device`.
         let unknown =
@@ -164,6 +191,32 @@ impl Variables {
             reverse: self.number("REVERSE", 1..=u64::MAX)?,
             early: self.number("EARLY", 1..=u64::MAX)?,
             early_by: self.micros("EARLY_US", 1_000_000)?,
+        })
+    }
+
+    fn metrics(&mut self) -> Result<MetricSettings, String> {
+        let supports = [
+            ("full", Support::Full),
+            ("no-library", Support::NoLibrary),
+            ("stalls-only", Support::StallsOnly),
+            ("paranoid", Support::Paranoid),
+            ("busy", Support::Busy),
+            ("none", Support::None),
+        ];
+        Ok(MetricSettings {
+            enabled: self
+                .0
+                .remove("ZET_ENABLE_METRICS")
+                .is_some_and(|on| on == "1"),
+            support: self
+                .choice("ZESCORE_SOFT_METRICS", &supports)?
+                .unwrap_or(Support::Full),
+            buffer: self
+                .number("METRIC_BUFFER", 2..=1 << 20)?
+                .unwrap_or(1 << 16),
+            locks: self.text("METRIC_LOCKS").map(PathBuf::from),
+            fail_query: self.number("FAIL_QUERY", 1..=u64::MAX)?,
+            lose_query: self.number("LOSE_QUERY", 1..=u64::MAX)?,
         })
     }
 

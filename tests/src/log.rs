@@ -18,6 +18,7 @@ pub enum Kind {
     Signal,
     Wait,
     Reset,
+    Metric,
 }
 
 /// A command that has run.

@@ -54,6 +54,7 @@ pub fn init(flags: ze_init_flags_t) -> Result {
         ZE_RESULT_ERROR_UNINITIALIZED,
         "the software device poses as a GPU",
     )?;
+    driver().metrics.check_at_init()?;
     let any = driver().topology.listed > 0;
     require(
         any,

@@ -16,6 +16,7 @@ pub mod kernel;
 pub mod launch;
 pub mod list;
 pub mod memory;
+pub mod metric;
 pub mod module;
 pub mod mutable;
 pub mod queue;

@@ -93,7 +93,8 @@ impl Job {
                 let run = || {
                     if let Err(reason) = action.run(clock, time, queried) {
                         say(format_args!(
-                            "kernel {} did not run: {reason}",
+                            "{} {} did not run: {reason}",
+                            action.kind(),
                             action.name()
                         ));
                     }
@@ -102,6 +103,9 @@ impl Job {
                 if action.is_instant() {
                     self.log(action, &timing);
                     run();
+                } else if action.is_operation() && driver().metrics.is_enabled() {
+                    (timing.start, timing.end) = driver().metrics.count(&self.queue, action, run);
+                    self.log(action, &timing);
                 } else {
                     run();
                     timing.end = now();

@@ -28,6 +28,7 @@ macro_rules! from_c {
 }
 
 from_c! {
+    [] u8 => bool, |switch| Ok(switch != 0);
     [] u32 => u32, |number| Ok(number);
     [] u64 => u64, |number| Ok(number);
     [] usize => usize, |number| Ok(number);

@@ -4,7 +4,7 @@ use super::Address;
 use std::fs::File;
 use std::io;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::ptr::null_mut;
 
 /// The true time: nanoseconds of `CLOCK_MONOTONIC_RAW`.
@@ -21,6 +21,12 @@ pub fn now() -> u64 {
 pub fn standard_error() -> ManuallyDrop<File> {
     // SAFETY: the file is never dropped, so the descriptor stays the program's.
     ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) })
+}
+
+/// Locks a file until it is closed, unless somebody else has.
+pub fn try_lock(file: &File) -> bool {
+    // SAFETY: the descriptor is open.
+    unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) == 0 }
 }
 
 /// Runs `work` with every signal blocked. Threads that it starts inherit that, so none of them

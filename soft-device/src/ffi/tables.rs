@@ -4,7 +4,7 @@ use super::entry::entry;
 use super::process;
 use crate::api::{
     self, append, context, device, driver, event, event_pool, graph, image, kernel, launch, list,
-    memory, module, mutable, queue, semaphore,
+    memory, metric, module, mutable, queue, semaphore,
 };
 use crate::driver::api_version;
 use crate::engine::{Fence, Queue};
@@ -275,6 +275,44 @@ tables! {
         6 pfnGetLastErrorDescription driver::last_error,
         14 pfnGetDefaultContext driver::default_context,
     }
+    zetGetDeviceExpProcAddrTable(zet_device_exp_dditable_t, "zetDevice") {
+        13 pfnEnableMetricsExp metric::enable,
+    }
+    zetGetContextProcAddrTable(zet_context_dditable_t, "zetContext") {
+        0 pfnActivateMetricGroups metric::activate,
+    }
+    zetGetCommandListProcAddrTable(zet_command_list_dditable_t, "zetCommandList") {
+        0 pfnAppendMetricQueryBegin metric::append_begin,
+        0 pfnAppendMetricQueryEnd metric::append_end,
+    }
+    zetGetMetricGroupProcAddrTable(zet_metric_group_dditable_t, "zetMetricGroup") {
+        0 pfnGet metric::groups,
+        0 pfnGetProperties metric::group_properties,
+        0 pfnCalculateMetricValues metric::calculate,
+    }
+    zetGetMetricGroupExpProcAddrTable(zet_metric_group_exp_dditable_t, "zetMetricGroup") {
+        2 pfnCalculateMultipleMetricValuesExp metric::calculate_sets,
+        5 pfnGetGlobalTimestampsExp metric::timestamps,
+    }
+    zetGetMetricProcAddrTable(zet_metric_dditable_t, "zetMetric") {
+        0 pfnGet metric::metrics,
+        0 pfnGetProperties metric::properties,
+    }
+    zetGetMetricStreamerProcAddrTable(zet_metric_streamer_dditable_t, "zetMetricStreamer") {
+        0 pfnOpen metric::open_streamer,
+        0 pfnClose metric::close_streamer,
+        0 pfnReadData metric::read_streamer,
+    }
+    zetGetMetricQueryPoolProcAddrTable(zet_metric_query_pool_dditable_t, "zetMetricQueryPool") {
+        0 pfnCreate metric::create_pool,
+        0 pfnDestroy metric::destroy_pool,
+    }
+    zetGetMetricQueryProcAddrTable(zet_metric_query_dditable_t, "zetMetricQuery") {
+        0 pfnCreate metric::create_query,
+        0 pfnDestroy api::destroy::<crate::metrics::Query>,
+        0 pfnReset metric::reset_query,
+        0 pfnGetData metric::query_data,
+    }
 }
 
 /// Exports getters that fill no slot. Loader 1.8 rejects a driver that lacks any getter.
@@ -296,11 +334,8 @@ empty_tables! {
     zesGetFrequencyProcAddrTable zesGetLedProcAddrTable zesGetMemoryProcAddrTable
     zesGetPerformanceFactorProcAddrTable zesGetPowerProcAddrTable zesGetPsuProcAddrTable
     zesGetRasProcAddrTable zesGetSchedulerProcAddrTable zesGetStandbyProcAddrTable
-    zesGetTemperatureProcAddrTable zetGetCommandListProcAddrTable zetGetContextProcAddrTable
-    zetGetDebugProcAddrTable zetGetDeviceProcAddrTable zetGetKernelProcAddrTable
-    zetGetMetricGroupExpProcAddrTable zetGetMetricGroupProcAddrTable zetGetMetricProcAddrTable
-    zetGetMetricQueryPoolProcAddrTable zetGetMetricQueryProcAddrTable
-    zetGetMetricStreamerProcAddrTable zetGetModuleProcAddrTable zetGetTracerExpProcAddrTable
+    zesGetTemperatureProcAddrTable zetGetDebugProcAddrTable zetGetDeviceProcAddrTable
+    zetGetKernelProcAddrTable zetGetModuleProcAddrTable zetGetTracerExpProcAddrTable
 }
 
 /// Sysman can be initialised, and then has nothing to offer.

@@ -5,6 +5,7 @@ use super::spirv::Parameter::{self, Pointer, Value};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::ffi::Address;
+use crate::metrics::{Total, Totals};
 use level_zero_sys::*;
 use std::ffi::CStr;
 use std::time::Duration;
@@ -51,6 +52,23 @@ impl Builtin {
                 format!("argument {index} of the kernel is null or not set"),
             )),
             None => Ok(()),
+        }
+    }
+
+    /// The memory that it reads and writes, each byte once, and its arithmetic.
+    pub fn effort(self, arguments: &[Argument]) -> Totals {
+        let side = |index: usize| u64::from(arguments[index].number() as u32);
+        let moving = |from: usize, to: usize, bytes| {
+            Totals::reading(arguments[from].address(), bytes)
+                + Totals::writing(arguments[to].address(), bytes)
+        };
+        match self {
+            Self::HeatStep => {
+                let inner = side(2).saturating_sub(2) * side(3).saturating_sub(2);
+                moving(0, 1, side(2) * side(3) * 8).with(Total::Float, 4 * inner)
+            }
+            Self::AddOne => moving(0, 0, 4).with(Total::Atomics, 1),
+            Self::Busy => Totals::default(),
         }
     }
 

@@ -5,6 +5,7 @@ use crate::error::{Error, Result, require, say};
 use crate::ffi::{Address, opencl};
 use crate::handles::Object;
 use crate::lock::Lock;
+use crate::metrics::{Total, Totals};
 use level_zero_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -114,11 +115,27 @@ impl Launch {
         }
     }
 
-    pub fn run(&self) -> std::result::Result<(), String> {
-        let groups = match self.groups {
+    fn group_count(&self) -> [u32; 3] {
+        match self.groups {
             Groups::Direct(groups) => groups,
             Groups::Indirect(address) => address.read(),
+        }
+    }
+
+    /// What running it now takes. Of a compiled kernel, only the threads are known.
+    pub fn effort(&self) -> Totals {
+        let product = |sides: [u32; 3]| sides.map(u64::from).into_iter().fold(1, u64::wrapping_mul);
+        let (groups, lanes) = (product(self.group_count()), self.function.subgroup_size());
+        let threads = groups.wrapping_mul(product(self.group_size).div_ceil(lanes.into()));
+        let effort = match &self.function.code {
+            Code::Builtin(builtin) if groups > 0 => builtin.effort(&self.arguments),
+            _ => Totals::default(),
         };
+        effort.with(Total::Threads, threads)
+    }
+
+    pub fn run(&self) -> std::result::Result<(), String> {
+        let groups = self.group_count();
         if groups.contains(&0) {
             return Ok(());
         }

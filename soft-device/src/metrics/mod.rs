@@ -1,0 +1,134 @@
+//! Hardware counters. Each tile has one unit that counts all work on it, and takes reports of its
+//! totals for either queries or a streamer.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `totals` | What is counted |
+//! | `unit` | A tile's counters, and who has the use of them |
+//! | `table` | The groups and metrics of a Max GPU |
+//! | `group` | A device's groups, and the values that they make of reports |
+//! | `raw` | Reports as the bytes that a program gets |
+//! | `query`, `streamer` | The two ways to get reports |
+
+mod group;
+mod query;
+mod raw;
+mod streamer;
+mod table;
+mod totals;
+mod unit;
+
+pub use group::{Group, Metric};
+pub use query::{Pool, Query};
+pub use raw::Raw;
+pub use streamer::Streamer;
+pub use totals::{Total, Totals};
+
+use crate::command::Action;
+use crate::driver::driver;
+use crate::engine::Queue;
+use crate::error::{Error, Result, require};
+use crate::ffi::os::now;
+use crate::lock::Lock;
+use crate::settings::Support;
+use crate::topology::Device;
+use level_zero_sys::*;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use unit::{Unit, Units};
+
+#[derive(Default)]
+pub struct Metrics {
+    enabled_later: AtomicBool,
+    ended_queries: AtomicU64,
+    /// By the index of the device.
+    groups: Lock<HashMap<usize, Vec<zet_metric_group_handle_t>>>,
+    units: Lock<Units>,
+}
+
+impl Metrics {
+    pub fn is_enabled(&self) -> bool {
+        driver().settings.metrics.enabled || self.enabled_later.load(Relaxed)
+    }
+
+    pub fn check_at_init(&self) -> Result {
+        match driver().settings.metrics.support {
+            Support::NoLibrary if self.is_enabled() => Err(no_library()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn enable(&self) -> Result {
+        match driver().settings.metrics.support {
+            Support::NoLibrary => return Err(no_library()),
+            Support::None => return Err(no_metrics()),
+            _ => self.enabled_later.store(true, Relaxed),
+        }
+        Ok(())
+    }
+
+    pub fn groups(&self, device: &'static Device) -> Result<Vec<zet_metric_group_handle_t>> {
+        let support = driver().settings.metrics.support;
+        if support == Support::None {
+            return Err(no_metrics());
+        }
+        let code = ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE;
+        require(self.is_enabled(), code, "metrics are not enabled")?;
+        let mut groups = self.groups.lock();
+        let groups = groups.entry(device.index);
+        Ok(groups
+            .or_insert_with(|| Group::publish_all(device, support))
+            .clone())
+    }
+
+    /// Replaces all that was active. Of two groups in one domain, the later one wins.
+    pub fn activate(&self, device: &Device, groups: &[Arc<Group>]) -> Result {
+        let code = ZE_RESULT_ERROR_UNINITIALIZED;
+        require(self.is_enabled(), code, "metrics are not enabled")?;
+        groups
+            .iter()
+            .try_for_each(|group| group.check_device(device))?;
+        let counted = groups.iter().rfind(|group| group.is_counted());
+        let active = counted.map(|group| group.configuration());
+        self.with_units(device, |units| {
+            units.iter_mut().for_each(|unit| unit.active = active);
+        });
+        Ok(())
+    }
+
+    /// Runs an operation under the eyes of the units, and gives its start and end.
+    pub fn count(&self, queue: &Queue, action: &Action, run: impl FnOnce()) -> (u64, u64) {
+        let (effort, is_kernel) = (Totals::of(action), !action.launches().is_empty());
+        let start = self.with_units(queue.device, |units| {
+            units
+                .iter_mut()
+                .for_each(|unit| unit.kernels += u32::from(is_kernel));
+            units[0].time()
+        });
+        run();
+        let end = self.with_units(queue.device, |units| {
+            for (tile, unit) in units.iter_mut().enumerate() {
+                unit.kernels -= u32::from(is_kernel);
+                unit.totals = unit.totals + effort.share(tile, queue.tiles());
+            }
+            units[0].time()
+        });
+        (start, end)
+    }
+
+    /// Hands over the unit of each of the device's tiles, brought up to the present.
+    fn with_units<R>(&self, device: &Device, action: impl FnOnce(&mut [&mut Unit]) -> R) -> R {
+        let mut units = self.units.lock();
+        action(&mut units.of(device, now()))
+    }
+}
+
+fn no_library() -> Error {
+    let reason = "the metric libraries are missing, by ZESCORE_SOFT_METRICS";
+    Error::refusal(ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE, reason)
+}
+
+fn no_metrics() -> Error {
+    Error::unsupported("there are no metrics, by ZESCORE_SOFT_METRICS")
+}

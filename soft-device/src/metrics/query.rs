@@ -1,0 +1,166 @@
+//! Reports at two points of a command list.
+
+use super::raw::{Raw, Report};
+use super::{Group, Totals};
+use crate::context::{Context, Life};
+use crate::driver::driver;
+use crate::error::{Error, Result, require};
+use crate::handles::Object;
+use crate::list::List;
+use crate::lock::Lock;
+use crate::topology::Device;
+use level_zero_sys::*;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub struct Pool {
+    context: Arc<Context>,
+    device: &'static Device,
+    group: Arc<Group>,
+    count: u32,
+    life: Life,
+}
+
+impl Object for Pool {
+    type Handle = zet_metric_query_pool_handle_t;
+
+    fn check_owner(&self) -> Result {
+        self.context.life.check("the query pool's context")
+    }
+}
+
+impl Pool {
+    pub fn create(
+        context: Arc<Context>,
+        device: &'static Device,
+        group: Arc<Group>,
+        count: u32,
+    ) -> Result<Self> {
+        group.check_device(device)?;
+        driver().metrics.with_units(device, |units| {
+            let is_free = units.iter().all(|unit| unit.stream.is_none());
+            require(is_free, ZE_RESULT_ERROR_NOT_AVAILABLE, "a streamer is open")?;
+            let code = ZE_RESULT_ERROR_INVALID_ARGUMENT;
+            require(!group.is_sampled(), code, "the group is not event-based")?;
+            let acquired = units.iter_mut().all(|unit| unit.acquire());
+            for unit in units {
+                unit.pools += usize::from(acquired);
+                unit.release_if_unused();
+            }
+            require(acquired, code, "the counters are forbidden or in use")
+        })?;
+        Ok(Self {
+            context,
+            device,
+            group,
+            count,
+            life: Life::default(),
+        })
+    }
+
+    pub fn destroy(&self) {
+        self.life.end();
+        driver().metrics.with_units(self.device, |units| {
+            for unit in units {
+                unit.pools -= 1;
+                unit.release_if_unused();
+            }
+        });
+    }
+}
+
+pub struct Query {
+    pool: Arc<Pool>,
+    state: Lock<State>,
+}
+
+/// Like memory that the device writes, it is overwritten by each run and tells nothing of which.
+#[derive(Default)]
+struct State {
+    /// For each tile. `None` if the unit was not programmed for the group.
+    begin: Option<Vec<Totals>>,
+    end: Option<Vec<Totals>>,
+    is_ready: bool,
+}
+
+impl Object for Query {
+    type Handle = zet_metric_query_handle_t;
+
+    fn check_owner(&self) -> Result {
+        self.pool.life.check("the query's pool")?;
+        self.pool.check_owner()
+    }
+}
+
+impl Query {
+    pub fn new(pool: Arc<Pool>, index: u32) -> Result<Self> {
+        let code = ZE_RESULT_ERROR_INVALID_ARGUMENT;
+        require(index < pool.count, code, "the pool has no such index")?;
+        let state = Lock::default();
+        Ok(Self { pool, state })
+    }
+
+    pub fn check_list(&self, list: &List) -> Result {
+        if list.device != self.pool.device || !Arc::ptr_eq(&list.context.object, &self.pool.context)
+        {
+            let reason = "the query belongs to another device or context than the command list";
+            return Err(Error::misuse(ZE_RESULT_ERROR_INVALID_ARGUMENT, reason));
+        }
+        Ok(())
+    }
+
+    /// Appending a begin does this at once, whatever the device is doing with the query.
+    pub fn wipe(&self) {
+        *self.state.lock() = State::default();
+    }
+
+    pub fn begin(&self) -> std::result::Result<(), String> {
+        self.state.lock().begin = self.report()?;
+        Ok(())
+    }
+
+    pub fn end(&self) -> std::result::Result<(), String> {
+        let (end, faults) = (self.report()?, &driver().settings.metrics);
+        let number = Some(driver().metrics.ended_queries.fetch_add(1, Relaxed) + 1);
+        let mut state = self.state.lock();
+        state.end = end.filter(|_| number != faults.lose_query);
+        state.is_ready = number != faults.fail_query;
+        Ok(())
+    }
+
+    fn report(&self) -> std::result::Result<Option<Vec<Totals>>, String> {
+        self.pool
+            .life
+            .check("the query's pool")
+            .map_err(|error| error.reason)?;
+        let configuration = Some(self.pool.group.configuration());
+        Ok(driver().metrics.with_units(self.pool.device, |units| {
+            let reports = units
+                .iter()
+                .map(|unit| (unit.active == configuration).then_some(unit.totals));
+            reports.collect()
+        }))
+    }
+
+    pub fn size(&self) -> usize {
+        let tiles = self.pool.device.tiles();
+        Raw::header_bytes(tiles) + tiles * Raw::REPORT_BYTES
+    }
+
+    pub fn data(&self) -> Result<Raw> {
+        let state = self.state.lock();
+        require(
+            state.is_ready,
+            ZE_RESULT_ERROR_UNKNOWN,
+            "the query has no report",
+        )?;
+        let report = |tile: usize| {
+            let (begin, end) = (state.begin.as_ref()?[tile], state.end.as_ref()?[tile]);
+            Some(Report { begin, end })
+        };
+        let tiles = 0..self.pool.device.tiles();
+        Ok(Raw(tiles
+            .map(|tile| vec![report(tile).unwrap_or_default()])
+            .collect()))
+    }
+}

@@ -19,6 +19,15 @@ pub struct Report {
     pub copies: Vec<Copies>,
     pub queues: Vec<Queue>,
     pub graphs: Vec<Graph>,
+    #[serde(default)]
+    pub counter_samples: Vec<Samples>,
+}
+
+/// Of one device.
+#[derive(Debug, Deserialize)]
+pub struct Samples {
+    pub taken: u64,
+    pub dropped: u64,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

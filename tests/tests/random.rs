@@ -12,6 +12,16 @@ use zescore_tests::{Launch, Outcome, Program, US, need, quiet_output};
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_random-program");
 
 #[test]
+fn queries_for_counters_harm_no_program() {
+    for_programs("supported", 800..830, |program| {
+        program
+            .env("ZESCORE_COUNTERS", "overview")
+            .measure()
+            .assert_agrees();
+    });
+}
+
+#[test]
 fn traces_agree_with_the_log() {
     for_programs("supported", 0..300, |program| {
         let (bare, measured) = (program.bare(), program.measure());

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use zescore_adapter::accounting::Accounting;
-use zescore_adapter::config::Config;
+use zescore_adapter::config::{COUNTERS, Config, SAMPLE_COUNTERS};
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
 use zescore_adapter::experiment::Experiment;
@@ -41,6 +41,7 @@ pub fn run(soft_device: bool) -> Result<Examination> {
     command
         .env("SCOREP_TIMER", "clock_gettime")
         .env("SCOREP_LEVEL_ZERO_ENABLE", "default");
+    command.env_remove(COUNTERS).env_remove(SAMPLE_COUNTERS);
     command
         .stdin(Stdio::null())
         .stderr(File::create(&messages)?);

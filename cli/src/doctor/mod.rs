@@ -2,6 +2,7 @@
 //! results with what the program saw on the host's clock.
 
 mod checks;
+mod counters;
 mod examination;
 
 use std::io::{self, Write};
@@ -20,6 +21,9 @@ pub struct Options {
     /// Be the program that is measured, and write its findings to this file
     #[arg(long, hide = true, value_name = "FILE")]
     probe: Option<std::path::PathBuf>,
+    /// Be the process that tries, for another one, whether this Level Zero loader starts
+    #[arg(long, hide = true, value_name = "FILE")]
+    count_devices: Option<std::ffi::OsString>,
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
@@ -27,12 +31,20 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         std::fs::write(file, serde_json::to_vec(&zescore_level_zero_probe::run())?)?;
         return Ok(ExitCode::SUCCESS);
     }
+    if let Some(loader) = &options.count_devices {
+        zescore_level_zero_probe::count_devices(loader);
+        return Ok(ExitCode::SUCCESS);
+    }
     let checks = match examination::run(options.soft_device) {
         Ok(examination) => checks::of(&examination),
         Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
     };
     let healthy = checks.iter().all(|check| check.remedy.is_none());
-    _ = io::stdout().write_all(text(&checks, healthy).as_bytes());
+    let counters = match healthy {
+        true => counters::lines(options.soft_device)?,
+        false => Vec::new(),
+    };
+    _ = io::stdout().write_all(text(&checks, counters, healthy).as_bytes());
     Ok(if healthy {
         ExitCode::SUCCESS
     } else {
@@ -40,7 +52,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     })
 }
 
-fn text(checks: &[Check], healthy: bool) -> String {
+fn text(checks: &[Check], counters: Vec<String>, healthy: bool) -> String {
     let mut lines = Vec::new();
     for Check {
         subject,
@@ -57,6 +69,7 @@ fn text(checks: &[Check], healthy: bool) -> String {
                 .map(|remedy| format!("{:<8}{remedy}", "")),
         );
     }
+    lines.extend(counters);
     lines.push(match healthy {
         true => "\nzescore can measure these devices.\n".to_owned(),
         false => "\nzescore cannot be relied on here until the above is mended.\n".to_owned(),

@@ -18,7 +18,12 @@ type Answer = Result<Catalog, Obstacle>;
 type Ask = fn() -> Answer;
 
 /// Each API's name, and its probe.
-const SOURCES: &[(&str, Ask)] = &[("CUDA", zescore_cupti::catalog)];
+const SOURCES: &[(&str, Ask)] = &[
+    ("Level Zero", zescore_level_zero_probe::catalog),
+    ("CUDA", zescore_cupti::catalog),
+];
+/// Probes that also use the counters for a moment, which no rank of a running job should do.
+const TRIALS: &[(&str, Ask)] = &[("Level Zero metric", zescore_level_zero_probe::tried_catalog)];
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// Starts the line with the answer, which a driver may surround with anything.
@@ -35,9 +40,18 @@ pub struct Survey {
 impl Survey {
     /// There is a device or an obstacle in it. Fails only for a bad option.
     pub fn take(soft_device: bool) -> Result<Self> {
+        Self::of(SOURCES, soft_device)
+    }
+
+    /// The same for `zescore doctor`, with the obstacles that show only in use.
+    pub fn try_out(soft_device: bool) -> Result<Self> {
+        Self::of(TRIALS, soft_device)
+    }
+
+    fn of(sources: &[(&str, Ask)], soft_device: bool) -> Result<Self> {
         let zescore = std::env::current_exe().context("cannot tell where zescore is installed")?;
         let mut probes = Vec::new();
-        for (api, _) in SOURCES {
+        for (api, _) in sources {
             let mut command = Command::new(&zescore);
             choose_driver(command.args(["metrics", "--probe", api]), soft_device)?;
             probes.push((api, Probe::start(command)));
@@ -72,7 +86,7 @@ impl Survey {
 
 /// What the process for `api` does.
 pub fn answer(api: &str) -> Result<()> {
-    let source = SOURCES.iter().find(|(name, _)| *name == api);
+    let source = SOURCES.iter().chain(TRIALS).find(|(name, _)| *name == api);
     let (_, catalog) = source.context("there is no such source of counters")?;
     _ = prctl::set_pdeathsig(Signal::SIGKILL);
     let line = format!("\n{MARK}{}\n", serde_json::to_string(&catalog())?);

@@ -1,17 +1,18 @@
-//! The small Level Zero program that `zescore doctor` measures.
+//! The small Level Zero program that `zescore doctor` measures, and the [`catalog`] of counters.
 //!
 //! It gives each device a few commands, in each of the ways that we time differently, and notes
 //! the host's time around them. It ends its process right afterwards, and so frees nothing but
 //! what is large.
 
+mod counters;
 mod loader;
 mod trials;
 
-use std::ffi::CStr;
-
 use level_zero_sys::*;
 use serde::{Deserialize, Serialize};
+use zescore_level_zero_metrics::text;
 
+pub use counters::{catalog, count_devices, tried_catalog};
 use loader::{Loader, call};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,33 +57,40 @@ pub fn run() -> Findings {
 }
 
 fn devices(ze: &Loader) -> Result<Vec<Device>, String> {
-    call!(ze, zeInit: ze_pfnInit_t, ZE_INIT_FLAG_GPU_ONLY)?;
-    let mut devices = Vec::new();
-    for driver in list(|count, items| call!(ze, zeDriverGet: ze_pfnDriverGet_t, count, items))? {
+    let examine = |(driver, device)| {
         let mut version = 0;
         call!(ze, zeDriverGetApiVersion: ze_pfnDriverGetApiVersion_t, driver, &mut version)?;
-        for device in
-            list(|count, items| call!(ze, zeDeviceGet: ze_pfnDeviceGet_t, driver, count, items))?
-        {
-            let mut properties = ze_device_properties_t {
-                stype: ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2,
-                ..Default::default()
-            };
-            call!(ze, zeDeviceGetProperties: ze_pfnDeviceGetProperties_t, device, &mut properties)?;
-            let name = properties.name.map(|character| character as u8);
-            devices.push(Device {
-                name: CStr::from_bytes_until_nul(&name)
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned(),
-                api_version: (version >> 16, version & 0xffff),
-                ticks_per_second: properties.timerResolution,
-                valid_bits: properties.kernelTimestampValidBits,
-                trials: trials::run(ze, driver, device, version),
-            });
-        }
+        let properties = properties(ze, device)?;
+        Ok(Device {
+            name: text(&properties.name),
+            api_version: (version >> 16, version & 0xffff),
+            ticks_per_second: properties.timerResolution,
+            valid_bits: properties.kernelTimestampValidBits,
+            trials: trials::run(ze, driver, device, version),
+        })
+    };
+    enumerate(ze)?.into_iter().map(examine).collect()
+}
+
+/// Starts Level Zero, and gives each GPU with its driver.
+fn enumerate(ze: &Loader) -> Result<Vec<(ze_driver_handle_t, ze_device_handle_t)>, String> {
+    call!(ze, zeInit: ze_pfnInit_t, ZE_INIT_FLAG_GPU_ONLY)?;
+    let mut all = Vec::new();
+    for driver in list(|count, items| call!(ze, zeDriverGet: ze_pfnDriverGet_t, count, items))? {
+        let devices =
+            list(|count, items| call!(ze, zeDeviceGet: ze_pfnDeviceGet_t, driver, count, items))?;
+        all.extend(devices.into_iter().map(|device| (driver, device)));
     }
-    Ok(devices)
+    Ok(all)
+}
+
+fn properties(ze: &Loader, device: ze_device_handle_t) -> Result<ze_device_properties_t, String> {
+    let mut properties = ze_device_properties_t {
+        stype: ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2,
+        ..Default::default()
+    };
+    call!(ze, zeDeviceGetProperties: ze_pfnDeviceGetProperties_t, device, &mut properties)?;
+    Ok(properties)
 }
 
 /// Asks for a count, and then for that many handles.

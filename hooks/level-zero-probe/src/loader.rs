@@ -1,6 +1,6 @@
 //! The loader, opened as a program would that does not link it.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, OsStr, c_void};
 use std::mem::ManuallyDrop;
 
 use libloading::Library;
@@ -9,8 +9,12 @@ pub struct Loader(ManuallyDrop<Library>);
 
 impl Loader {
     pub fn open() -> Result<Self, String> {
+        Self::open_at("libze_loader.so.1".as_ref())
+    }
+
+    pub fn open_at(path: &OsStr) -> Result<Self, String> {
         // SAFETY: the loader's constructors need nothing of us.
-        let library = unsafe { Library::new("libze_loader.so.1") };
+        let library = unsafe { Library::new(path) };
         library
             .map(|library| Self(ManuallyDrop::new(library)))
             .map_err(|error| error.to_string())

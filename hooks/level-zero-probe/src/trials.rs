@@ -40,14 +40,18 @@ pub fn run(
     Ok(bench.trials)
 }
 
+pub fn context(ze: &Loader, driver: ze_driver_handle_t) -> Result<ze_context_handle_t> {
+    let mut context = ze_context_handle_t::NULL;
+    let desc = ze_context_desc_t {
+        stype: ZE_STRUCTURE_TYPE_CONTEXT_DESC,
+        ..Default::default()
+    };
+    call!(ze, zeContextCreate: ze_pfnContextCreate_t, driver, &desc, &mut context).map(|()| context)
+}
+
 impl<'a> Bench<'a> {
     fn new(ze: &'a Loader, driver: ze_driver_handle_t, device: ze_device_handle_t) -> Result<Self> {
-        let (mut context, mut memory) = (ze_context_handle_t::NULL, null_mut());
-        let desc = ze_context_desc_t {
-            stype: ZE_STRUCTURE_TYPE_CONTEXT_DESC,
-            ..Default::default()
-        };
-        call!(ze, zeContextCreate: ze_pfnContextCreate_t, driver, &desc, &mut context)?;
+        let (context, mut memory) = (context(ze, driver)?, null_mut());
         let desc = ze_device_mem_alloc_desc_t {
             stype: ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC,
             ..Default::default()

@@ -13,6 +13,7 @@ use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_process::{Session, set_variable, shield};
 
+use crate::counters::{self, rival};
 use crate::{bypass, calls, driver};
 
 const ENABLE: &str = "ZE_ENABLE_TRACING_LAYER";
@@ -34,6 +35,7 @@ pub fn load() {
 pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) {
     if name == c"zeGetGlobalProcAddrTable" {
         LOADER_STARTED.store(true, Relaxed);
+        shield(counters::prepare_driver);
     } else if name == TRACER_TABLE {
         // SAFETY: the handle is the caller's, and so is never closed here.
         let library = ManuallyDrop::new(unsafe { Library::from_raw(library) });
@@ -42,7 +44,8 @@ pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) {
     }
 }
 
-/// A `dlsym` to answer that lookup in place of the real one, if it is for a table of the layer's.
+/// A `dlsym` to answer that lookup in place of the real one, if it is for a table of the layer's
+/// or for the activation of metrics.
 ///
 /// # Safety
 /// As for [`observe_lookup`].
@@ -56,12 +59,15 @@ pub unsafe fn dlsym_that_bypasses(library: *mut c_void, name: &CStr) -> Option<*
     }
     // The special handles mean something else to a `dlsym` of ours.
     let is_special = library.is_null() || library == libc::RTLD_NEXT;
-    if is_special || !name.to_bytes().ends_with(b"ProcAddrTable") {
+    if is_special || !(name.to_bytes().ends_with(b"ProcAddrTable") || name == rival::NAME) {
         return None;
     }
     shield(|| {
         // SAFETY: the handle is the caller's, and so is never closed here.
         let opened = ManuallyDrop::new(unsafe { Library::from_raw(library) });
+        if name == rival::NAME {
+            return rival::dlsym_for(&opened);
+        }
         driver::symbol::<*mut c_void>(&opened, TRACER_TABLE).filter(|_| is_layer(&opened))?;
         bypass::stand_in(library, name).map(|_| answer as *mut c_void)
     })?

@@ -8,6 +8,7 @@
 //! | `calls` | The callbacks: a region for each call, and what else some calls mean to us and to subscribers |
 //! | `objects` | What we know of the program's devices, contexts, lists, events and kernels |
 //! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
+//! | `counters` | Reads hardware counters for each kernel, or over time |
 //! | `regions` | The names, roles and classes of calls and device work |
 //! | `driver` | The calls that we make ourselves |
 //! | `validation` | What the loader's checkers ask of us |
@@ -19,6 +20,7 @@
 mod attach;
 mod bypass;
 mod calls;
+mod counters;
 mod driver;
 mod main_thread;
 mod objects;

@@ -14,6 +14,7 @@ use zescore_adapter::record::Measurement;
 use zescore_process::{PerProcess, Session, Source};
 
 use crate::calls::Inventory;
+use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
 use crate::main_thread;
 use crate::objects::{
@@ -27,6 +28,7 @@ pub struct Tool {
     pub regions: Regions,
     pub courier: Courier,
     pub inventory: Inventory,
+    pub counters: Option<&'static Counters>,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
     pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
     /// Each with the end of the last execution that it was passed to.
@@ -77,6 +79,7 @@ impl Tool {
             regions: Regions::new(session),
             courier: Courier::new(session.measurement.clone()),
             inventory: Inventory::default(),
+            counters: Counters::new(session),
             contexts: Registry::default(),
             command_queues,
             fences: Registry::default(),
@@ -158,6 +161,7 @@ impl Tool {
             self.queues.lock().retain(|queue| !queue.retire());
         }
         let site = &engine.site;
+        self.counters.inspect(|counters| counters.meet(self, site));
         let describe = |id: QueueId| definitions::Queue {
             name: format!("ZE[{}:{}]", site.device.id.0, id.0),
             context: site.id,
@@ -184,6 +188,8 @@ impl Tool {
                 queue.mark_destroyed();
             }
         }
+        self.counters
+            .inspect(|counters| counters.close(context.handle));
         context.sites().iter().for_each(|site| site.stock.close());
     }
 
@@ -220,6 +226,7 @@ impl Source for Tool {
         // Work is placed in the right wrap period only if it is found soon after its end.
         let periods = clocks.iter().map(|clock| clock.period() / 8);
         periods
+            .chain(self.counters.map(Counters::poll))
             .min()
             .unwrap_or(Duration::MAX)
             .max(Duration::from_micros(100))
@@ -230,6 +237,7 @@ impl Source for Tool {
         queues.iter().for_each(|queue| _ = queue.search());
         self.clocks().iter().for_each(|clock| clock.sample());
         queues.iter().for_each(|queue| queue.drain());
+        self.counters.map(Counters::poll);
     }
 
     fn wind_down(&self) {
@@ -243,6 +251,7 @@ impl Source for Tool {
             std::thread::sleep(Duration::from_micros(200));
         }
         self.courier.retire();
+        self.counters.inspect(|counters| counters.wind_down());
         self.clocks().iter().for_each(|clock| clock.sample());
         // Otherwise the program may now destroy events where we cannot see it.
         if !main_thread::stays_traced() {
@@ -256,13 +265,15 @@ impl Source for Tool {
         self.queues()
             .iter()
             .for_each(|queue| queue.settle(Loss::Unfinished));
+        self.counters.inspect(|counters| counters.end());
         let notice = |message: String| self.measurement().notice(&message);
         if let Some(result) = self.failed_init.get()
             && self.devices.lock().is_empty()
         {
-            notice(format!(
-                "no device was measured: Level Zero found no usable driver (error {result:#x})"
-            ));
+            let cause = counters::suspicion_of_init().unwrap_or_else(|| {
+                format!("Level Zero found no usable driver (error {result:#x})")
+            });
+            notice(format!("no device was measured: {cause}"));
         }
         if let Some(Failure(call, result)) = driver::first_refusal() {
             notice(format!(

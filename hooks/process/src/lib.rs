@@ -34,6 +34,7 @@ pub use environment::{cede_directory, set_variable};
 pub use exit::watch_exit;
 pub use fork::PerProcess;
 pub use onlooker::{Onlooker, look_on};
+pub use results::find_command;
 pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
 pub use shield::shield;

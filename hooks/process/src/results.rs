@@ -77,7 +77,7 @@ fn finalize(command: &Path, directory: &Path) {
 }
 
 /// The `zescore` that was built or installed with this library, else the one on the `PATH`.
-fn find_command() -> PathBuf {
+pub fn find_command() -> PathBuf {
     let library = crate::library_at(find_command as *const _);
     let library = library.and_then(|path| std::fs::canonicalize(path).ok());
     let folder = library.as_deref().and_then(Path::parent);

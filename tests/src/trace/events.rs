@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::definitions::Definitions;
 use super::line::Line;
-use super::{Location, Trace, Visit};
+use super::{Location, Sample, Trace, Visit};
 
 struct Timeline {
     location: Rc<Location>,
@@ -19,6 +19,7 @@ pub fn parse(definitions: Definitions, text: &str) -> Trace {
     let (clock, regions) = (definitions.clock, definitions.regions);
     let scopes = definitions.metric_scopes;
     let (mut visits, mut memory) = (Vec::<Visit>::new(), Vec::new());
+    let mut samples = Vec::new();
 
     for (line, attributes) in events(text) {
         let (time, shown) = (line.column(2), line.0);
@@ -26,7 +27,7 @@ pub fn parse(definitions: Definitions, text: &str) -> Trace {
         assert!(timeline.now <= time, "out of order: {shown}");
         let within = (clock.offset..=clock.offset + clock.length).contains(&time);
         assert!(within, "outside of {clock:?}: {shown}");
-        timeline.now = time;
+        let start = std::mem::replace(&mut timeline.now, time);
 
         let mut values = Vec::new();
         match line.record() {
@@ -48,6 +49,13 @@ pub fn parse(definitions: Definitions, text: &str) -> Trace {
             "RMA_GET" | "RMA_PUT" => {
                 let transfer = (line.record().to_owned(), line.after("Bytes:").number());
                 visits[*timeline.open.last().expect(shown)].transfer = Some(transfer);
+            }
+            "METRIC" if timeline.location.name == "Sampled counters" => {
+                let (end, values) = (time, Vec::from_iter(line.attributes()));
+                // Zeros mark a time without samples.
+                if values.iter().any(|(_, value)| value != "0") {
+                    samples.push(Sample { start, end, values });
+                }
             }
             "METRIC" => match scopes.get(&line.after("Metric:").number()) {
                 Some(scope) => memory.push((scope.clone(), line.after("UINT64;").number())),
@@ -80,6 +88,7 @@ pub fn parse(definitions: Definitions, text: &str) -> Trace {
         locations: timelines.into_values().map(|t| t.location).collect(),
         visits,
         memory,
+        samples,
     }
 }
 

@@ -21,6 +21,22 @@ pub struct Trace {
     pub visits: Vec<Visit>,
     /// The values of the memory metric in order, each with the name of its scope.
     pub memory: Vec<(String, u64)>,
+    /// Of hardware counters, in the order of their ends.
+    pub samples: Vec<Sample>,
+}
+
+pub struct Sample {
+    pub start: u64,
+    pub end: u64,
+    values: Vec<(String, String)>,
+}
+
+impl Sample {
+    #[track_caller]
+    pub fn value(&self, counter: &str) -> f64 {
+        let found = self.values.iter().find(|(name, _)| name == counter);
+        found.expect(counter).1.parse().unwrap()
+    }
 }
 
 #[derive(Debug, Default)]

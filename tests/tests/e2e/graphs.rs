@@ -10,7 +10,11 @@ use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_appe
 
 use crate::support::{Player, Route, assert_replays_of, lists_with, pairs, sleep};
 
-fn next_command_id(list: List, flags: ze_mutable_command_exp_flags_t, kernels: &[Kernel]) -> u64 {
+pub fn next_command_id(
+    list: List,
+    flags: ze_mutable_command_exp_flags_t,
+    kernels: &[Kernel],
+) -> u64 {
     let desc = ze_mutable_command_id_exp_desc_t {
         stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC,
         pNext: null(),

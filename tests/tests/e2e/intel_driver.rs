@@ -2,11 +2,13 @@
 //! nothing and has no clock.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use zescore_tests::parts::{optional, repository};
+use zescore_tests::parts::{optional, product, repository};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{Measured, Program, cases, check_each, need};
+use zescore_tests::{Launch, Measured, Program, cases, check_each, need, program};
 
 use crate::devices::uuid;
 use crate::support::{Player, Route};
@@ -107,6 +109,52 @@ fn the_driver_takes_what_we_add_to_every_kind_of_list() {
         let in_each_run = if style.in_order { 22 } else { 16 };
         assert_eq!(measure(program).report.operations.lost, 7 * in_each_run);
     });
+}
+
+/// A copy of the library, beside a `zescore` that can load the driver.
+fn library_with_able_command(folder: &Path) -> PathBuf {
+    let (library, command) = (folder.join("libzescore.so"), folder.join("zescore"));
+    std::fs::copy(product("libzescore.so"), &library).unwrap();
+    let (driver, zescore) = (repository(".deps/intel-driver"), product("zescore"));
+    let linker = driver.join("ld-linux-x86-64.so.2");
+    let script =
+        format!("#!/bin/sh\nexec {linker:?} --library-path {driver:?} {zescore:?} \"$@\"\n");
+    std::fs::write(&command, script).unwrap();
+    std::fs::set_permissions(&command, PermissionsExt::from_mode(0o755)).unwrap();
+    library
+}
+
+/// Without hardware, this driver crashes in either way of switching metrics on.
+#[test]
+fn asking_for_counters_costs_one_message() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        gpu.immediate(IN_ORDER).fill(gpu.device_memory(4096), 0, ());
+    });
+    let program = need!(without_hardware(program)).env("ZESCORE_SAMPLE_COUNTERS", "overview");
+    let folder = tempfile::tempdir().unwrap();
+    let library = library_with_able_command(folder.path());
+    let able = program.clone().env("LD_PRELOAD", library.display());
+    for (program, launch, cause) in [
+        (&program, Launch::Launcher, "no GPU was found"),
+        (&program, Launch::Preload, "found no device"),
+        (
+            &able,
+            Launch::Preload,
+            "does not start with ZET_ENABLE_METRICS=1",
+        ),
+    ] {
+        let outcome = program.run(launch);
+        outcome.assert_success();
+        let mut messages = outcome.messages();
+        messages.retain(|line| line.contains("no hardware counters"));
+        assert!(
+            matches!(messages[..], [line] if line.contains(cause)),
+            "{}",
+            outcome.stderr
+        );
+        assert_eq!(outcome.results().report.operations.submitted, 1);
+    }
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod intel_driver;
 mod jobs;
 mod kills;
 mod lifecycle;
+mod metric_api;
 mod own_queries;
 mod replays;
 mod report;

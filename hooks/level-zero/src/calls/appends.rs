@@ -124,7 +124,8 @@ fn begin(
     let reported = command.as_mut().filter(|_| call.report.is_some());
     let ticket = reported.and_then(|command| call.report_append(&target, command));
     let runs_now = matches!(target.when, When::Now(_));
-    let append = Append::begin(target, command, ticket, p.signal());
+    let mut append = Append::begin(target, command, ticket, p.signal());
+    append.open_bracket();
     (append, runs_now.then(|| call.submit()))
 }
 

@@ -1,12 +1,12 @@
 //! A device or a tile, and its clock.
 
-use std::ffi::c_char;
 use std::sync::{Arc, OnceLock};
 
 use level_zero_sys::*;
 use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock};
 use zescore_adapter::definitions::{self, DeviceId, Properties};
 use zescore_adapter::record::Measurement;
+use zescore_level_zero_metrics::{text, uuid};
 
 use crate::driver;
 use crate::regions::api;
@@ -18,7 +18,7 @@ pub struct Device {
     pub model: String,
     /// For each queue group, whether it runs kernels.
     computes: Vec<bool>,
-    counter: Counter,
+    pub counter: Counter,
     host: HostClock,
     clock: OnceLock<Arc<DeviceClock>>,
 }
@@ -115,27 +115,6 @@ fn describe(device: &ze_device_properties_t, pci: Option<ze_pci_address_ext_t>) 
         .iter()
         .map(|(name, value)| (name.to_string(), value.to_string()))
         .collect()
-}
-
-fn uuid(bytes: &[u8; 16]) -> String {
-    let hex = |group: &[u8]| {
-        group
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect::<String>()
-    };
-    [0..4, 4..6, 6..8, 8..10, 10..16]
-        .map(|group| hex(&bytes[group]))
-        .join("-")
-}
-
-fn text(characters: &[c_char]) -> String {
-    let bytes: Vec<_> = characters
-        .iter()
-        .map(|&c| c as u8)
-        .take_while(|&c| c != 0)
-        .collect();
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 
 use super::Site;
-use crate::timing::{Queue, SharedRecording};
+use crate::timing::{Gauge, Queue, SharedRecording};
 
 /// Where and how a list's commands run.
 #[derive(Clone)]
@@ -30,6 +30,8 @@ pub struct List {
     pub queue: Option<Arc<Queue>>,
     /// Always there on a regular list. An immediate one has it while it captures a graph.
     recording: Mutex<Option<SharedRecording>>,
+    /// Of the events that its commands wait for and nothing is known to signal. Only for queries.
+    pub open_waits: Mutex<Vec<Arc<Gauge>>>,
 }
 
 impl List {
@@ -39,6 +41,7 @@ impl List {
             engine: queue.engine.clone(),
             queue: Some(queue),
             recording: Mutex::new(None),
+            open_waits: Mutex::default(),
         }
     }
 
@@ -52,6 +55,7 @@ impl List {
             engine,
             queue: None,
             recording: Mutex::new(Some(recording)),
+            open_waits: Mutex::default(),
         }
     }
 

@@ -17,12 +17,14 @@ use level_zero_sys::ze_event_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::record::{Submission, Ticket};
 
+use super::bracket::Bracket;
+use super::flight::{Launch, Probe};
 use super::gauge::Undo;
 use super::hold::Hold;
-use super::queue::{Launch, Probe};
 use super::reading::{Earlier, Place, Reading};
 use super::recording::{Command, Meter, NextCommand, Node, Step};
 use super::{Gauge, OwnEvent, Queue, SharedRecording, Target, When};
+use crate::counters::Gap;
 use crate::driver;
 use crate::objects::{Claim, Event, Home, Timestamps};
 
@@ -39,6 +41,7 @@ pub struct Append {
     /// another thread may be waiting to reset the event.
     reading: Result<Arc<Reading>, Loss>,
     undo: Undo,
+    bracket: Option<Box<Bracket>>,
 }
 
 enum Method {
@@ -64,12 +67,14 @@ impl Append {
         // An update may put another kernel in the place of a filtered one.
         let is_wanted =
             |command: &Command| !is_paused && (command.region.is_some() || mutable.is_some());
+        let command = command.filter(is_wanted);
         let mut append = Self {
             ticket,
+            bracket: Bracket::plan(&target, command, mutable.is_some()),
             mutable,
             waits: !target.waits.is_empty(),
             target,
-            command: command.filter(is_wanted),
+            command,
             method: Method::None,
             reading: Err(Loss::Untimed),
             undo: Undo::default(),
@@ -107,6 +112,21 @@ impl Append {
         append
     }
 
+    /// Appends the begin of a query, if there is to be one. To be called last in the prologue.
+    #[inline]
+    pub fn open_bracket(&mut self) {
+        let Some(bracket) = &mut self.bracket else {
+            return;
+        };
+        // In a capture, the program's event may be the end of a fork, which nothing may follow.
+        let is_captured = matches!(&self.target.when, When::Later(r) if r.lock().is_capturing());
+        match self.method {
+            Method::None => bracket.query = Err(Gap::NoRoom),
+            Method::Borrowed(_) if is_captured => bracket.query = Err(Gap::NoRoom),
+            _ => bracket.open(&self.target),
+        }
+    }
+
     fn choose(&self, event: Option<&Arc<Event>>) -> Option<Method> {
         let (target, engine) = (&self.target, &self.target.list.engine);
         let hopeless = matches!(&target.when, When::Now(queue) if queue.is_hopeless());
@@ -142,7 +162,11 @@ impl Append {
             {
                 return Some(Method::Own(target.private_event()?, Some(event.clone())));
             }
-            None if engine.in_order || borrowed.is_none() || target.is_contested(event) => {
+            None if engine.in_order
+                || borrowed.is_none()
+                || self.bracket.as_ref().is_some_and(|b| b.query.is_ok())
+                || target.is_contested(event) =>
+            {
                 target.stand_in_for(event)?
             }
             None => return borrowed,
@@ -153,11 +177,17 @@ impl Append {
     /// For an append that the driver has refused.
     pub fn cancel(self) {
         self.undo.roll_back();
+        if let Some(bracket) = self.bracket {
+            bracket.cancel(&self.target);
+        }
     }
 
     /// For an append that the driver has taken. `submission` is there if it runs at once.
     pub fn commit(mut self, submission: Option<Submission>) {
         self.target.waits.clear();
+        if let Some(bracket) = &mut self.bracket {
+            bracket.close(&self.target);
+        }
         match &self.method {
             Method::StandIn(stand_in, event) => self.forward(stand_in, event),
             Method::Own(_, Some(event)) => {
@@ -222,6 +252,7 @@ impl Append {
             timed: self.command.map(|command| (command, probe)),
             waits: self.waits,
             ticket: self.ticket,
+            count: self.bracket.as_ref().map(|bracket| bracket.start()),
         };
         queue.launch(submission, launch);
     }
@@ -249,6 +280,7 @@ impl Append {
             waits,
             id: self.mutable.map(|mutable| mutable.id),
             marker: marker.map(|marker| Gauge::new(Place::Own(marker))),
+            bracket: self.bracket.clone(),
         }));
     }
 }

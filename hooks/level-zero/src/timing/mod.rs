@@ -6,6 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `append` | Chooses the event for a command: one of ours, or the program's |
+//! | `bracket` | Puts a query for hardware counters around a launch |
 //! | `target` | Where an append goes, and how events are kept safe there |
 //! | `recording` | The commands of a regular list or a graph |
 //! | `replay` | Turns a recording into one run's worth of readings |
@@ -18,13 +19,16 @@
 //! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
 //! | `courier` | Does that from the host for engines that cannot, and opens turnstiles |
 //! | `escort` | The courier's way through the snapshots of a copy-only recording |
+//! | `flight` | A command from its submission until its queue has collected it |
 //! | `queue` | Polls the readings in flight, and hands them to the core |
 //! | `hold` | What a queue keeps until the device has passed it |
 //! | `stock` | The events, memory and lists that all this takes |
 
 mod append;
+mod bracket;
 mod courier;
 mod escort;
+mod flight;
 mod gauge;
 mod hold;
 mod interlude;
@@ -44,6 +48,7 @@ pub use courier::Courier;
 pub use gauge::Gauge;
 pub use progress::Milestone;
 pub use queue::Queue;
+pub use reading::Outcome;
 pub use recording::{Command, Recording, SharedRecording};
 pub use replay::Replay;
 pub use stock::{OwnEvent, Stock};

@@ -6,63 +6,20 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::{Bounds, DeviceClock, HostClock, Timestamp};
+use zescore_adapter::clock::{DeviceClock, HostClock};
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::{Detail, Node, Operation};
-use zescore_adapter::record::{self, Fate, Finished, QueueRecorder, Submission, Ticket};
+use zescore_adapter::record::{self, Fate, QueueRecorder, Submission, Ticket};
 use zescore_process::Session;
 
+use super::OwnEvent;
+use super::flight::{Flight, Launch, Probe};
 use super::hold::Hold;
 use super::progress::{Milestone, Progress};
-use super::reading::{Outcome, Place, Reading};
+use super::reading::{Outcome, Place};
 use super::replay::Run;
-use super::{Command, OwnEvent};
 use crate::objects::Engine;
 use crate::validation;
-
-/// Where to look for a command's timestamps.
-pub(super) enum Probe {
-    /// Nobody else uses this place.
-    Place(Place),
-    Reading(Arc<Reading>),
-}
-
-impl Probe {
-    fn poll(&self, clock: &HostClock) -> Option<Outcome> {
-        match self {
-            Self::Place(place) => place.read(clock),
-            Self::Reading(reading) => reading.poll(clock),
-        }
-    }
-
-    fn give_up(&self, loss: Loss) {
-        match self {
-            Self::Place(place) => place.own_events().for_each(OwnEvent::abandon),
-            Self::Reading(reading) => reading.give_up(loss),
-        }
-    }
-}
-
-/// A command that the driver has taken.
-pub(super) struct Launch {
-    /// `None` if it is not to be timed.
-    pub timed: Option<(Command, Result<Probe, Loss>)>,
-    pub waits: bool,
-    pub ticket: Option<Ticket>,
-}
-
-struct Flight {
-    operation: Operation,
-    probe: Probe,
-    submitted: Timestamp,
-    /// The submission that it belongs to, as [`Progress`] counts them.
-    number: u64,
-    /// When a wait for it returned.
-    awaited: Option<Timestamp>,
-    waits: bool,
-    run: Option<record::Run>,
-    ticket: Option<Ticket>,
-}
 
 /// A command queue or an immediate list.
 pub struct Queue {
@@ -214,6 +171,7 @@ impl Queue {
                 waits: launch.waits || delayed || !(state.in_order || state.flights.is_empty()),
                 run: part_of.map(|(run, _)| run),
                 ticket: launch.ticket,
+                count: launch.count,
             }),
             Err(loss) => state.lose(launch.ticket, self.cause(loss)),
         }
@@ -288,9 +246,9 @@ impl Queue {
         }
         let mut pending = 0;
         while pending < patience
-            && let Some(flight) = state.flights.get(pending)
+            && let Some(flight) = state.flights.get_mut(pending)
         {
-            match flight.probe.poll(&state.host) {
+            match flight.poll(&state.host) {
                 None => pending += 1,
                 Some(outcome) => state.land(pending, outcome),
             }
@@ -354,8 +312,8 @@ impl Queue {
         let loss = self.cause(loss);
         self.with(|state| {
             while let Some(flight) = state.flights.front() {
-                flight.probe.give_up(loss);
-                state.land(0, Err(loss));
+                let outcome = flight.give_up(loss);
+                state.land(0, outcome);
             }
             state.holds.drain(..).for_each(Hold::abandon);
             state.recorder.drain();
@@ -389,16 +347,13 @@ impl State {
             return;
         };
         match outcome {
-            Ok(timing) => self.recorder.finish(Finished {
-                operation: flight.operation,
-                ticks: timing.ticks,
-                bounds: Bounds {
-                    submitted: flight.submitted,
-                    seen: flight.awaited.unwrap_or(timing.seen),
-                    waits: flight.waits,
-                },
-                run: flight.run,
-            }),
+            Ok(timing) => {
+                let finished = flight.finished(timing);
+                match &flight.count {
+                    None => self.recorder.finish(finished),
+                    Some(count) => self.recorder.finish_counted(finished, &count.values()),
+                }
+            }
             Err(loss) => self.lose(flight.ticket, loss),
         }
         if let (Ok(_), Some(ticket)) = (outcome, flight.ticket) {

@@ -12,7 +12,9 @@ use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
 
 use super::Gauge;
+use super::bracket::Bracket;
 use super::interlude::Interludes;
+use crate::counters::Query;
 use crate::objects::{Claim, Event};
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
@@ -57,6 +59,7 @@ pub(super) struct Node {
     pub id: Option<u64>,
     /// Signalled by a barrier behind it, if it has borrowed an IPC event.
     pub marker: Option<Arc<Gauge>>,
+    pub bracket: Option<Box<Bracket>>,
 }
 
 /// What matters to us of a run, in the order of the appends.
@@ -226,6 +229,14 @@ impl Recording {
             }
         }
         gauges
+    }
+
+    /// Those for hardware counters.
+    pub(super) fn queries(&self) -> impl Iterator<Item = &Arc<Query>> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Node(node) => node.bracket.as_ref()?.query.as_ref().ok(),
+            _ => None,
+        })
     }
 
     /// Every gauge that has to be free when a run starts, those of events first.

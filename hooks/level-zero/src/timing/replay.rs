@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use hashbrown::HashSet;
 use level_zero_sys::ze_command_list_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::GraphId;
@@ -14,15 +15,16 @@ use zescore_adapter::record::{Submission, Ticket};
 
 use super::courier::Errand;
 use super::escort::Escort;
+use super::flight::{Launch, Probe};
 use super::gauge::Undo;
 use super::interlude::Demand;
-use super::queue::{Launch, Probe};
 use super::reading::{Place, Reading};
 use super::recording::{Meter, Node, Step};
 use super::snapshot::Snapshot;
 use super::tenure::Predecessor;
 use super::turnstile::{Obstacle, Turn};
 use super::{Gauge, Queue, Recording};
+use crate::counters::{self, Gap, Query};
 use crate::tool::Tool;
 
 const MISLED: &str = "a timestamp query in a regular list or graph has given the program the times \
@@ -38,6 +40,7 @@ pub struct Replay {
     /// Of IPC events.
     watched: Vec<Arc<Reading>>,
     undo: Undo,
+    queries: Vec<Arc<Query>>,
 }
 
 pub(super) struct Run {
@@ -56,6 +59,7 @@ impl Replay {
             snapshots: Vec::new(),
             watched: Vec::new(),
             undo: Undo::default(),
+            queries: Vec::new(),
         }
     }
 
@@ -66,7 +70,9 @@ impl Replay {
         tickets: Vec<Option<Ticket>>,
     ) -> Option<ze_command_list_handle_t> {
         let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
-        let (list, snapshot) = self.make_way(recording, &gauges).unzip();
+        let mut unread = self.unread_queries(recording);
+        let (list, snapshot) = self.make_way(recording, &gauges, &mut unread).unzip();
+        unread.iter().for_each(|run| run.give_up(Gap::Overwritten));
         let (graph, steps) = (recording.graph, recording.steps.iter());
         let nodes = steps.filter_map(|step| self.take(step, graph));
         let mut run = Run {
@@ -98,13 +104,31 @@ impl Replay {
             self.tool.courier.recall(snapshot);
         }
         self.undo.roll_back();
+        self.queries.iter().for_each(|query| query.cancel());
     }
 
-    /// Frees the recording's gauges from the run before, if need be with an interlude.
+    /// Readies the recording's queries, and gives their earlier runs that this one would overwrite.
+    fn unread_queries(&mut self, recording: &Recording) -> Vec<counters::Run> {
+        let (mut unread, mut seen) = (Vec::new(), HashSet::new());
+        for query in self.tool.counters.iter().flat_map(|_| recording.queries()) {
+            // It is there twice if a list was appended twice to a capture.
+            if !seen.insert(Arc::as_ptr(query)) {
+                query.spoil(Gap::Overwritten);
+            }
+            query.prime();
+            unread.extend(query.unread());
+            self.queries.push(query.clone());
+        }
+        unread
+    }
+
+    /// Frees the recording's gauges from the run before, if need be with an interlude. Takes the
+    /// `unread` queries if the run will wait for them.
     fn make_way(
         &mut self,
         recording: &mut Recording,
         gauges: &[Arc<Gauge>],
+        unread: &mut Vec<counters::Run>,
     ) -> Option<(ze_command_list_handle_t, Arc<Snapshot>)> {
         let (clock, courier) = (self.tool.clock(), &self.tool.courier);
         let ready = |gauge: &Arc<Gauge>| match &gauge.place {
@@ -112,7 +136,8 @@ impl Replay {
             place if place.is_reset_by_us() && gauge.is_queried() => gauge.is_clear(),
             _ => gauge.is_free(clock),
         };
-        if gauges.iter().all(ready) {
+        let awaits_queries = !unread.is_empty() && self.can_have_turnstile(recording);
+        if !awaits_queries && gauges.iter().all(ready) {
             gauges.iter().for_each(|gauge| gauge.rearm());
             return None;
         }
@@ -121,7 +146,7 @@ impl Replay {
         let demand = Demand {
             engine: &self.queue.engine,
             gauges,
-            turnstile: !obstacles.is_empty(),
+            turnstile: awaits_queries || !obstacles.is_empty(),
         };
         let helper = || courier.helper(demand.engine);
         let interlude = recording.interludes.provide(&demand, helper).ok()?;
@@ -134,7 +159,12 @@ impl Replay {
             }
         }
         if let Some(turnstile) = interlude.turnstile.clone() {
-            let turn = Turn::new(turnstile, obstacles, recording.jammed.clone());
+            let turn = Turn::new(
+                turnstile,
+                obstacles,
+                std::mem::take(unread),
+                recording.jammed.clone(),
+            );
             courier.send(&self.queue, Errand::Turn(turn, snapshot.clone()));
         }
         Some((interlude.list.handle, snapshot.clone()))
@@ -158,7 +188,6 @@ impl Replay {
 
     /// What the run has to wait for at a turnstile. If it cannot have one, that is given up.
     fn obstacles(&self, recording: &Recording, gauges: &[Arc<Gauge>]) -> Vec<Obstacle> {
-        let has_turnstile = || !recording.jammed.load(Relaxed) && self.tool.courier.is_on_duty();
         let obstacle = |gauge: &Arc<Gauge>| {
             let is_ordered = match self.predecessor(gauge, recording.graph) {
                 Predecessor::SameQueue | Predecessor::None => return None,
@@ -171,7 +200,7 @@ impl Replay {
                 Predecessor::OtherWorkElsewhere => self.waits && gauge.place.is_reset_by_us(),
             };
             let reading = gauge.unread(self.tool.clock())?;
-            if has_turnstile() {
+            if self.can_have_turnstile(recording) {
                 return Some((reading, gauge.tenure.clone()));
             } else if !is_ordered {
                 gauge.tenure.dispute();
@@ -179,6 +208,10 @@ impl Replay {
             None
         };
         gauges.iter().filter_map(obstacle).collect()
+    }
+
+    fn can_have_turnstile(&self, recording: &Recording) -> bool {
+        !recording.jammed.load(Relaxed) && self.tool.courier.is_on_duty()
     }
 
     fn predecessor(&self, gauge: &Gauge, graph: GraphId) -> Predecessor {
@@ -232,9 +265,11 @@ impl Replay {
         // The gauge is written all the same, so its reading had to begin.
         let timed = timed.filter(|_| self.tool.measurement().is_recording());
         let waits = node.waits || self.waits;
+        let count = node.bracket.as_ref().map(|bracket| bracket.start());
         Launch {
             timed,
             waits,
+            count,
             ticket: None,
         }
     }

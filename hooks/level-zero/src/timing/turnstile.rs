@@ -18,6 +18,7 @@ use super::reading::Reading;
 use super::snapshot::Spot;
 use super::stock::OwnEvent;
 use super::tenure::Tenure;
+use crate::counters::{Gap, Run};
 use crate::driver::{self, Result};
 
 const NOTICE: &str = "runs that share their events, such as a list and its clone or two instances \
@@ -51,6 +52,8 @@ pub(super) struct Turn {
     turnstile: Arc<Turnstile>,
     /// The earliest comes last.
     obstacles: Vec<Obstacle>,
+    /// Likewise. These hold a run back on their own queue too, since no device can copy them.
+    queries: Vec<Run>,
     /// Tells the run's recording that waiting was in vain.
     jammed: Arc<AtomicBool>,
     /// Once the run has arrived: what [`Self::movement`] gave, and since when.
@@ -63,12 +66,15 @@ impl Turn {
     pub fn new(
         turnstile: Arc<Turnstile>,
         mut obstacles: Vec<Obstacle>,
+        mut queries: Vec<Run>,
         jammed: Arc<AtomicBool>,
     ) -> Self {
         obstacles.reverse();
+        queries.reverse();
         Self {
             turnstile,
             obstacles,
+            queries,
             jammed,
             standstill: None,
         }
@@ -80,8 +86,10 @@ impl Turn {
         let has_arrived = self.turnstile.arrived.is_signalled().unwrap_or(true);
         let is_read = |(reading, _): &mut Obstacle| reading.poll(measurement.clock()).is_some();
         while self.obstacles.pop_if(is_read).is_some() {}
-        if self.obstacles.is_empty() || !has_arrived {
-            return self.obstacles.is_empty();
+        while self.queries.pop_if(|run| run.is_over()).is_some() {}
+        let is_clear = self.obstacles.is_empty() && self.queries.is_empty();
+        if is_clear || !has_arrived {
+            return is_clear;
         }
 
         let movement = self.movement();
@@ -101,7 +109,10 @@ impl Turn {
     /// Changes with each reading of the gauges, also of runs that are further ahead in the line.
     fn movement(&self) -> (usize, u32) {
         let counts = self.obstacles.iter().map(|(_, of)| of.finished_readings());
-        (counts.len(), counts.fold(0, u32::wrapping_add))
+        (
+            counts.len() + self.queries.len(),
+            counts.fold(0, u32::wrapping_add),
+        )
     }
 
     /// Opens the gate, at the cost of what is still unread.
@@ -111,6 +122,8 @@ impl Turn {
                 tenure.dispute();
             }
         }
+        let unread = self.queries.iter().filter(|run| !run.is_over());
+        unread.for_each(|run| run.give_up(Gap::Overwritten));
         let _ = self.turnstile.gate.signal();
     }
 }

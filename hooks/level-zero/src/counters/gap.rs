@@ -1,0 +1,58 @@
+//! Why a launch has no values.
+
+use zescore_level_zero_metrics::Failure;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    Failed(Failure),
+    /// The driver says that the report is not to be used.
+    Spoilt,
+    Unfinished,
+    Crowded,
+    /// Nothing may be appended next to the launch.
+    NoRoom,
+    /// A query would hold commands back that the program may be waiting for.
+    Hazard,
+    Overwritten,
+    /// The bank is closed, and the user knows.
+    Withdrawn,
+}
+
+impl Gap {
+    /// The message for the user.
+    pub fn explain(self, launches: u64) -> Option<String> {
+        const ALONE: &str =
+            "see that nothing else reads the device's counters, and run `zescore doctor`";
+        const SAMPLE: &str = "--sample-counters has no such limit";
+        let (cause, remedy) = match self {
+            Self::Failed(failure) => (&*format!("the query failed ({failure})"), ALONE),
+            Self::Spoilt => ("the query failed (the driver has lost its report)", ALONE),
+            Self::Unfinished => (
+                "the query had not ended in time",
+                "wait for all queues before destroying their context or exiting",
+            ),
+            Self::Crowded => (
+                "too many were unfinished or recorded in lists at once",
+                "leave some kernels out with a filter",
+            ),
+            Self::NoRoom => (
+                "a mutable command or a captured event left no room for a query",
+                SAMPLE,
+            ),
+            Self::Hazard => (
+                "a query could have blocked an out-of-order list that was waiting for the host",
+                SAMPLE,
+            ),
+            Self::Overwritten => (
+                "a list or graph ran again before its queries could be read",
+                SAMPLE,
+            ),
+            Self::Withdrawn => return None,
+        };
+        let subject = match launches {
+            1 => "1 kernel launch has".to_owned(),
+            _ => format!("{launches} kernel launches have"),
+        };
+        Some(format!("{subject} no hardware counters: {cause}; {remedy}"))
+    }
+}

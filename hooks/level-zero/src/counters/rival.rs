@@ -1,0 +1,71 @@
+//! Notices that the program wants the counters for itself.
+//!
+//! A device's counters have one user, and no `zet` call passes the tracing layer. But every use
+//! begins with an activation, so we stand in front of that function, whether the program is linked
+//! to it or looks it up in the loader.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::ManuallyDrop;
+
+use level_zero_sys::*;
+use libloading::os::unix::Library;
+use zescore_level_zero_metrics::loader;
+use zescore_process::shield;
+
+use crate::tool::Tool;
+use crate::{attach, driver};
+
+pub const NAME: &CStr = c"zetContextActivateMetricGroups";
+pub(super) const NOTICE: &str = "the program uses hardware counters itself, and a device has only \
+    one set, so zescore has left them to it from then on";
+
+/// A `dlsym` that gives our function, if `library` is the loader and we have a use for the counters.
+pub fn dlsym_for(library: &Library) -> Option<*mut c_void> {
+    extern "C" fn answer(_: *mut c_void, _: *const c_char) -> *mut c_void {
+        // Not the exported name, which may stand for the loader's function here.
+        activate as *mut c_void
+    }
+    let is_loader = driver::symbol::<*mut c_void>(library, c"zelTracerCreate").is_some();
+    (is_loader && super::are_wanted()).then_some(answer as *mut c_void)
+}
+
+/// # Safety
+/// As for the loader's function.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn zetContextActivateMetricGroups(
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    count: u32,
+    groups: *mut zet_metric_group_handle_t,
+) -> ze_result_t {
+    // SAFETY: the caller's promise.
+    unsafe { activate(context, device, count, groups) }
+}
+
+unsafe extern "C" fn activate(
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    count: u32,
+    groups: *mut zet_metric_group_handle_t,
+) -> ze_result_t {
+    shield(|| {
+        let tool = attach::is_attached().then(Tool::get)??;
+        let counters = tool.counters?;
+        tool.queues().iter().for_each(|queue| _ = queue.search());
+        counters.give_way();
+        Some(())
+    });
+    // In the shield, our own `dlsym` does not answer with this function again.
+    let real = shield(find).unwrap_or_else(find);
+    // SAFETY: these are the program's arguments.
+    real.map_or(ZE_RESULT_ERROR_UNINITIALIZED, |real| unsafe {
+        real(context, device, count, groups)
+    })
+}
+
+/// The next in line may be a static stub, which would look our function up again.
+fn find() -> zet_pfnContextActivateMetricGroups_t {
+    // SAFETY: this handle needs no closing, and never gets any.
+    let rest = || ManuallyDrop::new(unsafe { Library::from_raw(libc::RTLD_NEXT) });
+    driver::symbol(&loader().unwrap_or_else(rest), NAME)?
+}

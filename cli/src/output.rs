@@ -10,6 +10,8 @@ use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
 use tempfile::{Builder, TempPath};
 
 const STANDARD_OUTPUT: &str = "-";
+/// These may lead to a file that the shell has opened, which is not ours to replace.
+const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
 const PREFIX: &str = ".zescore-output-";
 
 pub struct Output {
@@ -43,8 +45,10 @@ impl Output {
         if path.as_os_str() == STANDARD_OUTPUT {
             return Ok(stream(io::stdout().as_fd().try_clone_to_owned()?.into()));
         }
-        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            return OpenOptions::new().write(true).open(path).map(stream);
+        if DESCRIPTORS.iter().any(|known| path.starts_with(known))
+            || fs::metadata(path).is_ok_and(|found| !found.is_file())
+        {
+            return OpenOptions::new().append(true).open(path).map(stream);
         }
         // A link stays, and leads to the new file.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;

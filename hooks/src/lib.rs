@@ -23,7 +23,10 @@ extern "C" fn constructor() {
         zescore_process::load();
         zescore_level_zero::load();
         zescore_cuda::load();
-        zescore_callbacks::load(zescore_level_zero::end_bypass);
+        zescore_callbacks::load(zescore_callbacks::Sources {
+            show_all_calls: zescore_level_zero::end_bypass,
+            take_stock,
+        });
         zescore_scorep::load();
         zescore_sycl::load();
     });
@@ -31,9 +34,13 @@ extern "C" fn constructor() {
 
 extern "C" fn destructor() {
     shield(|| {
-        zescore_level_zero::unload();
-        zescore_sycl::unload();
+        take_stock();
         zescore_cuda::unload();
         zescore_process::unload();
     });
+}
+
+fn take_stock() {
+    zescore_level_zero::take_stock();
+    zescore_sycl::take_stock();
 }

@@ -63,9 +63,9 @@ typedef enum zescore_domain {
     ZESCORE_DOMAIN_DRIVER_CALL = 15,
 
     /* zescore_thread_record; INSTANT. A thread of zescore's. It comes on that thread or, for one
-     * that runs already, within zescore_enable. */
+     * that was there before, on another of zescore's. */
     ZESCORE_DOMAIN_THREAD_STARTED = 16,
-    /* zescore_thread_record; INSTANT. They end with the process, so it comes on the exiting thread. */
+    /* zescore_thread_record; INSTANT. They end with the process, so all come on one of them. */
     ZESCORE_DOMAIN_THREAD_ENDED = 17,
     /* zescore_warning_record; INSTANT, on a thread of zescore's. */
     ZESCORE_DOMAIN_WARNING = 18
@@ -100,7 +100,8 @@ typedef enum zescore_cause {
     ZESCORE_CAUSE_ABANDONED = 3
 } zescore_cause;
 
-/* What is behind an ENTER and its EXIT. Without a call, the EXIT follows at once. */
+/* What is behind an ENTER and its EXIT. Without a call, the EXIT follows at once. What is
+ * ABANDONED at the exit is reported on a thread of zescore's. */
 typedef struct zescore_call {
     zescore_cause cause;
     uint32_t result;       /* At EXIT, the ze_result_t. Else 0. */
@@ -292,7 +293,8 @@ typedef union zescore_slot {
 } zescore_slot;
 
 /* It may run on several threads at once, and has to return: no exception, no longjmp.
- * It may call Level Zero. Those calls are neither reported nor measured. */
+ * It may call Level Zero. Those calls are neither reported nor measured. Only the loader's init
+ * calls must not be made while one of them is being reported: the loader would wait for itself. */
 typedef void (*zescore_callback)(const zescore_head* record, zescore_slot* slot, void* data);
 
 /* Called once, when no callback of the subscriber's runs or ever will. */

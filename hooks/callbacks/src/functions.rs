@@ -2,27 +2,20 @@
 
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
 
 use zescore_client::{Domain, Status};
-use zescore_process::{Session, shield};
+use zescore_process::{Session, is_lent, shield};
 
 use crate::hub::{Callback, Client, Hub, Release, bit};
 
+const MAILED: u32 =
+    bit(Domain::OPERATION_COMPLETED) | bit(Domain::WARNING) | bit(Domain::THREAD_STARTED);
 const LAST_DOMAIN: Domain = Domain::WARNING;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Caller {
-    Outside,
-    /// It must not wait for any callback.
-    InCallback,
-}
-
-fn serve(work: impl Fn(&'static Hub, Caller) -> Result<(), Status>) -> Status {
-    let attempt = |caller| catch_unwind(AssertUnwindSafe(|| work(Hub::get(), caller)));
+fn serve(work: impl Fn(&'static Hub) -> Result<(), Status>) -> Status {
+    let attempt = || catch_unwind(AssertUnwindSafe(|| work(Hub::get())));
     // Callbacks run inside the shield, which therefore refuses their calls.
-    let outcome = shield(|| attempt(Caller::Outside));
-    match outcome.unwrap_or_else(|| attempt(Caller::InCallback)) {
+    match shield(attempt).unwrap_or_else(attempt) {
         Ok(Ok(())) => Status::OK,
         Ok(Err(status)) => status,
         Err(_) => Status::INTERNAL,
@@ -42,7 +35,7 @@ unsafe extern "C" fn zescore_subscribe(
     data: *mut c_void,
     subscriber: *mut u64,
 ) -> Status {
-    serve(|hub, _| {
+    serve(|hub| {
         let callback = callback.filter(|_| !subscriber.is_null());
         let callback = callback.ok_or(Status::BAD_ARGUMENT)?;
         require(is_in_front(), Status::NOT_LOADED)?;
@@ -78,17 +71,20 @@ fn bits(domain: Domain) -> Result<u32, Status> {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_enable(subscriber: u64, domain: Domain) -> Status {
-    serve(|hub, _| {
+    serve(|hub| {
         let bits = bits(domain)?;
         let is_known = hub.subscribers.change_domains(subscriber, |old| old | bits);
-        hub.threads.announce_starts();
+        // Not from here, where the subscriber may be holding a lock that its callback takes.
+        if bits & bit(Domain::THREAD_STARTED) != 0 && hub.threads.exist() {
+            hub.mail.run(|hub| hub.threads.announce_starts());
+        }
         require(is_known, Status::BAD_SUBSCRIBER)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_disable(subscriber: u64, domain: Domain) -> Status {
-    serve(|hub, _| {
+    serve(|hub| {
         let kept = !bits(domain)?;
         let is_known = hub.subscribers.change_domains(subscriber, |old| old & kept);
         require(is_known, Status::BAD_SUBSCRIBER)
@@ -97,17 +93,19 @@ extern "C" fn zescore_disable(subscriber: u64, domain: Domain) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
-    serve(|hub, caller| {
-        let wants_mail = hub.subscribers.find(subscriber).is_some_and(|found| {
-            found.wants(bit(Domain::OPERATION_COMPLETED) | bit(Domain::WARNING))
-        });
-        if wants_mail && caller == Caller::Outside && !hub.is_exiting() {
-            hub.flush(Duration::MAX);
+    serve(|hub| {
+        let wants_mail = hub
+            .subscribers
+            .find(subscriber)
+            .is_some_and(|found| found.wants(MAILED));
+        if wants_mail && !is_lent() {
+            hub.flush();
         }
         let removed = hub.subscribers.remove(subscriber);
         let removed = removed.ok_or(Status::BAD_SUBSCRIBER)?;
         removed.dismiss();
-        if caller == Caller::Outside {
+        // At the exit, a callback that is still running has been given up on.
+        if !is_lent() && !hub.is_exiting() {
             removed.await_release();
         }
         Ok(())
@@ -116,18 +114,16 @@ extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_flush() -> Status {
-    serve(|hub, caller| {
-        require(caller == Caller::Outside, Status::IN_CALLBACK)?;
-        if !hub.is_exiting() {
-            hub.flush(Duration::MAX);
-        }
+    serve(|hub| {
+        require(!is_lent(), Status::IN_CALLBACK)?;
+        hub.flush();
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_forgo_experiment() -> Status {
-    serve(|_, _| require(Session::forgo_experiment(), Status::TOO_LATE))
+    serve(|_| require(Session::forgo_experiment(), Status::TOO_LATE))
 }
 
 #[unsafe(no_mangle)]

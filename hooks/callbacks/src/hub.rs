@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use zescore_adapter::clock::{HostClock, monotonic_nanos};
 use zescore_adapter::record::Measurement;
 use zescore_client::{Domain, Head, Phase};
-use zescore_process::{Onlooker, PerProcess};
+use zescore_process::{Onlooker, PerProcess, is_lent, lend};
 
 use crate::mail::Mail;
 use crate::object::Census;
@@ -19,7 +19,7 @@ use crate::threads::Threads;
 
 /// The domains that anybody has enabled.
 static WANTED: AtomicU32 = AtomicU32::new(0);
-static SOURCE: OnceLock<fn()> = OnceLock::new();
+static SOURCES: OnceLock<Sources> = OnceLock::new();
 
 /// Whether a call has to be reported.
 #[inline(always)]
@@ -35,10 +35,17 @@ pub trait Collector: Sync {
     fn collect(&self);
 }
 
-/// To be called by the library's constructor. `show_all_calls` is called once somebody wants
-/// driver calls, which the source may so far have let pass.
-pub fn load(show_all_calls: fn()) {
-    SOURCE.get_or_init(|| show_all_calls);
+/// What the sources of events do for subscribers.
+pub struct Sources {
+    /// Stops letting unrecorded calls pass.
+    pub show_all_calls: fn(),
+    /// Gives the warnings that can only be given at the exit.
+    pub take_stock: fn(),
+}
+
+/// To be called by the library's constructor.
+pub fn load(sources: Sources) {
+    SOURCES.get_or_init(|| sources);
     zescore_process::look_on(&Process);
     // A tool's constructor may have run before ours.
     show_calls_for(WANTED.load(Relaxed));
@@ -64,8 +71,10 @@ pub struct Client {
 
 impl subscribers::Client for Client {
     fn release(&self) {
-        // SAFETY: the subscriber has given both for this.
-        (self.release).map(|release| unsafe { release(self.data as *mut c_void) });
+        if let Some(release) = self.release {
+            // SAFETY: the subscriber has given both for this.
+            lend(|| unsafe { release(self.data as *mut c_void) });
+        }
     }
 }
 
@@ -91,7 +100,7 @@ pub fn show<R>(subscriber: &Subscriber, record: &R, slot: &mut u64) {
     subscriber.visit(|client| {
         let head = std::ptr::from_ref(record).cast();
         // SAFETY: the subscriber has given the function and its data for this.
-        unsafe { (client.callback)(head, slot, client.data as *mut c_void) };
+        lend(|| unsafe { (client.callback)(head, slot, client.data as *mut c_void) });
     });
 }
 
@@ -140,11 +149,17 @@ impl Hub {
     }
 
     /// Has the completions of all finished work delivered.
-    pub fn flush(&self, patience: Duration) {
+    pub fn flush(&self) {
+        if !self.is_exiting() {
+            self.collect();
+            self.mail.await_delivery(Duration::MAX);
+        }
+    }
+
+    fn collect(&self) {
         if self.mail.awaits_completions() {
             self.collector.get().iter().for_each(|it| it.collect());
         }
-        self.mail.await_delivery(patience);
     }
 
     /// Ends all subscriptions while their owners' static objects are still whole.
@@ -152,13 +167,30 @@ impl Hub {
         if self.is_exiting.swap(true, SeqCst) || self.subscribers.roll().is_empty() {
             return;
         }
-        self.flush(Self::PATIENCE);
+        // That callback will not return, and may hold a lock that the others need.
+        if is_lent() {
+            return self.dismiss_all();
+        }
+        SOURCES.get().iter().for_each(|it| (it.take_stock)());
+        self.collect();
         self.mail.give_up_on_completions();
+        // Not on this thread, whose thread-local objects have been destroyed.
+        self.mail.run(Self::say_farewell);
         self.mail.await_delivery(Self::PATIENCE);
+        self.dismiss_all();
+    }
+
+    fn say_farewell(&self) {
         self.census.abandon(|_| true);
         self.threads.announce_ends();
+        self.dismiss_all();
+        let roll = self.subscribers.roll();
+        roll.iter().for_each(|it| it.await_release());
+    }
+
+    /// They stay on the roll, so that their owners can still unsubscribe.
+    fn dismiss_all(&self) {
         for subscriber in self.subscribers.roll().iter().rev() {
-            // It stays on the roll, so that its owner can still unsubscribe.
             self.subscribers.change_domains(subscriber.id, |_| 0);
             subscriber.dismiss();
         }
@@ -172,7 +204,7 @@ fn publish(domains: u32) {
 
 fn show_calls_for(domains: u32) {
     if domains & bit(Domain::DRIVER_CALL) != 0 {
-        SOURCE.get().iter().for_each(|show_all| show_all());
+        SOURCES.get().iter().for_each(|it| (it.show_all_calls)());
     }
 }
 

@@ -23,7 +23,7 @@ mod subject;
 mod subscribers;
 mod threads;
 
-pub use hub::{Collector, is_wanted, load, serve_as_source};
+pub use hub::{Collector, Sources, is_wanted, load, serve_as_source};
 pub use object::{Facts, Object};
 pub use report::Report;
 pub use subject::{Operation, Run, Wait};

@@ -48,6 +48,7 @@ struct Expected {
 enum Letter {
     Completion(Ticket, Fate),
     Warning(CString),
+    Errand(fn(&Hub)),
 }
 
 impl Mail {
@@ -96,6 +97,11 @@ impl Mail {
 
     pub fn warn(&self, message: &str) {
         self.post(self.state.lock(), Letter::Warning(c_string(message)));
+    }
+
+    /// Has the delivering thread run `errand`, after all letters so far.
+    pub fn run(&self, errand: fn(&Hub)) {
+        self.post(self.state.lock(), Letter::Errand(errand));
     }
 
     pub fn awaits_completions(&self) -> bool {
@@ -165,7 +171,7 @@ impl State {
                 Some(expected) if !expected.is_confirmed => return None,
                 _ => self.expected.remove(ticket),
             },
-            Letter::Warning(_) => None,
+            Letter::Warning(_) | Letter::Errand(_) => None,
         };
         Some((self.letters.pop_front()?, expected))
     }
@@ -175,6 +181,7 @@ fn deliver(letter: Letter, expected: Option<Expected>) {
     match (letter, expected) {
         (Letter::Completion(ticket, fate), Some(expected)) => complete(ticket, fate, &expected),
         (Letter::Completion(..), None) => {}
+        (Letter::Errand(errand), _) => errand(Hub::get()),
         (Letter::Warning(message), _) => {
             let record = WarningRecord {
                 head: head::<WarningRecord>(Domain::WARNING, Phase::INSTANT),

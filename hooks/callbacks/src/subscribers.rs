@@ -5,11 +5,12 @@
 #[cfg(test)]
 use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 #[cfg(not(test))]
 use std::sync::{Condvar, Mutex, MutexGuard, atomic};
 
-use atomic::{AtomicU32, AtomicU64};
+use atomic::AtomicU32;
 
 /// What is called back.
 pub trait Client {
@@ -72,7 +73,6 @@ pub type Roll<C> = Arc<[Arc<Subscriber<C>>]>;
 
 pub struct Subscribers<C> {
     roll: Mutex<Roll<C>>,
-    last_id: AtomicU64,
     /// Is told which domains anybody wants, in the order of the changes.
     publish: Box<dyn Fn(u32) + Send + Sync>,
 }
@@ -81,7 +81,6 @@ impl<C: Client> Subscribers<C> {
     pub fn new(publish: impl Fn(u32) + Send + Sync + 'static) -> Self {
         Self {
             roll: Mutex::new(Roll::default()),
-            last_id: AtomicU64::new(0),
             publish: Box::new(publish),
         }
     }
@@ -95,8 +94,10 @@ impl<C: Client> Subscribers<C> {
     }
 
     pub fn add(&self, client: C) -> u64 {
+        // It goes on in a forked child, where an inherited id must name nobody.
+        static LAST_ID: AtomicU64 = AtomicU64::new(0);
         let mut roll = lock(&self.roll);
-        let id = self.last_id.fetch_add(1, Relaxed) + 1;
+        let id = LAST_ID.fetch_add(1, Relaxed) + 1;
         let subscriber = Subscriber {
             id,
             client,

@@ -34,6 +34,10 @@ impl Threads {
         }
     }
 
+    pub fn exist(&self) -> bool {
+        !self.0.lock().is_empty()
+    }
+
     /// Tells of the threads that started before a subscriber was listening.
     pub fn announce_starts(&self) {
         for listener in Hub::get().listeners(Domain::THREAD_STARTED) {

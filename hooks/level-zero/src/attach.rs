@@ -6,8 +6,8 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::ManuallyDrop;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
 
 use level_zero_sys::*;
 use libloading::os::unix::Library;
@@ -73,8 +73,8 @@ pub unsafe fn dlsym_that_bypasses(library: *mut c_void, name: &CStr) -> Option<*
     })?
 }
 
-/// To be called by the library's destructor.
-pub fn unload() {
+/// Says so if a loader has run without us. To be called when the process exits.
+pub fn take_stock() {
     if LOADER_STARTED.load(Relaxed)
         && ATTACHED.get().is_none()
         && let Some(session) = Session::get()
@@ -103,9 +103,12 @@ fn attach(layer: &Library) {
 }
 
 fn give_up(session: &Session, cause: &str) {
-    session
-        .measurement
-        .notice(&format!("nothing was measured: {cause}"));
+    static SAID: Once = Once::new();
+    let message = format!("nothing was measured: {cause}");
+    SAID.call_once(|| match session.journal_folder() {
+        Some(_) => session.measurement.notice(&message),
+        None => log::error!("{message}"),
+    });
 }
 
 fn trace(layer: &Library) -> Result<(), String> {

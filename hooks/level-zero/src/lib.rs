@@ -29,5 +29,5 @@ mod timing;
 mod tool;
 mod validation;
 
-pub use attach::{dlsym_that_bypasses, load, observe_lookup, unload};
+pub use attach::{dlsym_that_bypasses, load, observe_lookup, take_stock};
 pub use bypass::end_bypass;

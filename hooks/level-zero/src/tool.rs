@@ -193,6 +193,23 @@ impl Tool {
         context.sites().iter().for_each(|site| site.stock.close());
     }
 
+    fn note_failures(&self) {
+        let notice = |message: String| self.measurement().notice(&message);
+        if let Some(result) = self.failed_init.get()
+            && self.devices.lock().is_empty()
+        {
+            let cause = counters::suspicion_of_init().unwrap_or_else(|| {
+                format!("Level Zero found no usable driver (error {result:#x})")
+            });
+            notice(format!("no device was measured: {cause}"));
+        }
+        if let Some(Failure(call, result)) = driver::first_refusal() {
+            notice(format!(
+                "the driver refused a call that zescore added: {call} (error {result:#x})"
+            ));
+        }
+    }
+
     fn clocks(&self) -> Vec<Arc<DeviceClock>> {
         let devices = self.devices.lock();
         devices
@@ -259,6 +276,7 @@ impl Source for Tool {
                 .iter()
                 .for_each(|queue| queue.settle(Loss::Unfinished));
         }
+        self.note_failures();
     }
 
     fn end(&self) {
@@ -266,19 +284,6 @@ impl Source for Tool {
             .iter()
             .for_each(|queue| queue.settle(Loss::Unfinished));
         self.counters.inspect(|counters| counters.end());
-        let notice = |message: String| self.measurement().notice(&message);
-        if let Some(result) = self.failed_init.get()
-            && self.devices.lock().is_empty()
-        {
-            let cause = counters::suspicion_of_init().unwrap_or_else(|| {
-                format!("Level Zero found no usable driver (error {result:#x})")
-            });
-            notice(format!("no device was measured: {cause}"));
-        }
-        if let Some(Failure(call, result)) = driver::first_refusal() {
-            notice(format!(
-                "the driver refused a call that zescore added: {call} (error {result:#x})"
-            ));
-        }
+        self.note_failures();
     }
 }

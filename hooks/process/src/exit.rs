@@ -3,7 +3,8 @@
 //! Drivers and runtimes take themselves apart in exit handlers, which run in the reverse order of
 //! their registration. Only the exiting thread's thread-local destructors run earlier, so one of
 //! those registers our handler afresh. It cannot do the work itself, because it does not know
-//! whether the process ends or just its thread.
+//! whether the process ends or just its thread. A thread that we have never met has no such
+//! destructor, so we also stand in front of `exit`.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
@@ -26,22 +27,27 @@ pub(crate) fn watch_this_thread() {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        if IS_WATCHED.load(Relaxed) {
-            add_handler();
-        }
+        come_first();
+    }
+}
+
+pub(crate) fn come_first() {
+    if IS_WATCHED.load(Relaxed) {
+        add_handler();
     }
 }
 
 /// From now on there is something to do at the exit.
 pub fn watch_exit() {
     IS_WATCHED.store(true, Relaxed);
-    // In case the process is ended by a thread that we have never met.
+    // In case such a thread ends the process from within the C library, as `err` does.
     add_handler();
 }
 
 fn add_handler() {
     static HANDLERS: AtomicU32 = AtomicU32::new(0);
     extern "C" fn handler() {
+        crate::shield::reclaim();
         shield(|| Session::running().map(Session::wind_down));
         shield(|| onlooker::tell(|onlooker| onlooker.exit_begins()));
     }

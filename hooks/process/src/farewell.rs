@@ -1,21 +1,22 @@
-//! Endings that run no exit handler: `_exit`, `quick_exit`, `exec`, and the end of the last thread.
+//! The functions that end a program, most of them with no exit handler, and the end of the last thread.
 
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use crate::Session;
+use crate::exit::come_first;
 use crate::poller::Request;
 
-/// Exports a function that has the poller do a request, and then jumps to the real one with the
+/// Exports a function that does something first, and then jumps to the real one with the
 /// arguments as they were, however many.
 macro_rules! precede {
-    ($($name:ident: $request:ident),* $(,)?) => {
+    ($($name:ident: $first:ident),* $(,)?) => {
         $(mod $name {
             pub static REAL: super::Real = super::Real::new(concat!(stringify!($name), "\0"));
 
             extern "C" fn prepare() -> *mut std::ffi::c_void {
-                super::ask(super::Request::$request);
+                super::$first();
                 REAL.get()
             }
 
@@ -42,13 +43,14 @@ macro_rules! precede {
 
 #[allow(non_snake_case, reason = "the modules are named after the C functions")]
 mod functions {
-    use super::{Real, Request, ask};
+    use super::{Real, come_first, end, store};
 
     precede! {
-        _exit: End, _Exit: End, quick_exit: End,
+        exit: come_first,
+        _exit: end, _Exit: end, quick_exit: end,
         // These may fail, and then the measurement goes on.
-        execl: Store, execle: Store, execlp: Store, execv: Store, execve: Store, execvp: Store,
-        execvpe: Store, fexecve: Store,
+        execl: store, execle: store, execlp: store, execv: store, execve: store, execvp: store,
+        execvpe: store, fexecve: store,
     }
 }
 
@@ -72,6 +74,14 @@ impl Real {
         }
         self.1.load(Relaxed)
     }
+}
+
+fn end() {
+    ask(Request::End);
+}
+
+fn store() {
+    ask(Request::Store);
 }
 
 fn ask(request: Request) {

@@ -37,7 +37,7 @@ pub use onlooker::{Onlooker, look_on};
 pub use results::find_command;
 pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
-pub use shield::shield;
+pub use shield::{is_lent, lend, shield};
 pub use spawn::spawn;
 pub use thread::greet_threads;
 

@@ -11,6 +11,8 @@ use crate::thread::Seated;
 pub(crate) struct Local {
     /// The thread is in our code.
     pub is_inside: Cell<bool>,
+    /// From there it has called a subscriber.
+    pub is_lent: Cell<bool>,
     errno: Cell<*mut c_int>,
     pub seated: RefCell<Option<Seated>>,
 }
@@ -19,6 +21,7 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             is_inside: Cell::new(false),
+            is_lent: Cell::new(false),
             errno: Cell::new(ptr::null_mut()),
             seated: RefCell::new(None),
         }

@@ -8,6 +8,7 @@ use crate::{Session, farewell, shield, spawn};
 
 #[derive(Default)]
 pub(crate) struct Poller {
+    has_started: AtomicBool,
     pauses: AtomicU32,
     working: AtomicBool,
     /// A [`Request`] until it is done, else 0.
@@ -41,7 +42,12 @@ impl Poller {
         }
     }
 
+    pub fn has_started(&self) -> bool {
+        self.has_started.load(SeqCst)
+    }
+
     fn run(&self, session: &Session) {
+        self.has_started.store(true, SeqCst);
         // No source has said yet how soon its device's counter wraps.
         let mut sleep = Duration::from_millis(1);
         loop {

@@ -142,6 +142,11 @@ impl Session {
         Self::running().is_none()
     }
 
+    /// Whether the poller will go on collecting device work.
+    pub fn is_polling() -> bool {
+        Self::running().is_some_and(|it| it.poller.has_started() && !it.wound_down.load(SeqCst))
+    }
+
     /// Whether the sources have been wound down.
     pub fn is_exiting() -> bool {
         Self::running().is_some_and(|session| session.wound_down.load(SeqCst))

@@ -25,6 +25,26 @@ pub fn shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
     result.ok()
 }
 
+/// Runs a subscriber's code from inside the shield. No lock of the measurement's may be held.
+pub fn lend(theirs: impl FnOnce()) {
+    let is_lent = &Local::get().is_lent;
+    let before = is_lent.replace(true);
+    theirs();
+    is_lent.set(before);
+}
+
+/// Whether the thread is in a subscriber's code.
+pub fn is_lent() -> bool {
+    Local::get().is_lent.get()
+}
+
+/// A subscriber that has called `exit` will not return, so the thread is no longer in our code.
+pub(crate) fn reclaim() {
+    if is_lent() {
+        Local::get().is_inside.set(false);
+    }
+}
+
 #[cold]
 fn confess() {
     const MESSAGE: &str = "zescore met an internal error, so the results may have gaps";

@@ -52,8 +52,8 @@ pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) -> Option<*mut c
     shield(|| IS_ON.then(|| unsafe { tap::dlsym_for(library) }))??
 }
 
-/// To be called by the library's destructor.
-pub fn unload() {
+/// Says so if a runtime has run unheard. To be called when the process exits.
+pub fn take_stock() {
     if RUNTIME_STARTED.load(Relaxed)
         && *IS_ON
         && !tap::has_heard()

@@ -176,6 +176,25 @@ fn a_program_that_hangs_names_its_open_call_and_kernel_and_shows_how_long() {
 }
 
 #[test]
+fn work_that_was_waited_for_survives_a_kill_under_a_checker_that_forbids_our_threads() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let list = gpu.immediate(IN_ORDER);
+        (0..10).for_each(|_| list.launch(gpu.kernel("work"), ()));
+        list.wait();
+        std::thread::sleep(Duration::from_secs(1));
+        // SAFETY: the call only sends a signal.
+        unsafe { libc::raise(libc::SIGKILL) };
+    });
+    let program = program.env("ZE_ENABLE_VALIDATION_LAYER", 1);
+    let outcome = program
+        .env("ZEL_ENABLE_EVENTS_CHECKER", 1)
+        .run(Launch::Launcher);
+    let operations = Report::read(&outcome.directory()).operations;
+    assert_eq!((operations.recorded, operations.lost), (10, 0));
+}
+
+#[test]
 fn a_program_that_handles_the_scheduler_s_signal_keeps_its_handler_and_status() {
     let program = program!(|| {
         extern "C" fn leave(_: i32) {

@@ -169,14 +169,15 @@ fn begin_query(p: &mut QueryArguments, call: &mut Call) -> Option<Query> {
             stand_ins.push(stand_in);
         }
     }
-    if !stand_ins.is_empty() {
-        *p.pphEvents = events.as_mut_ptr();
-    }
     let command = tool
         .records(Classes::SYNC)
         .then(|| plain(tool, Work::TimestampQuery));
+    let begun = begin(p, call, target, command);
+    if !stand_ins.is_empty() {
+        *p.pphEvents = events.as_mut_ptr();
+    }
     Some(Query {
-        begun: begin(p, call, target, command),
+        begun,
         stand_ins,
         _events: events,
     })

@@ -87,7 +87,9 @@ fn run(
     let target = &signal.target;
     let queue = match &target.when {
         When::Now(queue) => queue.clone(),
-        When::Later(outer) => return Some((Begun::Embedding(outer.clone(), vec![graph]), signal)),
+        When::Later(outer) => {
+            return Some((Begun::Embedding(outer.clone(), vec![graph]), signal.take(p)));
+        }
     };
     let mut replay = Replay::new(call.tool, queue, !p.waits().is_empty());
     let runner = Runner::ImmediateList(p.list());
@@ -99,5 +101,8 @@ fn run(
             let _ = driver::append_barrier(p.list(), ze_event_handle_t::NULL, &[]);
         }
     }
-    Some((Begun::Running(replay, call.submit(), Vec::new()), signal))
+    Some((
+        Begun::Running(replay, call.submit(), Vec::new()),
+        signal.take(p),
+    ))
 }

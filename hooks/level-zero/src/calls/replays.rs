@@ -92,7 +92,7 @@ pub struct Signal {
 
 impl Signal {
     /// If one of `recordings` borrows that event, the call would overwrite the timestamps in it.
-    /// Then the event is taken from the call, to be signalled after a snapshot.
+    /// Then the event is [taken](Self::take) from the call, to be signalled after a snapshot.
     pub fn begin(
         p: &mut impl Appends,
         mut target: Target,
@@ -103,10 +103,8 @@ impl Signal {
         let is_borrowed =
             |event: &Arc<Event>| recordings.iter().any(|inner| inner.lock().borrows(event));
         let withheld = event.as_ref().is_some_and(is_borrowed);
-        match &event {
-            Some(_) if withheld => *p.signal() = ze_event_handle_t::NULL,
-            Some(event) => target.rescue(event),
-            None => {}
+        if let Some(event) = event.as_ref().filter(|_| !withheld) {
+            target.rescue(event);
         }
         target.waits.clear();
         Self {
@@ -114,6 +112,14 @@ impl Signal {
             event,
             withheld,
         }
+    }
+
+    /// Comes last, since subscribers are to see the program's arguments.
+    pub fn take(self, p: &mut impl Appends) -> Self {
+        if self.withheld {
+            *p.signal() = ze_event_handle_t::NULL;
+        }
+        self
     }
 }
 
@@ -150,7 +156,7 @@ fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
             }
             When::Later(outer) => Begun::Embedding(outer.clone(), inner),
         };
-        Some((begun, signal))
+        Some((begun, signal.take(p)))
     };
     hooks.around(begin, end);
 }

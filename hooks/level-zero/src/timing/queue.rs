@@ -218,8 +218,8 @@ impl Queue {
     /// The device is idle until that wait returns. So events that nobody else can touch are left
     /// to be read later, while it works again.
     pub fn collect_up_to(&self, end: &Milestone) {
-        let is_put_off = self.with(|state| state.put_off(end));
-        if is_put_off != Some(true) || Session::is_exiting() {
+        let is_polled = Session::is_polling() && !validation::forbids_threads();
+        if !is_polled || self.with(|state| state.put_off(end)) != Some(true) {
             self.collect();
         }
         end.reach();

@@ -2,8 +2,9 @@
 
 use std::ptr::null_mut;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use zescore_client::{Cause, Direction, Domain, OperationKind, Phase, Record, flush, subscribe};
+use zescore_client::{Cause, Direction, Domain, OperationKind, Record, flush, subscribe};
 use zescore_tests::log::{Entry, Kind};
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
@@ -32,6 +33,8 @@ fn assert_true_times(records: &Records) {
 #[test]
 fn objects_are_reported_within_the_calls_that_make_and_end_them() {
     assert_witnessed(&program!(|| {
+        static CALLER: AtomicU32 = AtomicU32::new(0);
+        CALLER.store(thread_id(), Relaxed);
         Witness::until_exit(|records| {
             let calls = |domain| {
                 let all = records.of(Domain(domain)).into_iter();
@@ -58,8 +61,8 @@ fn objects_are_reported_within_the_calls_that_make_and_end_them() {
             assert_eq!(kinds, ["COMMAND_QUEUE", "IN_ORDER_LIST"]);
             assert_eq!(records.texts(Domain::KERNEL_CREATED), ["axpy(float*)"]);
             assert!(records.texts(Domain::DEVICE_CREATED)[0].contains("software device"));
-            let host = records.0.iter().filter(|it| it.phase != Phase::INSTANT);
-            assert!(host.map(|it| it.thread).all(|id| id == thread_id()));
+            let mut host = records.0.iter().filter(|it| it.cause == Cause::CALL);
+            assert!(host.all(|it| it.thread == CALLER.load(Relaxed)));
         });
         let gpu = Gpu::open();
         let (_, list) = (gpu.queue(IN_ORDER), gpu.immediate(IN_ORDER));
@@ -325,18 +328,17 @@ fn our_threads_are_reported_also_to_a_late_subscriber() {
 }
 
 #[test]
-fn a_warning_reaches_the_subscriber() {
-    let program = program!(|| {
-        Witness::until_exit(|records| {
-            let warnings = records.texts(Domain::WARNING);
-            assert!(
-                warnings[0].contains("ZE_ENABLE_TRACING_LAYER"),
-                "{warnings:?}"
-            );
-        });
-        // SAFETY: no other thread reads the environment.
-        unsafe { std::env::set_var("ZE_ENABLE_TRACING_LAYER", "0") };
-        Gpu::open();
+fn warnings_reach_the_subscriber_also_those_that_only_the_exit_brings_out() {
+    let programs = cases(["ZE_ENABLE_TRACING_LAYER", "no usable driver"], |cause| {
+        Witness::until_exit(|records| println!("{:?}", records.texts(Domain::WARNING)));
+        if cause.starts_with("ZE_") {
+            // SAFETY: no other thread reads the environment.
+            unsafe { std::env::set_var(cause, "0") };
+        }
+        ze_try!(Init(ZE_INIT_FLAG_VPU_ONLY));
     });
-    run_witnessed(&program);
+    check_each(programs, |cause, program| {
+        let warnings = run_witnessed(&program).stdout;
+        assert!(warnings.contains(cause), "{warnings}");
+    });
 }

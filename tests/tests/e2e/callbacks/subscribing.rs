@@ -60,6 +60,9 @@ fn a_callback_may_subscribe_disable_and_unsubscribe() {
             if record.head().phase == Phase::ENTER {
                 own.as_ref().unwrap().disable(Domain::DRIVER_CALL).unwrap();
                 listen(Domain::DRIVER_CALL, |it| note("new", it)).detach();
+                // It must not come back into this callback, which holds a lock.
+                let quiet = listen(Domain::THREAD_STARTED, |_| drop(OWN.lock()));
+                quiet.detach();
             } else {
                 *own = None;
             }
@@ -180,6 +183,7 @@ fn the_child_of_a_fork_has_no_subscribers() {
         unsafe {
             let (child, mut status) = (libc::fork(), 1);
             if child == 0 {
+                let _own = subscribe(|_, _| ());
                 let is_gone = subscription.enable(Domain::ALL) == Err(Status::BAD_SUBSCRIBER);
                 drop(subscription);
                 libc::exit(i32::from(!is_gone));

@@ -71,7 +71,7 @@ impl Survey {
         if survey.devices.is_empty() && survey.obstacles.is_empty() {
             survey.obstacles.push(Obstacle::new(
                 "no GPU was found",
-                "`zescore doctor` tells why, and --soft-device needs none",
+                "`zescore doctor` tells why",
             ));
         }
         Ok(survey)

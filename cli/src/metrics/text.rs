@@ -37,10 +37,16 @@ pub fn render(listing: &Listing, explanation: bool) -> String {
 }
 
 fn heading(device: &Device) -> String {
-    let properties = device.properties.iter();
-    let properties = properties.map(|(name, value)| format!(", {name} {value}"));
-    let properties: String = properties.collect();
-    format!("{} (UUID {}{properties})", device.name, device.uuid)
+    let properties = device
+        .properties
+        .iter()
+        .map(|(name, value)| (&**name, value));
+    let facts = [("UUID", &device.uuid)].into_iter().chain(properties);
+    let facts = facts.filter(|(_, value)| !value.is_empty());
+    let facts: Vec<_> = facts
+        .map(|(name, value)| format!("{name}: {value}"))
+        .collect();
+    format!("{} ({})", device.name, facts.join("; "))
 }
 
 /// A line for each name, with the ways in which it can be measured.
@@ -153,7 +159,7 @@ mod tests {
     fn what_is_alike_is_listed_once() {
         let text = listed(None);
         for part in [
-            "Abacus (UUID a)\nAbacus (UUID b)\n",
+            "Abacus (UUID: a)\nAbacus (UUID: b)\n",
             "Preset memory: writes.rate\nPreset tensor: nothing on this device\n",
             "Group Dram, for each kernel (--counters) or over time (--sample-counters): Memory\n",
             "…\n writes.sum bytes sum a\\u{1b} b\n Each also ends in: .rate\n",

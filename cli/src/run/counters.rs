@@ -92,7 +92,10 @@ pub fn check(survey: &Survey, list: &str, sampling: Sampling) -> Result<Option<O
         SelectError::SeveralPasses { .. } => (2, None, 0),
         _ => (1, None, 0),
     };
-    let obstacle = survey.all_obstacles().next();
+    // The list may be meant for a device whose names are not known.
+    let unlisted = survey.devices.iter().filter(|d| d.groups.is_empty());
+    let unlisted = unlisted.filter_map(|device| device.obstacle.as_ref());
+    let obstacle = survey.obstacles.iter().chain(unlisted).next();
     match (errors.into_iter().rev().max_by_key(closeness), obstacle) {
         _ if blocked.is_some() => Ok(blocked),
         (Some(error), Some(obstacle)) => bail!("{error}; and some devices have {obstacle}"),
@@ -155,6 +158,7 @@ mod tests {
                 device(&["Reads"], None),
                 device(&["Loads", "Stores"], None),
                 device(&["Warps"], Some("locked")),
+                device(&[], Some("mute")),
             ],
             obstacles: Vec::new(),
         };
@@ -164,7 +168,7 @@ mod tests {
         for (list, part) in [
             ("Loads,Stores", "make 2 runs"),
             ("Loads,Storse", "\"Storse\"; nearest: Stores"),
-            ("Z", "some devices have no hardware counters: locked"),
+            ("Z", "some devices have no hardware counters: mute"),
         ] {
             assert!(check(list).unwrap_err().contains(part), "{:?}", check(list));
         }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use zescore_tests::parts::{namespaces, product};
+use zescore_tests::parts::product;
 use zescore_tests::report::Report;
 use zescore_tests::trace::{Trace, Visit};
 use zescore_tests::{Launch, Outcome, Program, check_each, need, program};
 
-use crate::support::{in_script, run_kernels};
+use crate::support::{in_script, on_three_hosts, run_kernels};
 
 fn job(program: Program, script: &str) -> Outcome {
     in_script(program, script).run(Launch::Bare)
@@ -182,13 +182,7 @@ fn the_last_rank_writes_the_results_though_another_was_killed_with_its_launcher(
 
 #[test]
 fn without_mpi_hosts_are_aligned_by_wall_time() {
-    // Each rank is on a host of its own, and starts when the one before has ended.
-    let script = r#"printf '#!/bin/sh\nhostname node$SLURM_PROCID; exec "%s" "$@"' "$ZESCORE" >on-node
-        chmod +x on-node; ZESCORE=./on-node
-        VARIABLES="$VARIABLES"' unshare --uts --time --fork --monotonic $((r * 7 % 10 * 1000))'
-        for r in 1 0 2; do rank $r -o results; done"#;
-    let program = in_script(program!(|| run_kernels(10)), script);
-    let program = program.started_by("unshare", need!(namespaces()));
+    let program = need!(on_three_hosts(program!(|| run_kernels(10))));
     for timer in ["tsc", "clock_gettime"] {
         let measured = program
             .clone()

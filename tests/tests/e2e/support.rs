@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use zescore_tests::parts::product;
+use zescore_tests::parts::{namespaces, product};
 use zescore_tests::trace::{Trace, Visit};
 use zescore_tests::ze::{EventKind, Events, Gpu, IN_ORDER, Kernel, List, Memory, Queue, Style};
 use zescore_tests::{Measured, Program};
@@ -153,6 +153,15 @@ pub fn filtered(program: Program, text: impl AsRef<[u8]>) -> (Program, tempfile:
         program.env("SCOREP_FILTERING_FILE", file.path().display()),
         file,
     )
+}
+
+/// Runs `program` as ranks 1, 0 and 2 in turn, each on a host with a name and a clock of its own.
+pub fn on_three_hosts(program: Program) -> Option<Program> {
+    let script = r#"printf '#!/bin/sh\nhostname node$SLURM_PROCID; exec "%s" "$@"' "$ZESCORE" >on-node
+        chmod +x on-node; ZESCORE=./on-node
+        VARIABLES="$VARIABLES"' unshare --uts --time --fork --monotonic $((r * 7 % 10 * 1000))'
+        for r in 1 0 2; do rank $r -o results; done"#;
+    Some(in_script(program, script).started_by("unshare", namespaces()?))
 }
 
 /// Launches kernels on a new list, and waits for each.

@@ -1,12 +1,11 @@
 //! The page in a real browser, by mouse and keys.
 
-use zescore_tests::parts::namespaces;
 use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, MS, need, program};
 
 use super::browser::{Browser, CONTROL, Point, SHIFT};
 use super::json;
-use crate::support::{in_script, run_kernels, sleep};
+use crate::support::{on_three_hosts, run_kernels, sleep};
 
 /// In a window of the usual width, the names take so many pixels of the timeline.
 const GUTTER: f64 = 190.0;
@@ -184,16 +183,8 @@ fn a_long_trace_is_aggregated_and_a_part_of_it_is_not() {
 
 #[test]
 fn ranks_on_hosts_with_other_clocks_are_on_one_axis_and_only_some_are_drawn() {
-    // Each of the first three is on a host of its own, and starts when the one before has ended.
-    let script = r#"printf '#!/bin/sh\nhostname node$SLURM_PROCID; exec "%s" "$@"' "$ZESCORE" >on-node
-        chmod +x on-node; ZESCORE=./on-node
-        VARIABLES="$VARIABLES"' unshare --uts --time --fork --monotonic $((r * 7 % 10 * 1000))'
-        for r in 1 0 2; do rank $r -o results; done"#;
-    let program = in_script(program!(|| run_kernels(1)), script);
-    let measured = program
-        .started_by("unshare", need!(namespaces()))
-        .run(Launch::Bare)
-        .results();
+    let program = need!(on_three_hosts(program!(|| run_kernels(1))));
+    let measured = program.run(Launch::Bare).results();
     let (directory, browser) = (measured.outcome.directory(), &mut need!(Browser::start()));
     let devices = json(&directory)["findings"]["devices"].take();
     assert_eq!(devices.as_array().unwrap().len(), 3);

@@ -45,7 +45,9 @@ export function percent(share) {
  */
 export function quantity(value, unit) {
   if (value !== 0 && Math.abs(value) < 1) return `${value.toPrecision(3)} ${unit}`.trim();
-  const number = scaled(value, 1000, ["", "k", "M", "G", "T", "P"]);
+  // The unit may have a prefix of its own, as in 1600 MHz.
+  const prefixes = Math.abs(value) < 1e5 ? [""] : ["", "k", "M", "G", "T", "P"];
+  const number = scaled(value, 1000, prefixes);
   return `${number.trim()} ${unit}`.trim();
 }
 

@@ -173,24 +173,36 @@ export class Painter {
     this.#write(this.palette.text, text, left + 4, this.view.y(row.top) + row.height / 2 + 1, width - 8);
   }
 
-  /** @param {Series} series */
+  /**
+   * Each column of pixels shows the mean of its samples, and their peak more faintly.
+   * @param {Series} series
+   */
   #series(series) {
     const { pen, view } = this;
     const { starts, ends, low, high } = series;
+    const { means, peaks } = series.data;
     const bottom = view.y(series.top) + series.height - 3;
     const y = (/** @type {number} */ value) =>
       bottom - ((series.height - 8) * (value - low)) / (high - low || 1);
+    /** @type {(x: number, value: number, opacity: number) => void} */
+    const bar = (x, value, opacity) => {
+      pen.globalAlpha = opacity;
+      // A zero is a thin line, unlike a sample that is missing.
+      pen.fillRect(x, y(0) + 0.5, 1, y(value) - y(0) - 1);
+    };
     pen.fillStyle = this.palette.accent;
-    for (const values of [series.data.peaks, series.data.means]) {
-      pen.beginPath();
-      for (let at = firstFrom(series, view.from); at < values.length && starts[at] <= view.to; at++) {
-        const left = view.x(Math.max(starts[at], view.from));
-        const width = view.x(Math.min(ends[at], view.to)) - left;
-        // A zero is a thin line, unlike a sample that is missing.
-        pen.rect(left, y(0) + 0.5, width, y(values[at]) - y(0) - 1);
+    for (let x = view.gutter; x < view.width; x++) {
+      const [from, to] = [view.time(x), view.time(x + 1)];
+      let [time, sum, peak] = [0, 0, -Infinity];
+      for (let at = firstFrom(series, from); at < starts.length && starts[at] < to; at++) {
+        const part = Math.min(ends[at], to) - Math.max(starts[at], from);
+        time += part;
+        sum += part * means[at];
+        peak = Math.max(peak, peaks[at] ?? means[at]);
       }
-      pen.globalAlpha = values === series.data.peaks ? 0.2 : 0.6;
-      pen.fill();
+      if (time === 0) continue;
+      bar(x, peak, 0.2);
+      bar(x, sum / time, 0.5);
     }
   }
 

@@ -1,4 +1,4 @@
-//! One process's measurement: its definitions, and the recorders that it hands out.
+//! One process's measurement, and the recorders that it hands out.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -9,39 +9,22 @@ use parking_lot::Mutex;
 
 use super::budget::{Budget, Grant};
 use super::counters::Counters;
+use super::defined::Defined;
 use super::home::Home;
 use super::identity::identity;
 use super::queue::Timeline;
 use super::ring::{Outlet, Ring, Seat};
 use super::sink::Sink;
 use super::{FRESH_LOCATIONS, Fate, QueueRecorder, ThreadRecorder, Ticket};
-use crate::clock::{self, Alignment, DeviceClock, HostClock, Start};
+use crate::clock::{self, DeviceClock, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
-    Annotation, Context, ContextId, Definition, Device, DeviceId, GraphId, Location, LocationId,
-    LocationKind, Metric, MetricId, Queue, QueueId, Region, RegionId, Role, TextId,
+    Annotation, ContextId, Definition, GraphId, Location, LocationId, LocationKind, Queue, QueueId,
+    Region, RegionId, Role,
 };
-use crate::event::{Callsite, Event, EventKind};
+use crate::event::{Event, EventKind};
 use crate::experiment::Experiment;
 use crate::job::Job;
-
-/// A defined region, as a recorder needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RegionRef {
-    pub id: RegionId,
-    pub(super) hash: u32,
-    pub(super) nature: Nature,
-}
-
-/// As wide as its neighbours, so that a [`RegionRef`] is moved in whole words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub(super) enum Nature {
-    /// Of the program's.
-    Function,
-    Pause,
-    Other,
-}
 
 /// Locks are taken in the order of these fields.
 pub struct Measurement {
@@ -49,7 +32,7 @@ pub struct Measurement {
     queues: Mutex<Queues>,
     memory: Mutex<Memory>,
     counters: Mutex<Counters>,
-    defined: Mutex<Defined>,
+    pub(super) defined: Mutex<Defined>,
     sink: Mutex<Sink>,
     clock: HostClock,
     tracing: bool,
@@ -82,21 +65,7 @@ struct Memory {
     allocated: HashMap<Option<ContextId>, u64>,
 }
 
-#[derive(Default)]
-struct Defined {
-    regions: HashMap<Region, RegionRef>,
-    devices: HashMap<String, DeviceId>,
-    texts: HashMap<String, TextId>,
-    metrics: HashMap<Metric, MetricId>,
-    contexts: u32,
-    locations: u32,
-    notices: Vec<String>,
-}
-
 impl Measurement {
-    /// The target under which notices are logged.
-    pub const NOTICES: &str = "notice";
-
     /// Starts this process's journal in `experiment`.
     pub fn begin(experiment: &Experiment, config: &Config, start: Start) -> io::Result<Arc<Self>> {
         Self::begin_in(Some(experiment), config, start)
@@ -157,31 +126,6 @@ impl Measurement {
         &self.clock
     }
 
-    /// Defines a region, or finds the equal one.
-    pub fn region(&self, region: Region) -> RegionRef {
-        let regions = &mut self.defined.lock().regions;
-        let id = RegionId(regions.len() as u32);
-        *regions.entry(region).or_insert_with_key(|region| {
-            self.define(Definition::Region(region.clone()));
-            RegionRef {
-                id,
-                hash: Callsite::hash(&region.name),
-                nature: match region.role {
-                    Role::Function | Role::Foreign => Nature::Function,
-                    Role::Pause => Nature::Pause,
-                    _ => Nature::Other,
-                },
-            }
-        })
-    }
-
-    /// This searches all regions.
-    pub fn definition_of(&self, id: RegionId) -> Region {
-        let regions = &self.defined.lock().regions;
-        let found = regions.iter().find(|(_, known)| known.id == id);
-        found.expect("ids come from `region`").0.clone()
-    }
-
     /// Has `listener` told what becomes of the operations that have a ticket. It is called under
     /// the locks of the queue's source.
     pub fn tell_fates(&self, listener: fn(Ticket, Fate)) {
@@ -197,41 +141,6 @@ impl Measurement {
         }
     }
 
-    /// Defines a string, or finds the equal one.
-    pub fn text(&self, text: &str) -> TextId {
-        let texts = &mut self.defined.lock().texts;
-        let id = TextId(texts.len() as u32);
-        *texts.entry_ref(text).or_insert_with(|| {
-            self.define(Definition::Text(text.to_owned()));
-            id
-        })
-    }
-
-    /// Defines a metric, or finds the equal one.
-    pub fn metric(&self, metric: Metric) -> MetricId {
-        let metrics = &mut self.defined.lock().metrics;
-        let id = MetricId(metrics.len() as u32);
-        *metrics.entry(metric).or_insert_with_key(|metric| {
-            self.define(Definition::Metric(metric.clone()));
-            id
-        })
-    }
-
-    /// Leaves a fact about the process or one of its locations in the journal.
-    pub fn annotate(&self, location: Option<LocationId>, name: &str, value: &str) {
-        let (name, value) = (name.to_owned(), value.to_owned());
-        self.define(Definition::Annotation(Annotation {
-            location,
-            name,
-            value,
-        }));
-    }
-
-    /// Notes how this host's clock stands to those of the job's other ranks.
-    pub fn align(&self, alignment: Alignment) {
-        self.define(Definition::Alignment(alignment));
-    }
-
     /// While this is false, threads record only a [`Role::Pause`], and the ends of what is open.
     #[inline]
     pub fn is_recording(&self) -> bool {
@@ -243,38 +152,8 @@ impl Measurement {
         self.recording.swap(recording, Relaxed)
     }
 
-    /// Defines a device, or finds the one with its UUID.
-    pub fn device(&self, device: Device) -> DeviceId {
-        let devices = &mut self.defined.lock().devices;
-        let id = DeviceId(devices.len() as u32);
-        *devices.entry(device.uuid.clone()).or_insert_with(|| {
-            self.define(Definition::Device(device));
-            id
-        })
-    }
-
-    /// Defines a context, which `name` may name after its id.
-    pub fn context(&self, device: DeviceId, name: impl FnOnce(ContextId) -> String) -> ContextId {
-        let mut defined = self.defined.lock();
-        let id = ContextId(defined.contexts);
-        defined.contexts += 1;
-        let name = name(id);
-        self.define(Definition::Context(Context { name, device }));
-        id
-    }
-
     pub fn graph(&self) -> GraphId {
         GraphId(self.graphs.fetch_add(1, Relaxed))
-    }
-
-    /// Leaves a message for the user with the results. A repeated one is dropped.
-    pub fn notice(&self, message: &str) {
-        let notices = &mut self.defined.lock().notices;
-        if !notices.iter().any(|known| known == message) {
-            log::info!(target: Self::NOTICES, "{message}");
-            notices.push(message.to_owned());
-            self.define(Definition::Notice(message.to_owned()));
-        }
     }
 
     /// Makes a location for the calling thread.
@@ -389,13 +268,6 @@ impl Measurement {
         self.budget.grant()
     }
 
-    pub(super) fn location(&self, location: Location) -> LocationId {
-        let mut defined = self.defined.lock();
-        defined.locations += 1;
-        self.define(Definition::Location(location));
-        LocationId(defined.locations - 1)
-    }
-
     /// The region that shows in a trace where a thread had to stop and write.
     pub(super) fn flush_region(&self) -> Option<RegionId> {
         let region = || self.region(Region::new("TRACE BUFFER FLUSH", Role::Overhead));
@@ -418,9 +290,5 @@ impl Measurement {
     fn seat(&self, name: String) -> Seat {
         let kind = LocationKind::Thread;
         Seat::new(self.location(Location { name, kind }))
-    }
-
-    pub(super) fn define(&self, definition: Definition) {
-        self.sink.lock().define(&definition);
     }
 }

@@ -6,6 +6,7 @@
 
 mod budget;
 mod counters;
+mod defined;
 mod home;
 mod identity;
 mod measurement;
@@ -17,7 +18,8 @@ mod thread;
 mod ticket;
 
 pub use counters::SampleRecorder;
-pub use measurement::{Measurement, RegionRef};
+pub use defined::RegionRef;
+pub use measurement::Measurement;
 pub use queue::{Finished, QueueRecorder, Run};
 pub use thread::{Submission, ThreadRecorder};
 pub use ticket::{Fate, Ticket};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::measurement::Nature;
+use super::defined::Nature;
 use super::ring::Ring;
 use super::{Measurement, RegionRef};
 use crate::clock::Timestamp;

@@ -190,7 +190,8 @@ fn creates<A: Arguments, H: Handle>(
         },
         move |p, call, ()| {
             let (mut place, owners) = result(p);
-            if let Some(handle) = call.succeeded().then(|| (&mut place).value()).flatten()
+            let argument = &mut place;
+            if let Some(handle) = call.succeeded().then(|| argument.value()).flatten()
                 && let (Some(facts), Some(report)) = (facts(p, handle), &mut call.report)
             {
                 let object = Object::new(facts, owners.all(call.tool));

@@ -180,7 +180,7 @@ fn an_export_has_a_kernels_counters_as_arguments_and_samples_as_tracks() {
         {"beads.read (bytes)": 3_000_000, "WRITTEN (bytes)": 800_000, "BUSY (%)": 20.0},
     ]);
     assert_eq!(arguments("cat", "kernel", "counters"), values);
-    let track = |counter| arguments("name", "Toy Context 0", counter);
+    let track = |counter| arguments("name", "Toy Device 0", counter);
     assert_eq!(track("beads.read (bytes)"), json!([1000, 2000, 3000]));
     assert_eq!(track("BUSY (%)"), json!([25.0, 75.0]));
 }

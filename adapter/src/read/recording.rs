@@ -16,7 +16,7 @@ use super::{ranks, side_by_side};
 use crate::accounting::Accounting;
 use crate::config::Config;
 use crate::counters::{Counter, CounterId, Number, Rule};
-use crate::definitions::{Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
+use crate::definitions::{ContextId, Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
 use crate::event::{Parameter, ParameterValue};
 use crate::experiment::Experiment;
 use crate::job::Job;
@@ -136,6 +136,13 @@ impl Recording {
     /// The device of one of `process`'s contexts.
     pub fn device(&self, process: &Process, id: DeviceId) -> &Device {
         &self.hosts[process.host].devices[id.index()]
+    }
+
+    /// What the device of a process's context is called on its host.
+    pub fn device_name(&self, process: &Process, context: ContextId) -> String {
+        let id = process.contexts[context.index()].device;
+        let api = &self.hosts[process.host].devices[id.index()].api;
+        format!("{} Device {}", api.name, id.0)
     }
 
     /// Score-P's name for a process's location group.

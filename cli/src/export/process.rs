@@ -199,7 +199,7 @@ impl<'a> Writer<'a, '_> {
 
     /// A viewer holds a value until the next, so each is put at the start of its sample.
     fn samples(&mut self, location: LocationId, context: ContextId, mut track: Track) -> Result {
-        let name = Text::new(&self.process.contexts[context.index()].name);
+        let name = Text::new(&self.recording.device_name(self.process, context));
         self.journal.for_each_sample(location, |sample| {
             let Sample::Taken { start, values, .. } = sample else {
                 return Ok(());

@@ -110,6 +110,7 @@ fn of_counters(report: &Report) -> [Table<'_>; 4] {
         Builder::new("sampled_devices", "Sampled devices", devices)
             .column("device", "Device", Text, |row| &row.device)
             .column("host", "Host", Text, |row| &row.host)
+            .column("uuid", "UUID", Text, |row| &row.uuid)
             .column("taken", "Samples", Count, |row| row.taken)
             .column("dropped", "Dropped", Count, |row| row.dropped)
             .column("gaps", "Gaps", Count, |row| row.gaps)
@@ -119,6 +120,7 @@ fn of_counters(report: &Report) -> [Table<'_>; 4] {
         Builder::new("counter_samples", "Sampled counters", of_devices)
             .column("device", "Device", Text, |(row, _)| &row.device)
             .column("host", "Host", Text, |(row, _)| &row.host)
+            .column("uuid", "UUID", Text, |(row, _)| &row.uuid)
             .reading(|(_, reading)| reading)
             .table,
     ]

@@ -13,7 +13,7 @@ use crate::report::model::Named;
 type Tallies = BTreeMap<CounterId, Tally>;
 
 const SERIALISED: &str = "reading counters for each kernel serialises kernels: \
-    none overlap, and the gaps between them are longer than in a run without counters";
+    those of a queue do not overlap, and the gaps between them are longer than in a run without counters";
 
 /// For each of `kernels`, unless none of them has a value.
 pub fn of_kernels(recording: &Recording, kernels: &[Named]) -> Vec<KernelCounters> {

@@ -54,6 +54,9 @@ fn limits(report: &Report, trace: &Trace) -> Vec<String> {
             "{SUBJECT} are those of {examined} of {all} processes; --all reads every journal that is there."
         ));
     }
+    if !report.kernel_counters.is_empty() {
+        limits.push("Reading counters for each kernel has lengthened the gaps between them.".into());
+    }
     let unseen = report.operations.lost + report.operations.filtered;
     if unseen > 0 {
         let unseen = counted(unseen, "operation", "operations");

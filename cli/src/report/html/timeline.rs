@@ -187,9 +187,11 @@ fn group(recording: &Recording, index: usize, drawn: Drawn, encoder: &mut Encode
     let is_one_device = process.profile.counters.samples.len() == 1;
     let series = drawn.series.iter().map(|(&(location, id), series)| {
         let counter = recording.counter(id);
-        let title = match is_one_device {
-            true => counter.name.clone(),
-            false => format!("{} ({})", counter.name, place(location).name),
+        let title = match place(location).kind {
+            LocationKind::Samples(context) if !is_one_device => {
+                format!("{} ({})", counter.name, recording.device_name(process, context))
+            }
+            _ => counter.name.clone(),
         };
         let per = if counter.rule == Rule::Sum { "/s" } else { "" };
         encoder.series(&title, &format!("{}{per}", counter.unit), series)

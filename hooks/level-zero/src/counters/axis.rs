@@ -57,15 +57,17 @@ fn metric_counter(api: &Api, group: zet_metric_group_handle_t) -> Option<Counter
         stated.timestampValidBits.min(64),
     );
     let mask = u64::MAX.checked_shr(64 - bits as u32)?;
-    let first = api.timestamps(group).ok()?;
-    std::thread::sleep(Duration::from_millis(1));
-    let second = api.timestamps(group).ok()?;
-    let seconds = second.0.wrapping_sub(first.0) as f64 / 1e9;
-    let ticks = (second.1.wrapping_sub(first.1) & mask) as f64;
-    (0.25..4.0)
-        .contains(&(ticks / seconds / hertz))
-        .then_some(Counter {
-            ticks_per_second: hertz,
-            valid_bits: bits as u32,
-        })
+    let speed = || {
+        let first = api.timestamps(group).ok()?;
+        std::thread::sleep(Duration::from_millis(1));
+        let second = api.timestamps(group).ok()?;
+        let seconds = second.0.wrapping_sub(first.0) as f64 / 1e9;
+        Some((second.1.wrapping_sub(first.1) & mask) as f64 / seconds / hertz)
+    };
+    // An interrupted reading may be off, but a wrong rate is off by a factor of 2 or more.
+    let is_true = (0..4).any(|_| speed().is_some_and(|speed| (0.8..1.25).contains(&speed)));
+    is_true.then_some(Counter {
+        ticks_per_second: hertz,
+        valid_bits: bits as u32,
+    })
 }

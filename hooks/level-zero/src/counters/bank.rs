@@ -39,6 +39,15 @@ struct Vault {
     calculator: Calculator,
 }
 
+impl Vault {
+    fn count_failure(&mut self, gap: Gap) {
+        self.failures += 1;
+        if self.failures == MOST_FAILURES {
+            self.stop.get_or_insert(gap);
+        }
+    }
+}
+
 impl Bank {
     /// Or tells the user why not.
     pub(super) fn open(setup: Setup) -> Option<Arc<Self>> {
@@ -69,7 +78,8 @@ impl Bank {
         let handles = match vault.free.pop() {
             Some(handles) => handles,
             None if vault.all.len() >= MOST_QUERIES => return Err(Gap::Crowded),
-            None => self.create(vault).map_err(|_| Gap::Crowded)?,
+            None => (self.create(vault).map_err(Gap::Failed))
+.inspect_err(|&gap| vault.count_failure(gap))?,
         };
         Ok(Arc::new(Query::new(self.clone(), handles, done)))
     }
@@ -81,6 +91,10 @@ impl Bank {
         if vault.stop.is_some() && vault.free.len() == vault.all.len() {
             self.empty(vault);
         }
+    }
+
+    pub(super) fn count_failure(&self, gap: Gap) {
+        self.vault.lock().count_failure(gap);
     }
 
     pub(super) fn doubt(&self) {
@@ -97,13 +111,9 @@ impl Bank {
         for &query in handles {
             let _ = self.setup.api().reset_query(query);
         }
-        vault.failures = if values.is_ok() {
-            0
-        } else {
-            vault.failures + 1
-        };
-        if let (Err(gap), MOST_FAILURES) = (&values, vault.failures) {
-            vault.stop = Some(*gap);
+        match values {
+            Ok(_) => vault.failures = 0,
+            Err(gap) => vault.count_failure(gap),
         }
         values
     }

@@ -10,7 +10,7 @@ use super::{Counters, Setup};
 use crate::objects::Site;
 
 /// Between attempts to take over from another process. Each is a look at a shared file system.
-const RETRY: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(5));
+const RETRY: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(1));
 /// At the end, the sample that is under way is waited for if it takes no longer.
 const LAST_SAMPLE: Duration = Duration::from_millis(20);
 
@@ -46,6 +46,10 @@ impl Sampler {
             match post {
                 Post::Waiting(since, next) if *next <= Instant::now() => {
                     *post = Post::apply(counters, tile, *since);
+                    // Nobody has sampled since the other one stopped.
+                    if let Post::Sampling(duty) = post {
+                        duty.streams.iter_mut().take(1).for_each(Stream::note_gap);
+                    }
                 }
                 Post::Sampling(duty) => {
                     let Duty { setup, streams, .. } = &mut **duty;

@@ -142,6 +142,10 @@ impl Stream {
         Ok(Some(ends.len()))
     }
 
+    pub fn note_gap(&mut self) {
+        self.series.recorder.lose_uncounted();
+    }
+
     pub fn close(mut self, setup: &Setup) {
         if self.series.owes_a_count {
             self.series.recorder.lose_uncounted();

@@ -62,6 +62,10 @@ impl Bracket {
             let mut waits = target.waits.iter();
             let waited = waits.try_for_each(|&event| driver::append_wait(list, event));
             waited.map_err(|_| Gap::NoRoom)?;
+            // The specification promises only of an end that it follows earlier commands.
+            if !target.list.engine.in_order {
+                let _ = driver::append_barrier(list, Default::default(), &[]);
+            }
             query.append_begin(list)
         });
     }

@@ -16,7 +16,9 @@ use super::{ranks, side_by_side};
 use crate::accounting::Accounting;
 use crate::config::Config;
 use crate::counters::{Counter, CounterId, Number, Rule};
-use crate::definitions::{ContextId, Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId};
+use crate::definitions::{
+    ContextId, Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId,
+};
 use crate::event::{Parameter, ParameterValue};
 use crate::experiment::Experiment;
 use crate::job::Job;

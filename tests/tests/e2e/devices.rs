@@ -17,7 +17,7 @@ pub fn uuid(gpu: Gpu) -> String {
 
 /// Launches a kernel that is named for its device.
 fn sign(gpu: Gpu) {
-    gpu.synchronous(IN_ORDER).launch(gpu.kernel(&uuid(gpu)), ());
+    gpu.synchronous(IN_ORDER).launch(gpu.kernel(uuid(gpu)), ());
 }
 
 /// The last byte of the UUID of each kernel's device, which is its tile plus 1, or 0 for a card.

@@ -17,7 +17,7 @@ const STEPS: usize = 50;
 fn launch_in_turns(host: &Host, location: &Location) {
     let gpu = Gpu::open();
     let list = gpu.immediate(IN_ORDER);
-    let kernels = ["b1", "b2"].map(|name| (name, gpu.kernel(&format!("for_{name}"))));
+    let kernels = ["b1", "b2"].map(|name| (name, gpu.kernel(format!("for_{name}"))));
     for (name, kernel) in kernels.into_iter().cycle().take(2 * STEPS) {
         host.region(location, name, || list.launch(kernel, ()));
     }

@@ -55,7 +55,8 @@ fn limits(report: &Report, trace: &Trace) -> Vec<String> {
         ));
     }
     if !report.kernel_counters.is_empty() {
-        limits.push("Reading counters for each kernel has lengthened the gaps between them.".into());
+        limits
+            .push("Reading counters for each kernel has lengthened the gaps between them.".into());
     }
     let unseen = report.operations.lost + report.operations.filtered;
     if unseen > 0 {

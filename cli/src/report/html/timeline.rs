@@ -189,7 +189,11 @@ fn group(recording: &Recording, index: usize, drawn: Drawn, encoder: &mut Encode
         let counter = recording.counter(id);
         let title = match place(location).kind {
             LocationKind::Samples(context) if !is_one_device => {
-                format!("{} ({})", counter.name, recording.device_name(process, context))
+                format!(
+                    "{} ({})",
+                    counter.name,
+                    recording.device_name(process, context)
+                )
             }
             _ => counter.name.clone(),
         };

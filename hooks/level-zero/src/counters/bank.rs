@@ -79,7 +79,7 @@ impl Bank {
             Some(handles) => handles,
             None if vault.all.len() >= MOST_QUERIES => return Err(Gap::Crowded),
             None => (self.create(vault).map_err(Gap::Failed))
-.inspect_err(|&gap| vault.count_failure(gap))?,
+                .inspect_err(|&gap| vault.count_failure(gap))?,
         };
         Ok(Arc::new(Query::new(self.clone(), handles, done)))
     }

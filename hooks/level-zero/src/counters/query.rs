@@ -71,9 +71,9 @@ impl Query {
 
     fn check(&self, result: Result<(), Gap>) -> Result<(), Gap> {
         result.inspect_err(|&gap| {
-self.spoil(gap);
-self.bank.count_failure(gap);
-})
+            self.spoil(gap);
+            self.bank.count_failure(gap);
+        })
     }
 
     /// To be called before a recorded query first runs. A driver that does not capture queries has

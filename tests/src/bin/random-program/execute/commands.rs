@@ -56,7 +56,7 @@ impl Objects {
 
     pub fn create_kernel(&self, gpu: Gpu, kernel: Kernel) -> ze::Kernel {
         let created = gpu
-            .kernel(&kernel.id.kernel_name())
+            .kernel(kernel.id.kernel_name())
             .lasting(kernel.micros * US);
         self.kernels.insert(kernel.id, created);
         created

@@ -49,6 +49,7 @@ pub fn write(recording: &Recording, directory: &Path) -> Result<()> {
     let clock = recording.clock;
     let ticks = clock.start.0..clock.end.0;
     definitions.clock(clock.ticks_per_second, ticks, clock.start_date)?;
+    regions::define_paradigms(definitions, &recording.regions)?;
     let ranks = (0..).zip(&recording.processes);
     let placements: Vec<_> = ranks.map(|(rank, p)| Placement::aligned(rank, p)).collect();
     let layout = processes::Layout {

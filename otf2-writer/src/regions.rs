@@ -66,6 +66,14 @@ pub fn define(
     Ok(ids)
 }
 
+/// Defines the paradigms of the APIs that the regions belong to.
+pub fn define_paradigms(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<()> {
+    let tags = regions.iter().filter_map(Region::api_tag);
+    let mut paradigms: BTreeMap<_, _> = tags.map(|tag| (paradigm_of_api(tag), tag)).collect();
+    paradigms.remove(&OTF2_PARADIGM_NONE);
+    (paradigms.into_iter()).try_for_each(|(paradigm, name)| definitions.paradigm(paradigm, name))
+}
+
 fn role(role: Role) -> OTF2_RegionRole {
     match role {
         Role::Program | Role::Overhead | Role::Replay | Role::Pause => OTF2_REGION_ROLE_ARTIFICIAL,

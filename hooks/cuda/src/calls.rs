@@ -171,7 +171,7 @@ impl Tool {
             kind,
             submission,
             region,
-            turn: counting.map(|counting| counting.take_turn(self, call, kind, is_wanted)),
+            turn: counting.and_then(|counting| counting.take_turn(self, call, kind, is_wanted)),
             is_captured: false,
         };
         desk.open = Some((call.function.index, Open::Submitting(submitting)));
@@ -221,7 +221,7 @@ impl Tool {
                     desk.open = Some((call.function.index, Open::Freeing(address, allocation)));
                 }
             }),
-            (Purpose::BeginCapture, Some(counting)) => counting.count_captures(1),
+            (Purpose::BeginCapture, Some(counting)) => counting.count_captures(self, 1),
             _ => {}
         }
         Note::None
@@ -245,10 +245,10 @@ impl Tool {
                 }
             }
             (Purpose::BeginCapture, Some(counting)) if !call.succeeded() => {
-                counting.count_captures(-1)
+                counting.count_captures(self, -1)
             }
             (Purpose::EndCapture, Some(counting)) if call.ended_capture() => {
-                counting.count_captures(-1)
+                counting.count_captures(self, -1)
             }
             _ => {}
         }

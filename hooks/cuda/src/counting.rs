@@ -43,8 +43,14 @@ impl Counting {
         }
     }
 
-    pub fn take_turn(&'static self, tool: &Tool, call: Call, kind: Kind, is_wanted: bool) -> Turn {
-        let mut state = self.state.lock();
+    pub fn take_turn(
+        &'static self,
+        tool: &Tool,
+        call: Call,
+        kind: Kind,
+        is_wanted: bool,
+    ) -> Option<Turn> {
+        let mut state = self.lock(tool)?;
         if kind == Kind::Graph {
             tool.notice("kernels in CUDA graphs have times, but no hardware counters");
         }
@@ -65,7 +71,16 @@ impl Counting {
                 }
                 gauge.as_ref().map(|_| context.id)
             });
-        Turn { state, profiled }
+        Some(Turn { state, profiled })
+    }
+
+    /// Once CUPTI has stopped calling us, a turn that is under way never ends.
+    fn lock(&self, tool: &Tool) -> Option<MutexGuard<'_, State>> {
+        let attempts = std::iter::from_fn(|| {
+            tool.has_cupti()
+                .then(|| self.state.try_lock_for(Tool::GRACE))
+        });
+        attempts.flatten().next()
     }
 
     fn gauge(&self, tool: &Tool, context: Context) -> Result<Gauge, Obstacle> {
@@ -83,13 +98,16 @@ impl Counting {
         Ok(Gauge { profiler, counters })
     }
 
-    pub fn count_captures(&self, change: i32) {
-        let captures = &mut self.state.lock().captures;
-        *captures = captures.saturating_add_signed(change);
+    pub fn count_captures(&self, tool: &Tool, change: i32) {
+        if let Some(mut state) = self.lock(tool) {
+            state.captures = state.captures.saturating_add_signed(change);
+        }
     }
 
-    pub fn close_context(&self, context: Context) {
-        self.state.lock().gauges.remove(&context.id);
+    pub fn close_context(&self, tool: &Tool, context: Context) {
+        if let Some(mut state) = self.lock(tool) {
+            state.gauges.remove(&context.id);
+        }
     }
 
     /// Gives the counters back, unless a launch is using them.

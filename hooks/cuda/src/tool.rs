@@ -140,6 +140,10 @@ impl Tool {
         self.classes.intersects(classes)
     }
 
+    pub fn has_cupti(&self) -> bool {
+        self.has_cupti.load(Relaxed)
+    }
+
     pub fn notice(&self, message: impl Display) {
         self.measurement().notice(&message.to_string());
     }
@@ -157,7 +161,7 @@ impl Tool {
 
     pub fn close_context(&self, context: Context) {
         if let Some(counting) = &self.counting {
-            counting.close_context(context);
+            counting.close_context(self, context);
         }
         self.places.free_all_of(context.id);
         self.close_streams(|id| id.context == context.id);
@@ -201,7 +205,7 @@ impl Tool {
     /// It gives up on a thread that is stuck in CUPTI.
     fn with_cupti(&self, work: impl FnOnce()) {
         let calling = self.calling.try_lock_for(10 * Self::GRACE);
-        if calling.is_some() && self.has_cupti.load(Relaxed) {
+        if calling.is_some() && self.has_cupti() {
             work();
         }
     }

@@ -36,11 +36,10 @@ pub fn catalog() -> Result<Catalog, Obstacle> {
 fn present(cupti: &'static Cupti, driver: &Driver, ordinal: u32) -> DeviceCatalog {
     let listed = Device::open(cupti, ordinal).and_then(|device| {
         Ok(DeviceCatalog {
-            obstacle: device
-                .check(Sampling::Time)
-                .err()
-                .and(device.check(Sampling::Kernel).err())
-                .or_else(|| device.permission().err()),
+            obstacle: (device.check(Sampling::Kernel))
+                .or_else(|first| device.check(Sampling::Time).map_err(|_| first))
+                .and_then(|()| permission())
+                .err(),
             ..device.catalog(&SAMPLINGS)?
         })
     });
@@ -195,22 +194,6 @@ impl Device {
         ))
     }
 
-    /// The driver's own setting tells this without taking the counters from anybody.
-    fn permission(&self) -> Result<(), Obstacle> {
-        const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
-        let field = |file, name| {
-            let text = std::fs::read_to_string(file).ok()?;
-            let value = text.lines().find_map(|line| line.strip_prefix(name))?;
-            u64::from_str_radix(value.trim(), 16).ok()
-        };
-        let is_restricted = field("/proc/driver/nvidia/params", "RmProfilingAdminOnly:") == Some(1);
-        let capabilities = field("/proc/self/status", "CapEff:").unwrap_or(u64::MAX);
-        match is_restricted && capabilities & SYS_ADMIN_OR_PERFMON == 0 {
-            true => Err(no_permission()),
-            false => Ok(()),
-        }
-    }
-
     fn catalog(&self, samplings: &[Sampling]) -> Result<DeviceCatalog, Obstacle> {
         let mut groups = Vec::new();
         for &sampling in samplings {
@@ -327,6 +310,22 @@ fn submetric(suffix: String) -> Submetric {
     Submetric { suffix, unit, rule }
 }
 
+/// The driver's own setting tells this without taking the counters from anybody.
+fn permission() -> Result<(), Obstacle> {
+    const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
+    let field = |file, name| {
+        let text = std::fs::read_to_string(file).ok()?;
+        let value = text.lines().find_map(|line| line.strip_prefix(name))?;
+        u64::from_str_radix(value.trim(), 16).ok()
+    };
+    let is_restricted = field("/proc/driver/nvidia/params", "RmProfilingAdminOnly:") == Some(1);
+    let capabilities = field("/proc/self/status", "CapEff:").unwrap_or(u64::MAX);
+    match is_restricted && capabilities & SYS_ADMIN_OR_PERFMON == 0 {
+        true => Err(no_permission()),
+        false => Ok(()),
+    }
+}
+
 fn no_permission() -> Obstacle {
     Obstacle::new(
         "NVIDIA's driver lets only administrators read counters",
@@ -336,6 +335,7 @@ fn no_permission() -> Obstacle {
 
 impl From<Failure> for Obstacle {
     fn from(failure: Failure) -> Self {
+        // The headers of CUDA 12.6 do not have it yet.
         const MIG_DEVICE_NOT_SUPPORTED: CUptiResult = 43;
         let remedy = match failure.code {
             CUPTI_ERROR_INSUFFICIENT_PRIVILEGES

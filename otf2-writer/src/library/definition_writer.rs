@@ -206,6 +206,20 @@ impl DefinitionWriter<'_> {
         )
     }
 
+    /// As Score-P defines that of an accelerator, whose only communication is its copies.
+    pub fn paradigm(&mut self, paradigm: OTF2_Paradigm, name: &str) -> Result<()> {
+        let (name, class) = (self.string(name)?, OTF2_PARADIGM_CLASS_ACCELERATOR);
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteParadigm(paradigm, name, class)
+        )?;
+        let (property, yes) = (OTF2_PARADIGM_PROPERTY_RMA_ONLY, self.string_value("true")?);
+        define!(
+            self,
+            OTF2_GlobalDefWriter_WriteParadigmProperty(paradigm, property, OTF2_TYPE_STRING, yes)
+        )
+    }
+
     pub fn location_group(
         &mut self,
         name: &str,

@@ -242,11 +242,16 @@ impl Measurement {
         self.sink.lock().deliver();
     }
 
-    fn checkpoint(&self, last: bool) {
+    /// Empties the threads' rings, so that a busy thread need not stop to do that itself.
+    pub fn relieve_threads(&self) {
         let outlets = self.threads.lock().running.clone();
         for outlet in outlets {
             outlet.drain(&self.sink);
         }
+    }
+
+    fn checkpoint(&self, last: bool) {
+        self.relieve_threads();
         self.drain_samples();
         self.sink.lock().checkpoint(self.clock.timer.anchor(), last);
     }

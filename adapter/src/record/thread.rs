@@ -81,6 +81,12 @@ impl ThreadRecorder {
         self.ring.seat.location
     }
 
+    /// The time of the last event.
+    #[inline]
+    pub fn latest(&self) -> Timestamp {
+        self.ring.seat.last
+    }
+
     /// Whether a submitting call needs no callers: a function of the program's is open, or a
     /// runtime call that has them already.
     #[inline]

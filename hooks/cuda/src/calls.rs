@@ -2,6 +2,7 @@
 //!
 //! The runtime does all its work through the driver, so only the driver's calls are looked into.
 
+use zescore_adapter::clock::Timestamp;
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Note;
@@ -10,23 +11,16 @@ use zescore_cupti::{Api, Call, Event, Function, Memory, Purpose, StreamId, Subsc
 use zescore_functions::callers;
 use zescore_process::shield;
 
-use crate::counting::Turn;
-use crate::desk::Desk;
 use crate::ledger::{Kind, Launch};
 use crate::places::Allocation;
 use crate::tool::Tool;
 
-/// What the exit of a driver's call needs from its entry.
-pub enum Open {
-    Submitting(Submitting),
-    Freeing(u64, Allocation),
-}
-
+/// What the exit of a driver's call that submits work needs from its entry.
+#[derive(Clone, Copy)]
 pub struct Submitting {
-    kind: Kind,
+    function: usize,
     submission: Submission,
-    region: Option<RegionId>,
-    turn: Option<Turn>,
+    work: Option<RegionId>,
     /// The work has gone into a graph, and not to the device.
     is_captured: bool,
 }
@@ -40,7 +34,7 @@ impl Subscriber for Tool {
                 Event::Enter(call) => tool.enter(call),
                 Event::Exit(call) => tool.exit(call),
                 Event::NodeCreated => tool.desks.at(|desk| {
-                    if let Some((_, Open::Submitting(submitting))) = &mut desk.open {
+                    if let Some(submitting) = &mut desk.submitting {
                         submitting.is_captured = true;
                     }
                 }),
@@ -79,19 +73,14 @@ impl Tool {
         self.records(classes).then_some(kind)
     }
 
+    #[inline(always)]
     fn enter(&'static self, call: Call) {
         let (session, region) = (self.session, self.regions.call(call.function));
-        let callsite = self.records(Classes::KERNEL_CALLSITE);
         match (self.kind_of(call.function), call.function.api, region) {
-            (Some(kind), Api::Driver, _) => {
-                let callers = callers(session);
-                let submission =
-                    session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite));
-                self.desks
-                    .at(|desk| self.begin_submitting(desk, call, kind, submission));
-            }
+            (Some(kind), Api::Driver, _) => self.begin_submitting(call, kind, region),
             (Some(_), Api::Runtime, Some(region)) => {
-                let callers = callers(session);
+                let (callers, callsite) =
+                    (callers(session), self.records(Classes::KERNEL_CALLSITE));
                 session.on_thread(|thread| thread.enter_runtime_call(region, &callers, callsite));
             }
             _ => {
@@ -103,101 +92,99 @@ impl Tool {
         }
     }
 
+    #[inline(always)]
     fn exit(&'static self, call: Call) {
         let (function, region) = (call.function, self.regions.call(call.function));
-        if function.api == Api::Runtime {
-            return self.leave(region, Note::None);
+        match (function.api, self.kind_of(function)) {
+            (Api::Runtime, _) => _ = self.leave(region, Note::None),
+            (Api::Driver, Some(kind)) => self.end_submitting(call, kind, region),
+            (Api::Driver, None) => _ = self.leave(region, self.after(call)),
         }
-        // We subscribe in the middle of a call, so an exit may come without its entry.
-        let note =
-            self.desks.at(
-                |desk| match desk.open.take_if(|(index, _)| *index == function.index) {
-                    Some((_, Open::Submitting(submitting))) => {
-                        let launch = self.launch(desk, call, submitting);
-                        desk.end_submitting(launch);
-                        Note::None
-                    }
-                    Some((_, Open::Freeing(address, allocation))) => {
-                        self.after_free(call, address, allocation)
-                    }
-                    None => {
-                        self.after(call);
-                        Note::None
-                    }
-                },
-            );
-        self.leave(region, note);
-        if matches!(
-            function.purpose,
-            Purpose::Wait | Purpose::Transfer | Purpose::Free
-        ) {
+        if function.api == Api::Driver
+            && matches!(
+                function.purpose,
+                Purpose::Wait | Purpose::Transfer | Purpose::Free
+            )
+        {
             self.after_wait();
         }
     }
 
+    /// We subscribe in the middle of a call, so the region need not be open. Gives the time, if
+    /// that has been read anyway.
     #[inline(always)]
-    fn leave(&'static self, region: Option<RegionRef>, note: Note) {
-        if let Some(region) = region {
-            self.session.on_thread(|thread| match note {
+    fn leave(&'static self, region: Option<RegionRef>, note: Note) -> Option<Timestamp> {
+        let region = region?;
+        self.session.on_thread(|thread| {
+            let before = thread.latest();
+            match note {
                 Note::None => thread.leave_runtime_call(region),
                 note => thread.leave(note),
-            });
-        }
-    }
-
-    #[inline(always)]
-    fn begin_submitting(
-        &'static self,
-        desk: &mut Desk,
-        call: Call,
-        kind: Kind,
-        submission: Submission,
-    ) {
-        if desk.open.is_some() {
-            return;
-        }
-        let region = match kind {
-            Kind::Kernel => {
-                let find = || self.regions.kernel(call.kernel()?);
-                *desk.kernels.entry(call.kernel_key()).or_insert_with(find)
             }
-            Kind::Graph => Some(self.regions.replay()),
-            Kind::Transfer => None,
-        };
-        desk.begin_submitting(call.correlation());
-        let counting = self.counting.as_ref().filter(|_| kind != Kind::Transfer);
-        let is_wanted = region.is_some() && self.measurement().is_recording();
-        let submitting = Submitting {
-            kind,
-            submission,
-            region,
-            turn: counting.and_then(|counting| counting.take_turn(self, call, kind, is_wanted)),
-            is_captured: false,
-        };
-        desk.open = Some((call.function.index, Open::Submitting(submitting)));
+            Some(thread.latest()).filter(|&time| time > before)
+        })
     }
 
     #[inline(always)]
-    fn launch(&self, desk: &mut Desk, call: Call, submitting: Submitting) -> Option<Launch> {
-        let counted = submitting.turn.and_then(|turn| turn.end(self));
-        let handle = call.stream().filter(|_| !submitting.is_captured)?;
-        let stream = match desk.streams.get(&handle) {
-            Some(&stream) => stream,
-            None => *desk
-                .streams
-                .entry(handle)
-                .or_insert(self.open_stream(call)?),
-        };
-        Some(Launch {
-            correlation: call.correlation(),
-            kind: submitting.kind,
-            stream,
-            submission: submitting.submission,
-            returned: self.clock().now(),
-            region: submitting.region,
-            is_wanted: self.measurement().is_recording(),
-            counted,
-        })
+    fn begin_submitting(&'static self, call: Call, kind: Kind, region: Option<RegionRef>) {
+        let (callers, callsite) = (
+            callers(self.session),
+            self.records(Classes::KERNEL_CALLSITE),
+        );
+        let submission =
+            (self.session).on_thread(|thread| thread.enter_submitting(region, &callers, callsite));
+        self.desks.at(|desk| {
+            // Of nested calls, the outermost counts.
+            if desk.submitting.is_some() {
+                return;
+            }
+            let work = match kind {
+                Kind::Kernel => {
+                    let find = || Some(self.regions.kernel(call.kernel()?));
+                    desk.kernels.get(call.kernel_key(), find).flatten()
+                }
+                Kind::Graph => Some(self.regions.replay()),
+                Kind::Transfer => None,
+            };
+            desk.begin_submitting(call.correlation());
+            desk.submitting = Some(Submitting {
+                function: call.function.index,
+                submission,
+                work,
+                is_captured: false,
+            });
+            if let Some(counting) = self.counting.as_ref().filter(|_| kind != Kind::Transfer) {
+                let is_wanted = work.is_some() && self.measurement().is_recording();
+                desk.turn = counting.take_turn(self, call, kind, is_wanted);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn end_submitting(&'static self, call: Call, kind: Kind, region: Option<RegionRef>) {
+        let left = self.leave(region, Note::None);
+        self.desks.at(|desk| {
+            let Some(submitting) = desk
+                .submitting
+                .take_if(|open| open.function == call.function.index)
+            else {
+                return;
+            };
+            let counted = desk.turn.take().and_then(|turn| turn.end(self));
+            let handle = call.stream().filter(|_| !submitting.is_captured);
+            let stream =
+                handle.and_then(|handle| desk.streams.get(handle, || self.open_stream(call)));
+            desk.end_submitting(stream.map(|stream| Launch {
+                correlation: call.correlation(),
+                kind,
+                stream,
+                submission: submitting.submission,
+                returned: left.unwrap_or_else(|| self.clock().now()),
+                region: submitting.work,
+                is_wanted: self.measurement().is_recording(),
+                counted,
+            }));
+        });
     }
 
     /// A stream gets its location with its first work, since libraries create them by the hundred.
@@ -209,26 +196,26 @@ impl Tool {
         Some(id)
     }
 
+    #[inline(never)]
     fn before(&self, call: Call) -> Note {
         match (call.function.purpose, &self.counting) {
             (Purpose::Allocate(_), _) if self.records(Classes::MALLOC) => {
                 return call.size().map_or(Note::None, Note::Allocates);
             }
-            (Purpose::Free, _) => self.desks.at(|desk| {
-                if let Some(address) = call.address().filter(|_| desk.open.is_none())
-                    && let Some(allocation) = self.places.take(address)
-                {
-                    desk.open = Some((call.function.index, Open::Freeing(address, allocation)));
-                }
-            }),
+            (Purpose::Free, _) => {
+                let allocation = call.address().and_then(|address| self.places.take(address));
+                self.desks.at(|desk| desk.freeing = allocation);
+            }
             (Purpose::BeginCapture, Some(counting)) => counting.count_captures(self, 1),
             _ => {}
         }
         Note::None
     }
 
-    fn after(&self, call: Call) {
+    #[inline(never)]
+    fn after(&self, call: Call) -> Note {
         match (call.function.purpose, &self.counting) {
+            (Purpose::Free, _) => return self.after_free(call).unwrap_or(Note::None),
             (Purpose::Allocate(memory), _) if self.records(Classes::MALLOC) => {
                 if let (Some(address), Some(bytes)) = (call.address(), call.size()) {
                     let context = call.context();
@@ -252,15 +239,16 @@ impl Tool {
             }
             _ => {}
         }
+        Note::None
     }
 
-    fn after_free(&self, call: Call, address: u64, allocation: Allocation) -> Note {
-        if call.succeeded() {
-            self.places.free(allocation);
-            Note::Frees(allocation.bytes)
-        } else {
-            self.places.put_back(address, allocation);
-            Note::None
+    fn after_free(&self, call: Call) -> Option<Note> {
+        let allocation = self.desks.at(|desk| desk.freeing.take())?;
+        if !call.succeeded() {
+            self.places.put_back(call.address()?, allocation);
+            return None;
         }
+        self.places.free(allocation);
+        Some(Note::Frees(allocation.bytes))
     }
 }

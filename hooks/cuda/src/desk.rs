@@ -1,18 +1,23 @@
 //! What a thread has launched, and what it remembers of streams and kernels.
 
 use std::cell::RefCell;
+use std::hash::Hash;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;
+use rtrb::{Consumer, Producer, PushError, RingBuffer};
 use zescore_adapter::definitions::RegionId;
 use zescore_cupti::{StreamHandle, StreamId};
 
-use crate::calls::Open;
+use crate::calls::Submitting;
+use crate::counting::Turn;
 use crate::ledger::{Delivery, Launch};
+use crate::places::Allocation;
 
 /// The launches of all threads.
 #[derive(Default)]
@@ -23,20 +28,57 @@ pub struct Desks {
 }
 
 /// The part of a desk that the collector sees.
-#[derive(Default)]
 struct Tray {
-    launches: Mutex<Vec<Launch>>,
+    ring: Mutex<Consumer<Launch>>,
+    /// What has found the ring full.
+    overflow: Mutex<Vec<Launch>>,
     /// One more than the correlation of the submitting call that the thread is in, or 0.
     submitting: AtomicU64,
 }
 
 pub struct Desk {
     tray: Arc<Tray>,
+    ring: Producer<Launch>,
     epoch: u32,
-    pub streams: HashMap<StreamHandle, StreamId>,
-    pub kernels: HashMap<usize, Option<RegionId>>,
-    /// The driver's call whose exit we have something to do at, and its function's index.
-    pub open: Option<(usize, Open)>,
+    pub streams: Memo<StreamHandle, StreamId>,
+    pub kernels: Memo<usize, Option<RegionId>>,
+    /// These three last from a call's entry to its exit.
+    pub submitting: Option<Submitting>,
+    pub turn: Option<Turn>,
+    pub freeing: Option<Allocation>,
+}
+
+/// A map that has its last answer at hand.
+pub struct Memo<K, V> {
+    last: Option<(K, V)>,
+    all: HashMap<K, V>,
+}
+
+impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
+    fn new() -> Self {
+        Self {
+            last: None,
+            all: HashMap::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, key: K, find: impl FnOnce() -> Option<V>) -> Option<V> {
+        match self.last {
+            Some((last, value)) if last == key => Some(value),
+            _ => self.look_up(key, find),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: K, find: impl FnOnce() -> Option<V>) -> Option<V> {
+        let value = match self.all.entry(key) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => *place.insert(find()?),
+        };
+        self.last = Some((key, value));
+        Some(value)
+    }
 }
 
 /// Clears the desk when the thread ends. A desk that is needed after that is never cleared.
@@ -54,31 +96,47 @@ impl Drop for Janitor {
 }
 
 impl Desks {
+    /// The launches of some 20 ms, at the highest rate that a thread reaches.
+    const RING: usize = 4096;
+
     /// Works at the calling thread's desk.
     #[inline(always)]
     pub fn at<R>(&self, work: impl FnOnce(&mut Desk) -> R) -> R {
-        DESK.with_borrow_mut(|desk| {
-            let desk = desk.get_or_insert_with(|| self.set_up());
-            let epoch = self.epoch.load(Relaxed);
-            if std::mem::replace(&mut desk.epoch, epoch) != epoch {
-                desk.streams.clear();
-                desk.kernels.clear();
-            }
-            work(desk)
-        })
+        // SAFETY: it has no destructor, so it lasts as long as this thread. Unlike with
+        // `LocalKey::with`, the work is inlined.
+        let desk = &mut **unsafe { &*DESK.with(std::ptr::from_ref) }.borrow_mut();
+        match desk {
+            Some(desk) if desk.epoch == self.epoch.load(Relaxed) => {}
+            _ => self.prepare(desk),
+        }
+        work(desk.as_mut().expect("it has been prepared"))
     }
 
     #[cold]
+    fn prepare(&self, desk: &mut Option<Desk>) {
+        let desk = desk.get_or_insert_with(|| self.set_up());
+        desk.epoch = self.epoch.load(Relaxed);
+        (desk.streams, desk.kernels) = (Memo::new(), Memo::new());
+    }
+
     fn set_up(&self) -> Desk {
         let _ = JANITOR.try_with(|_| ());
-        let tray = Arc::<Tray>::default();
+        let (producer, consumer) = RingBuffer::new(Self::RING);
+        let tray = Arc::new(Tray {
+            ring: Mutex::new(consumer),
+            overflow: Mutex::default(),
+            submitting: AtomicU64::new(0),
+        });
         self.trays.lock().push(tray.clone());
         Desk {
             tray,
+            ring: producer,
             epoch: 0,
-            streams: HashMap::new(),
-            kernels: HashMap::new(),
-            open: None,
+            streams: Memo::new(),
+            kernels: Memo::new(),
+            submitting: None,
+            turn: None,
+            freeing: None,
         }
     }
 
@@ -86,9 +144,11 @@ impl Desks {
         self.epoch.fetch_add(1, Relaxed);
     }
 
-    /// Adds the launches since the last time to `delivery`. Any record that it already holds is of
-    /// one of them, of an earlier one, or of a call that it is told has not returned.
-    pub fn hand_over(&self, delivery: &mut Delivery) {
+    /// Adds the launches since the last time to `delivery`, and says whether there were any. Any
+    /// record that it already holds is of one of them, of an earlier one, or of a call that it is
+    /// told has not returned.
+    pub fn hand_over(&self, delivery: &mut Delivery) -> bool {
+        let before = delivery.launches.len();
         delivery.unreturned.clear();
         self.trays.lock().retain(|tray| {
             let is_in_use = Arc::strong_count(tray) > 1;
@@ -96,9 +156,15 @@ impl Desks {
             delivery
                 .unreturned
                 .extend(submitting.map(|correlation| correlation as u32));
-            delivery.launches.append(&mut tray.launches.lock());
+            let mut ring = tray.ring.lock();
+            let count = ring.slots();
+            delivery
+                .launches
+                .extend(ring.read_chunk(count).into_iter().flatten());
+            delivery.launches.append(&mut tray.overflow.lock());
             is_in_use
         });
+        delivery.launches.len() > before
     }
 }
 
@@ -110,9 +176,11 @@ impl Desk {
             .store(u64::from(correlation) + 1, Release);
     }
 
-    #[inline]
-    pub fn end_submitting(&self, launch: Option<Launch>) {
-        self.tray.launches.lock().extend(launch);
+    #[inline(always)]
+    pub fn end_submitting(&mut self, launch: Option<Launch>) {
+        if let Some(Err(PushError::Full(launch))) = launch.map(|launch| self.ring.push(launch)) {
+            self.tray.overflow.lock().push(launch);
+        }
         self.tray.submitting.store(0, Release);
     }
 }

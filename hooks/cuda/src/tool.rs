@@ -50,6 +50,8 @@ impl Tool {
     /// At exit, work that is still in flight gets this long to finish.
     pub const GRACE: Duration = Duration::from_millis(100);
     const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
+    /// While there are launches, the rings are emptied this often.
+    const BUSY_INTERVAL: Duration = Duration::from_millis(10);
 
     /// `None` in a forked child, which cannot use the CUDA that it has inherited.
     #[inline]
@@ -252,7 +254,11 @@ impl Source for Tool {
             self.last_flush.store(now, Relaxed);
             self.fetch();
         }
-        Duration::MAX
+        if !self.desks.hand_over(&mut self.ledger.lock().delivery) {
+            return Duration::MAX;
+        }
+        self.measurement().relieve_threads();
+        Self::BUSY_INTERVAL
     }
 
     fn store(&self) {

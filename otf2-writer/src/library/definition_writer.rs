@@ -213,10 +213,13 @@ impl DefinitionWriter<'_> {
             self,
             OTF2_GlobalDefWriter_WriteParadigm(paradigm, name, class)
         )?;
-        let (property, yes) = (OTF2_PARADIGM_PROPERTY_RMA_ONLY, self.string_value("true")?);
+        let (property, yes) = (
+            OTF2_PARADIGM_PROPERTY_RMA_ONLY,
+            OTF2_AttributeValue { uint8: OTF2_TRUE },
+        );
         define!(
             self,
-            OTF2_GlobalDefWriter_WriteParadigmProperty(paradigm, property, OTF2_TYPE_STRING, yes)
+            OTF2_GlobalDefWriter_WriteParadigmProperty(paradigm, property, OTF2_TYPE_UINT8, yes)
         )
     }
 

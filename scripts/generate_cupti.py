@@ -121,7 +121,11 @@ def api(headers: Headers) -> Iterator[str]:
 def streams(include: Path) -> Iterator[str]:
     """Where the calls that submit work have their stream, as the C compiler lays them out."""
     meta = (include / "generated_cuda_meta.h").read_text()
-    structs = re.findall(r"typedef struct (cu(?:Mem(?:cpy|set)|(?:Graph)?Launch)\w*)_params_st {(.*?)}", meta, re.S)
+    structs = re.findall(
+        r"typedef struct (cu(?:Mem(?:cpy|set)|(?:Graph)?Launch)\w*)_params_st {(.*?)}",
+        meta,
+        re.DOTALL,
+    )
     found = ((call, re.search(r"CUstream (\w+);", members)) for call, members in sorted(structs))
     places = [(call, f"{call}_params", stream[1]) for call, stream in found if stream]
     places.append(("CUlaunchConfig", "CUlaunchConfig", "hStream"))

@@ -46,7 +46,9 @@ def compare(title: str, program: Sequence[str], ways: dict[str, Way], rounds: in
     print(f"{title:32}  median     min     max   added  against the floor")
     for name, own in times.items():
         median = statistics.median(own)
-        figures = "".join(f"{figure:8.0f}" for figure in (median, min(own), max(own), median - bare))
+        figures = "".join(
+            f"{figure:8.0f}" for figure in (median, min(own), max(own), median - bare)
+        )
         print(f"{name:32}{figures}{(median - bare) / (floor - bare):8.2f}", flush=True)
 
 

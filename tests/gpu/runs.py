@@ -24,7 +24,12 @@ EVENT = re.compile(r"(ENTER|LEAVE|METRIC) +(\d+) +(\d+) +(.*)")
 
 def run(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, timeout=DEADLINE
+        command,
+        check=False,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=DEADLINE,
     )
     if done.returncode != 0:
         raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stderr[-4000:]}")
@@ -52,7 +57,9 @@ class Results:
 
     def __init__(self, directory: str, stdout: str = "", stderr: str = "") -> None:
         self.printed, self.stderr = printed(stdout), stderr
-        self.report: dict[str, Any] = json.loads(run("zescore", "report", "--json", directory).stdout)
+        self.report: dict[str, Any] = json.loads(
+            run("zescore", "report", "--json", directory).stdout
+        )
         self.operations: dict[str, int] = self.report["operations"]
         self.visits: list[Visit] = []
         self.values: list[tuple[int, str, float]] = []

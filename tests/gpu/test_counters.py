@@ -41,7 +41,9 @@ class Counters(unittest.TestCase):
         self.assertEqual(results.report["losses"], [])
         for name, warps in (("spin", 1), ("add", 32)):
             for kernel in results.named(name):
-                self.assertEqual(results.total("sm__warps_launched.sum", kernel.end, kernel.end), warps)
+                self.assertEqual(
+                    results.total("sm__warps_launched.sum", kernel.end, kernel.end), warps
+                )
 
     def test_bytes_summed_over_samples(self) -> None:
         options = ("--sample-counters", "memory", "--sample-interval", "100us")

@@ -16,6 +16,7 @@ mod shelf;
 mod sink;
 mod thread;
 mod ticket;
+mod warm;
 
 pub use counters::SampleRecorder;
 pub use defined::RegionRef;
@@ -23,6 +24,7 @@ pub use measurement::Measurement;
 pub use queue::{Finished, QueueRecorder, Run};
 pub use thread::{Submission, ThreadRecorder};
 pub use ticket::{Fate, Ticket};
+pub use warm::warm_up;
 
 /// Once a process has this many threads, or queues, a new one takes over the location of one that
 /// has ended. Viewers stay usable, and memory stays bounded, where they come and go without end.

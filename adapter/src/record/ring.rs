@@ -132,6 +132,11 @@ impl Ring {
         }
     }
 
+    #[inline]
+    pub fn warm_up(&mut self) {
+        super::warm_up(&mut self.producer, Self::HEADROOM);
+    }
+
     pub fn close(&mut self, measurement: &Measurement) {
         self.drain(measurement);
         measurement.thread_ended(&self.outlet, self.seat);

@@ -81,6 +81,12 @@ impl ThreadRecorder {
         self.ring.seat.location
     }
 
+    /// [Prepares](super::warm_up) for the next few events.
+    #[inline]
+    pub fn warm_up(&mut self) {
+        self.ring.warm_up();
+    }
+
     /// The time of the last event.
     #[inline]
     pub fn latest(&self) -> Timestamp {

@@ -131,8 +131,10 @@ impl Tool {
             callers(self.session),
             self.records(Classes::KERNEL_CALLSITE),
         );
-        let submission =
-            (self.session).on_thread(|thread| thread.enter_submitting(region, &callers, callsite));
+        let submission = self.session.on_thread(|thread| {
+            thread.warm_up();
+            thread.enter_submitting(region, &callers, callsite)
+        });
         self.desks.at(|desk| {
             // Of nested calls, the outermost counts.
             if desk.submitting.is_some() {

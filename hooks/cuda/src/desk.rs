@@ -12,6 +12,7 @@ use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;
 use rtrb::{Consumer, Producer, PushError, RingBuffer};
 use zescore_adapter::definitions::RegionId;
+use zescore_adapter::record::warm_up;
 use zescore_cupti::{StreamHandle, StreamId};
 
 use crate::calls::Submitting;
@@ -170,7 +171,8 @@ impl Desks {
 
 impl Desk {
     #[inline]
-    pub fn begin_submitting(&self, correlation: u32) {
+    pub fn begin_submitting(&mut self, correlation: u32) {
+        warm_up(&mut self.ring, 2);
         self.tray
             .submitting
             .store(u64::from(correlation) + 1, Release);

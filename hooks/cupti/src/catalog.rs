@@ -230,18 +230,23 @@ impl Device {
     }
 }
 
+/// Each kind of metric, with its usual suffixes. A bare name stands for the first. The others are
+/// for the CUPTI of CUDA 12.6, which lists none.
+const KINDS: [(CUpti_MetricType, &str, &[&str]); 3] = [
+    (
+        CUPTI_METRIC_TYPE_COUNTER,
+        "counters",
+        &[".sum", ".avg", ".min", ".max", ".sum.per_second", OF_PEAK],
+    ),
+    (CUPTI_METRIC_TYPE_RATIO, "ratios", &[".ratio", ".pct"]),
+    (CUPTI_METRIC_TYPE_THROUGHPUT, "throughputs", &[OF_PEAK]),
+];
+const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
+
 /// A group for each unit of the chip and each kind of metric, since a kind decides on the suffixes.
 fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<Group>, Failure> {
     let mut groups = Vec::new();
-    for (kind, plural, usual) in [
-        (CUPTI_METRIC_TYPE_COUNTER, "counters", ".sum"),
-        (CUPTI_METRIC_TYPE_RATIO, "ratios", ".ratio"),
-        (
-            CUPTI_METRIC_TYPE_THROUGHPUT,
-            "throughputs",
-            ".avg.pct_of_peak_sustained_elapsed",
-        ),
-    ] {
+    for (kind, plural, usual) in KINDS {
         let mut units = BTreeMap::<_, Vec<_>>::new();
         for name in host.names(kind)? {
             let unit = name
@@ -255,8 +260,10 @@ fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<Group>, Failure> {
                 .push(counter(host, name, kind));
         }
         for (unit, counters) in units {
-            let mut suffixes = host.suffixes(kind, &counters[0].name)?;
-            suffixes.sort_by_key(|suffix| suffix != usual);
+            let suffixes = host.suffixes(kind, &counters[0].name);
+            let mut suffixes =
+                suffixes.unwrap_or_else(|_| usual.iter().map(|&s| s.to_owned()).collect());
+            suffixes.sort_by_key(|suffix| suffix != usual[0]);
             groups.push(Group {
                 name: format!("{unit}_{plural}"),
                 description: format!("The {plural} of the unit {unit}"),

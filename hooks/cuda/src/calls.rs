@@ -172,7 +172,7 @@ impl Tool {
             else {
                 return;
             };
-            let counted = desk.turn.take().and_then(|turn| turn.end(self));
+            let counted = desk.turn.take().and_then(|turn| turn.end(self, call));
             let handle = call.stream().filter(|_| !submitting.is_captured);
             let stream =
                 handle.and_then(|handle| desk.streams.get(handle, || self.open_stream(call)));

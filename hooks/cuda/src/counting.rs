@@ -120,11 +120,16 @@ impl Counting {
 }
 
 impl Turn {
-    pub fn end(mut self, tool: &Tool) -> Option<Box<Counted>> {
+    pub fn end(mut self, tool: &Tool, call: Call) -> Option<Box<Counted>> {
         let end = monotonic_nanos();
         let slot = self.state.gauges.get_mut(&self.profiled?)?;
         let gauge = slot.as_mut()?;
         match gauge.profiler.stop() {
+            Ok(None) if call.succeeded() => {
+                let cause = "CUPTI gave no values for a CUDA kernel";
+                tool.notice(Obstacle::new(cause, "try the CUPTI of CUDA 13"));
+                None
+            }
             Ok(measured) => measured.map(|(nanoseconds, values)| {
                 let value = |(&counter, value)| Value {
                     counter,

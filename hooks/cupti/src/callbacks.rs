@@ -83,9 +83,8 @@ impl Subscription {
             data: *const c_void,
         ) {
             // SAFETY: the first is what we gave, and CUPTI passes the data of that domain.
-            if let Some(event) =
-                unsafe { (*subscription.cast::<Subscription>()).event(domain, id, data) }
-            {
+            let event = unsafe { (*subscription.cast::<Subscription>()).event(domain, id, data) };
+            if let Some(event) = event {
                 S::hear(event);
             }
         }
@@ -140,8 +139,8 @@ impl Subscription {
         let api = match domain {
             CUPTI_CB_DOMAIN_DRIVER_API => Api::Driver,
             CUPTI_CB_DOMAIN_RUNTIME_API => Api::Runtime,
-            // SAFETY: the caller vouches for the data.
             CUPTI_CB_DOMAIN_RESOURCE => {
+                // SAFETY: the caller vouches for the data.
                 return self.resource(id, unsafe { data.cast::<CUpti_ResourceData>().as_ref() }?);
             }
             CUPTI_CB_DOMAIN_STATE => {

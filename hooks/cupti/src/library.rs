@@ -163,9 +163,6 @@ pub(crate) fn parameters_of<P: Versioned>(_: Option<unsafe extern "C" fn(*mut P)
 /// `text` must be null or terminated.
 pub(crate) unsafe fn text(text: *const c_char) -> Option<String> {
     // SAFETY: the caller vouches for it.
-    (!text.is_null()).then(|| {
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })?;
+    Some(text.to_string_lossy().into_owned())
 }

@@ -195,6 +195,11 @@ impl Tool {
                 rivals::CAUSE
             ));
         });
+        // The other client takes over even if a thread of ours was too long in CUPTI.
+        if self.has_cupti() {
+            self.give_up(rivals::CAUSE);
+            self.subscription.cancel();
+        }
     }
 
     pub fn give_up(&self, reason: &str) {

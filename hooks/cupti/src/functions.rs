@@ -105,7 +105,7 @@ impl Function {
         // The runtime's names end in the version that brought them, as in `cudaMalloc_v3020`.
         let versioned = name
             .rsplit_once("_v")
-            .filter(|(_, version)| version.len() >= 4);
+            .filter(|(_, version)| version.parse().is_ok_and(|number: u32| number >= 1000));
         let name = versioned.map_or(name, |(name, _)| name);
         let base = name
             .trim_start_matches('_')

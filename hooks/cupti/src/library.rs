@@ -93,13 +93,43 @@ fn search(newest: Option<u32>) -> Option<Library> {
         let runtime = Library::loaded(&format!("libcudart.so.{major}"))?.path(c"cudaMalloc")?;
         under(runtime.parent()?.parent()?, major)
     };
+    // PyTorch may be imported later, and is then bound to whichever copy we have loaded.
+    let of_python = |major| {
+        let packages = ["cuda_cupti".to_owned(), format!("cu{major}")];
+        let mut roots = python_packages().flat_map(|all| packages.clone().map(|it| all.join(it)));
+        roots.find_map(|root| under(&root, major))
+    };
     let anywhere = |major| {
         let on_path = Library::open(name(major).as_ref()).ok();
         on_path.or_else(|| toolkits().find_map(|root| under(&root, major)))
     };
     (majors().find_map(|major| Library::loaded(&name(major))))
+        .or_else(|| majors().find_map(of_python))
         .or_else(|| majors().find_map(beside_runtime))
         .or_else(|| majors().find_map(anywhere))
+}
+
+/// Where NVIDIA's packages are, if this process is Python.
+fn python_packages() -> impl Iterator<Item = PathBuf> {
+    let is_python = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default();
+        name.as_bytes().starts_with(b"python")
+    };
+    let executable = env::current_exe().ok().filter(is_python);
+    let prefixes = executable.into_iter().flat_map(|executable| {
+        let prefix = |program: PathBuf| Some(program.parent()?.parent()?.to_owned());
+        // The executable of a virtual environment is a link to the system's.
+        let started_as = env::args_os().next().map(PathBuf::from);
+        let environment = env::var_os("VIRTUAL_ENV").map(PathBuf::from);
+        [started_as.and_then(prefix), environment, prefix(executable)]
+    });
+    let folders = prefixes
+        .flatten()
+        .filter_map(|prefix| prefix.join("lib").read_dir().ok());
+    let versions = folders.flatten().flatten().map(|entry| entry.path());
+    versions
+        .filter(is_python)
+        .map(|version| version.join("site-packages/nvidia"))
 }
 
 fn toolkits() -> impl Iterator<Item = PathBuf> {

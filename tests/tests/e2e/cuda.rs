@@ -48,6 +48,11 @@ fn assert_all_is_there(measured: &Measured) {
         assert!(on_stream.iter().all(is_right), "{on_stream:?}");
     }
     assert_eq!(trace.replays().count(), 5);
+    assert!(
+        trace
+            .replays()
+            .all(|replay| replay.location.name.ends_with("replays"))
+    );
     for replay in trace.replays() {
         let nodes = trace
             .operations()

@@ -191,9 +191,9 @@ impl Ledger {
             all_until, dropped, ..
         } = &mut self.delivery;
         let patience = self.measurement.clock().ticks(Self::LONGEST_WAIT);
-        self.pending.retain(|_, pending| {
+        let over = self.pending.extract_if(|_, pending| {
             let Some(stream) = self.streams.get(pending.launch.stream) else {
-                return false;
+                return true;
             };
             // CUPTI makes room for a launch's records within the call.
             let is_delivered = pending.launch.returned < *all_until;
@@ -210,11 +210,19 @@ impl Ledger {
                     pending.overtaken.is_some(),
                     pending.has_record,
                 );
-                return true;
+                return false;
             }
-            pending.close(stream, regions, dropped, cutoff.filter(|_| !is_delivered));
-            false
+            true
         });
+        // Replays take their lanes in the order in which they are closed.
+        let mut over: Vec<_> = over.map(|(_, pending)| pending).collect();
+        over.sort_unstable_by_key(|pending| pending.launch.returned);
+        for pending in over {
+            let unfinished = cutoff.filter(|_| pending.launch.returned >= *all_until);
+            if let Some(stream) = self.streams.get(pending.launch.stream) {
+                pending.close(stream, regions, dropped, unfinished);
+            }
+        }
     }
 }
 

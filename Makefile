@@ -20,6 +20,7 @@ SYCLFLAGS ?= -O2
 TEST_PROFILE ?= quick
 
 release := $(or $(CARGO_TARGET_DIR),target)/release
+build := $(CARGO) build --release --workspace --exclude zescore-tests
 loader := .deps/loader/default
 icpx := .deps/sycl/bin/icpx
 page := cli/src/report/html/page
@@ -29,12 +30,12 @@ sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(w
 example_tools := target/programs/heat-logged target/programs/launch-log.so
 shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
 
-.PHONY: all demo bench-scale test test-setup programs lint clean distclean
+.PHONY: all demo bench-scale test test-inputs test-setup programs lint clean distclean
 .DELETE_ON_ERROR:
 
 all:
 	@scripts/setup otf2
-	$(CARGO) build --release --workspace
+	$(build)
 
 include packaging/rules.mk
 
@@ -52,10 +53,19 @@ bench-scale: demo
 	$(release)/examples/scale $(RANKS)
 
 # The end-to-end tests run the release build, whatever they are compiled with themselves.
-test: all test-setup
-	@$(MAKE) --no-print-directory programs
+# Fetching takes one core, so it goes beside the build. Many tests wait, so twice as many run as
+# there are cores.
+test:
+	@scripts/setup otf2
+	@$(MAKE) --no-print-directory test-inputs & inputs=$$!; \
+	    $(build); status=$$?; wait $$inputs && exit $$status
+	@$(MAKE) --no-print-directory $(example_tools)
 	ZESCORE_TEST_PRODUCT="$${ZESCORE_TEST_PRODUCT:-$(release)}" \
+	RUST_TEST_THREADS="$${RUST_TEST_THREADS:-$$((2 * $$(nproc)))}" \
 	    $(CARGO) test --profile $(TEST_PROFILE) --workspace
+
+test-inputs: test-setup
+	@$(MAKE) --no-print-directory programs
 
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
@@ -63,7 +73,7 @@ test-setup:
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
-programs: $(c_programs) target/programs/heat.so target/programs/allocations.so $(example_tools) $(if $(wildcard $(icpx)),$(sycl_programs))
+programs: $(c_programs) target/programs/heat.so target/programs/allocations.so $(if $(wildcard $(icpx)),$(sycl_programs))
 
 compile_c = $(CC) -std=gnu11 -Wall -Wextra -pthread $(CFLAGS) -isystem .deps/include -o $@ $<
 link_loader := $(loader)/libze_loader.so.1 -Wl,--allow-shlib-undefined

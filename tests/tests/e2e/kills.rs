@@ -78,11 +78,15 @@ impl Kill {
             .filter(|kernel| kernel.end < deadline)
             .cloned()
             .collect();
+        // The kill may come while the directory is still being marked.
         let has_journal = |outcome: &Outcome| {
-            outcome
-                .directory()
-                .read_dir()
-                .is_ok_and(|mut d| d.next().is_some())
+            let mut entries = outcome.directory().read_dir().into_iter().flatten();
+            entries.any(|it| {
+                it.unwrap()
+                    .file_name()
+                    .to_string_lossy()
+                    .starts_with("journal-")
+            })
         };
         if !has_journal(&outcome) {
             return assert_eq!(due.len(), 0);

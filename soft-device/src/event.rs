@@ -47,6 +47,7 @@ pub struct Event {
     pub signal_scope: ze_event_scope_flags_t,
     pub wait_scope: ze_event_scope_flags_t,
     pub timestamps: bool,
+    pub mapped: bool,
     /// Set if the event was created counter-based.
     pub counter_flags: Option<ze_event_counter_based_flags_t>,
     flag: Arc<Latch>,
@@ -103,6 +104,7 @@ impl Event {
             signal_scope: desc.signal,
             wait_scope: desc.wait,
             timestamps: pool.flags & timestamps != 0,
+            mapped: pool.flags & ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP != 0,
             counter_flags: pool.counter_flags,
             flag,
             state: Lock::new(State {
@@ -122,6 +124,7 @@ impl Event {
             signal_scope: desc.signal,
             wait_scope: desc.wait,
             timestamps: desc.flags & timestamps != 0,
+            mapped: desc.flags & ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP != 0,
             counter_flags: Some(desc.flags),
             flag: Latch::opened(),
             state: Lock::default(),

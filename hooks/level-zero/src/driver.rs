@@ -209,11 +209,16 @@ pub fn create_pool(
     context: ze_context_handle_t,
     mut device: ze_device_handle_t,
     count: u32,
+    mapped: bool,
 ) -> Result<ze_event_pool_handle_t> {
+    let timestamps = match mapped {
+        true => ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP,
+        false => ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
+    };
     let desc = ze_event_pool_desc_t {
         stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
         pNext: null(),
-        flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
+        flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE | timestamps,
         count,
     };
     let mut pool = ze_event_pool_handle_t::NULL;

@@ -130,7 +130,8 @@ pub fn tile_timestamps(
     out.list(count, &parts(&event, event.latch().signal()))
 }
 
-/// The values in the host's domain are rubbish, as they are reported to be on Max GPUs.
+/// The values in the host's domain are rubbish, as they are reported to be on Max GPUs. Only an
+/// event with mapped timestamps has them at all.
 pub fn mapped_timestamps(
     event: Arc<Event>,
     _: &Device,
@@ -146,7 +147,7 @@ pub fn mapped_timestamps(
         return count.set(parts.len() as u32);
     }
     let mapped: Out<_> = results.field(|results| results.pSynchronizedTimestampsBuffer)?;
-    if !mapped.is_null() {
+    if !mapped.is_null() && event.mapped {
         let garble = |part: &ze_kernel_timestamp_result_t| {
             let (start, end) = rubbish(part.global.kernelStart);
             let data = ze_synchronized_timestamp_data_ext_t {

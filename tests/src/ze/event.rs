@@ -22,6 +22,8 @@ pub enum EventKind {
     /// From `zeEventCounterBasedCreate`, which needs API 1.15.
     Counter,
     CounterTimestamp,
+    /// With `HOST_TIMESTAMP`.
+    CounterMapped,
     /// From `zexCounterBasedEventCreate2`, which the tracing layer does not see.
     Zex,
     ZexTimestamp,
@@ -30,7 +32,7 @@ pub enum EventKind {
 use EventKind::*;
 
 impl EventKind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Plain,
         Timestamp,
         Mapped,
@@ -40,6 +42,7 @@ impl EventKind {
         CounterPoolTimestamp,
         Counter,
         CounterTimestamp,
+        CounterMapped,
         Zex,
         ZexTimestamp,
     ];
@@ -64,7 +67,7 @@ pub struct Event {
 impl Gpu {
     pub fn event(self, kind: EventKind) -> Event {
         let handle = match kind {
-            Counter | CounterTimestamp => {
+            Counter | CounterTimestamp | CounterMapped => {
                 let desc = counter_desc(ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_DESC, kind);
                 ze_get!(EventCounterBasedCreate(self.context, self.device, &desc))
             }
@@ -118,13 +121,17 @@ impl Gpu {
 }
 
 fn counter_desc(stype: ze_structure_type_t, kind: EventKind) -> ze_event_counter_based_desc_t {
+    let timestamps = match kind {
+        CounterMapped => ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP,
+        _ => ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP * u32::from(kind.has_timestamps()),
+    };
     ze_event_counter_based_desc_t {
         stype,
         pNext: null(),
         flags: ZE_EVENT_COUNTER_BASED_FLAG_IMMEDIATE
             | ZE_EVENT_COUNTER_BASED_FLAG_NON_IMMEDIATE
             | ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE
-            | (ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP * u32::from(kind.has_timestamps())),
+            | timestamps,
         signal: ZE_EVENT_SCOPE_FLAG_HOST,
         wait: ZE_EVENT_SCOPE_FLAG_HOST,
     }

@@ -15,17 +15,23 @@ pub struct Fence(pub ze_fence_handle_t);
 impl Gpu {
     /// A queue for regular lists of this style.
     pub fn queue(self, style: Style) -> Queue {
-        self.queue_in_mode(style, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS)
+        self.queue_on_engine(style, 0)
+    }
+
+    /// Work on one engine is started in the order of its submission, whatever its queue.
+    pub fn queue_on_engine(self, style: Style, index: u32) -> Queue {
+        self.queue_in_mode(style, index, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS)
     }
 
     /// A queue whose executions return when their work is done.
     pub fn synchronous_queue(self, style: Style) -> Queue {
-        self.queue_in_mode(style, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS)
+        self.queue_in_mode(style, 0, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS)
     }
 
-    fn queue_in_mode(self, style: Style, mode: ze_command_queue_mode_t) -> Queue {
+    fn queue_in_mode(self, style: Style, index: u32, mode: ze_command_queue_mode_t) -> Queue {
         let desc = ze_command_queue_desc_t {
             flags: 0,
+            index,
             ..style.queue_desc(mode)
         };
         Queue(ze_get!(CommandQueueCreate(

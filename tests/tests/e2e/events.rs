@@ -81,7 +81,14 @@ fn an_event_is_signalled_only_when_its_work_is_done() {
 
 #[test]
 fn an_event_may_be_reused_without_a_reset() {
-    let kinds = [Plain, Timestamp, CounterPoolTimestamp, Zex];
+    let kinds = [
+        Plain,
+        Timestamp,
+        Mapped,
+        CounterPoolTimestamp,
+        CounterMapped,
+        Zex,
+    ];
     verify_each(cases(lists_with(&kinds), |(route, style, kind)| {
         let gpu = Gpu::open();
         let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
@@ -174,6 +181,64 @@ fn an_event_may_be_reset_by_another_list() {
     }));
 }
 
+#[test]
+fn a_reset_may_be_submitted_before_the_run_that_signals_the_event() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (producer, event) = (gpu.regular(OUT_OF_ORDER), gpu.event(kind));
+            producer.launch(gpu.kernel("work").lasting(MS), event);
+            producer.close();
+            let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
+            let consumer = Stream::open(gpu, route, style);
+            for _ in 0..4 {
+                consumer.submit(|list| {
+                    list.wait_for([event]);
+                    list.reset_event(event);
+                });
+                queue.execute(&[producer], None);
+                consumer.wait();
+                queue.wait();
+            }
+        },
+    ));
+}
+
+/// A stated limit: each snapshot may then be of the run before it or of the run after it.
+#[test]
+fn resets_that_stay_ahead_of_their_signals_give_no_wrong_time() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let [producer, consumer] = [OUT_OF_ORDER; 2].map(|style| gpu.regular(style));
+        let [full, empty, gate] = [Plain; 3].map(|kind| gpu.event(kind));
+        producer.wait_for([gate, empty]);
+        producer.reset_event(empty);
+        producer.launch(gpu.kernel("work").lasting(MS), full);
+        consumer.signal_event(empty);
+        consumer.wait_for([full]);
+        consumer.reset_event(full);
+        let lists = [consumer.close(), producer.close()];
+        let queues = [0, 1].map(|engine| gpu.queue_on_engine(OUT_OF_ORDER, engine));
+        (0..10).for_each(|run| queues[run % 2].execute(&[lists[run % 2]], None));
+        gate.signal();
+        queues.into_iter().for_each(Queue::wait);
+    });
+    let measured = program.measure();
+    measured.assert_nothing_is_made_up(US);
+    assert_eq!(measured.report.operations.submitted, 5);
+    let truth = measured
+        .outcome
+        .log
+        .iter()
+        .filter(|entry| entry.name == "work");
+    let truth: Vec<_> = truth.collect();
+    for kernel in measured.trace.kernels() {
+        let run = kernel.submission().unwrap() as usize / 2;
+        assert!(kernel.start.abs_diff(truth[run].start) < US, "{kernel:?}");
+    }
+}
+
 /// What a second list does to an event that it follows only by a wait of its own.
 #[derive(Clone, Copy, Debug)]
 enum Reuse {
@@ -184,7 +249,7 @@ enum Reuse {
 #[test]
 fn a_borrowed_event_may_be_reused_by_a_regular_list_on_another_queue() {
     let reuses = pairs([Reuse::Reset, Reuse::Signal], Style::ALL);
-    let all = pairs(pairs(reuses, [Plain, Mapped]), [true, false]);
+    let all = pairs(pairs(reuses, [Plain, IpcTimestamp]), [true, false]);
     verify_each(cases(all, |(((reuse, style), kind), is_recorded_first)| {
         let gpu = Gpu::open();
         let (gate, event, done) = (gpu.event(Plain), gpu.event(kind), gpu.event(Plain));
@@ -217,7 +282,7 @@ fn a_borrowed_event_may_be_signalled_by_a_command_that_waits_for_its_last_signal
         [IN_ORDER, OUT_OF_ORDER, COPY_OUT_OF_ORDER],
         |style| {
             let gpu = Gpu::open();
-            let (gate, event, done) = (gpu.event(Plain), gpu.event(Mapped), gpu.event(Plain));
+            let (gate, event, done) = (gpu.event(Plain), gpu.event(IpcTimestamp), gpu.event(Plain));
             let (first, second) = (gpu.immediate(OUT_OF_ORDER), gpu.immediate(style));
             first.launch(gpu.kernel("first").lasting(MS), event.after([gate]));
             first.barrier(done);

@@ -6,9 +6,9 @@ use zescore_tests::log::{Entry, Kind};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, cases, check_each, program, verify_each, ze, ze_get};
+use zescore_tests::{MS, cases, check_each, program, verify_each, ze, ze_get, ze_try};
 
-use crate::support::{Route, Stream, Work, lists_with, pairs, sleep};
+use crate::support::{Player, Route, Stream, Work, lists_with, pairs, sleep};
 
 const TIMED: [EventKind; 6] = [
     Timestamp,
@@ -59,6 +59,52 @@ fn a_query_on_the_host_measures_the_programs_work() {
             }
         }
     }));
+}
+
+#[test]
+fn a_query_while_the_next_signal_is_pending_finds_what_the_event_still_holds() {
+    let programs = cases(
+        pairs(lists_with(&[Timestamp]), [false, true]),
+        |((route, style, kind), resets)| {
+            let gpu = Gpu::open();
+            let (event, gate, work) = (
+                gpu.event(kind),
+                gpu.event(Plain),
+                Work::for_style(gpu, style),
+            );
+            let list = match route {
+                Route::Immediate => gpu.immediate(style),
+                _ => gpu.regular(style),
+            };
+            let append = || work.append(list, event.after([gate]));
+            let player = (route != Route::Immediate).then(|| {
+                append();
+                list.close();
+                Player::open(gpu, route, style)
+            });
+            let submit = || player.map_or_else(append, |player| player.play(list));
+            for round in 0..4 {
+                (0..2).for_each(|_| submit());
+                let mut timestamps = Default::default();
+                let status = ze_try!(EventQueryKernelTimestamp(event.handle, &mut timestamps));
+                if round == 0 || (resets && round == 2) {
+                    assert_eq!(status, ZE_RESULT_NOT_READY);
+                } else if style.in_order {
+                    assert_measures_the_last_work(timestamps);
+                } else {
+                    assert_eq!(status, ZE_RESULT_SUCCESS);
+                }
+                gate.signal();
+                player.unwrap_or(Player::Immediate(list)).wait();
+                gate.reset();
+                if resets && round == 1 {
+                    event.reset();
+                }
+            }
+        },
+    );
+    // A counter-based event holds nothing meanwhile.
+    verify_each(programs.map(|(case, program)| (case, program.soft("IMPLICIT_COUNTERS", 0))));
 }
 
 #[test]
@@ -189,7 +235,8 @@ fn a_mapped_pool_keeps_its_flags_and_its_rubbish_does_not_reach_the_trace() {
         list.launch(gpu.kernel("work").lasting(MS), event);
         event.wait();
 
-        let (mut on_device, mut on_host) = Default::default();
+        let mut on_device = Default::default();
+        let mut on_host = ze_synchronized_timestamp_result_ext_t::default();
         let mut results = ze_event_query_kernel_timestamps_results_ext_properties_t {
             stype: ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_RESULTS_EXT_PROPERTIES,
             pNext: null_mut(),
@@ -203,6 +250,7 @@ fn a_mapped_pool_keeps_its_flags_and_its_rubbish_does_not_reach_the_trace() {
             &mut results
         ));
         assert_measures_the_last_work(on_device);
+        assert_ne!(on_host.global.kernelEnd, 0, "it was not written");
 
         let flags = |event: Event| -> u32 { ze_get!(EventPoolGetFlags(event.pool)) };
         let plain = ZE_EVENT_POOL_FLAG_HOST_VISIBLE;

@@ -85,7 +85,7 @@ fn replays_pile_up_behind_an_event_of_the_host() {
 
 #[test]
 fn replays_may_signal_an_event_that_nothing_resets() {
-    let lists = lists_with(&[Plain, Timestamp, CounterPoolTimestamp, Zex]);
+    let lists = lists_with(&[Plain, Timestamp, CounterPoolTimestamp, CounterMapped, Zex]);
     let lists = lists
         .into_iter()
         .filter(|(route, ..)| *route != Route::Immediate);
@@ -206,6 +206,20 @@ fn a_clone_that_the_program_has_put_behind_a_long_run_is_not_held_up() {
     assert_eq!(program.verify().report.notices, [""; 0]);
 }
 
+#[test]
+fn a_clone_waits_for_a_long_command_of_its_original() {
+    verify_each(cases([IN_ORDER, OUT_OF_ORDER], |style| {
+        let gpu = Gpu::open();
+        let (original, first) = (gpu.cloneable(style), gpu.event(Plain));
+        original.launch(gpu.kernel("short"), first);
+        original.launch(gpu.kernel("long").lasting(300 * MS), after([first]));
+        let lists = [original.close(), original.duplicate()];
+        let queues = lists.map(|_| gpu.queue(style));
+        (0..2).for_each(|side| queues[side].execute(&[lists[side]], None));
+        queues.into_iter().for_each(Queue::wait);
+    }));
+}
+
 /// A stated limit: such runs write to the same events of ours at once.
 #[test]
 fn a_clone_that_its_original_waits_for_is_let_through_and_only_those_runs_are_lost() {
@@ -249,7 +263,7 @@ fn a_clone_that_its_original_waits_for_is_let_through_and_only_those_runs_are_lo
 fn clones_that_stop_for_snapshots_do_not_hang_when_a_turnstile_gives_way() {
     let program = program!(|| {
         let gpu = Gpu::open();
-        let (original, event) = (gpu.cloneable(COPY_IN_ORDER), gpu.event(Mapped));
+        let (original, event) = (gpu.cloneable(COPY_IN_ORDER), gpu.event(IpcTimestamp));
         let work = Work::for_style(gpu, COPY_IN_ORDER);
         (0..3).for_each(|_| work.append(original, event));
         let (clone, gate) = (original.close().duplicate(), gpu.event(Plain));

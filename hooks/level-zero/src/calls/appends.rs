@@ -60,8 +60,8 @@ pub fn hook(hooks: &mut Hooks) {
     orders::<ze_command_list_append_memory_ranges_barrier_params_t>(hooks, Work::Barrier);
     orders::<ze_command_list_append_write_global_timestamp_params_t>(hooks, Work::TimestampWrite);
     orders::<ze_command_list_append_signal_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
-    orders::<ze_command_list_append_wait_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
-    orders::<ze_command_list_append_host_function_params_t>(hooks, Work::HostFunction);
+    blocks::<ze_command_list_append_wait_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
+    blocks::<ze_command_list_append_host_function_params_t>(hooks, Work::HostFunction);
     hooks.around(begin_query, end_query);
 
     // These three are no operations: they take no time that a device would report.
@@ -144,6 +144,19 @@ fn orders<A: Appends>(hooks: &mut Hooks, work: Work) {
     times::<A>(hooks, Classes::SYNC, move |_, tool, _| {
         Some(plain(tool, work))
     });
+}
+
+/// The same for a command that may wait for anything.
+fn blocks<A: Appends>(hooks: &mut Hooks, work: Work) {
+    hooks.around(
+        move |p: &mut A, call| {
+            let (tool, target) = (call.tool, p.target(call.tool)?);
+            target.may_block();
+            let command = tool.records(Classes::SYNC).then(|| plain(tool, work));
+            Some(begin(p, call, target, command))
+        },
+        |_, call, append| end(call, append),
+    );
 }
 
 type QueryArguments = ze_command_list_append_query_kernel_timestamps_params_t<'static>;

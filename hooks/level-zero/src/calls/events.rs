@@ -111,13 +111,10 @@ fn improve_pool(
 
 fn counter_based(flags: ze_event_counter_based_flags_t) -> EventKind {
     let has = |flag| flags & flag != 0;
-    let timestamps = match (
-        has(ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP),
-        has(ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP),
-    ) {
-        (true, _) => Timestamps::Exposed,
-        (false, true) => Timestamps::Asked,
-        (false, false) => Timestamps::None,
+    let mapped = has(ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP);
+    let timestamps = match mapped || has(ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP) {
+        true => Timestamps::Asked,
+        false => Timestamps::None,
     };
     EventKind {
         timestamps,
@@ -125,6 +122,7 @@ fn counter_based(flags: ze_event_counter_based_flags_t) -> EventKind {
         counter_based: true,
         // Another process can only wait for such an event.
         shared: false,
+        mapped,
     }
 }
 
@@ -148,8 +146,8 @@ fn redirect<A: Arguments>(hooks: &mut Hooks, event: fn(&mut A) -> &mut ze_event_
     hooks.around(
         move |p, call| {
             let event = event(p);
-            let stand_in = call.tool.events.get(*event)?.stand_in()?;
-            *event = stand_in.event();
+            let (handle, stand_in) = call.tool.events.get(*event)?.redirect()?;
+            *event = handle;
             Some(stand_in)
         },
         |_, _, _stand_in| (),

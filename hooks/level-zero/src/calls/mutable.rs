@@ -66,6 +66,9 @@ pub fn hook(hooks: &mut Hooks) {
             Some(())
         },
     );
+    hooks.on_success::<ze_command_list_update_mutable_command_wait_events_exp_params_t>(
+        |p, tool| recording(tool, *p.phCommandList).map(|it| it.lock().may_block = true),
+    );
 }
 
 fn recording(tool: &Tool, list: ze_command_list_handle_t) -> Option<SharedRecording> {

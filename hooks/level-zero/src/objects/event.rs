@@ -7,6 +7,7 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 
 use super::Pool;
+use super::trail::Trail;
 use crate::driver;
 use crate::timing::{Gauge, Queue, Recording, SharedRecording};
 
@@ -18,7 +19,7 @@ pub enum Timestamps {
     Added,
     /// The program may read them, with calls that we see.
     Asked,
-    /// They may be read in host time or through another handle, which no stand-in can serve.
+    /// They may be read in another process, which no stand-in can serve.
     Exposed,
 }
 
@@ -30,6 +31,8 @@ pub struct EventKind {
     pub counter_based: bool,
     /// Another process may reset or signal it.
     pub shared: bool,
+    /// The program may ask for its timestamps in host time.
+    pub mapped: bool,
 }
 
 impl EventKind {
@@ -39,6 +42,7 @@ impl EventKind {
         readable: false,
         counter_based: false,
         shared: false,
+        mapped: false,
     };
 }
 
@@ -74,7 +78,9 @@ struct State {
     present: Option<Home>,
     /// Of the last signal that was submitted or recorded.
     latest: Option<Home>,
-    /// The stand-in that was the latest before that, to serve again.
+    /// Of the signals before the present one, if no reset has come between.
+    trail: Trail,
+    /// A stand-in that has served, and may serve again.
     former: Option<Arc<Gauge>>,
     /// Of all signals from now on.
     fixed: Option<Home>,
@@ -153,14 +159,34 @@ impl Event {
 
     /// Notes that work on `queue` will signal it, and which event takes the timestamps instead.
     pub fn submitted(&self, queue: &Arc<Queue>, stand_in: Option<&Arc<Gauge>>) {
-        let mut state = self.state.lock();
-        state.present = self.home_in(stand_in);
-        let present = state.present.clone();
-        if let Some(Home::StandIn(former)) = std::mem::replace(&mut state.latest, present) {
-            state.former = Some(former);
-        }
+        let state = &mut *self.state.lock();
+        let home = self.home_in(stand_in);
+        let latest = std::mem::replace(&mut state.latest, home.clone());
+        let spent = match (std::mem::replace(&mut state.present, home), stand_in) {
+            (Some(Home::StandIn(earlier)), Some(next)) if Arc::ptr_eq(&earlier, next) => None,
+            (Some(Home::StandIn(earlier)), Some(_)) if self.outlasts_signals(state) => {
+                state.trail.push(earlier)
+            }
+            _ => {
+                state.trail.clear();
+                latest.as_ref().and_then(Home::stand_in).cloned()
+            }
+        };
+        state.former = spent.or(state.former.take());
         state.resetting = false;
         state.queue = Arc::downgrade(queue);
+    }
+
+    /// Whether it keeps what it holds until a further signal has truly run.
+    fn outlasts_signals(&self, state: &State) -> bool {
+        !self.kind.counter_based && !state.resetting
+    }
+
+    /// Whether it would go on showing the times in `stand_in`, were that to be signalled again.
+    pub fn goes_on_showing(&self, stand_in: &Arc<Gauge>) -> bool {
+        let state = self.state.lock();
+        let present = state.present.as_ref().and_then(Home::stand_in);
+        self.outlasts_signals(&state) && present.is_some_and(|it| Arc::ptr_eq(it, stand_in))
     }
 
     /// Notes that a command in `recording` signals it.
@@ -211,7 +237,21 @@ impl Event {
         recording.filter(|recording| recording.lock().is_capturing())
     }
 
-    /// The event that a query by the program has to read now, if not this one.
+    /// The event that a query from the host has to read, if not this one, and what keeps it ours.
+    pub fn redirect(&self) -> Option<(ze_event_handle_t, Arc<Gauge>)> {
+        let mut stand_in = self.stand_in()?;
+        // The event is asked first, since its signal comes after the stand-in's.
+        match (!self.kind.counter_based).then(|| driver::is_signalled(self.handle)) {
+            Some(Ok(true)) if !stand_in.is_signalled() => {
+                stand_in = self.state.lock().trail.last_signalled()?.clone();
+            }
+            Some(Ok(false)) => return Some((stand_in.pending_event(), stand_in)),
+            _ => {}
+        }
+        Some((stand_in.event(), stand_in))
+    }
+
+    /// The event that a query which is appended now has to read, if not this one.
     pub fn stand_in(&self) -> Option<Arc<Gauge>> {
         let state = self.state.lock();
         let is_reset = || state.resetting && !driver::is_signalled(self.handle).unwrap_or(true);

@@ -8,6 +8,7 @@ mod kernel;
 mod list;
 mod pool;
 mod registry;
+mod trail;
 
 pub use context::{Allocation, Context, Site};
 pub use device::Device;

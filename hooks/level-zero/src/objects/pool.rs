@@ -33,9 +33,9 @@ impl Pool {
             has(ZE_EVENT_POOL_FLAG_IPC),
             has(ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP),
         );
-        let asked = has(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
+        let asked = mapped || has(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
         let improve = improve && extension == Extension::None && !shared && !mapped;
-        let timestamps = if mapped || (asked && shared) {
+        let timestamps = if asked && shared {
             Timestamps::Exposed
         } else if asked {
             Timestamps::Asked
@@ -51,6 +51,7 @@ impl Pool {
                 readable: visible && timestamps != Timestamps::None,
                 counter_based: extension == Extension::CounterBased,
                 shared,
+                mapped,
             },
             added: if improve { READABLE & !flags } else { 0 },
             members: Mutex::default(),

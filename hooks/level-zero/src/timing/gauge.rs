@@ -13,7 +13,7 @@ use zescore_adapter::definitions::GraphId;
 use super::reading::{Earlier, Place, Reading, Readings};
 use super::snapshot::Snapshot;
 use super::tenure::Tenure;
-use super::{OwnEvent, Queue, Stock};
+use super::{Milestone, OwnEvent, Queue, Stock};
 
 /// A [`Place`] with its latest use, in the order of submission.
 pub struct Gauge {
@@ -22,6 +22,9 @@ pub struct Gauge {
     counter_based: bool,
     content: Mutex<Content>,
     readings: Mutex<Readings>,
+    /// A snapshot that was submitted with nothing to save. It may be waiting for the next use, if
+    /// that is on another queue.
+    early_copy: Mutex<Option<(Arc<Reading>, Milestone)>>,
     /// A query in its own recording reads it, at a time that the host cannot know.
     queried: AtomicBool,
     pub(super) tenure: Arc<Tenure>,
@@ -75,6 +78,7 @@ impl Gauge {
             counter_based,
             content,
             readings: Mutex::default(),
+            early_copy: Mutex::default(),
             queried: AtomicBool::new(false),
             tenure: Arc::new(tenure),
         })
@@ -83,6 +87,25 @@ impl Gauge {
     /// Its event, or null for the slot of a snapshot.
     pub fn event(&self) -> ze_event_handle_t {
         self.place.event().unwrap_or_default()
+    }
+
+    /// For a stand-in.
+    pub fn is_signalled(&self) -> bool {
+        let mut ours = self.place.own_events();
+        ours.all(|event| event.is_signalled().unwrap_or(true))
+    }
+
+    /// What to query for a stand-in whose event is pending. A lasting one may hold older times.
+    pub fn pending_event(&self) -> ze_event_handle_t {
+        let is_misleading = |ours: &&OwnEvent| ours.is_lasting() && self.is_signalled();
+        let twin = self.place.own_events().find(is_misleading);
+        twin.and_then(|ours| ours.pending_twin().ok())
+            .unwrap_or(self.event())
+    }
+
+    /// Makes no driver call.
+    pub fn has_been_read(&self) -> bool {
+        !matches!(&*self.content.lock(), Content::Measuring(reading) if reading.is_pending())
     }
 
     /// A recorded query waits for a counter-based event, and that may be for the coming run.
@@ -177,6 +200,12 @@ impl Gauge {
             .readings
             .lock()
             .begin(self.place.clone(), earlier, lease);
+        if let Some((copy, submission)) = self.early_copy.lock().take()
+            && !submission.is_of(&queue.progress)
+            && !copy.has_begun(clock)
+        {
+            reading.set_early_copy(copy);
+        }
         if !queue.has_clock() {
             reading.give_up(Loss::NoClock);
         }
@@ -200,6 +229,13 @@ impl Gauge {
         }
         let before = std::mem::replace(&mut *content, Content::Saved(copy));
         undo.0.push((self.clone(), before));
+    }
+
+    /// The same for a snapshot that has found it free.
+    pub(super) fn save_ahead(&self, copy: Arc<Reading>, queue: &Queue) {
+        if let Place::Borrowed(_) = self.place {
+            *self.early_copy.lock() = Some((copy, queue.progress.next()));
+        }
     }
 
     /// Makes a stand-in as good as new, if nobody has any further use for what it holds.
@@ -243,6 +279,7 @@ impl Gauge {
 
     /// To be called before something that we do not time signals the event, or destroys it.
     pub fn overwrite(&self, clock: &HostClock, loss: Loss) {
+        self.early_copy.lock().take();
         if let Content::Measuring(reading) =
             std::mem::replace(&mut *self.content.lock(), Content::Foreign)
             && reading.snatch(clock).is_none()

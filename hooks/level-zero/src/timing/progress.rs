@@ -3,13 +3,18 @@
 //! This needs no event of ours, and so it still tells when those cannot be trusted.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// Counts submissions.
 #[derive(Default)]
 pub struct Progress {
     submitted: AtomicU64,
     finished: AtomicU64,
+    /// The last that may wait for something outside the queue.
+    obstructed: AtomicU64,
+    /// The last whose commands we have seen end. It is only a hint, since some may overtake.
+    passed: AtomicU64,
 }
 
 /// The end of one submission, and of all before it on its queue.
@@ -19,6 +24,19 @@ pub struct Milestone(Arc<Progress>, u64);
 impl Progress {
     pub(super) fn count_submission(&self) {
         self.submitted.fetch_add(1, SeqCst);
+    }
+
+    /// Notes that the submission that is being made may wait for something outside the queue.
+    pub(super) fn note_obstruction(&self) {
+        self.obstructed.store(self.next_submission(), Relaxed);
+    }
+
+    pub(super) fn note_passed(&self, submission: u64) {
+        self.passed.store(submission, Relaxed);
+    }
+
+    pub(super) fn last_obstruction(self: &Arc<Self>) -> Milestone {
+        Milestone(self.clone(), self.obstructed.load(Relaxed))
     }
 
     pub fn latest(self: &Arc<Self>) -> Milestone {
@@ -43,6 +61,10 @@ impl Milestone {
 
     pub(super) fn is_reached(&self) -> bool {
         self.0.finished.load(SeqCst) >= self.1
+    }
+
+    pub(super) fn seems_passed(&self) -> bool {
+        self.is_reached() || self.0.passed.load(Relaxed) >= self.1
     }
 
     pub(super) fn includes(&self, submission: u64) -> bool {

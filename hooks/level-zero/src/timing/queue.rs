@@ -250,7 +250,12 @@ impl Queue {
         {
             match flight.poll(&state.host) {
                 None => pending += 1,
-                Some(outcome) => state.land(pending, outcome),
+                Some(outcome) => {
+                    // A run has more nodes to come.
+                    self.progress
+                        .note_passed(flight.number - u64::from(flight.run.is_some()));
+                    state.land(pending, outcome);
+                }
             }
         }
         while state.holds.front().is_some_and(Hold::is_over) {

@@ -136,6 +136,8 @@ struct Pending {
     earlier: Earlier,
     /// A copy of the place, which takes over once the device has begun to make it.
     heir: Option<Arc<Reading>>,
+    /// A copy that was submitted before this use, and may be made after it all the same.
+    early_copy: Option<Arc<Reading>>,
     /// The place is sure to get true times, whatever they look like.
     certain: bool,
     /// `None` for the one use that a place ever has.
@@ -192,6 +194,7 @@ impl Reading {
             place,
             earlier,
             heir: None,
+            early_copy: None,
             certain,
             lease,
             marker: None,
@@ -217,9 +220,20 @@ impl Reading {
         Some(outcome)
     }
 
+    /// As far as anybody has looked.
+    pub fn is_pending(&self) -> bool {
+        matches!(*self.0.lock(), State::Pending(_))
+    }
+
     pub fn set_heir(&self, heir: Option<Arc<Self>>) {
         if let State::Pending(pending) = &mut *self.0.lock() {
             pending.heir = heir;
+        }
+    }
+
+    pub fn set_early_copy(&self, copy: Arc<Self>) {
+        if let State::Pending(pending) = &mut *self.0.lock() {
+            pending.early_copy = Some(copy);
         }
     }
 
@@ -239,7 +253,7 @@ impl Reading {
     }
 
     /// For the reading of a snapshot's slot: whether the device has got that far.
-    fn has_begun(&self, clock: &HostClock) -> bool {
+    pub fn has_begun(&self, clock: &HostClock) -> bool {
         let State::Pending(pending) = &mut *self.0.lock() else {
             return true;
         };
@@ -272,11 +286,31 @@ impl Pending {
         }
     }
 
-    /// Looks in the place or in its copy. If the command `is_over`, they will not get any fuller.
+    /// Looks in the place and in its copies. If the command `is_over`, they will not get any fuller.
     fn find(&mut self, clock: &HostClock, is_over: bool) -> Option<Outcome> {
         if !self.has_its_turn(clock) {
             return None;
         }
+        let found = self.find_in_line(clock, is_over);
+        let early = self.early_copy.as_ref().and_then(|copy| copy.poll(clock));
+        let Some(Ok(early)) = early.filter(|early| !self.is_stale(early)) else {
+            return found;
+        };
+        // A heir that was made before the early copy is there by now, and has the earlier times.
+        match found.or_else(|| self.find_in_line(clock, is_over)) {
+            Some(Ok(found)) if !is_later(found.ticks.1, early.ticks.1) => Some(Ok(found)),
+            _ => {
+                // Then the snapshots that have been submitted since are each ahead of their use too.
+                if self.heir.is_some() {
+                    self.lease.iter().for_each(Lease::dispute);
+                }
+                Some(Ok(early))
+            }
+        }
+    }
+
+    /// Looks in the place or, once that has begun, in its heir.
+    fn find_in_line(&self, clock: &HostClock, is_over: bool) -> Option<Outcome> {
         // What is read counts only if the heir has not begun afterwards either. Looking before as
         // well keeps us from querying an event in the middle of its reset, which may block.
         if !self.heir_has_begun(clock) {

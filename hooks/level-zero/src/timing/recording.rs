@@ -108,6 +108,8 @@ pub struct Recording {
     pub(super) in_order: bool,
     /// A wait has been appended since the last node.
     pub(super) has_waited: bool,
+    /// A run may come to wait for something other than its own commands.
+    pub may_block: bool,
     pub(super) next_command: Option<NextCommand>,
     /// The events that its commands signal, each with its latest stand-in.
     pub(super) signals: HashMap<ze_event_handle_t, Option<Arc<Gauge>>>,
@@ -125,6 +127,7 @@ impl Recording {
             steps: Vec::new(),
             in_order: true,
             has_waited: false,
+            may_block: false,
             next_command: None,
             signals: HashMap::new(),
             resets: HashMap::new(),
@@ -145,6 +148,7 @@ impl Recording {
             steps: self.steps.clone(),
             jammed: self.jammed.clone(),
             in_order: self.in_order,
+            may_block: self.may_block,
             ..Self::new(graph)
         }
     }
@@ -153,6 +157,7 @@ impl Recording {
     pub fn embed(&mut self, inner: Self) {
         self.steps.extend(inner.steps);
         self.in_order &= inner.in_order;
+        self.may_block |= inner.may_block;
     }
 
     pub fn is_capturing(&self) -> bool {
@@ -203,6 +208,20 @@ impl Recording {
     pub fn borrows(&self, event: &Arc<Event>) -> bool {
         let is_borrower = |step: &Step| matches!(step, Step::Node(Node { timed: Some((_, Meter::Borrowed(claim))), .. }) if Arc::ptr_eq(&claim.event, event));
         event.is_borrowed_by_a_recording() && self.steps.iter().any(is_borrower)
+    }
+
+    /// Keeps us from resetting the stand-ins of events that the program has not reset.
+    pub(super) fn spare_visible_stand_ins(&self) {
+        for step in &self.steps {
+            if let Step::Signal {
+                claim,
+                stand_in: Some(stand_in),
+            } = step
+                && claim.event.goes_on_showing(stand_in)
+            {
+                stand_in.make_lasting();
+            }
+        }
     }
 
     /// The gauges that a run would overwrite while they are unread, and has no snapshot of: those

@@ -69,6 +69,10 @@ impl Replay {
         recording: &mut Recording,
         tickets: Vec<Option<Ticket>>,
     ) -> Option<ze_command_list_handle_t> {
+        recording.spare_visible_stand_ins();
+        if recording.may_block {
+            self.queue.progress.note_obstruction();
+        }
         let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
         let mut unread = self.unread_queries(recording);
         let (list, snapshot) = self.make_way(recording, &gauges, &mut unread).unzip();
@@ -201,7 +205,7 @@ impl Replay {
             };
             let reading = gauge.unread(self.tool.clock())?;
             if self.can_have_turnstile(recording) {
-                return Some((reading, gauge.tenure.clone()));
+                return Some(Obstacle::new(reading, &gauge.tenure));
             } else if !is_ordered {
                 gauge.tenure.dispute();
             }
@@ -223,13 +227,11 @@ impl Replay {
         let clock = self.tool.clock();
         match step {
             Step::Node(node) => return Some(self.launch(node, graph)),
-            Step::Save { gauge, copy } => {
-                if let Ok(copy) = self.measure(copy, graph)
-                    && !gauge.is_free(clock)
-                {
-                    gauge.save(copy, &mut self.undo);
-                }
-            }
+            Step::Save { gauge, copy } => match self.measure(copy, graph) {
+                Ok(copy) if gauge.is_free(clock) => gauge.save_ahead(copy, &self.queue),
+                Ok(copy) => gauge.save(copy, &mut self.undo),
+                Err(_) => {}
+            },
             Step::Signal { claim, stand_in } => {
                 claim.event.gauge.overwrite(clock, Loss::Overwritten);
                 claim.event.submitted(&self.queue, stand_in.as_ref());

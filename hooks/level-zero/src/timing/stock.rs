@@ -34,15 +34,27 @@ pub struct Stock {
 
 #[derive(Default)]
 struct Shelves {
-    pools: Vec<ze_event_pool_handle_t>,
-    events: Vec<ze_event_handle_t>,
-    /// By [`Shelf`].
-    free_events: [Vec<ze_event_handle_t>; 2],
+    /// The second has the events with mapped timestamps.
+    racks: [Rack; 2],
     pending_event: Option<ze_event_handle_t>,
     chunks: Vec<usize>,
     /// Addresses, by size in bytes.
     free_slots: HashMap<usize, Vec<usize>>,
     lists: HashSet<ze_command_list_handle_t>,
+}
+
+#[derive(Default)]
+struct Rack {
+    pools: Vec<ze_event_pool_handle_t>,
+    events: Vec<ze_event_handle_t>,
+    /// By [`Shelf`].
+    free: [Vec<ze_event_handle_t>; 2],
+}
+
+impl Shelves {
+    fn free_events(&mut self, shelf: Shelf, mapped: bool) -> &mut Vec<ze_event_handle_t> {
+        &mut self.racks[usize::from(mapped)].free[shelf as usize]
+    }
 }
 
 impl Stock {
@@ -58,13 +70,19 @@ impl Stock {
 
     /// An event with timestamps, ready to be signalled.
     pub(super) fn event(self: &Arc<Self>, shelf: Shelf) -> Result<OwnEvent> {
+        self.stand_in(shelf, false)
+    }
+
+    /// The same for one that takes the program's queries, which may be for `mapped` timestamps.
+    pub(super) fn stand_in(self: &Arc<Self>, shelf: Shelf, mapped: bool) -> Result<OwnEvent> {
         let handle =
-            self.with_shelves(|shelves| match shelves.free_events[shelf as usize].pop() {
+            self.with_shelves(|shelves| match shelves.free_events(shelf, mapped).pop() {
                 Some(handle) => Ok(handle),
-                None => self.create_event(shelves),
+                None => self.create_event(shelves, mapped),
             })?;
         Ok(OwnEvent {
             handle,
+            mapped,
             counting: AtomicBool::new(shelf == Shelf::Counting),
             lasting: AtomicBool::new(false),
             stock: self.clone(),
@@ -77,21 +95,26 @@ impl Stock {
         self.with_shelves(|shelves| match shelves.pending_event {
             Some(event) => Ok(event),
             None => self
-                .create_event(shelves)
+                .create_event(shelves, false)
                 .inspect(|&event| shelves.pending_event = Some(event)),
         })
     }
 
-    fn create_event(&self, shelves: &mut Shelves) -> Result<ze_event_handle_t> {
-        let count = shelves.events.len();
-        let (pool, index) = (count / POOL_EVENTS as usize, count as u32 % POOL_EVENTS);
-        if pool == shelves.pools.len() {
-            shelves
-                .pools
-                .push(driver::create_pool(self.context, self.device, POOL_EVENTS)?);
+    fn create_event(&self, shelves: &mut Shelves, mapped: bool) -> Result<ze_event_handle_t> {
+        let Rack { pools, events, .. } = &mut shelves.racks[usize::from(mapped)];
+        let (pool, index) = (
+            events.len() / POOL_EVENTS as usize,
+            events.len() as u32 % POOL_EVENTS,
+        );
+        if pool == pools.len() {
+            pools.push(driver::create_pool(
+                self.context,
+                self.device,
+                POOL_EVENTS,
+                mapped,
+            )?);
         }
-        driver::create_event(shelves.pools[pool], index)
-            .inspect(|&event| shelves.events.push(event))
+        driver::create_event(pools[pool], index).inspect(|&event| events.push(event))
     }
 
     /// Blank host memory for the timestamps of `count` events.
@@ -137,14 +160,10 @@ impl Stock {
                     .lists
                     .into_iter()
                     .try_for_each(driver::destroy_list)?;
-                shelves
-                    .events
-                    .into_iter()
-                    .try_for_each(driver::destroy_event)?;
-                shelves
-                    .pools
-                    .into_iter()
-                    .try_for_each(driver::destroy_pool)?;
+                for Rack { pools, events, .. } in shelves.racks {
+                    events.into_iter().try_for_each(driver::destroy_event)?;
+                    pools.into_iter().try_for_each(driver::destroy_pool)?;
+                }
                 let free = |chunk| driver::free(self.context, chunk);
                 shelves.chunks.into_iter().try_for_each(free)?;
             }
@@ -169,6 +188,7 @@ impl Stock {
 /// Goes back to its stock when dropped, by when the device must have finished with it.
 pub struct OwnEvent {
     pub handle: ze_event_handle_t,
+    mapped: bool,
     counting: AtomicBool,
     lasting: AtomicBool,
     stock: Arc<Stock>,
@@ -192,6 +212,11 @@ impl OwnEvent {
         self.stock
             .check_open()
             .and_then(|()| driver::reset_event(self.handle))
+    }
+
+    /// See [`Stock::pending_event`].
+    pub fn pending_twin(&self) -> Result<ze_event_handle_t> {
+        self.stock.pending_event()
     }
 
     pub fn is_from(&self, stock: &Arc<Stock>) -> bool {
@@ -232,7 +257,7 @@ impl Drop for OwnEvent {
             };
             let _ = self.stock.with_shelves(|shelves| {
                 driver::reset_event(self.handle)
-                    .map(|()| shelves.free_events[shelf as usize].push(self.handle))
+                    .map(|()| shelves.free_events(shelf, self.mapped).push(self.handle))
             });
         }
     }

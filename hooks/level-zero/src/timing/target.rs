@@ -49,13 +49,29 @@ impl Target {
             Some(recording) => When::Later(recording),
             None => When::Now(list.queue.clone()?),
         };
-        let waits = waits.into();
-        Some(Self {
+        let target = Self {
             tool,
             list,
             when,
-            waits,
-        })
+            waits: waits.into(),
+        };
+        let is_inner = |event| {
+            target
+                .recording()
+                .is_some_and(|r| r.lock().signals.contains_key(event))
+        };
+        if !waits.iter().all(is_inner) {
+            target.may_block();
+        }
+        Some(target)
+    }
+
+    /// Notes that the command may wait for the host, or for another list.
+    pub fn may_block(&self) {
+        match &self.when {
+            When::Now(queue) => queue.progress.note_obstruction(),
+            When::Later(recording) => recording.lock().may_block = true,
+        }
     }
 
     /// To be called before a command is appended that signals `event` and is not timed with it.
@@ -91,7 +107,14 @@ impl Target {
 
     /// To be called before a reset of `event` is appended.
     pub fn reset(&self, event: &Arc<Event>) {
-        self.rescue(event);
+        match &self.when {
+            When::Now(queue) if self.is_ahead_of_the_signal(event, queue) => {
+                if let Some(copy) = self.save(&event.gauge) {
+                    event.gauge.save_ahead(copy, queue);
+                }
+            }
+            _ => self.rescue(event),
+        }
         match &self.when {
             When::Now(_) => event.reset_by_list(self.list.handle),
             When::Later(recording) => {
@@ -102,6 +125,14 @@ impl Target {
                     .push(Step::Reset(Claim::reset(event.clone())));
             }
         }
+    }
+
+    /// Whether a reset of `event` on this immediate list may be meant for a run that is to come.
+    fn is_ahead_of_the_signal(&self, event: &Event, queue: &Queue) -> bool {
+        event.is_borrowed_by_a_recording()
+            && queue.has_clock()
+            && !queue.progress.last_obstruction().seems_passed()
+            && event.gauge.is_free(self.tool.clock())
     }
 
     /// Where a signal of `event` has to leave its timestamps, if we have no choice.
@@ -127,7 +158,7 @@ impl Target {
             return event.stand_in().inspect(|stand_in| stand_in.make_lasting());
         };
         let own = recording.lock().signals.get(&event.handle).cloned();
-        let stand_in = own.unwrap_or_else(|| event.pin(|| self.own_gauge().ok()));
+        let stand_in = own.unwrap_or_else(|| event.pin(|| self.new_stand_in(&event)));
         stand_in.iter().for_each(|stand_in| stand_in.note_query());
         recording.lock().steps.push(Step::Query {
             event,
@@ -173,7 +204,7 @@ impl Target {
     pub fn rescue(&self, event: &Event) {
         let unread = event.gauge.is_unread(self.tool.clock());
         if unread || (matches!(self.when, When::Later(_)) && event.is_borrowed_by_a_recording()) {
-            self.save(&event.gauge);
+            self.save_in_line(&event.gauge);
         }
     }
 
@@ -187,11 +218,19 @@ impl Target {
             When::Now(_) => !gauge.is_free(self.tool.clock()),
         };
         if in_use {
-            self.save(gauge);
+            self.save_in_line(gauge);
         }
     }
 
-    fn save(&self, gauge: &Arc<Gauge>) -> Option<()> {
+    /// Appends a snapshot of what the last use of `gauge` leaves there.
+    fn save_in_line(&self, gauge: &Arc<Gauge>) {
+        if let Some(copy) = self.save(gauge) {
+            gauge.save(copy, &mut Undo::default());
+        }
+    }
+
+    /// Appends a snapshot. Gives its reading, unless that comes with each run.
+    fn save(&self, gauge: &Arc<Gauge>) -> Option<Arc<Reading>> {
         let (engine, is_now) = (&self.list.engine, matches!(self.when, When::Now(_)));
         let spot = Spot {
             list: self.list.handle,
@@ -213,27 +252,29 @@ impl Target {
         let snapshot = Arc::new(Snapshot::append(&spot, places).ok()?);
         match &self.when {
             When::Now(queue) => {
-                gauge.save(Reading::of_copy(&snapshot, 0, false), &mut Undo::default());
+                let copy = Reading::of_copy(&snapshot, 0, false);
                 if snapshot.needs_courier() {
                     self.tool
                         .courier
                         .send(queue, Errand::Snapshot(snapshot.clone()));
                 }
                 queue.hold(Hold::Snapshot(snapshot));
+                Some(copy)
             }
             When::Later(recording) => {
                 // Only a run that has an escort is to stop there.
                 snapshot.open_gate();
                 let (gauge, copy) = (gauge.clone(), gauge.copy_in(snapshot));
                 recording.lock().steps.push(Step::Save { gauge, copy });
+                None
             }
         }
-        Some(())
     }
 
-    pub(super) fn own_gauge(&self) -> driver::Result<Arc<Gauge>> {
-        self.own_event()
-            .map(|event| Gauge::new(Place::Own(Arc::new(event))))
+    fn new_stand_in(&self, event: &Event) -> Option<Arc<Gauge>> {
+        let stock = &self.list.engine.site.stock;
+        let ours = stock.stand_in(self.shelf(), event.kind.mapped).ok()?;
+        Some(Gauge::new(Place::Own(Arc::new(ours))))
     }
 
     /// A stand-in that serves just the next command.
@@ -247,7 +288,7 @@ impl Target {
             .iter()
             .flat_map(|renewed| renewed.place.own_events());
         ours.for_each(|ours| ours.serve(Shelf::Counting));
-        renewed.or_else(|| self.own_gauge().ok())
+        renewed.or_else(|| self.new_stand_in(event))
     }
 
     /// The same as [`Self::own_event`], for a command that has it all to itself.

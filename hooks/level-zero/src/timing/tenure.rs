@@ -28,6 +28,8 @@ pub(super) struct Tenure {
 
 struct Use {
     end: Milestone,
+    /// The last submission up to this one that may wait for something outside the queue.
+    obstruction: Milestone,
     /// `None` for an append to an immediate list.
     graph: Option<GraphId>,
 }
@@ -65,8 +67,11 @@ impl Tenure {
             }
         }
         uses.retain(|earlier| !earlier.end.is_of(queue));
-        let end = queue.next();
-        uses.push(Use { end, graph });
+        uses.push(Use {
+            end: queue.next(),
+            obstruction: queue.last_obstruction(),
+            graph,
+        });
         Lease(self.clone(), self.term.load(SeqCst))
     }
 
@@ -78,6 +83,11 @@ impl Tenure {
             Some(_) => Predecessor::OtherWorkElsewhere,
             None => Predecessor::None,
         }
+    }
+
+    /// What the last use has to get past before it is sure to come to its end.
+    pub fn obstruction(&self) -> Option<Milestone> {
+        Some(self.uses.lock().last()?.obstruction.clone())
     }
 
     pub fn dispute(&self) {

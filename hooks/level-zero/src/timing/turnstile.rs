@@ -5,7 +5,8 @@
 //! ```
 //!
 //! That earlier work may in turn be waiting for this run, which we cannot see. So the gate also
-//! opens once the run has stood there for a while and nothing has moved.
+//! opens once the run has stood there for a while and nothing has moved: soon if that work is behind
+//! a wait, and much later if it can only be a long command.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use zescore_adapter::clock::HostClock;
 use zescore_adapter::record::Measurement;
 
+use super::progress::Milestone;
 use super::reading::Reading;
 use super::snapshot::Spot;
 use super::stock::OwnEvent;
@@ -44,8 +46,29 @@ impl Turnstile {
     }
 }
 
-/// A reading that a run has to wait for, and the tenure of its gauge.
-pub(super) type Obstacle = (Arc<Reading>, Arc<Tenure>);
+/// A reading that a run has to wait for.
+pub(super) struct Obstacle {
+    reading: Arc<Reading>,
+    tenure: Arc<Tenure>,
+    obstruction: Option<Milestone>,
+}
+
+impl Obstacle {
+    /// `reading` must be that of the last use in `tenure`.
+    pub fn new(reading: Arc<Reading>, tenure: &Arc<Tenure>) -> Self {
+        Self {
+            reading,
+            tenure: tenure.clone(),
+            obstruction: tenure.obstruction(),
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        self.obstruction
+            .as_ref()
+            .is_some_and(Milestone::seems_passed)
+    }
+}
 
 /// One run's wait at a turnstile.
 pub(super) struct Turn {
@@ -62,6 +85,8 @@ pub(super) struct Turn {
 
 impl Turn {
     const PATIENCE: Duration = Duration::from_millis(250);
+    /// Even running work may wait for us, by spinning on memory.
+    const PATIENCE_WITH_RUNNING_WORK: Duration = Duration::from_secs(30);
 
     pub fn new(
         turnstile: Arc<Turnstile>,
@@ -84,7 +109,7 @@ impl Turn {
     pub fn is_due(&mut self, measurement: &Measurement) -> bool {
         // This comes first, so that a run which the program has ordered never seems held up.
         let has_arrived = self.turnstile.arrived.is_signalled().unwrap_or(true);
-        let is_read = |(reading, _): &mut Obstacle| reading.poll(measurement.clock()).is_some();
+        let is_read = |it: &mut Obstacle| it.reading.poll(measurement.clock()).is_some();
         while self.obstacles.pop_if(is_read).is_some() {}
         while self.queries.pop_if(|run| run.is_over()).is_some() {}
         let is_clear = self.obstacles.is_empty() && self.queries.is_empty();
@@ -94,7 +119,7 @@ impl Turn {
 
         let movement = self.movement();
         match self.standstill {
-            Some((last, since)) if last == movement && since.elapsed() >= Self::PATIENCE => {
+            Some((last, since)) if last == movement && since.elapsed() >= self.patience() => {
                 self.jammed.store(true, Relaxed);
                 return true;
             }
@@ -106,9 +131,19 @@ impl Turn {
         false
     }
 
+    fn patience(&self) -> Duration {
+        match self.queries.is_empty() && self.obstacles.iter().all(Obstacle::is_running) {
+            true => Self::PATIENCE_WITH_RUNNING_WORK,
+            false => Self::PATIENCE,
+        }
+    }
+
     /// Changes with each reading of the gauges, also of runs that are further ahead in the line.
     fn movement(&self) -> (usize, u32) {
-        let counts = self.obstacles.iter().map(|(_, of)| of.finished_readings());
+        let counts = self
+            .obstacles
+            .iter()
+            .map(|it| it.tenure.finished_readings());
         (
             counts.len() + self.queries.len(),
             counts.fold(0, u32::wrapping_add),
@@ -117,7 +152,10 @@ impl Turn {
 
     /// Opens the gate, at the cost of what is still unread.
     pub fn let_through(&self, clock: &HostClock) {
-        for (reading, tenure) in &self.obstacles {
+        for Obstacle {
+            reading, tenure, ..
+        } in &self.obstacles
+        {
             if reading.poll(clock).is_none() {
                 tenure.dispute();
             }

@@ -124,6 +124,5 @@ fn gets_no_snapshot(command: &Command) -> bool {
 
 /// Whether all commands that signal the event have to leave their timestamps in the same place.
 fn has_one_place(state: &EventState) -> bool {
-    let is_exposed = matches!(state.event.kind, EventKind::Mapped | EventKind::Ipc);
-    state.event.timestamps && (is_exposed || state.history.queried)
+    state.event.timestamps && (state.event.kind == EventKind::Ipc || state.history.queried)
 }

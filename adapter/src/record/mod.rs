@@ -14,9 +14,9 @@ mod queue;
 mod ring;
 mod shelf;
 mod sink;
+pub mod spsc;
 mod thread;
 mod ticket;
-mod warm;
 
 pub use counters::SampleRecorder;
 pub use defined::RegionRef;
@@ -24,7 +24,6 @@ pub use measurement::Measurement;
 pub use queue::{Finished, QueueRecorder, Run};
 pub use thread::{Submission, ThreadRecorder};
 pub use ticket::{Fate, Ticket};
-pub use warm::warm_up;
 
 /// Once a process has this many threads, or queues, a new one takes over the location of one that
 /// has ended. Viewers stay usable, and memory stays bounded, where they come and go without end.

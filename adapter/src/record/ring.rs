@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rtrb::{Consumer, Producer, RingBuffer};
 
 use super::Measurement;
 use super::budget::Grant;
 use super::sink::Sink;
+use super::spsc::{self, Consumer, Producer};
 use crate::clock::{Timer, Timestamp};
 use crate::definitions::LocationId;
 use crate::event::{Event, EventKind, Note};
@@ -39,20 +39,8 @@ pub(super) struct Outlet {
 
 impl Outlet {
     pub fn drain(&self, sink: &Mutex<Sink>) {
-        let mut ring = self.ring.lock();
-        let count = ring.slots();
-        if count > 0
-            && let Ok(chunk) = ring.read_chunk(count)
-        {
-            let (older, newer) = chunk.as_slices();
-            for events in [older, newer]
-                .into_iter()
-                .filter(|events| !events.is_empty())
-            {
-                sink.lock().events(self.location, events);
-            }
-            chunk.commit_all();
-        }
+        let store = |events: &[Event]| sink.lock().events(self.location, events);
+        self.ring.lock().drain(store);
     }
 }
 
@@ -65,8 +53,6 @@ pub(super) struct Ring {
     recorded_position: u64,
     timer: Timer,
     producer: Producer<Event>,
-    /// How many events fit for certain, without a look at the other end.
-    room: usize,
     _memory: Grant,
 }
 
@@ -76,7 +62,7 @@ impl Ring {
     const HEADROOM: usize = 8;
 
     pub fn new(seat: Seat, timer: Timer, memory: Grant) -> Self {
-        let (producer, consumer) = RingBuffer::new(memory.count::<Event>());
+        let (producer, consumer) = spsc::ring(memory.count::<Event>());
         Self {
             seat,
             outlet: Arc::new(Outlet {
@@ -86,7 +72,6 @@ impl Ring {
             position: 0,
             recorded_position: 0,
             timer,
-            room: producer.slots(),
             producer,
             _memory: memory,
         }
@@ -116,25 +101,24 @@ impl Ring {
         // The counters of two cores can be a few ticks apart.
         let time = time.max(self.seat.last);
         self.seat.last = time;
-        if self.room == 0 {
+        if !self.producer.has_room_for(1) {
             self.drain(measurement);
         }
-        self.room -= 1;
-        let pushed = self.producer.push(Event { time, kind });
-        debug_assert!(pushed.is_ok());
+        let is_pushed = self.producer.push(Event { time, kind });
+        debug_assert!(is_pushed);
         time
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn keep_headroom(&mut self, measurement: &Measurement) {
-        if self.room < Self::HEADROOM {
+        if !self.producer.has_room_for(Self::HEADROOM) {
             self.make_room(measurement);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn warm_up(&mut self) {
-        super::warm_up(&mut self.producer, Self::HEADROOM);
+        self.producer.warm_up::<6>();
     }
 
     pub fn close(&mut self, measurement: &Measurement) {
@@ -150,10 +134,6 @@ impl Ring {
 
     #[cold]
     fn make_room(&mut self, measurement: &Measurement) {
-        self.room = self.producer.slots();
-        if self.room >= Self::HEADROOM {
-            return;
-        }
         match measurement.flush_region() {
             Some(flush) => {
                 self.record(EventKind::Enter(flush, Note::None), measurement);
@@ -167,6 +147,5 @@ impl Ring {
     #[cold]
     fn drain(&mut self, measurement: &Measurement) {
         self.outlet.drain(measurement.sink());
-        self.room = self.producer.slots();
     }
 }

@@ -13,6 +13,8 @@ use crate::event::{Event, Span};
 use crate::journal::{Checkpoint, Remark, Writer};
 use crate::profile::Profile;
 
+/// It is written all the time, so it shares no cache line with what the program's threads read.
+#[repr(align(128))]
 pub(super) struct Sink {
     /// `None` if the process writes no experiment.
     store: Option<(Writer, Home)>,

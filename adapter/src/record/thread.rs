@@ -41,6 +41,7 @@ bitflags::bitflags! {
 }
 
 #[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
 enum State {
     Recorded,
     /// Entered while recording was off.
@@ -50,7 +51,7 @@ enum State {
     /// Recorded, and left together with the frame inside it.
     Caller,
     /// A recorded runtime call, with the serial and the callsite that the work inside it gets.
-    Source(u64, Option<Callsite>),
+    Source(Option<Callsite>, u64),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -81,7 +82,7 @@ impl ThreadRecorder {
         self.ring.seat.location
     }
 
-    /// [Prepares](super::warm_up) for the next few events.
+    /// [Prepares](super::spsc::Producer::warm_up) for the next few events.
     #[inline]
     pub fn warm_up(&mut self) {
         self.ring.warm_up();
@@ -184,15 +185,23 @@ impl ThreadRecorder {
         if let Some(frame) = self.frames.last_mut()
             && frame.state == State::Recorded
         {
-            frame.state = State::Source(serial, callsite);
+            frame.state = State::Source(callsite, serial);
             frame.within |= Within::SOURCE;
         }
     }
 
     /// Leaves that runtime call, with its callers and whatever is still open inside it.
-    #[inline]
+    #[inline(always)]
     pub fn leave_runtime_call(&mut self, region: RegionRef) {
-        if self.leave_region(region.id) {
+        match self.frames.last() {
+            Some(innermost) if innermost.region == region.id => self.leave(Note::None),
+            _ => self.leave_outer_call(region.id),
+        }
+    }
+
+    #[cold]
+    fn leave_outer_call(&mut self, region: RegionId) {
+        if self.leave_region(region) {
             self.leave_callers();
         }
     }
@@ -241,7 +250,7 @@ impl ThreadRecorder {
         callsite: bool,
     ) -> (u64, Option<Callsite>) {
         for &caller in callers {
-            self.enter_as(caller, Note::None, State::Caller);
+            self.enter_caller(caller);
         }
         let path = self.path().callsite;
         let callsite = callsite.then(|| region.map_or(path, |region| path.then(region.hash)));
@@ -250,8 +259,13 @@ impl ThreadRecorder {
         (serial, callsite)
     }
 
+    #[cold]
+    fn enter_caller(&mut self, caller: RegionRef) {
+        self.enter_as(caller, Note::None, State::Caller);
+    }
+
     /// Enters a driver call that submits work for the innermost runtime call.
-    #[inline(never)]
+    #[inline(always)]
     fn enter_for_runtime(&mut self, region: Option<RegionRef>) -> Option<Submission> {
         let thread = self.location();
         let origin = self
@@ -259,7 +273,7 @@ impl ThreadRecorder {
             .iter()
             .rev()
             .find_map(|frame| match frame.state {
-                State::Source(serial, callsite) => Some(Origin {
+                State::Source(callsite, serial) => Some(Origin {
                     thread,
                     serial,
                     callsite,
@@ -365,15 +379,20 @@ impl ThreadRecorder {
         self.settled = self.settled.min(self.frames.len());
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave_callers(&mut self) {
         while self
             .frames
             .last()
             .is_some_and(|frame| frame.state == State::Caller)
         {
-            self.pop(Note::None);
+            self.leave_caller();
         }
+    }
+
+    #[cold]
+    fn leave_caller(&mut self) {
+        self.pop(Note::None);
     }
 }
 

@@ -1,18 +1,17 @@
 //! The callbacks: a region for each call, and what else some calls mean to us.
-//!
-//! The runtime does all its work through the driver, so only the driver's calls are looked into.
 
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
-use zescore_cupti::{Api, Call, Event, Function, Memory, Purpose, StreamId, Subscriber};
+use zescore_cupti::{Call, Event, Memory, Purpose, StreamId, Subscriber};
 use zescore_functions::callers;
 use zescore_process::shield;
 
 use crate::ledger::{Kind, Launch};
 use crate::places::Allocation;
+use crate::plan::Part;
 use crate::tool::Tool;
 
 /// What the exit of a driver's call that submits work needs from its entry.
@@ -27,12 +26,25 @@ pub struct Submitting {
 
 impl Subscriber for Tool {
     #[inline(always)]
+    fn enter(call: Call) {
+        shield(
+            #[inline(always)]
+            || Some(Self::get()?.begin(call)),
+        );
+    }
+
+    #[inline(always)]
+    fn exit(call: Call) {
+        shield(
+            #[inline(always)]
+            || Some(Self::get()?.end(call)),
+        );
+    }
+
     fn hear(event: Event) {
         shield(|| {
             let tool = Self::get()?;
             match event {
-                Event::Enter(call) => tool.enter(call),
-                Event::Exit(call) => tool.exit(call),
                 Event::NodeCreated => tool.desks.at(|desk| {
                     if let Some(submitting) = &mut desk.submitting {
                         submitting.is_captured = true;
@@ -50,62 +62,53 @@ impl Subscriber for Tool {
 }
 
 impl Tool {
-    /// Whether the calls of `function` are recorded, or mean something to us even if they are not.
-    pub fn needs(&self, function: &Function) -> bool {
-        let means_something = match function.purpose {
-            Purpose::Allocate(_) | Purpose::Free => self.records(Classes::MALLOC),
-            Purpose::BeginCapture | Purpose::EndCapture => self.counting.is_some(),
-            Purpose::Wait => true,
-            _ => self.kind_of(function).is_some(),
-        };
-        self.regions.is_on(function) || (function.api == Api::Driver && means_something)
-    }
-
-    /// What a call submits, if that is recorded.
-    #[inline]
-    fn kind_of(&self, function: &Function) -> Option<Kind> {
-        let (kind, classes) = match function.purpose {
-            Purpose::Launch => (Kind::Kernel, Classes::KERNEL),
-            Purpose::Transfer => (Kind::Transfer, Classes::MEMCPY),
-            Purpose::Replay => (Kind::Graph, Classes::KERNEL | Classes::MEMCPY),
-            _ => return None,
-        };
-        self.records(classes).then_some(kind)
-    }
-
     #[inline(always)]
-    fn enter(&'static self, call: Call) {
-        let (session, region) = (self.session, self.regions.call(call.function));
-        match (self.kind_of(call.function), call.function.api, region) {
-            (Some(kind), Api::Driver, _) => self.begin_submitting(call, kind, region),
-            (Some(_), Api::Runtime, Some(region)) => {
+    fn begin(&'static self, call: Call) {
+        let (session, plan) = (self.session, self.plan(call.function));
+        match (plan.part, plan.region) {
+            (Part::Submits(kind), region) => self.begin_submitting(call, kind, region),
+            (Part::Source, Some(region)) => {
                 let (callers, callsite) =
                     (callers(session), self.records(Classes::KERNEL_CALLSITE));
-                session.on_thread(|thread| thread.enter_runtime_call(region, &callers, callsite));
+                session.on_thread(
+                    #[inline(always)]
+                    |thread| thread.enter_runtime_call(region, &callers, callsite),
+                );
             }
-            _ => {
-                let note = self.before(call);
-                if let Some(region) = region {
-                    session.on_thread(|thread| thread.enter(region, note));
-                }
-            }
+            (Part::Watched, region) => self.enter_region(region, self.before(call)),
+            (_, region) => self.enter_region(region, Note::None),
+        }
+    }
+
+    #[inline(never)]
+    fn enter_region(&'static self, region: Option<RegionRef>, note: Note) {
+        if let Some(region) = region {
+            self.session.on_thread(|thread| thread.enter(region, note));
         }
     }
 
     #[inline(always)]
-    fn exit(&'static self, call: Call) {
-        let (function, region) = (call.function, self.regions.call(call.function));
-        match (function.api, self.kind_of(function)) {
-            (Api::Runtime, _) => _ = self.leave(region, Note::None),
-            (Api::Driver, Some(kind)) => self.end_submitting(call, kind, region),
-            (Api::Driver, None) => _ = self.leave(region, self.after(call)),
+    fn end(&'static self, call: Call) {
+        let plan = self.plan(call.function);
+        if let Part::Watched = plan.part {
+            return self.end_watched(call, plan.region);
         }
-        if function.api == Api::Driver
-            && matches!(
-                function.purpose,
-                Purpose::Wait | Purpose::Transfer | Purpose::Free
-            )
-        {
+        let left = self.leave(plan.region);
+        if let Part::Submits(kind) = plan.part {
+            self.end_submitting(call, kind, left);
+            if kind == Kind::Transfer {
+                self.after_wait();
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn end_watched(&'static self, call: Call, region: Option<RegionRef>) {
+        match (self.after(call), region) {
+            (Note::None, _) | (_, None) => _ = self.leave(region),
+            (note, Some(_)) => self.session.on_thread(|thread| thread.leave(note)),
+        }
+        if matches!(call.function.purpose, Purpose::Wait | Purpose::Free) {
             self.after_wait();
         }
     }
@@ -113,16 +116,16 @@ impl Tool {
     /// We subscribe in the middle of a call, so the region need not be open. Gives the time, if
     /// that has been read anyway.
     #[inline(always)]
-    fn leave(&'static self, region: Option<RegionRef>, note: Note) -> Option<Timestamp> {
+    fn leave(&'static self, region: Option<RegionRef>) -> Option<Timestamp> {
         let region = region?;
-        self.session.on_thread(|thread| {
-            let before = thread.latest();
-            match note {
-                Note::None => thread.leave_runtime_call(region),
-                note => thread.leave(note),
-            }
-            Some(thread.latest()).filter(|&time| time > before)
-        })
+        self.session.on_thread(
+            #[inline(always)]
+            |thread| {
+                let before = thread.latest();
+                thread.leave_runtime_call(region);
+                Some(thread.latest()).filter(|&time| time > before)
+            },
+        )
     }
 
     #[inline(always)]
@@ -131,62 +134,73 @@ impl Tool {
             callers(self.session),
             self.records(Classes::KERNEL_CALLSITE),
         );
-        let submission = self.session.on_thread(|thread| {
-            thread.warm_up();
-            thread.enter_submitting(region, &callers, callsite)
-        });
-        self.desks.at(|desk| {
-            // Of nested calls, the outermost counts.
-            if desk.submitting.is_some() {
-                return;
-            }
-            let work = match kind {
-                Kind::Kernel => {
-                    let find = || Some(self.regions.kernel(call.kernel()?));
-                    desk.kernels.get(call.kernel_key(), find).flatten()
+        let submission = self.session.on_thread(
+            #[inline(always)]
+            |thread| {
+                thread.warm_up();
+                thread.enter_submitting(region, &callers, callsite)
+            },
+        );
+        self.desks.at(
+            #[inline(always)]
+            |desk| {
+                // Of nested calls, the outermost counts.
+                if desk.submitting.is_some() {
+                    return;
                 }
-                Kind::Graph => Some(self.regions.replay()),
-                Kind::Transfer => None,
-            };
-            desk.begin_submitting(call.correlation());
-            desk.submitting = Some(Submitting {
-                function: call.function.index,
-                submission,
-                work,
-                is_captured: false,
-            });
-            if let Some(counting) = self.counting.as_ref().filter(|_| kind != Kind::Transfer) {
-                let is_wanted = work.is_some() && self.measurement().is_recording();
-                desk.turn = counting.take_turn(self, call, kind, is_wanted);
-            }
-        });
+                let work = match kind {
+                    Kind::Kernel => {
+                        let find = || Some(self.regions.kernel(call.kernel()?));
+                        desk.kernels.get(call.kernel_key(), find).flatten()
+                    }
+                    Kind::Graph => Some(self.regions.replay()),
+                    Kind::Transfer => None,
+                };
+                desk.begin_submitting(call.correlation());
+                desk.submitting = Some(Submitting {
+                    function: call.function.index,
+                    submission,
+                    work,
+                    is_captured: false,
+                });
+                if let Some(counting) = self.counting.as_ref().filter(|_| kind != Kind::Transfer) {
+                    let is_wanted = work.is_some() && self.measurement().is_recording();
+                    desk.turn = counting.take_turn(self, call, kind, is_wanted);
+                }
+            },
+        );
     }
 
     #[inline(always)]
-    fn end_submitting(&'static self, call: Call, kind: Kind, region: Option<RegionRef>) {
-        let left = self.leave(region, Note::None);
-        self.desks.at(|desk| {
-            let Some(submitting) = desk
-                .submitting
-                .take_if(|open| open.function == call.function.index)
-            else {
-                return;
-            };
-            let counted = desk.turn.take().and_then(|turn| turn.end(self, call));
-            let handle = call.stream().filter(|_| !submitting.is_captured);
-            let stream =
-                handle.and_then(|handle| desk.streams.get(handle, || self.open_stream(call)));
-            desk.end_submitting(stream.map(|stream| Launch {
-                correlation: call.correlation(),
-                kind,
-                stream,
-                submission: submitting.submission,
-                returned: left.unwrap_or_else(|| self.clock().now()),
-                region: submitting.work,
-                is_wanted: self.measurement().is_recording(),
-                counted,
-            }));
-        });
+    fn end_submitting(&'static self, call: Call, kind: Kind, left: Option<Timestamp>) {
+        self.desks.at(
+            #[inline(always)]
+            |desk| {
+                let Some(submitting) = desk
+                    .submitting
+                    .take_if(|open| open.function == call.function.index)
+                else {
+                    return;
+                };
+                let counted = desk.turn.take().and_then(|turn| turn.end(self, call));
+                let handle = call.stream().filter(|_| !submitting.is_captured);
+                let stream =
+                    handle.and_then(|handle| desk.streams.get(handle, || self.open_stream(call)));
+                if let Some(stream) = stream {
+                    let launch = Launch {
+                        correlation: call.correlation(),
+                        kind,
+                        stream,
+                        submission: submitting.submission,
+                        returned: left.unwrap_or_else(|| self.clock().now()),
+                        region: submitting.work,
+                        is_wanted: self.measurement().is_recording(),
+                    };
+                    desk.hand_in(launch, counted);
+                }
+                desk.end_submitting();
+            },
+        );
     }
 
     /// A stream gets its location with its first work, since libraries create them by the hundred.
@@ -201,9 +215,7 @@ impl Tool {
     #[inline(never)]
     fn before(&self, call: Call) -> Note {
         match (call.function.purpose, &self.counting) {
-            (Purpose::Allocate(_), _) if self.records(Classes::MALLOC) => {
-                return call.size().map_or(Note::None, Note::Allocates);
-            }
+            (Purpose::Allocate(_), _) => return call.size().map_or(Note::None, Note::Allocates),
             (Purpose::Free, _) => {
                 let allocation = call.address().and_then(|address| self.places.take(address));
                 self.desks.at(|desk| desk.freeing = allocation);
@@ -218,7 +230,7 @@ impl Tool {
     fn after(&self, call: Call) -> Note {
         match (call.function.purpose, &self.counting) {
             (Purpose::Free, _) => return self.after_free(call).unwrap_or(Note::None),
-            (Purpose::Allocate(memory), _) if self.records(Classes::MALLOC) => {
+            (Purpose::Allocate(memory), _) => {
                 if let (Some(address), Some(bytes)) = (call.address(), call.size()) {
                     let context = call.context();
                     let on_device = context.filter(|_| memory != Memory::Host);

@@ -10,14 +10,13 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;
-use rtrb::{Consumer, Producer, PushError, RingBuffer};
 use zescore_adapter::definitions::RegionId;
-use zescore_adapter::record::warm_up;
+use zescore_adapter::record::spsc::{self, Consumer, Producer};
 use zescore_cupti::{StreamHandle, StreamId};
 
 use crate::calls::Submitting;
 use crate::counting::Turn;
-use crate::ledger::{Delivery, Launch};
+use crate::ledger::{Counted, Delivery, Launch};
 use crate::places::Allocation;
 
 /// The launches of all threads.
@@ -31,8 +30,8 @@ pub struct Desks {
 /// The part of a desk that the collector sees.
 struct Tray {
     ring: Mutex<Consumer<Launch>>,
-    /// What has found the ring full.
-    overflow: Mutex<Vec<Launch>>,
+    /// What has found the ring full, or has counters.
+    overflow: Mutex<Vec<(Launch, Option<Box<Counted>>)>>,
     /// One more than the correlation of the submitting call that the thread is in, or 0.
     submitting: AtomicU64,
 }
@@ -122,7 +121,7 @@ impl Desks {
 
     fn set_up(&self) -> Desk {
         let _ = JANITOR.try_with(|_| ());
-        let (producer, consumer) = RingBuffer::new(Self::RING);
+        let (producer, consumer) = spsc::ring(Self::RING);
         let tray = Arc::new(Tray {
             ring: Mutex::new(consumer),
             overflow: Mutex::default(),
@@ -157,11 +156,10 @@ impl Desks {
             delivery
                 .unreturned
                 .extend(submitting.map(|correlation| correlation as u32));
-            let mut ring = tray.ring.lock();
-            let count = ring.slots();
-            delivery
-                .launches
-                .extend(ring.read_chunk(count).into_iter().flatten());
+            tray.ring.lock().drain(|launches| {
+                let uncounted = launches.iter().map(|&launch| (launch, None));
+                delivery.launches.extend(uncounted);
+            });
             delivery.launches.append(&mut tray.overflow.lock());
             is_in_use
         });
@@ -170,19 +168,30 @@ impl Desks {
 }
 
 impl Desk {
-    #[inline]
+    #[inline(always)]
     pub fn begin_submitting(&mut self, correlation: u32) {
-        warm_up(&mut self.ring, 2);
+        self.ring.warm_up::<1>();
         self.tray
             .submitting
             .store(u64::from(correlation) + 1, Release);
     }
 
     #[inline(always)]
-    pub fn end_submitting(&mut self, launch: Option<Launch>) {
-        if let Some(Err(PushError::Full(launch))) = launch.map(|launch| self.ring.push(launch)) {
-            self.tray.overflow.lock().push(launch);
+    pub fn hand_in(&mut self, launch: Launch, counted: Option<Box<Counted>>) {
+        if counted.is_some() || !self.ring.push(launch) {
+            self.tray.overflow(launch, counted);
         }
+    }
+
+    #[inline(always)]
+    pub fn end_submitting(&mut self) {
         self.tray.submitting.store(0, Release);
+    }
+}
+
+impl Tray {
+    #[cold]
+    fn overflow(&self, launch: Launch, counted: Option<Box<Counted>>) {
+        self.overflow.lock().push((launch, counted));
     }
 }

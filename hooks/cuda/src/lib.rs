@@ -29,6 +29,7 @@ mod counting;
 mod desk;
 mod ledger;
 mod places;
+mod plan;
 mod regions;
 mod rivals;
 mod sampling;

@@ -15,7 +15,6 @@ use zescore_process::Session;
 pub struct Regions {
     session: &'static Session,
     classes: Classes,
-    calls: Box<[OnceLock<Option<RegionRef>>]>,
     kernels: Mutex<HashMap<CString, Option<RegionId>>>,
     copies: [OnceLock<RegionId>; Direction::ALL.len()],
     fill: OnceLock<RegionId>,
@@ -27,7 +26,6 @@ impl Regions {
         Self {
             session,
             classes,
-            calls: (0..Function::COUNT).map(|_| OnceLock::new()).collect(),
             kernels: Mutex::default(),
             copies: Default::default(),
             fill: OnceLock::new(),
@@ -47,23 +45,20 @@ impl Regions {
     }
 
     /// `None` if it is filtered or its class is off.
-    #[inline]
     pub fn call(&self, function: &Function) -> Option<RegionRef> {
-        *self.calls[function.index].get_or_init(|| {
-            let file = match function.api {
-                Api::Driver => "CUDRV",
-                Api::Runtime => "CUDART",
-            };
-            let group = match function.purpose {
-                Purpose::Wait => "SYNC",
-                _ => "API",
-            };
-            let region = Region {
-                file: Some(file.to_owned()),
-                ..of(Region::new(&function.name, Role::Call), group)
-            };
-            self.is_on(function).then(|| self.session.region(region))?
-        })
+        let file = match function.api {
+            Api::Driver => "CUDRV",
+            Api::Runtime => "CUDART",
+        };
+        let group = match function.purpose {
+            Purpose::Wait => "SYNC",
+            _ => "API",
+        };
+        let region = Region {
+            file: Some(file.to_owned()),
+            ..of(Region::new(&function.name, Role::Call), group)
+        };
+        self.is_on(function).then(|| self.session.region(region))?
     }
 
     /// `None` if it is filtered.

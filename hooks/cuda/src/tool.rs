@@ -19,6 +19,7 @@ use crate::counting::Counting;
 use crate::desk::Desks;
 use crate::ledger::Ledger;
 use crate::places::Places;
+use crate::plan::Plans;
 use crate::regions::Regions;
 use crate::rivals;
 use crate::sampling::Samplers;
@@ -26,6 +27,7 @@ use crate::sampling::Samplers;
 pub struct Tool {
     pub session: &'static Session,
     pub cupti: &'static Cupti,
+    pub plans: Plans,
     pub regions: Regions,
     pub places: Arc<Places>,
     pub desks: Desks,
@@ -107,6 +109,7 @@ impl Tool {
         Self {
             session,
             cupti,
+            plans: Plans::new(),
             regions: Regions::new(session, classes),
             desks: Desks::default(),
             buffers: Buffers::default(),

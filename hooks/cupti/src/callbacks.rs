@@ -10,14 +10,14 @@ use crate::functions::StreamArgument;
 use crate::library::text;
 use crate::{Api, Cupti, Driver, Failure, Function, Memory, Purpose};
 
+/// Its functions are called on the program's own thread, and must not unwind.
 pub trait Subscriber {
-    /// Is called on the program's own thread. It must not unwind.
+    fn enter(call: Call);
+    fn exit(call: Call);
     fn hear(event: Event);
 }
 
 pub enum Event<'a> {
-    Enter(Call<'a>),
-    Exit(Call<'a>),
     ContextCreated(Context<'a>),
     ContextEnds(Context<'a>),
     StreamEnds(StreamId),
@@ -83,9 +83,13 @@ impl Subscription {
             data: *const c_void,
         ) {
             // SAFETY: the first is what we gave, and CUPTI passes the data of that domain.
-            let event = unsafe { (*subscription.cast::<Subscription>()).event(domain, id, data) };
-            if let Some(event) = event {
-                S::hear(event);
+            unsafe {
+                let subscription = &*subscription.cast::<Subscription>();
+                match subscription.call(domain, id, data) {
+                    Some(call) if call.data.callbackSite == CUPTI_API_ENTER => S::enter(call),
+                    Some(call) => S::exit(call),
+                    None => subscription.tell::<S>(domain, id, data),
+                }
             }
         }
         let this = &*Box::leak(Box::new(Self {
@@ -135,34 +139,37 @@ impl Subscription {
     /// # Safety
     /// `data` must be null, or what CUPTI passes for this domain and id.
     #[inline(always)]
-    unsafe fn event(&self, domain: u32, id: u32, data: *const c_void) -> Option<Event<'_>> {
+    unsafe fn call(&self, domain: u32, id: u32, data: *const c_void) -> Option<Call<'_>> {
         let api = match domain {
             CUPTI_CB_DOMAIN_DRIVER_API => Api::Driver,
             CUPTI_CB_DOMAIN_RUNTIME_API => Api::Runtime,
-            CUPTI_CB_DOMAIN_RESOURCE => {
-                // SAFETY: the caller vouches for the data.
-                return self.resource(id, unsafe { data.cast::<CUpti_ResourceData>().as_ref() }?);
-            }
-            CUPTI_CB_DOMAIN_STATE => {
-                // SAFETY: likewise, and the message is null or terminated.
-                let message = unsafe { text(data.cast::<CUpti_StateData>().as_ref()?.message) };
-                return Some(Event::Fatal(message.unwrap_or_default()));
-            }
             _ => return None,
         };
-        let call = Call {
-            function: self.functions[Function::index_of(api, id)?].as_ref()?,
+        Some(Call {
+            function: self.functions.get(Function::index_of(api, id)?)?.as_ref()?,
             cupti: self.cupti,
             // SAFETY: the caller vouches for the data.
             data: unsafe { data.cast::<CUpti_CallbackData>().as_ref() }?,
-        };
-        Some(match call.data.callbackSite {
-            CUPTI_API_ENTER => Event::Enter(call),
-            _ => Event::Exit(call),
         })
     }
 
+    /// # Safety
+    /// As for [`Self::call`].
     #[inline(never)]
+    unsafe fn tell<S: Subscriber>(&self, domain: u32, id: u32, data: *const c_void) {
+        // SAFETY: the caller vouches for the data, and a message is null or terminated.
+        let event = unsafe {
+            match domain {
+                CUPTI_CB_DOMAIN_RESOURCE => (data.cast::<CUpti_ResourceData>().as_ref())
+                    .and_then(|data| self.resource(id, data)),
+                CUPTI_CB_DOMAIN_STATE => (data.cast::<CUpti_StateData>().as_ref())
+                    .map(|state| Event::Fatal(text(state.message).unwrap_or_default())),
+                _ => None,
+            }
+        };
+        event.into_iter().for_each(S::hear);
+    }
+
     fn resource(&self, id: u32, data: &CUpti_ResourceData) -> Option<Event<'_>> {
         let context = || {
             let (cupti, handle, mut id) = (self.cupti, data.context, 0);

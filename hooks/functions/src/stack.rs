@@ -24,16 +24,26 @@ unsafe extern "C" {
 
 /// The program's functions on this thread's stack, outermost first. There are none unless the
 /// user has asked for them, and the thread's call path is not known already.
-#[inline]
-pub fn callers(session: &'static Session) -> SmallVec<[RegionRef; 16]> {
-    let mut regions = SmallVec::new();
-    if session.config.unwinding && !session.on_thread(|thread| thread.knows_call_path()) {
-        for address in return_addresses().into_iter().rev() {
-            // A call may be the last instruction of its function.
-            cache::with(session, Code::Call(address - 1), |found| {
-                regions.extend_from_slice(found)
-            });
-        }
+#[inline(always)]
+pub fn callers(session: &'static Session) -> Vec<RegionRef> {
+    match session.config.unwinding {
+        true => walk(session),
+        false => Vec::new(),
+    }
+}
+
+#[cold]
+fn walk(session: &'static Session) -> Vec<RegionRef> {
+    if session.on_thread(|thread| thread.knows_call_path()) {
+        return Vec::new();
+    }
+    let addresses = return_addresses();
+    let mut regions = Vec::with_capacity(addresses.len());
+    for address in addresses.into_iter().rev() {
+        // A call may be the last instruction of its function.
+        cache::with(session, Code::Call(address - 1), |found| {
+            regions.extend_from_slice(found)
+        });
     }
     regions
 }

@@ -11,7 +11,7 @@ use crate::regions::Regions;
 
 #[derive(Default)]
 pub struct Delivery {
-    pub launches: Vec<Launch>,
+    pub launches: Vec<(Launch, Option<Box<Counted>>)>,
     pub done: Vec<Done>,
     /// The correlations of the submitting calls that have not returned yet.
     pub unreturned: Vec<u32>,
@@ -22,6 +22,7 @@ pub struct Delivery {
 }
 
 /// A call that has submitted work to a stream.
+#[derive(Clone, Copy)]
 pub struct Launch {
     pub correlation: u32,
     pub kind: Kind,
@@ -32,7 +33,6 @@ pub struct Launch {
     pub region: Option<RegionId>,
     /// Recording was on.
     pub is_wanted: bool,
-    pub counted: Option<Box<Counted>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

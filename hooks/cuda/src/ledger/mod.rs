@@ -22,6 +22,8 @@ use self::stream::{Stream, Streams};
 use crate::places::Places;
 use crate::regions::Regions;
 
+/// It is written all the time, so it shares no cache line with what the callbacks read.
+#[repr(align(128))]
 pub struct Ledger {
     measurement: Arc<Measurement>,
     /// Is added to by others, and emptied by [`Self::book`].
@@ -36,6 +38,7 @@ pub struct Ledger {
 
 struct Pending {
     launch: Launch,
+    counted: Option<Box<Counted>>,
     has_record: bool,
     run: Option<(Run, GraphId)>,
     /// When we saw that later work on its stream had finished.
@@ -79,7 +82,7 @@ impl Ledger {
         delivery
             .launches
             .drain(..)
-            .for_each(|launch| self.submit(launch));
+            .for_each(|(launch, counted)| self.submit(launch, counted));
         let now = self.measurement.clock().now();
         // Each thread's records come in buffers of their own, and a window holds fewer than a round.
         delivery.done.sort_unstable_by_key(|done| done.times);
@@ -106,7 +109,7 @@ impl Ledger {
         self.streams.drain(0);
     }
 
-    fn submit(&mut self, launch: Launch) {
+    fn submit(&mut self, launch: Launch, counted: Option<Box<Counted>>) {
         // The calls that the runtime makes for one of its own share a correlation.
         if let Some(stream) = self.streams.get(launch.stream)
             && !self.pending.contains_key(&launch.correlation)
@@ -116,6 +119,7 @@ impl Ledger {
                 launch.correlation,
                 Pending {
                     launch,
+                    counted,
                     has_record: false,
                     run: None,
                     overtaken: None,
@@ -136,9 +140,9 @@ impl Ledger {
             index: node.index,
         });
         if let Some(pending) = pending {
-            let launch = &mut pending.launch;
+            let launch = &pending.launch;
             (submission, is_wanted, counted) =
-                (launch.submission, launch.is_wanted, launch.counted.take());
+                (launch.submission, launch.is_wanted, pending.counted.take());
             if let Some(stream) = self.streams.get(launch.stream) {
                 if !std::mem::replace(&mut pending.has_record, true) {
                     stream.recorder.withdraw();

@@ -22,7 +22,9 @@ KEYWORD_TYPES = {
     "void": "c_void",
     "char": "c_char",
     "int": "c_int",
+    "unsigned char": "u8",
     "unsigned int": "c_uint",
+    "unsigned long long": "u64",
     "float": "f32",
     "double": "f64",
 }

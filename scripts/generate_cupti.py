@@ -27,12 +27,13 @@ HEADERS = (
 ABSENT = ("builtin_types.h", "cuda_stdint.h", "string", "string.h")
 TABLES = {
     "DriverFunctions": r"cu(Init|DriverGetVersion|DeviceGet(Count|Name|Uuid|Attribute)"
-    r"|StreamGet(Flags|Priority))",
+    r"|StreamGet(Flags|Priority)|DevicePrimaryCtx(Retain|Release_v2)|Ctx(SetCurrent|Synchronize)"
+    r"|MemAlloc_v2|MemsetD8Async)",
     "CuptiFunctions": r"cupti(Get(Version|ResultString|CallbackName|(Context|Device)Id|StreamIdEx)"
     r"|Subscribe|Unsubscribe|EnableCallback|DeviceGetChipName"
     r"|Activity(Enable|Disable|FlushAll|Register\w+|GetNextRecord|GetNumDroppedRecords)"
     r"|Profiler(Initialize|DeviceSupported|GetCounterAvailability|Host(?!GetRange|GetMax)\w+)"
-    r"|RangeProfiler(?!P|CounterDataGet)\w+|PmSampling\w+)",
+    r"|RangeProfiler(?!CounterDataGet)\w+|PmSampling\w+)",
 }
 # Each record is the oldest that has all we read. Later ones only add to its end.
 TYPES = (

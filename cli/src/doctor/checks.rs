@@ -9,7 +9,7 @@ use crate::report::units::seconds;
 const INSTALL_LOADER: &str =
     "Install Level Zero (libze1, or level-zero), or load the module that provides it.";
 const INSTALL_DRIVER: &str = "Install Intel's driver (libze-intel-gpu1, or intel-level-zero-gpu), check that you may open /dev/dri/render*, and check ZE_AFFINITY_MASK. On a cluster, run this on a GPU node. Without a GPU, try --soft-device.";
-const TRY_WITHOUT: &str = "See whether other Level Zero programs run on this device.";
+const TRY_WITHOUT: &str = "See whether other programs run on this device.";
 const REPORT: &str = "Please report this output, with the versions of the driver and the kernel.";
 
 pub struct Check {
@@ -38,57 +38,64 @@ impl Check {
 }
 
 pub fn of(examination: &Examination) -> Vec<Check> {
-    let (path, devices) = match &examination.findings {
+    let (level_zero, cuda) = (examination.level_zero_devices(), &examination.cuda);
+    // A machine with only NVIDIA's GPUs needs no Level Zero.
+    let mut checks = match level_zero.is_empty() && !cuda.is_empty() {
+        true => Vec::new(),
+        false => of_level_zero(&examination.findings),
+    };
+    if level_zero.is_empty() && cuda.is_empty() {
+        return checks;
+    }
+    let notices = examination.notices.iter();
+    checks.extend(notices.map(|notice| Check::failed("Measurement", notice.clone(), "")));
+    // With nothing submitted, a notice has named the cause.
+    if examination.accounting.submitted > 0 || examination.notices.is_empty() {
+        let devices = (level_zero.iter().map(|it| (describe(it), &it.trials)))
+            .chain(cuda.iter().map(|it| (it.name.clone(), &it.trials)));
+        for (index, (description, trials)) in devices.enumerate() {
+            let subject = format!("Device {index}");
+            checks.push(Check::passed(&subject, description));
+            checks.extend(of_trials(&subject, trials, &examination.fills));
+        }
+        checks.push(of_accounting(examination));
+    }
+    checks
+}
+
+fn of_level_zero(findings: &Findings) -> Vec<Check> {
+    let (path, devices) = match findings {
         Findings::NoLoader(cause) => {
             return vec![Check::failed("Loader", cause.clone(), INSTALL_LOADER)];
         }
         Findings::Loader { path, devices } => (path, devices),
     };
+    let fault = match devices.as_deref() {
+        Err(cause) => Some(cause.clone()),
+        Ok([]) => Some("it has no GPU".to_owned()),
+        Ok(_) => None,
+    };
     let mut checks = vec![Check::passed("Loader", path.clone())];
-    match devices.as_deref() {
-        Err(cause) => checks.push(Check::failed("Driver", cause.clone(), INSTALL_DRIVER)),
-        Ok([]) => checks.push(Check::failed(
-            "Driver",
-            "it has no GPU".to_owned(),
-            INSTALL_DRIVER,
-        )),
-        Ok(devices) => {
-            let notices = examination.notices.iter();
-            checks.extend(notices.map(|notice| Check::failed("Measurement", notice.clone(), "")));
-            // With nothing submitted, a notice has named the cause.
-            if examination.accounting.submitted > 0 || examination.notices.is_empty() {
-                for (index, device) in devices.iter().enumerate() {
-                    checks.extend(of_device(
-                        &format!("Device {index}"),
-                        device,
-                        &examination.fills,
-                    ));
-                }
-                checks.push(of_accounting(examination));
-            }
-        }
-    }
+    checks.extend(fault.map(|fault| Check::failed("Driver", fault, INSTALL_DRIVER)));
     checks
 }
 
-fn of_device(subject: &str, device: &Device, fills: &[Span]) -> Vec<Check> {
+fn describe(device: &Device) -> String {
     let (major, minor) = device.api_version;
     let megahertz = device.ticks_per_second as f64 / 1e6;
-    let description = format!(
+    format!(
         "{}, API {major}.{minor}, timer of {megahertz} MHz and {} bits",
         device.name, device.valid_bits
-    );
-    let mut checks = vec![Check::passed(subject, description)];
-    match &device.trials {
-        Err(cause) => checks.push(Check::failed(subject, cause.clone(), TRY_WITHOUT)),
-        Ok(trials) => {
-            let ways = trials.chunk_by(|a, b| a.way == b.way);
-            checks.extend(
-                ways.map(|trials| of_way(&format!("{subject}, {}", trials[0].way), trials, fills)),
-            );
-        }
+    )
+}
+
+fn of_trials(subject: &str, trials: &Result<Vec<Trial>, String>, fills: &[Span]) -> Vec<Check> {
+    match trials {
+        Err(cause) => vec![Check::failed(subject, cause.clone(), TRY_WITHOUT)],
+        Ok(trials) => (trials.chunk_by(|a, b| a.way == b.way))
+            .map(|trials| of_way(&format!("{subject}, {}", trials[0].way), trials, fills))
+            .collect(),
     }
-    checks
 }
 
 /// A command cannot run before its append or after its wait, so the narrowest margins bound the

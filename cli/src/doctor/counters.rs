@@ -6,11 +6,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use zescore_adapter::counters::Obstacle;
 
+use super::examination::Examination;
 use crate::message::printable;
 use crate::metrics::Survey;
 
-pub fn lines(soft_device: bool) -> Result<Vec<String>> {
-    let survey = Survey::try_out(soft_device)?;
+pub fn lines(examination: &Examination, soft_device: bool) -> Result<Vec<String>> {
+    let has_devices = [
+        !examination.level_zero_devices().is_empty(),
+        !examination.cuda.is_empty(),
+    ];
+    let survey = Survey::try_out(has_devices, soft_device)?;
     let line = |verdict: &str, text: &str| format!("{verdict:<8}{}", printable(text));
     let absent = |subject: &str, Obstacle { cause, remedy }: &Obstacle| {
         let finding = line("absent", &format!("{subject}: {cause}"));

@@ -11,12 +11,15 @@ use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::{Record, Recording};
-use zescore_level_zero_probe::Findings;
+use zescore_level_zero_probe::{Device, Findings};
+
+use super::cuda::CudaDevice;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Examination {
     pub findings: Findings,
+    pub cuda: Vec<CudaDevice>,
     /// The probe's fills, in nanoseconds of its own clock.
     pub fills: Vec<Span>,
     pub accounting: Accounting,
@@ -37,11 +40,14 @@ pub fn run(soft_device: bool) -> Result<Examination> {
         .arg("--")
         .arg(&zescore)
         .args(["doctor", "--probe"])
-        .arg(&findings);
+        .arg(&findings)
+        .args(soft_device.then_some("--soft-device"));
     command
         .env("SCOREP_TIMER", "clock_gettime")
         .env("SCOREP_LEVEL_ZERO_ENABLE", "default");
-    command.env_remove(COUNTERS).env_remove(SAMPLE_COUNTERS);
+    for variable in [COUNTERS, SAMPLE_COUNTERS, zescore_cupti::ENABLE] {
+        command.env_remove(variable);
+    }
     command
         .stdin(Stdio::null())
         .stderr(File::create(&messages)?);
@@ -54,8 +60,10 @@ pub fn run(soft_device: bool) -> Result<Examination> {
         );
     }
 
+    let (findings, cuda) = serde_json::from_slice(&fs::read(&findings)?)?;
     let mut examination = Examination {
-        findings: serde_json::from_slice(&fs::read(&findings)?)?,
+        findings,
+        cuda,
         fills: Vec::new(),
         accounting: Accounting::default(),
         notices: Vec::new(),
@@ -68,6 +76,16 @@ pub fn run(soft_device: bool) -> Result<Examination> {
 }
 
 impl Examination {
+    pub fn level_zero_devices(&self) -> &[Device] {
+        match &self.findings {
+            Findings::Loader {
+                devices: Ok(devices),
+                ..
+            } => devices,
+            _ => &[],
+        }
+    }
+
     fn read(&mut self, recording: &Recording) -> Result<()> {
         self.accounting = recording.accounting();
         for process in &recording.processes {

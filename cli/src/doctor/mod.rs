@@ -3,6 +3,7 @@
 
 mod checks;
 mod counters;
+mod cuda;
 mod examination;
 
 use std::io::{self, Write};
@@ -28,21 +29,24 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<ExitCode> {
     if let Some(file) = &options.probe {
-        std::fs::write(file, serde_json::to_vec(&zescore_level_zero_probe::run())?)?;
+        let level_zero = zescore_level_zero_probe::run();
+        let cuda = (!options.soft_device).then(cuda::probe).unwrap_or_default();
+        std::fs::write(file, serde_json::to_vec(&(level_zero, cuda))?)?;
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(loader) = &options.count_devices {
         zescore_level_zero_probe::count_devices(loader);
         return Ok(ExitCode::SUCCESS);
     }
-    let checks = match examination::run(options.soft_device) {
-        Ok(examination) => checks::of(&examination),
+    let examination = examination::run(options.soft_device);
+    let checks = match &examination {
+        Ok(examination) => checks::of(examination),
         Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
     };
     let healthy = checks.iter().all(|check| check.remedy.is_none());
-    let counters = match healthy {
-        true => counters::lines(options.soft_device)?,
-        false => Vec::new(),
+    let counters = match examination {
+        Ok(examination) if healthy => counters::lines(&examination, options.soft_device)?,
+        _ => Vec::new(),
     };
     _ = io::stdout().write_all(text(&checks, counters, healthy).as_bytes());
     Ok(if healthy {

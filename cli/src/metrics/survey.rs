@@ -23,7 +23,10 @@ const SOURCES: &[(&str, Ask)] = &[
     ("CUDA", zescore_cupti::catalog),
 ];
 /// Probes that also use the counters for a moment, which no rank of a running job should do.
-const TRIALS: &[(&str, Ask)] = &[("Level Zero metric", zescore_level_zero_probe::tried_catalog)];
+const TRIALS: &[(&str, Ask)] = &[
+    ("Level Zero metric", zescore_level_zero_probe::tried_catalog),
+    SOURCES[1],
+];
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// Starts the line with the answer, which a driver may surround with anything.
@@ -43,9 +46,17 @@ impl Survey {
         Self::of(SOURCES, soft_device)
     }
 
-    /// The same for `zescore doctor`, with the obstacles that show only in use.
-    pub fn try_out(soft_device: bool) -> Result<Self> {
-        Self::of(TRIALS, soft_device)
+    /// The same for `zescore doctor`, with the obstacles that show only in use. It asks only those of
+    /// Level Zero and CUDA that are `wanted`.
+    pub fn try_out(wanted: [bool; 2], soft_device: bool) -> Result<Self> {
+        let trials = TRIALS
+            .iter()
+            .zip(wanted)
+            .filter(|(_, is_wanted)| *is_wanted);
+        Self::of(
+            &trials.map(|(&trial, _)| trial).collect::<Vec<_>>(),
+            soft_device,
+        )
     }
 
     fn of(sources: &[(&str, Ask)], soft_device: bool) -> Result<Self> {

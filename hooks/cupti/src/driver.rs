@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_int};
 
 use cupti_sys::*;
+use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::definitions::{Api, Device, Properties};
 
 use crate::library::Library;
@@ -13,6 +14,17 @@ pub struct Driver(DriverFunctions);
 macro_rules! succeeds {
     ($driver:expr, $name:ident($($argument:expr),*)) => {
         $driver.0.$name.is_some_and(|call| call($($argument),*) == CUDA_SUCCESS)
+    };
+}
+
+/// The same as a `Result` that names the call.
+macro_rules! demand {
+    ($driver:expr, $name:ident($($argument:expr),*)) => {
+        match $driver.0.$name.map(|call| call($($argument),*)) {
+            Some(CUDA_SUCCESS) => Ok(()),
+            Some(error) => Err(format!("{} gave error {error}", stringify!($name))),
+            None => Err(format!("the driver has no {}", stringify!($name))),
+        }
     };
 }
 
@@ -47,7 +59,7 @@ impl Driver {
     }
 
     /// Starts the driver, and counts its devices.
-    pub(crate) fn start(&self) -> u32 {
+    pub fn start(&self) -> u32 {
         let mut count = 0;
         // SAFETY: the number is valid for writing.
         unsafe { _ = succeeds!(self, cuInit(0)) && succeeds!(self, cuDeviceGetCount(&mut count)) };
@@ -84,6 +96,30 @@ impl Driver {
             uuid: groups.join("-"),
             model: name.to_string_lossy().into_owned(),
             properties: attributes.into_iter().filter_map(attribute).collect(),
+        }
+    }
+
+    /// Fills some of a device's memory `count` times. Gives the nanoseconds of `CLOCK_MONOTONIC_RAW`
+    /// before each fill and after the wait for it.
+    pub fn try_fills(&self, ordinal: u32, count: usize) -> Result<Vec<(u64, u64)>, String> {
+        const BYTES: usize = 16 << 20;
+        let (device, mut context, mut memory) = (ordinal as CUdevice, std::ptr::null_mut(), 0);
+        // SAFETY: the handles are valid for writing, and are used once the driver has set them.
+        unsafe {
+            demand!(self, cuDevicePrimaryCtxRetain(&mut context, device))?;
+            demand!(self, cuCtxSetCurrent(context))?;
+            demand!(self, cuMemAlloc_v2(&mut memory, BYTES))?;
+            let fill = |_| {
+                let before = monotonic_nanos();
+                demand!(
+                    self,
+                    cuMemsetD8Async(memory, 1, BYTES, std::ptr::null_mut())
+                )?;
+                demand!(self, cuCtxSynchronize())?;
+                Ok((before, monotonic_nanos()))
+            };
+            let times = (0..count).map(fill).collect();
+            demand!(self, cuDevicePrimaryCtxRelease_v2(device)).and(times)
         }
     }
 

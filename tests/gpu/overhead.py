@@ -1,6 +1,8 @@
 """What zescore adds to CUDA programs, beside a client that throws everything away.
 
 Usage: overhead.py [launches] [pytorch]
+
+It fails if a target is missed.
 """
 
 import shutil
@@ -36,8 +38,10 @@ PROFILERS: dict[str, Way] = {
 }
 
 
-def compare(title: str, program: Sequence[str], ways: dict[str, Way], rounds: int) -> None:
-    """The ways take turns, so that a drift of the machine meets all alike."""
+def compare(
+    title: str, program: Sequence[str], ways: dict[str, Way], rounds: int
+) -> dict[str, float]:
+    """Gives what each way adds. They take turns, so that a drift of the machine meets all alike."""
     times: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(rounds):
         for name, way in ways.items():
@@ -50,11 +54,26 @@ def compare(title: str, program: Sequence[str], ways: dict[str, Way], rounds: in
             f"{figure:8.0f}" for figure in (median, min(own), max(own), median - bare)
         )
         print(f"{name:32}{figures}{(median - bare) / (floor - bare):8.2f}", flush=True)
+    return {name: statistics.median(own) - bare for name, own in times.items()}
+
+
+def holds(target: str, added: dict[str, float], limit: float) -> bool:
+    is_met = max(added["zescore"], added["zescore --trace"]) <= limit
+    print(f"{'met' if is_met else 'MISSED'}: {target}\n", flush=True)
+    return is_met
+
+
+def launches() -> bool:
+    added = compare("ns for an empty launch", (WORK, "launches", "200000"), WAYS, 21)
+    return holds("at most 1.25 times the floor", added, 1.25 * added["floor"])
+
+
+def pytorch() -> bool:
+    added = compare("µs for a step of training", TRAIN, WAYS | PROFILERS, 5)
+    return holds("less than its profiler", added, min(added[name] for name in PROFILERS))
 
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or ["launches", "pytorch"]
-    if "launches" in chosen:
-        compare("ns for an empty launch", (WORK, "launches", "200000"), WAYS, 9)
-    if "pytorch" in chosen:
-        compare("µs for a step of training", TRAIN, WAYS | PROFILERS, 5)
+    benchmarks = {"launches": launches, "pytorch": pytorch}
+    met = [benchmarks[name]() for name in sys.argv[1:] or benchmarks]
+    sys.exit(0 if all(met) else 1)

@@ -21,6 +21,18 @@ class Timeline(unittest.TestCase):
         self.assertEqual(results.operations["recorded"], 50)
         self.assertEqual(len(results.named("graph replay")), 5)
 
+    def test_a_default_stream_for_each_thread(self) -> None:
+        for mode, operations in (("streams", 50), ("threads", 20_001)):
+            results = measure(f"{WORK}-per-thread", mode)
+            self.assert_counts_agree(results)
+            self.assertEqual(results.operations["recorded"], operations)
+
+    def test_the_doctor_finds_all_well(self) -> None:
+        verdict = run("zescore", "doctor").stdout
+        print(verdict, end=" ")
+        self.assertIn("CUDA stream: 8 of 8 commands timed", verdict)
+        self.assertRegex(verdict, r"ok +Device 0, counters")
+
     def test_threads_a_reset_and_work_that_nobody_waits_for(self) -> None:
         self.assert_counts_agree(measure(WORK, "threads"))
 

@@ -26,15 +26,16 @@ gpu_python = PATH="$(abspath $(or $(PRODUCT),$(release))):$(CURDIR)/.deps/bin:$$
 gpu-setup:
 	@scripts/setup otf2-print
 
-test-cuda: $(gpu_product) $(gpu)/work
+test-cuda: $(gpu_product) $(gpu)/work $(gpu)/work-per-thread
 	$(gpu_python) -m unittest discover -v -s tests/gpu $(ONLY:%=-k %)
 
 bench-cuda: $(gpu_product) $(gpu)/work $(gpu)/floor.so
 	$(gpu_python) tests/gpu/overhead.py $(BENCH)
 
-$(gpu)/work: $(cuda)/work.cu
+$(gpu)/work-per-thread: streams := --default-stream per-thread
+$(gpu)/work $(gpu)/work-per-thread: $(cuda)/work.cu
 	mkdir -p $(@D)
-	$(NVCC) -O2 -arch=native -o $@ $<
+	$(NVCC) -O2 -arch=native $(streams) -o $@ $<
 
 $(gpu)/%.so: $(cuda)/%.c
 	mkdir -p $(@D)

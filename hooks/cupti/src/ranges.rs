@@ -113,16 +113,25 @@ impl RangeProfiler {
 
     /// To be called just before a launch. It must not be one into a stream that is being captured.
     pub fn start(&mut self) -> Result<(), Failure> {
-        // SAFETY: the object is alive.
+        let (cupti, object) = (self.cupti, self.object);
+        // SAFETY: the object is alive, and the name lasts for good.
         unsafe {
             ask!(
-                self.cupti,
+                cupti,
                 cuptiRangeProfilerStart {
-                    pRangeProfilerObject: self.object
+                    pRangeProfilerObject: object
                 }
-            )
+            )?;
+            // CUDA 12 makes a range of a kernel only inside another range.
+            ask!(
+                cupti,
+                cuptiRangeProfilerPushRange {
+                    pRangeProfilerObject: object,
+                    pRangeName: c"launch".as_ptr()
+                }
+            )?;
         }
-        .map(drop)
+        Ok(())
     }
 
     /// To be called after the launch. Gives the kernel's nanoseconds and values, if exactly one ran.
@@ -130,6 +139,12 @@ impl RangeProfiler {
         let (cupti, object) = (self.cupti, self.object);
         // SAFETY: the object is alive, and the image is the one that it fills.
         let values = unsafe {
+            ask!(
+                cupti,
+                cuptiRangeProfilerPopRange {
+                    pRangeProfilerObject: object
+                }
+            )?;
             ask!(
                 cupti,
                 cuptiRangeProfilerStop {

@@ -53,7 +53,7 @@ impl Tool {
     pub const GRACE: Duration = Duration::from_millis(100);
     const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
     /// While there are launches, the rings are emptied this often.
-    const BUSY_INTERVAL: Duration = Duration::from_millis(10);
+    const BUSY_INTERVAL: Duration = Duration::from_millis(5);
 
     /// `None` in a forked child, which cannot use the CUDA that it has inherited.
     #[inline]
@@ -243,6 +243,8 @@ impl Tool {
                 .iter()
                 .for_each(|samplers| samplers.read(self));
         });
+        // Booking takes about as long as a busy thread takes to fill its ring.
+        self.measurement().relieve_threads();
         self.collect(None);
     }
 

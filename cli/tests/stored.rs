@@ -1,7 +1,7 @@
 //! What a release has stored opens in every later one.
 //!
-//! `stored/<version>/` is an experiment in that version of the journal format, with a traced and a
-//! profiled process, and the summary that was written for it then. These are never changed.
+//! Each folder of `stored/` is an experiment in the version of the journal format that its name
+//! begins with, and has the summary that was written for it then. These are never changed.
 
 mod support;
 
@@ -36,8 +36,26 @@ fn contains(new: &Value, old: &Value) -> bool {
 }
 
 #[test]
-fn version_1_gives_the_results_that_it_gave() {
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/1");
+fn version_1_with_a_traced_and_a_profiled_process() {
+    assert_gives_what_it_gave("1", &[("ENTER", 130)]);
+}
+
+#[test]
+fn version_1_of_a_job_with_counters_for_each_kernel() {
+    assert_gives_what_it_gave("1-counted", &[("ENTER", 94), ("METRIC", 6)]);
+    assert_gives_what_it_gave("1-profiled", &[]);
+}
+
+#[test]
+fn version_1_of_a_job_with_sampled_counters() {
+    assert_gives_what_it_gave("1-sampled", &[("ENTER", 94), ("METRIC", 37)]);
+}
+
+/// `events` says how many of some kinds its trace had, if it had one.
+#[track_caller]
+fn assert_gives_what_it_gave(name: &str, events: &[(&str, usize)]) {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
+    let stored = stored.join(name);
     let scratch = tempfile::tempdir().unwrap();
     let directory = scratch.path().join("experiment");
     quiet_output(Command::new("cp").arg("-r").arg(&stored).arg(&directory));
@@ -58,15 +76,14 @@ fn version_1_gives_the_results_that_it_gave() {
             .success()
     );
     assert!(contains(&report(&directory), &then));
-    if let Some(mut otf2_print) = tool("otf2-print") {
-        let events = quiet_output(otf2_print.arg(directory.join("traces.otf2")));
-        assert_eq!(
-            events
-                .lines()
-                .filter(|line| line.starts_with("ENTER"))
-                .count(),
-            130
-        );
+    if !events.is_empty()
+        && let Some(mut otf2_print) = tool("otf2-print")
+    {
+        let listing = quiet_output(otf2_print.arg(directory.join("traces.otf2")));
+        for &(kind, count) in events {
+            let lines = listing.lines().filter(|line| line.starts_with(kind));
+            assert_eq!(lines.count(), count, "{kind}");
+        }
     }
 
     // The old summary stands by itself, too.

@@ -43,7 +43,7 @@ TYPES = (
 )
 # Of these long enums, only the matching members are needed.
 MEMBERS = {
-    "CUresult": r"SUCCESS|CAPTURE_(INVALIDATED|UNJOINED)",
+    "CUresult": r"SUCCESS|NO_DEVICE|CAPTURE_(INVALIDATED|UNJOINED)",
     "CUdevice_attribute": r"PCI_\w+_ID|MULTIPROCESSOR_COUNT|ATTRIBUTE_CLOCK_RATE",
     "CUpti_ActivityKind": r"KIND_(CONCURRENT_KERNEL|MEMCPY2?|MEMSET)$",
     "CUpti_ActivityFlag": r"FLUSH_FORCED",

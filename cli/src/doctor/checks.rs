@@ -13,40 +13,56 @@ const TRY_WITHOUT: &str = "See whether other programs run on this device.";
 const REPORT: &str = "Please report this output, with the versions of the driver and the kernel.";
 
 pub struct Check {
+    pub verdict: Verdict,
     pub subject: String,
     pub finding: String,
-    /// There if the check has failed. It is empty if the finding says it all.
-    pub remedy: Option<&'static str>,
+    /// Empty if the finding says it all.
+    pub remedy: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Passed,
+    /// It is missing, but this machine can be measured without it.
+    Absent,
+    Failed,
 }
 
 impl Check {
-    fn passed(subject: &str, finding: String) -> Self {
-        let subject = subject.to_owned();
+    pub fn passed(subject: &str, finding: String) -> Self {
         Self {
-            subject,
-            finding,
-            remedy: None,
+            verdict: Verdict::Passed,
+            ..Self::failed(subject, finding, "")
         }
     }
 
-    pub fn failed(subject: &str, finding: String, remedy: &'static str) -> Self {
+    pub fn failed(subject: &str, finding: String, remedy: &str) -> Self {
         Self {
-            remedy: Some(remedy),
-            ..Self::passed(subject, finding)
+            verdict: Verdict::Failed,
+            subject: subject.to_owned(),
+            finding,
+            remedy: remedy.to_owned(),
         }
+    }
+
+    pub fn excused(mut self) -> Self {
+        if self.verdict == Verdict::Failed {
+            self.verdict = Verdict::Absent;
+        }
+        self
     }
 }
 
 pub fn of(examination: &Examination) -> Vec<Check> {
-    let (level_zero, cuda) = (examination.level_zero_devices(), &examination.cuda);
-    // A machine with only NVIDIA's GPUs needs no Level Zero.
-    let mut checks = match level_zero.is_empty() && !cuda.is_empty() {
-        true => Vec::new(),
-        false => of_level_zero(&examination.findings),
-    };
+    let (level_zero, cuda) = (examination.level_zero_devices(), examination.cuda_devices());
+    let mut checks = of_level_zero(&examination.findings);
+    let no_cuda = examination.cuda.as_ref().err();
+    checks.extend(no_cuda.map(|cause| Check::failed("CUDA", cause.clone(), "")));
     if level_zero.is_empty() && cuda.is_empty() {
         return checks;
     }
+    // One vendor's GPUs need nothing of the other's.
+    let mut checks: Vec<_> = checks.into_iter().map(Check::excused).collect();
     let notices = examination.notices.iter();
     checks.extend(notices.map(|notice| Check::failed("Measurement", notice.clone(), "")));
     // With nothing submitted, a notice has named the cause.

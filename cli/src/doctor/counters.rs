@@ -6,35 +6,34 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use zescore_adapter::counters::Obstacle;
 
+use super::checks::Check;
 use super::examination::Examination;
-use crate::message::printable;
 use crate::metrics::Survey;
 
-pub fn lines(examination: &Examination, soft_device: bool) -> Result<Vec<String>> {
-    let has_devices = [
-        !examination.level_zero_devices().is_empty(),
-        !examination.cuda.is_empty(),
-    ];
-    let survey = Survey::try_out(has_devices, soft_device)?;
-    let line = |verdict: &str, text: &str| format!("{verdict:<8}{}", printable(text));
+pub fn checks(examination: &Examination, soft_device: bool) -> Result<Vec<Check>> {
     let absent = |subject: &str, Obstacle { cause, remedy }: &Obstacle| {
-        let finding = line("absent", &format!("{subject}: {cause}"));
-        format!(
-            "{finding}\n{}",
-            line("", &format!("To have them, {remedy}."))
-        )
+        Check::failed(subject, cause.clone(), &format!("To have them, {remedy}.")).excused()
     };
-    let of_drivers = survey.obstacles.iter().map(|why| absent("Counters", why));
-    let of_devices = survey.devices.iter().enumerate().map(|(index, device)| {
-        let subject = format!("Device {index}, counters");
-        let groups: BTreeSet<_> = device.groups.iter().map(|group| &group.name).collect();
-        match &device.obstacle {
-            None => line(
-                "ok",
-                &format!("{subject}: {} groups, free for use", groups.len()),
-            ),
-            Some(why) => absent(&subject, why),
+    let level_zero = examination.level_zero_devices().len();
+    let cuda = examination.cuda_devices().len();
+    let mut checks = Vec::new();
+    for (source, numbers, state) in [
+        (Survey::TRIED_LEVEL_ZERO, 0..level_zero, "free for use"),
+        (Survey::CUDA, level_zero..level_zero + cuda, "permitted"),
+    ] {
+        if numbers.is_empty() {
+            continue;
         }
-    });
-    Ok(of_drivers.chain(of_devices).collect())
+        let survey = Survey::of(&[source], soft_device)?;
+        checks.extend(survey.obstacles.iter().map(|why| absent("Counters", why)));
+        for (number, device) in (numbers.start..).zip(&survey.devices) {
+            let subject = format!("Device {number}, counters");
+            let groups: BTreeSet<_> = device.groups.iter().map(|group| &group.name).collect();
+            checks.push(match &device.obstacle {
+                None => Check::passed(&subject, format!("{} groups, {state}", groups.len())),
+                Some(why) => absent(&subject, why),
+            });
+        }
+    }
+    Ok(checks)
 }

@@ -1,7 +1,7 @@
-//! The part of the measured program that uses NVIDIA's GPUs.
+//! The examination of NVIDIA's GPUs.
 
 use serde::{Deserialize, Serialize};
-use zescore_cupti::Driver;
+use zescore_cupti::{Cupti, Driver, Wish};
 use zescore_level_zero_probe::Trial;
 
 const FILLS: usize = 8;
@@ -13,9 +13,24 @@ pub struct CudaDevice {
     pub trials: Result<Vec<Trial>, String>,
 }
 
-pub fn probe() -> Vec<CudaDevice> {
-    let Some(driver) = Driver::open() else {
-        return Vec::new();
+/// The driver, unless there is none or the user has switched CUDA off.
+fn wanted_driver() -> Option<Driver> {
+    let is_on = Wish::from_env().is_ok_and(|wish| !wish.classes.is_empty());
+    is_on.then(Driver::open).flatten()
+}
+
+/// Whether CUDA is to be examined, or why it cannot be. This is not for the measured program, where
+/// opening CUPTI would count as the coming of another client.
+pub fn look_for_cupti() -> Result<bool, String> {
+    let found = wanted_driver().map(|driver| Cupti::open(Some(&driver)));
+    let found = found.transpose().map_err(|missing| missing.to_string())?;
+    Ok(found.is_some())
+}
+
+/// The error says why the driver does not start.
+pub fn probe() -> Result<Vec<CudaDevice>, String> {
+    let Some(driver) = wanted_driver() else {
+        return Ok(Vec::new());
     };
     let trial = |(before, after)| Trial {
         way: "CUDA stream".to_owned(),
@@ -28,5 +43,5 @@ pub fn probe() -> Vec<CudaDevice> {
         trials: (driver.try_fills(ordinal, FILLS))
             .map(|times| times.into_iter().map(trial).collect()),
     };
-    (0..driver.start()).map(examine).collect()
+    Ok((0..driver.start()?).map(examine).collect())
 }

@@ -13,13 +13,14 @@ use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::{Record, Recording};
 use zescore_level_zero_probe::{Device, Findings};
 
-use super::cuda::CudaDevice;
+use super::cuda::{self, CudaDevice};
+use crate::run::uses_soft_device;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Examination {
     pub findings: Findings,
-    pub cuda: Vec<CudaDevice>,
+    pub cuda: Result<Vec<CudaDevice>, String>,
     /// The probe's fills, in nanoseconds of its own clock.
     pub fills: Vec<Span>,
     pub accounting: Accounting,
@@ -28,6 +29,7 @@ pub struct Examination {
 
 pub fn run(soft_device: bool) -> Result<Examination> {
     Config::from_env()?;
+    zescore_cupti::Wish::from_env()?;
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
     let [results, findings, messages] =
         ["results", "findings", "messages"].map(|name| scratch.path().join(name));
@@ -40,13 +42,19 @@ pub fn run(soft_device: bool) -> Result<Examination> {
         .arg("--")
         .arg(&zescore)
         .args(["doctor", "--probe"])
-        .arg(&findings)
-        .args(soft_device.then_some("--soft-device"));
+        .arg(&findings);
     command
         .env("SCOREP_TIMER", "clock_gettime")
         .env("SCOREP_LEVEL_ZERO_ENABLE", "default");
     for variable in [COUNTERS, SAMPLE_COUNTERS, zescore_cupti::ENABLE] {
         command.env_remove(variable);
+    }
+    let cupti = match uses_soft_device(soft_device)? {
+        true => Ok(false),
+        false => cuda::look_for_cupti(),
+    };
+    if cupti != Ok(true) {
+        command.env(zescore_cupti::ENABLE, "no");
     }
     command
         .stdin(Stdio::null())
@@ -63,7 +71,7 @@ pub fn run(soft_device: bool) -> Result<Examination> {
     let (findings, cuda) = serde_json::from_slice(&fs::read(&findings)?)?;
     let mut examination = Examination {
         findings,
-        cuda,
+        cuda: cupti.and(cuda),
         fills: Vec::new(),
         accounting: Accounting::default(),
         notices: Vec::new(),
@@ -84,6 +92,10 @@ impl Examination {
             } => devices,
             _ => &[],
         }
+    }
+
+    pub fn cuda_devices(&self) -> &[CudaDevice] {
+        self.cuda.as_deref().unwrap_or_default()
     }
 
     fn read(&mut self, recording: &Recording) -> Result<()> {

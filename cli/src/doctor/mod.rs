@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::message::printable;
-use checks::Check;
+use checks::{Check, Verdict};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,9 +29,8 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<ExitCode> {
     if let Some(file) = &options.probe {
-        let level_zero = zescore_level_zero_probe::run();
-        let cuda = (!options.soft_device).then(cuda::probe).unwrap_or_default();
-        std::fs::write(file, serde_json::to_vec(&(level_zero, cuda))?)?;
+        let findings = (zescore_level_zero_probe::run(), cuda::probe());
+        std::fs::write(file, serde_json::to_vec(&findings)?)?;
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(loader) = &options.count_devices {
@@ -39,16 +38,15 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let examination = examination::run(options.soft_device);
-    let checks = match &examination {
+    let mut checks = match &examination {
         Ok(examination) => checks::of(examination),
         Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
     };
-    let healthy = checks.iter().all(|check| check.remedy.is_none());
-    let counters = match examination {
-        Ok(examination) if healthy => counters::lines(&examination, options.soft_device)?,
-        _ => Vec::new(),
-    };
-    _ = io::stdout().write_all(text(&checks, counters, healthy).as_bytes());
+    let healthy = checks.iter().all(|check| check.verdict != Verdict::Failed);
+    if let (Ok(examination), true) = (examination, healthy) {
+        checks.extend(counters::checks(&examination, options.soft_device)?);
+    }
+    _ = io::stdout().write_all(text(&checks, healthy).as_bytes());
     Ok(if healthy {
         ExitCode::SUCCESS
     } else {
@@ -56,24 +54,20 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     })
 }
 
-fn text(checks: &[Check], counters: Vec<String>, healthy: bool) -> String {
+fn text(checks: &[Check], healthy: bool) -> String {
     let mut lines = Vec::new();
-    for Check {
-        subject,
-        finding,
-        remedy,
-    } in checks
-    {
-        let verdict = if remedy.is_some() { "FAILED" } else { "ok" };
-        lines.push(format!("{verdict:<8}{subject}: {}", printable(finding)));
-        lines.extend(
-            remedy
-                .iter()
-                .filter(|remedy| !remedy.is_empty())
-                .map(|remedy| format!("{:<8}{remedy}", "")),
-        );
+    for check in checks {
+        let verdict = match check.verdict {
+            Verdict::Passed => "ok",
+            Verdict::Absent => "absent",
+            Verdict::Failed => "FAILED",
+        };
+        let finding = printable(&check.finding);
+        lines.push(format!("{verdict:<8}{}: {finding}", check.subject));
+        if !check.remedy.is_empty() {
+            lines.push(format!("{:<8}{}", "", printable(&check.remedy)));
+        }
     }
-    lines.extend(counters);
     lines.push(match healthy {
         true => "\nzescore can measure these devices.\n".to_owned(),
         false => "\nzescore cannot be relied on here until the above is mended.\n".to_owned(),

@@ -17,16 +17,8 @@ use crate::run::choose_driver;
 type Answer = Result<Catalog, Obstacle>;
 type Ask = fn() -> Answer;
 
-/// Each API's name, and its probe.
-const SOURCES: &[(&str, Ask)] = &[
-    ("Level Zero", zescore_level_zero_probe::catalog),
-    ("CUDA", zescore_cupti::catalog),
-];
-/// Probes that also use the counters for a moment, which no rank of a running job should do.
-const TRIALS: &[(&str, Ask)] = &[
-    ("Level Zero metric", zescore_level_zero_probe::tried_catalog),
-    SOURCES[1],
-];
+/// An API's name, and its probe.
+type Source = (&'static str, Ask);
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// Starts the line with the answer, which a driver may surround with anything.
@@ -41,25 +33,18 @@ pub struct Survey {
 }
 
 impl Survey {
+    const LEVEL_ZERO: Source = ("Level Zero", zescore_level_zero_probe::catalog);
+    /// It also uses the counters for a moment, which no rank of a running job should do.
+    pub const TRIED_LEVEL_ZERO: Source =
+        ("Level Zero metric", zescore_level_zero_probe::tried_catalog);
+    pub const CUDA: Source = ("CUDA", zescore_cupti::catalog);
+
     /// There is a device or an obstacle in it. Fails only for a bad option.
     pub fn take(soft_device: bool) -> Result<Self> {
-        Self::of(SOURCES, soft_device)
+        Self::of(&[Self::LEVEL_ZERO, Self::CUDA], soft_device)
     }
 
-    /// The same for `zescore doctor`, with the obstacles that show only in use. It asks only those of
-    /// Level Zero and CUDA that are `wanted`.
-    pub fn try_out(wanted: [bool; 2], soft_device: bool) -> Result<Self> {
-        let trials = TRIALS
-            .iter()
-            .zip(wanted)
-            .filter(|(_, is_wanted)| *is_wanted);
-        Self::of(
-            &trials.map(|(&trial, _)| trial).collect::<Vec<_>>(),
-            soft_device,
-        )
-    }
-
-    fn of(sources: &[(&str, Ask)], soft_device: bool) -> Result<Self> {
+    pub fn of(sources: &[Source], soft_device: bool) -> Result<Self> {
         let zescore = std::env::current_exe().context("cannot tell where zescore is installed")?;
         let mut probes = Vec::new();
         for (api, _) in sources {
@@ -97,7 +82,8 @@ impl Survey {
 
 /// What the process for `api` does.
 pub fn answer(api: &str) -> Result<()> {
-    let source = SOURCES.iter().chain(TRIALS).find(|(name, _)| *name == api);
+    let sources = [Survey::LEVEL_ZERO, Survey::TRIED_LEVEL_ZERO, Survey::CUDA];
+    let source = sources.iter().find(|(name, _)| *name == api);
     let (_, catalog) = source.context("there is no such source of counters")?;
     _ = prctl::set_pdeathsig(Signal::SIGKILL);
     let line = format!("\n{MARK}{}\n", serde_json::to_string(&catalog())?);

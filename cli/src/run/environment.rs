@@ -27,7 +27,7 @@ const SOFT_DEVICE_VARIABLE: &str = "ZESCORE_SOFT_DEVICE";
 
 /// Puts the software device in the place of the drivers, if the option or its variable says so.
 pub fn choose_driver(command: &mut Command, soft_device: bool) -> Result<()> {
-    if switch(SOFT_DEVICE_VARIABLE)? || soft_device {
+    if uses_soft_device(soft_device)? {
         let driver = libraries::find(SOFT_DEVICE)?;
         ensure!(
             !has_any(&driver, b","),
@@ -36,6 +36,11 @@ pub fn choose_driver(command: &mut Command, soft_device: bool) -> Result<()> {
         command.env("ZE_ENABLE_ALT_DRIVERS", driver);
     }
     Ok(())
+}
+
+/// Whether the `option` or its variable asks for it.
+pub fn uses_soft_device(option: bool) -> Result<bool> {
+    Ok(switch(SOFT_DEVICE_VARIABLE)? || option)
 }
 
 /// Sets all that does not depend on the experiment directory.

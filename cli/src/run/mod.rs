@@ -19,7 +19,7 @@ use anyhow::{Result, ensure};
 use zescore_adapter::config::{self, Config};
 use zescore_adapter::counters::Obstacle;
 
-pub use environment::{choose_driver, variables_help};
+pub use environment::{choose_driver, uses_soft_device, variables_help};
 
 use crate::message::say;
 use crate::metrics::Survey;

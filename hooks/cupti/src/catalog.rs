@@ -20,7 +20,7 @@ const SAMPLINGS: [Sampling; 2] = [Sampling::Kernel, Sampling::Time];
 pub fn catalog() -> Result<Catalog, Obstacle> {
     let driver = Driver::open();
     let chip = std::env::var(CHIP).ok().filter(|chip| !chip.is_empty());
-    let count = driver.as_ref().map_or(0, Driver::start);
+    let count = driver.as_ref().and_then(|it| it.start().ok()).unwrap_or(0);
     if count == 0 && chip.is_none() {
         return Ok(Catalog::default());
     }

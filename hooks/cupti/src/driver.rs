@@ -59,11 +59,18 @@ impl Driver {
     }
 
     /// Starts the driver, and counts its devices.
-    pub fn start(&self) -> u32 {
+    pub fn start(&self) -> Result<u32, String> {
         let mut count = 0;
         // SAFETY: the number is valid for writing.
-        unsafe { _ = succeeds!(self, cuInit(0)) && succeeds!(self, cuDeviceGetCount(&mut count)) };
-        count as u32
+        unsafe {
+            match self.0.cuInit.map(|init| init(0)) {
+                Some(CUDA_SUCCESS) => demand!(self, cuDeviceGetCount(&mut count))?,
+                Some(CUDA_ERROR_NO_DEVICE) => {}
+                Some(error) => return Err(format!("cuInit gave error {error}")),
+                None => return Err("the driver has no cuInit".to_owned()),
+            }
+        }
+        Ok(count as u32)
     }
 
     pub fn describe(&self, ordinal: u32) -> Device {

@@ -1,6 +1,6 @@
 //! `zescore doctor`, on healthy and on faulty devices.
 
-use zescore_tests::parts::product;
+use zescore_tests::parts::{loader, optional, product};
 use zescore_tests::{Launch, Program, need};
 
 fn doctor() -> Option<Program> {
@@ -50,4 +50,26 @@ fn a_missing_driver_is_named() {
         matches!(&failed[..], [line] if line.contains("Driver: zeInit")),
         "{failed:?}"
     );
+}
+
+#[test]
+fn a_fault_of_cudas_is_named_and_fails_only_where_no_other_gpu_works() {
+    // The player of tapes is a driver without `cuInit`.
+    let tape = need!(optional("target/programs/tape"));
+    let loader = need!(loader("default"));
+    let doctor = need!(doctor()).libraries(&[&tape, &loader]);
+    let without_cupti = doctor.clone().env("ZESCORE_CUPTI", "no-such-file");
+    for (doctor, cause) in [(doctor, "no cuInit"), (without_cupti, "ZESCORE_CUPTI")] {
+        let has = |verdict: &str, text: &str| {
+            let start = format!("{verdict:<8}CUDA: ");
+            text.lines()
+                .any(|line| line.starts_with(&start) && line.contains(cause))
+        };
+        let text = doctor.bare().stdout;
+        assert!(has("absent", &text), "{text}");
+        let text = doctor.clone().env("SCOREP_CUDA_ENABLE", "no").bare().stdout;
+        assert!(!text.contains("CUDA"), "{text}");
+        let text = failures(doctor.driver("libze_no_such_driver.so")).join("\n");
+        assert!(has("FAILED", &text), "{text}");
+    }
 }

@@ -91,14 +91,15 @@ impl Tool {
     fn end(&'static self, call: Call) {
         let plan = self.plan(call.function);
         if let Part::Watched = plan.part {
-            return self.end_watched(call, plan.region);
-        }
-        let left = self.leave(plan.region);
-        if let Part::Submits(kind) = plan.part {
-            self.end_submitting(call, kind, left);
-            if kind == Kind::Transfer {
-                self.after_wait();
+            self.end_watched(call, plan.region);
+        } else {
+            let left = self.leave(plan.region);
+            if let Part::Submits(kind) = plan.part {
+                self.end_submitting(call, kind, left);
             }
+        }
+        if plan.may_wait {
+            self.after_wait();
         }
     }
 
@@ -107,9 +108,6 @@ impl Tool {
         match (self.after(call), region) {
             (Note::None, _) | (_, None) => _ = self.leave(region),
             (note, Some(_)) => self.session.on_thread(|thread| thread.leave(note)),
-        }
-        if matches!(call.function.purpose, Purpose::Wait | Purpose::Free) {
-            self.after_wait();
         }
     }
 

@@ -15,6 +15,8 @@ pub struct Plan {
     /// `None` if it is filtered or its class is off.
     pub region: Option<RegionRef>,
     pub part: Part,
+    /// Work may have finished when it returns.
+    pub may_wait: bool,
 }
 
 /// The runtime does all its work through the driver, so only the driver's calls are looked into.
@@ -42,6 +44,11 @@ impl Tool {
         self.plans.0[function.index].get_or_init(|| Plan {
             region: self.regions.call(function),
             part: self.part(function),
+            may_wait: function.api == Api::Driver
+                && matches!(
+                    function.purpose,
+                    Purpose::Wait | Purpose::Transfer | Purpose::Free
+                ),
         })
     }
 

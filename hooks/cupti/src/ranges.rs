@@ -123,15 +123,28 @@ impl RangeProfiler {
                 }
             )?;
             // CUDA 12 makes a range of a kernel only inside another range.
-            ask!(
+            let pushed = ask!(
                 cupti,
                 cuptiRangeProfilerPushRange {
                     pRangeProfilerObject: object,
                     pRangeName: c"launch".as_ptr()
                 }
-            )?;
+            );
+            pushed.map(drop).inspect_err(|_| _ = self.halt())
         }
-        Ok(())
+    }
+
+    fn halt(&self) -> Result<(), Failure> {
+        // SAFETY: the object is alive.
+        unsafe {
+            ask!(
+                self.cupti,
+                cuptiRangeProfilerStop {
+                    pRangeProfilerObject: self.object
+                }
+            )
+        }
+        .map(drop)
     }
 
     /// To be called after the launch. Gives the kernel's nanoseconds and values, if exactly one ran.
@@ -139,18 +152,13 @@ impl RangeProfiler {
         let (cupti, object) = (self.cupti, self.object);
         // SAFETY: the object is alive, and the image is the one that it fills.
         let values = unsafe {
-            ask!(
+            let popped = ask!(
                 cupti,
                 cuptiRangeProfilerPopRange {
                     pRangeProfilerObject: object
                 }
-            )?;
-            ask!(
-                cupti,
-                cuptiRangeProfilerStop {
-                    pRangeProfilerObject: object
-                }
-            )?;
+            );
+            popped.and(self.halt())?;
             ask!(
                 cupti,
                 cuptiRangeProfilerDecodeData {

@@ -21,27 +21,35 @@ pub enum Distortion {
     /// The end is one tick before the start.
     Reversed,
     Early(Duration),
+    /// The first tile has begun another command with the same event.
+    Torn,
 }
 
 impl Timing {
     pub fn whole(&self) -> ze_kernel_timestamp_result_t {
-        self.between(self.start, self.end)
+        match self.distortion {
+            // Intel's driver takes that tile's new start and old end for a wrap, and so for the end.
+            Distortion::Torn => self.between(self.part(1).0, self.part(0).1),
+            _ => self.between(self.start, self.end),
+        }
     }
 
     /// One result for each tile. The first starts first, and the last ends last and works longest.
     pub fn parts(&self) -> Vec<ze_kernel_timestamp_result_t> {
+        let parts = (0..self.tiles as u64).map(|tile| self.part(tile));
+        parts.map(|(start, end)| self.between(start, end)).collect()
+    }
+
+    fn part(&self, tile: u64) -> (u64, u64) {
         let (length, tiles) = (self.end - self.start, self.tiles as u64);
-        let part = |tile| {
-            let start = self.start + length * tile / (8 * tiles);
-            self.between(start, self.start + length * (tile + 1) / tiles)
-        };
-        (0..tiles).map(part).collect()
+        let start = self.start + length * tile / (8 * tiles);
+        (start, self.start + length * (tile + 1) / tiles)
     }
 
     fn between(&self, start: u64, end: u64) -> ze_kernel_timestamp_result_t {
         let ticks = |ns| self.clock.ticks(ns);
         let (start, end) = match self.distortion {
-            Distortion::None => (ticks(start), ticks(end)),
+            Distortion::None | Distortion::Torn => (ticks(start), ticks(end)),
             Distortion::Reversed => (ticks(start), ticks(start).wrapping_sub(1)),
             Distortion::Early(by) => {
                 let early = |ns: u64| ticks(ns.saturating_sub(by.as_nanos() as u64));

@@ -60,7 +60,9 @@ fn the_validation_layer_accepts_our_handles() {
 #[test]
 fn the_validation_layer_has_no_warning_about_our_events() {
     let warnings = |outcome: &Outcome| lines_with(&outcome.stderr, "Warning:");
-    for_programs("textbook", 600..620, |program| {
+    // The last three signal a lasting stand-in twice.
+    let seeds = (600..620).chain([5002, 5040, 5044]);
+    for_programs("textbook", seeds, |program| {
         let program = validated(program, "ZEL_ENABLE_EVENTS_CHECKER");
         let (bare, measured) = (warnings(&program.bare()), warnings(&launched(&program)));
         assert!(
@@ -116,18 +118,15 @@ fn leaks(outcome: &Outcome) -> Vec<(String, i64)> {
 }
 
 /// Goes on after a failure, since several failing seeds say more than one.
-fn for_programs(dialect: &str, default: Range<u64>, check: impl Fn(Program)) {
+fn for_programs(dialect: &str, default: impl Iterator<Item = u64>, check: impl Fn(Program)) {
     const ENOUGH: usize = 10;
     let base = need!(Program::new(EXECUTABLE));
     let fails = |&seed: &u64| {
         let program = program(base.clone(), seed, dialect);
         catch_unwind(AssertUnwindSafe(|| check(program))).is_err()
     };
-    let failed: Vec<_> = seeds()
-        .unwrap_or(default)
-        .filter(fails)
-        .take(ENOUGH)
-        .collect();
+    let seeds: Vec<_> = seeds().map_or_else(|| default.collect(), Iterator::collect);
+    let failed: Vec<_> = seeds.into_iter().filter(fails).take(ENOUGH).collect();
     assert!(
         failed.is_empty(),
         "in dialect `{dialect}` these seeds fail: {failed:?}"

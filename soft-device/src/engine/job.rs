@@ -90,6 +90,9 @@ impl Job {
                     timing.distortion = driver().faults.start()?;
                     timing.tiles = self.queue.tiles();
                 }
+                if timing.tiles > 1 {
+                    self.opens.iter().for_each(|latch| latch.tear());
+                }
                 let run = || {
                     if let Err(reason) = action.run(clock, time, queried) {
                         say(format_args!(

@@ -4,7 +4,7 @@ use super::job::{self, Job};
 use crate::driver::driver;
 use crate::error::{Error, Result};
 use crate::lock::Lock;
-use crate::timing::Timing;
+use crate::timing::{Distortion, Timing};
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -48,6 +48,15 @@ impl Latch {
 
     pub fn close(&self) {
         self.state.lock().signal = None;
+    }
+
+    /// Notes that a command has begun which will open it, though it may still be open.
+    pub(super) fn tear(&self) {
+        if let Some(Signal::Device(earlier @ Timing { tiles: 2.., .. })) =
+            &mut self.state.lock().signal
+        {
+            earlier.distortion = Distortion::Torn;
+        }
     }
 
     pub fn open_from_host(&self) {

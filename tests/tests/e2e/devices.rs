@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 
 use zescore_tests::trace::Trace;
+use zescore_tests::ze::EventKind::{Plain, Timestamp};
 use zescore_tests::ze::*;
-use zescore_tests::{MS, Program, cases, check_each, program, ze_get};
+use zescore_tests::{MS, Program, cases, check_each, program, verify_each, ze_get};
+
+use crate::support::pairs;
 
 /// The UUID that the driver gives, in hexadecimal digits.
 pub fn uuid(gpu: Gpu) -> String {
@@ -95,4 +98,20 @@ fn a_kernel_that_is_split_over_two_tiles_counts_once() {
     let measured = on_two_cards_of_two_tiles(program, "COMPOSITE").verify();
     assert!(measured.trace.only("split").duration() > 4 * MS);
     assert_eq!(measured.report.kernels[0].count, 1);
+}
+
+#[test]
+fn an_event_that_only_one_tile_has_rewritten_is_not_read() {
+    let lists = pairs([IN_ORDER, OUT_OF_ORDER], [Plain, Timestamp]);
+    let programs = cases(lists, |(style, kind)| {
+        let card = Gpu::open();
+        let (list, queue) = (card.regular(style), card.queue(style));
+        list.launch(card.kernel("split").lasting(50 * MS), card.event(kind));
+        list.close();
+        for runs in [1, 1, 2] {
+            (0..runs).for_each(|_| queue.execute(&[list], None));
+            queue.wait();
+        }
+    });
+    verify_each(programs.map(|(case, it)| (case, on_two_cards_of_two_tiles(it, "COMPOSITE"))));
 }

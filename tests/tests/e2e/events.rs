@@ -239,6 +239,23 @@ fn resets_that_stay_ahead_of_their_signals_give_no_wrong_time() {
     }
 }
 
+#[test]
+fn a_copy_engine_may_reuse_a_pending_event_that_a_regular_list_signals_too() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (event, gate) = (gpu.event(Timestamp), gpu.event(Plain));
+        gpu.regular(OUT_OF_ORDER).signal_event(event);
+        let (list, work) = (
+            gpu.immediate(COPY_IN_ORDER),
+            Work::for_style(gpu, COPY_IN_ORDER),
+        );
+        (0..3).for_each(|_| work.append(list, event.after([gate])));
+        gate.signal();
+        list.wait();
+    });
+    program.verify();
+}
+
 /// What a second list does to an event that it follows only by a wait of its own.
 #[derive(Clone, Copy, Debug)]
 enum Reuse {

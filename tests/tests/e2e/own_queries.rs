@@ -108,6 +108,29 @@ fn a_query_while_the_next_signal_is_pending_finds_what_the_event_still_holds() {
 }
 
 #[test]
+fn a_query_finds_the_last_signal_after_a_long_burst() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (list, event, gate) = (
+            gpu.immediate(IN_ORDER),
+            gpu.event(Timestamp),
+            gpu.event(Plain),
+        );
+        let (short, long) = (gpu.kernel("short"), gpu.kernel("long").lasting(MS));
+        (0..1100).for_each(|_| list.launch(short, event.after([gate])));
+        list.launch(long, event);
+        gate.signal();
+        list.wait();
+        gate.reset();
+        list.launch(short, event.after([gate]));
+        assert_measures_the_last_work(event.timestamps());
+        gate.signal();
+        list.wait();
+    });
+    program.soft("IMPLICIT_COUNTERS", 0).verify();
+}
+
+#[test]
 fn a_query_on_the_same_list_measures_the_programs_kernel() {
     let lists = lists_with(&TIMED)
         .into_iter()

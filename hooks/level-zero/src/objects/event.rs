@@ -224,7 +224,9 @@ impl Event {
 
     /// Notes that the host is about to reset or signal it.
     pub fn set_on_host(&self) {
-        self.state.lock().present = None;
+        let mut state = self.state.lock();
+        state.present = None;
+        state.trail.clear();
     }
 
     pub fn queue(&self) -> Option<Arc<Queue>> {
@@ -243,7 +245,15 @@ impl Event {
         // The event is asked first, since its signal comes after the stand-in's.
         match (!self.kind.counter_based).then(|| driver::is_signalled(self.handle)) {
             Some(Ok(true)) if !stand_in.is_signalled() => {
-                stand_in = self.state.lock().trail.last_signalled()?.clone();
+                // The driver may clear a lasting one at its command's start, as it would the event.
+                let lasting = stand_in.is_lasting().then_some(stand_in);
+                stand_in = self
+                    .state
+                    .lock()
+                    .trail
+                    .last_signalled()
+                    .cloned()
+                    .or(lasting)?;
             }
             Some(Ok(false)) => return Some((stand_in.pending_event(), stand_in)),
             _ => {}

@@ -18,11 +18,14 @@ impl Trail {
 
     /// Gives back a stand-in that no query needs any more.
     pub fn push(&mut self, stand_in: Arc<Gauge>) -> Option<Arc<Gauge>> {
+        let mut spent = None;
+        while self.0.get(1).unwrap_or(&stand_in).has_been_read() && !self.0.is_empty() {
+            spent = self.0.pop_front();
+        }
         if self.0.len() < Self::LONGEST {
             self.0.push_back(stand_in);
         }
-        let is_superseded = self.0.get(1).is_some_and(|next| next.has_been_read());
-        is_superseded.then(|| self.0.pop_front())?
+        spent
     }
 
     pub fn clear(&mut self) {

@@ -25,8 +25,8 @@ use super::reading::{Earlier, Place, Reading};
 use super::recording::{Command, Meter, NextCommand, Node, Step};
 use super::{Gauge, OwnEvent, Queue, SharedRecording, Target, When};
 use crate::counters::Gap;
-use crate::driver;
 use crate::objects::{Claim, Event, Home, Timestamps};
+use crate::{driver, validation};
 
 /// An append between its prologue and its epilogue.
 pub struct Append {
@@ -101,6 +101,9 @@ impl Append {
         *signal = gauge.event();
         if may_append {
             target.make_way(gauge, event);
+        }
+        if validation::checks_events() && gauge.is_lasting() {
+            target.announce_reuse(gauge);
         }
         target.beware_of_capture(gauge);
         if let When::Now(queue) = &target.when {

@@ -136,6 +136,10 @@ impl Gauge {
         self.place.own_events().for_each(OwnEvent::make_lasting);
     }
 
+    pub fn is_lasting(&self) -> bool {
+        self.place.own_events().any(OwnEvent::is_lasting)
+    }
+
     /// The reading that overwriting it now would ruin. Reads it if it can.
     pub(super) fn unread(&self, clock: &HostClock) -> Option<Arc<Reading>> {
         match &*self.content.lock() {
@@ -184,7 +188,7 @@ impl Gauge {
             Content::Clear => Earlier::Nothing,
             Content::Saved(copy) => Earlier::Saved(copy.clone()),
             Content::Measuring(reading) => match reading.poll(clock) {
-                Some(Ok(timing)) => Earlier::Stale(timing.ticks.1),
+                Some(Ok(timing)) => Earlier::Stale(timing.ticks),
                 _ => {
                     reading.give_up(Loss::Overwritten);
                     if let Place::Own(_) = self.place {

@@ -13,7 +13,7 @@ pub struct Progress {
     finished: AtomicU64,
     /// The last that may wait for something outside the queue.
     obstructed: AtomicU64,
-    /// The last whose commands we have seen end. It is only a hint, since some may overtake.
+    /// The last whose commands we have seen end, with none pending before them.
     passed: AtomicU64,
 }
 
@@ -26,9 +26,11 @@ impl Progress {
         self.submitted.fetch_add(1, SeqCst);
     }
 
-    /// Notes that the submission that is being made may wait for something outside the queue.
-    pub(super) fn note_obstruction(&self) {
-        self.obstructed.store(self.next_submission(), Relaxed);
+    /// Notes that a submission may wait for something outside the queue. It is the one that is being
+    /// made, or else so many `later` in the same call.
+    pub(super) fn note_obstruction(&self, later: u64) {
+        self.obstructed
+            .store(self.next_submission() + later, Relaxed);
     }
 
     pub(super) fn note_passed(&self, submission: u64) {

@@ -251,9 +251,11 @@ impl Queue {
             match flight.poll(&state.host) {
                 None => pending += 1,
                 Some(outcome) => {
-                    // A run has more nodes to come.
-                    self.progress
-                        .note_passed(flight.number - u64::from(flight.run.is_some()));
+                    if pending == 0 && outcome.is_ok() {
+                        // A run has more nodes to come.
+                        self.progress
+                            .note_passed(flight.number - u64::from(flight.run.is_some()));
+                    }
                     state.land(pending, outcome);
                 }
             }

@@ -116,6 +116,16 @@ fn is_later(DeviceTicks(this): DeviceTicks, DeviceTicks(that): DeviceTicks) -> b
     (this / 2..this).contains(&that)
 }
 
+/// Whether a start or an end may be left over from the `earlier` command. Each tile writes times of
+/// its own, and the driver merges whatever it finds.
+fn is_torn((start, end): Ticks, (first, last): Ticks) -> bool {
+    let is_inside = |DeviceTicks(time)| match first.0 <= last.0 || is_later(first, last) {
+        true => (first.0..=last.0).contains(&time),
+        false => first.0 <= time || time <= last.0,
+    };
+    (is_inside(start) && start != last) || is_inside(end)
+}
+
 pub fn loss_of(Failure(_, result): Failure) -> Loss {
     match result {
         ZE_RESULT_ERROR_DEVICE_LOST => Loss::DeviceLost,
@@ -149,8 +159,8 @@ struct Pending {
 /// What the place held before this use.
 pub enum Earlier {
     Nothing,
-    /// An event that nobody has reset stays signalled, and ends at this time until it is rewritten.
-    Stale(DeviceTicks),
+    /// An event that nobody has reset stays signalled, and has these times until it is rewritten.
+    Stale(Ticks),
     /// This snapshot will tell. Until then, the place belongs to the use before.
     Saved(Arc<Reading>),
 }
@@ -179,7 +189,7 @@ impl Reading {
     }
 
     fn of_use(place: Place, earlier: Earlier, lease: Option<Lease>) -> Self {
-        let certain = matches!(place, Place::Own(_));
+        let certain = matches!(place, Place::Own(_)) && place.is_reset_by_us();
         Self::of(place, earlier, certain, lease)
     }
 
@@ -331,12 +341,20 @@ impl Pending {
     }
 
     fn read(&self, clock: &HostClock) -> Option<Outcome> {
-        match (self.place.read(clock)?, &self.place) {
-            (Ok(timing), _) if self.certain || !are_constants(timing.ticks) => Some(Ok(timing)),
-            // The command has yet to overwrite a signal from the host.
-            (Ok(_), Place::Borrowed(_)) => None,
-            (Ok(_), _) => Some(Err(Loss::Overwritten)),
-            (failure, _) => Some(failure),
+        // After a wrap, true times can look torn. They count once the program has waited for them.
+        let earlier = match self.earlier {
+            Earlier::Stale(ticks) if !self.lease.as_ref().is_some_and(Lease::is_over) => {
+                Some(ticks)
+            }
+            _ => None,
+        };
+        match self.place.read(clock)? {
+            Ok(timing) if earlier.is_some_and(|earlier| is_torn(timing.ticks, earlier)) => None,
+            Ok(timing) if self.certain || !are_constants(timing.ticks) => Some(Ok(timing)),
+            // The command has yet to overwrite a signal from the host, or the driver's own reset.
+            Ok(_) if !self.place.is_reset_by_us() => None,
+            Ok(_) => Some(Err(Loss::Overwritten)),
+            failure => Some(failure),
         }
     }
 
@@ -345,7 +363,7 @@ impl Pending {
             self.earlier = match (earlier.poll(clock), &self.place) {
                 (None, _) => return false,
                 (Some(Ok(timing)), place) if !place.is_reset_by_us() => {
-                    Earlier::Stale(timing.ticks.1)
+                    Earlier::Stale(timing.ticks)
                 }
                 // The use before had not ended, so two queues write here at once.
                 (Some(Err(Loss::Overwritten)), Place::Own(_)) => {
@@ -363,7 +381,7 @@ impl Pending {
     }
 
     fn is_stale(&self, outcome: &Outcome) -> bool {
-        matches!((outcome, &self.earlier), (Ok(timing), Earlier::Stale(end)) if timing.ticks.1 == *end)
+        matches!((outcome, &self.earlier), (Ok(timing), Earlier::Stale((_, end))) if timing.ticks.1 == *end)
     }
 }
 
@@ -376,6 +394,21 @@ mod tests {
         let later = |this, that| is_later(DeviceTicks(this), DeviceTicks(that));
         assert!(later(5001, 5000) && !later(5000, 5000) && !later(5000, 5001));
         assert!(!later(u64::from(u32::MAX) - 10, 20));
+    }
+
+    #[test]
+    fn times_from_within_the_earlier_span_are_torn() {
+        let span = |(start, end)| (DeviceTicks(start), DeviceTicks(end));
+        let torn = |this, earlier| is_torn(span(this), span(earlier));
+        assert!(torn((110, 400), (100, 200)) && torn((300, 150), (100, 200)));
+        assert!(!torn((200, 400), (100, 200)) && !torn((20, 40), (100, 200)));
+        let wrapping = (u64::from(u32::MAX) - 10, 20);
+        assert!(torn((u32::MAX.into(), 50), wrapping) && torn((30, 15), wrapping));
+        assert!(!torn((30, 50), wrapping));
+        assert!(
+            !torn((300, 400), (100, 99)),
+            "a reversed span has no inside"
+        );
     }
 
     #[test]

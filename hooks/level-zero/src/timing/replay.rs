@@ -71,7 +71,7 @@ impl Replay {
     ) -> Option<ze_command_list_handle_t> {
         recording.spare_visible_stand_ins();
         if recording.may_block {
-            self.queue.progress.note_obstruction();
+            self.queue.progress.note_obstruction(self.runs.len() as u64);
         }
         let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
         let mut unread = self.unread_queries(recording);

@@ -56,9 +56,9 @@ impl Target {
             waits: waits.into(),
         };
         let is_inner = |event| {
-            target
-                .recording()
-                .is_some_and(|r| r.lock().signals.contains_key(event))
+            let recording = target.recording().map(|recording| recording.lock());
+            recording
+                .is_some_and(|it| it.signals.contains_key(event) && !it.resets.contains_key(event))
         };
         if !waits.iter().all(is_inner) {
             target.may_block();
@@ -69,7 +69,7 @@ impl Target {
     /// Notes that the command may wait for the host, or for another list.
     pub fn may_block(&self) {
         match &self.when {
-            When::Now(queue) => queue.progress.note_obstruction(),
+            When::Now(queue) => queue.progress.note_obstruction(0),
             When::Later(recording) => recording.lock().may_block = true,
         }
     }
@@ -143,12 +143,12 @@ impl Target {
         // A second signal would need a snapshot between the command and the request for its id.
         let has_room = !(is_mutable && recording.is_some_and(is_repeat));
         let is_near = |ours: &OwnEvent| ours.is_from(&engine.site.stock);
+        // Such a list re-points an event at once, before the courier can read it for the engine.
+        let repoints = recording.is_none() && engine.in_order && engine.is_copy_only();
         event.home(recording, |home| {
-            let mut ours = home
-                .stand_in()
-                .into_iter()
-                .flat_map(|gauge| gauge.place.own_events());
-            has_room && ours.all(is_near)
+            let gauge = home.stand_in().unwrap_or(&event.gauge);
+            let is_ruined = repoints && gauge.is_unread(self.tool.clock());
+            has_room && !is_ruined && gauge.place.own_events().all(is_near)
         })
     }
 
@@ -219,6 +219,15 @@ impl Target {
         };
         if in_use {
             self.save_in_line(gauge);
+        }
+    }
+
+    /// Tells the validation layer that a lasting stand-in is signalled again on purpose, by a reset
+    /// in a list that never runs.
+    pub(super) fn announce_reuse(&self, stand_in: &Gauge) {
+        let engine = &self.list.engine;
+        if let Ok(list) = engine.site.stock.list(engine.ordinal) {
+            let _ = driver::append_reset(list.handle, stand_in.event());
         }
     }
 

@@ -45,7 +45,11 @@ pub(super) enum Predecessor {
 }
 
 /// A reading's right to believe what it finds.
-pub(super) struct Lease(Arc<Tenure>, u32);
+pub(super) struct Lease {
+    tenure: Arc<Tenure>,
+    term: u32,
+    end: Milestone,
+}
 
 impl Tenure {
     pub fn of_copies_from(original: Arc<Self>) -> Self {
@@ -72,7 +76,11 @@ impl Tenure {
             obstruction: queue.last_obstruction(),
             graph,
         });
-        Lease(self.clone(), self.term.load(SeqCst))
+        Lease {
+            tenure: self.clone(),
+            term: self.term.load(SeqCst),
+            end: queue.next(),
+        }
     }
 
     pub fn predecessor(&self, queue: &Arc<Progress>, graph: GraphId) -> Predecessor {
@@ -112,22 +120,27 @@ impl Tenure {
 
 impl Lease {
     pub fn is_valid(&self) -> bool {
-        self.1.is_multiple_of(2) && self.0.term.load(SeqCst) == self.1
+        self.term.is_multiple_of(2) && self.tenure.term.load(SeqCst) == self.term
+    }
+
+    /// Whether the program has waited for the use.
+    pub fn is_over(&self) -> bool {
+        self.end.is_reached()
     }
 
     pub fn dispute(&self) {
         if self.is_valid() {
-            self.0.dispute();
+            self.tenure.dispute();
         }
     }
 
     pub fn unless_suspended<T>(&self, read: impl FnOnce() -> T) -> Option<T> {
-        let capture = self.0.capture.lock();
+        let capture = self.tenure.capture.lock();
         (!capture.as_ref().is_some_and(Capture::is_on)).then(read)
     }
 
     pub fn count_reading(&self) {
-        self.0.finished_readings.fetch_add(1, SeqCst);
+        self.tenure.finished_readings.fetch_add(1, SeqCst);
     }
 }
 

@@ -77,6 +77,7 @@ impl Model {
         let is_repointed = place.owner == Owner::Nobody && place.in_order && place.site.copy_only;
         self.beyond_limits |=
             is_repointed && kind != EventKind::Ipc && has_one_place(&state) && is_busy;
+        self.event(event)?.history.unruly |= is_repointed && is_busy;
         Some(())
     }
 

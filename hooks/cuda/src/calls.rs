@@ -29,7 +29,11 @@ impl Subscriber for Tool {
     fn enter(call: Call) {
         shield(
             #[inline(always)]
-            || Some(Self::get()?.begin(call)),
+            || {
+                if let Some(tool) = Self::get() {
+                    tool.begin(call)
+                }
+            },
         );
     }
 
@@ -37,7 +41,11 @@ impl Subscriber for Tool {
     fn exit(call: Call) {
         shield(
             #[inline(always)]
-            || Some(Self::get()?.end(call)),
+            || {
+                if let Some(tool) = Self::get() {
+                    tool.end(call)
+                }
+            },
         );
     }
 

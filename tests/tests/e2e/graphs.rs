@@ -8,7 +8,7 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_append, ze_get};
 
-use crate::support::{Player, Route, assert_replays_of, lists_with, pairs, sleep};
+use crate::support::{Player, Route, Work, assert_replays_of, lists_with, pairs, sleep};
 
 pub fn next_command_id(
     list: List,
@@ -319,4 +319,22 @@ fn a_native_graph_with_a_host_function_has_its_device_nodes_timed() {
         5,
         &["before", "host function", "after"],
     );
+}
+
+#[test]
+fn a_copy_engines_snapshot_waits_for_a_capture_that_names_its_event() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (event, gate) = (gpu.event(IpcTimestamp), gpu.event(Plain));
+        let (copies, main) = (gpu.immediate(COPY_IN_ORDER), gpu.immediate(IN_ORDER));
+        Work::for_style(gpu, COPY_IN_ORDER).append(copies, event.after([gate]));
+        copies.reset_event(event);
+        main.capture(|| {
+            main.launch(gpu.kernel("never"), event);
+            gate.signal();
+            sleep(20 * MS);
+        });
+        copies.wait();
+    });
+    program.verify();
 }

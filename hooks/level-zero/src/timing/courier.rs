@@ -46,10 +46,7 @@ impl Errand {
     fn attempt(&mut self, measurement: &Measurement) -> bool {
         let clock = measurement.clock();
         match self {
-            Self::Snapshot(snapshot) => {
-                let has_begun = snapshot.has_begun();
-                has_begun.then(|| snapshot.fill_slots(clock)).is_some()
-            }
+            Self::Snapshot(snapshot) => snapshot.has_begun() && snapshot.fill_slots(clock),
             Self::Escort(escort) => escort.advance(clock),
             Self::Turn(turn, _) => turn.is_due(measurement),
             Self::Watch(reading) => reading.poll(clock).is_some(),

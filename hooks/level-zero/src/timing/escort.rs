@@ -30,9 +30,8 @@ impl Escort {
 
     /// Goes as far as the engine has come. Says whether that is the end.
     pub fn advance(&mut self, clock: &HostClock) -> bool {
-        if !self.has_set_out && self.interlude.has_begun() {
+        if !self.has_set_out && self.interlude.has_begun() && self.interlude.fill_slots(clock) {
             self.has_set_out = true;
-            self.interlude.fill_slots(clock);
             let undisputed = self.stops.iter().filter(|stop| !stop.tenure.is_disputed());
             let snapshots = undisputed.filter_map(|stop| stop.place.gated_snapshot());
             snapshots.for_each(Snapshot::close_gate);
@@ -59,12 +58,6 @@ fn pass(stop: &Gauge, clock: &HostClock) -> bool {
     let Some(snapshot) = stop.place.gated_snapshot() else {
         return true;
     };
-    if !stop.tenure.is_disputed() {
-        if !snapshot.has_begun() {
-            return false;
-        }
-        snapshot.fill_slots(clock);
-    }
-    snapshot.open_gate();
-    true
+    let is_due = stop.tenure.is_disputed() || (snapshot.has_begun() && snapshot.fill_slots(clock));
+    is_due.then(|| snapshot.open_gate()).is_some()
 }

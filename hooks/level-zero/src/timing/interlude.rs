@@ -63,8 +63,7 @@ impl Interlude {
         let turnstile = demand.turnstile.then(|| Turnstile::append(&spot));
         let turnstile = turnstile.transpose()?.map(Arc::new);
         let resets = resets(gauges);
-        let places = gauges.iter().map(|gauge| gauge.place.clone()).collect();
-        let snapshot = Arc::new(Snapshot::append(&spot, places)?);
+        let snapshot = Arc::new(Snapshot::append(&spot, gauges)?);
         driver::close_list(list.handle)?;
         Ok(Self {
             list,

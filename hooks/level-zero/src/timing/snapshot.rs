@@ -9,12 +9,18 @@
 //! A copy engine cannot query. It waits at a gate instead, while the
 //! [`Courier`](super::Courier) fills the slots from the host.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use level_zero_sys::*;
+use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
 
+use super::Gauge;
 use super::reading::{Place, Ticks, loss_of, ticks_of};
 use super::stock::{OwnEvent, Shelf, Slots};
+use super::tenure::Tenure;
 use crate::driver::{self, Result};
 use crate::objects::Engine;
 
@@ -30,10 +36,15 @@ enum Copier {
     Unaided,
     Courier {
         gate: OwnEvent,
-        places: Vec<Place>,
+        sources: Vec<Source>,
+        /// Since when a capture has kept it from reading them.
+        held_up: Mutex<Option<Instant>>,
     },
     Nobody,
 }
+
+/// What the host reads. It is not the gauge, whose readings may hold this snapshot.
+type Source = (Place, Arc<Tenure>);
 
 /// The list that a snapshot is appended to.
 pub struct Spot<'a> {
@@ -59,22 +70,25 @@ impl Spot<'_> {
 }
 
 impl Snapshot {
-    /// Appends a snapshot of `places`, which also makes those that are ours ready for reuse.
+    /// The program may be waiting for the engine in the middle of its capture.
+    const PATIENCE_WITH_CAPTURES: Duration = Duration::from_millis(250);
+
+    /// Appends a snapshot of `gauges`, which also makes those that are ours ready for reuse.
     ///
     /// Events have to come before slots.
-    pub fn append(spot: &Spot, places: Vec<Place>) -> Result<Self> {
+    pub fn append(spot: &Spot, gauges: &[Arc<Gauge>]) -> Result<Self> {
         let stock = &spot.engine.site.stock;
         let mut snapshot = Self {
             begun: stock.event(spot.shelf)?,
             done: stock.event(spot.shelf)?,
-            slots: stock.slots(places.len())?,
+            slots: stock.slots(gauges.len())?,
             copier: Copier::Nobody,
         };
         driver::append_barrier(spot.list, snapshot.begun.handle, &[])?;
         snapshot.copier = snapshot
-            .append_copying(spot, &places)
+            .append_copying(spot, gauges)
             .unwrap_or(Copier::Nobody);
-        match snapshot.append_end(spot.list, &places) {
+        match snapshot.append_end(spot.list, gauges) {
             Ok(()) => Ok(snapshot),
             Err(failure) => {
                 snapshot.abandon();
@@ -84,24 +98,31 @@ impl Snapshot {
         }
     }
 
-    fn append_copying(&self, spot: &Spot, places: &[Place]) -> Result<Copier> {
+    fn append_copying(&self, spot: &Spot, gauges: &[Arc<Gauge>]) -> Result<Copier> {
         if !spot.can_copy() {
             return Ok(Copier::Nobody);
         }
+        let source = |gauge: &Arc<Gauge>| (gauge.place.clone(), gauge.tenure.clone());
+        let sources = || gauges.iter().map(source).collect::<Vec<_>>();
         if let Helper::Caller(clock) = &spot.helper {
-            self.fill(places, clock);
+            self.fill(&sources(), clock);
             return Ok(Copier::Unaided);
         }
         if let Helper::Courier = spot.helper {
-            let (gate, places) = (spot.engine.site.stock.event(Shelf::Plain)?, places.to_vec());
+            let gate = spot.engine.site.stock.event(Shelf::Plain)?;
             driver::append_wait(spot.list, gate.handle)?;
-            return Ok(Copier::Courier { gate, places });
+            return Ok(Copier::Courier {
+                gate,
+                sources: sources(),
+                held_up: Mutex::default(),
+            });
         }
-        let events: Vec<_> = places.iter().map_while(Place::event).collect();
+        let places = gauges.iter().map(|gauge| &gauge.place);
+        let events: Vec<_> = places.clone().map_while(Place::event).collect();
         if !events.is_empty() {
             driver::append_query(spot.list, &events, self.slots.address(0))?;
         }
-        for (index, place) in places.iter().enumerate() {
+        for (index, place) in places.enumerate() {
             if let Place::Slot(other, slot) = place {
                 let (to, from) = (self.slots.address(index), other.slots.address(*slot));
                 driver::append_copy(spot.list, to, from, Slots::BYTES_EACH)?;
@@ -110,8 +131,9 @@ impl Snapshot {
         Ok(Copier::Unaided)
     }
 
-    fn append_end(&self, list: ze_command_list_handle_t, places: &[Place]) -> Result {
-        let reset = places.iter().filter(|place| place.is_reset_by_us());
+    fn append_end(&self, list: ze_command_list_handle_t, gauges: &[Arc<Gauge>]) -> Result {
+        let places = gauges.iter().map(|gauge| &gauge.place);
+        let reset = places.filter(|place| place.is_reset_by_us());
         let mut ours = reset.flat_map(Place::own_events).peekable();
         if ours.peek().is_some() {
             driver::append_barrier(list, ze_event_handle_t::NULL, &[])?;
@@ -146,20 +168,37 @@ impl Snapshot {
         matches!(self.copier, Copier::Courier { .. })
     }
 
-    /// Does on the host what the engine cannot. It must have begun.
-    pub fn fill_slots(&self, clock: &HostClock) {
-        if let Copier::Courier { places, .. } = &self.copier {
-            self.fill(places, clock);
-        }
+    /// Does on the host what the engine cannot. It must have begun. Says whether the engine is to go
+    /// on, or else to wait for another attempt.
+    #[must_use]
+    pub fn fill_slots(&self, clock: &HostClock) -> bool {
+        let Copier::Courier {
+            sources, held_up, ..
+        } = &self.copier
+        else {
+            return true;
+        };
+        let mut since = held_up.lock();
+        let is_over = self.fill(sources, clock)
+            || since.get_or_insert_with(Instant::now).elapsed() >= Self::PATIENCE_WITH_CAPTURES;
+        since.take_if(|_| is_over);
+        is_over
     }
 
-    fn fill(&self, places: &[Place], clock: &HostClock) {
-        for (index, place) in places.iter().enumerate() {
-            if let Some(Ok(timing)) = place.read(clock) {
-                let (start, end) = timing.ticks;
-                self.slots.write(index, start.0, end.0);
+    /// Says whether that was all. While a capture names an event, nobody may ask about it.
+    fn fill(&self, sources: &[Source], clock: &HostClock) -> bool {
+        let mut is_whole = true;
+        for (index, (place, tenure)) in sources.iter().enumerate() {
+            match tenure.unless_suspended(|| place.read(clock)) {
+                Some(Some(Ok(timing))) => {
+                    let (start, end) = timing.ticks;
+                    self.slots.write(index, start.0, end.0);
+                }
+                Some(_) => {}
+                None => is_whole = false,
             }
         }
+        is_whole
     }
 
     pub fn open_gate(&self) {

@@ -254,11 +254,11 @@ impl Target {
             },
         };
         let possible = spot.can_copy() && (is_now || gauge.can_be_saved_later());
-        let places = possible.then(|| vec![gauge.place.clone()])?;
+        let gauges = possible.then_some(std::slice::from_ref(gauge))?;
         // It may be only through these that the command follows the gauge's last use.
         let wait = |&event| driver::append_wait(self.list.handle, event);
         self.waits.iter().try_for_each(wait).ok()?;
-        let snapshot = Arc::new(Snapshot::append(&spot, places).ok()?);
+        let snapshot = Arc::new(Snapshot::append(&spot, gauges).ok()?);
         match &self.when {
             When::Now(queue) => {
                 let copy = Reading::of_copy(&snapshot, 0, false);

@@ -112,6 +112,11 @@ impl Tenure {
         *self.capture.lock() = Some(capture);
     }
 
+    pub fn unless_suspended<T>(&self, read: impl FnOnce() -> T) -> Option<T> {
+        let capture = self.capture.lock();
+        (!capture.as_ref().is_some_and(Capture::is_on)).then(read)
+    }
+
     /// It wraps.
     pub fn finished_readings(&self) -> u32 {
         self.finished_readings.load(SeqCst)
@@ -135,8 +140,7 @@ impl Lease {
     }
 
     pub fn unless_suspended<T>(&self, read: impl FnOnce() -> T) -> Option<T> {
-        let capture = self.tenure.capture.lock();
-        (!capture.as_ref().is_some_and(Capture::is_on)).then(read)
+        self.tenure.unless_suspended(read)
     }
 
     pub fn count_reading(&self) {

@@ -52,17 +52,20 @@ bench-scale: demo
 	$(CARGO) build --release --workspace --examples
 	$(release)/examples/scale $(RANKS)
 
+# Runs two commands at once, and fails if either does. Fetching takes one core at most, so it goes
+# beside a build.
+together = $(1) & first=$$!; $(2); status=$$?; wait $$first && exit $$status
+cargo_test := $(CARGO) test --profile $(TEST_PROFILE) --workspace
+
 # The end-to-end tests run the release build, whatever they are compiled with themselves.
-# Fetching takes one core, so it goes beside the build. Many tests wait, so twice as many run as
-# there are cores.
+# Many tests wait, so twice as many run as there are cores.
 test:
 	@scripts/setup otf2
-	@$(MAKE) --no-print-directory test-inputs & inputs=$$!; \
-	    $(build); status=$$?; wait $$inputs && exit $$status
+	+@$(call together,$(MAKE) --no-print-directory test-inputs,$(build) && $(cargo_test) --no-run)
 	@$(MAKE) --no-print-directory $(example_tools)
 	ZESCORE_TEST_PRODUCT="$${ZESCORE_TEST_PRODUCT:-$(release)}" \
 	RUST_TEST_THREADS="$${RUST_TEST_THREADS:-$$((2 * $$(nproc)))}" \
-	    $(CARGO) test --profile $(TEST_PROFILE) --workspace
+	    $(cargo_test)
 
 test-inputs: test-setup
 	@$(MAKE) --no-print-directory programs
@@ -118,10 +121,12 @@ target/programs:
 	mkdir -p $@
 
 # With the profile of the tests, so that both use the same build scripts and macros.
+clippy := $(CARGO) clippy --profile $(TEST_PROFILE) --workspace --all-targets -- -D warnings
+
 lint:
-	@scripts/setup otf2 linters page-linters
+	@scripts/setup otf2
 	$(CARGO) fmt --check
-	$(CARGO) clippy --profile $(TEST_PROFILE) --workspace --all-targets -- -D warnings
+	$(call together,scripts/setup linters page-linters,$(clippy))
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
+use std::thread;
 
 use zescore_tests::{Launch, Outcome, Program, US, need, quiet_output};
 
@@ -117,16 +118,27 @@ fn leaks(outcome: &Outcome) -> Vec<(String, i64)> {
         .collect()
 }
 
-/// Goes on after a failure, since several failing seeds say more than one.
-fn for_programs(dialect: &str, default: impl Iterator<Item = u64>, check: impl Fn(Program)) {
+/// Goes on after a failure, since several failing seeds say more than one. A program mostly waits,
+/// so a long list is run in two halves at once.
+fn for_programs(dialect: &str, default: impl Iterator<Item = u64>, check: impl Fn(Program) + Sync) {
     const ENOUGH: usize = 10;
+    const LONG: usize = 100;
     let base = need!(Program::new(EXECUTABLE));
     let fails = |&seed: &u64| {
         let program = program(base.clone(), seed, dialect);
         catch_unwind(AssertUnwindSafe(|| check(program))).is_err()
     };
     let seeds: Vec<_> = seeds().map_or_else(|| default.collect(), Iterator::collect);
-    let failed: Vec<_> = seeds.into_iter().filter(fails).take(ENOUGH).collect();
+    let failing = |part: &[u64]| Vec::from_iter(part.iter().copied().filter(fails).take(ENOUGH));
+    let (first, second) = seeds.split_at(if seeds.len() > LONG {
+        seeds.len() / 2
+    } else {
+        0
+    });
+    let failed = thread::scope(|scope| {
+        let (first, second) = (scope.spawn(|| failing(first)), failing(second));
+        [first.join().unwrap(), second].concat()
+    });
     assert!(
         failed.is_empty(),
         "in dialect `{dialect}` these seeds fail: {failed:?}"

@@ -30,11 +30,16 @@ impl Style {
         }
     }
 
-    pub(super) fn queue_desc(self, mode: ze_command_queue_mode_t) -> ze_command_queue_desc_t {
+    pub(super) fn queue_desc(
+        self,
+        index: u32,
+        mode: ze_command_queue_mode_t,
+    ) -> ze_command_queue_desc_t {
         ze_command_queue_desc_t {
             stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
             ordinal: self.copy_only.into(),
             flags: ZE_COMMAND_QUEUE_FLAG_IN_ORDER * u32::from(self.in_order),
+            index,
             mode,
             ..Default::default()
         }
@@ -50,12 +55,16 @@ pub struct Graph(pub ze_executable_graph_handle_t);
 
 impl Gpu {
     pub fn immediate(self, style: Style) -> List {
-        self.immediate_in_mode(style, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS)
+        self.immediate_on_engine(style, 0)
+    }
+
+    pub fn immediate_on_engine(self, style: Style, index: u32) -> List {
+        self.immediate_in_mode(style, index, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS)
     }
 
     /// An immediate list whose appends return when their work is done.
     pub fn synchronous(self, style: Style) -> List {
-        self.immediate_in_mode(style, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS)
+        self.immediate_in_mode(style, 0, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS)
     }
 
     pub fn regular(self, style: Style) -> List {
@@ -74,8 +83,8 @@ impl Gpu {
         self.regular_with(style, 0, from_ref(&mutable).cast())
     }
 
-    fn immediate_in_mode(self, style: Style, mode: ze_command_queue_mode_t) -> List {
-        let (context, device, desc) = (self.context, self.device, style.queue_desc(mode));
+    fn immediate_in_mode(self, style: Style, index: u32, mode: ze_command_queue_mode_t) -> List {
+        let (context, device, desc) = (self.context, self.device, style.queue_desc(index, mode));
         List(ze_get!(CommandListCreateImmediate(context, device, &desc)))
     }
 

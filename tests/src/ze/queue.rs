@@ -31,8 +31,7 @@ impl Gpu {
     fn queue_in_mode(self, style: Style, index: u32, mode: ze_command_queue_mode_t) -> Queue {
         let desc = ze_command_queue_desc_t {
             flags: 0,
-            index,
-            ..style.queue_desc(mode)
+            ..style.queue_desc(index, mode)
         };
         Queue(ze_get!(CommandQueueCreate(
             self.context,

@@ -7,7 +7,7 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_get};
 
-use crate::support::{Player, Route, Stream, Work, lists_with, pairs, sleep};
+use crate::support::{Route, Stream, Work, lists_with, pairs, sleep};
 
 #[test]
 fn work_is_timed_with_no_event_and_with_every_kind() {
@@ -100,146 +100,6 @@ fn an_event_may_be_reused_without_a_reset() {
 }
 
 #[test]
-fn an_event_may_be_reset_by_the_host_as_soon_as_it_is_signalled() {
-    verify_each(cases(
-        lists_with(&[Plain, Timestamp, Ipc]),
-        |(route, style, kind)| {
-            let gpu = Gpu::open();
-            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
-            let stream = Stream::open(gpu, route, style);
-            let turns_counter_based = route == Route::Immediate && style.in_order && kind != Ipc;
-            for _ in 0..10 {
-                stream.submit(|list| work.append(list, event));
-                event.wait();
-                event.reset();
-                assert_eq!(event.is_signalled(), turns_counter_based);
-                stream.wait();
-            }
-        },
-    ));
-}
-
-#[test]
-fn an_event_may_be_reset_by_its_own_list() {
-    verify_each(cases(
-        lists_with(&[Plain, Timestamp]),
-        |(route, style, kind)| {
-            let gpu = Gpu::open();
-            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
-            Stream::open(gpu, route, style).run(|list| {
-                for _ in 0..5 {
-                    work.append(list, event);
-                    list.wait_for([event]);
-                    list.reset_event(event);
-                }
-            });
-        },
-    ));
-}
-
-#[test]
-fn a_copy_only_list_may_signal_and_reset_a_borrowed_event_in_every_run() {
-    let lists = pairs(Route::REPLAYING, [COPY_IN_ORDER, COPY_OUT_OF_ORDER]);
-    verify_each(cases(
-        pairs(lists, [Mapped, IpcTimestamp]),
-        |((route, style), kind)| {
-            let gpu = Gpu::open();
-            let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
-            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
-            (0..2).for_each(|_| work.append(list, event));
-            list.barrier(());
-            list.reset_event(event);
-            list.close();
-            for runs in [1, 3, 1] {
-                (0..runs).for_each(|_| player.play(list));
-                player.wait();
-            }
-        },
-    ));
-}
-
-#[test]
-fn an_event_may_be_reset_by_another_list() {
-    let both = pairs(
-        lists_with(&[Plain, Timestamp]),
-        [OUT_OF_ORDER, COPY_OUT_OF_ORDER],
-    );
-    verify_each(cases(both, |((route, style, kind), resetting)| {
-        let gpu = Gpu::open();
-        let (gate, event, work) = (
-            gpu.event(Plain),
-            gpu.event(kind),
-            Work::for_style(gpu, style),
-        );
-        let (stream, other) = (Stream::open(gpu, route, style), gpu.immediate(resetting));
-        stream.submit(|list| work.append(list, event.after([gate])));
-        other.wait_for([event]);
-        other.reset_event(event);
-        gate.signal();
-        other.wait();
-        stream.wait();
-    }));
-}
-
-#[test]
-fn a_reset_may_be_submitted_before_the_run_that_signals_the_event() {
-    verify_each(cases(
-        lists_with(&[Plain, Timestamp]),
-        |(route, style, kind)| {
-            let gpu = Gpu::open();
-            let (producer, event) = (gpu.regular(OUT_OF_ORDER), gpu.event(kind));
-            producer.launch(gpu.kernel("work").lasting(MS), event);
-            producer.close();
-            let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
-            let consumer = Stream::open(gpu, route, style);
-            for _ in 0..4 {
-                consumer.submit(|list| {
-                    list.wait_for([event]);
-                    list.reset_event(event);
-                });
-                queue.execute(&[producer], None);
-                consumer.wait();
-                queue.wait();
-            }
-        },
-    ));
-}
-
-/// A stated limit: each snapshot may then be of the run before it or of the run after it.
-#[test]
-fn resets_that_stay_ahead_of_their_signals_give_no_wrong_time() {
-    let program = program!(|| {
-        let gpu = Gpu::open();
-        let [producer, consumer] = [OUT_OF_ORDER; 2].map(|style| gpu.regular(style));
-        let [full, empty, gate] = [Plain; 3].map(|kind| gpu.event(kind));
-        producer.wait_for([gate, empty]);
-        producer.reset_event(empty);
-        producer.launch(gpu.kernel("work").lasting(MS), full);
-        consumer.signal_event(empty);
-        consumer.wait_for([full]);
-        consumer.reset_event(full);
-        let lists = [consumer.close(), producer.close()];
-        let queues = [0, 1].map(|engine| gpu.queue_on_engine(OUT_OF_ORDER, engine));
-        (0..10).for_each(|run| queues[run % 2].execute(&[lists[run % 2]], None));
-        gate.signal();
-        queues.into_iter().for_each(Queue::wait);
-    });
-    let measured = program.measure();
-    measured.assert_nothing_is_made_up(US);
-    assert_eq!(measured.report.operations.submitted, 5);
-    let truth = measured
-        .outcome
-        .log
-        .iter()
-        .filter(|entry| entry.name == "work");
-    let truth: Vec<_> = truth.collect();
-    for kernel in measured.trace.kernels() {
-        let run = kernel.submission().unwrap() as usize / 2;
-        assert!(kernel.start.abs_diff(truth[run].start) < US, "{kernel:?}");
-    }
-}
-
-#[test]
 fn a_copy_engine_may_reuse_a_pending_event_that_a_regular_list_signals_too() {
     let program = program!(|| {
         let gpu = Gpu::open();
@@ -290,6 +150,37 @@ fn a_borrowed_event_may_be_reused_by_a_regular_list_on_another_queue() {
         gate.signal();
         queue.wait();
         first.wait();
+    }));
+}
+
+#[test]
+fn a_run_may_wait_in_its_middle_for_another_queue_that_signals_its_event() {
+    let all = pairs(lists_with(&[Plain, Timestamp]), [false, true]);
+    verify_each(cases(all, |((route, style, kind), is_contested)| {
+        let gpu = Gpu::open();
+        let (event, [gate, token]) = (gpu.event(kind), [Ipc; 2].map(|kind| gpu.event(kind)));
+        let (second, queue) = (
+            gpu.regular(OUT_OF_ORDER),
+            gpu.queue_on_engine(OUT_OF_ORDER, 1),
+        );
+        second.wait_for([token]);
+        second.launch(gpu.kernel("before").lasting(30 * MS), ());
+        second.barrier(());
+        second.launch(gpu.kernel("second"), event);
+        second.close();
+        if is_contested {
+            gpu.regular(OUT_OF_ORDER).reset_event(event);
+        }
+        let (first, work) = (Stream::open(gpu, route, style), Work::for_style(gpu, style));
+        first.submit(|list| {
+            work.append(list, event.after([gate]));
+            list.signal_event(token);
+        });
+        queue.execute(&[second], None);
+        sleep(2 * MS);
+        gate.signal();
+        first.wait();
+        queue.wait();
     }));
 }
 

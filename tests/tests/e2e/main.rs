@@ -21,6 +21,7 @@ mod metric_api;
 mod own_queries;
 mod replays;
 mod report;
+mod resets;
 mod results;
 mod runtime;
 mod stacks;

@@ -10,10 +10,11 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::HostClock;
 use zescore_adapter::definitions::GraphId;
 
-use super::reading::{Earlier, Place, Reading, Readings};
+use super::reading::{Earlier, Place, Reading};
 use super::snapshot::Snapshot;
 use super::tenure::Tenure;
-use super::{Milestone, OwnEvent, Queue, Stock};
+use super::uses::Uses;
+use super::{OwnEvent, Queue, Stock};
 
 /// A [`Place`] with its latest use, in the order of submission.
 pub struct Gauge {
@@ -21,10 +22,7 @@ pub struct Gauge {
     /// Each append that signals such an event gives it new timestamps of its own.
     counter_based: bool,
     content: Mutex<Content>,
-    readings: Mutex<Readings>,
-    /// A snapshot that was submitted with nothing to save. It may be waiting for the next use, if
-    /// that is on another queue.
-    early_copy: Mutex<Option<(Arc<Reading>, Milestone)>>,
+    uses: Mutex<Uses>,
     /// A query in its own recording reads it, at a time that the host cannot know.
     queried: AtomicBool,
     pub(super) tenure: Arc<Tenure>,
@@ -51,7 +49,10 @@ impl Undo {
             if let Content::Measuring(reading) = &content {
                 reading.set_heir(None);
             }
-            *gauge.content.lock() = content;
+            let undone = std::mem::replace(&mut *gauge.content.lock(), content);
+            if let Content::Measuring(reading) = &undone {
+                gauge.uses.lock().cancel(reading);
+            }
         }
     }
 }
@@ -77,8 +78,7 @@ impl Gauge {
             place,
             counter_based,
             content,
-            readings: Mutex::default(),
-            early_copy: Mutex::default(),
+            uses: Mutex::default(),
             queried: AtomicBool::new(false),
             tenure: Arc::new(tenure),
         })
@@ -200,16 +200,17 @@ impl Gauge {
             },
             Content::Foreign => self.after_foreign()?,
         };
-        let reading = self
-            .readings
-            .lock()
-            .begin(self.place.clone(), earlier, lease);
-        if let Some((copy, submission)) = self.early_copy.lock().take()
-            && !submission.is_of(&queue.progress)
-            && !copy.has_begun(clock)
-        {
-            reading.set_early_copy(copy);
-        }
+        let mut uses = self.uses.lock();
+        let suitor = match self.place {
+            Place::Borrowed(_) => uses.note_use(&earlier, &self.tenure.strays, clock),
+            _ => None,
+        };
+        let reading = uses.begin(Reading::of_use(
+            self.place.clone(),
+            earlier,
+            suitor,
+            Some(lease),
+        ));
         if !queue.has_clock() {
             reading.give_up(Loss::NoClock);
         }
@@ -235,10 +236,53 @@ impl Gauge {
         undo.0.push((self.clone(), before));
     }
 
-    /// The same for a snapshot that has found it free.
-    pub(super) fn save_ahead(&self, copy: Arc<Reading>, queue: &Queue) {
+    /// The same for a snapshot on `queue` that goes before a reset of the program's.
+    pub(super) fn save_before_reset(
+        self: &Arc<Self>,
+        copy: Arc<Reading>,
+        queue: &Queue,
+        clock: &HostClock,
+        undo: &mut Undo,
+    ) {
+        let follows_foreign = self.uses.lock().note_reset(&queue.progress);
+        if self.is_unread(clock) && !self.is_in_doubt(queue) {
+            return self.save(copy, undo);
+        }
+        self.add_stray(copy.clone(), queue, clock);
+        if follows_foreign {
+            self.save(copy, undo);
+        }
+    }
+
+    /// Whether a run on `queue` could begin before a foreign signal that has been submitted.
+    pub(super) fn may_be_overtaken_by(&self, queue: &Queue) -> bool {
+        let is_cleared = self.is_clear();
+        !is_cleared
+            && self
+                .uses
+                .lock()
+                .awaits_signal_from_elsewhere(&queue.progress)
+    }
+
+    /// Whether a pending use has a further signal behind it, with no reset in between.
+    pub(super) fn has_backlog(&self) -> bool {
+        self.uses.lock().have_backlog()
+    }
+
+    /// Whether a reset on `queue` may come after a pending use other than the latest.
+    pub(super) fn is_in_doubt(&self, queue: &Queue) -> bool {
+        let uses = self.uses.lock();
+        (uses.have_backlog() || (self.tenure.strays.any() && uses.any_is_pending()))
+            && !self.tenure.was_last_used_by(&queue.progress)
+    }
+
+    /// Notes a snapshot that may be of any pending use, or of one that is still to be submitted.
+    pub(super) fn add_stray(&self, copy: Arc<Reading>, queue: &Queue, clock: &HostClock) {
         if let Place::Borrowed(_) = self.place {
-            *self.early_copy.lock() = Some((copy, queue.progress.next()));
+            if !self.uses.lock().any_is_pending() {
+                self.tenure.strays.forget_begun(clock);
+            }
+            self.tenure.strays.add(copy, &queue.progress);
         }
     }
 
@@ -281,14 +325,19 @@ impl Gauge {
         }
     }
 
-    /// To be called before something that we do not time signals the event, or destroys it.
+    /// To be called before the host signals the event, or destroys it.
     pub fn overwrite(&self, clock: &HostClock, loss: Loss) {
-        self.early_copy.lock().take();
         if let Content::Measuring(reading) =
             std::mem::replace(&mut *self.content.lock(), Content::Foreign)
             && reading.snatch(clock).is_none()
         {
             reading.give_up(loss);
         }
+    }
+
+    /// To be called before something that we do not time is submitted to signal the event.
+    pub(super) fn overwrite_on(&self, queue: &Queue, clock: &HostClock) {
+        self.overwrite(clock, Loss::Overwritten);
+        self.uses.lock().note_foreign_signal(queue.progress.next());
     }
 }

@@ -13,10 +13,13 @@
 //! | `interlude` | Goes between two runs, if the first has not been read |
 //! | `turnstile` | Holds a run back while another queue is using its events |
 //! | `gauge` | What an event that is used again and again holds at present |
+//! | `uses` | Its last uses, and which of them a reset may be meant for |
 //! | `tenure` | Which queues write to it, and whether they do so in a known order |
 //! | `progress` | How much of a queue's work the program has waited for |
 //! | `reading` | One command's timestamps, wherever they can be found by now |
+//! | `ticks` | Tells true timestamps from constants and leftovers |
 //! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
+//! | `strays` | Matches snapshots on other queues with the commands whose times they have |
 //! | `courier` | Does that from the host for engines that cannot, and opens turnstiles |
 //! | `escort` | The courier's way through the snapshots of a copy-only recording |
 //! | `flight` | A command from its submission until its queue has collected it |
@@ -39,9 +42,12 @@ mod recording;
 mod replay;
 mod snapshot;
 mod stock;
+mod strays;
 mod target;
 mod tenure;
+mod ticks;
 mod turnstile;
+mod uses;
 
 pub use append::Append;
 pub use courier::Courier;

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use level_zero_sys::*;
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::{DeviceTicks, HostClock, Timestamp};
+use zescore_adapter::clock::{HostClock, Timestamp};
 
 use super::snapshot::Snapshot;
 use super::stock::OwnEvent;
+use super::strays::{Previous, Suitor};
 use super::tenure::Lease;
+use super::ticks::{Ticks, are_constants, is_later, is_torn, ticks_of};
 use crate::driver::{self, Failure};
-
-/// A start and an end.
-pub type Ticks = (DeviceTicks, DeviceTicks);
 
 #[derive(Clone, Copy)]
 pub struct Timing {
@@ -94,38 +93,6 @@ fn read_event(
     }
 }
 
-/// The global times. The context's clock stands still while another process has the device.
-pub fn ticks_of(timestamps: &ze_kernel_timestamp_result_t) -> Ticks {
-    let global = timestamps.global;
-    (
-        DeviceTicks(global.kernelStart),
-        DeviceTicks(global.kernelEnd),
-    )
-}
-
-/// Whether these look like the constants that an event holds in place of times: 1 after a reset
-/// and 2 after a signal from the host. A command that ends just as the counter wraps has such an
-/// end too, but then its start is just before the wrap.
-fn are_constants((DeviceTicks(start), DeviceTicks(end)): Ticks) -> bool {
-    let is_before_wrap = start > 2 && (start << start.leading_zeros()).leading_ones() >= 6;
-    end <= 2 && (start == end || (end == 1 && start > 2 && !is_before_wrap))
-}
-
-/// Of two times that are close together. A counter that has wrapped is far below.
-fn is_later(DeviceTicks(this): DeviceTicks, DeviceTicks(that): DeviceTicks) -> bool {
-    (this / 2..this).contains(&that)
-}
-
-/// Whether a start or an end may be left over from the `earlier` command. Each tile writes times of
-/// its own, and the driver merges whatever it finds.
-fn is_torn((start, end): Ticks, (first, last): Ticks) -> bool {
-    let is_inside = |DeviceTicks(time)| match first.0 <= last.0 || is_later(first, last) {
-        true => (first.0..=last.0).contains(&time),
-        false => first.0 <= time || time <= last.0,
-    };
-    (is_inside(start) && start != last) || is_inside(end)
-}
-
 pub fn loss_of(Failure(_, result): Failure) -> Loss {
     match result {
         ZE_RESULT_ERROR_DEVICE_LOST => Loss::DeviceLost,
@@ -146,10 +113,12 @@ struct Pending {
     earlier: Earlier,
     /// A copy of the place, which takes over once the device has begun to make it.
     heir: Option<Arc<Reading>>,
-    /// A copy that was submitted before this use, and may be made after it all the same.
-    early_copy: Option<Arc<Reading>>,
+    /// `None` if it takes no strays.
+    suitor: Option<Suitor>,
     /// The place is sure to get true times, whatever they look like.
     certain: bool,
+    /// Another signal may come first, so the place counts only once the use is known to be over.
+    wary: bool,
     /// `None` for the one use that a place ever has.
     lease: Option<Lease>,
     /// Of a barrier right behind the command, if another process may write to the place as well.
@@ -165,47 +134,41 @@ pub enum Earlier {
     Saved(Arc<Reading>),
 }
 
-/// A gauge's last two readings. A new one takes over the memory of one that nobody else holds.
-#[derive(Default)]
-pub(super) struct Readings([Option<Arc<Reading>>; 2]);
-
-impl Readings {
-    pub fn begin(&mut self, place: Place, earlier: Earlier, lease: Lease) -> Arc<Reading> {
-        let new = Reading::of_use(place, earlier, Some(lease));
-        self.0.swap(0, 1);
-        if let Some(older) = &mut self.0[0]
-            && let Some(spent) = Arc::get_mut(older)
-        {
-            *spent = new;
-            return older.clone();
-        }
-        self.0[0].insert(Arc::new(new)).clone()
-    }
-}
-
 impl Reading {
     pub(super) fn new(place: Place, earlier: Earlier, lease: Option<Lease>) -> Arc<Self> {
-        Arc::new(Self::of_use(place, earlier, lease))
+        Arc::new(Self::of_use(place, earlier, None, lease))
     }
 
-    fn of_use(place: Place, earlier: Earlier, lease: Option<Lease>) -> Self {
+    pub(super) fn of_use(
+        place: Place,
+        earlier: Earlier,
+        suitor: Option<Suitor>,
+        lease: Option<Lease>,
+    ) -> Self {
         let certain = matches!(place, Place::Own(_)) && place.is_reset_by_us();
-        Self::of(place, earlier, certain, lease)
+        Self::of(place, earlier, suitor, certain, lease)
     }
 
     /// Of a snapshot's slot. It is `certain` if a command is known to have written what is copied.
     pub fn of_copy(snapshot: &Arc<Snapshot>, index: usize, certain: bool) -> Arc<Self> {
         let slot = Place::Slot(snapshot.clone(), index);
-        Arc::new(Self::of(slot, Earlier::Nothing, certain, None))
+        Arc::new(Self::of(slot, Earlier::Nothing, None, certain, None))
     }
 
-    fn of(place: Place, earlier: Earlier, certain: bool, lease: Option<Lease>) -> Self {
+    fn of(
+        place: Place,
+        earlier: Earlier,
+        suitor: Option<Suitor>,
+        certain: bool,
+        lease: Option<Lease>,
+    ) -> Self {
         Self(Mutex::new(State::Pending(Pending {
             place,
             earlier,
             heir: None,
-            early_copy: None,
+            suitor,
             certain,
+            wary: false,
             lease,
             marker: None,
         })))
@@ -230,6 +193,33 @@ impl Reading {
         Some(outcome)
     }
 
+    /// The use before this one, while it may have to wait for that.
+    pub(super) fn previous(&self) -> Option<Arc<Self>> {
+        match &*self.0.lock() {
+            State::Pending(Pending {
+                suitor:
+                    Some(Suitor {
+                        previous: Previous::Pending(it),
+                        ..
+                    }),
+                ..
+            }) => Some(it.clone()),
+            _ => None,
+        }
+    }
+
+    /// For the pending reading of a slot: its snapshot, unless that serves several runs.
+    pub(super) fn sole_snapshot(&self) -> Option<Arc<Snapshot>> {
+        match &*self.0.lock() {
+            State::Pending(Pending {
+                place: Place::Slot(snapshot, _),
+                lease: None,
+                ..
+            }) => Some(snapshot.clone()),
+            _ => None,
+        }
+    }
+
     /// As far as anybody has looked.
     pub fn is_pending(&self) -> bool {
         matches!(*self.0.lock(), State::Pending(_))
@@ -241,9 +231,10 @@ impl Reading {
         }
     }
 
-    pub fn set_early_copy(&self, copy: Arc<Self>) {
+    /// For a use that may be behind a signal which no snapshot has seen.
+    pub fn make_wary(&self) {
         if let State::Pending(pending) = &mut *self.0.lock() {
-            pending.early_copy = Some(copy);
+            (pending.wary, pending.suitor) = (true, None);
         }
     }
 
@@ -301,21 +292,31 @@ impl Pending {
         if !self.has_its_turn(clock) {
             return None;
         }
-        let found = self.find_in_line(clock, is_over);
-        let early = self.early_copy.as_ref().and_then(|copy| copy.poll(clock));
-        let Some(Ok(early)) = early.filter(|early| !self.is_stale(early)) else {
-            return found;
-        };
-        // A heir that was made before the early copy is there by now, and has the earlier times.
-        match found.or_else(|| self.find_in_line(clock, is_over)) {
-            Some(Ok(found)) if !is_later(found.ticks.1, early.ticks.1) => Some(Ok(found)),
-            _ => {
-                // Then the snapshots that have been submitted since are each ahead of their use too.
-                if self.heir.is_some() {
-                    self.lease.iter().for_each(Lease::dispute);
-                }
-                Some(Ok(early))
+        // As with the heir, the place counts only if no stray has its times, before or afterwards.
+        if self.find_astray(clock)?.is_none() {
+            let found = self.find_in_line(clock, is_over);
+            if self.find_astray(clock)?.is_none() {
+                return found;
             }
+        }
+        // Once the heir has begun, the stray may be of a later use. It is not if the heir came too late.
+        match self
+            .heir_has_begun(clock)
+            .then(|| self.find_in_line(clock, is_over))
+        {
+            None | Some(Some(Err(Loss::Overwritten))) => self.find_astray(clock)?,
+            Some(found) => found,
+        }
+    }
+
+    fn find_astray(&mut self, clock: &HostClock) -> Option<Option<Outcome>> {
+        let left_over = match self.earlier {
+            Earlier::Stale(ticks) => Some(ticks),
+            _ => None,
+        };
+        match (&mut self.suitor, &self.lease) {
+            (Some(suitor), Some(lease)) => suitor.pick(lease, clock, left_over),
+            _ => Some(None),
         }
     }
 
@@ -341,11 +342,13 @@ impl Pending {
     }
 
     fn read(&self, clock: &HostClock) -> Option<Outcome> {
+        let is_over = self.lease.as_ref().is_some_and(Lease::is_over);
+        if self.wary && !is_over {
+            return None;
+        }
         // After a wrap, true times can look torn. They count once the program has waited for them.
         let earlier = match self.earlier {
-            Earlier::Stale(ticks) if !self.lease.as_ref().is_some_and(Lease::is_over) => {
-                Some(ticks)
-            }
+            Earlier::Stale(ticks) if !is_over => Some(ticks),
             _ => None,
         };
         match self.place.read(clock)? {
@@ -382,41 +385,5 @@ impl Pending {
 
     fn is_stale(&self, outcome: &Outcome) -> bool {
         matches!((outcome, &self.earlier), (Ok(timing), Earlier::Stale((_, end))) if timing.ticks.1 == *end)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_time_after_the_wrap_is_not_taken_for_an_earlier_one() {
-        let later = |this, that| is_later(DeviceTicks(this), DeviceTicks(that));
-        assert!(later(5001, 5000) && !later(5000, 5000) && !later(5000, 5001));
-        assert!(!later(u64::from(u32::MAX) - 10, 20));
-    }
-
-    #[test]
-    fn times_from_within_the_earlier_span_are_torn() {
-        let span = |(start, end)| (DeviceTicks(start), DeviceTicks(end));
-        let torn = |this, earlier| is_torn(span(this), span(earlier));
-        assert!(torn((110, 400), (100, 200)) && torn((300, 150), (100, 200)));
-        assert!(!torn((200, 400), (100, 200)) && !torn((20, 40), (100, 200)));
-        let wrapping = (u64::from(u32::MAX) - 10, 20);
-        assert!(torn((u32::MAX.into(), 50), wrapping) && torn((30, 15), wrapping));
-        assert!(!torn((30, 50), wrapping));
-        assert!(
-            !torn((300, 400), (100, 99)),
-            "a reversed span has no inside"
-        );
-    }
-
-    #[test]
-    fn a_command_that_ends_at_the_wrap_is_not_taken_for_a_reset() {
-        let constants = |start, end| are_constants((DeviceTicks(start), DeviceTicks(end)));
-        assert!(constants(1, 1) && constants(2, 2) && constants(0x8765_4321, 1));
-        for start in [u64::from(u32::MAX) - 900, (1 << 26) - 1, 0] {
-            assert!(!constants(start, 1) && !constants(start, 2));
-        }
     }
 }

@@ -70,6 +70,7 @@ pub(super) enum Step {
     Save {
         gauge: Arc<Gauge>,
         copy: Arc<Gauge>,
+        before_reset: bool,
     },
     /// The event is signalled by something that it does not time.
     Signal {

@@ -35,6 +35,8 @@ pub struct Replay {
     tool: &'static Tool,
     queue: Arc<Queue>,
     waits: bool,
+    /// Of the run that is being added.
+    may_block: bool,
     runs: Vec<Run>,
     snapshots: Vec<Arc<Snapshot>>,
     /// Of IPC events.
@@ -55,6 +57,7 @@ impl Replay {
             tool,
             queue,
             waits,
+            may_block: false,
             runs: Vec::new(),
             snapshots: Vec::new(),
             watched: Vec::new(),
@@ -70,7 +73,8 @@ impl Replay {
         tickets: Vec<Option<Ticket>>,
     ) -> Option<ze_command_list_handle_t> {
         recording.spare_visible_stand_ins();
-        if recording.may_block {
+        self.may_block = recording.may_block;
+        if self.may_block {
             self.queue.progress.note_obstruction(self.runs.len() as u64);
         }
         let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
@@ -227,13 +231,20 @@ impl Replay {
         let clock = self.tool.clock();
         match step {
             Step::Node(node) => return Some(self.launch(node, graph)),
-            Step::Save { gauge, copy } => match self.measure(copy, graph) {
-                Ok(copy) if gauge.is_free(clock) => gauge.save_ahead(copy, &self.queue),
+            Step::Save {
+                gauge,
+                copy,
+                before_reset,
+            } => match self.measure(copy, graph) {
+                Ok(copy) if *before_reset => {
+                    gauge.save_before_reset(copy, &self.queue, clock, &mut self.undo)
+                }
+                Ok(copy) if gauge.is_free(clock) => gauge.add_stray(copy, &self.queue, clock),
                 Ok(copy) => gauge.save(copy, &mut self.undo),
                 Err(_) => {}
             },
             Step::Signal { claim, stand_in } => {
-                claim.event.gauge.overwrite(clock, Loss::Overwritten);
+                claim.event.gauge.overwrite_on(&self.queue, clock);
                 claim.event.submitted(&self.queue, stand_in.as_ref());
             }
             Step::Reset(claim) => claim.event.reset_on_device(),
@@ -252,7 +263,15 @@ impl Replay {
                 Meter::Own(gauge) => self.measure(gauge, graph),
                 Meter::Borrowed(claim) => {
                     claim.event.submitted(&self.queue, None);
-                    self.measure(&claim.event.gauge, graph)
+                    let gauge = &claim.event.gauge;
+                    // The run may wait for that signal after its interlude.
+                    let is_wary = self.may_block && gauge.may_be_overtaken_by(&self.queue);
+                    let reading = self.measure(gauge, graph);
+                    reading
+                        .iter()
+                        .filter(|_| is_wary)
+                        .for_each(|it| it.make_wary());
+                    reading
                 }
                 Meter::None(loss) => Err(*loss),
             };

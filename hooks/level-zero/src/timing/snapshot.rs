@@ -15,12 +15,13 @@ use std::time::{Duration, Instant};
 use level_zero_sys::*;
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::HostClock;
+use zescore_adapter::clock::{DeviceTicks, HostClock};
 
 use super::Gauge;
-use super::reading::{Place, Ticks, loss_of, ticks_of};
+use super::reading::{Place, loss_of};
 use super::stock::{OwnEvent, Shelf, Slots};
 use super::tenure::Tenure;
+use super::ticks::{Ticks, follows, ticks_of};
 use crate::driver::{self, Result};
 use crate::objects::Engine;
 
@@ -29,6 +30,7 @@ pub struct Snapshot {
     done: OwnEvent,
     slots: Slots,
     copier: Copier,
+    valid_bits: u32,
 }
 
 enum Copier {
@@ -83,6 +85,7 @@ impl Snapshot {
             done: stock.event(spot.shelf)?,
             slots: stock.slots(gauges.len())?,
             copier: Copier::Nobody,
+            valid_bits: spot.engine.site.device.counter.valid_bits,
         };
         driver::append_barrier(spot.list, snapshot.begun.handle, &[])?;
         snapshot.copier = snapshot
@@ -162,6 +165,12 @@ impl Snapshot {
             (done, _) => done.and_then(|_| self.slots.read(index)).map_err(loss_of),
         };
         Some(slot.and_then(|slot| slot.as_ref().map(ticks_of).ok_or(Loss::Overwritten)))
+    }
+
+    /// Whether it began before `time`, by less than half a wrap period. It must have begun.
+    pub fn precedes(&self, time: DeviceTicks) -> bool {
+        let begun = driver::timestamps(self.begun.handle);
+        begun.is_ok_and(|begun| follows(time, ticks_of(&begun).1, self.valid_bits))
     }
 
     pub fn needs_courier(&self) -> bool {

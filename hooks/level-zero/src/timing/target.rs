@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use level_zero_sys::ze_event_handle_t;
 use smallvec::SmallVec;
-use zescore_adapter::accounting::Loss;
 
 use super::courier::Errand;
 use super::gauge::Undo;
@@ -84,7 +83,7 @@ impl Target {
         self.beware_of_capture(&event.gauge);
         match &self.when {
             When::Now(queue) => {
-                event.gauge.overwrite(self.tool.clock(), Loss::Overwritten);
+                event.gauge.overwrite_on(queue, self.tool.clock());
                 event.submitted(queue, stand_in);
             }
             When::Later(recording) => {
@@ -107,17 +106,23 @@ impl Target {
 
     /// To be called before a reset of `event` is appended.
     pub fn reset(&self, event: &Arc<Event>) {
+        let (gauge, clock) = (&event.gauge, self.tool.clock());
+        let is_unread = gauge.is_unread(clock);
         match &self.when {
-            When::Now(queue) if self.is_ahead_of_the_signal(event, queue) => {
-                if let Some(copy) = self.save(&event.gauge) {
-                    event.gauge.save_ahead(copy, queue);
+            When::Now(queue) => {
+                if (is_unread
+                    || gauge.is_in_doubt(queue)
+                    || self.is_ahead_of_the_signal(event, queue))
+                    && let Some(copy) = self.save(gauge, true)
+                {
+                    gauge.save_before_reset(copy, queue, clock, &mut Undo::default());
                 }
+                event.reset_by_list(self.list.handle);
             }
-            _ => self.rescue(event),
-        }
-        match &self.when {
-            When::Now(_) => event.reset_by_list(self.list.handle),
             When::Later(recording) => {
+                if is_unread || gauge.has_backlog() || event.is_borrowed_by_a_recording() {
+                    self.save(gauge, true);
+                }
                 let mut recording = recording.lock();
                 *recording.resets.entry(event.handle).or_default() += 1;
                 recording
@@ -132,7 +137,6 @@ impl Target {
         event.is_borrowed_by_a_recording()
             && queue.has_clock()
             && !queue.progress.last_obstruction().seems_passed()
-            && event.gauge.is_free(self.tool.clock())
     }
 
     /// Where a signal of `event` has to leave its timestamps, if we have no choice.
@@ -233,13 +237,13 @@ impl Target {
 
     /// Appends a snapshot of what the last use of `gauge` leaves there.
     fn save_in_line(&self, gauge: &Arc<Gauge>) {
-        if let Some(copy) = self.save(gauge) {
+        if let Some(copy) = self.save(gauge, false) {
             gauge.save(copy, &mut Undo::default());
         }
     }
 
     /// Appends a snapshot. Gives its reading, unless that comes with each run.
-    fn save(&self, gauge: &Arc<Gauge>) -> Option<Arc<Reading>> {
+    fn save(&self, gauge: &Arc<Gauge>, before_reset: bool) -> Option<Arc<Reading>> {
         let (engine, is_now) = (&self.list.engine, matches!(self.when, When::Now(_)));
         let spot = Spot {
             list: self.list.handle,
@@ -274,7 +278,11 @@ impl Target {
                 // Only a run that has an escort is to stop there.
                 snapshot.open_gate();
                 let (gauge, copy) = (gauge.clone(), gauge.copy_in(snapshot));
-                recording.lock().steps.push(Step::Save { gauge, copy });
+                recording.lock().steps.push(Step::Save {
+                    gauge,
+                    copy,
+                    before_reset,
+                });
                 None
             }
         }

@@ -12,6 +12,7 @@ use zescore_adapter::definitions::GraphId;
 
 use super::progress::{Milestone, Progress};
 use super::recording::Capture;
+use super::strays::Strays;
 
 #[derive(Default)]
 pub(super) struct Tenure {
@@ -19,6 +20,7 @@ pub(super) struct Tenure {
     term: AtomicU32,
     /// The last use on each queue, the latest at the end.
     uses: Mutex<SmallVec<[Use; 1]>>,
+    pub strays: Strays,
     finished_readings: AtomicU32,
     /// While this lasts, the driver lets nobody ask about the event.
     capture: Mutex<Option<Capture>>,
@@ -71,6 +73,10 @@ impl Tenure {
             }
         }
         uses.retain(|earlier| !earlier.end.is_of(queue));
+        if uses.is_empty() {
+            // The snapshots of this queue are in a known order to all that is unfinished.
+            self.strays.forget_those_of(queue);
+        }
         uses.push(Use {
             end: queue.next(),
             obstruction: queue.last_obstruction(),
@@ -91,6 +97,13 @@ impl Tenure {
             Some(_) => Predecessor::OtherWorkElsewhere,
             None => Predecessor::None,
         }
+    }
+
+    pub fn was_last_used_by(&self, queue: &Arc<Progress>) -> bool {
+        self.uses
+            .lock()
+            .last()
+            .is_some_and(|it| it.end.is_of(queue))
     }
 
     /// What the last use has to get past before it is sure to come to its end.
@@ -126,6 +139,10 @@ impl Tenure {
 impl Lease {
     pub fn is_valid(&self) -> bool {
         self.term.is_multiple_of(2) && self.tenure.term.load(SeqCst) == self.term
+    }
+
+    pub fn strays(&self) -> &Strays {
+        &self.tenure.strays
     }
 
     /// Whether the program has waited for the use.

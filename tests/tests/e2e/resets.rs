@@ -1,0 +1,229 @@
+//! Wherever and whenever a program resets its events, no operation is lost.
+
+use zescore_tests::ze::EventKind::*;
+use zescore_tests::ze::*;
+use zescore_tests::{MS, US, cases, check_each, verify_each};
+
+use crate::support::{Player, Route, Stream, Work, lists_with, pairs};
+
+#[test]
+fn an_event_may_be_reset_by_the_host_as_soon_as_it_is_signalled() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp, Ipc]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+            let stream = Stream::open(gpu, route, style);
+            let turns_counter_based = route == Route::Immediate && style.in_order && kind != Ipc;
+            for _ in 0..10 {
+                stream.submit(|list| work.append(list, event));
+                event.wait();
+                event.reset();
+                assert_eq!(event.is_signalled(), turns_counter_based);
+                stream.wait();
+            }
+        },
+    ));
+}
+
+#[test]
+fn an_event_may_be_reset_by_its_own_list() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+            Stream::open(gpu, route, style).run(|list| {
+                for _ in 0..5 {
+                    work.append(list, event);
+                    list.wait_for([event]);
+                    list.reset_event(event);
+                }
+            });
+        },
+    ));
+}
+
+#[test]
+fn a_copy_only_list_may_signal_and_reset_a_borrowed_event_in_every_run() {
+    let lists = pairs(Route::REPLAYING, [COPY_IN_ORDER, COPY_OUT_OF_ORDER]);
+    verify_each(cases(
+        pairs(lists, [Mapped, IpcTimestamp]),
+        |((route, style), kind)| {
+            let gpu = Gpu::open();
+            let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
+            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+            (0..2).for_each(|_| work.append(list, event));
+            list.barrier(());
+            list.reset_event(event);
+            list.close();
+            for runs in [1, 3, 1] {
+                (0..runs).for_each(|_| player.play(list));
+                player.wait();
+            }
+        },
+    ));
+}
+
+#[test]
+fn an_event_may_be_reset_by_another_list() {
+    let both = pairs(
+        lists_with(&[Plain, Timestamp]),
+        [OUT_OF_ORDER, COPY_OUT_OF_ORDER],
+    );
+    verify_each(cases(both, |((route, style, kind), resetting)| {
+        let gpu = Gpu::open();
+        let (gate, event, work) = (
+            gpu.event(Plain),
+            gpu.event(kind),
+            Work::for_style(gpu, style),
+        );
+        let (stream, other) = (Stream::open(gpu, route, style), gpu.immediate(resetting));
+        stream.submit(|list| work.append(list, event.after([gate])));
+        other.wait_for([event]);
+        other.reset_event(event);
+        gate.signal();
+        other.wait();
+        stream.wait();
+    }));
+}
+
+#[test]
+fn a_reset_may_be_submitted_before_the_run_that_signals_the_event() {
+    verify_each(cases(
+        lists_with(&[Plain, Timestamp]),
+        |(route, style, kind)| {
+            let gpu = Gpu::open();
+            let (producer, event) = (gpu.regular(OUT_OF_ORDER), gpu.event(kind));
+            producer.launch(gpu.kernel("work").lasting(MS), event);
+            producer.close();
+            let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
+            let consumer = Stream::open(gpu, route, style);
+            for _ in 0..4 {
+                consumer.submit(|list| {
+                    list.wait_for([event]);
+                    list.reset_event(event);
+                });
+                queue.execute(&[producer], None);
+                consumer.wait();
+                queue.wait();
+            }
+        },
+    ));
+}
+
+/// Two queues hand one event to and fro. `S` submits a turn of the one that signals it, `R` of the
+/// one that resets it, and `T` is like `S` with a list that gets a stand-in. Nothing runs until all
+/// is submitted.
+const ORDERS: [&str; 9] = [
+    "SRSRSRSR", "RSRSRSRS", "RRRRSSSS", "SSSSRRRR", "SRRSSSRR", "RSSRRRSS", "RRTSRRTS", "TSTSRRRR",
+    "STRSRRRT",
+];
+
+#[test]
+fn signals_and_resets_may_be_submitted_in_any_order() {
+    let resetting = pairs(
+        [Route::Immediate, Route::Executed],
+        [OUT_OF_ORDER, COPY_OUT_OF_ORDER],
+    );
+    let all = cases(
+        pairs(
+            pairs(resetting, [Route::Executed, Route::Immediate]),
+            ORDERS,
+        ),
+        |(((resetting, style), signalling), order)| {
+            let gpu = Gpu::open();
+            let [full, empty, gate] = [Plain; 3].map(|kind| gpu.event(kind));
+            let [work, tail] = ["work", "tail"].map(|name| gpu.kernel(name).lasting(MS));
+            let signal = |list: List| {
+                list.wait_for([gate, empty]);
+                list.reset_event(empty);
+                list.barrier(());
+                list.launch(work, full);
+                list.barrier(());
+                // So the reset comes before the end of the run.
+                list.launch(tail, ());
+            };
+            let reset = |list: List| {
+                list.signal_event(empty);
+                list.wait_for([full]);
+                list.reset_event(full);
+                list.barrier(());
+            };
+            let signaller = Routine::open(gpu, signalling, OUT_OF_ORDER, 1, &signal);
+            let resetter = Routine::open(gpu, resetting, style, 0, &reset);
+            let twin = signaller.recorded_in(gpu.regular(IN_ORDER));
+            for _ in 0..2 {
+                for turn in order.chars() {
+                    match turn {
+                        'S' => signaller.submit(),
+                        'T' => twin.submit(),
+                        _ => resetter.submit(),
+                    }
+                }
+                gate.signal();
+                signaller.player.wait();
+                resetter.player.wait();
+                gate.reset();
+            }
+        },
+    );
+    check_each(all, |_, program| {
+        let measured = program.measure();
+        measured.assert_nothing_is_made_up(US);
+        // The runs are alike, so only their order tells whether each has its own times.
+        let kernels = measured.trace.kernels();
+        let mut work: Vec<_> = kernels.filter(|kernel| kernel.name() == "work").collect();
+        work.sort_by_key(|kernel| kernel.submission());
+        assert!(work.is_sorted_by_key(|kernel| kernel.start), "{work:#?}");
+        measured.assert_agrees();
+    });
+}
+
+/// The same commands again and again, with no wait in between.
+struct Routine<'a> {
+    player: Player,
+    /// `None` if they are appended each time.
+    recorded: Option<List>,
+    append: &'a dyn Fn(List),
+}
+
+impl<'a> Routine<'a> {
+    fn open(gpu: Gpu, route: Route, style: Style, engine: u32, append: &'a dyn Fn(List)) -> Self {
+        let (player, recorded) = if route == Route::Immediate {
+            (
+                Player::Immediate(gpu.immediate_on_engine(style, engine)),
+                None,
+            )
+        } else {
+            let list = gpu.regular(style);
+            append(list);
+            (
+                Player::Queue(gpu.queue_on_engine(style, engine)),
+                Some(list.close()),
+            )
+        };
+        Self {
+            player,
+            recorded,
+            append,
+        }
+    }
+
+    /// The same on the same queue, from another list.
+    fn recorded_in(&self, list: List) -> Self {
+        let recorded = self.recorded.map(|_| {
+            (self.append)(list);
+            list.close()
+        });
+        Self { recorded, ..*self }
+    }
+
+    fn submit(&self) {
+        match (self.recorded, self.player) {
+            (Some(list), player) => player.play(list),
+            (None, Player::Immediate(list)) => (self.append)(list),
+            (None, Player::Queue(_)) => unreachable!(),
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, US, cases, check_each, verify_each};
+use zescore_tests::{MS, US, cases, check_each, program, verify_each};
 
 use crate::support::{Player, Route, Stream, Work, lists_with, pairs};
 
@@ -178,6 +178,57 @@ fn signals_and_resets_may_be_submitted_in_any_order() {
         assert!(work.is_sorted_by_key(|kernel| kernel.start), "{work:#?}");
         measured.assert_agrees();
     });
+}
+
+#[test]
+fn a_run_takes_no_times_from_the_signals_of_another_queue() {
+    verify_each(cases([Route::Immediate, Route::Executed], |route| {
+        let gpu = Gpu::open();
+        let (event, [gate, go]) = (gpu.event(Plain), [Ipc; 2].map(|kind| gpu.event(kind)));
+        let work = Work::for_style(gpu, IN_ORDER);
+        let late = |list: List| {
+            list.wait_for([go]);
+            work.append(list, event);
+        };
+        let early = |list: List| {
+            for _ in 0..2 {
+                work.append(list, event.after([gate]));
+                list.barrier(());
+                list.reset_event(event);
+            }
+            list.signal_event(go);
+        };
+        let late = Routine::open(gpu, Route::Executed, OUT_OF_ORDER, 1, &late);
+        gpu.regular(OUT_OF_ORDER).reset_event(event);
+        let early = Routine::open(gpu, route, OUT_OF_ORDER, 0, &early);
+        [&early, &late, &late].into_iter().for_each(Routine::submit);
+        gate.signal();
+        early.player.wait();
+        late.player.wait();
+    }));
+}
+
+#[test]
+fn a_signal_that_is_over_costs_no_later_run_its_times() {
+    program!(|| {
+        let gpu = Gpu::open();
+        let [event, gate] = [Plain; 2].map(|kind| gpu.event(kind));
+        let work = Work::for_style(gpu, OUT_OF_ORDER);
+        let signal = |list: List| work.append(list, event.after([gate]));
+        let signaller = Routine::open(gpu, Route::Executed, OUT_OF_ORDER, 1, &signal);
+        let [first, resetter] = [OUT_OF_ORDER; 2].map(|style| gpu.immediate(style));
+        first.signal_event(event);
+        first.wait();
+        resetter.reset_event(event);
+        resetter.wait();
+        signaller.submit();
+        resetter.wait_for([event]);
+        resetter.reset_event(event);
+        gate.signal();
+        resetter.wait();
+        signaller.player.wait();
+    })
+    .verify();
 }
 
 /// The same commands again and again, with no wait in between.

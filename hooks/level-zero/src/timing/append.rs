@@ -110,7 +110,8 @@ impl Append {
             if let Method::Borrowed(_) = append.method {
                 event.submitted(queue, None);
             }
-            append.reading = gauge.measure(queue, None, target.tool.clock(), &mut append.undo);
+            append.reading =
+                gauge.measure(queue, None, true, target.tool.clock(), &mut append.undo);
         }
         append
     }

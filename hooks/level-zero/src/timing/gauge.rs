@@ -52,6 +52,7 @@ impl Undo {
             let undone = std::mem::replace(&mut *gauge.content.lock(), content);
             if let Content::Measuring(reading) = &undone {
                 gauge.uses.lock().cancel(reading);
+                reading.cancel();
             }
         }
     }
@@ -179,6 +180,7 @@ impl Gauge {
         self: &Arc<Self>,
         queue: &Queue,
         graph: Option<GraphId>,
+        takes_strays: bool,
         clock: &HostClock,
         undo: &mut Undo,
     ) -> Result<Arc<Reading>, Loss> {
@@ -202,7 +204,7 @@ impl Gauge {
         };
         let mut uses = self.uses.lock();
         let suitor = match self.place {
-            Place::Borrowed(_) => uses.note_use(&earlier, &self.tenure.strays, clock),
+            Place::Borrowed(_) => uses.note_use(&earlier, takes_strays, &self.tenure.strays, clock),
             _ => None,
         };
         let reading = uses.begin(Reading::of_use(
@@ -244,24 +246,18 @@ impl Gauge {
         clock: &HostClock,
         undo: &mut Undo,
     ) {
-        let follows_foreign = self.uses.lock().note_reset(&queue.progress);
-        if self.is_unread(clock) && !self.is_in_doubt(queue) {
-            return self.save(copy, undo);
-        }
-        self.add_stray(copy.clone(), queue, clock);
-        if follows_foreign {
-            self.save(copy, undo);
+        let follows_foreign = self.uses.lock().note_reset(&self.tenure.strays);
+        match follows_foreign || (self.is_unread(clock) && !self.is_in_doubt(queue)) {
+            true => self.save(copy, undo),
+            false => self.add_stray(copy, queue, clock),
         }
     }
 
     /// Whether a run on `queue` could begin before a foreign signal that has been submitted.
     pub(super) fn may_be_overtaken_by(&self, queue: &Queue) -> bool {
-        let is_cleared = self.is_clear();
-        !is_cleared
-            && self
-                .uses
-                .lock()
-                .awaits_signal_from_elsewhere(&queue.progress)
+        self.uses
+            .lock()
+            .await_signal_from_elsewhere(&queue.progress)
     }
 
     /// Whether a pending use has a further signal behind it, with no reset in between.
@@ -321,7 +317,10 @@ impl Gauge {
             // The command is still to come, so the reset takes nothing from it.
             Content::Measuring(reading) | Content::Saved(reading)
                 if reading.snatch(clock).is_none() => {}
-            _ => *content = Content::Clear,
+            _ => {
+                *content = Content::Clear;
+                self.uses.lock().note_reset_on_host();
+            }
         }
     }
 
@@ -338,6 +337,8 @@ impl Gauge {
     /// To be called before something that we do not time is submitted to signal the event.
     pub(super) fn overwrite_on(&self, queue: &Queue, clock: &HostClock) {
         self.overwrite(clock, Loss::Overwritten);
-        self.uses.lock().note_foreign_signal(queue.progress.next());
+        self.uses
+            .lock()
+            .note_foreign_signal(queue.progress.next(), &self.tenure.strays, clock);
     }
 }

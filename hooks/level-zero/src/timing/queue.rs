@@ -186,11 +186,15 @@ impl Queue {
         }
     }
 
-    fn end_submission(&self, state: &mut State) {
+    pub(super) fn count_submission(&self) {
         self.progress.count_submission();
         if self.synchronous {
             self.progress.latest().reach();
         }
+    }
+
+    fn end_submission(&self, state: &mut State) {
+        self.count_submission();
         if self.synchronous || state.flights.len() >= state.crowded {
             self.glance(state);
         }

@@ -193,6 +193,10 @@ impl Reading {
         Some(outcome)
     }
 
+    pub(super) fn takes_strays(&self) -> bool {
+        matches!(&*self.0.lock(), State::Pending(it) if it.suitor.is_some())
+    }
+
     /// The use before this one, while it may have to wait for that.
     pub(super) fn previous(&self) -> Option<Arc<Self>> {
         match &*self.0.lock() {
@@ -234,7 +238,7 @@ impl Reading {
     /// For a use that may be behind a signal which no snapshot has seen.
     pub fn make_wary(&self) {
         if let State::Pending(pending) = &mut *self.0.lock() {
-            (pending.wary, pending.suitor) = (true, None);
+            pending.wary = true;
         }
     }
 
@@ -242,6 +246,11 @@ impl Reading {
         if let State::Pending(pending) = &mut *self.0.lock() {
             pending.marker = Some(marker);
         }
+    }
+
+    /// For a use that will never run, since its call has failed.
+    pub(super) fn cancel(&self) {
+        *self.0.lock() = State::Done(Err(Loss::Untimed));
     }
 
     /// Gives up, if it is pending. The place is not touched after this.

@@ -25,6 +25,7 @@ use super::tenure::Predecessor;
 use super::turnstile::{Obstacle, Turn};
 use super::{Gauge, Queue, Recording};
 use crate::counters::{self, Gap, Query};
+use crate::objects::Event;
 use crate::tool::Tool;
 
 const MISLED: &str = "a timestamp query in a regular list or graph has given the program the times \
@@ -258,21 +259,15 @@ impl Replay {
     }
 
     fn launch(&mut self, node: &Node, graph: GraphId) -> Launch {
+        let is_recording = self.tool.measurement().is_recording();
         let timed = node.timed.as_ref().map(|(command, meter)| {
             let reading = match meter {
                 Meter::Own(gauge) => self.measure(gauge, graph),
-                Meter::Borrowed(claim) => {
-                    claim.event.submitted(&self.queue, None);
-                    let gauge = &claim.event.gauge;
-                    // The run may wait for that signal after its interlude.
-                    let is_wary = self.may_block && gauge.may_be_overtaken_by(&self.queue);
-                    let reading = self.measure(gauge, graph);
-                    reading
-                        .iter()
-                        .filter(|_| is_wary)
-                        .for_each(|it| it.make_wary());
-                    reading
-                }
+                Meter::Borrowed(claim) => self.borrow(
+                    &claim.event,
+                    graph,
+                    is_recording && command.region.is_some(),
+                ),
                 Meter::None(loss) => Err(*loss),
             };
             if let Some(marker) = &node.marker
@@ -284,7 +279,7 @@ impl Replay {
             (*command, reading.map(Probe::Reading))
         });
         // The gauge is written all the same, so its reading had to begin.
-        let timed = timed.filter(|_| self.tool.measurement().is_recording());
+        let timed = timed.filter(|_| is_recording);
         let waits = node.waits || self.waits;
         let count = node.bracket.as_ref().map(|bracket| bracket.start());
         Launch {
@@ -295,7 +290,37 @@ impl Replay {
         }
     }
 
+    /// A reading that is not `polled` must take no strays, or it would keep later ones waiting.
+    fn borrow(
+        &mut self,
+        event: &Event,
+        graph: GraphId,
+        polled: bool,
+    ) -> Result<Arc<Reading>, Loss> {
+        let (gauge, clock) = (&event.gauge, self.tool.clock());
+        event.submitted(&self.queue, None);
+        // The run may wait for that signal after its interlude.
+        let is_wary = self.may_block && gauge.may_be_overtaken_by(&self.queue);
+        let reading = gauge.measure(
+            &self.queue,
+            Some(graph),
+            polled && !is_wary,
+            clock,
+            &mut self.undo,
+        )?;
+        if is_wary {
+            reading.make_wary();
+        }
+        Ok(reading)
+    }
+
     fn measure(&mut self, gauge: &Arc<Gauge>, graph: GraphId) -> Result<Arc<Reading>, Loss> {
-        gauge.measure(&self.queue, Some(graph), self.tool.clock(), &mut self.undo)
+        gauge.measure(
+            &self.queue,
+            Some(graph),
+            false,
+            self.tool.clock(),
+            &mut self.undo,
+        )
     }
 }

@@ -35,11 +35,13 @@ struct Line {
 /// What a use has to know in order to find its times among the strays.
 pub(super) struct Suitor {
     pub previous: Previous,
-    /// Comes between a foreign signal and this use.
+    /// Something whose times nobody takes has come between that and this use.
+    pub has_gap: bool,
+    /// The snapshot right before this use, which tells such times by their age.
     pub after: Option<Arc<Snapshot>>,
 }
 
-/// The use before, which has the first pick.
+/// The last suitor before, which has the first pick.
 pub(super) enum Previous {
     Pending(Arc<Reading>),
     Ended(Option<Ticks>),
@@ -60,15 +62,19 @@ impl Suitor {
         let taken = match &self.previous {
             Previous::Ended(ticks) => *ticks,
             Previous::Pending(previous) => {
-                // If it is lost, its times may be among the strays.
-                let outcome = poll_in_turn(previous, clock)?.inspect_err(|_| lease.dispute());
+                let outcome = poll_in_turn(previous, clock)?;
+                self.has_gap |= outcome.is_err();
                 outcome.ok().map(|timing| timing.ticks)
             }
         };
         self.previous = Previous::Ended(taken);
+        if self.has_gap && self.after.is_none() {
+            lease.dispute();
+        }
+        let after = self.after.as_ref().filter(|_| self.has_gap);
         lease.strays().earliest(clock, |ticks| {
             [taken, left_over].contains(&Some(ticks))
-                || self.after.as_ref().is_some_and(|it| !it.precedes(ticks.1))
+                || after.is_some_and(|it| !it.precedes(ticks.1))
         })
     }
 }

@@ -85,6 +85,7 @@ impl Target {
             When::Now(queue) => {
                 event.gauge.overwrite_on(queue, self.tool.clock());
                 event.submitted(queue, stand_in);
+                queue.count_submission();
             }
             When::Later(recording) => {
                 event.recorded(recording, stand_in);

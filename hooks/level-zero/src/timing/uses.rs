@@ -12,10 +12,14 @@ use super::strays::{Previous, Strays, Suitor};
 pub(super) struct Uses {
     /// The latest comes first. A new one takes over the memory of one that nobody else holds.
     readings: [Option<Arc<Reading>>; 2],
-    /// It counts only while the latest is pending.
-    backlog: Backlog,
-    /// Of a signal since the latest that we do not time, until its own queue resets the event.
+    /// The latest that takes strays.
+    suitor: Option<Arc<Reading>>,
+    /// Since then, something has been submitted whose times would stay among the strays.
+    has_gap: bool,
+    /// Of a signal since the latest use that we do not time, and that no reset is known to follow.
     foreign: Option<Milestone>,
+    /// It counts only while a use is pending, or there is such a signal.
+    backlog: Backlog,
 }
 
 /// Which signals of a borrowed event have been submitted with no reset behind them.
@@ -30,80 +34,112 @@ enum Backlog {
 
 impl Uses {
     pub fn begin(&mut self, new: Reading) -> Arc<Reading> {
+        let takes_strays = new.takes_strays();
         self.readings.swap(0, 1);
-        if let Some(older) = &mut self.readings[0]
-            && let Some(spent) = Arc::get_mut(older)
-        {
-            *spent = new;
-            return older.clone();
+        let latest = &mut self.readings[0];
+        match latest.as_mut().and_then(Arc::get_mut) {
+            Some(spent) => *spent = new,
+            None => *latest = Some(Arc::new(new)),
         }
-        self.readings[0].insert(Arc::new(new)).clone()
+        let latest = latest.clone().expect("it has just been put there");
+        if takes_strays {
+            self.suitor = Some(latest.clone());
+        }
+        latest
     }
 
     /// Takes back a use whose call has failed.
     pub fn cancel(&mut self, reading: &Arc<Reading>) {
-        let is_latest = |latest: &mut Arc<Reading>| Arc::ptr_eq(latest, reading);
-        if self.readings[0].take_if(is_latest).is_some() {
+        let is_it = |other: &mut Arc<Reading>| Arc::ptr_eq(other, reading);
+        if self.readings[0].take_if(is_it).is_some() {
             self.readings.swap(0, 1);
+        }
+        if self.suitor.take_if(is_it).is_some() {
+            (self.suitor, self.has_gap) = (reading.previous(), true);
         }
     }
 
     /// As far as anybody has looked.
     pub fn any_is_pending(&self) -> bool {
-        self.readings[0].as_ref().is_some_and(|it| it.is_pending())
+        let uses = [&self.readings[0], &self.suitor];
+        uses.into_iter().flatten().any(|it| it.is_pending())
     }
 
     pub fn have_backlog(&self) -> bool {
         self.backlog == Backlog::Several && self.any_is_pending()
     }
 
-    /// Notes that a use of a borrowed event is about to begin. It takes no strays if it could not
-    /// tell its times from those of a foreign signal.
+    /// Whether a foreign signal on another queue may be still to come.
+    pub fn await_signal_from_elsewhere(&self, queue: &Arc<Progress>) -> bool {
+        let foreign = self.foreign.as_ref();
+        foreign.is_some_and(|it| !it.is_of(queue) && !it.seems_passed())
+    }
+
+    /// Notes that a use of a borrowed event is about to begin. It takes strays if it `wants` to,
+    /// and can tell its times from those before it.
     pub fn note_use(
         &mut self,
         earlier: &Earlier,
+        wants: bool,
         strays: &Strays,
         clock: &HostClock,
     ) -> Option<Suitor> {
-        let (is_pending, follows_foreign) = (self.any_is_pending(), self.foreign.take().is_some());
-        self.backlog = match follows_foreign || (is_pending && self.backlog != Backlog::None) {
+        let is_pending = self.note_signal(strays, clock);
+        self.foreign = None;
+        let (after, has_gap) = match earlier {
+            Earlier::Saved(copy) => (copy.sole_snapshot(), self.has_gap),
+            _ => (None, self.has_gap && is_pending),
+        };
+        self.has_gap = !wants || (has_gap && after.is_none());
+        let previous = || match &self.suitor {
+            Some(last) if last.is_pending() => Previous::Pending(last.clone()),
+            last => Previous::Ended(
+                last.as_ref()
+                    .and_then(|it| Some(it.poll(clock)?.ok()?.ticks)),
+            ),
+        };
+        (!self.has_gap).then(|| Suitor {
+            previous: previous(),
+            has_gap,
+            after,
+        })
+    }
+
+    pub fn note_foreign_signal(
+        &mut self,
+        submission: Milestone,
+        strays: &Strays,
+        clock: &HostClock,
+    ) {
+        self.note_signal(strays, clock);
+        self.foreign = Some(submission);
+    }
+
+    /// Says whether an earlier use is pending.
+    fn note_signal(&mut self, strays: &Strays, clock: &HostClock) -> bool {
+        let is_pending = self.any_is_pending();
+        if !is_pending {
+            strays.forget_begun(clock);
+        }
+        self.has_gap |= self.foreign.is_some();
+        self.backlog = match self.foreign.is_some() || (is_pending && self.backlog != Backlog::None)
+        {
             true => Backlog::Several,
             false => Backlog::Latest,
         };
-        let previous = match &self.readings[0] {
-            Some(latest) if is_pending => Previous::Pending(latest.clone()),
-            latest => {
-                strays.forget_begun(clock);
-                let timing = latest.as_ref().and_then(|it| it.poll(clock)?.ok());
-                Previous::Ended(timing.map(|timing| timing.ticks))
-            }
-        };
-        let after = match earlier {
-            _ if !follows_foreign => None,
-            Earlier::Saved(copy) => Some(copy.sole_snapshot()?),
-            _ if is_pending => return None,
-            _ => None,
-        };
-        Some(Suitor { previous, after })
+        is_pending
     }
 
-    /// Whether a foreign signal on another queue may be still to come.
-    pub fn awaits_signal_from_elsewhere(&self, queue: &Arc<Progress>) -> bool {
-        self.foreign
-            .as_ref()
-            .is_some_and(|it| !it.is_of(queue) && !it.seems_passed())
-    }
-
-    pub fn note_foreign_signal(&mut self, submission: Milestone) {
-        self.foreign = Some(submission);
-        self.backlog = Backlog::Several;
-    }
-
-    /// Says whether it is in line behind a foreign signal.
-    pub fn note_reset(&mut self, queue: &Arc<Progress>) -> bool {
-        if self.backlog == Backlog::Latest {
-            self.backlog = Backlog::None;
+    /// Says whether it is meant for a foreign signal, as the only one that it could be meant for.
+    pub fn note_reset(&mut self, strays: &Strays) -> bool {
+        if self.backlog != Backlog::Latest || (self.foreign.is_some() && strays.any()) {
+            return false;
         }
-        self.foreign.take_if(|it| it.is_of(queue)).is_some()
+        self.backlog = Backlog::None;
+        self.foreign.take().is_some()
+    }
+
+    pub fn note_reset_on_host(&mut self) {
+        self.has_gap |= self.foreign.take().is_some();
     }
 }

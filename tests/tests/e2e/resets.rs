@@ -218,7 +218,7 @@ fn a_signal_that_is_over_costs_no_later_run_its_times() {
         let signaller = Routine::open(gpu, Route::Executed, OUT_OF_ORDER, 1, &signal);
         let [first, resetter] = [OUT_OF_ORDER; 2].map(|style| gpu.immediate(style));
         first.signal_event(event);
-        first.wait();
+        event.wait();
         resetter.reset_event(event);
         resetter.wait();
         signaller.submit();
@@ -229,6 +229,85 @@ fn a_signal_that_is_over_costs_no_later_run_its_times() {
         signaller.player.wait();
     })
     .verify();
+}
+
+/// A stated limit: the first reset gets no snapshot.
+#[test]
+fn a_run_whose_times_are_gone_does_not_take_those_of_the_next() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let [full, empty, gate] = [IpcTimestamp, Plain, Plain].map(|kind| gpu.event(kind));
+        let (resetter, signaller) = (gpu.immediate(OUT_OF_ORDER), gpu.regular(OUT_OF_ORDER));
+        let reset = || {
+            resetter.signal_event(empty);
+            resetter.wait_for([full]);
+            resetter.reset_event(full);
+        };
+        reset();
+        signaller.wait_for([gate, empty]);
+        signaller.reset_event(empty);
+        signaller.launch(gpu.kernel("work"), full);
+        signaller.barrier(());
+        signaller.launch(gpu.kernel("tail").lasting(MS), ());
+        signaller.close();
+        reset();
+        let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
+        (0..2).for_each(|_| queue.execute(&[signaller], None));
+        gate.signal();
+        queue.wait();
+        resetter.wait();
+    });
+    let measured = program.measure();
+    measured.assert_nothing_is_made_up(US);
+    let kernels = measured.trace.kernels();
+    let work = kernels.filter(|it| it.name() == "work").last().unwrap();
+    let last = measured.trace.kernels().map(|it| it.submission()).max();
+    assert_eq!(Some(work.submission()), last);
+}
+
+const ROUNDS: u64 = 300;
+
+#[test]
+fn the_snapshots_of_a_destroyed_event_are_given_back() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let kernel = gpu.kernel("work").lasting(0);
+        let [first, second] = [0, 1].map(|_| Stream::open(gpu, Route::Executed, OUT_OF_ORDER));
+        for _ in 0..ROUNDS {
+            let event = gpu.event(Plain);
+            first.run(|list| list.launch(kernel, event));
+            second.run(|list| list.reset_event(event));
+            event.destroy();
+        }
+    });
+    let ours = program.measure().outcome.counts.of("zeEventCreate") - ROUNDS;
+    assert!(ours < ROUNDS / 2, "{ours} events");
+}
+
+#[test]
+fn snapshots_are_given_back_while_recording_is_off() {
+    let program = program!(|| {
+        // SAFETY: the preloaded library has a function of this name and type.
+        let stop_recording: extern "C" fn() = unsafe {
+            let name = c"SCOREP_User_DisableRecording";
+            std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()))
+        };
+        let gpu = Gpu::open();
+        let (event, kernel) = (gpu.event(Plain), gpu.kernel("work").lasting(0));
+        let signal = |list: List| list.launch(kernel, event);
+        let signaller = Routine::open(gpu, Route::Executed, OUT_OF_ORDER, 1, &signal);
+        let resetter = gpu.immediate(OUT_OF_ORDER);
+        stop_recording();
+        for _ in 0..ROUNDS {
+            resetter.wait_for([event]);
+            resetter.reset_event(event);
+            signaller.submit();
+            resetter.wait();
+            signaller.player.wait();
+        }
+    });
+    let ours = program.measure().outcome.counts.of("zeEventCreate") - 1;
+    assert!(ours < ROUNDS / 2, "{ours} events");
 }
 
 /// The same commands again and again, with no wait in between.

@@ -65,7 +65,7 @@ impl Gauge {
 
     /// Of a recorded snapshot of this gauge.
     pub(super) fn copy_in(&self, snapshot: Arc<Snapshot>) -> Arc<Self> {
-        let tenure = Tenure::of_copies_from(self.tenure.clone());
+        let tenure = Tenure::of_copies_from(&self.tenure);
         Self::of(Place::Slot(snapshot, 0), false, tenure)
     }
 
@@ -253,6 +253,11 @@ impl Gauge {
         }
     }
 
+    /// For a reset on `queue` that has needed no snapshot.
+    pub(super) fn note_prompt_reset(&self, queue: &Queue) {
+        self.uses.lock().note_prompt_reset(Some(&queue.progress));
+    }
+
     /// Whether a run on `queue` could begin before a foreign signal that has been submitted.
     pub(super) fn may_be_overtaken_by(&self, queue: &Queue) -> bool {
         self.uses
@@ -275,9 +280,7 @@ impl Gauge {
     /// Notes a snapshot that may be of any pending use, or of one that is still to be submitted.
     pub(super) fn add_stray(&self, copy: Arc<Reading>, queue: &Queue, clock: &HostClock) {
         if let Place::Borrowed(_) = self.place {
-            if !self.uses.lock().any_is_pending() {
-                self.tenure.strays.forget_begun(clock);
-            }
+            self.uses.lock().tidy(&self.tenure.strays, clock);
             self.tenure.strays.add(copy, &queue.progress);
         }
     }
@@ -319,7 +322,7 @@ impl Gauge {
                 if reading.snatch(clock).is_none() => {}
             _ => {
                 *content = Content::Clear;
-                self.uses.lock().note_reset_on_host();
+                self.uses.lock().note_prompt_reset(None);
             }
         }
     }

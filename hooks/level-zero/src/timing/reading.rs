@@ -231,6 +231,9 @@ impl Reading {
 
     pub fn set_heir(&self, heir: Option<Arc<Self>>) {
         if let State::Pending(pending) = &mut *self.0.lock() {
+            if let Some(suitor) = &mut pending.suitor {
+                suitor.before = heir.as_ref().and_then(|heir| heir.sole_snapshot());
+            }
             pending.heir = heir;
         }
     }
@@ -240,6 +243,10 @@ impl Reading {
         if let State::Pending(pending) = &mut *self.0.lock() {
             pending.wary = true;
         }
+    }
+
+    pub fn is_wary(&self) -> bool {
+        matches!(&*self.0.lock(), State::Pending(it) if it.wary)
     }
 
     pub fn set_marker(&self, marker: Arc<Self>) {
@@ -308,13 +315,18 @@ impl Pending {
                 return found;
             }
         }
-        // Once the heir has begun, the stray may be of a later use. It is not if the heir came too late.
-        match self
-            .heir_has_begun(clock)
-            .then(|| self.find_in_line(clock, is_over))
-        {
-            None | Some(Some(Err(Loss::Overwritten))) => self.find_astray(clock)?,
-            Some(found) => found,
+        if !self.heir_has_begun(clock) {
+            return self.find_astray(clock)?;
+        }
+        // By now the stray may be a later use's, so it serves only if the heir came too late.
+        let found = self.find_in_line(clock, is_over)?;
+        let Err(Loss::Overwritten) = found else {
+            return Some(found);
+        };
+        let stray = self.find_astray(clock)?.unwrap_or(found);
+        match (stray, &self.suitor) {
+            (Ok(timing), Some(suitor)) if suitor.is_too_early_for(timing.ticks) => Some(found),
+            _ => Some(stray),
         }
     }
 

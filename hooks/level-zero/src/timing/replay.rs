@@ -209,7 +209,8 @@ impl Replay {
                 Predecessor::OtherWorkElsewhere => self.waits && gauge.place.is_reset_by_us(),
             };
             let reading = gauge.unread(self.tool.clock())?;
-            if self.can_have_turnstile(recording) {
+            // A wary one would keep the run waiting until the program waits for that queue.
+            if self.can_have_turnstile(recording) && !reading.is_wary() {
                 return Some(Obstacle::new(reading, &gauge.tenure));
             } else if !is_ordered {
                 gauge.tenure.dispute();

@@ -9,7 +9,7 @@
 //! A copy engine cannot query. It waits at a gate instead, while the
 //! [`Courier`](super::Courier) fills the slots from the host.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use level_zero_sys::*;
@@ -45,8 +45,8 @@ enum Copier {
     Nobody,
 }
 
-/// What the host reads. It is not the gauge, whose readings may hold this snapshot.
-type Source = (Place, Arc<Tenure>);
+/// What the host reads. The gauge and its tenure may hold this snapshot, so it does not hold them.
+type Source = (Place, Weak<Tenure>);
 
 /// The list that a snapshot is appended to.
 pub struct Spot<'a> {
@@ -105,7 +105,7 @@ impl Snapshot {
         if !spot.can_copy() {
             return Ok(Copier::Nobody);
         }
-        let source = |gauge: &Arc<Gauge>| (gauge.place.clone(), gauge.tenure.clone());
+        let source = |gauge: &Arc<Gauge>| (gauge.place.clone(), Arc::downgrade(&gauge.tenure));
         let sources = || gauges.iter().map(source).collect::<Vec<_>>();
         if let Helper::Caller(clock) = &spot.helper {
             self.fill(&sources(), clock);
@@ -198,6 +198,10 @@ impl Snapshot {
     fn fill(&self, sources: &[Source], clock: &HostClock) -> bool {
         let mut is_whole = true;
         for (index, (place, tenure)) in sources.iter().enumerate() {
+            // Without it, no reading is left that wants the times.
+            let Some(tenure) = tenure.upgrade() else {
+                continue;
+            };
             match tenure.unless_suspended(|| place.read(clock)) {
                 Some(Some(Ok(timing))) => {
                     let (start, end) = timing.ticks;

@@ -39,6 +39,8 @@ pub(super) struct Suitor {
     pub has_gap: bool,
     /// The snapshot right before this use, which tells such times by their age.
     pub after: Option<Arc<Snapshot>>,
+    /// The snapshot right behind it, which does the same for the times of later uses.
+    pub before: Option<Arc<Snapshot>>,
 }
 
 /// The last suitor before, which has the first pick.
@@ -48,6 +50,11 @@ pub(super) enum Previous {
 }
 
 impl Suitor {
+    /// Whether these times are too late to be this use's. The snapshot behind it must have begun.
+    pub fn is_too_early_for(&self, (_, end): Ticks) -> bool {
+        self.before.as_ref().is_some_and(|it| it.precedes(end))
+    }
+
     /// The earliest stray that may be this use's, if there is one by now. Gives `None` while that
     /// cannot be told.
     pub fn pick(

@@ -117,6 +117,8 @@ impl Target {
                     && let Some(copy) = self.save(gauge, true)
                 {
                     gauge.save_before_reset(copy, queue, clock, &mut Undo::default());
+                } else if queue.progress.last_obstruction().seems_passed() {
+                    gauge.note_prompt_reset(queue);
                 }
                 event.reset_by_list(self.list.handle);
             }

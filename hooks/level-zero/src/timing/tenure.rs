@@ -3,8 +3,8 @@
 //! If two may write at once, the gauge is in *dispute*, and all its readings are void. That lasts
 //! until the program has waited for every queue that has used it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -25,7 +25,7 @@ pub(super) struct Tenure {
     /// While this lasts, the driver lets nobody ask about the event.
     capture: Mutex<Option<Capture>>,
     /// Of the gauge that this one takes copies of, which is no use without them.
-    original: Option<Arc<Tenure>>,
+    original: Weak<Tenure>,
 }
 
 struct Use {
@@ -54,9 +54,9 @@ pub(super) struct Lease {
 }
 
 impl Tenure {
-    pub fn of_copies_from(original: Arc<Self>) -> Self {
+    pub fn of_copies_from(original: &Arc<Self>) -> Self {
         Self {
-            original: Some(original),
+            original: Arc::downgrade(original),
             ..Self::default()
         }
     }
@@ -113,7 +113,9 @@ impl Tenure {
 
     pub fn dispute(&self) {
         self.term.fetch_or(1, SeqCst);
-        self.original.iter().for_each(|original| original.dispute());
+        self.original
+            .upgrade()
+            .inspect(|original| original.dispute());
     }
 
     pub fn is_disputed(&self) -> bool {

@@ -65,6 +65,15 @@ impl Uses {
         uses.into_iter().flatten().any(|it| it.is_pending())
     }
 
+    /// Forgets the strays that nobody will take. Says whether a use may still want one.
+    pub fn tidy(&self, strays: &Strays, clock: &HostClock) -> bool {
+        let is_wanted = self.suitor.as_ref().is_some_and(|it| it.is_pending());
+        if !is_wanted {
+            strays.forget_begun(clock);
+        }
+        is_wanted
+    }
+
     pub fn have_backlog(&self) -> bool {
         self.backlog == Backlog::Several && self.any_is_pending()
     }
@@ -87,7 +96,11 @@ impl Uses {
         let is_pending = self.note_signal(strays, clock);
         self.foreign = None;
         let (after, has_gap) = match earlier {
-            Earlier::Saved(copy) => (copy.sole_snapshot(), self.has_gap),
+            Earlier::Saved(copy) => {
+                // The copy is asked first, so that no stray from before it is left.
+                let is_over = || copy.has_begun(clock) && !self.tidy(strays, clock);
+                (copy.sole_snapshot(), self.has_gap && !is_over())
+            }
             _ => (None, self.has_gap && is_pending),
         };
         self.has_gap = !wants || (has_gap && after.is_none());
@@ -102,6 +115,7 @@ impl Uses {
             previous: previous(),
             has_gap,
             after,
+            before: None,
         })
     }
 
@@ -118,9 +132,7 @@ impl Uses {
     /// Says whether an earlier use is pending.
     fn note_signal(&mut self, strays: &Strays, clock: &HostClock) -> bool {
         let is_pending = self.any_is_pending();
-        if !is_pending {
-            strays.forget_begun(clock);
-        }
+        self.tidy(strays, clock);
         self.has_gap |= self.foreign.is_some();
         self.backlog = match self.foreign.is_some() || (is_pending && self.backlog != Backlog::None)
         {
@@ -139,7 +151,10 @@ impl Uses {
         self.foreign.take().is_some()
     }
 
-    pub fn note_reset_on_host(&mut self) {
-        self.has_gap |= self.foreign.take().is_some();
+    /// For a reset that waits for nothing, on `queue` or on the host. A foreign signal on another
+    /// queue is then over.
+    pub fn note_prompt_reset(&mut self, queue: Option<&Arc<Progress>>) {
+        let is_over = |signal: &mut Milestone| !queue.is_some_and(|queue| signal.is_of(queue));
+        self.has_gap |= self.foreign.take_if(is_over).is_some();
     }
 }

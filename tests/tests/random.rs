@@ -61,8 +61,8 @@ fn the_validation_layer_accepts_our_handles() {
 #[test]
 fn the_validation_layer_has_no_warning_about_our_events() {
     let warnings = |outcome: &Outcome| lines_with(&outcome.stderr, "Warning:");
-    // The last three signal a lasting stand-in twice.
-    let seeds = (600..620).chain([5002, 5040, 5044]);
+    // Three more signal a lasting stand-in twice, and the last has one in a list that never runs.
+    let seeds = (600..620).chain([5002, 5040, 5044, 7401]);
     for_programs("textbook", seeds, |program| {
         let program = validated(program, "ZEL_ENABLE_EVENTS_CHECKER");
         let (bare, measured) = (warnings(&program.bare()), warnings(&launched(&program)));

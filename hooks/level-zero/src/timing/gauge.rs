@@ -293,7 +293,9 @@ impl Gauge {
     ) -> Option<Arc<Self>> {
         let is_ordinary =
             |event: &OwnEvent| event.is_from(stock) && !event.is_lasting() && !event.is_abandoned();
+        // One from a list that never ran would get no reset, and the events checker would warn.
         let is_spent = self.is_fresh()
+            && !self.is_clear()
             && !self.is_queried()
             && !self.tenure.is_disputed()
             && self.is_free(clock);

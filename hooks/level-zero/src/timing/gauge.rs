@@ -207,12 +207,9 @@ impl Gauge {
             Place::Borrowed(_) => uses.note_use(&earlier, takes_strays, &self.tenure.strays, clock),
             _ => None,
         };
-        let reading = uses.begin(Reading::of_use(
-            self.place.clone(),
-            earlier,
-            suitor,
-            Some(lease),
-        ));
+        let is_suitor = suitor.is_some();
+        let reading = Reading::of_use(self.place.clone(), earlier, suitor, Some(lease));
+        let reading = uses.begin(reading, is_suitor);
         if !queue.has_clock() {
             reading.give_up(Loss::NoClock);
         }

@@ -134,6 +134,15 @@ pub enum Earlier {
     Saved(Arc<Reading>),
 }
 
+impl Earlier {
+    fn left_over(&self) -> Option<Ticks> {
+        match *self {
+            Self::Stale(ticks) => Some(ticks),
+            _ => None,
+        }
+    }
+}
+
 impl Reading {
     pub(super) fn new(place: Place, earlier: Earlier, lease: Option<Lease>) -> Arc<Self> {
         Arc::new(Self::of_use(place, earlier, None, lease))
@@ -191,10 +200,6 @@ impl Reading {
         };
         *state = State::Done(outcome);
         Some(outcome)
-    }
-
-    pub(super) fn takes_strays(&self) -> bool {
-        matches!(&*self.0.lock(), State::Pending(it) if it.suitor.is_some())
     }
 
     /// The use before this one, while it may have to wait for that.
@@ -331,12 +336,8 @@ impl Pending {
     }
 
     fn find_astray(&mut self, clock: &HostClock) -> Option<Option<Outcome>> {
-        let left_over = match self.earlier {
-            Earlier::Stale(ticks) => Some(ticks),
-            _ => None,
-        };
         match (&mut self.suitor, &self.lease) {
-            (Some(suitor), Some(lease)) => suitor.pick(lease, clock, left_over),
+            (Some(suitor), Some(lease)) => suitor.pick(lease, clock, self.earlier.left_over()),
             _ => Some(None),
         }
     }
@@ -368,10 +369,7 @@ impl Pending {
             return None;
         }
         // After a wrap, true times can look torn. They count once the program has waited for them.
-        let earlier = match self.earlier {
-            Earlier::Stale(ticks) if !is_over => Some(ticks),
-            _ => None,
-        };
+        let earlier = self.earlier.left_over().filter(|_| !is_over);
         match self.place.read(clock)? {
             Ok(timing) if earlier.is_some_and(|earlier| is_torn(timing.ticks, earlier)) => None,
             Ok(timing) if self.certain || !are_constants(timing.ticks) => Some(Ok(timing)),
@@ -405,6 +403,6 @@ impl Pending {
     }
 
     fn is_stale(&self, outcome: &Outcome) -> bool {
-        matches!((outcome, &self.earlier), (Ok(timing), Earlier::Stale((_, end))) if timing.ticks.1 == *end)
+        matches!((outcome, self.earlier.left_over()), (Ok(timing), Some((_, end))) if timing.ticks.1 == end)
     }
 }

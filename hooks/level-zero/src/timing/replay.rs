@@ -36,8 +36,6 @@ pub struct Replay {
     tool: &'static Tool,
     queue: Arc<Queue>,
     waits: bool,
-    /// Of the run that is being added.
-    may_block: bool,
     runs: Vec<Run>,
     snapshots: Vec<Arc<Snapshot>>,
     /// Of IPC events.
@@ -58,7 +56,6 @@ impl Replay {
             tool,
             queue,
             waits,
-            may_block: false,
             runs: Vec::new(),
             snapshots: Vec::new(),
             watched: Vec::new(),
@@ -74,18 +71,17 @@ impl Replay {
         tickets: Vec<Option<Ticket>>,
     ) -> Option<ze_command_list_handle_t> {
         recording.spare_visible_stand_ins();
-        self.may_block = recording.may_block;
-        if self.may_block {
+        if recording.may_block {
             self.queue.progress.note_obstruction(self.runs.len() as u64);
         }
         let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
         let mut unread = self.unread_queries(recording);
         let (list, snapshot) = self.make_way(recording, &gauges, &mut unread).unzip();
         unread.iter().for_each(|run| run.give_up(Gap::Overwritten));
-        let (graph, steps) = (recording.graph, recording.steps.iter());
-        let nodes = steps.filter_map(|step| self.take(step, graph));
+        let steps = recording.steps.iter();
+        let nodes = steps.filter_map(|step| self.take(step, recording));
         let mut run = Run {
-            graph,
+            graph: recording.graph,
             in_order: recording.in_order,
             nodes: nodes.collect(),
         };
@@ -229,10 +225,10 @@ impl Replay {
     }
 
     /// Does for the coming run what an append to an immediate list would do.
-    fn take(&mut self, step: &Step, graph: GraphId) -> Option<Launch> {
-        let clock = self.tool.clock();
+    fn take(&mut self, step: &Step, recording: &Recording) -> Option<Launch> {
+        let (clock, graph) = (self.tool.clock(), recording.graph);
         match step {
-            Step::Node(node) => return Some(self.launch(node, graph)),
+            Step::Node(node) => return Some(self.launch(node, recording)),
             Step::Save {
                 gauge,
                 copy,
@@ -259,14 +255,14 @@ impl Replay {
         None
     }
 
-    fn launch(&mut self, node: &Node, graph: GraphId) -> Launch {
-        let is_recording = self.tool.measurement().is_recording();
+    fn launch(&mut self, node: &Node, recording: &Recording) -> Launch {
+        let (graph, is_recording) = (recording.graph, self.tool.measurement().is_recording());
         let timed = node.timed.as_ref().map(|(command, meter)| {
             let reading = match meter {
                 Meter::Own(gauge) => self.measure(gauge, graph),
                 Meter::Borrowed(claim) => self.borrow(
                     &claim.event,
-                    graph,
+                    recording,
                     is_recording && command.region.is_some(),
                 ),
                 Meter::None(loss) => Err(*loss),
@@ -295,16 +291,16 @@ impl Replay {
     fn borrow(
         &mut self,
         event: &Event,
-        graph: GraphId,
+        recording: &Recording,
         polled: bool,
     ) -> Result<Arc<Reading>, Loss> {
         let (gauge, clock) = (&event.gauge, self.tool.clock());
         event.submitted(&self.queue, None);
         // The run may wait for that signal after its interlude.
-        let is_wary = self.may_block && gauge.may_be_overtaken_by(&self.queue);
+        let is_wary = recording.may_block && gauge.may_be_overtaken_by(&self.queue);
         let reading = gauge.measure(
             &self.queue,
-            Some(graph),
+            Some(recording.graph),
             polled && !is_wary,
             clock,
             &mut self.undo,

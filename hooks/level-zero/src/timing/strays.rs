@@ -123,13 +123,17 @@ impl Strays {
         self.edit(|line| {
             while let Some(copy) = line.copies.front().filter(|copy| copy.has_begun(clock)) {
                 match copy.poll(clock) {
-                    None => return is_busy = true,
+                    None => {
+                        is_busy = true;
+                        break;
+                    }
                     Some(Ok(timing)) if !is_stale(timing.ticks) => {
                         let other = earliest.unwrap_or(Ok(timing));
-                        return earliest = Some(other.and_then(|other| earlier_of(timing, other)));
+                        earliest = Some(other.and_then(|other| earlier_of(timing, other)));
+                        break;
                     }
-                    Some(_) => line.copies.pop_front(),
-                };
+                    Some(_) => _ = line.copies.pop_front(),
+                }
             }
         });
         (!is_busy).then_some(earliest)

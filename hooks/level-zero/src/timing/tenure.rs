@@ -113,9 +113,9 @@ impl Tenure {
 
     pub fn dispute(&self) {
         self.term.fetch_or(1, SeqCst);
-        self.original
-            .upgrade()
-            .inspect(|original| original.dispute());
+        if let Some(original) = self.original.upgrade() {
+            original.dispute();
+        }
     }
 
     pub fn is_disputed(&self) -> bool {

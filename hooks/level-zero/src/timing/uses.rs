@@ -33,8 +33,7 @@ enum Backlog {
 }
 
 impl Uses {
-    pub fn begin(&mut self, new: Reading) -> Arc<Reading> {
-        let takes_strays = new.takes_strays();
+    pub fn begin(&mut self, new: Reading, takes_strays: bool) -> Arc<Reading> {
         self.readings.swap(0, 1);
         let latest = &mut self.readings[0];
         match latest.as_mut().and_then(Arc::get_mut) {

@@ -19,6 +19,13 @@ pub enum Loss {
     Interrupted,
     Dropped,
     Ceded,
+    ResetOnDevice,
+    SignalledTwice,
+    MutableSignal,
+    NoBarrier,
+    OtherTool,
+    HostCopy,
+    ReadLate,
 }
 
 impl Loss {
@@ -33,6 +40,17 @@ impl Loss {
             Self::Interrupted => "in flight or not yet stored when the measurement was interrupted",
             Self::Dropped => "the driver had no room for its record",
             Self::Ceded => "in flight when another tool took over",
+            Self::ResetOnDevice => {
+                "the device reset its event before the timestamps could be copied"
+            }
+            Self::SignalledTwice => {
+                "another command signalled its event, in no known order with it"
+            }
+            Self::MutableSignal => "its mutable signal event had no timestamps that could be read",
+            Self::NoBarrier => "timing it would have taken a barrier where none was safe",
+            Self::OtherTool => "another tool replaced its signal event",
+            Self::HostCopy => "reading it would have waited for a copy of ordinary host memory",
+            Self::ReadLate => "it could not be read before the device's clock had wrapped",
         }
     }
 }

@@ -13,8 +13,8 @@ use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_process::{Session, set_variable, shield};
 
-use crate::counters::{self, rival};
 use crate::{bypass, calls, driver};
+use crate::{counters, rival};
 
 const ENABLE: &str = "ZE_ENABLE_TRACING_LAYER";
 const TRACER_TABLE: &CStr = c"zelGetTracerApiProcAddrTable";

@@ -3,7 +3,7 @@
 //! The functions are safe in Rust's sense only: like the program, we must not pass a handle that
 //! has been destroyed. The `objects` and `timing` modules see to that.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
@@ -37,7 +37,6 @@ functions! {
     zeCommandListAppendQueryKernelTimestamps: ze_pfnCommandListAppendQueryKernelTimestamps_t,
     zeCommandListAppendSignalEvent: ze_pfnCommandListAppendSignalEvent_t,
     zeCommandListAppendWaitOnEvents: ze_pfnCommandListAppendWaitOnEvents_t,
-    zeCommandListAppendWriteGlobalTimestamp: ze_pfnCommandListAppendWriteGlobalTimestamp_t,
     zeCommandListClose: ze_pfnCommandListClose_t,
     zeCommandListCreate: ze_pfnCommandListCreate_t,
     zeCommandListDestroy: ze_pfnCommandListDestroy_t,
@@ -46,6 +45,7 @@ functions! {
     zeDeviceGetGlobalTimestamps: ze_pfnDeviceGetGlobalTimestamps_t,
     zeDeviceGetProperties: ze_pfnDeviceGetProperties_t,
     zeDevicePciGetPropertiesExt: ze_pfnDevicePciGetPropertiesExt_t,
+    zeDriverGetProperties: ze_pfnDriverGetProperties_t,
     zeEventCreate: ze_pfnEventCreate_t,
     zeEventDestroy: ze_pfnEventDestroy_t,
     zeEventHostReset: ze_pfnEventHostReset_t,
@@ -117,6 +117,14 @@ pub fn symbol<T: Copy>(library: &Library, name: &CStr) -> Option<T> {
     unsafe { library.get::<T>(name.to_bytes_with_nul()) }
         .ok()
         .map(|symbol| *symbol)
+}
+
+pub fn version(driver: ze_driver_handle_t) -> Result<u32> {
+    let mut properties = ze_driver_properties_t {
+        stype: ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES,
+        ..Default::default()
+    };
+    ask!(zeDriverGetProperties(driver, &mut properties)).map(|()| properties.driverVersion)
 }
 
 pub fn device_properties(device: ze_device_handle_t) -> Result<ze_device_properties_t> {
@@ -191,34 +199,30 @@ pub fn memory_kind(
     Ok((properties.type_, device))
 }
 
-pub fn allocate_host(context: ze_context_handle_t, bytes: usize) -> Result<*mut c_void> {
+pub fn allocate_host(context: ze_context_handle_t, bytes: usize) -> Result<usize> {
     let desc = ze_host_mem_alloc_desc_t {
         stype: ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC,
         ..Default::default()
     };
     let mut memory = null_mut();
-    call!(zeMemAllocHost(context, &desc, bytes, 64, &mut memory)).map(|()| memory)
+    call!(zeMemAllocHost(context, &desc, bytes, 64, &mut memory)).map(|()| memory as usize)
 }
 
 pub fn free(context: ze_context_handle_t, address: usize) -> Result {
     call!(zeMemFree(context, address as _))
 }
 
-/// A pool of events with timestamps that the host can read.
+/// A pool of events that the host can see.
 pub fn create_pool(
     context: ze_context_handle_t,
     mut device: ze_device_handle_t,
+    flags: ze_event_pool_flags_t,
     count: u32,
-    mapped: bool,
 ) -> Result<ze_event_pool_handle_t> {
-    let timestamps = match mapped {
-        true => ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP,
-        false => ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
-    };
     let desc = ze_event_pool_desc_t {
         stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
         pNext: null(),
-        flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE | timestamps,
+        flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE | flags,
         count,
     };
     let mut pool = ze_event_pool_handle_t::NULL;
@@ -251,25 +255,30 @@ pub fn destroy_event(event: ze_event_handle_t) -> Result {
 }
 
 pub fn signal_event(event: ze_event_handle_t) -> Result {
-    call!(zeEventHostSignal(event))
+    ask!(zeEventHostSignal(event))
 }
 
 pub fn reset_event(event: ze_event_handle_t) -> Result {
     call!(zeEventHostReset(event))
 }
 
-/// Never blocks, whereas Intel's `zeEventQueryStatus` spins for seconds on some pending events.
-pub fn is_signalled(event: ze_event_handle_t) -> Result<bool> {
-    match ask!(zeEventHostSynchronize(event, 0)) {
-        Err(Failure(_, ZE_RESULT_NOT_READY)) => Ok(false),
-        result => result.map(|()| true),
-    }
+/// Says whether the event was signalled within `timeout` nanoseconds.
+pub fn wait_for_event(event: ze_event_handle_t, timeout: u64) -> Result<bool> {
+    if_ready(ask!(zeEventHostSynchronize(event, timeout))).map(|ready| ready.is_some())
 }
 
-/// The event must be signalled, or this may block.
-pub fn timestamps(event: ze_event_handle_t) -> Result<ze_kernel_timestamp_result_t> {
+/// Gives `None` while the event is not signalled. Intel's driver spins for up to 5 s instead if the
+/// event is counter-based.
+pub fn timestamps(event: ze_event_handle_t) -> Result<Option<ze_kernel_timestamp_result_t>> {
     let mut result = ze_kernel_timestamp_result_t::default();
-    ask!(zeEventQueryKernelTimestamp(event, &mut result)).map(|()| result)
+    if_ready(ask!(zeEventQueryKernelTimestamp(event, &mut result)).map(|()| result))
+}
+
+fn if_ready<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Failure(_, ZE_RESULT_NOT_READY)) => Ok(None),
+        result => result.map(Some),
+    }
 }
 
 pub fn create_list(
@@ -311,8 +320,11 @@ pub fn append_signal(list: ze_command_list_handle_t, event: ze_event_handle_t) -
     call!(zeCommandListAppendSignalEvent(list, event))
 }
 
-pub fn append_wait(list: ze_command_list_handle_t, mut event: ze_event_handle_t) -> Result {
-    call!(zeCommandListAppendWaitOnEvents(list, 1, &mut event))
+pub fn append_wait(list: ze_command_list_handle_t, events: &[ze_event_handle_t]) -> Result {
+    match events.len() as u32 {
+        0 => Ok(()),
+        count => call!(zeCommandListAppendWaitOnEvents(list, count, array(events))),
+    }
 }
 
 pub fn append_reset(list: ze_command_list_handle_t, event: ze_event_handle_t) -> Result {
@@ -347,17 +359,6 @@ pub fn append_query(
         none,
         0,
         null_mut()
-    ))
-}
-
-pub fn append_timestamp(
-    list: ze_command_list_handle_t,
-    to: usize,
-    signal: ze_event_handle_t,
-    mut wait: ze_event_handle_t,
-) -> Result {
-    ask!(zeCommandListAppendWriteGlobalTimestamp(
-        list, to as _, signal, 1, &mut wait
     ))
 }
 

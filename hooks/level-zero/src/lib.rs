@@ -6,16 +6,14 @@
 //! | `bypass` | Takes the calls that we do not need past that layer |
 //! | `main_thread` | Keeps that tracer called while the process exits |
 //! | `calls` | The callbacks: a region for each call, and what else some calls mean to us and to subscribers |
-//! | `objects` | What we know of the program's devices, contexts, lists, events and kernels |
+//! | `objects` | What we know of the program's devices, contexts, pools and kernels, and the objects that we create |
 //! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
 //! | `counters` | Reads hardware counters for each kernel, or over time |
+//! | `rival` | Notices that the program wants those counters for itself |
 //! | `regions` | The names, roles and classes of calls and device work |
 //! | `driver` | The calls that we make ourselves |
 //! | `validation` | What the loader's checkers ask of us |
 //! | `tool` | Holds all this for one process, polls it, and winds it down |
-//!
-//! Locks are taken in this order: list, recording, courier, queue, event, gauge, reading, tenure,
-//! stock. None is held while a call of the program's is in the driver.
 
 mod attach;
 mod bypass;
@@ -25,6 +23,7 @@ mod driver;
 mod main_thread;
 mod objects;
 mod regions;
+mod rival;
 mod timing;
 mod tool;
 mod validation;

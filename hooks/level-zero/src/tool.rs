@@ -1,6 +1,5 @@
 //! All that one process knows about its use of Level Zero.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -17,25 +16,22 @@ use crate::calls::Inventory;
 use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
 use crate::main_thread;
-use crate::objects::{
-    Context, Device, Engine, Event, EventKind, Image, Kernel, List, Pool, Registry, Site,
-};
+use crate::objects::{Context, Device, Engine, Image, Kernel, Pool, Registry, Site};
 use crate::regions::Regions;
-use crate::timing::{Courier, Milestone, Queue, SharedRecording};
+use crate::timing::{Effort, List, Milestone, Queue, SharedRecording, Timer};
 
 pub struct Tool {
     pub session: &'static Session,
     pub regions: Regions,
-    pub courier: Courier,
+    pub timer: Timer,
     pub inventory: Inventory,
     pub counters: Option<&'static Counters>,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
     pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
     /// Each with the end of the last execution that it was passed to.
-    pub fences: Registry<ze_fence_handle_t, (Arc<Queue>, Option<Milestone>)>,
+    pub fences: Registry<ze_fence_handle_t, Option<Milestone>>,
     pub lists: Registry<ze_command_list_handle_t, Arc<List>>,
     pub pools: Registry<ze_event_pool_handle_t, Arc<Pool>>,
-    pub events: Registry<ze_event_handle_t, Arc<Event>>,
     pub kernels: Registry<ze_kernel_handle_t, Arc<Kernel>>,
     pub images: Registry<ze_image_handle_t, Image>,
     pub graphs: Registry<ze_graph_handle_t, SharedRecording>,
@@ -45,7 +41,6 @@ pub struct Tool {
     devices: Mutex<Vec<Arc<Device>>>,
     /// Of both kinds, until they are closed.
     queues: Mutex<Vec<Arc<Queue>>>,
-    captured: AtomicBool,
     announced: Once,
 }
 
@@ -66,26 +61,20 @@ impl Tool {
 
     fn new(session: &'static Session) -> Self {
         // SAFETY: only the calls that create and destroy such handles change these.
-        let (command_queues, lists, events, kernels) = unsafe {
-            (
-                Registry::hinted(),
-                Registry::hinted(),
-                Registry::hinted(),
-                Registry::hinted(),
-            )
-        };
+        let (command_queues, lists, kernels) =
+            unsafe { (Registry::hinted(), Registry::hinted(), Registry::hinted()) };
+        let counters = Counters::new(session);
         Self {
             session,
             regions: Regions::new(session),
-            courier: Courier::new(session.measurement.clone()),
+            timer: Timer::new(session.measurement.clone(), counters),
             inventory: Inventory::default(),
-            counters: Counters::new(session),
+            counters,
             contexts: Registry::default(),
             command_queues,
             fences: Registry::default(),
             lists,
             pools: Registry::default(),
-            events,
             kernels,
             images: Registry::default(),
             graphs: Registry::default(),
@@ -93,7 +82,6 @@ impl Tool {
             failed_init: OnceLock::new(),
             devices: Mutex::default(),
             queues: Mutex::default(),
-            captured: AtomicBool::new(false),
             announced: Once::new(),
         }
     }
@@ -109,14 +97,6 @@ impl Tool {
     /// Whether any of `classes` is switched on.
     pub fn records(&self, classes: Classes) -> bool {
         self.session.config.level_zero.intersects(classes)
-    }
-
-    pub fn note_capture(&self) {
-        self.captured.store(true, Relaxed);
-    }
-
-    pub fn has_captured(&self) -> bool {
-        self.captured.load(Relaxed)
     }
 
     pub fn device(&self, handle: ze_device_handle_t) -> Arc<Device> {
@@ -143,32 +123,31 @@ impl Tool {
             .site(self.device(device), self.measurement())
     }
 
-    /// Nor has an event from one of the driver's extension functions.
-    pub fn event(&self, handle: ze_event_handle_t) -> Arc<Event> {
-        self.events.get_or_make(handle, || {
-            Arc::new(Event::new(handle, EventKind::UNKNOWN, None))
-        })
-    }
-
     pub fn open_queue(
-        &self,
-        engine: Engine,
+        &'static self,
+        (engine, index): (Engine, u32),
         properties: Properties,
         synchronous: bool,
     ) -> Arc<Queue> {
         let measurement = self.measurement();
         if measurement.reuses_queues() {
-            self.queues.lock().retain(|queue| !queue.retire());
+            self.retain_queues(|queue| !queue.try_to_close());
         }
         let site = &engine.site;
-        self.counters.inspect(|counters| counters.meet(self, site));
+        let site_of = |tile| self.site(site.context, tile);
+        self.counters.inspect(|it| it.meet(site, site_of));
         let describe = |id: QueueId| definitions::Queue {
             name: format!("ZE[{}:{}]", site.device.id.0, id.0),
             context: site.id,
             properties,
         };
         let recorder = measurement.queue(describe, site.device.clock().clone(), engine.in_order);
-        let queue = Arc::new(Queue::new(engine, recorder, *self.clock(), synchronous));
+        let queue = Arc::new(Queue::new(
+            (engine, index),
+            recorder,
+            &self.timer.reader,
+            synchronous,
+        ));
         self.queues.lock().push(queue.clone());
         queue
     }
@@ -177,20 +156,40 @@ impl Tool {
         self.queues.lock().clone()
     }
 
-    /// To be called before the context is destroyed, and with it our events.
+    /// Forgets the queues for which `keep` gives false. It runs without the lock on all queues.
+    fn retain_queues(&self, keep: impl Fn(&Queue) -> bool) {
+        let mut closed = self.queues();
+        closed.retain(|queue| !keep(queue));
+        if !closed.is_empty() {
+            self.queues
+                .lock()
+                .retain(|queue| !closed.iter().any(|gone| Arc::ptr_eq(gone, queue)));
+        }
+    }
+
+    /// Collects the work of all queues if a wait of the program's has to.
+    pub fn collect_after_wait(&self) {
+        if Queue::need_waits_to_collect(&self.timer.reader) {
+            self.queues().iter().for_each(|it| it.collect_after_wait());
+        }
+    }
+
+    /// Ends all use of a context that is about to be destroyed, and with it our events.
     pub fn close(&self, context: &Context) {
         for queue in self.queues() {
             if queue.engine.site.context == context.handle {
-                self.courier.leave(&queue);
-                queue.search();
+                queue.search(Effort::LastChance);
                 queue.engine.site.device.clock().sample_if_due();
-                queue.settle(Loss::Destroyed);
+                queue.give_up(Loss::Destroyed);
                 queue.mark_destroyed();
             }
         }
         self.counters
             .inspect(|counters| counters.close(context.handle));
-        context.sites().iter().for_each(|site| site.stock.close());
+        context
+            .sites()
+            .iter()
+            .for_each(|site| site.resources.close());
     }
 
     fn note_failures(&self) {
@@ -231,13 +230,7 @@ impl zescore_callbacks::Collector for Tool {
 
 impl Source for Tool {
     fn poll(&self) -> Duration {
-        let mut closed = self.queues();
-        closed.retain(|queue| !queue.poll());
-        if !closed.is_empty() {
-            self.queues
-                .lock()
-                .retain(|queue| !closed.iter().any(|gone| Arc::ptr_eq(gone, queue)));
-        }
+        self.retain_queues(Queue::poll);
         let clocks = self.clocks();
         clocks.iter().for_each(|clock| clock.keep_track());
         // Work is placed in the right wrap period only if it is found soon after its end.
@@ -251,7 +244,9 @@ impl Source for Tool {
 
     fn store(&self) {
         let queues = self.queues();
-        queues.iter().for_each(|queue| _ = queue.search());
+        queues
+            .iter()
+            .for_each(|queue| _ = queue.search(Effort::Thorough));
         self.clocks().iter().for_each(|clock| clock.sample());
         queues.iter().for_each(|queue| queue.drain());
         self.counters.map(Counters::poll);
@@ -261,20 +256,19 @@ impl Source for Tool {
         let (queues, begun) = (self.queues(), Instant::now());
         let mut unfinished = queues.clone();
         loop {
-            unfinished.retain(|queue| queue.search());
+            unfinished.retain(|queue| queue.search(Effort::LastChance));
             if unfinished.is_empty() || begun.elapsed() >= Self::GRACE {
                 break;
             }
             std::thread::sleep(Duration::from_micros(200));
         }
-        self.courier.retire();
         self.counters.inspect(|counters| counters.wind_down());
         self.clocks().iter().for_each(|clock| clock.sample());
         // Otherwise the program may now destroy events where we cannot see it.
         if !main_thread::stays_traced() {
             queues
                 .iter()
-                .for_each(|queue| queue.settle(Loss::Unfinished));
+                .for_each(|queue| queue.give_up(Loss::Unfinished));
         }
         self.note_failures();
     }
@@ -282,7 +276,7 @@ impl Source for Tool {
     fn end(&self) {
         self.queues()
             .iter()
-            .for_each(|queue| queue.settle(Loss::Unfinished));
+            .for_each(|queue| queue.give_up(Loss::Unfinished));
         self.counters.inspect(|counters| counters.end());
         self.note_failures();
     }

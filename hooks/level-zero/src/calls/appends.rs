@@ -1,7 +1,5 @@
 //! What all appends have in common, and those that only order other work.
 
-use std::sync::Arc;
-
 use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::Detail;
@@ -10,19 +8,32 @@ use zescore_adapter::record::Submission;
 use super::Arguments;
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
-use crate::objects::List;
+use crate::driver;
 use crate::regions::Work;
-use crate::timing::{Append, Command, Gauge, Target, When};
+use crate::timing::{Append, Command, List, Role, Target, Waiter, When};
 use crate::tool::Tool;
+
+/// The events that the driver is to wait for, if they are not the program's.
+pub type ChangedWaits = Option<Vec<ze_event_handle_t>>;
 
 /// The arguments of a call that appends a command with a signal event.
 pub trait Appends: Arguments {
     fn list(&self) -> ze_command_list_handle_t;
     fn signal(&mut self) -> &mut ze_event_handle_t;
     fn waits(&self) -> &[ze_event_handle_t];
+    fn waits_argument(&mut self) -> &mut *mut ze_event_handle_t;
 
-    fn target(&self, tool: &'static Tool) -> Option<Target> {
-        Target::of(tool, tool.lists.get(self.list())?, self.waits())
+    fn target(&self, tool: &'static Tool, waiter: Waiter) -> Option<(Target, ChangedWaits)> {
+        let mut target = Target::new(&tool.timer, tool.lists.get(self.list())?, self.waits())?;
+        let waits = target.note_waits(waiter);
+        Some((target, waits))
+    }
+
+    /// `waits` must then be kept until the epilogue.
+    fn change_waits(&mut self, waits: &mut ChangedWaits) {
+        if let Some(waits) = waits {
+            *self.waits_argument() = waits.as_mut_ptr();
+        }
     }
 }
 
@@ -40,6 +51,10 @@ macro_rules! appends {
             fn waits(&self) -> &[ze_event_handle_t] {
                 self.pphWaitEvents.items(*self.pnumWaitEvents)
             }
+
+            fn waits_argument(&mut self) -> &mut *mut ze_event_handle_t {
+                self.pphWaitEvents
+            }
         }
     )*};
 }
@@ -56,41 +71,122 @@ appends!(phCommandList:
 );
 
 pub fn hook(hooks: &mut Hooks) {
-    orders::<ze_command_list_append_barrier_params_t>(hooks, Work::Barrier);
-    orders::<ze_command_list_append_memory_ranges_barrier_params_t>(hooks, Work::Barrier);
-    orders::<ze_command_list_append_write_global_timestamp_params_t>(hooks, Work::TimestampWrite);
-    orders::<ze_command_list_append_signal_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
+    orders::<ze_command_list_append_barrier_params_t>(hooks, Work::Barrier, Role::Barrier);
+    orders::<ze_command_list_append_memory_ranges_barrier_params_t>(
+        hooks,
+        Work::Barrier,
+        Role::Operation,
+    );
+    orders::<ze_command_list_append_signal_external_semaphore_ext_params_t>(
+        hooks,
+        Work::Semaphore,
+        Role::Operation,
+    );
     blocks::<ze_command_list_append_wait_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
     blocks::<ze_command_list_append_host_function_params_t>(hooks, Work::HostFunction);
-    hooks.around(begin_query, end_query);
-
-    // These three are no operations: they take no time that a device would report.
-    hooks.before::<ze_command_list_append_signal_event_params_t>(|p, tool| {
-        signal(tool, *p.phCommandList, *p.phEvent)
-    });
-    hooks.before::<ze_command_list_append_event_reset_params_t>(|p, tool| {
-        let event = tool.events.get(*p.phEvent)?;
-        Target::of(tool, tool.lists.get(*p.phCommandList)?, &[]).map(|target| target.reset(&event))
-    });
-    hooks.before::<ze_command_list_append_wait_on_events_params_t>(|p, tool| {
-        let waits = p.pphEvents.items(*p.pnumEvents);
-        Target::of(tool, tool.lists.get(*p.phCommandList)?, waits).map(|target| target.wait())
-    });
+    appends_operation::<ze_command_list_append_write_global_timestamp_params_t>(
+        hooks,
+        |p, tool, list| {
+            Some(Operation {
+                uses_ordinary_host_memory: is_ordinary(tool, list, p.pdstptr.addr()),
+                ..Operation::of_sync(tool, Work::TimestampWrite, Role::Operation)
+            })
+        },
+    );
+    hooks.around(begin_query, |p, call, (begun, _events)| end(p, call, begun));
+    hook_event_commands(hooks);
 }
 
-/// To be called before a command that is no operation signals `event`.
-fn signal(
-    tool: &'static Tool,
-    list: ze_command_list_handle_t,
-    event: ze_event_handle_t,
-) -> Option<()> {
-    let target = Target::of(
-        tool,
-        tool.lists.get(list).filter(|_| !event.is_null())?,
-        &[],
-    )?;
-    target.signal(&tool.event(event), None);
-    Some(())
+/// These three are no operations: they take no time that a device would report.
+fn hook_event_commands(hooks: &mut Hooks) {
+    hooks.around::<ze_command_list_append_signal_event_params_t, _>(
+        |p, call| {
+            let list = call
+                .tool
+                .lists
+                .get(*p.phCommandList)
+                .filter(|_| !p.phEvent.is_null())?;
+            let target = Target::new(&call.tool.timer, list, &[])?;
+            Some(Append::begin(target, Role::Signal, None, None, p.phEvent))
+        },
+        |p, call, append| match call.succeeded() {
+            true => append.commit(*p.phEvent, None),
+            false => append.cancel(),
+        },
+    );
+    hooks.around::<ze_command_list_append_event_reset_params_t, _>(
+        |p, call| {
+            let (timer, list) = (&call.tool.timer, call.tool.lists.get(*p.phCommandList)?);
+            let event = timer.events.get(*p.phEvent)?.resolve_for_ordinary_use();
+            // The driver refuses to reset a counter-based event.
+            let target = Target::new(timer, list, &[]).filter(|_| !event.kind.counter_based)?;
+            *p.phEvent = event.handle;
+            target.begin_reset(&event);
+            Some((target, event))
+        },
+        |_, call, (target, event)| {
+            if call.succeeded() {
+                target.commit_reset(event);
+            }
+        },
+    );
+    hooks.around::<ze_command_list_append_wait_on_events_params_t, _>(
+        |p, call| {
+            let (list, waits) = (
+                call.tool.lists.get(*p.phCommandList)?,
+                p.pphEvents.items(*p.pnumEvents),
+            );
+            let mut target = Target::new(&call.tool.timer, list, waits)?;
+            let mut waits = target.note_waits(Waiter::WaitCommand);
+            waits
+                .iter_mut()
+                .for_each(|it| *p.pphEvents = it.as_mut_ptr());
+            Some((target, waits))
+        },
+        |_, call, (target, _waits)| {
+            if call.succeeded() {
+                target.commit_wait_command();
+            }
+        },
+    );
+}
+
+/// What a call appends.
+pub struct Operation {
+    /// This is `None` if the operation's class is switched off.
+    pub command: Option<Command>,
+    pub role: Role,
+    pub uses_ordinary_host_memory: bool,
+}
+
+impl Operation {
+    fn new(command: Option<Command>, role: Role) -> Self {
+        Self {
+            command,
+            role,
+            uses_ordinary_host_memory: false,
+        }
+    }
+
+    fn of_sync(tool: &Tool, work: Work, role: Role) -> Self {
+        let command = || Command::new(Some(tool.regions.work(work)), Detail::None);
+        Self::new(tool.records(Classes::SYNC).then(command), role)
+    }
+}
+
+/// Hooks a call that appends an operation. A call for which `describe` gives `None` makes no sense,
+/// and is left alone for the driver to refuse.
+pub fn appends_operation<A: Appends>(
+    hooks: &mut Hooks,
+    describe: impl Fn(&A, &Tool, &List) -> Option<Operation> + Send + Sync + 'static,
+) {
+    let before = move |p: &mut A, call: &mut Call| {
+        let list = call.tool.lists.get(p.list())?;
+        let operation = describe(p, call.tool, &list)?;
+        let target = Target::new(&call.tool.timer, list, p.waits())?;
+        Some(begin(p, call, target, operation))
+    };
+    hooks.around(before, end);
 }
 
 /// Times the command that a call appends, if `class` is on.
@@ -99,109 +195,89 @@ pub fn times<A: Appends>(
     class: Classes,
     describe: impl Fn(&A, &Tool, &List) -> Option<Command> + Send + Sync + 'static,
 ) {
-    hooks.around(
-        move |p: &mut A, call| {
-            let target = p.target(call.tool)?;
-            // A call that makes no sense is left alone, for the driver to refuse.
-            let command = match call.tool.records(class) {
-                true => Some(describe(p, call.tool, &target.list)?),
-                false => None,
-            };
-            Some(begin(p, call, target, command))
-        },
-        |_, call, append| end(call, append),
-    );
+    appends_operation(hooks, move |p, tool, list| {
+        let command = match tool.records(class) {
+            true => Some(describe(p, tool, list)?),
+            false => None,
+        };
+        Some(Operation::new(command, Role::Operation))
+    });
 }
 
-type Begun = (Append, Option<Submission>);
+type Begun = (Append, Option<Submission>, ChangedWaits);
 
-fn begin(
-    p: &mut impl Appends,
-    call: &mut Call,
-    target: Target,
-    mut command: Option<Command>,
-) -> Begun {
+fn begin(p: &mut impl Appends, call: &mut Call, mut target: Target, operation: Operation) -> Begun {
+    let role = operation.role;
+    let mut command = operation.command.filter(|_| role.is_operation());
     let reported = command.as_mut().filter(|_| call.report.is_some());
     let ticket = reported.and_then(|command| call.report_append(&target, command));
-    let runs_now = matches!(target.when, When::Now(_));
-    let mut append = Append::begin(target, command, ticket, p.signal());
-    append.open_bracket();
-    (append, runs_now.then(|| call.submit()))
+    let is_submitted = matches!(target.when, When::Now(_)) && role.is_operation();
+    if operation.uses_ordinary_host_memory {
+        target.note_ordinary_host_memory();
+    }
+    let mut waits = target.note_waits(match role {
+        Role::Barrier => Waiter::Barrier,
+        _ => Waiter::Operation,
+    });
+    p.change_waits(&mut waits);
+    let append = Append::begin(target, role, command, ticket, p.signal());
+    (append, is_submitted.then(|| call.submit()), waits)
 }
 
-fn end(call: &Call, (append, submission): Begun) {
+fn end(p: &mut impl Appends, call: &mut Call, (append, submission, _waits): Begun) {
     match call.succeeded() {
-        true => append.commit(submission),
+        true => append.commit(*p.signal(), submission),
         false => append.cancel(),
     }
 }
 
-fn plain(tool: &Tool, work: Work) -> Command {
-    Command::new(Some(tool.regions.work(work)), Detail::None)
-}
-
-fn orders<A: Appends>(hooks: &mut Hooks, work: Work) {
-    times::<A>(hooks, Classes::SYNC, move |_, tool, _| {
-        Some(plain(tool, work))
+fn orders<A: Appends>(hooks: &mut Hooks, work: Work, role: Role) {
+    appends_operation::<A>(hooks, move |_, tool, _| {
+        Some(Operation::of_sync(tool, work, role))
     });
 }
 
 /// The same for a command that may wait for anything.
 fn blocks<A: Appends>(hooks: &mut Hooks, work: Work) {
-    hooks.around(
-        move |p: &mut A, call| {
-            let (tool, target) = (call.tool, p.target(call.tool)?);
-            target.may_block();
-            let command = tool.records(Classes::SYNC).then(|| plain(tool, work));
-            Some(begin(p, call, target, command))
-        },
-        |_, call, append| end(call, append),
-    );
+    let before = move |p: &mut A, call: &mut Call| {
+        let tool = call.tool;
+        let target = Target::new(&tool.timer, tool.lists.get(p.list())?, p.waits())?;
+        target.note_unseen_wait();
+        Some(begin(
+            p,
+            call,
+            target,
+            Operation::of_sync(tool, work, Role::Operation),
+        ))
+    };
+    hooks.around(before, end);
 }
 
-type QueryArguments = ze_command_list_append_query_kernel_timestamps_params_t<'static>;
-
-/// The program's device-side query, pointed at the stand-ins of its events.
-struct Query {
-    begun: Begun,
-    stand_ins: Vec<Arc<Gauge>>,
-    _events: Vec<ze_event_handle_t>,
+/// Whether `address` is in memory that the driver has not allocated, as far as that matters.
+fn is_ordinary(tool: &Tool, list: &List, address: usize) -> bool {
+    let kind = || driver::memory_kind(list.engine.site.context, address);
+    let matters = tool.timer.reader.host_copies.matter() && address != 0;
+    matters && matches!(kind(), Ok((ZE_MEMORY_TYPE_UNKNOWN, _)))
 }
 
-fn begin_query(p: &mut QueryArguments, call: &mut Call) -> Option<Query> {
-    let (tool, target) = (call.tool, p.target(call.tool)?);
+/// Points the program's query on the device at the substitutes of its events.
+fn begin_query(
+    p: &mut ze_command_list_append_query_kernel_timestamps_params_t<'static>,
+    call: &mut Call,
+) -> Option<(Begun, Vec<ze_event_handle_t>)> {
+    let (tool, list) = (call.tool, call.tool.lists.get(p.list())?);
+    let addresses = [p.pdstptr.addr(), p.ppOffsets.addr()];
+    let operation = Operation {
+        uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(tool, &list, it)),
+        ..Operation::of_sync(tool, Work::TimestampQuery, Role::Operation)
+    };
+    let target = Target::new(&tool.timer, list, p.waits())?;
     let mut events = p.pphEvents.items(*p.pnumEvents).to_vec();
-    let mut stand_ins = Vec::new();
-    for event in &mut events {
-        if let Some(stand_in) = tool
-            .events
-            .get(*event)
-            .and_then(|event| target.stand_in(event))
-        {
-            *event = stand_in.event();
-            stand_ins.push(stand_in);
-        }
-    }
-    let command = tool
-        .records(Classes::SYNC)
-        .then(|| plain(tool, Work::TimestampQuery));
-    let begun = begin(p, call, target, command);
-    if !stand_ins.is_empty() {
+    let substitutes = target.redirect_query(&mut events);
+    let mut begun = begin(p, call, target, operation);
+    if !substitutes.is_empty() {
         *p.pphEvents = events.as_mut_ptr();
+        begun.0.keep(substitutes);
     }
-    Some(Query {
-        begun,
-        stand_ins,
-        _events: events,
-    })
-}
-
-fn end_query(p: &mut QueryArguments, call: &mut Call, query: Query) {
-    end(call, query.begun);
-    if call.succeeded()
-        && !query.stand_ins.is_empty()
-        && let Some(target) = p.target(call.tool)
-    {
-        target.keep(query.stand_ins);
-    }
+    Some((begun, events))
 }

@@ -4,6 +4,7 @@ use level_zero_sys::*;
 
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
+use crate::driver;
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
@@ -11,6 +12,8 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.around::<ze_init_drivers_params_t, _>(|_, _| Some(()), |_, call, ()| initialised(call));
 
     hooks.on_success::<ze_device_get_params_t>(|p, tool| {
+        let version = driver::version(*p.phDriver).unwrap_or_default();
+        tool.timer.reader.host_copies.meet_driver(version);
         meet(tool, p.pphDevices.items(p.ppCount.value()?))
     });
     hooks.on_success::<ze_device_get_sub_devices_params_t>(|p, tool| {

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use zescore_adapter::accounting::Loss;
 use zescore_adapter::config::Classes;
 
-use super::Arguments;
 use super::argument::{Pointer, chain};
 use super::hook::{Call, Hooks};
 use crate::driver;
-use crate::objects::{Event, EventKind, Extension, Pool, Timestamps};
+use crate::objects::{EventKind, Extension, Pool, Timestamps};
+use crate::timing::Event;
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
@@ -31,8 +30,12 @@ pub fn hook(hooks: &mut Hooks) {
         let implied = ZE_EVENT_POOL_FLAG_IPC | ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
         let flags = driver::pool_flags(handle).ok()? | implied;
         let pool = Pool::new(flags, Extension::None, false);
+        pool.share();
         tool.pools.insert(handle, Arc::new(pool));
         Some(())
+    });
+    hooks.on_success::<ze_event_pool_get_ipc_handle_params_t>(|p, tool| {
+        tool.pools.get(*p.phEventPool).map(|pool| pool.share())
     });
     hooks.before::<ze_event_pool_destroy_params_t>(|p, tool| forget_pool(tool, *p.phEventPool));
     hooks.before::<ze_event_pool_close_ipc_handle_params_t>(|p, tool| {
@@ -42,22 +45,17 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.on_success::<ze_event_create_params_t>(|p, tool| {
         let (handle, pool) = (p.pphEvent.value()?, tool.pools.get(*p.phEventPool));
         let kind = pool.as_ref().map_or(EventKind::UNKNOWN, |pool| pool.events);
-        tool.events.insert(
-            handle,
-            Arc::new(Event::new(
-                handle,
-                kind,
-                pool.inspect(|pool| pool.admit(handle)),
-            )),
-        );
+        pool.iter().for_each(|pool| pool.admit(handle));
+        tool.timer
+            .events
+            .insert(handle, Event::new(handle, kind, pool));
         Some(())
     });
     hooks.on_success::<ze_event_counter_based_create_params_t>(|p, tool| {
         let (handle, flags) = (p.pphEvent.value()?, p.pdesc.pointee()?.flags);
-        tool.events.insert(
-            handle,
-            Arc::new(Event::new(handle, counter_based(flags), None)),
-        );
+        tool.timer
+            .events
+            .insert(handle, Event::new(handle, counter_based(flags), None));
         Some(())
     });
     hooks.before::<ze_event_destroy_params_t>(|p, tool| forget(tool, *p.phEvent));
@@ -66,24 +64,15 @@ pub fn hook(hooks: &mut Hooks) {
     });
 
     hooks.before::<ze_event_host_reset_params_t>(|p, tool| {
-        let event = tool.events.get(*p.phEvent)?;
-        if event.kind.shared {
-            tool.courier.snatch_watched();
-        }
-        event.gauge.clear(tool.clock());
-        event.set_on_host();
+        let event = tool.timer.resolve(p.phEvent)?;
+        event.reset_on_host(&tool.timer.reader);
         Some(())
     });
     hooks.before::<ze_event_host_signal_params_t>(|p, tool| {
-        let event = tool.events.get(*p.phEvent)?;
-        event.gauge.overwrite(tool.clock(), Loss::Overwritten);
-        event.set_on_host();
+        let event = tool.timer.resolve(p.phEvent)?;
+        event.signal_on_host(&tool.timer.reader);
         Some(())
     });
-
-    redirect::<ze_event_query_kernel_timestamp_params_t>(hooks, |p| p.phEvent);
-    redirect::<ze_event_query_timestamps_exp_params_t>(hooks, |p| p.phEvent);
-    redirect::<ze_event_query_kernel_timestamps_ext_params_t>(hooks, |p| p.phEvent);
 }
 
 /// Passes the driver a descriptor with the flags that let us borrow the pool's events.
@@ -121,7 +110,7 @@ fn counter_based(flags: ze_event_counter_based_flags_t) -> EventKind {
         readable: timestamps != Timestamps::None && has(ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE),
         counter_based: true,
         // Another process can only wait for such an event.
-        shared: false,
+        ipc: false,
         mapped,
     }
 }
@@ -135,21 +124,7 @@ fn forget_pool(tool: &Tool, pool: ze_event_pool_handle_t) -> Option<()> {
 }
 
 fn forget(tool: &Tool, handle: ze_event_handle_t) -> Option<()> {
-    let event = tool.events.remove(handle)?;
-    event.gauge.overwrite(tool.clock(), Loss::Destroyed);
+    let event = tool.timer.forget_event(handle)?;
     event.pool.iter().for_each(|pool| pool.dismiss(handle));
     Some(())
-}
-
-/// Has a timestamp query read the event's stand-in, if it has one.
-fn redirect<A: Arguments>(hooks: &mut Hooks, event: fn(&mut A) -> &mut ze_event_handle_t) {
-    hooks.around(
-        move |p, call| {
-            let event = event(p);
-            let (handle, stand_in) = call.tool.events.get(*event)?.redirect()?;
-            *event = handle;
-            Some(stand_in)
-        },
-        |_, _, _stand_in| (),
-    );
 }

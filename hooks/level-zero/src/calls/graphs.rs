@@ -6,9 +6,8 @@ use super::appends::{Appends, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use super::observed::Runner;
-use super::replays::{self, Begun, Signal};
-use crate::driver;
-use crate::timing::{Recording, Replay, SharedRecording, When};
+use super::replays::{self, Appended, Begun, Running};
+use crate::timing::{Recording, Replay, SharedRecording, Waiter};
 use crate::tool::Tool;
 
 appends!(phCommandList: ze_command_list_append_graph_ext_params_t);
@@ -59,8 +58,7 @@ pub fn hook(hooks: &mut Hooks) {
 fn begin_capture(tool: &Tool, list: ze_command_list_handle_t) -> Option<SharedRecording> {
     let list = tool.lists.get(list).filter(|list| list.queue.is_some())?;
     let recording = Recording::new(tool.measurement().graph()).share();
-    recording.lock().set_capturing(true);
-    tool.note_capture();
+    recording.lock().is_capturing = true;
     list.record_into(recording.clone());
     Some(recording)
 }
@@ -71,7 +69,7 @@ fn end_capture(call: &Call, recording: SharedRecording, graph: Option<ze_graph_h
         call.result,
         ZE_RESULT_SUCCESS | ZE_RESULT_ERROR_GRAPH_UNJOINED_FORKS
     ) {
-        recording.lock().set_capturing(false);
+        recording.lock().is_capturing = false;
     }
     if let Some(graph) = graph.filter(|_| call.succeeded()) {
         call.tool.graphs.insert(graph, recording);
@@ -81,28 +79,20 @@ fn end_capture(call: &Call, recording: SharedRecording, graph: Option<ze_graph_h
 fn run(
     p: &mut ze_command_list_append_graph_ext_params_t<'static>,
     call: &mut Call,
-) -> Option<(Begun, Signal)> {
-    let (target, graph) = (p.target(call.tool)?, call.tool.executables.get(*p.phGraph)?);
-    let signal = Signal::begin(p, target, std::slice::from_ref(&graph), call);
-    let target = &signal.target;
-    let queue = match &target.when {
-        When::Now(queue) => queue.clone(),
-        When::Later(outer) => {
-            return Some((Begun::Embedding(outer.clone(), vec![graph]), signal.take(p)));
+) -> Option<Appended> {
+    let graph = call.tool.executables.get(*p.phGraph)?;
+    let (target, waits) = p.target(call.tool, Waiter::Operation)?;
+    let begun = match Replay::on_immediate_list(&target) {
+        None => Begun::Embedding(vec![graph]),
+        Some(mut replay) => {
+            let runner = Runner::ImmediateList(p.list());
+            let tickets = call.report_run(runner, ze_command_list_handle_t::NULL, &graph);
+            let prelude = replay.add(&mut graph.lock(), call.tool.regions.replay(), tickets);
+            prelude
+                .iter()
+                .for_each(|prelude| prelude.append_to(&target));
+            Begun::Running(Running::new(replay, call, Vec::new()))
         }
     };
-    let mut replay = Replay::new(call.tool, queue, !p.waits().is_empty());
-    let runner = Runner::ImmediateList(p.list());
-    let tickets = call.report_run(runner, ze_command_list_handle_t::NULL, &graph);
-    if let Some(interlude) = replay.add(&mut graph.lock(), tickets) {
-        // It waits for what the graph waits for, which may be the run before on another list.
-        let _ = driver::append_list(p.list(), interlude, p.waits());
-        if !target.list.engine.in_order {
-            let _ = driver::append_barrier(p.list(), ze_event_handle_t::NULL, &[]);
-        }
-    }
-    Some((
-        Begun::Running(replay, call.submit(), Vec::new()),
-        signal.take(p),
-    ))
+    Some(Appended::new(p, (target, waits), begun))
 }

@@ -6,8 +6,8 @@ use level_zero_sys::*;
 
 use super::argument::Pointer;
 use super::hook::Hooks;
-use crate::objects::{Engine, List, Site};
-use crate::timing::{Queue, Recording};
+use crate::objects::{Engine, Site};
+use crate::timing::{List, Queue, Recording};
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
@@ -25,8 +25,7 @@ pub fn hook(hooks: &mut Hooks) {
     );
 
     hooks.on_success::<ze_fence_create_params_t>(|p, tool| {
-        let queue = tool.command_queues.get(*p.phCommandQueue)?;
-        tool.fences.insert(p.pphFence.value()?, (queue, None));
+        tool.fences.insert(p.pphFence.value()?, None);
         Some(())
     });
     hooks.before::<ze_fence_destroy_params_t>(|p, tool| tool.fences.remove(*p.phFence).map(drop));
@@ -93,7 +92,7 @@ pub fn hook(hooks: &mut Hooks) {
 }
 
 fn open_queue(
-    tool: &Tool,
+    tool: &'static Tool,
     site: Arc<Site>,
     desc: &ze_command_queue_desc_t,
     in_order: bool,
@@ -120,7 +119,7 @@ fn open_queue(
     ];
     let properties = properties.map(|(name, value)| (name.to_owned(), value));
     tool.open_queue(
-        engine,
+        (engine, desc.index),
         properties.into(),
         desc.mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
     )

@@ -53,21 +53,37 @@ pub fn hook(hooks: &mut Hooks) {
         }
         Some(())
     });
-    hooks.on_success::<ze_command_list_update_mutable_command_signal_event_exp_params_t>(
-        |p, tool| {
-            let event = (!p.phSignalEvent.is_null()).then(|| tool.event(*p.phSignalEvent));
-            let recording = recording(tool, *p.phCommandList)?;
-            if let Some(event) = &event {
-                // It has no choice, but may end what other lists had agreed on.
-                event.home(Some(&recording), |home| home.stand_in().is_none());
-                event.recorded(&recording, None);
+    hooks.around::<ze_command_list_update_mutable_command_signal_event_exp_params_t, _>(
+        |p, call| {
+            let event =
+                (!p.phSignalEvent.is_null()).then(|| call.tool.timer.event(*p.phSignalEvent));
+            let event = event.map(|event| event.resolve_for_ordinary_use());
+            event
+                .iter()
+                .for_each(|event| *p.phSignalEvent = event.handle);
+            Some((recording(call.tool, *p.phCommandList)?, event))
+        },
+        |p, call, (recording, event)| {
+            if call.succeeded() {
+                event.iter().for_each(|event| event.note_append(true, None));
+                recording.lock().replace_signal(*p.pcommandId, event);
             }
-            recording.lock().replace_signal(*p.pcommandId, event);
-            Some(())
         },
     );
-    hooks.on_success::<ze_command_list_update_mutable_command_wait_events_exp_params_t>(
-        |p, tool| recording(tool, *p.phCommandList).map(|it| it.lock().may_block = true),
+    hooks.around::<ze_command_list_update_mutable_command_wait_events_exp_params_t, _>(
+        |p, call| {
+            let resolve = |&handle| {
+                let event = call.tool.timer.events.get(handle);
+                event.map_or(handle, |event| event.resolve_for_ordinary_use().handle)
+            };
+            let waits = p.pphWaitEvents.items(*p.pnumWaitEvents);
+            let mut resolved: Vec<_> = waits.iter().map(resolve).collect();
+            (resolved != waits).then(|| {
+                *p.pphWaitEvents = resolved.as_mut_ptr();
+                resolved
+            })
+        },
+        |_, _, _resolved| (),
     );
 }
 

@@ -1,17 +1,13 @@
 //! Calls that run regular lists.
 
-use std::sync::Arc;
-
 use level_zero_sys::*;
 use zescore_adapter::record::Submission;
 
-use super::appends::{Appends, appends};
+use super::appends::{Appends, ChangedWaits, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use super::observed::Runner;
-use crate::driver;
-use crate::objects::Event;
-use crate::timing::{Queue, Replay, SharedRecording, Target, When};
+use crate::timing::{Append, Replay, Role, SharedRecording, Target, Waiter, When};
 
 appends!(phCommandListImmediate:
     ze_command_list_immediate_append_command_lists_exp_params_t,
@@ -25,24 +21,17 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.around::<ze_command_queue_execute_command_lists_params_t, _>(
         |p, call| {
             let queue = call.tool.command_queues.get(*p.phCommandQueue)?;
+            let submitting = queue.begin_submission();
+            let replay = Replay::on_command_queue(&call.tool.timer, &submitting);
             let runner = Runner::CommandQueue(*p.phCommandQueue);
-            run(
-                call,
-                (runner, queue),
-                (p.pnumCommandLists, p.pphCommandLists),
-                false,
-            )
+            let lists = (&mut *p.pnumCommandLists, &mut *p.pphCommandLists);
+            Some((run(call, runner, replay, lists, None), submitting))
         },
-        |p, call, begun| {
-            begun.end(call);
-            if let Some((queue, _)) = call
-                .tool
-                .fences
-                .get(*p.phFence)
-                .filter(|_| call.succeeded())
-            {
-                let end = queue.progress.latest();
-                call.tool.fences.insert(*p.phFence, (queue, Some(end)));
+        |p, call, (running, submitting)| {
+            running.end(call);
+            if call.succeeded() && call.tool.fences.get(*p.phFence).is_some() {
+                let end = submitting.at.with_final(true);
+                call.tool.fences.insert(*p.phFence, Some(end));
             }
         },
     );
@@ -55,108 +44,92 @@ pub fn hook(hooks: &mut Hooks) {
     );
 }
 
-/// A call that appends recordings to a list, between its prologue and its epilogue.
-pub enum Begun {
-    /// With the array of lists that the driver is reading.
-    Running(
-        Replay,
-        Submission,
-        #[expect(dead_code, reason = "it is only kept alive")] Vec<ze_command_list_handle_t>,
-    ),
-    /// The first is being recorded itself, and takes in the others.
-    Embedding(SharedRecording, Vec<SharedRecording>),
+/// A call that runs recordings, between its prologue and its epilogue.
+pub struct Running {
+    replay: Box<Replay>,
+    submission: Submission,
+    /// The array of lists that the driver is reading.
+    _lists: Vec<ze_command_list_handle_t>,
 }
 
-impl Begun {
-    pub fn end(self, call: &Call) {
-        match (self, call.succeeded()) {
-            (Self::Running(replay, submission, _), true) => replay.commit(submission),
-            (Self::Running(replay, ..), false) => replay.cancel(),
-            (Self::Embedding(outer, inner), true) => {
-                for recording in inner {
-                    let copy = recording.lock().duplicate(call.tool.measurement().graph());
-                    outer.lock().embed(copy);
-                }
-            }
-            (Self::Embedding(..), false) => {}
-        }
-    }
-}
-
-/// The signal of an appending call's own event, which times none of the commands that it runs.
-pub struct Signal {
-    pub target: Target,
-    event: Option<Arc<Event>>,
-    withheld: bool,
-}
-
-impl Signal {
-    /// If one of `recordings` borrows that event, the call would overwrite the timestamps in it.
-    /// Then the event is [taken](Self::take) from the call, to be signalled after a snapshot.
-    pub fn begin(
-        p: &mut impl Appends,
-        mut target: Target,
-        recordings: &[SharedRecording],
-        call: &Call,
-    ) -> Self {
-        let event = (!p.signal().is_null()).then(|| call.tool.event(*p.signal()));
-        let is_borrowed =
-            |event: &Arc<Event>| recordings.iter().any(|inner| inner.lock().borrows(event));
-        let withheld = event.as_ref().is_some_and(is_borrowed);
-        if let Some(event) = event.as_ref().filter(|_| !withheld) {
-            target.rescue(event);
-        }
-        target.waits.clear();
+impl Running {
+    pub fn new(replay: Replay, call: &mut Call, lists: Vec<ze_command_list_handle_t>) -> Self {
         Self {
-            target,
-            event,
-            withheld,
+            replay: Box::new(replay),
+            submission: call.submit(),
+            _lists: lists,
         }
     }
 
-    /// Comes last, since subscribers are to see the program's arguments.
-    pub fn take(self, p: &mut impl Appends) -> Self {
-        if self.withheld {
-            *p.signal() = ze_event_handle_t::NULL;
+    fn end(self, call: &Call) {
+        match call.succeeded() {
+            true => self.replay.commit(self.submission),
+            false => self.replay.cancel(),
         }
-        self
     }
 }
 
-pub fn end<A>(_: &mut A, call: &mut Call, (begun, signal): (Begun, Signal)) {
-    begun.end(call);
-    let Signal {
-        target,
-        event,
-        withheld,
-    } = signal;
-    if let Some(event) = event.filter(|_| call.succeeded()) {
-        // Only now, since on the device it comes after all that the recordings do to the event.
-        target.signal(&event, None);
-        if withheld {
-            let _ = driver::append_barrier(target.list.handle, event.handle, &[]);
+/// What becomes of recordings that are appended to a list.
+pub enum Begun {
+    Running(Running),
+    /// The list is being recorded itself, and takes them in.
+    Embedding(Vec<SharedRecording>),
+}
+
+/// A call that appends recordings to a list, between its prologue and its epilogue.
+pub struct Appended {
+    begun: Begun,
+    /// The call's own signal, which comes after all that the recordings do.
+    signal: Append,
+    _waits: ChangedWaits,
+}
+
+impl Appended {
+    /// This changes the call's arguments, so subscribers must have been told before.
+    pub fn new(
+        p: &mut impl Appends,
+        (target, mut waits): (Target, ChangedWaits),
+        begun: Begun,
+    ) -> Self {
+        p.change_waits(&mut waits);
+        Self {
+            begun,
+            signal: Append::begin(target, Role::Run, None, None, p.signal()),
+            _waits: waits,
         }
+    }
+}
+
+pub fn end(p: &mut impl Appends, call: &mut Call, Appended { begun, signal, .. }: Appended) {
+    match (begun, &signal.target.when) {
+        (Begun::Running(running), _) => running.end(call),
+        (Begun::Embedding(inner), When::Later(outer)) if call.succeeded() => {
+            for recording in inner {
+                let copy = recording.lock().duplicate(call.tool.measurement().graph());
+                outer.lock().embed(copy);
+            }
+        }
+        (Begun::Embedding(_), _) => {}
+    }
+    match call.succeeded() {
+        true => signal.commit(*p.signal(), None),
+        false => signal.cancel(),
     }
 }
 
 fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
     let begin = move |p: &mut A, call: &mut Call| {
-        let (target, waits) = (p.target(call.tool)?, !p.waits().is_empty());
-        let (count, array) = lists(p);
-        let inner = array
-            .items(*count)
-            .iter()
-            .filter_map(|&list| recording(call, list));
-        let inner: Vec<_> = inner.collect();
-        let signal = Signal::begin(p, target, &inner, call);
-        let begun = match &signal.target.when {
-            When::Now(queue) => {
-                let runner = Runner::ImmediateList(p.list());
-                run(call, (runner, queue.clone()), lists(p), waits)?
+        let (target, waits) = p.target(call.tool, Waiter::Operation)?;
+        let runner = Runner::ImmediateList(p.list());
+        let begun = match Replay::on_immediate_list(&target) {
+            Some(replay) => Begun::Running(run(call, runner, replay, lists(p), Some(&target))),
+            None => {
+                let (count, array) = lists(p);
+                let inner = array.items(*count).iter();
+                Begun::Embedding(inner.filter_map(|&list| recording(call, list)).collect())
             }
-            When::Later(outer) => Begun::Embedding(outer.clone(), inner),
         };
-        Some((begun, signal.take(p)))
+        Some(Appended::new(p, (target, waits), begun))
     };
     hooks.around(begin, end);
 }
@@ -164,23 +137,27 @@ fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
 /// Plans the runs, and puts any lists of ours that they need among the program's.
 fn run(
     call: &mut Call,
-    (runner, queue): (Runner, Arc<Queue>),
+    runner: Runner,
+    mut replay: Replay,
     (count, array): Lists,
-    waits: bool,
-) -> Option<Begun> {
-    let mut replay = Replay::new(call.tool, queue, waits);
+    immediate_list: Option<&Target>,
+) -> Running {
     let mut lists = Vec::new();
     for &list in array.items(*count) {
         if let Some(recording) = recording(call, list) {
             let tickets = call.report_run(runner, list, &recording);
-            lists.extend(replay.add(&mut recording.lock(), tickets));
+            let region = call.tool.regions.replay();
+            if let Some(prelude) = replay.add(&mut recording.lock(), region, tickets) {
+                immediate_list.inspect(|target| prelude.order_on(target));
+                lists.push(prelude.list);
+            }
         }
         lists.push(list);
     }
     if lists.len() > *count as usize {
         (*count, *array) = (lists.len() as u32, lists.as_mut_ptr());
     }
-    Some(Begun::Running(replay, call.submit(), lists))
+    Running::new(replay, call, lists)
 }
 
 fn recording(call: &Call, list: ze_command_list_handle_t) -> Option<SharedRecording> {

@@ -4,13 +4,13 @@ use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::{Detail, Direction};
 
-use super::appends::{Appends, appends, times};
+use super::appends::{Appends, Operation, appends, appends_operation, times};
 use super::argument::Pointer;
 use super::hook::Hooks;
 use crate::driver;
 use crate::objects::Image;
 use crate::regions::Work;
-use crate::timing::Command;
+use crate::timing::{Command, Role};
 use crate::tool::Tool;
 
 appends!(phCommandList:
@@ -139,18 +139,32 @@ fn hook_images(hooks: &mut Hooks) {
 
 /// `describe` gives the source, the destination and the bytes.
 fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u64)) {
-    times::<A>(hooks, Classes::MEMCPY, move |p, tool, list| {
+    appends_operation::<A>(hooks, move |p, tool, list| {
+        let is_timed = tool.records(Classes::MEMCPY);
         let (from, to, bytes) = describe(p, tool);
-        let direction = match [from, to].map(|end| end.is_on_device(list.engine.site.context)) {
+        let places = match is_timed || tool.timer.reader.host_copies.matter() {
+            true => [from, to].map(|end| end.place(list.engine.site.context)),
+            false => [Place::Device; 2],
+        };
+        let direction = match places.map(|place| place == Place::Device) {
             [false, false] => Direction::HostToHost,
             [false, true] => Direction::HostToDevice,
             [true, false] => Direction::DeviceToHost,
             [true, true] => Direction::DeviceToDevice,
         };
-        Some(Command::new(
-            Some(tool.regions.work(Work::Copy(direction))),
-            Detail::Copy { bytes, direction },
-        ))
+        let region = tool.regions.work(Work::Copy(direction));
+        let command = Command::new(Some(region), Detail::Copy { bytes, direction });
+        let is_memory = !matches!(from, End::Image) && !matches!(to, End::Image);
+        Some(Operation {
+            command: is_timed.then_some(command),
+            // On a compute engine such a copy does nothing, and does not even signal its event.
+            role: if is_memory && bytes == 0 {
+                Role::Empty
+            } else {
+                Role::Operation
+            },
+            uses_ordinary_host_memory: places.contains(&Place::OrdinaryHost),
+        })
     });
 }
 
@@ -165,18 +179,29 @@ fn fills<A: Appends>(hooks: &mut Hooks, bytes: fn(&A) -> usize) {
     });
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Device,
+    Host,
+    /// The driver has not allocated this memory.
+    OrdinaryHost,
+}
+
 impl End {
     /// Shared memory counts as being where it was allocated, for a driver does not say where it is.
-    fn is_on_device(self, context: ze_context_handle_t) -> bool {
+    fn place(self, context: ze_context_handle_t) -> Place {
         let kind = match self {
             Self::Memory(address) => driver::memory_kind(context, address),
-            Self::Foreign(context, _) if context.is_null() => return false,
+            Self::Foreign(context, _) if context.is_null() => return Place::Host,
             Self::Foreign(context, address) => driver::memory_kind(context, address),
-            Self::Image => return true,
+            Self::Image => return Place::Device,
         };
-        kind.is_ok_and(|(kind, device)| {
-            kind == ZE_MEMORY_TYPE_DEVICE || kind == ZE_MEMORY_TYPE_SHARED && !device.is_null()
-        })
+        match kind {
+            Ok((ZE_MEMORY_TYPE_DEVICE, _)) => Place::Device,
+            Ok((ZE_MEMORY_TYPE_SHARED, device)) if !device.is_null() => Place::Device,
+            Ok((ZE_MEMORY_TYPE_UNKNOWN, _)) | Err(_) => Place::OrdinaryHost,
+            Ok(_) => Place::Host,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use zescore_adapter::counters::Value;
 use zescore_level_zero_metrics::{Calculator, Failure};
 
 use super::{Counters, Gap, Query, Setup};
-use crate::timing::OwnEvent;
+use crate::objects::OwnEvent;
 
 const POOL_QUERIES: u32 = 64;
 /// Their reports fill the largest buffer of a Max GPU.

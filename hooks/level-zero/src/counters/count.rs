@@ -7,13 +7,12 @@ use zescore_adapter::counters::Value;
 
 use super::query::Claim;
 use super::{Counters, Gap, Query};
-use crate::timing::Outcome;
 
 pub struct Count {
     counters: &'static Counters,
     claim: Result<Claim, Gap>,
-    /// The kernel's, while its query has not ended, and since when.
-    timing: Option<(Outcome, Instant)>,
+    /// When the kernel was first found finished.
+    waiting_since: Option<Instant>,
 }
 
 impl Count {
@@ -25,30 +24,26 @@ impl Count {
         Box::new(Self {
             counters,
             claim: query.as_ref().map(Query::start).map_err(|gap| *gap),
-            timing: None,
+            waiting_since: None,
         })
     }
 
-    /// Holds back what `poll` finds of the kernel's timestamps, until the values are there too.
-    pub fn poll(&mut self, poll: impl FnOnce() -> Option<Outcome>) -> Option<Outcome> {
-        let (outcome, since) = match self.timing {
-            Some(timing) => timing,
-            None => *self.timing.insert((poll()?, Instant::now())),
-        };
+    /// Says whether the values of a kernel that has finished are there, or will never be.
+    pub fn poll(&mut self) -> bool {
+        let since = self.waiting_since.get_or_insert_with(Instant::now);
         let is_pending = self.claim.as_ref().is_ok_and(|claim| !claim.0.is_over());
         if is_pending && since.elapsed() < Self::PATIENCE {
-            return None;
+            return false;
         }
         self.give_up();
-        Some(outcome)
+        true
     }
 
-    /// Gives what has been held back. Makes no driver call.
-    pub fn give_up(&self) -> Option<Outcome> {
+    /// Makes no driver call.
+    pub fn give_up(&self) {
         self.claim
             .iter()
             .for_each(|claim| claim.0.give_up(Gap::Unfinished));
-        self.timing.map(|(outcome, _)| outcome)
     }
 
     /// For a launch that is recorded. If there are none, that is counted.

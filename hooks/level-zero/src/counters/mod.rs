@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `setup` | The groups that are active on one device, and the counters wanted of them |
 //! | `bank` | The queries of one device and context |
+//! | `bracket` | Puts a query around a launch |
 //! | `query` | One query, through each of its runs |
 //! | `count` | What one launch waits for besides its timestamps |
 //! | `gap` | Why a launch has no values |
@@ -11,18 +12,16 @@
 //! | `sampler` | Who samples which tile |
 //! | `stream` | One streamer's samples, on their way to the host's time axis |
 //! | `axis` | From the metric clock to the host's time |
-//! | `rival` | Notices that the program wants the counters for itself |
 //!
-//! `timing::bracket` puts the queries into the lists. Locks are taken after those of `timing`
-//! except the stock's, in this order: sampler, banks, query, bank.
+//! Locks are taken after those of `timing`, in this order: sampler, banks, query, bank.
 
 mod axis;
 mod bank;
+mod bracket;
 mod count;
 mod gap;
 mod overlap;
 mod query;
-pub mod rival;
 mod sampler;
 mod setup;
 mod stream;
@@ -40,14 +39,14 @@ use zescore_adapter::counters::Sampling;
 use zescore_level_zero_metrics::{Api, diagnosis, switch};
 use zescore_process::{Session, find_command};
 
-pub use bank::Bank;
+pub use bracket::Bracket;
 pub use count::Count;
 pub use gap::Gap;
-pub use query::{Query, Run};
 
 use crate::objects::Site;
-use crate::tool::Tool;
+use bank::Bank;
 use overlap::Overlaps;
+use query::Query;
 use sampler::Sampler;
 use setup::Setup;
 
@@ -76,7 +75,7 @@ pub fn prepare_driver() {
     }
 }
 
-fn are_wanted() -> bool {
+pub fn are_wanted() -> bool {
     Config::from_env().is_ok_and(|config| config.counter_request().is_some())
 }
 
@@ -112,7 +111,7 @@ impl Counters {
     }
 
     /// Where the site's kernels get their queries, if they can have any.
-    pub fn bank(&'static self, site: &Arc<Site>) -> Option<Arc<Bank>> {
+    fn bank(&'static self, site: &Arc<Site>) -> Option<Arc<Bank>> {
         let mut banks = self.banks.lock();
         if self.has_given_way.load(SeqCst) {
             return None;
@@ -125,8 +124,12 @@ impl Counters {
         bank
     }
 
-    /// To be called when the site gets a queue.
-    pub fn meet(&'static self, tool: &Tool, site: &Arc<Site>) {
+    /// Notes that `site` gets a queue. `site_of` gives the site of one of its tiles.
+    pub fn meet(
+        &'static self,
+        site: &Arc<Site>,
+        site_of: impl Fn(ze_device_handle_t) -> Arc<Site>,
+    ) {
         if self.are_for_kernels() || Session::is_exiting() {
             return;
         }
@@ -134,10 +137,7 @@ impl Counters {
         let tiles = self.api.tiles(site.device.handle).unwrap_or_default();
         let tiles: Vec<_> = match &tiles[..] {
             [] => vec![site.clone()],
-            _ => tiles
-                .iter()
-                .map(|&tile| tool.site(site.context, tile))
-                .collect(),
+            _ => tiles.iter().map(|&tile| site_of(tile)).collect(),
         };
         let mut sampler = self.sampler.lock();
         if !self.has_given_way.load(SeqCst) {
@@ -176,9 +176,12 @@ impl Counters {
     }
 
     /// Leaves the counters to the program, for good.
-    fn give_way(&self) {
+    pub fn give_way(&self) {
         if !self.has_given_way.swap(true, SeqCst) {
-            self.notice(rival::NOTICE);
+            self.notice(
+                "the program uses hardware counters itself, and a device has only one set, so \
+                 zescore has left them to it from then on",
+            );
             self.sampler.lock().stop(|_| true);
             let banks = self.banks.lock();
             banks

@@ -1,8 +1,8 @@
 //! One query, through each of its runs.
 //!
-//! In a regular list, every run writes the same report and signals the same event. So a run may
-//! start only when the one before has been read, which a turnstile sees to. If that fails, no report
-//! can be told from another any more, and the query is *spoilt* for good.
+//! In a regular list, every run writes the same report and signals the same event. If a run is
+//! submitted before the last has been read, no report can be told from another any more, and the
+//! query is *spoilt* for good.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use zescore_adapter::counters::Value;
 
 use super::bank::Handles;
 use super::{Bank, Gap};
-use crate::timing::OwnEvent;
+use crate::objects::OwnEvent;
 
 type Values = Result<Vec<Value>, Gap>;
 
@@ -99,10 +99,17 @@ impl Query {
         runs.started = runs.read.max(runs.started.saturating_sub(1));
     }
 
-    /// The run that another one would overwrite. Reads it if it can.
-    pub fn unread(self: &Arc<Self>) -> Option<Run> {
-        let last = Run(self.clone(), self.runs.lock().started.checked_sub(1)?);
-        (!last.is_over()).then_some(last)
+    /// Gives the query up if a further run would overwrite an unread one. First tries to read that
+    /// one, if we `may_ask` the driver.
+    pub fn make_way(&self, may_ask: bool) {
+        let mut runs = self.runs.lock();
+        if may_ask {
+            self.advance(&mut runs);
+        }
+        if runs.read < runs.started {
+            drop(runs);
+            self.spoil(Gap::Overwritten);
+        }
     }
 
     /// Gives up all runs that are unread or yet to come. The device may write to it for ever.
@@ -117,9 +124,9 @@ impl Query {
         if runs.read == runs.started || runs.spoilt.is_some() {
             return;
         }
-        let values = match self.done.is_signalled() {
-            Ok(false) => return,
-            Ok(true) => self.bank.read(&self.handles),
+        let values = match self.done.timestamps() {
+            Ok(None) => return,
+            Ok(Some(_)) => self.bank.read(&self.handles),
             Err(_) => Err(Gap::Unfinished),
         };
         if self.done.reset().is_err() {

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use zescore_adapter::definitions::ContextId;
 use zescore_adapter::record::Measurement;
 
-use super::Device;
-use crate::timing::Stock;
+use super::device::Device;
+use super::resources::Resources;
 
 pub struct Context {
     pub handle: ze_context_handle_t,
@@ -30,7 +30,22 @@ pub struct Site {
     pub id: ContextId,
     pub context: ze_context_handle_t,
     pub device: Arc<Device>,
-    pub stock: Arc<Stock>,
+    pub resources: Arc<Resources>,
+}
+
+/// Where and how the commands of a list or a queue run.
+#[derive(Clone)]
+pub struct Engine {
+    pub site: Arc<Site>,
+    pub ordinal: u32,
+    pub in_order: bool,
+}
+
+impl Engine {
+    /// Such an engine runs one command at a time, and cannot query timestamps.
+    pub fn is_copy_only(&self) -> bool {
+        self.site.device.is_copy_only(self.ordinal)
+    }
 }
 
 impl Context {
@@ -53,7 +68,7 @@ impl Context {
         let site = Arc::new(Site {
             id: measurement.context(device.id, |id| format!("Level Zero Context {}", id.0)),
             context: self.handle,
-            stock: Arc::new(Stock::new(self.handle, device.handle)),
+            resources: Arc::new(Resources::new(self.handle, device.handle)),
             device,
         });
         sites.push(site.clone());

@@ -2,19 +2,16 @@
 
 mod context;
 mod device;
-mod event;
 mod image;
 mod kernel;
-mod list;
 mod pool;
 mod registry;
-mod trail;
+mod resources;
 
-pub use context::{Allocation, Context, Site};
+pub use context::{Allocation, Context, Engine, Site};
 pub use device::Device;
-pub use event::{Claim, Event, EventKind, Home, Timestamps};
 pub use image::Image;
 pub use kernel::Kernel;
-pub use list::{Engine, List};
-pub use pool::{Extension, Pool};
+pub use pool::{EventKind, Extension, Pool, Timestamps};
 pub use registry::Registry;
+pub use resources::{OwnEvent, OwnList, Slots};

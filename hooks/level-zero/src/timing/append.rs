@@ -1,290 +1,368 @@
-//! Chooses the event that times a command, and sees to it that the program notices nothing.
-//!
-//! | The program passes | In-order list | Out-of-order list |
-//! |---|---|---|
-//! | no event | ours | ours |
-//! | an event that we can read | stand-in, signal | borrowed; if it is contested, stand-in, relay |
-//! | any other event | stand-in, signal | stand-in, relay |
-//! | an event that has a [`Home`] | that | that |
-//!
-//! A *stand-in* is an event of ours in place of the program's, which one more command then
-//! signals. In order that costs little, and the program can do with its event what it likes. Out
-//! of order it takes a *relay*, which holds up later commands, so there we borrow where we can.
+//! Carries out the [plan](super::plan) for one command, so that the program notices nothing.
 
 use std::sync::Arc;
 
 use level_zero_sys::ze_event_handle_t;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::event::Detail;
 use zescore_adapter::record::{Submission, Ticket};
 
-use super::bracket::Bracket;
-use super::flight::{Launch, Probe};
-use super::gauge::Undo;
-use super::hold::Hold;
-use super::reading::{Earlier, Place, Reading};
-use super::recording::{Command, Meter, NextCommand, Node, Step};
-use super::{Gauge, OwnEvent, Queue, SharedRecording, Target, When};
-use crate::counters::Gap;
-use crate::objects::{Claim, Event, Home, Timestamps};
-use crate::{driver, validation};
+use super::event::{Event, Signal};
+use super::history::Occasion;
+use super::launch::{Command, Launch, Submitted, Verdict, Watch};
+use super::plan::{CommandFacts, EventFacts, ListFacts, Method, Mutability, plan};
+use super::probe::Probe;
+use super::progress::Milestone;
+use super::queue::Submitting;
+use super::recording::{Meter, Node, SharedRecording, Step};
+use super::reused_event::ReusedEvent;
+use super::target::{Target, When};
+use crate::counters::{Bracket, Gap};
+use crate::driver;
+use crate::objects::OwnEvent;
+
+/// What kind of command is appended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Operation,
+    /// An operation that later commands wait for.
+    Barrier,
+    /// `zeCommandListAppendSignalEvent` writes no times, and is no operation.
+    Signal,
+    /// A copy of no bytes is no operation, and gets its event as it is.
+    Empty,
+    /// An append of lists or of a graph is no operation itself, and signals after all of theirs.
+    Run,
+}
+
+impl Role {
+    pub fn is_operation(self) -> bool {
+        matches!(self, Self::Operation | Self::Barrier)
+    }
+}
 
 /// An append between its prologue and its epilogue.
 pub struct Append {
-    target: Target,
-    /// `None` if it is not to be timed.
+    pub target: Target,
+    role: Role,
+    /// This is `None` if the command is not to be timed.
     command: Option<Command>,
     ticket: Option<Ticket>,
-    waits: bool,
-    mutable: Option<NextCommand>,
-    method: Method,
-    /// Of a stand-in or a borrowed event, on an immediate list. It begins before the call, since
+    list: ListFacts,
+    event: Option<Arc<Event>>,
+    /// The driver treats the program's event as counter-based from this command on.
+    counts: bool,
+    meter: Meter,
+    /// Our event, in place of a meter, for the most common command: one that runs at once and has no
+    /// event of the program's. Nothing else can touch this event, so it needs no history.
+    private_event: Option<Arc<OwnEvent>>,
+    /// The probe of the program's own event on an immediate list. It exists before the call, since
     /// another thread may be waiting to reset the event.
-    reading: Result<Arc<Reading>, Loss>,
-    undo: Undo,
+    in_event: Option<Probe>,
     bracket: Option<Box<Bracket>>,
-}
-
-enum Method {
-    /// In the place of no event or, on an in-order immediate list, of one that nobody queries.
-    Own(Arc<OwnEvent>, Option<Arc<Event>>),
-    StandIn(Arc<Gauge>, Arc<Event>),
-    Borrowed(Arc<Event>),
-    None,
+    keeps: Vec<Arc<ReusedEvent>>,
 }
 
 impl Append {
-    /// May put an event of ours into `signal`.
+    /// Appends what has to come before the command, and may put an event of ours into `signal`.
     pub fn begin(
         target: Target,
+        role: Role,
         command: Option<Command>,
         ticket: Option<Ticket>,
         signal: &mut ze_event_handle_t,
     ) -> Self {
-        let (mutable, is_paused) = match &target.when {
-            When::Now(_) => (None, !target.tool.measurement().is_recording()),
-            When::Later(recording) => (recording.lock().next_command, false),
+        let (mutability, is_paused) = match &target.when {
+            When::Now(_) => (Mutability::Fixed, !target.timer.measurement.is_recording()),
+            When::Later(recording) => (mutability_in(recording, role), false),
         };
         // An update may put another kernel in the place of a filtered one.
-        let is_wanted =
-            |command: &Command| !is_paused && (command.region.is_some() || mutable.is_some());
-        let command = command.filter(is_wanted);
+        let is_wanted = |it: &Command| it.region.is_some() || mutability != Mutability::Fixed;
+        let list = target.facts();
+        let event = (!signal.is_null()).then(|| match list.in_order && list.is_immediate {
+            true => target.timer.event(*signal).resolve(),
+            false => target.timer.event(*signal).resolve_for_ordinary_use(),
+        });
         let mut append = Self {
+            role,
+            command: command.filter(|command| !is_paused && is_wanted(command)),
             ticket,
-            bracket: Bracket::plan(&target, command, mutable.is_some()),
-            mutable,
-            waits: !target.waits.is_empty(),
+            list,
+            event,
+            counts: false,
+            meter: Meter::None(Loss::Untimed),
+            private_event: None,
+            in_event: None,
+            bracket: None,
+            keeps: Vec::new(),
             target,
-            command,
-            method: Method::None,
-            reading: Err(Loss::Untimed),
-            undo: Undo::default(),
         };
-        let event = (!signal.is_null()).then(|| append.target.tool.event(*signal));
-        append.method = append.choose(event.as_ref()).unwrap_or(Method::None);
-        // Nothing may come between a mutable command and the request for its id.
-        let (target, may_append) = (&append.target, append.mutable.is_none());
-        let (gauge, event) = match (&append.method, event) {
-            (Method::StandIn(gauge, event), _) => (gauge, event),
-            (Method::Borrowed(event), _) => (&event.gauge, event),
-            (Method::Own(own, _), _) => {
-                *signal = own.handle;
-                return append;
-            }
-            (Method::None, event) => {
-                event
-                    .iter()
-                    .filter(|_| may_append)
-                    .for_each(|event| target.signal(event, None));
-                return append;
-            }
-        };
-        *signal = gauge.event();
-        if may_append {
-            target.make_way(gauge, event);
-        }
-        if validation::checks_events() && gauge.is_lasting() {
-            target.announce_reuse(gauge);
-        }
-        target.beware_of_capture(gauge);
-        if let When::Now(queue) = &target.when {
-            if let Method::Borrowed(_) = append.method {
-                event.submitted(queue, None);
-            }
-            append.reading =
-                gauge.measure(queue, None, true, target.tool.clock(), &mut append.undo);
-        }
+        append.bracket = append.plan_bracket(mutability);
+        let method = append.decide(mutability);
+        append.prepare(method, mutability);
+        *signal = append.signal();
         append
     }
 
-    /// Appends the begin of a query, if there is to be one. To be called last in the prologue.
-    #[inline]
-    pub fn open_bracket(&mut self) {
+    fn plan_bracket(&self, mutability: Mutability) -> Option<Box<Bracket>> {
+        let counters = self.target.timer.counters?;
+        self.command
+            .filter(|it| matches!(it.detail, Detail::Kernel(_)))?;
+        let obstacle = match () {
+            _ if mutability != Mutability::Fixed => Some(Gap::NoRoom),
+            _ if !self.list.allows_barrier => Some(Gap::Hazard),
+            _ => None,
+        };
+        Bracket::plan(counters, &self.target.list.engine, obstacle)
+    }
+
+    fn decide(&mut self, mutability: Mutability) -> Method {
+        let command = CommandFacts {
+            is_timed: self.command.is_some(),
+            is_counted: self.bracket.as_ref().is_some_and(|it| it.has_query()),
+            mutability,
+            is_captured: self.target.is_captured(),
+        };
+        let event = self.event.as_deref().map(|event| self.facts_of(event));
+        self.counts = event.is_some_and(|event| event.mode.counts_on(self.list));
+        let (method, reason) = match &self.target.when {
+            When::Now(it) if it.queue.is_hopeless() => {
+                (Method::Leave(Loss::NoClock), "the device has no clock")
+            }
+            _ if self.role == Role::Empty => (Method::Leave(Loss::Untimed), "it has nothing to do"),
+            _ => plan(self.list, command, event),
+        };
+        log::debug!(
+            "A command of list {:?} with event {:?} gets the method {method:?}, because {reason}. \
+             The facts are {:?}, {command:?} and {event:?}.",
+            self.target.list.handle,
+            self.event.as_ref().map(|event| event.handle),
+            self.list,
+        );
+        method
+    }
+
+    fn facts_of(&self, event: &Event) -> EventFacts {
+        let Target {
+            list, timer, when, ..
+        } = &self.target;
+        let converts = || {
+            let may_convert = self.list.in_order && self.list.is_immediate;
+            may_convert && list.engine.site.resources.converts_events(list.handle)
+        };
+        let is_free = match (when, event.timestamps()) {
+            (When::Now(Submitting { at, .. }), Some(timestamps)) if !self.list.in_order => {
+                timestamps.update(&timer.reader, Occasion::Poll, |it| it.is_free_for(at))
+            }
+            (When::Now(_), _) => true,
+            // What other lists leave in the event is seen to when the recording is run.
+            (When::Later(recording), _) => !recording.lock().signals(event),
+        };
+        event.facts(converts, is_free)
+    }
+
+    fn prepare(&mut self, method: Method, mutability: Mutability) {
+        let is_mapped = self.event.as_ref().is_some_and(|event| event.kind.mapped);
+        let ours = |is_mapped| {
+            let event = self.target.own_event(is_mapped)?;
+            Some(ReusedEvent::of_ours(event, !self.list.is_immediate))
+        };
+        let meter = match method {
+            Method::Own if self.list.is_immediate => {
+                self.private_event = self.target.own_event(false);
+                None
+            }
+            Method::Own | Method::Substitute => ours(is_mapped).map(Meter::Own),
+            Method::Borrow => Some(Meter::Borrowed),
+            Method::Enclose => ours(false)
+                .zip(ours(false))
+                .map(|(a, b)| Meter::Between(a, b)),
+            Method::Leave(loss) => Some(Meter::None(loss)),
+        };
+        self.meter = meter.unwrap_or(Meter::None(Loss::Untimed));
+
+        let has_room = mutability == Mutability::Fixed && self.role != Role::Run;
+        if let Some(event) = self.event.as_deref() {
+            if has_room && self.list.allows_barrier {
+                self.target.copy_out_if_unread(event);
+            }
+            if !matches!(self.meter, Meter::Own(_)) {
+                self.in_event = self.submit_signal(event);
+            }
+        }
+        self.open_bracket();
+        if let Meter::Between(before, _) = &self.meter {
+            let list = self.target.list.handle;
+            let _ = driver::append_wait(list, &self.target.waits)
+                .and_then(|()| driver::append_barrier(list, before.handle, &[]));
+        }
+    }
+
+    fn open_bracket(&mut self) {
         let Some(bracket) = &mut self.bracket else {
             return;
         };
-        // In a capture, the program's event may be the end of a fork, which nothing may follow.
-        let is_captured = matches!(&self.target.when, When::Later(r) if r.lock().is_capturing());
-        match self.method {
-            Method::None => bracket.query = Err(Gap::NoRoom),
-            Method::Borrowed(_) if is_captured => bracket.query = Err(Gap::NoRoom),
-            _ => bracket.open(&self.target),
+        match self.meter {
+            Meter::None(_) if self.private_event.is_none() => bracket.give_up(Gap::NoRoom),
+            // In a capture, the program's event may be the end of a fork, which nothing may follow.
+            Meter::Borrowed if self.target.is_captured() => bracket.give_up(Gap::NoRoom),
+            _ => bracket.open(
+                self.target.list.handle,
+                self.list.in_order,
+                &self.target.waits,
+            ),
         }
     }
 
-    fn choose(&self, event: Option<&Arc<Event>>) -> Option<Method> {
-        let (target, engine) = (&self.target, &self.target.list.engine);
-        let hopeless = matches!(&target.when, When::Now(queue) if queue.is_hopeless());
-        let is_timed = self.command.is_some() && !hopeless;
-        let Some(event) = event else {
-            return Some(Method::Own(
-                is_timed.then(|| target.private_event())??,
-                None,
-            ));
-        };
-        let borrowed = (is_timed && event.kind.readable).then(|| Method::Borrowed(event.clone()));
-        if event.kind.counter_based && !engine.in_order {
-            // The driver refuses this, and the program has to hear so.
+    /// The event that the driver is to get.
+    fn signal(&self) -> ze_event_handle_t {
+        match (&self.private_event, &self.meter, &self.event) {
+            (Some(event), ..) => event.handle,
+            (_, Meter::Own(event), _) => event.handle,
+            (.., Some(event)) => event.handle,
+            (.., None) => ze_event_handle_t::NULL,
+        }
+    }
+
+    /// Whether the command ends after all earlier ones of its list.
+    fn ends_last(&self) -> bool {
+        let is_full_barrier = self.role == Role::Barrier && self.target.waits.is_empty();
+        let runs_in_turn = self.list.is_copy_only && self.list.is_free_of_waits;
+        self.list.in_order || is_full_barrier || (runs_in_turn && self.role != Role::Run)
+    }
+
+    /// Tells the program's event of its signal, if the command runs at once.
+    fn submit_signal(&self, event: &Event) -> Option<Probe> {
+        let When::Now(Submitting { at, .. }) = &self.target.when else {
             return None;
-        }
-        let home = target.home(event, self.mutable.is_some());
-        // An update would replace a stand-in, and leave the old event to be signalled.
-        if self.mutable.is_some_and(|next| next.signal_is_mutable) {
-            return borrowed;
-        }
-        let stand_in = match home {
-            Some(Home::Itself) => return borrowed,
-            // The program's queries look there, whether we time the command or not.
-            Some(Home::StandIn(lasting)) => {
-                let ours = lasting.place.own_events();
-                ours.for_each(|ours| ours.serve(target.shelf()));
-                lasting
-            }
-            None if !is_timed => return None,
-            None if engine.in_order
-                && matches!(target.when, When::Now(_))
-                && event.kind.timestamps != Timestamps::Asked =>
-            {
-                return Some(Method::Own(target.private_event()?, Some(event.clone())));
-            }
-            None if engine.in_order
-                || borrowed.is_none()
-                || self.bracket.as_ref().is_some_and(|b| b.query.is_ok())
-                || target.is_contested(event) =>
-            {
-                target.stand_in_for(event)?
-            }
-            None => return borrowed,
         };
-        Some(Method::StandIn(stand_in, event.clone()))
+        let (signal, is_final) = match &self.meter {
+            Meter::Own(own) => (Signal::WithoutTimes(Some(own.clone())), true),
+            _ if self.role == Role::Signal => (Signal::WithoutTimes(None), self.list.in_order),
+            _ => (Signal::WithTimes, self.ends_last()),
+        };
+        let reader = &self.target.timer.reader;
+        let outcome = event.submit_signal(reader, &at.with_final(is_final), signal, self.counts)?;
+        Some(Probe::Reused(event.timestamps()?.clone(), outcome))
     }
 
-    /// For an append that the driver has refused.
+    /// Keeps `events` from reuse for as long as the command may read them.
+    pub fn keep(&mut self, events: Vec<Arc<ReusedEvent>>) {
+        self.keeps = events;
+    }
+
+    /// Ends an append that the driver has refused.
     pub fn cancel(self) {
-        self.undo.roll_back();
+        self.in_event.iter().for_each(Probe::cancel);
         if let Some(bracket) = self.bracket {
-            bracket.cancel(&self.target);
+            bracket.cancel(self.target.list.handle);
+        }
+        if let Meter::Between(before, _) = self.meter {
+            // The barrier that signals it is in the list already.
+            std::mem::forget(before);
         }
     }
 
-    /// For an append that the driver has taken. `submission` is there if it runs at once.
-    pub fn commit(mut self, submission: Option<Submission>) {
-        self.target.waits.clear();
-        if let Some(bracket) = &mut self.bracket {
-            bracket.close(&self.target);
+    /// Ends an append that the driver has taken with the event `signal`. An operation that runs at
+    /// once has a `submission`.
+    pub fn commit(mut self, signal: ze_event_handle_t, submission: Option<Submission>) {
+        let is_displaced = signal != self.signal();
+        let list = self.target.list.handle;
+        if let Meter::Between(_, behind) = &self.meter {
+            let _ = driver::append_barrier(list, behind.handle, &[]);
         }
-        match &self.method {
-            Method::StandIn(stand_in, event) => self.forward(stand_in, event),
-            Method::Own(_, Some(event)) => {
-                self.target.signal(event, None);
-                let _ = driver::append_signal(self.target.list.handle, event.handle);
+        self.bracket.iter_mut().for_each(|it| it.close(list));
+        self.target.commit_waits();
+        if let Some(event) = &self.event {
+            self.commit_signal(event);
+        }
+        match &self.target.when {
+            When::Now(Submitting { queue, at }) => {
+                let (queue, at) = (queue.clone(), at.with_final(self.ends_last()));
+                let submitted = self.launch(at, is_displaced, submission);
+                submitted.into_iter().for_each(|it| queue.submit(it));
             }
-            _ => {}
-        }
-        match (&self.target.when, submission) {
-            (When::Now(queue), Some(submission)) => self.launch(queue, submission),
-            (When::Later(recording), _) => self.record(recording),
-            (When::Now(_), None) => {}
+            When::Later(recording) => {
+                let recording = recording.clone();
+                self.record(&recording, is_displaced);
+            }
         }
     }
 
-    /// Appends the signal of the program's event that the stand-in has displaced.
-    fn forward(&self, stand_in: &Arc<Gauge>, event: &Arc<Event>) {
-        self.target.signal(event, Some(stand_in));
-        let list = &self.target.list;
-        if list.engine.in_order {
-            let _ = driver::append_signal(list.handle, event.handle);
-            return;
-        }
-        // A stand-in that is used more than once may be signalled from before, or be reset for the
-        // next run, so it is not safe to wait for. A copy engine runs one command at a time anyway.
-        let is_safe = stand_in.place.is_reset_by_us() && !list.engine.is_copy_only();
-        let (When::Now(queue), true) = (&self.target.when, is_safe) else {
-            let _ = driver::append_barrier(list.handle, event.handle, &[]);
-            return;
+    fn commit_signal(&self, event: &Arc<Event>) {
+        let substitute = match &self.meter {
+            Meter::Own(own) => Some(own),
+            _ => None,
         };
-        // Of all commands that wait and signal, a timestamp write is the lightest that is no
-        // barrier. What it writes also tells us when the stand-in is no longer waited for.
-        let relay = list.engine.site.stock.slots(1).and_then(|slot| {
-            driver::append_timestamp(list.handle, slot.address(0), event.handle, stand_in.event())
-                .map(|()| slot)
-        });
-        match relay {
-            Ok(slot) => queue.hold(Hold::Relay(stand_in.clone(), slot)),
-            Err(_) => _ = driver::append_barrier(list.handle, event.handle, &[]),
+        match &self.target.when {
+            When::Later(capture) if self.target.is_captured() => {
+                self.target.timer.note_capture(event.handle, capture);
+            }
+            _ => event.note_conversion(self.counts),
+        }
+        event.note_append(matches!(self.meter, Meter::Borrowed), substitute);
+        if substitute.is_some() {
+            self.submit_signal(event);
+            let signal = || driver::append_signal(self.target.list.handle, event.handle);
+            // The program may be waiting for its event, so we try even if the barrier has failed.
+            let _ = self.target.order_commands().and(signal());
         }
     }
 
-    /// Whether it is timed with an event that another process may reset or signal.
-    fn borrows_shared_event(&self) -> bool {
-        matches!(&self.method, Method::Borrowed(event) if event.kind.shared)
-    }
-
-    fn launch(&self, queue: &Arc<Queue>, submission: Submission) {
-        if let (true, Ok(reading)) = (self.borrows_shared_event(), &self.reading)
-            && let Some(marker) = self.target.append_marker()
-        {
-            let place = Place::Own(marker.clone());
-            reading.set_marker(Reading::new(place, Earlier::Nothing, None));
-            queue.hold(Hold::Marker(marker, Vec::new()));
-            self.target.tool.courier.watch(queue, reading);
-        }
-        let probe = match &self.method {
-            Method::Own(event, _) => Ok(Probe::Place(Place::Own(event.clone()))),
-            _ => self.reading.clone().map(Probe::Reading),
+    fn launch(
+        &mut self,
+        at: Milestone,
+        is_displaced: bool,
+        submission: Option<Submission>,
+    ) -> Option<Submitted> {
+        let probe = match self.private_event.take() {
+            Some(event) => Ok(Probe::Own(event)),
+            None => (self.meter).probe(&at, self.list.in_order, self.in_event.take()),
+        };
+        let verdict = Verdict::of(self.command, &probe, is_displaced);
+        let keeps = std::mem::take(&mut self.keeps);
+        let probe = (probe.ok()).or_else(|| (!keeps.is_empty()).then_some(Probe::Submission));
+        let watch = probe.map(|probe| Watch { at, probe, keeps });
+        let Some(submission) = submission else {
+            return watch.map(Submitted::Watch);
         };
         let launch = Launch {
-            timed: self.command.map(|command| (command, probe)),
-            waits: self.waits,
+            verdict,
+            watch,
+            waits: !self.target.waits.is_empty(),
             ticket: self.ticket,
             count: self.bracket.as_ref().map(|bracket| bracket.start()),
         };
-        queue.launch(submission, launch);
+        Some(Submitted::Launch(launch, submission))
     }
 
-    fn record(&self, shared: &SharedRecording) {
-        // In a capture, the command may be the end of a fork, and then nothing may follow it.
-        let is_marked = self.borrows_shared_event() && !shared.lock().is_capturing();
-        let marker = is_marked.then(|| self.target.append_marker()).flatten();
-        let mut recording = shared.lock();
-        let meter = match &self.method {
-            Method::Own(event, _) => Meter::Own(Gauge::new(Place::Own(event.clone()))),
-            Method::StandIn(gauge, _) => Meter::Own(gauge.clone()),
-            Method::Borrowed(event) => {
-                event.recorded(shared, None);
-                recording.signals.insert(event.handle, None);
-                Meter::Borrowed(Claim::borrow(event.clone()))
-            }
-            Method::None => Meter::None(Loss::Untimed),
-        };
-        recording.next_command = None;
-        recording.in_order &= self.target.list.engine.in_order;
-        let waits = std::mem::take(&mut recording.has_waited) || self.waits;
-        recording.steps.push(Step::Node(Node {
-            timed: self.command.map(|command| (command, meter)),
-            waits,
-            id: self.mutable.map(|mutable| mutable.id),
-            marker: marker.map(|marker| Gauge::new(Place::Own(marker))),
-            bracket: self.bracket.clone(),
+    fn record(self, recording: &SharedRecording, is_displaced: bool) {
+        let mut recording = recording.lock();
+        let is_operation = self.role.is_operation();
+        let next = recording.next_command.take_if(|_| is_operation);
+        let has_waited = is_operation && std::mem::take(&mut recording.has_waited);
+        recording.in_order &= self.list.in_order;
+        self.keeps
+            .into_iter()
+            .for_each(|it| recording.push(Step::Keep(it)));
+        recording.push(Step::Node(Node {
+            is_operation,
+            command: self.command,
+            meter: self.meter,
+            event: self.event,
+            writes_times: self.role != Role::Signal,
+            is_displaced,
+            waits: has_waited || !self.target.waits.is_empty(),
+            id: next.map(|next| next.id),
+            bracket: self.bracket,
         }));
+    }
+}
+
+fn mutability_in(recording: &SharedRecording, role: Role) -> Mutability {
+    match recording.lock().next_command {
+        None => Mutability::Fixed,
+        Some(next) if next.signal_is_mutable && role != Role::Signal => Mutability::MutableSignal,
+        Some(_) => Mutability::Mutable,
     }
 }

@@ -1,61 +1,67 @@
 //! Gets each command's timestamps, from its append to its queue's timeline.
 //!
-//! A device writes timestamps only into a command's signal event, so every timed command needs
-//! one, and we must read it before anything overwrites it.
+//! A device writes timestamps only into a command's signal event. So every timed command needs
+//! one, and we must read it before anything overwrites it. `doc/device-timing.md` explains the
+//! methods and their limits.
+//!
+//! Each module uses only those below it in this table. `plan` and `history` make the decisions, and
+//! are tested without a driver.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `append` | Chooses the event for a command: one of ours, or the program's |
-//! | `bracket` | Puts a query for hardware counters around a launch |
-//! | `target` | Where an append goes, and how events are kept safe there |
-//! | `recording` | The commands of a regular list or a graph |
-//! | `replay` | Turns a recording into one run's worth of readings |
-//! | `interlude` | Goes between two runs, if the first has not been read |
-//! | `turnstile` | Holds a run back while another queue is using its events |
-//! | `gauge` | What an event that is used again and again holds at present |
-//! | `uses` | Its last uses, and which of them a reset may be meant for |
-//! | `tenure` | Which queues write to it, and whether they do so in a known order |
-//! | `progress` | How much of a queue's work the program has waited for |
-//! | `reading` | One command's timestamps, wherever they can be found by now |
-//! | `ticks` | Tells true timestamps from constants and leftovers |
-//! | `snapshot` | Has the device copy timestamps that it is about to overwrite |
-//! | `strays` | Matches snapshots on other queues with the commands whose times they have |
-//! | `courier` | Does that from the host for engines that cannot, and opens turnstiles |
-//! | `escort` | The courier's way through the snapshots of a copy-only recording |
-//! | `flight` | A command from its submission until its queue has collected it |
-//! | `queue` | Polls the readings in flight, and hands them to the core |
-//! | `hold` | What a queue keeps until the device has passed it |
-//! | `stock` | The events, memory and lists that all this takes |
+//! | `append` | Carries out the plan for one command |
+//! | `replay` | Does the same for each run of a recording |
+//! | `target` | Where an append goes, what it waits for, and the copy-outs before it |
+//! | `timer` | What is kept for the whole process |
+//! | `list`, `recording` | A command list, and the commands of a regular list or a graph |
+//! | `queue` | A command queue or an immediate list |
+//! | `in_flight` | Polls a queue's unfinished work, and hands it to the core |
+//! | `launch`, `probe` | A submitted command, and where its timestamps will be |
+//! | `host_query` | A call in which the program asks about an event |
+//! | `event` | An event of the program's |
+//! | `copy_list` | Lists of ours that hold a copy-out |
+//! | `reused_event` | Joins an event's history to the driver |
+//! | `copy_out` | Has the device copy timestamps that it is about to overwrite |
+//! | `reader`, `host_copies` | Ask the driver about an event, unless that could block |
+//! | `plan` | Decides how a command is timed |
+//! | `history` | Decides whose times an event holds |
+//! | `progress`, `ticks` | How far a queue has come, and what an event's values tell |
+//!
+//! Locks are taken in this order: list, recording, copy lists, in flight, reused event, copy-out,
+//! host copies. Nothing is locked under the others, and none is held while a call of the program's
+//! is in the driver.
 
 mod append;
-mod bracket;
-mod courier;
-mod escort;
-mod flight;
-mod gauge;
-mod hold;
-mod interlude;
+mod copy_list;
+mod copy_out;
+mod event;
+mod history;
+mod host_copies;
+mod host_query;
+mod in_flight;
+mod launch;
+mod list;
+mod plan;
+mod probe;
 mod progress;
 mod queue;
-mod reading;
+mod reader;
 mod recording;
 mod replay;
-mod snapshot;
-mod stock;
-mod strays;
+mod reused_event;
 mod target;
-mod tenure;
 mod ticks;
-mod turnstile;
-mod uses;
+mod timer;
 
-pub use append::Append;
-pub use courier::Courier;
-pub use gauge::Gauge;
+pub use append::{Append, Role};
+pub use event::Event;
+pub use host_query::{HostQuery, Question};
+pub use in_flight::Effort;
+pub use launch::Command;
+pub use list::List;
 pub use progress::Milestone;
 pub use queue::Queue;
-pub use reading::Outcome;
-pub use recording::{Command, Recording, SharedRecording};
+pub use recording::{Recording, SharedRecording};
 pub use replay::Replay;
-pub use stock::{OwnEvent, Stock};
-pub use target::{Target, When};
+pub use target::{Target, Waiter, When};
+pub use timer::Timer;

@@ -1,79 +1,162 @@
-//! How much of a queue's work the program has waited for.
+//! How much of a queue's work is known to have finished.
 //!
-//! This needs no event of ours, and so it still tells when those cannot be trusted.
+//! A queue numbers its submissions: each append to an immediate list, and each execution on a
+//! command queue. We learn that one has finished from the program's waits and from our own events.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-/// Counts submissions.
-#[derive(Default)]
-pub struct Progress {
-    submitted: AtomicU64,
-    finished: AtomicU64,
-    /// The last that may wait for something outside the queue.
-    obstructed: AtomicU64,
-    /// The last whose commands we have seen end, with none pending before them.
-    passed: AtomicU64,
+use parking_lot::Mutex;
+use zescore_adapter::clock::Timestamp;
+
+/// The hardware that a queue feeds. All compute engines of a device count as one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EngineId {
+    pub device: usize,
+    /// The ordinal and the index, if it is a copy engine.
+    pub copy: Option<(u32, u32)>,
 }
 
-/// The end of one submission, and of all before it on its queue.
+#[derive(Default)]
+pub struct Progress {
+    pub engine: EngineId,
+    /// The last submission whose call has begun.
+    begun: AtomicU64,
+    /// The last submission whose call has returned.
+    submitted: AtomicU64,
+    /// This submission and all before it have finished.
+    finished: AtomicU64,
+    /// A query or a wait has succeeded for this submission, or for a later one.
+    queried: AtomicU64,
+    /// When the program's waits returned, each with the last submission that it covered.
+    waits: Mutex<VecDeque<(u64, Timestamp)>>,
+    /// The device has never told the time. No event is read then, because Intel's driver without
+    /// hardware calls every event signalled, and spins for seconds in the query of its timestamps.
+    pub lacks_clock: AtomicBool,
+}
+
+/// One submission of a queue.
 #[derive(Clone)]
-pub struct Milestone(Arc<Progress>, u64);
+pub struct Milestone {
+    pub progress: Arc<Progress>,
+    pub number: u64,
+    /// The event in question is signalled only when this submission and all earlier ones have finished.
+    pub is_final: bool,
+}
 
 impl Progress {
-    pub(super) fn count_submission(&self) {
-        self.submitted.fetch_add(1, SeqCst);
+    pub fn new(engine: EngineId) -> Self {
+        Self {
+            engine,
+            ..Self::default()
+        }
     }
 
-    /// Notes that a submission may wait for something outside the queue. It is the one that is being
-    /// made, or else so many `later` in the same call.
-    pub(super) fn note_obstruction(&self, later: u64) {
-        self.obstructed
-            .store(self.next_submission() + later, Relaxed);
+    /// Only one thread at a time may submit to a queue.
+    pub fn begin_submission(self: &Arc<Self>) -> Milestone {
+        let number = self.begun.load(Relaxed) + 1;
+        self.begun.store(number, Release);
+        self.milestone(number, false)
     }
 
-    pub(super) fn note_passed(&self, submission: u64) {
-        self.passed.store(submission, Relaxed);
-    }
-
-    pub(super) fn last_obstruction(self: &Arc<Self>) -> Milestone {
-        Milestone(self.clone(), self.obstructed.load(Relaxed))
-    }
-
+    /// The last submission that a wait for the whole queue covers if it begins now.
     pub fn latest(self: &Arc<Self>) -> Milestone {
-        Milestone(self.clone(), self.submitted.load(SeqCst))
+        self.milestone(self.submitted.load(Acquire), true)
     }
 
-    /// The number of the submission that is being made.
-    pub(super) fn next_submission(&self) -> u64 {
-        self.submitted.load(SeqCst) + 1
+    fn milestone(self: &Arc<Self>, number: u64, is_final: bool) -> Milestone {
+        Milestone {
+            progress: self.clone(),
+            number,
+            is_final,
+        }
     }
 
-    /// Of the submission that is being made.
-    pub(super) fn next(self: &Arc<Self>) -> Milestone {
-        Milestone(self.clone(), self.next_submission())
+    pub fn has_finished(&self, number: u64) -> bool {
+        self.finished.load(Acquire) >= number
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.has_finished(self.begun.load(Acquire))
+    }
+
+    /// Takes the program's waits since the last call, the earliest first.
+    pub fn take_waits(&self, into: &mut VecDeque<(u64, Timestamp)>) {
+        into.append(&mut self.waits.lock());
     }
 }
 
 impl Milestone {
-    pub fn reach(&self) {
-        self.0.finished.fetch_max(self.1, SeqCst);
+    /// The same submission, for an event that is signalled last of all, or not.
+    pub fn with_final(&self, is_final: bool) -> Self {
+        self.progress.milestone(self.number, is_final)
     }
 
-    pub(super) fn is_reached(&self) -> bool {
-        self.0.finished.load(SeqCst) >= self.1
+    pub fn end_submission(&self) {
+        self.progress.submitted.store(self.number, Release);
     }
 
-    pub(super) fn seems_passed(&self) -> bool {
-        self.is_reached() || self.0.passed.load(Relaxed) >= self.1
+    /// Notes that a query of ours has found the event signalled.
+    pub fn note_signalled(&self) {
+        self.progress.queried.fetch_max(self.number, Release);
+        if self.is_final {
+            self.progress.finished.fetch_max(self.number, Release);
+        }
     }
 
-    pub(super) fn includes(&self, submission: u64) -> bool {
-        submission <= self.1
+    /// Notes that all submissions before this one have finished.
+    pub fn note_started(&self) {
+        self.progress.finished.fetch_max(self.number - 1, Release);
     }
 
-    pub(super) fn is_of(&self, progress: &Arc<Progress>) -> bool {
-        Arc::ptr_eq(&self.0, progress)
+    /// Notes that a wait of the program's has returned.
+    pub fn note_awaited(&self, now: Timestamp) {
+        self.note_signalled();
+        if self.is_final {
+            let mut waits = self.progress.waits.lock();
+            if waits.back().is_none_or(|&(last, _)| last < self.number) {
+                waits.push_back((self.number, now));
+            }
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.progress.has_finished(self.number)
+    }
+
+    pub fn was_queried(&self) -> bool {
+        self.progress.queried.load(Acquire) >= self.number
+    }
+
+    /// Whether the queue has nothing left to do once the event is signalled.
+    pub fn is_last(&self) -> bool {
+        self.is_final && self.progress.begun.load(Acquire) == self.number
+    }
+
+    pub fn is_on_queue_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.progress, &other.progress)
+    }
+}
+
+/// The latest submission on each of several queues.
+#[derive(Default)]
+pub struct Milestones(Vec<Milestone>);
+
+impl Milestones {
+    pub fn add(&mut self, new: &Milestone) {
+        let is_superseded = |old: &Milestone| old.is_on_queue_of(new) && old.number <= new.number;
+        self.0
+            .retain(|old| !old.is_finished() && !is_superseded(old));
+        self.0.push(new.clone());
+    }
+
+    pub fn are_finished(&self) -> bool {
+        self.0.iter().all(Milestone::is_finished)
+    }
+
+    pub fn last(&self) -> Option<&Milestone> {
+        self.0.last()
     }
 }

@@ -1,64 +1,73 @@
 //! The commands of a regular list or a graph, and how each of them is timed.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hashbrown::{HashMap, HashSet};
-use level_zero_sys::{ze_event_handle_t, ze_kernel_handle_t};
+use hashbrown::HashSet;
+use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::HostClock;
-use zescore_adapter::definitions::{GraphId, RegionId};
-use zescore_adapter::event::Detail;
+use zescore_adapter::definitions::GraphId;
 
-use super::Gauge;
-use super::bracket::Bracket;
-use super::interlude::Interludes;
-use crate::counters::Query;
-use crate::objects::{Claim, Event};
+use super::copy_list::Contents;
+use super::copy_out::CopyOut;
+use super::event::Event;
+use super::launch::Command;
+use super::probe::{Barriers, Probe};
+use super::progress::Milestone;
+use super::reused_event::ReusedEvent;
+use crate::counters::Bracket;
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
 
-/// What a device is to do.
-#[derive(Clone, Copy)]
-pub struct Command {
-    /// `None` if it is filtered.
-    pub region: Option<RegionId>,
-    pub detail: Detail,
-    /// The one that it launches, or null.
-    pub kernel: ze_kernel_handle_t,
-    /// For the callback API. It is 0 until that needs one.
-    pub id: u64,
+/// Where a command's timestamps are.
+#[derive(Clone)]
+pub enum Meter {
+    /// They are in an event of ours, which is a substitute if the command has one of the program's.
+    Own(Arc<ReusedEvent>),
+    Borrowed,
+    /// They are those of the barriers before and behind the command.
+    Between(Arc<ReusedEvent>, Arc<ReusedEvent>),
+    None(Loss),
 }
 
-impl Command {
-    pub fn new(region: Option<RegionId>, detail: Detail) -> Self {
-        Self {
-            region,
-            detail,
-            kernel: ze_kernel_handle_t::NULL,
-            id: 0,
+impl Meter {
+    /// Notes that the submission `at` signals our events. Gives the probe, or else why the command
+    /// is lost. `in_event` is the probe of the program's event.
+    pub fn probe(
+        &self,
+        at: &Milestone,
+        in_order: bool,
+        in_event: Option<Probe>,
+    ) -> Result<Probe, Loss> {
+        match self {
+            Self::Own(event) => Ok(Probe::of_signal(event, at)),
+            Self::Between(before, behind) => Ok(Probe::Between(Box::new(Barriers {
+                before: Probe::of_signal(before, &at.with_final(false)),
+                behind: Probe::of_signal(behind, at),
+                in_order,
+            }))),
+            // Only the sharing of its pool with another process makes a borrowed event unreadable.
+            Self::Borrowed => in_event.ok_or(Loss::NoBarrier),
+            Self::None(loss) => Err(*loss),
         }
     }
 }
 
-/// How a command that is not filtered gets its timestamps.
-#[derive(Clone)]
-pub(super) enum Meter {
-    Own(Arc<Gauge>),
-    Borrowed(Claim),
-    None(Loss),
-}
-
+/// A command that can signal an event.
 #[derive(Clone)]
 pub(super) struct Node {
-    /// `None` if it is not to be timed.
-    pub timed: Option<(Command, Meter)>,
+    /// The others are signals and appends of lists, which have no place in the results.
+    pub is_operation: bool,
+    /// This is `None` if it is not to be timed.
+    pub command: Option<Command>,
+    pub meter: Meter,
+    pub event: Option<Arc<Event>>,
+    pub writes_times: bool,
+    /// Another tool has replaced the event that we passed.
+    pub is_displaced: bool,
     pub waits: bool,
-    /// Under which the program may update it.
+    /// The id under which the program may update it.
     pub id: Option<u64>,
-    /// Signalled by a barrier behind it, if it has borrowed an IPC event.
-    pub marker: Option<Arc<Gauge>>,
     pub bracket: Option<Box<Bracket>>,
 }
 
@@ -66,23 +75,12 @@ pub(super) struct Node {
 #[derive(Clone)]
 pub(super) enum Step {
     Node(Node),
-    /// A snapshot that we have put in, so that a later step may overwrite `gauge`.
-    Save {
-        gauge: Arc<Gauge>,
-        copy: Arc<Gauge>,
-        before_reset: bool,
-    },
-    /// The event is signalled by something that it does not time.
-    Signal {
-        claim: Claim,
-        stand_in: Option<Arc<Gauge>>,
-    },
-    Reset(Claim),
-    /// The program queries the event, and gets what is in the stand-in, if there is one.
-    Query {
-        event: Arc<Event>,
-        stand_in: Option<Arc<Gauge>>,
-    },
+    Copy(Arc<CopyOut>, Vec<Arc<ReusedEvent>>),
+    Reset(Arc<Event>),
+    /// A wait for an event that no earlier step signals.
+    Wait(Arc<Event>),
+    /// A command waits for, or queries, this event of ours.
+    Keep(#[expect(dead_code, reason = "it is only kept from reuse")] Arc<ReusedEvent>),
 }
 
 /// The id that the program has asked for, for its next command.
@@ -92,33 +90,22 @@ pub(super) struct NextCommand {
     pub signal_is_mutable: bool,
 }
 
-/// Whether a recording is a graph that is still being captured.
-#[derive(Clone, Default)]
-pub(super) struct Capture(Arc<AtomicBool>);
-
-impl Capture {
-    pub fn is_on(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
 pub struct Recording {
     pub(super) graph: GraphId,
-    pub(super) steps: Vec<Step>,
+    steps: Vec<Step>,
     /// Its commands run one by one.
     pub(super) in_order: bool,
+    /// It is a graph that is still being captured.
+    pub is_capturing: bool,
     /// A wait has been appended since the last node.
     pub(super) has_waited: bool,
-    /// A run may come to wait for something other than its own commands.
-    pub may_block: bool,
     pub(super) next_command: Option<NextCommand>,
-    /// The events that its commands signal, each with its latest stand-in.
-    pub(super) signals: HashMap<ze_event_handle_t, Option<Arc<Gauge>>>,
-    pub(super) resets: HashMap<ze_event_handle_t, u32>,
-    pub(super) interludes: Interludes,
-    /// A run of it or of a duplicate has stood at a turnstile in vain, so it gets no more.
-    pub(super) jammed: Arc<AtomicBool>,
-    pub(super) capture: Capture,
+    /// The events that its commands have signalled, and not reset since.
+    signalled: HashSet<ze_event_handle_t>,
+    /// The borrowed events that no copy-out follows yet.
+    uncopied: Vec<Arc<ReusedEvent>>,
+    waits_for_others: bool,
+    overwritten: Option<Arc<Contents>>,
 }
 
 impl Recording {
@@ -127,14 +114,13 @@ impl Recording {
             graph,
             steps: Vec::new(),
             in_order: true,
+            is_capturing: false,
             has_waited: false,
-            may_block: false,
             next_command: None,
-            signals: HashMap::new(),
-            resets: HashMap::new(),
-            interludes: Interludes::default(),
-            jammed: Arc::default(),
-            capture: Capture::default(),
+            signalled: HashSet::new(),
+            uncopied: Vec::new(),
+            waits_for_others: false,
+            overwritten: None,
         }
     }
 
@@ -143,30 +129,67 @@ impl Recording {
     }
 
     /// The same commands as another graph. The driver copies our events along with the rest, so
-    /// the two share their gauges.
+    /// the two share them.
     pub fn duplicate(&self, graph: GraphId) -> Self {
         Self {
             steps: self.steps.clone(),
-            jammed: self.jammed.clone(),
             in_order: self.in_order,
-            may_block: self.may_block,
             ..Self::new(graph)
         }
     }
 
     /// Takes in the commands of a recording that is appended to this one.
     pub fn embed(&mut self, inner: Self) {
-        self.steps.extend(inner.steps);
         self.in_order &= inner.in_order;
-        self.may_block |= inner.may_block;
+        inner.steps.into_iter().for_each(|step| self.push(step));
     }
 
-    pub fn is_capturing(&self) -> bool {
-        self.capture.is_on()
+    pub(super) fn steps(&self) -> &[Step] {
+        &self.steps
     }
 
-    pub fn set_capturing(&mut self, capturing: bool) {
-        self.capture.0.store(capturing, Relaxed);
+    pub(super) fn push(&mut self, step: Step) {
+        match &step {
+            Step::Node(Node {
+                event: Some(event),
+                meter,
+                ..
+            }) => {
+                self.signalled.insert(event.handle);
+                if let (Meter::Borrowed, false) = (meter, event.kind.counter_based) {
+                    self.uncopied.extend(event.timestamps().cloned());
+                }
+            }
+            Step::Reset(event) => _ = self.signalled.remove(&event.handle),
+            Step::Wait(_) => self.waits_for_others = true,
+            Step::Node(_) | Step::Copy(..) | Step::Keep(_) => {}
+        }
+        self.steps.push(step);
+        self.overwritten = None;
+    }
+
+    pub(super) fn signals(&self, event: &Event) -> bool {
+        self.signalled.contains(&event.handle)
+    }
+
+    /// Whether a run may wait for work that is submitted apart from it.
+    pub(super) fn waits_for_others(&self) -> bool {
+        self.waits_for_others
+    }
+
+    /// Takes all borrowed events that still need a copy-out, if `event` is one of them. One copy-out
+    /// for all is cheaper, and a list often ends by resetting them all.
+    pub(super) fn take_uncopied_with(&mut self, event: &Event) -> Option<Vec<Arc<ReusedEvent>>> {
+        let is_it = |other: &Arc<ReusedEvent>| other.handle == event.handle;
+        let is_uncopied = self.signals(event) && self.uncopied.iter().rev().any(is_it);
+        is_uncopied.then(|| std::mem::take(&mut self.uncopied))
+    }
+
+    /// What a run overwrites of an earlier run or of other work, with no copy-out of its own before.
+    pub(super) fn overwritten(&mut self) -> Arc<Contents> {
+        let steps = &self.steps;
+        let find = || Arc::new(overwritten_by(steps));
+        self.overwritten.get_or_insert_with(find).clone()
     }
 
     pub fn name_next_command(&mut self, id: u64, signal_is_mutable: bool) {
@@ -176,116 +199,64 @@ impl Recording {
         });
     }
 
-    /// For each node, its command if that is timed.
-    pub fn commands(&mut self) -> impl Iterator<Item = Option<&mut Command>> {
+    fn operations(&mut self) -> impl Iterator<Item = &mut Node> {
         self.steps.iter_mut().filter_map(|step| match step {
-            Step::Node(node) => Some(node.timed.as_mut().map(|(command, _)| command)),
+            Step::Node(node) if node.is_operation => Some(node),
             _ => None,
         })
     }
 
+    /// For each operation, its command if that is to be timed.
+    pub fn commands(&mut self) -> impl Iterator<Item = Option<&mut Command>> {
+        self.operations().map(|node| node.command.as_mut())
+    }
+
     pub fn command_mut(&mut self, id: u64) -> Option<&mut Command> {
-        self.timed_mut(id).map(|(command, _)| command)
+        let node = self.operations().find(|node| node.id == Some(id))?;
+        node.command.as_mut()
     }
 
     /// Follows an update of a command's signal event.
     pub fn replace_signal(&mut self, id: u64, event: Option<Arc<Event>>) {
-        if let Some((_, meter)) = self.timed_mut(id) {
-            *meter = match event.filter(|event| event.kind.readable) {
-                Some(event) => Meter::Borrowed(Claim::borrow(event)),
-                None => Meter::None(Loss::Untimed),
+        self.overwritten = None;
+        if let Some(node) = self.operations().find(|node| node.id == Some(id)) {
+            node.meter = match event.as_ref().and_then(|event| event.timestamps()) {
+                Some(_) => Meter::Borrowed,
+                None => Meter::None(Loss::MutableSignal),
             };
+            node.event = event;
         }
     }
+}
 
-    fn timed_mut(&mut self, id: u64) -> Option<&mut (Command, Meter)> {
-        self.steps.iter_mut().find_map(|step| match step {
-            Step::Node(node) if node.id == Some(id) => node.timed.as_mut(),
-            _ => None,
-        })
-    }
-
-    /// Whether one of its commands is timed with `event`.
-    pub fn borrows(&self, event: &Arc<Event>) -> bool {
-        let is_borrower = |step: &Step| matches!(step, Step::Node(Node { timed: Some((_, Meter::Borrowed(claim))), .. }) if Arc::ptr_eq(&claim.event, event));
-        event.is_borrowed_by_a_recording() && self.steps.iter().any(is_borrower)
-    }
-
-    /// Keeps us from resetting the stand-ins of events that the program has not reset.
-    pub(super) fn spare_visible_stand_ins(&self) {
-        for step in &self.steps {
-            if let Step::Signal {
-                claim,
-                stand_in: Some(stand_in),
-            } = step
-                && claim.event.goes_on_showing(stand_in)
-            {
-                stand_in.make_lasting();
-            }
-        }
-    }
-
-    /// The gauges that a run would overwrite while they are unread, and has no snapshot of: those
-    /// of events that were borrowed only after it was recorded.
-    pub(super) fn endangered(&self, clock: &HostClock) -> Vec<Arc<Gauge>> {
-        let mut gauges = Vec::new();
-        let mut seen = HashSet::new();
-        for step in &self.steps {
-            let (gauge, overwrites) = match step {
-                Step::Signal { claim, .. } | Step::Reset(claim) => (&claim.event.gauge, true),
-                Step::Node(Node {
-                    timed: Some((_, Meter::Borrowed(claim))),
-                    ..
-                }) => (&claim.event.gauge, false),
-                Step::Save { gauge, .. } => (gauge, false),
-                _ => continue,
-            };
-            if seen.insert(Arc::as_ptr(gauge))
-                && overwrites
-                && gauge.can_be_saved_later()
-                && gauge.is_unread(clock)
-            {
-                gauges.push(gauge.clone());
-            }
-        }
-        gauges
-    }
-
-    /// Those for hardware counters.
-    pub(super) fn queries(&self) -> impl Iterator<Item = &Arc<Query>> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Node(node) => node.bracket.as_ref()?.query.as_ref().ok(),
-            _ => None,
-        })
-    }
-
-    /// Every gauge that has to be free when a run starts, those of events first.
-    pub(super) fn gauges(&self) -> Vec<Arc<Gauge>> {
-        let mut saved = HashSet::new();
-        let events = self.steps.iter().filter_map(|step| match step {
-            Step::Save { gauge, .. } => {
-                saved.insert(Arc::as_ptr(gauge));
-                None
-            }
-            Step::Node(node) => match &node.timed.as_ref()?.1 {
-                Meter::Own(gauge) => {
-                    Some(gauge).filter(|gauge| !saved.contains(&Arc::as_ptr(gauge)))
+fn overwritten_by(steps: &[Step]) -> Contents {
+    let (mut contents, mut met) = (Contents::default(), HashSet::new());
+    let of_program = |event: &Event| {
+        // A list of ours could not find the storage that a counter-based event has when it runs.
+        let timestamps = event.timestamps().filter(|_| !event.kind.counter_based);
+        timestamps.cloned()
+    };
+    for step in steps {
+        let events = match step {
+            Step::Node(Node { meter, event, .. }) => {
+                let event = event.as_deref().and_then(of_program);
+                match meter {
+                    Meter::Own(own) => [event, Some(own.clone()), None],
+                    Meter::Between(a, b) => [event, Some(a.clone()), Some(b.clone())],
+                    Meter::Borrowed | Meter::None(_) => [event, None, None],
                 }
-                Meter::Borrowed(claim) => {
-                    Some(&claim.event.gauge).filter(|gauge| gauge.can_be_saved_later())
-                }
-                Meter::None(_) => None,
-            },
-            _ => None,
-        });
-        let slots = self.steps.iter().filter_map(|step| match step {
-            Step::Save { copy, .. } => Some(copy),
-            _ => None,
-        });
-        let markers = self.steps.iter().filter_map(|step| match step {
-            Step::Node(node) => node.marker.as_ref(),
-            _ => None,
-        });
-        events.chain(markers).chain(slots).cloned().collect()
+            }
+            Step::Reset(event) => [of_program(event), None, None],
+            Step::Copy(copy_out, events) => {
+                met.extend(events.iter().map(Arc::as_ptr));
+                contents.nested.push(copy_out.clone());
+                continue;
+            }
+            Step::Wait(_) | Step::Keep(_) => continue,
+        };
+        let events = events.into_iter().flatten();
+        let first_met = events.filter(|event| met.insert(Arc::as_ptr(event)));
+        contents.events.extend(first_met);
     }
+    contents
 }

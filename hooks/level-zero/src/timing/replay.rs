@@ -1,323 +1,252 @@
-//! Turns a recording into one run's worth of readings.
+//! Does for one run of a recording what the appends to an immediate list do for their commands.
 //!
-//! Every run writes to the same events. If the run before has been read, the host resets those
-//! that are ours. If not, an interlude goes between the two runs and does it on the device. If that
-//! run is on another queue, the interlude begins with a turnstile.
+//! Every run writes to the same events. Mostly the run before has finished, and the host reads them
+//! and resets those that are ours. If not, a list of ours goes before the run and does both.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashSet;
 use level_zero_sys::ze_command_list_handle_t;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::definitions::GraphId;
+use zescore_adapter::definitions::RegionId;
 use zescore_adapter::record::{Submission, Ticket};
 
-use super::courier::Errand;
-use super::escort::Escort;
-use super::flight::{Launch, Probe};
-use super::gauge::Undo;
-use super::interlude::Demand;
-use super::reading::{Place, Reading};
-use super::recording::{Meter, Node, Step};
-use super::snapshot::Snapshot;
-use super::tenure::Predecessor;
-use super::turnstile::{Obstacle, Turn};
-use super::{Gauge, Queue, Recording};
-use crate::counters::{self, Gap, Query};
-use crate::objects::Event;
-use crate::tool::Tool;
-
-const MISLED: &str = "a timestamp query in a regular list or graph has given the program the times \
-    of another command; see the limits of device timing in the manual";
+use super::copy_list::Contents;
+use super::copy_out::{CopyOut, CopyRun};
+use super::event::Signal;
+use super::history::Occasion;
+use super::launch::{Launch, Run, Submitted, Verdict, Watch};
+use super::probe::Probe;
+use super::progress::Milestone;
+use super::queue::{Queue, Submitting};
+use super::recording::{Meter, Node, Recording, Step};
+use super::reused_event::ReusedEvent;
+use super::target::{Target, When};
+use super::timer::Timer;
+use crate::counters::Bracket;
 
 /// A call that runs recordings, between its prologue and its epilogue.
 pub struct Replay {
-    tool: &'static Tool,
+    timer: &'static Timer,
     queue: Arc<Queue>,
+    at: Milestone,
+    /// The call has events to wait for.
     waits: bool,
+    /// A list of ours, which begins with a barrier, cannot block the queue.
+    may_copy: bool,
     runs: Vec<Run>,
-    snapshots: Vec<Arc<Snapshot>>,
-    /// Of IPC events.
-    watched: Vec<Arc<Reading>>,
-    undo: Undo,
-    queries: Vec<Arc<Query>>,
+    /// The probes that time no operation.
+    others: Vec<Probe>,
+    brackets: Vec<Bracket>,
 }
 
-pub(super) struct Run {
-    pub graph: GraphId,
-    pub in_order: bool,
-    pub nodes: Vec<Launch>,
+/// A list of ours that must run just before the recording.
+pub struct Prelude {
+    pub list: ze_command_list_handle_t,
+    run: Arc<CopyRun>,
+    contents: Contents,
+}
+
+impl Prelude {
+    /// Appends it to the immediate list `target`. It waits for what the call waits for, which may be
+    /// the run before on another list.
+    pub fn append_to(&self, target: &Target) {
+        target.append_copy_list(self.list, &self.run, &target.waits);
+    }
+
+    /// Prepares the immediate list `target` for a call that has this among its lists.
+    pub fn order_on(&self, target: &Target) {
+        if target.order_commands().is_err() {
+            self.run.give_up(true);
+        }
+    }
 }
 
 impl Replay {
-    pub fn new(tool: &'static Tool, queue: Arc<Queue>, waits: bool) -> Self {
+    pub fn on_command_queue(timer: &'static Timer, submitting: &Submitting) -> Self {
         Self {
-            tool,
-            queue,
-            waits,
+            timer,
+            queue: submitting.queue.clone(),
+            at: submitting.at.clone(),
+            waits: false,
+            may_copy: !submitting.queue.engine.is_copy_only(),
             runs: Vec::new(),
-            snapshots: Vec::new(),
-            watched: Vec::new(),
-            undo: Undo::default(),
-            queries: Vec::new(),
+            others: Vec::new(),
+            brackets: Vec::new(),
         }
     }
 
-    /// Adds a run. If this gives a list, that must run just before it.
+    /// Gives `None` if `target` is being recorded itself.
+    pub fn on_immediate_list(target: &Target) -> Option<Self> {
+        let When::Now(submitting) = &target.when else {
+            return None;
+        };
+        let replay = Self::on_command_queue(target.timer, submitting);
+        Some(Self {
+            waits: !target.waits.is_empty(),
+            may_copy: replay.may_copy && target.facts().allows_barrier,
+            ..replay
+        })
+    }
+
+    /// Adds a run, which is recorded as a whole under `region`. `tickets` are for its operations.
     pub fn add(
         &mut self,
         recording: &mut Recording,
+        region: RegionId,
         tickets: Vec<Option<Ticket>>,
-    ) -> Option<ze_command_list_handle_t> {
-        recording.spare_visible_stand_ins();
-        if recording.may_block {
-            self.queue.progress.note_obstruction(self.runs.len() as u64);
+    ) -> Option<Prelude> {
+        let overwritten = recording.overwritten();
+        let prelude = self.copy_out_if_unread(&overwritten);
+        if prelude.as_ref().is_none_or(|it| !it.contents.resets_ours) {
+            overwritten.events.iter().for_each(|it| it.reset_if_ours());
         }
-        let gauges = [recording.endangered(self.tool.clock()), recording.gauges()].concat();
-        let mut unread = self.unread_queries(recording);
-        let (list, snapshot) = self.make_way(recording, &gauges, &mut unread).unzip();
-        unread.iter().for_each(|run| run.give_up(Gap::Overwritten));
-        let steps = recording.steps.iter();
-        let nodes = steps.filter_map(|step| self.take(step, recording));
-        let mut run = Run {
-            graph: recording.graph,
-            in_order: recording.in_order,
-            nodes: nodes.collect(),
-        };
-        for (node, ticket) in run.nodes.iter_mut().zip(tickets) {
-            node.ticket = ticket;
-        }
-        self.runs.push(run);
-        self.send_courier(snapshot.as_ref(), gauges);
-        self.snapshots.extend(snapshot);
-        list
-    }
+        self.prepare_queries(recording);
 
-    pub fn commit(self, submission: Submission) {
-        for reading in &self.watched {
-            self.tool.courier.watch(&self.queue, reading);
-        }
-        for run in self.runs {
-            self.queue
-                .replay(submission, run, self.tool.regions.replay());
-        }
-    }
-
-    pub fn cancel(self) {
-        for snapshot in &self.snapshots {
-            self.tool.courier.recall(snapshot);
-        }
-        self.undo.roll_back();
-        self.queries.iter().for_each(|query| query.cancel());
-    }
-
-    /// Readies the recording's queries, and gives their earlier runs that this one would overwrite.
-    fn unread_queries(&mut self, recording: &Recording) -> Vec<counters::Run> {
-        let (mut unread, mut seen) = (Vec::new(), HashSet::new());
-        for query in self.tool.counters.iter().flat_map(|_| recording.queries()) {
-            // It is there twice if a list was appended twice to a capture.
-            if !seen.insert(Arc::as_ptr(query)) {
-                query.spoil(Gap::Overwritten);
+        let (mut nodes, mut tickets) = (Vec::new(), tickets.into_iter());
+        let (reader, open_waits) = (&self.timer.reader, &self.timer.open_waits);
+        let mut saved = prelude.iter().flat_map(|Prelude { run, contents, .. }| {
+            let places = CopyOut::places(contents.events.len(), &contents.nested);
+            places.map(move |(index, _)| (run, index))
+        });
+        for step in recording.steps() {
+            match step {
+                Step::Node(node) if node.is_operation => {
+                    let ticket = tickets.next().flatten();
+                    nodes.push(self.launch(node, recording.in_order, ticket));
+                }
+                Step::Node(node) => self.others.extend(self.signal(node, recording.in_order)),
+                Step::Copy(copy_out, events) => {
+                    let run = copy_out.start(&self.at, saved.next());
+                    ReusedEvent::note_copy(events, &run);
+                    self.others.push(Probe::Copy(run));
+                }
+                Step::Reset(event) => event.submit_reset(reader, &self.at),
+                Step::Wait(event) => event.submit_wait(open_waits),
+                Step::Keep(_) => {}
             }
-            query.prime();
-            unread.extend(query.unread());
-            self.queries.push(query.clone());
         }
-        unread
+        drop(saved);
+        self.runs.push(Run {
+            graph: recording.graph,
+            region,
+            in_order: recording.in_order,
+            nodes,
+        });
+        prelude
     }
 
-    /// Frees the recording's gauges from the run before, if need be with an interlude. Takes the
-    /// `unread` queries if the run will wait for them.
-    fn make_way(
-        &mut self,
-        recording: &mut Recording,
-        gauges: &[Arc<Gauge>],
-        unread: &mut Vec<counters::Run>,
-    ) -> Option<(ze_command_list_handle_t, Arc<Snapshot>)> {
-        let (clock, courier) = (self.tool.clock(), &self.tool.courier);
-        let ready = |gauge: &Arc<Gauge>| match &gauge.place {
-            place if place.gated_snapshot().is_some() => false,
-            place if place.is_reset_by_us() && gauge.is_queried() => gauge.is_clear(),
-            _ => gauge.is_free(clock),
-        };
-        let awaits_queries = !unread.is_empty() && self.can_have_turnstile(recording);
-        if !awaits_queries && gauges.iter().all(ready) {
-            gauges.iter().for_each(|gauge| gauge.rearm());
+    fn copy_out_if_unread(&mut self, overwritten: &Contents) -> Option<Prelude> {
+        let (reader, at) = (&self.timer.reader, &self.at);
+        let events = overwritten.events.iter().filter_map(|event| {
+            event.update(reader, Occasion::LastChance, |it| {
+                it.endangered_by(at).cloned()
+            })
+        });
+        let nested = overwritten
+            .nested
+            .iter()
+            .filter_map(|it| it.unread_run(reader));
+        let unread: Vec<_> = events.chain(nested).collect();
+        if unread.is_empty() || !self.may_copy {
             return None;
         }
-
-        let obstacles = self.obstacles(recording, gauges);
-        let demand = Demand {
-            engine: &self.queue.engine,
-            gauges,
-            turnstile: awaits_queries || !obstacles.is_empty(),
-        };
-        let helper = || courier.helper(demand.engine);
-        let interlude = recording.interludes.provide(&demand, helper).ok()?;
-        let snapshot = &interlude.snapshot;
-        for (index, gauge) in gauges.iter().enumerate() {
-            if !gauge.is_clear() {
-                let certain = matches!(gauge.place, Place::Own(_))
-                    && self.predecessor(gauge, recording.graph) == Predecessor::SameQueue;
-                gauge.save(Reading::of_copy(snapshot, index, certain), &mut self.undo);
-            }
-        }
-        if let Some(turnstile) = interlude.turnstile.clone() {
-            let turn = Turn::new(
-                turnstile,
-                obstacles,
-                std::mem::take(unread),
-                recording.jammed.clone(),
-            );
-            courier.send(&self.queue, Errand::Turn(turn, snapshot.clone()));
-        }
-        Some((interlude.list.handle, snapshot.clone()))
-    }
-
-    /// Has the snapshots taken that a copy engine cannot take, in the interlude and in the run.
-    fn send_courier(&self, interlude: Option<&Arc<Snapshot>>, mut stops: Vec<Arc<Gauge>>) {
-        let courier = &self.tool.courier;
-        stops.retain(|gauge| gauge.place.gated_snapshot().is_some());
-        match interlude.filter(|snapshot| snapshot.needs_courier()) {
-            // Without a clock there are no readings, and so nothing keeps two runs apart.
-            Some(interlude) if !stops.is_empty() && self.queue.has_clock() => {
-                let escort = Escort::new(interlude.clone(), stops);
-                return courier.send(&self.queue, Errand::Escort(escort));
-            }
-            Some(interlude) => courier.send(&self.queue, Errand::Snapshot(interlude.clone())),
-            None => {}
-        }
-        stops.iter().for_each(|stop| stop.tenure.dispute());
-    }
-
-    /// What the run has to wait for at a turnstile. If it cannot have one, that is given up.
-    fn obstacles(&self, recording: &Recording, gauges: &[Arc<Gauge>]) -> Vec<Obstacle> {
-        let obstacle = |gauge: &Arc<Gauge>| {
-            let is_ordered = match self.predecessor(gauge, recording.graph) {
-                Predecessor::SameQueue | Predecessor::None => return None,
-                // Two escorts at once could leave an engine at a closed gate.
-                _ if gauge.place.gated_snapshot().is_some() => false,
-                // A list may not run twice at once, so the call's waits are sure to see to that.
-                Predecessor::SameGraphElsewhere if self.waits => return None,
-                Predecessor::SameGraphElsewhere => true,
-                // If they turn out not to, the snapshot shows it.
-                Predecessor::OtherWorkElsewhere => self.waits && gauge.place.is_reset_by_us(),
-            };
-            let reading = gauge.unread(self.tool.clock())?;
-            // A wary one would keep the run waiting until the program waits for that queue.
-            if self.can_have_turnstile(recording) && !reading.is_wary() {
-                return Some(Obstacle::new(reading, &gauge.tenure));
-            } else if !is_ordered {
-                gauge.tenure.dispute();
-            }
-            None
-        };
-        gauges.iter().filter_map(obstacle).collect()
-    }
-
-    fn can_have_turnstile(&self, recording: &Recording) -> bool {
-        !recording.jammed.load(Relaxed) && self.tool.courier.is_on_duty()
-    }
-
-    fn predecessor(&self, gauge: &Gauge, graph: GraphId) -> Predecessor {
-        gauge.tenure.predecessor(&self.queue.progress, graph)
-    }
-
-    /// Does for the coming run what an append to an immediate list would do.
-    fn take(&mut self, step: &Step, recording: &Recording) -> Option<Launch> {
-        let (clock, graph) = (self.tool.clock(), recording.graph);
-        match step {
-            Step::Node(node) => return Some(self.launch(node, recording)),
-            Step::Save {
-                gauge,
-                copy,
-                before_reset,
-            } => match self.measure(copy, graph) {
-                Ok(copy) if *before_reset => {
-                    gauge.save_before_reset(copy, &self.queue, clock, &mut self.undo)
-                }
-                Ok(copy) if gauge.is_free(clock) => gauge.add_stray(copy, &self.queue, clock),
-                Ok(copy) => gauge.save(copy, &mut self.undo),
-                Err(_) => {}
+        // What another queue may still be using must not be reset.
+        let is_ordered = unread.iter().all(|earlier| earlier.is_on_queue_of(at));
+        let mut contents = Contents {
+            events: overwritten.events.clone(),
+            nested: if is_ordered {
+                overwritten.nested.clone()
+            } else {
+                Vec::new()
             },
-            Step::Signal { claim, stand_in } => {
-                claim.event.gauge.overwrite_on(&self.queue, clock);
-                claim.event.submitted(&self.queue, stand_in.as_ref());
-            }
-            Step::Reset(claim) => claim.event.reset_on_device(),
-            Step::Query { event, stand_in } => {
-                if event.misleads_a_query_of(stand_in.as_ref()) {
-                    self.tool.measurement().notice(MISLED);
-                }
-            }
+            resets_ours: is_ordered,
+        };
+        contents.events.retain(|event| !event.is_destroyed());
+        if contents.events.is_empty() && contents.nested.is_empty() {
+            return None;
         }
-        None
+        log::debug!(
+            "A run would overwrite {} unread timestamps, so a list of ours goes before it.",
+            unread.len()
+        );
+        let lists = &self.queue.copy_lists;
+        let (list, run) = lists
+            .lock()
+            .start((&self.queue.engine, at), reader, &contents)?;
+        self.others.push(Probe::Copy(run.clone()));
+        Some(Prelude {
+            list,
+            run,
+            contents,
+        })
     }
 
-    fn launch(&mut self, node: &Node, recording: &Recording) -> Launch {
-        let (graph, is_recording) = (recording.graph, self.tool.measurement().is_recording());
-        let timed = node.timed.as_ref().map(|(command, meter)| {
-            let reading = match meter {
-                Meter::Own(gauge) => self.measure(gauge, graph),
-                Meter::Borrowed(claim) => self.borrow(
-                    &claim.event,
-                    recording,
-                    is_recording && command.region.is_some(),
-                ),
-                Meter::None(loss) => Err(*loss),
-            };
-            if let Some(marker) = &node.marker
-                && let (Ok(marker), Ok(reading)) = (self.measure(marker, graph), &reading)
+    fn prepare_queries(&mut self, recording: &Recording) {
+        let steps = self.timer.counters.map_or(&[][..], |_| recording.steps());
+        let mut met = HashSet::new();
+        for step in steps {
+            if let Step::Node(Node {
+                bracket: Some(bracket),
+                ..
+            }) = step
             {
-                reading.set_marker(marker);
-                self.watched.push(reading.clone());
+                let may_ask = self.timer.reader.host_copies.ask(&self.at, || ()).is_some();
+                bracket.prepare_run(&mut met, may_ask);
+                self.brackets.push(Bracket::clone(bracket));
             }
-            (*command, reading.map(Probe::Reading))
-        });
-        // The gauge is written all the same, so its reading had to begin.
-        let timed = timed.filter(|_| is_recording);
-        let waits = node.waits || self.waits;
-        let count = node.bracket.as_ref().map(|bracket| bracket.start());
+        }
+    }
+
+    fn launch(&mut self, node: &Node, in_order: bool, ticket: Option<Ticket>) -> Launch {
+        let probe = self.signal(node, in_order);
+        let command = node
+            .command
+            .filter(|_| self.timer.measurement.is_recording());
         Launch {
-            timed,
-            waits,
-            count,
-            ticket: None,
+            verdict: Verdict::of(command, &probe, node.is_displaced),
+            watch: probe.ok().map(|probe| Watch::new(self.at.clone(), probe)),
+            waits: node.waits || self.waits,
+            ticket,
+            count: node.bracket.as_ref().map(|bracket| bracket.start()),
         }
     }
 
-    /// A reading that is not `polled` must take no strays, or it would keep later ones waiting.
-    fn borrow(
-        &mut self,
-        event: &Event,
-        recording: &Recording,
-        polled: bool,
-    ) -> Result<Arc<Reading>, Loss> {
-        let (gauge, clock) = (&event.gauge, self.tool.clock());
-        event.submitted(&self.queue, None);
-        // The run may wait for that signal after its interlude.
-        let is_wary = recording.may_block && gauge.may_be_overtaken_by(&self.queue);
-        let reading = gauge.measure(
-            &self.queue,
-            Some(recording.graph),
-            polled && !is_wary,
-            clock,
-            &mut self.undo,
-        )?;
-        if is_wary {
-            reading.make_wary();
-        }
-        Ok(reading)
+    /// Tells the node's events of its signal. Gives its probe, or why it has none.
+    fn signal(&self, node: &Node, in_order: bool) -> Result<Probe, Loss> {
+        let at = &self.at;
+        let in_event = node.event.as_ref().and_then(|event| {
+            let signal = match &node.meter {
+                Meter::Own(ours) => Signal::WithoutTimes(Some(ours.clone())),
+                _ if node.writes_times => Signal::WithTimes,
+                _ => Signal::WithoutTimes(None),
+            };
+            let counts = event.kind.counter_based;
+            let outcome = event.submit_signal(&self.timer.reader, at, signal, counts)?;
+            Some(Probe::Reused(event.timestamps()?.clone(), outcome))
+        });
+        node.meter.probe(at, in_order, in_event)
     }
 
-    fn measure(&mut self, gauge: &Arc<Gauge>, graph: GraphId) -> Result<Arc<Reading>, Loss> {
-        gauge.measure(
-            &self.queue,
-            Some(graph),
-            false,
-            self.tool.clock(),
-            &mut self.undo,
-        )
+    /// Ends a call that the driver has taken.
+    pub fn commit(self, submission: Submission) {
+        let watches = self
+            .others
+            .into_iter()
+            .map(|it| Watch::new(self.at.clone(), it));
+        let runs = self
+            .runs
+            .into_iter()
+            .map(|run| Submitted::Run(run, submission));
+        let all = runs.chain(watches.map(Submitted::Watch));
+        all.for_each(|submitted| self.queue.submit(submitted));
+    }
+
+    /// Ends a call that the driver has refused.
+    pub fn cancel(self) {
+        let nodes = self.runs.iter().flat_map(|run| &run.nodes);
+        let probes = nodes.filter_map(|node| Some(&node.watch.as_ref()?.probe));
+        probes.chain(&self.others).rev().for_each(Probe::cancel);
+        self.brackets.iter().for_each(|it| it.cancel_run());
     }
 }

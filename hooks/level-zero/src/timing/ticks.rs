@@ -1,46 +1,74 @@
-//! What the timestamps in an event can be told to be, from their values alone.
+//! Timestamps as an event holds them, and what their values alone tell.
 
-use level_zero_sys::ze_kernel_timestamp_result_t;
-use zescore_adapter::clock::DeviceTicks;
+use level_zero_sys::*;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{DeviceTicks, Timestamp};
+
+use crate::driver::{self, Failure};
 
 /// A start and an end.
 pub type Ticks = (DeviceTicks, DeviceTicks);
 
-/// The global times. The context's clock stands still while another process has the device.
-pub fn ticks_of(timestamps: &ze_kernel_timestamp_result_t) -> Ticks {
-    let global = timestamps.global;
-    (
-        DeviceTicks(global.kernelStart),
-        DeviceTicks(global.kernelEnd),
-    )
+/// The times of one command.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Timing {
+    pub ticks: Ticks,
+    /// When we found the command finished.
+    pub seen: Timestamp,
+    /// We have kept looking, so the command ended shortly before `seen`.
+    pub is_prompt: bool,
 }
 
-/// Whether these look like the constants that an event holds in place of times: 1 after a reset
-/// and 2 after a signal from the host. A command that ends just as the counter wraps has such an
-/// end too, but then its start is just before the wrap.
-pub fn are_constants((DeviceTicks(start), DeviceTicks(end)): Ticks) -> bool {
-    let is_before_wrap = start > 2 && (start << start.leading_zeros()).leading_ones() >= 6;
-    end <= 2 && (start == end || (end == 1 && start > 2 && !is_before_wrap))
+impl Timing {
+    pub fn new(ticks: Ticks, seen: Timestamp, is_prompt: bool) -> Self {
+        Self {
+            ticks,
+            seen,
+            is_prompt,
+        }
+    }
 }
 
-/// Of two times that are close together. A counter that has wrapped is far below.
-pub fn is_later(DeviceTicks(this): DeviceTicks, DeviceTicks(that): DeviceTicks) -> bool {
-    (this / 2..this).contains(&that)
+pub type Outcome = Result<Timing, Loss>;
+
+/// What an event, or a copy of its timestamps, was found to hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    NotSignalled,
+    /// The event is signalled, but holds the driver's constants in place of times.
+    NoTimes,
+    Times(Ticks),
+    Error(Loss),
 }
 
-/// Of two times that are less than half a wrap period apart.
-pub fn follows(
-    DeviceTicks(this): DeviceTicks,
-    DeviceTicks(that): DeviceTicks,
-    valid_bits: u32,
-) -> bool {
-    (this.wrapping_sub(that) << (64 - valid_bits.clamp(1, 64))).cast_signed() > 0
+/// What Intel's driver writes into each field of an event to reset it.
+const CLEARED: u64 = 0xffff_ffff;
+/// What Intel's driver writes into each field of an event that the host signals.
+const SIGNALLED: u64 = 2;
+
+impl Content {
+    /// The global times count. The context's clock stands still while another process has the device.
+    pub fn of(query: driver::Result<Option<ze_kernel_timestamp_result_t>>) -> Self {
+        match query.map(|result| result.map(|it| (it.global.kernelStart, it.global.kernelEnd))) {
+            Ok(None) => Self::NotSignalled,
+            Ok(Some((CLEARED, _) | (_, CLEARED) | (SIGNALLED, SIGNALLED))) => Self::NoTimes,
+            Ok(Some((start, end))) => Self::Times((DeviceTicks(start), DeviceTicks(end))),
+            Err(Failure(_, ZE_RESULT_ERROR_DEVICE_LOST)) => Self::Error(Loss::DeviceLost),
+            Err(_) => Self::Error(Loss::Untimed),
+        }
+    }
+
+    pub fn is_signalled(self) -> bool {
+        matches!(self, Self::NoTimes | Self::Times(_))
+    }
 }
 
 /// Whether a start or an end may be left over from the `earlier` command. Each tile writes times of
 /// its own, and the driver merges whatever it finds.
 pub fn is_torn((start, end): Ticks, (first, last): Ticks) -> bool {
-    let is_inside = |DeviceTicks(time)| match first.0 <= last.0 || is_later(first, last) {
+    // A counter that has wrapped is far below.
+    let is_reversed = (first.0 / 2..first.0).contains(&last.0);
+    let is_inside = |DeviceTicks(time)| match first.0 <= last.0 || is_reversed {
         true => (first.0..=last.0).contains(&time),
         false => first.0 <= time || time <= last.0,
     };
@@ -51,24 +79,12 @@ pub fn is_torn((start, end): Ticks, (first, last): Ticks) -> bool {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_time_after_the_wrap_is_not_taken_for_an_earlier_one() {
-        let later = |this, that| is_later(DeviceTicks(this), DeviceTicks(that));
-        assert!(later(5001, 5000) && !later(5000, 5000) && !later(5000, 5001));
-        assert!(!later(u64::from(u32::MAX) - 10, 20));
-    }
-
-    #[test]
-    fn with_known_bits_a_time_follows_across_the_wrap() {
-        let follows = |this, that| follows(DeviceTicks(this), DeviceTicks(that), 32);
-        let last = u64::from(u32::MAX);
-        assert!(follows(100, 10) && follows(20, last));
-        assert!(!follows(10, 10) && !follows(10, 100) && !follows(last, 20));
+    fn span((start, end): (u64, u64)) -> Ticks {
+        (DeviceTicks(start), DeviceTicks(end))
     }
 
     #[test]
     fn times_from_within_the_earlier_span_are_torn() {
-        let span = |(start, end)| (DeviceTicks(start), DeviceTicks(end));
         let torn = |this, earlier| is_torn(span(this), span(earlier));
         assert!(torn((110, 400), (100, 200)) && torn((300, 150), (100, 200)));
         assert!(!torn((200, 400), (100, 200)) && !torn((20, 40), (100, 200)));
@@ -82,11 +98,19 @@ mod tests {
     }
 
     #[test]
-    fn a_command_that_ends_at_the_wrap_is_not_taken_for_a_reset() {
-        let constants = |start, end| are_constants((DeviceTicks(start), DeviceTicks(end)));
-        assert!(constants(1, 1) && constants(2, 2) && constants(0x8765_4321, 1));
-        for start in [u64::from(u32::MAX) - 900, (1 << 26) - 1, 0] {
-            assert!(!constants(start, 1) && !constants(start, 2));
+    fn the_drivers_constants_are_no_times() {
+        let content = |start, end| {
+            let mut result = ze_kernel_timestamp_result_t::default();
+            (result.global.kernelStart, result.global.kernelEnd) = (start, end);
+            Content::of(Ok(Some(result)))
+        };
+        for (start, end) in [(CLEARED, CLEARED), (500, CLEARED), (CLEARED, 2), (2, 2)] {
+            assert_eq!(content(start, end), Content::NoTimes);
         }
+        let across_the_wrap = (CLEARED - 900, 2);
+        assert_eq!(
+            content(across_the_wrap.0, across_the_wrap.1),
+            Content::Times(span(across_the_wrap))
+        );
     }
 }

@@ -12,12 +12,11 @@ use libloading::os::unix::Library;
 use zescore_level_zero_metrics::loader;
 use zescore_process::shield;
 
+use crate::timing::Effort;
 use crate::tool::Tool;
-use crate::{attach, driver};
+use crate::{attach, counters, driver};
 
 pub const NAME: &CStr = c"zetContextActivateMetricGroups";
-pub(super) const NOTICE: &str = "the program uses hardware counters itself, and a device has only \
-    one set, so zescore has left them to it from then on";
 
 /// A `dlsym` that gives our function, if `library` is the loader and we have a use for the counters.
 pub fn dlsym_for(library: &Library) -> Option<*mut c_void> {
@@ -26,7 +25,7 @@ pub fn dlsym_for(library: &Library) -> Option<*mut c_void> {
         activate as *mut c_void
     }
     let is_loader = driver::symbol::<*mut c_void>(library, c"zelTracerCreate").is_some();
-    (is_loader && super::are_wanted()).then_some(answer as *mut c_void)
+    (is_loader && counters::are_wanted()).then_some(answer as *mut c_void)
 }
 
 /// # Safety
@@ -51,7 +50,9 @@ unsafe extern "C" fn activate(
     shield(|| {
         let tool = attach::is_attached().then(Tool::get)??;
         let counters = tool.counters?;
-        tool.queues().iter().for_each(|queue| _ = queue.search());
+        tool.queues()
+            .iter()
+            .for_each(|queue| _ = queue.search(Effort::Thorough));
         counters.give_way();
         Some(())
     });

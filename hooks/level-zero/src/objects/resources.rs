@@ -1,0 +1,266 @@
+//! The events, memory and lists that we create. They are reused, and go just before their context.
+//!
+//! Dropping one makes it available again, so the device must have finished with it by then, or else
+//! it must have been abandoned. The lock is never held across a driver call.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use hashbrown::{HashMap, HashSet};
+use level_zero_sys::*;
+use parking_lot::Mutex;
+
+use crate::driver::{self, Failure, Result};
+
+type Slot = ze_kernel_timestamp_result_t;
+
+const FEWEST_POOL_EVENTS: usize = 64;
+const MOST_POOL_EVENTS: usize = 1024;
+const CLOSED: Failure = Failure("a destroyed context", ZE_RESULT_ERROR_UNINITIALIZED);
+
+/// What we have created for one device in one context.
+pub struct Resources {
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    inventory: Mutex<Inventory>,
+    converts: OnceLock<bool>,
+    is_closed: AtomicBool,
+    /// The device may yet write to something of ours, so nothing can be destroyed.
+    has_abandoned: AtomicBool,
+}
+
+#[derive(Default)]
+struct Inventory {
+    pools: Vec<ze_event_pool_handle_t>,
+    events: Vec<ze_event_handle_t>,
+    /// The events that nothing uses, and whether each needs a reset. The second vector has those
+    /// with mapped timestamps.
+    idle_events: [Vec<(ze_event_handle_t, bool)>; 2],
+    allocations: Vec<usize>,
+    /// The allocations that nothing uses, by their number of slots.
+    idle_allocations: HashMap<usize, Vec<usize>>,
+    lists: HashSet<ze_command_list_handle_t>,
+}
+
+impl Resources {
+    pub fn new(context: ze_context_handle_t, device: ze_device_handle_t) -> Self {
+        Self {
+            context,
+            device,
+            inventory: Mutex::default(),
+            converts: OnceLock::new(),
+            is_closed: AtomicBool::new(false),
+            has_abandoned: AtomicBool::new(false),
+        }
+    }
+
+    /// An event with timestamps, which are `mapped` to host time if the program may ask for that.
+    pub fn event(self: &Arc<Self>, mapped: bool) -> Result<OwnEvent> {
+        self.check_open()?;
+        let idle = self.inventory.lock().idle_events[usize::from(mapped)].pop();
+        let Some((handle, needs_reset)) = idle else {
+            self.add_events(mapped)?;
+            return self.event(mapped);
+        };
+        if needs_reset {
+            driver::reset_event(handle)?;
+        }
+        Ok(OwnEvent {
+            handle,
+            mapped,
+            resources: self.clone(),
+            is_abandoned: AtomicBool::new(false),
+        })
+    }
+
+    /// Intel's driver makes an event counter-based when an in-order immediate list signals it. A
+    /// query of such an event spins while it is pending, and the list then skips some of its own
+    /// signals. The driver never does that to an event that a regular list has waited for, even if
+    /// the list has not run.
+    fn add_events(&self, mapped: bool) -> Result {
+        let count = self.inventory.lock().events.len();
+        let flags = match mapped {
+            true => ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP,
+            false => ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
+        };
+        let events =
+            self.create_events(flags, count.clamp(FEWEST_POOL_EVENTS, MOST_POOL_EVENTS))?;
+        let list = driver::create_list(self.context, self.device, 0)?;
+        driver::append_wait(list, &events).and(driver::destroy_list(list))?;
+        let idle = events.into_iter().rev().map(|event| (event, false));
+        self.inventory.lock().idle_events[usize::from(mapped)].extend(idle);
+        Ok(())
+    }
+
+    fn create_events(
+        &self,
+        flags: ze_event_pool_flags_t,
+        count: usize,
+    ) -> Result<Vec<ze_event_handle_t>> {
+        let pool = driver::create_pool(self.context, self.device, flags, count as u32)?;
+        self.inventory.lock().pools.push(pool);
+        let create = |index| {
+            driver::create_event(pool, index).inspect(|&it| self.inventory.lock().events.push(it))
+        };
+        (0..count as u32).map(create).collect()
+    }
+
+    /// Whether an ordinary event turns counter-based when `list`, an in-order immediate one,
+    /// signals it. The first call tries that: such an event refuses a signal from the host.
+    pub fn converts_events(&self, list: ze_command_list_handle_t) -> bool {
+        let stays_ordinary = || {
+            let event = self.create_events(0, 1).ok()?.pop()?;
+            driver::append_signal(list, event).ok()?;
+            driver::signal_event(event).ok()
+        };
+        *self.converts.get_or_init(|| stays_ordinary().is_none())
+    }
+
+    /// Host memory for the timestamps of `count` events.
+    ///
+    /// It starts an allocation, because that is where drivers 25.05 to 25.48 write the results of a
+    /// query, whatever address they are given.
+    pub fn slots(self: &Arc<Self>, count: usize) -> Result<Slots> {
+        self.check_open()?;
+        let count = count.next_power_of_two().max(16);
+        let mut inventory = self.inventory.lock();
+        let idle = inventory.idle_allocations.entry(count).or_default().pop();
+        drop(inventory);
+        let address = match idle {
+            Some(address) => address,
+            None => driver::allocate_host(self.context, count * Slots::BYTES_EACH)
+                .inspect(|&address| self.inventory.lock().allocations.push(address))?,
+        };
+        Ok(Slots {
+            address,
+            count,
+            resources: self.clone(),
+            is_abandoned: AtomicBool::new(false),
+        })
+    }
+
+    /// An empty regular list.
+    pub fn list(self: &Arc<Self>, ordinal: u32) -> Result<OwnList> {
+        self.check_open()?;
+        let handle = driver::create_list(self.context, self.device, ordinal)?;
+        self.inventory.lock().lists.insert(handle);
+        let resources = self.clone();
+        Ok(OwnList { handle, resources })
+    }
+
+    /// Destroys everything. What is still handed out does nothing from now on.
+    pub fn close(&self) {
+        self.is_closed.store(true, Relaxed);
+        let all = std::mem::take(&mut *self.inventory.lock());
+        if !self.has_abandoned.load(Relaxed) {
+            let lists = all.lists.into_iter().map(driver::destroy_list);
+            let events = all.events.into_iter().map(driver::destroy_event);
+            let pools = all.pools.into_iter().map(driver::destroy_pool);
+            let free = |address| driver::free(self.context, address);
+            let memory = all.allocations.into_iter().map(free);
+            lists
+                .chain(events)
+                .chain(pools)
+                .chain(memory)
+                .for_each(drop);
+        }
+    }
+
+    fn check_open(&self) -> Result {
+        match self.is_closed.load(Relaxed) {
+            true => Err(CLOSED),
+            false => Ok(()),
+        }
+    }
+}
+
+/// An event of ours. It has timestamps, and never turns counter-based.
+pub struct OwnEvent {
+    pub handle: ze_event_handle_t,
+    mapped: bool,
+    resources: Arc<Resources>,
+    is_abandoned: AtomicBool,
+}
+
+impl OwnEvent {
+    /// Gives `None` while the event is not signalled.
+    pub fn timestamps(&self) -> Result<Option<Slot>> {
+        self.resources.check_open()?;
+        driver::timestamps(self.handle)
+    }
+
+    pub fn reset(&self) -> Result {
+        self.resources.check_open()?;
+        driver::reset_event(self.handle)
+    }
+
+    /// Keeps the event from being reused or destroyed, since the device may yet signal it.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+        self.resources.has_abandoned.store(true, Relaxed);
+    }
+}
+
+impl Drop for OwnEvent {
+    fn drop(&mut self) {
+        if !*self.is_abandoned.get_mut() {
+            let mut inventory = self.resources.inventory.lock();
+            inventory.idle_events[usize::from(self.mapped)].push((self.handle, true));
+        }
+    }
+}
+
+/// Host memory into which the device copies timestamps.
+pub struct Slots {
+    address: usize,
+    count: usize,
+    resources: Arc<Resources>,
+    is_abandoned: AtomicBool,
+}
+
+impl Slots {
+    pub const BYTES_EACH: usize = size_of::<Slot>();
+
+    pub fn address(&self, index: usize) -> usize {
+        assert!(index < self.count);
+        self.address + index * Self::BYTES_EACH
+    }
+
+    pub fn read(&self, index: usize) -> Result<Slot> {
+        self.resources.check_open()?;
+        // SAFETY: the slot is within an allocation that stays until the context is destroyed. By
+        // then the context's queues are settled, so that no thread of ours is reading.
+        Ok(unsafe { (self.address(index) as *const Slot).read_volatile() })
+    }
+
+    /// Keeps the memory from being reused or freed, since the device may yet write to it.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+        self.resources.has_abandoned.store(true, Relaxed);
+    }
+}
+
+impl Drop for Slots {
+    fn drop(&mut self) {
+        if !*self.is_abandoned.get_mut() {
+            let mut inventory = self.resources.inventory.lock();
+            let idle = inventory.idle_allocations.entry(self.count).or_default();
+            idle.push(self.address);
+        }
+    }
+}
+
+/// A regular list of ours.
+pub struct OwnList {
+    pub handle: ze_command_list_handle_t,
+    resources: Arc<Resources>,
+}
+
+impl Drop for OwnList {
+    fn drop(&mut self) {
+        let exists = self.resources.inventory.lock().lists.remove(&self.handle);
+        if exists {
+            let _ = driver::destroy_list(self.handle);
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! An event of the program's: what the driver has made of it, and which signal it stands for.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use level_zero_sys::ze_event_handle_t;
+use parking_lot::Mutex;
+
+use super::history::{Occasion, SharedOutcome};
+use super::plan::{EventFacts, Mode};
+use super::progress::Milestone;
+use super::reader::Reader;
+use super::reused_event::ReusedEvent;
+use crate::objects::{EventKind, Pool, Timestamps};
+
+pub struct Event {
+    pub handle: ze_event_handle_t,
+    pub kind: EventKind,
+    pub pool: Option<Arc<Pool>>,
+    timestamps: Option<Arc<ReusedEvent>>,
+    /// The event that the driver gets in place of this one, in every call from now on.
+    replacement: OnceLock<Arc<Event>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    conversion: Conversion,
+    /// The event of ours that has the timestamps of the last signal.
+    substitute: Option<Arc<ReusedEvent>>,
+    is_queried_in_place: bool,
+    /// Whether a command has been appended that signals it, and whether one has borrowed it.
+    was_signalled: bool,
+    was_borrowed: bool,
+    /// The signal since the last reset.
+    signal: Signaller,
+    /// So many signals could end a wait for the event.
+    possible_signals: u32,
+    was_awaited: bool,
+    open_wait: Option<OpenWait>,
+}
+
+/// Intel's driver makes an ordinary event counter-based when an in-order immediate list signals it.
+/// That ends for good when another kind of list signals it, or a reset of it is appended.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Conversion {
+    #[default]
+    Possible,
+    Done,
+    Impossible,
+}
+
+#[derive(Clone, Default)]
+pub enum Signaller {
+    #[default]
+    Nobody,
+    Host,
+    Queue(Milestone),
+    /// We do not see the signals of an event that another process or an unknown function has.
+    Unseen,
+}
+
+/// How a command that is being submitted signals the event.
+pub enum Signal {
+    WithTimes,
+    /// `zeCommandListAppendSignalEvent` writes no times. Those of the command may be in a substitute.
+    WithoutTimes(Option<Arc<ReusedEvent>>),
+}
+
+/// Counts the events that the device waits for, and that nothing has been submitted to signal.
+#[derive(Default)]
+pub struct OpenWaits(AtomicUsize);
+
+struct OpenWait(&'static OpenWaits);
+
+impl OpenWaits {
+    /// If not, all submitted work can finish without a further call of the program's.
+    pub fn exist(&self) -> bool {
+        self.0.load(Relaxed) > 0
+    }
+}
+
+impl Drop for OpenWait {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Event {
+    pub fn new(handle: ze_event_handle_t, kind: EventKind, pool: Option<Arc<Pool>>) -> Arc<Self> {
+        Arc::new(Self {
+            handle,
+            kind,
+            pool,
+            timestamps: kind.readable.then(|| ReusedEvent::of_program(handle)),
+            replacement: OnceLock::new(),
+            state: Mutex::default(),
+        })
+    }
+
+    /// The event that the driver is to get when the program names this one.
+    pub fn resolve(self: &Arc<Self>) -> Arc<Self> {
+        self.replacement.get().unwrap_or(self).clone()
+    }
+
+    /// The same for a command that ends the event's conversion.
+    ///
+    /// A converted event with timestamps is signalled in storage of its own, which the driver then
+    /// drops, and the signal with it. If we have added the timestamps, that must not happen. So the
+    /// substitute, which has the same signal, replaces the event.
+    pub fn resolve_for_ordinary_use(self: &Arc<Self>) -> Arc<Self> {
+        let mut state = self.state.lock();
+        if let Some(substitute) = state.substitute_for_waits(self.kind) {
+            let (old, new) = (self.handle, substitute.handle);
+            log::debug!("The converted event {old:?} is replaced by {new:?} from now on.");
+            let state = State {
+                conversion: Conversion::Impossible,
+                substitute: None,
+                was_borrowed: true,
+                ..std::mem::take(&mut *state)
+            };
+            _ = self.replacement.set(Arc::new(Self {
+                handle: substitute.handle,
+                kind: self.kind,
+                pool: self.pool.clone(),
+                timestamps: Some(substitute),
+                replacement: OnceLock::new(),
+                state: Mutex::new(state),
+            }));
+        }
+        self.resolve()
+    }
+
+    fn is_shared(&self) -> bool {
+        self.pool.as_ref().is_some_and(|pool| pool.is_shared())
+    }
+
+    /// The event's timestamps, if we can read them and no other process can reset them.
+    pub fn timestamps(&self) -> Option<&Arc<ReusedEvent>> {
+        self.timestamps.as_ref().filter(|_| !self.is_shared())
+    }
+
+    /// `converts` tells whether the list that is to signal the event converts ordinary events.
+    pub fn facts(&self, converts: impl FnOnce() -> bool, is_free: bool) -> EventFacts {
+        let (conversion, is_queried_in_place) = {
+            let state = self.state.lock();
+            (state.conversion, state.is_queried_in_place)
+        };
+        let mode = match conversion != Conversion::Impossible && !self.kind.ipc {
+            _ if self.kind.counter_based => Mode::CounterBased,
+            true if converts() => Mode::Convertible,
+            _ => Mode::Ordinary,
+        };
+        EventFacts {
+            timestamps: self.kind.timestamps,
+            is_readable: self.timestamps().is_some(),
+            mode,
+            is_queried_in_place,
+            is_free,
+        }
+    }
+
+    /// Notes that the driver has taken a command that signals the event, to run now or later.
+    pub fn note_append(&self, is_borrowed: bool, substitute: Option<&Arc<ReusedEvent>>) {
+        let mut state = self.state.lock();
+        state.was_signalled = true;
+        state.was_borrowed |= is_borrowed;
+        if self.kind.counter_based {
+            state.substitute = substitute.cloned();
+        }
+    }
+
+    pub fn note_conversion(&self, is_converted: bool) {
+        self.state.lock().conversion = match is_converted {
+            true => Conversion::Done,
+            false => Conversion::Impossible,
+        };
+    }
+
+    /// Whether a signal that is yet to be submitted may be timed with this event.
+    pub fn may_be_borrowed(&self) -> bool {
+        let state = self.state.lock();
+        state.was_borrowed || !state.was_signalled
+    }
+
+    pub fn signaller(&self) -> Signaller {
+        let state = self.state.lock();
+        match self.is_shared() || (self.pool.is_none() && !state.was_signalled) {
+            true => Signaller::Unseen,
+            false => state.signal.clone(),
+        }
+    }
+
+    /// The signal that must have run if a wait for the event that begins now succeeds.
+    pub fn awaited_signal(&self) -> Option<Milestone> {
+        let state = self.state.lock();
+        let stands_for_last = self.kind.counter_based || state.conversion == Conversion::Done;
+        let is_certain = stands_for_last || (state.possible_signals == 1 && !self.is_shared());
+        match &state.signal {
+            Signaller::Queue(at) if is_certain => Some(at.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn note_awaited(&self) {
+        self.state.lock().was_awaited = true;
+    }
+
+    /// Notes a signal that is about to be submitted. Gives where its times will be, if we read them.
+    pub fn submit_signal(
+        &self,
+        reader: &Reader,
+        at: &Milestone,
+        signal: Signal,
+        is_counter_based: bool,
+    ) -> Option<SharedOutcome> {
+        let (has_times, substitute) = match signal {
+            Signal::WithTimes => (true, None),
+            Signal::WithoutTimes(substitute) => (false, substitute),
+        };
+        (self.state.lock()).note_signal(Signaller::Queue(at.clone()), substitute);
+        self.timestamps()?
+            .update(reader, Occasion::LastChance, |history| {
+                if !has_times {
+                    history.signal_without_times();
+                }
+                has_times.then(|| history.signal(at, is_counter_based))
+            })
+    }
+
+    pub fn submit_reset(&self, reader: &Reader, at: &Milestone) {
+        self.state.lock().signal = Signaller::Nobody;
+        if let Some(timestamps) = self.timestamps() {
+            timestamps.update(reader, Occasion::Poll, |it| it.reset_on_device(at));
+        }
+    }
+
+    pub fn submit_wait(&self, open_waits: &'static OpenWaits) {
+        if let Signaller::Nobody = self.signaller() {
+            self.state.lock().open_wait.get_or_insert_with(|| {
+                open_waits.0.fetch_add(1, Relaxed);
+                OpenWait(open_waits)
+            });
+        }
+    }
+
+    pub fn substitute(&self) -> Option<Arc<ReusedEvent>> {
+        self.state.lock().substitute.clone()
+    }
+
+    /// The event that the host or a regular list has to wait for in place of this one.
+    ///
+    /// If we have added timestamps to a converted event, a query of it spins for seconds, and a
+    /// regular list waits for it for ever.
+    pub fn substitute_for_waits(&self) -> Option<Arc<ReusedEvent>> {
+        self.state.lock().substitute_for_waits(self.kind)
+    }
+
+    /// The event that has the timestamps which the program expects in this one.
+    pub fn substitute_for_queries(&self) -> Option<Arc<ReusedEvent>> {
+        (self.kind.timestamps == Timestamps::Asked).then(|| self.substitute())?
+    }
+
+    /// Notes that a regular list queries the event's own timestamps.
+    pub fn note_query_in_place(&self) {
+        self.state.lock().is_queried_in_place = true;
+    }
+
+    pub fn reset_on_host(&self, reader: &Reader) {
+        // The driver refuses this for a counter-based event.
+        if self.kind.counter_based {
+            return;
+        }
+        self.timestamps
+            .iter()
+            .for_each(|it| it.reset_on_host(reader));
+        let state = &mut *self.state.lock();
+        let is_pending = match std::mem::take(&mut state.signal) {
+            Signaller::Queue(at) => !state.was_awaited && !at.is_finished(),
+            _ => false,
+        };
+        state.possible_signals = is_pending.into();
+        state.substitute = None;
+    }
+
+    pub fn signal_on_host(&self, reader: &Reader) {
+        // The driver refuses this for a counter-based event, converted or not.
+        if self.kind.counter_based || self.state.lock().conversion == Conversion::Done {
+            return;
+        }
+        if let Some(timestamps) = &self.timestamps {
+            timestamps.update(reader, Occasion::HostWrite, |it| it.signal_without_times());
+        }
+        self.state.lock().note_signal(Signaller::Host, None);
+    }
+
+    /// A recording may keep the event beyond this. A replacement is ours, and can still be read.
+    pub fn destroy(&self, reader: &Reader) {
+        self.timestamps.iter().for_each(|it| it.destroy(reader));
+        *self.state.lock() = State::default();
+    }
+}
+
+impl State {
+    fn note_signal(&mut self, signaller: Signaller, substitute: Option<Arc<ReusedEvent>>) {
+        self.signal = signaller;
+        self.substitute = substitute;
+        self.possible_signals = self.possible_signals.saturating_add(1);
+        self.was_awaited = false;
+        self.open_wait = None;
+    }
+
+    fn substitute_for_waits(&self, kind: EventKind) -> Option<Arc<ReusedEvent>> {
+        let is_affected =
+            kind.timestamps == Timestamps::Added && self.conversion == Conversion::Done;
+        is_affected.then(|| self.substitute.clone())?
+    }
+}

@@ -1,0 +1,341 @@
+//! Tells whose times an event holds, when one command after another signals it.
+//!
+//! We see the order in which signals and resets are submitted, but not the order in which different
+//! queues run them. So times are given to a signal only if no other signal can have written them:
+//!
+//! - While one signal is unread, any new times are its own, whether the host finds them in the event
+//!   or in a [copy](Copied) that the device has made.
+//! - A further signal is in order if a copy was submitted between the two, on the further signal's
+//!   queue. The first signal then gets the times in that copy.
+//! - Otherwise the signals are *contested*. Their times are lost, and so are those of later signals,
+//!   until all of them are known to have finished.
+//!
+//! Nothing here calls the driver.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::Timestamp;
+
+use super::progress::{Milestone, Milestones};
+use super::ticks::{Content, Outcome, Ticks, Timing, is_torn};
+
+/// Where the outcome of one signal is left for the queue that waits for it.
+pub type SharedOutcome = Arc<OnceLock<Outcome>>;
+
+/// The event's timestamps as the device has copied them, or is about to.
+pub trait Copied {
+    fn at(&self) -> &Milestone;
+}
+
+/// What a history asks of the driver. Each `None` means that there is no answer for now.
+pub trait Source<C> {
+    fn event(&self, at: &Milestone) -> Option<Content>;
+    fn copy(&self, copy: &C) -> Option<Content>;
+    fn now(&self) -> Timestamp;
+}
+
+/// Why the event is being looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Poll,
+    /// The program has just found the event signalled.
+    Awaited,
+    /// A command that overwrites the event is about to be submitted, or the process ends.
+    LastChance,
+    /// The host is about to reset, signal or destroy the event, so its command should be over.
+    HostWrite,
+}
+
+/// When the host may query the event. Intel's driver spins for seconds if that is too early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Readable {
+    Always,
+    /// The event was not reset, so it looks signalled while its command runs.
+    AfterItsCommand,
+    /// The event is counter-based.
+    OnceSignalled,
+}
+
+struct Signal<C> {
+    at: Milestone,
+    outcome: SharedOutcome,
+    readable: Readable,
+    copies: Vec<C>,
+    /// A reset that was submitted afterwards, with no copy before it.
+    reset: Option<Milestone>,
+    /// Why it is lost, should it finish and leave no times.
+    excuse: Loss,
+}
+
+pub struct History<C> {
+    /// The signals whose times are still to be found, in the order of their submission.
+    unread: VecDeque<Signal<C>>,
+    /// Copies that were submitted while no signal was unread. They may wait for the next one.
+    early_copies: Vec<C>,
+    /// The times of the last signal that has been read.
+    last: Option<Ticks>,
+    /// A signal has been submitted since the last reset.
+    looks_signalled: bool,
+    contested: Option<Milestones>,
+}
+
+impl<C> Default for History<C> {
+    fn default() -> Self {
+        Self {
+            unread: VecDeque::new(),
+            early_copies: Vec::new(),
+            last: None,
+            looks_signalled: false,
+            contested: None,
+        }
+    }
+}
+
+impl<C: Copied> History<C> {
+    /// Whether no earlier signal can be taken for the next one.
+    pub fn is_settled(&self) -> bool {
+        self.unread.is_empty() && self.contested.is_none()
+    }
+
+    /// Whether the device may yet write times into the event.
+    pub fn may_be_written(&self) -> bool {
+        let is_contested = self.contested.as_ref().is_some_and(|it| !it.are_finished());
+        is_contested || self.unread.iter().any(|signal| !signal.at.is_finished())
+    }
+
+    pub fn last_unread(&self) -> Option<&Milestone> {
+        self.unread.back().map(|signal| &signal.at)
+    }
+
+    /// Whether a signal by the submission `at` would get its own times, and leave the others theirs.
+    pub fn is_free_for(&self, at: &Milestone) -> bool {
+        let is_copied = |signal: &Signal<C>| signal.is_copied_on_queue_of(at);
+        !self.looks_signalled && self.contested.is_none() && self.unread.iter().all(is_copied)
+    }
+
+    pub fn looks_signalled(&self) -> bool {
+        self.looks_signalled
+    }
+
+    /// The last signal, if it is unread and a write by the submission `at` needs a copy before it.
+    pub fn endangered_by(&self, at: &Milestone) -> Option<&Milestone> {
+        let signal = self.unread.back()?;
+        // Such an event gets new storage with each signal, so a list of ours could not find it.
+        let can_be_copied = signal.readable != Readable::OnceSignalled;
+        (can_be_copied && !signal.is_copied_on_queue_of(at)).then_some(&signal.at)
+    }
+
+    /// Notes a command that is about to be submitted, and writes its times into the event.
+    pub fn signal(&mut self, at: &Milestone, is_counter_based: bool) -> SharedOutcome {
+        // A copy on another queue may run after this signal.
+        for signal in &mut self.unread {
+            signal.copies.retain(|copy| copy.at().is_on_queue_of(at));
+        }
+        let is_ordered = self.unread.iter().all(|signal| !signal.copies.is_empty());
+        let mut copies = std::mem::take(&mut self.early_copies);
+        copies.retain(|copy| !copy.at().is_on_queue_of(at));
+        let outcome = SharedOutcome::default();
+        self.unread.push_back(Signal {
+            at: at.clone(),
+            outcome: outcome.clone(),
+            readable: match (is_counter_based, self.looks_signalled) {
+                (true, _) => Readable::OnceSignalled,
+                (false, true) => Readable::AfterItsCommand,
+                (false, false) => Readable::Always,
+            },
+            copies,
+            reset: None,
+            excuse: Loss::Untimed,
+        });
+        self.looks_signalled = true;
+        if !is_ordered || self.contested.is_some() {
+            self.contest();
+        }
+        outcome
+    }
+
+    /// Takes back a signal that the driver has refused.
+    pub fn cancel(&mut self, outcome: &SharedOutcome) {
+        let is_it = |signal: &Signal<C>| Arc::ptr_eq(&signal.outcome, outcome);
+        if let Some(index) = self.unread.iter().position(is_it)
+            && let Some(signal) = self.unread.remove(index)
+        {
+            self.looks_signalled = signal.readable != Readable::Always;
+        }
+    }
+
+    /// Notes a signal that writes no times: that of the host, or of `zeCommandListAppendSignalEvent`.
+    pub fn signal_without_times(&mut self) {
+        self.looks_signalled = true;
+        if let Some(signal) = self.unread.back_mut() {
+            signal.excuse = Loss::SignalledTwice;
+            if signal.readable == Readable::Always {
+                signal.readable = Readable::AfterItsCommand;
+            }
+        }
+    }
+
+    pub fn copy(&mut self, copy: C) {
+        match self.unread.back_mut() {
+            Some(signal) => signal.copies.push(copy),
+            None if self.contested.is_none() => self.early_copies.push(copy),
+            None => {}
+        }
+    }
+
+    pub fn reset_on_device(&mut self, at: &Milestone) {
+        self.looks_signalled = false;
+        if let Some(signal) = self.unread.back_mut() {
+            signal.excuse = Loss::ResetOnDevice;
+            if signal.copies.is_empty() {
+                signal.reset = Some(at.clone());
+            }
+        }
+    }
+
+    /// A signal that is still pending may yet write its times. `excuse` is its loss if it does not.
+    pub fn reset_on_host(&mut self, excuse: Loss) {
+        self.looks_signalled = false;
+        match self.unread.back_mut() {
+            Some(signal) => {
+                signal.excuse = excuse;
+                if signal.readable == Readable::AfterItsCommand {
+                    signal.readable = Readable::Always;
+                }
+            }
+            None if self.early_copies.is_empty() => self.last = None,
+            None => {}
+        }
+    }
+
+    /// Gives up a signal that could be read only in the event, which is about to be destroyed.
+    pub fn destroy(&mut self, loss: Loss) {
+        if self.unread.back().is_some_and(|it| it.copies.is_empty())
+            && let Some(signal) = self.unread.pop_back()
+        {
+            _ = signal.outcome.set(Err(loss));
+        }
+    }
+
+    /// Finds the outcomes of as many signals as it can.
+    pub fn advance(&mut self, occasion: Occasion, source: &impl Source<C>) {
+        self.early_copies.retain(|copy| source.copy(copy).is_none());
+        if let Some(contestants) = self.contested.as_ref().filter(|all| all.are_finished())
+            && let Some(content) = contestants.last().and_then(|at| source.event(at))
+        {
+            self.contested = None;
+            self.last = match content {
+                Content::Times(ticks) => Some(ticks),
+                _ => None,
+            };
+        }
+        while let Some(outcome) = self.outcome_of_oldest(occasion, source)
+            && let Some(signal) = self.unread.pop_front()
+        {
+            if let Ok(timing) = outcome {
+                self.last = Some(timing.ticks);
+            }
+            if self.unread.is_empty() {
+                self.early_copies = signal.copies;
+            }
+            _ = signal.outcome.set(outcome);
+        }
+    }
+
+    fn outcome_of_oldest(
+        &mut self,
+        occasion: Occasion,
+        source: &impl Source<C>,
+    ) -> Option<Outcome> {
+        let (last, has_successor) = (self.last, self.unread.len() > 1);
+        let signal = self.unread.front_mut()?;
+        let mut was_overtaken = false;
+        let mut index = 0;
+        while let Some(copy) = signal.copies.get(index) {
+            let Some(content) = source.copy(copy) else {
+                index += 1;
+                continue;
+            };
+            let is_behind = copy.at().is_on_queue_of(&signal.at);
+            signal.copies.remove(index);
+            match content {
+                Content::Times(ticks) if is_new(ticks, last, is_behind) => {
+                    return Some(Ok(Timing::new(ticks, source.now(), false)));
+                }
+                Content::Error(Loss::DeviceLost) => return Some(Err(Loss::DeviceLost)),
+                Content::Error(_) => {}
+                _ => was_overtaken |= is_behind,
+            }
+        }
+        if !has_successor {
+            return signal.read_on_host(occasion, last, source);
+        }
+        match (signal.copies.is_empty(), was_overtaken) {
+            (false, _) => None,
+            // The signal had finished before the copy, so it cannot disturb its successor.
+            (true, true) => Some(Err(signal.excuse)),
+            (true, false) => {
+                self.contest();
+                None
+            }
+        }
+    }
+
+    fn contest(&mut self) {
+        log::debug!("Signals of one event may run in any order, so their times are given up.");
+        self.early_copies.clear();
+        let contestants = self.contested.get_or_insert_default();
+        for signal in self.unread.drain(..) {
+            contestants.add(&signal.at);
+            _ = signal.outcome.set(Err(Loss::SignalledTwice));
+        }
+    }
+}
+
+impl<C: Copied> Signal<C> {
+    fn is_copied_on_queue_of(&self, at: &Milestone) -> bool {
+        self.copies.iter().any(|copy| copy.at().is_on_queue_of(at))
+    }
+
+    fn read_on_host(
+        &self,
+        occasion: Occasion,
+        last: Option<Ticks>,
+        source: &impl Source<C>,
+    ) -> Option<Outcome> {
+        let is_finished = self.at.is_finished();
+        let is_ready = match self.readable {
+            Readable::Always => true,
+            Readable::AfterItsCommand => occasion == Occasion::HostWrite,
+            Readable::OnceSignalled => occasion == Occasion::Awaited,
+        };
+        // A query also spins if the device resets the event in the middle of it.
+        let may_be_reset =
+            !self.copies.is_empty() || self.reset.as_ref().is_some_and(|it| !it.is_finished());
+        let can_wait = matches!(occasion, Occasion::Poll | Occasion::Awaited);
+        if !(is_ready || is_finished) || (may_be_reset && can_wait) {
+            return None;
+        }
+        match source.event(&self.at)? {
+            Content::Times(ticks) if is_new(ticks, last, is_finished) => {
+                self.at.note_signalled();
+                let is_prompt = self.readable == Readable::Always && self.reset.is_none();
+                Some(Ok(Timing::new(ticks, source.now(), is_prompt)))
+            }
+            Content::Error(Loss::DeviceLost) => Some(Err(Loss::DeviceLost)),
+            // The driver refuses to answer while a graph capture names the event.
+            Content::Error(_) => None,
+            _ => (is_finished && self.copies.is_empty()).then_some(Err(self.excuse)),
+        }
+    }
+}
+
+/// Whether `ticks` are all from a later command than `last`. Only a running command leaves a mix.
+fn is_new(ticks: Ticks, last: Option<Ticks>, has_finished: bool) -> bool {
+    last.is_none_or(|last| ticks != last && (has_finished || !is_torn(ticks, last)))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,73 @@
+//! A call in which the program asks about an event, from its prologue until its epilogue.
+
+use std::sync::Arc;
+
+use level_zero_sys::ze_event_handle_t;
+
+use super::event::Event;
+use super::progress::Milestone;
+use super::reader::Reader;
+use super::reused_event::ReusedEvent;
+use crate::driver;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    /// `zeEventHostSynchronize` also prints what the event's kernel has printed.
+    Wait,
+    Status,
+    Timestamps,
+}
+
+pub struct HostQuery {
+    event: Arc<Event>,
+    question: Question,
+    /// The event that the driver is to be asked about.
+    pub handle: ze_event_handle_t,
+    /// The signal that must have run if the call succeeds.
+    signal: Option<Milestone>,
+    /// The events that the poller has to leave alone meanwhile: the program's, and its substitute.
+    in_use: [Option<Arc<ReusedEvent>>; 2],
+}
+
+impl HostQuery {
+    pub fn begin(event: Arc<Event>, question: Question) -> Self {
+        let signal = event
+            .awaited_signal()
+            .filter(|_| question != Question::Timestamps);
+        let in_use = [event.timestamps().cloned(), event.substitute()];
+        in_use.iter().flatten().for_each(|it| it.begin_query());
+        let answerer = match question {
+            Question::Wait | Question::Status => event.substitute_for_waits(),
+            // Until the program's event is signalled, the call has to wait or to fail as it would.
+            Question::Timestamps => (event.substitute_for_queries())
+                .filter(|_| matches!(driver::timestamps(event.handle), Ok(Some(_)))),
+        };
+        Self {
+            handle: answerer.map_or(event.handle, |answerer| answerer.handle),
+            event,
+            question,
+            signal,
+            in_use,
+        }
+    }
+
+    pub fn end(self, reader: &Reader, has_succeeded: bool) {
+        // Some queries of timestamps succeed whether the event is signalled or not.
+        let is_signalled = has_succeeded && self.question != Question::Timestamps;
+        if is_signalled {
+            self.event.note_awaited();
+            let now = reader.clock.now();
+            self.signal.iter().for_each(|at| at.note_awaited(now));
+        }
+        if let [_, Some(substitute)] = &self.in_use
+            && is_signalled
+            && self.question == Question::Wait
+            && substitute.handle != self.handle
+        {
+            // The driver has tied the kernel's output to the substitute.
+            let _ = driver::wait_for_event(substitute.handle, 0);
+        }
+        let in_use = self.in_use.iter().flatten();
+        in_use.for_each(|event| event.end_query(reader, is_signalled));
+    }
+}

@@ -1,0 +1,103 @@
+//! What a call that submits work hands to its queue.
+
+use std::sync::Arc;
+
+use level_zero_sys::ze_kernel_handle_t;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::definitions::{GraphId, RegionId};
+use zescore_adapter::event::Detail;
+use zescore_adapter::record::{Submission, Ticket};
+
+use super::probe::Probe;
+use super::progress::Milestone;
+use super::reused_event::ReusedEvent;
+use crate::counters::Count;
+
+/// What a device is to do.
+#[derive(Clone, Copy)]
+pub struct Command {
+    /// This is `None` if the command is filtered.
+    pub region: Option<RegionId>,
+    pub detail: Detail,
+    /// The kernel that it launches, or null.
+    pub kernel: ze_kernel_handle_t,
+    /// The callback API's id for it, which is 0 until a subscriber needs one.
+    pub id: u64,
+}
+
+impl Command {
+    pub fn new(region: Option<RegionId>, detail: Detail) -> Self {
+        Self {
+            region,
+            detail,
+            kernel: ze_kernel_handle_t::NULL,
+            id: 0,
+        }
+    }
+}
+
+/// What is to become of an operation, as far as its submission tells.
+#[derive(Clone, Copy)]
+pub enum Verdict {
+    Timed(RegionId, Detail),
+    Filtered,
+    Lost(Loss),
+}
+
+impl Verdict {
+    /// `command` is `None` if the operation is not to be timed. It `is_displaced` if another tool has
+    /// replaced our event, which that tool then signals by a later command.
+    pub fn of(command: Option<Command>, probe: &Result<Probe, Loss>, is_displaced: bool) -> Self {
+        match (command.and_then(|it| Some((it.region?, it.detail))), probe) {
+            (None, _) => Self::Filtered,
+            (Some(_), Err(loss)) => Self::Lost(*loss),
+            (Some(_), Ok(Probe::Own(_) | Probe::Reused(..))) if is_displaced => {
+                Self::Lost(Loss::OtherTool)
+            }
+            (Some((region, detail)), Ok(_)) => Self::Timed(region, detail),
+        }
+    }
+}
+
+/// Something that the device does, and that we have to see the end of.
+pub struct Watch {
+    pub at: Milestone,
+    pub probe: Probe,
+    /// Events of ours that the device reads until then.
+    #[expect(dead_code, reason = "they are only kept from reuse")]
+    pub keeps: Vec<Arc<ReusedEvent>>,
+}
+
+impl Watch {
+    pub fn new(at: Milestone, probe: Probe) -> Self {
+        let keeps = Vec::new();
+        Self { at, probe, keeps }
+    }
+}
+
+/// An operation that the driver has taken.
+pub struct Launch {
+    pub verdict: Verdict,
+    pub watch: Option<Watch>,
+    /// It has events to wait for.
+    pub waits: bool,
+    pub ticket: Option<Ticket>,
+    pub count: Option<Box<Count>>,
+}
+
+/// One run of a recording.
+pub struct Run {
+    pub graph: GraphId,
+    /// The region of the run as a whole.
+    pub region: RegionId,
+    pub in_order: bool,
+    pub nodes: Vec<Launch>,
+}
+
+pub enum Submitted {
+    Launch(Launch, Submission),
+    Run(Run, Submission),
+    Watch(Watch),
+    /// A wait for events, which delays the next operation.
+    Wait,
+}

@@ -1,0 +1,38 @@
+//! The one way in which we ask the driver about an event.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use level_zero_sys::ze_kernel_timestamp_result_t;
+use zescore_adapter::clock::HostClock;
+
+use super::host_copies::HostCopies;
+use super::progress::Milestone;
+use super::ticks::Content;
+use crate::driver;
+
+pub struct Reader {
+    pub clock: HostClock,
+    pub host_copies: HostCopies,
+}
+
+type Query = driver::Result<Option<ze_kernel_timestamp_result_t>>;
+
+impl Reader {
+    pub fn new(clock: HostClock) -> Self {
+        let host_copies = HostCopies::default();
+        Self { clock, host_copies }
+    }
+
+    /// Queries an event that the submission `at` signals. Gives `None` if that could block.
+    #[inline]
+    pub fn read(&self, at: &Milestone, query: impl FnOnce() -> Query) -> Option<Content> {
+        self.host_copies.ask(at, || self.read_awaited(at, query))?
+    }
+
+    /// The same right after the program's own query of the event, which has done any waiting.
+    #[inline]
+    pub fn read_awaited(&self, at: &Milestone, query: impl FnOnce() -> Query) -> Option<Content> {
+        let has_clock = !at.progress.lacks_clock.load(Relaxed);
+        has_clock.then(|| Content::of(query()))
+    }
+}

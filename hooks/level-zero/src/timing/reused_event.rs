@@ -1,0 +1,188 @@
+//! An event with timestamps that may be signalled again before we have read it: one of the
+//! program's, a substitute for one, or one of ours in a recording. This joins its [`History`] to the driver.
+
+use std::sync::Arc;
+
+use level_zero_sys::ze_event_handle_t;
+use parking_lot::Mutex;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::Timestamp;
+
+use super::copy_out::{CopyRun, Slot};
+use super::history::{History, Occasion, Source};
+use super::progress::Milestone;
+use super::reader::Reader;
+use super::ticks::Content;
+use crate::driver;
+use crate::objects::OwnEvent;
+
+pub struct ReusedEvent {
+    pub handle: ze_event_handle_t,
+    own: Option<Arc<OwnEvent>>,
+    /// It is in a recording, and we reset it before each run.
+    pub is_reset_by_us: bool,
+    /// A query holds this, so that the program cannot reset or destroy the event in the middle of it.
+    /// No query of ours can block, so the program waits for this lock for microseconds at most.
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    history: History<Slot>,
+    /// So many of the program's threads are asking about the event. Two queries at once race in
+    /// Intel's driver if an in-order list signals the event.
+    waiters: u32,
+    is_destroyed: bool,
+}
+
+struct Driver<'a> {
+    event: &'a ReusedEvent,
+    reader: &'a Reader,
+    occasion: Occasion,
+    waiters: u32,
+    is_destroyed: bool,
+}
+
+impl Source<Slot> for Driver<'_> {
+    fn event(&self, at: &Milestone) -> Option<Content> {
+        let query = || match &self.event.own {
+            Some(own) => own.timestamps(),
+            None => driver::timestamps(self.event.handle),
+        };
+        match self.occasion {
+            _ if self.is_destroyed => Some(Content::NotSignalled),
+            Occasion::Poll if self.waiters > 0 => None,
+            Occasion::Awaited => self.reader.read_awaited(at, query),
+            _ => self.reader.read(at, query),
+        }
+    }
+
+    fn copy(&self, Slot(run, index): &Slot) -> Option<Content> {
+        run.content(*index, self.reader)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.reader.clock.now()
+    }
+}
+
+impl ReusedEvent {
+    pub fn of_program(handle: ze_event_handle_t) -> Arc<Self> {
+        Self::new(handle, None, false)
+    }
+
+    pub fn of_ours(event: Arc<OwnEvent>, is_recorded: bool) -> Arc<Self> {
+        Self::new(event.handle, Some(event), is_recorded)
+    }
+
+    fn new(
+        handle: ze_event_handle_t,
+        own: Option<Arc<OwnEvent>>,
+        is_reset_by_us: bool,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            handle,
+            own,
+            is_reset_by_us,
+            state: Mutex::default(),
+        })
+    }
+
+    /// Reads what can be read, and then lets `action` see or change the history.
+    pub fn update<R>(
+        &self,
+        reader: &Reader,
+        occasion: Occasion,
+        action: impl FnOnce(&mut History<Slot>) -> R,
+    ) -> R {
+        let state = &mut *self.state.lock();
+        self.advance(state, reader, occasion);
+        action(&mut state.history)
+    }
+
+    fn advance(&self, state: &mut State, reader: &Reader, occasion: Occasion) {
+        let driver = Driver {
+            event: self,
+            reader,
+            occasion,
+            waiters: state.waiters,
+            is_destroyed: state.is_destroyed,
+        };
+        state.history.advance(occasion, &driver);
+    }
+
+    /// Lets `action` see or change the history, and makes no driver call.
+    pub fn with_history<R>(&self, action: impl FnOnce(&mut History<Slot>) -> R) -> R {
+        action(&mut self.state.lock().history)
+    }
+
+    /// Notes that `run` copies the timestamps of `events`, in this order.
+    pub fn note_copy(events: &[Arc<Self>], run: &Arc<CopyRun>) {
+        for (index, event) in events.iter().enumerate() {
+            event.with_history(|history| history.copy(Slot(run.clone(), index)));
+        }
+    }
+
+    /// Resets an event of ours in a recording from the host, if the device has finished with it.
+    pub fn reset_if_ours(&self) {
+        let reset = |history: &mut History<Slot>| {
+            if let Some(own) = &self.own
+                && self.is_reset_by_us
+                && history.is_settled()
+                && history.looks_signalled()
+                && own.reset().is_ok()
+            {
+                history.reset_on_host(Loss::Untimed);
+            }
+        };
+        self.with_history(reset);
+    }
+
+    pub fn begin_query(&self) {
+        self.state.lock().waiters += 1;
+    }
+
+    pub fn end_query(&self, reader: &Reader, is_signalled: bool) {
+        let state = &mut *self.state.lock();
+        state.waiters -= 1;
+        if is_signalled {
+            self.advance(state, reader, Occasion::Awaited);
+        }
+    }
+
+    pub fn destroy(&self, reader: &Reader) {
+        let state = &mut *self.state.lock();
+        self.advance(state, reader, Occasion::HostWrite);
+        let loss = loss_by_host(&state.history, reader, Loss::Destroyed);
+        state.history.destroy(loss);
+        state.is_destroyed = true;
+    }
+
+    pub fn is_destroyed(&self) -> bool {
+        self.state.lock().is_destroyed
+    }
+
+    pub fn reset_on_host(&self, reader: &Reader) {
+        self.update(reader, Occasion::HostWrite, |history| {
+            history.reset_on_host(loss_by_host(history, reader, Loss::Overwritten));
+        });
+    }
+}
+
+/// Why the last signal is still unread when the host overwrites the event.
+fn loss_by_host(history: &History<Slot>, reader: &Reader, otherwise: Loss) -> Loss {
+    match history.last_unread() {
+        Some(at) if reader.host_copies.ask(at, || ()).is_none() => Loss::HostCopy,
+        _ => otherwise,
+    }
+}
+
+impl Drop for ReusedEvent {
+    fn drop(&mut self) {
+        if let Some(own) = &self.own
+            && self.state.get_mut().history.may_be_written()
+        {
+            own.abandon();
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! What timing keeps for the whole process.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use level_zero_sys::ze_event_handle_t;
+use parking_lot::Mutex;
+use zescore_adapter::record::Measurement;
+
+use super::event::{Event, OpenWaits};
+use super::reader::Reader;
+use super::recording::{Recording, SharedRecording};
+use crate::counters::Counters;
+use crate::objects::{EventKind, Registry};
+
+pub struct Timer {
+    pub reader: Reader,
+    pub events: Registry<ze_event_handle_t, Arc<Event>>,
+    pub(super) measurement: Arc<Measurement>,
+    pub(super) counters: Option<&'static Counters>,
+    pub(super) open_waits: OpenWaits,
+    /// The graph capture in which each event was last signalled.
+    captures: Registry<ze_event_handle_t, Weak<Mutex<Recording>>>,
+    has_captures: AtomicBool,
+}
+
+impl Timer {
+    pub fn new(measurement: Arc<Measurement>, counters: Option<&'static Counters>) -> Self {
+        Self {
+            reader: Reader::new(*measurement.clock()),
+            // SAFETY: only the calls that create and destroy events change it.
+            events: unsafe { Registry::hinted() },
+            measurement,
+            counters,
+            open_waits: OpenWaits::default(),
+            captures: Registry::default(),
+            has_captures: AtomicBool::new(false),
+        }
+    }
+
+    /// An event from one of the driver's extension functions has no creation that we could see.
+    pub fn event(&self, handle: ze_event_handle_t) -> Arc<Event> {
+        let unknown = || Event::new(handle, EventKind::UNKNOWN, None);
+        self.events.get_or_make(handle, unknown)
+    }
+
+    /// Finds the event that the driver is to get for `handle`, and puts that event's handle there.
+    pub fn resolve(&self, handle: &mut ze_event_handle_t) -> Option<Arc<Event>> {
+        let event = self.events.with(*handle, Event::resolve)?;
+        *handle = event.handle;
+        Some(event)
+    }
+
+    pub fn forget_event(&self, handle: ze_event_handle_t) -> Option<Arc<Event>> {
+        if self.has_captures.load(Relaxed) {
+            self.captures.remove(handle);
+        }
+        let event = self.events.remove(handle)?;
+        event.destroy(&self.reader);
+        Some(event)
+    }
+
+    pub(super) fn note_capture(&self, event: ze_event_handle_t, capture: &SharedRecording) {
+        self.has_captures.store(true, Relaxed);
+        self.captures.insert(event, Arc::downgrade(capture));
+    }
+
+    /// The running capture that a list joins by waiting for `events`.
+    pub(super) fn capture_of(&self, events: &[ze_event_handle_t]) -> Option<SharedRecording> {
+        let events = self.has_captures.load(Relaxed).then_some(events)?.iter();
+        let events = events.filter_map(|&event| self.events.with(event, |it| it.resolve().handle));
+        let mut captures = events.filter_map(|event| self.captures.get(event)?.upgrade());
+        captures.find(|capture| capture.lock().is_capturing)
+    }
+}

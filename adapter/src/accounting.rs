@@ -1,4 +1,7 @@
 //! Where every operation went: submitted = recorded + filtered + lost.
+//!
+//! The four are counted independently, so that the sum checks the sources. A source counts what it
+//! submits, filters and loses, and the reader counts the recorded operations that it finds.
 
 use std::collections::BTreeMap;
 
@@ -62,11 +65,21 @@ impl Accounting {
         }
     }
 
-    /// Makes the sum hold for a measurement that ended between two checkpoints.
-    pub(crate) fn settle(&mut self) {
-        let known = self.recorded + self.filtered + self.lost();
-        self.submitted = self.submitted.max(known);
-        self.lose(Loss::Interrupted, self.submitted - known);
+    /// How many operations have a known outcome.
+    fn accounted(&self) -> u64 {
+        (self.recorded.saturating_add(self.filtered)).saturating_add(self.lost())
+    }
+
+    /// Whether each submitted operation has exactly one outcome.
+    pub fn adds_up(&self) -> bool {
+        self.submitted == self.accounted()
+    }
+
+    /// Completes the counts of a journal that was interrupted, which are those of its last
+    /// checkpoint. Operations were in flight then, and later ones may have been recorded.
+    pub(crate) fn attribute_rest_to_interruption(&mut self) {
+        self.submitted = self.submitted.max(self.accounted());
+        self.lose(Loss::Interrupted, self.submitted - self.accounted());
     }
 
     pub fn add(&mut self, other: &Self) {

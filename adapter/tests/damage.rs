@@ -78,10 +78,10 @@ fn annotated_code(program: &mut Program) {
 }
 
 fn assert_valid(recording: &Recording) {
-    let sum = recording.accounting();
-    let known = sum.recorded.saturating_add(sum.filtered);
-    assert_eq!(sum.submitted, known.saturating_add(sum.lost()));
     for process in &recording.processes {
+        let flaw = process.flaw.as_deref().unwrap_or_default();
+        let is_miscounted = flaw.starts_with("internal error");
+        assert_eq!(process.accounting().adds_up(), !is_miscounted, "{flaw}");
         assert!(recording.clock.start <= process.start && process.end <= recording.clock.end);
         for context in &process.contexts {
             recording.device(process, context.device);
@@ -193,7 +193,7 @@ fn mend_checksums(bytes: &mut [u8], intact: &[u8]) {
 fn a_cut_journal_is_valid_and_incomplete() {
     let cut = |bytes: &mut Vec<u8>, at: Index| bytes.truncate(at.index(bytes.len()));
     check(any::<Index>(), cut, |recording| {
-        assert!(!recording.is_complete())
+        assert!(!recording.is_complete() && recording.accounting().adds_up())
     });
 }
 
@@ -205,6 +205,7 @@ fn a_damaged_journal_is_valid_and_complete_only_if_nothing_is_missing() {
     };
     check(any::<(Index, [u8; 4])>(), overwrite, |recording| {
         assert!(!recording.is_complete() || recording.accounting().recorded == RECORDED + 3);
+        assert!(recording.accounting().adds_up());
     });
 }
 

@@ -49,6 +49,39 @@ fn json_has_the_accounting_and_the_tables() {
 }
 
 #[test]
+fn operations_that_do_not_add_up_are_an_internal_error_in_every_form() {
+    let sample = Sample::empty();
+    let mut program = sample.start(&profiling());
+    program.launch(1);
+    program.queue.submit();
+    program.end();
+    let sample = finalized(sample);
+    let report = |options: &[&str]| {
+        let mut command = zescore();
+        command.current_dir(sample.scratch.path());
+        let output = command.arg("report").arg(sample.directory()).args(options);
+        let output = output.output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+        stdout(&output).to_owned()
+    };
+    let error = "internal error: the operations of Toy[0:0] do not add up \
+        (2 submitted, but 1 recorded, 0 filtered and 0 lost); please report this";
+
+    let json: Value = serde_json::from_str(&report(&["--json"])).unwrap();
+    assert_eq!(json["complete"], false);
+    assert_eq!(json["processes"][0]["incomplete"], error);
+    assert_eq!(json["losses"], json!([]));
+    let text = report(&[]);
+    assert!(
+        text.contains("(incomplete)") && text.contains(error),
+        "{text}"
+    );
+    report(&["--html", "-o", "page.html"]);
+    let page = std::fs::read_to_string(sample.scratch.path().join("page.html")).unwrap();
+    assert!(page.contains(error));
+}
+
+#[test]
 fn text_has_every_table_and_no_control_character() {
     let sample = finalized(Sample::of(&[profiling(), profiling()]));
     let text = quiet_output(zescore().arg("report").arg(sample.directory()));

@@ -51,6 +51,7 @@ pub struct Process {
     pub pid: u32,
     pub kernel_seconds: f64,
     pub copy_seconds: f64,
+    pub incomplete: Option<String>,
     pub open: Vec<Unfinished>,
     pub in_flight: Vec<Unfinished>,
     pub rank: Option<u32>,
@@ -90,8 +91,13 @@ pub struct Graph {
 }
 
 impl Report {
+    /// Fails if the operations of any queue do not add up.
     pub fn read(directory: &Path) -> Self {
-        serde_json::from_str(&report(directory, &["--json"])).unwrap()
+        let report: Self = serde_json::from_str(&report(directory, &["--json"])).unwrap();
+        for cause in report.processes.iter().flat_map(|it| &it.incomplete) {
+            assert!(!cause.starts_with("internal error"), "{cause}");
+        }
+        report
     }
 
     /// The report as people read it.

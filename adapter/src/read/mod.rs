@@ -1,7 +1,8 @@
 //! The side that runs afterwards: all journals of an experiment as one [`Recording`].
 //!
 //! Whatever state the journals are in, a recording is valid: every id is defined, every location
-//! is in time order and nested, and the accounting adds up.
+//! is in time order and nested, and the accounting adds up unless a process has an internal error as
+//! its flaw.
 
 mod arrows;
 mod axis;

@@ -102,9 +102,10 @@ pub struct Process {
     /// At `start` and at `end`, what takes its times to the recording's [clock](super::TraceClock).
     /// `None` if the recording has only one clock, which nothing has been measured against.
     pub offsets: Option<[ClockOffset; 2]>,
-    /// Why the process's records are not complete, if they are not.
+    /// Why the process's records are not complete, if they are not: its journal was interrupted, or
+    /// its operations do not add up.
     pub flaw: Option<String>,
-    /// Empty unless there is a flaw.
+    /// Empty unless the journal was interrupted.
     pub interruption: Interruption,
     pub notices: Vec<String>,
     /// The ranks of a job share the text of their filter, which only [`Self::annotation`] gives.
@@ -156,7 +157,6 @@ impl Process {
                 ..queue.accounting.clone()
             });
         }
-        undefined.settle();
         totals.resize_with(contents.queues.len(), QueueTotals::default);
         let mut profile = if traced { contents.profile } else { stored };
         profile
@@ -170,7 +170,18 @@ impl Process {
             tree.close(end);
         }
         translate_profile(&mut profile, &ids, time);
-        settle(&mut totals, &contents.locations, &profile, time);
+        translate_totals(&mut totals, time);
+        count_recorded(&mut totals, &contents.locations, &profile);
+        let flaw = if scan.flaw.is_some() {
+            let of_queues = totals.iter_mut().map(|queue| &mut queue.accounting);
+            (of_queues.chain([&mut undefined]))
+                .for_each(Accounting::attribute_rest_to_interruption);
+            scan.flaw
+        } else {
+            let names = contents.queues.iter().map(|queue| &*queue.name);
+            let of_queues = names.zip(totals.iter().map(|queue| &queue.accounting));
+            (of_queues.chain([("an undefined queue", &undefined)])).find_map(miscount)
+        };
         let sets = contents
             .streams
             .iter_mut()
@@ -189,7 +200,7 @@ impl Process {
             end: time.time(end),
             job,
             offsets: translation.offsets,
-            flaw: scan.flaw,
+            flaw,
             interruption,
             notices: contents.notices,
             annotations: contents.annotations,
@@ -306,13 +317,17 @@ fn translate_profile(profile: &mut Profile, ids: &Ids, time: Rescale) {
     }
 }
 
-/// Makes the totals agree with the records, which after an interruption may be more or fewer
-/// than the last checkpoint knew of.
-fn settle(totals: &mut [QueueTotals], locations: &[Location], profile: &Profile, time: Rescale) {
-    for queue in &mut *totals {
-        queue.accounting.recorded = 0;
+fn translate_totals(totals: &mut [QueueTotals], time: Rescale) {
+    for queue in totals {
         queue.busy = time.ticks(queue.busy);
         queue.active = queue.active.map(|(a, b)| (time.time(a), time.time(b)));
+    }
+}
+
+/// Counts the operations that the journal really has, whatever the process believed it had stored.
+fn count_recorded(totals: &mut [QueueTotals], locations: &[Location], profile: &Profile) {
+    for queue in &mut *totals {
+        queue.accounting.recorded = 0;
     }
     for (location, tree) in locations.iter().zip(&profile.trees) {
         if let LocationKind::Lane(queue) = location.kind {
@@ -320,7 +335,18 @@ fn settle(totals: &mut [QueueTotals], locations: &[Location], profile: &Profile,
             totals[queue.index()].accounting.recorded += visits.sum::<u64>();
         }
     }
-    for queue in totals {
-        queue.accounting.settle();
-    }
+}
+
+/// Describes a queue whose operations do not add up. In an intact journal that is a fault of ours.
+fn miscount((queue, counts): (&str, &Accounting)) -> Option<String> {
+    (!counts.adds_up()).then(|| {
+        format!(
+            "internal error: the operations of {queue} do not add up \
+             ({} submitted, but {} recorded, {} filtered and {} lost); please report this",
+            counts.submitted,
+            counts.recorded,
+            counts.filtered,
+            counts.lost()
+        )
+    })
 }

@@ -170,7 +170,7 @@ impl Recording {
             && self.accounting().submitted == 0
     }
 
-    /// Whether every process ended its measurement in good order.
+    /// Whether every process ended its measurement in good order, with all operations accounted for.
     pub fn is_complete(&self) -> bool {
         self.unreadable.is_empty() && self.processes.iter().all(|p| p.flaw.is_none())
     }

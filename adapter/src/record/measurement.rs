@@ -38,6 +38,7 @@ pub struct Measurement {
     tracing: bool,
     max_depth: u32,
     recording: AtomicBool,
+    is_ending: AtomicBool,
     budget: Budget,
     graphs: AtomicU32,
     listener: OnceLock<fn(Ticket, Fate)>,
@@ -105,6 +106,7 @@ impl Measurement {
             tracing: config.tracing,
             max_depth: config.max_depth,
             recording: AtomicBool::new(true),
+            is_ending: AtomicBool::new(false),
             budget,
             graphs: AtomicU32::new(0),
             listener: OnceLock::new(),
@@ -229,6 +231,17 @@ impl Measurement {
     /// Writes out all host events and samples, and the device work that queues have passed on.
     pub fn flush(&self) {
         self.checkpoint(false);
+    }
+
+    /// Announces the [end](Self::end). From now on a queue passes work and counts on only when it is
+    /// drained, so a thread that goes on submitting cannot leave it with operations in flight after
+    /// its source has accounted for it.
+    pub fn begin_to_end(&self) {
+        self.is_ending.store(true, Relaxed);
+    }
+
+    pub(super) fn is_ending(&self) -> bool {
+        self.is_ending.load(Relaxed)
     }
 
     /// Flushes for the last time, and marks the journal as complete.

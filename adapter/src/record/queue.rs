@@ -96,7 +96,8 @@ impl Timeline {
 }
 
 /// Every operation is first [submitted](Self::submit), and then either
-/// [filtered](Self::filter), [finished](Self::finish) or [lost](Self::lose).
+/// [filtered](Self::filter), [finished](Self::finish) or [lost](Self::lose). If the counts do not
+/// add up when the queue is last [drained](Self::drain), the reader reports an internal error.
 pub struct QueueRecorder {
     measurement: Arc<Measurement>,
     clock: Arc<DeviceClock>,
@@ -238,6 +239,9 @@ impl QueueRecorder {
     ///
     /// Nothing that is still in flight was submitted before `in_flight_since`.
     pub fn advance(&mut self, in_flight_since: Timestamp) {
+        if self.measurement.is_ending() {
+            return;
+        }
         let host = *self.measurement.clock();
         let overdue = Timestamp(host.now().0.saturating_sub(host.ticks(Self::LONGEST_HOLD)));
         if !self.arrivals.is_empty() {

@@ -1,5 +1,6 @@
 //! What is recorded is what is read back.
 
+mod accounting;
 mod counters;
 #[path = "../sample/mod.rs"]
 mod sample;

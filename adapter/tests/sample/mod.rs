@@ -105,7 +105,7 @@ pub struct Program {
     pub thread: ThreadRecorder,
     /// Kept, so that no later thread takes over their locations.
     resting: Vec<ThreadRecorder>,
-    queue: QueueRecorder,
+    pub queue: QueueRecorder,
     clock: Arc<DeviceClock>,
     context: ContextId,
 }

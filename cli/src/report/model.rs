@@ -13,7 +13,8 @@ use crate::message::counted;
 pub struct Report {
     pub version: u32,
     pub creator: String,
-    /// Every process ended its measurement in good order, and its journal is intact.
+    /// Every process ended its measurement in good order, its journal is intact, and its operations
+    /// add up.
     pub complete: bool,
     /// From the first process's start to the last one's end.
     pub seconds: f64,

@@ -29,7 +29,7 @@ pub trait Source: Sync {
     /// Collects what can still be had, at the start of the process's exit. No poll follows.
     fn wind_down(&self);
 
-    /// Accounts for all that is left. The drivers may be gone by now.
+    /// Accounts for all that is left, and drains every queue. The drivers may be gone by now.
     fn end(&self);
 }
 
@@ -179,6 +179,7 @@ impl Session {
 
     pub(crate) fn end_journal(&self) {
         self.wind_down();
+        self.measurement.begin_to_end();
         self.sources().into_iter().for_each(Source::end);
         self.measurement.end();
     }

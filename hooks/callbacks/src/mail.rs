@@ -11,6 +11,7 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::record::{Fate, Ticket};
 use zescore_client::{CompletionRecord, Domain, Outcome, Phase, Text, WarningRecord};
+use zescore_process::{Worker, shield};
 
 use crate::hub::{Hub, Listeners, bit, head, show};
 use crate::subject::{Run, c_string};
@@ -18,9 +19,7 @@ use crate::subject::{Run, c_string};
 #[derive(Default)]
 pub struct Mail {
     state: Mutex<State>,
-    /// There may be a letter to deliver.
-    posted: Condvar,
-    /// Another has been delivered.
+    /// Another letter has been delivered.
     progress: Condvar,
 }
 
@@ -33,7 +32,7 @@ struct State {
     delivered: u64,
     /// At that count, a subscriber was found to be stuck.
     stuck_at: Option<u64>,
-    has_postman: bool,
+    postman: Option<Worker>,
 }
 
 struct Expected {
@@ -82,7 +81,7 @@ impl Mail {
             }
         }
         if !state.letters.is_empty() {
-            self.posted.notify_one();
+            state.postman.iter().for_each(Worker::wake);
         }
     }
 
@@ -128,7 +127,7 @@ impl Mail {
     }
 
     fn await_count(&self, state: &mut MutexGuard<State>, goal: u64, patience: Duration) {
-        while state.delivered < goal && state.has_postman {
+        while state.delivered < goal && state.postman.is_some() {
             let before = state.delivered;
             if self.progress.wait_for(state, patience).timed_out() && state.delivered == before {
                 state.stuck_at = Some(before);
@@ -140,26 +139,23 @@ impl Mail {
     fn post(&self, mut state: MutexGuard<State>, letter: Letter) {
         state.letters.push_back(letter);
         state.posted += 1;
-        if !state.has_postman {
-            let run = || _ = zescore_process::shield(|| Hub::get().mail.deliver_forever());
+        if state.postman.is_none() {
+            let step = || shield(|| Hub::get().mail.deliver_next()).unwrap_or_default();
             // After a failure, the next letter tries again.
-            state.has_postman = zescore_process::spawn("zescore-tools", run).is_ok();
+            state.postman = Worker::start("zescore-tools", Duration::ZERO, step).ok();
         }
-        self.posted.notify_one();
+        state.postman.iter().for_each(Worker::wake);
     }
 
-    fn deliver_forever(&self) {
-        let mut state = self.state.lock();
-        loop {
-            match state.next_letter() {
-                None => self.posted.wait(&mut state),
-                Some((letter, expected)) => {
-                    MutexGuard::unlocked(&mut state, || deliver(letter, expected));
-                    state.delivered += 1;
-                    self.progress.notify_all();
-                }
-            }
-        }
+    /// Delivers one letter if there is any, and says how long to pause.
+    fn deliver_next(&self) -> Duration {
+        let Some((letter, expected)) = self.state.lock().next_letter() else {
+            return Duration::MAX;
+        };
+        deliver(letter, expected);
+        self.state.lock().delivered += 1;
+        self.progress.notify_all();
+        Duration::ZERO
     }
 }
 

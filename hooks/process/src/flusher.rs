@@ -7,18 +7,16 @@ use std::time::Duration;
 
 use zescore_adapter::record::Measurement;
 
-use crate::{shield, spawn};
+use crate::{Worker, shield};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
 pub(crate) fn start(measurement: Arc<Measurement>) {
-    let run = move || {
-        loop {
-            std::thread::sleep(INTERVAL);
-            shield(|| measurement.flush());
-        }
+    let step = move || {
+        shield(|| measurement.flush());
+        INTERVAL
     };
-    if let Err(error) = spawn("zescore-flusher", run) {
+    if let Err(error) = Worker::start("zescore-flusher", INTERVAL, step) {
         log::error!("cannot start a thread: {error}; a crash will cost the latest records");
     }
 }

@@ -4,8 +4,14 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 use std::sync::{Once, OnceLock};
+use std::time::Duration;
 
-use crate::Session;
+use crate::fork_gate::ForkGate;
+
+/// A step of a worker that takes longer is stuck in a driver, or behind the thread that forks.
+const LONGEST_STEP: Duration = Duration::from_millis(200);
+
+static GATE: PerProcess<ForkGate> = PerProcess::new();
 
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
@@ -60,16 +66,21 @@ impl<T: Sync + Send> PerProcess<T> {
     }
 }
 
+/// The gate that every fork of this process closes.
+pub(crate) fn gate() -> &'static ForkGate {
+    let gate = GATE.get_or_make(|| Some(ForkGate::default()));
+    gate.expect("it is always made")
+}
+
 fn watch_forks() {
-    // The poller is kept out of the drivers meanwhile, so that the child finds their locks open.
     extern "C" fn before() {
-        if let Some(session) = Session::running() {
-            session.poller.pause();
+        if let Some(gate) = GATE.get() {
+            gate.close(LONGEST_STEP);
         }
     }
     extern "C" fn in_parent() {
-        if let Some(session) = Session::running() {
-            session.poller.resume();
+        if let Some(gate) = GATE.get() {
+            gate.open();
         }
     }
     extern "C" fn in_child() {

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | The library is loaded | [`load`] notes the time and names the run, and does no more |
 //! | A source first has something to say | [`Session::get`] starts the journal, the poller and the flusher |
-//! | `fork` | The child forgets every [`PerProcess`] value, and may start a session of its own |
+//! | `fork` | Every [`Worker`] is between two steps. The child forgets every [`PerProcess`] value, and may start a session of its own |
 //! | `exit` begins | Sources collect their last device work, while the drivers are still whole |
 //! | The library's destructor runs | [`unload`] ends the journal |
 //! | `_exit` or `exec` instead | The poller stores what has finished, while the caller waits |
@@ -14,6 +14,7 @@ mod exit;
 mod farewell;
 mod flusher;
 mod fork;
+mod fork_gate;
 mod local;
 mod logger;
 mod onlooker;
@@ -25,6 +26,7 @@ mod shield;
 mod spawn;
 pub mod symbols;
 mod thread;
+mod worker;
 
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -40,6 +42,7 @@ pub use session::{Session, Source};
 pub use shield::{is_lent, lend, shield};
 pub use spawn::spawn;
 pub use thread::greet_threads;
+pub use worker::Worker;
 
 /// To be called by the library's constructor, while the process has one thread.
 pub fn load() {

@@ -1,15 +1,15 @@
 //! The thread that collects device work that nobody waits for.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::{Duration, Instant};
 
-use crate::{Session, farewell, shield, spawn};
+use crate::{Session, Worker, farewell, shield};
 
 #[derive(Default)]
 pub(crate) struct Poller {
     has_started: AtomicBool,
-    pauses: AtomicU32,
+    is_stopped: AtomicBool,
     working: AtomicBool,
     /// A [`Request`] until it is done, else 0.
     request: AtomicU8,
@@ -25,19 +25,21 @@ pub(crate) enum Request {
 
 impl Poller {
     const LONGEST_SLEEP: Duration = Duration::from_millis(20);
-    /// A round that takes longer is stuck in a driver, or behind the thread that pauses it.
+    /// A round that takes longer is stuck in a driver, or behind the thread that stops it.
     const LONGEST_ROUND: Duration = Duration::from_millis(200);
 
     /// The thread that asks may have been interrupted holding a lock that the request needs.
     const LONGEST_REQUEST: Duration = Duration::from_secs(1);
 
     pub fn start() {
-        let run = || {
-            Session::get()
-                .into_iter()
-                .for_each(|session| session.poller.run(session))
-        };
-        if let Err(error) = spawn("zescore-poller", run) {
+        // No source has said yet how soon its device's counter wraps.
+        let mut sleep = Duration::from_millis(1);
+        let started = Worker::start("zescore-poller", sleep, move || {
+            let session = Session::get();
+            sleep = session.map_or(Duration::MAX, |it| it.poller.round(it, sleep));
+            sleep
+        });
+        if let Err(error) = started {
             log::error!("cannot start a thread: {error}; device work is read only at waits");
         }
     }
@@ -46,25 +48,22 @@ impl Poller {
         self.has_started.load(SeqCst)
     }
 
-    fn run(&self, session: &Session) {
+    /// Takes the length of the last sleep, and gives that of the next.
+    fn round(&self, session: &Session, mut sleep: Duration) -> Duration {
         self.has_started.store(true, SeqCst);
-        // No source has said yet how soon its device's counter wraps.
-        let mut sleep = Duration::from_millis(1);
-        loop {
-            std::thread::sleep(sleep);
-            self.working.store(true, SeqCst);
-            if self.pauses.load(SeqCst) == 0 {
-                sleep = (sleep * 2).min(Self::LONGEST_SLEEP);
-                shield(|| {
-                    for source in session.sources() {
-                        sleep = sleep.min(source.poll());
-                    }
-                });
-            }
-            self.working.store(false, SeqCst);
-            self.serve(session);
-            farewell::exit_if_only_we_are_left();
+        self.working.store(true, SeqCst);
+        if !self.is_stopped.load(SeqCst) {
+            sleep = (sleep * 2).min(Self::LONGEST_SLEEP);
+            shield(|| {
+                for source in session.sources() {
+                    sleep = sleep.min(source.poll());
+                }
+            });
         }
+        self.working.store(false, SeqCst);
+        self.serve(session);
+        farewell::exit_if_only_we_are_left();
+        sleep
     }
 
     fn serve(&self, session: &Session) {
@@ -85,19 +84,12 @@ impl Poller {
         }
     }
 
-    /// Lets the present round end, and allows no other until [`Self::resume`].
-    pub fn pause(&self) {
-        self.pauses.fetch_add(1, SeqCst);
+    /// Lets the present round end, and has no source polled again. Requests are still served.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, SeqCst);
         let asked = Instant::now();
         while self.working.load(SeqCst) && asked.elapsed() < Self::LONGEST_ROUND {
             std::thread::yield_now();
         }
-    }
-
-    pub fn resume(&self) {
-        // The session may have begun in the middle of a fork, and so without a pause.
-        let _ = self
-            .pauses
-            .fetch_update(SeqCst, SeqCst, |n| n.checked_sub(1));
     }
 }

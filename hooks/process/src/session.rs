@@ -163,7 +163,7 @@ impl Session {
 
     pub(crate) fn wind_down(&self) {
         if !self.wound_down.swap(true, SeqCst) {
-            self.poller.pause();
+            self.poller.stop();
             self.sources().into_iter().for_each(Source::wind_down);
             self.measurement.flush();
         }

@@ -1,8 +1,10 @@
 //! Threads of ours, which the program is not to notice.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::{io, ptr, thread};
+use std::thread::{self, Thread};
+use std::{io, ptr};
 
+use crate::fork::gate;
 use crate::{PerProcess, onlooker, shield};
 
 static RUNNING: PerProcess<AtomicUsize> = PerProcess::new();
@@ -12,25 +14,27 @@ pub(crate) fn running() -> usize {
     RUNNING.get().map_or(0, |count| count.load(SeqCst))
 }
 
-/// Starts a thread that takes none of the program's signals.
-pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<()> {
+/// Starts a thread that takes none of the program's signals. Only a [`Worker`](crate::Worker) is
+/// kept still during a fork.
+pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
     let own_name = name.to_owned();
     let run = move || {
-        shield(|| onlooker::tell(|onlooker| onlooker.thread_starts(&own_name)));
+        let announce = || onlooker::tell(|onlooker| onlooker.thread_starts(&own_name));
+        gate().between_forks(|| shield(announce));
         run();
     };
     // SAFETY: all zeros are a valid set, and the pointers are valid for each call.
-    unsafe {
+    let thread = unsafe {
         let [mut all, mut before]: [libc::sigset_t; 2] = std::mem::zeroed();
         libc::sigfillset(&mut all);
         // The mask is inherited, so there is no moment at which the new thread lacks it.
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let started = thread::Builder::new().name(name.to_owned()).spawn(run);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        started?;
-    }
+        started?.thread().clone()
+    };
     if let Some(count) = RUNNING.get_or_make(|| Some(AtomicUsize::new(0))) {
         count.fetch_add(1, SeqCst);
     }
-    Ok(())
+    Ok(thread)
 }

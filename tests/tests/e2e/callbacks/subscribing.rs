@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use zescore_client::{Cause, Domain, Phase, Record, Status, Subscription, flush, subscribe};
 use zescore_tests::ze::*;
@@ -191,6 +192,68 @@ fn the_child_of_a_fork_has_no_subscribers() {
             libc::waitpid(child, &mut status, 0);
             assert_eq!(status, 0);
         }
+    });
+    program.measure();
+}
+
+/// Forks a child that exits at once, and gives what `in_child` was there.
+fn fork_and_ask(in_child: &AtomicBool) -> bool {
+    // SAFETY: the child only reads a flag and exits, and `status` is valid for writing.
+    unsafe {
+        let (child, mut status) = (libc::fork(), 0);
+        if child == 0 {
+            libc::_exit(in_child.load(SeqCst).into());
+        }
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+        status != 0
+    }
+}
+
+#[test]
+fn a_fork_waits_until_the_delivering_thread_has_left_the_driver() {
+    let program = program!(|| {
+        static IS_IN_DRIVER: AtomicBool = AtomicBool::new(false);
+        static IS_FORKING: AtomicBool = AtomicBool::new(false);
+        let gpu = Gpu::open();
+        let _subscription = listen(Domain::OPERATION_COMPLETED, move |_| {
+            IS_IN_DRIVER.store(true, SeqCst);
+            while !IS_FORKING.load(SeqCst) {
+                sleep(MS);
+            }
+            let began = Instant::now();
+            while began.elapsed() < Duration::from_millis(30) {
+                call(gpu);
+            }
+            IS_IN_DRIVER.store(false, SeqCst);
+        });
+        run_kernels(1);
+        while !IS_IN_DRIVER.load(SeqCst) {
+            sleep(MS);
+        }
+        IS_FORKING.store(true, SeqCst);
+        assert!(!fork_and_ask(&IS_IN_DRIVER));
+    });
+    program.measure();
+}
+
+#[test]
+fn a_stuck_callback_delays_only_one_fork() {
+    let program = program!(|| {
+        static IS_STUCK: AtomicBool = AtomicBool::new(false);
+        static LOCK: Mutex<()> = Mutex::new(());
+        let _subscription = listen(Domain::OPERATION_COMPLETED, |_| {
+            IS_STUCK.store(true, SeqCst);
+            drop(LOCK.lock());
+        });
+        let _held = LOCK.lock();
+        run_kernels(1);
+        while !IS_STUCK.load(SeqCst) {
+            sleep(MS);
+        }
+        // If each of them waited for its 200 ms, they would take 10 s.
+        let began = Instant::now();
+        assert!((0..50).all(|_| fork_and_ask(&IS_STUCK)));
+        assert!(began.elapsed() < Duration::from_secs(5));
     });
     program.measure();
 }

@@ -9,6 +9,7 @@ mod merge;
 mod message;
 mod metrics;
 mod output;
+mod probe;
 mod progress;
 mod report;
 mod run;

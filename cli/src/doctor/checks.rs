@@ -10,7 +10,7 @@ const INSTALL_LOADER: &str =
     "Install Level Zero (libze1, or level-zero), or load the module that provides it.";
 const INSTALL_DRIVER: &str = "Install Intel's driver (libze-intel-gpu1, or intel-level-zero-gpu), check that you may open /dev/dri/render*, and check ZE_AFFINITY_MASK. On a cluster, run this on a GPU node. Without a GPU, try --soft-device.";
 const TRY_WITHOUT: &str = "See whether other programs run on this device.";
-const REPORT: &str = "Please report this output, with the versions of the driver and the kernel.";
+const REPORT: &str = "Please report this, with the file that is named below.";
 
 pub struct Check {
     pub verdict: Verdict,
@@ -67,12 +67,16 @@ pub fn of(examination: &Examination) -> Vec<Check> {
     checks.extend(notices.map(|notice| Check::failed("Measurement", notice.clone(), "")));
     // With nothing submitted, a notice has named the cause.
     if examination.accounting.submitted > 0 || examination.notices.is_empty() {
-        let devices = (level_zero.iter().map(|it| (describe(it), &it.trials)))
-            .chain(cuda.iter().map(|it| (it.name.clone(), &it.trials)));
-        for (index, (description, trials)) in devices.enumerate() {
+        let devices = (level_zero
+            .iter()
+            .map(|it| (describe(it), &it.trials, it.lacks_in_order.clone())))
+        .chain(cuda.iter().map(|it| (it.name.clone(), &it.trials, None)));
+        for (index, (description, trials, lacks_in_order)) in devices.enumerate() {
             let subject = format!("Device {index}");
             checks.push(Check::passed(&subject, description));
-            checks.extend(of_trials(&subject, trials, &examination.fills));
+            checks.extend(of_trials(&subject, trials, examination));
+            let subject = format!("{subject}, in-order immediate list");
+            checks.extend(lacks_in_order.map(|cause| Check::failed(&subject, cause, "").excused()));
         }
         checks.push(of_accounting(examination));
     }
@@ -105,28 +109,33 @@ fn describe(device: &Device) -> String {
     )
 }
 
-fn of_trials(subject: &str, trials: &Result<Vec<Trial>, String>, fills: &[Span]) -> Vec<Check> {
+fn of_trials(
+    subject: &str,
+    trials: &Result<Vec<Trial>, String>,
+    examination: &Examination,
+) -> Vec<Check> {
     match trials {
         Err(cause) => vec![Check::failed(subject, cause.clone(), TRY_WITHOUT)],
         Ok(trials) => (trials.chunk_by(|a, b| a.way == b.way))
-            .map(|trials| of_way(&format!("{subject}, {}", trials[0].way), trials, fills))
+            .map(|trials| {
+                of_way(
+                    &format!("{subject}, {}", trials[0].way),
+                    trials,
+                    examination,
+                )
+            })
             .collect(),
     }
 }
 
 /// A command cannot run before its append or after its wait, so the narrowest margins bound the
 /// error of the timeline from both sides.
-fn of_way(subject: &str, trials: &[Trial], fills: &[Span]) -> Check {
-    let within =
-        |trial: &Trial, fill: &Span| trial.before <= fill.start.0 && fill.end.0 <= trial.after;
-    let timed = trials.iter().flat_map(|trial| {
-        fills
-            .iter()
-            .filter(move |fill| within(trial, fill))
-            .map(move |fill| (trial, fill))
+fn of_way(subject: &str, trials: &[Trial], examination: &Examination) -> Check {
+    let timed = trials.iter().filter_map(|trial| {
+        let fills: Vec<_> = examination.fills_of(trial).collect();
+        (fills.len() == 1).then(|| (trial, fills[0]))
     });
-    let timed: Vec<_> = timed.collect();
-    let expected: usize = trials.iter().map(|trial| trial.operations).sum();
+    let (timed, expected) = (timed.collect::<Vec<_>>(), trials.len());
     let count = format!("{} of {expected} commands timed", timed.len());
 
     let margins = |margin: fn(&Trial, &Span) -> u64| {

@@ -34,7 +34,6 @@ pub fn probe() -> Result<Vec<CudaDevice>, String> {
     };
     let trial = |(before, after)| Trial {
         way: "CUDA stream".to_owned(),
-        operations: 1,
         before,
         after,
     };

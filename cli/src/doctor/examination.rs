@@ -11,7 +11,7 @@ use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::{Record, Recording};
-use zescore_level_zero_probe::{Device, Findings};
+use zescore_level_zero_probe::{Device, Findings, Trial};
 
 use super::cuda::{self, CudaDevice};
 use crate::run::uses_soft_device;
@@ -27,7 +27,8 @@ pub struct Examination {
     pub notices: Vec<String>,
 }
 
-pub fn run(soft_device: bool) -> Result<Examination> {
+/// Leaves what the run has printed in `log`, even if it has failed.
+pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
     Config::from_env()?;
     zescore_cupti::Wish::from_env()?;
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
@@ -44,6 +45,7 @@ pub fn run(soft_device: bool) -> Result<Examination> {
         .args(["doctor", "--probe"])
         .arg(&findings);
     command
+        .env("ZESCORE_LOG", "debug")
         .env("SCOREP_TIMER", "clock_gettime")
         .env("SCOREP_LEVEL_ZERO_ENABLE", "default");
     for variable in [COUNTERS, SAMPLE_COUNTERS, zescore_cupti::ENABLE] {
@@ -59,13 +61,12 @@ pub fn run(soft_device: bool) -> Result<Examination> {
     command
         .stdin(Stdio::null())
         .stderr(File::create(&messages)?);
-    let status = wait(command.spawn().context("cannot start zescore")?)?;
+    let status = wait(command.spawn().context("cannot start zescore")?);
+    *log = String::from_utf8_lossy(&fs::read(&messages)?).into_owned();
+    let status = status?;
     if !status.success() {
-        let messages = fs::read_to_string(&messages).unwrap_or_default();
-        bail!(
-            "ended with {status}: {}",
-            messages.lines().next().unwrap_or("no message")
-        );
+        let last = log.lines().last().unwrap_or("no message");
+        bail!("ended with {status}: {last}");
     }
 
     let (findings, cuda) = serde_json::from_slice(&fs::read(&findings)?)?;
@@ -98,10 +99,17 @@ impl Examination {
         self.cuda.as_deref().unwrap_or_default()
     }
 
+    /// The recorded fills that lie within a trial. There should be one.
+    pub fn fills_of(&self, trial: &Trial) -> impl Iterator<Item = &Span> {
+        let is_within = |fill: &&Span| trial.before <= fill.start.0 && fill.end.0 <= trial.after;
+        self.fills.iter().filter(is_within)
+    }
+
     fn read(&mut self, recording: &Recording) -> Result<()> {
         self.accounting = recording.accounting();
         for process in &recording.processes {
             self.notices.extend_from_slice(&process.notices);
+            self.notices.extend(process.flaw.clone());
             for location in (0..process.locations.len() as u32).map(LocationId) {
                 process.for_each_record(location, |record| {
                     if let Record::Span(span) = record

@@ -1,17 +1,19 @@
 //! `zescore doctor`: measures a small program of ours as it would any other, and compares the
 //! results with what the program saw on the host's clock.
 
+mod bug_report;
 mod checks;
 mod counters;
 mod cuda;
 mod examination;
+mod polls;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::message::printable;
+use crate::message::{printable, say};
 use checks::{Check, Verdict};
 
 #[derive(clap::Args)]
@@ -25,6 +27,9 @@ pub struct Options {
     /// Be the process that tries, for another one, whether this Level Zero loader starts
     #[arg(long, hide = true, value_name = "FILE")]
     count_devices: Option<std::ffi::OsString>,
+    /// Be the process that lists the devices and times their polls, without being measured
+    #[arg(long, hide = true)]
+    inventory: bool,
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
@@ -37,16 +42,33 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         zescore_level_zero_probe::count_devices(loader);
         return Ok(ExitCode::SUCCESS);
     }
-    let examination = examination::run(options.soft_device);
+    if options.inventory {
+        crate::probe::answer(zescore_level_zero_probe::inventory)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut log = String::new();
+    let examination = examination::run(options.soft_device, &mut log);
+    let inventory = polls::take_inventory(options.soft_device);
     let mut checks = match &examination {
         Ok(examination) => checks::of(examination),
         Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
     };
     let healthy = checks.iter().all(|check| check.verdict != Verdict::Failed);
-    if let (Ok(examination), true) = (examination, healthy) {
-        checks.extend(counters::checks(&examination, options.soft_device)?);
+    checks.extend(polls::checks(&inventory));
+    if let (Ok(examination), true) = (&examination, healthy) {
+        checks.extend(counters::checks(examination, options.soft_device)?);
     }
-    _ = io::stdout().write_all(text(&checks, healthy).as_bytes());
+    let text = text(&checks, healthy);
+    _ = io::stdout().write_all(text.as_bytes());
+    match bug_report::save(&bug_report::text(&text, &inventory, &examination, &log)) {
+        Ok(file) => {
+            let file = printable(&file.to_string_lossy());
+            _ = writeln!(io::stdout(), "If you report a bug, attach {file}");
+        }
+        Err(error) => say(format_args!(
+            "cannot write the file for a bug report: {error}"
+        )),
+    }
     Ok(if healthy {
         ExitCode::SUCCESS
     } else {

@@ -28,7 +28,7 @@ pub fn catalog() -> Result<Catalog, Obstacle> {
 /// other processes from them.
 pub fn tried_catalog() -> Result<Catalog, Obstacle> {
     survey(|ze, api, (driver, device), offer| {
-        let context = crate::trials::context(ze, driver).ok()?;
+        let context = crate::bench::context(ze, driver).ok()?;
         let tried = [Sampling::Kernel, Sampling::Time]
             .into_iter()
             .try_for_each(|sampling| try_out(api, (context, device), offer, sampling));

@@ -1,11 +1,15 @@
-//! The small Level Zero program that `zescore doctor` measures, and the [`catalog`] of counters.
+//! The small Level Zero program that `zescore doctor` measures, the [`inventory()`] of the drivers,
+//! and the [`catalog`] of counters.
 //!
-//! It gives each device a few commands, in each of the ways that we time differently, and notes
+//! The program gives each device a few commands, in each of the ways that we time differently, and notes
 //! the host's time around them. It ends its process right afterwards, and so frees nothing but
 //! what is large.
 
+mod bench;
 mod counters;
+mod inventory;
 mod loader;
+mod polls;
 mod trials;
 
 use level_zero_sys::*;
@@ -13,7 +17,9 @@ use serde::{Deserialize, Serialize};
 use zescore_level_zero_metrics::text;
 
 pub use counters::{catalog, count_devices, tried_catalog};
+pub use inventory::{Entry, Inventory, inventory};
 use loader::{Loader, call};
+pub use polls::Poll;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Findings {
@@ -35,13 +41,14 @@ pub struct Device {
     pub valid_bits: u32,
     /// Or the call that failed.
     pub trials: Result<Vec<Trial>, String>,
+    /// The call that failed, if the driver has refused an in-order list.
+    pub lacks_in_order: Option<String>,
 }
 
-/// Some fills or copies, which all ran between two readings of `CLOCK_MONOTONIC_RAW`.
+/// A fill that ran between two readings of `CLOCK_MONOTONIC_RAW`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Trial {
     pub way: String,
-    pub operations: usize,
     pub before: u64,
     pub after: u64,
 }
@@ -58,15 +65,18 @@ pub fn run() -> Findings {
 
 fn devices(ze: &Loader) -> Result<Vec<Device>, String> {
     let examine = |(driver, device)| {
-        let mut version = 0;
-        call!(ze, zeDriverGetApiVersion: ze_pfnDriverGetApiVersion_t, driver, &mut version)?;
-        let properties = properties(ze, device)?;
+        let (api_version, properties) = (api_version(ze, driver)?, properties(ze, device)?);
+        let (trials, lacks_in_order) = match trials::run(ze, driver, device) {
+            Ok((trials, lacks_in_order)) => (Ok(trials), lacks_in_order),
+            Err(cause) => (Err(cause), None),
+        };
         Ok(Device {
             name: text(&properties.name),
-            api_version: (version >> 16, version & 0xffff),
+            api_version,
             ticks_per_second: properties.timerResolution,
             valid_bits: properties.kernelTimestampValidBits,
-            trials: trials::run(ze, driver, device, version),
+            trials,
+            lacks_in_order,
         })
     };
     enumerate(ze)?.into_iter().map(examine).collect()
@@ -82,6 +92,12 @@ fn enumerate(ze: &Loader) -> Result<Vec<(ze_driver_handle_t, ze_device_handle_t)
         all.extend(devices.into_iter().map(|device| (driver, device)));
     }
     Ok(all)
+}
+
+fn api_version(ze: &Loader, driver: ze_driver_handle_t) -> Result<(u32, u32), String> {
+    let mut version = 0;
+    call!(ze, zeDriverGetApiVersion: ze_pfnDriverGetApiVersion_t, driver, &mut version)?;
+    Ok((version >> 16, version & 0xffff))
 }
 
 fn properties(ze: &Loader, device: ze_device_handle_t) -> Result<ze_device_properties_t, String> {

@@ -2,11 +2,13 @@
 
 use crate::clock::Clock;
 use crate::engine::Latch;
+use crate::error;
 use crate::event::Event;
 use crate::ffi::{Address, Callback};
 use crate::metrics::Query;
 use crate::program::Launch;
 use crate::semaphore::Semaphore;
+use crate::timestamp_query::TimestampQuery;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -40,7 +42,7 @@ pub enum Action {
     Wait,
     Reset(Arc<Event>),
     WriteTimestamp(Address),
-    QueryTimestamps(Vec<(Arc<Event>, Address)>),
+    QueryTimestamps(TimestampQuery),
     Host(Callback),
     /// Each with its new value.
     SignalSemaphores(Vec<(Arc<Semaphore>, u64)>),
@@ -165,8 +167,26 @@ impl Action {
         !self.is_operation() && !matches!(self, Self::Host(_))
     }
 
-    /// Does the work, as of the true time `start`. For a timestamp query, `queried` holds what
-    /// each event stood for at submission.
+    /// The addresses that the device reads or writes, other than through a kernel's arguments.
+    pub fn addresses(&self) -> [Option<Address>; 2] {
+        match self {
+            Self::Copy(transfer) => [Some(transfer.to.start), Some(transfer.from.start)],
+            Self::WriteTimestamp(to) => [Some(*to), None],
+            Self::QueryTimestamps(query) => [Some(query.to), query.offsets],
+            _ => [None; 2],
+        }
+    }
+
+    /// The events whose timestamps it reads.
+    pub fn queried(&self) -> &[Arc<Event>] {
+        match self {
+            Self::QueryTimestamps(query) => &query.events,
+            _ => &[],
+        }
+    }
+
+    /// Does the work, as of the true time `start`. For a timestamp query, `queried` holds each
+    /// event's storage as of the submission.
     pub fn run(&self, clock: &Clock, start: u64, queried: &[Arc<Latch>]) -> Result<(), String> {
         match self {
             Self::Launch(launch) => launch.run()?,
@@ -181,11 +201,7 @@ impl Action {
             Self::Barrier | Self::Signal | Self::Wait | Self::AwaitSemaphores(_) => {}
             Self::Reset(event) => event.device_reset(),
             Self::WriteTimestamp(to) => to.write(clock.global_ticks(start)),
-            Self::QueryTimestamps(queries) => {
-                for ((event, to), latch) in queries.iter().zip(queried) {
-                    to.write(event.timestamp(latch.signal()));
-                }
-            }
+            Self::QueryTimestamps(query) => query.run(queried).map_err(|error| error.reason)?,
             Self::Host(callback) => callback.call(),
             Self::BeginQuery(query) => query.begin()?,
             Self::EndQuery(query) => query.end()?,
@@ -199,14 +215,35 @@ impl Action {
     }
 }
 
+impl Events {
+    /// Fails unless a list may wait for each of the events.
+    pub fn check_waits(&self) -> error::Result {
+        self.waits.iter().try_for_each(|event| event.check_wait())
+    }
+}
+
 impl Command {
+    /// Does to the chosen events what the command's append to a regular list does.
+    pub fn record_events(&mut self, chosen: impl Fn(&Event) -> bool) {
+        if let Action::QueryTimestamps(query) = &mut self.action {
+            for event in query.events.iter_mut().filter(|event| chosen(event)) {
+                *event = event.record_query();
+            }
+        }
+        for event in self.events.waits.iter_mut().filter(|event| chosen(event)) {
+            *event = event.record_wait();
+        }
+        if let Some(event) = self.events.signal.as_ref().filter(|event| chosen(event)) {
+            event.record_signal();
+        }
+    }
+
     /// Swaps each waited, signalled or queried event for which `replacement` has another.
     pub fn replace_events(&mut self, replacement: impl Fn(&Arc<Event>) -> Option<Arc<Event>>) {
-        let queries = match &mut self.action {
-            Action::QueryTimestamps(queries) => &mut queries[..],
+        let queried = match &mut self.action {
+            Action::QueryTimestamps(query) => &mut query.events[..],
             _ => &mut [],
         };
-        let queried = queries.iter_mut().map(|(event, _)| event);
         for event in self
             .events
             .waits
@@ -222,17 +259,15 @@ impl Command {
 
     /// Every event that the command names.
     pub fn all_events(&self) -> impl Iterator<Item = &Arc<Event>> {
-        let (reset, queries) = match &self.action {
-            Action::Reset(event) => (Some(event), &[][..]),
-            Action::QueryTimestamps(queries) => (None, &queries[..]),
-            _ => (None, &[][..]),
+        let reset = match &self.action {
+            Action::Reset(event) => Some(event),
+            _ => None,
         };
-        let queried = queries.iter().map(|(event, _)| event);
         self.events
             .waits
             .iter()
             .chain(&self.events.signal)
             .chain(reset)
-            .chain(queried)
+            .chain(self.action.queried())
     }
 }

@@ -1,4 +1,4 @@
-//! How often each entry point was called, was refused, or blocked.
+//! How often each entry point was called, was refused, blocked, or broke a rule and went on.
 
 use crate::lock::Lock;
 use crate::oracle::JsonLines;
@@ -9,6 +9,8 @@ pub enum Tally {
     Called,
     Refused,
     Blocked,
+    Tolerated,
+    Misused,
 }
 
 pub struct Counts {
@@ -33,6 +35,8 @@ impl Counts {
             Tally::Called => String::from(name),
             Tally::Refused => format!("refused:{name}"),
             Tally::Blocked => format!("blocked:{name}"),
+            Tally::Tolerated => format!("tolerated:{name}"),
+            Tally::Misused => format!("misused:{name}"),
         };
         let counts = self.counts.lock();
         let object = counts

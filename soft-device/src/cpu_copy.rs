@@ -2,14 +2,14 @@
 
 use crate::command::{Action, Command};
 use crate::driver::driver;
-use crate::engine::Queue;
+use crate::engine::{Latch, Queue};
 use level_zero_sys::*;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// How long the call waits for the work that the copy depends on. Intel's driver waits for ever,
 /// even for an event that the calling thread would signal later.
-pub const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn applies(command: &Command, queue: &Arc<Queue>) -> bool {
     let Action::Copy(copy) = &command.action else {
@@ -26,7 +26,7 @@ pub fn applies(command: &Command, queue: &Arc<Queue>) -> bool {
             .events
             .waits
             .iter()
-            .all(|event| event.latch().is_open())
+            .all(|event| event.storage().is_open())
             && queue.drained().is_open()
     };
     let memory = &driver().memory;
@@ -37,4 +37,14 @@ pub fn applies(command: &Command, queue: &Arc<Queue>) -> bool {
         (ZE_MEMORY_TYPE_DEVICE, ZE_MEMORY_TYPE_HOST) => size <= 128 && independent(),
         _ => false,
     }
+}
+
+/// Submits the copy and waits for it. The host then knows that its event is complete.
+pub fn run(command: Command, queue: &Arc<Queue>) -> Arc<Latch> {
+    let signal = command.events.signal.clone();
+    let done = queue.submit(command, true);
+    // The copy has been accepted, whether or not it is over by then.
+    let _ = done.wait(PATIENCE);
+    signal.iter().for_each(|event| event.cache_if_complete());
+    done
 }

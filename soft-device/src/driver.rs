@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::faults::Faults;
 use crate::ffi::os::now;
 use crate::handles::{self, Handle, Handles};
+use crate::host_copies::HostCopies;
 use crate::memory::Memory;
 use crate::metrics::Metrics;
 use crate::oracle::JsonLines;
@@ -25,8 +26,10 @@ pub struct Driver {
     pub memory: Memory,
     pub metrics: Metrics,
     pub queues: Queues,
+    pub host_copies: HostCopies,
     pub faults: Faults,
     pub log: Option<JsonLines>,
+    pub blocks: Option<JsonLines>,
     pub counts: Option<Counts>,
     /// One for each card.
     clocks: Vec<Clock>,
@@ -56,8 +59,10 @@ impl Driver {
             memory: Memory::default(),
             metrics: Metrics::default(),
             queues: Queues::default(),
+            host_copies: HostCopies::default(),
             faults: Faults::new(&settings.faults),
             log: open("ZESCORE_SOFT_LOG", &settings.log)?,
+            blocks: open("ZESCORE_SOFT_BLOCKS", &settings.blocks)?,
             counts: open("ZESCORE_SOFT_COUNTS", &settings.counts)?.map(Counts::new),
             clocks: (0..settings.layout.cards).map(clock).collect(),
             settings,

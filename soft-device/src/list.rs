@@ -4,13 +4,15 @@ use crate::command::{Action, Command, Events};
 use crate::context::Context;
 use crate::cpu_copy;
 use crate::driver::driver;
-use crate::engine::{Batch, Engine, Latch, Queue};
+use crate::engine::{Batch, Engine, Latch, Queue, Unfinished};
 use crate::error::{Error, Result, require};
 use crate::event::{Event, Signaller};
 use crate::graph::{self, Capture};
 use crate::handles::{Named, Object};
+use crate::host_copies;
 use crate::lock::Lock;
 use crate::mutable::Mutation;
+use crate::notice;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::{Arc, Weak};
@@ -47,6 +49,7 @@ pub struct Recording {
     pub commands: Vec<Arc<Command>>,
     pub mutations: Vec<Mutation>,
     pub closed: bool,
+    pub unfinished: Unfinished,
 }
 
 impl Object for List {
@@ -90,7 +93,8 @@ impl List {
             driver().faults.append()?;
         }
         if let Action::Reset(event) = &action {
-            event.keep_plain();
+            let live = self.immediate().is_ok_and(|list| list.capture().is_none());
+            event.record_reset(live);
         }
         let command = Command { action, events };
         match &self.kind {
@@ -103,6 +107,7 @@ impl List {
     pub fn replay(&self, batches: &[Batch], events: Events) -> Result<Arc<Latch>> {
         let queue = self.immediate()?.live_queue()?;
         self.check_signal(events.signal.as_deref())?;
+        events.check_waits()?;
         driver().faults.device_status()?;
         let done = queue.replay(batches, events, None);
         queue.settle(&done).map(|()| done)
@@ -125,6 +130,7 @@ impl List {
         let batch = Batch {
             commands: recording.commands.clone(),
             in_order: self.in_order(),
+            unfinished: Some(recording.unfinished.clone()),
         };
         batch.check().map(|()| batch)
     }
@@ -132,8 +138,7 @@ impl List {
     pub fn check_signal(&self, event: Option<&Event>) -> Result {
         let Some(event) = event else { return Ok(()) };
         if !Arc::ptr_eq(&event.context.object, &self.context.object) {
-            let reason = "the signal event belongs to another context than the command list";
-            return Err(Error::misuse(ZE_RESULT_ERROR_INVALID_ARGUMENT, reason));
+            notice::tolerated("the signal event belongs to another context than the command list");
         }
         let immediate = matches!(self.kind, Kind::Immediate(_));
         event.check_signaller(Signaller {
@@ -218,18 +223,23 @@ impl Immediate {
         let Some(command) = graph::intercept(self, command)? else {
             return Ok(());
         };
-        let within_call = cpu_copy::applies(&command, &self.queue);
-        let done = self.queue.submit(command);
-        if within_call {
-            // The copy has been accepted, whether or not it is over by then.
-            let _ = done.wait(cpu_copy::PATIENCE);
-        }
+        command.events.check_waits()?;
+        let done = if cpu_copy::applies(&command, &self.queue) {
+            cpu_copy::run(command, &self.queue)
+        } else if host_copies::applies(&command.action) {
+            driver().host_copies.pass_lock()?;
+            let done = self.queue.submit(command, false);
+            driver().host_copies.add(self.queue.engine, done.clone());
+            done
+        } else {
+            self.queue.submit(command, false)
+        };
         self.queue.settle(&done)
     }
 }
 
 impl Regular {
-    fn record(&self, command: Command) -> Result {
+    fn record(&self, mut command: Command) -> Result {
         let mut recording = self.recording.lock();
         if recording.closed {
             return Err(Error::misuse(
@@ -237,9 +247,8 @@ impl Regular {
                 "the command list is closed",
             ));
         }
-        if let Some(event) = &command.events.signal {
-            event.promise();
-        }
+        command.events.check_waits()?;
+        command.record_events(|_| true);
         recording.commands.push(Arc::new(command));
         Ok(())
     }

@@ -110,7 +110,7 @@ impl Recording {
             let reason = "the new signal event must replace one of the same type, scope and flags";
             return Err(Error::misuse(ZE_RESULT_ERROR_INVALID_ARGUMENT, reason));
         }
-        event.promise();
+        event.record_signal();
         *signal = Some(event);
         Ok(())
     }
@@ -127,9 +127,9 @@ impl Recording {
             ZE_RESULT_ERROR_INVALID_ARGUMENT,
             "the command was appended with fewer waits",
         )?;
-        self.command(id, ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS)?
-            .events
-            .waits = events;
+        events.iter().try_for_each(|event| event.check_wait())?;
+        let command = self.command(id, ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS)?;
+        command.events.waits = events.iter().map(Event::record_wait).collect();
         self.mutations[id as usize - 1].wait_slots = Some(slots);
         Ok(())
     }

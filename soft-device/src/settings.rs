@@ -1,5 +1,6 @@
 //! The `ZESCORE_SOFT_*` variables.
 
+use crate::release::Release;
 use crate::topology::Hierarchy;
 use level_zero_sys::{ZE_API_VERSION_1_12, ZE_API_VERSION_CURRENT, ze_api_version_t};
 use std::collections::BTreeMap;
@@ -16,8 +17,10 @@ const HOUR_US: u64 = 3_600_000_000;
 pub struct Settings {
     pub log: Option<PathBuf>,
     pub counts: Option<PathBuf>,
+    pub blocks: Option<PathBuf>,
     pub verbose: bool,
     pub opencl: Option<PathBuf>,
+    pub release: Release,
     pub api: ze_api_version_t,
     pub overlap: usize,
     pub query_block: Duration,
@@ -100,14 +103,24 @@ impl Settings {
             ("1.12", ZE_API_VERSION_1_12),
             ("1.17", ZE_API_VERSION_CURRENT),
         ];
+        let releases = [
+            ("25.18", Release::V25_18),
+            ("25.27", Release::V25_27),
+            ("26.27", Release::V26_27),
+        ];
+        let release = v
+            .choice("ZESCORE_SOFT_RELEASE", &releases)?
+            .unwrap_or(Release::V26_27);
         let settings = Self {
             log: v.text("LOG").map(PathBuf::from),
             counts: v.text("COUNTS").map(PathBuf::from),
+            blocks: v.text("BLOCKS").map(PathBuf::from),
             verbose: v.switch("VERBOSE")?.unwrap_or(false),
             opencl: v.text("OPENCL").map(PathBuf::from),
+            release,
             api: v
                 .choice("ZESCORE_SOFT_API", &apis)?
-                .unwrap_or(ZE_API_VERSION_CURRENT),
+                .unwrap_or(release.api()),
             overlap: v.number("OVERLAP", 1..=64)?.unwrap_or(4),
             query_block: v.micros("QUERY_BLOCK_US", 5_000_000)?,
             cpu_copies: v.switch("CPU_COPIES")?.unwrap_or(true),

@@ -4,6 +4,19 @@ use crate::clock::Clock;
 use level_zero_sys::{ze_kernel_timestamp_data_t, ze_kernel_timestamp_result_t};
 use std::time::Duration;
 
+/// What Intel's driver leaves in the timestamp fields after a reset, however wide they are.
+pub const CLEARED: u64 = 0xffff_ffff;
+/// What it writes to them for a signal that has no time.
+pub const SIGNALLED: u64 = 2;
+
+/// An appended signal writes 64 bits over the two ends, and leaves the starts as they were.
+const SIGNAL_ONLY: ze_kernel_timestamp_result_t = {
+    let mut result = uniform(CLEARED);
+    result.context.kernelEnd = SIGNALLED;
+    result.global.kernelEnd = 0;
+    result
+};
+
 #[derive(Clone, Copy)]
 pub struct Timing {
     /// True times.
@@ -23,6 +36,8 @@ pub enum Distortion {
     Early(Duration),
     /// The first tile has begun another command with the same event.
     Torn,
+    /// The command only signals its event, and writes no times.
+    SignalOnly,
 }
 
 impl Timing {
@@ -50,6 +65,7 @@ impl Timing {
         let ticks = |ns| self.clock.ticks(ns);
         let (start, end) = match self.distortion {
             Distortion::None | Distortion::Torn => (ticks(start), ticks(end)),
+            Distortion::SignalOnly => return SIGNAL_ONLY,
             Distortion::Reversed => (ticks(start), ticks(start).wrapping_sub(1)),
             Distortion::Early(by) => {
                 let early = |ns: u64| ticks(ns.saturating_sub(by.as_nanos() as u64));

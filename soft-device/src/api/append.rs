@@ -8,6 +8,7 @@ use crate::error::{Result, require};
 use crate::event::Event;
 use crate::ffi::{Address, Callback, Chain, In};
 use crate::list::List;
+use crate::timestamp_query::TimestampQuery;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::ffi::c_void;
@@ -213,29 +214,15 @@ pub fn query_timestamps(
     queried_count: u32,
     queried: In<ze_event_handle_t>,
     to: Address,
-    offsets: In<usize>,
+    offsets: Address,
     signal: SignalEvent,
     count: u32,
     waits: WaitEvents,
 ) -> Result {
-    const SIZE: usize = size_of::<ze_kernel_timestamp_result_t>();
-    let offsets = match offsets.is_null() {
-        true => (0..queried_count as usize)
-            .map(|index| index * SIZE)
-            .collect(),
-        false => offsets.each(queried_count)?,
-    };
-    let places: Vec<_> = offsets.into_iter().map(|offset| to.add(offset)).collect();
-    places
-        .iter()
-        .try_for_each(|&place| driver().memory.check_range(place, SIZE))?;
-    let queries = queried
-        .each(queried_count)?
-        .into_iter()
-        .zip(places)
-        .collect();
+    let offsets = (!offsets.is_null()).then_some(offsets);
+    let query = TimestampQuery::new(queried.each(queried_count)?, to, offsets)?;
     list.append(
-        Action::QueryTimestamps(queries),
+        Action::QueryTimestamps(query),
         events(signal, count, waits)?,
     )
 }

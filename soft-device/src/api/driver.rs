@@ -80,7 +80,8 @@ pub fn get(count: Out<u32>, drivers: Out<ze_driver_handle_t>) -> Result {
 }
 
 pub fn api_version(_: ThisDriver, version: Out<ze_api_version_t>) -> Result {
-    version.set(driver().settings.api)
+    let settings = &driver().settings;
+    version.set(settings.release.reported_api(settings.api))
 }
 
 pub fn properties(_: ThisDriver, properties: Out<ze_driver_properties_t>) -> Result {

@@ -109,15 +109,15 @@ pub fn synchronize(event: Arc<Event>, timeout: Duration) -> Result {
         ZE_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
         "the event is being captured into a graph",
     )?;
-    event.latch().wait(timeout).map(drop)
+    event.synchronize(timeout)
 }
 
 pub fn status(event: Arc<Event>) -> Result {
-    event.query("zeEventQueryStatus").map(drop)
+    event.query_status()
 }
 
 pub fn timestamp(event: Arc<Event>, out: Out<ze_kernel_timestamp_result_t>) -> Result {
-    out.set(event.timestamp(Some(event.query("zeEventQueryKernelTimestamp")?)))
+    out.set(event.query_timestamp()?)
 }
 
 /// Like Intel's driver, this does not look whether the event has been signalled.
@@ -127,7 +127,7 @@ pub fn tile_timestamps(
     count: Out<u32>,
     out: Out<ze_kernel_timestamp_result_t>,
 ) -> Result {
-    out.list(count, &parts(&event, event.latch().signal()))
+    out.list(count, &parts(&event))
 }
 
 /// The values in the host's domain are rubbish, as they are reported to be on Max GPUs. Only an
@@ -138,11 +138,11 @@ pub fn mapped_timestamps(
     count: Out<u32>,
     results: In<ze_event_query_kernel_timestamps_results_ext_properties_t>,
 ) -> Result {
-    let parts = parts(
-        &event,
-        Some(event.query("zeEventQueryKernelTimestampsExt")?),
-    );
     let room = count.input().get()? as usize;
+    if room > 0 {
+        event.query_status()?;
+    }
+    let parts = parts(&event);
     if room == 0 || results.is_null() {
         return count.set(parts.len() as u32);
     }
@@ -166,7 +166,8 @@ pub fn mapped_timestamps(
         .list(count, &parts)
 }
 
-fn parts(event: &Event, signal: Option<Signal>) -> Vec<ze_kernel_timestamp_result_t> {
+fn parts(event: &Event) -> Vec<ze_kernel_timestamp_result_t> {
+    let signal = event.storage().signal();
     match signal {
         Some(Signal::Device(timing)) if event.timestamps => timing.parts(),
         _ => vec![event.timestamp(signal)],

@@ -6,7 +6,7 @@ use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::event::Pool;
 use crate::ffi::{Chain, Destroyed, In, Out};
-use crate::handles::{Handle, Named, Object};
+use crate::handles::{Handle, Named};
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::ffi::c_char;
@@ -54,7 +54,7 @@ pub fn create(
 
 pub fn destroy(pool: Destroyed<Pool>) -> Result {
     pool.0.life.end();
-    pool.0.check_owner()
+    super::destroy_at_any_time(pool)
 }
 
 pub fn context(pool: Arc<Pool>, context: Out<ze_context_handle_t>) -> Result {

@@ -72,7 +72,10 @@ pub fn create_immediate(
 
 pub fn clone(list: Arc<List>, out: Out<ze_command_list_handle_t>) -> Result {
     let regular = list.regular()?;
-    let recording = regular.recording.lock().clone();
+    let recording = Recording {
+        unfinished: Default::default(),
+        ..regular.recording.lock().clone()
+    };
     let cloneable = recording.closed && regular.flags & ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE != 0;
     require(
         cloneable,

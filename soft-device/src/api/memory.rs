@@ -4,6 +4,7 @@ use crate::context::Context;
 use crate::driver::{device_handle, driver};
 use crate::error::{Error, Result, require};
 use crate::ffi::{Address, In, Out};
+use crate::notice;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::ffi::c_void;
@@ -54,12 +55,13 @@ fn allocate(
 ) -> Result {
     out.set(std::ptr::null_mut())?;
     require(size > 0, ZE_RESULT_ERROR_UNSUPPORTED_SIZE, "the size is 0")?;
-    let aligned = alignment == 0 || alignment.is_power_of_two();
-    require(
-        aligned,
+    if alignment != 0 && !alignment.is_power_of_two() {
+        notice::tolerated("the alignment is not a power of two");
+    }
+    let alignment = alignment.checked_next_power_of_two().ok_or(Error::refusal(
         ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT,
-        "the alignment is not a power of two",
-    )?;
+        "the alignment is too large",
+    ))?;
     out.set(
         driver()
             .memory

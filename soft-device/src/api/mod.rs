@@ -27,6 +27,7 @@ use crate::error::Result;
 use crate::event::Event;
 use crate::ffi::{Destroyed, In, Out};
 use crate::handles::Object;
+use crate::notice;
 use level_zero_sys::*;
 use std::sync::Arc;
 
@@ -50,4 +51,12 @@ fn publish<T: Object>(object: impl Into<Arc<T>>, handle: Out<T::Handle>) -> Resu
 /// Destroys an object. Work in flight keeps alive what it needs.
 pub fn destroy<T: Object>(object: Destroyed<T>) -> Result {
     object.0.check_owner()
+}
+
+/// Destroys an object that Intel's driver lets outlive its context or pool.
+pub fn destroy_at_any_time<T: Object>(object: Destroyed<T>) -> Result {
+    if let Err(error) = object.0.check_owner() {
+        notice::tolerated(&error.reason);
+    }
+    Ok(())
 }

@@ -38,7 +38,7 @@ pub fn execute(
 }
 
 pub fn synchronize(queue: Arc<Queue>, timeout: Duration) -> Result {
-    queue.drained().wait(timeout).map(drop)
+    queue.synchronize(timeout)
 }
 
 pub fn ordinal(queue: Arc<Queue>, out: Out<u32>) -> Result {

@@ -1,6 +1,6 @@
 //! One execution of a command, from its submission to its signal.
 
-use super::{Latch, Queue, Signal};
+use super::{Latch, Queue, Signal, Unfinished};
 use crate::command::{Action, Command};
 use crate::driver::driver;
 use crate::error::{Result, say};
@@ -16,6 +16,8 @@ pub struct Job {
     /// The latches still to pass. The job holds the one that it is parked on, so a chain of jobs
     /// that can never run is leaked, not dropped in a deep recursion.
     pub gates: VecDeque<Arc<Latch>>,
+    /// The latch to close when the work begins.
+    pub closes: Option<Arc<Latch>>,
     /// The latches to open at the end, in this order.
     pub opens: Vec<Arc<Latch>>,
 }
@@ -24,6 +26,7 @@ pub enum Work {
     Command {
         command: Arc<Command>,
         queried: Vec<Arc<Latch>>,
+        unfinished: Option<Unfinished>,
     },
     /// The driver's own mark in a queue, which is not logged. Its time runs from `since`, if given.
     Mark { since: Option<Arc<Latch>> },
@@ -84,12 +87,20 @@ impl Job {
                     timing.start = earlier.start;
                 }
             }
-            Work::Command { command, queried } => {
+            Work::Command {
+                command,
+                queried,
+                unfinished,
+            } => {
                 let action = &command.action;
                 if action.is_operation() {
                     timing.distortion = driver().faults.start()?;
                     timing.tiles = self.queue.tiles();
                 }
+                if let Action::Signal = action {
+                    timing.distortion = Distortion::SignalOnly;
+                }
+                self.closes.iter().for_each(|latch| latch.close());
                 if timing.tiles > 1 {
                     self.opens.iter().for_each(|latch| latch.tear());
                 }
@@ -102,17 +113,21 @@ impl Job {
                         ));
                     }
                 };
-                // What an instant command writes is its completion, so its line must come first.
+                let account = |timing: &Timing| {
+                    self.log(action, timing);
+                    unfinished.iter().for_each(Unfinished::finish_one);
+                };
+                // What an instant command writes is its completion, so it is accounted for first.
                 if action.is_instant() {
-                    self.log(action, &timing);
+                    account(&timing);
                     run();
                 } else if action.is_operation() && driver().metrics.is_enabled() {
                     (timing.start, timing.end) = driver().metrics.count(&self.queue, action, run);
-                    self.log(action, &timing);
+                    account(&timing);
                 } else {
                     run();
                     timing.end = now();
-                    self.log(action, &timing);
+                    account(&timing);
                 }
             }
         }

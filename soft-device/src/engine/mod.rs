@@ -4,11 +4,14 @@
 //! the latches that it must pass; the job parks on each in turn, and then goes to the queue's
 //! worker threads. Nothing polls, and a blocked command costs no thread.
 
+mod batch;
+mod counter;
 mod job;
 mod latch;
 mod order;
 mod queue;
 mod workers;
 
+pub use batch::{Batch, Unfinished};
 pub use latch::{Latch, Signal};
-pub use queue::{Batch, Engine, Fence, Queue, Queues};
+pub use queue::{Engine, Fence, Queue, Queues};

@@ -1,16 +1,18 @@
 //! Where commands run: a command queue, or the queue that an immediate list is.
 
-use super::Latch;
+use super::counter::ListCounter;
 use super::job::{Job, Work};
 use super::order::{Order, Rank};
 use super::workers::Workers;
+use super::{Batch, Latch, Unfinished};
 use crate::command::{Action, Command, Events};
 use crate::context::Context;
 use crate::driver::driver;
 use crate::error::{Result, require};
+use crate::event::{Means, Signaller, Submission, Writes};
 use crate::handles::{Named, Object};
 use crate::lock::Lock;
-use crate::program::Launch;
+use crate::notice;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -30,6 +32,11 @@ impl Engine {
     pub const COPY: u32 = 1;
     /// The number of engines in each group.
     pub const GROUPS: [u32; 2] = [4, 4];
+
+    /// Whether it is the engine that Intel's driver assumes for an event with none of its own.
+    pub fn is_default(self) -> bool {
+        self.ordinal == Self::COMPUTE && self.index == 0
+    }
 }
 
 pub struct Queue {
@@ -43,6 +50,7 @@ pub struct Queue {
     pub priority: ze_command_queue_priority_t,
     pub(super) workers: Arc<Workers>,
     order: Lock<Order>,
+    counter: Lock<ListCounter>,
 }
 
 impl Object for Queue {
@@ -59,27 +67,16 @@ impl Object for Fence {
     type Handle = ze_fence_handle_t;
 }
 
-/// Recorded commands that are submitted together.
-#[derive(Clone)]
-pub struct Batch {
-    pub commands: Vec<Arc<Command>>,
-    pub in_order: bool,
-}
-
-impl Batch {
-    /// Fails if a command has become unfit to run since it was recorded.
-    pub fn check(&self) -> Result {
-        self.commands.iter().try_for_each(|command| {
-            command
-                .action
-                .launches()
-                .iter()
-                .try_for_each(Launch::check)?;
-            command
-                .all_events()
-                .try_for_each(|event| event.check_owner())
-        })
-    }
+/// What is put on a queue.
+struct Entry<'a> {
+    work: Work,
+    rank: Rank,
+    events: &'a Events,
+    means: Means,
+    /// The list that holds the command, which is the queue itself if that is an immediate list.
+    list: Signaller,
+    /// A further latch to open at the end.
+    opens: Option<Arc<Latch>>,
 }
 
 impl Queue {
@@ -97,14 +94,13 @@ impl Queue {
     }
 
     /// Submits a command of an immediate list. The latch opens when it is over.
-    pub fn submit(self: &Arc<Self>, command: Command) -> Arc<Latch> {
-        let in_order = self.in_order();
-        self.submit_command(
-            &mut self.order.lock(),
-            &Arc::new(command),
-            in_order,
-            in_order,
-        )
+    pub fn submit(self: &Arc<Self>, command: Command, on_cpu: bool) -> Arc<Latch> {
+        let means = match on_cpu {
+            true => Means::Write,
+            false => self.means(&command.action),
+        };
+        let order = &mut *self.order.lock();
+        self.submit_command(order, &Arc::new(command), means, self.as_list(), None)
     }
 
     /// Submits batches that run one after another, after all earlier work and before all later.
@@ -115,57 +111,42 @@ impl Queue {
         events: Events,
         fence: Option<&Fence>,
     ) -> Arc<Latch> {
+        let (mut first, mut last) = (Events::default(), Events::default());
+        (first.waits, last.signal) = (events.waits, events.signal);
         let order = &mut *self.order.lock();
-        let mark = |order: &mut Order, since, events: &Events, fence| {
-            self.enqueue(
-                order,
-                Rank::BARRIER,
-                Work::Mark { since },
-                events,
-                self.in_order(),
-                fence,
-            )
-        };
-        let Events { waits, signal } = events;
-        let begin = mark(
-            order,
-            None,
-            &Events {
-                waits,
-                signal: None,
-            },
-            None,
-        );
+        let begin = self.enqueue(order, self.mark(&first));
         for batch in batches {
-            for command in &batch.commands {
-                self.submit_command(order, command, batch.in_order, false);
-            }
-            mark(order, None, &Events::default(), None);
+            self.submit_batch(order, batch);
+            self.enqueue(order, self.mark(&Events::default()));
         }
-        mark(
-            order,
-            Some(begin),
-            &Events {
-                waits: Vec::new(),
-                signal,
-            },
-            fence,
-        )
+        let end = Entry {
+            work: Work::Mark { since: Some(begin) },
+            opens: fence.map(|fence| fence.0.clone()),
+            ..self.mark(&last)
+        };
+        self.enqueue(order, end)
     }
 
     /// A latch that opens when everything submitted so far is over.
     pub fn drained(self: &Arc<Self>) -> Arc<Latch> {
         let order = &mut *self.order.lock();
         order.last().unwrap_or_else(|| {
-            self.enqueue(
-                order,
-                Rank::WATCHER,
-                Work::Mark { since: None },
-                &Events::default(),
-                false,
-                None,
-            )
+            let none = Events::default();
+            let watcher = Entry {
+                rank: Rank::WATCHER,
+                ..self.mark(&none)
+            };
+            self.enqueue(order, watcher)
         })
+    }
+
+    /// Waits until everything submitted so far is over. The events of skipped barriers are then
+    /// complete too.
+    pub fn synchronize(self: &Arc<Self>, timeout: Duration) -> Result {
+        let lag = self.counter.lock().lag();
+        self.drained().wait(timeout)?;
+        lag.iter().for_each(|latch| latch.open_from_host());
+        Ok(())
     }
 
     /// Ends a call that submitted work: in synchronous mode, only when the work is over.
@@ -176,70 +157,149 @@ impl Queue {
         Ok(())
     }
 
+    fn as_list(&self) -> Signaller {
+        Signaller {
+            immediate: true,
+            in_order: self.in_order(),
+        }
+    }
+
+    fn means(&self, action: &Action) -> Means {
+        let compute = self.engine.ordinal == Engine::COMPUTE;
+        match action {
+            Action::Copy(copy) if compute && copy.extent == [0, 1, 1] => Means::Nothing,
+            Action::Host(_) => Means::HostFunction,
+            Action::QueryTimestamps(_) => Means::Kernel,
+            _ if compute && action.is_operation() => Means::Kernel,
+            _ => Means::Write,
+        }
+    }
+
+    fn mark<'a>(&self, events: &'a Events) -> Entry<'a> {
+        Entry {
+            work: Work::Mark { since: None },
+            rank: Rank::BARRIER,
+            events,
+            means: Means::Write,
+            list: self.as_list(),
+            opens: None,
+        }
+    }
+
+    fn submit_batch(self: &Arc<Self>, order: &mut Order, batch: &Batch) {
+        let unfinished = batch.unfinished.as_ref();
+        if unfinished.is_some_and(|unfinished| unfinished.add(batch.commands.len())) {
+            notice::misused("a command list is submitted while it still runs");
+        }
+        let list = Signaller {
+            immediate: false,
+            in_order: batch.in_order,
+        };
+        for command in &batch.commands {
+            let means = self.means(&command.action);
+            self.submit_command(order, command, means, list, unfinished.cloned());
+        }
+    }
+
     fn submit_command(
         self: &Arc<Self>,
         order: &mut Order,
         command: &Arc<Command>,
-        in_order: bool,
-        may_convert: bool,
+        means: Means,
+        list: Signaller,
+        unfinished: Option<Unfinished>,
     ) -> Arc<Latch> {
-        let queried = match &command.action {
-            Action::QueryTimestamps(queries) => {
-                queries.iter().map(|(event, _)| event.latch()).collect()
-            }
-            _ => Vec::new(),
+        let queried = command.action.queried().iter();
+        let entry = Entry {
+            work: Work::Command {
+                command: command.clone(),
+                queried: queried.map(|event| event.storage()).collect(),
+                unfinished,
+            },
+            rank: Rank::of(&command.action, list.in_order),
+            events: &command.events,
+            means,
+            list,
+            opens: None,
         };
-        let work = Work::Command {
-            command: command.clone(),
-            queried,
-        };
-        let rank = Rank::of(&command.action, in_order);
-        let done = self.enqueue(order, rank, work, &command.events, may_convert, None);
+        let done = self.enqueue(order, entry);
         if let Action::Reset(event) = &command.action {
             event.submit_reset(self.engine, &done);
         }
         done
     }
 
-    /// `may_convert` says whether a plain signal event turns counter-based.
-    fn enqueue(
-        self: &Arc<Self>,
-        order: &mut Order,
-        rank: Rank,
-        work: Work,
-        events: &Events,
-        may_convert: bool,
-        fence: Option<&Fence>,
-    ) -> Arc<Latch> {
+    fn enqueue(self: &Arc<Self>, order: &mut Order, mut entry: Entry) -> Arc<Latch> {
         let done = Arc::<Latch>::default();
-        let mut gates = order.place(rank, &done);
-        let named = events.waits.iter().chain(&events.signal);
-        gates.extend(named.filter_map(|event| event.last_reset(self.engine)));
-        gates.extend(events.waits.iter().map(|event| event.latch()));
-        if let Work::Command { command, .. } = &work
-            && let Action::AwaitSemaphores(latches) = &command.action
-        {
-            gates.extend_from_slice(latches);
-        }
-
-        let event = events
-            .signal
-            .as_ref()
-            .and_then(|event| event.submit_signal(&done, may_convert));
-        let fence = fence.map(|fence| fence.0.clone());
-        let opens = event
-            .into_iter()
-            .chain(fence)
-            .chain([done.clone()])
-            .collect();
+        let mut gates = order.place(entry.rank, &done);
+        self.add_gates(&entry, &mut gates);
+        let counter = self.advance_counter(&mut entry);
+        let submission = Submission {
+            done: &done,
+            means: entry.means,
+            list: entry.list,
+            queue: self.number,
+            engine: self.engine,
+        };
+        let signal = entry.events.signal.as_ref();
+        let writes = signal.map_or_else(Writes::default, |event| event.submit_signal(&submission));
+        let opens = [
+            writes.opens_at_end,
+            counter,
+            entry.opens,
+            Some(done.clone()),
+        ];
         Job {
             queue: self.clone(),
-            work,
+            work: entry.work,
             gates: gates.into(),
-            opens,
+            closes: writes.closes_at_start,
+            opens: opens.into_iter().flatten().collect(),
         }
         .start();
         done
+    }
+
+    /// Adds what the entry waits for besides the earlier commands of its queue.
+    fn add_gates(&self, entry: &Entry, gates: &mut Vec<Arc<Latch>>) {
+        let (Events { waits, signal }, list) = (entry.events, entry.list);
+        let named = waits.iter().chain(signal);
+        gates.extend(named.filter_map(|event| event.last_reset(self.engine)));
+        for event in waits {
+            let needless = list.immediate
+                && (event.is_known_complete() || list.in_order && event.points_into(self.number));
+            if !needless {
+                gates.push(event.storage());
+            }
+        }
+        if let Work::Command { command, .. } = &entry.work {
+            let queried = command.action.queried().iter();
+            gates.extend(queried.filter_map(|event| event.query_gate()));
+            if let Action::AwaitSemaphores(latches) = &command.action {
+                gates.extend_from_slice(latches);
+            }
+        }
+    }
+
+    /// Plays the counter of an in-order immediate list on a release that lets it lag. Gives the
+    /// latch that the entry's write of the counter opens.
+    fn advance_counter(&self, entry: &mut Entry) -> Option<Arc<Latch>> {
+        let Signaller {
+            immediate,
+            in_order,
+        } = entry.list;
+        if !(immediate && in_order && driver().settings.release.skips_needed_barriers()) {
+            return None;
+        }
+        let mut counter = self.counter.lock();
+        if let Work::Command { command, .. } = &entry.work
+            && let Action::Barrier = command.action
+            && let Some(next_write) = counter.lag()
+            && ListCounter::skips(entry.events, self.number)
+        {
+            entry.means = Means::SkippedBarrier(next_write);
+        }
+        counter.add(&entry.means, entry.events)
     }
 }
 
@@ -280,6 +340,7 @@ impl Queues {
             priority: desc.priority,
             workers: Arc::default(),
             order: Lock::default(),
+            counter: Lock::default(),
         });
         let mut all = self.all.lock();
         all.retain(|queue| queue.strong_count() > 0);

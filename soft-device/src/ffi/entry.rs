@@ -7,6 +7,7 @@ use super::argument::{FromC, ThisDriver};
 use super::process;
 use crate::counts::Tally;
 use crate::error::{Error, Result, Severity, say};
+use crate::notice;
 use level_zero_sys::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -108,6 +109,7 @@ fn guard(name: &'static str, body: impl FnOnce() -> Result) -> ze_result_t {
             return ZE_RESULT_ERROR_UNINITIALIZED;
         };
         driver.count(Tally::Called, name);
+        notice::enter(name);
         let Err(error) = body() else {
             return ZE_RESULT_SUCCESS;
         };

@@ -101,7 +101,7 @@ tables! {
     }
     zeGetCommandQueueProcAddrTable(ze_command_queue_dditable_t, "zeCommandQueue") {
         0 pfnCreate queue::create,
-        0 pfnDestroy api::destroy::<Queue>,
+        0 pfnDestroy api::destroy_at_any_time::<Queue>,
         0 pfnExecuteCommandLists queue::execute,
         0 pfnSynchronize queue::synchronize,
         9 pfnGetOrdinal queue::ordinal,
@@ -113,7 +113,7 @@ tables! {
     zeGetCommandListProcAddrTable(ze_command_list_dditable_t, "zeCommandList") {
         0 pfnCreate list::create,
         0 pfnCreateImmediate list::create_immediate,
-        0 pfnDestroy api::destroy::<List>,
+        0 pfnDestroy api::destroy_at_any_time::<List>,
         0 pfnClose list::close,
         0 pfnReset list::reset,
         0 pfnAppendWriteGlobalTimestamp append::write_timestamp,
@@ -219,7 +219,7 @@ tables! {
     }
     zeGetEventProcAddrTable(ze_event_dditable_t, "zeEvent") {
         0 pfnCreate event::create,
-        0 pfnDestroy api::destroy::<Event>,
+        0 pfnDestroy api::destroy_at_any_time::<Event>,
         0 pfnHostSignal event::host_signal,
         0 pfnHostSynchronize event::synchronize,
         0 pfnQueryStatus event::status,

@@ -137,6 +137,7 @@ impl Capture {
         Ok(Batch {
             commands,
             in_order: state.forked || self.queue.in_order(),
+            unfinished: None,
         })
     }
 

@@ -7,6 +7,7 @@ use crate::error::{Error, Result, require};
 use crate::event::Event;
 use crate::handles::{Named, Object};
 use crate::list::List;
+use crate::lock::Lock;
 use level_zero_sys::*;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ pub struct Executable {
     ordinal: u32,
     batch: Batch,
     /// Points at the last execution, which the next must follow.
-    idle: Arc<Event>,
+    last: Lock<Option<Arc<Event>>>,
 }
 
 impl Object for Executable {
@@ -35,12 +36,7 @@ impl Executable {
             let mut command = Command::clone(command);
             command.replace_events(|event| stand_ins.get(&Arc::as_ptr(event)).cloned());
             // Intel's driver records an instance in regular lists.
-            let plain = command
-                .events
-                .signal
-                .iter()
-                .filter(|event| event.counter_flags.is_none());
-            plain.for_each(|event| event.keep_plain());
+            command.record_events(|event| event.counter_flags.is_none());
             Arc::new(command)
         });
         Ok(Self {
@@ -50,10 +46,7 @@ impl Executable {
                 commands: commands.collect(),
                 ..batch
             },
-            idle: Arc::new(Event::counter_based(
-                capture.queue.context.clone(),
-                &Default::default(),
-            )),
+            last: Lock::default(),
         })
     }
 
@@ -65,9 +58,9 @@ impl Executable {
             "the graph is for another queue group",
         )?;
         self.batch.check()?;
-        events.waits.push(self.idle.clone());
+        events.waits.extend(self.last.lock().clone());
         let done = list.replay(std::slice::from_ref(&self.batch), events)?;
-        self.idle.submit_signal(&done, false);
+        *self.last.lock() = Some(Arc::new(Event::following(list.context.clone(), done)));
         Ok(())
     }
 }

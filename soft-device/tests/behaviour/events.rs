@@ -1,6 +1,6 @@
 use crate::gpu::*;
-use crate::process::messages;
-use serde_json::{Map, Value, json};
+use crate::process::{messages, notices};
+use serde_json::{Value, json};
 use std::ffi::c_void;
 use std::mem::transmute;
 use std::time::Instant;
@@ -77,27 +77,6 @@ case! { fn a_counter_based_event_refuses_what_intels_driver_refuses() {
     }
 }}
 
-case! { fn a_plain_event_turns_counter_based_until_another_kind_of_list_signals_it() {
-    let gpu = Gpu::open();
-    let (list, event, gate) = (gpu.immediate(IN_ORDER), gpu.event(PLAIN), gpu.event(PLAIN));
-    launch(list, gpu.busy(0), event, NO_EVENT);
-    ok!(EventHostSynchronize(event, FOREVER));
-    launch(list, gpu.busy(0), event, gate);
-    gives!(NOT_READY, EventQueryStatus(event));
-    gives!(ERROR_UNSUPPORTED_FEATURE, EventHostSignal(event));
-    ok!(EventHostSignal(gate));
-    ok!(EventHostSynchronize(event, FOREVER));
-    ok!(EventHostReset(event));
-    ok!(EventQueryStatus(event));
-    gives!(ERROR_UNSUPPORTED_FEATURE, EventHostSignal(event));
-
-    launch(gpu.immediate(ANY_ORDER), gpu.busy(0), event, NO_EVENT);
-    ok!(EventHostSynchronize(event, FOREVER));
-    ok!(EventHostReset(event));
-    gives!(NOT_READY, EventQueryStatus(event));
-    ok!(EventHostSignal(event));
-}}
-
 case! { fn queries_block_on_a_pending_timestamp_event(
     ZESCORE_SOFT_QUERY_BLOCK_US = "100000", ZESCORE_SOFT_COUNTS = "FILE"
 ) {
@@ -112,15 +91,13 @@ case! { fn queries_block_on_a_pending_timestamp_event(
     gives!(ERROR_UNSUPPORTED_FEATURE, EventHostSignal(event));
 } then |output, counts| {
     assert_eq!(messages(output), "");
-    let mut counts: Map<_, _> = serde_json::from_str(counts).unwrap();
-    assert_eq!(counts["zeEventCreate"], 2);
-    counts.retain(|key, _| key.contains(':'));
+    assert_eq!(serde_json::from_str::<Value>(counts).unwrap()["zeEventCreate"], 2);
     let expected = json!({
         "blocked:zeEventQueryKernelTimestamp": 1,
         "blocked:zeEventQueryStatus": 1,
         "refused:zeEventHostSignal": 1,
     });
-    assert_eq!(Value::Object(counts), expected);
+    assert_eq!(notices(counts), expected);
 }}
 
 case! { fn timestamps_last_until_a_reset_and_only_on_timestamp_events() {
@@ -139,9 +116,77 @@ case! { fn timestamps_last_until_a_reset_and_only_on_timestamp_events() {
     assert!(!(0..12_500).contains(&length(ticks(plain))));
     assert_eq!(end_on_device(), ticks(timed).1);
     ok!(EventHostReset(timed));
-    assert_eq!(end_on_device(), 1);
+    assert_eq!(end_on_device(), CLEARED);
     ok!(EventHostSignal(timed));
     assert_eq!(ticks(timed), (2, 2));
+}}
+
+case! { fn a_reset_event_holds_32_bits_of_ones_however_wide_it_is(ZESCORE_SOFT_KERNEL_BITS = "64") {
+    let gpu = Gpu::open();
+    assert_eq!(query_on_device(gpu.immediate(ANY_ORDER), gpu.event(TIMED)), [CLEARED; 4]);
+}}
+
+case! { fn an_appended_signal_has_no_times() {
+    let gpu = Gpu::open();
+    let (list, event) = (gpu.immediate(ANY_ORDER), gpu.event(TIMED));
+    ok!(CommandListAppendSignalEvent(list, event));
+    assert_eq!(ticks(event), (CLEARED, 0));
+    assert_eq!(query_on_device(list, event), [CLEARED, 0, CLEARED, 2]);
+}}
+
+case! { fn an_empty_copy_signals_only_on_a_copy_engine() {
+    let gpu = Gpu::open();
+    let memory = gpu.device_memory(64);
+    let lists = [gpu.immediate(ANY_ORDER), gpu.immediate(IN_ORDER), gpu.copy_list()];
+    let statuses = lists.map(|list| {
+        let event = gpu.event(TIMED);
+        ok!(CommandListAppendMemoryCopy(list, memory, memory, 0, event, 0, null_mut()));
+        ok!(CommandListHostSynchronize(list, FOREVER));
+        call!(EventQueryStatus(event))
+    });
+    assert_eq!(statuses, [ZE_RESULT_NOT_READY, ZE_RESULT_NOT_READY, ZE_RESULT_SUCCESS]);
+}}
+
+case! { fn a_query_on_the_device_waits_only_for_a_counter_based_event() {
+    let gpu = Gpu::open();
+    let (plain, converted, gate) = (gpu.event(TIMED), gpu.event(TIMED), gpu.event(PLAIN));
+    launch(gpu.immediate(ANY_ORDER), gpu.busy(0), plain, gate);
+    launch(gpu.immediate(IN_ORDER), gpu.busy(0), converted, gate);
+    let (list, mut fields) = (gpu.immediate(ANY_ORDER), [0u64; 4]);
+    assert_eq!(query_on_device(list, plain), [CLEARED; 4]);
+    let to = untyped(&raw mut fields);
+    append!(CommandListAppendQueryKernelTimestamps(list, 1, &mut { converted }, to, null()));
+    gives!(NOT_READY, CommandListHostSynchronize(list, 5 * MS));
+    ok!(EventHostSignal(gate));
+    ok!(CommandListHostSynchronize(list, FOREVER));
+    assert_eq!((fields[0], fields[1]), ticks(converted));
+}}
+
+case! { fn a_query_on_the_device_reads_its_offsets_when_it_runs() {
+    let gpu = Gpu::open();
+    let (list, mut event) = (gpu.regular(0, null()), gpu.event(TIMED));
+    let (mut results, offset) = ([[0u64; 4]; 2], std::cell::Cell::new(0));
+    let to = untyped(&raw mut results);
+    append!(CommandListAppendQueryKernelTimestamps(list, 1, &mut event, to, offset.as_ptr()));
+    offset.set(32);
+    gpu.run(list);
+    assert_eq!(results, [[0; 4], [CLEARED; 4]]);
+}}
+
+case! { fn the_host_remembers_a_completion_unless_a_reset_has_been_appended() {
+    let gpu = Gpu::open();
+    let statuses = [false, true].map(|reset_appended| {
+        let pool = gpu.pool(PLAIN, null());
+        let (event, twin) = (event_in(pool), event_in(pool));
+        if reset_appended {
+            ok!(CommandListAppendEventReset(gpu.regular(0, null()), event));
+        }
+        ok!(EventHostSignal(twin));
+        ok!(EventQueryStatus(event));
+        ok!(EventHostReset(twin));
+        call!(EventQueryStatus(event))
+    });
+    assert_eq!(statuses, [ZE_RESULT_SUCCESS, ZE_RESULT_NOT_READY]);
 }}
 
 case! { fn an_ipc_pool_shares_its_events() {

@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 
 pub const MS: u64 = 1_000_000;
 pub const FOREVER: u64 = u64::MAX;
+/// What the timestamp fields of a reset event hold.
+pub const CLEARED: u64 = 0xffff_ffff;
 pub const NO_EVENT: Event = Event::NULL;
 pub const ONE_GROUP: ze_group_count_t = ze_group_count_t {
     groupCountX: 1,
@@ -146,7 +148,12 @@ impl Gpu {
     }
 
     /// Closes a regular list, executes it and waits.
-    pub fn run(&self, mut list: List) {
+    pub fn run(&self, list: List) {
+        ok!(CommandQueueSynchronize(self.execute(list), FOREVER));
+    }
+
+    /// Closes a regular list and executes it on a new queue.
+    pub fn execute(&self, mut list: List) -> ze_command_queue_handle_t {
         let queue = self.queue();
         ok!(CommandListClose(list));
         ok!(CommandQueueExecuteCommandLists(
@@ -155,7 +162,7 @@ impl Gpu {
             &mut list,
             Default::default()
         ));
-        ok!(CommandQueueSynchronize(queue, FOREVER));
+        queue
     }
 
     pub fn pool(
@@ -235,6 +242,21 @@ pub fn ticks(event: Event) -> (u64, u64) {
     ok!(EventHostSynchronize(event, FOREVER));
     let result: ze_kernel_timestamp_result_t = get!(EventQueryKernelTimestamp(event));
     (result.global.kernelStart, result.global.kernelEnd)
+}
+
+/// Has an immediate list copy an event's global start and end, and its context start and end.
+pub fn query_on_device(list: List, mut event: Event) -> [u64; 4] {
+    let mut fields = [0; 4];
+    let to = untyped(&raw mut fields);
+    append!(CommandListAppendQueryKernelTimestamps(
+        list,
+        1,
+        &mut event,
+        to,
+        null()
+    ));
+    ok!(CommandListHostSynchronize(list, FOREVER));
+    fields
 }
 
 /// The ticks between two readings of a 32-bit counter.

@@ -5,7 +5,11 @@ mod process;
 #[macro_use]
 mod gpu;
 
+mod blocking;
+mod conversion;
 mod device;
 mod events;
 mod lists;
+mod misuse;
+mod releases;
 mod replay;

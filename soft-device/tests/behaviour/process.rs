@@ -1,5 +1,6 @@
 //! Runs each test in a process of its own, since the driver reads its settings once.
 
+use serde_json::{Map, Value};
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -56,6 +57,13 @@ pub fn run(path: &str, variables: &[(&str, &str)], body: fn(), judge: fn(&Output
     let output = child.output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"));
     judge(&output, &std::fs::read_to_string(file.path()).unwrap());
+}
+
+/// The counts of the calls that were refused, blocked, tolerated or misused.
+pub fn notices(counts: &str) -> Value {
+    let mut counts: Map<_, _> = serde_json::from_str(counts).unwrap();
+    counts.retain(|key, _| key.contains(':'));
+    Value::Object(counts)
 }
 
 /// The standard error of a child that must have succeeded.

@@ -1,0 +1,146 @@
+//! What the driver remembers about an event, and what the event therefore stands for.
+
+use crate::engine::{Engine, Latch};
+use crate::graph::Mark;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// The event is plain until an in-order immediate list signals it.
+    Convertible,
+    /// Such a list has made it counter-based.
+    Converted,
+    /// The event is plain for good.
+    Plain,
+    /// The event was created counter-based.
+    CounterBased,
+}
+
+/// What the host remembers of the event's completion, so that it need not look again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cache {
+    Empty,
+    Complete,
+    /// An immediate list resets the event, so nothing is remembered until the cache is cleared.
+    Off,
+    /// A regular list resets the event, which may happen at any time.
+    OffForGood,
+}
+
+/// The command that an event points at.
+#[derive(Clone)]
+pub struct Counter {
+    /// Opens when the list's counter says that the command is over.
+    pub done: Arc<Latch>,
+    /// Opens when the command has written its timestamps, for which it has storage of its own.
+    pub times: Arc<Latch>,
+    /// The number of the immediate list that the command was appended to.
+    pub list: Option<u64>,
+    pub by_kernel: bool,
+}
+
+impl Counter {
+    pub fn of(done: Arc<Latch>) -> Self {
+        Self {
+            times: done.clone(),
+            done,
+            list: None,
+            by_kernel: false,
+        }
+    }
+}
+
+pub struct State {
+    pub mode: Mode,
+    /// The event's place in its pool.
+    pub flag: Arc<Latch>,
+    /// A plain event has one only while it stands for a kernel of an in-order immediate list.
+    pub counter: Option<Counter>,
+    /// `counter` stands for a command of a regular list that has not been executed yet.
+    pub promised: bool,
+    pub cache: Cache,
+    /// The engine of the last immediate list that signalled the event, since its last reset.
+    pub engine: Option<Engine>,
+    /// The last reset that was submitted to each engine.
+    pub resets: Vec<(Engine, Arc<Latch>)>,
+    pub mark: Option<Mark>,
+}
+
+impl State {
+    pub fn new(mode: Mode, flag: Arc<Latch>) -> Self {
+        Self {
+            mode,
+            flag,
+            counter: None,
+            promised: false,
+            cache: Cache::Empty,
+            engine: None,
+            resets: Vec::new(),
+            mark: None,
+        }
+    }
+
+    pub fn counter_based() -> Self {
+        Self::new(Mode::CounterBased, Arc::default())
+    }
+
+    pub fn is_counter_based(&self) -> bool {
+        matches!(self.mode, Mode::Converted | Mode::CounterBased)
+    }
+
+    /// The command that the event points at, if it is counter-based.
+    pub fn command(&self) -> Option<&Counter> {
+        self.counter.as_ref().filter(|_| self.is_counter_based())
+    }
+
+    /// Whether the event is counter-based and has no command: it is new, or the host has reset it.
+    pub fn points_nowhere(&self) -> bool {
+        self.is_counter_based() && self.counter.is_none()
+    }
+
+    /// What the host looks at. A counter-based event that points at no command is complete.
+    pub fn status(&self) -> Arc<Latch> {
+        match &self.counter {
+            Some(counter) => counter.done.clone(),
+            None if self.is_counter_based() => Latch::opened(),
+            None => self.flag.clone(),
+        }
+    }
+
+    /// What the device looks at, and where the timestamps are if the event has any.
+    pub fn storage(&self, timestamps: bool) -> Arc<Latch> {
+        match self.command() {
+            Some(counter) if timestamps => counter.times.clone(),
+            Some(counter) => counter.done.clone(),
+            None => self.flag.clone(),
+        }
+    }
+
+    pub fn point_at(&mut self, counter: Counter) {
+        self.counter = Some(counter);
+        self.clear_cache();
+    }
+
+    /// Rules a conversion out, or undoes it. The flag knows nothing of what happened in between.
+    pub fn keep_plain(&mut self) {
+        if matches!(self.mode, Mode::Convertible | Mode::Converted) {
+            self.mode = Mode::Plain;
+            self.counter = None;
+        }
+    }
+
+    pub fn cache_completion(&mut self) {
+        if self.cache == Cache::Empty {
+            self.cache = Cache::Complete;
+        }
+        if !self.is_counter_based() {
+            self.counter = None;
+        }
+    }
+
+    pub fn clear_cache(&mut self) {
+        if self.cache != Cache::OffForGood {
+            self.cache = Cache::Empty;
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The releases of Intel's driver that the device can play, and the habits in which they differ.
+
+use level_zero_sys::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Release {
+    /// The long-term release.
+    V25_18,
+    V25_27,
+    V26_27,
+}
+
+impl Release {
+    /// The newest API version whose entry points the release has.
+    pub fn api(self) -> ze_api_version_t {
+        match self {
+            Self::V25_18 => ZE_API_VERSION_1_12,
+            Self::V25_27 => ZE_API_VERSION_1_13,
+            Self::V26_27 => ZE_API_VERSION_CURRENT,
+        }
+    }
+
+    /// What `zeDriverGetApiVersion` gives if the entry points are those of `api`.
+    pub fn reported_api(self, api: ze_api_version_t) -> ze_api_version_t {
+        match self {
+            Self::V25_18 | Self::V25_27 => ZE_API_VERSION_1_6,
+            Self::V26_27 => api,
+        }
+    }
+
+    /// Whether `zeEventHostSynchronize` spins past its timeout on a pending counter-based event
+    /// with timestamps.
+    pub fn synchronize_spins(self) -> bool {
+        self < Self::V26_27
+    }
+
+    /// Whether `zeEventQueryStatus` spins on such an event, which a kernel may be about to signal.
+    pub fn status_spins(self, by_kernel: bool) -> bool {
+        match self {
+            Self::V25_18 => false,
+            Self::V25_27 => true,
+            Self::V26_27 => by_kernel,
+        }
+    }
+
+    /// Whether a successful query of an event waits for commands that use ordinary host memory.
+    pub fn query_waits_for_copies(self) -> bool {
+        self < Self::V26_27
+    }
+
+    /// Whether an appended timestamp query takes each pointer for the start of its allocation.
+    pub fn query_rounds_pointers_down(self) -> bool {
+        self < Self::V26_27
+    }
+
+    /// Whether a barrier is skipped even behind a kernel that has not written the list's counter.
+    pub fn skips_needed_barriers(self) -> bool {
+        self < Self::V26_27
+    }
+}

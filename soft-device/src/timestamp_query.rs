@@ -1,0 +1,57 @@
+//! The command that copies events' timestamps to memory.
+
+use crate::driver::driver;
+use crate::engine::Latch;
+use crate::error::Result;
+use crate::event::Event;
+use crate::ffi::Address;
+use level_zero_sys::ze_kernel_timestamp_result_t;
+use std::sync::Arc;
+
+const RESULT_SIZE: usize = size_of::<ze_kernel_timestamp_result_t>();
+
+#[derive(Clone)]
+pub struct TimestampQuery {
+    pub events: Vec<Arc<Event>>,
+    pub to: Address,
+    /// The program's array of offsets, which is read when the command runs.
+    pub offsets: Option<Address>,
+}
+
+impl TimestampQuery {
+    pub fn new(events: Vec<Arc<Event>>, to: Address, offsets: Option<Address>) -> Result<Self> {
+        let mut query = Self {
+            events,
+            to,
+            offsets,
+        };
+        query.places()?;
+        if driver().settings.release.query_rounds_pointers_down() {
+            let base = |address| driver().memory.find(address).map_or(address, |it| it.base);
+            query.to = base(to);
+            query.offsets = offsets.map(base);
+        }
+        Ok(query)
+    }
+
+    /// `storage` holds, for each event, where its timestamps were kept at the submission.
+    pub fn run(&self, storage: &[Arc<Latch>]) -> Result {
+        for ((event, latch), place) in self.events.iter().zip(storage).zip(self.places()?) {
+            place.write(event.timestamp(latch.signal()));
+        }
+        Ok(())
+    }
+
+    /// Where each event's result goes. Fails if one would leave the destination's allocation.
+    fn places(&self) -> Result<Vec<Address>> {
+        let place = |index: usize| {
+            let offset = self.offsets.map_or(index * RESULT_SIZE, |offsets| {
+                offsets.add(index * size_of::<usize>()).read()
+            });
+            let length = offset.saturating_add(RESULT_SIZE);
+            driver().memory.check_range(self.to, length)?;
+            Ok(self.to.add(offset))
+        };
+        (0..self.events.len()).map(place).collect()
+    }
+}

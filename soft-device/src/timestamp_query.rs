@@ -27,9 +27,8 @@ impl TimestampQuery {
         };
         query.places()?;
         if driver().settings.release.query_rounds_pointers_down() {
-            let base = |address| driver().memory.find(address).map_or(address, |it| it.base);
-            query.to = base(to);
-            query.offsets = offsets.map(base);
+            query.to = allocation_start(to);
+            query.offsets = offsets.map(allocation_start);
         }
         Ok(query)
     }
@@ -54,4 +53,10 @@ impl TimestampQuery {
         };
         (0..self.events.len()).map(place).collect()
     }
+}
+
+/// Ordinary memory has no allocation, so an address in it stays as it is.
+fn allocation_start(address: Address) -> Address {
+    let allocation = driver().memory.find(address);
+    allocation.map_or(address, |allocation| allocation.base)
 }

@@ -28,6 +28,26 @@ impl Release {
         }
     }
 
+    /// The `driverVersion` among the driver's properties, which tells only the build.
+    pub fn driver_version(self) -> u32 {
+        0x0103_0000 + self.version().1
+    }
+
+    /// What `zeIntelGetDriverVersionString` gives. SYCL chooses its features by it.
+    pub fn version_string(self) -> String {
+        let (minor, build) = self.version();
+        format!("1.{minor}.{build}")
+    }
+
+    /// The minor version and the build number of the release's library.
+    fn version(self) -> (u32, u32) {
+        match self {
+            Self::V25_18 => (6, 33578),
+            Self::V25_27 => (6, 34303),
+            Self::V26_27 => (15, 39122),
+        }
+    }
+
     /// Whether `zeEventHostSynchronize` spins past its timeout on a pending counter-based event
     /// with timestamps.
     pub fn synchronize_spins(self) -> bool {

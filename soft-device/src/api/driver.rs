@@ -18,6 +18,7 @@ const EXTENSIONS: &[(&CStr, u32, u32)] = &[
     (ZE_GLOBAL_OFFSET_EXP_NAME, 0, 0),
     (ZE_IMAGE_COPY_EXT_NAME, 0, 0),
     (ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME, 0, 0),
+    (c"ZE_intel_get_driver_version_string", 0, 0),
     (ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME, 0, 0),
     (ZE_MEMORY_FREE_POLICIES_EXT_NAME, 0, 0),
     (ZE_MODULE_PROGRAM_EXP_NAME, 0, 0),
@@ -26,9 +27,6 @@ const EXTENSIONS: &[(&CStr, u32, u32)] = &[
     (ZE_RECORD_REPLAY_GRAPH_EXT_NAME, 17, 0),
     (ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, 0, 0),
 ];
-
-/// 1.6.33578, as Intel packs it. SYCL turns features off for drivers older than this one.
-const VERSION: u32 = 1 << 24 | 6 << 16 | 33578;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -89,7 +87,7 @@ pub fn properties(_: ThisDriver, properties: Out<ze_driver_properties_t>) -> Res
         uuid: ze_driver_uuid_t {
             id: *b"zescore software",
         },
-        driverVersion: VERSION,
+        driverVersion: driver().settings.release.driver_version(),
         ..Default::default()
     })?;
     Chain::of(&properties.input()).describe(
@@ -99,6 +97,11 @@ pub fn properties(_: ThisDriver, properties: Out<ze_driver_properties_t>) -> Res
             ..Default::default()
         },
     )
+}
+
+/// `zeIntelGetDriverVersionString`, whose text has no null character behind it.
+pub fn version_string(_: ThisDriver, text: Out<u8>, size: Out<usize>) -> Result {
+    text.bytes(size, driver().settings.release.version_string().as_bytes())
 }
 
 pub fn ipc_properties(_: ThisDriver, properties: Out<ze_driver_ipc_properties_t>) -> Result {

@@ -360,6 +360,8 @@ pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
         *const ze_event_desc_t,
         *mut ze_event_handle_t,
     ) -> ze_result_t;
+    type VersionString =
+        unsafe extern "C" fn(ze_driver_handle_t, *mut u8, *mut usize) -> ze_result_t;
 
     macro_rules! functions {
         ($($name:literal $pointer:ty, $body:expr;)*) => {$(
@@ -370,6 +372,7 @@ pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
         )*};
     }
     functions! {
+        "zeIntelGetDriverVersionString" Option<VersionString>, driver::version_string;
         "zexCounterBasedEventCreate" Option<CreateOnCounter>, event::create_on_counter;
         "zexCounterBasedEventCreate2" ze_pfnEventCounterBasedCreate_t, event::create_counter_based;
     }

@@ -14,6 +14,36 @@ case! { fn the_long_term_release_reports_api_1_6_and_has_1_12(ZESCORE_SOFT_RELEA
     assert!(length((ticks(slow).1, ticks(quick).0)) >= 0);
 }}
 
+/// The driver's version as a number and as a text.
+fn versions() -> (u32, String) {
+    type Get = unsafe extern "C" fn(ze_driver_handle_t, *mut u8, &mut usize) -> ze_result_t;
+    let driver = Gpu::open().driver;
+    let properties: ze_driver_properties_t = get!(DriverGetProperties(driver));
+    let name = c"zeIntelGetDriverVersionString".as_ptr();
+    let function = get!(DriverGetExtensionFunctionAddress(driver, name));
+    let (mut text, mut size) = ([0; 32], 0);
+    // SAFETY: this is the signature of Intel's function, and the text has room.
+    unsafe {
+        let get = std::mem::transmute::<*mut std::ffi::c_void, Get>(function);
+        get(driver, null_mut(), &mut size);
+        get(driver, text.as_mut_ptr(), &mut size);
+    }
+    let text = String::from_utf8_lossy(&text[..size]);
+    (properties.driverVersion, text.into())
+}
+
+case! { fn release_25_18_names_its_build(ZESCORE_SOFT_RELEASE = "25.18") {
+    assert_eq!(versions(), (0x0103_0000 + 33578, "1.6.33578".into()));
+}}
+
+case! { fn release_25_27_names_its_build(ZESCORE_SOFT_RELEASE = "25.27") {
+    assert_eq!(versions(), (0x0103_0000 + 34303, "1.6.34303".into()));
+}}
+
+case! { fn release_26_27_names_its_build() {
+    assert_eq!(versions(), (0x0103_0000 + 39122, "1.15.39122".into()));
+}}
+
 /// Asks for slot 5 by its address, and by an offset that is on the stack, at the start of an
 /// allocation, and behind a 2 in an allocation. Gives the slots that were written.
 fn written_slots() -> [usize; 4] {

@@ -101,7 +101,7 @@ tables! {
     }
     zeGetCommandQueueProcAddrTable(ze_command_queue_dditable_t, "zeCommandQueue") {
         0 pfnCreate queue::create,
-        0 pfnDestroy api::destroy::<Queue>,
+        0 pfnDestroy api::destroy_at_any_time::<Queue>,
         0 pfnExecuteCommandLists queue::execute,
         0 pfnSynchronize queue::synchronize,
         9 pfnGetOrdinal queue::ordinal,
@@ -113,7 +113,7 @@ tables! {
     zeGetCommandListProcAddrTable(ze_command_list_dditable_t, "zeCommandList") {
         0 pfnCreate list::create,
         0 pfnCreateImmediate list::create_immediate,
-        0 pfnDestroy api::destroy::<List>,
+        0 pfnDestroy api::destroy_at_any_time::<List>,
         0 pfnClose list::close,
         0 pfnReset list::reset,
         0 pfnAppendWriteGlobalTimestamp append::write_timestamp,
@@ -219,7 +219,7 @@ tables! {
     }
     zeGetEventProcAddrTable(ze_event_dditable_t, "zeEvent") {
         0 pfnCreate event::create,
-        0 pfnDestroy api::destroy::<Event>,
+        0 pfnDestroy api::destroy_at_any_time::<Event>,
         0 pfnHostSignal event::host_signal,
         0 pfnHostSynchronize event::synchronize,
         0 pfnQueryStatus event::status,
@@ -360,6 +360,8 @@ pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
         *const ze_event_desc_t,
         *mut ze_event_handle_t,
     ) -> ze_result_t;
+    type VersionString =
+        unsafe extern "C" fn(ze_driver_handle_t, *mut u8, *mut usize) -> ze_result_t;
 
     macro_rules! functions {
         ($($name:literal $pointer:ty, $body:expr;)*) => {$(
@@ -370,6 +372,7 @@ pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
         )*};
     }
     functions! {
+        "zeIntelGetDriverVersionString" Option<VersionString>, driver::version_string;
         "zexCounterBasedEventCreate" Option<CreateOnCounter>, event::create_on_counter;
         "zexCounterBasedEventCreate2" ze_pfnEventCounterBasedCreate_t, event::create_counter_based;
     }

@@ -115,6 +115,7 @@ target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl
 include tests/programs/functions/rules.mk
 include tests/programs/mpi/rules.mk
 include tests/programs/cuda/rules.mk
+include tests/card/rules.mk
 include bench/rules.mk
 
 target/programs:

@@ -1,7 +1,11 @@
-//! Pairs the operations of a trace with the entries of the soft device's log.
+//! Pairs the operations of a trace with the entries of the log.
+//!
+//! The card sees less than the soft device. It knows neither the program's queues nor its barriers,
+//! and one copy may be several commands to it, or none. So there only kernels are paired.
 
 use std::collections::BTreeMap;
 
+use crate::Driver;
 use crate::log::{Entry, Kind};
 use crate::trace::{Trace, Visit};
 
@@ -20,12 +24,14 @@ pub struct Comparison<'a> {
 
 /// Fails if an operation is left without an entry.
 #[track_caller]
-pub fn compare<'a>(trace: &'a Trace, log: &'a [Entry]) -> Comparison<'a> {
+pub fn compare<'a>(trace: &'a Trace, log: &'a [Entry], driver: Driver) -> Comparison<'a> {
+    let on_card = driver != Driver::Soft;
+    let is_paired = |kind| !on_card || kind == Kind::Kernel;
     let mut groups = BTreeMap::<Identity, Vec<(&Entry, bool)>>::new();
-    for entry in log {
+    for entry in log.iter().filter(|entry| is_paired(entry.kind)) {
         let identity = (
             entry.pid,
-            entry.queue,
+            if on_card { 0 } else { entry.queue },
             entry.kind,
             &*entry.name,
             entry.bytes,
@@ -37,8 +43,12 @@ pub fn compare<'a>(trace: &'a Trace, log: &'a [Entry]) -> Comparison<'a> {
     }
 
     let mut pairs = Vec::new();
-    for operation in trace.operations() {
-        let group = groups.get_mut(&identity(operation));
+    for operation in trace.operations().filter(|visit| is_paired(visit.kind())) {
+        let identity = match on_card {
+            true => (operation.location.pid, 0, Kind::Kernel, operation.name(), 0),
+            false => identity(operation),
+        };
+        let group = groups.get_mut(&identity);
         match group.and_then(|group| take_nearest(group, operation)) {
             Some(entry) => pairs.push((operation, entry)),
             None => panic!("the log has nothing for {operation:?}"),
@@ -71,17 +81,54 @@ impl Comparison<'_> {
         );
     }
 
-    #[track_caller]
-    pub fn assert_nothing_is_missing(&self) {
-        let is_the_programs = |entry: &&&Entry| match entry.kind {
+    /// The program's work that has run, but is not in the trace.
+    pub fn missing(&self) -> Vec<&Entry> {
+        let is_the_programs = |entry: &&Entry| match entry.kind {
             Kind::Kernel | Kind::Fill | Kind::Host | Kind::Semaphore => true,
             Kind::Copy => entry.bytes != OWN_COPY_BYTES,
             _ => false,
         };
-        let missing: Vec<_> = self.untraced.iter().filter(is_the_programs).collect();
+        self.untraced
+            .iter()
+            .copied()
+            .filter(is_the_programs)
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn assert_nothing_is_missing(&self) {
+        let missing = self.missing();
         if let Some(first) = missing.first() {
             panic!("the trace lacks {}, such as {first:?}", missing.len());
         }
+    }
+}
+
+/// On the card, each copy and fill of the trace has to span commands that move its bytes, unless the
+/// driver has made it on the CPU, within its call.
+#[track_caller]
+pub fn assert_transfers_span_their_commands(trace: &Trace, log: &[Entry], tolerance: u64) {
+    let spans = |outer: &Visit, start, end| {
+        outer.start <= start + tolerance && end <= outer.end + tolerance
+    };
+    let is_transfer = |kind| matches!(kind, Kind::Copy | Kind::Fill);
+    for transfer in trace.operations().filter(|visit| is_transfer(visit.kind())) {
+        let commands = log.iter().filter(|entry| {
+            entry.pid == transfer.location.pid
+                && is_transfer(entry.kind)
+                && spans(transfer, entry.start, entry.end)
+        });
+        let moved: u64 = commands.map(|entry| entry.bytes).sum();
+        let is_within_its_call = || {
+            let mut calls = trace.calls();
+            let call = calls.find(|call| call.submission() == transfer.submission());
+            call.is_some_and(|call| spans(call, transfer.start, transfer.end))
+        };
+        let bytes = transfer.number("bytes").unwrap_or(0);
+        assert!(
+            moved >= bytes || is_within_its_call(),
+            "the card moved {moved} of {bytes} bytes during {transfer:?}"
+        );
     }
 }
 

@@ -16,6 +16,8 @@
 //! assert_eq!(measured.trace.kernels().count(), 1);
 //! ```
 //!
+//! [`Program::on`] puts a program on Intel's driver and the emulated card instead.
+//!
 //! | Step | Checks |
 //! |---|---|
 //! | [`Program::run`] | Only that the run ends |
@@ -24,6 +26,7 @@
 //! | [`Program::verify`] | That, and the program succeeds bare and the trace agrees with the log |
 
 mod agreement;
+mod driver;
 pub mod export;
 mod inline;
 pub mod log;
@@ -35,6 +38,7 @@ pub mod report;
 pub mod trace;
 pub mod ze;
 
+pub use driver::{CardStack, Driver, is_on_card, on_each};
 pub use inline::{cases, check_each, verify_each};
 pub use measured::Measured;
 pub use outcome::{Outcome, Running};

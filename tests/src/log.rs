@@ -1,6 +1,7 @@
-//! The soft device's log and call counts: the truth that traces are held against.
+//! The log of the soft device or the card, and the soft device's call counts: the truth
+//! that traces are held against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::Deserialize;
 
@@ -32,6 +33,9 @@ pub struct Entry {
     pub bytes: u64,
     pub start: u64,
     pub end: u64,
+    /// On the card, the address of a kernel that two tiles share.
+    #[serde(default)]
+    shared_command: u64,
 }
 
 impl Entry {
@@ -43,7 +47,28 @@ impl Entry {
 
     pub(crate) fn parse_all(text: &str) -> Vec<Self> {
         let whole = text.split_inclusive('\n').filter(|l| l.ends_with('\n'));
-        whole.map(|l| serde_json::from_str(l).unwrap()).collect()
+        Self::join_tiles(whole.map(|l| serde_json::from_str(l).unwrap()))
+    }
+
+    /// Each tile logs its own part of a shared kernel. The kernel lasts from the first part's start
+    /// to the last one's end. A part whose twin has not ended stays as it is.
+    fn join_tiles(entries: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut joined = Vec::<Self>::new();
+        let mut single = BTreeMap::<_, VecDeque<usize>>::new();
+        for entry in entries {
+            if entry.shared_command != 0 {
+                let of_tile = |tile| (entry.pid, entry.shared_command, entry.name.clone(), tile);
+                let twins = single.entry(of_tile(1 - entry.device)).or_default();
+                if let Some(twin) = twins.pop_front().map(|index| &mut joined[index]) {
+                    (twin.start, twin.end) = (twin.start.min(entry.start), twin.end.max(entry.end));
+                    continue;
+                }
+                let own = single.entry(of_tile(entry.device)).or_default();
+                own.push_back(joined.len());
+            }
+            joined.push(entry);
+        }
+        joined
     }
 
     pub fn duration(&self) -> u64 {

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use crate::agreement::{self, Comparison};
 use crate::log::Kind;
 use crate::report::Report;
 use crate::trace::Trace;
-use crate::{Outcome, US, agreement};
+use crate::{Driver, Outcome};
 
 pub struct Measured {
     pub outcome: Outcome,
@@ -29,11 +30,11 @@ impl Measured {
         measured
     }
 
-    /// Every kernel, copy and fill of the log is in the trace once, to a microsecond, and nothing
-    /// else is. Nothing is lost.
+    /// Every kernel, copy and fill of the log is in the trace once, to [`Driver::tolerance`], and
+    /// nothing else is. Nothing is lost.
     #[track_caller]
     pub fn assert_agrees(&self) {
-        self.assert_agrees_within(US);
+        self.assert_agrees_within(self.outcome.driver.tolerance());
     }
 
     #[track_caller]
@@ -46,7 +47,7 @@ impl Measured {
     /// Like [`Self::assert_agrees_within`], but work that never ran may have been lost.
     #[track_caller]
     pub fn assert_has_all_that_ran(&self, nanoseconds: u64) {
-        let comparison = agreement::compare(&self.trace, &self.outcome.log);
+        let comparison = self.compare(nanoseconds);
         comparison.assert_within(nanoseconds);
         comparison.assert_nothing_is_missing();
     }
@@ -54,23 +55,40 @@ impl Measured {
     /// All that is in the trace has run, at those times.
     #[track_caller]
     pub fn assert_nothing_is_made_up(&self, nanoseconds: u64) {
-        agreement::compare(&self.trace, &self.outcome.log).assert_within(nanoseconds);
+        self.compare(nanoseconds).assert_within(nanoseconds);
+    }
+
+    /// All that is in the trace has run, at those times, and all else that has run is counted as lost.
+    #[track_caller]
+    pub fn assert_agrees_but_for_losses(&self) {
+        let tolerance = self.outcome.driver.tolerance();
+        let comparison = self.compare(tolerance);
+        comparison.assert_within(tolerance);
+        let (missing, lost) = (comparison.missing(), self.report.operations.lost);
+        assert!(
+            missing.len() as u64 <= lost,
+            "{lost} are counted as lost, but the trace lacks {missing:#?}"
+        );
     }
 
     /// For each operation whose start or end is further from the truth, by how much.
     #[track_caller]
     pub fn errors_beyond(&self, nanoseconds: u64) -> Vec<u64> {
-        let comparison = agreement::compare(&self.trace, &self.outcome.log);
+        let comparison = self.compare(nanoseconds);
         comparison.assert_nothing_is_missing();
         comparison.errors().filter(|&e| e > nanoseconds).collect()
     }
 
     /// The trace has as many commands of each kind as the program runs by itself. The log of a
-    /// measured run cannot tell, since zescore adds some.
+    /// measured run cannot tell, since zescore adds some. The card's log can tell only of kernels.
     #[track_caller]
     pub fn assert_same_commands_as(&self, bare: &Outcome) {
         use Kind::*;
-        for kind in [Kernel, Copy, Fill, Host, Barrier, Timestamp, Query] {
+        let kinds: &[_] = match bare.driver {
+            Driver::Soft => &[Kernel, Copy, Fill, Host, Barrier, Timestamp, Query],
+            Driver::Packaged | Driver::Lts => &[Kernel],
+        };
+        for &kind in kinds {
             let traced = self.trace.operations_of(kind).count();
             let own = bare.log.iter().filter(|entry| entry.kind == kind).count();
             assert_eq!(traced, own, "{kind:?} commands, traced and bare");
@@ -83,6 +101,15 @@ impl Measured {
         for (key, count) in self.outcome.counts.with_prefix("blocked:zeEventQuery") {
             assert!(bare.counts.of(&key) > 0, "{key}: {count}, but not bare");
         }
+    }
+
+    #[track_caller]
+    fn compare(&self, tolerance: u64) -> Comparison<'_> {
+        let Outcome { log, driver, .. } = &self.outcome;
+        if *driver != Driver::Soft {
+            agreement::assert_transfers_span_their_commands(&self.trace, log, tolerance);
+        }
+        agreement::compare(&self.trace, log, *driver)
     }
 
     #[track_caller]

@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use crate::Measured;
 use crate::log::{Counts, Entry};
+use crate::{Driver, Measured};
 
 pub(crate) const LOG: &str = "log";
 pub(crate) const COUNTS: &str = "counts";
@@ -18,7 +19,10 @@ const STDOUT: &str = "stdout";
 const STDERR: &str = "stderr";
 
 /// A run that takes longer has hung.
-const DEADLINE: Duration = Duration::from_secs(90);
+static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {
+    let seconds = std::env::var("ZESCORE_TEST_DEADLINE").map_or(Ok(90), |text| text.parse());
+    Duration::from_secs(seconds.expect("ZESCORE_TEST_DEADLINE"))
+});
 
 /// A run's folder, which is kept if the test fails.
 struct Scratch(TempDir);
@@ -39,11 +43,12 @@ impl Drop for Scratch {
 pub struct Running {
     child: Child,
     began: Instant,
+    driver: Driver,
     scratch: Scratch,
 }
 
 impl Running {
-    pub(crate) fn start(mut command: Command, scratch: TempDir) -> Self {
+    pub(crate) fn start(mut command: Command, scratch: TempDir, driver: Driver) -> Self {
         // Shown if the test fails, ready for a shell.
         eprintln!("{command:?}");
         let file = |name| File::create(scratch.path().join(name)).unwrap();
@@ -52,6 +57,7 @@ impl Running {
         Self {
             child: child.unwrap(),
             began: Instant::now(),
+            driver,
             scratch: Scratch(scratch),
         }
     }
@@ -63,12 +69,12 @@ impl Running {
     }
 
     pub fn has_ended(&mut self) -> bool {
-        self.began.elapsed() > DEADLINE || self.child.try_wait().unwrap().is_some()
+        self.began.elapsed() > *DEADLINE || self.child.try_wait().unwrap().is_some()
     }
 
     /// Waits until the program has made a file in its working directory.
     pub fn wait_for_file(&self, name: &str) {
-        while !self.scratch.0.path().join(name).exists() && self.began.elapsed() < DEADLINE {
+        while !self.scratch.0.path().join(name).exists() && self.began.elapsed() < *DEADLINE {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
@@ -79,7 +85,7 @@ impl Running {
             if let Some(status) = self.child.try_wait().unwrap() {
                 break status;
             }
-            if self.began.elapsed() > DEADLINE {
+            if self.began.elapsed() > *DEADLINE {
                 // SAFETY: this only sends a signal, to the group that our unreaped child leads.
                 unsafe { libc::killpg(self.child.id().cast_signed(), libc::SIGKILL) };
                 self.child.wait().unwrap();
@@ -89,6 +95,7 @@ impl Running {
         };
         Outcome {
             status,
+            driver: self.driver,
             elapsed: self.began.elapsed(),
             stdout: self.scratch.read(STDOUT),
             stderr: self.scratch.read(STDERR),
@@ -101,10 +108,11 @@ impl Running {
 
 pub struct Outcome {
     pub status: ExitStatus,
+    pub driver: Driver,
     pub elapsed: Duration,
     pub stdout: String,
     pub stderr: String,
-    /// What truly ran on the soft device.
+    /// What truly ran on the soft device or the card.
     pub log: Vec<Entry>,
     /// The calls that reached the soft device.
     pub counts: Counts,
@@ -143,12 +151,13 @@ impl Outcome {
         lines.filter(|line| line.starts_with("zescore:")).collect()
     }
 
-    /// The program has succeeded, nothing has panicked, and the soft device has no complaint.
+    /// The program has succeeded, nothing has panicked, and the device has no complaint.
     #[track_caller]
     pub fn assert_success(&self) {
         let complaints = ["zescore software device:", "panicked", "the driver refused"];
         let complained = complaints.iter().any(|text| self.stderr.contains(text));
-        let good = self.status.success() && !complained;
+        let card_complained = self.stderr.lines().any(|line| line.starts_with("card: "));
+        let good = self.status.success() && !complained && !card_complained;
         assert!(good, "{}\n{}", self.status, self.stderr);
     }
 }

@@ -62,10 +62,14 @@ pub fn namespaces() -> Option<&'static [&'static str]> {
 fn skip<T>(cause: &str) -> Option<T> {
     let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
     assert!(!in_ci, "{cause}");
+    say_skipped(cause);
+    None
+}
+
+pub(crate) fn say_skipped(cause: &str) {
     // Unlike `eprintln!`, this is not captured by the test harness.
     let message = format!("skipped: {cause}\n");
     std::io::stderr().write_all(message.as_bytes()).unwrap();
-    None
 }
 
 /// The folder of a Level Zero loader: `1.8`, `1.21`, `1.33` or `default`.

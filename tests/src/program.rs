@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::driver::CARD_TRUTH;
 use crate::outcome::{COUNTS, LOG, RESULTS};
 use crate::parts::{self, OTF2_PRINT, product};
-use crate::{Measured, Outcome, Running, US};
+use crate::{CardStack, Driver, Measured, Outcome, Running};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Launch {
@@ -27,6 +28,8 @@ pub struct Program {
     variables: BTreeMap<String, String>,
     /// Another driver than the soft device, which need not exist.
     driver: Option<PathBuf>,
+    /// Which driver writes the log.
+    logged_by: Driver,
     traced: bool,
 }
 
@@ -39,6 +42,7 @@ impl Program {
             arguments: Vec::new(),
             variables: BTreeMap::new(),
             driver: None,
+            logged_by: Driver::Soft,
             traced: true,
         };
         let program = program.libraries(&[&parts::loader("default")?]);
@@ -84,6 +88,12 @@ impl Program {
         self
     }
 
+    /// For a program that has the stack's dynamic linker and the card already. See [`Self::on`].
+    pub fn over_card(mut self, driver: Driver, stack: &CardStack) -> Self {
+        self.logged_by = driver;
+        self.driver(&stack.driver).env("NEO_CACHE_PERSISTENT", 0)
+    }
+
     pub fn profile_only(mut self) -> Self {
         self.traced = false;
         self
@@ -93,6 +103,9 @@ impl Program {
         let scratch = tempfile::Builder::new().prefix("zescore-test-").tempdir();
         let scratch = scratch.unwrap();
         let mut command = self.command(launch, &scratch.path().join(RESULTS));
+        if self.logged_by != Driver::Soft {
+            command.env(CARD_TRUTH, scratch.path().join(LOG));
+        }
         command
             .current_dir(&scratch)
             .env("HOME", scratch.path())
@@ -100,7 +113,7 @@ impl Program {
             .env("ZESCORE_SOFT_COUNTS", scratch.path().join(COUNTS))
             .envs(&self.variables)
             .args(&self.arguments);
-        Running::start(command, scratch)
+        Running::start(command, scratch, self.logged_by)
     }
 
     pub fn run(&self, launch: Launch) -> Outcome {
@@ -130,10 +143,10 @@ impl Program {
         measured
     }
 
-    /// Runs bare and measured. The trace has to agree with the log to a microsecond.
+    /// Runs bare and measured. The trace has to agree with the log to [`Driver::tolerance`].
     #[track_caller]
     pub fn verify(&self) -> Measured {
-        self.verify_within(US)
+        self.verify_within(self.logged_by.tolerance())
     }
 
     #[track_caller]

@@ -1,12 +1,14 @@
-//! The soft device's built-in kernels.
+//! The soft device's built-in kernels, and their like for the card.
 
 use std::ffi::CString;
 use std::ptr::{from_ref, null_mut};
 
 use level_zero_sys::*;
 
-use super::{Gpu, Memory};
-use crate::{ze, ze_get};
+use super::{Gpu, Memory, zebin};
+use crate::{US, is_on_card, ze, ze_get};
+
+const COUNTER: &str = "add_one";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
@@ -17,12 +19,17 @@ pub struct Kernel {
 impl Gpu {
     /// A kernel that takes 10 µs, in a module of its own.
     pub fn kernel(self, name: impl AsRef<[u8]>) -> Kernel {
-        const BUILT_IN: &[u8] = b"zescore built-in kernels";
+        let name = name.as_ref();
+        let counts = name == COUNTER.as_bytes();
+        let binary = match is_on_card() {
+            true => zebin::module(str::from_utf8(name).unwrap(), counts),
+            false => b"zescore built-in kernels".to_vec(),
+        };
         let desc = ze_module_desc_t {
             stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
             format: ZE_MODULE_FORMAT_NATIVE,
-            inputSize: BUILT_IN.len(),
-            pInputModule: BUILT_IN.as_ptr(),
+            inputSize: binary.len(),
+            pInputModule: binary.as_ptr(),
             ..Default::default()
         };
         let (mut module, log) = (ze_module_handle_t::NULL, null_mut());
@@ -34,21 +41,29 @@ impl Gpu {
             log
         ));
 
-        let name = CString::new(name.as_ref()).unwrap();
+        let name = CString::new(name).unwrap();
         let desc = ze_kernel_desc_t {
             stype: ZE_STRUCTURE_TYPE_KERNEL_DESC,
             pKernelName: name.as_ptr(),
             ..Default::default()
         };
         let handle = ze_get!(KernelCreate(module, &desc));
-        Kernel { handle, module }.group_size([1, 1, 1])
+        let kernel = Kernel { handle, module }.group_size([1, 1, 1]);
+        match is_on_card() && !counts {
+            true => kernel.lasting(10 * US),
+            false => kernel,
+        }
     }
 
     /// The kernel `add_one`, and the `u32` in which it counts its runs.
     pub fn counter(self) -> (Kernel, Memory) {
-        let count = self.shared_memory(size_of::<u32>());
+        // Intel's driver moves shared memory at each access, which races with work in flight.
+        let count = match is_on_card() {
+            true => self.host_memory(size_of::<u32>()),
+            false => self.shared_memory(size_of::<u32>()),
+        };
         count.write(0u32);
-        (self.kernel("add_one").argument(count.address()), count)
+        (self.kernel(COUNTER).argument(count.address()), count)
     }
 }
 

@@ -174,6 +174,48 @@ impl List {
     }
 }
 
+/// Mutable lists.
+impl List {
+    /// The flags of a command whose kernel will be replaced.
+    pub const NEW_KERNEL: ze_mutable_command_exp_flags_t =
+        ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION
+            | ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS
+            | ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT
+            | ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE;
+
+    /// Gives a replaced kernel its length and a shape of one item, since it inherits neither.
+    pub fn update_launch(self, command: u64, nanoseconds: u64) {
+        let argument = ze_mutable_kernel_argument_exp_desc_t {
+            stype: ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC,
+            pNext: null(),
+            commandId: command,
+            argIndex: 0,
+            argSize: size_of::<u64>(),
+            pArgValue: from_ref(&nanoseconds).cast(),
+        };
+        let size = ze_mutable_group_size_exp_desc_t {
+            stype: ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC,
+            pNext: from_ref(&argument).cast(),
+            commandId: command,
+            groupSizeX: 1,
+            groupSizeY: 1,
+            groupSizeZ: 1,
+        };
+        let count = ze_mutable_group_count_exp_desc_t {
+            stype: ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC,
+            pNext: from_ref(&size).cast(),
+            commandId: command,
+            pGroupCount: &group_count([1, 1, 1]),
+        };
+        let updates = ze_mutable_commands_exp_desc_t {
+            stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC,
+            pNext: from_ref(&count).cast(),
+            flags: 0,
+        };
+        ze!(CommandListUpdateMutableCommandsExp(self.0, &updates));
+    }
+}
+
 /// The rest of a list's life.
 impl List {
     /// Makes a graph of what `append` appends to this immediate list, and to those that join it.

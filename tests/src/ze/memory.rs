@@ -48,7 +48,7 @@ impl Memory {
         Self::new(words.as_mut_ptr().cast(), bytes)
     }
 
-    fn new(address: *mut c_void, bytes: usize) -> Self {
+    pub fn new(address: *mut c_void, bytes: usize) -> Self {
         let address = address.expose_provenance();
         Self { address, bytes }
     }

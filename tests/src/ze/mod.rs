@@ -1,4 +1,4 @@
-//! Level Zero in few words, for programs that run on the soft device.
+//! Level Zero in few words, for programs that run on the soft device or the card.
 //!
 //! Objects are bare handles, which live until a program destroys them, so that it can do so as
 //! early or as late as it likes. Every call has to succeed. For what has no method here, there are
@@ -12,6 +12,7 @@ mod kernel;
 mod list;
 mod memory;
 mod queue;
+mod zebin;
 
 #[doc(hidden)]
 pub use call::paste;

@@ -1,0 +1,63 @@
+//! What the tests' programs and checks share.
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+use zescore_tests::ze::Event;
+use zescore_tests::{Driver, Program, check_each, on_each};
+
+/// Intel's drivers give up a blocking query after 5 s, and a call that does not block takes
+/// microseconds. This limit is far from both.
+const PROMPT: Duration = Duration::from_secs(2);
+
+/// On each of Intel's drivers, each case succeeds bare, and its trace agrees with the log.
+#[track_caller]
+pub fn verify_on_card<Case: Clone + Debug>(cases: impl IntoIterator<Item = (Case, Program)>) {
+    verify_on(Driver::INTELS, cases);
+}
+
+#[track_caller]
+pub fn verify_on<Case: Clone + Debug>(
+    drivers: impl IntoIterator<Item = Driver>,
+    cases: impl IntoIterator<Item = (Case, Program)>,
+) {
+    check_each(on_each(drivers, cases), |_, program| {
+        let measured = program.verify();
+        assert_ne!(measured.trace.operations().count(), 0, "nothing has run");
+    });
+}
+
+/// Makes a call that must not wait for the card.
+#[track_caller]
+pub fn promptly<T>(call: impl FnOnce() -> T) -> T {
+    let began = Instant::now();
+    let result = call();
+    let took = began.elapsed();
+    assert!(took < PROMPT, "the call blocked for {took:?}");
+    result
+}
+
+pub fn sleep(nanoseconds: u64) {
+    std::thread::sleep(Duration::from_nanos(nanoseconds));
+}
+
+/// The nanoseconds between an event's timestamps. Both devices tick every 80 ns, in 32 bits.
+pub fn duration(event: Event) -> u64 {
+    let times = event.timestamps().global;
+    u64::from(times.kernelEnd.wrapping_sub(times.kernelStart) as u32) * 80
+}
+
+/// Every combination of two things.
+pub fn pairs<A: Copy, B>(
+    first: impl IntoIterator<Item = A>,
+    second: impl IntoIterator<Item = B> + Copy,
+) -> impl Iterator<Item = (A, B)> {
+    let with = move |a| second.into_iter().map(move |b| (a, b));
+    first.into_iter().flat_map(with)
+}
+
+/// The program on a card whose two tiles share each kernel.
+pub fn on_two_tiles(program: Program) -> Program {
+    let program = program.card("TILES", 2);
+    program.env("ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE")
+}

@@ -1,0 +1,69 @@
+//! Cards of two tiles.
+
+use zescore_tests::ze::EventKind::*;
+use zescore_tests::ze::*;
+use zescore_tests::{US, cases, program};
+
+use crate::lists::{ROUTES, matrix, run_chain, verify_chains};
+use crate::support::{on_two_tiles, verify_on_card};
+
+#[test]
+#[allow(
+    clippy::redundant_closure,
+    reason = "a program is a closure in its test"
+)]
+fn kernels_that_both_tiles_share() {
+    let kinds = [Plain, Timestamp, Ipc, CounterPoolTimestamp];
+    let all = ROUTES.into_iter().flat_map(|route| matrix(route, &kinds));
+    let all = all.filter(|(_, style, _)| !style.copy_only);
+    let programs = cases(all, |case| run_chain(case));
+    verify_chains(programs.map(|(case, program)| (case, on_two_tiles(program))));
+}
+
+#[test]
+fn tiles_that_wait_for_each_other() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let tiles: Vec<_> = gpu.tiles().collect();
+        let tiles = if tiles.is_empty() {
+            gpu.all().collect()
+        } else {
+            tiles
+        };
+        assert_eq!(tiles.len(), 2);
+        let lists = [0, 1].map(|tile| tiles[tile].immediate(IN_ORDER));
+        let kernels = [0, 1].map(|tile| tiles[tile].kernel(format!("on_{tile}")).lasting(50 * US));
+        let mut previous = None;
+        for turn in 0..20 {
+            let event = Some(gpu.event(Plain));
+            lists[turn % 2].launch(kernels[turn % 2], after(previous).signalling(event));
+            previous = event;
+        }
+        lists.into_iter().for_each(List::wait);
+    });
+    verify_on_card(["FLAT", "COMPOSITE", "COMBINED"].map(|hierarchy| {
+        let program = program.clone().card("TILES", 2);
+        (
+            hierarchy,
+            program.env("ZE_FLAT_DEVICE_HIERARCHY", hierarchy),
+        )
+    }));
+}
+
+/// That one tile has passed a command does not mean that the other has. An event that is reset for
+/// reuse too early holds the other tile for ever.
+#[test]
+fn a_tile_that_lags_is_not_left_waiting() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (list, kernel) = (gpu.immediate(OUT_OF_ORDER), gpu.kernel("work"));
+        for _ in 0..40 {
+            let event = gpu.event(Ipc);
+            list.launch_groups(kernel.lasting(100 * US), [4, 1, 1], event);
+            event.wait();
+            event.destroy();
+        }
+        list.wait();
+    });
+    verify_on_card([((), on_two_tiles(program).card("JITTER_US", 20_000))]);
+}

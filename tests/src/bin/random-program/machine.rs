@@ -1,9 +1,12 @@
-//! The soft device's settings for a seed.
+//! The settings of the soft device or the card for a seed.
+
+use zescore_tests::Driver;
 
 use crate::dice::Dice;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
+    driver: Driver,
     /// API 1.12, as on Intel's long-term driver.
     pub old_api: bool,
     pub devices: usize,
@@ -14,9 +17,11 @@ pub struct Machine {
     wraps_after_ms: Option<u64>,
     /// The context clock is of no use for a timeline.
     context_pauses: bool,
+    /// The card's queues pause at random, for up to this long.
+    jitter_us: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Tiling {
     None,
     /// Each device is a tile of one card.
@@ -28,8 +33,9 @@ enum Tiling {
 impl Machine {
     const TICKS_PER_MS: u64 = 12_500;
 
-    pub fn draw(dice: &mut Dice) -> Self {
-        Self {
+    pub fn draw(dice: &mut Dice, driver: Driver) -> Self {
+        let drawn = Self {
+            driver,
             old_api: dice.percent(25),
             devices: dice.one_of(&[1, 1, 2]),
             tiling: dice.one_of(&[Tiling::None, Tiling::Flat, Tiling::Composite]),
@@ -38,6 +44,40 @@ impl Machine {
             bits: dice.one_of(&[32, 32, 26, 64]),
             wraps_after_ms: dice.percent(50).then(|| dice.within(1..=30) as u64),
             context_pauses: dice.percent(30),
+            jitter_us: 0,
+        };
+        if driver == Driver::Soft {
+            return drawn;
+        }
+        // Several cards share no memory, so a second device has to be a tile.
+        let has_two = drawn.tiling == Tiling::Flat;
+        Self {
+            old_api: driver == Driver::Lts,
+            devices: if has_two { drawn.devices } else { 1 },
+            bits: 32,
+            context_pauses: false,
+            jitter_us: dice.one_of(&[0, 0, 200]),
+            ..drawn
+        }
+    }
+
+    pub fn is_card(&self) -> bool {
+        self.driver != Driver::Soft
+    }
+
+    pub fn clones_lists(&self) -> bool {
+        !self.is_card()
+    }
+
+    pub fn has_mutable_lists(&self) -> bool {
+        self.driver != Driver::Lts
+    }
+
+    /// How many engines a device has in the first group for copies, or in that for kernels.
+    pub fn engines(&self, copy_only: bool) -> u32 {
+        match self.is_card() && (copy_only || self.tiling == Tiling::Composite) {
+            true => 1,
+            false => 4,
         }
     }
 
@@ -54,6 +94,30 @@ impl Machine {
             Tiling::Flat => (1, self.devices, "FLAT"),
             Tiling::Composite => (self.devices, 2, "COMPOSITE"),
         };
+        let mut all = match self.is_card() {
+            true => self.card_settings(tiles),
+            false => self.soft_settings(cards, tiles),
+        };
+        all.push(format!("ZE_FLAT_DEVICE_HIERARCHY={hierarchy}"));
+        all
+    }
+
+    fn card_settings(&self, tiles: usize) -> Vec<String> {
+        let engines = self.engines(false);
+        let mut settings = vec![
+            format!("CARD_TILES={tiles}"),
+            format!("CARD_COMPUTE_ENGINES={engines}"),
+            format!("CARD_DRIFT_PPM={}", self.drift_ppm),
+            format!("CARD_JITTER_US={}", self.jitter_us),
+            format!("ZEX_NUMBER_OF_CCS=0:{engines}"),
+        ];
+        // The driver takes a while to start.
+        let wrap = self.wraps_after_ms.map(|ms| 10 * ms);
+        settings.extend(wrap.map(|ms| format!("CARD_WRAP_IN_MS={ms}")));
+        settings
+    }
+
+    fn soft_settings(&self, cards: usize, tiles: usize) -> Vec<String> {
         let mut settings = vec![
             format!("API={}", if self.old_api { "1.12" } else { "1.17" }),
             format!("CARDS={cards}"),
@@ -74,8 +138,6 @@ impl Machine {
         let settings = settings
             .iter()
             .map(|setting| format!("ZESCORE_SOFT_{setting}"));
-        settings
-            .chain([format!("ZE_FLAT_DEVICE_HIERARCHY={hierarchy}")])
-            .collect()
+        settings.collect()
     }
 }

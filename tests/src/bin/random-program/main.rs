@@ -1,9 +1,9 @@
-//! A random, legal Level Zero program for the soft device, which checks what it sees.
+//! A random, legal Level Zero program, which checks what it sees.
 //!
-//!     random-program run|print|environment SEED [supported|any|queues|textbook]
+//!     random-program run|print|environment SEED [soft|packaged|lts|queues|textbook]
 //!
-//! `run` needs the variables that `environment` lists, and `ZESCORE_SOFT_LOG`. The last word is
-//! the [`Dialect`].
+//! `run` needs the variables that `environment` lists, and the device's log in `ZESCORE_SOFT_LOG`.
+//! The last word is the [`Dialect`].
 //!
 //! | Module | Job |
 //! |---|---|
@@ -26,13 +26,15 @@ mod verify;
 use std::process::ExitCode;
 
 use generate::Dialect;
+use zescore_tests::Driver;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     let (verb, seed, dialect) = match arguments[..] {
-        [verb, seed] | [verb, seed, "supported"] => (verb, seed, Dialect::Supported),
-        [verb, seed, "any"] => (verb, seed, Dialect::Any),
+        [verb, seed] | [verb, seed, "soft"] => (verb, seed, Dialect::Any(Driver::Soft)),
+        [verb, seed, "packaged"] => (verb, seed, Dialect::Any(Driver::Packaged)),
+        [verb, seed, "lts"] => (verb, seed, Dialect::Any(Driver::Lts)),
         [verb, seed, "queues"] => (verb, seed, Dialect::Queues),
         [verb, seed, "textbook"] => (verb, seed, Dialect::Textbook),
         _ => return usage(),
@@ -44,7 +46,10 @@ fn main() -> ExitCode {
         }
         ("print", Ok(seed)) => print!("{}", generate::plan(seed, dialect)),
         ("environment", Ok(seed)) => {
-            println!("{}", generate::machine(seed).environment().join("\n"))
+            println!(
+                "{}",
+                generate::machine(seed, dialect).environment().join("\n")
+            )
         }
         _ => return usage(),
     }
@@ -52,6 +57,8 @@ fn main() -> ExitCode {
 }
 
 fn usage() -> ExitCode {
-    eprintln!("usage: random-program run|print|environment SEED [supported|any|queues|textbook]");
+    eprintln!(
+        "usage: random-program run|print|environment SEED [soft|packaged|lts|queues|textbook]"
+    );
     ExitCode::FAILURE
 }

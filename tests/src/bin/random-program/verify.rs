@@ -1,8 +1,10 @@
-//! Holds what the program was promised, and what it was told, against the soft device's log.
+//! Holds what the program was promised, and what it was told, against the device's log.
 
 use std::collections::BTreeMap;
 
 use zescore_tests::log::{Entry, Kind};
+use zescore_tests::ze;
+use zescore_tests::ze::Gpu;
 
 use crate::execute::Observation;
 use crate::plan::{Action, Plan, Run};
@@ -29,6 +31,7 @@ pub fn against_the_log(plan: &Plan, observations: &[Observation]) {
             );
         }
     }
+    let clock = plan.machine.is_card().then(read_clock);
     for Observation {
         run,
         timestamps,
@@ -41,8 +44,21 @@ pub fn against_the_log(plan: &Plan, observations: &[Observation]) {
         if let Some(entry) = &entries[*run] {
             let is_right = span.abs_diff(entry.duration()) <= TOLERANCE;
             assert!(is_right, "{source} gives {span} ns for {entry:?}");
+            // All runs of a kernel are equally long on the card, so only the start tells them apart.
+            if let Some((host, ticks)) = clock {
+                let start = host - plan.machine.span(timestamps.kernelStart, ticks);
+                let is_right = start.abs_diff(entry.start) <= TOLERANCE;
+                assert!(is_right, "{source} gives a start at {start} for {entry:?}");
+            }
         }
     }
+}
+
+/// The host's time and the device's ticks at one moment.
+fn read_clock() -> (u64, u64) {
+    let (gpu, mut host, mut ticks) = (Gpu::open(), 0, 0);
+    ze!(DeviceGetGlobalTimestamps(gpu.device, &mut host, &mut ticks));
+    (host, ticks)
 }
 
 /// The entry of each run that can be told from the others. All of them have to be there.
@@ -51,7 +67,11 @@ fn entries_of_runs(plan: &Plan, mut log: Vec<Entry>) -> Vec<Option<Entry>> {
     let mut by_label = BTreeMap::<Label, Vec<Entry>>::new();
     for entry in log {
         let label = (
-            entry.queue as usize,
+            if plan.machine.is_card() {
+                0
+            } else {
+                entry.queue as usize
+            },
             entry.kind,
             entry.name.clone(),
             entry.bytes as usize,
@@ -59,7 +79,10 @@ fn entries_of_runs(plan: &Plan, mut log: Vec<Entry>) -> Vec<Option<Entry>> {
         by_label.entry(label).or_default().push(entry);
     }
     let entry = |run| {
-        let label = label(run)?;
+        let label = match plan.machine.is_card() {
+            true => label_on_card(plan, run),
+            false => label(run),
+        }?;
         let entry = by_label.get_mut(&label).and_then(Vec::pop);
         Some(entry.unwrap_or_else(|| panic!("{label:?} has not run")))
     };
@@ -74,4 +97,18 @@ fn label(run: &Run) -> Option<Label> {
         Action::Fill(id) => Some((lane.0, Kind::Fill, String::new(), id.bytes())),
         _ => None,
     }
+}
+
+/// The card's log has no lanes, and knows only kernels by name. So it can tell the runs of a kernel
+/// apart only if they follow one another.
+fn label_on_card(plan: &Plan, run: &Run) -> Option<Label> {
+    let (_, action @ Action::Kernel(kernel)) = run.what? else {
+        return None;
+    };
+    let is_twin = |&other: &usize| plan.runs[other].what.is_some_and(|(_, a)| a == action);
+    let twins: Vec<_> = (0..plan.runs.len()).filter(is_twin).collect();
+    let are_in_order = twins
+        .windows(2)
+        .all(|two| plan.runs[two[1]].after.has(two[0]));
+    are_in_order.then(|| (0, Kind::Kernel, kernel.id.kernel_name(), 0))
 }

@@ -22,7 +22,7 @@ pub struct Observation {
 }
 
 pub fn run(plan: &Plan) -> Vec<Observation> {
-    let objects = Objects::new(plan.contexts);
+    let objects = Objects::new(plan.machine, plan.contexts);
     let progress = Progress::watched(plan.threads);
     let observations = Mutex::new(Vec::new());
     let take_steps = |thread| {

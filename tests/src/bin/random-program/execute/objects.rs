@@ -9,6 +9,7 @@ use zescore_tests::ze::{self, Fence, Gpu, List, Memory, Queue};
 use zescore_tests::ze_get;
 
 use super::scripts::Recorded;
+use crate::machine::Machine;
 use crate::plan::*;
 
 pub struct Table<Id, T>(Mutex<BTreeMap<Id, T>>);
@@ -54,6 +55,7 @@ impl Channel {
 }
 
 pub struct Objects {
+    pub machine: Machine,
     /// By context and device.
     gpus: Vec<Vec<Gpu>>,
     pub lanes: Table<LaneId, (Channel, Site)>,
@@ -65,8 +67,9 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub fn new(contexts: usize) -> Self {
+    pub fn new(machine: Machine, contexts: usize) -> Self {
         Self {
+            machine,
             gpus: (0..contexts).map(|_| Gpu::open().all().collect()).collect(),
             lanes: Table::new(),
             events: Table::new(),

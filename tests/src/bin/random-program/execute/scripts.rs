@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 use zescore_tests::ze::{Graph, List, Style};
-use zescore_tests::{ze, ze_get};
+use zescore_tests::{US, ze, ze_get};
 
 use super::objects::{Channel, Objects};
 use crate::plan::*;
@@ -87,7 +87,8 @@ impl Objects {
                 list
             }
             None if script.form == Form::MutableList => self.gpu(script.site).mutable(style),
-            None => self.gpu(script.site).cloneable(style),
+            None if self.machine.clones_lists() => self.gpu(script.site).cloneable(style),
+            None => self.gpu(script.site).regular(style),
         }
     }
 
@@ -111,7 +112,7 @@ impl Objects {
         let desc = ze_mutable_command_id_exp_desc_t {
             stype: ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC,
             pNext: null(),
-            flags: ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION
+            flags: List::NEW_KERNEL
                 | ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS
                 | (ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT * u32::from(mutable.signal)),
         };
@@ -126,13 +127,14 @@ impl Objects {
         let mut id = ids[&position];
         match change {
             Change::Kernel(kernel) => {
-                let mut kernel = self.kernels.get(kernel.id).handle;
+                let mut handle = self.kernels.get(kernel.id).handle;
                 ze!(CommandListUpdateMutableCommandKernelsExp(
                     list.0,
                     1,
                     &mut id,
-                    &mut kernel
+                    &mut handle
                 ));
+                list.update_launch(id, kernel.micros * US);
             }
             Change::Signal(event) => {
                 let event = self.events.get(*event).handle;

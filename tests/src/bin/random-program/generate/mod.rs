@@ -7,17 +7,18 @@ mod draw;
 mod moves;
 mod scripts;
 
+use zescore_tests::Driver;
+
 use crate::dice::Dice;
 use crate::machine::Machine;
 use crate::plan::*;
-use crate::rules::{Legal, Model, require};
+use crate::rules::{Legal, Model};
 
 /// Which legal programs to choose from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
-    /// All but those that zescore is known to lose timings on.
-    Supported,
-    Any,
+    /// All that the driver supports.
+    Any(Driver),
     /// One thread and no immediate lists: what the loader's check of handle lifetimes can follow.
     Queues,
     /// One thread, and pooled events that are reset before reuse: likewise for its events checker.
@@ -78,8 +79,12 @@ struct State {
     kernels: Vec<WorkId>,
 }
 
-pub fn machine(seed: u64) -> Machine {
-    Machine::draw(&mut Dice::new(!seed))
+pub fn machine(seed: u64, dialect: Dialect) -> Machine {
+    let driver = match dialect {
+        Dialect::Any(driver) => driver,
+        Dialect::Queues | Dialect::Textbook => Driver::Soft,
+    };
+    Machine::draw(&mut Dice::new(!seed), driver)
 }
 
 pub fn plan(seed: u64, dialect: Dialect) -> Plan {
@@ -123,7 +128,7 @@ impl Generator {
     fn new(seed: u64, dialect: Dialect) -> Self {
         let mut dice = Dice::new(seed);
         let threads = match dialect {
-            Dialect::Supported | Dialect::Any => dice.one_of(&[1, 1, 2, 3]),
+            Dialect::Any(_) => dice.one_of(&[1, 1, 2, 3]),
             Dialect::Queues | Dialect::Textbook => 1,
         };
         let lane_kinds = match dialect {
@@ -141,16 +146,12 @@ impl Generator {
             contexts: dice.one_of(&[1, 1, 1, 2]),
             lane_kinds: (0..3).map(|_| dice.one_of(&lane_kinds)).collect(),
             event_kinds: (0..3).map(|_| dice.one_of(&event_kinds)).collect(),
-            copy_only_percent: match dialect {
-                // Under their checkers, which have no locks, zescore takes no snapshot on a copy engine.
-                Dialect::Textbook | Dialect::Queues => 0,
-                _ => dice.one_of(&[0, 20, 50]),
-            },
+            copy_only_percent: dice.one_of(&[0, 20, 50]),
             dice,
             thread: 0,
             steps: Vec::new(),
             state: State {
-                model: Model::new(machine(seed), threads),
+                model: Model::new(machine(seed, dialect), threads),
                 works: 0,
                 lanes: vec![Vec::new(); threads],
                 events: vec![Vec::new(); threads],
@@ -217,19 +218,10 @@ impl Generator {
         calls
             .into_iter()
             .all(|call| model.step(self.thread, call).is_some())
-            && self.is_within_limits(&model)
     }
 
     fn call(&mut self, call: Call) -> Legal {
         self.steps.push(self.state.model.step(self.thread, call)?);
-        require(self.is_within_limits(&self.state.model))
-    }
-
-    fn is_within_limits(&self, model: &Model) -> bool {
-        match self.dialect {
-            Dialect::Any => true,
-            Dialect::Supported => !model.beyond_limits,
-            Dialect::Queues | Dialect::Textbook => !model.beyond_limits && !model.needs_a_thread,
-        }
+        Some(())
     }
 }

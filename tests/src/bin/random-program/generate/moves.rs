@@ -8,7 +8,7 @@ impl Generator {
     pub(super) fn create_lane(&mut self) -> Legal {
         require(self.state.lanes[self.thread].len() < 4)?;
         let dice = &mut self.dice;
-        let lane = Lane {
+        let mut lane = Lane {
             kind: dice.one_of(&self.lane_kinds),
             site: Site {
                 context: dice.below(self.contexts),
@@ -18,6 +18,7 @@ impl Generator {
             index: dice.below(4) as u32,
             synchronous: dice.percent(10),
         };
+        lane.index %= self.state.model.machine.engines(lane.site.copy_only);
         let id = LaneId(self.state.model.lanes.len());
         self.state.lanes[self.thread].push(id);
         self.call(Call::CreateLane(id, lane))

@@ -155,8 +155,13 @@ impl Generator {
         self.state.lanes[self.thread].push(second);
         self.call(Call::Duplicate(twin, original))?;
         let turns = [alone(first, original), alone(second, twin)];
-        let turns = turns.into_iter().cycle().take(self.dice.one_of(&[2, 3, 6]));
-        turns.map(Call::Replay).try_for_each(|call| self.call(call))
+        for turn in turns.into_iter().cycle().take(self.dice.one_of(&[2, 3, 6])) {
+            if !self.would_allow([Call::Replay(turn.clone())]) {
+                self.call(Call::Wait(Wait::Lane(turn.lane)))?;
+            }
+            self.call(Call::Replay(turn))?;
+        }
+        Some(())
     }
 
     pub(super) fn update(&mut self) -> Legal {
@@ -217,6 +222,10 @@ impl Generator {
             let (other, _) = self.script(|other| other.site == script.site && !other.is_graph())?;
             require(!replay.scripts.contains(&other))?;
             replay.scripts.push(other);
+        }
+        if !script.is_graph() {
+            let mut lists = replay.scripts.clone().into_iter();
+            lists.try_for_each(|list| self.wait_for_script(list))?;
         }
         // As a careful program does it.
         if self.dice.percent(20) {

@@ -122,7 +122,6 @@ impl Model {
         command: &Command,
     ) -> Legal<Set> {
         self.check_fit(place, command)?;
-        self.note_limits_of_command(place, command)?;
         let Command {
             action,
             signal,
@@ -146,12 +145,7 @@ impl Model {
             }
             Action::Query(id, event) => {
                 let timed = self.event(event)?.query(Some(run), &past)?;
-                let is_misled = self.event(event)?.history.misleads_recorded_queries();
-                if place.owner == Owner::Nobody || !is_misled {
-                    self.queries.insert(id, timed);
-                } else {
-                    self.queries.remove(&id);
-                }
+                self.queries.insert(id, timed);
             }
             _ => {}
         }

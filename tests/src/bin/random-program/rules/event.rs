@@ -2,7 +2,6 @@
 //!
 //! `past` is always the set of runs that are sure to be over when the use begins.
 
-use super::limits::History;
 use super::{Legal, require};
 use crate::plan::{Event, EventKind, LaneId, RunId};
 use crate::set::Set;
@@ -15,7 +14,6 @@ pub struct EventState {
     pub implied: Option<Set>,
     /// Every run that has used it.
     pub uses: Set,
-    pub history: History,
     /// An in-order immediate list has signalled it, so it may look signalled after a reset too.
     pub may_be_converted: bool,
     reset: Set,
@@ -46,7 +44,6 @@ impl EventState {
             owner: Owner::Nobody,
             implied: event.kind.is_counter_based().then(Set::default),
             uses: Set::default(),
-            history: History::default(),
             may_be_converted: false,
             reset: Set::default(),
             queries: Set::default(),
@@ -92,7 +89,6 @@ impl EventState {
         require(!self.event.kind.is_counter_based() && past.covers(&self.uses))?;
         *self = Self {
             uses: self.uses,
-            history: self.history,
             may_be_converted: self.may_be_converted && run.is_none(),
             reset: run.map_or(Set::default(), |run| Set::default().with(run)),
             ..Self::new(self.event)

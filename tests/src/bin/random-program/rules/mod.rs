@@ -10,12 +10,10 @@
 //! | `script` | Regular lists and graphs |
 //! | `host` | Waits, and the lives of objects |
 //! | `threads` | The order of calls from different threads |
-//! | `limits` | What is legal, but more than zescore can time |
 
 mod device;
 mod event;
 mod host;
-mod limits;
 mod script;
 mod threads;
 
@@ -45,9 +43,6 @@ pub struct Model {
     pub runs: Vec<Run>,
     pub queries: BTreeMap<WorkId, RunId>,
     pub gate: Option<Gate>,
-    pub beyond_limits: bool,
-    /// Some run can be timed only if a thread of zescore's holds it back.
-    pub needs_a_thread: bool,
     /// For each thread, the runs that it knows to be over.
     known: Vec<Set>,
     /// The thread that makes the call.
@@ -78,8 +73,6 @@ impl Model {
             runs: Vec::new(),
             queries: BTreeMap::new(),
             gate: None,
-            beyond_limits: false,
-            needs_a_thread: false,
             known: vec![Set::default(); threads],
             thread: 0,
             threads: Threads::new(threads),

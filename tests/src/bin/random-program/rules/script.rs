@@ -15,8 +15,6 @@ pub struct ScriptState {
     family: usize,
     /// The ends of its replays.
     replays: Set,
-    /// The same for the whole family.
-    pub(super) family_replays: Set,
 }
 
 impl ScriptState {
@@ -48,6 +46,7 @@ impl Model {
             require((old.site, old.in_order) == (script.site, script.in_order))?;
             self.destroy_script(id)?;
         }
+        require(script.form != Form::MutableList || self.machine.has_mutable_lists())?;
         if let Form::Graph(lane, fork) = &script.form {
             require(!self.machine.old_api && fork.as_ref().is_none_or(|fork| fork.lane != *lane))?;
             for &lane in fork.iter().map(|fork| &fork.lane).chain([lane]) {
@@ -61,7 +60,6 @@ impl Model {
             script: Rc::new(script.clone()),
             family: self.threads.step_number(),
             replays: Set::default(),
-            family_replays: Set::default(),
         };
         for event in script.commands.iter().filter_map(|command| command.signal) {
             self.adopt(event, state.owner())?;
@@ -84,8 +82,6 @@ impl Model {
         let state = self.script(id)?.clone();
         for (position, command) in state.script.commands.iter().enumerate() {
             self.check_fit(state.place(position), command)?;
-            let earlier = &state.script.commands[..position];
-            self.note_recorded(state.place(position), earlier, command)?;
             if let Some(work) = command.action.work() {
                 self.threads.touch(Object::Work(work));
             }
@@ -95,7 +91,10 @@ impl Model {
 
     pub(super) fn duplicate(&mut self, original: ScriptId) -> Legal {
         let state = self.script(original)?.clone();
-        require(state.script.form != Form::MutableList)?;
+        require(
+            state.script.is_graph()
+                || state.script.form == Form::List && self.machine.clones_lists(),
+        )?;
         for event in state.script.events() {
             require(!matches!(self.event(event)?.owner, Owner::List(_)))?;
         }
@@ -214,7 +213,6 @@ impl Model {
             past = self.play(id, script, past)?;
         }
         if let Some(event) = signal {
-            self.note_limits_of_command(Place::of(&lane), &call)?;
             let end = self.runs.len() - 1;
             self.signal(event, end, id, &past)?;
 
@@ -234,8 +232,9 @@ impl Model {
     fn play(&mut self, lane: LaneId, id: ScriptId, past: Set) -> Legal<Set> {
         let state = self.script(id)?.clone();
         require(state.script.site == self.lane(lane)?.lane.site && past.covers(&state.replays))?;
+        // A list that may still be running must not be submitted, even behind its own run.
+        require(state.script.is_graph() || self.known().covers(&state.replays))?;
         self.threads.touch(Object::Family(state.family));
-        self.note_limits_of_script(&state, lane, &past)?;
 
         let mut orders = [Order {
             all: past,
@@ -249,11 +248,6 @@ impl Model {
         let after = orders[0].all | orders[1].all;
         let end = self.add_run(Run { what: None, after })?;
         self.script(id)?.replays = state.replays.with(end);
-        for relative in self.scripts.iter_mut().flatten() {
-            if relative.family == state.family {
-                relative.family_replays = relative.family_replays.with(end);
-            }
-        }
         Some(after.with(end))
     }
 }

@@ -40,7 +40,6 @@ pub use results::find_command;
 pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
 pub use shield::{is_lent, lend, shield};
-pub use spawn::spawn;
 pub use thread::greet_threads;
 pub use worker::Worker;
 

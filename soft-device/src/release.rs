@@ -22,10 +22,7 @@ impl Release {
 
     /// What `zeDriverGetApiVersion` gives if the entry points are those of `api`.
     pub fn reported_api(self, api: ze_api_version_t) -> ze_api_version_t {
-        match self {
-            Self::V25_18 | Self::V25_27 => ZE_API_VERSION_1_6,
-            Self::V26_27 => api,
-        }
+        api.min(ZE_API_VERSION_1_0 + self.version().0)
     }
 
     /// The `driverVersion` among the driver's properties, which tells only the build.

@@ -42,6 +42,8 @@ case! { fn release_25_27_names_its_build(ZESCORE_SOFT_RELEASE = "25.27") {
 
 case! { fn release_26_27_names_its_build() {
     assert_eq!(versions(), (0x0103_0000 + 39122, "1.15.39122".into()));
+    let api: u32 = get!(DriverGetApiVersion(Gpu::open().driver));
+    assert_eq!(api, ZE_API_VERSION_1_15);
 }}
 
 /// Asks for slot 5 by its address, and by an offset that is on the stack, at the start of an

@@ -40,8 +40,8 @@ fn every_healthy_device_passes() {
 
 #[test]
 fn each_kind_of_list_is_tried_and_each_run_is_waited_for() {
-    for api in ["1.12", "1.17"] {
-        let outcome = need!(doctor()).soft("API", api).bare();
+    for release in ["25.18", "26.27"] {
+        let outcome = need!(doctor()).soft("RELEASE", release).bare();
         for finding in [
             "ok      Device 0, out-of-order immediate list: 8 of 8",
             "ok      Device 0, in-order immediate list: 8 of 8",

@@ -10,12 +10,12 @@ use crate::timing::{HostQuery, Milestone, Question, Queue};
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
-    use Question::{Status, Timestamps, Wait};
+    use Question::{CachedTimestamps, Status, Timestamps, Wait};
 
     asks::<ze_event_host_synchronize_params_t>(hooks, Wait, |p| p.phEvent);
     asks::<ze_event_query_status_params_t>(hooks, Status, |p| p.phEvent);
     asks::<ze_event_query_kernel_timestamp_params_t>(hooks, Timestamps, |p| p.phEvent);
-    asks::<ze_event_query_timestamps_exp_params_t>(hooks, Timestamps, |p| p.phEvent);
+    asks::<ze_event_query_timestamps_exp_params_t>(hooks, CachedTimestamps, |p| p.phEvent);
     asks::<ze_event_query_kernel_timestamps_ext_params_t>(hooks, Timestamps, |p| p.phEvent);
 
     awaits::<ze_fence_host_synchronize_params_t, _>(hooks, |p, tool| {

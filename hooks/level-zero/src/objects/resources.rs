@@ -73,10 +73,16 @@ impl Resources {
         })
     }
 
-    /// Intel's driver makes an event counter-based when an in-order immediate list signals it. A
-    /// query of such an event spins while it is pending, and the list then skips some of its own
-    /// signals. The driver never does that to an event that a regular list has waited for, even if
-    /// the list has not run.
+    /// Keeps `events` from ever turning counter-based.
+    ///
+    /// Intel's driver converts an event when an in-order immediate list signals it. A query of such
+    /// an event spins while it is pending, and the list skips some of its own signals. The driver
+    /// never converts an event that a regular list has waited for, even if that list has not run.
+    pub fn keep_ordinary(&self, events: &[ze_event_handle_t]) -> Result {
+        let list = driver::create_list(self.context, self.device, 0)?;
+        driver::append_wait(list, events).and(driver::destroy_list(list))
+    }
+
     fn add_events(&self, mapped: bool) -> Result {
         let count = self.inventory.lock().events.len();
         let flags = match mapped {
@@ -85,8 +91,7 @@ impl Resources {
         };
         let events =
             self.create_events(flags, count.clamp(FEWEST_POOL_EVENTS, MOST_POOL_EVENTS))?;
-        let list = driver::create_list(self.context, self.device, 0)?;
-        driver::append_wait(list, &events).and(driver::destroy_list(list))?;
+        self.keep_ordinary(&events)?;
         let idle = events.into_iter().rev().map(|event| (event, false));
         self.inventory.lock().idle_events[usize::from(mapped)].extend(idle);
         Ok(())

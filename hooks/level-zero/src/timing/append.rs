@@ -29,7 +29,7 @@ pub enum Role {
     Barrier,
     /// `zeCommandListAppendSignalEvent` writes no times, and is no operation.
     Signal,
-    /// A copy of no bytes is no operation, and gets its event as it is.
+    /// A copy of no bytes is no operation.
     Empty,
     /// An append of lists or of a graph is no operation itself, and signals after all of theirs.
     Run,
@@ -129,7 +129,9 @@ impl Append {
             When::Now(it) if it.queue.is_hopeless() => {
                 (Method::Leave(Loss::NoClock), "the device has no clock")
             }
-            _ if self.role == Role::Empty => (Method::Leave(Loss::Untimed), "it has nothing to do"),
+            _ if self.role == Role::Empty && !self.list.is_copy_only => {
+                (Method::Leave(Loss::Untimed), "it would never signal an event of ours")
+            }
             _ => plan(self.list, command, event),
         };
         log::debug!(
@@ -146,10 +148,12 @@ impl Append {
         let Target {
             list, timer, when, ..
         } = &self.target;
-        let converts = || {
-            let may_convert = self.list.in_order && self.list.is_immediate;
-            may_convert && list.engine.site.resources.converts_events(list.handle)
-        };
+        let resources = &list.engine.site.resources;
+        let may_convert = self.list.in_order && self.list.is_immediate;
+        if may_convert && event.must_not_convert() && resources.keep_ordinary(&[event.handle]).is_ok() {
+            event.note_conversion(false);
+        }
+        let converts = || may_convert && resources.converts_events(list.handle);
         let is_free = match (when, event.timestamps()) {
             (When::Now(Submitting { at, .. }), Some(timestamps)) if !self.list.in_order => {
                 timestamps.update(&timer.reader, Occasion::Poll, |it| it.is_free_for(at))

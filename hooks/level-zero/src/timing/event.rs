@@ -140,6 +140,16 @@ impl Event {
         self.timestamps.as_ref().filter(|_| !self.is_shared())
     }
 
+    /// Whether a conversion would leave a waiter behind, on the device or on the host. With the
+    /// timestamps that we have added, the signal would go to other storage than it is looking at.
+    pub fn must_not_convert(&self) -> bool {
+        let state = self.state.lock();
+        let (is_possible, has_waiter) = (state.conversion == Conversion::Possible, state.open_wait.is_some());
+        drop(state);
+        let is_queried = || self.timestamps().is_some_and(|it| it.is_queried());
+        self.kind.timestamps == Timestamps::Added && is_possible && (has_waiter || is_queried())
+    }
+
     /// `converts` tells whether the list that is to signal the event converts ordinary events.
     pub fn facts(&self, converts: impl FnOnce() -> bool, is_free: bool) -> EventFacts {
         let (conversion, is_queried_in_place) = {
@@ -258,7 +268,9 @@ impl Event {
 
     /// The event that has the timestamps which the program expects in this one.
     pub fn substitute_for_queries(&self) -> Option<Arc<ReusedEvent>> {
-        (self.kind.timestamps == Timestamps::Asked).then(|| self.substitute())?
+        let state = self.state.lock();
+        let counts = self.kind.counter_based || state.conversion == Conversion::Done;
+        (counts && self.kind.timestamps == Timestamps::Asked).then(|| state.substitute.clone())?
     }
 
     /// Notes that a regular list queries the event's own timestamps.

@@ -16,6 +16,8 @@ pub enum Question {
     Wait,
     Status,
     Timestamps,
+    /// `zeEventQueryTimestampsExp` never waits.
+    CachedTimestamps,
 }
 
 pub struct HostQuery {
@@ -31,17 +33,17 @@ pub struct HostQuery {
 
 impl HostQuery {
     pub fn begin(event: Arc<Event>, question: Question) -> Self {
-        let signal = event
-            .awaited_signal()
-            .filter(|_| question != Question::Timestamps);
+        let signal = event.awaited_signal();
         let in_use = [event.timestamps().cloned(), event.substitute()];
         in_use.iter().flatten().for_each(|it| it.begin_query());
         let answerer = match question {
             Question::Wait | Question::Status => event.substitute_for_waits(),
-            // Until the program's event is signalled, the call has to wait or to fail as it would.
-            Question::Timestamps => (event.substitute_for_queries())
-                .filter(|_| matches!(driver::timestamps(event.handle), Ok(Some(_)))),
+            Question::Timestamps | Question::CachedTimestamps => event.substitute_for_queries(),
         };
+        if question == Question::Timestamps && answerer.is_some() {
+            // The driver has such a query wait for a counter-based event, but not for our substitute.
+            let _ = driver::timestamps(event.handle);
+        }
         Self {
             handle: answerer.map_or(event.handle, |answerer| answerer.handle),
             event,
@@ -53,7 +55,7 @@ impl HostQuery {
 
     pub fn end(self, reader: &Reader, has_succeeded: bool) {
         // Some queries of timestamps succeed whether the event is signalled or not.
-        let is_signalled = has_succeeded && self.question != Question::Timestamps;
+        let is_signalled = has_succeeded && matches!(self.question, Question::Wait | Question::Status);
         if is_signalled {
             self.event.note_awaited();
             let now = reader.clock.now();

@@ -142,6 +142,10 @@ impl ReusedEvent {
         self.state.lock().waiters += 1;
     }
 
+    pub fn is_queried(&self) -> bool {
+        self.state.lock().waiters > 0
+    }
+
     pub fn end_query(&self, reader: &Reader, is_signalled: bool) {
         let state = &mut *self.state.lock();
         state.waiters -= 1;

@@ -49,10 +49,14 @@ const SIGNALLED: u64 = 2;
 impl Content {
     /// The global times count. The context's clock stands still while another process has the device.
     pub fn of(query: driver::Result<Option<ze_kernel_timestamp_result_t>>) -> Self {
-        match query.map(|result| result.map(|it| (it.global.kernelStart, it.global.kernelEnd))) {
+        match query {
             Ok(None) => Self::NotSignalled,
-            Ok(Some((CLEARED, _) | (_, CLEARED) | (SIGNALLED, SIGNALLED))) => Self::NoTimes,
-            Ok(Some((start, end))) => Self::Times((DeviceTicks(start), DeviceTicks(end))),
+            Ok(Some(result)) => match (result.global.kernelStart, result.global.kernelEnd) {
+                (CLEARED, _) | (_, CLEARED) | (SIGNALLED, SIGNALLED) => Self::NoTimes,
+                // An appended signal writes its constant as 64 bits, across both ends.
+                (_, 0) if result.context.kernelEnd <= SIGNALLED => Self::NoTimes,
+                (start, end) => Self::Times((DeviceTicks(start), DeviceTicks(end))),
+            },
             Err(Failure(_, ZE_RESULT_ERROR_DEVICE_LOST)) => Self::Error(Loss::DeviceLost),
             Err(_) => Self::Error(Loss::Untimed),
         }
@@ -104,7 +108,7 @@ mod tests {
             (result.global.kernelStart, result.global.kernelEnd) = (start, end);
             Content::of(Ok(Some(result)))
         };
-        for (start, end) in [(CLEARED, CLEARED), (500, CLEARED), (CLEARED, 2), (2, 2)] {
+        for (start, end) in [(CLEARED, CLEARED), (500, CLEARED), (500, 0), (2, 2)] {
             assert_eq!(content(start, end), Content::NoTimes);
         }
         let across_the_wrap = (CLEARED - 900, 2);

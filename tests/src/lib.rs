@@ -41,7 +41,7 @@ pub mod ze;
 pub use driver::{CardStack, Driver, is_on_card, on_each};
 pub use inline::{cases, check_each, verify_each};
 pub use measured::Measured;
-pub use outcome::{Outcome, Running};
+pub use outcome::{DEADLINE, Outcome, Running};
 pub use program::{Launch, Program};
 
 /// A microsecond, in the nanoseconds of traces and logs.

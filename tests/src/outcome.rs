@@ -15,13 +15,14 @@ use crate::{Driver, Measured};
 pub(crate) const LOG: &str = "log";
 pub(crate) const COUNTS: &str = "counts";
 pub(crate) const RESULTS: &str = "results";
+pub(crate) const DEADLINE_VARIABLE: &str = "ZESCORE_TEST_DEADLINE";
 const STDOUT: &str = "stdout";
 const STDERR: &str = "stderr";
 
 /// A run that takes longer has hung.
-static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {
-    let seconds = std::env::var("ZESCORE_TEST_DEADLINE").map_or(Ok(90), |text| text.parse());
-    Duration::from_secs(seconds.expect("ZESCORE_TEST_DEADLINE"))
+pub static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {
+    let seconds = std::env::var(DEADLINE_VARIABLE).map_or(Ok(90), |text| text.parse());
+    Duration::from_secs(seconds.expect(DEADLINE_VARIABLE))
 });
 
 /// A run's folder, which is kept if the test fails.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::driver::CARD_TRUTH;
-use crate::outcome::{COUNTS, LOG, RESULTS};
+use crate::outcome::{COUNTS, DEADLINE_VARIABLE, LOG, RESULTS};
 use crate::parts::{self, OTF2_PRINT, product};
 use crate::{CardStack, Driver, Measured, Outcome, Running};
 
@@ -111,6 +111,7 @@ impl Program {
             .env("HOME", scratch.path())
             .env("ZESCORE_SOFT_LOG", scratch.path().join(LOG))
             .env("ZESCORE_SOFT_COUNTS", scratch.path().join(COUNTS))
+            .envs(std::env::vars_os().filter(|(name, _)| name == DEADLINE_VARIABLE))
             .envs(&self.variables)
             .args(&self.arguments);
         Running::start(command, scratch, self.logged_by)

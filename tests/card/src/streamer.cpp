@@ -193,6 +193,7 @@ void Streamer::set_predicate(const Command &c) {
 void Streamer::jump(const Command &c) {
   if (c.bit(0, 22)) returns.assign(1, next);
   next = (c.bit(0, 18) ? general(0) : c.qword(1)) & ~3ull;
+  if (!next) throw PageFault{0};  // to `advance` that would look like the end of a batch
   catch_up();
 }
 

@@ -58,24 +58,25 @@ enum Waiter {
 /// its own. So each event is reset by the other process as soon as it is signalled.
 fn play(gpu: Gpu, name: &str, waiter: Waiter, [own, other]: [Event; 2], serves: bool) {
     let (list, kernel) = (gpu.immediate(IN_ORDER), gpu.kernel(name).lasting(100 * US));
+    // An in-order list would skip its waits for an event that it has reset, so another list does both.
+    let receiver = gpu.immediate(OUT_OF_ORDER);
     let receive = || match waiter {
         Waiter::Host => {
             other.wait();
             other.reset();
+            None
         }
         Waiter::List => {
-            list.wait_for([other]);
-            list.reset_event(other);
+            let received = gpu.event(Plain);
+            receiver.wait_for([other]);
+            receiver.reset_event(other);
+            receiver.barrier(received);
+            Some(received)
         }
     };
-    for _ in 0..TURNS {
-        if !serves {
-            receive();
-        }
-        list.launch(kernel, own);
-        if serves {
-            receive();
-        }
+    for turn in 0..TURNS {
+        let received = if serves && turn == 0 { None } else { receive() };
+        list.launch(kernel, own.after(received));
     }
     list.wait();
 }
@@ -123,7 +124,10 @@ fn ping_pong(waiter: Waiter, kind: EventKind) {
 fn two_processes_play_ping_pong_and_lose_no_kernel() {
     let all = pairs([Waiter::Host, Waiter::List], [Ipc, IpcTimestamp]);
     let programs = cases(all, |(waiter, kind)| ping_pong(waiter, kind));
-    check_each(on_each(Driver::INTELS, programs), |_, program| {
+    // The LTS driver leaves the timestamps out of a pool's handle, so the two would hang bare.
+    let programs = on_each(Driver::INTELS, programs)
+        .filter(|((driver, (_, kind)), _)| (*driver, *kind) != (Driver::Lts, IpcTimestamp));
+    check_each(programs, |_, program| {
         let program = program.card("SHARED", "card");
         assert_kernels_alternate(&program.bare());
         let measured = program.measure();

@@ -19,6 +19,8 @@ pub struct Machine {
     context_pauses: bool,
     /// The card's queues pause at random, for up to this long.
     jitter_us: u64,
+    /// Intel's driver lets an engine put off a command that waits, as it does by default.
+    pub relaxed_ordering: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,7 @@ impl Machine {
             wraps_after_ms: dice.percent(50).then(|| dice.within(1..=30) as u64),
             context_pauses: dice.percent(30),
             jitter_us: 0,
+            relaxed_ordering: false,
         };
         if driver == Driver::Soft {
             return drawn;
@@ -57,12 +60,18 @@ impl Machine {
             bits: 32,
             context_pauses: false,
             jitter_us: dice.one_of(&[0, 0, 200]),
+            relaxed_ordering: dice.percent(70),
             ..drawn
         }
     }
 
     pub fn is_card(&self) -> bool {
         self.driver != Driver::Soft
+    }
+
+    /// Whether two tiles of the card run each list for kernels together.
+    pub fn shares_kernels(&self) -> bool {
+        self.is_card() && self.tiling == Tiling::Composite
     }
 
     pub fn clones_lists(&self) -> bool {
@@ -75,7 +84,7 @@ impl Machine {
 
     /// How many engines a device has in the first group for copies, or in that for kernels.
     pub fn engines(&self, copy_only: bool) -> u32 {
-        match self.is_card() && (copy_only || self.tiling == Tiling::Composite) {
+        match self.is_card() && copy_only || self.shares_kernels() {
             true => 1,
             false => 4,
         }
@@ -111,6 +120,11 @@ impl Machine {
             format!("CARD_JITTER_US={}", self.jitter_us),
             format!("ZEX_NUMBER_OF_CCS=0:{engines}"),
         ];
+        if !self.relaxed_ordering {
+            settings.extend(
+                ["NEOReadDebugKeys=1", "DirectSubmissionRelaxedOrdering=0"].map(String::from),
+            );
+        }
         // The driver takes a while to start.
         let wrap = self.wraps_after_ms.map(|ms| 10 * ms);
         settings.extend(wrap.map(|ms| format!("CARD_WRAP_IN_MS={ms}")));

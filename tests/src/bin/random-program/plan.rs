@@ -330,7 +330,7 @@ pub enum Wait {
     Memory(WorkId),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Manner {
     Block,
     QueryStatus,

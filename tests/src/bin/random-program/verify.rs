@@ -26,7 +26,11 @@ pub fn against_the_log(plan: &Plan, observations: &[Observation]) {
     for (run, entry) in logged() {
         for (_, earlier) in logged().filter(|&(other, _)| plan.runs[run].after.has(other)) {
             assert!(
-                earlier.end <= entry.start,
+                match plan.machine.shares_kernels() {
+                    // Each tile keeps the order of an in-order list by itself, so kernels may overlap.
+                    true => earlier.start < entry.start && earlier.end < entry.end,
+                    false => earlier.end <= entry.start,
+                },
                 "{entry:?} has not waited for {earlier:?}"
             );
         }

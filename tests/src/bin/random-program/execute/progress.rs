@@ -1,10 +1,8 @@
 //! How far each thread has come: for the others to wait on, and to be told if the program fails.
 
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
 
-/// A program that takes longer has hung.
-const PATIENCE: Duration = Duration::from_secs(20);
+use zescore_tests::DEADLINE;
 
 #[derive(Clone, Copy, Default)]
 struct Position {
@@ -32,7 +30,8 @@ impl Progress {
             std::process::abort();
         }));
         std::thread::spawn(|| {
-            std::thread::sleep(PATIENCE);
+            // The harness would kill it later, and could not say in which steps it hangs.
+            std::thread::sleep(*DEADLINE / 4);
             panic!("the program hangs");
         });
         progress

@@ -152,6 +152,10 @@ impl Generator {
             2 => vec![Command::new(Action::Wait, None, &[event])],
             _ => vec![Command::new(Action::Wait, None, &[event]), barrier()],
         };
+        // One of two tiles could reset the event before the other has got past a wait for it.
+        if self.state.model.machine.shares_kernels() {
+            commands.push(barrier());
+        }
         commands.push(Command::bare(Action::Reset(event)));
         commands.extend(self.dice.percent(70).then(barrier));
         commands

@@ -68,9 +68,13 @@ impl Model {
         require(lane.kind != LaneKind::Queue)?;
         let done = self.submit(id, Place::of(&lane), &mut order, command)?;
         self.lane(id)?.order = order;
-        if matches!(command.action, Action::Copy(_, Route::HeapToDevice)) {
-            require(!self.is_held(&lane))?;
-        }
+        // The driver makes such a copy on the CPU, and waits for the lane before it does.
+        let is_made_in_the_call = match command.action {
+            Action::Copy(_, Route::HeapToDevice) => true,
+            Action::Copy(_, Route::HostToDevice | Route::DeviceToHost) => self.machine.is_card(),
+            _ => false,
+        };
+        require(!(is_made_in_the_call && self.is_held(&lane)))?;
         self.return_from(&lane, done)
     }
 
@@ -90,6 +94,9 @@ impl Model {
             Action::Kernel(_) | Action::Count(_) | Action::Query(..)
         );
         require(!(computes && place.site.copy_only))?;
+        if self.machine.is_card() {
+            self.check_command_on_card(place, command)?;
+        }
         let events: Vec<_> = command.events().collect();
         for (position, &id) in events.iter().enumerate() {
             let state = *self.event(id)?;
@@ -191,7 +198,10 @@ impl Model {
         if let Some(gate) = self.gate.as_mut().filter(|_| is_held) {
             gate.held_events.push(event);
         }
+        let shares_kernels = self.machine.shares_kernels();
         let state = self.event(event)?;
+        // After a second signal, Intel's driver may look for more packets than two tiles write.
+        require(!(shares_kernels && state.event.kind.is_flag() && state.implied.is_some()))?;
         state.may_be_converted |=
             lane.kind == LaneKind::InOrder && state.event.kind != EventKind::Ipc;
         state.signal(run, id, past)

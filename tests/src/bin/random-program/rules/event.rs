@@ -2,6 +2,7 @@
 //!
 //! `past` is always the set of runs that are sure to be over when the use begins.
 
+use super::intel::History;
 use super::{Legal, require};
 use crate::plan::{Event, EventKind, LaneId, RunId};
 use crate::set::Set;
@@ -14,6 +15,7 @@ pub struct EventState {
     pub implied: Option<Set>,
     /// Every run that has used it.
     pub uses: Set,
+    pub history: History,
     /// An in-order immediate list has signalled it, so it may look signalled after a reset too.
     pub may_be_converted: bool,
     reset: Set,
@@ -44,6 +46,7 @@ impl EventState {
             owner: Owner::Nobody,
             implied: event.kind.is_counter_based().then(Set::default),
             uses: Set::default(),
+            history: History::default(),
             may_be_converted: false,
             reset: Set::default(),
             queries: Set::default(),
@@ -89,6 +92,7 @@ impl EventState {
         require(!self.event.kind.is_counter_based() && past.covers(&self.uses))?;
         *self = Self {
             uses: self.uses,
+            history: self.history,
             may_be_converted: self.may_be_converted && run.is_none(),
             reset: run.map_or(Set::default(), |run| Set::default().with(run)),
             ..Self::new(self.event)
@@ -101,6 +105,11 @@ impl EventState {
         self.queries = query.map_or(self.queries, |run| self.queries.with(run));
         self.timed
             .filter(|&run| self.event.timestamps && past.has(run))
+    }
+
+    /// No query may rely on the present timestamps any more.
+    pub fn forget_timestamps(&mut self) {
+        self.timed = None;
     }
 
     pub fn may_be_destroyed(&self, past: &Set) -> bool {

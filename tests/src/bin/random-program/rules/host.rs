@@ -100,9 +100,13 @@ impl Model {
             Wait::Lane(lane) => self.moving_lane(lane)?.order.all,
             Wait::Device(device) => {
                 require(!self.machine.old_api && self.gate.is_none())?;
+                // Intel's driver leaves out a whole card's copy engines, which belong to a tile.
+                let omits_copies = self.machine.shares_kernels();
+                let is_covered =
+                    |site: Site| site.device == device && !(omits_copies && site.copy_only);
                 let mut implied = Set::default();
                 for id in 0..self.lanes.len() {
-                    if self.lanes[id].is_some_and(|state| state.lane.site.device == device) {
+                    if self.lanes[id].is_some_and(|state| is_covered(state.lane.site)) {
                         implied |= self.lane(LaneId(id))?.order.all;
                     }
                 }

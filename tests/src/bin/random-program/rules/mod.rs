@@ -10,10 +10,12 @@
 //! | `script` | Regular lists and graphs |
 //! | `host` | Waits, and the lives of objects |
 //! | `threads` | The order of calls from different threads |
+//! | `intel` | What is legal, but goes wrong on Intel's drivers |
 
 mod device;
 mod event;
 mod host;
+mod intel;
 mod script;
 mod threads;
 
@@ -84,6 +86,9 @@ impl Model {
         require(self.gate.as_ref().is_none_or(|gate| gate.thread == thread))?;
         self.thread = thread;
         let exclusive = self.gate.is_some() || matches!(call, Call::Gate(_) | Call::Join);
+        if self.machine.is_card() {
+            self.check_call_on_card(&call)?;
+        }
         self.apply(&call)?;
         Some(Step {
             thread,

@@ -167,7 +167,7 @@ impl Model {
         Some(())
     }
 
-    fn idle_script(&mut self, id: ScriptId) -> Legal<ScriptState> {
+    pub(super) fn idle_script(&mut self, id: ScriptId) -> Legal<ScriptState> {
         let known = self.known();
         self.script(id)
             .filter(|state| known.covers(&state.replays))

@@ -58,6 +58,8 @@ impl Machine {
             old_api: driver == Driver::Lts,
             devices: if has_two { drawn.devices } else { 1 },
             bits: 32,
+            // The driver gives a wrong start if the wrap falls between those of two tiles.
+            wraps_after_ms: drawn.wraps_after_ms.filter(|_| !drawn.shares_kernels()),
             context_pauses: false,
             jitter_us: dice.one_of(&[0, 0, 200]),
             relaxed_ordering: dice.percent(70),

@@ -2,7 +2,7 @@
 
 card_objects := $(patsubst tests/card/src/%.cpp,target/programs/card/%.o,$(wildcard tests/card/src/*.cpp))
 
-ifneq ($(wildcard .deps/kernel-headers),)
+ifneq ($(and $(wildcard .deps/kernel-headers),$(wildcard .deps/bin/g++)),)
 programs: target/programs/libcard.so $(if $(wildcard $(icpx)),target/programs/card-sycl)
 endif
 

@@ -88,7 +88,7 @@ void AddressSpace::bind(uint64_t address, uint64_t size, char *bytes, std::share
 void AddressSpace::unbind(uint64_t address, uint64_t size) { bind(address, size, nullptr, nullptr); }
 
 std::span<char> AddressSpace::find(uint64_t address) {
-  address &= (1ull << BITS) - 1;
+  address &= MASK;
   std::lock_guard lock(mutex);
   auto after = bindings.upper_bound(address);
   if (after == bindings.begin()) throw PageFault{address};

@@ -50,6 +50,7 @@ struct PageFault {
 class AddressSpace {
  public:
   static constexpr unsigned BITS = 57;
+  static constexpr uint64_t MASK = (1ull << BITS) - 1;
 
   void bind(uint64_t address, uint64_t size, char *bytes, std::shared_ptr<Buffer> owner);
   void unbind(uint64_t address, uint64_t size);

@@ -116,7 +116,7 @@ bool Streamer::step() {
     complain("queue %u at %#lx:%s%s", id, here, text, !done ? " (waits)" : skipping ? " (skipping)" : "");
   }
   stalled = !done;
-  if (done) here = next;
+  if (done) here = next, just_written.clear();
   return done;
 }
 
@@ -211,10 +211,14 @@ bool Streamer::end_batch() {
 
 bool Streamer::semaphore(const Command &c) {
   if (c.bit(0, 16)) throw NotModelled{"wait for a register", c.dw[0]};
-  uint32_t seen = space->load<uint32_t>((c.qword(2) & ~3ull) + partition_offset(c.bit(0, 18)));
-  uint32_t wanted = c.bit(0, 17) ? cell(GENERAL) : c.dw[1];
-  bool outcomes[8] = {seen > wanted, seen >= wanted, seen < wanted, seen <= wanted, seen == wanted, seen != wanted};
-  if (outcomes[c.bits(0, 12, 14)]) return catch_up(), true;
+  uint64_t address = (c.qword(2) & ~3ull) + partition_offset(c.bit(0, 18));
+  uint32_t seen = space->load<uint32_t>(address), wanted = c.bit(0, 17) ? cell(GENERAL) : c.dw[1];
+  auto releases = [&](uint32_t value) {
+    bool outcomes[8] = {value > wanted, value >= wanted, value < wanted, value <= wanted, value == wanted, value != wanted};
+    return outcomes[c.bits(0, 12, 14)];
+  };
+  auto own = just_written.find(address & AddressSpace::MASK);
+  if (releases(seen) || (own != just_written.end() && releases(own->second))) return catch_up(), true;
   if (!stalled) report_at = now_ns() + settings().stall_ns;
   if (now_ns() > report_at) {
     constexpr const char *SIGNS[8] = {">", ">=", "<", "<=", "==", "!=", "?", "?"};
@@ -338,11 +342,14 @@ void Streamer::retire() {
     time = std::max(time, end);
     if (job.work.effect) job.work.effect();
     record(job.work.truth, id, job.start, end);
+    uint64_t address = job.address & AddressSpace::MASK;
     if (job.post_sync == WRITE_TIMESTAMP) {
-      __m128i packet = _mm_setr_epi32(context_ticks(job.start), clock.ticks(job.start), context_ticks(end), clock.ticks(end));
-      _mm_storeu_si128(space->word<__m128i_u>(job.address), packet);
-    } else {
-      post_sync(job.post_sync, job.address, job.value);
+      uint32_t packet[4] = {context_ticks(job.start), uint32_t(clock.ticks(job.start)), context_ticks(end), uint32_t(clock.ticks(end))};
+      _mm_storeu_si128(space->word<__m128i_u>(address), _mm_loadu_si128(reinterpret_cast<__m128i_u *>(packet)));
+      for (unsigned i = 0; i < 4; i++) just_written[address + 4 * i] = packet[i];
+    } else if (job.post_sync != NO_WRITE) {
+      post_sync(job.post_sync, address, job.value);
+      just_written[address] = job.value;
     }
     running.erase(running.begin());
     worked = true;

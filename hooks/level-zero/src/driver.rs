@@ -49,7 +49,6 @@ functions! {
     zeEventCreate: ze_pfnEventCreate_t,
     zeEventDestroy: ze_pfnEventDestroy_t,
     zeEventHostReset: ze_pfnEventHostReset_t,
-    zeEventHostSignal: ze_pfnEventHostSignal_t,
     zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
     zeEventPoolCreate: ze_pfnEventPoolCreate_t,
     zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
@@ -252,10 +251,6 @@ pub fn create_event(pool: ze_event_pool_handle_t, index: u32) -> Result<ze_event
 
 pub fn destroy_event(event: ze_event_handle_t) -> Result {
     call!(zeEventDestroy(event))
-}
-
-pub fn signal_event(event: ze_event_handle_t) -> Result {
-    ask!(zeEventHostSignal(event))
 }
 
 pub fn reset_event(event: ze_event_handle_t) -> Result {

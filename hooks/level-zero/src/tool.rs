@@ -20,6 +20,9 @@ use crate::objects::{Context, Device, Engine, Image, Kernel, Pool, Registry, Sit
 use crate::regions::Regions;
 use crate::timing::{Effort, List, Milestone, Queue, SharedRecording, Timer};
 
+const ENCLOSED: &str = "commands that signal an IPC event with timestamps were timed by barriers \
+    around them, so their spans may begin earlier and end later than they did";
+
 pub struct Tool {
     pub session: &'static Session,
     pub regions: Regions,
@@ -169,7 +172,8 @@ impl Tool {
 
     /// Collects the work of all queues if a wait of the program's has to.
     pub fn collect_after_wait(&self) {
-        if Queue::need_waits_to_collect(&self.timer.reader) {
+        // The queries for counters are few, so they are reused as soon as possible.
+        if self.counters.is_some() || Queue::need_waits_to_collect(&self.timer.reader) {
             self.queues().iter().for_each(|it| it.collect_after_wait());
         }
     }
@@ -201,6 +205,9 @@ impl Tool {
                 format!("Level Zero found no usable driver (error {result:#x})")
             });
             notice(format!("no device was measured: {cause}"));
+        }
+        if self.timer.reader.has_enclosing_times() {
+            notice(ENCLOSED.to_owned());
         }
         if let Some(Failure(call, result)) = driver::first_refusal() {
             notice(format!(

@@ -52,9 +52,10 @@ static void work(void)
     CHECK(zeCommandListCreate(gpu.context, gpu.device, &list_desc, &regular));
     launch(regular, kernel, KERNELS / 2 / RUNS);
     CHECK(zeCommandListClose(regular));
-    for (int run = 0; run < RUNS; ++run)
+    for (int run = 0; run < RUNS; ++run) {
         CHECK(zeCommandQueueExecuteCommandLists(queue, 1, &regular, NULL));
-    CHECK(zeCommandQueueSynchronize(queue, UINT64_MAX));
+        CHECK(zeCommandQueueSynchronize(queue, UINT64_MAX));
+    }
 
     if (*count != KERNELS)
         FAIL("%u of %d kernels have run", *count, KERNELS);

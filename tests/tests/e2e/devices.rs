@@ -108,10 +108,7 @@ fn an_event_that_only_one_tile_has_rewritten_is_not_read() {
         let (list, queue) = (card.regular(style), card.queue(style));
         list.launch(card.kernel("split").lasting(50 * MS), card.event(kind));
         list.close();
-        for runs in [1, 1, 2] {
-            (0..runs).for_each(|_| queue.execute(&[list], None));
-            queue.wait();
-        }
+        (0..4).for_each(|_| queue.run(list));
     });
     verify_each(programs.map(|(case, it)| (case, on_two_cards_of_two_tiles(it, "COMPOSITE"))));
 }

@@ -178,8 +178,10 @@ fn a_filtered_node_is_counted_on_every_replay() {
             list.launch(gpu.kernel(name), ());
         }
         list.close();
-        (0..5).for_each(|_| player.append_lists(&[list], ()));
-        player.wait();
+        for _ in 0..5 {
+            player.append_lists(&[list], ());
+            player.wait();
+        }
     });
     let (program, _file) = filtered(program, "SCOREP_REGION_NAMES_BEGIN EXCLUDE un*");
     let measured = program.measure();

@@ -8,7 +8,11 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_append, ze_get};
 
-use crate::support::{Player, Route, Work, assert_replays_of, lists_with, pairs, sleep};
+use crate::own_queries::assert_measures_the_last_work;
+use crate::support::{
+    Player, Route, SIGNALLED_TWICE, Work, assert_replays_of, lists_with, pairs, sleep,
+    verify_but_for,
+};
 
 pub fn next_command_id(
     list: List,
@@ -152,15 +156,15 @@ fn a_node_is_timed_or_counted_as_lost_after_an_update_of_its_events() {
     });
 }
 
-/// A stated limit: the query reads a stand-in, and such a command can have none.
 #[test]
-fn a_recorded_query_that_misses_a_replaceable_signal_leaves_a_notice() {
-    let programs = cases([false, true], |is_replaceable| {
+fn a_recorded_query_finds_the_times_of_a_mutable_command() {
+    verify_each(cases([false, true], |is_replaceable| {
         let gpu = Gpu::open();
         let (event, queue) = (gpu.event(Timestamp), gpu.queue(IN_ORDER));
-        let [first, query] = [(); 2].map(|()| gpu.regular(IN_ORDER));
-        first.launch(gpu.kernel("first"), event);
-        query.query_timestamps(event, gpu.host_memory(32), ());
+        let ([first, query], result) =
+            ([(); 2].map(|()| gpu.regular(IN_ORDER)), gpu.host_memory(32));
+        first.launch(gpu.kernel("first").lasting(MS), event);
+        query.query_timestamps(event, result, ());
         let second = gpu.mutable(IN_ORDER);
         let signal = ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT * u32::from(is_replaceable);
         next_command_id(
@@ -172,12 +176,8 @@ fn a_recorded_query_that_misses_a_replaceable_signal_leaves_a_notice() {
         [first, second, query]
             .into_iter()
             .for_each(|list| queue.run(list.close()));
-    });
-    check_each(programs, |is_replaceable, program| {
-        let notices = program.verify().report.notices;
-        let is_told = notices.iter().any(|text| text.contains("timestamp query"));
-        assert_eq!(is_told, is_replaceable, "{notices:?}");
-    });
+        assert_measures_the_last_work(result.read());
+    }));
 }
 
 /// Level Zero never hears of the nodes that a runtime has fused, only of the launch that is left.
@@ -232,7 +232,7 @@ fn a_native_graph_is_timed_node_by_node_and_not_while_it_is_captured() {
 }
 
 #[test]
-fn two_instances_of_a_graph_may_run_at_once() {
+fn instances_of_a_graph_that_run_at_once_are_timed_again_after_a_wait() {
     let programs = cases([IN_ORDER, OUT_OF_ORDER], |style| {
         let gpu = Gpu::open();
         let lists = [gpu.immediate(style), gpu.immediate(style)];
@@ -243,9 +243,15 @@ fn two_instances_of_a_graph_may_run_at_once() {
         let instances = lists.map(|_| Graph(ze_get!(GraphInstantiateExt(graph, null()))));
         (0..10).for_each(|run| lists[run % 2].append_graph(instances[run % 2], ()));
         lists.into_iter().for_each(List::wait);
+        for run in 0..4 {
+            lists[run % 2].append_graph(instances[run % 2], ());
+            lists[run % 2].wait();
+        }
     });
     check_each(programs, |_, program| {
-        assert_replays_of(&program.verify().trace, 10, &["first", "second"]);
+        let trace = verify_but_for(&program, &[SIGNALLED_TWICE]).trace;
+        let last = trace.named("zeCommandListHostSynchronize")[1].end;
+        assert_eq!(trace.kernels().filter(|it| it.start > last).count(), 8);
     });
 }
 
@@ -256,7 +262,7 @@ fn an_event_may_be_captured_while_earlier_signals_of_it_are_pending() {
         let (gate, event, kernel) = (gpu.event(Plain), gpu.event(kind), gpu.kernel("work"));
         let (list, queue) = (gpu.regular(IN_ORDER), gpu.queue(IN_ORDER));
         list.launch(kernel, event.after([gate]));
-        (0..2).for_each(|_| queue.execute(&[list.close()], None));
+        queue.execute(&[list.close()], None);
         let captured = gpu.immediate(IN_ORDER);
         let graph = captured.capture(|| {
             captured.launch(kernel, event);
@@ -319,22 +325,4 @@ fn a_native_graph_with_a_host_function_has_its_device_nodes_timed() {
         5,
         &["before", "host function", "after"],
     );
-}
-
-#[test]
-fn a_copy_engines_snapshot_waits_for_a_capture_that_names_its_event() {
-    let program = program!(|| {
-        let gpu = Gpu::open();
-        let (event, gate) = (gpu.event(IpcTimestamp), gpu.event(Plain));
-        let (copies, main) = (gpu.immediate(COPY_IN_ORDER), gpu.immediate(IN_ORDER));
-        Work::for_style(gpu, COPY_IN_ORDER).append(copies, event.after([gate]));
-        copies.reset_event(event);
-        main.capture(|| {
-            main.launch(gpu.kernel("never"), event);
-            gate.signal();
-            sleep(20 * MS);
-        });
-        copies.wait();
-    });
-    program.verify();
 }

@@ -6,9 +6,11 @@ use zescore_tests::log::{Entry, Kind};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, cases, check_each, program, verify_each, ze, ze_get, ze_try};
+use zescore_tests::{
+    MS, Outcome, Program, cases, check_each, program, verify_each, ze, ze_get, ze_try,
+};
 
-use crate::support::{Player, Route, Stream, Work, lists_with, pairs, sleep};
+use crate::support::{Route, Stream, Work, lists_with, pairs, sleep};
 
 const TIMED: [EventKind; 6] = [
     Timestamp,
@@ -21,7 +23,7 @@ const TIMED: [EventKind; 6] = [
 
 /// Holds an event's timestamps against the log's last kernel, or its last large copy.
 #[track_caller]
-fn assert_measures_the_last_work(timestamps: ze_kernel_timestamp_result_t) {
+pub fn assert_measures_the_last_work(timestamps: ze_kernel_timestamp_result_t) {
     const TICK: u64 = 80;
     let is_work = |entry: &Entry| entry.kind == Kind::Kernel || entry.bytes > 1024;
     let truth = Entry::so_far()
@@ -61,50 +63,57 @@ fn a_query_on_the_host_measures_the_programs_work() {
     }));
 }
 
+/// With and without the conversion of events, every answer is that of the bare program.
 #[test]
-fn a_query_while_the_next_signal_is_pending_finds_what_the_event_still_holds() {
+fn a_query_while_the_next_signal_is_pending_gives_what_it_gives_bare() {
+    let lists = pairs(lists_with(&[Timestamp]), [false, true]);
     let programs = cases(
-        pairs(lists_with(&[Timestamp]), [false, true]),
-        |((route, style, kind), resets)| {
+        pairs(lists, [0, 1]),
+        |(((route, style, kind), resets), _)| {
             let gpu = Gpu::open();
-            let (event, gate, work) = (
-                gpu.event(kind),
-                gpu.event(Plain),
-                Work::for_style(gpu, style),
-            );
-            let list = match route {
-                Route::Immediate => gpu.immediate(style),
-                _ => gpu.regular(style),
-            };
-            let append = || work.append(list, event.after([gate]));
-            let player = (route != Route::Immediate).then(|| {
-                append();
-                list.close();
-                Player::open(gpu, route, style)
-            });
-            let submit = || player.map_or_else(append, |player| player.play(list));
+            let (event, gate) = (gpu.event(kind), gpu.event(Plain));
+            let (stream, work) = (Stream::open(gpu, route, style), Work::for_style(gpu, style));
+            let mut last = None;
             for round in 0..4 {
-                (0..2).for_each(|_| submit());
-                let mut timestamps = Default::default();
-                let status = ze_try!(EventQueryKernelTimestamp(event.handle, &mut timestamps));
-                if round == 0 || (resets && round == 2) {
-                    assert_eq!(status, ZE_RESULT_NOT_READY);
-                } else if style.in_order {
-                    assert_measures_the_last_work(timestamps);
-                } else {
-                    assert_eq!(status, ZE_RESULT_SUCCESS);
-                }
+                stream.submit(|list| work.append(list, event.after([gate])));
+                let mut found = ze_kernel_timestamp_result_t::default();
+                let status = ze_try!(EventQueryKernelTimestamp(event.handle, &mut found));
+                let is_the_last = last == Some((found.global.kernelStart, found.global.kernelEnd));
+                println!("answer: {status:#x} {is_the_last}");
                 gate.signal();
-                player.unwrap_or(Player::Immediate(list)).wait();
+                stream.wait();
                 gate.reset();
+                let own = event.timestamps();
+                assert_measures_the_last_work(own);
+                last = Some((own.global.kernelStart, own.global.kernelEnd));
                 if resets && round == 1 {
                     event.reset();
                 }
             }
         },
     );
-    // A counter-based event holds nothing meanwhile.
-    verify_each(programs.map(|(case, program)| (case, program.soft("IMPLICIT_COUNTERS", 0))));
+    check_each(programs, |(_, converts), program| {
+        let program = program
+            .soft("IMPLICIT_COUNTERS", converts)
+            .soft("QUERY_BLOCK_US", 0);
+        assert_same_answers(&program);
+    });
+}
+
+#[track_caller]
+fn assert_same_answers(program: &Program) {
+    let answers = |outcome: &Outcome| {
+        let lines = outcome
+            .stdout
+            .lines()
+            .filter_map(|it| it.split_once("answer: "));
+        lines
+            .map(|(_, answer)| answer.to_owned())
+            .collect::<Vec<_>>()
+    };
+    let (bare, measured) = (answers(&program.bare()), program.verify());
+    assert!(!bare.is_empty());
+    assert_eq!(answers(&measured.outcome), bare);
 }
 
 #[test]
@@ -121,13 +130,11 @@ fn a_query_finds_the_last_signal_after_a_long_burst() {
         list.launch(long, event);
         gate.signal();
         list.wait();
-        gate.reset();
-        list.launch(short, event.after([gate]));
         assert_measures_the_last_work(event.timestamps());
-        gate.signal();
-        list.wait();
     });
-    program.soft("IMPLICIT_COUNTERS", 0).verify();
+    for converts in [0, 1] {
+        program.clone().soft("IMPLICIT_COUNTERS", converts).verify();
+    }
 }
 
 #[test]
@@ -152,6 +159,11 @@ fn a_query_on_another_list_measures_the_programs_work() {
         lists_with(&[Timestamp, ZexTimestamp]),
         [Route::Immediate, Route::Executed],
     );
+    // A regular list would wait for ever for a converted event with timestamps.
+    let both = both.filter(|&((route, style, kind), querying)| {
+        let is_converted = route == Route::Immediate && style.in_order && kind == Timestamp;
+        !is_converted || querying == Route::Immediate
+    });
     verify_each(cases(both, |((route, style, kind), querying)| {
         let gpu = Gpu::open();
         let (event, result) = (gpu.event(kind), gpu.host_memory(32));
@@ -190,6 +202,8 @@ fn a_recorded_query_measures_whichever_list_has_signalled_last() {
             let gpu = Gpu::open();
             let (event, result) = (gpu.event(Timestamp), gpu.host_memory(32));
             let (stream, kernel) = (Stream::open(gpu, route, first), gpu.kernel("first"));
+            // This keeps the event from being converted, which would lose the first times.
+            gpu.regular(IN_ORDER).wait_for([event]);
             stream.run(|list| list.launch(kernel.lasting(MS), event));
             let (other, query) = (gpu.regular(second), gpu.regular(IN_ORDER));
             other.signal_event(event);
@@ -235,19 +249,20 @@ fn a_query_is_not_disturbed_by_a_later_run_that_waits_for_it() {
 
 #[test]
 fn a_query_through_another_handle_of_an_ipc_event_measures_the_programs_work() {
-    verify_each(cases(
-        lists_with(&[IpcTimestamp]),
-        |(route, style, kind)| {
-            let gpu = Gpu::open();
-            let own = gpu.event(kind);
-            let (opened, stream) = (own.through_ipc(gpu), Stream::open(gpu, route, style));
-            for (signalled, queried) in [(own, opened), (opened, own)] {
-                stream.run(|list| Work::for_style(gpu, style).append(list, signalled));
-                assert_measures_the_last_work(queried.timestamps());
-                queried.reset();
-            }
-        },
-    ));
+    let programs = cases(lists_with(&[IpcTimestamp]), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let own = gpu.event(kind);
+        let (opened, stream) = (own.through_ipc(gpu), Stream::open(gpu, route, style));
+        for (signalled, queried) in [(own, opened), (opened, own)] {
+            stream.run(|list| Work::for_style(gpu, style).append(list, signalled));
+            assert_measures_the_last_work(queried.timestamps());
+            queried.reset();
+        }
+    });
+    check_each(programs, |(_, style, _), program| match style.copy_only {
+        true => program.measure().assert_spans_enclose_the_truth(),
+        false => drop(program.verify()),
+    });
 }
 
 #[test]

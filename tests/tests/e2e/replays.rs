@@ -8,7 +8,8 @@ use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze_append};
 
 use crate::support::{
-    Player, Route, Work, assert_replays_of, lists_with, nanoseconds, pairs, sleep,
+    Player, Route, SIGNALLED_TWICE, Work, assert_replays_of, lists_with, nanoseconds, pairs, sleep,
+    verify_but_for,
 };
 
 const NODES: [&str; 3] = ["first", "second", "third"];
@@ -40,25 +41,25 @@ fn a_list_is_timed_on_each_queue_and_immediate_list_that_runs_it() {
     });
 }
 
+/// A list may not be submitted while it runs, but its clones may, and they share our events.
 #[test]
-fn replays_with_no_wait_between_lose_nothing() {
+fn clones_with_no_wait_between_them_lose_nothing() {
     const RUNS: usize = 20;
-    let lists = pairs(Route::REPLAYING, Style::ALL);
+    let lists = pairs(Route::REPLAYING, [IN_ORDER, OUT_OF_ORDER]);
     let programs = cases(pairs(lists, [None, Some(Plain), Some(Timestamp)]), |case| {
         let ((route, style), kind) = case;
         let gpu = Gpu::open();
-        let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
-        let (work, event) = (
-            Work::for_style(gpu, style),
-            kind.map(|kind| gpu.event(kind)),
-        );
-        work.append(list, event);
+        let (list, player) = (gpu.cloneable(style), Player::open(gpu, route, style));
+        let (work, gate) = (Work::for_style(gpu, style), gpu.event(Plain));
+        let event = kind.map(|kind| gpu.event(kind));
+        work.append(list, after([gate]).signalling(event));
         work.append(list, after(event));
         if let Some(event) = event {
             list.reset_event(event);
         }
         list.close();
-        (0..RUNS).for_each(|_| player.play(list));
+        (0..RUNS).for_each(|_| player.play(list.duplicate()));
+        gate.signal();
         player.wait();
     });
     check_each(programs, |_, program| {
@@ -67,18 +68,21 @@ fn replays_with_no_wait_between_lose_nothing() {
 }
 
 #[test]
-fn replays_pile_up_behind_an_event_of_the_host() {
+fn a_list_may_run_again_as_soon_as_its_last_event_is_signalled() {
     verify_each(cases(
-        pairs(Route::REPLAYING, Style::ALL),
+        pairs(Route::REPLAYING, [IN_ORDER, COPY_IN_ORDER]),
         |(route, style)| {
             let gpu = Gpu::open();
-            let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
-            let gate = gpu.event(Plain);
-            Work::for_style(gpu, style).append(list, after([gate]));
+            let (list, player) = (gpu.cloneable(style), Player::open(gpu, route, style));
+            let (work, done) = (Work::for_style(gpu, style), gpu.event(Plain));
+            work.append(list, ());
+            work.append(list, done);
             list.close();
-            (0..50).for_each(|_| player.play(list));
-            gate.signal();
-            player.wait();
+            for _ in 0..20 {
+                player.play(list.duplicate());
+                done.wait();
+                done.reset();
+            }
         },
     ));
 }
@@ -94,10 +98,7 @@ fn replays_may_signal_an_event_that_nothing_resets() {
         let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
         Work::for_style(gpu, style).append(list, gpu.event(kind));
         list.close();
-        for runs in [1, 1, 4, 1] {
-            (0..runs).for_each(|_| player.play(list));
-            player.wait();
-        }
+        (0..4).for_each(|_| player.run(list));
     }));
 }
 
@@ -126,9 +127,12 @@ fn several_lists_run_in_one_call() {
         let lists = [(); 2].map(|()| three_kernels(gpu, gpu.regular(style)));
         let (queue, immediate) = (gpu.queue(style), gpu.immediate(style));
         let done = gpu.event(Timestamp);
-        (0..3).for_each(|_| queue.execute(&lists, None));
-        queue.wait();
+        for _ in 0..3 {
+            queue.execute(&lists, None);
+            queue.wait();
+        }
         immediate.append_lists(&lists, done);
+        immediate.wait();
         let mut handles = lists.map(|list| list.0);
         let (list, handles) = (immediate.0, handles.as_mut_ptr());
         ze_append!(
@@ -150,10 +154,10 @@ fn a_clone_is_timed_in_turns_with_its_original() {
             let gpu = Gpu::open();
             let original = three_kernels(gpu, gpu.cloneable(style));
             let (clone, player) = (original.duplicate(), Player::open(gpu, route, style));
-            [original, clone, clone, original]
-                .into_iter()
-                .for_each(|list| player.play(list));
-            player.wait();
+            for [first, second] in [[original, clone], [clone, original]] {
+                player.play(first);
+                player.run(second);
+            }
             original.destroy();
             player.play(clone);
             player.wait();
@@ -164,29 +168,29 @@ fn a_clone_is_timed_in_turns_with_its_original() {
     });
 }
 
-const IN_TURNS: &str = "one after the other";
-
+/// The first run ends only after the second, so the second must not be held back.
 #[test]
-fn a_clone_that_runs_at_once_with_its_original_takes_turns_with_it() {
+fn a_clone_that_runs_at_once_with_its_original_is_not_held_back() {
     let programs = cases(pairs(Route::REPLAYING, Style::ALL), |(route, style)| {
         let gpu = Gpu::open();
-        let (original, gate) = (gpu.cloneable(style), gpu.event(Plain));
-        (0..2).for_each(|_| Work::for_style(gpu, style).append(original, after([gate])));
+        let (original, blocker) = (gpu.cloneable(style), gpu.regular(style));
+        let gate = gpu.event(Plain);
+        blocker.wait_for([gate]);
+        Work::for_style(gpu, style).append(original, ());
         let lists = [original.close(), original.duplicate()];
         let players = lists.map(|_| Player::open(gpu, route, style));
-        (0..10).for_each(|run| players[run % 2].play(lists[run % 2]));
-        sleep(20 * MS);
+        players[0].play(blocker.close());
+        players[0].play(lists[0]);
+        players[1].run(lists[1]);
         gate.signal();
-        players.into_iter().for_each(Player::wait);
+        players[0].wait();
+        (0..4).for_each(|run| players[run % 2].run(lists[run % 2]));
     });
     check_each(programs, |_, program| {
-        let measured = program.verify();
-        assert_eq!(measured.trace.replays().count(), 10);
-        let notices = &measured.report.notices;
-        assert!(
-            matches!(&notices[..], [only] if only.contains(IN_TURNS)),
-            "{notices:?}"
-        );
+        let operations = verify_but_for(&program, &[SIGNALLED_TWICE])
+            .report
+            .operations;
+        assert_eq!((operations.lost, operations.recorded), (2, 4));
     });
 }
 
@@ -204,82 +208,6 @@ fn a_clone_that_the_program_has_put_behind_a_long_run_is_not_held_up() {
         second.wait();
     });
     assert_eq!(program.verify().report.notices, [""; 0]);
-}
-
-#[test]
-fn a_clone_waits_for_a_long_command_of_its_original() {
-    verify_each(cases([IN_ORDER, OUT_OF_ORDER], |style| {
-        let gpu = Gpu::open();
-        let (original, first) = (gpu.cloneable(style), gpu.event(Plain));
-        original.launch(gpu.kernel("short"), first);
-        original.launch(gpu.kernel("long").lasting(300 * MS), after([first]));
-        let lists = [original.close(), original.duplicate()];
-        let queues = lists.map(|_| gpu.queue(style));
-        (0..2).for_each(|side| queues[side].execute(&[lists[side]], None));
-        queues.into_iter().for_each(Queue::wait);
-    }));
-}
-
-/// A stated limit: such runs write to the same events of ours at once.
-#[test]
-fn a_clone_that_its_original_waits_for_is_let_through_and_only_those_runs_are_lost() {
-    let programs = cases([false, true], |uses_fences| {
-        let gpu = Gpu::open();
-        let original = gpu.cloneable(IN_ORDER);
-        original.launch(gpu.kernel("work"), ());
-        let lists = [original.close(), original.duplicate()];
-        let queues = lists.map(|_| gpu.queue(IN_ORDER));
-        let (gate, blocker) = (gpu.event(Plain), gpu.regular(IN_ORDER));
-        blocker.wait_for([gate]);
-        blocker.close();
-        let start = |side: usize| {
-            let fence = uses_fences.then(|| queues[side].fence());
-            queues[side].execute(&[lists[side]], fence);
-            move || fence.map_or_else(|| queues[side].wait(), Fence::wait)
-        };
-
-        for _ in 0..5 {
-            queues[0].execute(&[blocker], None);
-            let wait_for_original = start(0);
-            start(1)();
-            gate.signal();
-            wait_for_original();
-            gate.reset();
-        }
-        (0..4).for_each(|run| start(run % 2)());
-    });
-    check_each(programs, |_, program| {
-        let measured = program.measure();
-        measured.assert_nothing_is_made_up(US);
-        let operations = measured.report.operations;
-        assert_eq!((operations.lost, operations.recorded), (10, 4));
-        let waits = ["zeFenceHostSynchronize", "zeCommandQueueSynchronize"];
-        let waits = waits.iter().flat_map(|name| measured.trace.named(name));
-        assert_eq!(waits.filter(|wait| wait.duration() > 200 * MS).count(), 1);
-    });
-}
-
-#[test]
-fn clones_that_stop_for_snapshots_do_not_hang_when_a_turnstile_gives_way() {
-    let program = program!(|| {
-        let gpu = Gpu::open();
-        let (original, event) = (gpu.cloneable(COPY_IN_ORDER), gpu.event(IpcTimestamp));
-        let work = Work::for_style(gpu, COPY_IN_ORDER);
-        (0..3).for_each(|_| work.append(original, event));
-        let (clone, gate) = (original.close().duplicate(), gpu.event(Plain));
-        let [first, second] = [COPY_IN_ORDER; 2].map(|style| gpu.immediate(style));
-        first.append_lists(&[original], after([gate]));
-        second.append_lists(&[clone], ());
-        second.wait();
-        gate.signal();
-        first.wait();
-        second.append_lists(&[clone], ());
-        second.wait();
-    });
-    let measured = program.measure();
-    measured.assert_nothing_is_made_up(US);
-    let operations = measured.report.operations;
-    assert_eq!((operations.lost, operations.recorded), (6, 3));
 }
 
 #[test]

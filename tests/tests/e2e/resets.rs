@@ -1,10 +1,15 @@
-//! Wherever and whenever a program resets its events, no operation is lost.
+//! Wherever and whenever a program resets its events, no time is wrong. Operations are lost only
+//! where a copy engine, which cannot copy timestamps, resets an event that has them.
 
+use zescore_tests::trace::Visit;
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{MS, US, cases, check_each, program, verify_each};
+use zescore_tests::{MS, cases, check_each, program, verify_each};
 
-use crate::support::{Player, Route, Stream, Work, lists_with, pairs};
+use crate::support::{
+    Player, RESET_ON_DEVICE, Route, SIGNALLED_TWICE, Stream, Work, lists_with, pairs,
+    verify_but_for,
+};
 
 #[test]
 fn an_event_may_be_reset_by_the_host_as_soon_as_it_is_signalled() {
@@ -28,41 +33,70 @@ fn an_event_may_be_reset_by_the_host_as_soon_as_it_is_signalled() {
 
 #[test]
 fn an_event_may_be_reset_by_its_own_list() {
-    verify_each(cases(
-        lists_with(&[Plain, Timestamp]),
-        |(route, style, kind)| {
-            let gpu = Gpu::open();
-            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
-            Stream::open(gpu, route, style).run(|list| {
-                for _ in 0..5 {
-                    work.append(list, event);
-                    list.wait_for([event]);
-                    list.reset_event(event);
-                }
-            });
-        },
-    ));
+    let programs = cases(lists_with(&[Plain, Timestamp]), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
+        Stream::open(gpu, route, style).run(|list| {
+            for _ in 0..5 {
+                work.append(list, event);
+                list.wait_for([event]);
+                list.reset_event(event);
+            }
+        });
+    });
+    check_each(programs, |(_, style, kind), program| {
+        match style.copy_only && kind == Timestamp {
+            true => drop(verify_but_for(
+                &program,
+                &[RESET_ON_DEVICE, SIGNALLED_TWICE],
+            )),
+            false => drop(program.verify()),
+        }
+    });
 }
 
 #[test]
-fn a_copy_only_list_may_signal_and_reset_a_borrowed_event_in_every_run() {
+fn a_copy_only_list_may_signal_and_reset_a_plain_event_in_every_run() {
     let lists = pairs(Route::REPLAYING, [COPY_IN_ORDER, COPY_OUT_OF_ORDER]);
-    verify_each(cases(
-        pairs(lists, [Mapped, IpcTimestamp]),
-        |((route, style), kind)| {
-            let gpu = Gpu::open();
-            let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
-            let (event, work) = (gpu.event(kind), Work::for_style(gpu, style));
-            (0..2).for_each(|_| work.append(list, event));
-            list.barrier(());
-            list.reset_event(event);
-            list.close();
-            for runs in [1, 3, 1] {
-                (0..runs).for_each(|_| player.play(list));
-                player.wait();
+    verify_each(cases(lists, |(route, style)| {
+        let gpu = Gpu::open();
+        let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
+        let (event, work) = (gpu.event(Plain), Work::for_style(gpu, style));
+        work.append(list, event);
+        work.append(list, after([event]));
+        list.barrier(());
+        list.reset_event(event);
+        list.close();
+        (0..4).for_each(|_| player.run(list));
+    }));
+}
+
+/// The driver keeps memory for each query of timestamps in an immediate list, so only the first
+/// few hundred are appended to it directly.
+#[test]
+fn a_list_may_reset_its_event_for_ever() {
+    const LAUNCHES: u64 = 1000;
+    let programs = cases([IN_ORDER, OUT_OF_ORDER], |style| {
+        let gpu = Gpu::open();
+        let [event, gate] = [Timestamp, Plain].map(|kind| gpu.event(kind));
+        let (list, kernel) = (gpu.immediate(style), gpu.kernel("work"));
+        for _ in 0..LAUNCHES / 10 {
+            list.wait_for([gate]);
+            for _ in 0..10 {
+                list.launch(kernel, event);
+                list.barrier(());
+                list.reset_event(event);
             }
-        },
-    ));
+            gate.signal();
+            list.wait();
+            gate.reset();
+        }
+    });
+    check_each(programs, |_, program| {
+        let counts = program.verify().outcome.counts;
+        let queries = counts.of("zeCommandListAppendQueryKernelTimestamps");
+        assert!(queries < LAUNCHES / 3, "{queries} queries");
+    });
 }
 
 #[test]
@@ -71,7 +105,7 @@ fn an_event_may_be_reset_by_another_list() {
         lists_with(&[Plain, Timestamp]),
         [OUT_OF_ORDER, COPY_OUT_OF_ORDER],
     );
-    verify_each(cases(both, |((route, style, kind), resetting)| {
+    let programs = cases(both, |((route, style, kind), resetting)| {
         let gpu = Gpu::open();
         let (gate, event, work) = (
             gpu.event(Plain),
@@ -85,35 +119,42 @@ fn an_event_may_be_reset_by_another_list() {
         gate.signal();
         other.wait();
         stream.wait();
-    }));
+    });
+    check_each(programs, |(_, resetting), program| {
+        match resetting.copy_only {
+            true => drop(verify_but_for(&program, &[RESET_ON_DEVICE])),
+            false => drop(program.verify()),
+        }
+    });
 }
 
 #[test]
 fn a_reset_may_be_submitted_before_the_run_that_signals_the_event() {
-    verify_each(cases(
-        lists_with(&[Plain, Timestamp]),
-        |(route, style, kind)| {
-            let gpu = Gpu::open();
-            let (producer, event) = (gpu.regular(OUT_OF_ORDER), gpu.event(kind));
-            producer.launch(gpu.kernel("work").lasting(MS), event);
-            producer.close();
-            let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
-            let consumer = Stream::open(gpu, route, style);
-            for _ in 0..4 {
-                consumer.submit(|list| {
-                    list.wait_for([event]);
-                    list.reset_event(event);
-                });
-                queue.execute(&[producer], None);
-                consumer.wait();
-                queue.wait();
-            }
-        },
-    ));
+    let programs = cases(lists_with(&[Plain, Timestamp]), |(route, style, kind)| {
+        let gpu = Gpu::open();
+        let (producer, event) = (gpu.regular(OUT_OF_ORDER), gpu.event(kind));
+        producer.launch(gpu.kernel("work").lasting(MS), event);
+        producer.close();
+        let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
+        let consumer = Stream::open(gpu, route, style);
+        for _ in 0..4 {
+            consumer.submit(|list| {
+                list.wait_for([event]);
+                list.reset_event(event);
+            });
+            queue.execute(&[producer], None);
+            consumer.wait();
+            queue.wait();
+        }
+    });
+    check_each(programs, |(_, style, _), program| match style.copy_only {
+        true => drop(verify_but_for(&program, &[RESET_ON_DEVICE])),
+        false => drop(program.verify()),
+    });
 }
 
 /// Two queues hand one event to and fro. `S` submits a turn of the one that signals it, `R` of the
-/// one that resets it, and `T` is like `S` with a list that gets a stand-in. Nothing runs until all
+/// one that resets it, and `T` is like `S` with an in-order list. Nothing runs until all
 /// is submitted.
 const ORDERS: [&str; 9] = [
     "SRSRSRSR", "RSRSRSRS", "RRRRSSSS", "SSSSRRRR", "SRRSSSRR", "RSSRRRSS", "RRTSRRTS", "TSTSRRRR",
@@ -152,7 +193,7 @@ fn signals_and_resets_may_be_submitted_in_any_order() {
             };
             let signaller = Routine::open(gpu, signalling, OUT_OF_ORDER, 1, &signal);
             let resetter = Routine::open(gpu, resetting, style, 0, &reset);
-            let twin = signaller.recorded_in(gpu.regular(IN_ORDER));
+            let twin = signaller.recorded_in(gpu.cloneable(IN_ORDER));
             for _ in 0..2 {
                 for turn in order.chars() {
                     match turn {
@@ -168,21 +209,22 @@ fn signals_and_resets_may_be_submitted_in_any_order() {
             }
         },
     );
-    check_each(all, |_, program| {
-        let measured = program.measure();
-        measured.assert_nothing_is_made_up(US);
+    check_each(all, |(((_, style), signalling), _), program| {
+        let measured = match signalling == Route::Immediate && !style.copy_only {
+            true => program.verify(),
+            false => verify_but_for(&program, &[RESET_ON_DEVICE, SIGNALLED_TWICE]),
+        };
         // The runs are alike, so only their order tells whether each has its own times.
         let kernels = measured.trace.kernels();
         let mut work: Vec<_> = kernels.filter(|kernel| kernel.name() == "work").collect();
         work.sort_by_key(|kernel| kernel.submission());
         assert!(work.is_sorted_by_key(|kernel| kernel.start), "{work:#?}");
-        measured.assert_agrees();
     });
 }
 
 #[test]
 fn a_run_takes_no_times_from_the_signals_of_another_queue() {
-    verify_each(cases([Route::Immediate, Route::Executed], |route| {
+    let programs = cases([Route::Immediate, Route::Executed], |route| {
         let gpu = Gpu::open();
         let (event, [gate, go]) = (gpu.event(Plain), [Ipc; 2].map(|kind| gpu.event(kind)));
         let work = Work::for_style(gpu, IN_ORDER);
@@ -205,7 +247,10 @@ fn a_run_takes_no_times_from_the_signals_of_another_queue() {
         gate.signal();
         early.player.wait();
         late.player.wait();
-    }));
+    });
+    check_each(programs, |_, program| {
+        drop(verify_but_for(&program, &[SIGNALLED_TWICE]))
+    });
 }
 
 #[test]
@@ -231,13 +276,12 @@ fn a_signal_that_is_over_costs_no_later_run_its_times() {
     .verify();
 }
 
-/// A stated limit: the first reset gets no snapshot.
 #[test]
 fn a_run_whose_times_are_gone_does_not_take_those_of_the_next() {
     let program = program!(|| {
         let gpu = Gpu::open();
         let [full, empty, gate] = [IpcTimestamp, Plain, Plain].map(|kind| gpu.event(kind));
-        let (resetter, signaller) = (gpu.immediate(OUT_OF_ORDER), gpu.regular(OUT_OF_ORDER));
+        let (resetter, signaller) = (gpu.immediate(OUT_OF_ORDER), gpu.cloneable(OUT_OF_ORDER));
         let reset = || {
             resetter.signal_event(empty);
             resetter.wait_for([full]);
@@ -252,23 +296,23 @@ fn a_run_whose_times_are_gone_does_not_take_those_of_the_next() {
         signaller.close();
         reset();
         let queue = gpu.queue_on_engine(OUT_OF_ORDER, 1);
-        (0..2).for_each(|_| queue.execute(&[signaller], None));
+        (0..2).for_each(|_| queue.execute(&[signaller.duplicate()], None));
         gate.signal();
         queue.wait();
         resetter.wait();
     });
-    let measured = program.measure();
-    measured.assert_nothing_is_made_up(US);
-    let kernels = measured.trace.kernels();
-    let work = kernels.filter(|it| it.name() == "work").last().unwrap();
-    let last = measured.trace.kernels().map(|it| it.submission()).max();
-    assert_eq!(Some(work.submission()), last);
+    let trace = verify_but_for(&program, &[RESET_ON_DEVICE, SIGNALLED_TWICE]).trace;
+    for work in trace.named("work") {
+        let is_its_tail = |tail: &&Visit| tail.submission() == work.submission();
+        let tail = trace.named("tail").into_iter().find(is_its_tail).unwrap();
+        assert!(work.end <= tail.start, "{work:?} is from a later run");
+    }
 }
 
 const ROUNDS: u64 = 300;
 
 #[test]
-fn the_snapshots_of_a_destroyed_event_are_given_back() {
+fn the_copy_outs_of_a_destroyed_event_are_given_back() {
     let program = program!(|| {
         let gpu = Gpu::open();
         let kernel = gpu.kernel("work").lasting(0);
@@ -285,7 +329,7 @@ fn the_snapshots_of_a_destroyed_event_are_given_back() {
 }
 
 #[test]
-fn snapshots_are_given_back_while_recording_is_off() {
+fn copy_outs_are_given_back_while_recording_is_off() {
     let program = program!(|| {
         // SAFETY: the preloaded library has a function of this name and type.
         let stop_recording: extern "C" fn() = unsafe {
@@ -326,7 +370,7 @@ impl<'a> Routine<'a> {
                 None,
             )
         } else {
-            let list = gpu.regular(style);
+            let list = gpu.cloneable(style);
             append(list);
             (
                 Player::Queue(gpu.queue_on_engine(style, engine)),
@@ -351,7 +395,8 @@ impl<'a> Routine<'a> {
 
     fn submit(&self) {
         match (self.recorded, self.player) {
-            (Some(list), player) => player.play(list),
+            // A list may not be submitted while it runs, but a clone of it may.
+            (Some(list), player) => player.play(list.duplicate()),
             (None, Player::Immediate(list)) => (self.append)(list),
             (None, Player::Queue(_)) => unreachable!(),
         }

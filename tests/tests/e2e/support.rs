@@ -49,6 +49,12 @@ impl Player {
         }
     }
 
+    /// A list may not be submitted again while it runs, so this waits for it.
+    pub fn run(self, list: List) {
+        self.play(list);
+        self.wait();
+    }
+
     pub fn wait(self) {
         match self {
             Self::Queue(queue) => queue.wait(),
@@ -115,6 +121,26 @@ impl Work {
             Self::Copy(to, from) => list.copy(to, from, events),
         }
     }
+}
+
+/// The reasons of the losses that "Limits" in `doc/device-timing.md` shows.
+pub const RESET_ON_DEVICE: &str = "the device reset its event";
+pub const SIGNALLED_TWICE: &str = "another command signalled its event";
+pub const NO_BARRIER: &str = "a barrier where none was safe";
+
+/// The program succeeds, no time is wrong, and all that is missing is lost for one of `reasons`.
+#[track_caller]
+pub fn verify_but_for(program: &Program, reasons: &[&str]) -> Measured {
+    program.bare();
+    let measured = program.measure();
+    measured.assert_agrees_but_for_losses();
+    for loss in &measured.report.losses {
+        assert!(
+            reasons.iter().any(|it| loss.reason.contains(it)),
+            "{loss:?}"
+        );
+    }
+    measured
 }
 
 /// Every combination of two things.

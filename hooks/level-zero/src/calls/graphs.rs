@@ -50,7 +50,10 @@ pub fn hook(hooks: &mut Hooks) {
         |_, _, _| (),
     );
     hooks.around::<ze_executable_graph_destroy_ext_params_t, _>(
-        |p, call| call.tool.executables.remove(*p.phGraph),
+        |p, call| {
+            let graph = call.tool.executables.remove(*p.phGraph);
+            graph.inspect(|graph| graph.lock().read_last_run(&call.tool.timer.reader))
+        },
         |_, _, _| (),
     );
 }

@@ -76,19 +76,34 @@ pub fn hook(hooks: &mut Hooks) {
         tool.lists.insert(handle, Arc::new(clone));
         Some(())
     });
-    hooks.on_success::<ze_command_list_reset_params_t>(|p, tool| {
-        let list = tool
-            .lists
-            .get(*p.phCommandList)
-            .filter(|list| list.queue.is_none())?;
-        list.record_into(Recording::new(tool.measurement().graph()).share());
-        Some(())
-    });
+    hooks.around::<ze_command_list_reset_params_t, _>(
+        |p, call| {
+            let list = call.tool.lists.get(*p.phCommandList)?;
+            read_last_run(call.tool, &list);
+            list.queue.is_none().then_some(list)
+        },
+        |_, call, list| {
+            if call.succeeded() {
+                list.record_into(Recording::new(call.tool.measurement().graph()).share());
+            }
+        },
+    );
     // The list is dropped only afterwards, so that our events in it outlive it.
     hooks.around::<ze_command_list_destroy_params_t, _>(
-        |p, call| call.tool.lists.remove(*p.phCommandList),
+        |p, call| {
+            let list = call.tool.lists.remove(*p.phCommandList);
+            list.inspect(|list| read_last_run(call.tool, list))
+        },
         |_, _, list| list.queue.iter().for_each(|queue| queue.mark_destroyed()),
     );
+}
+
+fn read_last_run(tool: &Tool, list: &List) {
+    match (&list.queue, list.recording()) {
+        (Some(queue), _) => queue.try_to_collect(),
+        (None, Some(recording)) => recording.lock().read_last_run(&tool.timer.reader),
+        (None, None) => {}
+    }
 }
 
 fn open_queue(

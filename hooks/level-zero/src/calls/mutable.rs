@@ -61,7 +61,9 @@ pub fn hook(hooks: &mut Hooks) {
             event
                 .iter()
                 .for_each(|event| *p.phSignalEvent = event.handle);
-            Some((recording(call.tool, *p.phCommandList)?, event))
+            let recording = recording(call.tool, *p.phCommandList)?;
+            recording.lock().read_last_run(&call.tool.timer.reader);
+            Some((recording, event))
         },
         |p, call, (recording, event)| {
             if call.succeeded() {

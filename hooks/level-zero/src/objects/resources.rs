@@ -111,14 +111,16 @@ impl Resources {
     }
 
     /// Whether an ordinary event turns counter-based when `list`, an in-order immediate one,
-    /// signals it. The first call tries that: such an event refuses a signal from the host.
+    /// signals it. The first call tries that: such an event looks signalled after every reset.
     pub fn converts_events(&self, list: ze_command_list_handle_t) -> bool {
-        let stays_ordinary = || {
-            let event = self.create_events(0, 1).ok()?.pop()?;
-            driver::append_signal(list, event).ok()?;
-            driver::signal_event(event).ok()
+        let converts = || {
+            let event = self.create_events(0, 1)?[0];
+            driver::append_signal(list, event)?;
+            // The signal itself can come just after one of the resets, but not after both.
+            let survives = || driver::reset_event(event).and(driver::wait_for_event(event, 0));
+            Ok::<_, Failure>(survives()? && survives()?)
         };
-        *self.converts.get_or_init(|| stays_ordinary().is_none())
+        *self.converts.get_or_init(|| converts().unwrap_or(true))
     }
 
     /// Host memory for the timestamps of `count` events.
@@ -197,6 +199,10 @@ impl OwnEvent {
     pub fn reset(&self) -> Result {
         self.resources.check_open()?;
         driver::reset_event(self.handle)
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.mapped
     }
 
     /// Keeps the event from being reused or destroyed, since the device may yet signal it.

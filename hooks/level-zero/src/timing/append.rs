@@ -7,6 +7,7 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::{Submission, Ticket};
 
+use super::copy_out::CopyRun;
 use super::event::{Event, Signal};
 use super::history::Occasion;
 use super::launch::{Command, Launch, Submitted, Verdict, Watch};
@@ -15,11 +16,10 @@ use super::probe::Probe;
 use super::progress::Milestone;
 use super::queue::Submitting;
 use super::recording::{Meter, Node, SharedRecording, Step};
-use super::reused_event::ReusedEvent;
 use super::target::{Target, When};
+use super::timed_event::{Reading, TimedEvent};
 use crate::counters::{Bracket, Gap};
 use crate::driver;
-use crate::objects::OwnEvent;
 
 /// What kind of command is appended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,14 +53,11 @@ pub struct Append {
     /// The driver treats the program's event as counter-based from this command on.
     counts: bool,
     meter: Meter,
-    /// Our event, in place of a meter, for the most common command: one that runs at once and has no
-    /// event of the program's. Nothing else can touch this event, so it needs no history.
-    private_event: Option<Arc<OwnEvent>>,
-    /// The probe of the program's own event on an immediate list. It exists before the call, since
+    /// The reading of the program's own event on an immediate list. It exists before the call, since
     /// another thread may be waiting to reset the event.
-    in_event: Option<Probe>,
+    in_event: Option<Reading>,
     bracket: Option<Box<Bracket>>,
-    keeps: Vec<Arc<ReusedEvent>>,
+    keeps: Vec<Arc<TimedEvent>>,
 }
 
 impl Append {
@@ -91,7 +88,6 @@ impl Append {
             event,
             counts: false,
             meter: Meter::None(Loss::Untimed),
-            private_event: None,
             in_event: None,
             bracket: None,
             keeps: Vec::new(),
@@ -129,9 +125,10 @@ impl Append {
             When::Now(it) if it.queue.is_hopeless() => {
                 (Method::Leave(Loss::NoClock), "the device has no clock")
             }
-            _ if self.role == Role::Empty && !self.list.is_copy_only => {
-                (Method::Leave(Loss::Untimed), "it would never signal an event of ours")
-            }
+            _ if self.role == Role::Empty && !self.list.is_copy_only => (
+                Method::Leave(Loss::Untimed),
+                "it would never signal an event of ours",
+            ),
             _ => plan(self.list, command, event),
         };
         log::debug!(
@@ -150,7 +147,10 @@ impl Append {
         } = &self.target;
         let resources = &list.engine.site.resources;
         let may_convert = self.list.in_order && self.list.is_immediate;
-        if may_convert && event.must_not_convert() && resources.keep_ordinary(&[event.handle]).is_ok() {
+        if may_convert
+            && event.must_not_convert()
+            && resources.keep_ordinary(&[event.handle]).is_ok()
+        {
             event.note_conversion(false);
         }
         let converts = || may_convert && resources.converts_events(list.handle);
@@ -167,15 +167,8 @@ impl Append {
 
     fn prepare(&mut self, method: Method, mutability: Mutability) {
         let is_mapped = self.event.as_ref().is_some_and(|event| event.kind.mapped);
-        let ours = |is_mapped| {
-            let event = self.target.own_event(is_mapped)?;
-            Some(ReusedEvent::of_ours(event, !self.list.is_immediate))
-        };
+        let ours = |is_mapped| self.target.own_event(is_mapped);
         let meter = match method {
-            Method::Own if self.list.is_immediate => {
-                self.private_event = self.target.own_event(false);
-                None
-            }
             Method::Own | Method::Substitute => ours(is_mapped).map(Meter::Own),
             Method::Borrow => Some(Meter::Borrowed),
             Method::Enclose => ours(false)
@@ -207,7 +200,7 @@ impl Append {
             return;
         };
         match self.meter {
-            Meter::None(_) if self.private_event.is_none() => bracket.give_up(Gap::NoRoom),
+            Meter::None(_) => bracket.give_up(Gap::NoRoom),
             // In a capture, the program's event may be the end of a fork, which nothing may follow.
             Meter::Borrowed if self.target.is_captured() => bracket.give_up(Gap::NoRoom),
             _ => bracket.open(
@@ -220,23 +213,21 @@ impl Append {
 
     /// The event that the driver is to get.
     fn signal(&self) -> ze_event_handle_t {
-        match (&self.private_event, &self.meter, &self.event) {
-            (Some(event), ..) => event.handle,
-            (_, Meter::Own(event), _) => event.handle,
-            (.., Some(event)) => event.handle,
-            (.., None) => ze_event_handle_t::NULL,
+        match (&self.meter, &self.event) {
+            (Meter::Own(ours), _) => ours.handle,
+            (_, Some(event)) => event.handle,
+            (_, None) => ze_event_handle_t::NULL,
         }
     }
 
     /// Whether the command ends after all earlier ones of its list.
     fn ends_last(&self) -> bool {
         let is_full_barrier = self.role == Role::Barrier && self.target.waits.is_empty();
-        let runs_in_turn = self.list.is_copy_only && self.list.is_free_of_waits;
-        self.list.in_order || is_full_barrier || (runs_in_turn && self.role != Role::Run)
+        self.target.follows_all || is_full_barrier
     }
 
     /// Tells the program's event of its signal, if the command runs at once.
-    fn submit_signal(&self, event: &Event) -> Option<Probe> {
+    fn submit_signal(&self, event: &Event) -> Option<Reading> {
         let When::Now(Submitting { at, .. }) = &self.target.when else {
             return None;
         };
@@ -246,18 +237,17 @@ impl Append {
             _ => (Signal::WithTimes, self.ends_last()),
         };
         let reader = &self.target.timer.reader;
-        let outcome = event.submit_signal(reader, &at.with_final(is_final), signal, self.counts)?;
-        Some(Probe::Reused(event.timestamps()?.clone(), outcome))
+        event.submit_signal(reader, &at.with_final(is_final), signal, self.counts)
     }
 
     /// Keeps `events` from reuse for as long as the command may read them.
-    pub fn keep(&mut self, events: Vec<Arc<ReusedEvent>>) {
+    pub fn keep(&mut self, events: Vec<Arc<TimedEvent>>) {
         self.keeps = events;
     }
 
     /// Ends an append that the driver has refused.
     pub fn cancel(self) {
-        self.in_event.iter().for_each(Probe::cancel);
+        self.in_event.iter().for_each(Reading::cancel);
         if let Some(bracket) = self.bracket {
             bracket.cancel(self.target.list.handle);
         }
@@ -286,11 +276,17 @@ impl Append {
                 let submitted = self.launch(at, is_displaced, submission);
                 submitted.into_iter().for_each(|it| queue.submit(it));
             }
-            When::Later(recording) => {
-                let recording = recording.clone();
-                self.record(&recording, is_displaced);
-            }
+            When::Later(recording) => self.record(&recording.clone(), is_displaced),
         }
+    }
+
+    /// Has the device copy the exact times of a command between barriers, if they are still there.
+    fn copy_enclosed_times(&self) -> Option<Arc<CopyRun>> {
+        let timestamps = self
+            .event
+            .as_ref()?
+            .timestamps_to_copy(&self.target.timer.reader)?;
+        self.target.copy_out(vec![timestamps])
     }
 
     fn commit_signal(&self, event: &Arc<Event>) {
@@ -319,10 +315,10 @@ impl Append {
         is_displaced: bool,
         submission: Option<Submission>,
     ) -> Option<Submitted> {
-        let probe = match self.private_event.take() {
-            Some(event) => Ok(Probe::Own(event)),
-            None => (self.meter).probe(&at, self.list.in_order, self.in_event.take()),
-        };
+        let mut probe = (self.meter).probe(&at, self.list.in_order, self.in_event.take());
+        if let Ok(Probe::Between(barriers)) = &mut probe {
+            barriers.copy = self.copy_enclosed_times();
+        }
         let verdict = Verdict::of(self.command, &probe, is_displaced);
         let keeps = std::mem::take(&mut self.keeps);
         let probe = (probe.ok()).or_else(|| (!keeps.is_empty()).then_some(Probe::Submission));
@@ -340,26 +336,31 @@ impl Append {
         Some(Submitted::Launch(launch, submission))
     }
 
-    fn record(self, recording: &SharedRecording, is_displaced: bool) {
-        let mut recording = recording.lock();
+    fn record(&mut self, shared: &SharedRecording, is_displaced: bool) {
+        let mut recording = shared.lock();
         let is_operation = self.role.is_operation();
         let next = recording.next_command.take_if(|_| is_operation);
         let has_waited = is_operation && std::mem::take(&mut recording.has_waited);
         recording.in_order &= self.list.in_order;
         self.keeps
-            .into_iter()
+            .drain(..)
             .for_each(|it| recording.push(Step::Keep(it)));
         recording.push(Step::Node(Node {
             is_operation,
+            list: self.target.list.handle,
             command: self.command,
-            meter: self.meter,
-            event: self.event,
+            meter: self.meter.clone(),
+            event: self.event.clone(),
             writes_times: self.role != Role::Signal,
             is_displaced,
             waits: has_waited || !self.target.waits.is_empty(),
             id: next.map(|next| next.id),
-            bracket: self.bracket,
+            bracket: self.bracket.take(),
         }));
+        drop(recording);
+        if let Meter::Between(..) = self.meter {
+            self.copy_enclosed_times();
+        }
     }
 }
 

@@ -7,14 +7,14 @@ use level_zero_sys::ze_command_list_handle_t;
 use super::copy_out::{CopyOut, CopyRun, Sources};
 use super::progress::Milestone;
 use super::reader::Reader;
-use super::reused_event::ReusedEvent;
+use super::timed_event::TimedEvent;
 use crate::driver;
 use crate::objects::{Engine, OwnList};
 
 /// What a list is to copy.
 #[derive(Clone, Default)]
 pub struct Contents {
-    pub events: Vec<Arc<ReusedEvent>>,
+    pub events: Vec<Arc<TimedEvent>>,
     pub nested: Vec<Arc<CopyOut>>,
     /// The list also resets those of `events` that are ours.
     pub resets_ours: bool,
@@ -60,7 +60,7 @@ impl CopyLists {
         list.last_run = at.clone();
         let (handle, run) = (list.list.handle, list.copy_out.start(at, None));
         self.0.push(list);
-        ReusedEvent::note_copy(&contents.events, &run);
+        TimedEvent::note_copy(&contents.events, &run);
         for event in contents.to_reset() {
             event.with_history(|history| history.reset_on_device(at));
         }
@@ -94,8 +94,8 @@ impl CopyList {
 }
 
 impl Contents {
-    fn to_reset(&self) -> impl Iterator<Item = &Arc<ReusedEvent>> {
-        let is_reset = |event: &&Arc<ReusedEvent>| self.resets_ours && event.is_reset_by_us;
+    fn to_reset(&self) -> impl Iterator<Item = &Arc<TimedEvent>> {
+        let is_reset = |event: &&Arc<TimedEvent>| self.resets_ours && event.is_recorded;
         self.events.iter().filter(is_reset)
     }
 }

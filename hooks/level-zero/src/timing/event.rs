@@ -6,18 +6,18 @@ use std::sync::{Arc, OnceLock};
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 
-use super::history::{Occasion, SharedOutcome};
+use super::history::Occasion;
 use super::plan::{EventFacts, Mode};
 use super::progress::Milestone;
 use super::reader::Reader;
-use super::reused_event::ReusedEvent;
+use super::timed_event::{Reading, TimedEvent};
 use crate::objects::{EventKind, Pool, Timestamps};
 
 pub struct Event {
     pub handle: ze_event_handle_t,
     pub kind: EventKind,
     pub pool: Option<Arc<Pool>>,
-    timestamps: Option<Arc<ReusedEvent>>,
+    timestamps: Option<Arc<TimedEvent>>,
     /// The event that the driver gets in place of this one, in every call from now on.
     replacement: OnceLock<Arc<Event>>,
     state: Mutex<State>,
@@ -27,7 +27,7 @@ pub struct Event {
 struct State {
     conversion: Conversion,
     /// The event of ours that has the timestamps of the last signal.
-    substitute: Option<Arc<ReusedEvent>>,
+    substitute: Option<Arc<TimedEvent>>,
     is_queried_in_place: bool,
     /// Whether a command has been appended that signals it, and whether one has borrowed it.
     was_signalled: bool,
@@ -37,6 +37,9 @@ struct State {
     /// So many signals could end a wait for the event.
     possible_signals: u32,
     was_awaited: bool,
+    /// So many resets wait for signals that have yet to be submitted.
+    early_resets: u32,
+    is_reset_without_copy: bool,
     open_wait: Option<OpenWait>,
 }
 
@@ -64,7 +67,7 @@ pub enum Signaller {
 pub enum Signal {
     WithTimes,
     /// `zeCommandListAppendSignalEvent` writes no times. Those of the command may be in a substitute.
-    WithoutTimes(Option<Arc<ReusedEvent>>),
+    WithoutTimes(Option<Arc<TimedEvent>>),
 }
 
 /// Counts the events that the device waits for, and that nothing has been submitted to signal.
@@ -92,7 +95,8 @@ impl Event {
             handle,
             kind,
             pool,
-            timestamps: kind.readable.then(|| ReusedEvent::of_program(handle)),
+            timestamps: (kind.timestamps != Timestamps::None)
+                .then(|| TimedEvent::of_program(handle)),
             replacement: OnceLock::new(),
             state: Mutex::default(),
         })
@@ -136,15 +140,26 @@ impl Event {
     }
 
     /// The event's timestamps, if we can read them and no other process can reset them.
-    pub fn timestamps(&self) -> Option<&Arc<ReusedEvent>> {
-        self.timestamps.as_ref().filter(|_| !self.is_shared())
+    pub fn timestamps(&self) -> Option<&Arc<TimedEvent>> {
+        let is_readable = self.kind.readable && !self.is_shared();
+        self.timestamps.as_ref().filter(|_| is_readable)
+    }
+
+    /// The event's timestamps for a copy-out by the device, which works even if we cannot read them.
+    pub fn timestamps_to_copy(&self, reader: &Reader) -> Option<Arc<TimedEvent>> {
+        // This lets go of earlier copies.
+        let timestamps = self.timestamps.clone();
+        timestamps.inspect(|it| it.update(reader, Occasion::Poll, |_| ()))
     }
 
     /// Whether a conversion would leave a waiter behind, on the device or on the host. With the
     /// timestamps that we have added, the signal would go to other storage than it is looking at.
     pub fn must_not_convert(&self) -> bool {
         let state = self.state.lock();
-        let (is_possible, has_waiter) = (state.conversion == Conversion::Possible, state.open_wait.is_some());
+        let (is_possible, has_waiter) = (
+            state.conversion == Conversion::Possible,
+            state.open_wait.is_some(),
+        );
         drop(state);
         let is_queried = || self.timestamps().is_some_and(|it| it.is_queried());
         self.kind.timestamps == Timestamps::Added && is_possible && (has_waiter || is_queried())
@@ -152,10 +167,10 @@ impl Event {
 
     /// `converts` tells whether the list that is to signal the event converts ordinary events.
     pub fn facts(&self, converts: impl FnOnce() -> bool, is_free: bool) -> EventFacts {
-        let (conversion, is_queried_in_place) = {
-            let state = self.state.lock();
-            (state.conversion, state.is_queried_in_place)
-        };
+        let state = self.state.lock();
+        let (conversion, is_queried_in_place) = (state.conversion, state.is_queried_in_place);
+        let is_free = is_free && !state.is_reset_without_copy;
+        drop(state);
         let mode = match conversion != Conversion::Impossible && !self.kind.ipc {
             _ if self.kind.counter_based => Mode::CounterBased,
             true if converts() => Mode::Convertible,
@@ -171,7 +186,7 @@ impl Event {
     }
 
     /// Notes that the driver has taken a command that signals the event, to run now or later.
-    pub fn note_append(&self, is_borrowed: bool, substitute: Option<&Arc<ReusedEvent>>) {
+    pub fn note_append(&self, is_borrowed: bool, substitute: Option<&Arc<TimedEvent>>) {
         let mut state = self.state.lock();
         state.was_signalled = true;
         state.was_borrowed |= is_borrowed;
@@ -223,26 +238,34 @@ impl Event {
         at: &Milestone,
         signal: Signal,
         is_counter_based: bool,
-    ) -> Option<SharedOutcome> {
+    ) -> Option<Reading> {
         let (has_times, substitute) = match signal {
             Signal::WithTimes => (true, None),
             Signal::WithoutTimes(substitute) => (false, substitute),
         };
         (self.state.lock()).note_signal(Signaller::Queue(at.clone()), substitute);
-        self.timestamps()?
-            .update(reader, Occasion::LastChance, |history| {
-                if !has_times {
-                    history.signal_without_times();
-                }
-                has_times.then(|| history.signal(at, is_counter_based))
-            })
+        let timestamps = self.timestamps()?;
+        timestamps.update(reader, Occasion::LastChance, |history| {
+            if !has_times {
+                history.signal_without_times();
+            }
+        });
+        has_times.then(|| timestamps.signal(at, is_counter_based))
     }
 
     pub fn submit_reset(&self, reader: &Reader, at: &Milestone) {
-        self.state.lock().signal = Signaller::Nobody;
+        let mut state = self.state.lock();
+        state.signal = Signaller::Nobody;
+        state.early_resets += u32::from(state.open_wait.is_some());
+        drop(state);
         if let Some(timestamps) = self.timestamps() {
             timestamps.update(reader, Occasion::Poll, |it| it.reset_on_device(at));
         }
+    }
+
+    /// Notes that the driver has taken a reset of the event on a list that cannot copy timestamps.
+    pub fn note_reset_without_copy(&self) {
+        self.state.lock().is_reset_without_copy = true;
     }
 
     pub fn submit_wait(&self, open_waits: &'static OpenWaits) {
@@ -254,7 +277,7 @@ impl Event {
         }
     }
 
-    pub fn substitute(&self) -> Option<Arc<ReusedEvent>> {
+    pub fn substitute(&self) -> Option<Arc<TimedEvent>> {
         self.state.lock().substitute.clone()
     }
 
@@ -262,12 +285,12 @@ impl Event {
     ///
     /// If we have added timestamps to a converted event, a query of it spins for seconds, and a
     /// regular list waits for it for ever.
-    pub fn substitute_for_waits(&self) -> Option<Arc<ReusedEvent>> {
+    pub fn substitute_for_waits(&self) -> Option<Arc<TimedEvent>> {
         self.state.lock().substitute_for_waits(self.kind)
     }
 
     /// The event that has the timestamps which the program expects in this one.
-    pub fn substitute_for_queries(&self) -> Option<Arc<ReusedEvent>> {
+    pub fn substitute_for_queries(&self) -> Option<Arc<TimedEvent>> {
         let state = self.state.lock();
         let counts = self.kind.counter_based || state.conversion == Conversion::Done;
         (counts && self.kind.timestamps == Timestamps::Asked).then(|| state.substitute.clone())?
@@ -314,15 +337,19 @@ impl Event {
 }
 
 impl State {
-    fn note_signal(&mut self, signaller: Signaller, substitute: Option<Arc<ReusedEvent>>) {
-        self.signal = signaller;
+    fn note_signal(&mut self, signaller: Signaller, substitute: Option<Arc<TimedEvent>>) {
+        self.signal = match self.early_resets {
+            0 => signaller,
+            _ => Signaller::Nobody,
+        };
+        self.early_resets = self.early_resets.saturating_sub(1);
         self.substitute = substitute;
         self.possible_signals = self.possible_signals.saturating_add(1);
         self.was_awaited = false;
-        self.open_wait = None;
+        self.open_wait.take_if(|_| self.early_resets == 0);
     }
 
-    fn substitute_for_waits(&self, kind: EventKind) -> Option<Arc<ReusedEvent>> {
+    fn substitute_for_waits(&self, kind: EventKind) -> Option<Arc<TimedEvent>> {
         let is_affected =
             kind.timestamps == Timestamps::Added && self.conversion == Conversion::Done;
         is_affected.then(|| self.substitute.clone())?

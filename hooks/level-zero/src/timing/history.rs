@@ -12,17 +12,16 @@
 //!
 //! Nothing here calls the driver.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
-
+use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
 use super::progress::{Milestone, Milestones};
 use super::ticks::{Content, Outcome, Ticks, Timing, is_torn};
 
-/// Where the outcome of one signal is left for the queue that waits for it.
-pub type SharedOutcome = Arc<OnceLock<Outcome>>;
+/// Names one signal of an event.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SignalId(u64);
 
 /// The event's timestamps as the device has copied them, or is about to.
 pub trait Copied {
@@ -60,7 +59,7 @@ enum Readable {
 
 struct Signal<C> {
     at: Milestone,
-    outcome: SharedOutcome,
+    id: SignalId,
     readable: Readable,
     copies: Vec<C>,
     /// A reset that was submitted afterwards, with no copy before it.
@@ -71,23 +70,31 @@ struct Signal<C> {
 
 pub struct History<C> {
     /// The signals whose times are still to be found, in the order of their submission.
-    unread: VecDeque<Signal<C>>,
+    unread: SmallVec<[Signal<C>; 1]>,
+    /// The signals that somebody waits for, each with its outcome once that is known.
+    outcomes: SmallVec<[(SignalId, Option<Outcome>); 1]>,
+    signals: u64,
     /// Copies that were submitted while no signal was unread. They may wait for the next one.
     early_copies: Vec<C>,
     /// The times of the last signal that has been read.
     last: Option<Ticks>,
     /// A signal has been submitted since the last reset.
     looks_signalled: bool,
+    /// Only commands that we follow have signalled the event, and only the host has reset it.
+    is_undisturbed: bool,
     contested: Option<Milestones>,
 }
 
 impl<C> Default for History<C> {
     fn default() -> Self {
         Self {
-            unread: VecDeque::new(),
+            unread: SmallVec::new(),
+            outcomes: SmallVec::new(),
+            signals: 0,
             early_copies: Vec::new(),
             last: None,
             looks_signalled: false,
+            is_undisturbed: true,
             contested: None,
         }
     }
@@ -106,7 +113,7 @@ impl<C: Copied> History<C> {
     }
 
     pub fn last_unread(&self) -> Option<&Milestone> {
-        self.unread.back().map(|signal| &signal.at)
+        self.unread.last().map(|signal| &signal.at)
     }
 
     /// Whether a signal by the submission `at` would get its own times, and leave the others theirs.
@@ -121,14 +128,15 @@ impl<C: Copied> History<C> {
 
     /// The last signal, if it is unread and a write by the submission `at` needs a copy before it.
     pub fn endangered_by(&self, at: &Milestone) -> Option<&Milestone> {
-        let signal = self.unread.back()?;
+        let signal = self.unread.last()?;
         // Such an event gets new storage with each signal, so a list of ours could not find it.
         let can_be_copied = signal.readable != Readable::OnceSignalled;
         (can_be_copied && !signal.is_copied_on_queue_of(at)).then_some(&signal.at)
     }
 
-    /// Notes a command that is about to be submitted, and writes its times into the event.
-    pub fn signal(&mut self, at: &Milestone, is_counter_based: bool) -> SharedOutcome {
+    /// Notes a command that is about to be submitted, and writes its times into the event. Its outcome is
+    /// kept until [`Self::forget`].
+    pub fn signal(&mut self, at: &Milestone, is_counter_based: bool) -> SignalId {
         // A copy on another queue may run after this signal.
         for signal in &mut self.unread {
             signal.copies.retain(|copy| copy.at().is_on_queue_of(at));
@@ -136,10 +144,12 @@ impl<C: Copied> History<C> {
         let is_ordered = self.unread.iter().all(|signal| !signal.copies.is_empty());
         let mut copies = std::mem::take(&mut self.early_copies);
         copies.retain(|copy| !copy.at().is_on_queue_of(at));
-        let outcome = SharedOutcome::default();
-        self.unread.push_back(Signal {
+        self.signals += 1;
+        let id = SignalId(self.signals);
+        self.outcomes.push((id, None));
+        self.unread.push(Signal {
             at: at.clone(),
-            outcome: outcome.clone(),
+            id,
             readable: match (is_counter_based, self.looks_signalled) {
                 (true, _) => Readable::OnceSignalled,
                 (false, true) => Readable::AfterItsCommand,
@@ -153,23 +163,38 @@ impl<C: Copied> History<C> {
         if !is_ordered || self.contested.is_some() {
             self.contest();
         }
-        outcome
+        id
+    }
+
+    pub fn outcome(&self, id: SignalId) -> Option<Outcome> {
+        self.outcomes[self.place_of(id)?].1
+    }
+
+    pub fn forget(&mut self, id: SignalId) {
+        self.place_of(id).map(|place| self.outcomes.remove(place));
+    }
+
+    fn place_of(&self, id: SignalId) -> Option<usize> {
+        self.outcomes.binary_search_by_key(&id, |it| it.0).ok()
+    }
+
+    fn conclude(&mut self, id: SignalId, outcome: Outcome) {
+        if let Some(place) = self.place_of(id) {
+            self.outcomes[place].1 = Some(outcome);
+        }
     }
 
     /// Takes back a signal that the driver has refused.
-    pub fn cancel(&mut self, outcome: &SharedOutcome) {
-        let is_it = |signal: &Signal<C>| Arc::ptr_eq(&signal.outcome, outcome);
-        if let Some(index) = self.unread.iter().position(is_it)
-            && let Some(signal) = self.unread.remove(index)
-        {
-            self.looks_signalled = signal.readable != Readable::Always;
+    pub fn cancel(&mut self, id: SignalId) {
+        if let Some(index) = self.unread.iter().position(|signal| signal.id == id) {
+            self.looks_signalled = self.unread.remove(index).readable != Readable::Always;
         }
     }
 
     /// Notes a signal that writes no times: that of the host, or of `zeCommandListAppendSignalEvent`.
     pub fn signal_without_times(&mut self) {
-        self.looks_signalled = true;
-        if let Some(signal) = self.unread.back_mut() {
+        (self.looks_signalled, self.is_undisturbed) = (true, false);
+        if let Some(signal) = self.unread.last_mut() {
             signal.excuse = Loss::SignalledTwice;
             if signal.readable == Readable::Always {
                 signal.readable = Readable::AfterItsCommand;
@@ -178,7 +203,7 @@ impl<C: Copied> History<C> {
     }
 
     pub fn copy(&mut self, copy: C) {
-        match self.unread.back_mut() {
+        match self.unread.last_mut() {
             Some(signal) => signal.copies.push(copy),
             None if self.contested.is_none() => self.early_copies.push(copy),
             None => {}
@@ -186,8 +211,8 @@ impl<C: Copied> History<C> {
     }
 
     pub fn reset_on_device(&mut self, at: &Milestone) {
-        self.looks_signalled = false;
-        if let Some(signal) = self.unread.back_mut() {
+        (self.looks_signalled, self.is_undisturbed) = (false, false);
+        if let Some(signal) = self.unread.last_mut() {
             signal.excuse = Loss::ResetOnDevice;
             if signal.copies.is_empty() {
                 signal.reset = Some(at.clone());
@@ -198,7 +223,7 @@ impl<C: Copied> History<C> {
     /// A signal that is still pending may yet write its times. `excuse` is its loss if it does not.
     pub fn reset_on_host(&mut self, excuse: Loss) {
         self.looks_signalled = false;
-        match self.unread.back_mut() {
+        match self.unread.last_mut() {
             Some(signal) => {
                 signal.excuse = excuse;
                 if signal.readable == Readable::AfterItsCommand {
@@ -212,10 +237,10 @@ impl<C: Copied> History<C> {
 
     /// Gives up a signal that could be read only in the event, which is about to be destroyed.
     pub fn destroy(&mut self, loss: Loss) {
-        if self.unread.back().is_some_and(|it| it.copies.is_empty())
-            && let Some(signal) = self.unread.pop_back()
+        if self.unread.last().is_some_and(|it| it.copies.is_empty())
+            && let Some(signal) = self.unread.pop()
         {
-            _ = signal.outcome.set(Err(loss));
+            self.conclude(signal.id, Err(loss));
         }
     }
 
@@ -231,16 +256,15 @@ impl<C: Copied> History<C> {
                 _ => None,
             };
         }
-        while let Some(outcome) = self.outcome_of_oldest(occasion, source)
-            && let Some(signal) = self.unread.pop_front()
-        {
+        while let Some(outcome) = self.outcome_of_oldest(occasion, source) {
+            let signal = self.unread.remove(0);
             if let Ok(timing) = outcome {
                 self.last = Some(timing.ticks);
             }
             if self.unread.is_empty() {
                 self.early_copies = signal.copies;
             }
-            _ = signal.outcome.set(outcome);
+            self.conclude(signal.id, outcome);
         }
     }
 
@@ -250,7 +274,7 @@ impl<C: Copied> History<C> {
         source: &impl Source<C>,
     ) -> Option<Outcome> {
         let (last, has_successor) = (self.last, self.unread.len() > 1);
-        let signal = self.unread.front_mut()?;
+        let signal = self.unread.first_mut()?;
         let mut was_overtaken = false;
         let mut index = 0;
         while let Some(copy) = signal.copies.get(index) {
@@ -270,7 +294,7 @@ impl<C: Copied> History<C> {
             }
         }
         if !has_successor {
-            return signal.read_on_host(occasion, last, source);
+            return signal.read_on_host(occasion, (last, self.is_undisturbed), source);
         }
         match (signal.copies.is_empty(), was_overtaken) {
             (false, _) => None,
@@ -286,10 +310,9 @@ impl<C: Copied> History<C> {
     fn contest(&mut self) {
         log::debug!("Signals of one event may run in any order, so their times are given up.");
         self.early_copies.clear();
-        let contestants = self.contested.get_or_insert_default();
-        for signal in self.unread.drain(..) {
-            contestants.add(&signal.at);
-            _ = signal.outcome.set(Err(Loss::SignalledTwice));
+        for signal in std::mem::take(&mut self.unread) {
+            self.contested.get_or_insert_default().add(&signal.at);
+            self.conclude(signal.id, Err(Loss::SignalledTwice));
         }
     }
 }
@@ -302,7 +325,7 @@ impl<C: Copied> Signal<C> {
     fn read_on_host(
         &self,
         occasion: Occasion,
-        last: Option<Ticks>,
+        (last, is_undisturbed): (Option<Ticks>, bool),
         source: &impl Source<C>,
     ) -> Option<Outcome> {
         let is_finished = self.at.is_finished();
@@ -323,6 +346,10 @@ impl<C: Copied> Signal<C> {
                 self.at.note_signalled();
                 let is_prompt = self.readable == Readable::Always && self.reset.is_none();
                 Some(Ok(Timing::new(ticks, source.now(), is_prompt)))
+            }
+            Content::NoTimes if is_undisturbed => {
+                self.at.note_signalled();
+                Some(Err(self.excuse))
             }
             Content::Error(Loss::DeviceLost) => Some(Err(Loss::DeviceLost)),
             // The driver refuses to answer while a graph capture names the event.

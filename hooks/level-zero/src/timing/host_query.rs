@@ -7,7 +7,7 @@ use level_zero_sys::ze_event_handle_t;
 use super::event::Event;
 use super::progress::Milestone;
 use super::reader::Reader;
-use super::reused_event::ReusedEvent;
+use super::timed_event::TimedEvent;
 use crate::driver;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct HostQuery {
     /// The signal that must have run if the call succeeds.
     signal: Option<Milestone>,
     /// The events that the poller has to leave alone meanwhile: the program's, and its substitute.
-    in_use: [Option<Arc<ReusedEvent>>; 2],
+    in_use: [Option<Arc<TimedEvent>>; 2],
 }
 
 impl HostQuery {
@@ -55,7 +55,8 @@ impl HostQuery {
 
     pub fn end(self, reader: &Reader, has_succeeded: bool) {
         // Some queries of timestamps succeed whether the event is signalled or not.
-        let is_signalled = has_succeeded && matches!(self.question, Question::Wait | Question::Status);
+        let is_signalled =
+            has_succeeded && matches!(self.question, Question::Wait | Question::Status);
         if is_signalled {
             self.event.note_awaited();
             let now = reader.clock.now();

@@ -16,8 +16,8 @@ use super::probe::Probe;
 use super::progress::Progress;
 use super::reader::Reader;
 use super::ticks::{Outcome, Timing};
+use super::timed_event::TimedEvent;
 use crate::counters::Count;
-use crate::objects::OwnEvent;
 
 pub struct InFlight {
     pub recorder: QueueRecorder,
@@ -34,8 +34,8 @@ pub struct InFlight {
     is_delayed: bool,
     /// When a copy of ordinary host memory last kept us from polling.
     hindered: Timestamp,
-    /// The events of ours that have been read, and can be reset.
-    pub used_events: Vec<Arc<OwnEvent>>,
+    /// The events of ours that have been read. A substitute may still answer for the program's event.
+    pub used_events: VecDeque<Arc<TimedEvent>>,
 }
 
 struct Entry {
@@ -85,7 +85,7 @@ impl InFlight {
             waits: VecDeque::new(),
             is_delayed: false,
             hindered: Timestamp(0),
-            used_events: Vec::new(),
+            used_events: VecDeque::new(),
         }
     }
 
@@ -266,8 +266,10 @@ impl InFlight {
             }
             work.run.into_iter().for_each(|run| self.count_down(run));
         }
-        if let (Ok(_), Probe::Own(event)) = (outcome, watch.probe) {
-            self.used_events.push(event);
+        if let Probe::Event(reading) = &watch.probe
+            && reading.event.is_for_general_use()
+        {
+            self.used_events.push_back(reading.event.clone());
         }
     }
 

@@ -10,7 +10,7 @@ use zescore_adapter::record::{Submission, Ticket};
 
 use super::probe::Probe;
 use super::progress::Milestone;
-use super::reused_event::ReusedEvent;
+use super::timed_event::TimedEvent;
 use crate::counters::Count;
 
 /// What a device is to do.
@@ -51,9 +51,7 @@ impl Verdict {
         match (command.and_then(|it| Some((it.region?, it.detail))), probe) {
             (None, _) => Self::Filtered,
             (Some(_), Err(loss)) => Self::Lost(*loss),
-            (Some(_), Ok(Probe::Own(_) | Probe::Reused(..))) if is_displaced => {
-                Self::Lost(Loss::OtherTool)
-            }
+            (Some(_), Ok(Probe::Event(_))) if is_displaced => Self::Lost(Loss::OtherTool),
             (Some((region, detail)), Ok(_)) => Self::Timed(region, detail),
         }
     }
@@ -65,7 +63,7 @@ pub struct Watch {
     pub probe: Probe,
     /// Events of ours that the device reads until then.
     #[expect(dead_code, reason = "they are only kept from reuse")]
-    pub keeps: Vec<Arc<ReusedEvent>>,
+    pub keeps: Vec<Arc<TimedEvent>>,
 }
 
 impl Watch {

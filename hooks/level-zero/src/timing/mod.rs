@@ -20,14 +20,14 @@
 //! | `host_query` | A call in which the program asks about an event |
 //! | `event` | An event of the program's |
 //! | `copy_list` | Lists of ours that hold a copy-out |
-//! | `reused_event` | Joins an event's history to the driver |
+//! | `timed_event` | Joins an event's history to the driver |
 //! | `copy_out` | Has the device copy timestamps that it is about to overwrite |
 //! | `reader`, `host_copies` | Ask the driver about an event, unless that could block |
 //! | `plan` | Decides how a command is timed |
 //! | `history` | Decides whose times an event holds |
 //! | `progress`, `ticks` | How far a queue has come, and what an event's values tell |
 //!
-//! Locks are taken in this order: list, recording, copy lists, in flight, reused event, copy-out,
+//! Locks are taken in this order: list, recording, copy lists, in flight, timed event, copy-out,
 //! host copies. Nothing is locked under the others, and none is held while a call of the program's
 //! is in the driver.
 
@@ -48,9 +48,9 @@ mod queue;
 mod reader;
 mod recording;
 mod replay;
-mod reused_event;
 mod target;
 mod ticks;
+mod timed_event;
 mod timer;
 
 pub use append::{Append, Role};

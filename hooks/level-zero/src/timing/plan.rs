@@ -57,7 +57,8 @@ pub struct EventFacts {
     pub mode: Mode,
     /// A regular list queries its timestamps, and looks for them in the event itself.
     pub is_queried_in_place: bool,
-    /// It has been reset, and no earlier signal can be taken for the next one.
+    /// It has been reset, no earlier signal can be taken for the next one, and no copy-only list
+    /// resets it.
     pub is_free: bool,
 }
 
@@ -128,7 +129,7 @@ pub fn plan(
         }
         _ if is_barrier_free => "its commands run one by one anyway",
         _ if !event.is_readable => "its event has no timestamps",
-        _ if !event.is_free => "its event may hold the times of another command",
+        _ if !event.is_free => "its event might not keep its times until they are read",
         _ => return (Method::Borrow, "the list is out of order"),
     };
     (Method::Substitute, reason)

@@ -126,6 +126,11 @@ impl Milestone {
         self.progress.has_finished(self.number)
     }
 
+    /// Whether all submissions before this one have finished.
+    pub fn is_next(&self) -> bool {
+        self.progress.has_finished(self.number - 1)
+    }
+
     pub fn was_queried(&self) -> bool {
         self.progress.queried.load(Acquire) >= self.number
     }

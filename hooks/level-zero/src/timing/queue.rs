@@ -17,7 +17,8 @@ use super::in_flight::{Effort, InFlight};
 use super::launch::Submitted;
 use super::progress::{EngineId, Milestone, Progress};
 use super::reader::Reader;
-use crate::objects::{Engine, OwnEvent};
+use super::timed_event::TimedEvent;
+use crate::objects::Engine;
 use crate::validation;
 
 pub struct Queue {
@@ -41,7 +42,7 @@ pub struct Queue {
 struct Inbox {
     submitted: Vec<Submitted>,
     /// Events of ours that have served this queue, and have been reset.
-    spare_events: Vec<Arc<OwnEvent>>,
+    spare_events: Vec<Arc<TimedEvent>>,
 }
 
 /// A call that submits to a queue, from its prologue until its epilogue drops this.
@@ -56,7 +57,9 @@ impl Drop for Submitting {
         if self.queue.is_synchronous {
             let now = self.queue.reader.clock.now();
             self.at.with_final(true).note_awaited(now);
-            self.queue.collect_after_wait();
+            if Queue::need_waits_to_collect(self.queue.reader) {
+                self.queue.collect_after_wait();
+            }
         }
     }
 }
@@ -113,7 +116,7 @@ impl Queue {
         self.is_hopeless.load(Relaxed)
     }
 
-    pub(super) fn spare_event(&self) -> Option<Arc<OwnEvent>> {
+    pub(super) fn spare_event(&self) -> Option<Arc<TimedEvent>> {
         self.inbox.lock().spare_events.pop()
     }
 
@@ -129,23 +132,22 @@ impl Queue {
         }
     }
 
-    /// A wait of the program's returns sooner if it leaves the reading to the poller. So it collects
-    /// only if there is no poller, or if the next copy of ordinary host memory may stop the poller.
     pub fn collect_after_wait(&self) {
-        if Self::need_waits_to_collect(self.reader) {
-            self.try_to_collect();
-        }
+        self.try_to_collect();
         if Session::is_exiting() {
             // By the very end, the driver may be gone.
             self.clock.sample_if_due();
         }
     }
 
+    /// A wait of the program's returns sooner if it leaves the reading to the poller. So it collects
+    /// only if there is no poller, or if the next copy of ordinary host memory may stop the poller.
     pub fn need_waits_to_collect(reader: &Reader) -> bool {
         !Session::is_polling() || validation::forbids_threads() || reader.host_copies.exist()
     }
 
-    fn try_to_collect(&self) {
+    /// Collects what has finished, unless another thread is at it.
+    pub fn try_to_collect(&self) {
         if let Some(mut in_flight) = self.in_flight.try_lock()
             && let Some(in_flight) = &mut *in_flight
         {
@@ -164,16 +166,26 @@ impl Queue {
 
     fn collect(&self, in_flight: &mut InFlight, effort: Effort) {
         self.empty_inbox(in_flight);
+        let earlier = in_flight.used_events.len();
         in_flight.collect(effort);
-        let room = Self::MOST_SPARE_EVENTS.saturating_sub(self.inbox.lock().spare_events.len());
+        // We look at as many as have come, and at a few more.
         let used = &mut in_flight.used_events;
-        used.truncate(if self.is_destroyed.load(Relaxed) {
-            0
-        } else {
-            room
-        });
-        used.retain(|event| event.reset().is_ok());
-        self.inbox.lock().spare_events.append(used);
+        for _ in 0..used.len().min(2 * (used.len() - earlier) + 16) {
+            match used.pop_front() {
+                _ if self.is_destroyed.load(Relaxed) => used.clear(),
+                Some(event) if Arc::strong_count(&event) == 1 => self.recycle(event),
+                Some(event) if used.len() < Self::MOST_SPARE_EVENTS => used.push_back(event),
+                _ => {}
+            }
+        }
+    }
+
+    /// An event that is dropped goes back to the context's resources.
+    fn recycle(&self, event: Arc<TimedEvent>) {
+        if event.reset_ours() {
+            let spare = &mut self.inbox.lock().spare_events;
+            spare.extend((spare.len() < Self::MOST_SPARE_EVENTS).then_some(event));
+        }
     }
 
     fn empty_inbox(&self, in_flight: &mut InFlight) {

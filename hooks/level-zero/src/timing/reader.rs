@@ -1,6 +1,6 @@
 //! The one way in which we ask the driver about an event.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use level_zero_sys::ze_kernel_timestamp_result_t;
 use zescore_adapter::clock::HostClock;
@@ -13,14 +13,27 @@ use crate::driver;
 pub struct Reader {
     pub clock: HostClock,
     pub host_copies: HostCopies,
+    has_enclosing_times: AtomicBool,
 }
 
 type Query = driver::Result<Option<ze_kernel_timestamp_result_t>>;
 
 impl Reader {
     pub fn new(clock: HostClock) -> Self {
-        let host_copies = HostCopies::default();
-        Self { clock, host_copies }
+        Self {
+            clock,
+            host_copies: HostCopies::default(),
+            has_enclosing_times: AtomicBool::new(false),
+        }
+    }
+
+    /// Notes that a command has been given the times of the barriers around it.
+    pub fn note_enclosing_times(&self) {
+        self.has_enclosing_times.store(true, Relaxed);
+    }
+
+    pub fn has_enclosing_times(&self) -> bool {
+        self.has_enclosing_times.load(Relaxed)
     }
 
     /// Queries an event that the submission `at` signals. Gives `None` if that could block.

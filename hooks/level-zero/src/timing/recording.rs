@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use level_zero_sys::ze_event_handle_t;
+use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::GraphId;
@@ -11,10 +11,12 @@ use zescore_adapter::definitions::GraphId;
 use super::copy_list::Contents;
 use super::copy_out::CopyOut;
 use super::event::Event;
+use super::history::Occasion;
 use super::launch::Command;
 use super::probe::{Barriers, Probe};
 use super::progress::Milestone;
-use super::reused_event::ReusedEvent;
+use super::reader::Reader;
+use super::timed_event::{Reading, TimedEvent};
 use crate::counters::Bracket;
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
@@ -23,31 +25,32 @@ pub type SharedRecording = Arc<Mutex<Recording>>;
 #[derive(Clone)]
 pub enum Meter {
     /// They are in an event of ours, which is a substitute if the command has one of the program's.
-    Own(Arc<ReusedEvent>),
+    Own(Arc<TimedEvent>),
     Borrowed,
     /// They are those of the barriers before and behind the command.
-    Between(Arc<ReusedEvent>, Arc<ReusedEvent>),
+    Between(Arc<TimedEvent>, Arc<TimedEvent>),
     None(Loss),
 }
 
 impl Meter {
     /// Notes that the submission `at` signals our events. Gives the probe, or else why the command
-    /// is lost. `in_event` is the probe of the program's event.
+    /// is lost. `in_event` is the reading of the program's event.
     pub fn probe(
         &self,
         at: &Milestone,
         in_order: bool,
-        in_event: Option<Probe>,
+        in_event: Option<Reading>,
     ) -> Result<Probe, Loss> {
         match self {
-            Self::Own(event) => Ok(Probe::of_signal(event, at)),
+            Self::Own(event) => Ok(Probe::Event(event.signal(at, false))),
             Self::Between(before, behind) => Ok(Probe::Between(Box::new(Barriers {
-                before: Probe::of_signal(before, &at.with_final(false)),
-                behind: Probe::of_signal(behind, at),
+                before: before.signal(&at.with_final(false), false),
+                behind: behind.signal(at, false),
                 in_order,
+                copy: None,
             }))),
             // Only the sharing of its pool with another process makes a borrowed event unreadable.
-            Self::Borrowed => in_event.ok_or(Loss::NoBarrier),
+            Self::Borrowed => in_event.map(Probe::Event).ok_or(Loss::NoBarrier),
             Self::None(loss) => Err(*loss),
         }
     }
@@ -58,6 +61,8 @@ impl Meter {
 pub(super) struct Node {
     /// The others are signals and appends of lists, which have no place in the results.
     pub is_operation: bool,
+    /// A graph has commands of several lists.
+    pub list: ze_command_list_handle_t,
     /// This is `None` if it is not to be timed.
     pub command: Option<Command>,
     pub meter: Meter,
@@ -75,12 +80,12 @@ pub(super) struct Node {
 #[derive(Clone)]
 pub(super) enum Step {
     Node(Node),
-    Copy(Arc<CopyOut>, Vec<Arc<ReusedEvent>>),
+    Copy(Arc<CopyOut>, Vec<Arc<TimedEvent>>),
     Reset(Arc<Event>),
     /// A wait for an event that no earlier step signals.
     Wait(Arc<Event>),
     /// A command waits for, or queries, this event of ours.
-    Keep(#[expect(dead_code, reason = "it is only kept from reuse")] Arc<ReusedEvent>),
+    Keep(#[expect(dead_code, reason = "it is only kept from reuse")] Arc<TimedEvent>),
 }
 
 /// The id that the program has asked for, for its next command.
@@ -102,8 +107,8 @@ pub struct Recording {
     pub(super) next_command: Option<NextCommand>,
     /// The events that its commands have signalled, and not reset since.
     signalled: HashSet<ze_event_handle_t>,
-    /// The borrowed events that no copy-out follows yet.
-    uncopied: Vec<Arc<ReusedEvent>>,
+    /// The borrowed events that no copy-out follows yet, each with the list of its command.
+    uncopied: Vec<(ze_command_list_handle_t, Arc<TimedEvent>)>,
     waits_for_others: bool,
     overwritten: Option<Arc<Contents>>,
 }
@@ -150,19 +155,19 @@ impl Recording {
 
     pub(super) fn push(&mut self, step: Step) {
         match &step {
-            Step::Node(Node {
-                event: Some(event),
-                meter,
-                ..
-            }) => {
-                self.signalled.insert(event.handle);
-                if let (Meter::Borrowed, false) = (meter, event.kind.counter_based) {
-                    self.uncopied.extend(event.timestamps().cloned());
+            Step::Node(node) => {
+                if let Some(event) = &node.event {
+                    self.signalled.insert(event.handle);
+                    let is_borrowed =
+                        matches!(node.meter, Meter::Borrowed) && !event.kind.counter_based;
+                    let timestamps = event.timestamps().filter(|_| is_borrowed);
+                    self.uncopied
+                        .extend(timestamps.map(|it| (node.list, it.clone())));
                 }
             }
             Step::Reset(event) => _ = self.signalled.remove(&event.handle),
             Step::Wait(_) => self.waits_for_others = true,
-            Step::Node(_) | Step::Copy(..) | Step::Keep(_) => {}
+            Step::Copy(..) | Step::Keep(_) => {}
         }
         self.steps.push(step);
         self.overwritten = None;
@@ -177,12 +182,30 @@ impl Recording {
         self.waits_for_others
     }
 
-    /// Takes all borrowed events that still need a copy-out, if `event` is one of them. One copy-out
+    /// Takes `event` if it still needs a copy-out, and with it all such events of `list`. One copy-out
     /// for all is cheaper, and a list often ends by resetting them all.
-    pub(super) fn take_uncopied_with(&mut self, event: &Event) -> Option<Vec<Arc<ReusedEvent>>> {
-        let is_it = |other: &Arc<ReusedEvent>| other.handle == event.handle;
-        let is_uncopied = self.signals(event) && self.uncopied.iter().rev().any(is_it);
-        is_uncopied.then(|| std::mem::take(&mut self.uncopied))
+    pub(super) fn take_uncopied(
+        &mut self,
+        event: &Event,
+        list: ze_command_list_handle_t,
+    ) -> Option<Vec<Arc<TimedEvent>>> {
+        let is_it = |other: &TimedEvent| other.handle == event.handle;
+        let is_uncopied =
+            self.signals(event) && self.uncopied.iter().rev().any(|(_, it)| is_it(it));
+        is_uncopied.then(|| {
+            let taken = self
+                .uncopied
+                .extract_if(.., |(its, other)| *its == list || is_it(other));
+            taken.map(|(_, event)| event).collect()
+        })
+    }
+
+    /// Reads what the last run has left, before the program changes or destroys the list. An event
+    /// of an in-order list looks pending again once the driver has reset the list's counter.
+    pub fn read_last_run(&mut self, reader: &Reader) {
+        for event in &self.overwritten().events {
+            event.update(reader, Occasion::LastChance, |_| ());
+        }
     }
 
     /// What a run overwrites of an earlier run or of other work, with no copy-out of its own before.

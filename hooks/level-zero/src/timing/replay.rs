@@ -20,8 +20,8 @@ use super::probe::Probe;
 use super::progress::Milestone;
 use super::queue::{Queue, Submitting};
 use super::recording::{Meter, Node, Recording, Step};
-use super::reused_event::ReusedEvent;
 use super::target::{Target, When};
+use super::timed_event::TimedEvent;
 use super::timer::Timer;
 use crate::counters::Bracket;
 
@@ -99,7 +99,8 @@ impl Replay {
         let overwritten = recording.overwritten();
         let prelude = self.copy_out_if_unread(&overwritten);
         if prelude.as_ref().is_none_or(|it| !it.contents.resets_ours) {
-            overwritten.events.iter().for_each(|it| it.reset_if_ours());
+            let ours = overwritten.events.iter().filter(|event| event.is_recorded);
+            ours.for_each(|event| _ = event.reset_ours());
         }
         self.prepare_queries(recording);
 
@@ -118,7 +119,15 @@ impl Replay {
                 Step::Node(node) => self.others.extend(self.signal(node, recording.in_order)),
                 Step::Copy(copy_out, events) => {
                     let run = copy_out.start(&self.at, saved.next());
-                    ReusedEvent::note_copy(events, &run);
+                    TimedEvent::note_copy(events, &run);
+                    // The copy-out behind a command between barriers is for that command.
+                    if let Some(Launch {
+                        watch: Some(watch), ..
+                    }) = nodes.last_mut()
+                        && let Probe::Between(barriers) = &mut watch.probe
+                    {
+                        barriers.copy.get_or_insert(run.clone());
+                    }
                     self.others.push(Probe::Copy(run));
                 }
                 Step::Reset(event) => event.submit_reset(reader, &self.at),
@@ -222,8 +231,7 @@ impl Replay {
                 _ => Signal::WithoutTimes(None),
             };
             let counts = event.kind.counter_based;
-            let outcome = event.submit_signal(&self.timer.reader, at, signal, counts)?;
-            Some(Probe::Reused(event.timestamps()?.clone(), outcome))
+            event.submit_signal(&self.timer.reader, at, signal, counts)
         });
         node.meter.probe(at, in_order, in_event)
     }

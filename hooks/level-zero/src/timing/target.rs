@@ -16,10 +16,9 @@ use super::plan::ListFacts;
 use super::probe::Probe;
 use super::queue::Submitting;
 use super::recording::{SharedRecording, Step};
-use super::reused_event::ReusedEvent;
+use super::timed_event::TimedEvent;
 use super::timer::Timer;
 use crate::driver;
-use crate::objects::OwnEvent;
 
 /// An append, from its prologue until its epilogue.
 pub struct Target {
@@ -28,6 +27,8 @@ pub struct Target {
     pub when: When,
     /// The events that the command waits for, as the driver is to get them.
     pub(super) waits: SmallVec<[ze_event_handle_t; 4]>,
+    /// The command starts only when all earlier ones of its list have ended.
+    pub(super) follows_all: bool,
 }
 
 pub enum When {
@@ -69,12 +70,18 @@ impl Target {
             Some(recording) => When::Later(recording),
             None => When::Now(list.queue.clone()?.begin_submission()),
         };
-        Some(Self {
+        let mut target = Self {
             timer,
             list,
             when,
             waits: waits.into(),
-        })
+            follows_all: true,
+        };
+        let facts = target.facts();
+        let is_first = matches!(&target.when, When::Now(it) if it.at.is_next());
+        target.follows_all =
+            facts.in_order || is_first || (facts.is_copy_only && facts.is_free_of_waits);
+        Some(target)
     }
 
     /// Notes the command's waits. If that gives an array, the driver must get it in place of the
@@ -186,7 +193,7 @@ impl Target {
     }
 
     /// Points a query of the timestamps of `events` at their substitutes, and gives those.
-    pub fn redirect_query(&self, events: &mut [ze_event_handle_t]) -> Vec<Arc<ReusedEvent>> {
+    pub fn redirect_query(&self, events: &mut [ze_event_handle_t]) -> Vec<Arc<TimedEvent>> {
         let redirect = |handle: &mut ze_event_handle_t| {
             let event = self.timer.events.get(*handle)?;
             let substitute = event.substitute_for_queries();
@@ -212,19 +219,17 @@ impl Target {
         }
     }
 
-    pub(super) fn own_event(&self, mapped: bool) -> Option<Arc<OwnEvent>> {
+    pub(super) fn own_event(&self, mapped: bool) -> Option<Arc<TimedEvent>> {
         let spare = match &self.when {
             When::Now(submitting) if !mapped => submitting.queue.spare_event(),
             _ => None,
         };
         spare.or_else(|| {
-            self.list
-                .engine
-                .site
-                .resources
-                .event(mapped)
-                .ok()
-                .map(Arc::new)
+            let event = self.list.engine.site.resources.event(mapped).ok()?;
+            Some(TimedEvent::of_ours(
+                event,
+                matches!(self.when, When::Later(_)),
+            ))
         })
     }
 
@@ -254,6 +259,9 @@ impl Target {
 
     /// Notes that the driver has taken a reset of `event`.
     pub fn commit_reset(&self, event: Arc<Event>) {
+        if self.list.engine.is_copy_only() {
+            event.note_reset_without_copy();
+        }
         if !self.is_captured() {
             event.note_conversion(false);
         }
@@ -266,7 +274,7 @@ impl Target {
     pub(super) fn copy_out_if_unread(&self, event: &Event) -> bool {
         let events = match &self.when {
             When::Now(Submitting { at, .. }) => {
-                let is_endangered = |timestamps: &&Arc<ReusedEvent>| {
+                let is_endangered = |timestamps: &&Arc<TimedEvent>| {
                     let reader = &self.timer.reader;
                     timestamps.update(reader, Occasion::LastChance, |it| {
                         it.endangered_by(at).is_some()
@@ -275,19 +283,20 @@ impl Target {
                 let timestamps = event.timestamps().filter(is_endangered);
                 timestamps.map(|timestamps| vec![timestamps.clone()])
             }
-            When::Later(recording) => recording.lock().take_uncopied_with(event),
+            When::Later(recording) => recording.lock().take_uncopied(event, self.list.handle),
         };
         events.map(|events| self.copy_out(events)).is_some()
     }
 
-    fn copy_out(&self, mut events: Vec<Arc<ReusedEvent>>) {
+    /// Appends a copy-out of the timestamps of `events`. Gives its run, unless that comes with each replay.
+    pub(super) fn copy_out(&self, mut events: Vec<Arc<TimedEvent>>) -> Option<Arc<CopyRun>> {
         events.retain(|event| !event.is_destroyed());
         let (list, engine) = (self.list.handle, &self.list.engine);
         if engine.is_copy_only() {
             log::debug!(
                 "List {list:?} is copy-only, so it cannot copy the timestamps that it overwrites."
             );
-            return;
+            return None;
         }
         log::debug!(
             "List {list:?} gets a copy-out of the timestamps of {} events.",
@@ -307,13 +316,13 @@ impl Target {
                 if let Some(copy_out) = append() {
                     recording.lock().push(Step::Copy(copy_out, events));
                 }
-                return;
+                return None;
             }
         };
         let run = if self.list.copy_outs.load(Relaxed) < Self::MOST_COPY_OUTS {
             self.list.copy_outs.fetch_add(1, Relaxed);
             let run = append().map(|copy_out| copy_out.start(at, None));
-            run.inspect(|run| ReusedEvent::note_copy(&events, run))
+            run.inspect(|run| TimedEvent::note_copy(&events, run))
         } else {
             let contents = Contents {
                 events,
@@ -326,9 +335,9 @@ impl Target {
                 run
             })
         };
-        if let Some(run) = run {
-            queue.submit(Submitted::Watch(Watch::new(at.clone(), Probe::Copy(run))));
-        }
+        let watch = Watch::new(at.clone(), Probe::Copy(run.clone()?));
+        queue.submit(Submitted::Watch(watch));
+        run
     }
 
     /// Appends a list of ours to an immediate list, behind all earlier commands and before all later ones.

@@ -139,8 +139,7 @@ fn a_regular_list_reports_a_dispatch_for_each_run() {
             list.launch(gpu.kernel("first"), ());
             list.launch(gpu.kernel("second"), ());
             list.close();
-            (0..5).for_each(|_| player.play(list));
-            player.wait();
+            (0..5).for_each(|_| player.run(list));
         },
     );
     check_each(programs, |_, program| {

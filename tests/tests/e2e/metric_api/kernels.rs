@@ -50,19 +50,34 @@ fn each_of_10_000_launches_has_its_own_values_from_a_small_pool() {
 /// A run that took its neighbour's report would have the wrong busy time, as the kernels' lengths
 /// vary from run to run by more than the tolerance.
 #[test]
-fn replays_without_a_wait_between_them_keep_their_values() {
+fn replays_keep_their_values() {
     let programs = cases(pairs(Route::REPLAYING, COMPUTING), |(route, style)| {
         let gpu = Gpu::open();
         let (list, player) = (gpu.regular(style), Player::open(gpu, route, style));
         let kernel = gpu.kernel("work").lasting(100_000);
         (1..=5).for_each(|groups| list.launch_groups(kernel, [groups, 2, 1], ()));
         list.close();
-        (0..40).for_each(|_| player.play(list));
-        player.wait();
+        (0..40).for_each(|_| player.run(list));
     });
     check_each(programs, |_, program| {
         assert_all_counted(&counted(program).measure(), 200);
     });
+}
+
+#[test]
+fn a_graph_that_is_replayed_back_to_back_is_not_held_up_for_its_values() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (list, gate) = (gpu.immediate(IN_ORDER), gpu.event(Plain));
+        let graph = list.capture(|| list.launch(gpu.kernel("work"), ()));
+        list.wait_for([gate]);
+        (0..3).for_each(|_| list.append_graph(graph, ()));
+        gate.signal();
+        list.wait();
+    });
+    let measured = counted(program).measure();
+    measured.assert_agrees();
+    assert_one_complaint(&measured, &["3 kernel launches have no", "ran again"]);
 }
 
 #[test]
@@ -78,12 +93,17 @@ fn clones_and_graphs_keep_their_values() {
             let list = gpu.cloneable(IN_ORDER);
             record(list);
             let twins = [list, list.close().duplicate()];
-            (0..10).for_each(|run| lists[run % 2].append_lists(&[twins[run % 2]], ()));
+            for run in 0..10 {
+                lists[run % 2].append_lists(&[twins[run % 2]], ());
+                lists[run % 2].wait();
+            }
         } else {
             let graph = lists[0].capture(|| record(lists[0]));
-            (0..10).for_each(|_| lists[0].append_graph(graph, ()));
+            for _ in 0..10 {
+                lists[0].append_graph(graph, ());
+                lists[0].wait();
+            }
         }
-        lists.into_iter().for_each(List::wait);
     });
     check_each(programs, |_, program| {
         assert_all_counted(&counted(program).measure(), 30);
@@ -158,7 +178,7 @@ fn a_card_adds_up_its_tiles_and_copy_engines_are_left_alone() {
 
 #[test]
 fn a_launch_that_cannot_have_a_query_keeps_its_times() {
-    let programs = cases(["mutable command", "waiting for the host"], |case| {
+    let programs = cases(["mutable command", "was waiting"], |case| {
         let gpu = Gpu::open();
         let kernel = gpu.kernel("work");
         if case == "mutable command" {

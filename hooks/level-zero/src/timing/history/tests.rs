@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use zescore_adapter::clock::DeviceTicks;
 
@@ -69,7 +70,7 @@ impl Play {
         at
     }
 
-    fn signal(&mut self, queue: usize) -> SharedOutcome {
+    fn signal(&mut self, queue: usize) -> SignalId {
         self.history.advance(Occasion::LastChance, &self.event);
         self.history.signal(&self.submit(queue), false)
     }
@@ -86,9 +87,11 @@ impl Play {
     }
 
     /// Polls, and gives the signal's start or its loss.
-    fn start_of(&mut self, outcome: &SharedOutcome) -> Option<Result<u64, Loss>> {
+    fn start_of(&mut self, signal: &SignalId) -> Option<Result<u64, Loss>> {
         self.history.advance(Occasion::Poll, &self.event);
-        outcome.get().map(|it| it.map(|timing| timing.ticks.0.0))
+        self.history
+            .outcome(*signal)
+            .map(|it| it.map(|timing| timing.ticks.0.0))
     }
 }
 
@@ -226,6 +229,6 @@ fn a_signal_that_comes_after_a_reset_by_the_host_is_still_read() {
 fn a_signal_that_the_driver_has_refused_leaves_no_trace() {
     let mut play = Play::new();
     let refused = play.signal(A);
-    play.history.cancel(&refused);
+    play.history.cancel(refused);
     assert!(play.history.is_settled() && !play.history.looks_signalled());
 }

@@ -1,5 +1,5 @@
-//! An event with timestamps that may be signalled again before we have read it: one of the
-//! program's, a substitute for one, or one of ours in a recording. This joins its [`History`] to the driver.
+//! An event with timestamps that we read, ours or the program's. This joins its [`History`] to the
+//! driver.
 
 use std::sync::Arc;
 
@@ -9,18 +9,18 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
 use super::copy_out::{CopyRun, Slot};
-use super::history::{History, Occasion, Source};
+use super::history::{History, Occasion, SignalId, Source};
 use super::progress::Milestone;
 use super::reader::Reader;
-use super::ticks::Content;
+use super::ticks::{Content, Outcome};
 use crate::driver;
 use crate::objects::OwnEvent;
 
-pub struct ReusedEvent {
+pub struct TimedEvent {
     pub handle: ze_event_handle_t,
-    own: Option<Arc<OwnEvent>>,
-    /// It is in a recording, and we reset it before each run.
-    pub is_reset_by_us: bool,
+    own: Option<OwnEvent>,
+    /// It is one of ours in a recording, so we reset it before each run.
+    pub is_recorded: bool,
     /// A query holds this, so that the program cannot reset or destroy the event in the middle of it.
     /// No query of ours can block, so the program waits for this lock for microseconds at most.
     state: Mutex<State>,
@@ -36,7 +36,7 @@ struct State {
 }
 
 struct Driver<'a> {
-    event: &'a ReusedEvent,
+    event: &'a TimedEvent,
     reader: &'a Reader,
     occasion: Occasion,
     waiters: u32,
@@ -66,24 +66,20 @@ impl Source<Slot> for Driver<'_> {
     }
 }
 
-impl ReusedEvent {
+impl TimedEvent {
     pub fn of_program(handle: ze_event_handle_t) -> Arc<Self> {
         Self::new(handle, None, false)
     }
 
-    pub fn of_ours(event: Arc<OwnEvent>, is_recorded: bool) -> Arc<Self> {
+    pub fn of_ours(event: OwnEvent, is_recorded: bool) -> Arc<Self> {
         Self::new(event.handle, Some(event), is_recorded)
     }
 
-    fn new(
-        handle: ze_event_handle_t,
-        own: Option<Arc<OwnEvent>>,
-        is_reset_by_us: bool,
-    ) -> Arc<Self> {
+    fn new(handle: ze_event_handle_t, own: Option<OwnEvent>, is_recorded: bool) -> Arc<Self> {
         Arc::new(Self {
             handle,
             own,
-            is_reset_by_us,
+            is_recorded,
             state: Mutex::default(),
         })
     }
@@ -123,19 +119,28 @@ impl ReusedEvent {
         }
     }
 
-    /// Resets an event of ours in a recording from the host, if the device has finished with it.
-    pub fn reset_if_ours(&self) {
-        let reset = |history: &mut History<Slot>| {
-            if let Some(own) = &self.own
-                && self.is_reset_by_us
-                && history.is_settled()
-                && history.looks_signalled()
-                && own.reset().is_ok()
-            {
-                history.reset_on_host(Loss::Untimed);
-            }
-        };
-        self.with_history(reset);
+    /// Notes a command that is about to be submitted, and writes its times into the event.
+    pub fn signal(self: &Arc<Self>, at: &Milestone, is_counter_based: bool) -> Reading {
+        let id = self.with_history(|history| history.signal(at, is_counter_based));
+        let event = self.clone();
+        Reading { event, id }
+    }
+
+    /// Resets an event of ours from the host, if the device has finished with it. Says whether it
+    /// is ready for another command.
+    pub fn reset_ours(&self) -> bool {
+        let history = &mut self.state.lock().history;
+        let reset = |own: &OwnEvent| !history.looks_signalled() || own.reset().is_ok();
+        let is_reset = history.is_settled() && self.own.as_ref().is_some_and(reset);
+        if is_reset {
+            history.reset_on_host(Loss::Untimed);
+        }
+        is_reset
+    }
+
+    /// Whether a queue can use it for any command once it has served.
+    pub fn is_for_general_use(&self) -> bool {
+        !self.is_recorded && self.own.as_ref().is_some_and(|own| !own.is_mapped())
     }
 
     pub fn begin_query(&self) {
@@ -173,6 +178,38 @@ impl ReusedEvent {
     }
 }
 
+/// The times of one signal, once they are known.
+pub struct Reading {
+    pub event: Arc<TimedEvent>,
+    id: SignalId,
+}
+
+impl Reading {
+    pub fn poll(&self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
+        let state = &mut *self.event.state.lock();
+        state.history.outcome(self.id).or_else(|| {
+            self.event.advance(state, reader, occasion);
+            state.history.outcome(self.id)
+        })
+    }
+
+    /// Makes no driver call.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.event.with_history(|history| history.outcome(self.id))
+    }
+
+    /// Takes back the signal of a command that the driver has refused.
+    pub fn cancel(&self) {
+        self.event.with_history(|history| history.cancel(self.id));
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        self.event.with_history(|history| history.forget(self.id));
+    }
+}
+
 /// Why the last signal is still unread when the host overwrites the event.
 fn loss_by_host(history: &History<Slot>, reader: &Reader, otherwise: Loss) -> Loss {
     match history.last_unread() {
@@ -181,7 +218,7 @@ fn loss_by_host(history: &History<Slot>, reader: &Reader, otherwise: Loss) -> Lo
     }
 }
 
-impl Drop for ReusedEvent {
+impl Drop for TimedEvent {
     fn drop(&mut self) {
         if let Some(own) = &self.own
             && self.state.get_mut().history.may_be_written()

@@ -6,6 +6,7 @@
 )]
 
 use zescore_tests::log::Kind;
+use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::ze_kernel_timestamp_result_t;
 use zescore_tests::ze::*;
 use zescore_tests::{Driver, MS, Program, US, cases, check_each, on_each};
@@ -34,14 +35,35 @@ pub const ROUTES: [Route; 4] = [
     Route::Appended,
 ];
 
-pub type Case = (Route, Style, Option<EventKind>);
+/// One program goes through several kinds of event, since the driver takes long to start.
+pub type Case = (Route, Style, &'static [EventKind]);
 
-/// Each style of list, with no event and with each of those kinds that it may signal.
-pub fn matrix(route: Route, kinds: &[EventKind]) -> Vec<Case> {
-    let kinds: Vec<_> = kinds.iter().copied().map(Some).chain([None]).collect();
-    let all = pairs(Style::ALL, &kinds).map(|(style, &kind)| (route, style, kind));
-    all.filter(|(_, style, kind)| style.in_order || !kind.is_some_and(EventKind::is_counter_based))
-        .collect()
+const ON_EVERY_DRIVER: &[EventKind] = &[
+    Plain,
+    Timestamp,
+    Mapped,
+    Ipc,
+    IpcTimestamp,
+    CounterPool,
+    CounterPoolTimestamp,
+    Zex,
+    ZexTimestamp,
+];
+/// The LTS driver lacks `zeEventCounterBasedCreate`. The packaged one crashes on `CounterMapped`
+/// with no tool in sight.
+const SINCE_API_1_15: &[EventKind] = &[Counter, CounterTimestamp];
+
+fn matrix(route: Route) -> impl Iterator<Item = Case> {
+    let all = pairs(Style::ALL, [ON_EVERY_DRIVER, SINCE_API_1_15]);
+    all.filter(|&(style, kinds)| style.in_order || kinds == ON_EVERY_DRIVER)
+        .map(move |(style, kinds)| (route, style, kinds))
+}
+
+/// No event, and each of those kinds that the list may signal.
+fn signals((_, style, kinds): Case) -> impl Iterator<Item = Option<EventKind>> {
+    let kinds = kinds.iter().copied();
+    let kinds = kinds.filter(move |kind| style.in_order || !kind.is_counter_based());
+    [None].into_iter().chain(kinds.map(Some))
 }
 
 #[derive(Clone, Copy)]
@@ -71,8 +93,11 @@ impl Chain {
             Step::Copy(far, near),
             Step::Copy(result, far),
         ];
+        let signal = kind.map_or("none".to_owned(), |kind| format!("{kind:?}"));
         for micros in [100, 200, 300].into_iter().filter(|_| !style.copy_only) {
-            let kernel = gpu.kernel(format!("lasting_{micros}")).lasting(micros * US);
+            let kernel = gpu
+                .kernel(format!("{signal}_{micros}"))
+                .lasting(micros * US);
             steps.push(Step::Kernel(kernel, micros * US));
         }
         let equip = |step| (step, kind.map(|kind| gpu.event(kind)), gpu.host_memory(64));
@@ -139,11 +164,18 @@ impl Chain {
     }
 }
 
-/// Runs a chain several times, and checks its data and all that its events say.
-pub fn run_chain((route, style, kind): Case) {
+pub fn run_chains(case @ (route, style, _): Case) {
     let gpu = Gpu::open();
+    for kind in signals(case) {
+        eprintln!("with the event {kind:?}");
+        run_chain(gpu, route, style, kind);
+    }
+}
+
+/// Runs a chain several times, and checks its data and all that its events say.
+fn run_chain(gpu: Gpu, route: Route, style: Style, kind: Option<EventKind>) {
     let chain = Chain::new(gpu, style, kind);
-    let gate = (route != Route::Synchronous).then(|| gpu.event(EventKind::Plain));
+    let gate = (route != Route::Synchronous).then(|| gpu.event(Plain));
     let queue = (route == Route::Executed).then(|| gpu.queue(style));
     let immediate = match route {
         Route::Executed => None,
@@ -188,42 +220,31 @@ pub fn run_chain((route, style, kind): Case) {
 
 #[track_caller]
 pub fn verify_chains(programs: impl Iterator<Item = (Case, Program)>) {
-    use EventKind::{Counter, CounterMapped, CounterTimestamp};
-    let programs =
-        on_each(Driver::INTELS, programs).filter(|((driver, (.., kind)), _)| match kind {
-            // The packaged driver crashes when a list signals such an event, with no tool in sight.
-            Some(CounterMapped) => false,
-            // The LTS driver lacks `zeEventCounterBasedCreate`.
-            Some(Counter | CounterTimestamp) => *driver != Driver::Lts,
-            _ => true,
-        });
-    check_each(programs, |_, program| {
-        let trace = program.verify().trace;
+    let programs = on_each(Driver::INTELS, programs)
+        .filter(|&((driver, (.., kinds)), _)| driver != Driver::Lts || kinds != SINCE_API_1_15);
+    check_each(programs, |(_, case), program| {
+        let (trace, runs) = (program.verify().trace, ROUNDS * signals(case).count());
         let count = |kind| trace.operations_of(kind).count();
-        assert_eq!((count(Kind::Copy), count(Kind::Fill)), (3 * ROUNDS, ROUNDS));
+        assert_eq!((count(Kind::Copy), count(Kind::Fill)), (3 * runs, runs));
     });
 }
 
 #[test]
 fn immediate_lists() {
-    let all = matrix(Route::Immediate, &EventKind::ALL);
-    verify_chains(cases(all, |case| run_chain(case)));
+    verify_chains(cases(matrix(Route::Immediate), |case| run_chains(case)));
 }
 
 #[test]
 fn synchronous_lists() {
-    let all = matrix(Route::Synchronous, &EventKind::ALL);
-    verify_chains(cases(all, |case| run_chain(case)));
+    verify_chains(cases(matrix(Route::Synchronous), |case| run_chains(case)));
 }
 
 #[test]
 fn executed_lists() {
-    let all = matrix(Route::Executed, &EventKind::ALL);
-    verify_chains(cases(all, |case| run_chain(case)));
+    verify_chains(cases(matrix(Route::Executed), |case| run_chains(case)));
 }
 
 #[test]
 fn appended_lists() {
-    let all = matrix(Route::Appended, &EventKind::ALL);
-    verify_chains(cases(all, |case| run_chain(case)));
+    verify_chains(cases(matrix(Route::Appended), |case| run_chains(case)));
 }

@@ -4,8 +4,8 @@ use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{US, cases, program};
 
-use crate::lists::{ROUTES, matrix, run_chain, verify_chains};
-use crate::support::{on_two_tiles, verify_on_card};
+use crate::lists::{ROUTES, run_chains, verify_chains};
+use crate::support::{on_two_tiles, pairs, verify_on_card};
 
 #[test]
 #[allow(
@@ -13,10 +13,9 @@ use crate::support::{on_two_tiles, verify_on_card};
     reason = "a program is a closure in its test"
 )]
 fn kernels_that_both_tiles_share() {
-    let kinds = [Plain, Timestamp, Ipc, CounterPoolTimestamp];
-    let all = ROUTES.into_iter().flat_map(|route| matrix(route, &kinds));
-    let all = all.filter(|(_, style, _)| !style.copy_only);
-    let programs = cases(all, |case| run_chain(case));
+    const KINDS: &[EventKind] = &[Plain, Timestamp, Ipc, CounterPoolTimestamp];
+    let all = pairs(ROUTES, [IN_ORDER, OUT_OF_ORDER]).map(|(route, style)| (route, style, KINDS));
+    let programs = cases(all, |case| run_chains(case));
     verify_chains(programs.map(|(case, program)| (case, on_two_tiles(program))));
 }
 

@@ -81,6 +81,16 @@ impl Comparison<'_> {
         );
     }
 
+    #[track_caller]
+    pub fn assert_enclosing(&self, tolerance: u64) {
+        for (visit, entry) in &self.pairs {
+            assert!(
+                visit.start <= entry.start + tolerance && entry.end <= visit.end + tolerance,
+                "{visit:?} does not enclose {entry:?}"
+            );
+        }
+    }
+
     /// The program's work that has run, but is not in the trace.
     pub fn missing(&self) -> Vec<&Entry> {
         let is_the_programs = |entry: &&Entry| match entry.kind {

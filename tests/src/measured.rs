@@ -71,6 +71,21 @@ impl Measured {
         );
     }
 
+    /// Nothing is lost, and each operation's span has the true one within it. That is all that
+    /// barriers around a command can give, and the report has to say so if a span is longer.
+    #[track_caller]
+    pub fn assert_spans_enclose_the_truth(&self) {
+        let (tolerance, losses) = (self.outcome.driver.tolerance(), &self.report.losses);
+        assert!(losses.is_empty(), "{losses:?}");
+        let comparison = self.compare(tolerance);
+        comparison.assert_enclosing(tolerance);
+        comparison.assert_nothing_is_missing();
+        let notices = &self.report.notices;
+        if !notices.iter().any(|it| it.contains("timed by barriers")) {
+            comparison.assert_within(tolerance);
+        }
+    }
+
     /// For each operation whose start or end is further from the truth, by how much.
     #[track_caller]
     pub fn errors_beyond(&self, nanoseconds: u64) -> Vec<u64> {

@@ -10,7 +10,7 @@ use zescore_tests::log::Kind;
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
-use zescore_tests::{Driver, MS, Measured, Outcome, US, cases, check_each, on_each, ze, ze_get};
+use zescore_tests::{Driver, MS, Outcome, US, cases, check_each, on_each, ze, ze_get};
 
 use crate::support::{pairs, sleep};
 
@@ -126,38 +126,17 @@ fn two_processes_play_ping_pong_and_lose_no_kernel() {
     let programs = cases(all, |(waiter, kind)| ping_pong(waiter, kind));
     // The LTS driver leaves the timestamps out of a pool's handle, so the two would hang bare.
     let programs = on_each(Driver::INTELS, programs)
-        .filter(|((driver, (_, kind)), _)| (*driver, *kind) != (Driver::Lts, IpcTimestamp));
+        .filter(|((_, (_, kind)), _)| (*driver, *kind) != (Driver::Lts, IpcTimestamp));
     check_each(programs, |(driver, (_, kind)), program| {
         let program = program.card("SHARED", "card");
         assert_kernels_alternate(&program.bare());
         let measured = program.measure();
         assert_kernels_alternate(&measured.outcome);
         match kind {
-            IpcTimestamp => assert_each_kernel_is_spanned(&measured, driver.tolerance()),
+            IpcTimestamp => measured.assert_spans_enclose_the_truth(),
             _ => measured.assert_agrees(),
         }
     });
-}
-
-/// The partner may reset such an event before anyone can read it, so zescore takes timestamps of
-/// its own around the kernel.
-#[track_caller]
-fn assert_each_kernel_is_spanned(measured: &Measured, tolerance: u64) {
-    let losses = &measured.report.losses;
-    assert!(losses.is_empty(), "{losses:?}");
-    for name in ["ping", "pong"] {
-        let visits = measured.trace.named(name);
-        assert_eq!(visits.len(), TURNS, "visits of {name}");
-        let truths = measured.outcome.log.iter().filter(|e| e.name == name);
-        for (visit, truth) in visits.into_iter().zip(truths) {
-            let spans =
-                visit.start <= truth.start + tolerance && truth.end <= visit.end + tolerance;
-            assert!(
-                spans && visit.location.pid == truth.pid,
-                "{visit:?}\n{truth:?}"
-            );
-        }
-    }
 }
 
 #[track_caller]

@@ -212,7 +212,7 @@ fn a_run_takes_no_times_from_another_queue_that_it_waits_for_in_its_middle() {
 }
 
 #[test]
-fn a_borrowed_event_may_be_signalled_by_a_command_that_waits_for_its_last_signal() {
+fn a_command_takes_no_times_from_an_earlier_signal_that_it_waits_for() {
     let programs = cases([IN_ORDER, OUT_OF_ORDER, COPY_OUT_OF_ORDER], |style| {
         let gpu = Gpu::open();
         let (gate, event, done) = (gpu.event(Plain), gpu.event(IpcTimestamp), gpu.event(Plain));
@@ -224,9 +224,8 @@ fn a_borrowed_event_may_be_signalled_by_a_command_that_waits_for_its_last_signal
         gate.signal();
         second.wait();
     });
-    check_each(programs, |style, program| match style.copy_only {
-        true => drop(verify_but_for(&program, &[SIGNALLED_TWICE])),
-        false => drop(program.verify()),
+    check_each(programs, |_, program| {
+        drop(verify_but_for(&program, &[SIGNALLED_TWICE]))
     });
 }
 

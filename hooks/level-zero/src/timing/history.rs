@@ -80,8 +80,9 @@ pub struct History<C> {
     last: Option<Ticks>,
     /// A signal has been submitted since the last reset.
     looks_signalled: bool,
-    /// Only commands that we follow have signalled the event, and only the host has reset it.
-    is_undisturbed: bool,
+    /// The loss that the last reset by the device, or the last signal without times, may cause. Until
+    /// there is one, only a signal's own command can make the event look signalled.
+    disturbance: Option<Loss>,
     contested: Option<Milestones>,
 }
 
@@ -94,7 +95,7 @@ impl<C> Default for History<C> {
             early_copies: Vec::new(),
             last: None,
             looks_signalled: false,
-            is_undisturbed: true,
+            disturbance: None,
             contested: None,
         }
     }
@@ -118,7 +119,10 @@ impl<C: Copied> History<C> {
 
     /// Whether a signal by the submission `at` would get its own times, and leave the others theirs.
     pub fn is_free_for(&self, at: &Milestone) -> bool {
-        let is_copied = |signal: &Signal<C>| signal.is_copied_on_queue_of(at);
+        let is_copied = |signal: &Signal<C>| {
+            let is_here = |copy: &C| copy.at().is_on_queue_of(at);
+            !signal.copies.is_empty() && signal.copies.iter().all(is_here) && signal.reset.is_none()
+        };
         !self.looks_signalled && self.contested.is_none() && self.unread.iter().all(is_copied)
     }
 
@@ -157,7 +161,7 @@ impl<C: Copied> History<C> {
             },
             copies,
             reset: None,
-            excuse: Loss::Untimed,
+            excuse: self.disturbance.unwrap_or(Loss::Untimed),
         });
         self.looks_signalled = true;
         if !is_ordered || self.contested.is_some() {
@@ -193,7 +197,8 @@ impl<C: Copied> History<C> {
 
     /// Notes a signal that writes no times: that of the host, or of `zeCommandListAppendSignalEvent`.
     pub fn signal_without_times(&mut self) {
-        (self.looks_signalled, self.is_undisturbed) = (true, false);
+        self.looks_signalled = true;
+        self.disturbance = Some(Loss::SignalledTwice);
         if let Some(signal) = self.unread.last_mut() {
             signal.excuse = Loss::SignalledTwice;
             if signal.readable == Readable::Always {
@@ -202,8 +207,12 @@ impl<C: Copied> History<C> {
         }
     }
 
+    /// Notes a copy of the timestamps that is about to be submitted.
     pub fn copy(&mut self, copy: C) {
+        let has_several = self.unread.len() > 1;
         match self.unread.last_mut() {
+            // A copy on another queue may run after any of the signals.
+            Some(signal) if has_several && !copy.at().is_on_queue_of(&signal.at) => {}
             Some(signal) => signal.copies.push(copy),
             None if self.contested.is_none() => self.early_copies.push(copy),
             None => {}
@@ -211,12 +220,15 @@ impl<C: Copied> History<C> {
     }
 
     pub fn reset_on_device(&mut self, at: &Milestone) {
-        (self.looks_signalled, self.is_undisturbed) = (false, false);
-        if let Some(signal) = self.unread.last_mut() {
-            signal.excuse = Loss::ResetOnDevice;
-            if signal.copies.is_empty() {
-                signal.reset = Some(at.clone());
+        self.looks_signalled = false;
+        self.disturbance = Some(Loss::ResetOnDevice);
+        for signal in self.unread.iter_mut().rev() {
+            if std::mem::replace(&mut signal.excuse, Loss::ResetOnDevice) == Loss::ResetOnDevice {
+                break;
             }
+        }
+        if let Some(signal) = self.unread.last_mut().filter(|it| it.copies.is_empty()) {
+            signal.reset = Some(at.clone());
         }
     }
 
@@ -294,7 +306,7 @@ impl<C: Copied> History<C> {
             }
         }
         if !has_successor {
-            return signal.read_on_host(occasion, (last, self.is_undisturbed), source);
+            return signal.read_on_host(occasion, (last, self.disturbance.is_none()), source);
         }
         match (signal.copies.is_empty(), was_overtaken) {
             (false, _) => None,

@@ -8,8 +8,8 @@ use super::copy_out::CopyRun;
 use super::history::Occasion;
 use super::progress::Milestone;
 use super::reader::Reader;
-use super::reused_event::Reading;
 use super::ticks::{Content, Outcome, Timing};
+use super::timed_event::Reading;
 
 pub enum Probe {
     Event(Reading),

@@ -115,7 +115,10 @@ impl Target {
                         None
                     } else {
                         recording.push(Step::Wait(event));
-                        Some(&waiting.for_unseen)
+                        match signaller {
+                            Signaller::Queue(it) if !it.is_finished() => Some(&waiting.for_others),
+                            _ => Some(&waiting.for_unseen),
+                        }
                     }
                 }
             };

@@ -167,6 +167,17 @@ fn a_copy_on_a_third_queue_does_not_order_two_signals() {
 }
 
 #[test]
+fn the_last_of_several_signals_takes_no_times_from_another_queue() {
+    let mut play = Play::new();
+    let (first, own_slot) = (play.signal(A), play.copy_and_reset(A));
+    let (second, other_slot) = (play.signal(A), play.copy_and_reset(B));
+    other_slot.1.set(Some(times(100)));
+    own_slot.1.set(Some(Content::NoTimes));
+    assert_eq!(play.start_of(&first), Some(Err(Loss::ResetOnDevice)));
+    assert_eq!(play.start_of(&second), None);
+}
+
+#[test]
 fn a_copy_that_comes_too_early_leaves_two_signals_contested() {
     let mut play = Play::new();
     let (first, slot) = (play.signal(A), play.copy_and_reset(B));

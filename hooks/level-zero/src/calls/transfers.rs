@@ -155,14 +155,17 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
         let region = tool.regions.work(Work::Copy(direction));
         let command = Command::new(Some(region), Detail::Copy { bytes, direction });
         let is_memory = !matches!(from, End::Image) && !matches!(to, End::Image);
+        let role = match (places, bytes) {
+            _ if !is_memory => Role::Operation,
+            (_, 0) => Role::Empty,
+            // Intel's driver makes copies of up to these sizes on the host.
+            ([Place::OrdinaryHost, Place::Device], ..=0x40_0000)
+            | ([Place::Device, Place::OrdinaryHost], ..=0x400) => Role::HostCopy,
+            _ => Role::Operation,
+        };
         Some(Operation {
             command: is_timed.then_some(command),
-            // On a compute engine such a copy does nothing, and does not even signal its event.
-            role: if is_memory && bytes == 0 {
-                Role::Empty
-            } else {
-                Role::Operation
-            },
+            role,
             uses_ordinary_host_memory: places.contains(&Place::OrdinaryHost),
         })
     });

@@ -29,6 +29,8 @@ pub enum Role {
     Barrier,
     /// `zeCommandListAppendSignalEvent` writes no times, and is no operation.
     Signal,
+    /// An operation that the driver may well do on the host, within the call.
+    HostCopy,
     /// A copy of no bytes is no operation.
     Empty,
     /// An append of lists or of a graph is no operation itself, and signals after all of theirs.
@@ -37,7 +39,7 @@ pub enum Role {
 
 impl Role {
     pub fn is_operation(self) -> bool {
-        matches!(self, Self::Operation | Self::Barrier)
+        matches!(self, Self::Operation | Self::Barrier | Self::HostCopy)
     }
 }
 
@@ -318,6 +320,10 @@ impl Append {
         let mut probe = (self.meter).probe(&at, self.list.in_order, self.in_event.take());
         if let Ok(Probe::Between(barriers)) = &mut probe {
             barriers.copy = self.copy_enclosed_times();
+        }
+        if let (Ok(probe), Role::HostCopy) = (&probe, self.role) {
+            // If the copy is over, the driver has pinned no memory, and answers from its cache.
+            probe.poll(&at, &self.target.timer.reader, Occasion::Awaited);
         }
         let verdict = Verdict::of(self.command, &probe, is_displaced);
         let keeps = std::mem::take(&mut self.keeps);

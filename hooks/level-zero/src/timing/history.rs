@@ -145,7 +145,13 @@ impl<C: Copied> History<C> {
         for signal in &mut self.unread {
             signal.copies.retain(|copy| copy.at().is_on_queue_of(at));
         }
-        let is_ordered = self.unread.iter().all(|signal| !signal.copies.is_empty());
+        let uncopied = self.unread.iter().find(|signal| signal.copies.is_empty());
+        let obstacle = match uncopied.map(|signal| signal.at.is_on_queue_of(at)) {
+            _ if self.contested.is_some() => Some("earlier ones are contested, and may not have finished"),
+            Some(true) => Some("no copy-out comes between two of them on one queue"),
+            Some(false) => Some("two of them are on different queues"),
+            None => None,
+        };
         let mut copies = std::mem::take(&mut self.early_copies);
         copies.retain(|copy| !copy.at().is_on_queue_of(at));
         self.signals += 1;
@@ -164,9 +170,7 @@ impl<C: Copied> History<C> {
             excuse: self.disturbance.unwrap_or(Loss::Untimed),
         });
         self.looks_signalled = true;
-        if !is_ordered || self.contested.is_some() {
-            self.contest();
-        }
+        obstacle.inspect(|obstacle| self.contest(obstacle));
         id
     }
 
@@ -313,14 +317,14 @@ impl<C: Copied> History<C> {
             // The signal had finished before the copy, so it cannot disturb its successor.
             (true, true) => Some(Err(signal.excuse)),
             (true, false) => {
-                self.contest();
+                self.contest("a copy-out ran before the signal that it was meant for");
                 None
             }
         }
     }
 
-    fn contest(&mut self) {
-        log::debug!("Signals of one event may run in any order, so their times are given up.");
+    fn contest(&mut self, reason: &str) {
+        log::debug!("The times of {} signals of an event are lost, because {reason}.", self.unread.len());
         self.early_copies.clear();
         for signal in std::mem::take(&mut self.unread) {
             self.contested.get_or_insert_default().add(&signal.at);

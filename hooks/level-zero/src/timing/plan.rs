@@ -57,8 +57,8 @@ pub struct EventFacts {
     pub mode: Mode,
     /// A regular list queries its timestamps, and looks for them in the event itself.
     pub is_queried_in_place: bool,
-    /// It has been reset, no earlier signal can be taken for the next one, and no copy-only list
-    /// resets it.
+    /// It has been reset, no earlier signal can be taken for the next one, and no list resets it
+    /// that cannot copy its timestamps first.
     pub is_free: bool,
 }
 
@@ -128,6 +128,7 @@ pub fn plan(
             return borrow_or_lose(Loss::NoBarrier, "a barrier could block the list");
         }
         _ if is_barrier_free => "its commands run one by one anyway",
+        _ if command.is_captured => "a graph could not copy its event's times before a reset",
         _ if !event.is_readable => "its event has no timestamps",
         _ if !event.is_free => "its event might not keep its times until they are read",
         _ => return (Method::Borrow, "the list is out of order"),

@@ -173,6 +173,12 @@ impl Target {
         matches!(self.when, When::Later(_)) && !self.is_regular_list()
     }
 
+    /// A copy engine cannot query timestamps. In a capture, Intel's driver gives each query an array
+    /// of offsets, which the device still reads after the program has destroyed the graph.
+    fn can_copy_out(&self) -> bool {
+        !self.list.engine.is_copy_only() && !self.is_captured()
+    }
+
     pub(super) fn facts(&self) -> ListFacts {
         let (engine, waiting) = (&self.list.engine, &self.list.waiting);
         let is_pending = |last: &AtomicU64| match (last.load(Relaxed), &self.list.queue) {
@@ -262,7 +268,7 @@ impl Target {
 
     /// Notes that the driver has taken a reset of `event`.
     pub fn commit_reset(&self, event: Arc<Event>) {
-        if self.list.engine.is_copy_only() {
+        if !self.can_copy_out() {
             event.note_reset_without_copy();
         }
         if !self.is_captured() {
@@ -295,10 +301,8 @@ impl Target {
     pub(super) fn copy_out(&self, mut events: Vec<Arc<TimedEvent>>) -> Option<Arc<CopyRun>> {
         events.retain(|event| !event.is_destroyed());
         let (list, engine) = (self.list.handle, &self.list.engine);
-        if engine.is_copy_only() {
-            log::debug!(
-                "List {list:?} is copy-only, so it cannot copy the timestamps that it overwrites."
-            );
+        if !self.can_copy_out() {
+            log::debug!("List {list:?} cannot copy the timestamps that it is about to overwrite.");
             return None;
         }
         log::debug!(

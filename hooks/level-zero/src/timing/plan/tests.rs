@@ -105,7 +105,7 @@ fn an_out_of_order_compute_list_keeps_its_overlap_with_a_free_event() {
     check(
         |list, command, event| {
             let overlaps = !list.in_order && !list.is_copy_only && !command.is_counted;
-            overlaps && event.is_readable && event.is_free
+            overlaps && !command.is_captured && event.is_readable && event.is_free
         },
         adds_no_command,
     );

@@ -44,6 +44,7 @@ functions! {
     zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
     zeDeviceGetGlobalTimestamps: ze_pfnDeviceGetGlobalTimestamps_t,
     zeDeviceGetProperties: ze_pfnDeviceGetProperties_t,
+    zeDeviceGetSubDevices: ze_pfnDeviceGetSubDevices_t,
     zeDevicePciGetPropertiesExt: ze_pfnDevicePciGetPropertiesExt_t,
     zeDriverGetProperties: ze_pfnDriverGetProperties_t,
     zeEventCreate: ze_pfnEventCreate_t,
@@ -54,6 +55,7 @@ functions! {
     zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
     zeEventPoolGetFlags: ze_pfnEventPoolGetFlags_t,
     zeEventQueryKernelTimestamp: ze_pfnEventQueryKernelTimestamp_t,
+    zeEventQueryTimestampsExp: ze_pfnEventQueryTimestampsExp_t,
     zeKernelGetProperties: ze_pfnKernelGetProperties_t,
     zeMemAllocHost: ze_pfnMemAllocHost_t,
     zeMemFree: ze_pfnMemFree_t,
@@ -133,6 +135,11 @@ pub fn device_properties(device: ze_device_handle_t) -> Result<ze_device_propert
         ..Default::default()
     };
     call!(zeDeviceGetProperties(device, &mut properties)).map(|()| properties)
+}
+
+pub fn tile_count(device: ze_device_handle_t) -> Result<u32> {
+    let mut count = 0;
+    ask!(zeDeviceGetSubDevices(device, &mut count, null_mut())).map(|()| count)
 }
 
 pub fn pci_address(device: ze_device_handle_t) -> Result<ze_pci_address_ext_t> {
@@ -267,6 +274,28 @@ pub fn wait_for_event(event: ze_event_handle_t, timeout: u64) -> Result<bool> {
 pub fn timestamps(event: ze_event_handle_t) -> Result<Option<ze_kernel_timestamp_result_t>> {
     let mut result = ze_kernel_timestamp_result_t::default();
     if_ready(ask!(zeEventQueryKernelTimestamp(event, &mut result)).map(|()| result))
+}
+
+/// Gives each tile's part of what [`timestamps`] has just found.
+pub fn timestamps_of_tiles(
+    event: ze_event_handle_t,
+    device: ze_device_handle_t,
+) -> Result<Vec<ze_kernel_timestamp_result_t>> {
+    let mut count = 0;
+    ask!(zeEventQueryTimestampsExp(
+        event,
+        device,
+        &mut count,
+        null_mut()
+    ))?;
+    let mut parts = vec![Default::default(); count as usize];
+    ask!(zeEventQueryTimestampsExp(
+        event,
+        device,
+        &mut count,
+        parts.as_mut_ptr()
+    ))
+    .map(|()| parts)
 }
 
 fn if_ready<T>(result: Result<T>) -> Result<Option<T>> {

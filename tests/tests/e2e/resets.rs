@@ -44,8 +44,10 @@ fn an_event_may_be_reset_by_its_own_list() {
             }
         });
     });
-    check_each(programs, |(_, style, kind), program| {
-        match style.copy_only && kind == Timestamp {
+    check_each(programs, |(route, style, kind), program| {
+        // The first reset of a converted event also goes to the event that has its times.
+        let is_converted = route == Route::Immediate && style.in_order;
+        match style.copy_only && (kind == Timestamp || is_converted) {
             true => drop(verify_but_for(
                 &program,
                 &[RESET_ON_DEVICE, SIGNALLED_TWICE],

@@ -33,7 +33,11 @@ pub fn hook(hooks: &mut Hooks) {
     });
     awaits::<ze_device_synchronize_params_t, Vec<_>>(hooks, |p, tool| {
         let queues = tool.queues().into_iter();
-        let own = queues.filter(|queue| queue.engine.site.device.handle == *p.phDevice);
+        let own = queues.filter(|queue| {
+            let (device, is_copy_only) = (&queue.engine.site.device, queue.engine.is_copy_only());
+            // The copy engines of a card belong to one of its tiles, so Intel's driver leaves them out.
+            device.handle == *p.phDevice && !(device.has_tiles && is_copy_only)
+        });
         own.map(|queue| queue.progress.latest()).collect()
     });
 }

@@ -18,6 +18,8 @@ pub struct Device {
     pub model: String,
     /// For each queue group, whether it runs kernels.
     computes: Vec<bool>,
+    /// It is a card whose tiles share each kernel.
+    pub has_tiles: bool,
     pub counter: Counter,
     host: HostClock,
     clock: OnceLock<Arc<DeviceClock>>,
@@ -43,6 +45,7 @@ impl Device {
             uuid,
             model,
             computes: groups.iter().map(computes).collect(),
+            has_tiles: driver::tile_count(handle).is_ok_and(|count| count > 1),
             counter: counter(&properties),
             host: *measurement.clock(),
             clock: OnceLock::new(),

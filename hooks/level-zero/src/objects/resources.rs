@@ -159,7 +159,11 @@ impl Resources {
     pub fn close(&self) {
         self.is_closed.store(true, Relaxed);
         let all = std::mem::take(&mut *self.inventory.lock());
-        if !self.has_abandoned.load(Relaxed) {
+        if self.has_abandoned.load(Relaxed) {
+            log::debug!(
+                "Our objects outlive their context, because the device may still write to them."
+            );
+        } else {
             let lists = all.lists.into_iter().map(driver::destroy_list);
             let events = all.events.into_iter().map(driver::destroy_event);
             let pools = all.pools.into_iter().map(driver::destroy_pool);

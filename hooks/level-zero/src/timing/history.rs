@@ -147,7 +147,9 @@ impl<C: Copied> History<C> {
         }
         let uncopied = self.unread.iter().find(|signal| signal.copies.is_empty());
         let obstacle = match uncopied.map(|signal| signal.at.is_on_queue_of(at)) {
-            _ if self.contested.is_some() => Some("earlier ones are contested, and may not have finished"),
+            _ if self.contested.is_some() => {
+                Some("earlier ones are contested, and may not have finished")
+            }
             Some(true) => Some("no copy-out comes between two of them on one queue"),
             Some(false) => Some("two of them are on different queues"),
             None => None,
@@ -324,7 +326,10 @@ impl<C: Copied> History<C> {
     }
 
     fn contest(&mut self, reason: &str) {
-        log::debug!("The times of {} signals of an event are lost, because {reason}.", self.unread.len());
+        log::debug!(
+            "The times of {} signals of an event are lost, because {reason}.",
+            self.unread.len()
+        );
         self.early_copies.clear();
         for signal in std::mem::take(&mut self.unread) {
             self.contested.get_or_insert_default().add(&signal.at);

@@ -119,7 +119,15 @@ mod tests {
     ) -> (HostCopies, [Arc<Progress>; N]) {
         let copies = HostCopies::default();
         copies.meet_driver(version);
-        let queues = engines.map(|copy| Arc::new(Progress::new(EngineId { device: 1, copy })));
+        let queues = engines.map(|copy| {
+            Arc::new(Progress::new(
+                EngineId {
+                    copy,
+                    ..Default::default()
+                },
+                None,
+            ))
+        });
         queues.iter().for_each(|queue| copies.meet_queue(queue));
         (copies, queues)
     }

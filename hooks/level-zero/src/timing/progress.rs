@@ -8,13 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use level_zero_sys::ze_device_handle_t;
 use parking_lot::Mutex;
 use zescore_adapter::clock::Timestamp;
 
 /// The hardware that a queue feeds. All compute engines of a device count as one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EngineId {
-    pub device: usize,
+    pub device: ze_device_handle_t,
     /// The ordinal and the index, if it is a copy engine.
     pub copy: Option<(u32, u32)>,
 }
@@ -22,6 +23,8 @@ pub struct EngineId {
 #[derive(Default)]
 pub struct Progress {
     pub engine: EngineId,
+    /// The valid bits of its timestamps, if several tiles share each of its commands.
+    pub shared_counter_bits: Option<u32>,
     /// The last submission whose call has begun.
     begun: AtomicU64,
     /// The last submission whose call has returned.
@@ -47,9 +50,10 @@ pub struct Milestone {
 }
 
 impl Progress {
-    pub fn new(engine: EngineId) -> Self {
+    pub fn new(engine: EngineId, shared_counter_bits: Option<u32>) -> Self {
         Self {
             engine,
+            shared_counter_bits,
             ..Self::default()
         }
     }

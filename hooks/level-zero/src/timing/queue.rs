@@ -76,10 +76,13 @@ impl Queue {
         reader: &'static Reader,
         is_synchronous: bool,
     ) -> Self {
-        let progress = Arc::new(Progress::new(EngineId {
-            device: engine.site.device.handle.into(),
-            copy: engine.is_copy_only().then_some((engine.ordinal, index)),
-        }));
+        let (device, is_copy_only) = (&engine.site.device, engine.is_copy_only());
+        let id = EngineId {
+            device: device.handle,
+            copy: is_copy_only.then_some((engine.ordinal, index)),
+        };
+        let bits = (device.has_tiles && !is_copy_only).then_some(device.counter.valid_bits);
+        let progress = Arc::new(Progress::new(id, bits));
         reader.host_copies.meet_queue(&progress);
         let clock = engine.site.device.clock().clone();
         let shared = (progress.clone(), clock.clone());

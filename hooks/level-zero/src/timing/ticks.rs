@@ -46,16 +46,24 @@ const CLEARED: u64 = 0xffff_ffff;
 /// What Intel's driver writes into each field of an event that the host signals.
 const SIGNALLED: u64 = 2;
 
+/// The global times count. The context's clock stands still while another process has the device.
+pub fn ticks_of(result: &ze_kernel_timestamp_result_t) -> Ticks {
+    let global = result.global;
+    (
+        DeviceTicks(global.kernelStart),
+        DeviceTicks(global.kernelEnd),
+    )
+}
+
 impl Content {
-    /// The global times count. The context's clock stands still while another process has the device.
     pub fn of(query: driver::Result<Option<ze_kernel_timestamp_result_t>>) -> Self {
         match query {
             Ok(None) => Self::NotSignalled,
             Ok(Some(result)) => match (result.global.kernelStart, result.global.kernelEnd) {
                 (CLEARED, _) | (_, CLEARED) | (SIGNALLED, SIGNALLED) => Self::NoTimes,
-                // An appended signal writes its constant as 64 bits, across both ends.
-                (_, 0) if result.context.kernelEnd <= SIGNALLED => Self::NoTimes,
-                (start, end) => Self::Times((DeviceTicks(start), DeviceTicks(end))),
+                // An appended signal or reset writes its constant as 64 bits, across both ends.
+                (_, 0) => Self::NoTimes,
+                _ => Self::Times(ticks_of(&result)),
             },
             Err(Failure(_, ZE_RESULT_ERROR_DEVICE_LOST)) => Self::Error(Loss::DeviceLost),
             Err(_) => Self::Error(Loss::Untimed),
@@ -65,6 +73,28 @@ impl Content {
     pub fn is_signalled(self) -> bool {
         matches!(self, Self::NoTimes | Self::Times(_))
     }
+}
+
+/// Whether `ticks` may be wrong because the counter has wrapped between the starts of two tiles.
+///
+/// The driver then takes the smaller number for the start. We assume that the tiles start within a
+/// 4096th of a wrap period, which is 84 ms on a Max GPU.
+pub fn may_span_a_wrap((start, _): Ticks, valid_bits: u32) -> bool {
+    start.0 < 1 << (valid_bits.clamp(12, 32) - 12)
+}
+
+/// The span from the first start to the last end of the tiles' `parts`.
+pub fn merge(parts: &[Ticks], valid_bits: u32) -> Option<Ticks> {
+    let origin = parts.first()?.0.0;
+    let shift = 64 - valid_bits.clamp(1, 64);
+    let since = |from: u64, to: DeviceTicks| to.0.wrapping_sub(from) << shift;
+    let starts = parts.iter().map(|part| part.0);
+    let start = starts.min_by_key(|&start| since(origin, start).cast_signed())?;
+    let end = parts
+        .iter()
+        .map(|part| part.1)
+        .max_by_key(|&end| since(start.0, end))?;
+    Some((start, end))
 }
 
 /// Whether a start or an end may be left over from the `earlier` command. Each tile writes times of
@@ -99,6 +129,15 @@ mod tests {
             !torn((300, 400), (100, 99)),
             "a reversed span has no inside"
         );
+    }
+
+    #[test]
+    fn the_parts_of_two_tiles_are_merged_across_the_wrap() {
+        let (early, late) = (span((CLEARED - 50, 300)), span((20, 400)));
+        assert!(may_span_a_wrap(span((20, 300)), 32) && !may_span_a_wrap(early, 32));
+        for parts in [[early, late], [late, early]] {
+            assert_eq!(merge(&parts, 32), Some((early.0, late.1)));
+        }
     }
 
     #[test]

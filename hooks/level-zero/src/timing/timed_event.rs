@@ -9,10 +9,10 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
 use super::copy_out::{CopyRun, Slot};
-use super::history::{History, Occasion, SignalId, Source};
+use super::history::{Copied, History, Occasion, SignalId, Source};
 use super::progress::Milestone;
 use super::reader::Reader;
-use super::ticks::{Content, Outcome};
+use super::ticks::{Content, Outcome, may_span_a_wrap, merge, ticks_of};
 use crate::driver;
 use crate::objects::OwnEvent;
 
@@ -49,21 +49,36 @@ impl Source<Slot> for Driver<'_> {
             Some(own) => own.timestamps(),
             None => driver::timestamps(self.event.handle),
         };
-        match self.occasion {
-            _ if self.is_destroyed => Some(Content::NotSignalled),
-            Occasion::Poll if self.waiters > 0 => None,
-            Occasion::Awaited => self.reader.read_awaited(at, query),
-            _ => self.reader.read(at, query),
-        }
+        let content = match self.occasion {
+            _ if self.is_destroyed => Content::NotSignalled,
+            Occasion::Poll if self.waiters > 0 => return None,
+            Occasion::Awaited => self.reader.read_awaited(at, query)?,
+            _ => self.reader.read(at, query)?,
+        };
+        let Some(bits) = doubtful_bits(content, at) else {
+            return Some(content);
+        };
+        let parts = driver::timestamps_of_tiles(self.event.handle, at.progress.engine.device);
+        let parts: Vec<_> = parts.iter().flatten().map(ticks_of).collect();
+        Some(merge(&parts, bits).map_or(Content::NoTimes, Content::Times))
     }
 
-    fn copy(&self, Slot(run, index): &Slot) -> Option<Content> {
-        run.content(*index, self.reader)
+    fn copy(&self, slot @ Slot(run, index): &Slot) -> Option<Content> {
+        let content = run.content(*index, self.reader)?;
+        // A copy has only what the driver has made of the tiles' parts.
+        Some(doubtful_bits(content, slot.at()).map_or(content, |_| Content::Error(Loss::Untimed)))
     }
 
     fn now(&self) -> Timestamp {
         self.reader.clock.now()
     }
+}
+
+/// The counter's valid bits, if the driver may have merged the times of several tiles wrongly.
+fn doubtful_bits(content: Content, at: &Milestone) -> Option<u32> {
+    let is_doubtful =
+        |&bits: &u32| matches!(content, Content::Times(it) if may_span_a_wrap(it, bits));
+    at.progress.shared_counter_bits.filter(is_doubtful)
 }
 
 impl TimedEvent {

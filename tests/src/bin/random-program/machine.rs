@@ -58,8 +58,6 @@ impl Machine {
             old_api: driver == Driver::Lts,
             devices: if has_two { drawn.devices } else { 1 },
             bits: 32,
-            // The driver gives a wrong start if the wrap falls between those of two tiles.
-            wraps_after_ms: drawn.wraps_after_ms.filter(|_| !drawn.shares_kernels()),
             context_pauses: false,
             jitter_us: dice.one_of(&[0, 0, 200]),
             relaxed_ordering: dice.percent(70),
@@ -135,7 +133,7 @@ impl Machine {
 
     fn soft_settings(&self, cards: usize, tiles: usize) -> Vec<String> {
         let mut settings = vec![
-            format!("API={}", if self.old_api { "1.12" } else { "1.17" }),
+            format!("RELEASE={}", if self.old_api { "25.18" } else { "26.27" }),
             format!("CARDS={cards}"),
             format!("TILES={tiles}"),
             format!("DRIFT_PPM={}", self.drift_ppm),

@@ -94,9 +94,7 @@ impl Model {
             Action::Kernel(_) | Action::Count(_) | Action::Query(..)
         );
         require(!(computes && place.site.copy_only))?;
-        if self.machine.is_card() {
-            self.check_command_on_card(place, command)?;
-        }
+        self.check_command_on_intel(place, command)?;
         let events: Vec<_> = command.events().collect();
         for (position, &id) in events.iter().enumerate() {
             let state = *self.event(id)?;

@@ -1,7 +1,8 @@
 //! Keeps out the legal programs that go wrong on Intel's drivers with no tool in sight.
 //!
 //! The drivers keep part of an event's state on the host, and change it when a command is appended
-//! or recorded, not when it runs. `doc/card.md` lists these rules.
+//! or recorded, not when it runs. `doc/card.md` lists these rules. The soft device plays the
+//! drivers' habits with events, so the rules about those hold for it too.
 
 use super::device::Place;
 use super::event::Owner;
@@ -22,13 +23,14 @@ pub struct History {
 }
 
 impl Model {
-    pub(super) fn check_call_on_card(&mut self, call: &Call) -> Legal {
+    pub(super) fn check_call_on_intel(&mut self, call: &Call) -> Legal {
         use Call::*;
-        let shares_kernels = self.machine.shares_kernels();
+        let is_card = self.machine.is_card();
+        let shares_kernels = is_card && self.machine.shares_kernels();
         match call {
             // Freeing memory waits for the engines that have used it.
             DestroyEvent(_) | DestroyKernel(_) | DestroyLane(_) | DestroyScript(_) => {
-                require(self.gate.is_none())
+                require(!is_card || self.gate.is_none())
             }
             // The driver aborts when two tiles signal such an event by anything but a kernel.
             CreateEvent(_, event) if shares_kernels && event.timestamps => require(!matches!(
@@ -46,7 +48,7 @@ impl Model {
                 scripts.try_for_each(|&script| self.idle_script(script).map(drop))
             }
             &Wait(crate::plan::Wait::Event(id, manner)) => {
-                let is_lts = self.machine.old_api;
+                let is_lts = is_card && self.machine.old_api;
                 let state = self.event(id)?;
                 // The LTS driver asks a counter, which a kernel with timestamps does not advance.
                 let asks_the_counter =
@@ -61,7 +63,7 @@ impl Model {
 
     fn check_recording(&mut self, command: &Command) -> Legal {
         // The driver aborts or hangs on some events of mutable commands.
-        if let Some(mutable) = command.mutable {
+        if let Some(mutable) = command.mutable.filter(|_| self.machine.is_card()) {
             require(command.waits.is_empty() && !mutable.signal)?;
         }
         // Recording a signal or a reset makes the host lose the event's present timestamps.
@@ -74,14 +76,14 @@ impl Model {
         Some(())
     }
 
-    pub(super) fn check_command_on_card(&mut self, place: Place, command: &Command) -> Legal {
+    pub(super) fn check_command_on_intel(&mut self, place: Place, command: &Command) -> Legal {
         let in_script = place.owner != Owner::Nobody;
         let in_order_immediate = place.in_order && !in_script;
         // The driver encodes such a reset for its scheduler, but submits it past the scheduler.
         let resets = matches!(command.action, Action::Reset(_));
         require(!(resets && in_order_immediate && self.machine.relaxed_ordering))?;
 
-        let shares_kernels = self.machine.shares_kernels();
+        let shares_kernels = self.machine.is_card() && self.machine.shares_kernels();
         for id in command.events() {
             let state = self.event(id)?;
             let (event, history) = (state.event, &mut state.history);

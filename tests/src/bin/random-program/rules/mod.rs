@@ -86,9 +86,7 @@ impl Model {
         require(self.gate.as_ref().is_none_or(|gate| gate.thread == thread))?;
         self.thread = thread;
         let exclusive = self.gate.is_some() || matches!(call, Call::Gate(_) | Call::Join);
-        if self.machine.is_card() {
-            self.check_call_on_card(&call)?;
-        }
+        self.check_call_on_intel(&call)?;
         self.apply(&call)?;
         Some(Step {
             thread,

@@ -1,5 +1,6 @@
 //! All that one process knows about its use of Level Zero.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -41,6 +42,8 @@ pub struct Tool {
     pub executables: Registry<ze_executable_graph_handle_t, SharedRecording>,
     /// How an init call failed, if one did.
     pub failed_init: OnceLock<ze_result_t>,
+    /// The program has looked up a function that refuses events with timestamps.
+    pub needs_plain_events: AtomicBool,
     devices: Mutex<Vec<Arc<Device>>>,
     /// Of both kinds, until they are closed.
     queues: Mutex<Vec<Arc<Queue>>>,
@@ -83,6 +86,7 @@ impl Tool {
             graphs: Registry::default(),
             executables: Registry::default(),
             failed_init: OnceLock::new(),
+            needs_plain_events: AtomicBool::new(false),
             devices: Mutex::default(),
             queues: Mutex::default(),
             announced: Once::new(),

@@ -12,6 +12,7 @@ mod kernel;
 mod list;
 mod memory;
 mod queue;
+mod tracer;
 mod zebin;
 
 #[doc(hidden)]
@@ -24,6 +25,7 @@ pub use level_zero_sys as sys;
 pub use list::{COPY_IN_ORDER, COPY_OUT_OF_ORDER, Graph, IN_ORDER, List, OUT_OF_ORDER, Style};
 pub use memory::Memory;
 pub use queue::{Fence, Queue};
+pub use tracer::trace;
 
 /// The timeout of a wait that has none.
 pub const FOREVER: u64 = u64::MAX;

@@ -5,15 +5,17 @@ use std::ptr::{null, null_mut};
 
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{Driver, MS, Measured, US, cases, check_each, on_each, program, ze_append};
+use zescore_tests::{
+    Driver, MS, Measured, Program, US, cases, check_each, on_each, program, ze_append, ze_get,
+};
 
-use crate::support::{pairs, promptly, verify_on_card};
+use crate::support::{on_two_tiles, pairs, promptly, verify_on_card, verify_on_each_release};
 
 /// The in-order list makes the event counter-based. If it has timestamps it also moves to other
 /// storage, which the regular list knows nothing of. A recorded reset keeps it as it is.
 #[test]
 fn a_regular_list_waits_for_an_ordinary_event_of_an_in_order_list() {
-    verify_on_card(cases([false, true], |reset_is_recorded| {
+    verify_on_each_release(cases([false, true], |reset_is_recorded| {
         let gpu = Gpu::open();
         let (kernel, done) = (gpu.kernel("work").lasting(100 * US), gpu.event(Plain));
         if reset_is_recorded {
@@ -25,6 +27,50 @@ fn a_regular_list_waits_for_an_ordinary_event_of_an_in_order_list() {
         gpu.queue(OUT_OF_ORDER).run(second.close());
         assert!(done.is_signalled());
     }));
+}
+
+/// A reset ends the conversion, after which the event has to serve every kind of list.
+#[test]
+fn a_converted_event_goes_on_to_other_lists() {
+    verify_on_each_release(cases([false, true], |resets_on_host| {
+        let gpu = Gpu::open();
+        let (kernel, event) = (gpu.kernel("work").lasting(100 * US), gpu.event(Plain));
+        let (in_order, other) = (gpu.immediate(IN_ORDER), gpu.immediate(OUT_OF_ORDER));
+        in_order.launch(kernel, event);
+        event.wait();
+        if resets_on_host {
+            event.reset();
+        } else {
+            other.reset_event(event);
+            other.wait();
+        }
+        let gate = gpu.event(Plain);
+        other.launch(kernel, event.after([gate]));
+        assert!(!event.is_signalled());
+        gate.signal();
+        event.wait();
+        other.wait();
+    }));
+}
+
+/// The driver gives no address for an event with timestamps.
+#[test]
+fn the_program_asks_for_the_device_address_of_an_event() {
+    type GetAddress = extern "C" fn(sys::ze_event_handle_t, &mut u64, &mut u64) -> sys::ze_result_t;
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let name = c"zexEventGetDeviceAddress".as_ptr();
+        let function = ze_get!(DriverGetExtensionFunctionAddress(gpu.driver, name));
+        // SAFETY: this is the function's type.
+        let get_address = unsafe { std::mem::transmute::<*mut c_void, GetAddress>(function) };
+        let (list, event) = (gpu.immediate(OUT_OF_ORDER), gpu.event(Plain));
+        list.launch(gpu.kernel("work"), event);
+        let (mut value, mut address) = (0, 0);
+        assert_eq!(get_address(event.handle, &mut value, &mut address), 0);
+        assert_ne!(address, 0);
+        list.wait();
+    });
+    verify_on_card([((), program)]);
 }
 
 /// A reset event holds 0xffffffff, which is no time.
@@ -62,7 +108,8 @@ fn a_barrier_signals_a_counter_based_event_after_a_launch_without_one() {
     });
     let classes = ["default", "api,kernel,memcpy"];
     let programs = classes.map(|c| (c, program.clone().env("SCOREP_LEVEL_ZERO_ENABLE", c)));
-    check_each(on_each(Driver::INTELS, programs), |_, program| {
+    let programs = programs.map(|(case, program)| (case, program.soft("RELEASE", "25.18")));
+    check_each(on_each(Driver::ALL, programs), |_, program| {
         let trace = program.verify().trace;
         assert!(trace.only("first").end <= trace.only("second").start);
     });
@@ -122,20 +169,29 @@ fn a_command_with_nothing_to_do_between_two_kernels() {
         list.launch(gpu.kernel("after").lasting(100 * US), ());
         promptly(|| list.wait());
     });
-    check_each(on_each(Driver::INTELS, programs), |_, program| {
-        program.bare();
-        let measured = program.measure();
-        measured.assert_agrees_but_for_losses();
-        measured.trace.only("before");
-        measured.trace.only("after");
-        let losses = &measured.report.losses;
-        assert!(
-            losses
-                .iter()
-                .all(|loss| !loss.reason.contains("unfinished")),
-            "{losses:?}"
-        );
-    });
+    let on_both = |(case, program): (_, Program)| {
+        [
+            ((case, 1), program.clone()),
+            ((case, 2), on_two_tiles(program)),
+        ]
+    };
+    check_each(
+        on_each(Driver::INTELS, programs.flat_map(on_both)),
+        |_, program| {
+            program.bare();
+            let measured = program.measure();
+            measured.assert_agrees_but_for_losses();
+            measured.trace.only("before");
+            measured.trace.only("after");
+            let losses = &measured.report.losses;
+            assert!(
+                losses
+                    .iter()
+                    .all(|loss| !loss.reason.contains("unfinished")),
+                "{losses:?}"
+            );
+        },
+    );
 }
 
 /// The driver takes this command's timestamps around its kernels, and not with them.

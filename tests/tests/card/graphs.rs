@@ -7,12 +7,12 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{Driver, Launch, MS, US, cases, check_each, on_each, program, ze, ze_get};
 
-use crate::support::{duration, pairs, verify_on_card};
+use crate::support::{duration, pairs, verify_on_each_release};
 
 /// SYCL's v2 adapter makes such a list of a graph.
 #[test]
 fn a_list_that_resets_its_own_events() {
-    verify_on_card(cases([IN_ORDER, OUT_OF_ORDER], |style| {
+    verify_on_each_release(cases([IN_ORDER, OUT_OF_ORDER], |style| {
         let gpu = Gpu::open();
         let (list, queue) = (gpu.regular(style), gpu.queue(style));
         let events = [(); 4].map(|()| gpu.event(Plain));

@@ -7,9 +7,9 @@
 use zescore_tests::ze::EventKind::Plain;
 use zescore_tests::ze::sys::ZE_RESULT_NOT_READY;
 use zescore_tests::ze::*;
-use zescore_tests::{Driver, MS, US, cases, on_each, ze_try};
+use zescore_tests::{Driver, MS, US, cases, ze_try};
 
-use crate::support::{pairs, promptly, sleep, verify_on_card};
+use crate::support::{pairs, promptly, sleep, verify_on, verify_on_card, verify_on_each_release};
 
 /// A call that waited for such a kernel would not be prompt.
 const LONG: u64 = 3_000 * MS;
@@ -43,7 +43,7 @@ fn make(call: Call, list: List, kernel: Kernel, pending: Event) {
 fn calls_are_prompt_while_work_waits_for_the_host() {
     use Call::*;
     let calls = [SpacedLaunches, ManyLaunches, Query, WaitWithTimeout];
-    verify_on_card(cases(
+    verify_on_each_release(cases(
         pairs(calls, [IN_ORDER, OUT_OF_ORDER]),
         |(call, style)| {
             let gpu = Gpu::open();
@@ -129,19 +129,19 @@ fn copy_to_the_heap(variant: Variant, style: Style) {
 
 #[test]
 fn a_copy_to_the_heap_behind_a_gate_holds_up_no_call() {
-    let variants = [
-        Variant::BehindAGate,
-        Variant::ToHostMemory,
-        Variant::OwnQuery,
-    ];
-    let programs = cases(pairs(variants, Style::ALL), |(variant, style)| {
+    let variants = [Variant::BehindAGate, Variant::ToHostMemory];
+    verify_on_each_release(cases(pairs(variants, Style::ALL), |(variant, style)| {
         copy_to_the_heap(variant, style)
-    });
-    // On the LTS driver the program's own query waits for the copy, with or without zescore.
-    let programs = on_each(Driver::INTELS, programs);
-    zescore_tests::verify_each(programs.filter(|((driver, (variant, _)), _)| {
-        (*driver, *variant) != (Driver::Lts, Variant::OwnQuery)
     }));
+}
+
+/// On the LTS driver such a query waits for the copy, with or without zescore.
+#[test]
+fn the_program_asks_about_an_event_while_a_copy_to_the_heap_is_pending() {
+    let programs = cases(Style::ALL, |style| {
+        copy_to_the_heap(Variant::OwnQuery, style)
+    });
+    verify_on([Driver::Packaged], programs);
 }
 
 #[test]

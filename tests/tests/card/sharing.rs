@@ -126,8 +126,8 @@ fn two_processes_play_ping_pong_and_lose_no_kernel() {
     let programs = cases(all, |(waiter, kind)| ping_pong(waiter, kind));
     // The LTS driver leaves the timestamps out of a pool's handle, so the two would hang bare.
     let programs = on_each(Driver::INTELS, programs)
-        .filter(|((_, (_, kind)), _)| (*driver, *kind) != (Driver::Lts, IpcTimestamp));
-    check_each(programs, |(driver, (_, kind)), program| {
+        .filter(|((driver, (_, kind)), _)| (*driver, *kind) != (Driver::Lts, IpcTimestamp));
+    check_each(programs, |(_, (_, kind)), program| {
         let program = program.card("SHARED", "card");
         assert_kernels_alternate(&program.bare());
         let measured = program.measure();

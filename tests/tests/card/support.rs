@@ -16,6 +16,23 @@ pub fn verify_on_card<Case: Clone + Debug>(cases: impl IntoIterator<Item = (Case
     verify_on(Driver::INTELS, cases);
 }
 
+/// The same, and also on the soft device as each release that it plays. CI has no LTS driver.
+#[track_caller]
+pub fn verify_on_each_release<Case: Clone + Debug>(
+    cases: impl IntoIterator<Item = (Case, Program)>,
+) {
+    let cases: Vec<_> = cases.into_iter().collect();
+    verify_on_card(cases.clone());
+    let played = pairs(["25.18", "25.27", "26.27"], &cases).map(|(release, (case, program))| {
+        ((release, case), program.clone().soft("RELEASE", release))
+    });
+    check_each(played, |_, program| {
+        let counts = program.verify().outcome.counts;
+        let blocked: Vec<_> = counts.with_prefix("blocked:").into_iter().collect();
+        assert!(blocked.is_empty(), "{blocked:?}");
+    });
+}
+
 #[track_caller]
 pub fn verify_on<Case: Clone + Debug>(
     drivers: impl IntoIterator<Item = Driver>,

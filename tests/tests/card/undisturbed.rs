@@ -4,7 +4,7 @@
 use zescore_tests::log::{Entry, Kind};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{Driver, MS, Program, check_each, on_each, program};
+use zescore_tests::{Driver, MS, Program, cases, check_each, on_each, program, ze};
 
 use crate::support::duration;
 
@@ -116,4 +116,51 @@ fn counters_let_a_later_kernel_release_an_earlier_one() {
         !trace.only("ordinary").values.is_empty(),
         "it has no counters"
     );
+}
+
+/// Intel's PTI does this: it passes an event of its own, and signals the one it was given afterwards.
+#[test]
+fn another_tracer_replaces_the_signal_event() {
+    use std::cell::Cell;
+    use std::ffi::c_void;
+
+    use zescore_tests::ze::sys::*;
+
+    type Launch<'a> = ze_command_list_append_launch_kernel_params_t<'a>;
+    thread_local!(static SPARE: Cell<ze_event_handle_t> = Cell::default());
+    extern "C" fn swap(launch: &mut Launch) {
+        *launch.phSignalEvent = SPARE.replace(*launch.phSignalEvent);
+    }
+    extern "C" fn pass_on(launch: &mut Launch) {
+        let (list, its, given) = (
+            *launch.phCommandList,
+            &mut *launch.phSignalEvent,
+            SPARE.get(),
+        );
+        if !given.is_null() {
+            ze!(CommandListAppendBarrier(list, given, 1, its));
+        }
+    }
+    let programs = cases([IN_ORDER, OUT_OF_ORDER], |style| {
+        let gpu = Gpu::open();
+        let list = gpu.immediate(style);
+        list.launch(gpu.kernel("alone").lasting(MS), ());
+        trace(
+            "CommandListAppendLaunchKernel",
+            [swap as *const c_void, pass_on as _],
+        );
+        for event in [None, Some(gpu.event(Plain))] {
+            SPARE.set(gpu.event(Timestamp).handle);
+            list.launch(gpu.kernel("contested").lasting(MS), event);
+        }
+        list.wait();
+    });
+    check_each(on_each(Driver::ALL, programs), |_, program| {
+        let measured = program.measure();
+        measured.assert_agrees_but_for_losses();
+        measured.trace.only("alone");
+        let losses = measured.report.losses.iter();
+        let losses: Vec<_> = losses.map(|it| (&*it.reason, it.count)).collect();
+        assert_eq!(losses, [("another tool replaced its signal event", 2)]);
+    });
 }

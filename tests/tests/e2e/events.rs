@@ -353,3 +353,22 @@ fn lists_and_contexts_may_be_destroyed_as_soon_as_their_work_is_done() {
         }
     }));
 }
+
+#[test]
+fn the_debug_log_explains_each_decision() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        for style in [IN_ORDER, OUT_OF_ORDER] {
+            let list = gpu.immediate(style);
+            list.launch(gpu.kernel("work"), ());
+            list.launch(gpu.kernel("work"), gpu.event(EventKind::Plain));
+            list.wait();
+        }
+    });
+    let log = program.env("ZESCORE_LOG", "debug").measure().outcome.stderr;
+    let methods = log.split("gets the method ").skip(1);
+    let methods: Vec<_> = methods
+        .map(|it| it.split_once(", because ").unwrap().0)
+        .collect();
+    assert_eq!(methods, ["Own", "Substitute", "Own", "Borrow"]);
+}

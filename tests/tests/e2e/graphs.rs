@@ -10,8 +10,7 @@ use zescore_tests::{MS, US, cases, check_each, program, verify_each, ze, ze_appe
 
 use crate::own_queries::assert_measures_the_last_work;
 use crate::support::{
-    Player, Route, SIGNALLED_TWICE, Work, assert_replays_of, lists_with, pairs, sleep,
-    verify_but_for,
+    Player, Route, SIGNALLED_TWICE, assert_replays_of, lists_with, pairs, sleep, verify_but_for,
 };
 
 pub fn next_command_id(

@@ -254,32 +254,9 @@ fn the_program_s_own_tracer_sees_a_call_that_zescore_has_taken_past_the_layer() 
         extern "C" fn count() {
             SEEN.fetch_add(1, SeqCst);
         }
-        type Create = extern "C" fn(&zel_tracer_desc_t, &mut zel_tracer_handle_t) -> ze_result_t;
-        type Register =
-            extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, extern "C" fn()) -> ze_result_t;
-        type Enable = extern "C" fn(zel_tracer_handle_t, u8) -> ze_result_t;
-
         let gpu = Gpu::open();
         let before = gpu.properties().uuid.id;
-        let desc = zel_tracer_desc_t {
-            stype: ZEL_STRUCTURE_TYPE_TRACER_DESC,
-            pNext: std::ptr::null(),
-            pUserData: std::ptr::dangling_mut(),
-        };
-        let mut tracer = zel_tracer_handle_t::NULL;
-        // SAFETY: these are the functions' types, and a callback may ignore its arguments.
-        let results = unsafe {
-            [
-                symbol::<Create>("zelTracerCreate")(&desc, &mut tracer),
-                symbol::<Register>("zelTracerDeviceGetPropertiesRegisterCallback")(
-                    tracer,
-                    ZEL_REGISTER_PROLOGUE,
-                    count,
-                ),
-                symbol::<Enable>("zelTracerSetEnabled")(tracer, 1),
-            ]
-        };
-        assert_eq!(results, [ZE_RESULT_SUCCESS; 3]);
+        trace("DeviceGetProperties", [count as _, std::ptr::null()]);
         assert_eq!((gpu.properties().uuid.id, SEEN.load(SeqCst)), (before, 1));
         gpu.synchronous(OUT_OF_ORDER).launch(gpu.kernel("work"), ());
     });

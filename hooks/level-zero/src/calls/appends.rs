@@ -75,12 +75,12 @@ pub fn hook(hooks: &mut Hooks) {
     orders::<ze_command_list_append_memory_ranges_barrier_params_t>(
         hooks,
         Work::Barrier,
-        Role::Operation,
+        Role::Control,
     );
     orders::<ze_command_list_append_signal_external_semaphore_ext_params_t>(
         hooks,
         Work::Semaphore,
-        Role::Operation,
+        Role::Control,
     );
     blocks::<ze_command_list_append_wait_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
     blocks::<ze_command_list_append_host_function_params_t>(hooks, Work::HostFunction);
@@ -89,7 +89,7 @@ pub fn hook(hooks: &mut Hooks) {
         |p, tool, list| {
             Some(Operation {
                 uses_ordinary_host_memory: is_ordinary(tool, list, p.pdstptr.addr()),
-                ..Operation::of_sync(tool, Work::TimestampWrite, Role::Operation)
+                ..Operation::of_sync(tool, Work::TimestampWrite, Role::Control)
             })
         },
     );
@@ -195,12 +195,21 @@ pub fn times<A: Appends>(
     class: Classes,
     describe: impl Fn(&A, &Tool, &List) -> Option<Command> + Send + Sync + 'static,
 ) {
+    times_as(hooks, class, Role::Work, describe);
+}
+
+pub fn times_as<A: Appends>(
+    hooks: &mut Hooks,
+    class: Classes,
+    role: Role,
+    describe: impl Fn(&A, &Tool, &List) -> Option<Command> + Send + Sync + 'static,
+) {
     appends_operation(hooks, move |p, tool, list| {
         let command = match tool.records(class) {
             true => Some(describe(p, tool, list)?),
             false => None,
         };
-        Some(Operation::new(command, Role::Operation))
+        Some(Operation::new(command, role))
     });
 }
 
@@ -247,7 +256,7 @@ fn blocks<A: Appends>(hooks: &mut Hooks, work: Work) {
             p,
             call,
             target,
-            Operation::of_sync(tool, work, Role::Operation),
+            Operation::of_sync(tool, work, Role::Control),
         ))
     };
     hooks.around(before, end);
@@ -269,7 +278,7 @@ fn begin_query(
     let addresses = [p.pdstptr.addr(), p.ppOffsets.addr()];
     let operation = Operation {
         uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(tool, &list, it)),
-        ..Operation::of_sync(tool, Work::TimestampQuery, Role::Operation)
+        ..Operation::of_sync(tool, Work::TimestampQuery, Role::Work)
     };
     let target = Target::new(&tool.timer, list, p.waits())?;
     let mut events = p.pphEvents.items(*p.pnumEvents).to_vec();

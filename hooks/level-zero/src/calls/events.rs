@@ -1,6 +1,7 @@
 //! The program's events: where they come from, and what the host does with them.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use level_zero_sys::*;
 use zescore_adapter::config::Classes;
@@ -92,7 +93,8 @@ fn improve_pool(
     let times = call
         .tool
         .records(Classes::KERNEL | Classes::MEMCPY | Classes::SYNC);
-    let pool = Pool::new(desc.flags, extension, times);
+    let may_add = times && !call.tool.needs_plain_events.load(SeqCst);
+    let pool = Pool::new(desc.flags, extension, may_add);
     desc.flags |= pool.added;
     *p.pdesc = &raw const *desc;
     Some((Arc::new(pool), desc))

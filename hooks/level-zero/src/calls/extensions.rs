@@ -80,13 +80,16 @@ fn wrappers() -> impl IntoIterator<Item = Wrapper> {
 }
 
 pub fn hook(hooks: &mut Hooks) {
-    hooks.on_success::<ze_driver_get_extension_function_address_params_t>(|p, _| {
+    hooks.on_success::<ze_driver_get_extension_function_address_params_t>(|p, tool| {
         let real = p
             .pppFunctionAddress
             .value()
             .filter(|real| !real.is_null())?;
         // SAFETY: the driver has found a function by this name, so it is a terminated string.
         let name = unsafe { CStr::from_ptr(*p.pname) };
+        if name == c"zexEventGetDeviceAddress" {
+            tool.needs_plain_events.store(true, SeqCst);
+        }
         let entry = wrappers().into_iter().find(|entry| entry.name == name)?;
         // A wrapper serves one driver, the first to be asked.
         let first = entry

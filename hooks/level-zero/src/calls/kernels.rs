@@ -8,12 +8,12 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::Region;
 use zescore_adapter::event::{Detail, Shape};
 
-use super::appends::{appends, times};
+use super::appends::{appends, times, times_as};
 use super::argument::Pointer;
 use super::hook::Hooks;
 use crate::objects::Kernel;
 use crate::regions::api;
-use crate::timing::Command;
+use crate::timing::{Command, Role};
 use crate::tool::Tool;
 
 appends!(phCommandList:
@@ -79,9 +79,10 @@ pub fn hook(hooks: &mut Hooks) {
         Classes::KERNEL,
         |p, tool, _| launch(tool, *p.phKernel, UNKNOWN),
     );
-    times::<ze_command_list_append_launch_multiple_kernels_indirect_params_t>(
+    times_as::<ze_command_list_append_launch_multiple_kernels_indirect_params_t>(
         hooks,
         Classes::KERNEL,
+        Role::Control,
         |p, tool, _| launch_several(tool, p.pphKernels.items(*p.pnumKernels)),
     );
 }

@@ -156,12 +156,12 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
         let command = Command::new(Some(region), Detail::Copy { bytes, direction });
         let is_memory = !matches!(from, End::Image) && !matches!(to, End::Image);
         let role = match (places, bytes) {
-            _ if !is_memory => Role::Operation,
+            _ if !is_memory => Role::Work,
             (_, 0) => Role::Empty,
             // Intel's driver makes copies of up to these sizes on the host.
             ([Place::OrdinaryHost, Place::Device], ..=0x40_0000)
             | ([Place::Device, Place::OrdinaryHost], ..=0x400) => Role::HostCopy,
-            _ => Role::Operation,
+            _ => Role::Work,
         };
         Some(Operation {
             command: is_timed.then_some(command),

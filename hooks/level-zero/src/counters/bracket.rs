@@ -15,7 +15,7 @@ use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 
 use super::{Count, Counters, Gap, Query};
 use crate::driver;
-use crate::objects::Engine;
+use crate::objects::{Engine, OwnKind};
 
 #[derive(Clone)]
 pub struct Bracket {
@@ -36,7 +36,13 @@ impl Bracket {
         }
         let bank = counters.bank(&engine.site)?;
         engine.site.device.clock().works().then_some(())?;
-        let done = || engine.site.resources.event(false).map_err(|_| Gap::Crowded);
+        let done = || {
+            engine
+                .site
+                .resources
+                .event(OwnKind::default())
+                .map_err(|_| Gap::Crowded)
+        };
         let query = obstacle.map_or_else(|| bank.lend(done()?), Err);
         Some(Box::new(Self { counters, query }))
     }

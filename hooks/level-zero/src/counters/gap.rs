@@ -40,7 +40,7 @@ impl Gap {
                 SAMPLE,
             ),
             Self::Hazard => (
-                "a query could have blocked an out-of-order list in which a command was waiting",
+                "a query could have blocked an engine on which a command was waiting",
                 SAMPLE,
             ),
             Self::Overwritten => (

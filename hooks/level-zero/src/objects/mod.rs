@@ -14,4 +14,4 @@ pub use image::Image;
 pub use kernel::Kernel;
 pub use pool::{EventKind, Extension, Pool, Timestamps};
 pub use registry::Registry;
-pub use resources::{OwnEvent, OwnList, Slots};
+pub use resources::{OwnEvent, OwnKind, OwnList, Slots};

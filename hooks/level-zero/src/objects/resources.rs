@@ -29,13 +29,21 @@ pub struct Resources {
     has_abandoned: AtomicBool,
 }
 
+/// What is special about an event of ours.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct OwnKind {
+    /// The program may ask for its timestamps in host time.
+    pub is_mapped: bool,
+    /// The driver may make it counter-based, so it must not be queried while it is pending.
+    pub is_convertible: bool,
+}
+
 #[derive(Default)]
 struct Inventory {
     pools: Vec<ze_event_pool_handle_t>,
     events: Vec<ze_event_handle_t>,
-    /// The events that nothing uses, and whether each needs a reset. The second vector has those
-    /// with mapped timestamps.
-    idle_events: [Vec<(ze_event_handle_t, bool)>; 2],
+    /// The events that nothing uses, and whether each needs a reset.
+    idle_events: HashMap<OwnKind, Vec<(ze_event_handle_t, bool)>>,
     allocations: Vec<usize>,
     /// The allocations that nothing uses, by their number of slots.
     idle_allocations: HashMap<usize, Vec<usize>>,
@@ -54,20 +62,26 @@ impl Resources {
         }
     }
 
-    /// An event with timestamps, which are `mapped` to host time if the program may ask for that.
-    pub fn event(self: &Arc<Self>, mapped: bool) -> Result<OwnEvent> {
+    /// An event with timestamps.
+    pub fn event(self: &Arc<Self>, kind: OwnKind) -> Result<OwnEvent> {
         self.check_open()?;
-        let idle = self.inventory.lock().idle_events[usize::from(mapped)].pop();
+        let idle = self
+            .inventory
+            .lock()
+            .idle_events
+            .entry(kind)
+            .or_default()
+            .pop();
         let Some((handle, needs_reset)) = idle else {
-            self.add_events(mapped)?;
-            return self.event(mapped);
+            self.add_events(kind)?;
+            return self.event(kind);
         };
         if needs_reset {
             driver::reset_event(handle)?;
         }
         Ok(OwnEvent {
             handle,
-            mapped,
+            kind,
             resources: self.clone(),
             is_abandoned: AtomicBool::new(false),
         })
@@ -83,17 +97,24 @@ impl Resources {
         driver::append_wait(list, events).and(driver::destroy_list(list))
     }
 
-    fn add_events(&self, mapped: bool) -> Result {
+    fn add_events(&self, kind: OwnKind) -> Result {
         let count = self.inventory.lock().events.len();
-        let flags = match mapped {
+        let flags = match kind.is_mapped {
             true => ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP,
             false => ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
         };
         let events =
             self.create_events(flags, count.clamp(FEWEST_POOL_EVENTS, MOST_POOL_EVENTS))?;
-        self.keep_ordinary(&events)?;
+        if !kind.is_convertible {
+            self.keep_ordinary(&events)?;
+        }
         let idle = events.into_iter().rev().map(|event| (event, false));
-        self.inventory.lock().idle_events[usize::from(mapped)].extend(idle);
+        self.inventory
+            .lock()
+            .idle_events
+            .entry(kind)
+            .or_default()
+            .extend(idle);
         Ok(())
     }
 
@@ -115,7 +136,7 @@ impl Resources {
     pub fn converts_events(&self, list: ze_command_list_handle_t) -> bool {
         let converts = || {
             let event = self.create_events(0, 1)?[0];
-            driver::append_signal(list, event)?;
+            driver::append_barrier(list, event, &[])?;
             // The signal itself can come just after one of the resets, but not after both.
             let survives = || driver::reset_event(event).and(driver::wait_for_event(event, 0));
             Ok::<_, Failure>(survives()? && survives()?)
@@ -185,10 +206,10 @@ impl Resources {
     }
 }
 
-/// An event of ours. It has timestamps, and never turns counter-based.
+/// An event of ours. It has timestamps.
 pub struct OwnEvent {
     pub handle: ze_event_handle_t,
-    mapped: bool,
+    pub kind: OwnKind,
     resources: Arc<Resources>,
     is_abandoned: AtomicBool,
 }
@@ -205,10 +226,6 @@ impl OwnEvent {
         driver::reset_event(self.handle)
     }
 
-    pub fn is_mapped(&self) -> bool {
-        self.mapped
-    }
-
     /// Keeps the event from being reused or destroyed, since the device may yet signal it.
     pub fn abandon(&self) {
         self.is_abandoned.store(true, Relaxed);
@@ -220,7 +237,11 @@ impl Drop for OwnEvent {
     fn drop(&mut self) {
         if !*self.is_abandoned.get_mut() {
             let mut inventory = self.resources.inventory.lock();
-            inventory.idle_events[usize::from(self.mapped)].push((self.handle, true));
+            inventory
+                .idle_events
+                .entry(self.kind)
+                .or_default()
+                .push((self.handle, true));
         }
     }
 }

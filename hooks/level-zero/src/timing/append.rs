@@ -20,11 +20,15 @@ use super::target::{Target, When};
 use super::timed_event::{Reading, TimedEvent};
 use crate::counters::{Bracket, Gap};
 use crate::driver;
+use crate::objects::OwnKind;
 
 /// What kind of command is appended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    Operation,
+    /// An operation that a compute engine may do by one kernel.
+    Work,
+    /// Any other operation, such as a timestamp write.
+    Control,
     /// An operation that later commands wait for.
     Barrier,
     /// `zeCommandListAppendSignalEvent` writes no times, and is no operation.
@@ -39,7 +43,10 @@ pub enum Role {
 
 impl Role {
     pub fn is_operation(self) -> bool {
-        matches!(self, Self::Operation | Self::Barrier | Self::HostCopy)
+        matches!(
+            self,
+            Self::Work | Self::Control | Self::Barrier | Self::HostCopy
+        )
     }
 }
 
@@ -108,7 +115,7 @@ impl Append {
             .filter(|it| matches!(it.detail, Detail::Kernel(_)))?;
         let obstacle = match () {
             _ if mutability != Mutability::Fixed => Some(Gap::NoRoom),
-            _ if !self.list.allows_barrier => Some(Gap::Hazard),
+            _ if !self.list.allows_barrier || self.target.would_stall_engine() => Some(Gap::Hazard),
             _ => None,
         };
         Bracket::plan(counters, &self.target.list.engine, obstacle)
@@ -169,13 +176,20 @@ impl Append {
 
     fn prepare(&mut self, method: Method, mutability: Mutability) {
         let is_mapped = self.event.as_ref().is_some_and(|event| event.kind.mapped);
-        let ours = |is_mapped| self.target.own_event(is_mapped);
+        let ours = |is_mapped, is_convertible| {
+            self.target.own_event(OwnKind {
+                is_mapped,
+                is_convertible,
+            })
+        };
+        let plain = || ours(false, false);
         let meter = match method {
-            Method::Own | Method::Substitute => ours(is_mapped).map(Meter::Own),
+            Method::Own | Method::Substitute if self.needs_marker() => ours(is_mapped, true)
+                .zip(plain())
+                .map(|(a, b)| Meter::Marked(a, b)),
+            Method::Own | Method::Substitute => ours(is_mapped, false).map(Meter::Own),
             Method::Borrow => Some(Meter::Borrowed),
-            Method::Enclose => ours(false)
-                .zip(ours(false))
-                .map(|(a, b)| Meter::Between(a, b)),
+            Method::Enclose => plain().zip(plain()).map(|(a, b)| Meter::Between(a, b)),
             Method::Leave(loss) => Some(Meter::None(loss)),
         };
         self.meter = meter.unwrap_or(Meter::None(Loss::Untimed));
@@ -185,7 +199,7 @@ impl Append {
             if has_room && self.list.allows_barrier {
                 self.target.copy_out_if_unread(event);
             }
-            if !matches!(self.meter, Meter::Own(_)) {
+            if !matches!(self.meter, Meter::Own(_) | Meter::Marked(..)) {
                 self.in_event = self.submit_signal(event);
             }
         }
@@ -195,6 +209,15 @@ impl Append {
             let _ = driver::append_wait(list, &self.target.waits)
                 .and_then(|()| driver::append_barrier(list, before.handle, &[]));
         }
+    }
+
+    /// An in-order list waits for a kernel's ordinary event right behind the kernel, on each tile for
+    /// all tiles. Two tiles may take the commands of several immediate lists in different orders, and
+    /// would then wait for each other for ever. A converted event has no such wait.
+    fn needs_marker(&self) -> bool {
+        let is_shared = self.target.list.engine.site.device.has_tiles && !self.list.is_copy_only;
+        let is_kernel = matches!(self.role, Role::Work | Role::HostCopy);
+        is_shared && is_kernel && self.list.in_order && self.list.is_immediate
     }
 
     fn open_bracket(&mut self) {
@@ -216,7 +239,7 @@ impl Append {
     /// The event that the driver is to get.
     fn signal(&self) -> ze_event_handle_t {
         match (&self.meter, &self.event) {
-            (Meter::Own(ours), _) => ours.handle,
+            (Meter::Own(ours) | Meter::Marked(ours, _), _) => ours.handle,
             (_, Some(event)) => event.handle,
             (_, None) => ze_event_handle_t::NULL,
         }
@@ -233,13 +256,23 @@ impl Append {
         let When::Now(Submitting { at, .. }) = &self.target.when else {
             return None;
         };
-        let (signal, is_final) = match &self.meter {
-            Meter::Own(own) => (Signal::WithoutTimes(Some(own.clone())), true),
-            _ if self.role == Role::Signal => (Signal::WithoutTimes(None), self.list.in_order),
-            _ => (Signal::WithTimes, self.ends_last()),
+        let substitute = self.meter.substitute();
+        let (writes_times, is_final) = match substitute {
+            Some(_) => (self.forwards_by_barrier(event), true),
+            None => (self.role != Role::Signal, self.ends_last()),
         };
-        let reader = &self.target.timer.reader;
-        event.submit_signal(reader, &at.with_final(is_final), signal, self.counts)
+        let signal = Signal {
+            writes_times,
+            is_counter_based: self.counts,
+            substitute,
+        };
+        event.submit_signal(&self.target.timer.reader, &at.with_final(is_final), signal)
+    }
+
+    /// On an in-order immediate list, an appended signal of an ordinary event stalls the engine for
+    /// all lists. A barrier does not.
+    fn forwards_by_barrier(&self, event: &Event) -> bool {
+        self.list.in_order && self.list.is_immediate && !event.kind.counter_based
     }
 
     /// Keeps `events` from reuse for as long as the command may read them.
@@ -264,7 +297,7 @@ impl Append {
     pub fn commit(mut self, signal: ze_event_handle_t, submission: Option<Submission>) {
         let is_displaced = signal != self.signal();
         let list = self.target.list.handle;
-        if let Meter::Between(_, behind) = &self.meter {
+        if let Meter::Marked(_, behind) | Meter::Between(_, behind) = &self.meter {
             let _ = driver::append_barrier(list, behind.handle, &[]);
         }
         self.bracket.iter_mut().for_each(|it| it.close(list));
@@ -292,22 +325,25 @@ impl Append {
     }
 
     fn commit_signal(&self, event: &Arc<Event>) {
-        let substitute = match &self.meter {
-            Meter::Own(own) => Some(own),
-            _ => None,
-        };
         match &self.target.when {
             When::Later(capture) if self.target.is_captured() => {
                 self.target.timer.note_capture(event.handle, capture);
             }
             _ => event.note_conversion(self.counts),
         }
+        let substitute = self.meter.substitute();
+        let is_substituted = substitute.is_some();
         event.note_append(matches!(self.meter, Meter::Borrowed), substitute);
-        if substitute.is_some() {
+        if is_substituted {
             self.submit_signal(event);
-            let signal = || driver::append_signal(self.target.list.handle, event.handle);
-            // The program may be waiting for its event, so we try even if the barrier has failed.
-            let _ = self.target.order_commands().and(signal());
+            let (list, event_handle) = (self.target.list.handle, event.handle);
+            let _ = match self.forwards_by_barrier(event) {
+                true => driver::append_barrier(list, event_handle, &[]),
+                // The program may be waiting for its event, so we try even if the barrier has failed.
+                false => {
+                    (self.target.order_commands()).and(driver::append_signal(list, event_handle))
+                }
+            };
         }
     }
 

@@ -17,7 +17,7 @@ use super::progress::{Milestone, Milestones};
 use super::reader::Reader;
 use super::ticks::Content;
 use crate::driver::{self, Result};
-use crate::objects::{OwnEvent, Site, Slots};
+use crate::objects::{OwnEvent, OwnKind, Site, Slots};
 
 /// The commands in a list that make the copy. They may run many times.
 pub struct CopyOut {
@@ -81,7 +81,7 @@ impl CopyOut {
         let copy_out = Self {
             slots: site.resources.slots(count)?,
             count,
-            done: site.resources.event(false)?,
+            done: site.resources.event(OwnKind::default())?,
             runs: Mutex::default(),
         };
         let appended = copy_out.append_commands(list, from);

@@ -1,14 +1,14 @@
 //! An event of the program's: what the driver has made of it, and which signal it stands for.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 
 use super::history::Occasion;
+use super::open_waits::{OpenWait, OpenWaits};
 use super::plan::{EventFacts, Mode};
-use super::progress::Milestone;
+use super::progress::{Milestone, Progress};
 use super::reader::Reader;
 use super::timed_event::{Reading, TimedEvent};
 use crate::objects::{EventKind, Pool, Timestamps};
@@ -26,8 +26,8 @@ pub struct Event {
 #[derive(Default)]
 struct State {
     conversion: Conversion,
-    /// The event of ours that has the timestamps of the last signal.
-    substitute: Option<Arc<TimedEvent>>,
+    /// What stands for the last signal.
+    substitute: Option<Substitute>,
     is_queried_in_place: bool,
     /// Whether a command has been appended that signals it, and whether one has borrowed it.
     was_signalled: bool,
@@ -63,30 +63,21 @@ pub enum Signaller {
     Unseen,
 }
 
+/// The events of ours that stand for a signal of the program's event.
+#[derive(Clone)]
+pub struct Substitute {
+    /// This has the command's timestamps, and its `printf` output.
+    pub of_command: Arc<TimedEvent>,
+    /// This is signalled with it, and is never counter-based. Mostly it is the same event.
+    pub for_waits: Arc<TimedEvent>,
+}
+
 /// How a command that is being submitted signals the event.
-pub enum Signal {
-    WithTimes,
-    /// `zeCommandListAppendSignalEvent` writes no times. Those of the command may be in a substitute.
-    WithoutTimes(Option<Arc<TimedEvent>>),
-}
-
-/// Counts the events that the device waits for, and that nothing has been submitted to signal.
-#[derive(Default)]
-pub struct OpenWaits(AtomicUsize);
-
-struct OpenWait(&'static OpenWaits);
-
-impl OpenWaits {
-    /// If not, all submitted work can finish without a further call of the program's.
-    pub fn exist(&self) -> bool {
-        self.0.load(Relaxed) > 0
-    }
-}
-
-impl Drop for OpenWait {
-    fn drop(&mut self) {
-        self.0.0.fetch_sub(1, Relaxed);
-    }
+pub struct Signal {
+    /// `zeCommandListAppendSignalEvent` writes none.
+    pub writes_times: bool,
+    pub is_counter_based: bool,
+    pub substitute: Option<Substitute>,
 }
 
 impl Event {
@@ -186,12 +177,12 @@ impl Event {
     }
 
     /// Notes that the driver has taken a command that signals the event, to run now or later.
-    pub fn note_append(&self, is_borrowed: bool, substitute: Option<&Arc<TimedEvent>>) {
+    pub fn note_append(&self, is_borrowed: bool, substitute: Option<Substitute>) {
         let mut state = self.state.lock();
         state.was_signalled = true;
         state.was_borrowed |= is_borrowed;
         if self.kind.counter_based {
-            state.substitute = substitute.cloned();
+            state.substitute = substitute;
         }
     }
 
@@ -237,20 +228,18 @@ impl Event {
         reader: &Reader,
         at: &Milestone,
         signal: Signal,
-        is_counter_based: bool,
     ) -> Option<Reading> {
-        let (has_times, substitute) = match signal {
-            Signal::WithTimes => (true, None),
-            Signal::WithoutTimes(substitute) => (false, substitute),
-        };
-        (self.state.lock()).note_signal(Signaller::Queue(at.clone()), substitute);
+        // Each signal of a counter-based event has storage of its own, which no other can read.
+        let has_times =
+            signal.writes_times && !(signal.is_counter_based && signal.substitute.is_some());
+        (self.state.lock()).note_signal(Signaller::Queue(at.clone()), signal.substitute);
         let timestamps = self.timestamps()?;
         timestamps.update(reader, Occasion::LastChance, |history| {
             if !has_times {
                 history.signal_without_times();
             }
         });
-        has_times.then(|| timestamps.signal(at, is_counter_based))
+        has_times.then(|| timestamps.signal(at, signal.is_counter_based))
     }
 
     pub fn submit_reset(&self, reader: &Reader, at: &Milestone) {
@@ -268,16 +257,17 @@ impl Event {
         self.state.lock().is_reset_without_copy = true;
     }
 
-    pub fn submit_wait(&self, open_waits: &'static OpenWaits) {
+    /// Notes a wait by the device. `put_off_on` is its queue, if other queues can overtake it there.
+    pub fn submit_wait(&self, open_waits: &'static OpenWaits, put_off_on: Option<&Arc<Progress>>) {
         if let Signaller::Nobody = self.signaller() {
-            self.state.lock().open_wait.get_or_insert_with(|| {
-                open_waits.0.fetch_add(1, Relaxed);
-                OpenWait(open_waits)
-            });
+            let open_wait = &mut self.state.lock().open_wait;
+            open_wait
+                .get_or_insert_with(|| open_waits.open())
+                .add(put_off_on);
         }
     }
 
-    pub fn substitute(&self) -> Option<Arc<TimedEvent>> {
+    pub fn substitute(&self) -> Option<Substitute> {
         self.state.lock().substitute.clone()
     }
 
@@ -293,7 +283,8 @@ impl Event {
     pub fn substitute_for_queries(&self) -> Option<Arc<TimedEvent>> {
         let state = self.state.lock();
         let counts = self.kind.counter_based || state.conversion == Conversion::Done;
-        (counts && self.kind.timestamps == Timestamps::Asked).then(|| state.substitute.clone())?
+        let is_asked = counts && self.kind.timestamps == Timestamps::Asked;
+        is_asked.then(|| Some(state.substitute.as_ref()?.of_command.clone()))?
     }
 
     /// Notes that a regular list queries the event's own timestamps.
@@ -337,7 +328,7 @@ impl Event {
 }
 
 impl State {
-    fn note_signal(&mut self, signaller: Signaller, substitute: Option<Arc<TimedEvent>>) {
+    fn note_signal(&mut self, signaller: Signaller, substitute: Option<Substitute>) {
         self.signal = match self.early_resets {
             0 => signaller,
             _ => Signaller::Nobody,
@@ -352,6 +343,6 @@ impl State {
     fn substitute_for_waits(&self, kind: EventKind) -> Option<Arc<TimedEvent>> {
         let is_affected =
             kind.timestamps == Timestamps::Added && self.conversion == Conversion::Done;
-        is_affected.then(|| self.substitute.clone())?
+        is_affected.then(|| Some(self.substitute.as_ref()?.for_waits.clone()))?
     }
 }

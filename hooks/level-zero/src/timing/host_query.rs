@@ -27,14 +27,18 @@ pub struct HostQuery {
     pub handle: ze_event_handle_t,
     /// The signal that must have run if the call succeeds.
     signal: Option<Milestone>,
-    /// The events that the poller has to leave alone meanwhile: the program's, and its substitute.
-    in_use: [Option<Arc<TimedEvent>>; 2],
+    /// The events that the poller has to leave alone meanwhile: the program's, and its substitutes.
+    in_use: [Option<Arc<TimedEvent>>; 3],
 }
 
 impl HostQuery {
     pub fn begin(event: Arc<Event>, question: Question) -> Self {
         let signal = event.awaited_signal();
-        let in_use = [event.timestamps().cloned(), event.substitute()];
+        let (for_waits, of_command) = event
+            .substitute()
+            .map(|it| (it.for_waits, it.of_command))
+            .unzip();
+        let in_use = [event.timestamps().cloned(), for_waits, of_command];
         in_use.iter().flatten().for_each(|it| it.begin_query());
         let answerer = match question {
             Question::Wait | Question::Status => event.substitute_for_waits(),
@@ -62,7 +66,7 @@ impl HostQuery {
             let now = reader.clock.now();
             self.signal.iter().for_each(|at| at.note_awaited(now));
         }
-        if let [_, Some(substitute)] = &self.in_use
+        if let [.., Some(substitute)] = &self.in_use
             && is_signalled
             && self.question == Question::Wait
             && substitute.handle != self.handle

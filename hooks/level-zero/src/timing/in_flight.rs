@@ -266,7 +266,7 @@ impl InFlight {
             }
             work.run.into_iter().for_each(|run| self.count_down(run));
         }
-        if let Probe::Event(reading) = &watch.probe
+        if let Probe::Event(reading) | Probe::Marked(_, reading) = &watch.probe
             && reading.event.is_for_general_use()
         {
             self.used_events.push_back(reading.event.clone());

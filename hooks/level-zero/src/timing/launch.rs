@@ -51,7 +51,9 @@ impl Verdict {
         match (command.and_then(|it| Some((it.region?, it.detail))), probe) {
             (None, _) => Self::Filtered,
             (Some(_), Err(loss)) => Self::Lost(*loss),
-            (Some(_), Ok(Probe::Event(_))) if is_displaced => Self::Lost(Loss::OtherTool),
+            (Some(_), Ok(Probe::Event(_) | Probe::Marked(..))) if is_displaced => {
+                Self::Lost(Loss::OtherTool)
+            }
             (Some((region, detail)), Ok(_)) => Self::Timed(region, detail),
         }
     }

@@ -23,6 +23,7 @@
 //! | `timed_event` | Joins an event's history to the driver |
 //! | `copy_out` | Has the device copy timestamps that it is about to overwrite |
 //! | `reader`, `host_copies` | Ask the driver about an event, unless that could block |
+//! | `open_waits` | The waits for signals that have yet to be submitted |
 //! | `plan` | Decides how a command is timed |
 //! | `history` | Decides whose times an event holds |
 //! | `progress`, `ticks` | How far a queue has come, and what an event's values tell |
@@ -41,6 +42,7 @@ mod host_query;
 mod in_flight;
 mod launch;
 mod list;
+mod open_waits;
 mod plan;
 mod probe;
 mod progress;

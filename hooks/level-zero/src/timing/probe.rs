@@ -13,6 +13,8 @@ use super::timed_event::Reading;
 
 pub enum Probe {
     Event(Reading),
+    /// The command's event can be read once the second is signalled.
+    Marked(Reading, Reading),
     /// The command ran between two barriers.
     Between(Box<Barriers>),
     /// This times no command, and ends when the copy has been read.
@@ -35,6 +37,14 @@ impl Probe {
     pub fn poll(&self, at: &Milestone, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
         match self {
             Self::Event(reading) => reading.poll(reader, occasion),
+            Self::Marked(reading, marker) => {
+                let is_prompt = marker.poll(reader, occasion)?.is_ok_and(|it| it.is_prompt);
+                let outcome = reading.poll(reader, Occasion::Poll)?;
+                Some(outcome.map(|timing| Timing {
+                    is_prompt,
+                    ..timing
+                }))
+            }
             Self::Between(barriers) => barriers.poll(reader, occasion),
             Self::Copy(run) => run.poll(reader).then_some(Err(Loss::Untimed)),
             Self::Submission => at.is_finished().then_some(Err(Loss::Untimed)),
@@ -44,7 +54,9 @@ impl Probe {
     /// Ends the probe of a command that may still run. Makes no driver call.
     pub fn give_up(&self, loss: Loss) -> Outcome {
         match self {
-            Self::Event(reading) => return reading.outcome().unwrap_or(Err(loss)),
+            Self::Event(reading) | Self::Marked(reading, _) => {
+                return reading.outcome().unwrap_or(Err(loss));
+            }
             Self::Copy(run) => run.give_up(true),
             Self::Between(_) | Self::Submission => {}
         }
@@ -60,7 +72,8 @@ impl Probe {
                 barriers.behind.cancel();
             }
             Self::Copy(run) => run.give_up(false),
-            Self::Submission => {}
+            // Only an immediate list has a marker, and only once the driver has taken the command.
+            Self::Marked(..) | Self::Submission => {}
         }
     }
 }

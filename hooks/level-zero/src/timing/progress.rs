@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use level_zero_sys::ze_device_handle_t;
 use parking_lot::Mutex;
@@ -35,6 +35,8 @@ pub struct Progress {
     queried: AtomicU64,
     /// When the program's waits returned, each with the last submission that it covered.
     waits: Mutex<VecDeque<(u64, Timestamp)>>,
+    /// So many events without a submitted signal have a waiter here that the driver can put off.
+    pub open_waits: AtomicUsize,
     /// The device has never told the time. No event is read then, because Intel's driver without
     /// hardware calls every event signalled, and spins for seconds in the query of its timestamps.
     pub lacks_clock: AtomicBool,

@@ -10,7 +10,7 @@ use zescore_adapter::definitions::GraphId;
 
 use super::copy_list::Contents;
 use super::copy_out::CopyOut;
-use super::event::Event;
+use super::event::{Event, Substitute};
 use super::history::Occasion;
 use super::launch::Command;
 use super::probe::{Barriers, Probe};
@@ -26,6 +26,9 @@ pub type SharedRecording = Arc<Mutex<Recording>>;
 pub enum Meter {
     /// They are in an event of ours, which is a substitute if the command has one of the program's.
     Own(Arc<TimedEvent>),
+    /// They are in the first of these events of ours, which the driver may convert. A barrier behind
+    /// the command signals the second, and so tells when the first can be read.
+    Marked(Arc<TimedEvent>, Arc<TimedEvent>),
     Borrowed,
     /// They are those of the barriers before and behind the command.
     Between(Arc<TimedEvent>, Arc<TimedEvent>),
@@ -33,6 +36,19 @@ pub enum Meter {
 }
 
 impl Meter {
+    /// The events that take the place of the program's.
+    pub fn substitute(&self) -> Option<Substitute> {
+        let (of_command, for_waits) = match self {
+            Self::Own(event) => (event.clone(), event.clone()),
+            Self::Marked(event, marker) => (event.clone(), marker.clone()),
+            Self::Borrowed | Self::Between(..) | Self::None(_) => return None,
+        };
+        Some(Substitute {
+            of_command,
+            for_waits,
+        })
+    }
+
     /// Notes that the submission `at` signals our events. Gives the probe, or else why the command
     /// is lost. `in_event` is the reading of the program's event.
     pub fn probe(
@@ -43,6 +59,10 @@ impl Meter {
     ) -> Result<Probe, Loss> {
         match self {
             Self::Own(event) => Ok(Probe::Event(event.signal(at, false))),
+            Self::Marked(event, marker) => Ok(Probe::Marked(
+                event.signal(at, true),
+                marker.signal(at, false),
+            )),
             Self::Between(before, behind) => Ok(Probe::Between(Box::new(Barriers {
                 before: before.signal(&at.with_final(false), false),
                 behind: behind.signal(at, false),
@@ -265,7 +285,9 @@ fn overwritten_by(steps: &[Step]) -> Contents {
                 let event = event.as_deref().and_then(of_program);
                 match meter {
                     Meter::Own(own) => [event, Some(own.clone()), None],
-                    Meter::Between(a, b) => [event, Some(a.clone()), Some(b.clone())],
+                    Meter::Marked(a, b) | Meter::Between(a, b) => {
+                        [event, Some(a.clone()), Some(b.clone())]
+                    }
                     Meter::Borrowed | Meter::None(_) => [event, None, None],
                 }
             }

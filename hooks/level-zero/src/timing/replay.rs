@@ -19,7 +19,7 @@ use super::launch::{Launch, Run, Submitted, Verdict, Watch};
 use super::probe::Probe;
 use super::progress::Milestone;
 use super::queue::{Queue, Submitting};
-use super::recording::{Meter, Node, Recording, Step};
+use super::recording::{Node, Recording, Step};
 use super::target::{Target, When};
 use super::timed_event::TimedEvent;
 use super::timer::Timer;
@@ -131,7 +131,7 @@ impl Replay {
                     self.others.push(Probe::Copy(run));
                 }
                 Step::Reset(event) => event.submit_reset(reader, &self.at),
-                Step::Wait(event) => event.submit_wait(open_waits),
+                Step::Wait(event) => event.submit_wait(open_waits, None),
                 Step::Keep(_) => {}
             }
         }
@@ -225,13 +225,13 @@ impl Replay {
     fn signal(&self, node: &Node, in_order: bool) -> Result<Probe, Loss> {
         let at = &self.at;
         let in_event = node.event.as_ref().and_then(|event| {
-            let signal = match &node.meter {
-                Meter::Own(ours) => Signal::WithoutTimes(Some(ours.clone())),
-                _ if node.writes_times => Signal::WithTimes,
-                _ => Signal::WithoutTimes(None),
+            let substitute = node.meter.substitute();
+            let signal = Signal {
+                writes_times: node.writes_times && substitute.is_none(),
+                is_counter_based: event.kind.counter_based,
+                substitute,
             };
-            let counts = event.kind.counter_based;
-            event.submit_signal(&self.timer.reader, at, signal, counts)
+            event.submit_signal(&self.timer.reader, at, signal)
         });
         node.meter.probe(at, in_order, in_event)
     }

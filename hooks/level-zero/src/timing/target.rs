@@ -19,6 +19,7 @@ use super::recording::{SharedRecording, Step};
 use super::timed_event::TimedEvent;
 use super::timer::Timer;
 use crate::driver;
+use crate::objects::OwnKind;
 
 /// An append, from its prologue until its epilogue.
 pub struct Target {
@@ -97,7 +98,10 @@ impl Target {
             let cause = match (&self.when, event) {
                 (_, None) => Some(&waiting.for_unseen),
                 (When::Now(Submitting { at, .. }), Some(event)) => {
-                    event.submit_wait(&self.timer.open_waits);
+                    // The driver can put off such a command, and run those of other lists meanwhile.
+                    let can_be_put_off = waiter == Waiter::Operation || self.list.engine.in_order;
+                    let queue = can_be_put_off.then_some(&at.progress);
+                    event.submit_wait(&self.timer.open_waits, queue);
                     match signaller {
                         Signaller::Host => None,
                         Signaller::Queue(it) if it.is_finished() || it.is_on_queue_of(at) => None,
@@ -179,6 +183,13 @@ impl Target {
         !self.list.engine.is_copy_only() && !self.is_captured()
     }
 
+    /// Whether a command that stalls the engine would wait for another list's command which has been
+    /// put off, and whose signal nobody has submitted. A barrier on an out-of-order list stalls.
+    pub(super) fn would_stall_engine(&self) -> bool {
+        let open_waits = &self.timer.open_waits;
+        matches!(&self.when, When::Now(it) if open_waits.exist_beside(&it.at.progress))
+    }
+
     pub(super) fn facts(&self) -> ListFacts {
         let (engine, waiting) = (&self.list.engine, &self.list.waiting);
         let is_pending = |last: &AtomicU64| match (last.load(Relaxed), &self.list.queue) {
@@ -196,7 +207,7 @@ impl Target {
             is_immediate: matches!(self.when, When::Now(_)),
             in_order: engine.in_order,
             is_copy_only: engine.is_copy_only(),
-            allows_barrier: engine.in_order || !may_be_stuck,
+            allows_barrier: engine.in_order || !(may_be_stuck || self.would_stall_engine()),
             is_free_of_waits: !for_others && !for_unseen,
         }
     }
@@ -228,13 +239,13 @@ impl Target {
         }
     }
 
-    pub(super) fn own_event(&self, mapped: bool) -> Option<Arc<TimedEvent>> {
+    pub(super) fn own_event(&self, kind: OwnKind) -> Option<Arc<TimedEvent>> {
         let spare = match &self.when {
-            When::Now(submitting) if !mapped => submitting.queue.spare_event(),
+            When::Now(submitting) if kind == OwnKind::default() => submitting.queue.spare_event(),
             _ => None,
         };
         spare.or_else(|| {
-            let event = self.list.engine.site.resources.event(mapped).ok()?;
+            let event = self.list.engine.site.resources.event(kind).ok()?;
             Some(TimedEvent::of_ours(
                 event,
                 matches!(self.when, When::Later(_)),

@@ -14,7 +14,7 @@ use super::progress::Milestone;
 use super::reader::Reader;
 use super::ticks::{Content, Outcome, may_span_a_wrap, merge, ticks_of};
 use crate::driver;
-use crate::objects::OwnEvent;
+use crate::objects::{OwnEvent, OwnKind};
 
 pub struct TimedEvent {
     pub handle: ze_event_handle_t,
@@ -155,7 +155,11 @@ impl TimedEvent {
 
     /// Whether a queue can use it for any command once it has served.
     pub fn is_for_general_use(&self) -> bool {
-        !self.is_recorded && self.own.as_ref().is_some_and(|own| !own.is_mapped())
+        !self.is_recorded
+            && self
+                .own
+                .as_ref()
+                .is_some_and(|own| own.kind == OwnKind::default())
     }
 
     pub fn begin_query(&self) {

@@ -7,7 +7,8 @@ use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 use zescore_adapter::record::Measurement;
 
-use super::event::{Event, OpenWaits};
+use super::event::Event;
+use super::open_waits::OpenWaits;
 use super::reader::Reader;
 use super::recording::{Recording, SharedRecording};
 use crate::counters::Counters;

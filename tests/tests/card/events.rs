@@ -110,7 +110,10 @@ fn a_barrier_signals_a_counter_based_event_after_a_launch_without_one() {
     let programs = classes.map(|c| (c, program.clone().env("SCOREP_LEVEL_ZERO_ENABLE", c)));
     let programs = programs.map(|(case, program)| (case, program.soft("RELEASE", "25.18")));
     check_each(on_each(Driver::ALL, programs), |_, program| {
-        let trace = program.verify().trace;
+        program.bare();
+        let measured = program.measure();
+        measured.assert_agrees();
+        let trace = measured.trace;
         assert!(trace.only("first").end <= trace.only("second").start);
     });
 }

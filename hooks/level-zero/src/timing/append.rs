@@ -214,10 +214,13 @@ impl Append {
     /// An in-order list waits for a kernel's ordinary event right behind the kernel, on each tile for
     /// all tiles. Two tiles may take the commands of several immediate lists in different orders, and
     /// would then wait for each other for ever. A converted event has no such wait.
+    ///
+    /// Whoever waits for a substitute must also wait for the end of a query for counters.
     fn needs_marker(&self) -> bool {
         let is_shared = self.target.list.engine.site.device.has_tiles && !self.list.is_copy_only;
         let is_kernel = matches!(self.role, Role::Work | Role::HostCopy);
-        is_shared && is_kernel && self.list.in_order && self.list.is_immediate
+        let has_query = self.counts && self.bracket.as_ref().is_some_and(|it| it.has_query());
+        ((is_shared && is_kernel) || has_query) && self.list.in_order && self.list.is_immediate
     }
 
     fn open_bracket(&mut self) {
@@ -297,10 +300,13 @@ impl Append {
     pub fn commit(mut self, signal: ze_event_handle_t, submission: Option<Submission>) {
         let is_displaced = signal != self.signal();
         let list = self.target.list.handle;
-        if let Meter::Marked(_, behind) | Meter::Between(_, behind) = &self.meter {
+        if let Meter::Between(_, behind) = &self.meter {
             let _ = driver::append_barrier(list, behind.handle, &[]);
         }
         self.bracket.iter_mut().for_each(|it| it.close(list));
+        if let Meter::Marked(_, marker) = &self.meter {
+            let _ = driver::append_barrier(list, marker.handle, &[]);
+        }
         self.target.commit_waits();
         if let Some(event) = &self.event {
             self.commit_signal(event);

@@ -265,15 +265,6 @@ impl<C: Copied> History<C> {
     /// Finds the outcomes of as many signals as it can.
     pub fn advance(&mut self, occasion: Occasion, source: &impl Source<C>) {
         self.early_copies.retain(|copy| source.copy(copy).is_none());
-        if let Some(contestants) = self.contested.as_ref().filter(|all| all.are_finished())
-            && let Some(content) = contestants.last().and_then(|at| source.event(at))
-        {
-            self.contested = None;
-            self.last = match content {
-                Content::Times(ticks) => Some(ticks),
-                _ => None,
-            };
-        }
         while let Some(outcome) = self.outcome_of_oldest(occasion, source) {
             let signal = self.unread.remove(0);
             if let Ok(timing) = outcome {
@@ -283,6 +274,15 @@ impl<C: Copied> History<C> {
                 self.early_copies = signal.copies;
             }
             self.conclude(signal.id, outcome);
+        }
+        if let Some(contestants) = self.contested.as_ref().filter(|all| all.are_finished())
+            && let Some(content) = contestants.last().and_then(|at| source.event(at))
+        {
+            self.contested = None;
+            self.last = match content {
+                Content::Times(ticks) => Some(ticks),
+                _ => None,
+            };
         }
     }
 

@@ -111,18 +111,19 @@ impl Target {
                 }
                 (When::Later(recording), Some(event)) => {
                     let mut recording = recording.lock();
+                    let cause = match signaller {
+                        Signaller::Queue(it) if !it.is_finished() => &waiting.for_others,
+                        _ => &waiting.for_unseen,
+                    };
                     if let Some(substitute) = event.substitute_for_waits() {
                         self.waits[index] = substitute.handle;
                         recording.push(Step::Keep(substitute));
-                        Some(&waiting.for_unseen)
+                        Some(cause)
                     } else if recording.signals(&event) {
                         None
                     } else {
                         recording.push(Step::Wait(event));
-                        match signaller {
-                            Signaller::Queue(it) if !it.is_finished() => Some(&waiting.for_others),
-                            _ => Some(&waiting.for_unseen),
-                        }
+                        Some(cause)
                     }
                 }
             };

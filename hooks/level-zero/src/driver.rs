@@ -222,12 +222,20 @@ pub fn free(context: ze_context_handle_t, address: usize) -> Result {
 pub fn create_pool(
     context: ze_context_handle_t,
     mut device: ze_device_handle_t,
-    flags: ze_event_pool_flags_t,
+    (flags, is_counter_based): (ze_event_pool_flags_t, bool),
     count: u32,
 ) -> Result<ze_event_pool_handle_t> {
+    let counter_based = ze_event_pool_counter_based_exp_desc_t {
+        stype: ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC,
+        pNext: null(),
+        flags: ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_IMMEDIATE,
+    };
     let desc = ze_event_pool_desc_t {
         stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
-        pNext: null(),
+        pNext: match is_counter_based {
+            true => (&raw const counter_based).cast(),
+            false => null(),
+        },
         flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE | flags,
         count,
     };

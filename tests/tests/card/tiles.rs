@@ -2,7 +2,7 @@
 
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{US, cases, program};
+use zescore_tests::{Driver, US, cases, check_each, on_each, program};
 
 use crate::lists::{ROUTES, run_chains, verify_chains};
 use crate::support::{on_two_tiles, pairs, verify_on_card};
@@ -65,4 +65,39 @@ fn a_tile_that_lags_is_not_left_waiting() {
         list.wait();
     });
     verify_on_card([((), on_two_tiles(program).card("JITTER_US", 20_000))]);
+}
+
+/// Intel's drivers forget the order behind such a command if its event is converted and has timestamps.
+#[test]
+fn a_kernel_waits_for_the_fill_or_copy_before_it() {
+    let programs = cases(
+        pairs([false, true], [None, Some(Plain)]),
+        |(copies, kind)| {
+            let gpu = Gpu::open();
+            let list = gpu.immediate(IN_ORDER);
+            let [to, from] = [(); 2].map(|()| gpu.device_memory(64 << 20));
+            let kernel = gpu.kernel("after");
+            // Relaxed ordering, which keeps the order, ends after some commands of one list.
+            (0..20).for_each(|_| list.barrier(gpu.event(Timestamp)));
+            let event = kind.map(|kind| gpu.event(kind));
+            match copies {
+                true => list.copy(to, from, event),
+                false => list.fill(to, 1, event),
+            }
+            list.launch(kernel, ());
+            list.wait();
+        },
+    );
+    let programs = programs.flat_map(|(case, program)| {
+        [
+            ((case, 1), program.clone()),
+            ((case, 2), on_two_tiles(program)),
+        ]
+    });
+    check_each(on_each(Driver::INTELS, programs), |_, program| {
+        let log = program.verify().outcome.log;
+        let (kernels, others): (Vec<_>, Vec<_>) = log.iter().partition(|it| it.name == "after");
+        let last_end = others.iter().map(|it| it.end).max().unwrap();
+        assert!(kernels.iter().all(|it| last_end <= it.start), "{log:#?}");
+    });
 }

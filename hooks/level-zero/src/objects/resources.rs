@@ -44,6 +44,7 @@ struct Inventory {
     events: Vec<ze_event_handle_t>,
     /// The events that nothing uses, and whether each needs a reset.
     idle_events: HashMap<OwnKind, Vec<(ze_event_handle_t, bool)>>,
+    idle_counter_based_events: Vec<ze_event_handle_t>,
     allocations: Vec<usize>,
     /// The allocations that nothing uses, by their number of slots.
     idle_allocations: HashMap<usize, Vec<usize>>,
@@ -103,8 +104,10 @@ impl Resources {
             true => ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP,
             false => ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
         };
-        let events =
-            self.create_events(flags, count.clamp(FEWEST_POOL_EVENTS, MOST_POOL_EVENTS))?;
+        let events = self.create_events(
+            (flags, false),
+            count.clamp(FEWEST_POOL_EVENTS, MOST_POOL_EVENTS),
+        )?;
         if !kind.is_convertible {
             self.keep_ordinary(&events)?;
         }
@@ -120,10 +123,10 @@ impl Resources {
 
     fn create_events(
         &self,
-        flags: ze_event_pool_flags_t,
+        kind: (ze_event_pool_flags_t, bool),
         count: usize,
     ) -> Result<Vec<ze_event_handle_t>> {
-        let pool = driver::create_pool(self.context, self.device, flags, count as u32)?;
+        let pool = driver::create_pool(self.context, self.device, kind, count as u32)?;
         self.inventory.lock().pools.push(pool);
         let create = |index| {
             driver::create_event(pool, index).inspect(|&it| self.inventory.lock().events.push(it))
@@ -135,13 +138,29 @@ impl Resources {
     /// signals it. The first call tries that: such an event looks signalled after every reset.
     pub fn converts_events(&self, list: ze_command_list_handle_t) -> bool {
         let converts = || {
-            let event = self.create_events(0, 1)?[0];
+            let event = self.create_events((0, false), 1)?[0];
             driver::append_barrier(list, event, &[])?;
             // The signal itself can come just after one of the resets, but not after both.
             let survives = || driver::reset_event(event).and(driver::wait_for_event(event, 0));
             Ok::<_, Failure>(survives()? && survives()?)
         };
         *self.converts.get_or_init(|| converts().unwrap_or(true))
+    }
+
+    /// Has `list`, an in-order immediate one, wait for its last command.
+    ///
+    /// Intel's drivers forget that wait behind a copy, a fill or an indirect launch whose event is
+    /// converted and has timestamps. Only an appended signal always brings it, and that stalls other
+    /// lists unless its event is counter-based.
+    pub fn restore_order(&self, list: ze_command_list_handle_t) -> Result {
+        let idle = self.inventory.lock().idle_counter_based_events.pop();
+        let event = match idle {
+            Some(event) => event,
+            None => self.create_events((0, true), 1)?[0],
+        };
+        let appended = driver::append_signal(list, event);
+        self.inventory.lock().idle_counter_based_events.push(event);
+        appended
     }
 
     /// Host memory for the timestamps of `count` events.

@@ -300,9 +300,11 @@ impl Append {
     pub fn commit(mut self, signal: ze_event_handle_t, submission: Option<Submission>) {
         let is_displaced = signal != self.signal();
         let list = self.target.list.handle;
-        if let Meter::Between(_, behind) = &self.meter {
-            let _ = driver::append_barrier(list, behind.handle, &[]);
-        }
+        let _ = match &self.meter {
+            Meter::Marked(..) => self.target.list.engine.site.resources.restore_order(list),
+            Meter::Between(_, behind) => driver::append_barrier(list, behind.handle, &[]),
+            _ => Ok(()),
+        };
         self.bracket.iter_mut().for_each(|it| it.close(list));
         if let Meter::Marked(_, marker) = &self.meter {
             let _ = driver::append_barrier(list, marker.handle, &[]);

@@ -275,9 +275,14 @@ impl InFlight {
 
     /// The counter wraps, so times can be placed only if we know the end to within a wrap period.
     fn bounds(&self, work: &Work, number: u64, timing: Timing) -> Result<(Timing, Bounds), Loss> {
-        let awaited = self.waits.get(self.first_wait_for(number));
-        let seen = awaited.map_or(timing.seen, |&(_, time)| time.min(timing.seen));
         let period = self.reader.clock.ticks(self.clock.period());
+        // A wait of the program's counts only if it has to, since Intel's drivers end some too early.
+        let is_late = timing.seen.since(work.submitted) > period / 2;
+        let awaited = self
+            .waits
+            .get(self.first_wait_for(number))
+            .filter(|_| is_late);
+        let seen = awaited.map_or(timing.seen, |&(_, time)| time.min(timing.seen));
         let is_prompt = timing.is_prompt && self.hindered.since(work.submitted) < period / 2;
         if !is_prompt && seen.since(work.submitted) > period / 8 * 7 {
             return Err(Loss::ReadLate);

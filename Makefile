@@ -76,7 +76,7 @@ test-setup:
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
-programs: $(c_programs) target/programs/heat.so target/programs/allocations.so $(if $(wildcard $(icpx)),$(sycl_programs))
+programs: $(c_programs) target/programs/heat.so target/programs/allocations.so target/programs/no-reuse.so $(if $(wildcard $(icpx)),$(sycl_programs))
 
 compile_c = $(CC) -std=gnu11 -Wall -Wextra -pthread $(CFLAGS) -isystem .deps/include -o $@ $<
 link_loader := $(loader)/libze_loader.so.1 -Wl,--allow-shlib-undefined
@@ -87,7 +87,7 @@ target/programs/%: tests/programs/c/%.c $(wildcard tests/programs/c/*.h) | targe
 target/programs/%.so: tests/programs/c/%.c $(wildcard tests/programs/c/*.h) | target/programs
 	$(compile_c) -shared -fPIC $(link_loader) -lm
 
-target/programs/allocations.so: tests/programs/preload/allocations.c | target/programs
+target/programs/allocations.so target/programs/no-reuse.so: target/programs/%.so: tests/programs/preload/%.c | target/programs
 	$(compile_c) -shared -fPIC -ldl
 
 programs: target/programs/subscriber.so $(if $(wildcard $(icpx)),target/programs/sycl-library.so)

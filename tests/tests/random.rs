@@ -14,10 +14,12 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{fmt, thread};
 
+use zescore_tests::parts::optional;
 use zescore_tests::report::Report;
 use zescore_tests::{Driver, Launch, Outcome, Program, need, quiet_output};
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_random-program");
+const NO_REUSE: &str = "target/programs/no-reuse.so";
 
 #[test]
 fn on_the_soft_device() {
@@ -186,6 +188,11 @@ fn for_programs(dialect: &str, default: Range<u64>, check: impl Fn(Program) -> R
         _ => Driver::Soft,
     };
     let base = need!(need!(Program::new(EXECUTABLE)).on(driver));
+    // That driver can write to a list which it has freed. With this allocator, that always crashes.
+    let base = match driver {
+        Driver::Packaged => base.env("LD_PRELOAD", need!(optional(NO_REUSE)).display()),
+        _ => base,
+    };
     let seeds = seeds().unwrap_or(default);
     let count = seeds.clone().count();
     if count == 1 {

@@ -40,6 +40,7 @@ functions! {
     zeCommandListClose: ze_pfnCommandListClose_t,
     zeCommandListCreate: ze_pfnCommandListCreate_t,
     zeCommandListDestroy: ze_pfnCommandListDestroy_t,
+    zeCommandListHostSynchronize: ze_pfnCommandListHostSynchronize_t,
     zeCommandListImmediateAppendCommandListsExp: ze_pfnCommandListImmediateAppendCommandListsExp_t,
     zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
     zeDeviceGetGlobalTimestamps: ze_pfnDeviceGetGlobalTimestamps_t,
@@ -55,6 +56,7 @@ functions! {
     zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
     zeEventPoolGetFlags: ze_pfnEventPoolGetFlags_t,
     zeEventQueryKernelTimestamp: ze_pfnEventQueryKernelTimestamp_t,
+    zeEventQueryStatus: ze_pfnEventQueryStatus_t,
     zeEventQueryTimestampsExp: ze_pfnEventQueryTimestampsExp_t,
     zeKernelGetProperties: ze_pfnKernelGetProperties_t,
     zeMemAllocHost: ze_pfnMemAllocHost_t,
@@ -272,6 +274,10 @@ pub fn reset_event(event: ze_event_handle_t) -> Result {
     call!(zeEventHostReset(event))
 }
 
+pub fn query_status(event: ze_event_handle_t) -> Result {
+    ask!(zeEventQueryStatus(event))
+}
+
 /// Says whether the event was signalled within `timeout` nanoseconds.
 pub fn wait_for_event(event: ze_event_handle_t, timeout: u64) -> Result<bool> {
     if_ready(ask!(zeEventHostSynchronize(event, timeout))).map(|ready| ready.is_some())
@@ -333,6 +339,10 @@ pub fn close_list(list: ze_command_list_handle_t) -> Result {
 
 pub fn destroy_list(list: ze_command_list_handle_t) -> Result {
     call!(zeCommandListDestroy(list))
+}
+
+pub fn wait_for_list(list: ze_command_list_handle_t) -> Result {
+    ask!(zeCommandListHostSynchronize(list, u64::MAX))
 }
 
 pub fn append_barrier(

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::driver::{device_handle, driver};
 use crate::engine::{Batch, Engine, Queue};
 use crate::error::{Result, require};
-use crate::ffi::{Chain, In, Out};
+use crate::ffi::{Chain, Destroyed, In, Out};
 use crate::handles::Named;
 use crate::list::{Immediate, Kind, List, Recording, Regular};
 use crate::lock::Lock;
@@ -108,6 +108,14 @@ pub fn reset(list: Arc<List>) -> Result {
         *regular.recording.lock() = Recording::default();
     }
     Ok(())
+}
+
+/// Intel's driver waits for the work of an immediate list.
+pub fn destroy(list: Destroyed<List>) -> Result {
+    if let Kind::Immediate(immediate) = &list.0.kind {
+        _ = immediate.queue.synchronize(Duration::MAX);
+    }
+    super::destroy_at_any_time(list)
 }
 
 pub fn synchronize(list: Arc<List>, timeout: Duration) -> Result {

@@ -10,7 +10,6 @@ use crate::driver::api_version;
 use crate::engine::{Fence, Queue};
 use crate::event::Event;
 use crate::graph::Executable;
-use crate::list::List;
 use crate::program::{BuildLog, Kernel, Module};
 use crate::semaphore::Semaphore;
 use level_zero_sys::*;
@@ -113,7 +112,7 @@ tables! {
     zeGetCommandListProcAddrTable(ze_command_list_dditable_t, "zeCommandList") {
         0 pfnCreate list::create,
         0 pfnCreateImmediate list::create_immediate,
-        0 pfnDestroy api::destroy_at_any_time::<List>,
+        0 pfnDestroy list::destroy,
         0 pfnClose list::close,
         0 pfnReset list::reset,
         0 pfnAppendWriteGlobalTimestamp append::write_timestamp,

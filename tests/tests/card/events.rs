@@ -3,13 +3,16 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
+use zescore_tests::parts::optional;
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{
-    Driver, MS, Measured, Program, US, cases, check_each, on_each, program, ze_append, ze_get,
+    Driver, MS, Measured, US, cases, check_each, need, on_each, program, ze_append, ze_get,
 };
 
-use crate::support::{on_two_tiles, pairs, promptly, verify_on_card, verify_on_each_release};
+use crate::support::{
+    on_one_tile_and_two, pairs, promptly, sleep, verify_on, verify_on_card, verify_on_each_release,
+};
 
 /// The in-order list makes the event counter-based. If it has timestamps it also moves to other
 /// storage, which the regular list knows nothing of. A recorded reset keeps it as it is.
@@ -51,6 +54,29 @@ fn a_converted_event_goes_on_to_other_lists() {
         event.wait();
         other.wait();
     }));
+}
+
+/// Driver 26.27 writes to the list of an event that it first finds signalled, or resets.
+#[test]
+fn nothing_is_written_to_a_destroyed_list() {
+    let all = pairs(
+        [IN_ORDER, OUT_OF_ORDER],
+        [None, Some(Plain), Some(Timestamp)],
+    );
+    let programs = cases(all, |(style, kind)| {
+        let gpu = Gpu::open();
+        let (list, event) = (gpu.immediate(style), kind.map(|kind| gpu.event(kind)));
+        list.launch(gpu.kernel("work").lasting(MS), event);
+        event.into_iter().for_each(Event::wait);
+        list.destroy();
+        sleep(100 * MS);
+        event.into_iter().for_each(Event::reset);
+    });
+    let allocator = need!(optional("target/programs/no-reuse.so"));
+    let programs = programs
+        .map(|(case, program)| (case, program.env("LD_PRELOAD", allocator.display())))
+        .flat_map(on_one_tile_and_two);
+    verify_on([Driver::Packaged], programs);
 }
 
 /// The driver gives no address for an event with timestamps.
@@ -172,14 +198,8 @@ fn a_command_with_nothing_to_do_between_two_kernels() {
         list.launch(gpu.kernel("after").lasting(100 * US), ());
         promptly(|| list.wait());
     });
-    let on_both = |(case, program): (_, Program)| {
-        [
-            ((case, 1), program.clone()),
-            ((case, 2), on_two_tiles(program)),
-        ]
-    };
     check_each(
-        on_each(Driver::INTELS, programs.flat_map(on_both)),
+        on_each(Driver::INTELS, programs.flat_map(on_one_tile_and_two)),
         |_, program| {
             program.bare();
             let measured = program.measure();

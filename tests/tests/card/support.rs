@@ -78,3 +78,13 @@ pub fn on_two_tiles(program: Program) -> Program {
     let program = program.card("TILES", 2);
     program.env("ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE")
 }
+
+/// The case twice, each time with its number of tiles.
+pub fn on_one_tile_and_two<Case: Clone>(
+    (case, program): (Case, Program),
+) -> [((Case, u32), Program); 2] {
+    [
+        ((case.clone(), 1), program.clone()),
+        ((case, 2), on_two_tiles(program)),
+    ]
+}

@@ -5,7 +5,7 @@ use zescore_tests::ze::*;
 use zescore_tests::{Driver, US, cases, check_each, on_each, program};
 
 use crate::lists::{ROUTES, run_chains, verify_chains};
-use crate::support::{on_two_tiles, pairs, verify_on_card};
+use crate::support::{on_one_tile_and_two, on_two_tiles, pairs, verify_on_card};
 
 #[test]
 #[allow(
@@ -88,12 +88,7 @@ fn a_kernel_waits_for_the_fill_or_copy_before_it() {
             list.wait();
         },
     );
-    let programs = programs.flat_map(|(case, program)| {
-        [
-            ((case, 1), program.clone()),
-            ((case, 2), on_two_tiles(program)),
-        ]
-    });
+    let programs = programs.flat_map(on_one_tile_and_two);
     check_each(on_each(Driver::INTELS, programs), |_, program| {
         let log = program.verify().outcome.log;
         let (kernels, others): (Vec<_>, Vec<_>) = log.iter().partition(|it| it.name == "after");

@@ -92,7 +92,10 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.around::<ze_command_list_destroy_params_t, _>(
         |p, call| {
             let list = call.tool.lists.remove(*p.phCommandList);
-            list.inspect(|list| read_last_run(call.tool, list))
+            list.inspect(|list| match &list.queue {
+                Some(queue) => call.tool.timer.finish_list(list.handle, queue),
+                None => read_last_run(call.tool, list),
+            })
         },
         |_, _, list| list.queue.iter().for_each(|queue| queue.mark_destroyed()),
     );

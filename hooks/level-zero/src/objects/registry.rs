@@ -122,6 +122,14 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
         })
     }
 
+    pub fn all(&self) -> Vec<T> {
+        let mut all = Vec::new();
+        for shard in self.shards.iter() {
+            all.extend(shard.objects.0.read().values().map(|it| T::clone(it)));
+        }
+        all
+    }
+
     pub fn insert(&self, handle: H, object: T) {
         self.take_out(handle, |objects| objects.insert(handle, Box::new(object)));
     }

@@ -162,6 +162,17 @@ impl TimedEvent {
                 .is_some_and(|own| own.kind == OwnKind::default())
     }
 
+    /// Has the driver forget the list of the submission `at`, which has signalled the event.
+    /// A query of timestamps does that only for an event that is not counter-based.
+    pub fn detach_from_list(&self, reader: &Reader, at: &Milestone) {
+        let state = self.state.lock();
+        if state.waiters == 0 && !state.is_destroyed {
+            reader
+                .host_copies
+                .ask(at, || driver::query_status(self.handle));
+        }
+    }
+
     pub fn begin_query(&self) {
         self.state.lock().waiters += 1;
     }

@@ -11,7 +11,8 @@ use zescore_tests::{
 };
 
 use crate::support::{
-    on_one_tile_and_two, pairs, promptly, sleep, verify_on, verify_on_card, verify_on_each_release,
+    on_one_tile_and_two, on_two_engines, pairs, promptly, sleep, verify_on, verify_on_card,
+    verify_on_each_release,
 };
 
 /// The in-order list makes the event counter-based. If it has timestamps it also moves to other
@@ -30,6 +31,28 @@ fn a_regular_list_waits_for_an_ordinary_event_of_an_in_order_list() {
         gpu.queue(OUT_OF_ORDER).run(second.close());
         assert!(done.is_signalled());
     }));
+}
+
+/// The driver gives a converted event with timestamps new storage for each signal, and reuses the old.
+#[test]
+fn a_converted_event_is_signalled_again_before_its_waiter_has_run() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (kernel, [event, gate]) = (gpu.kernel("work"), [(); 2].map(|()| gpu.event(Plain)));
+        let [first, second, third] = [0, 1, 0].map(|it| gpu.immediate_on_engine(IN_ORDER, it));
+        first.launch(kernel, event);
+        first.destroy();
+        second.wait_for([gate]);
+        second.launch(kernel, after([event]));
+        let last_gate = gpu.event(Plain);
+        third.wait_for([last_gate]);
+        (0..10).for_each(|_| third.launch(kernel, event));
+        gate.signal();
+        second.wait();
+        last_gate.signal();
+        third.wait();
+    });
+    verify_on_card([((), on_two_engines(program))]);
 }
 
 /// A reset ends the conversion, after which the event has to serve every kind of list.

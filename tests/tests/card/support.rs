@@ -88,3 +88,8 @@ pub fn on_one_tile_and_two<Case: Clone>(
         ((case, 2), on_two_tiles(program)),
     ]
 }
+
+pub fn on_two_engines(program: Program) -> Program {
+    let program = program.card("COMPUTE_ENGINES", 2);
+    program.env("ZEX_NUMBER_OF_CCS", "0:2")
+}

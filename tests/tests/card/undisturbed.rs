@@ -6,7 +6,7 @@ use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{Driver, MS, Program, cases, check_each, on_each, program, ze};
 
-use crate::support::duration;
+use crate::support::{duration, on_two_engines};
 
 #[track_caller]
 fn verify_but_for_losses(drivers: &[Driver], program: Program, runs: usize) {
@@ -67,11 +67,6 @@ fn another_queue_signals_a_kernels_event_again() {
         queue.wait();
     });
     verify_but_for_losses(&Driver::ALL, on_two_engines(program), 3);
-}
-
-fn on_two_engines(program: Program) -> Program {
-    let program = program.card("COMPUTE_ENGINES", 2);
-    program.env("ZEX_NUMBER_OF_CCS", "0:2")
 }
 
 /// Intel's drivers clone no lists.

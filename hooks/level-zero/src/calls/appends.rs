@@ -280,13 +280,11 @@ fn begin_query(
         uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(tool, &list, it)),
         ..Operation::of_sync(tool, Work::TimestampQuery, Role::Work)
     };
-    let target = Target::new(&tool.timer, list, p.waits())?;
+    let mut target = Target::new(&tool.timer, list, p.waits())?;
     let mut events = p.pphEvents.items(*p.pnumEvents).to_vec();
-    let substitutes = target.redirect_query(&mut events);
-    let mut begun = begin(p, call, target, operation);
-    if !substitutes.is_empty() {
+    if target.redirect_query(&mut events) {
         *p.pphEvents = events.as_mut_ptr();
-        begun.0.keep(substitutes);
     }
+    let begun = begin(p, call, target, operation);
     Some((begun, events))
 }

@@ -17,7 +17,7 @@ use super::progress::Milestone;
 use super::queue::Submitting;
 use super::recording::{Meter, Node, SharedRecording, Step};
 use super::target::{Target, When};
-use super::timed_event::{Reading, TimedEvent};
+use super::timed_event::Reading;
 use crate::counters::{Bracket, Gap};
 use crate::driver;
 use crate::objects::OwnKind;
@@ -66,7 +66,6 @@ pub struct Append {
     /// another thread may be waiting to reset the event.
     in_event: Option<Reading>,
     bracket: Option<Box<Bracket>>,
-    keeps: Vec<Arc<TimedEvent>>,
 }
 
 impl Append {
@@ -99,7 +98,6 @@ impl Append {
             meter: Meter::None(Loss::Untimed),
             in_event: None,
             bracket: None,
-            keeps: Vec::new(),
             target,
         };
         append.bracket = append.plan_bracket(mutability);
@@ -278,11 +276,6 @@ impl Append {
         self.list.in_order && self.list.is_immediate && !event.kind.counter_based
     }
 
-    /// Keeps `events` from reuse for as long as the command may read them.
-    pub fn keep(&mut self, events: Vec<Arc<TimedEvent>>) {
-        self.keeps = events;
-    }
-
     /// Ends an append that the driver has refused.
     pub fn cancel(self) {
         self.in_event.iter().for_each(Reading::cancel);
@@ -339,6 +332,9 @@ impl Append {
             }
             _ => event.note_conversion(self.counts),
         }
+        if let When::Now(submitting) = &self.target.when {
+            event.note_list(&submitting.at.progress);
+        }
         let substitute = self.meter.substitute();
         let is_substituted = substitute.is_some();
         event.note_append(matches!(self.meter, Meter::Borrowed), substitute);
@@ -370,7 +366,7 @@ impl Append {
             probe.poll(&at, &self.target.timer.reader, Occasion::Awaited);
         }
         let verdict = Verdict::of(self.command, &probe, is_displaced);
-        let keeps = std::mem::take(&mut self.keeps);
+        let keeps = std::mem::take(&mut self.target.keeps);
         let probe = (probe.ok()).or_else(|| (!keeps.is_empty()).then_some(Probe::Submission));
         let watch = probe.map(|probe| Watch { at, probe, keeps });
         let Some(submission) = submission else {
@@ -392,7 +388,8 @@ impl Append {
         let next = recording.next_command.take_if(|_| is_operation);
         let has_waited = is_operation && std::mem::take(&mut recording.has_waited);
         recording.in_order &= self.list.in_order;
-        self.keeps
+        self.target
+            .keeps
             .drain(..)
             .for_each(|it| recording.push(Step::Keep(it)));
         recording.push(Step::Node(Node {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::history::Occasion;
 use super::open_waits::{OpenWait, OpenWaits};
 use super::plan::{EventFacts, Mode};
-use super::progress::{Milestone, Progress};
+use super::progress::{Milestone, Milestones, Progress};
 use super::reader::Reader;
 use super::timed_event::{Reading, TimedEvent};
 use crate::objects::{EventKind, Pool, Timestamps};
@@ -41,6 +41,10 @@ struct State {
     early_resets: u32,
     is_reset_without_copy: bool,
     open_wait: Option<OpenWait>,
+    /// The submitted signals that may be unfinished, whether a reset has followed or not.
+    signals: Milestones,
+    /// The immediate list of the last signal or reset, which the driver remembers.
+    list: Option<Arc<Progress>>,
 }
 
 /// Intel's driver makes an ordinary event counter-based when an in-order immediate list signals it.
@@ -186,6 +190,23 @@ impl Event {
         }
     }
 
+    /// Notes that the immediate list with this progress signals or resets the event.
+    pub fn note_list(&self, list: &Arc<Progress>) {
+        self.state.lock().list = Some(list.clone());
+    }
+
+    /// Has the driver forget the immediate list whose `last` submission has finished.
+    pub fn detach_from_list(&self, reader: &Reader, last: &Milestone) {
+        // The lock keeps a further signal from being submitted meanwhile.
+        let state = &mut *self.state.lock();
+        let list = state.list.take_if(|it| Arc::ptr_eq(it, &last.progress));
+        let Some(timestamps) = list.and(self.timestamps()) else {
+            return;
+        };
+        let is_reset = matches!(state.signal, Signaller::Nobody) && state.signals.are_finished();
+        timestamps.detach_from_list(reader, last, is_reset && !self.kind.counter_based);
+    }
+
     pub fn note_conversion(&self, is_converted: bool) {
         self.state.lock().conversion = match is_converted {
             true => Conversion::Done,
@@ -271,10 +292,10 @@ impl Event {
         self.state.lock().substitute.clone()
     }
 
-    /// The event that the host or a regular list has to wait for in place of this one.
+    /// The event that the host or another list has to wait for in place of this one.
     ///
     /// If we have added timestamps to a converted event, a query of it spins for seconds, and a
-    /// regular list waits for it for ever.
+    /// regular list waits for it for ever. So does an immediate one if the next signal comes first.
     pub fn substitute_for_waits(&self) -> Option<Arc<TimedEvent>> {
         self.state.lock().substitute_for_waits(self.kind)
     }
@@ -329,6 +350,9 @@ impl Event {
 
 impl State {
     fn note_signal(&mut self, signaller: Signaller, substitute: Option<Substitute>) {
+        if let Signaller::Queue(at) = &signaller {
+            self.signals.add(at);
+        }
         self.signal = match self.early_resets {
             0 => signaller,
             _ => Signaller::Nobody,

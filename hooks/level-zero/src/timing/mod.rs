@@ -28,8 +28,8 @@
 //! | `history` | Decides whose times an event holds |
 //! | `progress`, `ticks` | How far a queue has come, and what an event's values tell |
 //!
-//! Locks are taken in this order: list, recording, copy lists, in flight, timed event, copy-out,
-//! host copies. Nothing is locked under the others, and none is held while a call of the program's
+//! Locks are taken in this order: list, recording, copy lists, in flight, event, timed event,
+//! copy-out, host copies. Nothing is locked under the others, and none is held while a call of the program's
 //! is in the driver.
 
 mod append;

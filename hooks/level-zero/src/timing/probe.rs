@@ -40,7 +40,7 @@ impl Probe {
             Self::Marked(reading, marker) => {
                 let is_prompt = marker.poll(reader, occasion)?.is_ok_and(|it| it.is_prompt);
                 let outcome = reading.poll(reader, Occasion::Poll)?;
-                reading.event.detach_from_list(reader, at);
+                reading.event.detach_from_list(reader, at, false);
                 Some(outcome.map(|timing| Timing {
                     is_prompt,
                     ..timing

@@ -28,6 +28,8 @@ pub struct Target {
     pub when: When,
     /// The events that the command waits for, as the driver is to get them.
     pub(super) waits: SmallVec<[ze_event_handle_t; 4]>,
+    /// The events of ours that the command reads, which must not be reused until it has run.
+    pub(super) keeps: Vec<Arc<TimedEvent>>,
     /// The command starts only when all earlier ones of its list have ended.
     pub(super) follows_all: bool,
 }
@@ -76,6 +78,7 @@ impl Target {
             list,
             when,
             waits: waits.into(),
+            keeps: Vec::new(),
             follows_all: true,
         };
         let facts = target.facts();
@@ -102,9 +105,15 @@ impl Target {
                     let can_be_put_off = waiter == Waiter::Operation || self.list.engine.in_order;
                     let queue = can_be_put_off.then_some(&at.progress);
                     event.submit_wait(&self.timer.open_waits, queue);
+                    let is_own =
+                        matches!(&signaller, Signaller::Queue(it) if it.is_on_queue_of(at));
+                    if let Some(substitute) = event.substitute_for_waits().filter(|_| !is_own) {
+                        self.waits[index] = substitute.handle;
+                        self.keeps.push(substitute);
+                    }
                     match signaller {
                         Signaller::Host => None,
-                        Signaller::Queue(it) if it.is_finished() || it.is_on_queue_of(at) => None,
+                        Signaller::Queue(it) if it.is_finished() || is_own => None,
                         Signaller::Queue(_) | Signaller::Nobody => Some(&waiting.for_others),
                         Signaller::Unseen => Some(&waiting.for_unseen),
                     }
@@ -162,10 +171,16 @@ impl Target {
     }
 
     /// Notes that the driver has taken a command that only waits.
-    pub fn commit_wait_command(&self) {
+    pub fn commit_wait_command(self) {
         self.commit_waits();
         match &self.when {
-            When::Now(submitting) => submitting.queue.submit(Submitted::Wait),
+            When::Now(Submitting { queue, at }) => {
+                queue.submit(Submitted::Wait);
+                if !self.keeps.is_empty() {
+                    let (at, probe, keeps) = (at.clone(), Probe::Submission, self.keeps);
+                    queue.submit(Submitted::Watch(Watch { at, probe, keeps }));
+                }
+            }
             When::Later(recording) => recording.lock().has_waited = true,
         }
     }
@@ -213,8 +228,8 @@ impl Target {
         }
     }
 
-    /// Points a query of the timestamps of `events` at their substitutes, and gives those.
-    pub fn redirect_query(&self, events: &mut [ze_event_handle_t]) -> Vec<Arc<TimedEvent>> {
+    /// Points a query of the timestamps of `events` at their substitutes. Says whether there are any.
+    pub fn redirect_query(&mut self, events: &mut [ze_event_handle_t]) -> bool {
         let redirect = |handle: &mut ze_event_handle_t| {
             let event = self.timer.events.get(*handle)?;
             let substitute = event.substitute_for_queries();
@@ -229,7 +244,8 @@ impl Target {
             }
             substitute
         };
-        events.iter_mut().filter_map(redirect).collect()
+        self.keeps = events.iter_mut().filter_map(redirect).collect();
+        !self.keeps.is_empty()
     }
 
     /// Notes that the command reads or writes host memory which the driver has not allocated.
@@ -275,6 +291,7 @@ impl Target {
         }
         if let When::Now(submitting) = &self.when {
             event.submit_reset(&self.timer.reader, &submitting.at);
+            event.note_list(&submitting.at.progress);
         }
     }
 

@@ -162,14 +162,18 @@ impl TimedEvent {
                 .is_some_and(|own| own.kind == OwnKind::default())
     }
 
-    /// Has the driver forget the list of the submission `at`, which has signalled the event.
-    /// A query of timestamps does that only for an event that is not counter-based.
-    pub fn detach_from_list(&self, reader: &Reader, at: &Milestone) {
+    /// Has the driver forget the list of the submission `at`, by a query that finds the event
+    /// signalled or, if it `is_reset` anyway, by a reset. A query of timestamps does not serve for a
+    /// counter-based event.
+    pub fn detach_from_list(&self, reader: &Reader, at: &Milestone, is_reset: bool) {
         let state = self.state.lock();
         if state.waiters == 0 && !state.is_destroyed {
-            reader
+            let status = reader
                 .host_copies
                 .ask(at, || driver::query_status(self.handle));
+            if is_reset && status.is_some_and(|it| it.is_err()) {
+                let _ = driver::reset_event(self.handle);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 use parking_lot::Mutex;
 use zescore_adapter::record::Measurement;
 
-use super::event::{Event, Signaller};
+use super::event::Event;
 use super::in_flight::Effort;
 use super::open_waits::OpenWaits;
 use super::queue::Queue;
@@ -67,7 +67,7 @@ impl Timer {
     /// Reads all that an immediate list has signalled, before the program destroys it.
     ///
     /// Intel's driver 26.27 writes to an event's last list when a query first finds the event
-    /// signalled, even if that list has been freed. The driver's own destroy waits for the list too.
+    /// signalled, or it is reset, even if that list has been freed. The driver's own destroy waits for the list too.
     pub fn finish_list(&self, list: ze_command_list_handle_t, queue: &Queue) {
         let last = queue.progress.latest();
         if driver::wait_for_list(list).is_err() {
@@ -76,12 +76,7 @@ impl Timer {
         last.note_awaited(self.reader.clock.now());
         queue.search(Effort::LastChance);
         for event in self.events.all().iter().map(Event::resolve) {
-            if let (Signaller::Queue(at), Some(timestamps)) =
-                (event.signaller(), event.timestamps())
-                && at.is_on_queue_of(&last)
-            {
-                timestamps.detach_from_list(&self.reader, &at);
-            }
+            event.detach_from_list(&self.reader, &last);
         }
     }
 

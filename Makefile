@@ -6,6 +6,7 @@
 # make bench    the overhead beside other tracers; BENCH="launch --rounds 3" chooses
 # make bench-scale  finalizes jobs of up to 10,000 ranks, and prints what that costs
 # make test-cuda, make bench-cuda  the tests and the benchmark that need an NVIDIA GPU
+# make fuzz     runs each parser under libFuzzer for ten minutes, after `make`
 # make lint     formatting and static checks
 # make clean    removes what was built; `make distclean` also what was fetched and configured
 #
@@ -116,6 +117,7 @@ include tests/programs/functions/rules.mk
 include tests/programs/mpi/rules.mk
 include tests/programs/cuda/rules.mk
 include tests/card/rules.mk
+include tests/fuzz.mk
 include bench/rules.mk
 
 target/programs:

@@ -84,7 +84,7 @@ impl Accounting {
     }
 
     /// How many operations have a known outcome.
-    fn accounted(&self) -> u64 {
+    pub(crate) fn accounted(&self) -> u64 {
         (self.recorded.saturating_add(self.filtered)).saturating_add(self.lost())
     }
 

@@ -99,8 +99,37 @@ struct Visit {
     inner: Option<u64>,
 }
 
+/// Bounds the call trees of one process.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Growth {
+    nodes: usize,
+    pub has_folded_paths: bool,
+    pub has_folded_parameters: bool,
+}
+
+impl Growth {
+    pub const MOST_NODES: usize = 250_000;
+    /// A node has children for this many values of its parameters.
+    pub const MOST_VALUES: u32 = 1_000;
+
+    fn allows_path(&mut self) -> bool {
+        self.has_folded_paths |= self.nodes >= Self::MOST_NODES;
+        !self.has_folded_paths
+    }
+
+    /// Parameters leave half of the nodes to true call paths.
+    fn allows_value(&mut self, siblings: u32) -> bool {
+        let allows = siblings < Self::MOST_VALUES && self.nodes < Self::MOST_NODES / 2;
+        self.has_folded_parameters |= !allows;
+        allows
+    }
+}
+
 /// Regions beyond the greatest depth all become children of the node at that depth, each with the
 /// time that was spent in itself. Recursion then adds no nodes, and no visit or time is lost.
+///
+/// Once there are [too many nodes](Growth), the visits of a new path are folded in the same way into
+/// a node at the top, and their time is taken out of their callers'.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallTree {
     nodes: Vec<CallNode>,
@@ -108,6 +137,9 @@ pub struct CallTree {
     open: Vec<Visit>,
     #[serde(skip)]
     children: HashMap<(Option<u32>, Key), u32>,
+    /// By node, how many of its children stand for a parameter.
+    #[serde(skip)]
+    values: HashMap<u32, u32>,
     /// Nodes that were found lately, by their region. They spare most of the hashing.
     #[serde(skip)]
     recent: [u32; 8],
@@ -135,9 +167,15 @@ impl CallTree {
 
     /// Nothing may be added afterwards, though open regions can still be [closed](Self::close).
     pub(crate) fn shrink(&mut self) {
-        self.children = HashMap::new();
+        (self.children, self.values) = Default::default();
         self.nodes.shrink_to_fit();
         self.open.shrink_to_fit();
+    }
+
+    /// Lets spans be added to a tree that was stored.
+    pub(crate) fn reopen(&mut self) {
+        let keys = self.nodes.iter().map(|node| (node.parent, node.key));
+        self.children = keys.zip(0..).collect();
     }
 
     /// How many regions are open.
@@ -153,12 +191,16 @@ impl CallTree {
     }
 
     #[inline]
-    pub(crate) fn add_event(&mut self, event: &Event, max_depth: u32) {
+    pub(crate) fn add_event(&mut self, event: &Event, max_depth: u32, growth: &mut Growth) {
         match event.kind {
-            EventKind::Enter(region, note) => self.enter(event.time, region, note, max_depth),
+            EventKind::Enter(region, note) => {
+                self.enter(event.time, region, note, max_depth, growth)
+            }
             EventKind::Leave(Note::Frees(bytes)) => self.leave(event.time, bytes),
             EventKind::Leave(_) => self.leave(event.time, 0),
-            EventKind::Parameter(parameter) => self.add_parameter(event.time, parameter, max_depth),
+            EventKind::Parameter(parameter) => {
+                self.add_parameter(event.time, parameter, max_depth, growth)
+            }
             EventKind::Metric(metric, value) => {
                 let node = self.open.last().map_or(Self::OUTSIDE, |visit| visit.node);
                 let sum = self.metrics.entry((node, metric));
@@ -171,16 +213,17 @@ impl CallTree {
 
     /// Gives the index of the span's node.
     #[inline]
-    pub(crate) fn add_span(&mut self, span: &Span) -> u32 {
+    pub(crate) fn add_span(&mut self, span: &Span, growth: &mut Growth) -> u32 {
         let direction = match span.operation.detail {
             Detail::Copy { direction, .. } => Some(direction),
             _ => None,
         };
-        let node = self.child(Key {
+        let key = Key {
             callsite: span.operation.origin.callsite,
             direction,
             ..Key::plain(span.operation.region)
-        });
+        };
+        let node = self.child(key, growth).unwrap_or_else(|| self.fold(key));
         self.nodes[node as usize].values.add(&Values::of_span(span));
         node
     }
@@ -193,16 +236,26 @@ impl CallTree {
     }
 
     #[inline]
-    fn enter(&mut self, entered: Timestamp, region: RegionId, note: Note, max_depth: u32) {
+    fn enter(
+        &mut self,
+        entered: Timestamp,
+        region: RegionId,
+        note: Note,
+        max_depth: u32,
+        growth: &mut Growth,
+    ) {
         let (callsite, bytes) = match note {
             Note::Submits { callsite, .. } => (callsite, 0),
             Note::Allocates(bytes) => (None, bytes),
             _ => (None, 0),
         };
-        let node = self.child(Key {
+        let key = Key {
             callsite,
             ..Key::plain(region)
-        });
+        };
+        let child = self.child(key, growth);
+        let node = child.unwrap_or_else(|| self.fold(key));
+        let is_in_folded = self.open.last().is_some_and(|it| it.inner.is_some());
         let depth = self.depth().saturating_add(1);
         self.open.push(Visit {
             node,
@@ -210,20 +263,27 @@ impl CallTree {
             bytes,
             depth,
             is_parameter: false,
-            inner: (depth > max_depth).then_some(0),
+            inner: (depth > max_depth || child.is_none() || is_in_folded).then_some(0),
         });
     }
 
-    fn add_parameter(&mut self, entered: Timestamp, parameter: Parameter, max_depth: u32) {
+    fn add_parameter(
+        &mut self,
+        entered: Timestamp,
+        parameter: Parameter,
+        max_depth: u32,
+        growth: &mut Growth,
+    ) {
+        let key_under = |node: &CallNode| Key {
+            parameter: Some(parameter),
+            ..Key::plain(node.key.region)
+        };
         // One visit may give parameters without end.
         if let Some(&visit) = self.open.last()
             && visit.inner.is_none()
             && self.open.len() < 2 * max_depth as usize
+            && let Some(node) = self.child(key_under(&self.nodes[visit.node as usize]), growth)
         {
-            let node = self.child(Key {
-                parameter: Some(parameter),
-                ..Key::plain(self.nodes[visit.node as usize].key.region)
-            });
             self.open.push(Visit {
                 node,
                 entered,
@@ -243,11 +303,8 @@ impl CallTree {
                 node.values
                     .add(&Values::of_visit(own, visit.bytes.max(bytes)));
             }
-            if let Some(Visit {
-                inner: Some(inner), ..
-            }) = self.open.last_mut()
-            {
-                *inner = inner.saturating_add(whole);
+            if visit.inner.is_some() {
+                self.take_out(&visit, whole);
             }
             if !visit.is_parameter {
                 break;
@@ -255,8 +312,25 @@ impl CallTree {
         }
     }
 
+    /// Takes the time of a folded visit out of the open ones whose nodes are not above its own.
+    #[cold]
+    fn take_out(&mut self, folded: &Visit, ticks: u64) {
+        let is_at_top = |visit: &Visit| {
+            let node = self.nodes.get(visit.node as usize);
+            visit.inner.is_some() && node.is_some_and(|node| node.parent.is_none())
+        };
+        if is_at_top(folded) && !self.open.last().is_some_and(is_at_top) {
+            for caller in &mut self.open {
+                caller.entered.0 = caller.entered.0.saturating_add(ticks);
+            }
+        } else if let Some(inner) = self.open.last_mut().and_then(|it| it.inner.as_mut()) {
+            *inner = inner.saturating_add(ticks);
+        }
+    }
+
+    /// Gives `None` if the node would be new, and there is no room for it.
     #[inline(always)]
-    fn child(&mut self, key: Key) -> u32 {
+    fn child(&mut self, key: Key, growth: &mut Growth) -> Option<u32> {
         let parent = self.open.last().and_then(|visit| match visit.inner {
             None => Some(visit.node),
             Some(_) => self.nodes[visit.node as usize].parent,
@@ -264,13 +338,35 @@ impl CallTree {
         let place = key.region.index() % self.recent.len();
         let recent = self.nodes.get(self.recent[place] as usize);
         if !recent.is_some_and(|node| node.parent == parent && node.key == key) {
-            self.recent[place] = self.search(parent, key);
+            self.recent[place] = self.search(parent, key, growth)?;
         }
-        self.recent[place]
+        Some(self.recent[place])
     }
 
     #[inline(never)]
-    fn search(&mut self, parent: Option<u32>, key: Key) -> u32 {
+    fn search(&mut self, parent: Option<u32>, key: Key, growth: &mut Growth) -> Option<u32> {
+        if let Some(&known) = self.children.get(&(parent, key)) {
+            return Some(known);
+        }
+        match parent.filter(|_| key.parameter.is_some()) {
+            Some(parent) => {
+                let siblings = self.values.entry(parent).or_default();
+                growth.allows_value(*siblings).then(|| *siblings += 1)?;
+            }
+            None => growth.allows_path().then_some(())?,
+        }
+        growth.nodes += 1;
+        Some(self.find_or_add(parent, key))
+    }
+
+    /// The node at the top that takes the visits for which there is no room. A region has only one.
+    #[cold]
+    fn fold(&mut self, key: Key) -> u32 {
+        let callsite = None;
+        self.find_or_add(None, Key { callsite, ..key })
+    }
+
+    fn find_or_add(&mut self, parent: Option<u32>, key: Key) -> u32 {
         *self.children.entry((parent, key)).or_insert_with(|| {
             self.nodes.push(CallNode {
                 parent,

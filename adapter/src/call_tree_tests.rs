@@ -9,10 +9,14 @@ fn enter(region: u32) -> EventKind {
 }
 
 fn tree(max_depth: u32, events: &[(u64, EventKind)], end: u64) -> CallTree {
+    grown(max_depth, events, end, &mut Growth::default())
+}
+
+fn grown(max_depth: u32, events: &[(u64, EventKind)], end: u64, growth: &mut Growth) -> CallTree {
     let mut tree = CallTree::default();
     for &(time, kind) in events {
         let time = Timestamp(time);
-        tree.add_event(&Event { time, kind }, max_depth);
+        tree.add_event(&Event { time, kind }, max_depth, growth);
     }
     tree.close(Timestamp(end));
     tree
@@ -103,4 +107,50 @@ fn a_parameter_holds_the_rest_of_its_visit_and_the_metrics_in_that() {
         tree.metrics(),
         &[((1, MetricId(0)), Number::Signed(-4))].into()
     );
+}
+
+#[test]
+fn new_paths_without_room_go_to_the_top_and_no_time_is_counted_twice() {
+    let mut growth = Growth {
+        nodes: Growth::MOST_NODES - 2,
+        ..Growth::default()
+    };
+    let events = [
+        (0, enter(0)),
+        (10, enter(1)),
+        (20, enter(2)),
+        (23, enter(3)),
+        (27, LEAVE),
+        (30, LEAVE),
+        (40, LEAVE),
+    ];
+    let tree = grown(9, &events, 100, &mut growth);
+    let expected = [
+        (None, 0, [1, 90, 90, 90]),
+        (Some(0), 1, [1, 20, 20, 20]),
+        (None, 2, [1, 6, 6, 6]),
+        (None, 3, [1, 4, 4, 4]),
+    ];
+    assert_eq!(rows(&tree), expected);
+    assert!(growth.has_folded_paths && !growth.has_folded_parameters);
+}
+
+#[test]
+fn further_values_of_a_parameter_are_counted_in_their_region() {
+    let visit = |step: u64| {
+        let (name, value) = (TextId(0), ParameterValue::Unsigned(step));
+        let parameter = EventKind::Parameter(Parameter { name, value });
+        [
+            (2 * step, enter(0)),
+            (2 * step, parameter),
+            (2 * step + 1, LEAVE),
+        ]
+    };
+    let (events, mut growth) = (
+        (0..3_000).flat_map(visit).collect::<Vec<_>>(),
+        Growth::default(),
+    );
+    let rows = rows(&grown(9, &events, 0, &mut growth));
+    assert_eq!((rows.len(), rows[0].2), (1_001, [3_000, 3_000, 1, 1]));
+    assert!(growth.has_folded_parameters && !growth.has_folded_paths);
 }

@@ -178,6 +178,13 @@ impl Annotation {
     pub const SOURCE: &str = "source";
     /// A variable that only a source knows, as `NAME=value`.
     pub const SETTING: &str = "setting";
+    /// Is there if the process notes which rules of its filter have matched. Each further one has
+    /// the index of such a rule.
+    pub const MATCHED_RULE: &str = "matched rule";
+    /// Says why the process's records are incomplete, though its journal is whole.
+    pub(crate) const INCOMPLETE: &str = "incomplete";
+    /// Is there for each MPI job that the process has spawned.
+    pub(crate) const SPAWN: &str = "spawn";
     /// Its place in a [job](crate::job::Job).
     pub(crate) const JOB: &str = "job";
     /// Its [clock domain](crate::clock::domain).

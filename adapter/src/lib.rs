@@ -41,12 +41,14 @@ pub mod filter;
 mod host;
 pub mod job;
 mod journal;
+pub mod launcher;
 pub mod owner;
 pub mod profile;
 pub mod read;
 pub mod record;
 pub mod scorep;
 mod window;
+pub mod write_ahead;
 
 /// The same cases on every run, and no files left behind.
 #[cfg(test)]

@@ -19,6 +19,10 @@ impl Owner {
         }
     }
 
+    pub(crate) fn on_this_host(pid: u32) -> Self {
+        Self { pid, ..Self::me() }
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let (realm, pid) = text.split_once('.')?;
         Some(Self {
@@ -53,10 +57,13 @@ pub(crate) fn status(pid: u32) -> Option<Status> {
     // The command's name comes before these fields, and may hold anything.
     let fields = line.rsplit(|&byte| byte == b')').next()?;
     let mut fields = str::from_utf8(fields).ok()?.split_whitespace();
+    let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
+    // The main thread is a zombie from its own end on, while others may go on.
+    let is_alone = matches!(fields.nth(15)?, "0" | "1");
     Some(Status {
-        is_zombie: fields.next()? == "Z",
-        parent: fields.next()?.parse().ok()?,
-        start: fields.nth(17)?.parse().ok()?,
+        is_zombie: state == "Z" && is_alone,
+        parent,
+        start: fields.nth(1)?.parse().ok()?,
     })
 }
 

@@ -168,22 +168,54 @@ fn a_finalizer_on_another_host_is_waited_for_until_it_falls_silent() {
 }
 
 #[test]
-fn a_failed_write_is_one_message_and_leaves_no_results() {
+fn a_trace_that_cannot_be_written_leaves_the_profile_and_can_be_tried_again() {
     let sample = Sample::empty();
     let mut program = sample.start(&tracing());
     (0..60_000).for_each(|_| program.launch(1));
     program.end();
-    // While a file is closed, and while it is still being written.
-    for limit in [100, 100_000, 3_000_000] {
+    let finalize_within = |limit| {
         let restrict = move || {
             SigSet::from(Signal::SIGXFSZ).thread_block()?;
             Ok(setrlimit(Resource::RLIMIT_FSIZE, limit, limit)?)
         };
         // SAFETY: the closure makes system calls and nothing else.
-        let output = unsafe { finalizer(&sample).pre_exec(restrict).output() };
-        assert_one_message(&output.unwrap(), 1, "cannot write the trace");
-        assert!(results(&sample).is_empty());
+        unsafe { finalizer(&sample).pre_exec(restrict).output() }.unwrap()
+    };
+    assert_one_message(&finalize_within(100), 1, "cannot write the profile");
+    assert!(results(&sample).is_empty());
+    // The write fails while a file is closed, and while it is still being written.
+    for limit in [100_000, 3_000_000] {
+        let output = finalize_within(limit);
+        assert_eq!(output.status.code(), Some(1));
+        assert!(stderr(&output).contains("cannot write the trace"));
+        assert_eq!(results(&sample), RESULTS[..4]);
     }
+    finalize(&sample);
+    assert_eq!(results(&sample), RESULTS);
+}
+
+#[test]
+fn a_result_that_has_been_cut_is_written_again_or_named() {
+    let sample = Sample::of(&[tracing()]);
+    finalize(&sample);
+    let cut = |name: &str| {
+        let path = sample.directory().join(name);
+        let length = path.metadata().unwrap().len();
+        let file = fs::File::options().write(true).open(&path).unwrap();
+        file.set_len(length / 2).unwrap();
+        (path, length)
+    };
+    for name in ["profile.cubex", "traces/0.evt", "traces.def"] {
+        let (path, length) = cut(name);
+        finalize(&sample);
+        assert_eq!(path.metadata().unwrap().len(), length, "{name}");
+    }
+    assert_trace_is_valid(&sample);
+
+    cut("profile.cubex");
+    fs::remove_file(sample.journal()).unwrap();
+    let output = finalizer(&sample).output().unwrap();
+    assert_one_message(&output, 1, "profile.cubex\" has been cut");
 }
 
 #[test]

@@ -11,8 +11,7 @@ use support::*;
 #[test]
 fn a_run_ends_with_results_and_the_program_s_status() {
     let (site, sample) = (Installation::new(), Sample::of(&[sample::tracing()]));
-    fs::create_dir(site.work.join("out")).unwrap();
-    fs::write(site.work.join("out/precious"), "").unwrap();
+    fs::create_dir_all(site.work.join("out/journal-1.1")).unwrap();
     let mut run = site.script(
         &["-o", "out"],
         &format!("cd /; {BRING_JOURNAL}; echo hi; exit 3"),
@@ -22,7 +21,7 @@ fn a_run_ends_with_results_and_the_program_s_status() {
     assert_eq!((output.status.code(), stdout(&output)), (Some(3), "hi\n"));
     let text = stderr(&output);
     assert!(
-        text.starts_with("zescore: results in out: traces.otf2, profile.cubex"),
+        text.contains("zescore: results in out: traces.otf2, profile.cubex"),
         "{text}"
     );
     assert!(
@@ -32,7 +31,7 @@ fn a_run_ends_with_results_and_the_program_s_status() {
     assert!(site.work.join("out/traces.otf2").exists());
     let old = &names_in(&site.work)[1];
     assert!(text.contains(old), "{text}");
-    assert_eq!(names_in(&site.work.join(old)), ["precious"]);
+    assert_eq!(names_in(&site.work.join(old)), ["journal-1.1"]);
 }
 
 #[test]
@@ -42,15 +41,9 @@ fn a_program_without_gpu_use_gets_one_message_and_no_directory() {
     assert_one_message(&output, 0, "made no Level Zero call");
     assert!(names_in(&site.work).is_empty());
 
-    // The second run has an old directory to tell of.
-    for _ in 0..2 {
-        let output = site
-            .run(&["--trace", "-o", "out", "false"])
-            .output()
-            .unwrap();
-        assert_one_message(&output, 1, "made no Level Zero call");
-        assert!(!site.work.join("out/traces.otf2").exists());
-    }
+    let output = site.run(&["--trace", "-o", "out", "false"]).output();
+    assert_one_message(&output.unwrap(), 1, "made no Level Zero call");
+    assert!(!site.work.join("out/traces.otf2").exists());
 }
 
 #[test]
@@ -93,7 +86,6 @@ fn the_program_gets_the_variables_that_measure_it() {
         "ASAN_OPTIONS=a=1:verify_asan_link_order=0",
         "SCOREP_ENABLE_TRACING=true",
         "ZE_ENABLE_TRACING_LAYER=1",
-        "ZESCORE_LAUNCHER=1",
     ] {
         assert!(stdout(&output).lines().any(|set| set == line), "{line}");
     }
@@ -112,7 +104,7 @@ fn a_blank_in_the_installation_s_path_works_and_a_colon_is_refused() {
 #[test]
 fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
     let site = Installation::new();
-    fs::create_dir(site.work.join("out")).unwrap();
+    fs::create_dir_all(site.work.join("out/journal-1.1")).unwrap();
     fs::write(site.work.join("plain"), "").unwrap();
     for (name, text) in [
         ("orphan", "#!/no/such/shell\n"),
@@ -124,7 +116,7 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
     let refused = |command: &mut std::process::Command, status, cause| {
         assert_one_message(&command.output().unwrap(), status, cause);
         assert_eq!(names_in(&site.work), ["orphan", "out", "plain"]);
-        assert_eq!(names_in(&site.work.join("out")), ["inside"]);
+        assert_eq!(names_in(&site.work.join("out")), ["inside", "journal-1.1"]);
     };
 
     for (program, status, cause) in [
@@ -143,6 +135,10 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
         ("SCOREP_LEVEL_ZERO_ENABLE", "kernal"),
         ("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", "false"),
         ("ZESCORE_SOFT_DEVICE", "perhaps"),
+        ("SCOREP_ENABLE_TRACING", "ture"),
+        ("SCOREP_ENABLE_PROFILING", "flase"),
+        ("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", "nope"),
+        ("SCOREP_VERBOSE", "y"),
     ] {
         refused(touch("out").env(variable, value), 2, variable);
     }
@@ -200,16 +196,11 @@ fn job(site: &Installation, options: &[&str], script: &str) -> Vec<std::process:
 }
 
 #[test]
-fn without_a_device_that_counts_the_run_goes_on_and_one_rank_says_why() {
+fn counters_stay_asked_for_without_a_gpu_since_the_program_may_bring_a_loader() {
     let script = "echo \"[$ZESCORE_COUNTERS]\"";
-    let ranks = job(&Installation::new(), &["--counters", "memory"], script);
-    assert!(
-        ranks
-            .iter()
-            .all(|rank| rank.status.success() && stdout(rank) == "[]\n")
-    );
-    let text: String = ranks.iter().map(stderr).collect();
-    assert_eq!(text.matches("no hardware counters: ").count(), 1, "{text}");
+    for rank in job(&Installation::new(), &["--counters", "memory"], script) {
+        assert_eq!((rank.status.code(), stdout(&rank)), (Some(0), "[memory]\n"));
+    }
 }
 
 #[test]

@@ -2,9 +2,21 @@
 //!
 //! It does next to nothing until the program first uses a device API. The process's side of the
 //! work is in `zescore-process`, and each API has a crate of its own.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `lookup`, `open` | Our `dlsym` and `dlopen` |
+//! | `imports` | Adjusts what each newly loaded object is bound to |
+//! | `heap`, `own_libc`, `thread_exit` | Keep our memory, I/O and threads apart from the program's |
+//! | `sanitizer` | Says when they must not be apart |
 
+mod heap;
+mod imports;
 mod lookup;
-mod scorep;
+mod open;
+mod own_libc;
+mod sanitizer;
+mod thread_exit;
 
 use zescore_process::shield;
 // Linked for the functions that it exports.
@@ -20,6 +32,8 @@ static DESTRUCTOR: extern "C" fn() = destructor;
 
 extern "C" fn constructor() {
     shield(|| {
+        // SAFETY: this is a constructor.
+        unsafe { imports::adjust() };
         zescore_process::load();
         zescore_level_zero::load();
         zescore_cuda::load();
@@ -29,6 +43,8 @@ extern "C" fn constructor() {
         });
         zescore_scorep::load();
         zescore_sycl::load();
+        zescore_process::note_inheritance();
+        zescore_functions::load();
     });
 }
 
@@ -43,4 +59,10 @@ extern "C" fn destructor() {
 fn take_stock() {
     zescore_level_zero::take_stock();
     zescore_sycl::take_stock();
+}
+
+/// AddressSanitizer refuses to start if its library is not the first one loaded.
+#[unsafe(no_mangle)]
+extern "C" fn __asan_default_options() -> *const std::ffi::c_char {
+    c"verify_asan_link_order=0".as_ptr()
 }

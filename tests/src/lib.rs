@@ -26,6 +26,7 @@
 //! | [`Program::verify`] | That, and the program succeeds bare and the trace agrees with the log |
 
 mod agreement;
+pub mod build;
 mod driver;
 pub mod export;
 mod inline;

@@ -16,6 +16,8 @@ pub struct Report {
     pub processes: Vec<Process>,
     pub kernels: Vec<Times>,
     pub calls: Vec<Times>,
+    #[serde(default)]
+    pub functions: Vec<Function>,
     pub copies: Vec<Copies>,
     pub queues: Vec<Queue>,
     pub graphs: Vec<Graph>,
@@ -69,6 +71,12 @@ pub struct Times {
     pub mean_seconds: f64,
     pub min_seconds: f64,
     pub max_seconds: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub count: u64,
 }
 
 #[derive(Debug, Deserialize)]

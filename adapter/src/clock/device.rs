@@ -160,9 +160,13 @@ impl DeviceClock {
         self.state.lock().known_until
     }
 
+    pub(crate) fn map(&self) -> MappedMutexGuard<'_, ClockMap> {
+        MutexGuard::map(self.state.lock(), |state| &mut state.map)
+    }
+
     /// The map, final up to `time`.
     pub(crate) fn map_until(&self, time: Timestamp) -> MappedMutexGuard<'_, ClockMap> {
-        let mut map = MutexGuard::map(self.state.lock(), |state| &mut state.map);
+        let mut map = self.map();
         map.pin(time);
         map
     }

@@ -127,7 +127,7 @@ pub const VARIABLES: &[Variable] = &[
     variable!(DIRECTORY, directory, path, path_name,
         "Where the results go; without it, scorep-<date>_<time>_<number>"),
     variable!("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", overwrite, boolean, bool::to_string,
-        "Move an existing directory aside; if false, refuse it"),
+        "Move an earlier experiment aside; if false, refuse it"),
     variable!("SCOREP_MACHINE_NAME", machine_name, text, String::clone,
         "The root of the system tree"),
     variable!("SCOREP_EXECUTABLE", executable, |value| text(value).map(Some), name_or_nothing,
@@ -188,8 +188,8 @@ fn text(value: &OsStr) -> Result<String, String> {
     Ok(value.to_string_lossy().into_owned())
 }
 
-fn boolean(value: &OsStr) -> Result<bool, String> {
-    text(value).map(|text| syntax::boolean(&text))
+pub fn boolean(value: &OsStr) -> Result<bool, String> {
+    syntax::boolean(&text(value)?)
 }
 
 fn classes(value: &OsStr) -> Result<Classes, String> {

@@ -1,9 +1,13 @@
 //! Score-P's syntax for the values of variables. Case never matters.
 
-/// `true`, `yes`, `on` and any integer but 0 are true. Nothing is an error.
-pub(super) fn boolean(text: &str) -> bool {
-    let text = text.trim().to_ascii_lowercase();
-    matches!(text.as_str(), "true" | "yes" | "on") || text.parse::<i64>().is_ok_and(|n| n != 0)
+/// As in Score-P, any integer but 0 is true. Score-P takes a misspelt word for false, and we refuse it.
+pub fn boolean(text: &str) -> Result<bool, String> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" => Ok(true),
+        "false" | "no" | "off" | "" => Ok(false),
+        other => (other.parse::<i64>().map(|number| number != 0))
+            .map_err(|_| "expected true, yes, on, false, no, off or an integer".to_owned()),
+    }
 }
 
 /// A whole number of bytes, with an optional K, M, G, T, P or E and an optional B.
@@ -54,8 +58,17 @@ mod tests {
 
     #[test]
     fn booleans() {
-        assert!(["true", "YES", " On", "7", "-1"].into_iter().all(boolean));
-        assert!(!["false", "0", "", "maybe"].into_iter().any(boolean));
+        assert_eq!(
+            ["true", "YES", " On", "7", "-1"].map(boolean),
+            [const { Ok(true) }; 5]
+        );
+        assert_eq!(
+            ["false", "0", "", "Off\r"].map(boolean),
+            [const { Ok(false) }; 4]
+        );
+        for wrong in ["ture", "y", "1.0", "\"true\"", "true false"] {
+            assert!(boolean(wrong).is_err(), "{wrong}");
+        }
     }
 
     #[test]

@@ -1,10 +1,10 @@
 //! The steps by which a run comes by its directory, while others may be taking the same.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::{DirectoryError, JOURNALS, RunId};
@@ -13,7 +13,21 @@ use super::{DirectoryError, JOURNALS, RunId};
 pub(super) const MARKING: &str = ".marking";
 
 pub(super) fn is_marker(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(JOURNALS.as_bytes())
+    let run = name.to_str().and_then(|name| name.strip_prefix(JOURNALS));
+    run.and_then(RunId::parse).is_some()
+}
+
+/// Whether we or a Score-P have made `directory`. Results may have lost their journals.
+fn is_experiment(directory: &Path, names: &[OsString]) -> bool {
+    const HEADING: &[u8] = b"# Experiment directory";
+    let has = |name: &str| names.iter().any(|it| it == name);
+    let has_manifest =
+        || fs::read(directory.join("MANIFEST.md")).is_ok_and(|it| it.starts_with(HEADING));
+    names
+        .iter()
+        .any(|name| is_marker(name) && directory.join(name).is_dir())
+        || has_manifest()
+        || (has("scorep.cfg") && (has("profile.cubex") || has("traces.otf2")))
 }
 
 /// Whether another process may have caused this, by being faster or by moving the directory.
@@ -77,11 +91,16 @@ pub(super) fn sibling_with(marker: &OsStr, directory: &Path) -> Option<PathBuf> 
     siblings.find(|sibling| sibling.join(marker).exists())
 }
 
-/// Renames `directory` to `<name>-<stamp>`; `None` if another process was faster.
-pub(super) fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf>, DirectoryError> {
+/// Renames the experiment in `directory` to `<name>-<stamp>`, and gives that name with what the
+/// directory was like. Gives `None` if another process was faster.
+pub(super) fn move_aside(
+    directory: &Path,
+    run: &RunId,
+) -> Result<Option<(PathBuf, Metadata)>, DirectoryError> {
     if std::env::current_dir().is_ok_and(|current| current.starts_with(directory)) {
         return Err(DirectoryError::HoldsWorkingDirectory(directory.to_owned()));
     }
+    let mut is_the_users = false;
     let renamed = fs::metadata(directory).and_then(|metadata| {
         // Look again: the new name must be made of the old directory's date and inode, so that all
         // processes pick the same. The second rename then fails, and cannot move a new directory.
@@ -89,14 +108,31 @@ pub(super) fn move_aside(directory: &Path, run: &RunId) -> Result<Option<PathBuf
         if names.contains(&run.marker()) || names.iter().all(|name| name == MARKING) {
             return Ok(None);
         }
+        if !is_experiment(directory, &names) {
+            // If it has just been moved, we have been looking at two directories.
+            is_the_users =
+                fs::metadata(directory)?.ino() == metadata.ino() && names_in(directory)? == names;
+            return Ok(None);
+        }
         let mut aside = directory.as_os_str().to_owned();
         aside.push(format!("-{}", stamp(metadata.mtime(), metadata.ino())));
-        fs::rename(directory, &aside).map(|()| Some(aside.into()))
+        fs::rename(directory, &aside).map(|()| Some((aside.into(), metadata)))
     });
+    if is_the_users {
+        return Err(DirectoryError::NoExperiment(directory.to_owned()));
+    }
     renamed.or_else(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => Ok(None),
         _ => Err(DirectoryError::Immovable(directory.to_owned(), error)),
     })
+}
+
+/// Makes `directory` anew, with the group and the mode of the `old` one.
+pub(super) fn replace(directory: &Path, old: &Metadata) {
+    // Another process may have made it already.
+    _ = DirBuilder::new().mode(old.mode()).create(directory);
+    _ = std::os::unix::fs::chown(directory, None, Some(old.gid()));
+    _ = fs::set_permissions(directory, old.permissions());
 }
 
 /// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.

@@ -81,7 +81,7 @@ impl Experiment {
     pub(crate) fn point_to(&self, journal: &Path) -> io::Result<GuardedFile> {
         let head = format!("{}\n{}\n", Owner::me(), crate::host::name());
         let text = [head.as_bytes(), journal.as_os_str().as_bytes()].concat();
-        let mut pointer = GuardedFile::create(self.pointer_to(journal))?;
+        let mut pointer = GuardedFile::create(self.pointer_to(journal), GuardedFile::USUAL)?;
         pointer.write_at(&text, 0).map(|()| pointer)
     }
 

@@ -15,15 +15,17 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use directory::{
-    MARKING, files_in, is_marker, is_of_a_race, mark, move_aside, names_if_any, names_in, resolve,
-    sibling_with,
+    MARKING, files_in, is_marker, is_of_a_race, mark, move_aside, names_if_any, names_in, replace,
+    resolve, sibling_with,
 };
 pub use run_id::RunId;
 
 use crate::job::{self, Job};
+use crate::owner::Owner;
 
 const JOURNALS: &str = "journal-";
 const TOPIC_EXTENSION: &str = "said";
+const UNMEASURED_EXTENSION: &str = "unmeasured";
 pub(crate) const JOURNAL_EXTENSION: &str = "zsj";
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +36,10 @@ pub enum DirectoryError {
     Exists(PathBuf),
     #[error("{0:?} holds the working directory, so it cannot be moved aside: name a new directory")]
     HoldsWorkingDirectory(PathBuf),
+    #[error(
+        "{0:?} is not empty and is no experiment, so zescore leaves it alone: name a new directory"
+    )]
+    NoExperiment(PathBuf),
     #[error("cannot move the existing {0:?} aside: {1}")]
     Immovable(PathBuf, io::Error),
     #[error("cannot read {0:?}: {1}")]
@@ -57,8 +63,8 @@ impl Experiment {
     /// A process that takes longer to mark a directory has been killed at it.
     const PATIENCE: Duration = Duration::from_secs(5);
 
-    /// Makes `directory` the one of `run`, or joins it if it already is. What another run or
-    /// anything else left there is moved aside if `overwrite` allows, and refused if not.
+    /// Makes `directory` the one of `run`, or joins it if it already is. The experiment of another
+    /// run is moved aside if `overwrite` allows. Anything else that is there is refused.
     ///
     /// A process whose run has been moved aside by a later one follows it to its new name.
     pub fn claim(directory: &Path, run: &RunId, overwrite: bool) -> Result<Self, DirectoryError> {
@@ -90,7 +96,10 @@ impl Experiment {
             } else if !overwrite {
                 return Err(DirectoryError::Exists(wanted));
             } else if setbacks.next().is_some() {
-                moved_aside = move_aside(&wanted, run)?.or(moved_aside);
+                if let Some((aside, old)) = move_aside(&wanted, run)? {
+                    replace(&wanted, &old);
+                    moved_aside = Some(aside);
+                }
             } else {
                 return Err(DirectoryError::Immovable(
                     wanted,
@@ -158,6 +167,12 @@ impl Experiment {
         &self.directory
     }
 
+    /// Tells the user where this claim has moved the earlier experiment, if there was one.
+    pub fn news_of_move(&self) -> Option<String> {
+        let aside = self.moved_aside()?.display();
+        Some(format!("the old directory is now {aside}"))
+    }
+
     /// Where this claim moved what was there before.
     pub fn moved_aside(&self) -> Option<&Path> {
         self.moved_aside.as_deref()
@@ -197,6 +212,23 @@ impl Experiment {
         }
     }
 
+    /// Keeps `sentences` about processes of the run that were not measured.
+    pub fn note_unmeasured(&self, sentences: &[String]) -> io::Result<()> {
+        let name = format!("{}.{UNMEASURED_EXTENSION}", Owner::me());
+        fs::write(self.journals.join(name), sentences.join("\0"))
+    }
+
+    /// What has been [noted](Self::note_unmeasured). A full disk may have left a note empty.
+    pub fn unmeasured(&self) -> Vec<String> {
+        let files = files_in(&self.journals, UNMEASURED_EXTENSION).unwrap_or_default();
+        let read = |file| {
+            let text = fs::read_to_string(file).ok().filter(|it| !it.is_empty());
+            let text = text.unwrap_or_else(|| "a process was not measured".to_owned());
+            text.split('\0').map(str::to_owned).collect::<Vec<_>>()
+        };
+        files.into_iter().flat_map(read).collect()
+    }
+
     /// Whether no process has begun a journal.
     pub fn is_unused(&self) -> bool {
         self.journals().is_ok_and(|all| all.is_empty()) && self.ungathered().is_empty()
@@ -232,7 +264,11 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let directory = scratch.path().join("results");
         fs::create_dir(&directory).unwrap();
-        fs::write(directory.join("precious"), "data").unwrap();
+        fs::write(
+            directory.join("MANIFEST.md"),
+            "# Experiment directory overview",
+        )
+        .unwrap();
         (scratch, directory)
     }
 
@@ -252,7 +288,7 @@ mod tests {
             });
             let aside: Vec<_> = claims.iter().filter_map(Experiment::moved_aside).collect();
             assert_eq!(aside.len(), 1);
-            assert_eq!(names_in(aside[0]).unwrap(), ["precious"]);
+            assert_eq!(names_in(aside[0]).unwrap(), ["MANIFEST.md"]);
             assert_eq!(names_in(scratch.path()).unwrap().len(), 2);
             assert_eq!(claims[0].journals().unwrap().len(), 4);
         }
@@ -289,14 +325,32 @@ mod tests {
         let (_scratch, directory) = occupied();
         let error = Experiment::claim(&directory, &RunId::fresh(), false).unwrap_err();
         assert!(matches!(error, DirectoryError::Exists(_)));
-        assert_eq!(names_in(&directory).unwrap(), ["precious"]);
+        assert_eq!(names_in(&directory).unwrap(), ["MANIFEST.md"]);
+    }
+
+    #[test]
+    fn a_folder_of_the_users_is_refused_whatever_its_files_are_called() {
+        for name in [
+            "input.txt",
+            ".hidden",
+            "journal-2024",
+            "journal-1.2",
+            "scorep.cfg",
+            "MANIFEST.md",
+        ] {
+            let scratch = tempfile::tempdir().unwrap();
+            fs::write(scratch.path().join(name), "precious").unwrap();
+            let error = Experiment::claim(scratch.path(), &RunId::fresh(), true).unwrap_err();
+            assert!(matches!(error, DirectoryError::NoExperiment(_)), "{name}");
+            assert_eq!(names_in(scratch.path()).unwrap(), [name]);
+        }
     }
 
     #[test]
     fn a_file_and_the_working_directory_are_refused() {
         let (_scratch, directory) = occupied();
         let claim = |path: &Path| Experiment::claim(path, &RunId::fresh(), true).unwrap_err();
-        let error = claim(&directory.join("precious"));
+        let error = claim(&directory.join("MANIFEST.md"));
         assert!(matches!(error, DirectoryError::Unusable(..)));
         let error = claim(Path::new("."));
         assert!(matches!(error, DirectoryError::HoldsWorkingDirectory(_)));

@@ -20,7 +20,7 @@ impl RunId {
     pub const VARIABLE: &str = "ZESCORE_RUN";
     /// Hands the directory down. `SCOREP_EXPERIMENT_DIRECTORY` would also move a Score-P's.
     pub const DIRECTORY_VARIABLE: &str = "ZESCORE_DIRECTORY";
-    /// Set where a launcher finishes the experiment, and the processes need not.
+    /// Names the socket of a launcher, which finishes the experiment so that the processes need not.
     pub const LAUNCHER_VARIABLE: &str = "ZESCORE_LAUNCHER";
 
     pub fn fresh() -> Self {
@@ -39,7 +39,10 @@ impl RunId {
     }
 
     pub fn from_env() -> Option<Self> {
-        let text = std::env::var(Self::VARIABLE).ok()?;
+        Self::parse(&std::env::var(Self::VARIABLE).ok()?)
+    }
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
         let (date, pid) = text.split_once('.')?;
         Some(Self {
             date: u64::from_str_radix(date, 16).ok()?,

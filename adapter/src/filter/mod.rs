@@ -11,29 +11,23 @@
 //! ```
 
 mod parser;
+mod rule;
 
-use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use parser::SyntaxError;
+use rule::{Rule, Subject};
 
 use crate::definitions::{Region, Role};
 
 /// The default excludes nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Filter {
     text: String,
     files: Vec<Rule>,
     names: Vec<Rule>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Rule {
-    pattern: CString,
-    excludes: bool,
-    mangled: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -67,23 +61,49 @@ impl Filter {
         &self.text
     }
 
-    /// Name rules apply to the program's code, API calls and kernels; file rules to the first.
     pub fn excludes(&self, region: &Region) -> bool {
-        let symbol = region.symbol.as_ref().unwrap_or(&region.name);
-        let by_name = || verdict(&self.names, &region.name, symbol);
-        let by_file = || {
-            region
-                .file
-                .as_ref()
-                .is_some_and(|file| verdict(&self.files, file, file))
-        };
-        match region.role {
-            Role::Function | Role::Caller | Role::User(_) => by_file() || by_name(),
+        self.apply(region, |_| ())
+    }
+
+    /// Says whether `region` is excluded, and calls `matched` with the index of each rule that matches
+    /// for the first time. Name rules apply to the program's code, API calls and kernels, and file
+    /// rules to the first.
+    pub fn apply(&self, region: &Region, mut matched: impl FnMut(u32)) -> bool {
+        let is_code = match region.role {
+            Role::Function | Role::Caller | Role::User(_) => true,
             Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall | Role::Kernel => {
-                by_name()
+                false
             }
-            _ => false,
-        }
+            _ => return false,
+        };
+        let by_name = verdict(
+            &self.names,
+            &Subject::new(&region.name, region.symbol.as_deref()),
+            &mut matched,
+        );
+        let file = region.file.as_ref().filter(|_| is_code);
+        file.is_some_and(|file| verdict(&self.files, &Subject::new(file, None), &mut matched))
+            || by_name
+    }
+
+    /// A sentence that names the rules which are not among the `matched`, if there are any.
+    pub fn describe_unmatched(&self, matched: impl Fn(u32) -> bool) -> Option<String> {
+        const SHOWN: usize = 8;
+        let mut rules: Vec<_> = self
+            .files
+            .iter()
+            .chain(&self.names)
+            .filter(|it| !matched(it.index))
+            .collect();
+        rules.sort_by_key(|rule| rule.index);
+        let mut shown: Vec<_> = rules.iter().take(SHOWN).map(ToString::to_string).collect();
+        shown.extend((rules.len() > SHOWN).then(|| format!("{} more", rules.len() - SHOWN)));
+        (!shown.is_empty()).then(|| {
+            format!(
+                "these rules of the filter matched nothing: {}",
+                shown.join(", ")
+            )
+        })
     }
 
     /// The pattern that matches just `name`.
@@ -92,7 +112,9 @@ impl Filter {
         for character in name.chars() {
             match character {
                 // No pattern can hold a line's end, nor end a line with an escaped character.
-                '\n' | '\r' => pattern.push('?'),
+                '\n' | '\r' | '\0' => pattern.push('?'),
+                // A file's own marks of these kinds are removed or refused. Patterns match bytes.
+                '\u{a0}' | '\u{feff}' | '\u{fffd}' => pattern += &"?".repeat(character.len_utf8()),
                 '\\' => pattern.push_str(r"[\\]"),
                 ' ' | '\t' | '#' | '*' | '?' | '[' => pattern.extend(['\\', character]),
                 _ => pattern.push(character),
@@ -106,17 +128,15 @@ impl Filter {
 }
 
 /// Everything starts out included, and the last rule that matches wins.
-fn verdict(rules: &[Rule], name: &str, mangled: &str) -> bool {
-    let [name, mangled] = [name, mangled].map(|name| CString::new(name).unwrap_or_default());
-    let matches = |rule: &&Rule| {
-        let subject = if rule.mangled { &mangled } else { &name };
-        // SAFETY: both strings are terminated.
-        unsafe { libc::fnmatch(rule.pattern.as_ptr(), subject.as_ptr(), 0) == 0 }
-    };
-    rules
-        .iter()
-        .rfind(matches)
-        .is_some_and(|rule| rule.excludes)
+fn verdict(rules: &[Rule], subject: &Subject, matched: &mut impl FnMut(u32)) -> bool {
+    let mut verdict = None;
+    for rule in rules.iter().rev() {
+        if (verdict.is_none() || !rule.has_matched()) && rule.matches(subject) {
+            rule.note_match().then(|| matched(rule.index));
+            verdict.get_or_insert(rule.excludes);
+        }
+    }
+    verdict.unwrap_or(false)
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! From a file's bytes to rules.
 
 use std::borrow::Cow;
-use std::ffi::CString;
 use std::str::FromStr;
 
 use super::{Filter, Rule};
@@ -51,7 +50,7 @@ impl FromStr for Filter {
             let mut take_all = || {
                 words(content)?
                     .into_iter()
-                    .try_for_each(|word| parser.take(word))
+                    .try_for_each(|word| parser.take(word, line))
             };
             take_all().map_err(|cause| SyntaxError { line, cause })?;
         }
@@ -94,7 +93,7 @@ struct Parser {
 }
 
 impl Parser {
-    fn take(&mut self, word: &str) -> Result<(), String> {
+    fn take(&mut self, word: &str, line: usize) -> Result<(), String> {
         if word.contains(['\0', char::REPLACEMENT_CHARACTER]) {
             return Err(format!("{} is not text in UTF-8", quoted(word)));
         }
@@ -130,14 +129,10 @@ impl Parser {
                 ));
             }
             (_, Some(excludes)) => {
-                let pattern = CString::new(word).unwrap_or_default();
                 let Filter { files, names, .. } = &mut self.filter;
+                let place = ((files.len() + names.len()) as u32, line);
                 let rules = if end == FILES.1 { files } else { names };
-                rules.push(Rule {
-                    pattern,
-                    excludes,
-                    mangled: self.mangled,
-                });
+                rules.push(Rule::new(word, place, excludes, self.mangled));
             }
         }
         Ok(())

@@ -21,9 +21,9 @@ fn function(symbol: &str, file: &str) -> Region {
     }
 }
 
-fn rules(bytes: &[u8]) -> (Vec<Rule>, Vec<Rule>) {
+fn rules(bytes: &[u8]) -> String {
     let filter: Filter = parser::decode(bytes).parse().unwrap();
-    (filter.files, filter.names)
+    format!("{:?}", (filter.files, filter.names))
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn files_as_people_save_them_give_the_same_rules() {
         FILE.replace("  ", "\t").into_bytes(),
         FILE.replace("  ", "\u{a0}").into_bytes(),
         FILE.trim_end().into(),
-        [b"# Gr\xf6\xdfe, in Latin-1\n", FILE.as_bytes()].concat(),
+        [b"# Gr\xf6\xdfe, in Latin-1 ", FILE.as_bytes()].concat(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ] {
@@ -130,11 +130,64 @@ fn an_endless_file_is_refused() {
     ));
 }
 
+#[test]
+fn a_rule_matches_the_name_that_score_p_gives_with_any_compiler() {
+    let excludes = |pattern: &str, region: &Region| {
+        let filter: Filter = format!("SCOREP_REGION_NAMES_BEGIN EXCLUDE {pattern}")
+            .parse()
+            .unwrap();
+        filter.excludes(region)
+    };
+    let dot = Region::function("_ZN6Solver3dotERK3Veci", Role::Function);
+    for pattern in [
+        r"double\ Solver::dot(const\ Vec&,\ int)",
+        r"double\ Solver::d*",
+        "Solver::dot*",
+    ] {
+        assert!(excludes(pattern, &dot), "{pattern}");
+    }
+    for pattern in [
+        r"double\ Solver::dot()",
+        r"int\ dot(A,\ int)",
+        r"double\ *",
+        r"int\ Solver::dot(A,\ B,\ C)",
+    ] {
+        assert!(!excludes(pattern, &dot), "{pattern}");
+    }
+    let relax = Region {
+        symbol: Some("solver_mp_relax_".to_owned()),
+        ..Region::new("solver::relax", Role::Function)
+    };
+    assert!(
+        ["solver::relax", "solver_mp_relax_", "solver_mp_*"]
+            .iter()
+            .all(|it| excludes(it, &relax))
+    );
+    assert!(!excludes("*_*", &relax));
+}
+
+#[test]
+fn rules_that_never_match_are_named_even_if_others_are_only_overruled() {
+    let filter: Filter = "SCOREP_REGION_NAMES_BEGIN\nEXCLUDE a* b\nINCLUDE ab"
+        .parse()
+        .unwrap();
+    let mut matched = Vec::new();
+    for _ in 0..2 {
+        assert!(!filter.apply(&Region::new("ab", Role::Function), |it| matched.push(it)));
+    }
+    assert_eq!(matched, [2, 0]);
+    let sentence = filter.describe_unmatched(|it| matched.contains(&it));
+    assert_eq!(
+        sentence.unwrap(),
+        "these rules of the filter matched nothing: b (line 2)"
+    );
+}
+
 proptest! {
     #![proptest_config(crate::seeded(512))]
 
     #[test]
-    fn the_pattern_for_a_name_matches_it_and_nothing_longer(name in r"[a-c *?#\[\]\\\t<>!é]{1,12}|EXCLUDE") {
+    fn the_pattern_for_a_name_matches_it_and_nothing_longer(name in r"[a-c *?#\[\]\\\t<>!é\n\r\x00\u{a0}\u{feff}\u{fffd}\u{2028}]{1,12}|EXCLUDE") {
         let text = format!("SCOREP_REGION_NAMES_BEGIN EXCLUDE {}\n", Filter::pattern_for(&name));
         let filter: Filter = text.parse().unwrap();
         prop_assert!(filter.excludes(&Region::new(&name, Role::Function)));
@@ -144,7 +197,8 @@ proptest! {
     #[test]
     fn no_text_makes_the_parser_panic(text in r"(SCOREP_REGION_NAMES_BEGIN |EXCLUDE |[\\# \n\r\u{a0}é]|.){0,20}") {
         if let Ok(filter) = text.parse::<Filter>() {
-            prop_assert!(filter.text().parse::<Filter>().is_ok_and(|again| again.names == filter.names));
+            let again: Filter = filter.text().parse().unwrap();
+            prop_assert_eq!(format!("{:?}", again), format!("{:?}", filter));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What each launcher tells its ranks.
 
 use std::fs;
+use std::time::Duration;
 
 use super::{Job, hash};
 use crate::owner::status;
@@ -108,8 +109,29 @@ pub(super) fn look_up(name: &str) -> Option<String> {
     }
 }
 
-/// Names the process that the launcher has started as this rank, which may be a script above us.
+/// Names the batch job in which the launcher runs, if this rank has been told.
+pub(super) fn batch_job() -> Option<String> {
+    let names = ["PBS_JOBID", "SLURM_JOB_ID", "LSB_JOBID", "FLUX_JOB_ID"];
+    names.into_iter().find_map(look_up).map(|id| id + ";")
+}
+
+/// Names the process that the launcher has started as this rank.
 pub(super) fn founder(job: &Job) -> String {
+    let (pid, start) = founding_process(job);
+    format!("{} {pid} {start};", crate::host::boot())
+}
+
+/// How long ago the launcher has started this rank.
+pub(super) fn age(job: &Job) -> Duration {
+    const TICK: Duration = Duration::from_millis(10);
+    let uptime = fs::read_to_string("/proc/uptime").ok();
+    let now = uptime.and_then(|it| it.split(' ').next()?.replace('.', "").parse().ok());
+    let ticks = now.unwrap_or(0u64).saturating_sub(founding_process(job).1);
+    TICK.saturating_mul(ticks.try_into().unwrap_or(u32::MAX))
+}
+
+/// The id and the start of the rank's first process, which may be a script above us.
+fn founding_process(job: &Job) -> (u32, u64) {
     let is_of_the_rank = |pid: &u32| {
         let block = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         let block = String::from_utf8_lossy(&block);
@@ -128,8 +150,7 @@ pub(super) fn founder(job: &Job) -> String {
     };
     let founder = lineage().skip(1).take_while(is_of_the_rank).last();
     let pid = founder.unwrap_or_else(std::process::id);
-    let start = status(pid).map_or(0, |status| status.start);
-    format!("{} {pid} {start};", crate::host::boot())
+    (pid, status(pid).map_or(0, |status| status.start))
 }
 
 /// This process and its ancestors.

@@ -2,24 +2,30 @@
 //!
 //! ```text
 //! journal-<run>/ranks/<rank>              the rank's seat, which keeps the name of its family
+//! journal-<run>/ranks/batch               the scheduler's name for the batch job
 //! journal-<run>/running/<rank>.<owner>    there while the rank runs
 //! ```
 //!
-//! A launcher may use a key again, so a run is a key and a round: a rank that finds its seat
-//! taken by another family belongs to the next round. Only the last rank to leave can remove `running`. None of this
+//! A launcher may use a key again, so a run is a key and a round. A rank belongs to the next round
+//! if its seat is taken by another family, if it is of another batch job, or if it was started long
+//! after the last rank has joined. Only the last rank to leave can remove `running`. None of this
 //! takes a lock or reads a whole folder, so a rank's cost does not grow with the job.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::{Job, hash};
+use super::{Job, hash, launchers};
 use crate::experiment::{DirectoryError, Experiment, RunId};
 use crate::owner::Owner;
 
 const SEATS: &str = "ranks";
 const RUNNING: &str = "running";
+const BATCH: &str = "ranks/batch";
+/// No launcher pauses this long between two ranks of a job.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 
 /// A rank that takes part in an experiment.
 pub struct Member {
@@ -49,6 +55,10 @@ impl Member {
         loop {
             let run = RunId::of_job(hash(&job.key), round);
             let mut experiment = Experiment::claim(directory, &run, overwrite)?;
+            if is_over_for(job, &experiment) || is_of_another_batch(&mut experiment, &run) {
+                round += 1;
+                continue;
+            }
             match create(&mut experiment, &run, &seat) {
                 // On a full disk the seat stays empty, and so open to all.
                 Ok(mut file) => _ = file.write_all(family.as_bytes()),
@@ -101,6 +111,34 @@ impl Member {
     fn presence(&self) -> PathBuf {
         Path::new(RUNNING).join(&self.name)
     }
+}
+
+fn is_over_for(job: &Job, experiment: &Experiment) -> bool {
+    let seats = fs::metadata(experiment.journal_folder().join(SEATS));
+    let since_last_rank = seats.ok().and_then(|it| it.modified().ok()?.elapsed().ok());
+    since_last_rank
+        .is_some_and(|pause| pause > LONGEST_PAUSE && pause > LONGEST_PAUSE + launchers::age(job))
+}
+
+/// Some launchers give the scheduler's variables only to the ranks of the first node.
+fn is_of_another_batch(experiment: &mut Experiment, run: &RunId) -> bool {
+    let Some(batch) = launchers::batch_job() else {
+        return false;
+    };
+    match create(experiment, run, BATCH.as_ref()) {
+        Ok(mut file) => {
+            _ = file.write_all(batch.as_bytes());
+            false
+        }
+        // Its maker may not have written the name yet.
+        Err(_) => !batch.starts_with(&holder(experiment, BATCH.as_ref())),
+    }
+}
+
+pub(crate) fn joined_ranks(experiment: &Experiment) -> BTreeSet<u32> {
+    let seats = fs::read_dir(experiment.journal_folder().join(SEATS));
+    let rank = |seat: io::Result<fs::DirEntry>| seat.ok()?.file_name().to_str()?.parse().ok();
+    seats.into_iter().flatten().filter_map(rank).collect()
 }
 
 /// The ranks that have joined and not left.
@@ -202,6 +240,19 @@ mod tests {
     }
 
     #[test]
+    fn a_rank_that_starts_long_after_the_others_is_of_another_run() {
+        let scratch = tempfile::tempdir().unwrap();
+        let join = |r| join(&rank("a", r), &scratch.path().join("out"));
+        let (_, first, experiment) = join(0);
+        let seats = File::open(experiment.journal_folder().join(SEATS)).unwrap();
+        seats
+            .set_modified(std::time::SystemTime::UNIX_EPOCH)
+            .unwrap();
+        let [late, later] = [1, 0].map(|r| join(r).1);
+        assert!(first != late && late == later);
+    }
+
+    #[test]
     fn relatives_share_a_seat() {
         let scratch = tempfile::tempdir().unwrap();
         let run = |family| {
@@ -219,7 +270,7 @@ mod tests {
             let scratch = tempfile::tempdir().unwrap();
             let directory = &scratch.path().join("out");
             if round % 2 == 1 {
-                fs::create_dir_all(directory.join("old")).unwrap();
+                fs::create_dir_all(directory.join("journal-1.1")).unwrap();
             }
             let jobs = [0, 1, 2, 3, 4, 5].map(|n| rank(["a", "b"][n as usize % 2], n / 2));
             let joined = std::thread::scope(|scope| {

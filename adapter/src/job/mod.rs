@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 pub use member::{Departure, Member};
-pub(crate) use member::{remove_seats, unfinished_ranks};
+pub(crate) use member::{joined_ranks, remove_seats, unfinished_ranks};
 
 /// A job, as one of its ranks sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]

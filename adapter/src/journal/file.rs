@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::mem::ManuallyDrop;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 /// The program may close the descriptor, and get the same number for a file of its own. The
@@ -17,11 +17,26 @@ pub(crate) struct GuardedFile {
 }
 
 impl GuardedFile {
-    pub fn create(path: PathBuf) -> io::Result<Self> {
-        Self::new(File::create_new(&path)?, path)
+    /// The user's umask decides who may read such a file.
+    pub const USUAL: u32 = 0o666;
+    pub const PRIVATE: u32 = 0o600;
+
+    pub fn create(path: PathBuf, mode: u32) -> io::Result<Self> {
+        let mut options = File::options();
+        options.read(true).write(true).create_new(true).mode(mode);
+        Self::new(options.open(&path)?, path)
     }
 
-    fn new(file: File, path: PathBuf) -> io::Result<Self> {
+    /// Only outside of a measured process is the descriptor surely ours.
+    pub fn close(self) {
+        drop(ManuallyDrop::into_inner(self.file));
+    }
+
+    pub fn descriptor(&mut self) -> io::Result<&File> {
+        self.check().map(|()| &*self.file)
+    }
+
+    pub fn new(file: File, path: PathBuf) -> io::Result<Self> {
         // A program with a closed standard stream would otherwise print into the journal.
         let file = match file.as_raw_fd() {
             0..=2 => file.try_clone()?,
@@ -81,7 +96,7 @@ impl GuardedFile {
     }
 }
 
-fn file_size_limit() -> u64 {
+pub(crate) fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit {
         rlim_cur: libc::RLIM_INFINITY,
         rlim_max: libc::RLIM_INFINITY,

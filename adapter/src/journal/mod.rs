@@ -17,6 +17,7 @@
 //! | a device's samples    | `StoredSample`s                                                |
 //! | `ROOM`                | A number of bytes. They follow the frame, and may hold the next |
 //! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `Remark`s               |
+//! | `HEARTBEAT`           | A `Heartbeat`. It has one room, and is overwritten there       |
 //!
 //! Times start from 0 in each frame, and whatever a frame refers to is defined before it. Frames
 //! are only ever appended, except that checkpoints take turns in two rooms: the file of a run
@@ -37,7 +38,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use codec::{decode_events, decode_spans};
 pub(crate) use counted::{OwnedSample, decode_counted, decode_samples};
-pub(crate) use file::GuardedFile;
+pub(crate) use file::{GuardedFile, file_size_limit};
 pub(crate) use reader::{Frame, Item, Payload, Reader, damaged};
 pub(crate) use writer::Writer;
 
@@ -55,6 +56,7 @@ const FRAME_HEADER: usize = 12;
 const DEFINITIONS: u32 = u32::MAX;
 const ROOM: u32 = u32::MAX - 1;
 const CHECKPOINT: u32 = u32::MAX - 2;
+const HEARTBEAT: u32 = u32::MAX - 3;
 const COUNTED: u32 = 1 << 30;
 
 /// The state of a measurement at one moment. It replaces all earlier checkpoints.
@@ -69,10 +71,24 @@ pub(crate) struct Checkpoint {
     pub journal_length: u64,
     /// By queue.
     pub queues: Vec<QueueTotals>,
-    /// Empty where there is a trace.
+    /// Empty where there is a trace, unless that has ended early.
     pub profile: Profile,
     #[serde(skip)]
     pub remarks: Vec<Remark>,
+}
+
+impl Checkpoint {
+    pub fn first(time: Anchor) -> Self {
+        Self {
+            serial: 0,
+            time,
+            last: false,
+            journal_length: 0,
+            queues: Vec::new(),
+            profile: Profile::default(),
+            remarks: Vec::new(),
+        }
+    }
 }
 
 /// More of a checkpoint's state. Any of these may be missing.
@@ -86,4 +102,13 @@ pub(crate) enum Remark {
     Failure(String),
     /// They belong to the checkpoint's profile.
     Counters(Tallies),
+    /// Why the trace has ended before the process. The checkpoint's profile is whole.
+    TraceEnded(String),
+}
+
+/// Says that the last checkpoint still held at a later time.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Heartbeat {
+    pub time: Anchor,
+    pub date: Alignment,
 }

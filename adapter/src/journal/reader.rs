@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::codec::decode;
 use super::{
-    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, MAGIC, ROOM, Remark,
-    VERSION,
+    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, HEARTBEAT, Heartbeat,
+    MAGIC, ROOM, Remark, VERSION,
 };
 use crate::definitions::{Definition, LocationId};
 
@@ -28,7 +28,8 @@ pub(crate) enum Item<'a> {
     Definitions(Vec<Definition>),
     Records(LocationId, Frame, Payload<'a>),
     /// `None` for a room that is empty or torn.
-    Checkpoint(Option<Checkpoint>),
+    Checkpoint(Option<Box<Checkpoint>>),
+    Heartbeat(Heartbeat),
 }
 
 pub(crate) struct Reader {
@@ -83,8 +84,14 @@ impl Reader {
                 let size: u64 = decode(self.payload()).next().unwrap_or(Ok(0))?;
                 let room = Frame(self.position);
                 self.position = self.position.saturating_add(size);
-                let filled = self.load(room).is_ok_and(|stream| stream == CHECKPOINT);
-                Item::Checkpoint(filled.then(|| decode_checkpoint(self.payload())).flatten())
+                match self.load(room) {
+                    Ok(CHECKPOINT) => {
+                        Item::Checkpoint(decode_checkpoint(self.payload()).map(Box::new))
+                    }
+                    Ok(HEARTBEAT) => postcard::from_bytes(self.payload())
+                        .map_or(Item::Checkpoint(None), Item::Heartbeat),
+                    _ => Item::Checkpoint(None),
+                }
             }
             _ => Item::Records(
                 LocationId(stream & !COUNTED),

@@ -25,3 +25,4 @@ pub use parallel::side_by_side;
 pub use process::{Interruption, Process};
 pub use recording::{Host, ReadError, Recording};
 pub use records::Records;
+pub(crate) use {pool::Pools, scan::Contents, scan::Scan};

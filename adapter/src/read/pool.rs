@@ -10,14 +10,14 @@ use crate::counters::Counter;
 use crate::definitions::{Metric, Region};
 
 #[derive(Default)]
-pub(super) struct Pools {
+pub(crate) struct Pools {
     pub regions: Pool<Region>,
     pub texts: Pool<String>,
     pub metrics: Pool<Metric>,
     pub counters: Pool<Counter>,
 }
 
-pub(super) struct Pool<T>(Mutex<HashSet<Arc<T>>>);
+pub(crate) struct Pool<T>(Mutex<HashSet<Arc<T>>>);
 
 impl<T> Default for Pool<T> {
     fn default() -> Self {

@@ -102,8 +102,8 @@ pub struct Process {
     /// At `start` and at `end`, what takes its times to the recording's [clock](super::TraceClock).
     /// `None` if the recording has only one clock, which nothing has been measured against.
     pub offsets: Option<[ClockOffset; 2]>,
-    /// Why the process's records are not complete, if they are not: its journal was interrupted, or
-    /// its operations do not add up.
+    /// Why the process's records are not complete, if they are not: its journal was interrupted, its
+    /// operations do not add up, a part of it could not be measured, or its trace has ended early.
     pub flaw: Option<String>,
     /// Empty unless the journal was interrupted.
     pub interruption: Interruption,
@@ -126,7 +126,8 @@ pub struct Process {
     /// `None` if the scan found too many to keep.
     pub(super) unpaired: Option<Unpaired>,
     first_submissions: Vec<u64>,
-    filter: Option<Arc<String>>,
+    pub(super) filter: Option<Arc<String>>,
+    pub(super) matched_rules: Option<Vec<u32>>,
 }
 
 impl Process {
@@ -134,6 +135,8 @@ impl Process {
         let Translation { ids, time, .. } = translation;
         let (start, end) = scan.extent();
         let job = scan.annotation(Annotation::JOB).and_then(Job::parse);
+
+        let declared = scan.annotation(Annotation::INCOMPLETE).map(str::to_owned);
 
         let mut contents = scan.contents;
         if let (Some(filter), None) = (&contents.filter, &job) {
@@ -143,7 +146,12 @@ impl Process {
                 value: filter.to_string(),
             });
         }
-        let traced = contents.streams.iter().any(|stream| stream.records > 0);
+        let trace_end = contents.remarks().find_map(|remark| match remark {
+            Remark::TraceEnded(cause) => Some(cause.clone()),
+            _ => None,
+        });
+        let traced =
+            trace_end.is_none() && contents.streams.iter().any(|stream| stream.records > 0);
         let (mut totals, stored, remarks) = contents
             .checkpoint
             .map(|c| (c.queues, c.profile, c.remarks))
@@ -159,6 +167,7 @@ impl Process {
         }
         totals.resize_with(contents.queues.len(), QueueTotals::default);
         let mut profile = if traced { contents.profile } else { stored };
+        contents.notices.extend(profile.notices());
         profile
             .trees
             .resize_with(contents.locations.len(), Default::default);
@@ -171,7 +180,7 @@ impl Process {
         }
         translate_profile(&mut profile, &ids, time);
         translate_totals(&mut totals, time);
-        count_recorded(&mut totals, &contents.locations, &profile);
+        profile.count_recorded(&contents.locations, &mut totals);
         let flaw = if scan.flaw.is_some() {
             let of_queues = totals.iter_mut().map(|queue| &mut queue.accounting);
             (of_queues.chain([&mut undefined]))
@@ -180,7 +189,10 @@ impl Process {
         } else {
             let names = contents.queues.iter().map(|queue| &*queue.name);
             let of_queues = names.zip(totals.iter().map(|queue| &queue.accounting));
-            (of_queues.chain([("an undefined queue", &undefined)])).find_map(miscount)
+            (of_queues.chain([("an undefined queue", &undefined)]))
+                .find_map(miscount)
+                .or(declared)
+                .or(trace_end)
         };
         let sets = contents
             .streams
@@ -216,6 +228,7 @@ impl Process {
             unpaired: contents.unpaired,
             first_submissions: translation.first_submissions,
             filter: contents.filter,
+            matched_rules: contents.matched_rules,
             time,
         }
     }
@@ -321,19 +334,6 @@ fn translate_totals(totals: &mut [QueueTotals], time: Rescale) {
     for queue in totals {
         queue.busy = time.ticks(queue.busy);
         queue.active = queue.active.map(|(a, b)| (time.time(a), time.time(b)));
-    }
-}
-
-/// Counts the operations that the journal really has, whatever the process believed it had stored.
-fn count_recorded(totals: &mut [QueueTotals], locations: &[Location], profile: &Profile) {
-    for queue in &mut *totals {
-        queue.accounting.recorded = 0;
-    }
-    for (location, tree) in locations.iter().zip(&profile.trees) {
-        if let LocationKind::Lane(queue) = location.kind {
-            let visits = tree.nodes().iter().map(|node| node.values.visits);
-            totals[queue.index()].accounting.recorded += visits.sum::<u64>();
-        }
     }
 }
 

@@ -9,7 +9,7 @@ use super::Process;
 use super::scan::Scan;
 use crate::definitions::Annotation;
 use crate::experiment::Experiment;
-use crate::job::{Job, unfinished_ranks};
+use crate::job::{Job, joined_ranks, unfinished_ranks};
 
 /// By start, except that a job's processes stand together where its first one does, by rank.
 pub(super) fn sort(scans: &mut [(PathBuf, Scan)]) {
@@ -54,7 +54,38 @@ pub(super) fn missing_journals(experiment: &Experiment, processes: &[Process]) -
     any.map(sentence).into_iter().collect()
 }
 
-pub(super) fn absent(processes: &[Process]) -> Vec<String> {
+/// A rank without a journal is accounted for if it has joined, since it then had nothing to measure.
+pub(super) fn have_not_all_joined(experiment: &Experiment, processes: &[Process]) -> bool {
+    let jobs = incomplete_jobs(processes);
+    let joined = jobs
+        .first_key_value()
+        .map(|_| joined_ranks(experiment))
+        .unwrap_or_default();
+    jobs.iter().any(|(&(_, size), present)| {
+        (0..size).any(|rank| !present.contains(&rank) && !joined.contains(&rank))
+    })
+}
+
+/// Each spawn makes a further job, and all that take part in it note that.
+pub(super) fn missing_workers(processes: &[Process]) -> Option<String> {
+    let spawns = |process: &Process| {
+        let all = process.annotations.iter();
+        all.filter(|it| it.name == Annotation::SPAWN).count()
+    };
+    let jobs: BTreeSet<_> = processes
+        .iter()
+        .filter_map(|it| Some(&it.job.as_ref()?.key))
+        .collect();
+    let spawned = processes.iter().map(spawns).max()?;
+    (spawned > jobs.len().saturating_sub(1)).then(|| {
+        "the workers that the program started with MPI_Comm_spawn were not measured; \
+         to include them, run `zescore run -- mpirun ...`"
+            .to_owned()
+    })
+}
+
+/// By key and size, the ranks that have a journal, of those jobs in which not all have one.
+fn incomplete_jobs(processes: &[Process]) -> BTreeMap<(&String, u32), BTreeSet<u32>> {
     let mut jobs = BTreeMap::<_, BTreeSet<u32>>::new();
     for job in processes.iter().filter_map(|process| process.job.as_ref()) {
         if let Some(size) = job.size.filter(|&size| job.rank < size) {
@@ -62,6 +93,11 @@ pub(super) fn absent(processes: &[Process]) -> Vec<String> {
         }
     }
     jobs.retain(|&(_, size), present| present.len() < size as usize);
+    jobs
+}
+
+pub(super) fn absent(processes: &[Process]) -> Vec<String> {
+    let jobs = incomplete_jobs(processes);
     let sentences = jobs.iter().map(|(&(_, size), present)| {
         let others = (0..size).filter(|rank| !present.contains(rank));
         format!(

@@ -1,5 +1,6 @@
 //! Merges the definitions of an experiment's processes.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::io::{self, ErrorKind};
 use std::mem::discriminant;
@@ -21,6 +22,7 @@ use crate::definitions::{
 };
 use crate::event::{Parameter, ParameterValue};
 use crate::experiment::Experiment;
+use crate::filter::Filter;
 use crate::job::Job;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +55,8 @@ pub struct Recording {
     pub processes: Vec<Process>,
     /// A sentence for each journal that nothing could be read from, or that is missing.
     pub unreadable: Vec<String>,
+    /// A rank of a job has left no sign at all.
+    lacks_ranks: bool,
     /// The first process of each rank.
     ranks: HashMap<u32, usize>,
     host_ids: HashMap<String, usize>,
@@ -73,6 +77,11 @@ impl Recording {
         let mut recording = Self::of_journals(journals)?;
         let missing = ranks::missing_journals(experiment, &recording.processes);
         recording.unreadable.extend(missing);
+        recording.unreadable.extend(experiment.unmeasured());
+        recording
+            .unreadable
+            .extend(ranks::missing_workers(&recording.processes));
+        recording.lacks_ranks = ranks::have_not_all_joined(experiment, &recording.processes);
         Ok(recording)
     }
 
@@ -170,9 +179,34 @@ impl Recording {
             && self.accounting().submitted == 0
     }
 
-    /// Whether every process ended its measurement in good order, with all operations accounted for.
+    /// A sentence for each filter with rules that have matched nothing in any process.
+    pub fn unmatched_rules(&self) -> Vec<String> {
+        let mut filters = BTreeMap::<&str, BTreeSet<u32>>::new();
+        for process in &self.processes {
+            // We do not see what a Score-P in the process filters.
+            match (&process.filter, &process.matched_rules) {
+                (None, _) => {}
+                (Some(text), Some(rules)) if crate::scorep::Companion::of(process).is_none() => {
+                    filters.entry(text).or_default().extend(rules);
+                }
+                _ => return Vec::new(),
+            }
+        }
+        let describe = |(text, matched): (&str, BTreeSet<u32>)| {
+            text.parse::<Filter>()
+                .ok()?
+                .describe_unmatched(|rule| matched.contains(&rule))
+        };
+        let all = filters.into_iter().filter(|_| self.is_complete());
+        all.filter_map(describe).collect()
+    }
+
+    /// Whether every process was measured, and ended that in good order with all operations
+    /// accounted for.
     pub fn is_complete(&self) -> bool {
-        self.unreadable.is_empty() && self.processes.iter().all(|p| p.flaw.is_none())
+        !self.lacks_ranks
+            && self.unreadable.is_empty()
+            && self.processes.iter().all(|p| p.flaw.is_none())
     }
 
     pub fn accounting(&self) -> Accounting {

@@ -25,7 +25,7 @@ use crate::profile::Profile;
 
 /// A location's share of a journal.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Stream {
+pub(crate) struct Stream {
     /// Empty if there were too many to keep.
     pub frames: Vec<Frame>,
     pub frame_count: usize,
@@ -52,7 +52,7 @@ impl Stream {
 }
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(crate) struct Contents {
     /// No record is older.
     start: Timestamp,
     max_depth: u32,
@@ -77,14 +77,18 @@ pub(super) struct Contents {
     pub checkpoint: Option<Checkpoint>,
     sightings: Sightings,
     /// `None` if there were too many to keep.
-    pub unpaired: Option<Unpaired>,
+    pub(super) unpaired: Option<Unpaired>,
+    /// The rules of the filter that have matched, if the process has noted them.
+    pub matched_rules: Option<Vec<u32>>,
 }
 
-pub(super) struct Scan {
+pub(crate) struct Scan {
     pub identity: Identity,
     pub contents: Contents,
     /// What is wrong with the journal, if it is not complete.
     pub flaw: Option<String>,
+    /// The length of the journal's whole frames.
+    pub intact_bytes: u64,
 }
 
 impl Scan {
@@ -131,6 +135,7 @@ impl Scan {
             identity,
             contents,
             flaw,
+            intact_bytes: reader.position(),
         })
     }
 
@@ -203,7 +208,7 @@ impl Contents {
 
     fn read(&mut self, reader: &mut Reader, pools: &Pools) -> io::Result<()> {
         // A room lies before the definitions that its checkpoint refers to.
-        let mut checkpoints = Vec::new();
+        let (mut checkpoints, mut heartbeats) = (Vec::new(), Vec::new());
         let result = (|| {
             while let Some(item) = reader.next()? {
                 match item {
@@ -214,12 +219,27 @@ impl Contents {
                         self.add(location, frame, payload)?
                     }
                     Item::Checkpoint(checkpoint) => checkpoints.extend(checkpoint),
+                    Item::Heartbeat(heartbeat) => heartbeats.push(heartbeat),
                 }
             }
             Ok(())
         })();
         checkpoints.retain(|checkpoint| self.defines_all_in(&checkpoint.profile));
-        self.checkpoint = checkpoints.into_iter().max_by_key(|c| c.serial);
+        self.checkpoint = checkpoints
+            .into_iter()
+            .max_by_key(|c| c.serial)
+            .map(|it| *it);
+        for heartbeat in heartbeats {
+            if let Some(last) = self
+                .checkpoint
+                .as_mut()
+                .filter(|it| it.time.nanos < heartbeat.time.nanos)
+            {
+                last.time = heartbeat.time;
+                last.remarks.retain(|it| !matches!(it, Remark::Date(_)));
+                last.remarks.push(Remark::Date(heartbeat.date));
+            }
+        }
         result
     }
 
@@ -261,6 +281,13 @@ impl Contents {
             }) if name == Annotation::FILTER => {
                 self.filter = Some(pools.texts.share(value));
             }
+            Definition::Annotation(Annotation { name, value, .. })
+                if name == Annotation::MATCHED_RULE =>
+            {
+                self.matched_rules
+                    .get_or_insert_default()
+                    .extend(value.parse::<u32>());
+            }
             Definition::Annotation(annotation) => {
                 require(
                     annotation
@@ -301,10 +328,8 @@ impl Contents {
         span: &Span,
         values: &[Value],
     ) -> io::Result<()> {
-        let Operation { region, origin, .. } = span.operation;
-        require(region.index() < self.regions.len())?;
-        let thread = self.locations.get(origin.thread.index());
-        require(thread.is_some_and(|thread| thread.kind == LocationKind::Thread))?;
+        let origin = span.operation.origin;
+        require(self.defines_operation(&span.operation))?;
         self.streams[location.index()].count(span.start, span.end)?;
         self.streams[origin.thread.index()].count_submission(origin.serial);
         self.sightings.work(&span.operation);
@@ -340,8 +365,16 @@ impl Contents {
             self.parameters
                 .insert((parameter.name, discriminant(&parameter.value)), parameter);
         }
-        self.profile.tree(location).add_event(event, self.max_depth);
+        self.profile
+            .add_events(location, std::slice::from_ref(event), self.max_depth);
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn defines_operation(&self, Operation { region, origin, .. }: &Operation) -> bool {
+        let thread = self.locations.get(origin.thread.index());
+        region.index() < self.regions.len()
+            && thread.is_some_and(|it| it.kind == LocationKind::Thread)
     }
 
     fn defines(&self, Parameter { name, value }: Parameter) -> bool {

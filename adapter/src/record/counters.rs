@@ -129,15 +129,16 @@ impl Tray {
         if self.entries.is_empty() {
             return;
         }
-        let samples = self.entries.drain(..).map(|entry| match entry {
-            Entry::Taken(start, end, values) => Sample::Taken {
+        let samples = self.entries.iter().map(|entry| match *entry {
+            Entry::Taken(start, end, ref values) => Sample::Taken {
                 start,
                 end,
-                values: &self.values[values],
+                values: &self.values[values.clone()],
             },
             Entry::Dropped(count) => Sample::Dropped(count),
         });
         sink.lock().samples(self.location, samples);
+        self.entries.clear();
         self.values.clear();
     }
 }

@@ -45,7 +45,12 @@ impl Home {
                 }
             }
         }
-        let journal = Writer::create(experiment.journal_folder(), &name, capacity)?;
+        let journal = Writer::create(
+            experiment.journal_folder(),
+            &name,
+            GuardedFile::USUAL,
+            capacity,
+        )?;
         Ok((journal, home(None), notice))
     }
 
@@ -96,7 +101,7 @@ impl Home {
         }
     }
 
-    fn complain(&mut self, message: &str) {
+    pub fn complain(&mut self, message: &str) {
         if !replace(&mut self.has_complained, true)
             && self.experiment.is_first_with(Experiment::WRITE_FAILURE)
         {
@@ -112,7 +117,8 @@ fn open_local(
     capacity: usize,
 ) -> io::Result<(Writer, GuardedFile)> {
     fs::create_dir_all(folder)?;
-    let journal = Writer::create(folder, name, capacity)?;
+    // Others share that folder, and a journal holds the command line.
+    let journal = Writer::create(folder, name, GuardedFile::PRIVATE, capacity)?;
     let path = journal.file.path();
     let pointer = experiment
         .point_to(path)

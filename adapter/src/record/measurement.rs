@@ -14,7 +14,7 @@ use super::home::Home;
 use super::identity::identity;
 use super::queue::Timeline;
 use super::ring::{Outlet, Ring, Seat};
-use super::sink::Sink;
+use super::sink::{Sink, Urgency};
 use super::{FRESH_LOCATIONS, Fate, QueueRecorder, ThreadRecorder, Ticket};
 use crate::clock::{self, DeviceClock, HostClock, Start};
 use crate::config::Config;
@@ -25,6 +25,7 @@ use crate::definitions::{
 use crate::event::{Event, EventKind};
 use crate::experiment::Experiment;
 use crate::job::Job;
+use crate::write_ahead::{Log, SubmissionCount};
 
 /// Locks are taken in the order of these fields.
 pub struct Measurement {
@@ -39,6 +40,9 @@ pub struct Measurement {
     max_depth: u32,
     recording: AtomicBool,
     is_ending: AtomicBool,
+    pub(super) is_incomplete: AtomicBool,
+    /// There is one while a launcher on this node can recover from it.
+    pub(super) log: Option<Arc<Log>>,
     budget: Budget,
     graphs: AtomicU32,
     listener: OnceLock<fn(Ticket, Fate)>,
@@ -85,7 +89,7 @@ impl Measurement {
         let journal_memory = [budget.grant(), budget.grant()];
         let capacity = journal_memory[0].count::<u8>();
         let opened = experiment.map(|experiment| Home::open(experiment, &identity, capacity));
-        let (store, notice) = match opened.transpose()? {
+        let (mut store, notice) = match opened.transpose()? {
             Some((journal, home, notice)) => {
                 log::info!("recording to {:?}", journal.file.path());
                 (Some((journal, home)), notice)
@@ -93,7 +97,8 @@ impl Measurement {
             None => (None, None),
         };
 
-        let mut sink = Sink::new(store, config, clock.calibration);
+        let log = store.as_mut().and_then(|(journal, _)| Log::share(journal));
+        let mut sink = Sink::new(store, log.clone(), config, clock.calibration);
         sink.define(&Definition::Process(identity));
         let measurement = Self {
             threads: Mutex::default(),
@@ -107,6 +112,8 @@ impl Measurement {
             max_depth: config.max_depth,
             recording: AtomicBool::new(true),
             is_ending: AtomicBool::new(false),
+            is_incomplete: AtomicBool::new(false),
+            log,
             budget,
             graphs: AtomicU32::new(0),
             listener: OnceLock::new(),
@@ -230,7 +237,22 @@ impl Measurement {
 
     /// Writes out all host events and samples, and the device work that queues have passed on.
     pub fn flush(&self) {
-        self.checkpoint(false);
+        self.checkpoint(Urgency::Now);
+    }
+
+    /// Does the same, except that a large profile is written less often.
+    pub fn flush_routinely(&self) {
+        self.checkpoint(Urgency::Routine);
+    }
+
+    /// A count for operations that are submitted before their queue is known.
+    pub fn submission_count(&self) -> SubmissionCount {
+        SubmissionCount::of(self.log.clone(), None)
+    }
+
+    /// Whether an operation outlasts the process as soon as it is [finished](QueueRecorder::finish).
+    pub fn has_write_ahead_log(&self) -> bool {
+        self.log.is_some()
     }
 
     /// Announces the [end](Self::end). From now on a queue passes work and counts on only when it is
@@ -246,7 +268,7 @@ impl Measurement {
 
     /// Flushes for the last time, and marks the journal as complete.
     pub fn end(&self) {
-        self.checkpoint(true);
+        self.checkpoint(Urgency::Last);
     }
 
     /// After the end, brings the journal into the experiment if it is not there: because it was
@@ -263,10 +285,12 @@ impl Measurement {
         }
     }
 
-    fn checkpoint(&self, last: bool) {
+    fn checkpoint(&self, urgency: Urgency) {
         self.relieve_threads();
         self.drain_samples();
-        self.sink.lock().checkpoint(self.clock.timer.anchor(), last);
+        self.sink
+            .lock()
+            .checkpoint(self.clock.timer.anchor(), urgency);
     }
 
     #[inline]

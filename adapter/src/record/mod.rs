@@ -11,6 +11,7 @@ mod home;
 mod identity;
 mod measurement;
 mod queue;
+mod reserve;
 mod ring;
 mod shelf;
 mod sink;

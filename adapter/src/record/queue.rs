@@ -13,8 +13,9 @@ use crate::accounting::{Loss, QueueTotals};
 use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
 use crate::counters::Value;
 use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId, RegionId};
-use crate::event::{Operation, Span};
+use crate::event::{Detail, Operation, Span};
 use crate::window::{Lane, Released, ReorderWindow};
+use crate::write_ahead::{Entry, QueueLog, SubmissionCount};
 
 /// An operation that the device has finished.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +36,7 @@ pub struct Run(u64);
 struct Cargo {
     slot: Option<Slot>,
     ticket: Option<Ticket>,
+    entry: Option<Entry>,
 }
 
 enum Arrival {
@@ -111,7 +113,13 @@ pub struct QueueRecorder {
     runs: u64,
     /// The start and end of each open run, so far.
     extents: HashMap<Run, (Timestamp, Timestamp)>,
-    released: Vec<(LocationId, Span, Option<Slot>)>,
+    released: Vec<(LocationId, Span, Cargo)>,
+    /// So many spans of operations have been passed to the sink.
+    passed_on: u64,
+    log: Option<QueueLog>,
+    /// Making room in the log has failed since work was last passed on.
+    is_log_full: bool,
+    submissions: SubmissionCount,
     shelf: Shelf,
     /// What the journal says is in flight.
     in_flight: Vec<RegionId>,
@@ -135,7 +143,12 @@ impl QueueRecorder {
         let capacity = memory.count::<(Arrival, [(LocationId, Span); 2])>();
         timeline.work.window.resize(capacity);
         timeline.replays.window.resize(capacity);
+        let log = measurement.log.clone();
         Self {
+            passed_on: timeline.totals.accounting.recorded,
+            submissions: SubmissionCount::of(log.clone(), Some(timeline.id)),
+            log: log.map(|log| QueueLog::new(log, timeline.id)),
+            is_log_full: false,
             measurement,
             clock,
             timeline,
@@ -157,18 +170,33 @@ impl QueueRecorder {
         self.in_order = false;
     }
 
+    /// A source whose submitting thread cannot use this recorder counts here at once, and has the
+    /// operation [admitted](Self::admit) later.
+    pub fn submission_count(&self) -> SubmissionCount {
+        self.submissions.clone()
+    }
+
     pub fn submit(&mut self) {
+        self.submissions.add(1);
+        self.admit();
+    }
+
+    /// Submits an operation that is in a [`SubmissionCount`] already.
+    pub fn admit(&mut self) {
         self.timeline.totals.accounting.submitted += 1;
     }
 
     /// Takes a submission back that has turned out to be no operation of this queue's.
     pub fn withdraw(&mut self) {
+        self.submissions.add(-1);
         let submitted = &mut self.timeline.totals.accounting.submitted;
         *submitted = submitted.saturating_sub(1);
     }
 
     pub fn filter(&mut self) {
-        self.timeline.totals.accounting.filtered += 1;
+        let filtered = &mut self.timeline.totals.accounting.filtered;
+        *filtered += 1;
+        self.log.iter().for_each(|log| log.set_filtered(*filtered));
     }
 
     pub fn lose(&mut self, loss: Loss) {
@@ -176,16 +204,36 @@ impl QueueRecorder {
     }
 
     pub fn finish(&mut self, finished: Finished) {
-        let cargo = Cargo::default();
-        self.arrivals.push_back(Arrival::Operation(finished, cargo));
+        self.finish_counted(finished, &[]);
     }
 
     /// The same for a kernel with its counters' values. With none, as after a query that has
     /// failed, the launch counts in no counter's sum or mean.
     pub fn finish_counted(&mut self, finished: Finished, values: &[Value]) {
-        let slot = self.shelf.put(values);
-        let cargo = Cargo { slot, ticket: None };
+        let cargo = Cargo {
+            slot: self.shelf.put(values),
+            ticket: None,
+            entry: self.write_ahead(&finished),
+        };
         self.arrivals.push_back(Arrival::Operation(finished, cargo));
+    }
+
+    /// Logs the operation with the times that the clock map gives so far.
+    fn write_ahead(&mut self, work: &Finished) -> Option<Entry> {
+        let turn = self.turn();
+        let log = self.log.as_mut()?;
+        let placed = self.clock.map().place(work.ticks, work.bounds, turn)?;
+        let span = Span {
+            start: placed.start,
+            end: placed.end,
+            operation: work.operation,
+        };
+        log.append(&span).or_else(|| {
+            (!self.is_log_full).then(|| self.measurement.flush())?;
+            let entry = log.append(&span);
+            self.is_log_full = entry.is_none();
+            entry
+        })
     }
 
     /// Has the fate [told](Measurement::tell_fates) of the operation that was just finished.
@@ -271,6 +319,7 @@ impl QueueRecorder {
 
     /// Drains the queue, and offers its locations to a later one.
     pub fn close(mut self) {
+        self.log.iter_mut().for_each(QueueLog::close);
         self.drain();
         self.note_in_flight(std::iter::empty());
         self.timeline.work.window.resize(0);
@@ -341,7 +390,7 @@ impl QueueRecorder {
             };
             let lane = replays.window.assign(span, Cargo::default()).lane;
             let location = replays.location(lane, &self.measurement);
-            self.released.push((location, span, None));
+            self.released.push((location, span, Cargo::default()));
         }
     }
 
@@ -353,7 +402,7 @@ impl QueueRecorder {
         let Released { span, cargo, .. } = released;
         let (lane, start, end) = (released.lane.0, span.start, span.end);
         self.tell(cargo.ticket, Fate::Recorded { lane, start, end });
-        self.released.push((location, span, cargo.slot));
+        self.released.push((location, span, cargo));
     }
 
     fn release(&mut self, watermark: Timestamp) {
@@ -364,18 +413,30 @@ impl QueueRecorder {
         if !self.released.is_sorted_by_key(|(location, ..)| *location) {
             self.released.sort_by_key(|(location, ..)| *location);
         }
+        let is_work = |span: &Span| !matches!(span.operation.detail, Detail::Replay(_));
+        for (.., cargo) in self.released.iter().filter(|(_, span, _)| is_work(span)) {
+            if let (Some(log), Some(entry)) = (&mut self.log, cargo.entry) {
+                log.set_ordinal(entry, self.passed_on);
+            }
+            self.passed_on += 1;
+        }
         let mut sink = self.measurement.sink().lock();
         for lane in self.released.chunk_by(|a, b| a.0 == b.0) {
             if self.shelf.is_empty() {
                 sink.spans(lane[0].0, lane.iter().map(|(_, span, _)| *span));
             } else {
-                let counted = |&(_, span, slot): &_| (span, self.shelf.get(slot));
+                let counted =
+                    |(_, span, cargo): &(_, Span, Cargo)| (*span, self.shelf.get(cargo.slot));
                 sink.counted_spans(lane[0].0, lane.iter().map(counted));
                 self.shelf
-                    .vacate(lane.iter().filter_map(|(.., slot)| *slot));
+                    .vacate(lane.iter().filter_map(|(.., cargo)| cargo.slot));
             }
         }
         sink.totals(self.timeline.id, &self.timeline.totals);
+        self.log
+            .iter_mut()
+            .for_each(|it| sink.retire(it.take_spent()));
+        self.is_log_full = false;
         self.released.clear();
     }
 }

@@ -1,57 +1,92 @@
-//! Where all records of a process end up: in the journal for a trace, else in call trees.
+//! Where all records of a process end up: in its call trees and, for a trace, in the journal.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::home::Home;
+use super::reserve::Reserve;
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
 use crate::config::Config;
 use crate::counters::{Sample, Value};
-use crate::definitions::{Definition, LocationId, QueueId, RegionId};
+use crate::definitions::{Definition, LocationId, QueueId, RegionId, Role};
 use crate::event::{Event, Span};
-use crate::journal::{Checkpoint, Remark, Writer};
+use crate::journal::{Checkpoint, Heartbeat, Remark, Writer};
 use crate::profile::Profile;
+use crate::write_ahead::{Chunk, Log};
 
 /// It is written all the time, so it shares no cache line with what the program's threads read.
 #[repr(align(128))]
 pub(super) struct Sink {
     /// `None` if the process writes no experiment.
     store: Option<(Writer, Home)>,
-    tracing: bool,
+    trace: Trace,
     max_depth: u32,
+    /// It is kept beside a trace too, in case that has to end early.
+    profile: Profile,
+    /// The notices about the profile that have been defined.
+    notices: Vec<String>,
     state: Checkpoint,
+    failure: Option<String>,
     in_flight: BTreeMap<QueueId, Vec<RegionId>>,
     /// Something has come since the last checkpoint.
     changed: bool,
+    checkpoint_bytes: usize,
+    /// When the last checkpoint or heartbeat was written, in nanoseconds.
+    last_sign: u64,
+    log: Option<Arc<Log>>,
+    /// The next checkpoint makes these needless.
+    spent_chunks: Vec<Chunk>,
 }
 
-enum Destination<'a> {
-    Trace(&'a mut Writer),
-    Profile(&'a mut Profile),
+enum Trace {
+    Off,
+    On(Reserve),
+    /// The text says why.
+    Ended(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Urgency {
+    /// A large profile may wait.
+    Routine,
+    Now,
+    /// Nothing is stored after this checkpoint.
+    Last,
 }
 
 impl Sink {
-    /// A checkpoint is this old at most, so that a process that hangs and is killed shows how long
-    /// it hung.
+    /// The journal's time is this old at most, so that a process that hangs and is killed shows how
+    /// long it hung.
     const HEARTBEAT: Duration = Duration::from_millis(500);
+    /// Routine checkpoints take this long for each byte, up to the longest delay.
+    const DELAY_FOR_A_BYTE: Duration = Duration::from_nanos(100);
+    const LONGEST_DELAY: Duration = Duration::from_millis(300);
 
-    pub fn new(store: Option<(Writer, Home)>, config: &Config, time: Anchor) -> Self {
+    pub fn new(
+        store: Option<(Writer, Home)>,
+        log: Option<Arc<Log>>,
+        config: &Config,
+        time: Anchor,
+    ) -> Self {
         Self {
             store,
-            tracing: config.tracing,
-            max_depth: config.max_depth,
-            state: Checkpoint {
-                serial: 0,
-                time,
-                last: false,
-                journal_length: 0,
-                queues: Vec::new(),
-                profile: Default::default(),
-                remarks: Vec::new(),
+            trace: match config.tracing {
+                true => Trace::On(Reserve::default()),
+                false => Trace::Off,
             },
+            max_depth: config.max_depth,
+            profile: Profile::default(),
+            notices: Vec::new(),
+            state: Checkpoint::first(time),
+            failure: None,
             in_flight: BTreeMap::new(),
             changed: true,
+            checkpoint_bytes: 0,
+            last_sign: time.nanos,
+            log,
+            spent_chunks: Vec::new(),
         }
     }
 
@@ -61,13 +96,24 @@ impl Sink {
         self.changed
     }
 
-    /// Where records go, unless they go nowhere.
-    fn destination(&mut self) -> Option<Destination<'_>> {
-        self.accepts().then_some(())?;
-        Some(match self.tracing {
-            true => Destination::Trace(&mut self.store.as_mut()?.0),
-            false => Destination::Profile(&mut self.state.profile),
-        })
+    /// The journal, as long as it takes the records of a trace.
+    fn trace(&mut self) -> Option<&mut Writer> {
+        let (Trace::On(reserve), Some((journal, home))) = (&mut self.trace, &mut self.store) else {
+            return None;
+        };
+        if let Some(bytes) = reserve.is_reached_by(journal) {
+            let cause = format!(
+                "its trace ends early, to leave the last {} MiB of free space to the program; its profile is whole",
+                bytes >> 20
+            );
+            home.complain(&format!(
+                "the disk of {:?} is nearly full, so the measurement goes on as a profile",
+                journal.file.path()
+            ));
+            self.trace = Trace::Ended(cause);
+            return None;
+        }
+        Some(journal)
     }
 
     pub fn define(&mut self, definition: &Definition) {
@@ -75,52 +121,53 @@ impl Sink {
             && let Some((journal, _)) = &mut self.store
         {
             journal.define(definition);
+            if self.log.is_some() && can_be_named_by_work(definition) {
+                journal.flush();
+            }
         }
     }
 
     pub fn events(&mut self, location: LocationId, events: &[Event]) {
-        let max_depth = self.max_depth;
-        match self.destination() {
-            Some(Destination::Trace(journal)) => journal.events(location, events),
-            Some(Destination::Profile(profile)) => {
-                let tree = profile.tree(location);
-                (events.iter()).for_each(|event| tree.add_event(event, max_depth));
+        if self.accepts() {
+            self.profile.add_events(location, events, self.max_depth);
+            if let Some(journal) = self.trace() {
+                journal.events(location, events);
             }
-            None => {}
         }
     }
 
-    pub fn spans(&mut self, location: LocationId, spans: impl Iterator<Item = Span>) {
-        match self.destination() {
-            Some(Destination::Trace(journal)) => journal.spans(location, spans),
-            Some(Destination::Profile(profile)) => {
-                spans.for_each(|span| profile.add_span(location, &span, &[]));
+    pub fn spans(&mut self, location: LocationId, spans: impl Clone + Iterator<Item = Span>) {
+        if self.accepts() {
+            (spans.clone()).for_each(|span| self.profile.add_span(location, &span, &[]));
+            if let Some(journal) = self.trace() {
+                journal.spans(location, spans);
             }
-            None => {}
         }
     }
 
     pub fn counted_spans<'a>(
         &mut self,
         location: LocationId,
-        spans: impl Iterator<Item = (Span, &'a [Value])>,
+        spans: impl Clone + Iterator<Item = (Span, &'a [Value])>,
     ) {
-        match self.destination() {
-            Some(Destination::Trace(journal)) => journal.counted_spans(location, spans),
-            Some(Destination::Profile(profile)) => {
-                spans.for_each(|(span, values)| profile.add_span(location, &span, values));
+        if self.accepts() {
+            (spans.clone()).for_each(|(span, it)| self.profile.add_span(location, &span, it));
+            if let Some(journal) = self.trace() {
+                journal.counted_spans(location, spans);
             }
-            None => {}
         }
     }
 
-    pub fn samples<'a>(&mut self, location: LocationId, samples: impl Iterator<Item = Sample<'a>>) {
-        match self.destination() {
-            Some(Destination::Trace(journal)) => journal.samples(location, samples),
-            Some(Destination::Profile(profile)) => {
-                samples.for_each(|sample| profile.counters.add_sample(location, sample));
+    pub fn samples<'a>(
+        &mut self,
+        location: LocationId,
+        samples: impl Clone + Iterator<Item = Sample<'a>>,
+    ) {
+        if self.accepts() {
+            (samples.clone()).for_each(|it| self.profile.counters.add_sample(location, it));
+            if let Some(journal) = self.trace() {
+                journal.samples(location, samples);
             }
-            None => {}
         }
     }
 
@@ -141,36 +188,76 @@ impl Sink {
         }
     }
 
-    /// Brings the journal up to date. After the `last` time, nothing is stored any more.
-    pub fn checkpoint(&mut self, time: Anchor, last: bool) {
-        let age = Duration::from_nanos(time.nanos.saturating_sub(self.state.time.nanos));
-        if self.state.last || !(self.changed || last || age >= Self::HEARTBEAT) {
-            return;
+    /// Takes chunks of the write-ahead log whose operations have all been passed to this sink.
+    pub fn retire(&mut self, chunks: impl Iterator<Item = Chunk>) {
+        self.spent_chunks.extend(chunks);
+    }
+
+    /// Brings the journal up to date.
+    pub fn checkpoint(&mut self, time: Anchor, urgency: Urgency) {
+        let since = |nanos: u64| Duration::from_nanos(time.nanos.saturating_sub(nanos));
+        let delay = Self::DELAY_FOR_A_BYTE * self.checkpoint_bytes as u32;
+        let is_due = match urgency {
+            Urgency::Routine => {
+                self.changed && since(self.state.time.nanos) >= delay.min(Self::LONGEST_DELAY)
+            }
+            Urgency::Now => self.changed,
+            Urgency::Last => true,
+        };
+        let needs_sign = !self.changed && since(self.last_sign) >= Self::HEARTBEAT;
+        if !self.state.last && (is_due || needs_sign) {
+            self.store(time, is_due, urgency == Urgency::Last);
         }
+        if let Some(log) = self.log.as_ref().filter(|_| !self.changed) {
+            log.free(self.spent_chunks.drain(..));
+        }
+    }
+
+    fn store(&mut self, time: Anchor, is_due: bool, last: bool) {
         let Some((journal, home)) = &mut self.store else {
             return;
         };
+        for notice in self.profile.notices() {
+            if !self.notices.contains(&notice) {
+                journal.define(&Definition::Notice(notice.clone()));
+                self.notices.push(notice);
+            }
+        }
         journal.flush();
-        self.changed = false;
-        self.state.serial += 1;
-        self.state.time = time;
-        self.state.last = last;
-        // After a failure, a length that the journal never reaches marks it as cut off.
-        self.state.journal_length = journal.error().map_or(journal.length(), |_| u64::MAX);
+        let (failure, date) = (home.failure(journal, last), Alignment::of_wall_clock());
+        self.last_sign = time.nanos;
+        if !is_due && failure == self.failure {
+            return journal.heartbeat(&Heartbeat { time, date });
+        }
+        (self.failure, self.changed) = (failure, false);
 
-        let failure = home.failure(journal, last).map(Remark::Failure);
+        let state = &mut self.state;
+        (state.serial, state.time, state.last) = (state.serial + 1, time, last);
+        // After a failure, a length that the journal never reaches marks it as cut off.
+        state.journal_length = journal.error().map_or(journal.length(), |_| u64::MAX);
+        let failure = self.failure.clone().map(Remark::Failure);
         let in_flight = self.in_flight.iter();
         let in_flight = in_flight.map(|(&queue, regions)| Remark::InFlight(queue, regions.clone()));
-        let date = Remark::Date(Alignment::of_wall_clock());
-        self.state.remarks = failure.into_iter().chain([date]).chain(in_flight).collect();
-        let tallies = &self.state.profile.counters;
-        if !tallies.is_empty() {
-            self.state.remarks.push(Remark::Counters(tallies.clone()));
+        state.remarks = failure
+            .into_iter()
+            .chain([Remark::Date(date)])
+            .chain(in_flight)
+            .collect();
+        if let Trace::Ended(cause) = &self.trace {
+            state.remarks.push(Remark::TraceEnded(cause.clone()));
         }
-        journal.checkpoint(&self.state);
+        // A trace tells all that the profile does.
+        let has_profile = !matches!(self.trace, Trace::On(_));
+        let mut swap = |state: &mut Checkpoint| {
+            has_profile.then(|| std::mem::swap(&mut state.profile, &mut self.profile))
+        };
+        swap(state);
+        self.checkpoint_bytes = journal.checkpoint(state);
+        swap(state);
         if last {
             // The user is told of a failure in the last write too.
             home.failure(journal, last);
+            self.log.iter().for_each(|log| log.end());
         }
     }
 
@@ -178,5 +265,17 @@ impl Sink {
         if let Some((journal, home)) = &mut self.store {
             home.deliver(journal);
         }
+    }
+}
+
+/// What an entry of the write-ahead log refers to has to be in the journal before it.
+fn can_be_named_by_work(definition: &Definition) -> bool {
+    use Role::*;
+    match definition {
+        Definition::Region(region) => {
+            matches!(region.role, Kernel | Copy | Fill | Barrier | Command)
+        }
+        Definition::Location(_) => true,
+        _ => false,
     }
 }

@@ -91,16 +91,16 @@ fn manifest(report: &Report, clocks: Clocks, scorep: Option<&Origin>, files: &[S
         report
             .remarks()
             .iter()
-            .map(|remark| format!("- {}", printable(remark))),
+            .map(|remark| format!("- {}", literal(remark))),
     );
     lines.push(format!("- {}", alignment(clocks, scorep)));
-    lines.extend(scorep.map(|origin| format!("- {}", printable(&origin.to_string()))));
+    lines.extend(scorep.map(|origin| format!("- {}", literal(&origin.to_string()))));
     lines.extend(["", "| File | Content |", "|---|---|"].map(String::from));
     let files = files
         .iter()
         .map(String::as_str)
         .chain([super::Summary::FILE, "journal-*"]);
-    lines.extend(files.map(|name| format!("| `{name}` | {} |", content(name))));
+    lines.extend(files.map(|name| format!("| {} | {} |", code(name), content(name))));
     lines.join("\n") + "\n"
 }
 
@@ -133,6 +133,28 @@ fn content(file: &str) -> &'static str {
     }
 }
 
+/// `text` as Markdown that shows just that text. An underscore within a word means nothing.
+fn literal(text: &str) -> String {
+    let characters: Vec<_> = printable(text).chars().collect();
+    let is_in_word = |index: usize| characters.get(index).is_some_and(|it| it.is_alphanumeric());
+    let mut escaped = String::new();
+    for (index, &character) in characters.iter().enumerate() {
+        let is_harmless =
+            character == '_' && is_in_word(index.wrapping_sub(1)) && is_in_word(index + 1);
+        escaped.extend(("\\`*_[]<>&|~$#".contains(character) && !is_harmless).then_some('\\'));
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// A file's name in a table. The user chooses that of the profile.
+fn code(name: &str) -> String {
+    match name.contains(['`', '|']) || printable(name) != name {
+        true => literal(name),
+        false => format!("`{name}`"),
+    }
+}
+
 /// `value` as a shell would read it back.
 fn quoted(value: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.,/".contains(c);
@@ -140,5 +162,21 @@ fn quoted(value: &str) -> String {
         value.to_owned()
     } else {
         format!("'{}'", value.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_stay_text() {
+        let hostile = "<img src=x> [a](b) *c* _d_ my_kernel\n# e";
+        let expected = r"\<img src=x\> \[a\](b) \*c\* \_d\_ my_kernel\\n\# e";
+        assert_eq!(literal(hostile), expected);
+        assert_eq!(
+            [code("a.cubex"), code("a`|.cubex")],
+            ["`a.cubex`", r"a\`\|.cubex"]
+        );
     }
 }

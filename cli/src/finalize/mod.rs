@@ -8,7 +8,7 @@ mod turn;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::read::Recording;
 
@@ -59,7 +59,13 @@ pub fn main(
         None => finalize(&Experiment::open(directory)?)?,
     };
     match outcome {
-        Outcome::Written(summary) => announce(&summary, directory, None),
+        Outcome::Written(summary) => {
+            announce(&summary, directory);
+            ensure!(
+                summary.trace_failure.is_none(),
+                "the results lack the trace"
+            );
+        }
         Outcome::AlreadyFinished(_) => {
             say(format_args!("{} is already finished", directory.display()))
         }
@@ -88,16 +94,16 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let recording = Recording::open(experiment)?;
     let merged = (!recording.is_empty()).then(|| Partner::merge_own(&recording, staging.path()));
     let (files, scorep) = match merged.flatten() {
-        Some(Ok((files, origin))) => (files, Some(origin)),
+        Some(Ok((files, origin))) => (files.into(), Some(origin)),
         Some(Err(cause)) => {
             staging.clear().with_context(unwritable)?;
             let cause = format!("{cause:#}");
             (
-                write_results(&recording, staging.path())?,
+                write_results(&recording, &staging)?,
                 Some(Origin::NotMerged { cause }),
             )
         }
-        None => (write_results(&recording, staging.path())?, None),
+        None => (write_results(&recording, &staging)?, None),
     };
     complete(&recording, journals, files, scorep, staging).map(Outcome::Written)
 }
@@ -106,7 +112,10 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
 pub fn complete(
     recording: &Recording,
     journals: Journals,
-    mut files: Vec<String>,
+    Written {
+        mut files,
+        trace_failure,
+    }: Written,
     scorep: Option<Origin>,
     staging: Staging,
 ) -> Result<Summary> {
@@ -116,6 +125,8 @@ pub fn complete(
     files.extend(described.context(unwritable.clone())?);
     let summary = Summary {
         report,
+        sizes: summary::sizes(staging.path(), &files),
+        trace_failure,
         files,
         journals,
         scorep,
@@ -128,17 +139,39 @@ pub fn complete(
     Ok(summary)
 }
 
-/// Writes the trace and the profile, as far as they were asked for, and names their files.
-fn write_results(recording: &Recording, folder: &Path) -> Result<Vec<String>> {
-    let mut files = Vec::new();
+/// The names of the results that have been written.
+pub struct Written {
+    files: Vec<String>,
+    trace_failure: Option<String>,
+}
+
+impl From<Vec<String>> for Written {
+    fn from(files: Vec<String>) -> Self {
+        let trace_failure = None;
+        Self {
+            files,
+            trace_failure,
+        }
+    }
+}
+
+/// Writes the trace and the profile, as far as they were asked for. A disk that is too small for the
+/// trace still gets the profile.
+fn write_results(recording: &Recording, staging: &Staging) -> Result<Written> {
+    let (mut files, mut trace_failure, folder) = (Vec::new(), None, staging.path());
     // Empty results would look like those of a program that did nothing.
     if recording.is_empty() {
-        return Ok(files);
+        return Ok(files.into());
     }
     if recording.config.tracing {
         log::info!("writing the trace");
-        zescore_otf2_writer::write(recording, folder).context("cannot write the trace")?;
-        files.extend(zescore_otf2_writer::FILES.map(String::from));
+        match zescore_otf2_writer::write(recording, folder).context("cannot write the trace") {
+            Ok(()) => files.extend(zescore_otf2_writer::FILES.map(String::from)),
+            Err(cause) => match staging.clear() {
+                Ok(()) => trace_failure = Some(format!("{cause:#}")),
+                Err(_) => return Err(cause),
+            },
+        }
     }
     if recording.config.profiling {
         log::info!("writing the profile");
@@ -147,28 +180,34 @@ fn write_results(recording: &Recording, folder: &Path) -> Result<Vec<String>> {
         zescore_cube_writer::write(recording, &path).context("cannot write the profile")?;
         files.push(name);
     }
-    Ok(files)
+    Ok(Written {
+        files,
+        trace_failure,
+    })
 }
 
 /// Prints the closing lines of a measurement.
-pub fn announce(summary: &Summary, directory: &Path, moved_aside: Option<&Path>) {
+pub fn announce(summary: &Summary, directory: &Path) {
     let report = &summary.report;
-    let moved = moved_aside.map(|old| format!(" (the old directory is now {})", old.display()));
-    let moved = moved.unwrap_or_default();
     if report.is_empty() {
-        return say(report.notices.join("; ") + &moved);
+        return say(report.notices.join("; "));
     }
 
     let results: Vec<_> = for_viewers(&summary.files).chain([Summary::FILE]).collect();
     let directory = directory.display();
     say(format_args!(
-        "results in {directory}: {}{moved}",
+        "results in {directory}: {}",
         results.join(", ")
     ));
     summary.scorep.iter().for_each(say);
     let processes = counted(report.processes.len() as u64, "process", "processes");
     say(format_args!("{processes}; {}", report.operations));
     report.remarks().into_iter().for_each(say);
+    if let Some(cause) = &summary.trace_failure {
+        say(format_args!(
+            "{cause}; to try again: zescore finalize {directory}"
+        ));
+    }
     say(format_args!("for a summary: zescore report {directory}"));
 }
 

@@ -1,7 +1,7 @@
 //! `summary.json`: the report, and what it takes to tell whether the results are up to date.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,12 @@ pub struct Summary {
     pub report: Report,
     /// What was written with this summary.
     pub files: Vec<String>,
+    /// The bytes of each of those, so that a file which has been cut is noticed.
+    #[serde(default)]
+    pub sizes: Vec<u64>,
+    /// Why there is no trace, though one was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace_failure: Option<String>,
     /// What it was made from.
     pub journals: Journals,
     /// Set if a Score-P ran in the program.
@@ -36,12 +42,30 @@ impl Journals {
             let paths = experiment.journals()?;
             let lengths = paths.iter().map(|path| Ok(path.metadata()?.len()));
             std::io::Result::Ok(Self {
-                count: paths.len(),
+                count: paths.len() + experiment.unmeasured().len(),
                 bytes: lengths.sum::<std::io::Result<_>>()?,
             })
         };
         measure().with_context(|| format!("cannot read {:?}", experiment.journal_folder()))
     }
+}
+
+/// The bytes of each of `files` in `directory`. Those of a folder are the sum of its files'.
+pub(super) fn sizes(directory: &Path, files: &[String]) -> Vec<u64> {
+    fn size(path: PathBuf) -> u64 {
+        match fs::read_dir(&path) {
+            Ok(entries) => entries
+                .flatten()
+                .filter_map(|it| it.metadata().ok())
+                .map(|it| it.len())
+                .sum(),
+            Err(_) => path.metadata().map_or(0, |it| it.len()),
+        }
+    }
+    files
+        .iter()
+        .map(|name| size(directory.join(name)))
+        .collect()
 }
 
 impl Summary {
@@ -59,16 +83,39 @@ impl Summary {
         Ok(summary.is_current(&experiment)?.then_some(summary))
     }
 
-    /// Like [`Self::if_finished`], but a merge that has failed is worth another try.
+    /// Like [`Self::if_finished`], but the results have to be whole, and a merge or a trace that has
+    /// failed is worth another try.
     pub(super) fn if_final(directory: &Path) -> Result<Option<Self>> {
-        let can_retry = |summary: &Self| {
-            let journals = Experiment::open(directory)
-                .ok()
-                .and_then(|e| Journals::of(&e).ok());
-            matches!(summary.scorep, Some(Origin::NotMerged { .. }))
-                && journals == Some(summary.journals)
+        let Some(summary) = Self::if_finished(directory)? else {
+            return Ok(None);
         };
-        Ok(Self::if_finished(directory)?.filter(|summary| !can_retry(summary)))
+        let journals = Experiment::open(directory)
+            .ok()
+            .and_then(|it| Journals::of(&it).ok());
+        let has_journals = journals.is_some_and(|it| it.count >= summary.journals.count);
+        if let Some(file) = summary.cut_file(directory) {
+            ensure!(
+                has_journals,
+                "{:?} has been cut, and the journals from which it could be written again are gone",
+                directory.join(file)
+            );
+            return Ok(None);
+        }
+        let has_failed = summary.trace_failure.is_some()
+            || matches!(summary.scorep, Some(Origin::NotMerged { .. }));
+        Ok((!has_failed || journals != Some(summary.journals)).then_some(summary))
+    }
+
+    /// A file that is still there, and has become shorter.
+    fn cut_file(&self, directory: &Path) -> Option<&String> {
+        let mut files = self
+            .files
+            .iter()
+            .zip(sizes(directory, &self.files))
+            .zip(&self.sizes);
+        files.find_map(|((name, now), &then)| {
+            (now < then && directory.join(name).exists()).then_some(name)
+        })
     }
 
     /// `None` for a summary that is missing or damaged.

@@ -81,8 +81,8 @@ fn join(partner: &Partner, experiment: &Experiment, staging: Staging, output: &P
     let (files, origin) = companions
         .and_then(|companions| partner.merge(&recording, &companions, staging.path()))
         .with_context(|| format!("cannot merge {theirs:?} and {ours:?}"))?;
-    let summary = finalize::complete(&recording, journals, files, Some(origin), staging)?;
-    finalize::announce(&summary, output, None);
+    let summary = finalize::complete(&recording, journals, files.into(), Some(origin), staging)?;
+    finalize::announce(&summary, output);
     Ok(())
 }
 

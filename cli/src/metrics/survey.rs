@@ -59,12 +59,13 @@ impl Survey {
             }
         }
         if survey.devices.is_empty() && survey.obstacles.is_empty() {
-            survey.obstacles.push(Obstacle::new(
-                "no GPU was found",
-                "`zescore doctor` tells why",
-            ));
+            survey.obstacles.push(Self::no_gpu());
         }
         Ok(survey)
+    }
+
+    pub fn no_gpu() -> Obstacle {
+        Obstacle::new("no GPU was found", "`zescore doctor` tells why")
     }
 
     /// The drivers', and then the devices'.

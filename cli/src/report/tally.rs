@@ -116,6 +116,7 @@ impl Tally<'_> {
         let mut notices: Vec<_> = notices.filter(|&text| seen.insert(text)).cloned().collect();
         if !self.0.is_empty() {
             notices.extend(self.0.absent_ranks());
+            notices.extend(self.0.unmatched_rules());
         } else if notices.is_empty() {
             let why = match self.0.is_complete() {
                 // A rank starts its journal with MPI, before it is known to use a device.
@@ -126,6 +127,9 @@ impl Tally<'_> {
                     NOTHING_MEASURED
                 }
                 true => NOTHING_RECORDED,
+                false if processes.iter().all(|it| it.flaw.is_none()) => {
+                    return self.0.absent_ranks();
+                }
                 false => NOTHING_STORED,
             };
             notices.push(why.to_owned());

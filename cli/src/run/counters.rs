@@ -78,6 +78,10 @@ impl Options {
 ///
 /// Where only some devices can, the program may well use just those. If not, its source says so.
 pub fn check(survey: &Survey, list: &str, sampling: Sampling) -> Result<Option<Obstacle>> {
+    // The program may bring a loader of its own, and find devices that we do not.
+    if survey.devices.is_empty() && survey.obstacles == [Survey::no_gpu()] {
+        return Ok(None);
+    }
     let (mut blocked, mut errors) = (None, Vec::new());
     for device in survey.devices.iter().filter(|d| !d.groups.is_empty()) {
         match (device.select(list, sampling), &device.obstacle) {

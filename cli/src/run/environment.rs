@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use zescore_adapter::config::{self, Classes, Config, VARIABLES};
+use zescore_adapter::config::{self, BadVariable, Classes, Config, VARIABLES};
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::scorep;
 use zescore_cupti::{ENABLE, ENABLE_HELP};
@@ -88,10 +88,10 @@ fn tools(options: &Options) -> Result<Vec<PathBuf>> {
 }
 
 /// Makes the program's processes record into `experiment`, and leave the finalizing to us.
-pub fn join(command: &mut Command, run: &RunId, experiment: &Experiment) {
+pub fn join(command: &mut Command, run: &RunId, experiment: &Experiment, launcher: &str) {
     command
         .env(RunId::VARIABLE, run.to_string())
-        .env(RunId::LAUNCHER_VARIABLE, "1")
+        .env(RunId::LAUNCHER_VARIABLE, launcher)
         .env(RunId::DIRECTORY_VARIABLE, experiment.directory());
 }
 
@@ -140,13 +140,9 @@ fn preload(command: &mut Command, library: &Path, tools: &[PathBuf]) -> Result<(
     Ok(())
 }
 
-fn switch(variable: &str) -> Result<bool> {
+fn switch(variable: &'static str) -> Result<bool> {
     let value = env::var_os(variable).unwrap_or_default();
-    match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" | "" => Ok(false),
-        _ => bail!("{variable}={value:?}: expected true or false"),
-    }
+    config::boolean(&value).map_err(|cause| BadVariable::new(variable, value, cause).into())
 }
 
 fn append(command: &mut Command, variable: &str, entry: &OsStr) {

@@ -1,11 +1,11 @@
 //! The folder on this node in which the program's journals are kept, if the user wants one.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
-use tempfile::TempDir;
 use zescore_adapter::experiment::Experiment;
 
 /// Goes when it is dropped, unless a journal is still in it.
@@ -26,8 +26,11 @@ pub fn prepare(
         !parent.starts_with(path::absolute(results)?),
         "cannot keep journals in {parent:?}, which lies in the experiment directory"
     );
-    let folder = fs::create_dir_all(&parent)
-        .and_then(|()| TempDir::with_prefix_in(Experiment::LOCAL_PREFIX, &parent));
+    let mut private = tempfile::Builder::new();
+    private
+        .prefix(Experiment::LOCAL_PREFIX)
+        .permissions(Permissions::from_mode(0o700));
+    let folder = fs::create_dir_all(&parent).and_then(|()| private.tempdir_in(&parent));
     let folder = match folder {
         Ok(folder) => Some(Folder(folder.keep())),
         // One full node must not end the job. Its processes will find that out, and say so.

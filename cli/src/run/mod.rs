@@ -9,6 +9,7 @@ mod local;
 mod place;
 mod program;
 mod signals;
+mod watch;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -26,6 +27,7 @@ use crate::metrics::Survey;
 use place::{Place, Wish};
 use program::Unrunnable;
 use signals::Signals;
+use watch::{Heard, Watch};
 
 /// The exit status for a bad option, variable or directory.
 const REFUSED: u8 = 2;
@@ -35,7 +37,7 @@ pub struct Options {
     /// Write an OTF2 trace besides the profile [SCOREP_ENABLE_TRACING]
     #[arg(long)]
     trace: bool,
-    /// Put the results here; an existing directory is moved aside [SCOREP_EXPERIMENT_DIRECTORY]
+    /// Put the results here; an earlier experiment there is moved aside [SCOREP_EXPERIMENT_DIRECTORY]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Leave out the functions, calls and kernels that this file names [SCOREP_FILTERING_FILE]
@@ -107,8 +109,13 @@ fn measure(options: &Options) -> Result<ExitStatus> {
 
     let signals = Signals::take_over()?;
     let place = wish.claim()?;
+    // The run can do without it, as its processes on other nodes have to.
+    let watch = Watch::start()
+        .inspect_err(|error| log::info!("cannot listen to the program: {error}"))
+        .ok();
+    let launcher = watch.as_ref().map_or("nobody", Watch::name);
     match &place {
-        Some(place) => environment::join(&mut command, &place.run, &place.experiment),
+        Some(place) => environment::join(&mut command, &place.run, &place.experiment, launcher),
         None => environment::withdraw(&mut command),
     }
     if let (Some(obstacle), Some(place)) = (&obstacle, &place) {
@@ -121,20 +128,37 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     }
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {
-        Ok(child) => child::wait(child, &signals)?,
+        Ok(child) => {
+            let news = place.iter().filter_map(|it| it.experiment.news_of_move());
+            news.for_each(say);
+            child::wait(child, &signals)?
+        }
         Err(cause) => {
             place.into_iter().for_each(Place::give_back);
             return Err(Unrunnable::new(name, cause).into());
         }
     };
 
+    let heard = watch.and_then(Watch::finish);
+    let unmeasured = heard.map_or_else(Vec::new, |heard| unmeasured(heard, &program));
     let local = local.as_ref().map(local::Folder::path);
     if let Some(mut place) = place
-        && let Err(cause) = child::isolate(|| place.conclude(local, status.success()))
+        && let Err(cause) = child::isolate(|| place.conclude(local, &unmeasured, status.success()))
     {
         place.advise(cause.context("cannot write the results"));
     }
     Ok(status)
+}
+
+/// A sentence for each process that has escaped the measurement.
+fn unmeasured(heard: Heard, program: &Path) -> Vec<String> {
+    let obstacle = (!heard.has_loaded).then(|| program::obstacle_to_preloading(program));
+    let sentence = |cause| format!("{} was not measured: {cause}", program.display());
+    heard
+        .unmeasured
+        .into_iter()
+        .chain(obstacle.flatten().map(sentence))
+        .collect()
 }
 
 fn check_counters(command: &mut Command, options: &Options) -> Result<Option<Obstacle>> {

@@ -129,8 +129,11 @@ impl Place {
     }
 
     /// Writes the results if that falls to this rank, and says what became of the measurement.
-    pub fn conclude(&mut self, local: Option<&Path>, succeeded: bool) {
+    pub fn conclude(&mut self, local: Option<&Path>, unmeasured: &[String], succeeded: bool) {
         self.follow();
+        if !unmeasured.is_empty() && self.experiment.note_unmeasured(unmeasured).is_err() {
+            unmeasured.iter().for_each(say);
+        }
         if let Some(folder) = local
             && let Err(cause) = finalize::gather(&self.experiment, Some(folder))
             && self.experiment.is_first_with(Experiment::WRITE_FAILURE)
@@ -185,7 +188,11 @@ impl Place {
             return say(NOTHING_MEASURED);
         }
         // Then another rank has come meanwhile, and it is for that one to tidy up.
-        if !self.is_named && self.member.is_some() && self.experiment.is_unused() {
+        if !self.is_named
+            && self.member.is_some()
+            && self.experiment.is_unused()
+            && self.experiment.unmeasured().is_empty()
+        {
             return;
         }
         match finalize::finalize(&self.experiment) {
@@ -195,9 +202,7 @@ impl Place {
                 _ = fs::remove_dir_all(self.experiment.directory());
                 say(NOTHING_MEASURED);
             }
-            Ok(outcome) => {
-                finalize::announce(outcome.summary(), &self.name, self.experiment.moved_aside())
-            }
+            Ok(outcome) => finalize::announce(outcome.summary(), &self.name),
             Err(_) if self.follow() => self.write_results(),
             Err(cause) => self.advise(cause),
         }

@@ -1,10 +1,15 @@
 //! Finds the program as a shell would, before anything is changed on its behalf.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
+use object::elf::PT_INTERP;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{FileKind, LittleEndian, ReadCache};
 
 /// Where the C library searches if there is no `PATH`.
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
@@ -59,4 +64,32 @@ fn executable(file: PathBuf) -> io::Result<PathBuf> {
     }
     access(&file, AccessFlags::X_OK)?;
     Ok(file)
+}
+
+/// Why the dynamic linker would not load our library into `program`, if that can be told.
+pub fn obstacle_to_preloading(program: &Path) -> Option<&'static str> {
+    const CHANGES_IDS: u32 = 0o6000;
+    let file = File::open(program).ok();
+    let cache = file.map(ReadCache::new);
+    let elf = cache.as_ref().map(ElfFile64::<LittleEndian, _>::parse);
+    let has_linker = |elf: &ElfFile64<_, _>| {
+        let mut segments = elf.elf_program_headers().iter();
+        segments.any(|it| it.p_type(LittleEndian) == PT_INTERP)
+    };
+    match elf {
+        _ if program.metadata().ok()?.mode() & CHANGES_IDS != 0 => {
+            Some("it is set-user-ID or set-group-ID, so it takes no preloaded library")
+        }
+        Some(Ok(elf)) if !has_linker(&elf) => {
+            Some("it is linked statically, so it takes no preloaded library")
+        }
+        _ if matches!(
+            cache.as_ref().map(FileKind::parse),
+            Some(Ok(FileKind::Elf32))
+        ) =>
+        {
+            Some("it is a 32-bit program")
+        }
+        _ => None,
+    }
 }

@@ -1,10 +1,9 @@
 //! The exported functions. The header describes them.
 
 use std::ffi::{c_char, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use zescore_client::{Domain, Status};
-use zescore_process::{Session, is_lent, shield};
+use zescore_process::{Session, is_lent, nestable_shield};
 
 use crate::hub::{Callback, Client, Hub, Release, bit};
 
@@ -13,12 +12,11 @@ const MAILED: u32 =
 const LAST_DOMAIN: Domain = Domain::WARNING;
 
 fn serve(work: impl Fn(&'static Hub) -> Result<(), Status>) -> Status {
-    let attempt = || catch_unwind(AssertUnwindSafe(|| work(Hub::get())));
-    // Callbacks run inside the shield, which therefore refuses their calls.
-    match shield(attempt).unwrap_or_else(attempt) {
-        Ok(Ok(())) => Status::OK,
-        Ok(Err(status)) => status,
-        Err(_) => Status::INTERNAL,
+    // Callbacks run inside the shield, and may call these functions too.
+    match nestable_shield(|| work(Hub::get())) {
+        Some(Ok(())) => Status::OK,
+        Some(Err(status)) => status,
+        None => Status::INTERNAL,
     }
 }
 
@@ -54,10 +52,9 @@ unsafe extern "C" fn zescore_subscribe(
 
 /// Whether the process uses our `dlsym`, without which we never see a loader.
 fn is_in_front() -> bool {
-    // SAFETY: the name is terminated.
-    let dlsym = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"dlsym".as_ptr()) };
-    let theirs = zescore_process::library_at(dlsym);
-    // Another tool's `dlsym` may well pass its calls on to ours.
+    let first = zescore_process::symbols::global(c"dlsym");
+    let theirs = first.and_then(|it| zescore_process::library_at(it));
+    // Behind another tool's `dlsym`, the program's libraries are bound to ours.
     !theirs.is_some_and(|path| path.ends_with("libc.so.6") || path.ends_with("libdl.so.2"))
 }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use zescore_adapter::definitions::Annotation;
 use zescore_adapter::experiment::RunId;
 use zescore_cupti::{Driver, ENABLE, Wish};
-use zescore_process::{Session, library_at, set_variable, shield};
+use zescore_process::{Session, anchor_path, own_path, set_variable, shield};
 
 use crate::tool::Tool;
 
@@ -20,14 +20,8 @@ static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
 
 /// To be called by the library's constructor.
 pub fn load() {
-    let Some(ours) = library_at(load as *const _).and_then(|path| std::path::absolute(path).ok())
-    else {
-        return;
-    };
-    if is_wanted()
-        && other_injection().is_none()
-        && std::env::var_os(INJECTION).is_none_or(|set| set != ours)
-    {
+    anchor_path(zescore_cupti::FILE);
+    if let Some(ours) = own_path().filter(|_| is_wanted() && other_injection().is_none()) {
         set_variable(INJECTION, ours.as_os_str());
     }
 }
@@ -85,5 +79,6 @@ fn give_up(cause: &str) {
         let measurement = &session.measurement;
         measurement.annotate(None, Annotation::SOURCE, "");
         measurement.notice(&format!("CUDA was not measured: {cause}"));
+        measurement.declare_incomplete("its use of CUDA was not measured");
     }
 }

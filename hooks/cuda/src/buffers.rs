@@ -1,6 +1,5 @@
 //! The memory that CUPTI writes its records into.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
 use parking_lot::Mutex;
@@ -128,7 +127,7 @@ impl BufferHandler for Buffers {
     }
 }
 
-/// Unlike `shield`, this also runs where CUPTI calls back from within a call of ours.
+/// CUPTI also calls back from within calls of ours.
 fn with_tool<R>(ours: impl FnOnce(&'static Tool) -> R) -> Option<R> {
-    catch_unwind(AssertUnwindSafe(|| Tool::get().map(ours))).ok()?
+    zescore_process::nestable_shield(|| Tool::get().map(ours))?
 }

@@ -107,7 +107,7 @@ impl Tool {
             }
         }
         if plan.may_wait {
-            self.after_wait();
+            self.after_wait(plan.waits && call.succeeded());
         }
     }
 
@@ -202,6 +202,7 @@ impl Tool {
                         region: submitting.work,
                         is_wanted: self.measurement().is_recording(),
                     };
+                    self.submissions.add(1);
                     desk.hand_in(launch, counted);
                 }
                 desk.end_submitting();
@@ -212,6 +213,7 @@ impl Tool {
     /// A stream gets its location with its first work, since libraries create them by the hundred.
     #[cold]
     fn open_stream(&self, call: Call) -> Option<StreamId> {
+        zescore_process::watch_this_thread();
         let (id, properties) = call.identify_stream(&self.places.driver)?;
         let device = call.context()?.device();
         self.ledger.lock().open_stream(id, device, properties);

@@ -36,4 +36,4 @@ mod sampling;
 mod tool;
 
 pub use attach::{load, unload};
-pub use rivals::dlsym_that_watches;
+pub use rivals::{EXPORTS, observe_lookup};

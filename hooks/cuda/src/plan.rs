@@ -17,6 +17,8 @@ pub struct Plan {
     pub part: Part,
     /// Work may have finished when it returns.
     pub may_wait: bool,
+    /// The program knows of finished work when it returns.
+    pub waits: bool,
 }
 
 /// The runtime does all its work through the driver, so only the driver's calls are looked into.
@@ -49,6 +51,12 @@ impl Tool {
                     function.purpose,
                     Purpose::Wait | Purpose::Transfer | Purpose::Free
                 ),
+            waits: match function.purpose {
+                Purpose::Transfer => {
+                    function.name.contains("DtoH") && !function.name.contains("Async")
+                }
+                purpose => purpose == Purpose::Wait,
+            },
         })
     }
 

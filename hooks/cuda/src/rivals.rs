@@ -4,11 +4,11 @@
 //! gets the first one's. So the library stands in front of the functions with which a client
 //! begins, and the program's own tool finds CUPTI free.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use zescore_process::shield;
 use zescore_process::symbols::{self, Address};
+use zescore_process::{nestable_shield, shield};
 
 use crate::tool::Tool;
 
@@ -27,7 +27,7 @@ type Begin = unsafe extern "C" fn(usize, usize, usize, usize) -> u32;
 /// Exports functions that jump to [`begin`], with their caller and their name as more arguments.
 macro_rules! export {
     ($($name:literal)*) => {
-        const NAMES: &[&str] = &[$($name),*];
+        pub const EXPORTS: &[&str] = &[$($name),*];
         $(zescore_process::stand_in_front!($name, begin);)*
     };
 }
@@ -51,20 +51,19 @@ unsafe extern "C" fn begin(
     let find = || symbols::next(unsafe { CStr::from_ptr(name) }, caller);
     // SAFETY: a function of this name has this type, and the arguments are the program's.
     let pass_on = |next| unsafe { std::mem::transmute::<Address, Begin>(next)(a, b, c, d) };
-    shield(find)
-        .unwrap_or_else(find)
+    nestable_shield(find)
+        .flatten()
         .map_or(NOT_INITIALIZED, pass_on)
 }
 
-/// To be called before the process looks up `name`, which is how some clients begin. Gives a
-/// `dlsym` to use in place of the real one, if that would find no definition but ours.
-pub fn dlsym_that_watches(name: &CStr) -> Option<*mut c_void> {
-    if !NAMES.iter().any(|ours| ours.as_bytes() == name.to_bytes()) {
-        return None;
+/// To be called before the process looks up `name`, which is how some clients begin.
+pub fn observe_lookup(name: &CStr) {
+    if EXPORTS
+        .iter()
+        .any(|ours| ours.as_bytes() == name.to_bytes())
+    {
+        shield(|| symbols::next(name, std::ptr::null_mut()).inspect(|_| make_way()));
     }
-    let is_only_ours =
-        shield(|| symbols::next(name, std::ptr::null_mut()).inspect(|_| make_way()))?.is_none();
-    is_only_ours.then(symbols::failing_dlsym)
 }
 
 fn make_way() {

@@ -11,6 +11,7 @@ use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock, monot
 use zescore_adapter::config::Classes;
 use zescore_adapter::counters::Sampling;
 use zescore_adapter::record::Measurement;
+use zescore_adapter::write_ahead::SubmissionCount;
 use zescore_cupti::{Context, Cupti, Driver, StreamId, Subscription};
 use zescore_process::{PerProcess, Session, Source};
 
@@ -31,6 +32,7 @@ pub struct Tool {
     pub regions: Regions,
     pub places: Arc<Places>,
     pub desks: Desks,
+    pub submissions: SubmissionCount,
     pub buffers: Buffers,
     pub ledger: Mutex<Ledger>,
     pub counting: Option<Counting>,
@@ -112,6 +114,7 @@ impl Tool {
             plans: Plans::new(),
             regions: Regions::new(session, classes),
             desks: Desks::default(),
+            submissions: measurement.submission_count(),
             buffers: Buffers::default(),
             ledger: Mutex::new(Ledger::new(
                 measurement.clone(),
@@ -177,11 +180,14 @@ impl Tool {
         self.ledger.lock().end_streams(has_ended);
     }
 
-    /// Once the poller has stopped, the program's own waits are the last safe times to flush.
+    /// Once the poller has stopped, the program's own waits are the last safe times to flush. Before
+    /// that, work which the program `has_waited` for is booked at once, since the process may die next.
     #[inline]
-    pub fn after_wait(&self) {
+    pub fn after_wait(&self, has_waited: bool) {
         if self.is_exiting.load(Relaxed) {
             self.with_cupti(|| self.cupti.flush());
+        } else if has_waited && self.measurement().has_write_ahead_log() {
+            self.fetch();
         }
     }
 
@@ -210,6 +216,8 @@ impl Tool {
         self.notice(format!(
             "CUDA was measured only until CUPTI gave up: {reason}"
         ));
+        self.measurement()
+            .declare_incomplete("its use of CUDA was measured only in part");
     }
 
     /// It gives up on a thread that is stuck in CUPTI.

@@ -48,6 +48,6 @@ pub use catalog::{Device, catalog};
 pub use classes::{ENABLE, ENABLE_HELP, Wish};
 pub use driver::Driver;
 pub use functions::{Api, Function, Memory, Purpose};
-pub use library::{Cupti, Failure, Missing};
+pub use library::{Cupti, FILE, Failure, Missing};
 pub use ranges::RangeProfiler;
 pub use sampling::{Sample, Sampler};

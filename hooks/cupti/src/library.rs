@@ -9,7 +9,8 @@ use cupti_sys::*;
 
 use crate::Driver;
 
-const FILE: &str = "ZESCORE_CUPTI";
+/// The variable that names the file of CUPTI.
+pub const FILE: &str = "ZESCORE_CUPTI";
 const OLDEST_MAJOR: u32 = 12;
 const NEWEST_KNOWN_MAJOR: u32 = 13;
 

@@ -25,6 +25,8 @@ type Regions = Arc<[RegionRef]>;
 /// Counts the calls of `dlclose`.
 static EPOCH: AtomicU64 = AtomicU64::new(0);
 
+static SHARED: PerProcess<Mutex<(Known, Modules)>> = PerProcess::new();
+
 /// An instrumented function's address, and its region unless it is filtered.
 type Recent = (usize, Option<RegionRef>);
 
@@ -82,13 +84,34 @@ pub fn function(session: &Session, address: usize) -> Option<RegionRef> {
 
 #[inline(never)]
 fn recall(session: &Session, address: usize, place: usize) -> Option<RegionRef> {
-    let region = with(session, Code::Entry(address), |all| all.first().copied());
+    let code = Code::Entry(address);
+    let has = |known: &RefCell<Known>| known.borrow_mut().regions(session).contains_key(&code);
+    if !ON_THREAD.try_with(has).unwrap_or(false) && is_on_signal_stack() && !is_known(session, code)
+    {
+        return None;
+    }
+    let region = with(session, code, |all| all.first().copied());
     _ = ON_THREAD.try_with(|known| {
         let recent = &mut known.borrow_mut().recent;
         recent.resize(RECENT, Recent::default());
         recent[place] = (address, region);
     });
     region
+}
+
+/// Such a stack may be too small for reading symbols.
+fn is_on_signal_stack() -> bool {
+    // SAFETY: all zeros are a valid `stack_t`, and the call only writes to it.
+    unsafe {
+        let mut stack: libc::stack_t = std::mem::zeroed();
+        libc::sigaltstack(std::ptr::null(), &mut stack);
+        stack.ss_flags & libc::SS_ONSTACK != 0
+    }
+}
+
+fn is_known(session: &Session, code: Code) -> bool {
+    let knows = |shared: &Mutex<(Known, _)>| shared.lock().0.regions(session).contains_key(&code);
+    SHARED.get().is_some_and(knows)
 }
 
 #[inline]
@@ -108,15 +131,16 @@ pub fn with<R>(session: &Session, code: Code, mut look: impl FnMut(&[RegionRef])
 
 #[cold]
 fn shared(session: &Session, code: Code) -> Regions {
-    static SHARED: PerProcess<Mutex<(Known, Modules)>> = PerProcess::new();
     let Some(shared) = SHARED.get_or_make(|| Some(Mutex::default())) else {
         return Regions::default();
     };
     if let Some(regions) = shared.lock().0.regions(session).get(&code) {
         return regions.clone();
     }
-    // This takes the dynamic linker's lock, which a constructor holds when it asks for ours.
-    let exported = exported_name(code);
+    // This takes the dynamic linker's lock, which a constructor holds when it asks for ours, and
+    // which an allocator must not wait for.
+    let is_nameless = shared.lock().1.is_nameless(code);
+    let exported = is_nameless.then(|| exported_name(code)).flatten();
     let (known, modules) = &mut *shared.lock();
     let regions = modules.regions(code, exported).into_iter();
     let regions: Regions = regions

@@ -7,11 +7,14 @@
 //! | `cache` | From an address to its regions, without a lock once the thread has met it |
 //! | `module` | The executable or library that an address lies in |
 //! | `symbols` | The names, files and lines in such a file |
+//! | `fortran` | From the symbol of a Fortran routine to its name in the source |
 
 mod cache;
+mod fortran;
 mod hooks;
 mod module;
 mod stack;
 mod symbols;
 
+pub use hooks::{ENTER_HOOK, expect_calls, load};
 pub use stack::callers;

@@ -1,12 +1,14 @@
 //! The executable or library that an address lies in.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::CStr;
 use std::path::PathBuf;
 
 use hashbrown::HashMap;
 use zescore_adapter::definitions::{Region, Role};
+use zescore_process::linker;
 
 use crate::cache::Code;
+use crate::fortran;
 use crate::symbols::Symbols;
 
 /// What lies between a program and the driver, or above `main`, is no part of a call path.
@@ -37,27 +39,33 @@ struct Module {
 }
 
 impl Modules {
+    /// Whether `code` is a function that has no symbol in its file.
+    pub fn is_nameless(&mut self, code: Code) -> bool {
+        let name = |(module, offset): (&Module, _)| module.symbols()?.name(offset);
+        matches!(code, Code::Entry(address) if self.at(address).and_then(name).is_none())
+    }
+
     /// `exported` is the name that the dynamic linker has for the code, if any.
     pub fn regions(&mut self, code: Code, exported: Option<String>) -> Vec<Region> {
         let (Code::Entry(address) | Code::Call(address)) = code;
-        let Some((bias, unloads)) = locate(address) else {
-            return match code {
-                Code::Entry(_) => vec![Region::new(&format!("{address:#x}"), Role::Function)],
-                Code::Call(_) => Vec::new(),
-            };
-        };
+        match (code, self.at(address)) {
+            (Code::Entry(_), Some((module, offset))) => vec![module.function(offset, exported)],
+            (Code::Entry(_), None) => vec![Region::new(&format!("{address:#x}"), Role::Function)],
+            (Code::Call(_), Some((module, offset))) => module.callers(offset),
+            (Code::Call(_), None) => Vec::new(),
+        }
+    }
+
+    /// The module that holds `address`, and that address in its file.
+    fn at(&mut self, address: usize) -> Option<(&Module, u64)> {
+        let found = linker::objects(|it| it.holds(address).then(|| (it.bias(), it.unloads())));
+        let (bias, unloads) = found.into_iter().flatten().next()?;
         if std::mem::replace(&mut self.unloads, unloads) != unloads {
             self.by_bias.clear();
         }
-        let module = self
-            .by_bias
-            .entry(bias)
-            .or_insert_with(|| Module::at(address));
+        let module = self.by_bias.entry(bias);
         let offset = address.wrapping_sub(bias) as u64;
-        match code {
-            Code::Entry(_) => vec![module.function(offset, exported)],
-            Code::Call(_) => module.callers(offset),
-        }
+        Some((module.or_insert_with(|| Module::at(address)), offset))
     }
 }
 
@@ -97,9 +105,23 @@ impl Module {
         let outermost = symbols.and_then(|symbols| symbols.frames(offset).pop());
         let (file, line) = outermost.map_or((None, 0), |frame| (frame.file, frame.line));
         Region {
-            file,
             lines: [line, 0],
-            ..Region::function(&name, Role::Function)
+            ..self.region(&name, file, Role::Function)
+        }
+    }
+
+    fn region(&self, symbol: &str, file: Option<String>, role: Role) -> Region {
+        let is_fortran = match &file {
+            Some(file) => fortran::is_source(file),
+            None => self.symbols().is_some_and(|symbols| symbols.has_fortran),
+        };
+        let named = fortran::name(symbol, is_fortran).map(|name| Region {
+            symbol: Some(symbol.to_owned()),
+            ..Region::new(&name, role)
+        });
+        Region {
+            file,
+            ..named.unwrap_or_else(|| Region::function(symbol, role))
         }
     }
 
@@ -131,10 +153,7 @@ impl Module {
             name != "_start" && !name.starts_with("_ZN4sycl") && !name.starts_with("_ZNK4sycl")
         });
         shown
-            .map(|(name, file)| Region {
-                file,
-                ..Region::function(&name, Role::Caller)
-            })
+            .map(|(name, file)| self.region(&name, file, Role::Caller))
             .collect()
     }
 }
@@ -146,42 +165,6 @@ fn mapped_file(line: &str, address: usize) -> Option<PathBuf> {
     range
         .contains(&address)
         .then_some(line[line.find('/')?..].into())
-}
-
-/// The load bias of the object that holds `address`, and the number of unloads so far.
-fn locate(address: usize) -> Option<(usize, u64)> {
-    struct Search {
-        address: u64,
-        found: Option<(usize, u64)>,
-    }
-
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        search: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the linker passes a valid description, and `search` is the one below.
-        let (info, search) = unsafe { (&*info, &mut *search.cast::<Search>()) };
-        // SAFETY: the description has this many headers.
-        let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-        let offset = search.address.wrapping_sub(info.dlpi_addr);
-        let holds = |header: &libc::Elf64_Phdr| {
-            header.p_type == libc::PT_LOAD && offset.wrapping_sub(header.p_vaddr) < header.p_memsz
-        };
-        search.found = headers
-            .iter()
-            .any(holds)
-            .then_some((info.dlpi_addr as usize, info.dlpi_subs));
-        search.found.is_some().into()
-    }
-
-    let mut search = Search {
-        address: address as u64,
-        found: None,
-    };
-    // SAFETY: `search` outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.found
 }
 
 /// In an executable that is not position-independent, a library's function may have the address

@@ -8,12 +8,16 @@ use std::path::Path;
 use memmap2::Mmap;
 use object::{Object, ObjectSymbol, SymbolKind};
 
+use crate::fortran;
+
 pub struct Symbols {
     file: Mmap,
     /// By address.
     functions: Vec<Function>,
     /// Parses a compilation unit when it is first asked about it.
     debug: Option<addr2line::Loader>,
+    /// Its symbol table names a Fortran source file, or a Fortran compiler's runtime.
+    pub has_fortran: bool,
 }
 
 struct Function {
@@ -50,11 +54,22 @@ impl Symbols {
         // Of several names for one function the shortest is taken, which is seldom an alias.
         functions.sort_by_key(|function| (function.code.start, function.name.len()));
         functions.dedup_by_key(|function| function.code.start);
+        let has_fortran = object
+            .symbols()
+            .chain(object.dynamic_symbols())
+            .any(|symbol| {
+                let name = symbol.name().unwrap_or_default();
+                match symbol.kind() {
+                    SymbolKind::File => fortran::is_source(name),
+                    _ => fortran::is_of_a_runtime(name),
+                }
+            });
         let debug = addr2line::Loader::new(path).ok();
         Ok(Self {
             file,
             functions,
             debug,
+            has_fortran,
         })
     }
 

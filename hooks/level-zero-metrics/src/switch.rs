@@ -5,13 +5,13 @@
 //! and it is set only if both find the same number of devices. The one without also tries the call that
 //! switches metrics on later, in which Intel's driver can crash.
 
-use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_void};
 use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use level_zero_sys::*;
@@ -19,7 +19,6 @@ use level_zero_sys::*;
 use crate::{Api, Failure};
 
 pub const VARIABLE: &str = "ZET_ENABLE_METRICS";
-const SETTING: &CStr = c"ZET_ENABLE_METRICS=1";
 /// Starts the line with a trial's answer, which a driver may surround with anything.
 const MARK: &str = "zescore devices: ";
 const SURVIVED: &str = "zescore has survived";
@@ -43,11 +42,10 @@ pub(crate) fn verdict() -> Option<&'static Verdict> {
     VERDICT.get()
 }
 
-/// To be called once the loader is open, and before it starts its drivers. `zescore` is the command.
-pub fn turn_on(zescore: &Path) {
-    if !is_on() && matches!(VERDICT.get_or_init(|| try_out(zescore)), Verdict::Harmless) {
-        set_variable();
-    }
+/// Whether [`VARIABLE`] is to be set. To be called once the loader is open, and before it starts its
+/// drivers. `zescore` is the command.
+pub fn may_turn_on(zescore: &Path) -> bool {
+    !is_on() && matches!(VERDICT.get_or_init(|| try_out(zescore)), Verdict::Harmless)
 }
 
 /// Switches metrics on for a device, unless they are on or no trial has survived that.
@@ -138,26 +136,4 @@ fn other_preloads() -> OsString {
     let entries = all.as_bytes().split(|byte| b": ".contains(byte));
     let others: Vec<_> = entries.filter(|e| !e.ends_with(b"libzescore.so")).collect();
     OsStr::from_bytes(&others.join(&b':')).to_owned()
-}
-
-/// Other threads may be reading the environment, and `setenv` could free it under them. So it is
-/// replaced with a copy, and the old one stays.
-fn set_variable() {
-    unsafe extern "C" {
-        static environ: AtomicPtr<*const c_char>;
-    }
-    let name = &SETTING.to_bytes()[..=VARIABLE.len()];
-    let mut entries = vec![SETTING.as_ptr()];
-    // SAFETY: the environment is null, or an array of terminated strings that ends with a null.
-    unsafe {
-        let mut next = environ.load(SeqCst);
-        while let Some(&entry) = next.as_ref().filter(|entry| !entry.is_null()) {
-            if !CStr::from_ptr(entry).to_bytes().starts_with(name) {
-                entries.push(entry);
-            }
-            next = next.add(1);
-        }
-        entries.push(std::ptr::null());
-        environ.store(entries.leak().as_mut_ptr(), SeqCst);
-    }
 }

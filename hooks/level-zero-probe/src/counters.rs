@@ -47,7 +47,10 @@ fn survey(
         return Ok(Catalog::default());
     };
     let was_on = switch::is_on();
-    switch::turn_on(&std::env::current_exe().unwrap_or_default());
+    if switch::may_turn_on(&std::env::current_exe().unwrap_or_default()) {
+        // SAFETY: the command has one thread until the driver starts.
+        unsafe { std::env::set_var(switch::VARIABLE, "1") };
+    }
     let devices = match enumerate(&ze) {
         Ok(devices) => devices,
         Err(_) if was_on => return Err(diagnosis::of_start()),

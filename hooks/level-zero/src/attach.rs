@@ -11,7 +11,7 @@ use std::sync::{Once, OnceLock};
 
 use level_zero_sys::*;
 use libloading::os::unix::Library;
-use zescore_process::{Session, set_variable, shield};
+use zescore_process::{Session, linker, set_variable, shield};
 
 use crate::{bypass, calls, driver};
 use crate::{counters, rival};
@@ -68,22 +68,33 @@ pub unsafe fn dlsym_that_bypasses(library: *mut c_void, name: &CStr) -> Option<*
         if name == rival::NAME {
             return rival::dlsym_for(&opened);
         }
-        driver::symbol::<*mut c_void>(&opened, TRACER_TABLE).filter(|_| is_layer(&opened))?;
+        (driver::has_symbol(&opened, TRACER_TABLE) && is_layer(&opened)).then_some(())?;
         bypass::stand_in(library, name).map(|_| answer as *mut c_void)
     })?
 }
 
 /// Says so if a loader has run without us. To be called when the process exits.
 pub fn take_stock() {
-    if LOADER_STARTED.load(Relaxed)
-        && ATTACHED.get().is_none()
-        && let Some(session) = Session::get()
-    {
-        give_up(
-            session,
-            "the Level Zero loader did not load libze_tracing_layer.so.1; install it beside libze_loader.so.1",
-        );
-    }
+    let cause = match () {
+        _ if is_attached() => return,
+        _ if LOADER_STARTED.load(Relaxed) => {
+            "the Level Zero loader did not load libze_tracing_layer.so.1; install it beside libze_loader.so.1"
+        }
+        _ if has_loader_in_another_namespace() => {
+            "the program has opened the Level Zero loader with dlmopen, where zescore cannot follow"
+        }
+        _ => return,
+    };
+    Session::get().inspect(|session| give_up(session, cause));
+}
+
+fn has_loader_in_another_namespace() -> bool {
+    const LOADER: &str = "libze_loader.";
+    let is_here = || linker::objects(|it| it.file().to_string_lossy().contains(LOADER));
+    let maps = || std::fs::read("/proc/self/maps").unwrap_or_default();
+    linker::has_other_namespaces()
+        && !is_here().contains(&true)
+        && String::from_utf8_lossy(&maps()).contains(LOADER)
 }
 
 pub fn is_attached() -> bool {
@@ -91,7 +102,7 @@ pub fn is_attached() -> bool {
 }
 
 fn is_layer(library: &Library) -> bool {
-    driver::symbol::<*mut c_void>(library, c"zeLoaderInit").is_none()
+    !driver::has_symbol(library, c"zeLoaderInit")
 }
 
 fn attach(layer: &Library) {
@@ -106,7 +117,10 @@ fn give_up(session: &Session, cause: &str) {
     static SAID: Once = Once::new();
     let message = format!("nothing was measured: {cause}");
     SAID.call_once(|| match session.journal_folder() {
-        Some(_) => session.measurement.notice(&message),
+        Some(_) => {
+            session.measurement.notice(&message);
+            (session.measurement).declare_incomplete("its use of Level Zero was not measured");
+        }
         None => log::error!("{message}"),
     });
 }
@@ -145,7 +159,9 @@ fn trace(layer: &Library) -> Result<(), String> {
 
 /// Old layers refuse a version below their own and new ones a version above it.
 fn tracer_table(layer: &Library) -> Option<zel_tracer_dditable_t> {
-    let get = driver::symbol::<zel_pfnGetTracerApiProcAddrTable_t>(layer, TRACER_TABLE)??;
+    // SAFETY: that is the type that the API declares for the name.
+    let get =
+        unsafe { driver::symbol::<zel_pfnGetTracerApiProcAddrTable_t>(layer, TRACER_TABLE) }??;
     (ZE_API_VERSION_1_0..=ZE_API_VERSION_CURRENT).find_map(|version| {
         let mut table = zel_tracer_dditable_t::default();
         // SAFETY: the table is valid for writing, and has had one layout in all versions.

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use level_zero_sys::*;
 use libloading::os::unix::Library;
-use zescore_process::{Session, shield};
+use zescore_process::{Session, nestable_shield, shield};
 
 use crate::calls::{self, NAMES};
 use crate::driver;
@@ -78,7 +78,8 @@ fn with_layer<R>(look: impl FnOnce(&Library) -> R) -> R {
 
 fn getter(name: &str) -> Option<Getter> {
     let name = std::ffi::CString::new(name).ok()?;
-    with_layer(|layer| driver::symbol(layer, &name))
+    // SAFETY: all getters of tables have this type.
+    with_layer(|layer| unsafe { driver::symbol(layer, &name) })
 }
 
 unsafe extern "C" fn get_table<const TABLE: usize>(
@@ -95,7 +96,7 @@ unsafe fn fill(
     version: ze_api_version_t,
     table: *mut Address,
 ) -> ze_result_t {
-    let Some(get) = shield(|| getter(name)).unwrap_or_else(|| getter(name)) else {
+    let Some(get) = nestable_shield(|| getter(name)).flatten() else {
         return ZE_RESULT_ERROR_UNINITIALIZED;
     };
     let unwanted = shield(|| unwanted(calls))
@@ -141,7 +142,7 @@ unsafe extern "C" fn get_tracer_table(
     table: *mut Address,
 ) -> ze_result_t {
     const NAME: &str = "zelGetTracerApiProcAddrTable";
-    let Some(get) = shield(|| getter(NAME)).unwrap_or_else(|| getter(NAME)) else {
+    let Some(get) = nestable_shield(|| getter(NAME)).flatten() else {
         return ZE_RESULT_ERROR_UNINITIALIZED;
     };
     // SAFETY: these are the loader's arguments, and the table starts with the creating function.

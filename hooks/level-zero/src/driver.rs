@@ -24,7 +24,8 @@ macro_rules! functions {
         impl Functions {
             fn of(loader: &Library) -> Self {
                 let name = |name: &'static str| CStr::from_bytes_with_nul(name.as_bytes()).unwrap_or_default();
-                Self { $($name: symbol(loader, name(concat!(stringify!($name), "\0"))).flatten(),)* }
+                // SAFETY: each type is the one that the API declares for the name.
+                unsafe { Self { $($name: symbol(loader, name(concat!(stringify!($name), "\0"))).flatten(),)* } }
             }
         }
     };
@@ -114,12 +115,19 @@ pub fn open() -> std::result::Result<(), String> {
     Ok(())
 }
 
-/// A function of a library that stays loaded. `T` must be its pointer type.
-pub fn symbol<T: Copy>(library: &Library, name: &CStr) -> Option<T> {
-    // SAFETY: callers take the type from the same headers as the name.
-    unsafe { library.get::<T>(name.to_bytes_with_nul()) }
-        .ok()
-        .map(|symbol| *symbol)
+/// A function of a library that stays loaded.
+///
+/// # Safety
+/// `T` is the function's pointer type.
+pub unsafe fn symbol<T: Copy>(library: &Library, name: &CStr) -> Option<T> {
+    // SAFETY: the caller's promise.
+    let symbol = unsafe { library.get::<T>(name.to_bytes_with_nul()) };
+    symbol.ok().map(|symbol| *symbol)
+}
+
+pub fn has_symbol(library: &Library, name: &CStr) -> bool {
+    // SAFETY: any symbol is an address.
+    unsafe { symbol::<*const ()>(library, name) }.is_some()
 }
 
 pub fn version(driver: ze_driver_handle_t) -> Result<u32> {
@@ -216,7 +224,9 @@ pub fn allocate_host(context: ze_context_handle_t, bytes: usize) -> Result<usize
     call!(zeMemAllocHost(context, &desc, bytes, 64, &mut memory)).map(|()| memory as usize)
 }
 
-pub fn free(context: ze_context_handle_t, address: usize) -> Result {
+/// # Safety
+/// `address` is an allocation of ours in `context`, which nothing uses any more.
+pub unsafe fn free(context: ze_context_handle_t, address: usize) -> Result {
     call!(zeMemFree(context, address as _))
 }
 
@@ -373,7 +383,14 @@ pub fn append_reset(list: ze_command_list_handle_t, event: ze_event_handle_t) ->
     call!(zeCommandListAppendEventReset(list, event))
 }
 
-pub fn append_copy(list: ze_command_list_handle_t, to: usize, from: usize, bytes: usize) -> Result {
+/// # Safety
+/// Both ranges stay valid for as long as the command may run.
+pub unsafe fn append_copy(
+    list: ze_command_list_handle_t,
+    to: usize,
+    from: usize,
+    bytes: usize,
+) -> Result {
     let none = ze_event_handle_t::NULL;
     call!(zeCommandListAppendMemoryCopy(
         list,
@@ -386,7 +403,9 @@ pub fn append_copy(list: ze_command_list_handle_t, to: usize, from: usize, bytes
     ))
 }
 
-pub fn append_query(
+/// # Safety
+/// `to` has room for the timestamps of `events`, for as long as the command may run.
+pub unsafe fn append_query(
     list: ze_command_list_handle_t,
     events: &[ze_event_handle_t],
     to: usize,

@@ -30,3 +30,4 @@ mod validation;
 
 pub use attach::{dlsym_that_bypasses, load, observe_lookup, take_stock};
 pub use bypass::end_bypass;
+pub use rival::EXPORTS;

@@ -7,17 +7,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use zescore_process::{is_main_thread, library_at};
-
-type Destructor = unsafe extern "C" fn(*mut c_void);
-
-unsafe extern "C" {
-    fn __cxa_thread_atexit_impl(
-        destructor: Destructor,
-        object: *mut c_void,
-        library: *mut c_void,
-    ) -> c_int;
-}
+use zescore_process::{Destructor, at_thread_exit, is_main_thread, library_at, nestable_shield};
 
 static KEPT: AtomicBool = AtomicBool::new(false);
 
@@ -36,14 +26,17 @@ pub unsafe extern "C" fn __cxa_thread_atexit(
     object: *mut c_void,
     library: *mut c_void,
 ) -> c_int {
-    let name = || library_at(library)?.file_name();
+    let is_of_the_layer = || {
+        let name = library_at(library)?.file_name()?.to_owned();
+        Some(name.as_encoded_bytes().starts_with(b"libze_tracing_layer."))
+    };
     if crate::attach::is_attached()
         && is_main_thread()
-        && name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libze_tracing_layer."))
+        && nestable_shield(is_of_the_layer) == Some(Some(true))
     {
         KEPT.store(true, Relaxed);
         return 0;
     }
     // SAFETY: these are the compiler's arguments.
-    unsafe { __cxa_thread_atexit_impl(destructor, object, library) }
+    unsafe { at_thread_exit(destructor, object, library) }
 }

@@ -5,18 +5,18 @@
 //! to it or looks it up in the loader.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::mem::ManuallyDrop;
 
 use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_level_zero_metrics::loader;
-use zescore_process::shield;
+use zescore_process::{nestable_shield, shield, symbols};
 
 use crate::timing::Effort;
 use crate::tool::Tool;
 use crate::{attach, counters, driver};
 
 pub const NAME: &CStr = c"zetContextActivateMetricGroups";
+pub const EXPORTS: &[&str] = &["zetContextActivateMetricGroups"];
 
 /// A `dlsym` that gives our function, if `library` is the loader and we have a use for the counters.
 pub fn dlsym_for(library: &Library) -> Option<*mut c_void> {
@@ -24,7 +24,7 @@ pub fn dlsym_for(library: &Library) -> Option<*mut c_void> {
         // Not the exported name, which may stand for the loader's function here.
         activate as *mut c_void
     }
-    let is_loader = driver::symbol::<*mut c_void>(library, c"zelTracerCreate").is_some();
+    let is_loader = driver::has_symbol(library, c"zelTracerCreate");
     (is_loader && counters::are_wanted()).then_some(answer as *mut c_void)
 }
 
@@ -57,7 +57,7 @@ unsafe extern "C" fn activate(
         Some(())
     });
     // In the shield, our own `dlsym` does not answer with this function again.
-    let real = shield(find).unwrap_or_else(find);
+    let real = nestable_shield(find).flatten();
     // SAFETY: these are the program's arguments.
     real.map_or(ZE_RESULT_ERROR_UNINITIALIZED, |real| unsafe {
         real(context, device, count, groups)
@@ -66,7 +66,13 @@ unsafe extern "C" fn activate(
 
 /// The next in line may be a static stub, which would look our function up again.
 fn find() -> zet_pfnContextActivateMetricGroups_t {
-    // SAFETY: this handle needs no closing, and never gets any.
-    let rest = || ManuallyDrop::new(unsafe { Library::from_raw(libc::RTLD_NEXT) });
-    driver::symbol(&loader().unwrap_or_else(rest), NAME)?
+    // SAFETY: that is the type that the API declares for the name.
+    unsafe {
+        match loader() {
+            Some(loader) => driver::symbol(&loader, NAME)?,
+            None => std::mem::transmute::<*mut c_void, zet_pfnContextActivateMetricGroups_t>(
+                symbols::after_us(NAME)?,
+            ),
+        }
+    }
 }

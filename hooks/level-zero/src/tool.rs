@@ -1,6 +1,6 @@
 //! All that one process knows about its use of Level Zero.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,10 +16,10 @@ use zescore_process::{PerProcess, Session, Source};
 use crate::calls::Inventory;
 use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
-use crate::main_thread;
 use crate::objects::{Context, Device, Engine, Image, Kernel, Pool, Registry, Site};
 use crate::regions::Regions;
 use crate::timing::{Effort, List, Milestone, Queue, SharedRecording, Timer};
+use crate::{main_thread, validation};
 
 const ENCLOSED: &str = "commands that signal an IPC event with timestamps were timed by barriers \
     around them, so their spans may begin earlier and end later than they did";
@@ -174,11 +174,27 @@ impl Tool {
         }
     }
 
-    /// Collects the work of all queues if a wait of the program's has to.
-    pub fn collect_after_wait(&self) {
-        // The queries for counters are few, so they are reused as soon as possible.
-        if self.counters.is_some() || Queue::need_waits_to_collect(&self.timer.reader) {
-            self.queues().iter().for_each(|it| it.collect_after_wait());
+    /// Collects the work that a wait has covered: up to the `awaited` submissions, and what those
+    /// have waited for. If they are not known, that may be anything.
+    pub fn collect_after_wait(&self, awaited: &[Milestone]) {
+        let follows_others = |at: &Milestone| at.progress.follows_others.load(Relaxed);
+        let takes_all = awaited.is_empty()
+            || awaited.iter().any(follows_others)
+            // The queries for counters are few, so they are reused as soon as possible.
+            || self.counters.is_some()
+            // The poller may be unable to read the events later.
+            || !Session::is_polling()
+            || validation::forbids_threads()
+            || self.timer.reader.host_copies.exist();
+        for queue in self.queues() {
+            match awaited
+                .iter()
+                .find(|at| Arc::ptr_eq(&at.progress, &queue.progress))
+            {
+                Some(at) => queue.collect_after_wait(Effort::Awaited(at.number)),
+                None if takes_all => queue.collect_after_wait(Effort::Brief),
+                None => {}
+            }
         }
     }
 
@@ -194,10 +210,10 @@ impl Tool {
         }
         self.counters
             .inspect(|counters| counters.close(context.handle));
-        context
-            .sites()
-            .iter()
-            .for_each(|site| site.resources.close());
+        for site in context.sites() {
+            site.resources.close();
+            self.measurement().context_ended(site.device.id, site.id);
+        }
     }
 
     fn note_failures(&self) {

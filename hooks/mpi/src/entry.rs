@@ -1,12 +1,12 @@
-//! `MPI_Init` and `MPI_Init_thread`, under their names in C and Fortran.
+//! `MPI_Init`, `MPI_Comm_spawn` and their variants, under their names in C and Fortran.
 //!
 //! Open MPI's Fortran goes straight to `PMPI_Init`, so the C names are not enough. Plain `mpi_init`
 //! is left out, because libraries of multi-precision integers have a function of that name.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use zescore_process::shield;
+use zescore_process::{Session, nestable_shield, shield};
 
 use crate::rank::Starting;
 use zescore_process::symbols::{self, Address};
@@ -14,17 +14,22 @@ use zescore_process::symbols::{self, Address};
 /// Each of the functions takes at most four pointers or integers.
 type Init = unsafe extern "C" fn(usize, usize, usize, usize) -> c_int;
 
-/// Exports functions that jump to [`init`], with their caller and their name as more arguments.
+const FAILURE: c_int = 1;
+
+/// Exports functions that go to [`init`] and [`spawn`].
 macro_rules! export {
-    ($($name:literal)*) => {
-        const NAMES: &[&str] = &[$($name),*];
-        $(zescore_process::stand_in_front!($name, init);)*
+    (init: $($init:literal)*; spawn: $($spawn:literal)*;) => {
+        pub const EXPORTS: &[&str] = &[$($init,)* $($spawn),*];
+        $(zescore_process::stand_in_front!($init, init);)*
+        $(zescore_process::precede!($spawn, spawn);)*
     };
 }
 
 export! {
-    "MPI_Init" "mpi_init_" "mpi_init__" "MPI_INIT" "mpi_init_f08_"
-    "MPI_Init_thread" "mpi_init_thread_" "mpi_init_thread__" "MPI_INIT_THREAD" "mpi_init_thread_f08_"
+    init: "MPI_Init" "mpi_init_" "mpi_init__" "MPI_INIT" "mpi_init_f08_"
+        "MPI_Init_thread" "mpi_init_thread_" "mpi_init_thread__" "MPI_INIT_THREAD" "mpi_init_thread_f08_";
+    spawn: "MPI_Comm_spawn" "mpi_comm_spawn_" "mpi_comm_spawn_f08_"
+        "MPI_Comm_spawn_multiple" "mpi_comm_spawn_multiple_" "mpi_comm_spawn_multiple_f08_";
 }
 
 unsafe extern "C" fn init(
@@ -37,13 +42,9 @@ unsafe extern "C" fn init(
 ) -> c_int {
     /// One binding may call another, and only the outermost counts.
     static INSIDE: AtomicBool = AtomicBool::new(false);
-    const FAILURE: c_int = 1;
 
     // SAFETY: the name is one of ours, and terminated.
-    let name = unsafe { CStr::from_ptr(name) };
-    let find = || symbols::next(name, caller);
-    let Some(next) = shield(find).unwrap_or_else(find) else {
-        shield(|| eprintln!("zescore: the program calls {name:?}, but has no MPI library"));
+    let Some(next) = (unsafe { find(name, caller) }) else {
         return FAILURE;
     };
     // SAFETY: a function of this name has this type, and the arguments are the program's.
@@ -59,10 +60,24 @@ unsafe extern "C" fn init(
     result
 }
 
-/// A program that asks `dlsym` for `MPI_Init` to learn whether it has an MPI must not find ours.
-/// So if no library but ours defines `name`, this gives a `dlsym` that fails as it would have.
-pub fn dlsym_that_hides(name: &CStr) -> Option<*mut c_void> {
-    let is_ours = NAMES.iter().any(|ours| ours.as_bytes() == name.to_bytes());
-    let is_only_ours = is_ours && shield(|| symbols::next(name, std::ptr::null_mut()))?.is_none();
-    is_only_ours.then(symbols::failing_dlsym)
+/// The workers that a program spawns are measured only if their launcher runs under zescore.
+unsafe extern "C" fn spawn(caller: Address, name: *const c_char) -> Address {
+    extern "C" fn fail() -> c_int {
+        FAILURE
+    }
+    shield(|| Session::get().map(|it| it.measurement.note_spawn()));
+    // SAFETY: the name is one of ours, and terminated.
+    unsafe { find(name, caller) }.unwrap_or(fail as Address)
+}
+
+unsafe fn find(name: *const c_char, caller: Address) -> Option<Address> {
+    // SAFETY: the caller passes a terminated name.
+    let name = unsafe { CStr::from_ptr(name) };
+    nestable_shield(|| {
+        let next = symbols::next(name, caller);
+        if next.is_none() {
+            eprintln!("zescore: the program calls {name:?}, but has no MPI library");
+        }
+        next
+    })?
 }

@@ -2,7 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `entry` | The exported `MPI_Init` of each binding, which passes the call on |
+//! | `entry` | The exported `MPI_Init` and `MPI_Comm_spawn` of each binding, which pass the call on |
 //! | `rank` | What a rank does before and after `MPI_Init`, and in `MPI_Finalize` |
 //! | `roll_call` | Finds out, without MPI, whether every rank takes part |
 //! | `tree` | Who measures whose clock |
@@ -20,4 +20,4 @@ mod rank;
 mod roll_call;
 mod tree;
 
-pub use entry::dlsym_that_hides;
+pub use entry::EXPORTS;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 use zescore_adapter::clock::Alignment;
 use zescore_adapter::job::Job;
-use zescore_process::{Session, library_at, shield};
+use zescore_process::{Session, library_at, nestable_shield};
 
 use crate::channel::Channel;
 use crate::exchange::Exchange;
@@ -105,15 +105,15 @@ impl Joined {
 
 extern "C" fn finalizing() -> c_int {
     let take = || JOINED.lock().take();
-    shield(|| take().map(|joined| report(joined.session, joined.measure())));
-    // The shield refuses if a signal handler has interrupted our own code. The others still wait.
-    take().map(Joined::measure);
+    // Even if a signal handler has interrupted our own code, the other ranks wait for this one.
+    nestable_shield(|| take().map(|joined| report(joined.session, joined.measure())));
     0
 }
 
 /// Score-P measures offsets itself, and they correct our events too.
 fn belongs_to_scorep(function: Address) -> bool {
-    let name = library_at(function).and_then(|path| path.file_name());
+    let library = library_at(function);
+    let name = library.as_ref().and_then(|path| path.file_name());
     name.is_some_and(|name| name.as_encoded_bytes().starts_with(b"libscorep"))
 }
 

@@ -1,12 +1,17 @@
 //! The variables that a process hands down, so that its children join the same experiment.
 
-use std::ffi::{CString, OsStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
-use zescore_adapter::config::{DIRECTORY, FILTER};
+use parking_lot::Mutex;
+use zescore_adapter::config::DIRECTORY;
 use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::job::Job;
+
+use crate::symbols::library_at;
 
 /// Set where the run's first process is a rank, whose family has to join the other ranks.
 const JOB: &str = "ZESCORE_JOB";
@@ -16,6 +21,12 @@ pub(crate) fn job_to_join() -> Option<(Job, String)> {
     let text = std::env::var(JOB).ok()?;
     let (job, family) = text.split_once('/')?;
     Some((Job::parse(job)?, family.to_owned()))
+}
+
+/// Makes a variable that names a file absolute, since the program may change its directory.
+pub fn anchor_path(variable: &str) {
+    let path = std::env::var_os(variable).and_then(|it| std::path::absolute(it).ok());
+    path.inspect(|path| set_variable(variable, path.as_os_str()));
 }
 
 /// Does what `zescore run` would have done, where the library was preloaded without it.
@@ -36,10 +47,6 @@ pub(crate) fn name_the_run() {
     // The program may change its working directory before it first uses a device.
     let directory = std::path::absolute(&directory).unwrap_or(directory);
     set_variable(RunId::DIRECTORY_VARIABLE, directory.as_os_str());
-    let filter = std::env::var_os(FILTER).and_then(|file| std::path::absolute(file).ok());
-    filter
-        .iter()
-        .for_each(|file| set_variable(FILTER, file.as_os_str()));
     set_variable(RunId::VARIABLE, run.to_string().as_ref());
 }
 
@@ -55,18 +62,58 @@ pub fn cede_directory(wanted: &Path) {
     }
 }
 
-/// Sets a variable. Only for the process's start, when no other thread can be reading.
+/// The file of our library, as an absolute path from the directory in which the process began.
+pub fn own_path() -> Option<&'static Path> {
+    static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
+    let find = || std::path::absolute(library_at(own_path as _)?).ok();
+    PATH.get_or_init(find).as_deref()
+}
+
+/// This is null, or an array of terminated strings that ends with a null.
+pub(crate) type Environment = *const *const c_char;
+
+unsafe extern "C" {
+    static environ: AtomicPtr<*const c_char>;
+}
+
+pub(crate) fn present() -> Environment {
+    // SAFETY: the C library defines it.
+    unsafe { environ.load(SeqCst) }
+}
+
+/// # Safety
+/// `environment` is valid for as long as its entries are used.
+pub(crate) unsafe fn entries<'a>(environment: Environment) -> impl Iterator<Item = &'a CStr> {
+    (0..).map_while(move |index| {
+        // SAFETY: the caller's promise, and nothing is read behind the first null.
+        unsafe {
+            let entry = (!environment.is_null()).then(|| *environment.add(index))?;
+            (!entry.is_null()).then(|| CStr::from_ptr(entry))
+        }
+    })
+}
+
+/// Sets a variable. Other threads may be reading the environment, and `setenv` could free it under
+/// them. So it is replaced with a copy, and the old one stays.
 pub fn set_variable(name: &str, value: &OsStr) {
-    type SetEnv = unsafe extern "C" fn(*const c_char, *const c_char, c_int) -> c_int;
-    let (Ok(name), Ok(value)) = (CString::new(name), CString::new(value.as_bytes())) else {
+    /// A leak checker would complain of memory that nothing points to.
+    static KEPT: Mutex<Vec<(CString, Vec<usize>)>> = Mutex::new(Vec::new());
+    let prefix = [name.as_bytes(), b"="].concat();
+    let Ok(setting) = CString::new([&prefix, value.as_bytes()].concat()) else {
         return;
     };
-    // Bash defines a `setenv` of its own, which does not work before its `main` has run.
-    // SAFETY: the symbol has this type wherever it exists, and both strings are terminated.
+    if std::env::var_os(name).is_some_and(|old| old == value) {
+        return;
+    }
+    let mut kept = KEPT.lock();
+    // SAFETY: the environment is valid, and so is the copy, which is never freed.
     unsafe {
-        let symbol = libc::dlsym(libc::RTLD_NEXT, c"setenv".as_ptr());
-        if let Some(setenv) = std::mem::transmute::<*mut c_void, Option<SetEnv>>(symbol) {
-            setenv(name.as_ptr(), value.as_ptr(), 1);
-        }
+        let others = entries(present()).filter(|it| !it.to_bytes().starts_with(&prefix));
+        let all = others
+            .chain([&*setting])
+            .map(|it| it.as_ptr().expose_provenance());
+        let mut copy: Vec<_> = all.chain([0]).collect();
+        environ.store(copy.as_mut_ptr().cast(), SeqCst);
+        kept.push((setting, copy));
     }
 }

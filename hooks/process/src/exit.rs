@@ -3,31 +3,46 @@
 //! Drivers and runtimes take themselves apart in exit handlers, which run in the reverse order of
 //! their registration. Only the exiting thread's thread-local destructors run earlier, so one of
 //! those registers our handler afresh. It cannot do the work itself, because it does not know
-//! whether the process ends or just its thread. A thread that we have never met has no such
-//! destructor, so we also stand in front of `exit`.
+//! whether the process ends or just its thread. Only the main thread and those that submit device
+//! work get such a destructor, so we also stand in front of `exit`.
 
+use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use crate::{Session, is_main_thread, onlooker, shield};
+use crate::local::Local;
+use crate::{Session, is_main_thread, onlooker, shield, symbols};
 
 /// A handler takes memory for good, so threads that come and go without end stop adding any.
 const MOST_HANDLERS: u32 = 1024;
 
 static IS_WATCHED: AtomicBool = AtomicBool::new(false);
 
-struct Watch;
+pub type Destructor = unsafe extern "C" fn(*mut c_void);
 
-thread_local! {
-    static WATCH: Watch = const { Watch };
+/// Registers the destructor of a thread-local object of `library` with the C library.
+///
+/// # Safety
+/// `destructor` must be safe to call on `object` when the thread ends.
+pub unsafe fn at_thread_exit(
+    destructor: Destructor,
+    object: *mut c_void,
+    library: *const c_void,
+) -> c_int {
+    type Register = unsafe extern "C" fn(Destructor, *mut c_void, *const c_void) -> c_int;
+    static REGISTER: symbols::Next = symbols::Next::new("__cxa_thread_atexit_impl\0");
+    // SAFETY: that is the function's type.
+    unsafe { REGISTER.get::<Register>()(destructor, object, library) }
 }
 
-pub(crate) fn watch_this_thread() {
-    let _ = WATCH.try_with(|_| ());
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
+/// The first call on a thread allocates from the program's heap.
+#[inline]
+pub fn watch_this_thread() {
+    extern "C" fn thread_ends(_: *mut c_void) {
         come_first();
+    }
+    if !Local::get().is_watched.replace(true) {
+        // SAFETY: the destructor ignores its argument, and the library is never unloaded.
+        unsafe { at_thread_exit(thread_ends, std::ptr::null_mut(), thread_ends as _) };
     }
 }
 

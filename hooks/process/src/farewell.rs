@@ -1,86 +1,42 @@
 //! The functions that end a program, most of them with no exit handler, and the end of the last thread.
 
-use std::ffi::{CStr, c_void};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use crate::Session;
 use crate::exit::come_first;
 use crate::poller::Request;
+use crate::symbols::{Address, Next};
 
-/// Exports a function that does something first, and then jumps to the real one with the
-/// arguments as they were, however many.
-macro_rules! precede {
+/// Exports functions that do something first, and then jump to the real ones.
+macro_rules! endings {
     ($($name:ident: $first:ident),* $(,)?) => {
-        $(mod $name {
-            pub static REAL: super::Real = super::Real::new(concat!(stringify!($name), "\0"));
+        $(#[allow(non_snake_case, reason = "the module is named after the C function")]
+        mod $name {
+            pub static NEXT: super::Next = super::Next::new(concat!(stringify!($name), "\0"));
 
-            extern "C" fn prepare() -> *mut std::ffi::c_void {
+            extern "C" fn prepare() -> super::Address {
                 super::$first();
-                REAL.get()
+                NEXT.address()
             }
-
-            #[unsafe(naked)]
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn $name() {
-                std::arch::naked_asm!(
-                    "push rdi", "push rsi", "push rdx", "push rcx", "push r8", "push r9", "push rax",
-                    "call {prepare}",
-                    "mov r11, rax",
-                    "pop rax", "pop r9", "pop r8", "pop rcx", "pop rdx", "pop rsi", "pop rdi",
-                    "jmp r11",
-                    prepare = sym prepare,
-                )
-            }
+            crate::precede!(stringify!($name), prepare);
         })*
 
         /// These may be called in a signal handler or after a `vfork`, where no lookup is safe.
         pub(crate) fn look_up_functions() {
-            $($name::REAL.get();)*
+            $($name::NEXT.address();)*
         }
     };
 }
 
-#[allow(non_snake_case, reason = "the modules are named after the C functions")]
-mod functions {
-    use super::{Real, come_first, end, store};
-
-    precede! {
-        exit: come_first,
-        _exit: end, _Exit: end, quick_exit: end,
-        // These may fail, and then the measurement goes on.
-        execl: store, execle: store, execlp: store, execv: store, execve: store, execvp: store,
-        execvpe: store, fexecve: store,
-    }
-}
-
-pub(crate) use functions::look_up_functions;
-
-struct Real(&'static str, AtomicPtr<c_void>);
-
-impl Real {
-    const fn new(name: &'static str) -> Self {
-        Self(name, AtomicPtr::new(std::ptr::null_mut()))
-    }
-
-    fn get(&self) -> *mut c_void {
-        if self.1.load(Relaxed).is_null() {
-            let name = CStr::from_bytes_with_nul(self.0.as_bytes()).unwrap_or_default();
-            // SAFETY: the name is terminated.
-            self.1.store(
-                unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) },
-                Relaxed,
-            );
-        }
-        self.1.load(Relaxed)
-    }
-}
+endings! { exit: come_first, _exit: end, _Exit: end, quick_exit: end }
 
 fn end() {
     ask(Request::End);
 }
 
-fn store() {
+/// An `exec` may fail, and then the measurement goes on.
+pub(crate) fn store() {
     ask(Request::Store);
 }
 
@@ -109,10 +65,10 @@ pub(crate) fn watch_main_thread() {
 
 /// A process ends with its last thread, and ours must not keep it alive.
 pub(crate) fn exit_if_only_we_are_left() {
-    let threads = || std::fs::read_dir("/proc/self/task").map(Iterator::count);
+    let threads = || crate::shield(|| Some(std::fs::read_dir("/proc/self/task").ok()?.count()))?;
     // The main thread stays in the list.
     if MAIN_HAS_ENDED.load(SeqCst)
-        && threads().is_ok_and(|count| count <= 1 + crate::spawn::running())
+        && threads().is_some_and(|count| count <= 1 + crate::spawn::running())
     {
         std::process::exit(0);
     }

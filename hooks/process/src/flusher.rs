@@ -13,7 +13,7 @@ const INTERVAL: Duration = Duration::from_millis(100);
 
 pub(crate) fn start(measurement: Arc<Measurement>) {
     let step = move || {
-        shield(|| measurement.flush());
+        shield(|| measurement.flush_routinely());
         INTERVAL
     };
     if let Err(error) = Worker::start("zescore-flusher", INTERVAL, step) {

@@ -7,6 +7,7 @@ use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use crate::fork_gate::ForkGate;
+use crate::local::Local;
 
 /// A step of a worker that takes longer is stuck in a driver, or behind the thread that forks.
 const LONGEST_STEP: Duration = Duration::from_millis(200);
@@ -72,18 +73,27 @@ pub(crate) fn gate() -> &'static ForkGate {
     gate.expect("it is always made")
 }
 
-fn watch_forks() {
+pub(crate) fn watch_forks() {
     extern "C" fn before() {
         if let Some(gate) = GATE.get() {
             gate.close(LONGEST_STEP);
         }
+        // Our allocator is locked next, and a fork handler of the program's may be instrumented.
+        let local = Local::get();
+        local.was_inside.set(local.is_inside.replace(true));
+    }
+    fn resume() {
+        let local = Local::get();
+        local.is_inside.set(local.was_inside.get());
     }
     extern "C" fn in_parent() {
+        resume();
         if let Some(gate) = GATE.get() {
             gate.open();
         }
     }
     extern "C" fn in_child() {
+        resume();
         GENERATION.fetch_add(1, Relaxed);
     }
 

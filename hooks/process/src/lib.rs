@@ -10,11 +10,14 @@
 //! | `_exit` or `exec` instead | The poller stores what has finished, while the caller waits |
 
 mod environment;
+mod exec;
 mod exit;
 mod farewell;
 mod flusher;
 mod fork;
 mod fork_gate;
+mod inheritance;
+pub mod linker;
 mod local;
 mod logger;
 mod onlooker;
@@ -28,28 +31,38 @@ pub mod symbols;
 mod thread;
 mod worker;
 
-use std::ffi::{CStr, OsStr, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use zescore_adapter::config::FILTER;
+use zescore_adapter::experiment::Experiment;
+use zescore_adapter::launcher;
 
-pub use environment::{cede_directory, set_variable};
-pub use exit::watch_exit;
+pub use environment::{anchor_path, cede_directory, own_path, set_variable};
+pub use exit::{Destructor, at_thread_exit, watch_exit, watch_this_thread};
 pub use fork::PerProcess;
+pub use inheritance::note_inheritance;
 pub use onlooker::{Onlooker, look_on};
 pub use results::find_command;
 pub use rival::{Rival, RivalOf};
 pub use session::{Session, Source};
-pub use shield::{is_lent, lend, shield};
+pub use shield::{
+    is_inside, is_lent, lend, light_shield, nestable_shield, shield, without_cancellation,
+};
+pub use symbols::library_at;
 pub use thread::greet_threads;
 pub use worker::Worker;
 
 /// To be called by the library's constructor, while the process has one thread.
 pub fn load() {
     session::note_start();
+    own_path();
+    anchor_path(FILTER);
+    anchor_path(Experiment::LOCAL_VARIABLE);
     environment::name_the_run();
+    fork::watch_forks();
     exit::watch_this_thread();
+    exec::look_up_functions();
     farewell::look_up_functions();
     farewell::watch_main_thread();
+    launcher::report_loaded();
 }
 
 /// To be called by the library's destructor.
@@ -62,18 +75,4 @@ pub fn unload() {
 pub fn is_main_thread() -> bool {
     // SAFETY: the call has no arguments and cannot fail.
     unsafe { libc::syscall(libc::SYS_gettid) == std::process::id().into() }
-}
-
-/// The file of the loaded object that holds `address`, for as long as that stays loaded.
-#[expect(
-    clippy::not_unsafe_ptr_arg_deref,
-    reason = "the address is only looked up"
-)]
-pub fn library_at(address: *const c_void) -> Option<&'static Path> {
-    // SAFETY: all zeros are a valid `Dl_info`, and a name that the call finds is terminated.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(address, &mut info) != 0;
-        found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).as_ref())
-    }
 }

@@ -11,8 +11,12 @@ use crate::thread::Seated;
 pub(crate) struct Local {
     /// The thread is in our code.
     pub is_inside: Cell<bool>,
-    /// From there it has called a subscriber.
+    /// While the thread forks, this keeps the earlier value of `is_inside`.
+    pub was_inside: Cell<bool>,
+    /// From our code it has called a subscriber.
     pub is_lent: Cell<bool>,
+    /// The thread's end will put our exit handler first.
+    pub is_watched: Cell<bool>,
     errno: Cell<*mut c_int>,
     pub seated: RefCell<Option<Seated>>,
 }
@@ -21,7 +25,9 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             is_inside: Cell::new(false),
+            was_inside: Cell::new(false),
             is_lent: Cell::new(false),
+            is_watched: Cell::new(false),
             errno: Cell::new(ptr::null_mut()),
             seated: RefCell::new(None),
         }

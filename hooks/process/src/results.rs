@@ -43,6 +43,9 @@ impl Results {
                 (experiment, member)
             }
         };
+        experiment
+            .news_of_move()
+            .inspect(|news| log::error!("{news}"));
         Ok(Self {
             experiment: experiment.with_local_from_env(),
             finalizer: (!launched).then(find_command),
@@ -78,8 +81,7 @@ fn finalize(command: &Path, directory: &Path) {
 
 /// The `zescore` that was built or installed with this library, else the one on the `PATH`.
 pub fn find_command() -> PathBuf {
-    let library = crate::library_at(find_command as *const _);
-    let library = library.and_then(|path| std::fs::canonicalize(path).ok());
+    let library = crate::own_path().and_then(|path| std::fs::canonicalize(path).ok());
     let folder = library.as_deref().and_then(Path::parent);
     let places = folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));
     let command = places.into_iter().flatten().find(|path| path.is_file());

@@ -7,6 +7,8 @@ use std::ffi::{CStr, c_void};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8};
 
+use crate::{nestable_shield, symbols};
+
 /// Who would get the calls of a function without us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rival {
@@ -50,21 +52,27 @@ impl RivalOf {
         }
     }
 
+    #[inline]
+    pub fn is_known_to_be_none(&self) -> bool {
+        self.kind.load(Relaxed) == NONE
+    }
+
     #[cold]
     fn look_up(&self) -> u8 {
-        // SAFETY: the name is terminated. Reading the error keeps it from the program.
-        let address = unsafe {
-            let address = libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr());
-            libc::dlerror();
-            address
+        let find = || {
+            let address = symbols::after_us(self.name)?;
+            let kind = match symbols::library_at(address)?
+                .file_name()?
+                .as_encoded_bytes()
+            {
+                name if name.starts_with(b"libc.so") || name.starts_with(b"libc-") => NONE,
+                name if name.starts_with(b"libscorep") => SCOREP,
+                _ => OTHER,
+            };
+            Some((address, kind))
         };
-        let library = crate::library_at(address).and_then(|path| path.file_name());
-        let kind = match library.map(|name| name.as_encoded_bytes()) {
-            None => NONE,
-            Some(name) if name.starts_with(b"libc.so") || name.starts_with(b"libc-") => NONE,
-            Some(name) if name.starts_with(b"libscorep") => SCOREP,
-            Some(_) => OTHER,
-        };
+        let found = nestable_shield(find).flatten();
+        let (address, kind) = found.unwrap_or((std::ptr::null_mut(), NONE));
         self.address.store(address, Relaxed);
         self.kind.store(kind, Release);
         kind

@@ -12,6 +12,7 @@ use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Annotation, Region};
 use zescore_adapter::experiment::Experiment;
 use zescore_adapter::filter::Filter;
+use zescore_adapter::launcher;
 use zescore_adapter::record::{Measurement, RegionRef};
 
 use crate::poller::Poller;
@@ -67,7 +68,10 @@ impl Session {
             config
                 .map_err(Into::into)
                 .and_then(Self::begin)
-                .inspect_err(|error| log::error!("{error}; this process is not measured"))
+                .inspect_err(|error| {
+                    log::error!("{error}; this process is not measured");
+                    launcher::report_unmeasured(&launcher::me(), &error.to_string());
+                })
                 .ok()
         })
     }
@@ -109,6 +113,7 @@ impl Session {
 
         if config.filter.is_some() {
             measurement.annotate(None, Annotation::FILTER, filter.text());
+            measurement.annotate(None, Annotation::MATCHED_RULE, "");
         }
 
         exit::watch_exit();
@@ -128,7 +133,10 @@ impl Session {
 
     /// Defines a region, unless the filter excludes it.
     pub fn region(&self, region: Region) -> Option<RegionRef> {
-        (!self.filter.excludes(&region)).then(|| self.measurement.region(region))
+        let measurement = &self.measurement;
+        let matched =
+            |rule: u32| measurement.annotate(None, Annotation::MATCHED_RULE, &rule.to_string());
+        (!self.filter.apply(&region, matched)).then(|| measurement.region(region))
     }
 
     /// The folder that all processes of the run share, if this one writes an experiment.

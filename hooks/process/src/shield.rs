@@ -1,28 +1,66 @@
 //! What stands between our code and the program's.
 
+use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::Session;
 use crate::local::Local;
 
-/// Runs our code on behalf of a C caller, which sees no panic and no change of `errno`.
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;
+}
+
+/// Runs our code on behalf of a C caller, which sees no panic and no change of `errno`. The thread
+/// cannot be cancelled meanwhile.
 ///
 /// Gives `None` after a panic. It also does so, without running `ours`, when the thread is in our
 /// code already: the calls that we make ourselves are not measured.
 #[inline(always)]
 pub fn shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
+    light_shield(|| without_cancellation(ours))
+}
+
+/// A cheaper [`shield`] for code that calls no driver and no subscriber. Our own calls of the C
+/// library are no cancellation points, so such code needs no protection from that.
+#[inline(always)]
+pub fn light_shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
     let local = Local::get();
-    if local.is_inside.replace(true) {
-        return None;
-    }
+    (!local.is_inside.get()).then(|| run_inside(local, ours))?
+}
+
+/// A [`shield`] that also runs `ours` when the thread is in our code already. So `None` means a panic.
+pub fn nestable_shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
+    run_inside(Local::get(), || without_cancellation(ours))
+}
+
+#[inline(always)]
+fn run_inside<R>(local: &Local, ours: impl FnOnce() -> R) -> Option<R> {
+    let was_inside = local.is_inside.replace(true);
     let saved = local.errno().get();
-    let result = catch_unwind(AssertUnwindSafe(ours));
+    let result = catch_unwind(AssertUnwindSafe(ours)).map_err(drop);
     if result.is_err() {
-        confess();
+        report_panic();
     }
     local.errno().set(saved);
-    local.is_inside.set(false);
+    local.is_inside.set(was_inside);
     result.ok()
+}
+
+/// A cancellation that comes meanwhile takes effect at the program's next cancellation point.
+#[inline(always)]
+pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
+    const DISABLE: c_int = 1;
+    struct Restore(c_int);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            // SAFETY: the pointer is valid for writing.
+            unsafe { pthread_setcancelstate(self.0, &mut 0) };
+        }
+    }
+    let mut restore = Restore(0);
+    // SAFETY: the pointer is valid for writing.
+    unsafe { pthread_setcancelstate(DISABLE, &mut restore.0) };
+    work()
 }
 
 /// Runs a subscriber's code from inside the shield. No lock of the measurement's may be held.
@@ -31,6 +69,12 @@ pub fn lend(theirs: impl FnOnce()) {
     let before = is_lent.replace(true);
     theirs();
     is_lent.set(before);
+}
+
+/// Whether the thread is in our code.
+#[inline]
+pub fn is_inside() -> bool {
+    Local::get().is_inside.get()
 }
 
 /// Whether the thread is in a subscriber's code.
@@ -46,9 +90,9 @@ pub(crate) fn reclaim() {
 }
 
 #[cold]
-fn confess() {
-    const MESSAGE: &str = "zescore met an internal error, so the results may have gaps";
-    let _ = catch_unwind(|| Session::running().map(|session| session.measurement.notice(MESSAGE)));
+fn report_panic() {
+    const CAUSE: &str = "zescore met an internal error, so its records may have gaps";
+    let _ = catch_unwind(|| Session::running().map(|it| it.measurement.declare_incomplete(CAUSE)));
 }
 
 #[cfg(test)]
@@ -64,6 +108,19 @@ mod tests {
     #[test]
     fn our_own_calls_are_skipped() {
         assert_eq!(shield(|| shield(|| 1)), Some(None));
+    }
+
+    #[test]
+    fn a_nested_panic_runs_once_and_leaves_the_thread_inside() {
+        let mut runs = 0;
+        let nested = shield(|| {
+            let result = nestable_shield(|| {
+                runs += 1;
+                panic!("on purpose")
+            });
+            (result.is_none(), shield(|| ()).is_none())
+        });
+        assert_eq!((nested, runs), (Some((true, true)), 1));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use zescore_adapter::record::ThreadRecorder;
 
 use crate::local::Local;
-use crate::{Session, exit, shield};
+use crate::{Session, nestable_shield};
 
 pub(crate) struct Seated {
     session: &'static Session,
@@ -55,7 +55,6 @@ impl Session {
     #[cold]
     fn take_seat<'s>(&'static self, seat: &'s mut Option<Seated>) -> &'s mut Seated {
         let _ = VACATER.try_with(|_| ());
-        exit::watch_this_thread();
         let mut recorder = self.measurement.thread();
         if let Some(greet) = GREETING.get() {
             greet(self, &mut recorder);
@@ -69,7 +68,7 @@ impl Session {
 
 impl Drop for Vacater {
     fn drop(&mut self) {
-        shield(|| {
+        nestable_shield(|| {
             let is_own =
                 |seated: &Seated| Session::running().is_some_and(|s| ptr::eq(s, seated.session));
             if let Some(seated) = Local::get().seated.take().filter(is_own) {

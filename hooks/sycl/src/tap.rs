@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
@@ -107,8 +107,11 @@ impl Framework {
                 make_event: find(library, MAKE_EVENT)?,
                 notify: find(library, NOTIFY)?,
             };
-            let path = library_at(framework.notify as _)?.as_os_str().as_bytes();
-            let kept = libc::dlopen(path.as_ptr().cast(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let path = library_at(framework.notify as _)?
+                .into_os_string()
+                .into_vec();
+            let path = std::ffi::CString::new(path).ok()?;
+            let kept = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
             (kept == library).then_some(framework)
         }
     }

@@ -2,6 +2,7 @@
 
 use zescore_adapter::definitions::Metric;
 use zescore_adapter::event::Number;
+use zescore_adapter::record::Measurement;
 
 use crate::misuse::Misuse;
 use crate::table::{Entry, Table};
@@ -25,6 +26,11 @@ impl UserMetric {
             _ => return Err(Misuse::UnknownType(name)),
         };
         let [name, unit] = [name, unit].map(|text| String::from_utf8_lossy(text).into_owned());
-        Ok(METRICS.intern(Metric { name, unit, zero }, ()))
+        let fold = |metric| Metric {
+            name: Measurement::OTHERS.to_owned(),
+            unit: String::new(),
+            ..metric
+        };
+        Ok(METRICS.intern(Metric { name, unit, zero }, (), fold))
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use zescore_adapter::definitions::{Region, Role, UserRole};
+use zescore_adapter::record::Measurement;
 
 use crate::misuse::Misuse;
 use crate::table::{Entry, Table};
@@ -58,16 +59,23 @@ impl UserRegion {
             place: Some(details.place.clone()),
             ..Identity::named(mark.name)
         };
-        REGIONS.intern(identity, details)
+        REGIONS.intern(identity, details, |_| Identity::of_others())
     }
 
     /// The region with this name, as its first mark has described it.
     pub fn named(mark: Mark) -> Self {
-        REGIONS.intern(Identity::named(mark.name), Details::of(mark))
+        REGIONS.intern(Identity::named(mark.name), Details::of(mark), |_| {
+            Identity::of_others()
+        })
     }
 
     pub fn find(name: &[u8]) -> Option<Self> {
-        REGIONS.find(&Identity::named(name))
+        (REGIONS.find(&Identity::named(name))).or_else(|| REGIONS.find(&Identity::of_others()))
+    }
+
+    /// Whether it stands for all regions for which there was no room.
+    pub fn is_of_others(self) -> bool {
+        REGIONS.is_full() && self.name() == Measurement::OTHERS
     }
 
     pub fn name(self) -> &'static str {
@@ -98,6 +106,10 @@ impl UserRegion {
 }
 
 impl Identity {
+    fn of_others() -> Self {
+        Self::named(Measurement::OTHERS.as_bytes())
+    }
+
     fn named(name: &[u8]) -> Self {
         Self {
             name: String::from_utf8_lossy(name).into_owned(),

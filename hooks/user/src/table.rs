@@ -54,9 +54,18 @@ impl<K: Eq + Hash + Send + Sync, V> Table<K, V> {
         self.at(*self.indices().get(key)?)
     }
 
-    /// Adds an entry, or finds the one with this key. Threads that race get the same.
-    pub fn intern(&'static self, key: K, value: V) -> Entry<K, V> {
+    pub fn is_full(&self) -> bool {
+        const MOST_ENTRIES: usize = 1 << 16;
+        self.entries.count() >= MOST_ENTRIES
+    }
+
+    /// Adds an entry, or finds the one with this key. Threads that race get the same. A full table
+    /// takes no new key but the one that `fold` makes of it.
+    pub fn intern(&'static self, mut key: K, value: V, fold: fn(K) -> K) -> Entry<K, V> {
         let mut indices = self.indices();
+        if self.is_full() && !indices.contains_key(&key) {
+            key = fold(key);
+        }
         let known = indices.get(&key).copied();
         let index = known.unwrap_or_else(|| self.entries.push((key, value)));
         let entry = self.at(index).expect("entries are never removed");

@@ -90,16 +90,16 @@ case! { fn only_a_small_copy_is_over_when_its_append_returns() {
     gives!(NOT_READY, EventQueryStatus(large));
 }}
 
-case! { fn work_outlives_its_list_and_its_memory() {
+case! { fn work_outlives_its_memory_and_its_list_waits_for_it() {
     const SIZE: usize = 1 << 20;
     let gpu = Gpu::open();
     let (list, mut gate, done) = (gpu.immediate(IN_ORDER), gpu.event(PLAIN), gpu.event(PLAIN));
     let memory = gpu.device_memory(SIZE);
     ok!(CommandListAppendMemoryFill(list, memory, untyped(b"x"), 1, SIZE, done, 1, &mut gate));
-    ok!(CommandListDestroy(list));
     ok!(MemFree(gpu.context, memory));
     ok!(EventHostSignal(gate));
-    ok!(EventHostSynchronize(done, FOREVER));
+    ok!(CommandListDestroy(list));
+    ok!(EventQueryStatus(done));
 }}
 
 case! { fn a_copy_only_list_reports_a_timestamp_query() {

@@ -2,6 +2,8 @@
 //
 // Usage: ranks NAME [ENDING]
 //
+// With the NAME `manager`, the ranks also spawn two with the NAME `worker`.
+//
 // With an ending, all fall asleep instead, and after a while rank 1 does this:
 //
 //     abort              calls MPI_Abort with 7
@@ -103,6 +105,17 @@ static void end_badly(char** ending)
     FAIL("nobody has ended this rank");
 }
 
+static void spawn_workers(char** argv)
+{
+    MPI_Comm others;
+    MPI_Comm_get_parent(&others);
+    if (!strcmp(argv[1], "manager"))
+        MPI_Comm_spawn(argv[0], (char*[]){"worker", NULL}, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                       &others, MPI_ERRCODES_IGNORE);
+    if (others != MPI_COMM_NULL)
+        MPI_Comm_disconnect(&others);
+}
+
 int main(int argc, char** argv)
 {
     int provided = -1;
@@ -112,6 +125,7 @@ int main(int argc, char** argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     check_that_mpi_is_ours();
     launch(argv[1]);
+    spawn_workers(argv);
     if (argc > 2)
         end_badly(argv + 2);
     meet();

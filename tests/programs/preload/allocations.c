@@ -41,3 +41,8 @@ void* realloc(void* block, size_t size)
     note(__builtin_return_address(0));
     return __libc_realloc(block, size);
 }
+
+// With this, zescore takes its memory from `malloc`, as it does for a sanitizer.
+void __sanitizer_print_stack_trace(void)
+{
+}

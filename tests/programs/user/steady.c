@@ -21,6 +21,11 @@ void* realloc(void* memory, size_t bytes)
     return __libc_realloc(memory, bytes);
 }
 
+// With this, zescore takes its memory from `malloc`, as it does for a sanitizer.
+void __sanitizer_print_stack_trace(void)
+{
+}
+
 static int allocations_in(int rounds)
 {
     SCOREP_USER_REGION_DEFINE(step)

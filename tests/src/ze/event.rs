@@ -165,6 +165,11 @@ impl Event {
         ze!(EventHostSynchronize(self.handle, FOREVER));
     }
 
+    /// Says whether it was signalled in time.
+    pub fn wait_for(self, nanoseconds: u64) -> bool {
+        is_ready(ze_try!(EventHostSynchronize(self.handle, nanoseconds)))
+    }
+
     /// Asks `zeEventQueryStatus`.
     pub fn is_signalled(self) -> bool {
         is_ready(ze_try!(EventQueryStatus(self.handle)))

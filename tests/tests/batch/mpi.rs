@@ -11,6 +11,7 @@ with_each_mpi! {
     jobs_never_mix,
     jobs_of_one_script_share_an_archive,
     a_job_ends_well_with_only_some_ranks_measured,
+    spawned_workers_are_measured_or_named,
 }
 
 fn check_one_job(mpi: Mpi, line: &str, prefix: &str) {
@@ -98,4 +99,25 @@ fn a_job_ends_well_with_only_some_ranks_measured(mpi: Mpi) {
             results.assert_fell_back("not every MPI rank");
         }
     }
+}
+
+fn spawned_workers_are_measured_or_named(mpi: Mpi) {
+    let run = |line: &str| {
+        // Open MPI's shared memory does not reach from one job to another.
+        let job = mpi.job(line).env("OMPI_MCA_btl", "self,tcp");
+        let outcome = job
+            .env("OMPI_MCA_btl_tcp_if_include", "lo")
+            .run(Launch::Bare);
+        outcome.assert_success();
+        Results::read(outcome.directory())
+    };
+    let all = ["manager_0", "manager_1", "worker_0", "worker_1"];
+    let outside = run("$ZESCORE run -o results -- $MPIRUN -n 2 $RANKS manager");
+    assert_eq!(outside.kernels().into_keys().collect::<Vec<_>>(), all);
+    assert!(outside.report.complete, "{:?}", outside.report.notices);
+
+    let inside = run("$MPIRUN -n 2 $ZESCORE run -o results -- $RANKS manager");
+    assert_eq!(inside.kernels().into_keys().collect::<Vec<_>>(), all[..2]);
+    let notices = inside.report.notices.concat();
+    assert!(!inside.report.complete && notices.contains("MPI_Comm_spawn"));
 }

@@ -136,7 +136,7 @@ fn asking_for_counters_costs_one_message() {
     let library = library_with_able_command(folder.path());
     let able = program.clone().env("LD_PRELOAD", library.display());
     for (program, launch, cause) in [
-        (&program, Launch::Launcher, "no GPU was found"),
+        (&program, Launch::Launcher, "found no device"),
         (&program, Launch::Preload, "found no device"),
         (
             &able,

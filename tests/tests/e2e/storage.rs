@@ -20,15 +20,21 @@ fn warnings(outcome: &Outcome) -> Vec<&str> {
 }
 
 #[test]
-fn on_a_full_disk_the_job_runs_on_with_one_warning_and_what_was_written_is_usable() {
+fn on_a_disk_that_others_fill_the_job_runs_on_with_one_warning_and_what_was_written_is_usable() {
     let program = program!(|| {
         run_kernels(300);
         sleep(300 * MS);
+        std::fs::write(format!("ready.{}", std::process::id()), "").unwrap();
+        while !std::fs::exists("full").unwrap() {
+            sleep(MS);
+        }
         run_kernels(3_000);
         println!("finished");
     });
-    let script = r#"mkdir disk; mount -t tmpfs -o size=256k none disk || exit 99
-        rank 0 -o disk/out & rank 1 -o disk/out & rank 2 -o disk/out & wait
+    let script = r#"mkdir disk; mount -t tmpfs -o size=16m none disk || exit 99
+        rank 0 -o disk/out & rank 1 -o disk/out & rank 2 -o disk/out &
+        until [ $(ls | grep -c ready) = 3 ]; do sleep 0.01; done
+        cat /dev/zero >disk/filler; touch full; wait
         cp -r disk/out results"#;
     let outcome = in_script(program, script)
         .started_by("unshare", need!(namespaces()))

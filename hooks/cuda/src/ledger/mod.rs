@@ -114,7 +114,7 @@ impl Ledger {
         if let Some(stream) = self.streams.get(launch.stream)
             && !self.pending.contains_key(&launch.correlation)
         {
-            stream.recorder.submit();
+            stream.recorder.admit();
             self.pending.insert(
                 launch.correlation,
                 Pending {
@@ -125,6 +125,8 @@ impl Ledger {
                     overtaken: None,
                 },
             );
+        } else {
+            self.measurement.submission_count().add(-1);
         }
     }
 

@@ -49,7 +49,8 @@ macro_rules! appends {
             }
 
             fn waits(&self) -> &[ze_event_handle_t] {
-                self.pphWaitEvents.items(*self.pnumWaitEvents)
+                // SAFETY: the call passes that count for this array.
+                unsafe { self.pphWaitEvents.items(*self.pnumWaitEvents) }
             }
 
             fn waits_argument(&mut self) -> &mut *mut ze_event_handle_t {
@@ -134,7 +135,8 @@ fn hook_event_commands(hooks: &mut Hooks) {
         |p, call| {
             let (list, waits) = (
                 call.tool.lists.get(*p.phCommandList)?,
-                p.pphEvents.items(*p.pnumEvents),
+                // SAFETY: the call passes that count for this array.
+                unsafe { p.pphEvents.items(*p.pnumEvents) },
             );
             let mut target = Target::new(&call.tool.timer, list, waits)?;
             let mut waits = target.note_waits(Waiter::WaitCommand);
@@ -281,7 +283,8 @@ fn begin_query(
         ..Operation::of_sync(tool, Work::TimestampQuery, Role::Work)
     };
     let mut target = Target::new(&tool.timer, list, p.waits())?;
-    let mut events = p.pphEvents.items(*p.pnumEvents).to_vec();
+    // SAFETY: the call passes that count for this array.
+    let mut events = unsafe { p.pphEvents.items(*p.pnumEvents) }.to_vec();
     if target.redirect_query(&mut events) {
         *p.pphEvents = events.as_mut_ptr();
     }

@@ -16,10 +16,12 @@ pub trait Pointer<T> {
         unsafe { self.address().as_ref() }
     }
 
-    fn items(&self, count: u32) -> &[T] {
+    /// # Safety
+    /// `count` is the argument that tells this array's length.
+    unsafe fn items(&self, count: u32) -> &[T] {
         match self.address() {
             first if first.is_null() => &[],
-            // SAFETY: see above.
+            // SAFETY: the caller's promise.
             first => unsafe { std::slice::from_raw_parts(first, count as usize) },
         }
     }

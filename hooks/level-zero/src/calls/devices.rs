@@ -14,10 +14,12 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.on_success::<ze_device_get_params_t>(|p, tool| {
         let version = driver::version(*p.phDriver).unwrap_or_default();
         tool.timer.reader.host_copies.meet_driver(version);
-        meet(tool, p.pphDevices.items(p.ppCount.value()?))
+        // SAFETY: the call passes that count for this array.
+        meet(tool, unsafe { p.pphDevices.items(p.ppCount.value()?) })
     });
     hooks.on_success::<ze_device_get_sub_devices_params_t>(|p, tool| {
-        meet(tool, p.pphSubdevices.items(p.ppCount.value()?))
+        // SAFETY: the call passes that count for this array.
+        meet(tool, unsafe { p.pphSubdevices.items(p.ppCount.value()?) })
     });
 
     hooks.before::<ze_context_destroy_params_t>(|p, tool| {

@@ -10,7 +10,7 @@ use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
 use zescore_callbacks::Report;
 
-use super::{Arguments, parcel};
+use super::{Arguments, parcel, waits};
 use crate::tool::Tool;
 
 /// One end of a call of the program's.
@@ -38,6 +38,24 @@ impl Call {
         }
     }
 
+    /// A wait that only polls is recorded only with the class for polling.
+    ///
+    /// # Safety
+    /// `arguments` must point at the [`Arguments`] with this index.
+    #[inline(always)]
+    pub(super) unsafe fn with_arguments(
+        tool: &'static Tool,
+        index: usize,
+        arguments: *mut c_void,
+    ) -> Self {
+        let mut call = Self::new(tool, index);
+        // SAFETY: the caller's promise.
+        if unsafe { waits::is_poll(index, arguments) } && !tool.records(Classes::POLLING) {
+            call.region = None;
+        }
+        call
+    }
+
     pub fn succeeded(&self) -> bool {
         self.result == ZE_RESULT_SUCCESS
     }
@@ -49,6 +67,7 @@ impl Call {
             self.tool.records(Classes::KERNEL_CALLSITE),
         );
         let session = self.tool.session;
+        zescore_process::watch_this_thread();
         let callers = zescore_functions::callers(session);
         session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite))
     }

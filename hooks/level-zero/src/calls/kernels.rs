@@ -83,7 +83,8 @@ pub fn hook(hooks: &mut Hooks) {
         hooks,
         Classes::KERNEL,
         Role::Control,
-        |p, tool, _| launch_several(tool, p.pphKernels.items(*p.pnumKernels)),
+        // SAFETY: the call passes that count for this array.
+        |p, tool, _| launch_several(tool, unsafe { p.pphKernels.items(*p.pnumKernels) }),
     );
 }
 

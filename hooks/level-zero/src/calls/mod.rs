@@ -23,7 +23,8 @@ use std::sync::LazyLock;
 use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_adapter::config::Classes;
-use zescore_process::shield;
+use zescore_process::symbols::c_name;
+use zescore_process::{light_shield, without_cancellation};
 
 use self::hook::{Call, Hooks};
 pub use self::observed::Inventory;
@@ -62,13 +63,6 @@ macro_rules! table {
 
 traceable_calls!(table);
 
-const fn c_name(terminated: &'static str) -> &'static CStr {
-    match CStr::from_bytes_with_nul(terminated.as_bytes()) {
-        Ok(name) => name,
-        Err(_) => panic!("the name is not terminated"),
-    }
-}
-
 static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
     let mut hooks = Hooks::new(NAMES.len());
     appends::hook(&mut hooks);
@@ -97,14 +91,15 @@ pub fn is_needed(index: usize, classes: Classes) -> bool {
 }
 
 pub fn is_known_to(layer: &Library, index: usize) -> bool {
-    driver::symbol::<Registrar>(layer, CALLBACKS[index].0).is_some()
+    driver::has_symbol(layer, CALLBACKS[index].0)
 }
 
 /// Registers the callbacks of all calls that the layer knows. Those that are not needed bypass
 /// it, until a subscriber wants them.
 pub fn register(layer: &Library, tracer: zel_tracer_handle_t) {
     for &(name, prologue, epilogue) in CALLBACKS {
-        if let Some(registrar) = driver::symbol::<Registrar>(layer, name) {
+        // SAFETY: all registrars have this type.
+        if let Some(registrar) = unsafe { driver::symbol::<Registrar>(layer, name) } {
             // SAFETY: the tracer is this layer's, and each callback is for that registrar's call.
             unsafe {
                 registrar(tracer, ZEL_REGISTER_PROLOGUE, prologue);
@@ -151,16 +146,17 @@ unsafe extern "C" fn epilogue<const INDEX: usize>(
 /// `arguments` must point at the [`Arguments`] with this index.
 #[inline(never)]
 unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
-    let state = shield(|| {
+    let state = light_shield(|| {
         let tool = Tool::get()?;
         let Some(hook) = HOOKS.get(index) else {
             // Apart from the rest, so that the compiler knows that there is no note.
             Call::new(tool, index).enter();
             return None;
         };
-        let mut call = Call::new(tool, index);
+        // SAFETY: the caller's promise.
+        let mut call = unsafe { Call::with_arguments(tool, index, arguments) };
         // SAFETY: the hook at an index is for the arguments with that index.
-        let state = unsafe { hook.before(arguments, &mut call) };
+        let state = without_cancellation(|| unsafe { hook.before(arguments, &mut call) });
         call.enter();
         Some(state)
     });
@@ -171,16 +167,17 @@ unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
 /// As for [`enter`], which must have given `state`.
 #[inline(never)]
 unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state: *mut c_void) {
-    shield(|| {
+    light_shield(|| {
         let tool = Tool::get()?;
         let Some(hook) = HOOKS.get(index) else {
             Call::new(tool, index).leave();
             return None;
         };
-        let mut call = Call::new(tool, index);
+        // SAFETY: the caller's promise.
+        let mut call = unsafe { Call::with_arguments(tool, index, arguments) };
         call.result = result;
         // SAFETY: as in `enter`.
-        unsafe { hook.after(arguments, &mut call, state) };
+        without_cancellation(|| unsafe { hook.after(arguments, &mut call, state) });
         call.leave();
         Some(())
     });

@@ -37,8 +37,10 @@ pub fn hook(hooks: &mut Hooks) {
     });
     hooks.on_success::<ze_command_list_update_mutable_command_kernels_exp_params_t>(|p, tool| {
         let (ids, kernels) = (
-            p.ppCommandId.items(*p.pnumKernels),
-            p.pphKernels.items(*p.pnumKernels),
+            // SAFETY: the call passes that count for this array.
+            unsafe { p.ppCommandId.items(*p.pnumKernels) },
+            // SAFETY: the call passes that count for this array.
+            unsafe { p.pphKernels.items(*p.pnumKernels) },
         );
         let recording = recording(tool, *p.phCommandList)?;
         for (&id, &kernel) in ids.iter().zip(kernels) {
@@ -78,7 +80,8 @@ pub fn hook(hooks: &mut Hooks) {
                 let event = call.tool.timer.events.get(handle);
                 event.map_or(handle, |event| event.resolve_for_ordinary_use().handle)
             };
-            let waits = p.pphWaitEvents.items(*p.pnumWaitEvents);
+            // SAFETY: the call passes that count for this array.
+            let waits = unsafe { p.pphWaitEvents.items(*p.pnumWaitEvents) };
             let mut resolved: Vec<_> = waits.iter().map(resolve).collect();
             (resolved != waits).then(|| {
                 *p.pphWaitEvents = resolved.as_mut_ptr();

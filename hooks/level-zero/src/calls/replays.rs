@@ -125,7 +125,8 @@ fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
             Some(replay) => Begun::Running(run(call, runner, replay, lists(p), Some(&target))),
             None => {
                 let (count, array) = lists(p);
-                let inner = array.items(*count).iter();
+                // SAFETY: the call passes that count for this array.
+                let inner = unsafe { array.items(*count) }.iter();
                 Begun::Embedding(inner.filter_map(|&list| recording(call, list)).collect())
             }
         };
@@ -143,7 +144,8 @@ fn run(
     immediate_list: Option<&Target>,
 ) -> Running {
     let mut lists = Vec::new();
-    for &list in array.items(*count) {
+    // SAFETY: the call passes that count for this array.
+    for &list in unsafe { array.items(*count) } {
         if let Some(recording) = recording(call, list) {
             let tickets = call.report_run(runner, list, &recording);
             let region = call.tool.regions.replay();

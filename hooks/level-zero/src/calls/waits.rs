@@ -1,5 +1,6 @@
 //! Calls that tell the program that work is done, and so tell us too.
 
+use std::ffi::c_void;
 use std::sync::Arc;
 
 use level_zero_sys::*;
@@ -19,15 +20,17 @@ pub fn hook(hooks: &mut Hooks) {
     asks::<ze_event_query_kernel_timestamps_ext_params_t>(hooks, Timestamps, |p| p.phEvent);
 
     awaits::<ze_fence_host_synchronize_params_t, _>(hooks, |p, tool| {
-        tool.fences.get(*p.phFence)?
+        Some([tool.fences.get(*p.phFence)??])
     });
-    awaits::<ze_fence_query_status_params_t, _>(hooks, |p, tool| tool.fences.get(*p.phFence)?);
+    awaits::<ze_fence_query_status_params_t, _>(hooks, |p, tool| {
+        Some([tool.fences.get(*p.phFence)??])
+    });
     awaits::<ze_command_queue_synchronize_params_t, _>(hooks, |p, tool| {
         tool.command_queues
-            .with(*p.phCommandQueue, |queue| queue.progress.latest())
+            .with(*p.phCommandQueue, |queue| [queue.progress.latest()])
     });
     awaits::<ze_command_list_host_synchronize_params_t, _>(hooks, |p, tool| {
-        let latest = |queue: &Arc<Queue>| queue.progress.latest();
+        let latest = |queue: &Arc<Queue>| [queue.progress.latest()];
         tool.lists
             .with(*p.phCommandList, |list| list.queue.as_ref().map(latest))?
     });
@@ -38,8 +41,33 @@ pub fn hook(hooks: &mut Hooks) {
             // The copy engines of a card belong to one of its tiles, so Intel's driver leaves them out.
             device.handle == *p.phDevice && !(device.has_tiles && is_copy_only)
         });
-        own.map(|queue| queue.progress.latest()).collect()
+        Some(own.map(|queue| queue.progress.latest()).collect())
     });
+}
+
+/// Whether the call with this index is a wait whose timeout is so short that it is a poll.
+///
+/// # Safety
+/// `arguments` must point at the [`Arguments`] with this index.
+#[inline(always)]
+pub unsafe fn is_poll(index: usize, arguments: *mut c_void) -> bool {
+    const SHORTEST_WAIT: u64 = 10_000;
+    macro_rules! timeout_of {
+        ($($type:ident),*) => {
+            match index {
+                // SAFETY: the caller's promise.
+                $($type::INDEX => unsafe { *(*arguments.cast::<$type>()).ptimeout },)*
+                _ => u64::MAX,
+            }
+        };
+    }
+    let timeout = timeout_of!(
+        ze_event_host_synchronize_params_t,
+        ze_fence_host_synchronize_params_t,
+        ze_command_queue_synchronize_params_t,
+        ze_command_list_host_synchronize_params_t
+    );
+    timeout < SHORTEST_WAIT
 }
 
 /// Hooks a call that asks about the event in the argument `event`.
@@ -54,25 +82,25 @@ fn asks<A: Arguments>(
         Some(query)
     };
     hooks.around(before, |_, call, query| {
-        query.end(&call.tool.timer.reader, call.succeeded());
+        let awaited = query.end(&call.tool.timer.reader, call.succeeded());
         if call.succeeded() {
-            call.tool.collect_after_wait();
+            call.tool.collect_after_wait(awaited.as_slice());
         }
     });
 }
 
 /// Hooks a call that waits for the submissions which `ends` gives when the call begins.
-fn awaits<A: Arguments, Ends: IntoIterator<Item = Milestone> + 'static>(
+fn awaits<A: Arguments, Ends: AsRef<[Milestone]> + 'static>(
     hooks: &mut Hooks,
-    ends: fn(&A, &Tool) -> Ends,
+    ends: fn(&A, &Tool) -> Option<Ends>,
 ) {
     hooks.around(
-        move |p, call| Some(ends(p, call.tool)),
+        move |p, call| ends(p, call.tool),
         |_, call, ends| {
             if call.succeeded() {
                 let now = call.tool.clock().now();
-                ends.into_iter().for_each(|end| end.note_awaited(now));
-                call.tool.collect_after_wait();
+                ends.as_ref().iter().for_each(|end| end.note_awaited(now));
+                call.tool.collect_after_wait(ends.as_ref());
             }
         },
     );

@@ -70,8 +70,8 @@ pub struct Counters {
 
 /// To be called before the loader starts its drivers.
 pub fn prepare_driver() {
-    if are_wanted() {
-        switch::turn_on(&find_command());
+    if are_wanted() && switch::may_turn_on(&find_command()) {
+        zescore_process::set_variable(switch::VARIABLE, "1".as_ref());
     }
 }
 

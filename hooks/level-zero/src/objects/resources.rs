@@ -207,7 +207,8 @@ impl Resources {
             let lists = all.lists.into_iter().map(driver::destroy_list);
             let events = all.events.into_iter().map(driver::destroy_event);
             let pools = all.pools.into_iter().map(driver::destroy_pool);
-            let free = |address| driver::free(self.context, address);
+            // SAFETY: the allocation is ours, and nothing has been abandoned to the device.
+            let free = |address| unsafe { driver::free(self.context, address) };
             let memory = all.allocations.into_iter().map(free);
             lists
                 .chain(events)

@@ -104,7 +104,14 @@ impl Append {
         let method = append.decide(mutability);
         append.prepare(method, mutability);
         *signal = append.signal();
+        append.count_submission(1);
         append
+    }
+
+    fn count_submission(&self, change: i64) {
+        if let (When::Now(it), true) = (&self.target.when, self.role.is_operation()) {
+            it.queue.count_submissions(change);
+        }
     }
 
     fn plan_bracket(&self, mutability: Mutability) -> Option<Box<Bracket>> {
@@ -278,6 +285,7 @@ impl Append {
 
     /// Ends an append that the driver has refused.
     pub fn cancel(self) {
+        self.count_submission(-1);
         self.in_event.iter().for_each(Reading::cancel);
         if let Some(bracket) = self.bracket {
             bracket.cancel(self.target.list.handle);

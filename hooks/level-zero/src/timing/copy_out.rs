@@ -93,11 +93,13 @@ impl CopyOut {
         let barrier = |signal| driver::append_barrier(list, signal, &[]);
         barrier(ze_event_handle_t::NULL)?;
         if !from.events.is_empty() {
-            driver::append_query(list, from.events, self.slots.address(0))?;
+            // SAFETY: there is a slot for each event, and slots that may still be written are abandoned.
+            unsafe { driver::append_query(list, from.events, self.slots.address(0)) }?;
         }
         for (index, nested) in Self::places(from.events.len(), from.nested) {
             let (to, bytes) = (self.slots.address(index), nested.count * Slots::BYTES_EACH);
-            driver::append_copy(list, to, nested.slots.address(0), bytes)?;
+            // SAFETY: our slots have room for those of `nested`, and the list that runs keeps both.
+            unsafe { driver::append_copy(list, to, nested.slots.address(0), bytes) }?;
         }
         let nested = from.nested.iter().map(|nested| nested.done.handle);
         let mut resets = nested.chain(from.resets.iter().copied()).peekable();

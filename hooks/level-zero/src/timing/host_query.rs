@@ -57,7 +57,8 @@ impl HostQuery {
         }
     }
 
-    pub fn end(self, reader: &Reader, has_succeeded: bool) {
+    /// Gives the submission that is now known to have signalled the event.
+    pub fn end(self, reader: &Reader, has_succeeded: bool) -> Option<Milestone> {
         // Some queries of timestamps succeed whether the event is signalled or not.
         let is_signalled =
             has_succeeded && matches!(self.question, Question::Wait | Question::Status);
@@ -76,5 +77,6 @@ impl HostQuery {
         }
         let in_use = self.in_use.iter().flatten();
         in_use.for_each(|event| event.end_query(reader, is_signalled));
+        self.signal
     }
 }

@@ -59,6 +59,8 @@ struct Work {
 pub enum Effort {
     /// A call of the program's stops at the first few unfinished entries.
     Brief,
+    /// The program has waited for this submission, so it and what it has waited for must be read.
+    Awaited(u64),
     Thorough,
     /// What is not read now will be lost.
     LastChance,
@@ -67,6 +69,8 @@ pub enum Effort {
 impl InFlight {
     /// So many commands are timed on a device that has never told the time, in case it still does.
     pub const MOST_WITHOUT_CLOCK: usize = 1024;
+    /// A search for finished work ends after so many entries that are not.
+    const PATIENCE: usize = 64;
 
     pub fn new(
         recorder: QueueRecorder,
@@ -126,7 +130,7 @@ impl InFlight {
         submission: Submission,
         part_of: Option<(record::Run, Node)>,
     ) -> bool {
-        self.recorder.submit();
+        self.recorder.admit();
         let verdict = match launch.verdict {
             Verdict::Timed(..) if self.is_hopeless() => Verdict::Lost(Loss::NoClock),
             verdict => verdict,
@@ -197,23 +201,46 @@ impl InFlight {
             (Effort::Brief, true) => (1, Occasion::Poll),
             (Effort::Brief, false) => (16, Occasion::Poll),
             // Even in order, a borrowed event may be unreadable for a long time.
-            (Effort::Thorough, true) => (64, Occasion::Poll),
+            (Effort::Thorough, true) | (Effort::Awaited(_), _) => (Self::PATIENCE, Occasion::Poll),
             (Effort::Thorough, false) => (usize::MAX, Occasion::Poll),
             (Effort::LastChance, _) => (usize::MAX, Occasion::LastChance),
         };
         self.try_last_if_hindered();
+        let last = match effort {
+            Effort::Awaited(number) => number,
+            _ => u64::MAX,
+        };
         let mut pending = 0;
         while pending < patience
             && let Some(entry) = self.entries.get_mut(pending)
+            && entry.watch.at.number <= last
         {
             match entry.poll(self.reader, occasion) {
                 None => pending += 1,
                 Some(outcome) => self.land(pending, outcome),
             }
         }
+        if pending == patience && last != u64::MAX {
+            self.collect_backwards(pending, last);
+        }
         let oldest = self.entries.front().map(|entry| entry.watch.at.number);
         let spent = self.first_wait_for(oldest.unwrap_or(u64::MAX));
         self.waits.drain(..spent);
+    }
+
+    /// The submission `last` has overtaken many entries, of which the first `searched` are unfinished.
+    fn collect_backwards(&mut self, searched: usize, last: u64) {
+        let end = self
+            .entries
+            .partition_point(|it| it.watch.at.number <= last);
+        let mut pending = 0;
+        for index in (searched..end).rev() {
+            match self.entries[index].poll(self.reader, Occasion::Poll) {
+                None if pending == Self::PATIENCE => break,
+                None => pending += 1,
+                Some(outcome) => self.land(index, outcome),
+            }
+        }
     }
 
     /// While a copy of ordinary host memory keeps us from polling, only the last entry can end that.

@@ -37,6 +37,8 @@ pub struct Progress {
     waits: Mutex<VecDeque<(u64, Timestamp)>>,
     /// So many events without a submitted signal have a waiter here that the driver can put off.
     pub open_waits: AtomicUsize,
+    /// A command has waited for an event that this queue has not signalled.
+    pub follows_others: AtomicBool,
     /// The device has never told the time. No event is read then, because Intel's driver without
     /// hardware calls every event signalled, and spins for seconds in the query of its timestamps.
     pub lacks_clock: AtomicBool,

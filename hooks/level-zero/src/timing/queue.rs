@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::DeviceClock;
 use zescore_adapter::record::QueueRecorder;
+use zescore_adapter::write_ahead::SubmissionCount;
 use zescore_process::Session;
 
 use super::copy_list::CopyLists;
@@ -28,6 +29,7 @@ pub struct Queue {
     is_synchronous: bool,
     reader: &'static Reader,
     clock: Arc<DeviceClock>,
+    submissions: SubmissionCount,
     inbox: Mutex<Inbox>,
     /// This is `None` once the queue is closed.
     in_flight: Mutex<Option<InFlight>>,
@@ -57,9 +59,8 @@ impl Drop for Submitting {
         if self.queue.is_synchronous {
             let now = self.queue.reader.clock.now();
             self.at.with_final(true).note_awaited(now);
-            if Queue::need_waits_to_collect(self.queue.reader) {
-                self.queue.collect_after_wait();
-            }
+            self.queue
+                .collect_after_wait(Effort::Awaited(self.at.number));
         }
     }
 }
@@ -86,6 +87,7 @@ impl Queue {
         reader.host_copies.meet_queue(&progress);
         let clock = engine.site.device.clock().clone();
         let shared = (progress.clone(), clock.clone());
+        let submissions = recorder.submission_count();
         let in_flight = InFlight::new(recorder, reader, shared, engine.in_order);
         let queue = Self {
             engine,
@@ -93,6 +95,7 @@ impl Queue {
             is_synchronous,
             reader,
             clock,
+            submissions,
             inbox: Mutex::default(),
             in_flight: Mutex::new(Some(in_flight)),
             copy_lists: Mutex::default(),
@@ -123,6 +126,12 @@ impl Queue {
         self.inbox.lock().spare_events.pop()
     }
 
+    /// Operations count from the start of their call, since the process may die in it. A negative
+    /// `change` takes back those that the driver has refused.
+    pub(super) fn count_submissions(&self, change: i64) {
+        self.submissions.add(change);
+    }
+
     pub(super) fn submit(&self, submitted: Submitted) {
         let is_run = matches!(submitted, Submitted::Run(..));
         let count = {
@@ -135,18 +144,15 @@ impl Queue {
         }
     }
 
-    pub fn collect_after_wait(&self) {
-        self.try_to_collect();
+    /// The work that a wait covers has to be read before the wait returns, since the process may die next.
+    pub fn collect_after_wait(&self, effort: Effort) {
+        if let Some(in_flight) = &mut *self.in_flight.lock() {
+            self.collect(in_flight, effort);
+        }
         if Session::is_exiting() {
             // By the very end, the driver may be gone.
             self.clock.sample_if_due();
         }
-    }
-
-    /// A wait of the program's returns sooner if it leaves the reading to the poller. So it collects
-    /// only if there is no poller, or if the next copy of ordinary host memory may stop the poller.
-    pub fn need_waits_to_collect(reader: &Reader) -> bool {
-        !Session::is_polling() || validation::forbids_threads() || reader.host_copies.exist()
     }
 
     /// Collects what has finished, unless another thread is at it.

@@ -186,8 +186,8 @@ impl Recording {
                 }
             }
             Step::Reset(event) => _ = self.signalled.remove(&event.handle),
-            Step::Wait(_) => self.waits_for_others = true,
-            Step::Copy(..) | Step::Keep(_) => {}
+            Step::Wait(_) | Step::Keep(_) => self.waits_for_others = true,
+            Step::Copy(..) => {}
         }
         self.steps.push(step);
         self.overwritten = None;

@@ -4,6 +4,7 @@
 //! and resets those that are ours. If not, a list of ours goes before the run and does both.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashSet;
 use level_zero_sys::ze_command_list_handle_t;
@@ -136,6 +137,10 @@ impl Replay {
             }
         }
         drop(saved);
+        if recording.waits_for_others() {
+            self.at.progress.follows_others.store(true, Relaxed);
+        }
+        self.queue.count_submissions(nodes.len() as i64);
         self.runs.push(Run {
             graph: recording.graph,
             region,
@@ -253,6 +258,8 @@ impl Replay {
     /// Ends a call that the driver has refused.
     pub fn cancel(self) {
         let nodes = self.runs.iter().flat_map(|run| &run.nodes);
+        self.queue
+            .count_submissions(-(nodes.clone().count() as i64));
         let probes = nodes.filter_map(|node| Some(&node.watch.as_ref()?.probe));
         probes.chain(&self.others).rev().for_each(Probe::cancel);
         self.brackets.iter().for_each(|it| it.cancel_run());

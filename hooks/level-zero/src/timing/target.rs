@@ -107,6 +107,9 @@ impl Target {
                     event.submit_wait(&self.timer.open_waits, queue);
                     let is_own =
                         matches!(&signaller, Signaller::Queue(it) if it.is_on_queue_of(at));
+                    if !is_own {
+                        at.progress.follows_others.store(true, Relaxed);
+                    }
                     if let Some(substitute) = event.substitute_for_waits().filter(|_| !is_own) {
                         self.waits[index] = substitute.handle;
                         self.keeps.push(substitute);

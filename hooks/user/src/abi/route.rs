@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use zescore_process::{Rival, RivalOf, shield};
+use zescore_process::{Rival, RivalOf};
 
 /// Exports functions under C names: `"name" | "another" => function;`.
 macro_rules! export {
@@ -57,9 +57,7 @@ impl Route {
 
     /// A handle can have only one owner, so any other library with this function gets it whole.
     extern "C" fn settle(&self) -> *mut c_void {
-        // The shield keeps `errno`, but does nothing if a signal has interrupted our own code.
-        let rival = shield(|| self.rival.get()).unwrap_or_else(|| self.rival.get());
-        let target = match rival {
+        let target = match self.rival.get() {
             Rival::ScoreP(theirs) | Rival::Other(theirs) => theirs,
             Rival::None => self.ours.load(Relaxed),
         };

@@ -39,10 +39,15 @@ impl Ids {
 
     #[inline]
     pub fn region(&mut self, region: UserRegion) -> &mut KnownRegion {
-        slot(&mut self.regions, region.index).get_or_insert_with(|| KnownRegion {
-            defined: self.session.region(region.definition()),
-            visits: 0,
-            was_cut_short: false,
+        slot(&mut self.regions, region.index).get_or_insert_with(|| {
+            if region.is_of_others() {
+                self.session.measurement.notice_others("user regions");
+            }
+            KnownRegion {
+                defined: self.session.region(region.definition()),
+                visits: 0,
+                was_cut_short: false,
+            }
         })
     }
 
@@ -59,14 +64,21 @@ impl Ids {
     ) -> Option<UserRegion> {
         match self.names.get(name) {
             Some(&region) => Some(region),
-            None => look_up().inspect(|&region| _ = self.names.insert(name.into(), region)),
+            None => look_up().inspect(|&region| {
+                if !region.is_of_others() {
+                    self.names.insert(name.into(), region);
+                }
+            }),
         }
     }
 
     pub fn text(&mut self, text: &[u8]) -> TextId {
-        let measurement = &self.session.measurement;
-        let define = || measurement.text(&String::from_utf8_lossy(text));
-        *self.texts.entry_ref(text).or_insert_with(define)
+        self.texts.get(text).copied().unwrap_or_else(|| {
+            let (measurement, string) = (&self.session.measurement, String::from_utf8_lossy(text));
+            let own = measurement.text_if_there_is_room(&string);
+            self.texts.extend(own.map(|id| (text.into(), id)));
+            own.unwrap_or_else(|| measurement.text(&string))
+        })
     }
 
     pub fn pause(&mut self) -> RegionRef {

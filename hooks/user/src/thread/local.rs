@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::ptr;
 
-use zescore_process::{Session, shield};
+use zescore_process::{Session, light_shield, nestable_shield};
 
 use super::Thread;
 use crate::misuse::Result;
@@ -37,7 +37,7 @@ fn serve_in<'a, T>(
     session: impl FnOnce() -> Option<&'static Session>,
     call: impl FnOnce(&mut Thread) -> Result<'a, T>,
 ) -> Option<T> {
-    shield(|| {
+    light_shield(|| {
         let session = session()?;
         let result = THREAD.with_borrow_mut(|thread| {
             let thread = thread.get_or_insert_with(|| arrive(session));
@@ -65,6 +65,6 @@ impl Drop for Farewell {
                 ..Thread::new(thread.session)
             };
         };
-        shield(|| THREAD.with_borrow_mut(|thread| thread.as_mut().map(forget_all)));
+        nestable_shield(|| THREAD.with_borrow_mut(|thread| thread.as_mut().map(forget_all)));
     }
 }

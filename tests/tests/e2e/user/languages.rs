@@ -3,9 +3,9 @@
 use zescore_tests::need;
 use zescore_tests::parts::{loader, optional};
 
-use super::build::Build;
-use super::build::Language::{self, C, Cxx, Fortran};
 use super::{ALL_MACROS, outline};
+use zescore_tests::build::Build;
+use zescore_tests::build::Language::{self, C, Cxx, Fortran};
 
 #[track_caller]
 fn assert_records_all(build: Build) {

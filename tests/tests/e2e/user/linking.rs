@@ -5,9 +5,9 @@ use std::process::Command;
 use zescore_tests::parts::{product, repository};
 use zescore_tests::{Launch, Measured, Program, need, quiet_output};
 
-use super::build::Build;
-use super::build::Language::C;
 use super::{ALL_MACROS, outline};
+use zescore_tests::build::Build;
+use zescore_tests::build::Language::C;
 
 /// Runs with neither `zescore run` nor `LD_PRELOAD`.
 #[track_caller]
@@ -52,7 +52,7 @@ fn an_install_is_whole() {
 #[test]
 fn a_real_score_p_gets_its_calls_untouched() {
     let build = || Some(Build::of(C, "rival.c")?.own_headers());
-    let library = need!(build()).args(["-DLIBRARY", "-shared", "-fPIC"]);
+    let library = need!(build()).args(["-DLIBRARY"]).shared();
     let library = library.finish_as("libscorep_user.so");
     let built = need!(build())
         .link(library.folder(), "scorep_user")

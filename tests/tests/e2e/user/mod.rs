@@ -1,6 +1,5 @@
 //! Score-P's user API, from sources that use our headers.
 
-mod build;
 mod languages;
 mod linking;
 mod nesting;

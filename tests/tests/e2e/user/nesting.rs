@@ -5,9 +5,9 @@ use std::process::Command;
 use zescore_tests::parts::repository;
 use zescore_tests::{Measured, need, quiet_output};
 
-use super::build::Build;
-use super::build::Language::C;
 use super::{ALL_MACROS, outline};
+use zescore_tests::build::Build;
+use zescore_tests::build::Language::C;
 
 const WORK: &str = "work[mode=fast items=1]{inside}";
 

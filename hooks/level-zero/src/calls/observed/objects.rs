@@ -29,10 +29,12 @@ pub const fn is_always_observed(index: usize) -> bool {
 
 pub fn observe(hooks: &mut Hooks) {
     hooks.on_success::<ze_device_get_params_t>(|p, tool| {
-        meet(tool, p.pphDevices.items(p.ppCount.value()?))
+        // SAFETY: the call passes that count for this array.
+        meet(tool, unsafe { p.pphDevices.items(p.ppCount.value()?) })
     });
     hooks.on_success::<ze_device_get_sub_devices_params_t>(|p, tool| {
-        meet(tool, p.pphSubdevices.items(p.ppCount.value()?))
+        // SAFETY: the call passes that count for this array.
+        meet(tool, unsafe { p.pphSubdevices.items(p.ppCount.value()?) })
     });
 
     let context = |handle: ze_context_handle_t| Some(Facts::Context(Context(handle.into())));

@@ -1,12 +1,13 @@
-//! Compiles the programs in `programs/user/`, against the library that is under test.
+//! Compiles the programs in `programs/user/` and `programs/safety/`, against the library that is under test.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use zescore_tests::parts::{optional, product, repository};
-use zescore_tests::{Program, quiet_output};
+
+use crate::parts::{loader, optional, product, repository};
+use crate::{Program, quiet_output};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Language {
@@ -22,7 +23,7 @@ pub struct Build(Command);
 pub struct Built(TempDir);
 
 impl Build {
-    /// Only the source. `None` if the test has to be skipped.
+    /// A source in `programs/user/`, and nothing else. `None` if the test has to be skipped.
     pub fn of(language: Language, source: &str) -> Option<Self> {
         let (compiler, dialect): (PathBuf, &[&str]) = match language {
             Language::C => ("cc".into(), &["-std=c99", "-pthread"]),
@@ -36,10 +37,36 @@ impl Build {
 
     /// With the macros switched on, and linked to the library.
     pub fn enabled(language: Language, source: &str) -> Option<Self> {
+        Some(Self::of(language, source)?.with_macros())
+    }
+
+    /// A source in `programs/safety/`, linked to the loader if it calls Level Zero.
+    pub fn for_safety(source: &str) -> Option<Self> {
+        let compiler = match source.ends_with(".c") {
+            true => "cc".into(),
+            false => optional(".deps/bin/gfortran")?,
+        };
+        let build = Self(Command::new(compiler)).args(["-g", "-Wall", "-Wextra", "-pthread"]);
+        let build = build.args(["-isystem".as_ref(), &*repository(".deps/include")]);
+        let build = build.args([repository("tests/programs/safety").join(source)]);
+        let build = build.args(["-Wl,--as-needed,--allow-shlib-undefined", "-ldl"]);
+        Some(build.args([loader("default")?.join("libze_loader.so.1")]))
+    }
+
+    pub fn with_macros(self) -> Self {
         let library = product("libzescore.so");
-        let build = Self::of(language, source)?.own_headers();
-        let build = build.link(library.parent().unwrap(), "zescore");
-        Some(build.args(["-DSCOREP_USER_ENABLE"]))
+        let build = self
+            .own_headers()
+            .link(library.parent().unwrap(), "zescore");
+        build.args(["-DSCOREP_USER_ENABLE"])
+    }
+
+    pub fn shared(self) -> Self {
+        self.args(["-shared", "-fPIC"])
+    }
+
+    pub fn instrumented(self) -> Self {
+        self.args(["-finstrument-functions"])
     }
 
     pub fn own_headers(self) -> Self {
@@ -69,6 +96,8 @@ impl Build {
     #[track_caller]
     pub fn finish_as(mut self, name: &str) -> Built {
         let folder = tempfile::tempdir().unwrap();
+        // Fortran's module files go into the working directory.
+        self.0.current_dir(&folder);
         quiet_output(self.0.arg("-o").arg(folder.path().join(name)));
         Built(folder)
     }

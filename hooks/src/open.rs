@@ -1,12 +1,20 @@
-//! Lets Score-P find this library as its substrate plug-in `zescore`.
+//! Our `dlopen`. It notes `RTLD_DEEPBIND`, and lets Score-P find us as its substrate plug-in `zescore`.
 //!
 //! Score-P opens a plug-in under a name of its own making. Answering to that name here takes no
 //! second file and no search path, which a job script could reset.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use zescore_process::symbols::Next;
 use zescore_scorep::{Info, LIBRARY};
+
+static HAS_BOUND_DEEPLY: AtomicBool = AtomicBool::new(false);
+
+/// Whether any library has been opened so that it finds the C library's functions before ours.
+pub fn has_bound_deeply() -> bool {
+    HAS_BOUND_DEEPLY.load(Relaxed)
+}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn SCOREP_SubstratePlugin_zescore_get_info() -> Info {
@@ -45,13 +53,9 @@ struct Request {
 }
 
 /// May run before any constructor, so it needs neither memory nor thread-local storage.
-unsafe extern "C" fn redirect(name: *const c_char) -> Request {
-    static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-    if NEXT.load(Relaxed).is_null() {
-        // SAFETY: the name is terminated.
-        let next = unsafe { libc::dlsym(libc::RTLD_NEXT, c"dlopen".as_ptr()) };
-        NEXT.store(next, Relaxed);
-    }
+unsafe extern "C" fn redirect(name: *const c_char, flags: c_int) -> Request {
+    static NEXT: Next = Next::new("dlopen\0");
+    HAS_BOUND_DEEPLY.fetch_or(flags & libc::RTLD_DEEPBIND != 0, Relaxed);
     let mut wanted = LIBRARY.to_bytes_with_nul().iter().enumerate();
     // SAFETY: the name is terminated, and the comparison ends at the first difference.
     let is_plugin = !name.is_null() && wanted.all(|(i, &c)| unsafe { *name.add(i) } as u8 == c);
@@ -61,6 +65,6 @@ unsafe extern "C" fn redirect(name: *const c_char) -> Request {
         } else {
             name
         },
-        dlopen: NEXT.load(Relaxed),
+        dlopen: NEXT.address(),
     }
 }

@@ -1,0 +1,115 @@
+//! One pattern of a filter, and the names that it matches.
+
+use std::ffi::{CStr, CString};
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+#[derive(Debug)]
+pub(super) struct Rule {
+    /// This counts the rules of the file.
+    pub index: u32,
+    pub excludes: bool,
+    line: usize,
+    mangled: bool,
+    pattern: CString,
+    /// The pattern for the demangled name, if this one was written for a declaration as GCC prints it.
+    declared: Option<CString>,
+    has_matched: AtomicBool,
+}
+
+/// The name of a region or of its file.
+pub(super) struct Subject {
+    name: CString,
+    symbol: Option<CString>,
+}
+
+impl Subject {
+    pub fn new(name: &str, symbol: Option<&str>) -> Self {
+        let terminated = |text: &str| CString::new(text.replace('\0', "?")).unwrap_or_default();
+        Self {
+            name: terminated(name),
+            symbol: symbol.map(terminated),
+        }
+    }
+}
+
+impl Rule {
+    pub fn new(pattern: &str, (index, line): (u32, usize), excludes: bool, mangled: bool) -> Self {
+        Self {
+            index,
+            excludes,
+            line,
+            mangled,
+            pattern: CString::new(pattern).unwrap_or_default(),
+            declared: without_return_type(pattern).and_then(|it| CString::new(it).ok()),
+            has_matched: AtomicBool::new(false),
+        }
+    }
+
+    /// Score-P's names depend on the compiler: a Fortran routine has its symbol as its name unless
+    /// that is gfortran, and a C++ function has its return type with g++. A rule matches any of them.
+    pub fn matches(&self, Subject { name, symbol }: &Subject) -> bool {
+        let is_match = |subject: &CString| fnmatch(&self.pattern, subject);
+        match symbol {
+            None => is_match(name),
+            Some(symbol) if self.mangled => is_match(symbol),
+            Some(symbol) if symbol.as_bytes().starts_with(b"_Z") => {
+                is_match(name) || self.declared.as_ref().is_some_and(|it| fnmatch(it, name))
+            }
+            Some(symbol) => is_match(name) || (is_match(symbol) && !self.is_open_at_start()),
+        }
+    }
+
+    /// Such a pattern would match the compiler's additions to a name, as `*_*` does.
+    fn is_open_at_start(&self) -> bool {
+        self.pattern.as_bytes().starts_with(b"*")
+    }
+
+    pub fn has_matched(&self) -> bool {
+        self.has_matched.load(Relaxed)
+    }
+
+    /// Says whether this is the first match.
+    pub fn note_match(&self) -> bool {
+        !self.has_matched.swap(true, Relaxed)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{:.60} (line {})",
+            self.pattern.to_string_lossy(),
+            self.line
+        )
+    }
+}
+
+/// Makes `Solver::dot(*,*)*` of `double\ Solver::dot(const\ Vec&,\ int)`. GCC spells the types of
+/// parameters as the source does, so only their number is kept.
+fn without_return_type(pattern: &str) -> Option<String> {
+    let (head, tail) = pattern.split_at(pattern.find('(').unwrap_or(pattern.len()));
+    let (_, name) = head
+        .rsplit_once("\\ ")
+        .filter(|it| !it.0.ends_with("operator"))?;
+    let name = Some(name).filter(|it| !it.starts_with(['*', '?']) && !it.is_empty())?;
+    let parameters = match tail.split_once(')').map(|it| it.0) {
+        None => tail.to_owned(),
+        Some("(") => "()*".to_owned(),
+        Some(list) => format!("(?*{})*", ",*".repeat(list.matches(',').count())),
+    };
+    Some(name.replace("{anonymous}", "(anonymous namespace)") + &parameters)
+}
+
+/// Matches bytes, whatever locale the program has set.
+fn fnmatch(pattern: &CStr, subject: &CStr) -> bool {
+    // SAFETY: the strings are terminated. The C locale is static, and the thread gets its own back.
+    unsafe {
+        let plain = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut());
+        let before = libc::uselocale(plain);
+        let result = libc::fnmatch(pattern.as_ptr(), subject.as_ptr(), 0);
+        libc::uselocale(before);
+        result == 0
+    }
+}

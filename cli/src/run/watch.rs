@@ -1,0 +1,110 @@
+//! Listens to the program's processes, and recovers the finished work of those that die.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use zescore_adapter::launcher::{Listener, Message};
+use zescore_adapter::owner::Owner;
+use zescore_adapter::write_ahead::{Log, recover};
+
+/// The processes are looked at this often.
+const INTERVAL: Duration = Duration::from_secs(1);
+/// A process that was killed together with the program gets this long to be gone.
+const LONGEST_DEATH: Duration = Duration::from_millis(300);
+const MOST_SENTENCES: usize = 16;
+
+/// A thread that listens while the program runs.
+pub struct Watch {
+    listener: Arc<Listener>,
+    thread: JoinHandle<Heard>,
+}
+
+#[derive(Default)]
+pub struct Heard {
+    pub has_loaded: bool,
+    /// A sentence for each process that was not measured, as far as there is room.
+    pub unmeasured: Vec<String>,
+    further: usize,
+    /// The processes that have not ended their journals.
+    running: Vec<(Owner, Log, File)>,
+}
+
+impl Watch {
+    pub fn start() -> io::Result<Self> {
+        let listener = Arc::new(Listener::new(INTERVAL)?);
+        let shared = listener.clone();
+        let thread = std::thread::Builder::new().spawn(move || Heard::from(&shared))?;
+        Ok(Self { listener, thread })
+    }
+
+    pub fn name(&self) -> &str {
+        self.listener.name()
+    }
+
+    /// To be called when the program has ended. The thread is gone afterwards.
+    pub fn finish(self) -> Option<Heard> {
+        self.listener.stop().ok()?;
+        self.thread.join().ok()
+    }
+}
+
+impl Heard {
+    fn from(listener: &Listener) -> Self {
+        let (mut heard, mut last_look) = (Self::default(), Instant::now());
+        loop {
+            match listener.receive() {
+                Some(Message::Stop) => break,
+                Some(message) => heard.take(message),
+                None => {}
+            }
+            if last_look.elapsed() >= INTERVAL {
+                heard.recover_the_dead();
+                last_look = Instant::now();
+            }
+        }
+        let stopped = Instant::now();
+        while heard.recover_the_dead() && stopped.elapsed() < LONGEST_DEATH {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let further = (heard.further > 0)
+            .then(|| format!("{} further processes were not measured", heard.further));
+        heard.unmeasured.extend(further);
+        heard
+    }
+
+    fn take(&mut self, message: Message) {
+        self.has_loaded = true;
+        match message {
+            Message::Unmeasured(_) if self.unmeasured.len() >= MOST_SENTENCES => self.further += 1,
+            Message::Unmeasured(sentence) => self.unmeasured.push(sentence),
+            Message::Log {
+                owner,
+                log,
+                journal,
+            } => {
+                // Each process takes a descriptor, and short ones may come by the hundred.
+                if self.running.len() % 64 == 63 {
+                    self.recover_the_dead();
+                }
+                self.running
+                    .extend(Log::open(&log).map(|log| (owner, log, journal)));
+            }
+            Message::Loaded | Message::Stop => {}
+        }
+    }
+
+    /// Says whether any process still runs.
+    fn recover_the_dead(&mut self) -> bool {
+        self.running.retain(|(_, log, _)| !log.has_ended());
+        let is_dead = |(owner, ..): &mut (Owner, _, _)| owner.is_alive() == Some(false);
+        for (_, log, journal) in self.running.extract_if(.., is_dead) {
+            if let Err(error) = recover(&log, journal) {
+                log::info!("cannot add a dead process's last work to its journal: {error}");
+            }
+        }
+        !self.running.is_empty()
+    }
+}

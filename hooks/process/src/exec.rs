@@ -1,0 +1,132 @@
+//! The functions that start a program. Each passes the call on with an environment that is
+//! [mended](crate::inheritance), and an `exec` has finished work stored first.
+//!
+//! `system` is a cancellation point, so these may be unwound, and own nothing that would be dropped.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+
+use crate::environment::{Environment, present};
+use crate::inheritance::Lack;
+use crate::symbols::Next;
+use crate::{farewell, shield};
+
+type Text = *const c_char;
+type Arguments = *const Text;
+type Opaque = *const c_void;
+
+/// Exports functions whose arguments include `environment`.
+macro_rules! starters {
+    ($($first:block $name:ident($($before:ident: $type:ty),* ; $($after:ident: $other:ty)?);)*) => {
+        $(mod $name {
+            pub static NEXT: super::Next = super::Next::new(concat!(stringify!($name), "\0"));
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C-unwind" fn $name(
+            $($before: $type,)* environment: Environment $(, $after: $other)?
+        ) -> c_int {
+            type Function = unsafe extern "C-unwind" fn($($type,)* Environment $(, $other)?) -> c_int;
+            $first
+            // SAFETY: that is the function's type, and the arguments are the program's.
+            unsafe {
+                let start = |it| $name::NEXT.get::<Function>()($($before,)* it $(, $after)?);
+                match Lack::of(environment) {
+                    Some(lack) => lack.mend(start),
+                    None => start(environment),
+                }
+            }
+        })*
+
+        /// These may be called in a signal handler or after a `vfork`, where no lookup is safe.
+        pub(crate) fn look_up_functions() {
+            $($name::NEXT.address();)*
+            // SAFETY: this only takes the error of a function that an old C library lacks.
+            unsafe { libc::dlerror() };
+        }
+    };
+}
+
+starters! {
+    { farewell::store() } execve(file: Text, arguments: Arguments;);
+    { farewell::store() } execvpe(file: Text, arguments: Arguments;);
+    { farewell::store() } fexecve(file: c_int, arguments: Arguments;);
+    { farewell::store() } execveat(folder: c_int, file: Text, arguments: Arguments; flags: c_int);
+    {} posix_spawn(id: Opaque, file: Text, actions: Opaque, options: Opaque, arguments: Arguments;);
+    {} posix_spawnp(id: Opaque, file: Text, actions: Opaque, options: Opaque, arguments: Arguments;);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn execv(file: Text, arguments: Arguments) -> c_int {
+    // SAFETY: the arguments are the program's.
+    unsafe { execve(file, arguments, present()) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn execvp(file: Text, arguments: Arguments) -> c_int {
+    // SAFETY: the arguments are the program's.
+    unsafe { execvpe(file, arguments, present()) }
+}
+
+/// The environment follows the null that ends the arguments.
+unsafe extern "C-unwind" fn exec_with_environment(file: Text, arguments: Arguments) -> c_int {
+    // SAFETY: the arguments are the program's.
+    unsafe {
+        let count = crate::environment::entries(arguments).count();
+        execve(file, arguments, *arguments.add(count + 1).cast())
+    }
+}
+
+/// Exports functions that take a list of arguments, and passes that on as an array.
+///
+/// The first five come in registers. They go where the return address was, just below the others.
+macro_rules! with_lists {
+    ($($name:ident => $with_array:ident),*) => {$(
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            std::arch::naked_asm!(
+                "pop r11",
+                "push r9", "push r8", "push rcx", "push rdx", "push rsi",
+                "mov rsi, rsp",
+                "push r11",
+                "call {with_array}",
+                "pop r11",
+                "add rsp, 40",
+                "push r11",
+                "ret",
+                with_array = sym $with_array,
+            )
+        }
+    )*};
+}
+
+with_lists!(execl => execv, execlp => execvp, execle => exec_with_environment);
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn system(command: Text) -> c_int {
+    static NEXT: Next = Next::new("system\0");
+    type System = unsafe extern "C-unwind" fn(Text) -> c_int;
+    // SAFETY: that is the function's type, and the argument is the program's.
+    unsafe { in_shell(command, |command| NEXT.get::<System>()(command)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn popen(command: Text, mode: Text) -> Opaque {
+    static NEXT: Next = Next::new("popen\0");
+    type Open = unsafe extern "C-unwind" fn(Text, Text) -> Opaque;
+    // SAFETY: that is the function's type, and the arguments are the program's.
+    unsafe { in_shell(command, |command| NEXT.get::<Open>()(command, mode)) }
+}
+
+/// The C library gives its shell the present environment, so the command has to mend that.
+unsafe fn in_shell<R: Copy>(command: Text, start: impl Copy + FnOnce(Text) -> R) -> R {
+    // SAFETY: the command is null or terminated, and the program leaves the environment alone.
+    let mended = unsafe {
+        let lack = Lack::of(present()).filter(|_| !command.is_null());
+        lack.and_then(|it| shield(|| Some(it.mend_command(CStr::from_ptr(command))?.into_raw()))?)
+    };
+    let result = start(mended.map_or(command, <*mut _>::cast_const));
+    // SAFETY: the pointer is the one from `into_raw`.
+    mended.map(|text| shield(|| drop(unsafe { CString::from_raw(text) })));
+    result
+}

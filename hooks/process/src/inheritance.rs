@@ -1,0 +1,164 @@
+//! Keeps a child in the measurement when its parent has changed or cleared the environment.
+//!
+//! An `exec` may come after a `vfork` or in a signal handler, so nothing on its way allocates.
+
+use std::ffi::{CStr, CString, OsStr, c_char};
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::OnceLock;
+
+use zescore_adapter::config::{DIRECTORY, VARIABLES};
+use zescore_adapter::experiment::RunId;
+use zescore_adapter::launcher;
+
+use crate::environment::{Environment, entries, own_path};
+use crate::local::Local;
+use crate::shield;
+
+const PRELOAD: &[u8] = b"LD_PRELOAD=";
+const LIBRARY: &[u8] = b"libzescore.so";
+const SOFT_DEVICE: &[u8] = b"libzescore_soft_device.so";
+
+/// A mended environment lies on the stack, so it has to fit these.
+const MOST_VARIABLES: usize = 4096;
+const LONGEST_PRELOAD: usize = 4096;
+
+static INHERITANCE: OnceLock<Inheritance> = OnceLock::new();
+
+/// What this process was started with.
+struct Inheritance {
+    /// Our entry in `LD_PRELOAD`.
+    library: Vec<u8>,
+    /// The variables that make a process a part of this run, each as `NAME=value`.
+    variables: Vec<CString>,
+}
+
+/// What an environment lacks.
+pub(crate) struct Lack<'a> {
+    environment: Environment,
+    /// This is the value of `LD_PRELOAD`, if our library is not in it.
+    preload: Option<&'a [u8]>,
+    library: &'static [u8],
+    variables: &'static [CString],
+}
+
+/// Notes the present environment. A program that is only linked to us passes nothing on.
+pub fn note_inheritance() {
+    let preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    let Some(entry) = our_entry(preload.as_bytes()) else {
+        return;
+    };
+    // Without a slash, it is found by the search path, because its own path has a blank.
+    let is_searched = !entry.contains(&b'/');
+    let is_of_the_run = |name: &OsStr, value: &OsStr| match name.to_str().unwrap_or_default() {
+        "ZE_ENABLE_ALT_DRIVERS" => value.as_bytes().ends_with(SOFT_DEVICE),
+        "LD_LIBRARY_PATH" => is_searched,
+        "SCOREP_CUDA_ENABLE" => true,
+        DIRECTORY => false,
+        name => name.starts_with("ZESCORE_") || VARIABLES.iter().any(|it| it.name == name),
+    };
+    let variables = std::env::vars_os()
+        .filter(|(name, value)| is_of_the_run(name, value))
+        .filter_map(|(name, value)| {
+            CString::new([name, value].join(OsStr::new("=")).as_bytes()).ok()
+        });
+    let path = own_path().filter(|_| !is_searched);
+    INHERITANCE.get_or_init(|| Inheritance {
+        library: path
+            .map_or(entry, |it| it.as_os_str().as_bytes())
+            .to_owned(),
+        variables: variables.collect(),
+    });
+}
+
+fn our_entry(preload: &[u8]) -> Option<&[u8]> {
+    let mut entries = preload.split(|byte| b": ".contains(byte));
+    entries.find(|entry| entry.ends_with(LIBRARY))
+}
+
+fn name_of(entry: &CStr) -> &[u8] {
+    let mut parts = entry.to_bytes().split(|&byte| byte == b'=');
+    parts.next().unwrap_or_default()
+}
+
+impl Lack<'_> {
+    /// Gives `None` if nothing is missing, or if the child is a helper of ours.
+    ///
+    /// # Safety
+    /// `environment` is valid, and stays so.
+    pub unsafe fn of(environment: Environment) -> Option<Self> {
+        let local = Local::get();
+        let ours = INHERITANCE.get().filter(|_| !local.is_inside.get())?;
+        // SAFETY: the caller's promise.
+        let all = || unsafe { entries(environment) };
+        // The dynamic linker takes the last one.
+        let preload = all().filter_map(|it| it.to_bytes().strip_prefix(PRELOAD));
+        let preload = preload.last().unwrap_or_default();
+        let is_usable = |entry: &[u8]| entry == LIBRARY || entry.starts_with(b"/");
+        let has_run = all().any(|it| name_of(it) == RunId::VARIABLE.as_bytes());
+        let lack = Self {
+            environment,
+            preload: (!our_entry(preload).is_some_and(is_usable)).then_some(preload),
+            library: &ours.library,
+            variables: if has_run { &[] } else { &ours.variables },
+        };
+        (lack.preload.is_some() || !has_run).then_some(lack)
+    }
+
+    /// Calls `start` with the environment and what it lacks.
+    #[inline(never)]
+    pub fn mend<R>(&self, start: impl FnOnce(Environment) -> R) -> R {
+        let fits = self.given().count() + self.variables.len() + 2 <= MOST_VARIABLES
+            && self.new_preload().count() < LONGEST_PRELOAD;
+        if !fits {
+            const CAUSE: &str = "its environment was too large to add libzescore.so to";
+            shield(|| {
+                launcher::report_unmeasured(&format!("a child of {}", launcher::me()), CAUSE)
+            });
+            return start(self.environment);
+        }
+        let mut preload = [0; LONGEST_PRELOAD];
+        (preload.iter_mut().zip(self.new_preload())).for_each(|(to, from)| *to = from);
+        let is_replaced = |it: &&CStr| self.preload.is_some() && it.to_bytes().starts_with(PRELOAD);
+        let kept = self.given().filter(|it| !is_replaced(it));
+        let all = (kept.chain(self.missing()).map(CStr::as_ptr))
+            .chain(self.preload.map(|_| preload.as_ptr().cast()))
+            .chain([std::ptr::null()]);
+        let mut mended = [MaybeUninit::<*const c_char>::uninit(); MOST_VARIABLES];
+        (mended.iter_mut().zip(all)).for_each(|(to, from)| _ = to.write(from));
+        start(mended.as_ptr().cast())
+    }
+
+    /// A shell command that sets what is missing, and then runs `command`.
+    pub fn mend_command(&self, command: &CStr) -> Option<CString> {
+        let preload: Vec<u8> = self.new_preload().collect();
+        let settings = (self.missing().map(CStr::to_bytes)).chain(self.preload.map(|_| &*preload));
+        let mut text = b"export".to_vec();
+        for setting in settings {
+            let parts: Vec<_> = setting.split(|&byte| byte == b'\'').collect();
+            text.extend([b" '", &*parts.join(&br"'\''"[..]), b"'"].concat());
+        }
+        CString::new([&text, &b"; "[..], command.to_bytes()].concat()).ok()
+    }
+
+    fn given(&self) -> impl Iterator<Item = &CStr> {
+        // SAFETY: whoever has made this has promised that the environment stays valid.
+        unsafe { entries(self.environment) }
+    }
+
+    fn missing(&self) -> impl Iterator<Item = &CStr> {
+        let is_missing = |ours: &&CStr| self.given().all(|it| name_of(it) != name_of(ours));
+        self.variables
+            .iter()
+            .map(CString::as_c_str)
+            .filter(is_missing)
+    }
+
+    /// We come last, so that the libraries which the parent has asked for are as it wanted them.
+    fn new_preload(&self) -> impl Iterator<Item = u8> {
+        let others = self.preload.unwrap_or_default();
+        let separator = if others.is_empty() { "" } else { ":" };
+        let parts = [PRELOAD, others, separator.as_bytes(), self.library];
+        parts.into_iter().flatten().copied()
+    }
+}

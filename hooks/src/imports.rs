@@ -1,0 +1,52 @@
+//! Looks at the imports of each object that is loaded, before its constructors run.
+
+use std::sync::{LazyLock, OnceLock};
+
+use zescore_process::{linker, shield, symbols};
+
+use crate::{heap, lookup, open, own_libc, thread_exit};
+
+/// The start-up code of every executable and shared library calls this, if anybody defines it. It is
+/// meant for `gprof`, whose own definition is in the executable, and so comes before ours.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gmon_start__() {
+    // SAFETY: the caller is a constructor.
+    shield(|| unsafe { adjust() });
+}
+
+/// # Safety
+/// The dynamic linker is running constructors on this thread.
+pub unsafe fn adjust() {
+    static IS_PRECEDED: OnceLock<bool> = OnceLock::new();
+    let is_preceded = *IS_PRECEDED.get_or_init(|| {
+        own_libc::look_up_functions();
+        heap::survive_forks();
+        LazyLock::force(&thread_exit::KEY);
+        lookup::is_preceded()
+    });
+    let misses_our_dlsym = is_preceded || open::has_bound_deeply();
+
+    // SAFETY: the caller's promise.
+    let objects = unsafe { linker::new_objects() };
+    let theirs = objects
+        .iter()
+        .filter(|it| !it.holds(adjust as *const () as usize));
+    let mut is_instrumented = false;
+    for import in theirs.flat_map(linker::Object::imports) {
+        let name = import.name();
+        is_instrumented |= name == zescore_functions::ENTER_HOOK;
+        if import.is_weak
+            && lookup::is_of_an_optional_library(name)
+            && !symbols::is_defined_for(objects[0].file(), name)
+        {
+            // SAFETY: the symbol is weak, and would be null without us.
+            unsafe { import.bind(std::ptr::null()) };
+        } else if misses_our_dlsym && name == c"dlsym" {
+            // SAFETY: that is a `dlsym`.
+            unsafe { import.bind(lookup::bound_dlsym as _) };
+        }
+    }
+    if is_instrumented {
+        zescore_functions::expect_calls();
+    }
+}

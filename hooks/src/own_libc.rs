@@ -43,6 +43,7 @@ functions! {
     open64 close read write writev pread64 pwrite64 lseek64 fcntl fsync ftruncate64 dup2 pipe2 poll
     copy_file_range sendfile64 splice mkdir rmdir rename unlink readlink realpath
     opendir readdir64 closedir recv recvmsg sendmsg waitpid waitid nanosleep clock_nanosleep
+    getrandom
     pthread_create pthread_detach pthread_mutex_lock pthread_mutex_unlock
 }
 
@@ -66,6 +67,13 @@ unsafe extern "C" fn call<const INDEX: usize>(
     })
 }
 
+/// Stands for a function that an old C library lacks. Rust's standard library then does without it.
+extern "C" fn absent() -> isize {
+    // SAFETY: the address is that of this thread's `errno`.
+    unsafe { *libc::__errno_location() = libc::ENOSYS };
+    -1
+}
+
 /// A look-up is not safe in a signal handler, so all are made at the start.
 pub fn look_up_functions() {
     // SAFETY: the names are terminated, nothing is loaded, and the scopes are open or special.
@@ -79,7 +87,10 @@ pub fn look_up_functions() {
         for (name, address) in NAMES.iter().zip(&ADDRESSES) {
             let scopes = own.clone().chain([libc::RTLD_DEFAULT]);
             let mut found = scopes.map(|scope| real_dlsym(scope, name));
-            address.store(found.find(|it| !it.is_null()).unwrap_or_default(), Relaxed);
+            address.store(
+                found.find(|it| !it.is_null()).unwrap_or(absent as _),
+                Relaxed,
+            );
         }
         libc::dlerror();
     }

@@ -45,8 +45,8 @@ const LAUNCHERS: &[Launcher] = &[
         sizes: &["PMI_SIZE"],
         names: &[
             PALS,
-            &["I_MPI_HYDRA_UUID"],
-            &[HYDRA],
+            &["I_MPI_HYDRA_UUID", "PMI_SPAWNED"],
+            &[HYDRA, "PMI_SPAWNED"],
             SLURM,
             &["PMI_JOBID"],
             PBS,
@@ -56,7 +56,7 @@ const LAUNCHERS: &[Launcher] = &[
     Launcher {
         signs: &["PMI_ID", "PMI_PORT"],
         sizes: &[],
-        names: &[&[HYDRA]],
+        names: &[&[HYDRA, "PMI_SPAWNED"]],
     },
     Launcher {
         signs: &["PALS_RANKID"],

@@ -66,18 +66,13 @@ pub(super) fn have_not_all_joined(experiment: &Experiment, processes: &[Process]
     })
 }
 
-/// Each spawn makes a further job, and all that take part in it note that.
+/// Spawned workers are a job of their own. Only a run around the launcher has more than one job.
 pub(super) fn missing_workers(processes: &[Process]) -> Option<String> {
-    let spawns = |process: &Process| {
-        let all = process.annotations.iter();
-        all.filter(|it| it.name == Annotation::SPAWN).count()
-    };
-    let jobs: BTreeSet<_> = processes
+    let has_spawned = |process: &Process| process.annotation(None, Annotation::SPAWN).is_some();
+    let jobs = processes
         .iter()
-        .filter_map(|it| Some(&it.job.as_ref()?.key))
-        .collect();
-    let spawned = processes.iter().map(spawns).max()?;
-    (spawned > jobs.len().saturating_sub(1)).then(|| {
+        .filter_map(|it| Some(&it.job.as_ref()?.key));
+    (processes.iter().any(has_spawned) && jobs.collect::<BTreeSet<_>>().len() <= 1).then(|| {
         "the workers that the program started with MPI_Comm_spawn were not measured; \
          to include them, run `zescore run -- mpirun ...`"
             .to_owned()

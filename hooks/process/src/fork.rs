@@ -58,12 +58,15 @@ impl<T: Sync + Send> PerProcess<T> {
     #[cold]
     fn replace(&self, inherited: *mut Slot<T>) {
         watch_forks();
-        let fresh = Box::leak(Box::new(Slot {
+        let fresh = Box::into_raw(Box::new(Slot {
             generation: GENERATION.load(Relaxed),
             value: OnceLock::new(),
         }));
-        // If another thread is faster, its slot serves as well.
-        let _ = self.0.compare_exchange(inherited, fresh, AcqRel, Acquire);
+        let exchanged = self.0.compare_exchange(inherited, fresh, AcqRel, Acquire);
+        if exchanged.is_err() {
+            // SAFETY: another thread has been faster, so ours has not been published.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
     }
 }
 

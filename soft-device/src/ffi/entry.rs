@@ -9,6 +9,7 @@ use crate::counts::Tally;
 use crate::error::{Error, Result, Severity, say};
 use crate::notice;
 use level_zero_sys::*;
+use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A type that stands for the name of an entry point.
@@ -119,7 +120,17 @@ fn guard(name: &'static str, body: impl FnOnce() -> Result) -> ze_result_t {
         }
         error.code
     };
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or(ZE_RESULT_ERROR_UNKNOWN)
+    // The unwinding of a cancelled thread must not meet `catch_unwind`.
+    const DISABLE: c_int = 1;
+    let mut before = 0;
+    pthread_setcancelstate(DISABLE, &mut before);
+    let result = catch_unwind(AssertUnwindSafe(call));
+    pthread_setcancelstate(before, &mut 0);
+    result.unwrap_or(ZE_RESULT_ERROR_UNKNOWN)
+}
+
+unsafe extern "C" {
+    safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
 }
 
 fn report(name: &str, error: &Error, verbose: bool) {

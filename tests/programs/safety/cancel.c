@@ -19,7 +19,6 @@ static void* polling(void* unused)
     return unused;
 }
 
-// The soft device cannot be cancelled while it waits, so this only polls too.
 static void* launching(void* unused)
 {
     ze_command_list_handle_t list = gpu_immediate_list(&gpu, gpu.compute_ordinal);
@@ -29,8 +28,7 @@ static void* launching(void* unused)
     const ze_group_count_t groups = {1, 1, 1};
     for (;;) {
         CHECK(zeCommandListAppendLaunchKernel(list, kernel, &groups, done, 0, NULL));
-        while (zeEventQueryStatus(done) != ZE_RESULT_SUCCESS)
-            continue;
+        CHECK(zeEventHostSynchronize(done, UINT64_MAX));
         CHECK(zeEventHostReset(done));
         pthread_testcancel();
     }
@@ -57,7 +55,8 @@ int main(int, char** argv)
         pthread_t thread;
         void* result;
         pthread_create(&thread, NULL, how == 'p' ? polling : how == 'l' ? launching : asynchronous, NULL);
-        usleep(5000);
+        // The first threads are cancelled before their first call.
+        usleep(i * i * 20);
         pthread_cancel(thread);
         pthread_join(thread, &result);
         if (result != PTHREAD_CANCELED)

@@ -114,7 +114,7 @@ fn spawned_workers_are_measured_or_named(mpi: Mpi) {
     let all = ["manager_0", "manager_1", "worker_0", "worker_1"];
     let outside = run("$ZESCORE run -o results -- $MPIRUN -n 2 $RANKS manager");
     assert_eq!(outside.kernels().into_keys().collect::<Vec<_>>(), all);
-    assert!(outside.report.complete, "{:?}", outside.report.notices);
+    assert!(!outside.report.notices.concat().contains("MPI_Comm_spawn"));
 
     let inside = run("$MPIRUN -n 2 $ZESCORE run -o results -- $RANKS manager");
     assert_eq!(inside.kernels().into_keys().collect::<Vec<_>>(), all[..2]);

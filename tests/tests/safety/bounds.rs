@@ -21,7 +21,7 @@ fn distinct_values_beyond_a_bound_take_no_memory_and_keep_their_visits() {
                 steps,
                 "{what}"
             );
-            assert_has_notice(&report, &["too many"]);
+            assert_has_notice(&report, &["further"]);
             outcome.stdout.trim().parse::<u64>().unwrap()
         });
         assert!(many < few + 4096, "{what}: {few} KiB, and then {many} KiB");

@@ -55,7 +55,7 @@ fn filter(bytes: &[u8], folder: &Path) {
         let pattern = Filter::pattern_for(&name);
         let text = format!("SCOREP_REGION_NAMES_BEGIN EXCLUDE {pattern}\n");
         let filter: Filter = text.parse().unwrap();
-        assert!(filter.excludes(&Region::new(&*name, Role::Function)));
+        assert!(filter.excludes(&Region::new(&name, Role::Function)));
     }
 }
 

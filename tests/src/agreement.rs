@@ -96,7 +96,9 @@ impl Comparison<'_> {
     pub fn missing(&self) -> Vec<&Entry> {
         let is_the_programs = |entry: &&Entry| match entry.kind {
             Kind::Kernel | Kind::Fill | Kind::Host | Kind::Semaphore => true,
-            Kind::Copy => entry.bytes > MOST_OWN_COPY_BYTES || entry.bytes % TIMESTAMP_BYTES != 0,
+            Kind::Copy => {
+                entry.bytes > MOST_OWN_COPY_BYTES || !entry.bytes.is_multiple_of(TIMESTAMP_BYTES)
+            }
             _ => false,
         };
         self.untraced

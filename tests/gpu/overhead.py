@@ -1,6 +1,6 @@
 """What zescore adds to CUDA programs, beside a client that throws everything away.
 
-Usage: overhead.py [launches] [pytorch]
+Usage: overhead.py [launches] [waits] [pytorch]
 
 It fails if a target is missed.
 """
@@ -68,12 +68,18 @@ def launches() -> bool:
     return holds("at most 1.25 times the floor", added, 1.25 * added["floor"])
 
 
+def waits() -> bool:
+    """This has no target."""
+    compare("ns for a launch and a wait", (WORK, "waits", "50000"), WAYS, 5)
+    return True
+
+
 def pytorch() -> bool:
     added = compare("µs for a step of training", TRAIN, WAYS | PROFILERS, 5)
     return holds("less than its profiler", added, min(added[name] for name in PROFILERS))
 
 
 if __name__ == "__main__":
-    benchmarks = {"launches": launches, "pytorch": pytorch}
+    benchmarks = {"launches": launches, "waits": waits, "pytorch": pytorch}
     met = [benchmarks[name]() for name in sys.argv[1:] or benchmarks]
     sys.exit(0 if all(met) else 1)

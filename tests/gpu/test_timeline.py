@@ -50,6 +50,15 @@ class Timeline(unittest.TestCase):
             print(f"{seconds * 1e3:.3f} ms: {ratio - 1:+.3%}", end="; ")
             self.assertAlmostEqual(ratio, 1, delta=0.02)
 
+    def test_work_that_was_waited_for_survives_a_kill(self) -> None:
+        for how in ("stream", "event", "device", "copy"):
+            with self.subTest(how):
+                directory = fresh_directory()
+                command = ["zescore", "run", "--trace", "-o", directory, WORK, "dies", how]
+                self.assertEqual(subprocess.run(command, check=False).returncode, -signal.SIGKILL)
+                results = Results(directory)
+                self.assertEqual((results.kernels(), results.operations["lost"]), ({"spin": 50}, 0))
+
     def test_a_killed_run_has_all_that_ended_a_second_before(self) -> None:
         directory = fresh_directory()
         command = ["zescore", "run", "--trace", "-o", directory, WORK, "backlog"]

@@ -6,11 +6,14 @@
 //   work timed        kernels of 1 ms and more, timed with events
 //   work read         a kernel that reads 1 GiB
 //   work backlog      finishes some kernels, and then waits for a very long one that is queued behind them
+//   work dies HOW     waits for its kernels by `stream`, `event`, `device` or `copy`, and kills itself
+//   work waits N      N empty launches with a wait for each, timed
 //   work launches N   N empty launches, timed
 
 #include <cuda_runtime.h>
 
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -223,11 +226,28 @@ static void backlog() {
     CHECK(cudaDeviceSynchronize());
 }
 
-static void launches(int count) {
+static void dies(const std::string &how) {
+    int *value, result;
+    cudaEvent_t done;
+    CHECK(cudaMalloc(&value, sizeof(int)));
+    CHECK(cudaEventCreate(&done));
+    for (int i = 0; i < 50; i++) spin<<<1, 1>>>(10);
+    CHECK(cudaEventRecord(done));
+    if (how == "stream") CHECK(cudaStreamSynchronize(0));
+    if (how == "event") CHECK(cudaEventSynchronize(done));
+    if (how == "device") CHECK(cudaDeviceSynchronize());
+    if (how == "copy") CHECK(cudaMemcpy(&result, value, sizeof result, cudaMemcpyDeviceToHost));
+    std::raise(SIGKILL);
+}
+
+static void launches(int count, bool waits) {
     cudaStream_t stream;
     CHECK(cudaStreamCreate(&stream));
     auto run = [&](int launches) {
-        for (int i = 0; i < launches; i++) empty<<<1, 1, 0, stream>>>();
+        for (int i = 0; i < launches; i++) {
+            empty<<<1, 1, 0, stream>>>();
+            if (waits) CHECK(cudaStreamSynchronize(stream));
+        }
         CHECK(cudaStreamSynchronize(stream));
     };
     run(count / 10);
@@ -245,6 +265,8 @@ int main(int argc, char **argv) {
     else if (mode == "timed") timed();
     else if (mode == "read") read_a_gibibyte();
     else if (mode == "backlog") backlog();
-    else if (mode == "launches" && argc > 2) launches(std::atoi(argv[2]));
+    else if (mode == "dies" && argc > 2) dies(argv[2]);
+    else if (mode == "waits" && argc > 2) launches(std::atoi(argv[2]), true);
+    else if (mode == "launches" && argc > 2) launches(std::atoi(argv[2]), false);
     else return 2;
 }

@@ -96,7 +96,7 @@ impl BufferHandler for Buffers {
     }
 
     fn take_back(
-        start: NonNull<u64>,
+        used: NonNull<[u8]>,
         records: &mut dyn Iterator<Item = (usize, Record)>,
         dropped: u64,
     ) {
@@ -109,7 +109,7 @@ impl BufferHandler for Buffers {
             let index = stock
                 .lent
                 .iter()
-                .position(|loan| loan.buffer.cast() == start)?;
+                .position(|loan| loan.buffer.addr() == used.addr())?;
             let Loan { buffer, taken, .. } = stock.lent.remove(index);
             let new = done.into_iter().filter(|(offset, _)| Some(*offset) > taken);
             stock.done.extend(new.map(|(_, done)| done));
@@ -120,7 +120,10 @@ impl BufferHandler for Buffers {
             // SAFETY: it is the box that was leaked, and CUPTI is done with it.
             let mut buffer = unsafe { Box::from_raw(buffer.as_ptr()) };
             is_kept.then(|| {
-                buffer.fill(0);
+                // After each wait a buffer comes back that is nearly empty. The margin is for a
+                // record that CUPTI has begun and taken back.
+                let words = (used.len() + 4096) / size_of::<u64>();
+                buffer[..words.min(Self::WORDS)].fill(0);
                 tool.buffers.0.lock().spare.push(buffer);
             })
         });

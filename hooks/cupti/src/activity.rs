@@ -16,9 +16,10 @@ pub trait BufferHandler {
     /// Memory that CUPTI may use until it gives it back. With none, it drops its records.
     fn lend() -> Option<NonNull<[u64]>>;
 
-    /// `records` come with their offsets in bytes. `dropped` others have found no room.
+    /// `used` is the part of the buffer that holds the `records`, which come with their offsets in
+    /// bytes. `dropped` others have found no room.
     fn take_back(
-        buffer: NonNull<u64>,
+        used: NonNull<[u8]>,
         records: &mut dyn Iterator<Item = (usize, Record)>,
         dropped: u64,
     );
@@ -158,7 +159,8 @@ unsafe extern "C" fn take_back<H: BufferHandler>(
     };
     // SAFETY: so many bytes hold records, and CUPTI keeps their names at least during this call.
     let mut records = unsafe { cupti.records(start, valid, None, |_| true) };
-    H::take_back(buffer.cast(), &mut records, cupti.dropped_records());
+    let used = NonNull::slice_from_raw_parts(buffer, valid);
+    H::take_back(used, &mut records, cupti.dropped_records());
 }
 
 impl Cupti {

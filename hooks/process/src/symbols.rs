@@ -87,11 +87,11 @@ pub fn library_at(address: *const c_void) -> Option<PathBuf> {
     }
 }
 
-/// Exports a function that calls `$prepare` with its caller and its name, and then jumps to the
-/// address that this returns. All integer arguments stay as they were, however many there are.
+/// Exports a function in assembly, which may use the operands `name` and `target`.
+#[doc(hidden)]
 #[macro_export]
-macro_rules! precede {
-    ($name:expr, $prepare:path) => {
+macro_rules! export_assembly {
+    ($name:expr, $target:path, $($line:literal,)*) => {
         const _: () = {
             static NAME: [u8; $name.len() + 1] =
                 *concat!($name, "\0").as_bytes().first_chunk().unwrap();
@@ -101,25 +101,38 @@ macro_rules! precede {
             unsafe extern "C" fn exported() {
                 std::arch::naked_asm!(
                     ".cfi_startproc",
-                    ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
-                    "push \\register",
-                    ".cfi_adjust_cfa_offset 8",
-                    ".endr",
-                    "mov rdi, [rsp + 56]",
-                    "lea rsi, [rip + {name}]",
-                    "call {prepare}",
-                    "mov r11, rax",
-                    ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
-                    "pop \\register",
-                    ".cfi_adjust_cfa_offset -8",
-                    ".endr",
-                    "jmp r11",
+                    $($line,)*
                     ".cfi_endproc",
                     name = sym NAME,
-                    prepare = sym $prepare,
+                    target = sym $target,
                 )
             }
         };
+    };
+}
+
+/// Exports a function that calls `$prepare` with its caller and its name, and then jumps to the
+/// address that this returns. All integer arguments stay as they were, however many there are.
+#[macro_export]
+macro_rules! precede {
+    ($name:expr, $prepare:path) => {
+        $crate::export_assembly!(
+            $name,
+            $prepare,
+            ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax",
+            "push \\register",
+            ".cfi_adjust_cfa_offset 8",
+            ".endr",
+            "mov rdi, [rsp + 56]",
+            "lea rsi, [rip + {name}]",
+            "call {target}",
+            "mov r11, rax",
+            ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
+            "pop \\register",
+            ".cfi_adjust_cfa_offset -8",
+            ".endr",
+            "jmp r11",
+        );
     };
 }
 
@@ -128,24 +141,13 @@ macro_rules! precede {
 #[macro_export]
 macro_rules! stand_in_front {
     ($name:literal, $handler:ident) => {
-        const _: () = {
-            static NAME: [u8; $name.len() + 1] =
-                *concat!($name, "\0").as_bytes().first_chunk().unwrap();
-
-            #[unsafe(naked)]
-            #[unsafe(export_name = $name)]
-            unsafe extern "C" fn exported() {
-                std::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "mov r8, [rsp]",
-                    "lea r9, [rip + {name}]",
-                    "jmp {handler}",
-                    ".cfi_endproc",
-                    name = sym NAME,
-                    handler = sym $handler,
-                )
-            }
-        };
+        $crate::export_assembly!(
+            $name,
+            $handler,
+            "mov r8, [rsp]",
+            "lea r9, [rip + {name}]",
+            "jmp {target}",
+        );
     };
 }
 

@@ -5,11 +5,14 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,6 +46,21 @@ class Variant(Enum):
 
 
 BARE, LAYER, FLOOR, PTI, ZESCORE, RUN, PRELOAD = Variant
+
+
+@cache
+def launcher() -> str:
+    """Listens as `zescore run` does, so that programs keep a write-ahead log. Gives the name."""
+    name = f"zescore-bench-{os.getpid()}"
+    listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    listener.bind(f"\0{name}")
+
+    def discard() -> None:
+        while True:
+            listener.recv(1)
+
+    threading.Thread(target=discard, daemon=True).start()
+    return name
 
 
 @dataclass(frozen=True)
@@ -103,7 +121,7 @@ class Runner:
             LAYER: layer,
             FLOOR: {**layer, "LD_PRELOAD": BUILT / "floor.so"},
             PTI: {**layer, "LD_PRELOAD": BUILT / "pti.so"},
-            ZESCORE: {**preloaded, "ZESCORE_LAUNCHER": 1},
+            ZESCORE: {**preloaded, "ZESCORE_LAUNCHER": launcher()},
             RUN: everything,
             PRELOAD: preloaded,
         }

@@ -28,7 +28,7 @@ type Files = BTreeMap<String, Vec<u8>>;
 fn real(name: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/scorep");
     if !folder.exists() {
-        skip_unless_in_ci("../shared/data/scorep is missing");
+        skip("../shared/data/scorep is missing");
         return None;
     }
     Some(folder.join(name))

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use zescore_process::{linker, shield, symbols};
+use zescore_process::{linker, shield, starts_a_program, symbols};
 
 use crate::{heap, lookup, open, own_libc, thread_exit};
 
@@ -44,6 +44,12 @@ pub unsafe fn adjust() {
         } else if misses_our_dlsym && name == c"dlsym" {
             // SAFETY: that is a `dlsym`.
             unsafe { import.bind(lookup::bound_dlsym as _) };
+        } else if open::has_bound_deeply()
+            && starts_a_program(name)
+            && let Some(first) = symbols::global(name)
+        {
+            // SAFETY: that is the function which an object gets without `RTLD_DEEPBIND`.
+            unsafe { import.bind(first) };
         }
     }
     if is_instrumented {

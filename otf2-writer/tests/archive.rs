@@ -306,7 +306,7 @@ fn counters_are_kept_in_a_merge() {
     let shared = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data/scorep");
     let theirs = std::path::Path::new(shared).join("otf2/opencl-deps/traces.otf2");
     if !theirs.exists() {
-        return skip_unless_in_ci("../shared/data/scorep is missing");
+        return skip("../shared/data/scorep is missing");
     }
     let sample = Sample::empty();
     let mut program = sample.start(&tracing());

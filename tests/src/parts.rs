@@ -44,6 +44,15 @@ pub fn optional(path: &str) -> Option<PathBuf> {
     skip(&format!("{path} is missing; `make test` provides it"))
 }
 
+/// Public sample files, which are not part of the project. Without them a test is skipped, also in CI.
+pub fn shared(path: &str) -> Option<PathBuf> {
+    let found = Some(repository("../shared").join(path)).filter(|it| it.exists());
+    if found.is_none() {
+        say_skipped(&format!("../shared/{path} is missing"));
+    }
+    found
+}
+
 /// The options with which `unshare` makes this user root over the namespaces that it adds.
 pub fn namespaces() -> Option<&'static [&'static str]> {
     let works = |options: &&[&str]| {

@@ -30,6 +30,23 @@ fn is_experiment(directory: &Path, names: &[OsString]) -> bool {
         || (has("scorep.cfg") && (has("profile.cubex") || has("traces.otf2")))
 }
 
+/// Whether we or a Score-P give that name to anything in an experiment.
+fn is_part_of_experiment(name: &OsStr) -> bool {
+    const STARTS: [&str; 5] = ["traces.", "scorep.", MARKING, ".finalizing", ".nfs"];
+    const NAMES: [&str; 5] = [
+        "traces",
+        "MANIFEST.md",
+        "summary.json",
+        "report.html",
+        ".DS_Store",
+    ];
+    let text = name.to_string_lossy();
+    is_marker(name)
+        || NAMES.contains(&&*text)
+        || STARTS.iter().any(|start| text.starts_with(start))
+        || text.ends_with(".cubex")
+}
+
 /// Whether another process may have caused this, by being faster or by moving the directory.
 pub(super) fn is_of_a_race(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
@@ -100,7 +117,7 @@ pub(super) fn move_aside(
     if std::env::current_dir().is_ok_and(|current| current.starts_with(directory)) {
         return Err(DirectoryError::HoldsWorkingDirectory(directory.to_owned()));
     }
-    let mut is_the_users = false;
+    let mut refusal = None;
     let renamed = fs::metadata(directory).and_then(|metadata| {
         // Look again: the new name must be made of the old directory's date and inode, so that all
         // processes pick the same. The second rename then fails, and cannot move a new directory.
@@ -108,19 +125,23 @@ pub(super) fn move_aside(
         if names.contains(&run.marker()) || names.iter().all(|name| name == MARKING) {
             return Ok(None);
         }
-        if !is_experiment(directory, &names) {
+        let foreign = names.iter().find(|name| !is_part_of_experiment(name));
+        let objection = match is_experiment(directory, &names) {
+            true => foreign.map(|name| DirectoryError::HoldsOtherFile(directory.join(name))),
+            false => Some(DirectoryError::NoExperiment(directory.to_owned())),
+        };
+        if objection.is_some() {
             // If it has just been moved, we have been looking at two directories.
-            is_the_users =
+            let is_same =
                 fs::metadata(directory)?.ino() == metadata.ino() && names_in(directory)? == names;
+            refusal = objection.filter(|_| is_same);
             return Ok(None);
         }
         let mut aside = directory.as_os_str().to_owned();
         aside.push(format!("-{}", stamp(metadata.mtime(), metadata.ino())));
         fs::rename(directory, &aside).map(|()| Some((aside.into(), metadata)))
     });
-    if is_the_users {
-        return Err(DirectoryError::NoExperiment(directory.to_owned()));
-    }
+    refusal.map_or(Ok(()), Err)?;
     renamed.or_else(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists => Ok(None),
         _ => Err(DirectoryError::Immovable(directory.to_owned(), error)),

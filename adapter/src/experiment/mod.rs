@@ -40,6 +40,10 @@ pub enum DirectoryError {
         "{0:?} is not empty and is no experiment, so zescore leaves it alone: name a new directory"
     )]
     NoExperiment(PathBuf),
+    #[error(
+        "{0:?} is not part of the experiment that it lies in, so zescore leaves both alone: name a new directory"
+    )]
+    HoldsOtherFile(PathBuf),
     #[error("cannot move the existing {0:?} aside: {1}")]
     Immovable(PathBuf, io::Error),
     #[error("cannot read {0:?}: {1}")]

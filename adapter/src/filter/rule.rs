@@ -86,20 +86,36 @@ impl fmt::Display for Rule {
     }
 }
 
-/// Makes `Solver::dot(*,*)*` of `double\ Solver::dot(const\ Vec&,\ int)`. GCC spells the types of
-/// parameters as the source does, so only their number is kept.
+/// Makes `Solver::dot(?*,*int*)*` of `double\ Solver::dot(const\ Vec&,\ int)`.
 fn without_return_type(pattern: &str) -> Option<String> {
     let (head, tail) = pattern.split_at(pattern.find('(').unwrap_or(pattern.len()));
     let (_, name) = head
         .rsplit_once("\\ ")
         .filter(|it| !it.0.ends_with("operator"))?;
     let name = Some(name).filter(|it| !it.starts_with(['*', '?']) && !it.is_empty())?;
-    let parameters = match tail.split_once(')').map(|it| it.0) {
+    let parameters = match tail.get(1..).and_then(|it| it.split_once(')')) {
         None => tail.to_owned(),
-        Some("(") => "()*".to_owned(),
-        Some(list) => format!("(?*{})*", ",*".repeat(list.matches(',').count())),
+        Some(("", _)) => "()*".to_owned(),
+        Some((list, _)) => {
+            let types: Vec<_> = list.split(',').map(demangled_type).collect();
+            format!("({})*", types.join(","))
+        }
     };
     Some(name.replace("{anonymous}", "(anonymous namespace)") + &parameters)
+}
+
+/// GCC spells a type as the source does, and a symbol has what an alias stands for. So only the name
+/// of a template or of a built-in type is known to be in both.
+fn demangled_type(declared: &str) -> String {
+    const BUILT_IN: [&str; 7] = ["bool", "char", "double", "float", "long", "short", "int"];
+    let is_of_a_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let (outer, arguments) = declared.split_at(declared.find('<').unwrap_or(declared.len()));
+    let mut words = outer.split(|letter| !is_of_a_word(letter));
+    let known = match arguments {
+        "" => words.find(|word| BUILT_IN.contains(word)),
+        _ => words.next_back(),
+    };
+    known.map_or("?*".to_owned(), |word| format!("*{word}*"))
 }
 
 /// Matches bytes, whatever locale the program has set.

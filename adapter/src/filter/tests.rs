@@ -148,6 +148,8 @@ fn a_rule_matches_the_name_that_score_p_gives_with_any_compiler() {
     }
     for pattern in [
         r"double\ Solver::dot()",
+        r"double\ Solver::dot(const\ Vec&,\ float)",
+        r"double\ Solver::dot(std::map<int>&,\ int)",
         r"int\ dot(A,\ int)",
         r"double\ *",
         r"int\ Solver::dot(A,\ B,\ C)",

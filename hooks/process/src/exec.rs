@@ -14,6 +14,13 @@ type Text = *const c_char;
 type Arguments = *const Text;
 type Opaque = *const c_void;
 
+/// Whether this module has a function of that name.
+pub fn starts_a_program(name: &CStr) -> bool {
+    const NAMES: &str = "execl execle execlp execv execve execveat execvp execvpe fexecve \
+        posix_spawn posix_spawnp system popen";
+    NAMES.split(' ').any(|it| it.as_bytes() == name.to_bytes())
+}
+
 /// Exports functions whose arguments include `environment`.
 macro_rules! starters {
     ($($first:block $name:ident($($before:ident: $type:ty),* ; $($after:ident: $other:ty)?);)*) => {

@@ -11,17 +11,19 @@ use zescore_adapter::config::{DIRECTORY, VARIABLES};
 use zescore_adapter::experiment::RunId;
 use zescore_adapter::launcher;
 
-use crate::environment::{Environment, entries, own_path};
-use crate::local::Local;
-use crate::shield;
+use crate::environment::{Environment, entries, own_path, present, set_variable};
+use crate::{is_inside, shield};
 
 const PRELOAD: &[u8] = b"LD_PRELOAD=";
 const LIBRARY: &[u8] = b"libzescore.so";
 const SOFT_DEVICE: &[u8] = b"libzescore_soft_device.so";
 
-/// A mended environment lies on the stack, so it has to fit these.
-const MOST_VARIABLES: usize = 4096;
-const LONGEST_PRELOAD: usize = 4096;
+/// These say which run a process belongs to.
+const IDENTITY: [&str; 3] = [
+    RunId::VARIABLE,
+    RunId::DIRECTORY_VARIABLE,
+    RunId::LAUNCHER_VARIABLE,
+];
 
 static INHERITANCE: OnceLock<Inheritance> = OnceLock::new();
 
@@ -29,8 +31,26 @@ static INHERITANCE: OnceLock<Inheritance> = OnceLock::new();
 struct Inheritance {
     /// Our entry in `LD_PRELOAD`.
     library: Vec<u8>,
-    /// The variables that make a process a part of this run, each as `NAME=value`.
+    /// The variables that make a process a part of this run, each as `NAME=value`. Those of
+    /// its [identity](IDENTITY) come first.
     variables: Vec<CString>,
+}
+
+impl Inheritance {
+    /// The variables that belong into an environment which has this `run`. The settings of a
+    /// process that is still in a run are its parent's business.
+    fn owed_with(&self, run: Option<&CStr>) -> &[CString] {
+        let identity = &self.variables[..self.variables.partition_point(|it| is_identity(it))];
+        match run {
+            None => &self.variables,
+            Some(run) if identity.iter().any(|it| **it == *run) => identity,
+            Some(_) => &[],
+        }
+    }
+}
+
+fn is_identity(entry: &CStr) -> bool {
+    IDENTITY.iter().any(|it| it.as_bytes() == name_of(entry))
 }
 
 /// What an environment lacks.
@@ -62,13 +82,30 @@ pub fn note_inheritance() {
         .filter_map(|(name, value)| {
             CString::new([name, value].join(OsStr::new("=")).as_bytes()).ok()
         });
+    let mut variables: Vec<_> = variables.collect();
+    variables.sort_by_key(|it| !is_identity(it));
     let path = own_path().filter(|_| !is_searched);
     INHERITANCE.get_or_init(|| Inheritance {
         library: path
             .map_or(entry, |it| it.as_os_str().as_bytes())
             .to_owned(),
-        variables: variables.collect(),
+        variables,
     });
+}
+
+/// Puts the run's variables back if the program has cleared its own environment.
+pub(crate) fn restore() {
+    // SAFETY: the environment is valid, and what it lacks is ours.
+    let missing: Vec<_> = unsafe { Lack::in_any_caller(present()) }.map_or_else(Vec::new, |lack| {
+        lack.missing().map(CStr::to_owned).collect()
+    });
+    for entry in &missing {
+        let (name, value) = entry.to_bytes().split_at(name_of(entry).len());
+        set_variable(
+            &String::from_utf8_lossy(name),
+            OsStr::from_bytes(&value[1..]),
+        );
+    }
 }
 
 fn our_entry(preload: &[u8]) -> Option<&[u8]> {
@@ -87,44 +124,59 @@ impl Lack<'_> {
     /// # Safety
     /// `environment` is valid, and stays so.
     pub unsafe fn of(environment: Environment) -> Option<Self> {
-        let local = Local::get();
-        let ours = INHERITANCE.get().filter(|_| !local.is_inside.get())?;
+        // SAFETY: the caller's promise.
+        (!is_inside()).then(|| unsafe { Self::in_any_caller(environment) })?
+    }
+
+    unsafe fn in_any_caller(environment: Environment) -> Option<Self> {
+        let ours = INHERITANCE.get()?;
         // SAFETY: the caller's promise.
         let all = || unsafe { entries(environment) };
         // The dynamic linker takes the last one.
         let preload = all().filter_map(|it| it.to_bytes().strip_prefix(PRELOAD));
         let preload = preload.last().unwrap_or_default();
         let is_usable = |entry: &[u8]| entry == LIBRARY || entry.starts_with(b"/");
-        let has_run = all().any(|it| name_of(it) == RunId::VARIABLE.as_bytes());
+        let run = all().find(|it| name_of(it) == RunId::VARIABLE.as_bytes());
         let lack = Self {
             environment,
             preload: (!our_entry(preload).is_some_and(is_usable)).then_some(preload),
             library: &ours.library,
-            variables: if has_run { &[] } else { &ours.variables },
+            variables: ours.owed_with(run),
         };
-        (lack.preload.is_some() || !has_run).then_some(lack)
+        let lacks_any = lack.preload.is_some() || lack.missing().next().is_some();
+        lacks_any.then_some(lack)
     }
 
-    /// Calls `start` with the environment and what it lacks.
-    #[inline(never)]
+    /// Calls `start` with the environment and what it lacks. That lies on the stack, which may be a
+    /// small one of a thread or a signal handler, so it takes little more than it needs.
     pub fn mend<R>(&self, start: impl FnOnce(Environment) -> R) -> R {
-        let fits = self.given().count() + self.variables.len() + 2 <= MOST_VARIABLES
-            && self.new_preload().count() < LONGEST_PRELOAD;
-        if !fits {
-            const CAUSE: &str = "its environment was too large to add libzescore.so to";
-            shield(|| {
-                launcher::report_unmeasured(&format!("a child of {}", launcher::me()), CAUSE)
-            });
-            return start(self.environment);
+        let entries = self.given().count() + self.missing().count() + 2;
+        match entries.max(self.new_preload().count() / 4 + 1) {
+            ..=64 => self.mend_within::<64, R>(start),
+            65..=256 => self.mend_within::<256, R>(start),
+            257..=1024 => self.mend_within::<1024, R>(start),
+            1025..=4096 => self.mend_within::<4096, R>(start),
+            _ => {
+                const CAUSE: &str = "its environment was too large to add libzescore.so to";
+                let child = || format!("a child of {}", launcher::me());
+                shield(|| launcher::report_unmeasured(&child(), CAUSE));
+                start(self.environment)
+            }
         }
-        let mut preload = [0; LONGEST_PRELOAD];
+    }
+
+    /// There is room for `SIZE` entries, and for four times as many bytes of `LD_PRELOAD`.
+    #[inline(never)]
+    fn mend_within<const SIZE: usize, R>(&self, start: impl FnOnce(Environment) -> R) -> R {
+        let mut preload = [[0; 4]; SIZE];
+        let preload = preload.as_flattened_mut();
         (preload.iter_mut().zip(self.new_preload())).for_each(|(to, from)| *to = from);
         let is_replaced = |it: &&CStr| self.preload.is_some() && it.to_bytes().starts_with(PRELOAD);
         let kept = self.given().filter(|it| !is_replaced(it));
         let all = (kept.chain(self.missing()).map(CStr::as_ptr))
             .chain(self.preload.map(|_| preload.as_ptr().cast()))
             .chain([std::ptr::null()]);
-        let mut mended = [MaybeUninit::<*const c_char>::uninit(); MOST_VARIABLES];
+        let mut mended = [MaybeUninit::<*const c_char>::uninit(); SIZE];
         (mended.iter_mut().zip(all)).for_each(|(to, from)| _ = to.write(from));
         start(mended.as_ptr().cast())
     }

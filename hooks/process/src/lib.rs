@@ -36,6 +36,7 @@ use zescore_adapter::experiment::Experiment;
 use zescore_adapter::launcher;
 
 pub use environment::{anchor_path, cede_directory, own_path, set_variable};
+pub use exec::starts_a_program;
 pub use exit::{Destructor, at_thread_exit, watch_exit, watch_this_thread};
 pub use fork::PerProcess;
 pub use inheritance::note_inheritance;

@@ -63,6 +63,7 @@ impl Session {
             if FIRST_PROCESS.get().is_none() {
                 crate::load();
             }
+            crate::inheritance::restore();
             let config = Config::from_env();
             logger::start(config.as_ref().is_ok_and(|config| config.verbose));
             config

@@ -216,9 +216,7 @@ fn a_wrong_filter_is_refused_before_the_program_starts() {
 
 #[test]
 fn filters_from_real_projects_are_accepted() {
-    let folder = need!(zescore_tests::parts::optional(
-        "../shared/data/scorep/filters"
-    ));
+    let folder = need!(zescore_tests::parts::shared("data/scorep/filters"));
     let scratch = tempfile::tempdir().unwrap();
     let files: Vec<_> = folder
         .read_dir()

@@ -83,3 +83,18 @@ fn others_cannot_read_the_journals_in_a_shared_folder() {
     assert!(counts[0] > 0 && counts[1] == 0, "{counts:?}");
     assert_eq!(report_in(&outcome, "results").operations.submitted, 1);
 }
+
+#[test]
+fn an_experiment_that_holds_a_file_of_the_user_s_is_not_moved() {
+    let work = need!(work());
+    let text = r#""$ZESCORE" run -o results -- $WORK; echo precious >results/input
+        "$ZESCORE" run -o results -- $WORK"#;
+    let outcome = need!(script(&work, text)).run(Launch::Bare);
+    assert_eq!(outcome.status.code(), Some(2));
+    assert!(
+        outcome.stderr.contains("input\" is not part of"),
+        "{}",
+        outcome.stderr
+    );
+    assert!(outcome.directory().join("input").exists());
+}

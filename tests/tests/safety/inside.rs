@@ -44,3 +44,10 @@ fn an_instrumented_allocator_may_hold_its_lock() {
     assert!(visits(&measured.report, "carve") > 0);
     assert_eq!(measured.trace.kernels().count(), 10);
 }
+
+#[test]
+fn a_signal_handler_may_fork() {
+    let built = need!(Build::for_safety("forks.c")).finish();
+    let (_, report) = measure(&need!(built.program()).profile_only());
+    assert!(report.complete && visits(&report, "step") == 10);
+}

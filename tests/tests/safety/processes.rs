@@ -5,7 +5,8 @@ use std::fs;
 use zescore_tests::build::Build;
 use zescore_tests::parts::{loader, namespaces};
 use zescore_tests::report::Report;
-use zescore_tests::{Launch, need};
+use zescore_tests::ze::{Gpu, IN_ORDER};
+use zescore_tests::{Launch, need, program};
 
 use crate::support::*;
 
@@ -17,21 +18,47 @@ fn a_script_may_set_or_clear_its_environment() {
         $WORK
         (unset LD_PRELOAD; cd /; $WORK)
         env -i LD_LIBRARY_PATH="$LD_LIBRARY_PATH" $WORK
+        env -u ZESCORE_DIRECTORY -u ZESCORE_LAUNCHER $WORK
         export LD_PRELOAD=$TOOL
         $WORK"#;
     let program = need!(script(&work, text)).env("TOOL", tool.executable().display());
     let measured = program.measure();
-    assert_eq!(measured.trace.kernels().count(), 40);
+    assert_eq!(measured.trace.kernels().count(), 50);
     assert!(measured.outcome.stdout.contains("the other tool has seen"));
 }
 
 #[test]
 fn a_child_is_measured_however_it_is_started() {
     let (work, starter) = (need!(work()), need!(Build::for_safety("start.c")).finish());
-    for how in "execve execle execl execvp posix_spawn vfork system popen".split(' ') {
+    for how in "execve execle execl execvp posix_spawn small-stack vfork system popen".split(' ') {
         let program = need!(starter.program()).args([how, work.executable().to_str().unwrap()]);
         assert_eq!(program.measure().trace.kernels().count(), 10, "{how}");
     }
+}
+
+#[test]
+fn a_child_of_a_deeply_bound_library_is_measured() {
+    let (work, host) = (need!(work()), need!(Build::for_safety("open.c")).finish());
+    let plugin = need!(Build::for_safety("start.c")).shared().finish();
+    let program = need!(host.program()).args(["deepbind", plugin.executable().to_str().unwrap()]);
+    let program = program.env("WORK", work.executable().display());
+    assert_eq!(program.measure().trace.kernels().count(), 10);
+}
+
+#[test]
+fn a_program_that_clears_its_own_environment_is_in_the_results() {
+    let program = program!(|| {
+        let drivers = std::env::var("ZE_ENABLE_ALT_DRIVERS").unwrap();
+        // SAFETY: no other thread uses the environment.
+        unsafe {
+            libc::clearenv();
+            std::env::set_var("ZE_ENABLE_ALT_DRIVERS", drivers);
+        }
+        Gpu::open().immediate(IN_ORDER).barrier(());
+    });
+    let (_, report) = measure(&program);
+    assert!(!report.complete);
+    assert_has_notice(&report, &["ZE_ENABLE_TRACING_LAYER"]);
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub const LAUNCH: &str = "zeCommandListAppendLaunchKernel";
 
 /// Real results of Score-P's.
 pub fn shared() -> Option<PathBuf> {
-    optional("../shared/data/scorep")
+    zescore_tests::parts::shared("data/scorep")
 }
 
 pub fn zescore<const N: usize>(command: &str, arguments: [&Path; N]) -> Output {

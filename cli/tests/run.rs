@@ -108,7 +108,7 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
     fs::write(site.work.join("plain"), "").unwrap();
     for (name, text) in [
         ("orphan", "#!/no/such/shell\n"),
-        ("out/inside", "#!/bin/sh\n"),
+        ("out/journal-1.1/inside", "#!/bin/sh\n"),
     ] {
         fs::write(site.work.join(name), text).unwrap();
         fs::set_permissions(site.work.join(name), PermissionsExt::from_mode(0o755)).unwrap();
@@ -116,7 +116,7 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
     let refused = |command: &mut std::process::Command, status, cause| {
         assert_one_message(&command.output().unwrap(), status, cause);
         assert_eq!(names_in(&site.work), ["orphan", "out", "plain"]);
-        assert_eq!(names_in(&site.work.join("out")), ["inside", "journal-1.1"]);
+        assert_eq!(names_in(&site.work.join("out")), ["journal-1.1"]);
     };
 
     for (program, status, cause) in [
@@ -125,7 +125,7 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
         ("./orphan", 127, "./orphan"),
         ("./plain", 126, "Permission denied"),
         ("/usr", 126, "directory"),
-        ("out/inside", 2, "holds the program"),
+        ("out/journal-1.1/inside", 2, "holds the program"),
     ] {
         refused(&mut site.run(&["-o", "out", program]), status, cause);
     }

@@ -46,7 +46,8 @@ pub struct Tool {
     pub needs_plain_events: AtomicBool,
     devices: Mutex<Vec<Arc<Device>>>,
     /// Of both kinds, until they are closed.
-    queues: Mutex<Vec<Arc<Queue>>>,
+    /// A change copies the list while it is in use, so that a wait can walk it without an allocation.
+    queues: Mutex<Arc<Vec<Arc<Queue>>>>,
     announced: Once,
 }
 
@@ -155,12 +156,12 @@ impl Tool {
             &self.timer.reader,
             synchronous,
         ));
-        self.queues.lock().push(queue.clone());
+        Arc::make_mut(&mut self.queues.lock()).push(queue.clone());
         queue
     }
 
     pub fn queues(&self) -> Vec<Arc<Queue>> {
-        self.queues.lock().clone()
+        self.queues.lock().to_vec()
     }
 
     /// Forgets the queues for which `keep` gives false. It runs without the lock on all queues.
@@ -168,8 +169,7 @@ impl Tool {
         let mut closed = self.queues();
         closed.retain(|queue| !keep(queue));
         if !closed.is_empty() {
-            self.queues
-                .lock()
+            Arc::make_mut(&mut self.queues.lock())
                 .retain(|queue| !closed.iter().any(|gone| Arc::ptr_eq(gone, queue)));
         }
     }
@@ -186,7 +186,8 @@ impl Tool {
             || !Session::is_polling()
             || validation::forbids_threads()
             || self.timer.reader.host_copies.exist();
-        for queue in self.queues() {
+        let queues = self.queues.lock().clone();
+        for queue in queues.iter() {
             match awaited
                 .iter()
                 .find(|at| Arc::ptr_eq(&at.progress, &queue.progress))

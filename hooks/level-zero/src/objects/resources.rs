@@ -11,6 +11,7 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 
 use crate::driver::{self, Failure, Result};
+use crate::validation;
 
 type Slot = ze_kernel_timestamp_result_t;
 
@@ -159,7 +160,10 @@ impl Resources {
             None => self.create_events((0, true), 1)?[0],
         };
         let appended = driver::append_signal(list, event);
-        self.inventory.lock().idle_counter_based_events.push(event);
+        // A counter-based event cannot be reset, so for that checker each serves only once.
+        if !validation::checks_events() {
+            self.inventory.lock().idle_counter_based_events.push(event);
+        }
         appended
     }
 

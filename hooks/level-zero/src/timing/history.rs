@@ -84,6 +84,7 @@ pub struct History<C> {
     /// there is one, only a signal's own command can make the event look signalled.
     disturbance: Option<Loss>,
     contested: Option<Milestones>,
+    last_reset: Option<Milestone>,
 }
 
 impl<C> Default for History<C> {
@@ -97,6 +98,7 @@ impl<C> Default for History<C> {
             looks_signalled: false,
             disturbance: None,
             contested: None,
+            last_reset: None,
         }
     }
 }
@@ -228,6 +230,7 @@ impl<C: Copied> History<C> {
     pub fn reset_on_device(&mut self, at: &Milestone) {
         self.looks_signalled = false;
         self.disturbance = Some(Loss::ResetOnDevice);
+        self.last_reset = Some(at.clone());
         for signal in self.unread.iter_mut().rev() {
             if std::mem::replace(&mut signal.excuse, Loss::ResetOnDevice) == Loss::ResetOnDevice {
                 break;
@@ -276,6 +279,7 @@ impl<C: Copied> History<C> {
             self.conclude(signal.id, outcome);
         }
         if let Some(contestants) = self.contested.as_ref().filter(|all| all.are_finished())
+            && !self.forbids_query(occasion)
             && let Some(content) = contestants.last().and_then(|at| source.event(at))
         {
             self.contested = None;
@@ -286,12 +290,20 @@ impl<C: Copied> History<C> {
         }
     }
 
+    /// A query spins if the device resets the event in the middle of it. Within a call of the
+    /// program's, the signal that would end the spin may not have been submitted yet.
+    fn forbids_query(&self, occasion: Occasion) -> bool {
+        let may_be_reset = self.last_reset.as_ref().is_some_and(|it| !it.is_finished());
+        occasion == Occasion::LastChance && may_be_reset
+    }
+
     fn outcome_of_oldest(
         &mut self,
         occasion: Occasion,
         source: &impl Source<C>,
     ) -> Option<Outcome> {
         let (last, has_successor) = (self.last, self.unread.len() > 1);
+        let may_query = !self.forbids_query(occasion);
         let signal = self.unread.first_mut()?;
         let mut was_overtaken = false;
         let mut index = 0;
@@ -312,7 +324,8 @@ impl<C: Copied> History<C> {
             }
         }
         if !has_successor {
-            return signal.read_on_host(occasion, (last, self.disturbance.is_none()), source);
+            let past = (last, self.disturbance.is_none());
+            return may_query.then(|| signal.read_on_host(occasion, past, source))?;
         }
         match (signal.copies.is_empty(), was_overtaken) {
             (false, _) => None,

@@ -76,6 +76,7 @@ impl Play {
     }
 
     fn copy_and_reset(&mut self, queue: usize) -> Slot {
+        self.history.advance(Occasion::LastChance, &self.event);
         let slot = Slot(self.submit(queue), Rc::default());
         self.history.copy(slot.clone());
         self.history.reset_on_device(&slot.0);
@@ -242,4 +243,17 @@ fn a_signal_that_the_driver_has_refused_leaves_no_trace() {
     let refused = play.signal(A);
     play.history.cancel(refused);
     assert!(play.history.is_settled() && !play.history.looks_signalled());
+}
+
+#[test]
+fn no_call_of_the_program_s_queries_an_event_that_the_device_may_be_resetting() {
+    let mut play = Play::new();
+    play.signal(A);
+    play.history.reset_on_device(&play.submit(A));
+    let queries = play.event.queries.get();
+    play.history.advance(Occasion::LastChance, &play.event);
+    assert_eq!(play.event.queries.get(), queries);
+    play.finish(A);
+    play.history.advance(Occasion::LastChance, &play.event);
+    assert_eq!(play.event.queries.get(), queries + 1);
 }

@@ -101,6 +101,9 @@ fn ctrl_c_reaches_the_program_once() {
     let mut run = site.script(&[], script);
     let adopt_terminal = || {
         setsid()?;
+        // A script's background jobs start with SIGINT ignored, and a shell cannot trap it then.
+        // SAFETY: this installs no handler.
+        unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }?;
         // SAFETY: this request takes no pointer.
         unsafe { libc::ioctl(0, libc::TIOCSCTTY, 0) };
         Ok(())

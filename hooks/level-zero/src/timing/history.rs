@@ -294,7 +294,12 @@ impl<C: Copied> History<C> {
     /// program's, the signal that would end the spin may not have been submitted yet.
     fn forbids_query(&self, occasion: Occasion) -> bool {
         let may_be_reset = self.last_reset.as_ref().is_some_and(|it| !it.is_finished());
-        occasion == Occasion::LastChance && may_be_reset
+        let is_unsubmitted = || self.last_unread().is_some_and(|it| !it.is_submitted());
+        match occasion {
+            Occasion::LastChance => may_be_reset,
+            Occasion::Poll => may_be_reset && is_unsubmitted(),
+            Occasion::Awaited | Occasion::HostWrite => false,
+        }
     }
 
     fn outcome_of_oldest(

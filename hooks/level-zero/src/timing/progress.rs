@@ -130,6 +130,11 @@ impl Milestone {
         }
     }
 
+    /// Whether its call has returned.
+    pub fn is_submitted(&self) -> bool {
+        self.progress.submitted.load(Acquire) >= self.number
+    }
+
     pub fn is_finished(&self) -> bool {
         self.progress.has_finished(self.number)
     }

@@ -257,3 +257,18 @@ fn no_call_of_the_program_s_queries_an_event_that_the_device_may_be_resetting() 
     play.history.advance(Occasion::LastChance, &play.event);
     assert_eq!(play.event.queries.get(), queries + 1);
 }
+
+#[test]
+fn a_signal_is_not_polled_during_its_own_call_while_an_earlier_reset_is_pending() {
+    let mut play = Play::new();
+    play.history.reset_on_device(&play.submit(A));
+    let at = play.queues[A].begin_submission();
+    let signal = play.history.signal(&at, false);
+    assert_eq!(
+        (play.start_of(&signal), play.event.queries.get()),
+        (None, 0)
+    );
+    at.end_submission();
+    play.event.content.set(times(100));
+    assert_eq!(play.start_of(&signal), Some(Ok(100)));
+}

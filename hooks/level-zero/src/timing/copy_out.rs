@@ -29,6 +29,7 @@ pub struct CopyOut {
 
 #[derive(Default)]
 struct Runs {
+    has_begun: bool,
     latest: Weak<CopyRun>,
     /// The runs that were given up, and may yet write to the slots.
     given_up: Milestones,
@@ -147,7 +148,9 @@ impl CopyOut {
             };
         }
         let is_ready = runs.given_up.are_finished();
-        let state = match is_ready && (saved.is_some() || self.done.reset().is_ok()) {
+        // On an immediate list the first run is under way already, and may have signalled `done`.
+        let needs_reset = std::mem::replace(&mut runs.has_begun, true) && saved.is_none();
+        let state = match is_ready && (!needs_reset || self.done.reset().is_ok()) {
             true => State::Pending {
                 copy_out: self.clone(),
                 reset_by: saved.map(|(run, _)| run.clone()),

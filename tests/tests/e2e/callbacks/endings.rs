@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use zescore_client::{Domain, Record, subscribe};
-use zescore_tests::{MS, cases, check_each, program};
+use zescore_tests::{MS, cases, check_each, program, ze_try};
 
 use crate::support::{run_kernels, sleep};
 
@@ -49,7 +49,9 @@ fn subscribers_are_released_before_the_exit_handlers_run() {
             "a strange thread" => _ = std::thread::spawn(|| std::process::exit(0)).join(),
             "during a callback" => {
                 let slow = std::thread::Builder::new().name("slow".into());
-                slow.spawn(|| run_kernels(0)).unwrap();
+                // The driver may be gone by the time that the call reaches it.
+                let call = || _ = ze_try!(DriverGet(&mut 0, std::ptr::null_mut()));
+                slow.spawn(call).unwrap();
                 while !IS_BUSY.load(SeqCst) {
                     std::thread::yield_now();
                 }

@@ -118,7 +118,8 @@ impl Comparison<'_> {
 }
 
 /// On the card, each copy and fill of the trace has to span commands that move its bytes, unless the
-/// driver has made it on the CPU, within its call.
+/// driver has made it on the CPU, within its call. The driver splits a large copy among engines and
+/// takes its start on one of them, so the parts on the others only have to end within it.
 #[track_caller]
 pub fn assert_transfers_span_their_commands(trace: &Trace, log: &[Entry], tolerance: u64) {
     let spans = |outer: &Visit, start, end| {
@@ -129,9 +130,16 @@ pub fn assert_transfers_span_their_commands(trace: &Trace, log: &[Entry], tolera
         let commands = log.iter().filter(|entry| {
             entry.pid == transfer.location.pid
                 && is_transfer(entry.kind)
-                && spans(transfer, entry.start, entry.end)
+                && spans(transfer, entry.end, entry.end)
         });
-        let moved: u64 = commands.map(|entry| entry.bytes).sum();
+        let (within, early): (Vec<_>, Vec<_>) =
+            commands.partition(|entry| spans(transfer, entry.start, entry.end));
+        let is_part = |early: &&&Entry| {
+            let mut others = within.iter().filter(|other| other.queue != early.queue);
+            others.any(|other| other.bytes == early.bytes)
+        };
+        let parts = within.iter().chain(early.iter().filter(is_part));
+        let moved: u64 = parts.map(|entry| entry.bytes).sum();
         let is_within_its_call = || {
             let mut calls = trace.calls();
             let call = calls.find(|call| call.submission() == transfer.submission());

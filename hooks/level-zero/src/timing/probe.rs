@@ -81,8 +81,10 @@ impl Probe {
 
 impl Barriers {
     fn poll(&self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
-        let behind = self.behind.poll(reader, occasion)?;
+        // A signal of `behind` marks the submission as finished, and Intel's driver may still call
+        // `before` pending for a moment after that.
         let before = self.before.poll(reader, occasion)?;
+        let behind = self.behind.poll(reader, occasion)?;
         let copy = match &self.copy {
             Some(copy) => copy.content(0, reader)?,
             None => Content::NoTimes,

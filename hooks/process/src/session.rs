@@ -102,15 +102,30 @@ impl Session {
             .transpose()?
             .unwrap_or_default();
         let is_wanted = Results::are_wanted(&config, FORGOES_EXPERIMENT.load(SeqCst));
-        let results = is_wanted.then(|| Results::claim(&config)).transpose()?;
-        let experiment = results.as_ref().map(|results| &results.experiment);
-        let directory = experiment.map_or("".as_ref(), Experiment::directory);
+        let mut results = is_wanted.then(|| Results::claim(&config)).transpose()?;
         let start = match FIRST_PROCESS.get() {
             Some(&(pid, start)) if pid == std::process::id() => start,
             _ => Start::now(),
         };
-        let measurement = Measurement::begin_in(experiment, &config, start)
-            .map_err(|error| format!("cannot start a journal in {directory:?}: {error}"))?;
+        let measurement = loop {
+            let experiment = results.as_ref().map(|results| &results.experiment);
+            let error = match Measurement::begin_in(experiment, &config, start) {
+                Ok(measurement) => break measurement,
+                Err(error) => error,
+            };
+            // Another run may just have moved the directory aside.
+            let directory = experiment
+                .map_or("".as_ref(), Experiment::directory)
+                .to_owned();
+            let followed = experiment.map(|it| it.clone().follow());
+            match (
+                &mut results,
+                followed.filter(|it| it.directory() != directory),
+            ) {
+                (Some(results), Some(moved)) => results.experiment = moved,
+                _ => Err(format!("cannot start a journal in {directory:?}: {error}"))?,
+            }
+        };
 
         if config.filter.is_some() {
             measurement.annotate(None, Annotation::FILTER, filter.text());

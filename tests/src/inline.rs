@@ -40,16 +40,19 @@ pub fn cases<Case: Debug, Body: FnOnce(Case)>(
     })
 }
 
-/// Checks every case, also after one has failed, and then names all that did.
+/// Checks every case, also after one has failed, and then names all that did, each with its cause.
+/// `ZESCORE_TEST_ONLY` leaves out the cases whose names lack its text.
 #[track_caller]
 pub fn check_each<Case: Debug>(
     cases: impl IntoIterator<Item = (Case, Program)>,
     check: impl Fn(Case, Program),
 ) {
+    let only = std::env::var("ZESCORE_TEST_ONLY").unwrap_or_default();
     let failures = cases.into_iter().filter_map(|(case, program)| {
-        let name = format!("{case:?}");
-        let checked = catch_unwind(AssertUnwindSafe(|| check(case, program)));
-        checked.is_err().then_some(name)
+        let name = Some(format!("{case:?}")).filter(|name| name.contains(&only))?;
+        let panic = catch_unwind(AssertUnwindSafe(|| check(case, program))).err()?;
+        let cause = panic.downcast_ref::<String>().map_or("", String::as_str);
+        Some(format!("{name}: {cause:.2000}"))
     });
     let failures: Vec<_> = failures.collect();
     assert!(failures.is_empty(), "failed:\n{}", failures.join("\n"));

@@ -73,19 +73,15 @@ impl Target {
             Some(recording) => When::Later(recording),
             None => When::Now(list.queue.clone()?.begin_submission()),
         };
-        let mut target = Self {
+        let is_first = matches!(&when, When::Now(it) if it.at.is_next());
+        Some(Self {
             timer,
+            follows_all: list.engine.in_order || is_first,
             list,
             when,
             waits: waits.into(),
             keeps: Vec::new(),
-            follows_all: true,
-        };
-        let facts = target.facts();
-        let is_first = matches!(&target.when, When::Now(it) if it.at.is_next());
-        target.follows_all =
-            facts.in_order || is_first || (facts.is_copy_only && facts.is_free_of_waits);
-        Some(target)
+        })
     }
 
     /// Notes the command's waits. If that gives an array, the driver must get it in place of the

@@ -30,7 +30,7 @@ pub fn hook(hooks: &mut Hooks) {
         |p, call, (running, submitting)| {
             running.end(call);
             if call.succeeded() && call.tool.fences.get(*p.phFence).is_some() {
-                let end = submitting.at.with_final(true);
+                let end = submitting.at.end();
                 call.tool.fences.insert(*p.phFence, Some(end));
             }
         },

@@ -265,16 +265,20 @@ impl Append {
             return None;
         };
         let substitute = self.meter.substitute();
-        let (writes_times, is_final) = match substitute {
-            Some(_) => (self.forwards_by_barrier(event), true),
-            None => (self.role != Role::Signal, self.ends_last()),
+        let (writes_times, at) = match substitute {
+            Some(_) => (self.forwards_by_barrier(event), at.end()),
+            None => {
+                // The barrier behind an enclosed command has to end before the command counts as finished.
+                let is_final = self.ends_last() && !matches!(self.meter, Meter::Between(..));
+                (self.role != Role::Signal, at.with_final(is_final))
+            }
         };
         let signal = Signal {
             writes_times,
             is_counter_based: self.counts,
             substitute,
         };
-        event.submit_signal(&self.target.timer.reader, &at.with_final(is_final), signal)
+        event.submit_signal(&self.target.timer.reader, &at, signal)
     }
 
     /// On an in-order immediate list, an appended signal of an ordinary event stalls the engine for
@@ -325,7 +329,10 @@ impl Append {
     }
 
     /// Has the device copy the exact times of a command between barriers, if they are still there.
-    fn copy_enclosed_times(&self) -> Option<Arc<CopyRun>> {
+    fn copy_enclosed_times(&mut self) -> Option<Arc<CopyRun>> {
+        if let When::Now(Submitting { at, .. }) = &mut self.target.when {
+            *at = at.tail();
+        }
         let timestamps = self
             .event
             .as_ref()?

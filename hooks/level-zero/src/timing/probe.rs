@@ -81,8 +81,6 @@ impl Probe {
 
 impl Barriers {
     fn poll(&self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
-        // A signal of `behind` marks the submission as finished, and Intel's driver may still call
-        // `before` pending for a moment after that.
         let before = self.before.poll(reader, occasion)?;
         let behind = self.behind.poll(reader, occasion)?;
         let copy = match &self.copy {

@@ -2,6 +2,9 @@
 //!
 //! A queue numbers its submissions: each append to an immediate list, and each execution on a
 //! command queue. We learn that one has finished from the program's waits and from our own events.
+//!
+//! A submission has two parts, which finish one after the other: the program's command, and the
+//! *tail* of commands that we append behind it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -29,7 +32,7 @@ pub struct Progress {
     begun: AtomicU64,
     /// The last submission whose call has returned.
     submitted: AtomicU64,
-    /// This submission and all before it have finished.
+    /// The [`position`] up to which all work has finished.
     finished: AtomicU64,
     /// A query or a wait has succeeded for this submission, or for a later one.
     queried: AtomicU64,
@@ -44,13 +47,19 @@ pub struct Progress {
     pub lacks_clock: AtomicBool,
 }
 
-/// One submission of a queue.
+/// One part of a submission.
 #[derive(Clone)]
 pub struct Milestone {
     pub progress: Arc<Progress>,
     pub number: u64,
-    /// The event in question is signalled only when this submission and all earlier ones have finished.
+    is_tail: bool,
+    /// The event in question is signalled only when this part and all earlier ones have finished.
     pub is_final: bool,
+}
+
+/// Puts the parts of a queue's submissions in order.
+fn position(number: u64, is_tail: bool) -> u64 {
+    number.saturating_mul(2) + u64::from(is_tail)
 }
 
 impl Progress {
@@ -66,24 +75,26 @@ impl Progress {
     pub fn begin_submission(self: &Arc<Self>) -> Milestone {
         let number = self.begun.load(Relaxed) + 1;
         self.begun.store(number, Release);
-        self.milestone(number, false)
+        self.milestone(number)
     }
 
     /// The last submission that a wait for the whole queue covers if it begins now.
     pub fn latest(self: &Arc<Self>) -> Milestone {
-        self.milestone(self.submitted.load(Acquire), true)
+        self.milestone(self.submitted.load(Acquire)).end()
     }
 
-    fn milestone(self: &Arc<Self>, number: u64, is_final: bool) -> Milestone {
+    fn milestone(self: &Arc<Self>, number: u64) -> Milestone {
         Milestone {
             progress: self.clone(),
             number,
-            is_final,
+            is_tail: false,
+            is_final: false,
         }
     }
 
+    /// Whether the program's command of this submission has finished, and all before it.
     pub fn has_finished(&self, number: u64) -> bool {
-        self.finished.load(Acquire) >= number
+        self.finished.load(Acquire) >= position(number, false)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -97,9 +108,29 @@ impl Progress {
 }
 
 impl Milestone {
-    /// The same submission, for an event that is signalled last of all, or not.
+    /// The same part, for an event that is signalled last of all, or not.
     pub fn with_final(&self, is_final: bool) -> Self {
-        self.progress.milestone(self.number, is_final)
+        Self {
+            is_final,
+            ..self.clone()
+        }
+    }
+
+    /// The tail of the same submission.
+    pub fn tail(&self) -> Self {
+        Self {
+            is_tail: true,
+            ..self.with_final(false)
+        }
+    }
+
+    /// The end of the whole submission.
+    pub fn end(&self) -> Self {
+        self.tail().with_final(true)
+    }
+
+    fn position(&self) -> u64 {
+        position(self.number, self.is_tail)
     }
 
     pub fn end_submission(&self) {
@@ -110,13 +141,13 @@ impl Milestone {
     pub fn note_signalled(&self) {
         self.progress.queried.fetch_max(self.number, Release);
         if self.is_final {
-            self.progress.finished.fetch_max(self.number, Release);
+            self.progress.finished.fetch_max(self.position(), Release);
         }
     }
 
-    /// Notes that all submissions before this one have finished.
+    /// Notes that all parts before this one have finished.
     pub fn note_started(&self) {
-        self.progress.finished.fetch_max(self.number - 1, Release);
+        (self.progress.finished).fetch_max(self.position() - 1, Release);
     }
 
     /// Notes that a wait of the program's has returned.
@@ -136,7 +167,7 @@ impl Milestone {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.progress.has_finished(self.number)
+        self.progress.finished.load(Acquire) >= self.position()
     }
 
     /// Whether all submissions before this one have finished.
@@ -164,7 +195,8 @@ pub struct Milestones(Vec<Milestone>);
 
 impl Milestones {
     pub fn add(&mut self, new: &Milestone) {
-        let is_superseded = |old: &Milestone| old.is_on_queue_of(new) && old.number <= new.number;
+        let is_superseded =
+            |old: &Milestone| old.is_on_queue_of(new) && old.position() <= new.position();
         self.0
             .retain(|old| !old.is_finished() && !is_superseded(old));
         self.0.push(new.clone());
@@ -176,5 +208,24 @@ impl Milestones {
 
     pub fn last(&self) -> Option<&Milestone> {
         self.0.last()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tail_is_unfinished_until_later_work_or_a_wait_has_ended() {
+        let queue = Arc::new(Progress::default());
+        let first = queue.begin_submission();
+        first.with_final(true).note_signalled();
+        assert!(first.is_finished() && !first.tail().is_finished());
+        let second = queue.begin_submission();
+        second.with_final(true).note_signalled();
+        assert!(first.tail().is_finished() && !second.tail().is_finished());
+        second.end_submission();
+        queue.latest().note_awaited(Timestamp(0));
+        assert!(second.tail().is_finished());
     }
 }

@@ -58,7 +58,7 @@ impl Drop for Submitting {
         self.at.end_submission();
         if self.queue.is_synchronous {
             let now = self.queue.reader.clock.now();
-            self.at.with_final(true).note_awaited(now);
+            self.at.end().note_awaited(now);
             self.queue
                 .collect_after_wait(Effort::Awaited(self.at.number));
         }

@@ -16,9 +16,9 @@ use zescore_process::{PerProcess, Session, Source};
 use crate::calls::Inventory;
 use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
-use crate::objects::{Context, Device, Engine, Image, Kernel, Pool, Registry, Site};
+use crate::objects::{Context, Device, Engine, Image, Kernel, Milestone, Pool, Registry, Site};
 use crate::regions::Regions;
-use crate::timing::{Effort, List, Milestone, Queue, SharedRecording, Timer};
+use crate::timing::{Effort, List, Queue, SharedRecording, Timer};
 use crate::{main_thread, validation};
 
 const ENCLOSED: &str = "commands that signal an IPC event with timestamps were timed by barriers \

@@ -7,7 +7,8 @@ use level_zero_sys::*;
 
 use super::Arguments;
 use super::hook::{Call, Hooks};
-use crate::timing::{HostQuery, Milestone, Question, Queue};
+use crate::objects::Milestone;
+use crate::timing::{HostQuery, Question, Queue};
 use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {

@@ -13,7 +13,7 @@ use zescore_adapter::counters::Value;
 
 use super::bank::Handles;
 use super::{Bank, Gap};
-use crate::objects::OwnEvent;
+use crate::objects::{Milestone, OwnEvent};
 
 type Values = Result<Vec<Value>, Gap>;
 
@@ -115,7 +115,7 @@ impl Query {
     /// Gives up all runs that are unread or yet to come. The device may write to it for ever.
     pub fn spoil(&self, gap: Gap) {
         self.runs.lock().spoilt.get_or_insert(gap);
-        self.done.abandon();
+        self.done.abandon([&Milestone::never()]);
         self.bank.doubt();
     }
 

@@ -5,6 +5,7 @@ mod device;
 mod image;
 mod kernel;
 mod pool;
+mod progress;
 mod registry;
 mod resources;
 
@@ -13,5 +14,6 @@ pub use device::Device;
 pub use image::Image;
 pub use kernel::Kernel;
 pub use pool::{EventKind, Extension, Pool, Timestamps};
+pub use progress::{EngineId, Milestone, Milestones, Progress};
 pub use registry::Registry;
 pub use resources::{OwnEvent, OwnKind, OwnList, Slots};

@@ -10,6 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use level_zero_sys::*;
 use parking_lot::Mutex;
 
+use super::progress::{Milestone, Milestones};
 use crate::driver::{self, Failure, Result};
 use crate::validation;
 
@@ -26,8 +27,6 @@ pub struct Resources {
     inventory: Mutex<Inventory>,
     converts: OnceLock<bool>,
     is_closed: AtomicBool,
-    /// The device may yet write to something of ours, so nothing can be destroyed.
-    has_abandoned: AtomicBool,
 }
 
 /// What is special about an event of ours.
@@ -50,6 +49,38 @@ struct Inventory {
     /// The allocations that nothing uses, by their number of slots.
     idle_allocations: HashMap<usize, Vec<usize>>,
     lists: HashSet<ze_command_list_handle_t>,
+    /// What was dropped while the device could still write to it, and the work that might.
+    abandoned: Vec<Item>,
+    writers: Milestones,
+}
+
+enum Item {
+    Event(OwnKind, ze_event_handle_t),
+    Slots { count: usize, address: usize },
+}
+
+impl Inventory {
+    fn put_back(&mut self, item: Item, is_abandoned: bool) {
+        match item {
+            _ if is_abandoned => self.abandoned.push(item),
+            Item::Event(kind, handle) => {
+                (self.idle_events.entry(kind).or_default()).push((handle, true));
+            }
+            Item::Slots { count, address } => {
+                (self.idle_allocations.entry(count).or_default()).push(address);
+            }
+        }
+    }
+
+    /// Makes the abandoned items available, if the device has finished with them.
+    fn reclaim(&mut self) -> &mut Self {
+        if !self.abandoned.is_empty() && self.writers.are_finished() {
+            for item in std::mem::take(&mut self.abandoned) {
+                self.put_back(item, false);
+            }
+        }
+        self
+    }
 }
 
 impl Resources {
@@ -60,7 +91,6 @@ impl Resources {
             inventory: Mutex::default(),
             converts: OnceLock::new(),
             is_closed: AtomicBool::new(false),
-            has_abandoned: AtomicBool::new(false),
         }
     }
 
@@ -70,6 +100,7 @@ impl Resources {
         let idle = self
             .inventory
             .lock()
+            .reclaim()
             .idle_events
             .entry(kind)
             .or_default()
@@ -175,7 +206,12 @@ impl Resources {
         self.check_open()?;
         let count = count.next_power_of_two().max(16);
         let mut inventory = self.inventory.lock();
-        let idle = inventory.idle_allocations.entry(count).or_default().pop();
+        let idle = inventory
+            .reclaim()
+            .idle_allocations
+            .entry(count)
+            .or_default()
+            .pop();
         drop(inventory);
         let address = match idle {
             Some(address) => address,
@@ -203,7 +239,7 @@ impl Resources {
     pub fn close(&self) {
         self.is_closed.store(true, Relaxed);
         let all = std::mem::take(&mut *self.inventory.lock());
-        if self.has_abandoned.load(Relaxed) {
+        if !all.writers.are_finished() {
             log::debug!(
                 "Our objects outlive their context, because the device may still write to them."
             );
@@ -211,7 +247,7 @@ impl Resources {
             let lists = all.lists.into_iter().map(driver::destroy_list);
             let events = all.events.into_iter().map(driver::destroy_event);
             let pools = all.pools.into_iter().map(driver::destroy_pool);
-            // SAFETY: the allocation is ours, and nothing has been abandoned to the device.
+            // SAFETY: the allocation is ours, and the device has finished with it.
             let free = |address| unsafe { driver::free(self.context, address) };
             let memory = all.allocations.into_iter().map(free);
             lists
@@ -220,6 +256,11 @@ impl Resources {
                 .chain(memory)
                 .for_each(drop);
         }
+    }
+
+    fn note_writers<'a>(&self, writers: impl IntoIterator<Item = &'a Milestone>) {
+        let all = &mut self.inventory.lock().writers;
+        writers.into_iter().for_each(|it| all.add(it));
     }
 
     fn check_open(&self) -> Result {
@@ -250,23 +291,17 @@ impl OwnEvent {
         driver::reset_event(self.handle)
     }
 
-    /// Keeps the event from being reused or destroyed, since the device may yet signal it.
-    pub fn abandon(&self) {
+    /// Keeps the event from being reused or destroyed until the `writers` have finished.
+    pub fn abandon<'a>(&self, writers: impl IntoIterator<Item = &'a Milestone>) {
         self.is_abandoned.store(true, Relaxed);
-        self.resources.has_abandoned.store(true, Relaxed);
+        self.resources.note_writers(writers);
     }
 }
 
 impl Drop for OwnEvent {
     fn drop(&mut self) {
-        if !*self.is_abandoned.get_mut() {
-            let mut inventory = self.resources.inventory.lock();
-            inventory
-                .idle_events
-                .entry(self.kind)
-                .or_default()
-                .push((self.handle, true));
-        }
+        let item = Item::Event(self.kind, self.handle);
+        (self.resources.inventory.lock()).put_back(item, *self.is_abandoned.get_mut());
     }
 }
 
@@ -293,20 +328,18 @@ impl Slots {
         Ok(unsafe { (self.address(index) as *const Slot).read_volatile() })
     }
 
-    /// Keeps the memory from being reused or freed, since the device may yet write to it.
-    pub fn abandon(&self) {
+    /// Keeps the memory from being reused or freed until the `writers` have finished.
+    pub fn abandon<'a>(&self, writers: impl IntoIterator<Item = &'a Milestone>) {
         self.is_abandoned.store(true, Relaxed);
-        self.resources.has_abandoned.store(true, Relaxed);
+        self.resources.note_writers(writers);
     }
 }
 
 impl Drop for Slots {
     fn drop(&mut self) {
-        if !*self.is_abandoned.get_mut() {
-            let mut inventory = self.resources.inventory.lock();
-            let idle = inventory.idle_allocations.entry(self.count).or_default();
-            idle.push(self.address);
-        }
+        let (count, address) = (self.count, self.address);
+        let item = Item::Slots { count, address };
+        (self.resources.inventory.lock()).put_back(item, *self.is_abandoned.get_mut());
     }
 }
 

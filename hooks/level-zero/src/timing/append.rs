@@ -13,14 +13,13 @@ use super::history::Occasion;
 use super::launch::{Command, Launch, Submitted, Verdict, Watch};
 use super::plan::{CommandFacts, EventFacts, ListFacts, Method, Mutability, plan};
 use super::probe::Probe;
-use super::progress::Milestone;
 use super::queue::Submitting;
 use super::recording::{Meter, Node, SharedRecording, Step};
 use super::target::{Target, When};
 use super::timed_event::Reading;
 use crate::counters::{Bracket, Gap};
 use crate::driver;
-use crate::objects::OwnKind;
+use crate::objects::{Milestone, OwnKind};
 
 /// What kind of command is appended.
 #[derive(Clone, Copy, PartialEq, Eq)]

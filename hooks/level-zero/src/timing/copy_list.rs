@@ -5,11 +5,10 @@ use std::sync::Arc;
 use level_zero_sys::ze_command_list_handle_t;
 
 use super::copy_out::{CopyOut, CopyRun, Sources};
-use super::progress::Milestone;
 use super::reader::Reader;
 use super::timed_event::TimedEvent;
 use crate::driver;
-use crate::objects::{Engine, OwnList};
+use crate::objects::{Engine, Milestone, OwnList};
 
 /// What a list is to copy.
 #[derive(Clone, Default)]

@@ -13,11 +13,10 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 
 use super::history::Copied;
-use super::progress::{Milestone, Milestones};
 use super::reader::Reader;
 use super::ticks::Content;
 use crate::driver::{self, Result};
-use crate::objects::{OwnEvent, OwnKind, Site, Slots};
+use crate::objects::{Milestone, Milestones, OwnEvent, OwnKind, Site, Slots};
 
 /// The commands in a list that make the copy. They may run many times.
 pub struct CopyOut {
@@ -86,7 +85,7 @@ impl CopyOut {
             runs: Mutex::default(),
         };
         let appended = copy_out.append_commands(list, from);
-        appended.inspect_err(|_| copy_out.slots.abandon())?;
+        appended.inspect_err(|_| copy_out.abandon(&Milestone::never()))?;
         Ok(Arc::new(copy_out))
     }
 
@@ -168,17 +167,16 @@ impl CopyOut {
         run
     }
 
-    fn abandon(&self) {
-        self.slots.abandon();
-        self.done.abandon();
+    fn abandon(&self, writer: &Milestone) {
+        self.slots.abandon([writer]);
+        self.done.abandon([writer]);
     }
 }
 
 impl Drop for CopyOut {
     fn drop(&mut self) {
-        if !self.runs.get_mut().given_up.are_finished() {
-            self.abandon();
-        }
+        let given_up = std::mem::take(&mut self.runs.get_mut().given_up);
+        given_up.iter().for_each(|run| self.abandon(run));
     }
 }
 
@@ -195,7 +193,7 @@ impl CopyRun {
             match run.content(0, reader) {
                 None => return false,
                 Some(Content::Error(loss)) => {
-                    copy_out.abandon();
+                    copy_out.abandon(&self.at);
                     *state = State::Failed(loss);
                     return true;
                 }
@@ -233,7 +231,7 @@ impl CopyRun {
         let state = &mut *self.state.lock();
         if let State::Pending { copy_out, .. } = state {
             if may_still_run {
-                copy_out.abandon();
+                copy_out.abandon(&self.at);
             }
             *state = State::Failed(Loss::Unfinished);
         }

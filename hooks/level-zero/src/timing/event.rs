@@ -8,10 +8,9 @@ use parking_lot::Mutex;
 use super::history::Occasion;
 use super::open_waits::{OpenWait, OpenWaits};
 use super::plan::{EventFacts, Mode};
-use super::progress::{Milestone, Milestones, Progress};
 use super::reader::Reader;
 use super::timed_event::{Reading, TimedEvent};
-use crate::objects::{EventKind, Pool, Timestamps};
+use crate::objects::{EventKind, Milestone, Milestones, Pool, Progress, Timestamps};
 
 pub struct Event {
     pub handle: ze_event_handle_t,

@@ -16,8 +16,8 @@ use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
-use super::progress::{Milestone, Milestones};
 use super::ticks::{Content, Outcome, Ticks, Timing, is_torn};
+use crate::objects::{Milestone, Milestones};
 
 /// Names one signal of an event.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,10 +109,11 @@ impl<C: Copied> History<C> {
         self.unread.is_empty() && self.contested.is_none()
     }
 
-    /// Whether the device may yet write times into the event.
-    pub fn may_be_written(&self) -> bool {
-        let is_contested = self.contested.as_ref().is_some_and(|it| !it.are_finished());
-        is_contested || self.unread.iter().any(|signal| !signal.at.is_finished())
+    /// The submissions that may yet write times into the event.
+    pub fn writers(&self) -> impl Iterator<Item = &Milestone> {
+        let contested = self.contested.iter().flat_map(Milestones::iter);
+        let unread = self.unread.iter().map(|signal| &signal.at);
+        contested.chain(unread).filter(|at| !at.is_finished())
     }
 
     pub fn last_unread(&self) -> Option<&Milestone> {

@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use super::progress::{EngineId, Milestone, Progress};
+use crate::objects::{EngineId, Milestone, Progress};
 
 /// The `driverVersion` of Intel's release 26.27.
 const FIRST_SOUND_VERSION: u32 = 0x0103_0000 + 39122;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use level_zero_sys::ze_event_handle_t;
 
 use super::event::Event;
-use super::progress::Milestone;
 use super::reader::Reader;
 use super::timed_event::TimedEvent;
 use crate::driver;
+use crate::objects::Milestone;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {

@@ -13,11 +13,11 @@ use zescore_adapter::record::{self, Fate, Finished, QueueRecorder, Submission, T
 use super::history::Occasion;
 use super::launch::{Launch, Run, Submitted, Verdict, Watch};
 use super::probe::Probe;
-use super::progress::Progress;
 use super::reader::Reader;
 use super::ticks::{Outcome, Timing};
 use super::timed_event::TimedEvent;
 use crate::counters::Count;
+use crate::objects::Progress;
 
 pub struct InFlight {
     pub recorder: QueueRecorder,

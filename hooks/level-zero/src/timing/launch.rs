@@ -9,9 +9,9 @@ use zescore_adapter::event::Detail;
 use zescore_adapter::record::{Submission, Ticket};
 
 use super::probe::Probe;
-use super::progress::Milestone;
 use super::timed_event::TimedEvent;
 use crate::counters::Count;
+use crate::objects::Milestone;
 
 /// What a device is to do.
 #[derive(Clone, Copy)]

@@ -26,7 +26,7 @@
 //! | `open_waits` | The waits for signals that have yet to be submitted |
 //! | `plan` | Decides how a command is timed |
 //! | `history` | Decides whose times an event holds |
-//! | `progress`, `ticks` | How far a queue has come, and what an event's values tell |
+//! | `ticks` | What an event's values tell |
 //!
 //! Locks are taken in this order: list, recording, copy lists, in flight, event, timed event,
 //! copy-out, host copies. Nothing is locked under the others, and none is held while a call of the program's
@@ -45,7 +45,6 @@ mod list;
 mod open_waits;
 mod plan;
 mod probe;
-mod progress;
 mod queue;
 mod reader;
 mod recording;
@@ -61,7 +60,6 @@ pub use host_query::{HostQuery, Question};
 pub use in_flight::Effort;
 pub use launch::Command;
 pub use list::List;
-pub use progress::Milestone;
 pub use queue::Queue;
 pub use recording::{Recording, SharedRecording};
 pub use replay::Replay;

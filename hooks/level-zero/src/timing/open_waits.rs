@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
-use super::progress::Progress;
+use crate::objects::Progress;
 
 #[derive(Default)]
 pub struct OpenWaits {

@@ -6,10 +6,10 @@ use zescore_adapter::accounting::Loss;
 
 use super::copy_out::CopyRun;
 use super::history::Occasion;
-use super::progress::Milestone;
 use super::reader::Reader;
 use super::ticks::{Content, Outcome, Timing};
 use super::timed_event::Reading;
+use crate::objects::Milestone;
 
 pub enum Probe {
     Event(Reading),

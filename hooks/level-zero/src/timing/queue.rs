@@ -16,10 +16,9 @@ use zescore_process::Session;
 use super::copy_list::CopyLists;
 use super::in_flight::{Effort, InFlight};
 use super::launch::Submitted;
-use super::progress::{EngineId, Milestone, Progress};
 use super::reader::Reader;
 use super::timed_event::TimedEvent;
-use crate::objects::Engine;
+use crate::objects::{Engine, EngineId, Milestone, Progress};
 use crate::validation;
 
 pub struct Queue {

@@ -6,9 +6,9 @@ use level_zero_sys::ze_kernel_timestamp_result_t;
 use zescore_adapter::clock::HostClock;
 
 use super::host_copies::HostCopies;
-use super::progress::Milestone;
 use super::ticks::Content;
 use crate::driver;
+use crate::objects::Milestone;
 
 pub struct Reader {
     pub clock: HostClock,

@@ -14,10 +14,10 @@ use super::event::{Event, Substitute};
 use super::history::Occasion;
 use super::launch::Command;
 use super::probe::{Barriers, Probe};
-use super::progress::Milestone;
 use super::reader::Reader;
 use super::timed_event::{Reading, TimedEvent};
 use crate::counters::Bracket;
+use crate::objects::Milestone;
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
 

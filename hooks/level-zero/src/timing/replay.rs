@@ -18,13 +18,13 @@ use super::event::Signal;
 use super::history::Occasion;
 use super::launch::{Launch, Run, Submitted, Verdict, Watch};
 use super::probe::Probe;
-use super::progress::Milestone;
 use super::queue::{Queue, Submitting};
 use super::recording::{Node, Recording, Step};
 use super::target::{Target, When};
 use super::timed_event::TimedEvent;
 use super::timer::Timer;
 use crate::counters::Bracket;
+use crate::objects::Milestone;
 
 /// A call that runs recordings, between its prologue and its epilogue.
 pub struct Replay {

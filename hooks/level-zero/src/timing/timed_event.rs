@@ -10,11 +10,10 @@ use zescore_adapter::clock::Timestamp;
 
 use super::copy_out::{CopyRun, Slot};
 use super::history::{Copied, History, Occasion, SignalId, Source};
-use super::progress::Milestone;
 use super::reader::Reader;
 use super::ticks::{Content, Outcome, may_span_a_wrap, merge, ticks_of};
 use crate::driver;
-use crate::objects::{OwnEvent, OwnKind};
+use crate::objects::{Milestone, OwnEvent, OwnKind};
 
 pub struct TimedEvent {
     pub handle: ze_event_handle_t,
@@ -254,10 +253,9 @@ fn loss_by_host(history: &History<Slot>, reader: &Reader, otherwise: Loss) -> Lo
 
 impl Drop for TimedEvent {
     fn drop(&mut self) {
-        if let Some(own) = &self.own
-            && self.state.get_mut().history.may_be_written()
-        {
-            own.abandon();
+        let mut writers = self.state.get_mut().history.writers().peekable();
+        if let (Some(own), Some(_)) = (&self.own, writers.peek()) {
+            own.abandon(writers);
         }
     }
 }

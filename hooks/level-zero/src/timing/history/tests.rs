@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use zescore_adapter::clock::DeviceTicks;
 
-use super::super::progress::Progress;
 use super::*;
+use crate::objects::Progress;
 
 #[derive(Clone)]
 struct Slot(Milestone, Rc<Cell<Option<Content>>>);

@@ -108,6 +108,11 @@ impl Progress {
 }
 
 impl Milestone {
+    /// Work that is never known to finish.
+    pub fn never() -> Self {
+        Arc::new(Progress::default()).begin_submission()
+    }
+
     /// The same part, for an event that is signalled last of all, or not.
     pub fn with_final(&self, is_final: bool) -> Self {
         Self {
@@ -194,6 +199,10 @@ impl Milestone {
 pub struct Milestones(Vec<Milestone>);
 
 impl Milestones {
+    pub fn iter(&self) -> impl Iterator<Item = &Milestone> {
+        self.0.iter()
+    }
+
     pub fn add(&mut self, new: &Milestone) {
         let is_superseded =
             |old: &Milestone| old.is_on_queue_of(new) && old.position() <= new.position();

@@ -45,6 +45,15 @@ pub(crate) fn exists() -> bool {
     std::env::var_os(RunId::LAUNCHER_VARIABLE).is_some()
 }
 
+/// Whether the launcher was on this node, and has stopped listening since its program has ended.
+pub fn has_left() -> bool {
+    let name = std::env::var(RunId::LAUNCHER_VARIABLE).unwrap_or_default();
+    let owner = name.split('-').nth(1).and_then(Owner::parse);
+    let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+    owner.is_some_and(|it| it.is_alive().is_some())
+        && send(&[LOADED], &[], MsgFlags::MSG_DONTWAIT).is_err_and(is_refused)
+}
+
 /// Names this process for the user.
 pub fn me() -> String {
     let program = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());

@@ -47,6 +47,7 @@ pub mod profile;
 pub mod read;
 pub mod record;
 pub mod scorep;
+pub mod signals;
 mod window;
 pub mod write_ahead;
 

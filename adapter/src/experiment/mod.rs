@@ -149,6 +149,18 @@ impl Experiment {
         self
     }
 
+    /// Does `work`, and does it again in the new place if the directory has just been moved aside.
+    pub fn following<T>(&mut self, work: impl Fn(&Self) -> io::Result<T>) -> io::Result<T> {
+        loop {
+            let result = work(self);
+            let moved = result.is_err().then(|| self.clone().follow());
+            match moved.filter(|it| it.directory != self.directory) {
+                Some(moved) => *self = moved,
+                None => return result,
+            }
+        }
+    }
+
     /// Opens the directory of an earlier run.
     pub fn open(directory: &Path) -> Result<Self, DirectoryError> {
         let entries = names_in(directory)
@@ -307,6 +319,17 @@ mod tests {
         let current = claim(&later);
         assert_eq!(Some(claim(&earlier).directory()), current.moved_aside());
         assert!(current.journal_folder().exists());
+    }
+
+    #[test]
+    fn work_follows_a_directory_that_a_later_run_has_moved_aside() {
+        let (_scratch, directory) = occupied();
+        let claim = || Experiment::claim(&directory, &RunId::fresh(), true).unwrap();
+        let (mut earlier, later) = (claim(), claim());
+        let write = |it: &Experiment| fs::write(it.journals.join("0.zsj"), "");
+        earlier.following(write).unwrap();
+        assert_eq!(Some(earlier.directory()), later.moved_aside());
+        assert_eq!(earlier.journals().unwrap().len(), 1);
     }
 
     #[test]

@@ -193,13 +193,7 @@ fn following<T>(
     entry: &Path,
     how: fn(&Path) -> io::Result<T>,
 ) -> io::Result<T> {
-    match how(&experiment.journal_folder().join(entry)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            *experiment = experiment.clone().follow();
-            how(&experiment.journal_folder().join(entry))
-        }
-        result => result,
-    }
+    experiment.following(|it| how(&it.journal_folder().join(entry)))
 }
 
 #[cfg(test)]

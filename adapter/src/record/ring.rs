@@ -12,6 +12,7 @@ use super::spsc::{self, Consumer, Producer};
 use crate::clock::{Timer, Timestamp};
 use crate::definitions::LocationId;
 use crate::event::{Event, EventKind, Note};
+use crate::signals::without_signals;
 
 /// What a thread's location needs in order to be continued by another thread.
 #[derive(Clone, Copy)]
@@ -146,6 +147,6 @@ impl Ring {
 
     #[cold]
     fn drain(&mut self, measurement: &Measurement) {
-        self.outlet.drain(measurement.sink());
+        without_signals(|| self.outlet.drain(measurement.sink()));
     }
 }

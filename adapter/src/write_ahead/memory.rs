@@ -25,8 +25,7 @@ const COUNTED_QUEUES: usize = 4094;
 pub(super) const CHUNK_WORDS: usize = 512;
 const FIRST_CHUNK: usize = (2 + COUNTED_QUEUES) * LINE;
 /// Only the chunks that are used take memory. A chunk holds about 90 operations.
-const CHUNKS: usize = 4096;
-const BYTES: usize = (FIRST_CHUNK + CHUNKS * CHUNK_WORDS) * size_of::<u64>();
+const MOST_CHUNKS: usize = 4096;
 
 pub struct Log {
     memory: MmapRaw,
@@ -58,8 +57,7 @@ impl SubmissionCount {
 impl Log {
     /// Makes a log for `journal`, if there is a launcher to give it to.
     pub(crate) fn share(journal: &mut Writer) -> Option<Arc<Self>> {
-        // Past the limit on file sizes, the kernel would end the program.
-        (launcher::exists() && file_size_limit() >= BYTES as u64).then_some(())?;
+        launcher::exists().then_some(())?;
         let (log, file) = Self::create().ok()?;
         launcher::send_log(&file, journal.file.descriptor().ok()?).ok()?;
         Some(Arc::new(log))
@@ -67,7 +65,9 @@ impl Log {
 
     pub(super) fn create() -> io::Result<(Self, File)> {
         let file = File::from(memfd_create("zescore", MFdFlags::MFD_CLOEXEC)?);
-        file.set_len(BYTES as u64)?;
+        let bytes = (FIRST_CHUNK + MOST_CHUNKS * CHUNK_WORDS) * size_of::<u64>();
+        // Past the limit on file sizes, the kernel would end the program.
+        file.set_len(file_size_limit().min(bytes as u64))?;
         let log = Self::map(&file)?;
         log.words()[0].store(VERSION, Release);
         Ok((log, file))
@@ -75,14 +75,19 @@ impl Log {
 
     /// Opens the log of another process.
     pub fn open(file: &File) -> io::Result<Self> {
-        let log = Some(Self::map(file)?).filter(|it| it.memory.len() == BYTES);
-        let log = log.filter(|it| it.words()[0].load(Acquire) == VERSION);
+        let log = Some(Self::map(file)?).filter(|it| it.words()[0].load(Acquire) == VERSION);
         log.ok_or_else(|| io::Error::other("it is from another version of zescore"))
     }
 
     fn map(file: &File) -> io::Result<Self> {
         let (memory, free) = (MmapRaw::map_raw(file)?, Mutex::default());
-        Ok(Self { memory, free })
+        let log = Some(Self { memory, free }).filter(|it| it.capacity() > 0);
+        log.ok_or_else(|| io::ErrorKind::FileTooLarge.into())
+    }
+
+    /// The number of chunks.
+    fn capacity(&self) -> usize {
+        self.words().len().saturating_sub(FIRST_CHUNK) / CHUNK_WORDS
     }
 
     fn words(&self) -> &[AtomicU64] {
@@ -120,7 +125,7 @@ impl Log {
     /// Gives an empty chunk to `queue`, unless all are in use.
     pub(super) fn take(&self, queue: QueueId) -> Option<Chunk> {
         let (mut free, in_use) = (self.free.lock(), &self.words()[CHUNKS_IN_USE]);
-        let has_more = in_use.load(Relaxed) < CHUNKS as u64;
+        let has_more = in_use.load(Relaxed) < self.capacity() as u64;
         let fresh = || has_more.then(|| Chunk(in_use.fetch_add(1, Relaxed) as usize));
         let chunk = free.pop().or_else(fresh)?;
         self.chunk(&chunk)[1].store(0, Release);
@@ -140,7 +145,7 @@ impl Log {
     /// The entries of each chunk that is in use, with its queue.
     pub(super) fn chunks(&self) -> impl Iterator<Item = (QueueId, &[AtomicU64])> {
         let in_use = self.words()[CHUNKS_IN_USE].load(Acquire) as usize;
-        (0..in_use.min(CHUNKS)).filter_map(|index| {
+        (0..in_use.min(self.capacity())).filter_map(|index| {
             let (owner, entries) = self.chunk(&Chunk(index)).split_first()?;
             let queue = u32::try_from(owner.load(Acquire).checked_sub(1)?).ok()?;
             Some((QueueId(queue), entries))

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use zescore_adapter::record::RegionRef;
+use zescore_adapter::signals::without_signals;
 use zescore_process::{PerProcess, Session};
 
 use crate::module::{Modules, exported_name};
@@ -86,11 +87,11 @@ pub fn function(session: &Session, address: usize) -> Option<RegionRef> {
 fn recall(session: &Session, address: usize, place: usize) -> Option<RegionRef> {
     let code = Code::Entry(address);
     let has = |known: &RefCell<Known>| known.borrow_mut().regions(session).contains_key(&code);
-    if !ON_THREAD.try_with(has).unwrap_or(false) && is_on_signal_stack() && !is_known(session, code)
-    {
-        return None;
-    }
-    let region = with(session, code, |all| all.first().copied());
+    let find = || with(session, code, |all| all.first().copied());
+    let region = match ON_THREAD.try_with(has).unwrap_or(false) {
+        true => find(),
+        false => without_signals(|| (!is_on_signal_stack() || is_known(session, code)).then(find))?,
+    };
     _ = ON_THREAD.try_with(|known| {
         let recent = &mut known.borrow_mut().recent;
         recent.resize(RECENT, Recent::default());

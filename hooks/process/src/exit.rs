@@ -10,7 +10,8 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::local::Local;
-use crate::{Session, is_main_thread, onlooker, shield, symbols};
+use crate::poller::{self, Request};
+use crate::{Session, is_inside, is_main_thread, onlooker, shield, symbols};
 
 /// A handler takes memory for good, so threads that come and go without end stop adding any.
 const MOST_HANDLERS: u32 = 1024;
@@ -63,6 +64,10 @@ fn add_handler() {
     static HANDLERS: AtomicU32 = AtomicU32::new(0);
     extern "C" fn handler() {
         crate::shield::reclaim();
+        if is_inside() {
+            // A signal handler has interrupted our code, so this thread cannot run it again.
+            return poller::ask(Request::End);
+        }
         shield(|| Session::running().map(Session::wind_down));
         shield(|| onlooker::tell(|onlooker| onlooker.exit_begins()));
     }

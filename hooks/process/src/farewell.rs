@@ -1,12 +1,12 @@
-//! The functions that end a program, most of them with no exit handler, and the end of the last thread.
+//! The functions that do not return, such as `_exit` and `longjmp`, and the end of the last thread.
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use crate::Session;
 use crate::exit::come_first;
-use crate::poller::Request;
+use crate::poller::{Request, ask};
 use crate::symbols::{Address, Next};
+use crate::{Session, is_inside, is_lent};
 
 /// Exports functions that do something first, and then jump to the real ones.
 macro_rules! endings {
@@ -29,7 +29,27 @@ macro_rules! endings {
     };
 }
 
-endings! { exit: come_first, _exit: end, _Exit: end, quick_exit: end }
+endings! {
+    exit: come_first, _exit: end, _Exit: end, quick_exit: end,
+    longjmp: note_jump, _longjmp: note_jump, siglongjmp: note_jump, __longjmp_chk: note_jump,
+}
+
+static HAS_JUMPED_OUT: AtomicBool = AtomicBool::new(false);
+
+/// A thread that jumps out of our code leaves its records half written, and records nothing more.
+fn note_jump() {
+    if is_inside() && !is_lent() {
+        HAS_JUMPED_OUT.store(true, SeqCst);
+    }
+}
+
+pub(crate) fn report_jumps(session: &Session) {
+    const CAUSE: &str = "a signal handler left zescore's code by longjmp, \
+        so nothing more of its thread was recorded";
+    if HAS_JUMPED_OUT.load(SeqCst) {
+        session.measurement.declare_incomplete(CAUSE);
+    }
+}
 
 fn end() {
     ask(Request::End);
@@ -38,13 +58,6 @@ fn end() {
 /// An `exec` may fail, and then the measurement goes on.
 pub(crate) fn store() {
     ask(Request::Store);
-}
-
-fn ask(request: Request) {
-    // The child of a `vfork` sees its parent's session.
-    if let Some(session) = Session::running().filter(|session| session.pid == std::process::id()) {
-        session.poller.ask(request);
-    }
 }
 
 static MAIN_HAS_ENDED: AtomicBool = AtomicBool::new(false);

@@ -93,3 +93,11 @@ impl Poller {
         }
     }
 }
+
+/// Has this process's poller do `request`, if there is one.
+pub(crate) fn ask(request: Request) {
+    // The child of a `vfork` sees its parent's session.
+    if let Some(session) = Session::running().filter(|session| session.pid == std::process::id()) {
+        session.poller.ask(request);
+    }
+}

@@ -6,13 +6,13 @@ use std::process::{Command, Stdio};
 use zescore_adapter::config::{Config, PROFILING};
 use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
 use zescore_adapter::job::{Departure, Job, Member};
+use zescore_adapter::launcher;
 
 use crate::environment::job_to_join;
 
 pub(crate) struct Results {
     pub experiment: Experiment,
-    /// The command that finishes the experiment, unless a launcher sees to that.
-    finalizer: Option<PathBuf>,
+    is_launched: bool,
     member: Option<Member>,
 }
 
@@ -48,20 +48,20 @@ impl Results {
             .inspect(|news| log::error!("{news}"));
         Ok(Self {
             experiment: experiment.with_local_from_env(),
-            finalizer: (!launched).then(find_command),
+            is_launched: launched,
             member,
         })
     }
 
     /// Has the results written, unless that falls to a launcher or to another rank.
     pub fn finish(&self) {
-        let Some(command) = &self.finalizer else {
+        if self.is_launched && !launcher::has_left() {
             return;
-        };
+        }
         let experiment = self.experiment.clone().follow();
         let departure = self.member.as_ref().map(|member| member.leave(&experiment));
         if departure != Some(Departure::OthersRun) {
-            finalize(command, experiment.directory());
+            finalize(&find_command(), experiment.directory());
         }
     }
 }

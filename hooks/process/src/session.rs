@@ -10,14 +10,13 @@ use parking_lot::Mutex;
 use zescore_adapter::clock::Start;
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Annotation, Region};
-use zescore_adapter::experiment::Experiment;
 use zescore_adapter::filter::Filter;
 use zescore_adapter::launcher;
 use zescore_adapter::record::{Measurement, RegionRef};
 
 use crate::poller::Poller;
 use crate::results::Results;
-use crate::{PerProcess, exit, flusher, logger};
+use crate::{PerProcess, exit, farewell, flusher, logger};
 
 /// An API whose device work finishes in the background.
 pub trait Source: Sync {
@@ -107,23 +106,14 @@ impl Session {
             Some(&(pid, start)) if pid == std::process::id() => start,
             _ => Start::now(),
         };
-        let measurement = loop {
-            let experiment = results.as_ref().map(|results| &results.experiment);
-            let error = match Measurement::begin_in(experiment, &config, start) {
-                Ok(measurement) => break measurement,
-                Err(error) => error,
-            };
-            // Another run may just have moved the directory aside.
-            let directory = experiment
-                .map_or("".as_ref(), Experiment::directory)
-                .to_owned();
-            let followed = experiment.map(|it| it.clone().follow());
-            match (
-                &mut results,
-                followed.filter(|it| it.directory() != directory),
-            ) {
-                (Some(results), Some(moved)) => results.experiment = moved,
-                _ => Err(format!("cannot start a journal in {directory:?}: {error}"))?,
+        let begin = |experiment: Option<&_>| Measurement::begin_in(experiment, &config, start);
+        let measurement = match &mut results {
+            None => begin(None)?,
+            Some(Results { experiment, .. }) => {
+                let begun = experiment.following(|it| begin(Some(it)));
+                let directory = experiment.directory();
+                begun
+                    .map_err(|error| format!("cannot start a journal in {directory:?}: {error}"))?
             }
         };
 
@@ -203,6 +193,7 @@ impl Session {
 
     pub(crate) fn end_journal(&self) {
         self.wind_down();
+        farewell::report_jumps(self);
         self.measurement.begin_to_end();
         self.sources().into_iter().for_each(Source::end);
         self.measurement.end();

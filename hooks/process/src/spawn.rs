@@ -1,8 +1,10 @@
 //! Threads of ours, which the program is not to notice.
 
+use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, Thread};
-use std::{io, ptr};
+
+use zescore_adapter::signals::without_signals;
 
 use crate::fork::gate;
 use crate::{PerProcess, onlooker, shield};
@@ -23,16 +25,9 @@ pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<Thre
         gate().between_forks(|| shield(announce));
         run();
     };
-    // SAFETY: all zeros are a valid set, and the pointers are valid for each call.
-    let thread = unsafe {
-        let [mut all, mut before]: [libc::sigset_t; 2] = std::mem::zeroed();
-        libc::sigfillset(&mut all);
-        // The mask is inherited, so there is no moment at which the new thread lacks it.
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let started = thread::Builder::new().name(name.to_owned()).spawn(run);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        started?.thread().clone()
-    };
+    // The mask is inherited, so there is no moment at which the new thread lacks it.
+    let started = without_signals(|| thread::Builder::new().name(name.to_owned()).spawn(run));
+    let thread = started?.thread().clone();
     if let Some(count) = RUNNING.get_or_make(|| Some(AtomicUsize::new(0))) {
         count.fetch_add(1, SeqCst);
     }

@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use zescore_adapter::record::ThreadRecorder;
+use zescore_adapter::signals::without_signals;
 
 use crate::local::Local;
 use crate::{Session, nestable_shield};
@@ -55,7 +56,7 @@ impl Session {
     #[cold]
     fn take_seat<'s>(&'static self, seat: &'s mut Option<Seated>) -> &'s mut Seated {
         let _ = VACATER.try_with(|_| ());
-        let mut recorder = self.measurement.thread();
+        let mut recorder = without_signals(|| self.measurement.thread());
         if let Some(greet) = GREETING.get() {
             greet(self, &mut recorder);
         }

@@ -106,7 +106,9 @@ fn check(seed: u64, program: Program) {
     let (death, program) = (Death::draw(seed), program.env(SEED, seed));
     let program = match death.is_traced {
         true => program,
-        false => program.profile_only(),
+        false if seed.is_multiple_of(2) => program.profile_only(),
+        // The shared memory counts as a file.
+        false => (program.profile_only()).started_by("prlimit", &["--fsize=4000000"]),
     };
     let outcome = program.run(Launch::Launcher);
     assert_eq!(outcome.status.signal(), Some(death.signal), "{death:?}");

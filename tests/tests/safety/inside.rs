@@ -36,6 +36,23 @@ fn an_instrumented_signal_handler_may_interrupt_malloc() {
 }
 
 #[test]
+fn a_signal_handler_may_exit_or_jump() {
+    let built = need!(Build::for_safety("timeout.c"));
+    let built = built.instrumented().finish();
+    let program = need!(built.program()).profile_only();
+    for _ in 0..10 {
+        let (_, report) = measure(&program);
+        assert_eq!(visits(&report, "before"), 10);
+        assert!(report.complete, "{:?}", report.notices);
+
+        let (outcome, report) = measure(&program.clone().args(["jump"]));
+        assert_eq!(visits(&report, "before"), 10);
+        assert_eq!(report.complete, visits(&report, "after") == 10);
+        assert!(report.complete || outcome.stderr.contains("by longjmp"));
+    }
+}
+
+#[test]
 fn an_instrumented_allocator_may_hold_its_lock() {
     let allocator = repository("tests/programs/safety/allocator.c");
     let build = need!(Build::for_safety("work.c")).args([allocator]);

@@ -28,6 +28,17 @@ fn a_script_may_set_or_clear_its_environment() {
 }
 
 #[test]
+fn a_child_that_outlives_the_launcher_is_in_the_results() {
+    let work = need!(work());
+    let text = r#"mkfifo go done
+        "$ZESCORE" run --trace -o results -- sh -c '$WORK; (read _ <go; $WORK; echo >done) &'
+        echo >go; read _ <done"#;
+    let measured = need!(script(&work, text)).bare().results();
+    assert!(measured.report.complete);
+    assert_eq!(measured.trace.kernels().count(), 20);
+}
+
+#[test]
 fn a_child_is_measured_however_it_is_started() {
     let (work, starter) = (need!(work()), need!(Build::for_safety("start.c")).finish());
     for how in "execve execle execl execvp posix_spawn small-stack vfork system popen".split(' ') {

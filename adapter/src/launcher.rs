@@ -9,14 +9,15 @@ use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::socket::{
     ControlMessage, ControlMessageOwned, MsgFlags, UnixAddr, recvmsg, sendmsg, setsockopt, sockopt,
 };
-
-use crate::experiment::RunId;
-use crate::owner::Owner;
+use zescore_experiment::{Owner, RunId};
+use zescore_journal::file::Writer;
+use zescore_journal::write_ahead::Log;
 
 const LOADED: u8 = 0;
 const UNMEASURED: u8 = 1;
@@ -31,7 +32,7 @@ pub enum Message {
     Loaded,
     /// The sentence names a process that is not measured, and says why.
     Unmeasured(String),
-    /// A process shares its [write-ahead log](crate::write_ahead).
+    /// A process shares its [write-ahead log](zescore_journal::write_ahead).
     Log {
         owner: Owner,
         log: File,
@@ -39,10 +40,6 @@ pub enum Message {
     },
     /// The launcher itself has said that all messages that matter have come.
     Stop,
-}
-
-pub(crate) fn exists() -> bool {
-    std::env::var_os(RunId::LAUNCHER_VARIABLE).is_some()
 }
 
 /// Whether the launcher was on this node, and has stopped listening since its program has ended.
@@ -61,7 +58,7 @@ pub fn me() -> String {
     format!(
         "{name} (pid {} on {})",
         std::process::id(),
-        crate::host::name()
+        zescore_experiment::host::name()
     )
 }
 
@@ -80,12 +77,13 @@ pub fn report_unmeasured(process: &str, cause: &str) {
     _ = send(&message, &[], MsgFlags::empty());
 }
 
-pub(crate) fn send_log(log: &File, journal: &File) -> io::Result<()> {
-    send(
-        &[LOG],
-        &[log, journal].map(File::as_raw_fd),
-        MsgFlags::empty(),
-    )
+/// Makes a write-ahead log for `journal`, if there is a launcher to give it to.
+pub(crate) fn share_log(journal: &mut Writer) -> Option<Arc<Log>> {
+    std::env::var_os(RunId::LAUNCHER_VARIABLE)?;
+    let (log, file) = Log::create().ok()?;
+    let files = [&file, journal.file.descriptor().ok()?].map(File::as_raw_fd);
+    send(&[LOG], &files, MsgFlags::empty()).ok()?;
+    Some(Arc::new(log))
 }
 
 fn send(message: &[u8], files: &[RawFd], flags: MsgFlags) -> io::Result<()> {

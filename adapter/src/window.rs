@@ -176,7 +176,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(zescore_seeded::config(512))]
 
         #[test]
         fn any_arrival_comes_out_once_unchanged_and_in_order(

@@ -6,13 +6,14 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use support::sample::{self, KERNEL, Program, Sample, profiling, quiet_output, tracing};
-use support::*;
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::Role::{self, Function};
 use zescore_adapter::definitions::{Annotation, Region, UserRole};
 use zescore_adapter::event::{Note, Number, ParameterValue};
-use zescore_adapter::filter::Filter;
+use zescore_filter::Filter;
+
+use support::sample::{self, KERNEL, Program, Sample, profiling, quiet_output, tracing};
+use support::*;
 
 const TINY: &str = "operator[](int*, long) #1";
 

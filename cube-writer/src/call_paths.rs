@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use zescore_adapter::call_tree::Values;
-use zescore_adapter::counters::{CounterId, Tally};
-use zescore_adapter::definitions::{MetricId, Region, RegionId, Role};
-use zescore_adapter::event::{Callsite, Direction, Number, Parameter};
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::call_tree::Values;
+use zescore_journal::counters::{CounterId, Tally};
+use zescore_journal::definitions::{MetricId, Region, RegionId, Role};
+use zescore_journal::event::{Callsite, Direction, Number, Parameter};
 
 use crate::base::Outline;
 use crate::order;

@@ -6,8 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use zescore_adapter::counters::{Number, Rule, Tally};
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::counters::{Number, Rule, Tally};
 
 use crate::metrics::{Legend, Metric, Quantity, add};
 

@@ -7,7 +7,7 @@
 use std::io;
 
 use hashbrown::HashMap;
-use zescore_adapter::call_tree::Values;
+use zescore_journal::call_tree::Values;
 
 use crate::base::{Base, Outline, Stored};
 

@@ -11,10 +11,10 @@
 
 use std::io;
 
-use zescore_adapter::call_tree::{CallTree, Values};
-use zescore_adapter::definitions::{LocationId, Role};
-use zescore_adapter::read::Recording;
-use zescore_adapter::read::progress::Stage;
+use zescore_analysis::read::Recording;
+use zescore_analysis::read::progress::Stage;
+use zescore_journal::call_tree::{CallTree, Values};
+use zescore_journal::definitions::{LocationId, Role};
 
 use crate::base::{Base, Outline};
 use crate::call_paths::{CallPaths, Label};

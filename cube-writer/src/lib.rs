@@ -6,7 +6,7 @@
 //! made as a merged one is, from a base that is blank.
 //!
 //! ```no_run
-//! use zescore_adapter::{experiment::Experiment, read::Recording};
+//! use {zescore_analysis::read::Recording, zescore_experiment::Experiment};
 //!
 //! let recording = Recording::open(&Experiment::open("results".as_ref())?)?;
 //! zescore_cube_writer::write(&recording, "profile.cubex".as_ref())?;
@@ -32,8 +32,8 @@ use std::io::{self, BufWriter};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use zescore_adapter::read::Recording;
-use zescore_adapter::read::progress::Stage;
+use zescore_analysis::read::Recording;
+use zescore_analysis::read::progress::Stage;
 
 use anchor::Anchor;
 use base::{ANCHOR, Base};
@@ -53,7 +53,7 @@ pub struct Link {
 
 /// Writes the profile of all processes to a new file.
 pub fn write(recording: &Recording, path: &Path) -> io::Result<()> {
-    let base = Base::blank(anchor::blank(&recording.config.machine_name)?)?;
+    let base = Base::blank(anchor::blank(&recording.settings.machine_name)?)?;
     let links = vec![Link::default(); recording.processes.len()];
     let date = recording.clock.start_date / 1_000_000_000;
     create(path, &base, Some(recording), &links, date)

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use zescore_adapter::call_tree::Values;
-use zescore_adapter::definitions::{CounterId, MetricId, Role};
-use zescore_adapter::event::Direction::{self, *};
-use zescore_adapter::event::Number;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::call_tree::Values;
+use zescore_journal::definitions::{CounterId, MetricId, Role};
+use zescore_journal::event::Direction::{self, *};
+use zescore_journal::event::Number;
 
 use crate::base::{Base, Definition, Stored};
 use crate::call_paths::CallPaths;

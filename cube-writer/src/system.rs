@@ -5,8 +5,8 @@
 use std::io::{self, ErrorKind};
 
 use hashbrown::{HashMap, HashSet};
-use zescore_adapter::definitions::{DeviceId, LocationKind, Properties};
-use zescore_adapter::read::{Process, Recording};
+use zescore_analysis::read::{Process, Recording};
+use zescore_journal::definitions::{DeviceId, LocationKind, Properties};
 
 use crate::Link;
 use crate::base::Outline;

@@ -9,10 +9,10 @@
 //!
 //! The instances of a dynamic region stay its children, as regions named `instance=<number>`.
 
-use zescore_adapter::call_tree::{CallTree, Key, Values};
-use zescore_adapter::definitions::{Role, UserRole};
-use zescore_adapter::event::ParameterValue;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::call_tree::{CallTree, Key, Values};
+use zescore_journal::definitions::{Role, UserRole};
+use zescore_journal::event::ParameterValue;
 
 use crate::call_paths::{CallPaths, Label};
 

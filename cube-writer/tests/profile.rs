@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use std::io;
 
 use serde_json::json;
-use support::sample::*;
-use support::{Cell, Profile};
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{LocationId, Role, UserRole};
 use zescore_adapter::event::{Number, ParameterValue};
-use zescore_adapter::read::Record;
+use zescore_analysis::read::Record;
+
+use support::sample::*;
+use support::{Cell, Profile};
 
 #[test]
 fn visits_and_times_are_those_of_the_trace() {

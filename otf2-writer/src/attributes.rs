@@ -1,7 +1,7 @@
 //! What events say beyond their region. Sizes are values here, so they cost no definitions.
 
 use otf2_sys::*;
-use zescore_adapter::event::{Detail, Direction, Note, Operation, Shape};
+use zescore_journal::event::{Detail, Direction, Note, Operation, Shape};
 
 use crate::library::{DefinitionWriter, EventWriter, Result, Value};
 

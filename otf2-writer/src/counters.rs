@@ -5,10 +5,10 @@
 
 use hashbrown::HashMap;
 use otf2_sys::*;
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::counters::{CounterId, Number, Value};
-use zescore_adapter::definitions::{LocationId, LocationKind};
-use zescore_adapter::read::{Process, Recording};
+use zescore_analysis::read::{Process, Recording};
+use zescore_journal::clock::Timestamp;
+use zescore_journal::counters::{CounterId, Number, Value};
+use zescore_journal::definitions::{LocationId, LocationKind};
 
 use crate::library::{DefinitionWriter, EventWriter, Result};
 

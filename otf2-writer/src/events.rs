@@ -1,12 +1,12 @@
 //! Turns the records of a process into events.
 
 use otf2_sys::*;
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::counters::Sample;
-use zescore_adapter::definitions::{LocationId, LocationKind};
-use zescore_adapter::event::{Callsite, Detail, Direction, Note, Number, Span};
-use zescore_adapter::read::{Arrows, Journal, Process, Record, Recording};
-use zescore_adapter::scorep::TimeMap;
+use zescore_analysis::read::{Arrows, Journal, Process, Record, Recording};
+use zescore_analysis::scorep::TimeMap;
+use zescore_journal::clock::Timestamp;
+use zescore_journal::counters::Sample;
+use zescore_journal::definitions::{LocationId, LocationKind};
+use zescore_journal::event::{Callsite, Detail, Direction, Note, Number, Span};
 
 use crate::attributes::Attributes;
 use crate::counters::CounterDefinitions;

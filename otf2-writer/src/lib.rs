@@ -5,7 +5,7 @@
 //! events. Several processes are written side by side.
 //!
 //! ```no_run
-//! use zescore_adapter::{experiment::Experiment, read::Recording};
+//! use {zescore_analysis::read::Recording, zescore_experiment::Experiment};
 //!
 //! let experiment = Experiment::open("results".as_ref())?;
 //! let recording = Recording::open(&experiment)?;
@@ -27,7 +27,7 @@ mod user;
 use std::ffi::CStr;
 use std::path::Path;
 
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
 
 pub use library::Error;
 use library::{Archive, Chunks, Result};

@@ -1,8 +1,8 @@
 //! Where in an archive a process goes.
 
 use otf2_sys::*;
-use zescore_adapter::read::Process;
-use zescore_adapter::scorep::TimeMap;
+use zescore_analysis::read::Process;
+use zescore_analysis::scorep::TimeMap;
 
 use crate::library::ClockOffset;
 

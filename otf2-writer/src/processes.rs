@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use otf2_sys::*;
-use zescore_adapter::definitions::{Api, ContextId, Location, LocationId, LocationKind};
-use zescore_adapter::read::progress::Stage;
-use zescore_adapter::read::{Arrows, Journal, Process, Recording, side_by_side};
+use zescore_analysis::read::progress::Stage;
+use zescore_analysis::read::{Arrows, Journal, Process, Recording, side_by_side};
+use zescore_journal::definitions::{Api, ContextId, Location, LocationId, LocationKind};
 
 use crate::attributes::Attributes;
 use crate::counters::CounterDefinitions;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use otf2_sys::*;
-use zescore_adapter::definitions::{Region, Role, UserRole};
+use zescore_journal::definitions::{Region, Role, UserRole};
 
 use crate::library::{DefinitionWriter, RegionDefinition, Result};
 

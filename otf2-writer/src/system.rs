@@ -1,7 +1,7 @@
 //! The system tree: machine, hosts and devices.
 
 use otf2_sys::*;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
 
 use crate::library::{DefinitionWriter, Result};
 
@@ -18,7 +18,7 @@ pub fn define(
     machine: Option<OTF2_SystemTreeNodeRef>,
     known: &[Option<OTF2_SystemTreeNodeRef>],
 ) -> Result<Vec<HostNodes>> {
-    let name = &recording.config.machine_name;
+    let name = &recording.settings.machine_name;
     let machine = machine.map_or_else(|| define_machine(definitions, name), Ok)?;
     let mut hosts = Vec::new();
     for (index, host) in recording.hosts.iter().enumerate() {

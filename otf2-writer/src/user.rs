@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 use otf2_sys::*;
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::definitions::{MetricId, TextId};
-use zescore_adapter::event::{Number, Parameter, ParameterValue};
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::clock::Timestamp;
+use zescore_journal::definitions::{MetricId, TextId};
+use zescore_journal::event::{Number, Parameter, ParameterValue};
 
 use crate::library::{DefinitionWriter, EventWriter, Result};
 

@@ -1,8 +1,5 @@
 //! Archives, as the readers of OTF2 3.0 and 3.2 see them.
 
-#[path = "../../adapter/tests/sample/mod.rs"]
-mod sample;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
@@ -12,8 +9,9 @@ use serde_json::{Value, json};
 use zescore_adapter::counters::{Counter, Number, Rule};
 use zescore_adapter::definitions::{ContextId, Region, Role};
 use zescore_adapter::event::Direction;
-use zescore_adapter::scorep::Companion;
+use zescore_analysis::scorep::Companion;
 use zescore_otf2_writer::{merge, write};
+use zescore_sample as sample;
 
 #[derive(Deserialize)]
 struct Event {

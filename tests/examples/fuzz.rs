@@ -12,10 +12,10 @@ use std::sync::LazyLock;
 
 use zescore_adapter::config::{Config, VARIABLES};
 use zescore_adapter::definitions::{Region, Role};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::filter::Filter;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
 use zescore_cube_writer::Link;
+use zescore_experiment::Experiment;
+use zescore_filter::Filter;
 use zescore_tests::parts::repository;
 
 #[cfg(feature = "fuzz")]

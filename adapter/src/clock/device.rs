@@ -7,8 +7,7 @@ use std::time::Duration;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::map::ClockMap;
-use super::timer::monotonic_nanos;
-use super::{Counter, DeviceTicks, HostClock, Timestamp};
+use super::{Counter, DeviceTicks, HostClock, Timestamp, monotonic_nanos};
 
 /// Asks a driver for one moment on its host clock, in nanoseconds, and on the device's counter.
 pub type ClockQuery = Box<dyn Fn() -> Option<(u64, DeviceTicks)> + Send + Sync>;

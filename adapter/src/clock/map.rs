@@ -254,5 +254,4 @@ fn scale(ticks: i128, factor: f64) -> i128 {
 }
 
 #[cfg(test)]
-#[path = "map_tests.rs"]
 mod tests;

@@ -1,13 +1,11 @@
-//! The host's timer, the way from a device's counter to it, and from it to other hosts.
+//! The host's timer, and the way from a device's counter to it.
 
 mod device;
+mod host;
 mod map;
-mod timer;
-mod world;
 
 pub use device::{ClockQuery, DeviceClock};
+pub use host::{HostClock, Start, domain};
 pub(crate) use map::Turn;
 pub use map::{Bounds, Counter, DeviceTicks};
-pub use timer::{Anchor, HostClock, Start, Timer, Timestamp, monotonic_nanos};
-pub(crate) use world::Line;
-pub use world::{Alignment, domain};
+pub use zescore_journal::clock::*;

@@ -8,6 +8,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use zescore_journal::settings::{MACHINE_NAME, MAX_DEPTH, PROFILE_NAME, Settings};
+pub use zescore_journal::settings::{PROFILING, TRACING};
+
 pub use classes::Classes;
 pub use counters::{COUNTERS, SAMPLE_BUFFER, SAMPLE_COUNTERS, SAMPLE_INTERVAL};
 
@@ -40,18 +43,19 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
+        let stored = Settings::default();
         Self {
-            profiling: true,
-            tracing: false,
+            profiling: stored.profiling,
+            tracing: stored.tracing,
             verbose: false,
             timer: Timer::Tsc,
             total_memory: 16_000 << 10,
             directory: None,
             overwrite: true,
-            machine_name: "Linux".to_owned(),
+            machine_name: stored.machine_name,
             executable: None,
-            profile_name: "profile".to_owned(),
-            max_depth: 100,
+            profile_name: stored.profile_name,
+            max_depth: stored.max_depth,
             filter: None,
             unwinding: false,
             counters: None,
@@ -106,8 +110,6 @@ macro_rules! variable {
     };
 }
 
-pub const PROFILING: &str = "SCOREP_ENABLE_PROFILING";
-pub const TRACING: &str = "SCOREP_ENABLE_TRACING";
 pub const DIRECTORY: &str = "SCOREP_EXPERIMENT_DIRECTORY";
 pub const FILTER: &str = "SCOREP_FILTERING_FILE";
 pub const UNWINDING: &str = "SCOREP_ENABLE_UNWINDING";
@@ -128,13 +130,13 @@ pub const VARIABLES: &[Variable] = &[
         "Where the results go; without it, scorep-<date>_<time>_<number>"),
     variable!("SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY", overwrite, boolean, bool::to_string,
         "Move an earlier experiment aside; if false, refuse it"),
-    variable!("SCOREP_MACHINE_NAME", machine_name, text, String::clone,
+    variable!(MACHINE_NAME, machine_name, text, String::clone,
         "The root of the system tree"),
     variable!("SCOREP_EXECUTABLE", executable, |value| text(value).map(Some), name_or_nothing,
         "The program's name in the results; without it, the executable's"),
-    variable!("SCOREP_PROFILING_BASE_NAME", profile_name, file_name, String::clone,
+    variable!(PROFILE_NAME, profile_name, file_name, String::clone,
         "The profile's file name, without .cubex"),
-    variable!("SCOREP_PROFILING_MAX_CALLPATH_DEPTH", max_depth, depth, u32::to_string,
+    variable!(MAX_DEPTH, max_depth, depth, u32::to_string,
         "Deeper regions are listed side by side at this depth of the profile"),
     variable!(FILTER, filter, path, path_name,
         "A filter file, which names the functions, calls and kernels to leave out"),
@@ -176,11 +178,6 @@ impl Config {
     pub fn settings(&self) -> Properties {
         let setting = |variable: &Variable| (variable.name.to_owned(), variable.value(self));
         VARIABLES.iter().map(setting).collect()
-    }
-
-    pub(crate) fn from_settings(settings: &Properties) -> Result<Self, BadVariable> {
-        let find = |name: &str| settings.iter().find(|(known, _)| known == name);
-        Self::from_lookup(|name| find(name).map(|(_, value)| value.into()))
     }
 }
 
@@ -265,7 +262,10 @@ mod tests {
         ] {
             let config = with(name, value).unwrap();
             assert_ne!(config, Config::default());
-            assert_eq!(Config::from_settings(&config.settings()).unwrap(), config);
+            let settings = config.settings();
+            let stored =
+                |name: &str| Some(settings.iter().find(|it| it.0 == name)?.1.clone().into());
+            assert_eq!(Config::from_lookup(stored).unwrap(), config);
         }
     }
 

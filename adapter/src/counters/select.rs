@@ -249,5 +249,4 @@ impl fmt::Display for SelectError {
 }
 
 #[cfg(test)]
-#[path = "select_tests.rs"]
 mod tests;

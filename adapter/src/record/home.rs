@@ -3,12 +3,13 @@
 use std::fs;
 use std::io;
 use std::mem::replace;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use zescore_experiment::job::Job;
+use zescore_experiment::{Experiment, JOURNAL_EXTENSION};
+use zescore_journal::file::{GuardedFile, Writer};
 
 use crate::definitions::Identity;
-use crate::experiment::Experiment;
-use crate::job::Job;
-use crate::journal::{GuardedFile, Writer};
 
 const INCOMPLETE: &str = "the results will be incomplete";
 
@@ -46,8 +47,7 @@ impl Home {
             }
         }
         let journal = Writer::create(
-            experiment.journal_folder(),
-            &name,
+            paths(experiment.journal_folder(), &name),
             GuardedFile::USUAL,
             capacity,
         )?;
@@ -118,10 +118,16 @@ fn open_local(
 ) -> io::Result<(Writer, GuardedFile)> {
     fs::create_dir_all(folder)?;
     // Others share that folder, and a journal holds the command line.
-    let journal = Writer::create(folder, name, GuardedFile::PRIVATE, capacity)?;
+    let journal = Writer::create(paths(folder, name), GuardedFile::PRIVATE, capacity)?;
     let path = journal.file.path();
-    let pointer = experiment
-        .point_to(path)
-        .inspect_err(|_| experiment.drop_local(path))?;
+    let (place, text) = experiment.pointer(path);
+    let point = |mut pointer: GuardedFile| pointer.write_at(&text, 0).map(|()| pointer);
+    let pointer = GuardedFile::create(place, GuardedFile::USUAL).and_then(point);
+    let pointer = pointer.inspect_err(|_| experiment.drop_local(path))?;
     Ok((journal, pointer))
+}
+
+/// Journals are numbered, since a process id comes back, and stays the same over an `exec`.
+fn paths(folder: &Path, name: &str) -> impl Fn(u32) -> PathBuf {
+    move |number| folder.join(format!("{name}.{number}.{JOURNAL_EXTENSION}"))
 }

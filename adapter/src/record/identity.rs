@@ -17,7 +17,7 @@ pub(super) fn identity(config: &Config, clock: &HostClock, start: Start) -> Iden
         ..config.clone()
     };
     Identity {
-        host: crate::host::name(),
+        host: zescore_experiment::host::name(),
         pid: std::process::id(),
         executable: executable.unwrap_or_else(|| "PROGRAM".to_owned()),
         arguments,

@@ -6,6 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use zescore_experiment::Experiment;
+use zescore_experiment::job::Job;
+use zescore_journal::write_ahead::{Log, SubmissionCount};
 
 use super::budget::{Budget, Grant};
 use super::counters::Counters;
@@ -23,9 +26,7 @@ use crate::definitions::{
     Region, RegionId, Role,
 };
 use crate::event::{Event, EventKind};
-use crate::experiment::Experiment;
-use crate::job::Job;
-use crate::write_ahead::{Log, SubmissionCount};
+use crate::launcher;
 
 /// Locks are taken in the order of these fields.
 pub struct Measurement {
@@ -97,7 +98,9 @@ impl Measurement {
             None => (None, None),
         };
 
-        let log = store.as_mut().and_then(|(journal, _)| Log::share(journal));
+        let log = store
+            .as_mut()
+            .and_then(|(journal, _)| launcher::share_log(journal));
         let mut sink = Sink::new(store, log.clone(), config, clock.calibration);
         sink.define(&Definition::Process(identity));
         let measurement = Self {

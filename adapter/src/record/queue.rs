@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashMap;
+use zescore_journal::write_ahead::{Entry, QueueLog, SubmissionCount};
 
 use super::budget::Grant;
 use super::shelf::{Shelf, Slot};
@@ -15,7 +16,6 @@ use crate::counters::Value;
 use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId, RegionId};
 use crate::event::{Detail, Operation, Span};
 use crate::window::{Lane, Released, ReorderWindow};
-use crate::write_ahead::{Entry, QueueLog, SubmissionCount};
 
 /// An operation that the device has finished.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,7 @@
 //! The space on a file system that a trace leaves to the program.
 
 use nix::sys::statvfs::fstatvfs;
-
-use crate::journal::Writer;
+use zescore_journal::file::Writer;
 
 #[derive(Default)]
 pub(super) struct Reserve {

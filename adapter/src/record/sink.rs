@@ -4,6 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use zescore_journal::file::{Checkpoint, Heartbeat, Remark, Writer};
+use zescore_journal::profile::Profile;
+use zescore_journal::write_ahead::{Chunk, Log};
+
 use super::home::Home;
 use super::reserve::Reserve;
 use crate::accounting::QueueTotals;
@@ -12,9 +16,6 @@ use crate::config::Config;
 use crate::counters::{Sample, Value};
 use crate::definitions::{Definition, LocationId, QueueId, RegionId, Role};
 use crate::event::{Event, Span};
-use crate::journal::{Checkpoint, Heartbeat, Remark, Writer};
-use crate::profile::Profile;
-use crate::write_ahead::{Chunk, Log};
 
 /// It is written all the time, so it shares no cache line with what the program's threads read.
 #[repr(align(128))]

@@ -9,8 +9,8 @@ use zescore_adapter::accounting::Accounting;
 use zescore_adapter::config::{COUNTERS, Config, SAMPLE_COUNTERS};
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::read::{Record, Recording};
+use zescore_analysis::read::{Record, Recording};
+use zescore_experiment::Experiment;
 use zescore_level_zero_probe::{Device, Findings, Trial};
 
 use super::cuda::{self, CudaDevice};

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use zescore_adapter::counters::Value;
-use zescore_adapter::definitions::{Region, Role};
-use zescore_adapter::event::{Detail, Note, Operation, Parameter, ParameterValue};
-use zescore_adapter::read::{End, Recording};
+use zescore_analysis::read::{End, Recording};
+use zescore_journal::counters::Value;
+use zescore_journal::definitions::{Region, Role};
+use zescore_journal::event::{Detail, Note, Operation, Parameter, ParameterValue};
 
 use super::events::{Finite, Text};
 

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write as _};
 use std::io::{BufWriter, Write};
 
-use zescore_adapter::event::Number;
+use zescore_journal::event::Number;
 
 use super::Failure;
 

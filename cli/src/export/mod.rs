@@ -10,9 +10,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use zescore_adapter::experiment::{DirectoryError, Experiment};
-use zescore_adapter::read::Recording;
-use zescore_adapter::read::progress::Stage;
+use zescore_analysis::read::Recording;
+use zescore_analysis::read::progress::Stage;
+use zescore_experiment::{DirectoryError, Experiment};
 
 use self::events::{Events, Text};
 use crate::finalize::{Journals, Summary};
@@ -84,7 +84,7 @@ fn open(directory: &Path) -> Result<(Recording, Summary)> {
         bail!("there is nothing to export: {causes}");
     }
     ensure!(
-        recording.config.tracing,
+        recording.settings.tracing,
         "{directory:?} holds no trace: measure with --trace, or SCOREP_ENABLE_TRACING=true"
     );
     Ok((recording, summary))

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use zescore_adapter::counters::Sample;
-use zescore_adapter::definitions::{ContextId, LocationId, LocationKind};
-use zescore_adapter::event::{Note, Parameter};
-use zescore_adapter::read::{Arrows, End, Journal, Process, Record, Recording};
+use zescore_analysis::read::{Arrows, End, Journal, Process, Record, Recording};
+use zescore_journal::counters::Sample;
+use zescore_journal::definitions::{ContextId, LocationId, LocationKind};
+use zescore_journal::event::{Note, Parameter};
 
 use super::Failure;
 use super::arguments::{Names, OfVisit, OfWork};

@@ -1,7 +1,7 @@
 //! The times on one line of the timeline.
 
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::read::{Process, TraceClock};
+use zescore_analysis::read::{Process, TraceClock};
+use zescore_journal::clock::Timestamp;
 
 use super::events::{Nanos, Place};
 

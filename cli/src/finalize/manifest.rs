@@ -4,8 +4,8 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use zescore_adapter::definitions::Annotation;
-use zescore_adapter::read::{Clocks, Recording};
+use zescore_analysis::read::{Clocks, Recording};
+use zescore_journal::definitions::Annotation;
 
 use crate::CREATOR;
 use crate::merge::Origin;
@@ -63,7 +63,7 @@ fn settings(recording: &Recording, scorep: Option<&Origin>) -> String {
             .split_once('=')?;
         Some((name.to_owned(), value.to_owned()))
     });
-    for (name, value) in recording.config.settings().into_iter().chain(of_sources) {
+    for (name, value) in recording.settings.variables().into_iter().chain(of_sources) {
         if !text
             .lines()
             .any(|line| line.split('=').next() == Some(&name))

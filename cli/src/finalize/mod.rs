@@ -9,8 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_experiment::Experiment;
 
 pub use staging::Staging;
 pub use summary::{Journals, Summary};
@@ -163,7 +163,7 @@ fn write_results(recording: &Recording, staging: &Staging) -> Result<Written> {
     if recording.is_empty() {
         return Ok(files.into());
     }
-    if recording.config.tracing {
+    if recording.settings.tracing {
         log::info!("writing the trace");
         match zescore_otf2_writer::write(recording, folder).context("cannot write the trace") {
             Ok(()) => files.extend(zescore_otf2_writer::FILES.map(String::from)),
@@ -173,9 +173,9 @@ fn write_results(recording: &Recording, staging: &Staging) -> Result<Written> {
             },
         }
     }
-    if recording.config.profiling {
+    if recording.settings.profiling {
         log::info!("writing the profile");
-        let name = format!("{}.cubex", recording.config.profile_name);
+        let name = format!("{}.cubex", recording.settings.profile_name);
         let path = folder.join(&name);
         zescore_cube_writer::write(recording, &path).context("cannot write the profile")?;
         files.push(name);

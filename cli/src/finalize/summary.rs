@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_experiment::Experiment;
 
 use crate::merge::Origin;
 use crate::report::Report;

@@ -11,8 +11,8 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant, SystemTime};
 
-use zescore_adapter::clock::monotonic_nanos;
-use zescore_adapter::owner::Owner;
+use zescore_experiment::Owner;
+use zescore_journal::clock::monotonic_nanos;
 
 const TURNS: &str = ".finalizing";
 /// Starts the name of a folder that has been taken away.

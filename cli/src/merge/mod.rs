@@ -7,8 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_experiment::Experiment;
 
 pub use partner::{Origin, Partner};
 

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use zescore_adapter::read::Recording;
-use zescore_adapter::scorep::{Companion, directory_identity};
+use zescore_analysis::read::Recording;
+use zescore_analysis::scorep::{Companion, directory_identity};
 use zescore_cube_writer::Link;
 
 use super::apart::apart;
@@ -123,7 +123,7 @@ impl Partner {
                 identity, checksum, ..
             }) if *checksum == self.checksum()? => identity.clone(),
             // Merging the traces shows whether they belong together.
-            _ if noted.len() == 1 && self.has_trace && recording.config.tracing => {
+            _ if noted.len() == 1 && self.has_trace && recording.settings.tracing => {
                 return Ok(companions);
             }
             _ => bail!("they are not from the same run"),
@@ -143,13 +143,13 @@ impl Partner {
         companions: &[Option<Companion>],
         folder: &Path,
     ) -> Result<(Vec<String>, Origin)> {
-        let config = &recording.config;
+        let settings = &recording.settings;
         ensure!(
-            self.has_trace || !config.tracing,
+            self.has_trace || !settings.tracing,
             "Score-P's trace is missing"
         );
         ensure!(
-            self.profile.is_some() || !config.profiling,
+            self.profile.is_some() || !settings.profiling,
             "Score-P's profile is missing"
         );
         let files = self.write(Some((recording, companions)), folder)?;
@@ -174,7 +174,7 @@ impl Partner {
         let mut files = Vec::new();
         if self.has_trace {
             log::info!("merging the trace");
-            let ours = ours.filter(|(recording, _)| recording.config.tracing);
+            let ours = ours.filter(|(recording, _)| recording.settings.tracing);
             let anchor = self.directory.join(ANCHOR);
             apart(|| Ok(zescore_otf2_writer::merge(&anchor, ours, folder)?)).context(ANCHOR)?;
             files.extend(zescore_otf2_writer::FILES.map(String::from));

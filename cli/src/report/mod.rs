@@ -22,8 +22,8 @@ pub mod units;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_experiment::Experiment;
 
 pub use model::Report;
 pub use tally::NOTHING_MEASURED;

@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use zescore_adapter::call_tree::{CallNode, CallTree, Values};
-use zescore_adapter::definitions::{Region, Role};
-use zescore_adapter::event::Callsite;
-use zescore_adapter::read::{Recording, TraceClock};
+use zescore_analysis::read::{Recording, TraceClock};
+use zescore_journal::call_tree::{CallNode, CallTree, Values};
+use zescore_journal::definitions::{Region, Role};
+use zescore_journal::event::Callsite;
 
 use super::model::{CallPath, Function, Kind};
 

@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use zescore_adapter::definitions::{Annotation, Region, Role};
-use zescore_adapter::filter::Filter;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_filter::Filter;
+use zescore_journal::definitions::{Annotation, Region, Role};
 
 use super::model::{Kind, TraceEstimate};
 use super::paths::{Node, Paths};
@@ -50,7 +50,7 @@ pub fn estimate(recording: &Recording, paths: &Paths) -> TraceEstimate {
 fn dispensable<'a>(recording: &Recording, paths: &Paths<'a>) -> Totals<'a> {
     let mut totals = Totals::new();
     let mut kept = HashSet::new();
-    let is_needed = needed(paths, recording.config.max_depth);
+    let is_needed = needed(paths, recording.settings.max_depth);
     for (node, is_needed) in paths.nodes.iter().zip(is_needed) {
         let is_optional = matches!(node.kind, Kind::Function | Kind::Region | Kind::Call);
         // No pattern matches just a name that has a line's end in it.

@@ -1,6 +1,6 @@
 //! Every table of a report.
 
-use zescore_adapter::counters::Rule;
+use zescore_journal::counters::Rule;
 
 use super::counters::{Reading, Readings};
 use super::findings::{Findings, OUTSIDE};

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use zescore_adapter::call_tree::{CallNode, Values};
-use zescore_adapter::definitions::{Annotation, Role};
-use zescore_adapter::event::Direction;
-use zescore_adapter::read::{self, Interruption, Recording};
+use zescore_analysis::read::{self, Interruption, Recording};
+use zescore_journal::call_tree::{CallNode, Values};
+use zescore_journal::definitions::{Annotation, Role};
+use zescore_journal::event::Direction;
 
 use super::model::{
     Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times, Unfinished,

@@ -6,11 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use zescore_adapter::call_tree::CallNode;
-use zescore_adapter::counters::{CounterId, Number, Tally};
-use zescore_adapter::definitions::{Region, Role};
-use zescore_adapter::event::ParameterValue;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::call_tree::CallNode;
+use zescore_journal::counters::{CounterId, Number, Tally};
+use zescore_journal::definitions::{Region, Role};
+use zescore_journal::event::ParameterValue;
 
 /// It precedes each event that is later than the one before.
 const TIMESTAMP: u64 = 9;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
-use zescore_adapter::job::Job;
+use zescore_experiment::job::Job;
 
 use crate::message::say;
 

@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Result, anyhow, bail, ensure};
 use zescore_adapter::config::{COUNTERS, Config, SAMPLE_BUFFER, SAMPLE_COUNTERS, SAMPLE_INTERVAL};
 use zescore_adapter::counters::{Obstacle, Sampling, SelectError};
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::job::Job;
+use zescore_experiment::Experiment;
+use zescore_experiment::job::Job;
 
 use crate::message::say;
 use crate::metrics::Survey;

@@ -13,9 +13,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use zescore_adapter::config::{self, BadVariable, Classes, Config, VARIABLES};
-use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::scorep;
 use zescore_cupti::{ENABLE, ENABLE_HELP};
+use zescore_experiment::{Experiment, RunId};
 
 use super::Options;
 use crate::libraries;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 use zescore_adapter::config;
-use zescore_adapter::filter::Filter;
+use zescore_filter::Filter;
 
 /// Checks `file`, and hands it down. A Score-P in the program reads it too, and aborts at a
 /// byte-order mark or a CR. So such a file is replaced by a clean copy, to be kept during the run.

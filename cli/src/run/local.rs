@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
-use zescore_adapter::experiment::Experiment;
+use zescore_experiment::Experiment;
 
 /// Goes when it is dropped, unless a journal is still in it.
 pub struct Folder(PathBuf);

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use zescore_adapter::config::Config;
-use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
-use zescore_adapter::job::{Departure, Job, Member};
+use zescore_experiment::job::{Departure, Job, Member};
+use zescore_experiment::{DirectoryError, Experiment, RunId};
 
 use crate::finalize::{self, Outcome, Summary};
 use crate::message::say;

@@ -7,8 +7,9 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use zescore_adapter::launcher::{Listener, Message};
-use zescore_adapter::owner::Owner;
-use zescore_adapter::write_ahead::{Log, recover};
+use zescore_analysis::recovery::recover;
+use zescore_experiment::Owner;
+use zescore_journal::write_ahead::Log;
 
 /// The processes are looked at this often.
 const INTERVAL: Duration = Duration::from_secs(1);

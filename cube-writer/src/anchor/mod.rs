@@ -7,7 +7,7 @@ mod xml;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
 
 use crate::base::Outline;
 use crate::call_paths::CallPaths;

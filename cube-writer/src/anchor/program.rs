@@ -3,9 +3,9 @@
 use std::io;
 
 use hashbrown::HashMap;
-use zescore_adapter::definitions::{Region, Role, UserRole};
-use zescore_adapter::event::ParameterValue;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::definitions::{Region, Role, UserRole};
+use zescore_journal::event::ParameterValue;
 
 use super::xml::Xml;
 use super::{Anchor, next_id};

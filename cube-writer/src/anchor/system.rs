@@ -2,7 +2,7 @@
 
 use std::io;
 
-use zescore_adapter::definitions::Properties;
+use zescore_journal::definitions::Properties;
 
 use super::xml::Xml;
 use super::{Anchor, next_id};

@@ -2,8 +2,7 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
-#[path = "../../../adapter/tests/sample/mod.rs"]
-pub mod sample;
+pub use zescore_sample as sample;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

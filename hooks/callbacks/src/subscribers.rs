@@ -144,5 +144,4 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 #[cfg(test)]
-#[path = "subscribers_tests.rs"]
 mod tests;

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zescore_adapter::definitions::Annotation;
-use zescore_adapter::experiment::RunId;
 use zescore_cupti::{Driver, ENABLE, Wish};
+use zescore_experiment::RunId;
 use zescore_process::{Session, anchor_path, own_path, set_variable, shield};
 
 use crate::tool::Tool;

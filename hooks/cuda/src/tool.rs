@@ -11,8 +11,8 @@ use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock, monot
 use zescore_adapter::config::Classes;
 use zescore_adapter::counters::Sampling;
 use zescore_adapter::record::Measurement;
-use zescore_adapter::write_ahead::SubmissionCount;
 use zescore_cupti::{Context, Cupti, Driver, StreamId, Subscription};
+use zescore_journal::write_ahead::SubmissionCount;
 use zescore_process::{PerProcess, Session, Source};
 
 use crate::buffers::Buffers;

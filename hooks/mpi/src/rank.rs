@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use zescore_adapter::clock::Alignment;
-use zescore_adapter::job::Job;
+use zescore_experiment::job::Job;
+use zescore_process::symbols::Address;
 use zescore_process::{Session, library_at, nestable_shield};
 
 use crate::channel::Channel;
 use crate::exchange::Exchange;
 use crate::library::{Failed, Library, Place};
 use crate::roll_call::RollCall;
-use zescore_process::symbols::Address;
 
 /// A rank that has answered the roll call, and so has to obey its verdict.
 pub struct Starting {

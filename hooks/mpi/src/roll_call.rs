@@ -18,7 +18,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use zescore_adapter::job::Job;
+use zescore_experiment::job::Job;
 
 use crate::library::Place;
 

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use zescore_adapter::config::DIRECTORY;
-use zescore_adapter::experiment::{Experiment, RunId};
-use zescore_adapter::job::Job;
+use zescore_experiment::job::Job;
+use zescore_experiment::{Experiment, RunId};
 
 use crate::symbols::library_at;
 

@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use zescore_adapter::config::{DIRECTORY, VARIABLES};
-use zescore_adapter::experiment::RunId;
 use zescore_adapter::launcher;
+use zescore_experiment::RunId;
 
 use crate::environment::{Environment, entries, own_path, present, set_variable};
 use crate::{is_inside, shield};

@@ -32,8 +32,8 @@ mod thread;
 mod worker;
 
 use zescore_adapter::config::FILTER;
-use zescore_adapter::experiment::Experiment;
 use zescore_adapter::launcher;
+use zescore_experiment::Experiment;
 
 pub use environment::{anchor_path, cede_directory, own_path, set_variable};
 pub use exec::starts_a_program;

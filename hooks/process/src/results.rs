@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use zescore_adapter::config::{Config, PROFILING};
-use zescore_adapter::experiment::{DirectoryError, Experiment, RunId};
-use zescore_adapter::job::{Departure, Job, Member};
 use zescore_adapter::launcher;
+use zescore_experiment::job::{Departure, Job, Member};
+use zescore_experiment::{DirectoryError, Experiment, RunId};
 
 use crate::environment::job_to_join;
 

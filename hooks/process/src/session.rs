@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use zescore_adapter::clock::Start;
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Annotation, Region};
-use zescore_adapter::filter::Filter;
 use zescore_adapter::launcher;
 use zescore_adapter::record::{Measurement, RegionRef};
+use zescore_filter::Filter;
 
 use crate::poller::Poller;
 use crate::results::Results;

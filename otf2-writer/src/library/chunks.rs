@@ -2,7 +2,7 @@
 //! chunk for each file, so they are as small as the records allow.
 
 use otf2_sys::*;
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
 
 use super::{Error, Result};
 

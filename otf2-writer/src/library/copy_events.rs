@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use otf2_sys::*;
-use zescore_adapter::clock::Timestamp;
+use zescore_journal::clock::Timestamp;
 
 use super::error::{check, non_null};
 use super::reader::{Visitor, expect_count};

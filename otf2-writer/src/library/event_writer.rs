@@ -3,8 +3,8 @@
 use std::ptr::NonNull;
 
 use otf2_sys::*;
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::event::Number;
+use zescore_journal::clock::Timestamp;
+use zescore_journal::event::Number;
 
 use super::error::{check, non_null};
 use super::{Result, number_type};

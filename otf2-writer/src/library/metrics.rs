@@ -1,9 +1,9 @@
 //! The definitions of metrics.
 
 use otf2_sys::*;
-use zescore_adapter::counters::{Counter, Rule};
-use zescore_adapter::definitions::Metric;
-use zescore_adapter::event::Number;
+use zescore_journal::counters::{Counter, Rule};
+use zescore_journal::definitions::Metric;
+use zescore_journal::event::Number;
 
 use super::definition_writer::define;
 use super::error::check;

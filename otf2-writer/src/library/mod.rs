@@ -26,7 +26,7 @@ pub use survey::Survey;
 use std::ffi::CString;
 
 use otf2_sys::*;
-use zescore_adapter::event::Number;
+use zescore_journal::event::Number;
 
 /// `text` as libotf2 can store it: without a NUL, and short enough for the smallest chunk.
 fn c_string(text: &str) -> CString {

@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use otf2_sys::*;
-use zescore_adapter::read::{Arrows, Recording};
-use zescore_adapter::scorep::Companion;
+use zescore_analysis::read::{Arrows, Recording};
+use zescore_analysis::scorep::Companion;
 
 use crate::library::{Archive, Chunks, ClockOffset, Error, Reader, Result, Survey};
 use crate::{COMPLETE, processes, regions, system};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use otf2_sys::*;
-use zescore_adapter::definitions::LocationId;
-use zescore_adapter::read::{Process, Recording};
-use zescore_adapter::scorep::Companion;
+use zescore_analysis::read::{Process, Recording};
+use zescore_analysis::scorep::Companion;
+use zescore_journal::definitions::LocationId;
 
 use super::Theirs;
 use super::thread::{Extent, SharedThread};

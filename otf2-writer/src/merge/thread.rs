@@ -5,9 +5,9 @@ use std::sync::mpsc::sync_channel;
 use std::thread::Scope;
 
 use otf2_sys::*;
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::definitions::{LocationId, Role};
-use zescore_adapter::read::{Process, Record, Recording};
+use zescore_analysis::read::{Process, Record, Recording};
+use zescore_journal::clock::Timestamp;
+use zescore_journal::definitions::{LocationId, Role};
 
 use crate::events;
 

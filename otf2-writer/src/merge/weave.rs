@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::io;
 use std::iter::Peekable;
 
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::read::Arrows;
-use zescore_adapter::scorep::UNKNOWN_POSITION;
+use zescore_analysis::read::Arrows;
+use zescore_analysis::scorep::UNKNOWN_POSITION;
+use zescore_journal::clock::Timestamp;
 
 use super::Theirs;
 use super::thread::{Guest, SharedThread};

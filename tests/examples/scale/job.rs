@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs, panic};
 
-use zescore_adapter::experiment::{Experiment, RunId};
-use zescore_adapter::job::{Job, Member};
+use zescore_experiment::job::{Job, Member};
+use zescore_experiment::{Experiment, RunId};
 
 use crate::rank::{RANKS_PER_HOST, Workload};
 

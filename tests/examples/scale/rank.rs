@@ -8,8 +8,8 @@ use zescore_adapter::clock::{
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Api, Device, Properties, Queue, QueueId, Region, Role};
 use zescore_adapter::event::{Detail, Direction, Note, Operation, Shape};
-use zescore_adapter::experiment::Experiment;
 use zescore_adapter::record::{Finished, Measurement, QueueRecorder, RegionRef, ThreadRecorder};
+use zescore_experiment::Experiment;
 
 /// A rank for each tile of six GPUs, as on Aurora.
 pub const RANKS_PER_HOST: u32 = 12;

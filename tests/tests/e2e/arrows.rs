@@ -150,7 +150,7 @@ fn no_arrow_dangles_after_a_kill_wherever_the_journal_ends() {
     running.signal(libc::SIGKILL);
     let outcome = running.wait();
 
-    let experiment = zescore_adapter::experiment::Experiment::open(&outcome.directory());
+    let experiment = zescore_experiment::Experiment::open(&outcome.directory());
     let journal = experiment.unwrap().journals().unwrap().remove(0);
     let bytes = std::fs::read(&journal).unwrap();
     let mut lone_ends = 0;

@@ -4,7 +4,7 @@ mod tally;
 pub mod text;
 
 use serde::{Deserialize, Serialize};
-use zescore_adapter::counters::Rule;
+use zescore_journal::counters::Rule;
 
 pub use tally::{notices, of_kernels, of_samples};
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use zescore_adapter::counters::{CounterId, Meaning, Number, Sampled, Tally};
-use zescore_adapter::definitions::{LocationId, LocationKind};
-use zescore_adapter::read::Recording;
+use zescore_analysis::read::Recording;
+use zescore_journal::counters::{CounterId, Meaning, Number, Sampled, Tally};
+use zescore_journal::definitions::{LocationId, LocationKind};
 
 use super::{DeviceSamples, KernelCounters, Reading, Readings};
 use crate::message::counted;

@@ -1,6 +1,6 @@
 //! A table for each of the longest kernels, and for each of the first sampled devices.
 
-use zescore_adapter::counters::Rule;
+use zescore_journal::counters::Rule;
 
 use super::tally::taken_and_dropped;
 use super::{DeviceSamples, KernelCounters, Reading, Readings};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use zescore_adapter::definitions::{DeviceId, LocationId, LocationKind, RegionId};
-use zescore_adapter::event::{Direction, Note};
-use zescore_adapter::read::{Record, Recording, Records, side_by_side};
+use zescore_analysis::read::{Record, Recording, Records, side_by_side};
+use zescore_journal::definitions::{DeviceId, LocationId, LocationKind, RegionId};
+use zescore_journal::event::{Direction, Note};
 
 use super::launches::Stretches;
 use super::model::{Device, Findings, IdleCall, LoneCopies, Stretch};

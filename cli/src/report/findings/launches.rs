@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use zescore_adapter::definitions::RegionId;
+use zescore_journal::definitions::RegionId;
 
 use crate::report::trace::Nanos;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use zescore_adapter::event::{Detail, Direction};
+use zescore_journal::event::{Detail, Direction};
 
 use crate::report::trace::{Nanos, Work};
 
@@ -77,8 +77,8 @@ impl Sweep {
 
 #[cfg(test)]
 mod tests {
-    use zescore_adapter::definitions::{LocationId, RegionId};
-    use zescore_adapter::event::{Operation, Origin};
+    use zescore_journal::definitions::{LocationId, RegionId};
+    use zescore_journal::event::{Operation, Origin};
 
     use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use zescore_adapter::definitions::RegionId;
+use zescore_journal::definitions::RegionId;
 
 use crate::report::trace::Nanos;
 

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
-use zescore_adapter::read::{Process, Recording};
+use zescore_analysis::read::{Process, Recording};
 
 use crate::report::trace::{Nanos, in_seconds, spread};
 use crate::report::units::seconds;

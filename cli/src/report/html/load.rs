@@ -2,8 +2,8 @@
 
 use std::io;
 
-use zescore_adapter::definitions::{LocationId, LocationKind};
-use zescore_adapter::read::{Recording, side_by_side};
+use zescore_analysis::read::{Recording, side_by_side};
+use zescore_journal::definitions::{LocationId, LocationKind};
 
 use super::excerpt::number;
 use super::wire::Band;

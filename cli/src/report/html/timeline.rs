@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::{Context, Result};
-use zescore_adapter::counters::{CounterId, Rule, Sample};
-use zescore_adapter::definitions::{LocationId, LocationKind};
-use zescore_adapter::event::Detail;
-use zescore_adapter::read::{Arrows, Clocks, Journal, Process, Record, Recording, side_by_side};
+use zescore_analysis::read::{Arrows, Clocks, Journal, Process, Record, Recording, side_by_side};
+use zescore_journal::counters::{CounterId, Rule, Sample};
+use zescore_journal::definitions::{LocationId, LocationKind};
+use zescore_journal::event::Detail;
 
 use super::series::Series;
 use super::texts::Texts;

@@ -4,9 +4,9 @@
 //! neighbours that are shorter, and start in the same multiple of it, become one block. The grain
 //! doubles whenever the track is full, so that what is long stays exact.
 
-use zescore_adapter::definitions::RegionId;
-use zescore_adapter::event::Detail;
-use zescore_adapter::read::End;
+use zescore_analysis::read::End;
+use zescore_journal::definitions::RegionId;
+use zescore_journal::event::Detail;
 
 use crate::report::trace::Nanos;
 

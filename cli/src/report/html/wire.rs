@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use zescore_adapter::definitions::{Location, RegionId};
-use zescore_adapter::event::{Detail, Shape};
-use zescore_adapter::read::{End, Recording};
+use zescore_analysis::read::{End, Recording};
+use zescore_journal::definitions::{Location, RegionId};
+use zescore_journal::event::{Detail, Shape};
 
 use super::series;
 use super::texts::Texts;

@@ -5,9 +5,9 @@ mod work;
 
 use std::path::Path;
 
-use zescore_adapter::clock::Timestamp;
-use zescore_adapter::experiment::Experiment;
-use zescore_adapter::read::{Process, Recording, TraceClock};
+use zescore_analysis::read::{Process, Recording, TraceClock};
+use zescore_experiment::Experiment;
+use zescore_journal::clock::Timestamp;
 
 pub use work::{Work, WorkInOrder};
 
@@ -53,7 +53,7 @@ pub fn open(directory: &Path, all: bool) -> Trace {
 }
 
 pub fn of(recording: Recording) -> Trace {
-    match recording.config.tracing {
+    match recording.settings.tracing {
         true => Ok(recording),
         false => Err(Absence::NotTraced),
     }

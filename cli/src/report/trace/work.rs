@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
 
-use zescore_adapter::definitions::{LocationId, Role};
-use zescore_adapter::event::Operation;
-use zescore_adapter::read::{Record, Recording, Records};
+use zescore_analysis::read::{Record, Recording, Records};
+use zescore_journal::definitions::{LocationId, Role};
+use zescore_journal::event::Operation;
 
 use super::{Axis, Nanos};
 

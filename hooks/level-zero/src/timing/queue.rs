@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::DeviceClock;
 use zescore_adapter::record::QueueRecorder;
-use zescore_adapter::write_ahead::SubmissionCount;
+use zescore_journal::write_ahead::SubmissionCount;
 use zescore_process::Session;
 
 use super::copy_list::CopyLists;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use zescore_adapter::experiment::Experiment;
+use zescore_experiment::Experiment;
 use zescore_tests::log::Kind;
 use zescore_tests::ze::{COPY_IN_ORDER, EventKind, Gpu, IN_ORDER};
 use zescore_tests::{Launch, MS, Outcome, US, program};

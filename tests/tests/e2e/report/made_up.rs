@@ -9,8 +9,8 @@ use zescore_adapter::clock::{Start, Timer, Timestamp};
 use zescore_adapter::config::Config;
 use zescore_adapter::counters::{Counter, Number, Rule};
 use zescore_adapter::definitions::{Api, Device};
-use zescore_adapter::experiment::{Experiment, RunId};
 use zescore_adapter::record::Measurement;
+use zescore_experiment::{Experiment, RunId};
 use zescore_tests::parts::product;
 use zescore_tests::{Launch, US, need, program};
 

@@ -1,0 +1,141 @@
+//! Counters' values in summary.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CounterId, Number, Rule, Sample, Value};
+use crate::definitions::LocationId;
+
+/// The part of a [`Profile`](crate::profile::Profile) that is about counters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tallies {
+    /// By lane, and the index of the kernel's node in the lane's call tree.
+    pub kernels: BTreeMap<(LocationId, u32), BTreeMap<CounterId, Tally>>,
+    pub samples: BTreeMap<LocationId, Sampled>,
+}
+
+/// All samples of a location.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sampled {
+    pub taken: u64,
+    /// Timer ticks that the taken ones cover.
+    pub time: u64,
+    pub dropped: u64,
+    /// How often samples were dropped whose number is not known, and so not in `dropped`.
+    pub gaps: u64,
+    pub counters: BTreeMap<CounterId, Tally>,
+}
+
+/// One counter over the launches or samples that have a value of it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub count: u64,
+    /// Timer ticks that they took, at least one each.
+    pub time: u64,
+    /// Exact while all values are unsigned, and real otherwise.
+    pub sum: Number,
+    /// Weighted by time.
+    pub mean: f64,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self {
+            count: 0,
+            time: 0,
+            sum: Number::Unsigned(0),
+            mean: 0.0,
+        }
+    }
+}
+
+impl Tally {
+    /// What the values come to.
+    pub fn value(&self, rule: Rule) -> Number {
+        match rule {
+            Rule::Sum => self.sum,
+            Rule::Mean => Number::real(self.mean),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.count = self.count.saturating_add(other.count);
+        self.time = self.time.saturating_add(other.time);
+        self.mean += (other.mean - self.mean) * (other.time as f64 / self.time.max(1) as f64);
+        let exact = match (self.sum, other.sum) {
+            (Number::Unsigned(a), Number::Unsigned(b)) => a.checked_add(b),
+            _ => None,
+        };
+        let real = Number::real(self.sum.as_f64() + other.sum.as_f64());
+        self.sum = exact.map_or(real, Number::Unsigned);
+    }
+}
+
+impl Sampled {
+    pub fn add(&mut self, other: &Self) {
+        self.taken = self.taken.saturating_add(other.taken);
+        self.time = self.time.saturating_add(other.time);
+        self.dropped = self.dropped.saturating_add(other.dropped);
+        self.gaps = self.gaps.saturating_add(other.gaps);
+        for (&counter, tally) in &other.counters {
+            self.counters.entry(counter).or_default().add(tally);
+        }
+    }
+}
+
+impl Tallies {
+    pub fn is_empty(&self) -> bool {
+        self.kernels.is_empty() && self.samples.is_empty()
+    }
+
+    /// Of kernels and of samples.
+    pub fn all(&self) -> impl Iterator<Item = (CounterId, &Tally)> {
+        let sampled = self.samples.values().map(|sampled| &sampled.counters);
+        let all = self.kernels.values().chain(sampled).flatten();
+        all.map(|(&counter, tally)| (counter, tally))
+    }
+
+    pub fn add_kernel(&mut self, lane: LocationId, node: u32, ticks: u64, values: &[Value]) {
+        count(self.kernels.entry((lane, node)).or_default(), ticks, values);
+    }
+
+    pub fn add_sample(&mut self, location: LocationId, sample: Sample) {
+        let sampled = self.samples.entry(location).or_default();
+        match sample {
+            Sample::Taken { start, end, values } => {
+                sampled.taken += 1;
+                sampled.time += end.since(start);
+                count(&mut sampled.counters, end.since(start), values);
+            }
+            Sample::Dropped(Some(count)) => sampled.dropped = sampled.dropped.saturating_add(count),
+            Sample::Dropped(None) => sampled.gaps += 1,
+        }
+    }
+
+    /// Takes each counter to its entry of `ids`, and each time through `ticks`.
+    pub fn translate(&mut self, ids: &[CounterId], ticks: impl Fn(u64) -> u64) {
+        let translate = |tallies: &mut BTreeMap<CounterId, Tally>| {
+            for (counter, mut tally) in std::mem::take(tallies) {
+                tally.time = ticks(tally.time).max(1);
+                tallies.entry(ids[counter.index()]).or_default().add(&tally);
+            }
+        };
+        self.kernels.values_mut().for_each(translate);
+        for sampled in self.samples.values_mut() {
+            sampled.time = ticks(sampled.time);
+            translate(&mut sampled.counters);
+        }
+    }
+}
+
+fn count(tallies: &mut BTreeMap<CounterId, Tally>, ticks: u64, values: &[Value]) {
+    for value in values.iter().filter(|v| v.number.as_f64().is_finite()) {
+        tallies.entry(value.counter).or_default().add(&Tally {
+            count: 1,
+            time: ticks.max(1),
+            sum: value.number,
+            mean: value.number.as_f64(),
+        });
+    }
+}

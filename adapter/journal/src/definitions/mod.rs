@@ -1,0 +1,297 @@
+//! What events refer to. Ids count from 0, for each kind, in the order of definition.
+
+mod quantity;
+
+use serde::{Deserialize, Serialize};
+
+pub use quantity::{Counter, Meaning, Metric, Number, Rule};
+
+use crate::clock::{Alignment, Anchor, Timer};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// Names a [`Region`].
+    RegionId;
+    /// Names a [`Device`].
+    DeviceId;
+    /// Names a [`Context`].
+    ContextId;
+    /// Names a [`Queue`].
+    QueueId;
+    /// Names a [`Location`]. Location 0 is the process's master thread.
+    LocationId;
+    /// Names recorded work that can be replayed, such as a command list or a graph.
+    GraphId;
+    /// Names a string, such as the name or the value of a parameter.
+    TextId;
+    /// Names a [`Metric`].
+    MetricId;
+    /// Names a [`Counter`].
+    CounterId;
+}
+
+/// Names and values that describe a definition to people.
+pub type Properties = Vec<(String, String)>;
+
+/// A piece of code or a kind of device work that time is spent in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Region {
+    pub name: String,
+    /// The mangled name, where it differs.
+    pub symbol: Option<String>,
+    pub role: Role,
+    /// The source file, or the API that the region belongs to.
+    pub file: Option<String>,
+    /// The first and the last line in that file, or zeros.
+    pub lines: [u32; 2],
+    /// The group under which viewers list the region.
+    pub group: Option<String>,
+}
+
+impl Region {
+    pub fn new(name: &str, role: Role) -> Self {
+        Self {
+            name: name.to_owned(),
+            symbol: None,
+            role,
+            file: None,
+            lines: [0; 2],
+            group: None,
+        }
+    }
+
+    /// A function under its demangled name.
+    pub fn function(symbol: &str, role: Role) -> Self {
+        let Some(name) = demangle(symbol) else {
+            return Self::new(symbol, role);
+        };
+        // SYCL names a kernel with the `typeinfo` name of a class.
+        let name = name.strip_prefix("typeinfo name for ").unwrap_or(&name);
+        Self {
+            symbol: Some(symbol.to_owned()),
+            ..Self::new(name, role)
+        }
+    }
+
+    pub fn kernel(symbol: &str) -> Self {
+        Self::function(symbol, Role::Kernel)
+    }
+
+    /// Files the region under `api`, in the group `<API>_<group>`.
+    pub fn of(self, api: &Api, group: &str) -> Self {
+        Self {
+            file: Some(api.name.clone()),
+            group: Some(format!("{}_{group}", api.tag)),
+            ..self
+        }
+    }
+
+    /// The [tag](Api::tag) of the API that it is [filed under](Self::of).
+    pub fn api_tag(&self) -> Option<&str> {
+        Some(self.group.as_deref()?.rsplit_once('_')?.0)
+    }
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    // Without the prefix, a plain name such as `f` would be read as the type `float`.
+    let mangled = symbol.starts_with("_Z").then_some(symbol)?;
+    let parsed = cpp_demangle::Symbol::new(mangled).ok()?;
+    parsed.demangle(&Default::default()).ok()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Role {
+    /// The whole run of an executable.
+    Program,
+    /// Time that the measurement itself takes.
+    Overhead,
+    /// An API call that has none of the next three roles.
+    Call,
+    AllocateCall,
+    FreeCall,
+    CopyCall,
+    Kernel,
+    Copy,
+    Fill,
+    Barrier,
+    /// Any other command that a device executes.
+    Command,
+    /// One whole run of a graph, from its first node's start to its last node's end.
+    Replay,
+    /// A function of the program's that the compiler has instrumented.
+    Function,
+    /// A function that was found on the stack of a call, and is open just as long as that call.
+    Caller,
+    /// A region that the program's source marks.
+    User(UserRole),
+    /// The time during which the program has switched recording off.
+    Pause,
+    /// A region of another tool's in the same process. Only its visits that hold a record of ours
+    /// are recorded.
+    Foreign,
+}
+
+/// What the source says that a marked region is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum UserRole {
+    Code,
+    Function,
+    Loop,
+    Phase,
+    Dynamic,
+}
+
+/// A fact about a process or one of its locations, which a source leaves for a later stage.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Annotation {
+    pub location: Option<LocationId>,
+    pub name: String,
+    pub value: String,
+}
+
+impl Annotation {
+    /// The name under which a process keeps the text of its filter file.
+    pub const FILTER: &str = "filter";
+    /// Is there once a device API has been started in the process.
+    pub const SOURCE: &str = "source";
+    /// A variable that only a source knows, as `NAME=value`.
+    pub const SETTING: &str = "setting";
+    /// Is there if the process notes which rules of its filter have matched. Each further one has
+    /// the index of such a rule.
+    pub const MATCHED_RULE: &str = "matched rule";
+    /// Says why the process's records are incomplete, though its journal is whole.
+    pub const INCOMPLETE: &str = "incomplete";
+    /// Is there for each MPI job that the process has spawned.
+    pub const SPAWN: &str = "spawn";
+    /// Its place in a parallel job.
+    pub const JOB: &str = "job";
+    /// Its clock domain.
+    pub const DOMAIN: &str = "clock domain";
+}
+
+/// The programming interface through which a device is used.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Api {
+    /// As in prose: the `HIP` of `HIP Memory`.
+    pub name: String,
+    /// As in identifiers: the `HIP` of `HIP_WINDOW`.
+    pub tag: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Device {
+    pub api: Api,
+    /// With the host's name, this identifies the device in every process.
+    pub uuid: String,
+    /// The product name.
+    pub model: String,
+    pub properties: Properties,
+}
+
+/// A process's use of one device. A context that spans devices has one definition for each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Context {
+    pub name: String,
+    pub device: DeviceId,
+}
+
+/// Where device work is submitted. Its work lies on one or more [`LocationKind::Lane`]s.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Queue {
+    pub name: String,
+    pub context: ContextId,
+    pub properties: Properties,
+}
+
+/// One line of the timeline, whose records are in time order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub name: String,
+    pub kind: LocationKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LocationKind {
+    /// Holds enter and leave events.
+    Thread,
+    /// Holds the memory events of the whole process.
+    Metrics,
+    /// Holds spans of a queue's operations that do not overlap.
+    Lane(QueueId),
+    /// Holds spans of a queue's [`Role::Replay`] regions that do not overlap.
+    Replays(QueueId),
+    /// Holds [samples](crate::counters::Sample) of the counters of a context's device.
+    Samples(ContextId),
+}
+
+impl LocationKind {
+    /// The queue of a location that holds spans.
+    pub fn queue(self) -> Option<QueueId> {
+        match self {
+            Self::Lane(queue) | Self::Replays(queue) => Some(queue),
+            Self::Thread | Self::Metrics | Self::Samples(_) => None,
+        }
+    }
+}
+
+/// The process that wrote a journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub host: String,
+    pub pid: u32,
+    pub executable: String,
+    pub arguments: Vec<String>,
+    /// The variables in force, by name.
+    pub settings: Properties,
+    pub timer: Timer,
+    pub start: Anchor,
+    /// Nanoseconds since 1970 at `start`.
+    pub start_date: u64,
+    /// A later reading, so that the timer's rate is known before the first checkpoint.
+    pub calibration: Anchor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Definition {
+    Process(Identity),
+    Region(Region),
+    Device(Device),
+    Context(Context),
+    Queue(Queue),
+    Location(Location),
+    /// Something that the user should know about this measurement.
+    Notice(String),
+    Text(String),
+    Metric(Metric),
+    Annotation(Annotation),
+    /// Measured against the other ranks of the job.
+    Alignment(Alignment),
+    Counter(Counter),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kernels_are_demangled() {
+        let name = |symbol| Region::kernel(symbol).name;
+        assert_eq!(name("_Z4axpyPfPKff"), "axpy(float*, float const*, float)");
+        assert_eq!(name("_ZTS7Stencil"), "Stencil");
+        assert_eq!(name("f"), "f");
+        assert_eq!(name("_Z!broken"), "_Z!broken");
+    }
+}

@@ -1,0 +1,161 @@
+//! What happens on a location: events on the host, spans on a device.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Timestamp;
+pub use crate::definitions::Number;
+use crate::definitions::{ContextId, GraphId, LocationId, MetricId, RegionId, TextId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub time: Timestamp,
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EventKind {
+    Enter(RegionId, Note),
+    /// Leaves the innermost open region.
+    Leave(Note),
+    /// The bytes now allocated in a context or, with none, on the host.
+    Memory(Option<ContextId>, u64),
+    /// Belongs to the present visit of the innermost open region.
+    Parameter(Parameter),
+    Metric(MetricId, Number),
+    /// Another tool has recorded this many events for the thread before the events that follow.
+    Position(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: TextId,
+    pub value: ParameterValue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ParameterValue {
+    Signed(i64),
+    Unsigned(u64),
+    Text(TextId),
+}
+
+/// What a call did, beyond taking time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Note {
+    None,
+    /// On enter: the call submits device work, whose [`Origin`] has these values.
+    Submits {
+        serial: u64,
+        callsite: Option<Callsite>,
+    },
+    /// On enter: the call asks for this many bytes.
+    Allocates(u64),
+    /// On leave: the call gave back this many bytes.
+    Frees(u64),
+}
+
+/// A hash of the names on a call path, so equal in every process. The default is the empty path.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Callsite(pub u32);
+
+impl Callsite {
+    /// The path that goes on from this one to the region with this name.
+    pub fn to(self, name: &str) -> Self {
+        self.then(Self::hash(name))
+    }
+
+    pub fn hash(name: &str) -> u32 {
+        crc32fast::hash(name.as_bytes())
+    }
+
+    #[inline]
+    pub fn then(self, hash: u32) -> Self {
+        Self((self.0.rotate_left(5) ^ hash).wrapping_mul(0x9e37_79b1))
+    }
+}
+
+/// The host call that submitted an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub thread: LocationId,
+    /// Counts that thread's submitting calls.
+    pub serial: u64,
+    pub callsite: Option<Callsite>,
+}
+
+/// One execution of a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Operation {
+    pub region: RegionId,
+    pub detail: Detail,
+    pub origin: Origin,
+    /// Set where the command is part of a graph.
+    pub node: Option<Node>,
+}
+
+/// A command's place in a graph, the same on every replay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub graph: GraphId,
+    pub index: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    None,
+    Kernel(Shape),
+    Copy { bytes: u64, direction: Direction },
+    Fill { bytes: u64 },
+    Replay(GraphId),
+}
+
+/// How a kernel was launched. Zeros stand for sizes that only the device knew.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    pub groups: [u32; 3],
+    pub group_size: [u32; 3],
+    /// Bytes of local memory that the kernel declares.
+    pub local_memory: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Direction {
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    HostToHost,
+}
+
+impl Direction {
+    pub const ALL: [Self; 4] = [
+        Self::HostToDevice,
+        Self::DeviceToHost,
+        Self::DeviceToDevice,
+        Self::HostToHost,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HostToDevice => "host to device",
+            Self::DeviceToHost => "device to host",
+            Self::DeviceToDevice => "device to device",
+            Self::HostToHost => "host to host",
+        }
+    }
+}
+
+/// An operation on the host's time axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub operation: Operation,
+}
+
+impl Span {
+    pub fn ticks(&self) -> u64 {
+        self.end.since(self.start)
+    }
+}

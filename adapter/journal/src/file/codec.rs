@@ -1,0 +1,229 @@
+//! Records as bytes. Postcard defines the format; the commonest records take a short cut to the same.
+
+use std::io;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::damaged;
+use super::short_cut::{Cursor, Quick, Short};
+use crate::clock::Timestamp;
+use crate::event::{Event, EventKind, Operation, Span};
+
+pub(super) fn encode<T: Serialize>(out: &mut Vec<u8>, value: &T) {
+    postcard::serialize_with_flavor(value, Appending(out))
+        .expect("stored types can be encoded, and a `Vec` takes any number of bytes");
+}
+
+pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
+    const BATCH: usize = 128;
+    let mut last = Timestamp(0);
+    // Storing a whole word and stepping back is faster than pushing bytes.
+    let mut buffer = [0; 8 * BATCH];
+    for batch in events.chunks(BATCH) {
+        let mut end = 0;
+        for event in batch {
+            let ticks = event.time.since(std::mem::replace(&mut last, event.time));
+            if let Some(Short { bytes, length }) = Short::of_plain_event(ticks, &event.kind) {
+                buffer[end..][..8].copy_from_slice(&bytes.to_le_bytes());
+                end += length;
+            } else {
+                out.extend_from_slice(&buffer[..std::mem::take(&mut end)]);
+                encode(out, &(ticks, &event.kind));
+            }
+        }
+        out.extend_from_slice(&buffer[..end]);
+    }
+}
+
+pub(super) fn encode_spans(out: &mut Vec<u8>, spans: impl Iterator<Item = Span>) {
+    let mut last = Timestamp(0);
+    for span in spans {
+        let gap = span.start.since(std::mem::replace(&mut last, span.end));
+        encode(out, &(gap, span.ticks(), span.operation));
+    }
+}
+
+pub(super) fn decode<T: DeserializeOwned>(
+    mut payload: &[u8],
+) -> impl Iterator<Item = io::Result<T>> {
+    std::iter::from_fn(move || (!payload.is_empty()).then(|| take(&mut payload)))
+}
+
+pub fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {
+    let mut time = Timestamp(0);
+    Inlined(
+        #[inline(always)]
+        move || {
+            let taken = take_quickly(&mut payload)?;
+            Some(taken.map(|(ticks, kind): (u64, EventKind)| {
+                time.0 = time.0.saturating_add(ticks);
+                Event { time, kind }
+            }))
+        },
+    )
+}
+
+pub fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
+    let mut end = Timestamp(0);
+    Inlined(
+        #[inline(always)]
+        move || {
+            let taken = take_quickly(&mut payload)?;
+            Some(taken.map(|(gap, ticks, operation): (u64, u64, Operation)| {
+                let start = Timestamp(end.0.saturating_add(gap));
+                end.0 = start.0.saturating_add(ticks);
+                Span {
+                    start,
+                    end,
+                    operation,
+                }
+            }))
+        },
+    )
+}
+
+/// Like [`std::iter::from_fn`], whose `next` may stay a call that returns each record in memory.
+struct Inlined<F>(F);
+
+impl<T, F: FnMut() -> Option<T>> Iterator for Inlined<F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.0()
+    }
+}
+
+/// What the short cut does not know, or finds wrong, is left to postcard.
+#[inline(always)]
+fn take_quickly<T: Quick + DeserializeOwned>(payload: &mut &[u8]) -> Option<io::Result<T>> {
+    let mut cursor = Cursor(payload);
+    match T::read(&mut cursor) {
+        Some(value) => {
+            *payload = cursor.0;
+            Some(Ok(value))
+        }
+        None => (!payload.is_empty()).then(|| take(payload)),
+    }
+}
+
+/// After an error, nothing is left of the payload.
+#[inline(never)]
+fn take<T: DeserializeOwned>(payload: &mut &[u8]) -> io::Result<T> {
+    let taken = postcard::take_from_bytes(std::mem::take(payload));
+    let (value, rest) = taken.map_err(|_| damaged("a record is of an unknown kind"))?;
+    *payload = rest;
+    Ok(value)
+}
+
+/// Lets postcard write to the end of a borrowed `Vec`.
+struct Appending<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appending<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::definitions::{GraphId, LocationId, RegionId};
+    use crate::event::{Callsite, Detail, Node, Note, Origin, Shape};
+
+    /// Of every length, and mostly near where the length changes.
+    fn number() -> impl Strategy<Value = u32> {
+        let edge = (0..5u32, 0..3u32).prop_map(|(bytes, by)| (1 << (7 * bytes)) + by - 1);
+        prop_oneof![
+            edge,
+            (any::<u32>(), 0..32).prop_map(|(n, shift)| n >> shift)
+        ]
+    }
+
+    fn callsite() -> impl Strategy<Value = Option<Callsite>> {
+        prop::option::of(number().prop_map(Callsite))
+    }
+
+    fn operation() -> impl Strategy<Value = Operation> {
+        let numbers = prop::array::uniform12(number());
+        (numbers, callsite(), 0..6).prop_map(|(n, callsite, variant)| Operation {
+            region: RegionId(n[0]),
+            detail: match variant / 2 {
+                0 => Detail::None,
+                1 => Detail::Fill { bytes: n[1].into() },
+                _ => Detail::Kernel(Shape {
+                    groups: [n[1], n[2], n[3]],
+                    group_size: [n[4], n[5], n[6]],
+                    local_memory: n[7],
+                }),
+            },
+            origin: Origin {
+                thread: LocationId(n[8]),
+                serial: n[9].into(),
+                callsite,
+            },
+            node: (variant % 2 == 0).then_some(Node {
+                graph: GraphId(n[10]),
+                index: n[11],
+            }),
+        })
+    }
+
+    fn kind() -> impl Strategy<Value = EventKind> {
+        prop_oneof![
+            number().prop_map(|id| EventKind::Enter(RegionId(id), Note::None)),
+            number().prop_map(|id| EventKind::Enter(RegionId(id), Note::Allocates(0))),
+            (number(), any::<u64>(), callsite()).prop_map(|(id, serial, callsite)| {
+                EventKind::Enter(
+                    RegionId(id),
+                    Note::Submits {
+                        serial: serial >> (id % 64),
+                        callsite,
+                    },
+                )
+            }),
+            Just(EventKind::Leave(Note::None)),
+            Just(EventKind::Leave(Note::Frees(0))),
+            Just(EventKind::Position(0)),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(zescore_seeded::config(512))]
+
+        #[test]
+        fn spans_come_back(start in number(), ticks in number(), operation in operation()) {
+            let (start, end) = (Timestamp(start.into()), Timestamp(u64::from(start) + u64::from(ticks)));
+            let (spans, mut bytes) = ([Span { start, end, operation }], Vec::new());
+            encode_spans(&mut bytes, spans.into_iter());
+            let decoded: io::Result<Vec<_>> = decode_spans(&bytes).collect();
+            prop_assert_eq!(decoded.unwrap(), spans);
+        }
+
+        #[test]
+        fn the_short_cut_is_postcard(steps in prop::collection::vec((number(), kind()), 0..300)) {
+            let (mut time, mut events, mut expected) = (Timestamp(0), Vec::new(), Vec::new());
+            for (ticks, kind) in steps {
+                time.0 += u64::from(ticks);
+                events.push(Event { time, kind });
+                expected.extend(postcard::to_stdvec(&(u64::from(ticks), kind)).unwrap());
+            }
+            let mut bytes = Vec::new();
+            encode_events(&mut bytes, &events);
+            prop_assert_eq!(&bytes, &expected);
+            let decoded: io::Result<Vec<_>> = decode_events(&bytes).collect();
+            prop_assert_eq!(decoded.unwrap(), events);
+        }
+    }
+}

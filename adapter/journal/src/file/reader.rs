@@ -1,0 +1,158 @@
+//! Takes a journal apart into frames.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::codec::decode;
+use super::{
+    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, HEARTBEAT, Heartbeat,
+    MAGIC, ROOM, Remark, VERSION,
+};
+use crate::definitions::{Definition, LocationId};
+
+/// Where a frame lies in its journal.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame(u64);
+
+/// The records of a frame.
+#[derive(Clone, Copy)]
+pub struct Payload<'a> {
+    pub bytes: &'a [u8],
+    /// They are spans with counters' values.
+    pub is_counted: bool,
+}
+
+pub enum Item<'a> {
+    Definitions(Vec<Definition>),
+    Records(LocationId, Frame, Payload<'a>),
+    /// `None` for a room that is empty or torn.
+    Checkpoint(Option<Box<Checkpoint>>),
+    Heartbeat(Heartbeat),
+}
+
+pub struct Reader {
+    file: File,
+    length: u64,
+    /// Where the next frame starts.
+    position: u64,
+    frame: Vec<u8>,
+}
+
+impl Reader {
+    /// Fails with [`ErrorKind::Unsupported`] for a journal of a later version.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let mut header = [0; FILE_HEADER];
+        file.read_exact_at(&mut header, 0)
+            .map_err(|_| damaged("it is cut off"))?;
+        if !header.starts_with(MAGIC) {
+            return Err(damaged("it does not start like a journal"));
+        }
+        match word(&header, 8) {
+            VERSION => Ok(Self {
+                length: file.metadata()?.len(),
+                file,
+                position: FILE_HEADER as u64,
+                frame: Vec::new(),
+            }),
+            version => Err(io::Error::new(
+                ErrorKind::Unsupported,
+                format!("it has format version {version}, and this zescore reads {VERSION}"),
+            )),
+        }
+    }
+
+    /// How many bytes have been found intact.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// The next item, `None` at the end, or an error where the journal is damaged.
+    pub fn next_item(&mut self) -> io::Result<Option<Item<'_>>> {
+        // Past the end, as after a room that is cut off, there is a frame that fails to load.
+        if self.position == self.length {
+            return Ok(None);
+        }
+        let frame = Frame(self.position);
+        let stream = self.load(frame)?;
+        self.position += self.frame.len() as u64;
+        Ok(Some(match stream {
+            DEFINITIONS => Item::Definitions(decode(self.payload()).collect::<Result<_, _>>()?),
+            ROOM => {
+                let size: u64 = decode(self.payload()).next().unwrap_or(Ok(0))?;
+                let room = Frame(self.position);
+                self.position = self.position.saturating_add(size);
+                match self.load(room) {
+                    Ok(CHECKPOINT) => {
+                        Item::Checkpoint(decode_checkpoint(self.payload()).map(Box::new))
+                    }
+                    Ok(HEARTBEAT) => postcard::from_bytes(self.payload())
+                        .map_or(Item::Checkpoint(None), Item::Heartbeat),
+                    _ => Item::Checkpoint(None),
+                }
+            }
+            _ => Item::Records(
+                LocationId(stream & !COUNTED),
+                frame,
+                self.records_of(stream),
+            ),
+        }))
+    }
+
+    /// The payload of a frame that [`Self::next`] has given before.
+    pub fn records(&mut self, frame: Frame) -> io::Result<Payload<'_>> {
+        let stream = self.load(frame)?;
+        Ok(self.records_of(stream))
+    }
+
+    fn records_of(&self, stream: u32) -> Payload<'_> {
+        Payload {
+            bytes: self.payload(),
+            is_counted: stream & COUNTED != 0,
+        }
+    }
+
+    fn payload(&self) -> &[u8] {
+        &self.frame[FRAME_HEADER..]
+    }
+
+    /// Reads and checks a frame, and gives its stream.
+    fn load(&mut self, Frame(offset): Frame) -> io::Result<u32> {
+        let mut header = [0; FRAME_HEADER];
+        let left = self.length.saturating_sub(offset);
+        if left >= FRAME_HEADER as u64 {
+            self.file.read_exact_at(&mut header, offset)?;
+        }
+        let length = FRAME_HEADER + word(&header, 4) as usize;
+        if left < length as u64 {
+            return Err(damaged("it is cut off"));
+        }
+        self.frame.resize(length, 0);
+        self.file.read_exact_at(&mut self.frame, offset)?;
+        if crc32fast::hash(&self.frame[4..]) != word(&header, 0) {
+            return Err(damaged("a checksum is wrong"));
+        }
+        Ok(word(&header, 8))
+    }
+}
+
+fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
+    let (mut checkpoint, rest) = postcard::take_from_bytes::<Checkpoint>(payload).ok()?;
+    for remark in decode(rest).map_while(Result::ok) {
+        match remark {
+            Remark::Counters(tallies) => checkpoint.profile.counters = tallies,
+            remark => checkpoint.remarks.push(remark),
+        }
+    }
+    Some(checkpoint)
+}
+
+fn word(bytes: &[u8; 12], at: usize) -> u32 {
+    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+}
+
+pub fn damaged(cause: &str) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, cause)
+}

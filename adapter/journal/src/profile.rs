@@ -1,0 +1,135 @@
+//! A process's records in summary. Without a trace the process builds this itself; with one, the
+//! reader builds it from the trace, so that the two always agree.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::accounting::QueueTotals;
+use crate::call_tree::{CallTree, Growth, Values};
+use crate::counters::{Tallies, Value};
+use crate::definitions::{GraphId, Location, LocationId, LocationKind, RegionId};
+use crate::event::{Detail, Event, Span};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Profile {
+    /// By location.
+    pub trees: Vec<CallTree>,
+    pub graphs: BTreeMap<GraphId, Graph>,
+    /// A checkpoint has them as a remark.
+    #[serde(skip)]
+    pub counters: Tallies,
+    #[serde(skip)]
+    growth: Growth,
+    #[serde(skip)]
+    lacks_graphs: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Graph {
+    /// Over whole runs.
+    pub runs: Values,
+    /// By the node's index, and its region, which an update of the graph may change.
+    pub nodes: BTreeMap<(u32, RegionId), Values>,
+}
+
+impl Profile {
+    /// Runtimes fill command lists, run them once and reset them, without end. Of such graphs
+    /// only about this many of the newest are kept, in case they do run again.
+    const UNREPEATED_GRAPHS: u32 = 256;
+    const MOST_GRAPHS: usize = 4096;
+
+    /// A sentence for each bound that has been reached.
+    pub fn notices(&self) -> impl Iterator<Item = String> + use<> {
+        let paths = self.growth.has_folded_paths.then(|| {
+            format!(
+                "the profile has room for {} call paths a process; visits of further paths are \
+                 listed at its top by region, and their time is taken out of their callers'",
+                Growth::MOST_NODES
+            )
+        });
+        let parameters = self.growth.has_folded_parameters.then(|| {
+            format!(
+                "the profile tells at most {} values of a region's parameters apart; visits with \
+                 further values are counted in the region itself",
+                Growth::MOST_VALUES
+            )
+        });
+        let graphs = self.lacks_graphs.then(|| {
+            format!(
+                "the table of graphs has room for {} a process; the work of further graphs is in \
+                 all other tables",
+                Self::MOST_GRAPHS
+            )
+        });
+        [paths, parameters, graphs].into_iter().flatten()
+    }
+
+    /// Counts the operations that are really here, whatever the process believed it had stored.
+    pub fn count_recorded(&self, locations: &[Location], totals: &mut [QueueTotals]) {
+        for queue in &mut *totals {
+            queue.accounting.recorded = 0;
+        }
+        for (location, tree) in locations.iter().zip(&self.trees) {
+            if let LocationKind::Lane(queue) = location.kind {
+                let visits = tree.nodes().iter().map(|node| node.values.visits);
+                let recorded = &mut totals[queue.index()].accounting.recorded;
+                *recorded = visits.fold(*recorded, u64::saturating_add);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn add_events(&mut self, location: LocationId, events: &[Event], max_depth: u32) {
+        self.tree(location);
+        let tree = &mut self.trees[location.index()];
+        for event in events {
+            tree.add_event(event, max_depth, &mut self.growth);
+        }
+    }
+
+    #[inline]
+    pub fn tree(&mut self, location: LocationId) -> &mut CallTree {
+        if self.trees.len() <= location.index() {
+            self.trees
+                .resize_with(location.index() + 1, CallTree::default);
+        }
+        &mut self.trees[location.index()]
+    }
+
+    #[inline(always)]
+    pub fn add_span(&mut self, location: LocationId, span: &Span, counted: &[Value]) {
+        self.tree(location);
+        let node = self.trees[location.index()].add_span(span, &mut self.growth);
+        if !counted.is_empty() {
+            self.counters
+                .add_kernel(location, node, span.ticks(), counted);
+        }
+        let values = Values::of_span(span);
+        if let Some(node) = span.operation.node {
+            let key = (node.index, span.operation.region);
+            if let Some(graph) = self.graph(node.graph) {
+                graph.nodes.entry(key).or_default().add(&values);
+            }
+        } else if let Detail::Replay(id) = span.operation.detail
+            && let Some(graph) = self.graph(id)
+        {
+            graph.runs.add(&values);
+        }
+    }
+
+    fn graph(&mut self, id: GraphId) -> Option<&mut Graph> {
+        if !self.lacks_graphs && !self.graphs.contains_key(&id) {
+            if id.0.is_multiple_of(Self::UNREPEATED_GRAPHS) {
+                let recent = id.0.saturating_sub(Self::UNREPEATED_GRAPHS);
+                self.graphs
+                    .retain(|id, graph| id.0 >= recent || graph.runs.visits > 1);
+            }
+            self.lacks_graphs = self.graphs.len() >= Self::MOST_GRAPHS;
+            if !self.lacks_graphs {
+                self.graphs.insert(id, Graph::default());
+            }
+        }
+        self.graphs.get_mut(&id)
+    }
+}

@@ -1,0 +1,24 @@
+//! The plug-in through which we follow a Score-P in the same process.
+
+pub use zescore_journal::scorep::*;
+
+/// The name of the plug-in in [`PLUGINS`].
+pub const PLUGIN: &str = "zescore";
+pub const PLUGINS: &str = "SCOREP_SUBSTRATE_PLUGINS";
+
+/// The value of [`PLUGINS`] that has ours after those that the environment names.
+pub fn plugins_with_ours() -> String {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let Some(others) = variable(PLUGINS) else {
+        return PLUGIN.to_owned();
+    };
+    let separators = variable("SCOREP_SUBSTRATE_PLUGINS_SEP").unwrap_or_else(|| ",".to_owned());
+    if others
+        .split(|c| separators.contains(c))
+        .any(|n| n == PLUGIN)
+    {
+        return others;
+    }
+    let separator: String = separators.chars().take(1).collect();
+    format!("{others}{separator}{PLUGIN}")
+}

@@ -1,0 +1,31 @@
+//! From journals to visits, call paths, tables and findings.
+//!
+//! ```
+//! use zescore_adapter::clock::Start;
+//! use zescore_adapter::config::Config;
+//! use zescore_adapter::definitions::{Region, Role};
+//! use zescore_adapter::event::Note;
+//! use zescore_experiment::{Experiment, RunId};
+//! use zescore_analysis::read::Recording;
+//! use zescore_adapter::record::Measurement;
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! let experiment = Experiment::claim(&scratch.path().join("run"), &RunId::fresh(), true)?;
+//! let measurement = Measurement::begin(&experiment, &Config::default(), Start::now())?;
+//! let solve = measurement.region(Region::new("solve", Role::Call));
+//!
+//! let mut thread = measurement.thread();
+//! thread.enter(solve, Note::None);
+//! thread.leave(Note::None);
+//! measurement.end();
+//!
+//! let recording = Recording::open(&experiment)?;
+//! let calls = recording.processes[0].profile.trees[0].nodes();
+//! assert_eq!(recording.region(calls[0].key.region).name, "solve");
+//! assert_eq!(calls[0].values.visits, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod read;
+pub mod recovery;
+pub mod scorep;

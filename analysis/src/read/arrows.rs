@@ -1,0 +1,248 @@
+//! Which records are the ends of an arrow from a host call to the work that it submitted.
+//!
+//! A submission has an id only if the journal holds both of its ends. So no arrow dangles, whether
+//! a call was filtered or failed, its work was lost, or a kill came between the two.
+
+use std::borrow::Cow;
+use std::io;
+
+use zescore_journal::definitions::LocationId;
+use zescore_journal::event::{Detail, Note, Operation};
+
+use super::serials::Serials;
+use super::{Journal, Process, Record};
+
+/// A record's part in the arrows, with its submission's id. That is never 0, and no other
+/// submission in the recording has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The Enter of a call. At least one destination has its id.
+    Source(u64),
+    /// An operation. Exactly one source has its id, on a thread of the same process.
+    Destination(u64),
+    /// No end, but the span of a whole replay, whose nodes are destinations with this id.
+    Around(u64),
+    None,
+}
+
+impl End {
+    pub fn id(self) -> Option<u64> {
+        match self {
+            Self::Source(id) | Self::Destination(id) | Self::Around(id) => Some(id),
+            Self::None => None,
+        }
+    }
+}
+
+/// The arrows of one process.
+pub struct Arrows<'a> {
+    process: &'a Process,
+    unpaired: Cow<'a, Unpaired>,
+}
+
+impl<'a> Arrows<'a> {
+    /// Reads the journal once more only if the scan found too many lone ends to keep.
+    pub fn of(process: &'a Process) -> io::Result<Self> {
+        let unpaired = match &process.unpaired {
+            Some(kept) => Cow::Borrowed(kept),
+            None => Cow::Owned(Sightings::in_journal_of(process)?.unpaired()),
+        };
+        Ok(Self { process, unpaired })
+    }
+
+    /// What a record of that location is.
+    #[inline]
+    pub fn end(&self, location: LocationId, record: &Record) -> End {
+        let end = match record {
+            Record::Enter(_, _, Note::Submits { serial, .. }) => {
+                self.id(location, *serial).map(End::Source)
+            }
+            Record::Span(span) => {
+                let Operation { origin, detail, .. } = &span.operation;
+                let id = self.id(origin.thread, origin.serial);
+                match detail {
+                    Detail::Replay(_) => id.map(End::Around),
+                    _ => id.map(End::Destination),
+                }
+            }
+            _ => None,
+        };
+        end.unwrap_or(End::None)
+    }
+
+    #[inline]
+    fn id(&self, thread: LocationId, serial: u64) -> Option<u64> {
+        let lone = self.unpaired.0.get(thread.index());
+        let is_lone = lone.is_some_and(|lone| lone.contains(serial));
+        (!is_lone).then(|| self.process.submission_id(thread, serial))
+    }
+}
+
+/// By thread, the submissions that a record names, but that lack their call or their work.
+#[derive(Clone, Debug)]
+pub(super) struct Unpaired(Vec<Serials>);
+
+impl Unpaired {
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(Serials::bytes).sum()
+    }
+}
+
+/// By thread, the submissions that have been met so far.
+#[derive(Default)]
+pub(super) struct Sightings(Vec<Sighted>);
+
+#[derive(Default)]
+struct Sighted {
+    calls: Serials,
+    operations: Serials,
+    replays: Serials,
+}
+
+impl Sightings {
+    fn in_journal_of(process: &Process) -> io::Result<Self> {
+        let (mut sightings, mut journal) = (Self::default(), Journal::of(process));
+        for location in (0..process.locations.len() as u32).map(LocationId) {
+            journal.for_each_record(location, |record| {
+                match record {
+                    Record::Enter(_, _, Note::Submits { serial, .. }) => {
+                        sightings.call(location, serial)
+                    }
+                    Record::Span(span) => sightings.work(&span.operation),
+                    _ => {}
+                }
+                io::Result::Ok(())
+            })?;
+        }
+        Ok(sightings)
+    }
+
+    #[inline]
+    pub fn call(&mut self, thread: LocationId, serial: u64) {
+        self.of(thread).calls.insert(serial);
+    }
+
+    #[inline]
+    pub fn work(&mut self, &Operation { origin, detail, .. }: &Operation) {
+        let sighted = self.of(origin.thread);
+        match detail {
+            Detail::Replay(_) => sighted.replays.insert(origin.serial),
+            _ => sighted.operations.insert(origin.serial),
+        }
+    }
+
+    pub fn unpaired(self) -> Unpaired {
+        let lone = |sighted: Sighted| {
+            let sets = [&sighted.calls, &sighted.operations, &sighted.replays];
+            Serials::combine(sets, |[call, operation, replay]| {
+                (call | operation | replay) & !(call & operation)
+            })
+        };
+        let mut threads: Vec<_> = self.0.into_iter().map(lone).collect();
+        while threads.pop_if(|lone| lone.bytes() == 0).is_some() {}
+        threads.shrink_to_fit();
+        Unpaired(threads)
+    }
+
+    #[inline]
+    fn of(&mut self, thread: LocationId) -> &mut Sighted {
+        if self.0.len() <= thread.index() {
+            self.0.resize_with(thread.index() + 1, Sighted::default);
+        }
+        &mut self.0[thread.index()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::read::Recording;
+    use zescore_adapter::clock::{Start, Timestamp};
+    use zescore_adapter::config::Config;
+    use zescore_adapter::record::Measurement;
+    use zescore_experiment::{Experiment, RunId};
+    use zescore_journal::definitions::{GraphId, Region, RegionId, Role};
+    use zescore_journal::event::{Origin, Span};
+
+    /// A process with that many submitting calls, none of which has any work.
+    fn with_calls(count: usize, check: impl FnOnce(Process, LocationId)) {
+        let scratch = tempfile::tempdir().unwrap();
+        let experiment = Experiment::claim(scratch.path(), &RunId::fresh(), true).unwrap();
+        let config = Config {
+            tracing: true,
+            ..Config::default()
+        };
+        let measurement = Measurement::begin(&experiment, &config, Start::now()).unwrap();
+        let region = measurement.region(Region::new("launch", Role::Call));
+        let mut thread = measurement.thread();
+        for _ in 0..count {
+            thread.enter_submitting(Some(region), &[], false);
+            thread.leave(Note::None);
+        }
+        measurement.end();
+        let process = Recording::open(&experiment).unwrap().processes.remove(0);
+        check(process, thread.location());
+    }
+
+    fn call(serial: u64) -> Record {
+        let callsite = None;
+        let note = Note::Submits { serial, callsite };
+        Record::Enter(Timestamp(0), RegionId(0), note)
+    }
+
+    #[test]
+    fn lone_ends_that_were_not_kept_are_found_again() {
+        with_calls(2, |mut process, thread| {
+            process.unpaired = None;
+            let arrows = Arrows::of(&process).unwrap();
+            assert_eq!([0, 1].map(|n| arrows.end(thread, &call(n))), [End::None; 2]);
+        });
+    }
+
+    #[test]
+    fn a_submission_needs_its_call_and_an_operation() {
+        // The bits of a serial say whether its call, an operation and a whole replay are there.
+        with_calls(8, |mut process, thread| {
+            let work = |serial, detail| Span {
+                start: Timestamp(0),
+                end: Timestamp(0),
+                operation: Operation {
+                    region: RegionId(0),
+                    detail,
+                    origin: Origin {
+                        thread,
+                        serial,
+                        callsite: None,
+                    },
+                    node: None,
+                },
+            };
+            let (mut sightings, mut records) = (Sightings::default(), Vec::new());
+            for serial in 0..8 {
+                if serial & 1 != 0 {
+                    sightings.call(thread, serial);
+                    records.push(call(serial));
+                }
+                for (bit, detail) in [(2, Detail::None), (4, Detail::Replay(GraphId(0)))] {
+                    if serial & bit != 0 {
+                        sightings.work(&work(serial, detail).operation);
+                        records.push(Record::Span(work(serial, detail)));
+                    }
+                }
+            }
+            process.unpaired = Some(sightings.unpaired());
+            let arrows = Arrows::of(&process).unwrap();
+            let ends = records.iter().map(|record| arrows.end(thread, record));
+            let ends: Vec<_> = ends.filter(|&end| end != End::None).collect();
+            use End::{Around, Destination, Source};
+            let expected = [
+                Source(4),
+                Destination(4),
+                Source(8),
+                Destination(8),
+                Around(8),
+            ];
+            assert_eq!(ends, expected);
+        });
+    }
+}

@@ -1,0 +1,29 @@
+//! The side that runs afterwards: all journals of an experiment as one [`Recording`].
+//!
+//! Whatever state the journals are in, a recording is valid: every id is defined, every location
+//! is in time order and nested, and the accounting adds up unless a process has an internal error as
+//! its flaw.
+
+mod arrows;
+mod axis;
+mod counters;
+mod journal;
+mod parallel;
+mod pool;
+mod process;
+pub mod progress;
+mod ranks;
+mod recording;
+mod records;
+mod scan;
+mod serials;
+mod world;
+
+pub use arrows::{Arrows, End};
+pub use axis::{ClockOffset, Clocks, TraceClock};
+pub use journal::{Journal, Record};
+pub use parallel::side_by_side;
+pub use process::{Interruption, Process};
+pub use recording::{Host, ReadError, Recording};
+pub use records::Records;
+pub(crate) use {pool::Pools, scan::Contents, scan::Scan};

@@ -1,0 +1,353 @@
+//! One process of a recording, with its ids and times translated to the recording's.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use zescore_experiment::job::Job;
+use zescore_journal::accounting::{Accounting, QueueTotals};
+use zescore_journal::call_tree::CallTree;
+use zescore_journal::clock::Timestamp;
+use zescore_journal::counters::{CounterId, Value};
+use zescore_journal::definitions::{
+    Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
+    QueueId, RegionId, TextId,
+};
+use zescore_journal::event::{Parameter, ParameterValue};
+use zescore_journal::file::Remark;
+use zescore_journal::profile::Profile;
+
+use super::arrows::Unpaired;
+use super::axis::{ClockOffset, Rescale};
+use super::scan::{Scan, Stream};
+use super::{Journal, Record};
+
+/// What a process was in the middle of when its journal broke off.
+#[derive(Clone, Debug, Default)]
+pub struct Interruption {
+    /// The regions that were open on each thread, the outermost first.
+    pub open: Vec<(LocationId, RegionId)>,
+    /// The kinds of the oldest unfinished operations of each queue.
+    pub in_flight: Vec<(QueueId, RegionId)>,
+}
+
+impl Interruption {
+    fn of(profile: &Profile, remarks: &[Remark], queues: usize, ids: &Ids) -> Self {
+        let mut found = Self::default();
+        for (tree, location) in profile.trees.iter().zip((0..).map(LocationId)) {
+            let regions = tree.open_regions().map(|id| ids.regions[id.index()]);
+            found.open.extend(regions.map(|region| (location, region)));
+        }
+        for remark in remarks {
+            if let Remark::InFlight(queue, regions) = remark
+                && queue.index() < queues
+            {
+                let regions = regions.iter().filter_map(|id| ids.regions.get(id.index()));
+                found.in_flight.extend(regions.map(|&id| (*queue, id)));
+            }
+        }
+        found
+    }
+}
+
+/// How a process's definitions and times appear in the recording.
+pub(super) struct Translation {
+    pub host: usize,
+    pub program: RegionId,
+    pub ids: Ids,
+    pub devices: Vec<DeviceId>,
+    /// By thread, the id of its first submission.
+    pub first_submissions: Vec<u64>,
+    pub time: Rescale,
+    pub offsets: Option<[ClockOffset; 2]>,
+}
+
+/// By a process's own ids, the recording's.
+pub(super) struct Ids {
+    pub regions: Vec<RegionId>,
+    pub texts: Vec<TextId>,
+    pub metrics: Vec<MetricId>,
+    pub counters: Vec<CounterId>,
+}
+
+impl Ids {
+    pub fn parameter(&self, Parameter { name, mut value }: Parameter) -> Parameter {
+        if let ParameterValue::Text(text) = &mut value {
+            *text = self.texts[text.index()];
+        }
+        let name = self.texts[name.index()];
+        Parameter { name, value }
+    }
+
+    pub fn values(&self, values: &mut [Value]) {
+        for value in values {
+            value.counter = self.counters[value.counter.index()];
+        }
+    }
+}
+
+/// The ids of regions, texts, metrics and counters are the recording's, and device ids the host's;
+/// all others are the process's own.
+pub struct Process {
+    /// An index into [`super::Recording::hosts`].
+    pub host: usize,
+    pub pid: u32,
+    /// Set for a rank of a parallel job.
+    pub job: Option<Job>,
+    /// The region named after the executable, whose `symbol` is the executable's path.
+    pub program: RegionId,
+    pub arguments: Vec<String>,
+    /// All records lie from here to `end`.
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// At `start` and at `end`, what takes its times to the recording's [clock](super::TraceClock).
+    /// `None` if the recording has only one clock, which nothing has been measured against.
+    pub offsets: Option<[ClockOffset; 2]>,
+    /// Why the process's records are not complete, if they are not: its journal was interrupted, its
+    /// operations do not add up, a part of it could not be measured, or its trace has ended early.
+    pub flaw: Option<String>,
+    /// Empty unless the journal was interrupted.
+    pub interruption: Interruption,
+    pub notices: Vec<String>,
+    /// The ranks of a job share the text of their filter, which only [`Self::annotation`] gives.
+    pub annotations: Vec<Annotation>,
+    pub contexts: Vec<Context>,
+    pub queues: Vec<Queue>,
+    /// By queue.
+    pub totals: Vec<QueueTotals>,
+    pub locations: Vec<Location>,
+    /// It has a tree for each location. The `program` region is in none of them.
+    pub profile: Profile,
+    /// Of queues that a checkpoint knows, though their definitions have not been stored.
+    undefined: Accounting,
+    pub(super) journal: PathBuf,
+    pub(super) streams: Vec<Stream>,
+    pub(super) ids: Ids,
+    pub(super) time: Rescale,
+    /// `None` if the scan found too many to keep.
+    pub(super) unpaired: Option<Unpaired>,
+    first_submissions: Vec<u64>,
+    pub(super) filter: Option<Arc<String>>,
+    pub(super) matched_rules: Option<Vec<u32>>,
+}
+
+impl Process {
+    pub(super) fn new(journal: PathBuf, scan: Scan, translation: Translation) -> Self {
+        let Translation { ids, time, .. } = translation;
+        let (start, end) = scan.extent();
+        let job = scan.annotation(Annotation::JOB).and_then(Job::parse);
+
+        let declared = scan.annotation(Annotation::INCOMPLETE).map(str::to_owned);
+
+        let mut contents = scan.contents;
+        if let (Some(filter), None) = (&contents.filter, &job) {
+            contents.annotations.push(Annotation {
+                location: None,
+                name: Annotation::FILTER.to_owned(),
+                value: filter.to_string(),
+            });
+        }
+        let trace_end = contents.remarks().find_map(|remark| match remark {
+            Remark::TraceEnded(cause) => Some(cause.clone()),
+            _ => None,
+        });
+        let traced =
+            trace_end.is_none() && contents.streams.iter().any(|stream| stream.records > 0);
+        let (mut totals, stored, remarks) = contents
+            .checkpoint
+            .map(|c| (c.queues, c.profile, c.remarks))
+            .unwrap_or_default();
+        let mut undefined = Accounting::default();
+        for queue in totals.iter().skip(contents.queues.len()) {
+            undefined.add(&Accounting {
+                recorded: 0,
+                late: 0,
+                adjusted: 0,
+                ..queue.accounting.clone()
+            });
+        }
+        totals.resize_with(contents.queues.len(), QueueTotals::default);
+        let mut profile = if traced { contents.profile } else { stored };
+        contents.notices.extend(profile.notices());
+        profile
+            .trees
+            .resize_with(contents.locations.len(), Default::default);
+        let interruption = match scan.flaw {
+            Some(_) => Interruption::of(&profile, &remarks, contents.queues.len(), &ids),
+            None => Interruption::default(),
+        };
+        for tree in &mut profile.trees {
+            tree.close(end);
+        }
+        translate_profile(&mut profile, &ids, time);
+        translate_totals(&mut totals, time);
+        profile.count_recorded(&contents.locations, &mut totals);
+        let flaw = if scan.flaw.is_some() {
+            let of_queues = totals.iter_mut().map(|queue| &mut queue.accounting);
+            (of_queues.chain([&mut undefined]))
+                .for_each(Accounting::attribute_rest_to_interruption);
+            scan.flaw
+        } else {
+            let names = contents.queues.iter().map(|queue| &*queue.name);
+            let of_queues = names.zip(totals.iter().map(|queue| &queue.accounting));
+            (of_queues.chain([("an undefined queue", &undefined)]))
+                .find_map(miscount)
+                .or(declared)
+                .or(trace_end)
+        };
+        let sets = contents
+            .streams
+            .iter_mut()
+            .flat_map(|s| &mut s.counter_sets);
+        sets.flatten().for_each(|id| *id = ids.counters[id.index()]);
+        for context in &mut contents.contexts {
+            context.device = translation.devices[context.device.index()];
+        }
+
+        Self {
+            host: translation.host,
+            pid: scan.identity.pid,
+            program: translation.program,
+            arguments: scan.identity.arguments,
+            start: time.time(start),
+            end: time.time(end),
+            job,
+            offsets: translation.offsets,
+            flaw,
+            interruption,
+            notices: contents.notices,
+            annotations: contents.annotations,
+            contexts: contents.contexts,
+            queues: contents.queues,
+            totals,
+            locations: contents.locations,
+            profile,
+            undefined,
+            journal,
+            streams: contents.streams,
+            ids,
+            unpaired: contents.unpaired,
+            first_submissions: translation.first_submissions,
+            filter: contents.filter,
+            matched_rules: contents.matched_rules,
+            time,
+        }
+    }
+
+    pub fn accounting(&self) -> Accounting {
+        let mut sum = self.undefined.clone();
+        for queue in &self.totals {
+            sum.add(&queue.accounting);
+        }
+        sum
+    }
+
+    /// The latest annotation of that name, of a location or, with none, of the process.
+    pub fn annotation(&self, location: Option<LocationId>, name: &str) -> Option<&str> {
+        if (location, name) == (None, Annotation::FILTER) {
+            return self.filter.as_deref().map(String::as_str);
+        }
+        let found = self
+            .annotations
+            .iter()
+            .rfind(|a| a.location == location && a.name == name);
+        found.map(|annotation| annotation.value.as_str())
+    }
+
+    /// A reading of the process's own timer, on the recording's axis.
+    pub fn time(&self, reading: Timestamp) -> Timestamp {
+        self.time.time(reading)
+    }
+
+    /// One of the process's times with its [offsets](Self::offsets) applied, as OTF2's readers
+    /// apply them. It can be compared with that of any other process.
+    #[inline]
+    pub fn aligned(&self, time: Timestamp) -> Timestamp {
+        let Some([first, last]) = self.offsets else {
+            return time;
+        };
+        let share = time.since(first.time) as f64 / last.time.since(first.time).max(1) as f64;
+        let drift = (last.ticks.saturating_sub(first.ticks) as f64 * share).round() as i64;
+        let offset = first.ticks.saturating_add(drift);
+        Timestamp(time.0.saturating_add_signed(offset))
+    }
+
+    /// The context of a location that holds spans or samples.
+    pub fn context_of(&self, location: &Location) -> Option<ContextId> {
+        match location.kind {
+            LocationKind::Samples(context) => Some(context),
+            kind => Some(self.queues[kind.queue()?.index()].context),
+        }
+    }
+
+    /// The number that a traced call and the operations it submitted share with nothing else in
+    /// the recording. It is never 0. Only [`super::Arrows`] knows whether both are in the trace.
+    #[inline]
+    pub fn submission_id(&self, thread: LocationId, serial: u64) -> u64 {
+        self.first_submissions[thread.index()].saturating_add(serial)
+    }
+
+    /// The contexts, and with `None` the host, that a location has [`Record::Memory`]s of.
+    pub fn memory_scopes(&self, location: LocationId) -> &[Option<ContextId>] {
+        &self.streams[location.index()].memory_scopes
+    }
+
+    /// Each list of counters that a span or a sample in a location's trace has values of.
+    pub fn counter_sets(&self, location: LocationId) -> &[Vec<CounterId>] {
+        &self.streams[location.index()].counter_sets
+    }
+
+    /// See [`Journal::for_each_record`].
+    pub fn for_each_record<E: From<io::Error>>(
+        &self,
+        location: LocationId,
+        visit: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
+        Journal::of(self).for_each_record(location, visit)
+    }
+}
+
+fn translate_profile(profile: &mut Profile, ids: &Ids, time: Rescale) {
+    let regions = &ids.regions;
+    profile
+        .counters
+        .translate(&ids.counters, |ticks| time.ticks(ticks));
+    for (nodes, metrics) in profile.trees.iter_mut().map(CallTree::parts_mut) {
+        for node in nodes {
+            node.key.region = regions[node.key.region.index()];
+            node.key.parameter = node.key.parameter.map(|parameter| ids.parameter(parameter));
+            time.values(&mut node.values);
+        }
+        for ((node, metric), sum) in std::mem::take(metrics) {
+            metrics.insert((node, ids.metrics[metric.index()]), sum);
+        }
+    }
+    for graph in profile.graphs.values_mut() {
+        time.values(&mut graph.runs);
+        for ((index, region), mut values) in std::mem::take(&mut graph.nodes) {
+            time.values(&mut values);
+            graph.nodes.insert((index, regions[region.index()]), values);
+        }
+    }
+}
+
+fn translate_totals(totals: &mut [QueueTotals], time: Rescale) {
+    for queue in totals {
+        queue.busy = time.ticks(queue.busy);
+        queue.active = queue.active.map(|(a, b)| (time.time(a), time.time(b)));
+    }
+}
+
+/// Describes a queue whose operations do not add up. In an intact journal that is a fault of ours.
+fn miscount((queue, counts): (&str, &Accounting)) -> Option<String> {
+    (!counts.adds_up()).then(|| {
+        format!(
+            "internal error: the operations of {queue} do not add up \
+             ({} submitted, but {} recorded, {} filtered and {} lost); please report this",
+            counts.submitted,
+            counts.recorded,
+            counts.filtered,
+            counts.lost()
+        )
+    })
+}

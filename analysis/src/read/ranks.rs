@@ -1,0 +1,115 @@
+//! The ranks of parallel jobs: their order, and those that are missing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use hashbrown::HashMap;
+use zescore_experiment::Experiment;
+use zescore_experiment::job::{Job, joined_ranks, unfinished_ranks};
+use zescore_journal::definitions::Annotation;
+
+use super::Process;
+use super::scan::Scan;
+
+/// By start, except that a job's processes stand together where its first one does, by rank.
+pub(super) fn sort(scans: &mut [(PathBuf, Scan)]) {
+    let job_of = |scan: &Scan| scan.annotation(Annotation::JOB).and_then(Job::parse);
+    let mut starts = HashMap::new();
+    for (_, scan) in &*scans {
+        if let Some(job) = job_of(scan) {
+            let start = starts.entry(job.key).or_insert(u64::MAX);
+            *start = scan.identity.start_date.min(*start);
+        }
+    }
+    scans.sort_by_cached_key(|(_, scan)| {
+        let (start, pid) = (scan.identity.start_date, scan.identity.pid);
+        let place = job_of(scan).map_or((start, 0), |job| (starts[&job.key], job.rank));
+        (place, start, pid)
+    });
+}
+
+/// Sentences on journals that should be there and are not.
+pub(super) fn missing_journals(experiment: &Experiment, processes: &[Process]) -> Vec<String> {
+    let on_nodes = experiment.ungathered();
+    if let Some(first) = on_nodes.first() {
+        return vec![format!(
+            "journals that are still on their nodes: {}, such as {:?} on {}; \
+             run `zescore finalize --gather` there once their processes have ended",
+            on_nodes.len(),
+            first.journal,
+            first.host
+        )];
+    }
+    let mut ranks = unfinished_ranks(experiment);
+    for job in processes.iter().filter_map(|process| process.job.as_ref()) {
+        ranks.remove(&job.rank);
+    }
+    let sentence = |(ranks, count)| {
+        format!(
+            "ranks that were killed or still run, and have no journal: {}",
+            list(ranks, count)
+        )
+    };
+    let any = (!ranks.is_empty()).then(|| (ranks.iter().copied(), ranks.len()));
+    any.map(sentence).into_iter().collect()
+}
+
+/// A rank without a journal is accounted for if it has joined, since it then had nothing to measure.
+pub(super) fn have_not_all_joined(experiment: &Experiment, processes: &[Process]) -> bool {
+    let jobs = incomplete_jobs(processes);
+    let joined = jobs
+        .first_key_value()
+        .map(|_| joined_ranks(experiment))
+        .unwrap_or_default();
+    jobs.iter().any(|(&(_, size), present)| {
+        (0..size).any(|rank| !present.contains(&rank) && !joined.contains(&rank))
+    })
+}
+
+/// Spawned workers are a job of their own. Only a run around the launcher has more than one job.
+pub(super) fn missing_workers(processes: &[Process]) -> Option<String> {
+    let has_spawned = |process: &Process| process.annotation(None, Annotation::SPAWN).is_some();
+    let jobs = processes
+        .iter()
+        .filter_map(|it| Some(&it.job.as_ref()?.key));
+    (processes.iter().any(has_spawned) && jobs.collect::<BTreeSet<_>>().len() <= 1).then(|| {
+        "the workers that the program started with MPI_Comm_spawn were not measured; \
+         to include them, run `zescore run -- mpirun ...`"
+            .to_owned()
+    })
+}
+
+/// By key and size, the ranks that have a journal, of those jobs in which not all have one.
+fn incomplete_jobs(processes: &[Process]) -> BTreeMap<(&String, u32), BTreeSet<u32>> {
+    let mut jobs = BTreeMap::<_, BTreeSet<u32>>::new();
+    for job in processes.iter().filter_map(|process| process.job.as_ref()) {
+        if let Some(size) = job.size.filter(|&size| job.rank < size) {
+            jobs.entry((&job.key, size)).or_default().insert(job.rank);
+        }
+    }
+    jobs.retain(|&(_, size), present| present.len() < size as usize);
+    jobs
+}
+
+pub(super) fn absent(processes: &[Process]) -> Vec<String> {
+    let jobs = incomplete_jobs(processes);
+    let sentences = jobs.iter().map(|(&(_, size), present)| {
+        let others = (0..size).filter(|rank| !present.contains(rank));
+        format!(
+            "the results have {} of {size} ranks; not started, not measured or without a GPU call: {}",
+            present.len(),
+            list(others, size as usize - present.len())
+        )
+    });
+    sentences.collect()
+}
+
+/// The first few of `count` ranks.
+fn list(ranks: impl Iterator<Item = u32>, count: usize) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<_> = ranks.take(SHOWN).map(|rank| rank.to_string()).collect();
+    match count.saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

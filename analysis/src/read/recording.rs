@@ -1,0 +1,367 @@
+//! Merges the definitions of an experiment's processes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
+use std::io::{self, ErrorKind};
+use std::mem::discriminant;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use zescore_experiment::Experiment;
+use zescore_experiment::job::Job;
+use zescore_filter::Filter;
+use zescore_journal::accounting::Accounting;
+use zescore_journal::counters::{Counter, CounterId, Number, Rule};
+use zescore_journal::definitions::{
+    ContextId, Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId,
+};
+use zescore_journal::event::{Parameter, ParameterValue};
+use zescore_journal::settings::Settings;
+
+use super::axis::{Axis, ClockOffset, Clocks, Rescale, TraceClock};
+use super::pool::Pools;
+use super::process::{Ids, Process, Translation};
+use super::scan::{Scan, Stream};
+use super::{ranks, side_by_side};
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {path:?}: {cause}")]
+pub struct ReadError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub name: String,
+    /// Each device once, however many processes use it.
+    pub devices: Vec<Device>,
+}
+
+#[derive(Default)]
+pub struct Recording {
+    /// The first process's, except that a trace or profile is on if any process asked for it.
+    pub settings: Settings,
+    pub clock: TraceClock,
+    pub clocks: Clocks,
+    pub regions: Vec<Region>,
+    pub texts: Vec<String>,
+    pub metrics: Vec<Metric>,
+    /// No two have the same name, unit and rule.
+    pub counters: Vec<Counter>,
+    pub hosts: Vec<Host>,
+    /// In the order in which they started, except that a job's are together, by rank.
+    pub processes: Vec<Process>,
+    /// A sentence for each journal that nothing could be read from, or that is missing.
+    pub unreadable: Vec<String>,
+    /// A rank of a job has left no sign at all.
+    lacks_ranks: bool,
+    /// The first process of each rank.
+    ranks: HashMap<u32, usize>,
+    host_ids: HashMap<String, usize>,
+    region_ids: HashMap<Region, u32>,
+    text_ids: HashMap<String, u32>,
+    metric_ids: HashMap<Metric, u32>,
+    counter_ids: HashMap<(String, String, Rule), CounterId>,
+    parameters: Vec<Parameter>,
+    submissions: u64,
+}
+
+impl Recording {
+    pub fn open(experiment: &Experiment) -> Result<Self, ReadError> {
+        let journals = experiment.journals().map_err(|cause| ReadError {
+            path: experiment.journal_folder().to_owned(),
+            cause,
+        })?;
+        let mut recording = Self::of_journals(journals)?;
+        let missing = ranks::missing_journals(experiment, &recording.processes);
+        recording.unreadable.extend(missing);
+        recording.unreadable.extend(experiment.unmeasured());
+        recording
+            .unreadable
+            .extend(ranks::missing_workers(&recording.processes));
+        recording.lacks_ranks = ranks::have_not_all_joined(experiment, &recording.processes);
+        Ok(recording)
+    }
+
+    /// Reads some of an experiment's journals, as if there were no others.
+    pub fn of_journals(journals: Vec<PathBuf>) -> Result<Self, ReadError> {
+        let mut recording = Self::default();
+        let (mut scans, mut too_new) = (Vec::new(), None);
+        for (path, scan) in scan_all(journals)? {
+            match scan {
+                Ok(scan) => scans.push((path, scan)),
+                Err(cause) => {
+                    let name = path.file_name().unwrap_or_default();
+                    let sentence = format!("the journal {name:?} is unusable: {cause}");
+                    recording.unreadable.push(sentence);
+                    if cause.kind() == ErrorKind::Unsupported {
+                        too_new = Some(ReadError { path, cause });
+                    }
+                }
+            }
+        }
+        // Beside journals of a known version, an unknown one is most likely damage.
+        if let Some(error) = too_new.filter(|_| scans.is_empty()) {
+            return Err(error);
+        }
+        ranks::sort(&mut scans);
+        recording.adopt(scans);
+        Ok(recording)
+    }
+
+    pub fn region(&self, id: RegionId) -> &Region {
+        &self.regions[id.index()]
+    }
+
+    pub fn counter(&self, id: CounterId) -> &Counter {
+        &self.counters[id.index()]
+    }
+
+    /// By counter, the zero of a kind that can hold its values: unsigned if all are, else real.
+    pub fn counter_zeros(&self) -> Vec<Number> {
+        let mut is_unsigned = vec![None; self.counters.len()];
+        for (id, tally) in self.processes.iter().flat_map(|p| p.profile.counters.all()) {
+            *is_unsigned[id.index()].get_or_insert(true) &=
+                matches!(tally.sum, Number::Unsigned(_));
+        }
+        let zero = |is_unsigned| match is_unsigned {
+            Some(true) => Number::Unsigned(0),
+            _ => Number::real(0.0),
+        };
+        is_unsigned.into_iter().map(zero).collect()
+    }
+
+    pub fn text(&self, id: TextId) -> &str {
+        &self.texts[id.index()]
+    }
+
+    /// The name of each parameter in the trace, with one value for each kind that it has.
+    pub fn parameters(&self) -> impl Iterator<Item = (TextId, ParameterValue)> {
+        self.parameters
+            .iter()
+            .map(|parameter| (parameter.name, parameter.value))
+    }
+
+    /// The device of one of `process`'s contexts.
+    pub fn device(&self, process: &Process, id: DeviceId) -> &Device {
+        &self.hosts[process.host].devices[id.index()]
+    }
+
+    /// What the device of a process's context is called on its host.
+    pub fn device_name(&self, process: &Process, context: ContextId) -> String {
+        let id = process.contexts[context.index()].device;
+        let api = &self.hosts[process.host].devices[id.index()].api;
+        format!("{} Device {}", api.name, id.0)
+    }
+
+    /// Score-P's name for a process's location group.
+    pub fn process_name(&self, index: usize) -> String {
+        match (&self.processes[index].job, self.processes.len()) {
+            (Some(Job { rank, .. }), _) if self.ranks[rank] == index => format!("MPI Rank {rank}"),
+            (Some(Job { rank, .. }), _) => format!("MPI Rank {rank} (process {index})"),
+            (None, 1) => "Process".to_owned(),
+            (None, _) => format!("Process {index}"),
+        }
+    }
+
+    /// A sentence for each job of which only some ranks have a journal.
+    pub fn absent_ranks(&self) -> Vec<String> {
+        ranks::absent(&self.processes)
+    }
+
+    /// Whether no call, sample or operation was recorded or even counted.
+    pub fn is_empty(&self) -> bool {
+        let mut trees = self.processes.iter().flat_map(|p| &p.profile.trees);
+        trees.all(|tree| tree.nodes().is_empty())
+            && self.processes.iter().all(|p| p.profile.counters.is_empty())
+            && self.accounting().submitted == 0
+    }
+
+    /// A sentence for each filter with rules that have matched nothing in any process.
+    pub fn unmatched_rules(&self) -> Vec<String> {
+        let mut filters = BTreeMap::<&str, BTreeSet<u32>>::new();
+        for process in &self.processes {
+            // We do not see what a Score-P in the process filters.
+            match (&process.filter, &process.matched_rules) {
+                (None, _) => {}
+                (Some(text), Some(rules)) if crate::scorep::Companion::of(process).is_none() => {
+                    filters.entry(text).or_default().extend(rules);
+                }
+                _ => return Vec::new(),
+            }
+        }
+        let describe = |(text, matched): (&str, BTreeSet<u32>)| {
+            text.parse::<Filter>()
+                .ok()?
+                .describe_unmatched(|rule| matched.contains(&rule))
+        };
+        let all = filters.into_iter().filter(|_| self.is_complete());
+        all.filter_map(describe).collect()
+    }
+
+    /// Whether every process was measured, and ended that in good order with all operations
+    /// accounted for.
+    pub fn is_complete(&self) -> bool {
+        !self.lacks_ranks
+            && self.unreadable.is_empty()
+            && self.processes.iter().all(|p| p.flaw.is_none())
+    }
+
+    pub fn accounting(&self) -> Accounting {
+        let mut sum = Accounting::default();
+        for process in &self.processes {
+            sum.add(&process.accounting());
+        }
+        sum
+    }
+
+    fn adopt(&mut self, scans: Vec<(PathBuf, Scan)>) {
+        let Some(axis) = Axis::of(scans.iter().map(|(_, scan)| scan).collect()) else {
+            return;
+        };
+        (self.clock, self.clocks) = (axis.clock, axis.clocks);
+        for ((path, scan), (time, offsets)) in scans.into_iter().zip(axis.placements) {
+            let settings = Settings::of(scan.identity.settings.clone());
+            let translation = self.translation(&scan, time, offsets);
+            let process = Process::new(path, scan, translation);
+
+            if self.processes.is_empty() {
+                self.settings = settings.clone();
+            }
+            self.settings.tracing |= settings.tracing;
+            self.settings.profiling |= settings.profiling;
+            if let Some(job) = &process.job {
+                self.ranks.entry(job.rank).or_insert(self.processes.len());
+            }
+            self.processes.push(process);
+        }
+    }
+
+    /// Devices of two kinds may describe one counter in different words.
+    fn counter_id(&mut self, counter: &Counter) -> CounterId {
+        let key = (counter.name.clone(), counter.unit.clone(), counter.rule);
+        *self.counter_ids.entry(key).or_insert_with(|| {
+            self.counters.push(counter.clone());
+            CounterId(self.counters.len() as u32 - 1)
+        })
+    }
+
+    fn translation(
+        &mut self,
+        scan: &Scan,
+        time: Rescale,
+        offsets: Option<[ClockOffset; 2]>,
+    ) -> Translation {
+        let executable = &scan.identity.executable;
+        let name = Path::new(executable).file_name().unwrap_or_default();
+        let program = Region {
+            symbol: Some(executable.clone()),
+            ..Region::new(&name.to_string_lossy(), Role::Program)
+        };
+        let program = intern(
+            &[Arc::new(program)],
+            &mut self.regions,
+            &mut self.region_ids,
+            RegionId,
+        )[0];
+        let own = &scan.contents;
+        let ids = Ids {
+            regions: intern(
+                &own.regions,
+                &mut self.regions,
+                &mut self.region_ids,
+                RegionId,
+            ),
+            texts: intern(&own.texts, &mut self.texts, &mut self.text_ids, TextId),
+            metrics: intern(
+                &own.metrics,
+                &mut self.metrics,
+                &mut self.metric_ids,
+                MetricId,
+            ),
+            counters: own.counters.iter().map(|c| self.counter_id(c)).collect(),
+        };
+
+        let mut parameters: Vec<_> = own.parameters.values().map(|&p| ids.parameter(p)).collect();
+        parameters.sort_by_key(|parameter| parameter.name);
+        for parameter in parameters {
+            let alike = |known: &Parameter| {
+                known.name == parameter.name
+                    && discriminant(&known.value) == discriminant(&parameter.value)
+            };
+            if !self.parameters.iter().any(alike) {
+                self.parameters.push(parameter);
+            }
+        }
+
+        let mut number = |stream: &Stream| {
+            let first = self.submissions.saturating_add(1);
+            self.submissions = self.submissions.saturating_add(stream.submissions);
+            first
+        };
+        let first_submissions = scan.contents.streams.iter().map(&mut number).collect();
+
+        let name = &scan.identity.host;
+        let host = *self.host_ids.entry_ref(name).or_insert_with(|| {
+            let (name, devices) = (name.clone(), Vec::new());
+            self.hosts.push(Host { name, devices });
+            self.hosts.len() - 1
+        });
+        let known = &mut self.hosts[host].devices;
+        let devices = scan.contents.devices.iter();
+        let devices = devices.map(|device| index_of(known, device));
+        Translation {
+            host,
+            program,
+            ids,
+            devices: devices.map(|index| DeviceId(index as u32)).collect(),
+            first_submissions,
+            time,
+            offsets,
+        }
+    }
+}
+
+/// Fails for a journal that cannot be read, but not for one whose content is unusable.
+fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<Scan>)>, ReadError> {
+    let (pools, count) = (Pools::default(), journals.len());
+    let scan = |path: PathBuf| match Scan::of(&path, &pools) {
+        Ok(mut scan) => {
+            scan.shrink(count);
+            Ok((path, Ok(scan)))
+        }
+        Err(cause) => match cause.kind() {
+            ErrorKind::InvalidData | ErrorKind::Unsupported => Ok((path, Err(cause))),
+            _ => Err(ReadError { path, cause }),
+        },
+    };
+    side_by_side("reading journals", journals.into_iter(), scan)
+}
+
+/// The id of each of a process's `own` definitions among `all`, which gets those that it lacks.
+fn intern<T: Clone + Eq + Hash, Id>(
+    own: &[Arc<T>],
+    all: &mut Vec<T>,
+    known: &mut HashMap<T, u32>,
+    id: fn(u32) -> Id,
+) -> Vec<Id> {
+    let mut index = |item: &T| {
+        known.get(item).copied().unwrap_or_else(|| {
+            known.insert(item.clone(), all.len() as u32);
+            all.push(item.clone());
+            all.len() as u32 - 1
+        })
+    };
+    own.iter().map(|item| id(index(item))).collect()
+}
+
+/// Finds the device with `device`'s UUID, after adding it if there is none.
+fn index_of(devices: &mut Vec<Device>, device: &Device) -> usize {
+    let found = devices.iter().position(|known| known.uuid == device.uuid);
+    found.unwrap_or_else(|| {
+        devices.push(device.clone());
+        devices.len() - 1
+    })
+}

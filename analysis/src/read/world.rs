@@ -1,0 +1,84 @@
+//! From a host's clock to world time.
+
+use zescore_journal::clock::Alignment;
+
+/// Takes a host's nanoseconds to world time, and back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Line {
+    pub through: Alignment,
+    /// How much faster world time runs.
+    drift: f64,
+}
+
+impl Line {
+    /// No quartz is further off. More than this is a clock that has been set.
+    const MOST_DRIFT: f64 = 1e-3;
+
+    /// A drift that the readings' errors could explain is taken for none.
+    pub fn between(first: Alignment, last: Alignment) -> Self {
+        let gain = (last.offset() - first.offset()) as f64;
+        let drift = gain / last.nanos.saturating_sub(first.nanos) as f64;
+        let is_real = gain.abs() > first.error as f64 + last.error as f64;
+        match (is_real, drift.abs() <= Self::MOST_DRIFT) {
+            (true, true) => Self {
+                through: first,
+                drift,
+            },
+            (false, _) if last.error < first.error => Self {
+                through: last,
+                drift: 0.0,
+            },
+            _ => Self {
+                through: first,
+                drift: 0.0,
+            },
+        }
+    }
+
+    pub fn moved_to(self, through: Alignment) -> Self {
+        Self { through, ..self }
+    }
+
+    pub fn world(&self, nanos: u64) -> i128 {
+        let ahead = i128::from(nanos) - i128::from(self.through.nanos);
+        i128::from(self.through.world) + ahead + (ahead as f64 * self.drift).round() as i128
+    }
+
+    /// It may be before the host was started.
+    pub fn nanos(&self, world: i128) -> i128 {
+        let ahead = world - i128::from(self.through.world);
+        let gain = ahead as f64 * self.drift / (1.0 + self.drift);
+        i128::from(self.through.nanos) + ahead - gain.round() as i128
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: u64 = 1_000_000_000;
+    const DATE: u64 = 1_800_000_000 * SECOND;
+
+    fn line(seconds: u64, gain: u64, error: u64) -> Line {
+        let at = |nanos, gain| Alignment {
+            nanos,
+            world: DATE + nanos + gain,
+            error,
+        };
+        Line::between(at(0, 0), at(seconds * SECOND, gain))
+    }
+
+    #[test]
+    fn a_line_follows_drift_to_the_nanosecond_over_a_day() {
+        let (line, noon) = (line(86_400, 8_640_000_000, 500), 43_200 * SECOND);
+        let world = i128::from(DATE + noon + 4_320_000_000);
+        assert_eq!((line.world(noon), line.nanos(world)), (world, noon.into()));
+    }
+
+    #[test]
+    fn neither_noise_nor_a_step_is_taken_for_drift() {
+        for line in [line(1, 900, 500), line(10, SECOND, 0), line(0, 5, 0)] {
+            assert_eq!(line.world(3_600 * SECOND), (DATE + 3_600 * SECOND).into());
+        }
+    }
+}

@@ -24,7 +24,7 @@ release := $(or $(CARGO_TARGET_DIR),target)/release
 build := $(CARGO) build --release --workspace --exclude zescore-tests
 loader := .deps/loader/default
 icpx := .deps/sycl/bin/icpx
-page := cli/src/report/html/page
+page := report/src/html/page
 
 c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests/programs/c/*.c))
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))

@@ -26,6 +26,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod findings;
 pub mod read;
 pub mod recovery;
 pub mod scorep;
+pub mod summary;
+pub mod trace;
+pub mod units;
+pub mod words;
+
+/// Names this release in all that it writes.
+pub const CREATOR: &str = concat!("zescore ", env!("CARGO_PKG_VERSION"));

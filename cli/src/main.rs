@@ -13,13 +13,12 @@ mod probe;
 mod progress;
 mod report;
 mod run;
+mod scorep;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use zescore_adapter::config::Config;
-
-const CREATOR: &str = concat!("zescore ", env!("CARGO_PKG_VERSION"));
 
 /// Measures programs that use Intel GPUs, and writes OTF2 traces and Cube profiles
 #[derive(Parser)]

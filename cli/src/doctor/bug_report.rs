@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Result;
+use zescore_analysis::words::printable;
 use zescore_level_zero_probe::Inventory;
 
 use super::examination::Examination;
-use crate::message::printable;
 
 /// The variables that steer zescore, the loader, the drivers and the runtimes begin with these.
 const RELEVANT: [&str; 15] = [
@@ -78,7 +78,7 @@ fn versions() -> Vec<String> {
         let version = version.as_deref().unwrap_or("with no version of its own");
         (Path::new(&folder).exists()).then(|| format!("Kernel module {module} {version}"))
     });
-    let own = Some(crate::CREATOR.to_owned());
+    let own = Some(zescore_analysis::CREATOR.to_owned());
     let all = [own, system, read("/proc/version")].into_iter().flatten();
     all.chain(modules).collect()
 }

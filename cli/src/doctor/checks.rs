@@ -1,10 +1,10 @@
 //! What an examination says about this machine.
 
 use zescore_adapter::event::Span;
+use zescore_analysis::units::seconds;
 use zescore_level_zero_probe::{Device, Findings, Trial};
 
 use super::examination::Examination;
-use crate::report::units::seconds;
 
 const INSTALL_LOADER: &str =
     "Install Level Zero (libze1, or level-zero), or load the module that provides it.";

@@ -12,8 +12,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use zescore_analysis::words::printable;
 
-use crate::message::{printable, say};
+use crate::message::say;
 use checks::{Check, Verdict};
 
 #[derive(clap::Args)]

@@ -4,11 +4,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use zescore_analysis::units::seconds;
 use zescore_level_zero_probe::{Inventory, Poll};
 
 use super::checks::Check;
 use crate::probe::Probe;
-use crate::report::units::seconds;
 use crate::run::choose_driver;
 
 const DEADLINE: Duration = Duration::from_secs(30);

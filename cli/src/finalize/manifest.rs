@@ -4,14 +4,14 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
+use zescore_analysis::CREATOR;
 use zescore_analysis::read::{Clocks, Recording};
+use zescore_analysis::summary::Report;
+use zescore_analysis::units::seconds;
+use zescore_analysis::words::printable;
 use zescore_journal::definitions::Annotation;
 
-use crate::CREATOR;
-use crate::merge::Origin;
-use crate::message::printable;
-use crate::report::Report;
-use crate::report::units::seconds;
+use crate::scorep::Origin;
 
 const MANIFEST: &str = "MANIFEST.md";
 const FILTER: &str = "scorep.filter";

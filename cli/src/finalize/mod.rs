@@ -16,9 +16,10 @@ pub use staging::Staging;
 pub use summary::{Journals, Summary};
 pub use turn::{is_under_way, wait_for_others};
 
-use crate::merge::{Origin, Partner};
-use crate::message::{counted, say};
-use crate::report::Report;
+use crate::message::say;
+use crate::scorep::{Origin, Partner};
+use zescore_analysis::summary::Report;
+use zescore_analysis::words::counted;
 
 #[derive(clap::Args)]
 pub struct Options {

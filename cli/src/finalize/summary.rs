@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use zescore_analysis::read::Recording;
+use zescore_analysis::summary::Report;
 use zescore_experiment::Experiment;
 
-use crate::merge::Origin;
-use crate::report::Report;
+use crate::scorep::Origin;
 
 #[derive(Serialize, Deserialize)]
 pub struct Summary {

@@ -12,7 +12,7 @@ pub fn page(subject: &Command) -> io::Result<(String, Vec<u8>)> {
     // `Man` leaves out an empty date, and what follows would take its place.
     let man = Man::new(subject.clone())
         .date("\"\"")
-        .source(crate::CREATOR);
+        .source(zescore_analysis::CREATOR);
     let mut text = Vec::new();
     man.render(&mut text)?;
 

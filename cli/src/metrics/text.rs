@@ -2,9 +2,9 @@
 
 use comfy_table::{Table, presets};
 use zescore_adapter::counters::{Counter, Group, Rule};
+use zescore_analysis::words::printable;
 
 use super::model::{Device, Listing};
-use crate::message::printable;
 
 const DESCRIPTION_WIDTH: usize = 72;
 

@@ -1,38 +1,21 @@
 //! `zescore report`: a measurement in a few tables and findings, as text, JSON, CSV or a page.
 
-mod counters;
-mod csv;
 mod destination;
 mod excerpt;
-mod findings;
-mod html;
-mod json;
-mod model;
-mod paths;
-mod proposal;
-mod remarks;
-mod table;
-mod tables;
-mod tally;
-mod text;
-mod trace;
-mod trace_size;
-pub mod units;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use zescore_analysis::findings::Findings;
 use zescore_analysis::read::Recording;
+use zescore_analysis::summary::Report;
+use zescore_analysis::trace::{self, Absence, Trace};
 use zescore_experiment::Experiment;
-
-pub use model::Report;
-pub use tally::NOTHING_MEASURED;
+use zescore_report::{csv, html, json, tables, text};
 
 use crate::finalize::Summary;
 use crate::message::say;
 use destination::Destination;
-use findings::Findings;
-use trace::{Absence, Trace};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -58,7 +41,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME", requires = "csv", conflicts_with_all = ["json", "html", "propose_filter"])]
     table: Option<String>,
     #[command(flatten)]
-    excerpt: html::Excerpt,
+    excerpt: excerpt::Options,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -74,7 +57,7 @@ pub fn main(options: &Options) -> Result<()> {
     }
     let findings = Findings::of(&report, &trace)?;
     if options.html {
-        let page = html::render(&report, &findings, &trace, &options.excerpt)?;
+        let page = html::render(&report, &findings, &trace, &options.excerpt.excerpt())?;
         write_page(&page, options, &output)
     } else if options.csv {
         findings.limits.iter().for_each(say);

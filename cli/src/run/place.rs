@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use zescore_adapter::config::Config;
+use zescore_analysis::summary::NOTHING_MEASURED;
 use zescore_experiment::job::{Departure, Job, Member};
 use zescore_experiment::{DirectoryError, Experiment, RunId};
 
 use crate::finalize::{self, Outcome, Summary};
 use crate::message::say;
-use crate::report::NOTHING_MEASURED;
 
 /// Ranks that fail together are given this long for the last of them to begin the results.
 const GRACE: Duration = Duration::from_millis(500);

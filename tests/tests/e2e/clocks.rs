@@ -158,8 +158,12 @@ fn a_kernel_and_an_idle_time_may_be_longer_than_a_period() {
             measured.outcome.log[0].start - launch.start < SHORT_PERIOD / 32
         };
         let program = wrapping_quickly(program).soft("DRIFT_PPM", ppm);
-        let measured = (0..20).map(|_| program.measure()).find(has_started_promptly);
-        measured.expect("no kernel has started promptly").assert_agrees();
+        let measured = (0..20)
+            .map(|_| program.measure())
+            .find(has_started_promptly);
+        measured
+            .expect("no kernel has started promptly")
+            .assert_agrees();
     });
 }
 

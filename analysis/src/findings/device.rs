@@ -1,0 +1,196 @@
+//! Examines each device's share of the trace.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use zescore_journal::definitions::{DeviceId, LocationId, LocationKind, RegionId};
+use zescore_journal::event::{Direction, Note};
+
+use super::launches::Stretches;
+use super::model::{Device, Findings, IdleCall, LoneCopies, Stretch};
+use super::sweep::{Sweep, Total};
+use super::thread::{Step, Thread, Visit};
+use crate::read::{Record, Recording, Records, side_by_side};
+use crate::trace::{Axis, Nanos, WorkInOrder, in_seconds};
+
+/// The index of a process, and one of its locations.
+type Place = (usize, LocationId);
+
+#[derive(Default)]
+struct Examined {
+    sweep: Sweep,
+    stretches: Stretches,
+    /// In the gaps, and before the first operation.
+    idle_in: BTreeMap<Option<RegionId>, [Nanos; 2]>,
+}
+
+pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
+    let devices = lanes_by_device(recording);
+    let examine = |lanes: &Vec<Place>| examine(recording, lanes);
+    let examined = side_by_side("examining devices", devices.values(), examine)?;
+
+    let name_of = |region| recording.region(region).name.as_str();
+    let mut findings = Findings {
+        examined_processes: recording.processes.len(),
+        ..Findings::default()
+    };
+    let mut idle_in = BTreeMap::<Option<&str>, IdleCall>::new();
+    let mut copies = BTreeMap::<Direction, Total>::new();
+    for ((&device, lanes), examined) in devices.iter().zip(examined) {
+        let Some(row) = describe(recording, device, lanes, &examined) else {
+            continue;
+        };
+        for (region, [in_gaps, before]) in examined.idle_in {
+            let call = idle_in.entry(region.map(name_of)).or_default();
+            call.seconds += in_seconds(in_gaps);
+            call.before_seconds += in_seconds(before);
+        }
+        for (direction, total) in examined.sweep.lone_copies {
+            copies.entry(direction).or_default().add(total);
+        }
+        let stretches = examined.stretches.longest.iter().map(|stretch| Stretch {
+            device: row.name.clone(),
+            at_seconds: in_seconds(stretch.start),
+            seconds: in_seconds(stretch.length()),
+            idle_seconds: in_seconds(stretch.idle),
+            launches: stretch.launches(),
+            name: stretch.commonest().map_or("", name_of).to_owned(),
+        });
+        findings.launch_bound.extend(stretches);
+        findings.devices.push(row);
+    }
+
+    for (name, call) in idle_in {
+        let name = name.map(str::to_owned);
+        findings.idle_calls.push(IdleCall { name, ..call });
+    }
+    findings.lone_copies = copies.into_iter().map(lone_copies).collect();
+    let (calls, stretches) = (&mut findings.idle_calls, &mut findings.launch_bound);
+    calls.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    stretches.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    Ok(findings)
+}
+
+/// By the index of the host, and the device there.
+fn lanes_by_device(recording: &Recording) -> BTreeMap<(usize, DeviceId), Vec<Place>> {
+    let mut devices = BTreeMap::<_, Vec<_>>::new();
+    for (index, process) in recording.processes.iter().enumerate() {
+        for (location, id) in process.locations.iter().zip((0..).map(LocationId)) {
+            if let LocationKind::Lane(queue) = location.kind {
+                let context = &process.contexts[process.queues[queue.index()].context.index()];
+                let lanes = devices.entry((process.host, context.device)).or_default();
+                lanes.push((index, id));
+            }
+        }
+    }
+    devices
+}
+
+/// A gap is laid to the thread that submitted the work which ended it: the device waited for that.
+fn examine(recording: &Recording, lanes: &[Place]) -> io::Result<Examined> {
+    let mut examined = Examined::default();
+    let mut threads = BTreeMap::new();
+    let mut all = WorkInOrder::of(recording, lanes);
+    while let Some(work) = all.next_work()? {
+        let is_first = examined.sweep.active.is_none();
+        let before = is_first.then(|| (life(recording, lanes).0.min(work.start), work.start));
+        let Some(gap) = examined.sweep.add(&work).or(before) else {
+            continue;
+        };
+        let origin = work.operation.origin;
+        let place = (work.process, origin.thread);
+        if !threads.contains_key(&place) {
+            threads.retain(|&(process, _), _| axis(recording, process).life().1 >= gap.0);
+        }
+        let thread = threads.entry(place);
+        let thread = thread.or_insert_with(|| Thread::new(steps(recording, place)));
+        let spend = |region, time| {
+            if time > 0 {
+                examined.idle_in.entry(region).or_default()[usize::from(is_first)] += time;
+            }
+        };
+        if thread.during(gap, origin.serial, spend)? && !is_first {
+            examined.stretches.add_wait(gap, work.operation.region);
+        }
+    }
+    examined.sweep.close();
+    examined.stretches.close();
+    Ok(examined)
+}
+
+fn steps(
+    recording: &Recording,
+    (process, thread): Place,
+) -> impl Iterator<Item = io::Result<(Nanos, Step)>> {
+    let axis = axis(recording, process);
+    let step = move |record| match record {
+        Record::Enter(time, region, note) => {
+            let submits = match note {
+                Note::Submits { serial, .. } => Some(serial),
+                _ => None,
+            };
+            Some((axis.nanos(time), Step::Enter(Visit { region, submits })))
+        }
+        Record::Leave(time, ..) => Some((axis.nanos(time), Step::Leave)),
+        _ => None,
+    };
+    let records = Records::of(&recording.processes[process], thread);
+    records.filter_map(move |record| record.map(step).transpose())
+}
+
+fn axis(recording: &Recording, process: usize) -> Axis<'_> {
+    Axis::of(&recording.processes[process], recording.clock)
+}
+
+/// From the start of the first process that has one of the `lanes` to the end of the last.
+fn life(recording: &Recording, lanes: &[Place]) -> (Nanos, Nanos) {
+    let lives = lanes
+        .iter()
+        .map(|&(process, _)| axis(recording, process).life());
+    let whole = lives.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
+    whole.unwrap_or_default()
+}
+
+/// `None` for a device that did no work.
+fn describe(
+    recording: &Recording,
+    (host, id): (usize, DeviceId),
+    lanes: &[Place],
+    examined: &Examined,
+) -> Option<Device> {
+    let Examined {
+        sweep, stretches, ..
+    } = examined;
+    let (first, last) = sweep.active?;
+    let processes: BTreeSet<_> = lanes.iter().map(|&(process, _)| process).collect();
+    let (start, end) = life(recording, lanes);
+    let host = &recording.hosts[host];
+    let device = &host.devices[id.index()];
+    Some(Device {
+        name: format!("{} Device {} on {}", device.api.name, id.0, host.name),
+        model: device.model.clone(),
+        uuid: device.uuid.clone(),
+        processes: processes.len(),
+        operations: sweep.operations,
+        busy_seconds: in_seconds(last - first - sweep.gaps.time),
+        idle_seconds: in_seconds(sweep.gaps.time),
+        before_seconds: in_seconds(first.saturating_sub(start)),
+        after_seconds: in_seconds(end.saturating_sub(last)),
+        gaps: sweep.gaps.count,
+        longest_gap_seconds: in_seconds(sweep.gaps.longest),
+        longest_gap_at_seconds: in_seconds(sweep.gaps.longest_at),
+        launch_bound_stretches: stretches.count,
+        launch_bound_seconds: in_seconds(stretches.time),
+    })
+}
+
+fn lone_copies((direction, total): (Direction, Total)) -> LoneCopies {
+    LoneCopies {
+        direction: direction.name(),
+        count: total.count,
+        seconds: in_seconds(total.time),
+        bytes: total.bytes,
+        longest_seconds: in_seconds(total.longest),
+        longest_at_seconds: in_seconds(total.longest_at),
+    }
+}

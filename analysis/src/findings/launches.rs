@@ -1,0 +1,114 @@
+//! Finds the stretches in which a device ran work as fast as the host could submit it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use zescore_journal::definitions::RegionId;
+
+use crate::trace::Nanos;
+
+/// In a longer gap the host did something else, and after longer work it has had time enough.
+const PAUSE: Nanos = 200_000;
+const FEWEST_LAUNCHES: u64 = 16;
+/// The device is idle for at least one part in so many of a stretch.
+const LEAST_IDLE: Nanos = 4;
+const MOST_KEPT: usize = 5;
+
+#[derive(Default)]
+pub struct Stretch {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub idle: Nanos,
+    /// How often the device waited for each kind of work.
+    awaited: BTreeMap<RegionId, u64>,
+}
+
+impl Stretch {
+    pub fn length(&self) -> Nanos {
+        self.end - self.start
+    }
+
+    pub fn launches(&self) -> u64 {
+        self.awaited.values().sum()
+    }
+
+    pub fn commonest(&self) -> Option<RegionId> {
+        let commonest = self.awaited.iter().max_by_key(|&(_, count)| count);
+        commonest.map(|(&region, _)| region)
+    }
+}
+
+#[derive(Default)]
+pub struct Stretches {
+    pub count: u64,
+    pub time: Nanos,
+    pub longest: Vec<Stretch>,
+    present: Option<Stretch>,
+}
+
+impl Stretches {
+    /// Notes a gap in which the device waited for the call that submitted `region`.
+    pub fn add_wait(&mut self, (start, end): (Nanos, Nanos), region: RegionId) {
+        if end - start > PAUSE {
+            return;
+        }
+        if self.present.as_ref().is_some_and(|s| start - s.end > PAUSE) {
+            self.close();
+        }
+        let stretch = self.present.get_or_insert_with(|| Stretch {
+            start,
+            ..Stretch::default()
+        });
+        stretch.end = end;
+        stretch.idle += end - start;
+        *stretch.awaited.entry(region).or_default() += 1;
+    }
+
+    pub fn close(&mut self) {
+        let counts =
+            |s: &Stretch| s.launches() >= FEWEST_LAUNCHES && s.idle >= s.length() / LEAST_IDLE;
+        if let Some(stretch) = self.present.take().filter(counts) {
+            self.count += 1;
+            self.time += stretch.length();
+            self.longest.push(stretch);
+            self.longest
+                .sort_by_key(|stretch| Reverse(stretch.length()));
+            self.longest.truncate(MOST_KEPT);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For runs of so many launches, with so many microseconds of gap and of work each, gives the
+    /// launches and the microseconds of each stretch.
+    fn found(runs: &[(u64, Nanos, Nanos)]) -> Vec<(u64, Nanos)> {
+        let (mut stretches, mut now) = (Stretches::default(), 0);
+        for &(launches, gap, work) in runs {
+            for _ in 0..launches {
+                stretches.add_wait((now, now + gap * 1_000), RegionId(0));
+                now += (gap + work) * 1_000;
+            }
+        }
+        stretches.close();
+        let longest = stretches.longest.iter();
+        longest
+            .map(|s| (s.launches(), s.length() / 1_000))
+            .collect()
+    }
+
+    #[test]
+    fn a_stretch_is_many_short_waits_close_together() {
+        assert_eq!(found(&[(100, 8, 2)]), [(100, 998)]);
+        assert_eq!(found(&[(15, 8, 2)]), []);
+        // The device is busy nearly all the time, or the host has other things to do.
+        assert_eq!(found(&[(100, 5, 95)]), []);
+        assert_eq!(found(&[(100, 500, 2)]), []);
+        for pause in [(1, 300, 2), (1, 300, 5_000)] {
+            let runs = [(20, 8, 2), pause, (50, 8, 2)];
+            assert_eq!(found(&runs), [(50, 498), (20, 198)]);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What the user has to know about a measurement, in a few sentences however large the job.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::model::{Losses, Process, Report, Unfinished};
+use crate::words::{counted, printable};
+
+const MOST_NAMES: usize = 12;
+const LONGEST_NAME: usize = 120;
+
+impl Report {
+    /// What was measured, in a few words.
+    pub fn subject(&self) -> Option<String> {
+        let first = self.processes.first()?;
+        Some(match self.processes.len() {
+            1 => printable(&format!("{} on {}", first.program, first.host)),
+            count => format!("{count} processes"),
+        })
+    }
+
+    /// A sentence for each kind of loss, each cause of incompleteness, and each notice.
+    pub fn remarks(&self) -> Vec<String> {
+        let losses = self.losses.iter();
+        let losses = losses.map(|Losses { reason, count }| format!("{count} lost: {reason}"));
+        losses
+            .chain(self.incomplete())
+            .chain(self.unfinished("still open on the host", |p| &p.open))
+            .chain(self.unfinished("still in flight on a device", |p| &p.in_flight))
+            .chain(self.notices.iter().cloned())
+            .collect()
+    }
+
+    fn incomplete(&self) -> impl Iterator<Item = String> {
+        let mut by_cause = BTreeMap::<&str, Vec<&Process>>::new();
+        for process in &self.processes {
+            if let Some(cause) = &process.incomplete {
+                by_cause.entry(cause).or_default().push(process);
+            }
+        }
+        by_cause.into_iter().map(|(cause, processes)| {
+            let Process {
+                program, pid, rank, ..
+            } = processes[0];
+            let rank = rank
+                .map(|rank| format!("rank {rank}, "))
+                .unwrap_or_default();
+            let others = match processes.len() as u64 - 1 {
+                0 => String::new(),
+                count => format!(" (likewise {})", counted(count, "other process", "others")),
+            };
+            format!("incomplete: {program}, {rank}pid {pid}: {cause}{others}")
+        })
+    }
+
+    /// The rarest come first: the rank that differs from the others is the one to look at.
+    fn unfinished(&self, what: &str, of: fn(&Process) -> &[Unfinished]) -> Option<String> {
+        let mut by_name = BTreeMap::<&str, (usize, &Process)>::new();
+        for process in &self.processes {
+            let names: BTreeSet<_> = of(process).iter().map(|open| &*open.name).collect();
+            for name in names {
+                by_name.entry(name).or_insert((0, process)).0 += 1;
+            }
+        }
+        let mut rows: Vec<_> = by_name.into_iter().collect();
+        // Within one process, the innermost.
+        let depth =
+            |name: &str, first: &Process| of(first).iter().rposition(|open| open.name == name);
+        rows.sort_by_cached_key(|&(name, (count, first))| {
+            (count, std::cmp::Reverse(depth(name, first)))
+        });
+
+        let named = rows.iter().take(MOST_NAMES).map(|&(name, (count, first))| {
+            let name: String = name.chars().take(LONGEST_NAME).collect();
+            match (count, first.rank) {
+                _ if self.processes.len() == 1 => name,
+                (1, Some(rank)) => format!("{name} (rank {rank})"),
+                (1, None) => format!("{name} (pid {})", first.pid),
+                _ => format!("{name} ({count} processes)"),
+            }
+        });
+        let more = (rows.len() > MOST_NAMES).then(|| format!("{} more", rows.len() - MOST_NAMES));
+        let names: Vec<_> = named.chain(more).collect();
+        (!names.is_empty()).then(|| format!("{what}: {}", names.join("; ")))
+    }
+}

@@ -1,0 +1,260 @@
+//! Sums a recording up into a [`Report`].
+
+use std::collections::{BTreeMap, HashSet};
+
+use zescore_journal::call_tree::{CallNode, Values};
+use zescore_journal::definitions::{Annotation, Role};
+use zescore_journal::event::Direction;
+
+use super::model::{
+    Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times, Unfinished,
+};
+use super::paths::Paths;
+use super::{counters, proposal};
+use crate::read::{self, Interruption, Recording};
+
+pub const NOTHING_MEASURED: &str = "nothing was measured: \
+    the program made no Level Zero call and did not start CUDA, or found no Level Zero loader (libze_loader.so.1) or driver; `zescore doctor` tells which";
+const NOTHING_RECORDED: &str = "nothing was recorded: \
+    SCOREP_LEVEL_ZERO_ENABLE selects none of the program's calls";
+const NOTHING_STORED: &str = "nothing was recorded: the program has stored no event; if it still runs, use `zescore finalize` afterwards";
+
+impl Report {
+    pub fn of(recording: &Recording) -> Self {
+        let (tally, clock) = (Tally(recording), recording.clock);
+        let (accounting, paths) = (recording.accounting(), Paths::of(recording));
+        let losses = accounting.losses.iter().map(|(loss, &count)| Losses {
+            reason: loss.reason().to_owned(),
+            count,
+        });
+        let kernels = tally.by_name(Table::Kernels);
+        let kernel_counters = counters::of_kernels(recording, &kernels);
+        let counter_samples = counters::of_samples(recording);
+        let of_counters = counters::notices(&kernel_counters, &counter_samples);
+        Self {
+            version: Self::VERSION,
+            creator: crate::CREATOR.to_owned(),
+            complete: recording.is_complete(),
+            seconds: clock.seconds(clock.end.since(clock.start)),
+            operations: Operations {
+                submitted: accounting.submitted,
+                recorded: accounting.recorded,
+                filtered: accounting.filtered,
+                lost: accounting.lost(),
+                late: accounting.late,
+                adjusted: accounting.adjusted,
+            },
+            losses: losses.collect(),
+            notices: [tally.notices(), of_counters].concat(),
+            processes: recording
+                .processes
+                .iter()
+                .map(|p| tally.process(p))
+                .collect(),
+            kernels,
+            kernel_counters,
+            counter_samples,
+            copies: tally.copies(),
+            commands: tally.by_name(Table::Commands),
+            calls: tally.by_name(Table::Calls),
+            queues: tally.queues(),
+            graphs: tally.graphs(),
+            functions: paths.functions(clock),
+            call_paths: paths.rows(clock),
+            // Beside Score-P, most events are not ours to count.
+            trace_estimate: (!recording.is_empty()
+                && recording
+                    .regions
+                    .iter()
+                    .all(|region| region.role != Role::Foreign))
+            .then(|| proposal::estimate(recording, &paths)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Table {
+    Kernels,
+    Copies,
+    Commands,
+    Calls,
+}
+
+struct Tally<'a>(&'a Recording);
+
+impl Tally<'_> {
+    fn table(&self, node: &CallNode) -> Option<Table> {
+        match self.0.region(node.key.region).role {
+            _ if node.key.parameter.is_some() => None,
+            _ if node.key.direction.is_some() => Some(Table::Copies),
+            Role::Kernel => Some(Table::Kernels),
+            Role::Copy | Role::Fill | Role::Barrier | Role::Command => Some(Table::Commands),
+            Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall => Some(Table::Calls),
+            _ => None,
+        }
+    }
+
+    /// The call paths of `processes` that belong in `table`.
+    fn rows<'p>(
+        &self,
+        processes: &'p [read::Process],
+        table: Table,
+    ) -> impl Iterator<Item = &'p CallNode> {
+        let trees = processes.iter().flat_map(|process| &process.profile.trees);
+        let nodes = trees.flat_map(|tree| tree.nodes());
+        nodes.filter(move |node| self.table(node) == Some(table))
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let Recording {
+            processes,
+            unreadable,
+            ..
+        } = self.0;
+        let notices = processes.iter().flat_map(|p| &p.notices).chain(unreadable);
+        let mut seen = HashSet::new();
+        let mut notices: Vec<_> = notices.filter(|&text| seen.insert(text)).cloned().collect();
+        if !self.0.is_empty() {
+            notices.extend(self.0.absent_ranks());
+            notices.extend(self.0.unmatched_rules());
+        } else if notices.is_empty() {
+            let why = match self.0.is_complete() {
+                // A rank starts its journal with MPI, before it is known to use a device.
+                true if processes
+                    .iter()
+                    .all(|p| p.annotation(None, Annotation::SOURCE).is_none()) =>
+                {
+                    NOTHING_MEASURED
+                }
+                true => NOTHING_RECORDED,
+                false if processes.iter().all(|it| it.flaw.is_none()) => {
+                    return self.0.absent_ranks();
+                }
+                false => NOTHING_STORED,
+            };
+            notices.push(why.to_owned());
+        }
+        notices
+    }
+
+    fn process(&self, process: &read::Process) -> Process {
+        let seconds_in = |table| {
+            let mut sum = Values::default();
+            let rows = self.rows(std::slice::from_ref(process), table);
+            rows.for_each(|node| sum.add(&node.values));
+            self.0.clock.seconds(sum.time)
+        };
+        let Interruption { open, in_flight } = &process.interruption;
+        let unfinished = |location: &String, region| Unfinished {
+            location: location.clone(),
+            name: self.0.region(region).name.clone(),
+        };
+        Process {
+            program: self.0.region(process.program).name.clone(),
+            host: self.0.hosts[process.host].name.clone(),
+            pid: process.pid,
+            seconds: self.0.clock.seconds(process.end.since(process.start)),
+            kernel_seconds: seconds_in(Table::Kernels),
+            copy_seconds: seconds_in(Table::Copies),
+            incomplete: process.flaw.clone(),
+            rank: process.job.as_ref().map(|job| job.rank),
+            open: open
+                .iter()
+                .map(|&(thread, id)| unfinished(&process.locations[thread.index()].name, id))
+                .collect(),
+            in_flight: in_flight
+                .iter()
+                .map(|&(queue, id)| unfinished(&process.queues[queue.index()].name, id))
+                .collect(),
+        }
+    }
+
+    fn by_name(&self, table: Table) -> Vec<Named> {
+        let mut sums = BTreeMap::<&str, Values>::new();
+        for node in self.rows(&self.0.processes, table) {
+            let name = &self.0.region(node.key.region).name;
+            sums.entry(name).or_default().add(&node.values);
+        }
+        let mut rows: Vec<_> = sums
+            .iter()
+            .map(|(name, sum)| self.named(name, sum))
+            .collect();
+        rows.sort_by(|a, b| b.times.seconds.total_cmp(&a.times.seconds));
+        rows
+    }
+
+    fn copies(&self) -> Vec<Copies> {
+        let mut sums = BTreeMap::<Direction, Values>::new();
+        for node in self.rows(&self.0.processes, Table::Copies) {
+            if let Some(direction) = node.key.direction {
+                sums.entry(direction).or_default().add(&node.values);
+            }
+        }
+        let rows = sums.into_iter().map(|(direction, sum)| {
+            let times = self.times(&sum);
+            Copies {
+                direction: direction.name().to_owned(),
+                bytes: sum.bytes,
+                bytes_per_second: (sum.time > 0).then(|| sum.bytes as f64 / times.seconds),
+                times,
+            }
+        });
+        rows.collect()
+    }
+
+    fn queues(&self) -> Vec<Queue> {
+        let mut rows = Vec::new();
+        for (rank, process) in self.0.processes.iter().enumerate() {
+            for (queue, totals) in process.queues.iter().zip(&process.totals) {
+                let device = process.contexts[queue.context.index()].device;
+                rows.push(Queue {
+                    process: rank,
+                    name: queue.name.clone(),
+                    device: self.0.device(process, device).model.clone(),
+                    count: totals.accounting.recorded,
+                    busy_seconds: self.0.clock.seconds(totals.busy),
+                    idle_seconds: self.0.clock.seconds(totals.idle()),
+                });
+            }
+        }
+        rows
+    }
+
+    fn graphs(&self) -> Vec<Graph> {
+        let mut rows = Vec::new();
+        for (rank, process) in self.0.processes.iter().enumerate() {
+            for (id, graph) in &process.profile.graphs {
+                let nodes = graph.nodes.iter().map(|(&(index, region), sum)| Node {
+                    index,
+                    command: self.named(&self.0.region(region).name, sum),
+                });
+                rows.push(Graph {
+                    process: rank,
+                    id: id.0,
+                    times: self.times(&graph.runs),
+                    nodes: nodes.collect(),
+                });
+            }
+        }
+        rows.sort_by(|a, b| b.times.seconds.total_cmp(&a.times.seconds));
+        rows
+    }
+
+    fn named(&self, name: &str, sum: &Values) -> Named {
+        Named {
+            name: name.to_owned(),
+            times: self.times(sum),
+        }
+    }
+
+    fn times(&self, sum: &Values) -> Times {
+        let seconds = |ticks| self.0.clock.seconds(ticks);
+        Times {
+            count: sum.visits,
+            seconds: seconds(sum.time),
+            mean_seconds: seconds(sum.time) / sum.visits.max(1) as f64,
+            min_seconds: seconds(sum.min_time),
+            max_seconds: seconds(sum.max_time),
+        }
+    }
+}

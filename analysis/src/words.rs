@@ -1,0 +1,51 @@
+//! Text for people. Names come from the measured program, so they may hold anything.
+
+/// Whether a character would steer a terminal, end a line, or turn the text around it.
+pub fn is_disruptive(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+        )
+}
+
+/// `text` with its [disruptive](is_disruptive) characters spelled out.
+pub fn printable(text: &str) -> String {
+    let mut result = String::new();
+    for character in text.chars() {
+        if is_disruptive(character) {
+            result.extend(character.escape_default());
+        } else {
+            result.push(character);
+        }
+    }
+    result
+}
+
+/// A name that fits a line. Indentation is free, as far as a call tree needs it.
+pub fn shortened(name: &str) -> String {
+    const WIDTH: usize = 60;
+    const DEEPEST: usize = 256;
+    let indent = name
+        .bytes()
+        .take(DEEPEST)
+        .take_while(|&c| c == b' ')
+        .count();
+    name[..indent].to_owned() + &elided(&name[indent..], WIDTH)
+}
+
+/// At most `width` characters. Keeps both ends, since C++ names often differ only in the last.
+pub fn elided(name: &str, width: usize) -> String {
+    let characters: Vec<_> = name.chars().collect();
+    if characters.len() <= width {
+        return name.to_owned();
+    }
+    let head = &characters[..width / 2];
+    let tail = &characters[characters.len() - width / 2 + 1..];
+    head.iter().chain(&['…']).chain(tail).collect()
+}
+
+/// As in "1 process" and "2 processes".
+pub fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

@@ -1,0 +1,72 @@
+//! `zescore export`: the trace as Chrome trace JSON, for Perfetto. `doc/export.md` has the format.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use zescore_analysis::read::Recording;
+use zescore_experiment::{DirectoryError, Experiment};
+use zescore_report::export::{Failure, write};
+
+use crate::finalize::{Journals, Summary};
+use crate::message::say;
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The experiment directory
+    #[arg(value_name = "DIR")]
+    directory: PathBuf,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE.json")]
+    output: PathBuf,
+}
+
+pub fn main(Options { directory, output }: &Options) -> Result<()> {
+    let (recording, summary) = open(directory)?;
+    let unwritable = || format!("cannot write {}", Output::name(output));
+    let mut file = Output::create(output).with_context(unwritable)?;
+    match write(&recording, &mut file) {
+        Ok(()) => file.publish().with_context(unwritable)?,
+        Err(Failure::Output(cause)) => return Err(cause).with_context(unwritable),
+        Err(other) => return Err(anyhow!("{other}")),
+    }
+    summary.report.remarks().into_iter().for_each(say);
+    Ok(())
+}
+
+/// The recording that the results in `directory` were made from, if it has a trace.
+fn open(directory: &Path) -> Result<(Recording, Summary)> {
+    let summary = Summary::if_finished(directory)?;
+    let experiment = match Experiment::open(directory) {
+        Err(DirectoryError::Foreign(_)) if summary.is_some() => {
+            bail!("{directory:?} has results, but not the journals that an export is made from")
+        }
+        opened => opened?,
+    };
+    let Some(summary) = summary else {
+        bail!(
+            "the measurement is unfinished; first run: zescore finalize {}",
+            directory.display()
+        );
+    };
+    let recording = Recording::open(&experiment)?;
+    let is_intact = Journals::of(&experiment)? == summary.journals
+        && recording.is_complete() == summary.report.complete;
+    if !is_intact {
+        let flaws = recording.processes.iter().filter_map(|p| p.flaw.as_ref());
+        let cause = recording.unreadable.iter().chain(flaws).next();
+        bail!(
+            "the journals in {directory:?} have been damaged since the results were written: {}",
+            cause.map_or("some are missing", String::as_str)
+        );
+    }
+    if recording.is_empty() {
+        let causes = summary.report.notices.join("; ");
+        bail!("there is nothing to export: {causes}");
+    }
+    ensure!(
+        recording.settings.tracing,
+        "{directory:?} holds no trace: measure with --trace, or SCOREP_ENABLE_TRACING=true"
+    );
+    Ok((recording, summary))
+}

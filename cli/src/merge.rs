@@ -1,0 +1,106 @@
+//! `zescore merge`: one trace and one profile from Score-P's experiment and ours.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use zescore_analysis::read::Recording;
+use zescore_experiment::Experiment;
+
+use crate::finalize::{self, Journals, Staging, Summary};
+use crate::message::say;
+use crate::scorep::Partner;
+
+/// Files of Score-P's that describe its run.
+const DESCRIPTIONS: [&str; 3] = ["scorep.cfg", "scorep.filter", "MANIFEST.md"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Score-P's experiment directory
+    #[arg(value_name = "SCOREP_DIR")]
+    theirs: PathBuf,
+    /// Our directory of the same run; without it, Score-P's results are only passed through
+    #[arg(value_name = "DIR")]
+    ours: Option<PathBuf>,
+    /// Put the results here; the directory must be new or empty
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub fn main(
+    Options {
+        theirs,
+        ours,
+        output,
+    }: &Options,
+) -> Result<()> {
+    let partner = Partner::open(theirs)?;
+    let experiment = ours.as_deref().map(Experiment::open).transpose()?;
+    let place = std::path::absolute(output)?;
+    let existing = place.ancestors().find_map(|path| path.canonicalize().ok());
+    for input in [Some(theirs), ours.as_ref()].into_iter().flatten() {
+        ensure!(
+            !existing.as_ref().is_some_and(|place| input
+                .canonicalize()
+                .is_ok_and(|input| place.starts_with(input))),
+            "the inputs are never changed, so {output:?} cannot lie in {input:?}"
+        );
+    }
+    let is_new = !output.exists();
+    let unwritable = || format!("cannot write into {output:?}");
+    fs::create_dir_all(output).with_context(unwritable)?;
+    ensure!(
+        fs::read_dir(output)
+            .with_context(unwritable)?
+            .next()
+            .is_none(),
+        "{output:?} is not empty: name a new directory"
+    );
+
+    let staging = Staging::new(output).with_context(unwritable);
+    let outcome = staging.and_then(|staging| match &experiment {
+        Some(experiment) => join(&partner, experiment, staging, output),
+        None => pass_through(&partner, staging, output),
+    });
+    if outcome.is_err() && is_new {
+        _ = fs::remove_dir(output);
+    }
+    outcome
+}
+
+fn join(partner: &Partner, experiment: &Experiment, staging: Staging, output: &Path) -> Result<()> {
+    let journals = Journals::of(experiment)?;
+    let recording = Recording::open(experiment)?;
+    let (theirs, ours) = (partner.directory(), experiment.directory());
+    let earlier = Summary::read(ours)?.and_then(|summary| summary.scorep);
+    let companions = partner.companions_in(&recording, earlier.as_ref());
+    let (files, origin) = companions
+        .and_then(|companions| partner.merge(&recording, &companions, staging.path()))
+        .with_context(|| format!("cannot merge {theirs:?} and {ours:?}"))?;
+    let summary = finalize::complete(&recording, journals, files.into(), Some(origin), staging)?;
+    finalize::announce(&summary, output);
+    Ok(())
+}
+
+fn pass_through(partner: &Partner, staging: Staging, output: &Path) -> Result<()> {
+    let theirs = partner.directory();
+    let results = partner.pass_through(staging.path());
+    let results = results.with_context(|| format!("cannot pass {theirs:?} through"))?;
+    let mut files = Vec::new();
+    for name in DESCRIPTIONS
+        .into_iter()
+        .filter(|name| theirs.join(name).exists())
+    {
+        let text = fs::read(theirs.join(name));
+        let copied = text.and_then(|text| fs::write(staging.path().join(name), text));
+        copied.with_context(|| format!("cannot copy {:?}", theirs.join(name)))?;
+        files.push(name.to_owned());
+    }
+    files.extend_from_slice(&results);
+    staging.publish(&files)?;
+    let results = finalize::for_viewers(&results)
+        .collect::<Vec<_>>()
+        .join(", ");
+    say(format_args!("results in {}: {results}", output.display()));
+    Ok(())
+}

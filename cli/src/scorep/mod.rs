@@ -1,0 +1,224 @@
+//! Score-P's experiment directory: finding it, telling that it is the right one, and merging it.
+
+mod subprocess;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use zescore_analysis::read::Recording;
+use zescore_analysis::scorep::{Companion, directory_identity};
+use zescore_cube_writer::Link;
+
+use subprocess::in_subprocess;
+
+const ANCHOR: &str = "traces.otf2";
+
+pub struct Partner {
+    directory: PathBuf,
+    has_trace: bool,
+    /// The file's name.
+    profile: Option<String>,
+}
+
+/// What became of Score-P's results. It is kept in the summary.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Merged {
+        directory: String,
+        /// The directory's, during the run.
+        identity: Option<String>,
+        /// Of its anchor file and profile. By this a copy of it is known.
+        checksum: u32,
+    },
+    NotMerged {
+        cause: String,
+    },
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Merged { directory, .. } => write!(f, "merged with Score-P's {directory}"),
+            Self::NotMerged { cause } => write!(f, "not merged with Score-P's results: {cause}"),
+        }
+    }
+}
+
+impl Partner {
+    pub fn open(directory: &Path) -> Result<Self> {
+        fs::read_dir(directory).with_context(|| format!("cannot read {directory:?}"))?;
+        let settings = fs::read_to_string(directory.join("scorep.cfg")).unwrap_or_default();
+        let setting = |line| str::strip_prefix(line, "SCOREP_PROFILING_BASE_NAME=");
+        let base = settings.lines().find_map(setting);
+        let base = base.map(|name| name.trim_matches(['\'', '"']));
+        let base = base.filter(|name| !name.is_empty() && !name.contains('/'));
+        let profile = format!("{}.cubex", base.unwrap_or("profile"));
+        let partner = Self {
+            directory: directory.to_owned(),
+            has_trace: directory.join(ANCHOR).exists(),
+            profile: directory.join(&profile).exists().then_some(profile),
+        };
+        ensure!(
+            partner.has_trace || !directory.join("traces").exists(),
+            "{directory:?} has events but no {ANCHOR}: Score-P has not finished, or it is damaged"
+        );
+        ensure!(
+            partner.has_trace || partner.profile.is_some(),
+            "{directory:?} holds neither a trace nor a profile"
+        );
+        Ok(partner)
+    }
+
+    /// Merges `recording` with the Score-P that ran in its processes, if any did.
+    pub fn merge_own(
+        recording: &Recording,
+        folder: &Path,
+    ) -> Option<Result<(Vec<String>, Origin)>> {
+        let companions: Vec<_> = recording.processes.iter().map(Companion::of).collect();
+        let known = companions.iter().flatten();
+        let first = known.max_by_key(|companion| companion.identity.is_some())?;
+        let merge = || {
+            let count = identities(&companions).len();
+            ensure!(
+                count <= 1,
+                "the run has {count} experiments of Score-P's; `zescore merge` takes one of them"
+            );
+            let directory = first.find_directory();
+            let directory = directory.context("its directory has not been written, or is gone")?;
+            let merged = Self::open(&directory)?.merge(recording, &companions, folder);
+            merged.with_context(|| format!("in {directory:?}"))
+        };
+        Some(merge())
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// For each process, the Score-P in it if that wrote this directory.
+    pub fn companions_in(
+        &self,
+        recording: &Recording,
+        earlier: Option<&Origin>,
+    ) -> Result<Vec<Option<Companion>>> {
+        if let Some(cause) = recording.unreadable.first() {
+            bail!("{cause}");
+        }
+        let mut companions: Vec<_> = recording.processes.iter().map(Companion::of).collect();
+        ensure!(
+            companions.iter().any(Option::is_some),
+            "they are not from the same run: no process that zescore measured had Score-P in it"
+        );
+        let (noted, own) = (
+            identities(&companions),
+            directory_identity(&self.directory)?,
+        );
+        let identity = match earlier {
+            _ if noted.contains(&own) => Some(own),
+            Some(Origin::Merged {
+                identity, checksum, ..
+            }) if *checksum == self.checksum()? => identity.clone(),
+            // Merging the traces shows whether they belong together.
+            _ if noted.len() == 1 && self.has_trace && recording.settings.tracing => {
+                return Ok(companions);
+            }
+            _ => bail!("they are not from the same run"),
+        };
+        if noted.len() > 1 {
+            for companion in &mut companions {
+                companion.take_if(|companion| companion.identity != identity);
+            }
+        }
+        Ok(companions)
+    }
+
+    /// Writes the merged results into `folder`, and names their files.
+    pub fn merge(
+        &self,
+        recording: &Recording,
+        companions: &[Option<Companion>],
+        folder: &Path,
+    ) -> Result<(Vec<String>, Origin)> {
+        let settings = &recording.settings;
+        ensure!(
+            self.has_trace || !settings.tracing,
+            "Score-P's trace is missing"
+        );
+        ensure!(
+            self.profile.is_some() || !settings.profiling,
+            "Score-P's profile is missing"
+        );
+        let files = self.write(Some((recording, companions)), folder)?;
+        let origin = Origin::Merged {
+            directory: self.directory.display().to_string(),
+            identity: identities(companions).pop_first(),
+            checksum: self.checksum()?,
+        };
+        Ok((files, origin))
+    }
+
+    /// Like [`Self::merge`], with nothing of ours.
+    pub fn pass_through(&self, folder: &Path) -> Result<Vec<String>> {
+        self.write(None, folder)
+    }
+
+    fn write(
+        &self,
+        ours: Option<(&Recording, &[Option<Companion>])>,
+        folder: &Path,
+    ) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        if self.has_trace {
+            log::info!("merging the trace");
+            let ours = ours.filter(|(recording, _)| recording.settings.tracing);
+            let anchor = self.directory.join(ANCHOR);
+            in_subprocess(|| Ok(zescore_otf2_writer::merge(&anchor, ours, folder)?))
+                .context(ANCHOR)?;
+            files.extend(zescore_otf2_writer::FILES.map(String::from));
+        }
+        if let Some(name) = &self.profile {
+            log::info!("merging the profile");
+            let (recording, companions) = ours.unzip();
+            let links: Vec<_> = companions.into_iter().flatten().map(link).collect();
+            let (theirs, out) = (self.directory.join(name), folder.join(name));
+            zescore_cube_writer::merge(&theirs, recording, &links, &out).context(name.clone())?;
+            files.push(name.clone());
+        }
+        Ok(files)
+    }
+
+    /// An anchor file holds a random id.
+    fn checksum(&self) -> io::Result<u32> {
+        let mut sum = crc32fast::Hasher::new();
+        let names = [self.has_trace.then_some(ANCHOR), self.profile.as_deref()];
+        for name in names.into_iter().flatten() {
+            let mut file = BufReader::new(File::open(self.directory.join(name))?);
+            while let bytes @ [_, ..] = file.fill_buf()? {
+                sum.update(bytes);
+                let length = bytes.len();
+                file.consume(length);
+            }
+        }
+        Ok(sum.finalize())
+    }
+}
+
+fn identities(companions: &[Option<Companion>]) -> BTreeSet<String> {
+    let companions = companions.iter().flatten();
+    companions.filter_map(|c| c.identity.clone()).collect()
+}
+
+fn link(companion: &Option<Companion>) -> Link {
+    companion
+        .as_ref()
+        .map_or_else(Link::default, |companion| Link {
+            rank: Some(companion.rank),
+            threads: companion.threads.clone(),
+        })
+}

@@ -1,0 +1,217 @@
+//! One process: its threads first, then its queues with their arrows, and its counters.
+
+use std::collections::HashMap;
+
+use zescore_analysis::read::{Arrows, End, Journal, Process, Record, Recording};
+use zescore_journal::counters::Sample;
+use zescore_journal::definitions::{ContextId, LocationId, LocationKind};
+use zescore_journal::event::{Note, Parameter};
+
+use super::arguments::{Names, OfVisit, OfWork};
+use super::events::{Events, Finite, Nanos, Place, Text};
+use super::failure::Failure;
+use super::starts::Starts;
+use super::track::Track;
+
+type Result = std::result::Result<(), Failure>;
+
+/// Writes the process with that index. Its locations get the ids from `first_track` on, and the
+/// process that of its master thread, since real ids repeat from host to host.
+pub fn write(
+    events: &mut Events,
+    recording: &Recording,
+    names: &Names,
+    index: usize,
+    first_track: usize,
+) -> Result {
+    let process = &recording.processes[index];
+    let order = in_order(process);
+    let mut places = vec![Place::master(first_track); order.len()];
+    for (location, track) in order.iter().zip(first_track..) {
+        places[location.index()].track = track;
+    }
+    let title = format!(
+        "{}: {}, pid {} on {}",
+        recording.process_name(index),
+        recording.region(process.program).name,
+        process.pid,
+        recording.hosts[process.host].name,
+    );
+    events.name_process(Place::master(first_track), &title)?;
+
+    let mut writer = Writer {
+        events,
+        recording,
+        names,
+        process,
+        places,
+        journal: Journal::of(process),
+        arrows: Arrows::of(process)?,
+        starts: Starts::new(),
+    };
+    order.into_iter().try_for_each(|id| writer.location(id))
+}
+
+/// Threads, and then each queue's lanes and its replays.
+fn in_order(process: &Process) -> Vec<LocationId> {
+    let mut ids: Vec<_> = (0..process.locations.len() as u32)
+        .map(LocationId)
+        .collect();
+    ids.sort_by_key(|id| match process.locations[id.index()].kind {
+        LocationKind::Thread => (0, 0, 0),
+        LocationKind::Lane(queue) => (1, queue.0, 0),
+        LocationKind::Replays(queue) => (1, queue.0, 1),
+        LocationKind::Metrics | LocationKind::Samples(_) => (2, 0, 0),
+    });
+    ids
+}
+
+struct Writer<'a, 'o> {
+    events: &'a mut Events<'o>,
+    recording: &'a Recording,
+    names: &'a Names,
+    process: &'a Process,
+    /// By location.
+    places: Vec<Place>,
+    journal: Journal<'a>,
+    arrows: Arrows<'a>,
+    starts: Starts,
+}
+
+/// A region that has been entered. Its slice is written when it is left.
+struct Visit {
+    start: Nanos,
+    end: End,
+    note: Note,
+    /// The latest of each name.
+    parameters: Vec<Parameter>,
+}
+
+impl<'a> Writer<'a, '_> {
+    fn location(&mut self, id: LocationId) -> Result {
+        let (location, place) = (&self.process.locations[id.index()], self.places[id.index()]);
+        let on = |place| Track::new(place, &self.recording.clock, self.process);
+        let (own, of_process) = (on(place), on(Place::master(place.process)));
+        match location.kind {
+            LocationKind::Thread => {
+                self.events.name_track(place, &location.name)?;
+                self.thread(id, own)
+            }
+            LocationKind::Lane(_) | LocationKind::Replays(_) => {
+                self.events.name_track(place, &location.name)?;
+                self.queue(id, own)
+            }
+            LocationKind::Metrics => self.memory(id, of_process),
+            LocationKind::Samples(context) => self.samples(id, context, of_process),
+        }
+    }
+
+    fn thread(&mut self, thread: LocationId, mut track: Track) -> Result {
+        let (names, mut open) = (self.names, Vec::<Visit>::new());
+        let thread_name = Text::new(&self.process.locations[thread.index()].name);
+        self.journal.for_each_record(thread, |record| {
+            match record {
+                Record::Enter(time, _, note) => {
+                    let start = track.start(time, Nanos(0));
+                    let end = self.arrows.end(thread, &record);
+                    if let End::Source(id) = end {
+                        self.starts.set(id, start).map_err(Failure::Scratch)?;
+                    }
+                    open.push(Visit {
+                        start,
+                        end,
+                        note,
+                        parameters: Vec::new(),
+                    });
+                }
+                Record::Leave(time, region, note) => {
+                    let visit = open.pop().expect("a journal's regions are nested");
+                    let arguments = OfVisit {
+                        names,
+                        end: visit.end,
+                        notes: [visit.note, note],
+                        parameters: &visit.parameters,
+                    };
+                    let (label, end) = (&names.regions[region.index()], track.at(time));
+                    (self.events).slice(track.place, label, (visit.start, end), arguments)?;
+                }
+                Record::Parameter(_, parameter) => {
+                    if let Some(Visit { parameters, .. }) = open.last_mut() {
+                        parameters.retain(|earlier| earlier.name != parameter.name);
+                        parameters.push(parameter);
+                    }
+                }
+                Record::Metric(time, metric, value) => {
+                    if let Some(value) = Finite::new(value) {
+                        let name = (&names.metrics[metric.index()], &thread_name);
+                        (self.events).counter(track.place, name, track.at(time), value)?;
+                    }
+                }
+                Record::Memory(..) | Record::Position(_) | Record::Span(_) => {}
+            }
+            Ok(())
+        })
+    }
+
+    fn queue(&mut self, location: LocationId, mut track: Track) -> Result {
+        self.journal.for_each_span(location, |span, counters| {
+            let (operation, end) = (
+                &span.operation,
+                self.arrows.end(location, &Record::Span(span)),
+            );
+            let call = match end {
+                End::Destination(id) => Some(self.starts.get(id).map_err(Failure::Scratch)?),
+                _ => None,
+            };
+            let start = track.start(span.start, call.unwrap_or_default());
+            let arguments = OfWork {
+                names: self.names,
+                end,
+                operation,
+                counters,
+            };
+            let label = &self.names.regions[operation.region.index()];
+            (self.events).slice(track.place, label, (start, track.at(span.end)), arguments)?;
+            call.map_or(Ok(()), |call| {
+                let thread = self.places[operation.origin.thread.index()];
+                self.events.flow((thread, call), (track.place, start))
+            })
+        })
+    }
+
+    fn memory(&mut self, location: LocationId, mut track: Track) -> Result {
+        let contexts = &self.process.contexts;
+        let name = |scope: Option<ContextId>| scope.map_or("host", |id| &contexts[id.index()].name);
+        let scopes = self.process.memory_scopes(location).iter();
+        let names: HashMap<_, _> = scopes
+            .map(|&scope| (scope, Text::new(&format!("Memory: {}", name(scope)))))
+            .collect();
+        let unit = Text::new("bytes");
+        self.journal
+            .for_each_record(location, |record| match record {
+                Record::Memory(time, scope, bytes) => {
+                    let (name, time) = ((&names[&scope], &unit), track.at(time));
+                    self.events.counter(track.place, name, time, bytes.into())
+                }
+                _ => Ok(()),
+            })
+    }
+
+    /// A viewer holds a value until the next, so each is put at the start of its sample.
+    fn samples(&mut self, location: LocationId, context: ContextId, mut track: Track) -> Result {
+        let name = Text::new(&self.recording.device_name(self.process, context));
+        self.journal.for_each_sample(location, |sample| {
+            let Sample::Taken { start, values, .. } = sample else {
+                return Ok(());
+            };
+            let time = track.at(start);
+            for value in values {
+                if let Some(number) = Finite::new(value.number) {
+                    let counter = &self.names.counters[value.counter.index()];
+                    (self.events).counter(track.place, (&name, counter), time, number)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

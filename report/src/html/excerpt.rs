@@ -1,0 +1,64 @@
+//! Which time and which processes the timeline shows.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+use zescore_analysis::read::{Process, Recording};
+use zescore_analysis::trace::{Nanos, in_seconds, spread};
+use zescore_analysis::units::seconds;
+
+/// Unless the user names others.
+const MOST_PROCESSES: usize = 32;
+
+pub struct Excerpt {
+    pub from: Option<Nanos>,
+    pub to: Option<Nanos>,
+    /// If this is empty, some are chosen.
+    pub ranks: Vec<RangeInclusive<usize>>,
+}
+
+impl Excerpt {
+    pub fn window(&self, recording: &Recording) -> Result<(Nanos, Nanos)> {
+        let clock = recording.clock;
+        let length = clock.seconds(clock.end.since(clock.start));
+        let end = ((length * 1e9).ceil() as Nanos).max(1);
+        let (from, to) = (self.from.unwrap_or(0), self.to.unwrap_or(end));
+        ensure!(
+            from < to.min(end),
+            "there is no time from {} to {} in a run of {}",
+            seconds(in_seconds(from)),
+            seconds(in_seconds(to)),
+            seconds(length)
+        );
+        Ok((from, to.min(end)))
+    }
+
+    /// In order. Unasked, they are spread over the job, with the busiest and the least busy one.
+    pub fn processes(&self, recording: &Recording) -> Result<Vec<usize>> {
+        let all = recording.processes.iter().enumerate();
+        if !self.ranks.is_empty() {
+            let is_named = |number| self.ranks.iter().any(|ranks| ranks.contains(&number));
+            let named = all.filter(|&(index, process)| is_named(number(index, process)));
+            let named: Vec<_> = named.map(|(index, _)| index).collect();
+            ensure!(!named.is_empty(), "the trace has none of those ranks");
+            return Ok(named);
+        }
+        let busy = |(_, process): &(usize, &Process)| -> u128 {
+            process.totals.iter().map(|q| u128::from(q.busy)).sum()
+        };
+        let extremes = [all.clone().max_by_key(busy), all.min_by_key(busy)];
+        let extremes = extremes.into_iter().flatten().map(|(index, _)| index);
+        let mut chosen = std::collections::BTreeSet::from_iter(extremes);
+        for index in spread(recording.processes.len()) {
+            if chosen.len() < MOST_PROCESSES {
+                chosen.insert(index);
+            }
+        }
+        Ok(chosen.into_iter().collect())
+    }
+}
+
+/// A process outside of a job goes by its place among the others.
+pub fn number(index: usize, process: &Process) -> usize {
+    process.job.as_ref().map_or(index, |job| job.rank as usize)
+}

@@ -1,0 +1,128 @@
+//! The report as one page that needs nothing else. `page/data.js` describes the data in it.
+//!
+//! What was measured enters the page only as JSON without a `<`, and as escaped text for readers
+//! without scripts. The policy forbids every request, and every way of turning a string into markup.
+
+mod excerpt;
+mod load;
+mod series;
+mod sheet;
+mod texts;
+mod timeline;
+mod track;
+mod wire;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use excerpt::Excerpt;
+
+use super::{json, tables, text};
+use sheet::Sheet;
+use texts::Texts;
+use zescore_analysis::findings::{Advice, Findings};
+use zescore_analysis::summary::{Operations, Report};
+use zescore_analysis::trace::Trace;
+use zescore_analysis::words::{is_disruptive, printable};
+
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
+    img-src data:; base-uri 'none'; form-action 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+const STYLE: &str = include_str!("page/style.css");
+/// They become one module, so no two may declare the same name, and an import takes one line.
+const MODULES: [&str; 15] = [
+    include_str!("page/data.js"),
+    include_str!("page/dom.js"),
+    include_str!("page/format.js"),
+    include_str!("page/summary.js"),
+    include_str!("page/table.js"),
+    include_str!("page/tree.js"),
+    include_str!("page/timeline/model.js"),
+    include_str!("page/timeline/view.js"),
+    include_str!("page/timeline/palette.js"),
+    include_str!("page/timeline/paint.js"),
+    include_str!("page/timeline/overview.js"),
+    include_str!("page/timeline/describe.js"),
+    include_str!("page/timeline/input.js"),
+    include_str!("page/timeline/timeline.js"),
+    include_str!("page/main.js"),
+];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Data<'a> {
+    subject: String,
+    creator: &'a str,
+    complete: bool,
+    seconds: f64,
+    kernel_seconds: f64,
+    copy_seconds: f64,
+    /// Busy and idle seconds of all devices.
+    devices: Option<[f64; 2]>,
+    operations: &'a Operations,
+    remarks: Vec<String>,
+    advice: &'a [Advice],
+    limits: &'a [String],
+    sheets: Vec<Sheet>,
+    timeline: Option<wire::Timeline>,
+    /// Why there is no timeline.
+    absence: Option<String>,
+    texts: Vec<String>,
+}
+
+pub fn render(
+    report: &Report,
+    findings: &Findings,
+    trace: &Trace,
+    excerpt: &Excerpt,
+) -> Result<String> {
+    let mut texts = Texts::default();
+    let mut tables = tables::all(report, findings);
+    tables.retain(|table| table.rows > 0 && !tables::SUMMARIES.contains(&table.name));
+    let sheets = tables.iter().map(|t| Sheet::of(t, &mut texts)).collect();
+    let timeline = trace.as_ref().ok();
+    let timeline = timeline.map(|recording| timeline::of(recording, excerpt, &mut texts));
+
+    let devices = findings.devices.iter();
+    let devices = devices.map(|device| [device.busy_seconds, device.idle_seconds]);
+    let data = Data {
+        subject: report.subject().unwrap_or("No process".to_owned()),
+        creator: &report.creator,
+        complete: report.complete,
+        seconds: report.seconds,
+        kernel_seconds: report.processes.iter().map(|p| p.kernel_seconds).sum(),
+        copy_seconds: report.processes.iter().map(|p| p.copy_seconds).sum(),
+        devices: devices.reduce(|a, b| [a[0] + b[0], a[1] + b[1]]),
+        operations: &report.operations,
+        remarks: report.remarks().iter().map(|r| printable(r)).collect(),
+        advice: &findings.advice,
+        limits: &findings.limits,
+        sheets,
+        timeline: timeline.transpose()?,
+        absence: trace
+            .as_ref()
+            .err()
+            .map(|absence| printable(&absence.to_string())),
+        texts: texts.into_list(),
+    };
+    let is_unwanted = |c| c == '<' || is_disruptive(c);
+    let json = json::escaped(&serde_json::to_string(&data)?, is_unwanted);
+
+    let lines = MODULES
+        .iter()
+        .flat_map(|module| module.split_inclusive('\n'));
+    let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
+    Ok(format!(
+        include_str!("page/page.html"),
+        policy = POLICY,
+        title = as_text(&data.subject),
+        style = STYLE,
+        text = as_text(&text::render(report, findings)),
+        data = json,
+        script = script,
+    ))
+}
+
+fn as_text(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
+}

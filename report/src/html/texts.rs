@@ -1,0 +1,36 @@
+//! The page's names, each once, however often it is used.
+
+use std::collections::HashMap;
+
+use zescore_analysis::words::{elided, printable};
+
+/// In characters. Once the names have taken their share of the page, further ones are cut shorter.
+const LONGEST: [usize; 2] = [16_000, 200];
+const AMPLE_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+pub struct Texts {
+    indices: HashMap<String, usize>,
+    list: Vec<String>,
+    bytes: usize,
+}
+
+impl Texts {
+    pub fn index(&mut self, text: &str) -> usize {
+        if let Some(&index) = self.indices.get(text) {
+            return index;
+        }
+        let shown = elided(
+            &printable(text),
+            LONGEST[usize::from(self.bytes > AMPLE_BYTES)],
+        );
+        self.bytes += shown.len();
+        self.indices.insert(text.to_owned(), self.list.len());
+        self.list.push(shown);
+        self.list.len() - 1
+    }
+
+    pub fn into_list(self) -> Vec<String> {
+        self.list
+    }
+}

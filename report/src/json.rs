@@ -1,0 +1,34 @@
+//! JSON that is safe to print on a terminal, and to put into a page.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use zescore_analysis::findings::Findings;
+use zescore_analysis::summary::Report;
+use zescore_analysis::words::is_disruptive;
+
+pub fn render(report: &Report, findings: &Findings) -> serde_json::Result<String> {
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        report: &'a Report,
+        findings: &'a Findings,
+    }
+    let json = serde_json::to_string_pretty(&Whole { report, findings })?;
+    Ok(escaped(&json, |c| c != '\n' && is_disruptive(c)))
+}
+
+/// The same value with `\uXXXX` for the `unwanted` characters, which occur only in its strings.
+pub fn escaped(json: &str, unwanted: impl Fn(char) -> bool) -> String {
+    let mut result = String::with_capacity(json.len());
+    for character in json.chars() {
+        if unwanted(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                _ = write!(result, "\\u{unit:04x}");
+            }
+        } else {
+            result.push(character);
+        }
+    }
+    result
+}

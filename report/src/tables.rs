@@ -1,0 +1,213 @@
+//! Every table of a report.
+
+use zescore_analysis::findings::{Findings, OUTSIDE};
+use zescore_analysis::summary::counters::{Reading, Readings};
+use zescore_analysis::summary::{Named, Report, Times};
+use zescore_journal::counters::Rule;
+
+use super::table::Unit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};
+use super::table::{Builder, Cell, Table};
+
+pub const CALL_PATHS: &str = "call_paths";
+/// The page has these in other forms.
+pub const SUMMARIES: [&str; 3] = ["operations", "losses", "advice"];
+
+/// Also those without a row.
+#[rustfmt::skip]
+pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
+    let nodes = report.graphs.iter().flat_map(|graph| graph.nodes.iter().map(move |node| (graph, node)));
+    let mut tables = vec![
+        named("kernels", "Kernels", &report.kernels),
+        Builder::new("copies", "Copies", &report.copies)
+            .column("direction", "Direction", Text, |row| &row.direction)
+            .times(|row| &row.times)
+            .column("bytes", "Bytes", Bytes, |row| row.bytes)
+            .column("bytes_per_second", "Bandwidth", Bandwidth, |row| row.bytes_per_second)
+            .table,
+        named("commands", "Other commands", &report.commands),
+        named("calls", "API calls", &report.calls),
+        Builder::new("functions", "Functions and regions", &report.functions)
+            .column("name", "Name", Text, |row| &row.name)
+            .column("count", "Count", Count, |row| row.count)
+            .column("seconds", "Total", Seconds, |row| row.seconds)
+            .column("self_seconds", "Self", Seconds, |row| row.self_seconds)
+            .table,
+        Builder::new(CALL_PATHS, "Call tree", report.call_paths.iter().enumerate())
+            .column("index", "Index", Id, |(index, _)| index)
+            .column("parent", "Parent", Id, |(_, row)| row.parent)
+            .column("name", "Call path", Text, |(_, row)| &row.name)
+            .column("kind", "Kind", Text, |(_, row)| row.kind.name())
+            .column("count", "Count", Count, |(_, row)| row.count)
+            .column("host_seconds", "Host", Seconds, |(_, row)| row.host_seconds)
+            .column("device_seconds", "Device", Seconds, |(_, row)| row.device_seconds)
+            .column("bytes", "Bytes", Bytes, |(_, row)| row.bytes)
+            .table,
+        Builder::new("queues", "Queues", &report.queues)
+            .column("name", "Queue", Text, |row| &row.name)
+            .column("device", "Device", Text, |row| &row.device)
+            .column("process", "Process", Id, |row| row.process)
+            .column("count", "Count", Count, |row| row.count)
+            .column("busy_seconds", "Busy", Seconds, |row| row.busy_seconds)
+            .column("idle_seconds", "Idle", Seconds, |row| row.idle_seconds)
+            .table,
+        Builder::new("graphs", "Graphs", &report.graphs)
+            .column("graph", "Graph", Id, |row| row.id)
+            .column("process", "Process", Id, |row| row.process)
+            .times(|row| &row.times)
+            .table,
+        Builder::new("graph_nodes", "Nodes of graphs", nodes)
+            .column("name", "Name", Text, |(_, node)| &node.command.name)
+            .column("process", "Process", Id, |(graph, _)| graph.process)
+            .column("graph", "Graph", Id, |(graph, _)| graph.id)
+            .column("index", "Node", Id, |(_, node)| node.index)
+            .times(|(_, node)| &node.command.times)
+            .table,
+        Builder::new("processes", "Processes", report.processes.iter().enumerate())
+            .column("program", "Program", Text, |(_, row)| &row.program)
+            .column("host", "Host", Text, |(_, row)| &row.host)
+            .column("process", "Process", Id, |(index, _)| index)
+            .column("rank", "Rank", Id, |(_, row)| row.rank)
+            .column("pid", "Pid", Id, |(_, row)| row.pid)
+            .column("seconds", "Time", Seconds, |(_, row)| row.seconds)
+            .column("kernel_seconds", "Kernels", Seconds, |(_, row)| row.kernel_seconds)
+            .column("copy_seconds", "Copies", Seconds, |(_, row)| row.copy_seconds)
+            .column("incomplete", "Incomplete", Text, |(_, row)| row.incomplete.as_ref())
+            .table,
+        Builder::new("operations", "Operations", [&report.operations])
+            .column("submitted", "Submitted", Count, |row| row.submitted)
+            .column("recorded", "Recorded", Count, |row| row.recorded)
+            .column("filtered", "Filtered", Count, |row| row.filtered)
+            .column("lost", "Lost", Count, |row| row.lost)
+            .column("late", "Late", Count, |row| row.late)
+            .column("adjusted", "Adjusted", Count, |row| row.adjusted)
+            .table,
+        Builder::new("losses", "Losses", &report.losses)
+            .column("reason", "Reason", Text, |row| &row.reason)
+            .column("count", "Count", Count, |row| row.count)
+            .table,
+    ];
+    tables.extend(of_counters(report));
+    tables.extend(of_findings(findings));
+    tables
+}
+
+#[rustfmt::skip]
+fn of_counters(report: &Report) -> [Table<'_>; 4] {
+    let (kernels, devices) = (&report.kernel_counters, &report.counter_samples);
+    let of_kernels = kernels.iter().flat_map(|row| row.readings.counters.iter().map(move |c| (row, c)));
+    let of_devices = devices.iter().flat_map(|row| row.readings.counters.iter().map(move |c| (row, c)));
+    [
+        Builder::new("counted_kernels", "Kernels with counters", kernels)
+            .column("name", "Kernel", Text, |row| &row.name)
+            .column("count", "Count", Count, |row| row.count)
+            .column("measured", "Measured", Count, |row| row.measured)
+            .bandwidths(|row| &row.readings)
+            .table,
+        Builder::new("kernel_counters", "Counters of kernels", of_kernels)
+            .column("name", "Kernel", Text, |(row, _)| &row.name)
+            .reading(|(_, reading)| reading)
+            .table,
+        Builder::new("sampled_devices", "Sampled devices", devices)
+            .column("device", "Device", Text, |row| &row.device)
+            .column("host", "Host", Text, |row| &row.host)
+            .column("uuid", "UUID", Text, |row| &row.uuid)
+            .column("taken", "Samples", Count, |row| row.taken)
+            .column("dropped", "Dropped", Count, |row| row.dropped)
+            .column("gaps", "Gaps", Count, |row| row.gaps)
+            .column("seconds", "Time", Seconds, |row| row.seconds)
+            .bandwidths(|row| &row.readings)
+            .table,
+        Builder::new("counter_samples", "Sampled counters", of_devices)
+            .column("device", "Device", Text, |(row, _)| &row.device)
+            .column("host", "Host", Text, |(row, _)| &row.host)
+            .column("uuid", "UUID", Text, |(row, _)| &row.uuid)
+            .reading(|(_, reading)| reading)
+            .table,
+    ]
+}
+
+#[rustfmt::skip]
+fn of_findings(findings: &Findings) -> [Table<'_>; 6] {
+    [
+        Builder::new("advice", "What to look at", &findings.advice)
+            .column("title", "Finding", Text, |row| &row.title)
+            .column("text", "Details", Text, |row| &row.text)
+            .table,
+        Builder::new("devices", "Devices", &findings.devices)
+            .column("name", "Device", Text, |row| &row.name)
+            .column("processes", "Processes", Count, |row| row.processes)
+            .column("operations", "Operations", Count, |row| row.operations)
+            .column("busy_seconds", "Busy", Seconds, |row| row.busy_seconds)
+            .column("idle_seconds", "Idle", Seconds, |row| row.idle_seconds)
+            .column("longest_gap_seconds", "Longest gap", Seconds, |row| row.longest_gap_seconds)
+            .column("launch_bound_seconds", "Launch-bound", Seconds, |row| row.launch_bound_seconds)
+            .column("before_seconds", "Before first", Seconds, |row| row.before_seconds)
+            .column("after_seconds", "After last", Seconds, |row| row.after_seconds)
+            .table,
+        Builder::new("idle_calls", "Host while idle", &findings.idle_calls)
+            .column("name", "Call or region", Text, |row| row.name.as_deref().unwrap_or(OUTSIDE))
+            .column("seconds", "In gaps", Seconds, |row| row.seconds)
+            .column("before_seconds", "Before first", Seconds, |row| row.before_seconds)
+            .table,
+        Builder::new("launch_bound", "Launch-bound stretches", &findings.launch_bound)
+            .column("name", "Commonest work", Text, |row| &row.name)
+            .column("device", "Device", Text, |row| &row.device)
+            .column("seconds", "Length", Seconds, |row| row.seconds)
+            .column("idle_seconds", "Idle", Seconds, |row| row.idle_seconds)
+            .column("launches", "Launches", Count, |row| row.launches)
+            .column("at_seconds", "At", Seconds, |row| row.at_seconds)
+            .table,
+        Builder::new("lone_copies", "Lone copies", &findings.lone_copies)
+            .column("direction", "Direction", Text, |row| row.direction)
+            .column("count", "Count", Count, |row| row.count)
+            .column("seconds", "Total", Seconds, |row| row.seconds)
+            .column("bytes", "Bytes", Bytes, |row| row.bytes)
+            .column("longest_seconds", "Longest", Seconds, |row| row.longest_seconds)
+            .column("longest_at_seconds", "At", Seconds, |row| row.longest_at_seconds)
+            .table,
+        Builder::new("imbalance", "Imbalance", &findings.imbalance)
+            .column("of", "Time of", Text, |row| row.of)
+            .column("ranks", "Ranks", Count, |row| row.ranks)
+            .column("mean_seconds", "Mean", Seconds, |row| row.mean_seconds)
+            .column("min_seconds", "Min", Seconds, |row| row.min_seconds)
+            .column("min_rank", "On rank", Id, |row| row.min_rank)
+            .column("max_seconds", "Max", Seconds, |row| row.max_seconds)
+            .column("max_rank", "On rank", Id, |row| row.max_rank)
+            .table,
+    ]
+}
+
+fn named<'a>(name: &'static str, title: &'static str, rows: &'a [Named]) -> Table<'a> {
+    let table = Builder::new(name, title, rows).column("name", "Name", Text, |row| &row.name);
+    table.times(|row| &row.times).table
+}
+
+impl<'a, Row: Copy + 'a> Builder<'a, Row> {
+    #[rustfmt::skip]
+    fn times(self, of: fn(Row) -> &'a Times) -> Self {
+        self.column("count", "Count", Count, move |row| of(row).count)
+            .column("seconds", "Total", Seconds, move |row| of(row).seconds)
+            .column("mean_seconds", "Mean", Seconds, move |row| of(row).mean_seconds)
+            .column("min_seconds", "Min", Seconds, move |row| of(row).min_seconds)
+            .column("max_seconds", "Max", Seconds, move |row| of(row).max_seconds)
+    }
+
+    #[rustfmt::skip]
+    fn bandwidths(self, of: fn(Row) -> &'a Readings) -> Self {
+        self.column("bytes_per_second", "Memory", Bandwidth, move |row| of(row).bytes_per_second)
+            .column("read_bytes_per_second", "Read", Bandwidth, move |row| of(row).read_bytes_per_second)
+            .column("written_bytes_per_second", "Written", Bandwidth, move |row| of(row).written_bytes_per_second)
+    }
+
+    #[rustfmt::skip]
+    fn reading(self, of: fn(Row) -> &'a Reading) -> Self {
+        let value = |value: &serde_json::Number| value.as_u64().map_or(value.as_f64().into(), Cell::Whole);
+        let rule = |rule| if rule == Rule::Sum { "sum" } else { "mean" };
+        self.column("counter", "Counter", Text, move |row| &of(row).name)
+            .column("value", "Value", Number, move |row| value(&of(row).value))
+            .column("unit", "Unit", Text, move |row| &of(row).unit)
+            .column("rule", "Is the", Text, move |row| rule(of(row).rule))
+            .column("count", "Of", Count, move |row| of(row).count)
+            .column("seconds", "Time", Seconds, move |row| of(row).seconds)
+    }
+}

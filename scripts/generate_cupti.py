@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes hooks/cupti-sys/src/generated/ from the official headers of CUPTI and the CUDA driver.
+"""Writes hooks/bindings/cupti-sys/src/generated/ from the official headers of CUPTI and the CUDA driver.
 
 Usage: generate_cupti.py OLD_INCLUDE NEW_INCLUDE    (needs pycparser and cc)
 
@@ -19,7 +19,7 @@ from pathlib import Path
 from c_declarations import Headers, identifier, parameters, record, rust_type, write_rust
 from pycparser import c_ast
 
-OUTPUT = Path(__file__).resolve().parent.parent / "hooks/cupti-sys/src/generated"
+OUTPUT = Path(__file__).resolve().parent.parent / "hooks/bindings/cupti-sys/src/generated"
 HEADERS = (
     "cupti_activity.h cupti_pmsampling.h cupti_profiler_host.h cupti_range_profiler.h "
     "cupti_target.h cupti_version.h"

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes hooks/level-zero-sys/src/generated/ from the official Level Zero headers.
+"""Writes hooks/bindings/level-zero-sys/src/generated/ from the official Level Zero headers.
 
 Usage: generate_level_zero.py DIRECTORY_OF_ze_api.h    (needs pycparser and cc)
 """
@@ -21,7 +21,7 @@ HEADERS = (
     "layers/zel_tracing_ddi.h",
     "layers/zel_tracing_register_cb.h",
 )
-OUTPUT = Path(__file__).resolve().parent.parent / "hooks/level-zero-sys/src/generated"
+OUTPUT = Path(__file__).resolve().parent.parent / "hooks/bindings/level-zero-sys/src/generated"
 # Callbacks are registered by name with one signature, so their own types are not needed.
 UNUSED = re.compile(r"Cb_t$|_callbacks_t$|_dditable_driver_t$|^ze_handle_t$")
 ARGUMENTS = re.compile(r"(?<!_cb)_params_t$")

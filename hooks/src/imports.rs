@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use zescore_process::{linker, shield, starts_a_program, symbols};
+use zescore_runtime::{linker, shield, starts_a_program, symbols};
 
 use crate::{heap, lookup, open, own_libc, thread_exit};
 

@@ -1,7 +1,7 @@
 //! `libzescore.so`, which a measured program preloads.
 //!
 //! It does next to nothing until the program first uses a device API. The process's side of the
-//! work is in `zescore-process`, and each API has a crate of its own.
+//! work is in `zescore-runtime`, and each API has a crate of its own.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -18,7 +18,8 @@ mod own_libc;
 mod sanitizer;
 mod thread_exit;
 
-use zescore_process::shield;
+use zescore_runtime::shield;
+
 // Linked for the functions that it exports.
 use zescore_user as _;
 
@@ -34,7 +35,7 @@ extern "C" fn constructor() {
     shield(|| {
         // SAFETY: this is a constructor.
         unsafe { imports::adjust() };
-        zescore_process::load();
+        zescore_runtime::load();
         zescore_level_zero::load();
         zescore_cuda::load();
         zescore_callbacks::load(zescore_callbacks::Sources {
@@ -43,7 +44,7 @@ extern "C" fn constructor() {
         });
         zescore_scorep::load();
         zescore_sycl::load();
-        zescore_process::note_inheritance();
+        zescore_runtime::note_inheritance();
         zescore_functions::load();
     });
 }
@@ -52,7 +53,7 @@ extern "C" fn destructor() {
     shield(|| {
         take_stock();
         zescore_cuda::unload();
-        zescore_process::unload();
+        zescore_runtime::unload();
     });
 }
 

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use zescore_process::symbols::{self, Address, Next};
+use zescore_runtime::symbols::{self, Address, Next};
 
 #[cfg(not(all(target_arch = "x86_64", target_env = "gnu")))]
 compile_error!("libzescore.so needs x86-64 and the GNU C library");

@@ -6,7 +6,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use zescore_process::symbols::Next;
+use zescore_runtime::symbols::Next;
 use zescore_scorep::{Info, LIBRARY};
 
 static HAS_BOUND_DEEPLY: AtomicBool = AtomicBool::new(false);

@@ -7,8 +7,8 @@
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use zescore_process::symbols::{Address, c_name, real_dlsym};
-use zescore_process::without_cancellation;
+use zescore_runtime::symbols::{Address, c_name, real_dlsym};
+use zescore_runtime::without_cancellation;
 
 use crate::sanitizer::is_sanitized;
 

@@ -6,7 +6,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
 
-use zescore_process::{Destructor, nestable_shield};
+use zescore_runtime::{Destructor, nestable_shield};
 
 use crate::own_libc::hidden;
 

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use zescore_analysis::words::printable;
-use zescore_level_zero_probe::Inventory;
+use zescore_level_zero_setup::Inventory;
 
 use super::examination::Examination;
 

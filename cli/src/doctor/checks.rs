@@ -2,7 +2,7 @@
 
 use zescore_adapter::event::Span;
 use zescore_analysis::units::seconds;
-use zescore_level_zero_probe::{Device, Findings, Trial};
+use zescore_level_zero_setup::{Device, Findings, Trial};
 
 use super::examination::Examination;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use zescore_cupti::{Cupti, Driver, Wish};
-use zescore_level_zero_probe::Trial;
+use zescore_level_zero_setup::Trial;
 
 const FILLS: usize = 8;
 

@@ -11,7 +11,7 @@ use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
 use zescore_analysis::read::{Record, Recording};
 use zescore_experiment::Experiment;
-use zescore_level_zero_probe::{Device, Findings, Trial};
+use zescore_level_zero_setup::{Device, Findings, Trial};
 
 use super::cuda::{self, CudaDevice};
 use crate::run::uses_soft_device;

@@ -35,16 +35,16 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<ExitCode> {
     if let Some(file) = &options.probe {
-        let findings = (zescore_level_zero_probe::run(), cuda::probe());
+        let findings = (zescore_level_zero_setup::run(), cuda::probe());
         std::fs::write(file, serde_json::to_vec(&findings)?)?;
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(loader) = &options.count_devices {
-        zescore_level_zero_probe::count_devices(loader);
+        zescore_level_zero_setup::count_devices(loader);
         return Ok(ExitCode::SUCCESS);
     }
     if options.inventory {
-        crate::probe::answer(zescore_level_zero_probe::inventory)?;
+        crate::probe::answer(zescore_level_zero_setup::inventory)?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut log = String::new();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use zescore_analysis::units::seconds;
-use zescore_level_zero_probe::{Inventory, Poll};
+use zescore_level_zero_setup::{Inventory, Poll};
 
 use super::checks::Check;
 use crate::probe::Probe;

@@ -27,10 +27,10 @@ pub struct Survey {
 }
 
 impl Survey {
-    const LEVEL_ZERO: Source = ("Level Zero", zescore_level_zero_probe::catalog);
+    const LEVEL_ZERO: Source = ("Level Zero", zescore_level_zero_setup::catalog);
     /// It also uses the counters for a moment, which no rank of a running job should do.
     pub const TRIED_LEVEL_ZERO: Source =
-        ("Level Zero metric", zescore_level_zero_probe::tried_catalog);
+        ("Level Zero metric", zescore_level_zero_setup::tried_catalog);
     pub const CUDA: Source = ("CUDA", zescore_cupti::catalog);
 
     /// There is a device or an obstacle in it. Fails only for a bad option.

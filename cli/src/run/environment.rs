@@ -1,6 +1,6 @@
 //! The variables through which the program comes to be measured.
 
-#[path = "../../../hooks/sycl/src/variables.rs"]
+#[path = "../../../hooks/sources/sycl/src/variables.rs"]
 mod sycl;
 
 use std::env;

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use zescore_client::{Domain, Status};
-use zescore_process::{Session, is_lent, nestable_shield};
+use zescore_runtime::{Session, is_lent, nestable_shield};
 
 use crate::hub::{Callback, Client, Hub, Release, bit};
 
@@ -38,7 +38,7 @@ unsafe extern "C" fn zescore_subscribe(
         let callback = callback.ok_or(Status::BAD_ARGUMENT)?;
         require(is_in_front(), Status::NOT_LOADED)?;
         require(!hub.is_exiting(), Status::TOO_LATE)?;
-        zescore_process::watch_exit();
+        zescore_runtime::watch_exit();
         let id = hub.subscribers.add(Client {
             callback,
             release,
@@ -52,8 +52,8 @@ unsafe extern "C" fn zescore_subscribe(
 
 /// Whether the process uses our `dlsym`, without which we never see a loader.
 fn is_in_front() -> bool {
-    let first = zescore_process::symbols::global(c"dlsym");
-    let theirs = first.and_then(|it| zescore_process::library_at(it));
+    let first = zescore_runtime::symbols::global(c"dlsym");
+    let theirs = first.and_then(|it| zescore_runtime::library_at(it));
     // Behind another tool's `dlsym`, the program's libraries are bound to ours.
     !theirs.is_some_and(|path| path.ends_with("libc.so.6") || path.ends_with("libdl.so.2"))
 }

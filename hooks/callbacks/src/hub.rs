@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use zescore_adapter::clock::{HostClock, monotonic_nanos};
 use zescore_adapter::record::Measurement;
 use zescore_client::{Domain, Head, Phase};
-use zescore_process::{Onlooker, PerProcess, is_lent, lend};
+use zescore_runtime::{Onlooker, PerProcess, is_lent, lend};
 
 use crate::mail::Mail;
 use crate::object::Census;
@@ -46,7 +46,7 @@ pub struct Sources {
 /// To be called by the library's constructor.
 pub fn load(sources: Sources) {
     SOURCES.get_or_init(|| sources);
-    zescore_process::look_on(&Process);
+    zescore_runtime::look_on(&Process);
     // A tool's constructor may have run before ours.
     show_calls_for(WANTED.load(Relaxed));
 }

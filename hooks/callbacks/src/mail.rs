@@ -11,7 +11,7 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::record::{Fate, Ticket};
 use zescore_client::{CompletionRecord, Domain, Outcome, Phase, Text, WarningRecord};
-use zescore_process::{Worker, shield};
+use zescore_runtime::{Worker, shield};
 
 use crate::hub::{Hub, Listeners, bit, head, show};
 use crate::subject::{Run, c_string};

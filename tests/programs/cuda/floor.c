@@ -14,7 +14,7 @@ static void lend(uint8_t **buffer, size_t *size, size_t *most_records) {
 
 static void take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid) { free(buffer); }
 
-// As in hooks/cupti/src/functions.rs.
+// As in hooks/bindings/cupti/src/functions.rs.
 static int is_query(const char *name) {
     int asks = strstr(name, "Get") || strstr(name, "Query") || strstr(name, "Peek") || strstr(name, "IsCapturing") ||
                strstr(name, "CallConfiguration");

@@ -1,0 +1,209 @@
+//! The executable or library that an address lies in.
+
+use std::ffi::CStr;
+use std::path::PathBuf;
+
+use hashbrown::HashMap;
+use zescore_adapter::definitions::{Region, Role};
+
+use super::cache::Code;
+use super::fortran;
+use super::symbols::Symbols;
+use crate::linker;
+
+/// What lies between a program and the driver, or above `main`, is no part of a call path.
+const HIDDEN_LIBRARIES: [&str; 9] = [
+    "libzescore.",
+    "libze_",
+    "libur_",
+    "libsycl.",
+    "libstdc++.",
+    "libc.",
+    "libc-",
+    "libpthread",
+    "ld-linux",
+];
+
+#[derive(Default)]
+pub struct Modules {
+    /// How many objects the process had unloaded when these were opened.
+    unloads: u64,
+    /// By how far each lies from the addresses in its file.
+    by_bias: HashMap<usize, Module>,
+}
+
+struct Module {
+    name: String,
+    path: PathBuf,
+    symbols: std::cell::OnceCell<Option<Symbols>>,
+}
+
+impl Modules {
+    /// Whether `code` is a function that has no symbol in its file.
+    pub fn is_nameless(&mut self, code: Code) -> bool {
+        let name = |(module, offset): (&Module, _)| module.symbols()?.name(offset);
+        matches!(code, Code::Entry(address) if self.at(address).and_then(name).is_none())
+    }
+
+    /// `exported` is the name that the dynamic linker has for the code, if any.
+    pub fn regions(&mut self, code: Code, exported: Option<String>) -> Vec<Region> {
+        let (Code::Entry(address) | Code::Call(address)) = code;
+        match (code, self.at(address)) {
+            (Code::Entry(_), Some((module, offset))) => vec![module.function(offset, exported)],
+            (Code::Entry(_), None) => vec![Region::new(&format!("{address:#x}"), Role::Function)],
+            (Code::Call(_), Some((module, offset))) => module.callers(offset),
+            (Code::Call(_), None) => Vec::new(),
+        }
+    }
+
+    /// The module that holds `address`, and that address in its file.
+    fn at(&mut self, address: usize) -> Option<(&Module, u64)> {
+        let found = linker::objects(|it| it.holds(address).then(|| (it.bias(), it.unloads())));
+        let (bias, unloads) = found.into_iter().flatten().next()?;
+        if std::mem::replace(&mut self.unloads, unloads) != unloads {
+            self.by_bias.clear();
+        }
+        let module = self.by_bias.entry(bias);
+        let offset = address.wrapping_sub(bias) as u64;
+        Some((module.or_insert_with(|| Module::at(address)), offset))
+    }
+}
+
+impl Module {
+    /// The kernel knows the file even if it was opened by a relative name, or is the executable.
+    fn at(address: usize) -> Self {
+        let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+        let path = String::from_utf8_lossy(&maps)
+            .lines()
+            .find_map(|line| mapped_file(line, address))
+            .unwrap_or_default();
+        Self {
+            name: path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            path,
+            symbols: Default::default(),
+        }
+    }
+
+    fn symbols(&self) -> Option<&Symbols> {
+        let unreadable =
+            |error: &_| log::warn!("cannot read the symbols of {:?}: {error}", self.path);
+        self.symbols
+            .get_or_init(|| Symbols::open(&self.path).inspect_err(unreadable).ok())
+            .as_ref()
+    }
+
+    fn function(&self, offset: u64, exported: Option<String>) -> Region {
+        let symbols = self.symbols();
+        let name = symbols
+            .and_then(|symbols| symbols.name(offset))
+            .or(exported);
+        let name = name.unwrap_or_else(|| format!("{}+{offset:#x}", self.name));
+        let outermost = symbols.and_then(|symbols| symbols.frames(offset).pop());
+        let (file, line) = outermost.map_or((None, 0), |frame| (frame.file, frame.line));
+        Region {
+            lines: [line, 0],
+            ..self.region(&name, file, Role::Function)
+        }
+    }
+
+    fn region(&self, symbol: &str, file: Option<String>, role: Role) -> Region {
+        let is_fortran = match &file {
+            Some(file) => fortran::is_source(file),
+            None => self.symbols().is_some_and(|symbols| symbols.has_fortran),
+        };
+        let named = fortran::name(symbol, is_fortran).map(|name| Region {
+            symbol: Some(symbol.to_owned()),
+            ..Region::new(&name, role)
+        });
+        Region {
+            file,
+            ..named.unwrap_or_else(|| Region::function(symbol, role))
+        }
+    }
+
+    fn callers(&self, offset: u64) -> Vec<Region> {
+        if HIDDEN_LIBRARIES
+            .iter()
+            .any(|hidden| self.name.starts_with(hidden))
+        {
+            return Vec::new();
+        }
+        let symbols = self.symbols();
+        let mut frames = symbols
+            .map(|symbols| symbols.frames(offset))
+            .unwrap_or_default();
+        let mut outermost = frames.pop().unwrap_or_default();
+        let symbol = || symbols.and_then(|symbols| symbols.name(offset));
+        // Without a symbol, the place of the call is all that tells one function from another.
+        outermost.name = outermost
+            .name
+            .or_else(symbol)
+            .or_else(|| Some(format!("{}+{offset:#x}", self.name)));
+        frames.push(outermost);
+
+        let named = frames
+            .into_iter()
+            .rev()
+            .filter_map(|frame| Some((frame.name?, frame.file)));
+        let shown = named.filter(|(name, _)| {
+            name != "_start" && !name.starts_with("_ZN4sycl") && !name.starts_with("_ZNK4sycl")
+        });
+        shown
+            .map(|(name, file)| self.region(&name, file, Role::Caller))
+            .collect()
+    }
+}
+
+/// The file in a line of `/proc/self/maps`, if that line covers `address`.
+fn mapped_file(line: &str, address: usize) -> Option<PathBuf> {
+    let (start, end) = line.split(' ').next()?.split_once('-')?;
+    let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+    range
+        .contains(&address)
+        .then_some(line[line.find('/')?..].into())
+}
+
+/// In an executable that is not position-independent, a library's function may have the address
+/// of its stub. Only the dynamic linker knows the name of that.
+pub fn exported_name(code: Code) -> Option<String> {
+    let Code::Entry(address) = code else {
+        return None;
+    };
+    // SAFETY: all zeros are a valid `Dl_info`, and a name that the call finds is terminated.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(address as _, &mut info);
+        let is_exact = info.dli_saddr.addr() == address && !info.dli_sname.is_null();
+        is_exact.then(|| {
+            CStr::from_ptr(info.dli_sname)
+                .to_string_lossy()
+                .into_owned()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapped_file_may_have_blanks_in_its_name() {
+        let line = "7f10-7f20 r-xp 00001000 fd:01 42     /opt/my app/lib a.so";
+        assert_eq!(
+            mapped_file(line, 0x7f1f),
+            Some("/opt/my app/lib a.so".into())
+        );
+        assert_eq!(mapped_file(line, 0x7f20), None);
+    }
+
+    #[test]
+    fn a_function_of_this_executable_is_found_by_its_address() {
+        let code = Code::Entry(mapped_file as *const () as usize);
+        let regions = Modules::default().regions(code, None);
+        assert!(regions[0].name.contains("mapped_file"), "{regions:?}");
+    }
+}

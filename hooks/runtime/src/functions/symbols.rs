@@ -1,0 +1,106 @@
+//! The names, files and lines in an executable or a library.
+
+use std::error::Error;
+use std::fs::File;
+use std::ops::Range;
+use std::path::Path;
+
+use memmap2::Mmap;
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use super::fortran;
+
+pub struct Symbols {
+    file: Mmap,
+    /// By address.
+    functions: Vec<Function>,
+    /// Parses a compilation unit when it is first asked about it.
+    debug: Option<addr2line::Loader>,
+    /// Its symbol table names a Fortran source file, or a Fortran compiler's runtime.
+    pub has_fortran: bool,
+}
+
+struct Function {
+    code: Range<u64>,
+    /// Within the file.
+    name: Range<usize>,
+}
+
+/// A function, and a place in its source.
+#[derive(Default)]
+pub struct Frame {
+    pub name: Option<String>,
+    pub file: Option<String>,
+    pub line: u32,
+}
+
+impl Symbols {
+    pub fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
+        // SAFETY: the process has this file mapped already, so it had better not change.
+        let file = unsafe { Mmap::map(&File::open(path)?)? };
+        let object = object::File::parse(&*file).map_err(|error| error.to_string())?;
+        let symbols = object.symbols().chain(object.dynamic_symbols());
+        let symbols =
+            symbols.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+        let function = |symbol: object::Symbol| {
+            let name = symbol.name_bytes().ok()?;
+            let start = name.as_ptr().addr().checked_sub(file.as_ptr().addr())?;
+            Some(Function {
+                code: symbol.address()..symbol.address().saturating_add(symbol.size().max(1)),
+                name: start..start + name.len(),
+            })
+        };
+        let mut functions: Vec<_> = symbols.filter_map(function).collect();
+        // Of several names for one function the shortest is taken, which is seldom an alias.
+        functions.sort_by_key(|function| (function.code.start, function.name.len()));
+        functions.dedup_by_key(|function| function.code.start);
+        let has_fortran = object
+            .symbols()
+            .chain(object.dynamic_symbols())
+            .any(|symbol| {
+                let name = symbol.name().unwrap_or_default();
+                match symbol.kind() {
+                    SymbolKind::File => fortran::is_source(name),
+                    _ => fortran::is_of_a_runtime(name),
+                }
+            });
+        let debug = addr2line::Loader::new(path).ok();
+        Ok(Self {
+            file,
+            functions,
+            debug,
+            has_fortran,
+        })
+    }
+
+    /// The symbol of the function that holds `address`.
+    pub fn name(&self, address: u64) -> Option<String> {
+        let after = self
+            .functions
+            .partition_point(|function| function.code.start <= address);
+        let function = self.functions[..after]
+            .last()
+            .filter(|function| function.code.contains(&address))?;
+        Some(String::from_utf8_lossy(self.file.get(function.name.clone())?).into_owned())
+    }
+
+    /// The functions that are inlined at `address`, innermost first, and last the one that holds it.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let Some(Ok(mut frames)) = self.debug.as_ref().map(|debug| debug.find_frames(address))
+        else {
+            return Vec::new();
+        };
+        let frames = std::iter::from_fn(|| frames.next().ok().flatten());
+        let describe = |frame: addr2line::Frame<_>| Frame {
+            name: frame
+                .function
+                .and_then(|function| Some(function.raw_name().ok()?.into_owned())),
+            file: frame
+                .location
+                .as_ref()
+                .and_then(|place| Some(place.file?.to_owned())),
+            line: frame.location.and_then(|place| place.line).unwrap_or(0),
+        };
+        frames.map(describe).collect()
+    }
+}

@@ -1,0 +1,112 @@
+//! The regions of calls and of device work, each defined at its first use.
+
+use std::ffi::{CStr, CString};
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use zescore_adapter::config::Classes;
+use zescore_adapter::definitions::{Region, RegionId, Role};
+use zescore_adapter::event::{Detail, Direction};
+use zescore_adapter::record::RegionRef;
+use zescore_cupti::{Api, Driver, Function, Purpose, Work};
+use zescore_runtime::Session;
+
+pub struct Regions {
+    session: &'static Session,
+    classes: Classes,
+    kernels: Mutex<HashMap<CString, Option<RegionId>>>,
+    copies: [OnceLock<RegionId>; Direction::ALL.len()],
+    fill: OnceLock<RegionId>,
+    replay: OnceLock<RegionId>,
+}
+
+impl Regions {
+    pub fn new(session: &'static Session, classes: Classes) -> Self {
+        Self {
+            session,
+            classes,
+            kernels: Mutex::default(),
+            copies: Default::default(),
+            fill: OnceLock::new(),
+            replay: OnceLock::new(),
+        }
+    }
+
+    /// Whether the classes ask for the calls of `function`.
+    pub fn is_on(&self, function: &Function) -> bool {
+        let has = |class| self.classes.contains(class);
+        match (function.api, function.purpose) {
+            (_, Purpose::Query) if !has(Classes::POLLING) => false,
+            (Api::Runtime, _) => has(Classes::RUNTIME),
+            (Api::Driver, Purpose::Wait) if has(Classes::SYNC) && !has(Classes::RUNTIME) => true,
+            (Api::Driver, _) => has(Classes::API),
+        }
+    }
+
+    /// `None` if it is filtered or its class is off.
+    pub fn call(&self, function: &Function) -> Option<RegionRef> {
+        let file = match function.api {
+            Api::Driver => "CUDRV",
+            Api::Runtime => "CUDART",
+        };
+        let group = match function.purpose {
+            Purpose::Wait => "SYNC",
+            _ => "API",
+        };
+        let region = Region {
+            file: Some(file.to_owned()),
+            ..of(Region::new(&function.name, Role::Call), group)
+        };
+        self.is_on(function).then(|| self.session.region(region))?
+    }
+
+    /// `None` if it is filtered.
+    pub fn kernel(&self, symbol: &CStr) -> Option<RegionId> {
+        let mut kernels = self.kernels.lock();
+        kernels.get(symbol).copied().unwrap_or_else(|| {
+            let region = of(Region::kernel(&symbol.to_string_lossy()), "KERNEL");
+            let region = self.session.region(region).map(|region| region.id);
+            kernels.insert(symbol.to_owned(), region);
+            region
+        })
+    }
+
+    pub fn work(&self, work: Work) -> Option<(RegionId, Detail)> {
+        Some(match work {
+            Work::Kernel(symbol, shape) => (self.kernel(symbol)?, Detail::Kernel(shape)),
+            Work::Copy(bytes, direction) => {
+                let copy =
+                    || self.define(&format!("copy {}", direction.name()), Role::Copy, "MEMCPY");
+                let region = *self.copies[direction as usize].get_or_init(copy);
+                (region, Detail::Copy { bytes, direction })
+            }
+            Work::Fill(bytes) => {
+                let fill = || self.define("memory fill", Role::Fill, "MEMCPY");
+                (*self.fill.get_or_init(fill), Detail::Fill { bytes })
+            }
+        })
+    }
+
+    pub fn replay(&self) -> RegionId {
+        *self
+            .replay
+            .get_or_init(|| self.define("graph replay", Role::Replay, "REPLAY"))
+    }
+
+    fn define(&self, name: &str, role: Role, group: &str) -> RegionId {
+        self.session
+            .measurement
+            .region(of(Region::new(name, role), group))
+            .id
+    }
+}
+
+/// Score-P files CUDA's device work under the name of its group.
+fn of(region: Region, group: &str) -> Region {
+    let region = region.of(&Driver::api(), group);
+    Region {
+        file: region.group.clone(),
+        ..region
+    }
+}

@@ -1,0 +1,162 @@
+//! Records the program's own functions, through the hooks that `-finstrument-functions` calls.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed, Ordering::SeqCst};
+
+use zescore_adapter::record::RegionRef;
+use zescore_runtime::symbols::{Address, Next};
+use zescore_runtime::{Rival, RivalOf, Session, functions, is_inside, light_shield, linker};
+
+type Hook = unsafe extern "C" fn(*mut c_void, *mut c_void);
+
+pub const ENTER_HOOK: &CStr = c"__cyg_profile_func_enter";
+static ENTER_RIVAL: RivalOf = RivalOf::new(ENTER_HOOK);
+static EXIT_RIVAL: RivalOf = RivalOf::new(c"__cyg_profile_func_exit");
+
+static IS_LOADED: AtomicBool = AtomicBool::new(false);
+static EXPECTS_CALLS: AtomicBool = AtomicBool::new(false);
+
+/// To be called at the end of the library's constructor.
+pub fn load() {
+    IS_LOADED.store(true, SeqCst);
+    if EXPECTS_CALLS.load(SeqCst) {
+        expect_calls();
+    }
+}
+
+/// Begins the measurement for instrumented code that has been loaded. Its first call may be in an
+/// allocator or a signal handler, where no thread can be started.
+pub fn expect_calls() {
+    EXPECTS_CALLS.store(true, SeqCst);
+    let rivals = [ENTER_RIVAL.get(), EXIT_RIVAL.get()];
+    if IS_LOADED.load(SeqCst) && !matches!(rivals[0], Rival::ScoreP(_)) {
+        Session::unless_forked();
+    }
+}
+
+/// The C library's `pthread_setcanceltype`, once the program has called it. From then on a thread may
+/// be cancelled at any instruction, and our code cannot be unwound from there.
+static SET_CANCEL_TYPE: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+
+zescore_runtime::precede!("pthread_setcanceltype", note_cancel_type);
+
+extern "C" fn note_cancel_type() -> Address {
+    static NEXT: Next = Next::new("pthread_setcanceltype\0");
+    SET_CANCEL_TYPE.store(NEXT.address(), SeqCst);
+    NEXT.address()
+}
+
+/// Exports a hook, which defers cancellation before it enters any Rust code if it has to.
+macro_rules! export {
+    ($name:ident => $hook:ident) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "cmp qword ptr [rip + {set_type}], 0",
+                "je {hook}",
+                "sub rsp, 24",
+                ".cfi_adjust_cfa_offset 24",
+                "mov [rsp], rdi",
+                "mov [rsp + 8], rsi",
+                "xor edi, edi",
+                "lea rsi, [rsp + 16]",
+                "call qword ptr [rip + {set_type}]",
+                "mov rdi, [rsp]",
+                "mov rsi, [rsp + 8]",
+                "call {hook}",
+                "mov edi, [rsp + 16]",
+                "lea rsi, [rsp + 16]",
+                "call qword ptr [rip + {set_type}]",
+                "add rsp, 24",
+                ".cfi_adjust_cfa_offset -24",
+                "ret",
+                ".cfi_endproc",
+                set_type = sym SET_CANCEL_TYPE,
+                hook = sym $hook,
+            )
+        }
+    };
+}
+
+export!(__cyg_profile_func_enter => enter);
+export!(__cyg_profile_func_exit => exit);
+
+unsafe extern "C" fn enter(function: *mut c_void, caller: *mut c_void) {
+    // SAFETY: these are the compiler's arguments.
+    if unsafe { pass_on(&ENTER_RIVAL, function, caller) } {
+        with_region(function, |session, region| {
+            session.on_thread(|thread| thread.enter_function(region, function.addr()))
+        });
+    }
+}
+
+unsafe extern "C" fn exit(function: *mut c_void, caller: *mut c_void) {
+    // SAFETY: these are the compiler's arguments.
+    if unsafe { pass_on(&EXIT_RIVAL, function, caller) } {
+        let mut has_left = false;
+        light_shield(|| {
+            Session::if_on_thread(|_, thread| has_left = thread.leave_function(function.addr()))
+        });
+        if !has_left {
+            leave_outer(function);
+        }
+    }
+}
+
+/// For a function that is filtered, or has others open inside it after a `longjmp`.
+#[inline(never)]
+fn leave_outer(function: *mut c_void) {
+    with_region(function, |session, region| {
+        _ = session.on_thread(|thread| thread.leave_region(region.id))
+    });
+}
+
+/// Calls the hook that ours hides, and says whether the function is still ours to record.
+#[inline]
+unsafe fn pass_on(rival: &RivalOf, function: *mut c_void, caller: *mut c_void) -> bool {
+    // An instrumented allocator comes here from our own calls, the look-up of the rival among them.
+    if !rival.is_known_to_be_none() && is_inside() {
+        return false;
+    }
+    let rival = rival.get();
+    if let Rival::ScoreP(hook) | Rival::Other(hook) = rival {
+        // SAFETY: a function by this name has this type.
+        unsafe { std::mem::transmute::<*mut c_void, Hook>(hook)(function, caller) };
+    }
+    !matches!(rival, Rival::ScoreP(_))
+}
+
+#[inline(always)]
+fn with_region(function: *mut c_void, record: impl FnOnce(&'static Session, RegionRef)) {
+    light_shield(|| {
+        let session = Session::running().or_else(|| begin_session(function))?;
+        let region = functions::function(session, function.addr())?;
+        record(session, region);
+        Some(())
+    });
+}
+
+/// The constructor of a library may come before ours. So may the C library's calls of an allocator
+/// that the executable defines, and those are too early for a session.
+#[cold]
+fn begin_session(function: *mut c_void) -> Option<&'static Session> {
+    let is_in_executable =
+        || linker::objects(|it| it.holds(function.addr())).first() == Some(&true);
+    (IS_LOADED.load(Relaxed) || !is_in_executable()).then(Session::unless_forked)?
+}
+
+/// Another library may come to lie where this one was.
+///
+/// # Safety
+/// As for the C library's `dlclose`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dlclose(library: *mut c_void) -> c_int {
+    type Close = unsafe extern "C" fn(*mut c_void) -> c_int;
+    static NEXT: Next = Next::new("dlclose\0");
+    // SAFETY: that is the function's type, and the argument is the program's.
+    let result = unsafe { NEXT.get::<Close>()(library) };
+    functions::forget_addresses();
+    result
+}

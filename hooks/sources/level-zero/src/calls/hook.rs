@@ -1,0 +1,198 @@
+//! How code is tied to a call, with the call's own types.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use level_zero_sys::*;
+use zescore_adapter::config::Classes;
+use zescore_adapter::event::Note;
+use zescore_adapter::record::{RegionRef, Submission};
+use zescore_callbacks::Report;
+
+use super::{Arguments, parcel, waits};
+use crate::tool::Tool;
+
+/// One end of a call of the program's.
+pub struct Call {
+    pub tool: &'static Tool,
+    /// In the epilogue.
+    pub result: ze_result_t,
+    /// For the event at this end.
+    pub note: Note,
+    /// In the prologue, if there may be subscribers.
+    pub report: Option<Box<Report>>,
+    /// Until its event at this end has been recorded.
+    region: Option<RegionRef>,
+}
+
+impl Call {
+    #[inline(always)]
+    pub(super) fn new(tool: &'static Tool, index: usize) -> Self {
+        Self {
+            tool,
+            result: ZE_RESULT_SUCCESS,
+            note: Note::None,
+            report: None,
+            region: tool.regions.call(index),
+        }
+    }
+
+    /// A wait that only polls is recorded only with the class for polling.
+    ///
+    /// # Safety
+    /// `arguments` must point at the [`Arguments`] with this index.
+    #[inline(always)]
+    pub(super) unsafe fn with_arguments(
+        tool: &'static Tool,
+        index: usize,
+        arguments: *mut c_void,
+    ) -> Self {
+        let mut call = Self::new(tool, index);
+        // SAFETY: the caller's promise.
+        if unsafe { waits::is_poll(index, arguments) } && !tool.records(Classes::POLLING) {
+            call.region = None;
+        }
+        call
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.result == ZE_RESULT_SUCCESS
+    }
+
+    /// Enters the call as one that submits device work.
+    pub fn submit(&mut self) -> Submission {
+        let (region, callsite) = (
+            self.region.take(),
+            self.tool.records(Classes::KERNEL_CALLSITE),
+        );
+        let session = self.tool.session;
+        zescore_runtime::watch_this_thread();
+        let callers = zescore_runtime::functions::callers(session);
+        session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite))
+    }
+
+    #[inline(always)]
+    pub(super) fn enter(self) {
+        if let Some(region) = self.region {
+            self.tool
+                .session
+                .on_thread(|thread| thread.enter(region, self.note));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn leave(self) {
+        if self.region.is_some() {
+            self.tool
+                .session
+                .on_thread(|thread| thread.leave(self.note));
+        }
+    }
+}
+
+pub(super) trait Hook: Send + Sync {
+    /// # Safety
+    /// `arguments` must be of the type that the hook was made for.
+    unsafe fn before(&self, arguments: *mut c_void, call: &mut Call) -> *mut c_void;
+
+    /// # Safety
+    /// The same, and `state` must be null or what `before` gave.
+    unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void);
+}
+
+struct Around<A, S, Before, After>(Before, After, PhantomData<fn(A) -> S>);
+
+impl<A, S, Before, After> Hook for Around<A, S, Before, After>
+where
+    Before: Fn(&mut A, &mut Call) -> Option<S> + Send + Sync,
+    After: Fn(&mut A, &mut Call, S) + Send + Sync,
+{
+    unsafe fn before(&self, arguments: *mut c_void, call: &mut Call) -> *mut c_void {
+        // SAFETY: the caller vouches for the type.
+        let state = (self.0)(unsafe { &mut *arguments.cast() }, call);
+        state.map_or(null_mut(), parcel::wrap)
+    }
+
+    unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void) {
+        if !state.is_null() {
+            // SAFETY: the caller vouches for the type, and the state is the parcel from `before`.
+            let (arguments, state) = unsafe { (&mut *arguments.cast(), parcel::unwrap(state)) };
+            (self.1)(arguments, call, state);
+        }
+    }
+}
+
+/// At most one hook for each call.
+pub(super) struct Hooks(Vec<Option<Box<dyn Hook>>>);
+
+impl Hooks {
+    pub fn new(calls: usize) -> Self {
+        Self((0..calls).map(|_| None).collect())
+    }
+
+    pub fn get(&self, index: usize) -> Option<&dyn Hook> {
+        self.0[index].as_deref()
+    }
+
+    /// Runs `before` in the prologue and, if that gives a state, `after` in the epilogue.
+    pub fn around<A: Arguments, S: 'static>(
+        &mut self,
+        before: impl Fn(&mut A, &mut Call) -> Option<S> + Send + Sync + 'static,
+        after: impl Fn(&mut A, &mut Call, S) + Send + Sync + 'static,
+    ) {
+        let earlier = self.0[A::INDEX].replace(Box::new(Around(before, after, PhantomData)));
+        assert!(
+            earlier.is_none(),
+            "{} is hooked twice",
+            super::NAMES[A::INDEX]
+        );
+    }
+
+    /// Runs `action` in the prologue. It gives an `Option` so that it can end early with `?`.
+    pub fn before<A: Arguments>(
+        &mut self,
+        action: impl Fn(&mut A, &'static Tool) -> Option<()> + Send + Sync + 'static,
+    ) {
+        self.around(
+            move |arguments, call| action(arguments, call.tool),
+            |_, _, ()| (),
+        );
+    }
+
+    /// Runs `action` in the epilogue of a call that has succeeded.
+    pub fn on_success<A: Arguments>(
+        &mut self,
+        action: impl Fn(&mut A, &'static Tool) -> Option<()> + Send + Sync + 'static,
+    ) {
+        self.around(
+            |_, _| Some(()),
+            move |arguments, call, ()| {
+                if call.succeeded() {
+                    action(arguments, call.tool);
+                }
+            },
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{HOOKS, NAMES};
+
+    #[test]
+    fn every_append_with_a_signal_event_is_hooked() {
+        let appends = NAMES
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| name.contains("Append"));
+        let unhooked = appends.filter(|&(index, _)| HOOKS.get(index).is_none());
+        assert_eq!(
+            unhooked.map(|(_, name)| *name).collect::<Vec<_>>(),
+            [
+                "zeCommandListAppendMemoryPrefetch",
+                "zeCommandListAppendMemAdvise"
+            ]
+        );
+    }
+}

@@ -1,0 +1,59 @@
+//! A kernel, and the shape of its next launch.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use level_zero_sys::*;
+use zescore_adapter::definitions::{Region, RegionId};
+use zescore_adapter::event::Shape;
+use zescore_runtime::Session;
+
+use crate::driver;
+use crate::regions::api;
+
+pub struct Kernel {
+    pub symbol: String,
+    region: OnceLock<Option<RegionId>>,
+    group_size: [AtomicU32; 3],
+    local_memory: u32,
+}
+
+impl Kernel {
+    pub fn new(handle: ze_kernel_handle_t, symbol: String) -> Self {
+        let properties = driver::kernel_properties(handle).unwrap_or_default();
+        let required = [
+            properties.requiredGroupSizeX,
+            properties.requiredGroupSizeY,
+            properties.requiredGroupSizeZ,
+        ];
+        Self {
+            symbol,
+            region: OnceLock::new(),
+            group_size: required.map(AtomicU32::new),
+            local_memory: properties.localMemSize,
+        }
+    }
+
+    /// Defined at the first launch, since libraries create far more kernels than they run.
+    /// `None` if it is filtered.
+    pub fn region(&self, session: &Session) -> Option<RegionId> {
+        let region = || Region::kernel(&self.symbol).of(&api(), "KERNEL");
+        *self
+            .region
+            .get_or_init(|| session.region(region()).map(|region| region.id))
+    }
+
+    pub fn set_group_size(&self, size: [u32; 3]) {
+        for (stored, size) in self.group_size.iter().zip(size) {
+            stored.store(size, Relaxed);
+        }
+    }
+
+    pub fn shape(&self, groups: [u32; 3]) -> Shape {
+        Shape {
+            groups,
+            group_size: self.group_size.each_ref().map(|size| size.load(Relaxed)),
+            local_memory: self.local_memory,
+        }
+    }
+}

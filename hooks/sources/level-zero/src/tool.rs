@@ -1,0 +1,311 @@
+//! All that one process knows about its use of Level Zero.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Once, OnceLock};
+use std::time::{Duration, Instant};
+
+use level_zero_sys::*;
+use parking_lot::Mutex;
+use zescore_adapter::accounting::Loss;
+use zescore_adapter::clock::{DeviceClock, HostClock};
+use zescore_adapter::config::Classes;
+use zescore_adapter::definitions::{self, Properties, QueueId};
+use zescore_adapter::record::Measurement;
+use zescore_runtime::{PerProcess, Session, Source};
+
+use crate::calls::Inventory;
+use crate::counters::{self, Counters};
+use crate::driver::{self, Failure};
+use crate::objects::{Context, Device, Engine, Image, Kernel, Milestone, Pool, Registry, Site};
+use crate::regions::Regions;
+use crate::timing::{Effort, List, Queue, SharedRecording, Timer};
+use crate::{main_thread, validation};
+
+const ENCLOSED: &str = "commands that signal an IPC event with timestamps were timed by barriers \
+    around them, so their spans may begin earlier and end later than they did";
+
+pub struct Tool {
+    pub session: &'static Session,
+    pub regions: Regions,
+    pub timer: Timer,
+    pub inventory: Inventory,
+    pub counters: Option<&'static Counters>,
+    pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
+    pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
+    /// Each with the end of the last execution that it was passed to.
+    pub fences: Registry<ze_fence_handle_t, Option<Milestone>>,
+    pub lists: Registry<ze_command_list_handle_t, Arc<List>>,
+    pub pools: Registry<ze_event_pool_handle_t, Arc<Pool>>,
+    pub kernels: Registry<ze_kernel_handle_t, Arc<Kernel>>,
+    pub images: Registry<ze_image_handle_t, Image>,
+    pub graphs: Registry<ze_graph_handle_t, SharedRecording>,
+    pub executables: Registry<ze_executable_graph_handle_t, SharedRecording>,
+    /// How an init call failed, if one did.
+    pub failed_init: OnceLock<ze_result_t>,
+    /// The program has looked up a function that refuses events with timestamps.
+    pub needs_plain_events: AtomicBool,
+    devices: Mutex<Vec<Arc<Device>>>,
+    /// Of both kinds, until they are closed.
+    /// A change copies the list while it is in use, so that a wait can walk it without an allocation.
+    queues: Mutex<Arc<Vec<Arc<Queue>>>>,
+    announced: Once,
+}
+
+impl Tool {
+    /// At exit, work that is still in flight gets this long to finish.
+    const GRACE: Duration = Duration::from_millis(100);
+
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        static TOOL: PerProcess<Tool> = PerProcess::new();
+        let tool = TOOL.get_or_make(|| Session::get().map(Self::new))?;
+        tool.announced.call_once(|| {
+            tool.session.add_source(tool);
+            zescore_callbacks::serve_as_source(tool);
+        });
+        Some(tool)
+    }
+
+    fn new(session: &'static Session) -> Self {
+        // SAFETY: only the calls that create and destroy such handles change these.
+        let (command_queues, lists, kernels) =
+            unsafe { (Registry::hinted(), Registry::hinted(), Registry::hinted()) };
+        let counters = Counters::new(session);
+        Self {
+            session,
+            regions: Regions::new(session),
+            timer: Timer::new(session.measurement.clone(), counters),
+            inventory: Inventory::default(),
+            counters,
+            contexts: Registry::default(),
+            command_queues,
+            fences: Registry::default(),
+            lists,
+            pools: Registry::default(),
+            kernels,
+            images: Registry::default(),
+            graphs: Registry::default(),
+            executables: Registry::default(),
+            failed_init: OnceLock::new(),
+            needs_plain_events: AtomicBool::new(false),
+            devices: Mutex::default(),
+            queues: Mutex::default(),
+            announced: Once::new(),
+        }
+    }
+
+    pub fn measurement(&self) -> &Arc<Measurement> {
+        &self.session.measurement
+    }
+
+    pub fn clock(&self) -> &HostClock {
+        self.measurement().clock()
+    }
+
+    /// Whether any of `classes` is switched on.
+    pub fn records(&self, classes: Classes) -> bool {
+        self.session.config.level_zero.intersects(classes)
+    }
+
+    pub fn device(&self, handle: ze_device_handle_t) -> Arc<Device> {
+        let mut devices = self.devices.lock();
+        let known = devices
+            .iter()
+            .find(|device| device.handle == handle)
+            .cloned();
+        known.unwrap_or_else(|| {
+            let device = Arc::new(Device::define(handle, self.measurement()));
+            devices.push(device.clone());
+            device
+        })
+    }
+
+    /// A driver's default context has no creation that we could see.
+    pub fn context(&self, handle: ze_context_handle_t) -> Arc<Context> {
+        self.contexts
+            .get_or_make(handle, || Arc::new(Context::new(handle)))
+    }
+
+    pub fn site(&self, context: ze_context_handle_t, device: ze_device_handle_t) -> Arc<Site> {
+        self.context(context)
+            .site(self.device(device), self.measurement())
+    }
+
+    pub fn open_queue(
+        &'static self,
+        (engine, index): (Engine, u32),
+        properties: Properties,
+        synchronous: bool,
+    ) -> Arc<Queue> {
+        let measurement = self.measurement();
+        if measurement.reuses_queues() {
+            self.retain_queues(|queue| !queue.try_to_close());
+        }
+        let site = &engine.site;
+        let site_of = |tile| self.site(site.context, tile);
+        self.counters.inspect(|it| it.meet(site, site_of));
+        let describe = |id: QueueId| definitions::Queue {
+            name: format!("ZE[{}:{}]", site.device.id.0, id.0),
+            context: site.id,
+            properties,
+        };
+        let recorder = measurement.queue(describe, site.device.clock().clone(), engine.in_order);
+        let queue = Arc::new(Queue::new(
+            (engine, index),
+            recorder,
+            &self.timer.reader,
+            synchronous,
+        ));
+        Arc::make_mut(&mut self.queues.lock()).push(queue.clone());
+        queue
+    }
+
+    pub fn queues(&self) -> Vec<Arc<Queue>> {
+        self.queues.lock().to_vec()
+    }
+
+    /// Forgets the queues for which `keep` gives false. It runs without the lock on all queues.
+    fn retain_queues(&self, keep: impl Fn(&Queue) -> bool) {
+        let mut closed = self.queues();
+        closed.retain(|queue| !keep(queue));
+        if !closed.is_empty() {
+            Arc::make_mut(&mut self.queues.lock())
+                .retain(|queue| !closed.iter().any(|gone| Arc::ptr_eq(gone, queue)));
+        }
+    }
+
+    /// Collects the work that a wait has covered: up to the `awaited` submissions, and what those
+    /// have waited for. If they are not known, that may be anything.
+    pub fn collect_after_wait(&self, awaited: &[Milestone]) {
+        let follows_others = |at: &Milestone| at.progress.follows_others.load(Relaxed);
+        let takes_all = awaited.is_empty()
+            || awaited.iter().any(follows_others)
+            // The queries for counters are few, so they are reused as soon as possible.
+            || self.counters.is_some()
+            // The poller may be unable to read the events later.
+            || !Session::is_polling()
+            || validation::forbids_threads()
+            || self.timer.reader.host_copies.exist();
+        let queues = self.queues.lock().clone();
+        for queue in queues.iter() {
+            match awaited
+                .iter()
+                .find(|at| Arc::ptr_eq(&at.progress, &queue.progress))
+            {
+                Some(at) => queue.collect_after_wait(Effort::Awaited(at.number)),
+                None if takes_all => queue.collect_after_wait(Effort::Brief),
+                None => {}
+            }
+        }
+    }
+
+    /// Ends all use of a context that is about to be destroyed, and with it our events.
+    pub fn close(&self, context: &Context) {
+        for queue in self.queues() {
+            if queue.engine.site.context == context.handle {
+                queue.search(Effort::LastChance);
+                queue.engine.site.device.clock().sample_if_due();
+                queue.give_up(Loss::Destroyed);
+                queue.mark_destroyed();
+            }
+        }
+        self.counters
+            .inspect(|counters| counters.close(context.handle));
+        for site in context.sites() {
+            site.resources.close();
+            self.measurement().context_ended(site.device.id, site.id);
+        }
+    }
+
+    fn note_failures(&self) {
+        let notice = |message: String| self.measurement().notice(&message);
+        if let Some(result) = self.failed_init.get()
+            && self.devices.lock().is_empty()
+        {
+            let cause = counters::suspicion_of_init().unwrap_or_else(|| {
+                format!("Level Zero found no usable driver (error {result:#x})")
+            });
+            notice(format!("no device was measured: {cause}"));
+        }
+        if self.timer.reader.has_enclosing_times() {
+            notice(ENCLOSED.to_owned());
+        }
+        if let Some(Failure(call, result)) = driver::first_refusal() {
+            notice(format!(
+                "the driver refused a call that zescore added: {call} (error {result:#x})"
+            ));
+        }
+    }
+
+    fn clocks(&self) -> Vec<Arc<DeviceClock>> {
+        let devices = self.devices.lock();
+        devices
+            .iter()
+            .filter_map(|device| device.started_clock().cloned())
+            .collect()
+    }
+}
+
+impl zescore_callbacks::Collector for Tool {
+    fn measurement(&self) -> &Measurement {
+        &self.session.measurement
+    }
+
+    fn collect(&self) {
+        self.store();
+    }
+}
+
+impl Source for Tool {
+    fn poll(&self) -> Duration {
+        self.retain_queues(Queue::poll);
+        let clocks = self.clocks();
+        clocks.iter().for_each(|clock| clock.keep_track());
+        // Work is placed in the right wrap period only if it is found soon after its end.
+        let periods = clocks.iter().map(|clock| clock.period() / 8);
+        periods
+            .chain(self.counters.map(Counters::poll))
+            .min()
+            .unwrap_or(Duration::MAX)
+            .max(Duration::from_micros(100))
+    }
+
+    fn store(&self) {
+        let queues = self.queues();
+        queues
+            .iter()
+            .for_each(|queue| _ = queue.search(Effort::Thorough));
+        self.clocks().iter().for_each(|clock| clock.sample());
+        queues.iter().for_each(|queue| queue.drain());
+        self.counters.map(Counters::poll);
+    }
+
+    fn wind_down(&self) {
+        let (queues, begun) = (self.queues(), Instant::now());
+        let mut unfinished = queues.clone();
+        loop {
+            unfinished.retain(|queue| queue.search(Effort::LastChance));
+            if unfinished.is_empty() || begun.elapsed() >= Self::GRACE {
+                break;
+            }
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        self.counters.inspect(|counters| counters.wind_down());
+        self.clocks().iter().for_each(|clock| clock.sample());
+        // Otherwise the program may now destroy events where we cannot see it.
+        if !main_thread::stays_traced() {
+            queues
+                .iter()
+                .for_each(|queue| queue.give_up(Loss::Unfinished));
+        }
+        self.note_failures();
+    }
+
+    fn end(&self) {
+        self.queues()
+            .iter()
+            .for_each(|queue| queue.give_up(Loss::Unfinished));
+        self.counters.inspect(|counters| counters.end());
+        self.note_failures();
+    }
+}

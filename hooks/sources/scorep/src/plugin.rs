@@ -1,0 +1,220 @@
+//! The C boundary: the functions that Score-P calls, and a safe face for those that we call.
+//!
+//! An event's function is declared with the arguments that it reads. Score-P passes more.
+
+use std::ffi::{CStr, OsStr, c_char, c_uint};
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use zescore_adapter::definitions::{Region, Role};
+use zescore_runtime::shield;
+
+use crate::interface::{self, Callbacks, Function, Info, Location, RegionHandle, event};
+use crate::track::Track;
+use crate::{clock, mirror, notes};
+
+static CALLBACKS: OnceLock<Callbacks> = OnceLock::new();
+static PLUGIN_ID: AtomicUsize = AtomicUsize::new(0);
+/// Score-P has begun to take itself apart, so its handles are of no more use.
+static ENDED: AtomicBool = AtomicBool::new(false);
+
+/// What `SCOREP_SubstratePlugin_zescore_get_info` returns.
+pub fn info() -> Info {
+    Info {
+        plugin_version: interface::VERSION,
+        init: None,
+        assign_id,
+        init_mpp,
+        finalize: None,
+        create_location: None,
+        activate_cpu_location,
+        deactivate_cpu_location,
+        delete_location: None,
+        pre_unify,
+        unused: [None; 4],
+        get_event_functions,
+        set_callbacks,
+        rest: [None; 101],
+    }
+}
+
+/// Score-P's definition of a region that it has entered, unless it has ended since.
+pub(crate) fn region(handle: RegionHandle) -> Option<Region> {
+    let scorep = CALLBACKS.get().filter(|_| !ENDED.load(Relaxed))?;
+    // SAFETY: the handle is Score-P's, whose definitions are whole until it ends.
+    unsafe {
+        let owned = |name| text(name).map(|name| name.to_string_lossy().into_owned());
+        let name = owned((scorep.region_name)(handle))?;
+        Some(Region {
+            symbol: owned((scorep.region_canonical_name)(handle)).filter(|other| *other != name),
+            file: owned((scorep.region_file_name)(handle)),
+            lines: [scorep.region_begin_line, scorep.region_end_line].map(|line| line(handle)),
+            ..Region::new(&name, Role::Foreign)
+        })
+    }
+}
+
+/// # Safety
+/// `text` is null, or terminated and valid for `'a`.
+unsafe fn text<'a>(text: *const c_char) -> Option<&'a OsStr> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()))
+}
+
+unsafe extern "C" fn set_callbacks(callbacks: *const Callbacks, size: usize) {
+    if size < size_of::<Callbacks>() {
+        return;
+    }
+    // SAFETY: the table has that size, and Score-P has read its variables by now.
+    let (scorep, directory) = unsafe { (*callbacks, text(((*callbacks).experiment_dir_name)())) };
+    shield(|| {
+        CALLBACKS.get_or_init(|| scorep);
+        notes::begin(directory.unwrap_or_default().as_ref());
+        zescore_runtime::greet_threads(mirror::greet);
+    });
+}
+
+extern "C" fn assign_id(id: usize) {
+    PLUGIN_ID.store(id, Relaxed);
+}
+
+extern "C" fn init_mpp() {
+    // SAFETY: the rank is known from this call on.
+    let rank = CALLBACKS.get().map(|scorep| unsafe { (scorep.ipc_rank)() });
+    shield(|| rank.map(|rank| notes::set_rank(rank.cast_unsigned())));
+}
+
+extern "C" fn pre_unify() {
+    ENDED.store(true, Relaxed);
+    shield(notes::end);
+}
+
+unsafe extern "C" fn get_event_functions(mode: c_uint, functions: *mut *mut Function) -> u32 {
+    // Score-P may free the table.
+    // SAFETY: the call has no preconditions.
+    let table = unsafe { libc::calloc(event::COUNT, size_of::<Function>()) }.cast::<*const ()>();
+    // SAFETY: Score-P passes a place for the table.
+    unsafe { functions.write(table.cast()) };
+    if table.is_null() {
+        return 0;
+    }
+    if mode == interface::RECORDING_ENABLED {
+        for (place, function) in [
+            (event::PROGRAM_BEGIN, program_begin as *const ()),
+            (event::ENABLE_RECORDING, enable_recording as _),
+            (event::DISABLE_RECORDING, disable_recording as _),
+            (event::ENTER_REGION, enter as _),
+            (event::EXIT_REGION, exit as _),
+            // A task's begin and end are an Enter and a Leave in the trace.
+            (event::THREAD_FORK_JOIN_TASK_BEGIN, enter as _),
+            (event::THREAD_FORK_JOIN_TASK_END, exit as _),
+            (event::THREAD_FORK_JOIN_FORK, fork as _),
+            (event::THREAD_FORK_JOIN_JOIN, join as _),
+            (event::CALLING_CONTEXT_ENTER, calling_context_enter as _),
+            (event::EXIT_REWIND_REGION, exit_rewind_region as _),
+        ] {
+            // SAFETY: each place is below the table's length.
+            unsafe { table.add(place).write(function) };
+        }
+    }
+    event::COUNT as u32
+}
+
+/// The track of a thread's location, which is made on first use and never freed.
+///
+/// # Safety
+/// `location` is null, or one that Score-P has passed to the running call.
+unsafe fn track_of(location: Location) -> Option<&'static Track> {
+    let scorep = CALLBACKS.get().filter(|_| !location.is_null())?;
+    let id = PLUGIN_ID.load(Relaxed);
+    // SAFETY: the location is alive, and its data under our id is null or a leaked `Track`.
+    unsafe {
+        let mut track = (scorep.location_data)(location, id).cast::<Track>();
+        if track.is_null() && (scorep.location_type)(location) == interface::CPU_THREAD {
+            track = Box::into_raw(Box::new(Track::new((scorep.location_id)(location))));
+            (scorep.location_set_data)(location, id, track.cast());
+        }
+        track.as_ref()
+    }
+}
+
+/// Changes a location's track, and lets the recorder follow.
+///
+/// The change is made outside the shield, because Score-P also records calls that we make.
+///
+/// # Safety
+/// As for [`track_of`].
+#[inline]
+unsafe fn update(location: Location, change: impl FnOnce(&'static Track)) {
+    // SAFETY: the caller's promise.
+    if let Some(track) = unsafe { track_of(location) } {
+        _ = catch_unwind(AssertUnwindSafe(|| change(track)));
+        shield(|| mirror::follow(track));
+    }
+}
+
+unsafe extern "C" fn activate_cpu_location(location: Location, parent: Location, fork: u32) {
+    // SAFETY: the locations come from Score-P.
+    unsafe {
+        let parent = track_of(parent);
+        update(location, |track| {
+            mirror::adopt(track);
+            track.clear();
+        });
+        update(location, |track| track.continue_from(parent, fork));
+    }
+}
+
+unsafe extern "C" fn deactivate_cpu_location(location: Location, _parent: Location) {
+    // SAFETY: the location comes from Score-P.
+    unsafe { update(location, Track::clear) }
+}
+
+unsafe extern "C" fn enter(location: Location, time: u64, region: RegionHandle) {
+    // SAFETY: the location comes from Score-P.
+    unsafe { update(location, |track| track.enter(time, region)) }
+}
+
+unsafe extern "C" fn exit(location: Location) {
+    // SAFETY: the location comes from Score-P.
+    unsafe { update(location, Track::leave) }
+}
+
+unsafe extern "C" fn fork(location: Location, _time: u64, _kind: c_uint, _size: u32, fork: u32) {
+    // SAFETY: the location comes from Score-P.
+    unsafe { update(location, |track| track.fork(fork)) }
+}
+
+unsafe extern "C" fn join(location: Location) {
+    // SAFETY: the location comes from Score-P.
+    unsafe { update(location, Track::join) }
+}
+
+unsafe extern "C" fn calling_context_enter(location: Location) {
+    // SAFETY: the location comes from Score-P.
+    unsafe { update(location, Track::lose_count) }
+}
+
+unsafe extern "C" fn exit_rewind_region(location: Location, _: u64, _: RegionHandle, rewind: bool) {
+    if rewind {
+        // SAFETY: the location comes from Score-P.
+        unsafe { update(location, Track::lose_count) }
+    }
+}
+
+extern "C" fn program_begin(_location: Location, time: u64) {
+    shield(|| {
+        clock::observe(time);
+        notes::set_begin(time);
+    });
+}
+
+extern "C" fn enable_recording() {
+    shield(|| notes::set_recording(true));
+}
+
+extern "C" fn disable_recording() {
+    shield(|| notes::set_recording(false));
+}

@@ -8,7 +8,7 @@ use zescore_adapter::config::Config;
 use zescore_adapter::definitions::Role::{self, Caller, Foreign, Function};
 use zescore_adapter::definitions::{LocationId, Region};
 use zescore_adapter::event::{Callsite, Note, Number, Parameter, ParameterValue};
-use zescore_analysis::read::{Arrows, End, Record, Recording};
+use zescore_analysis::read::{End, Flows, Record, Recording};
 use zescore_journal::call_tree::{CallNode, CallTree};
 use zescore_sample as sample;
 
@@ -98,7 +98,7 @@ impl Thread {
     /// For each operation, the name of its source, if it has one. No source is left over.
     fn sources(&self) -> Vec<&str> {
         let process = &self.recording.processes[1];
-        let arrows = Arrows::of(process).unwrap();
+        let arrows = Flows::of(process).unwrap();
         let (mut names, mut operations) = (HashMap::new(), Vec::new());
         for location in (0..process.locations.len() as u32).map(LocationId) {
             let note = |record| {

@@ -1,7 +1,7 @@
 //! Turns the records of a process into events.
 
 use otf2_sys::*;
-use zescore_analysis::read::{Arrows, Journal, Process, Record, Recording};
+use zescore_analysis::read::{Flows, Journal, Process, Record, Recording};
 use zescore_analysis::scorep::TimeMap;
 use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::Sample;
@@ -40,7 +40,7 @@ impl Events<'_> {
         &mut self,
         writer: &mut EventWriter,
         journal: &mut Journal,
-        arrows: &Arrows,
+        arrows: &Flows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
     ) -> Result<()> {
@@ -75,7 +75,7 @@ impl Events<'_> {
         &self,
         writer: &mut EventWriter,
         journal: &mut Journal,
-        arrows: &Arrows,
+        arrows: &Flows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
     ) -> Result<()> {
@@ -110,7 +110,7 @@ impl Events<'_> {
     pub fn thread_event(
         &self,
         writer: &mut EventWriter,
-        arrows: &Arrows,
+        arrows: &Flows,
         thread: LocationId,
         time: Timestamp,
         record: &Record,
@@ -176,7 +176,7 @@ impl Events<'_> {
     fn attach_submission(
         &self,
         writer: &mut EventWriter,
-        arrows: &Arrows,
+        arrows: &Flows,
         location: LocationId,
         record: &Record,
     ) -> Result<()> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_analysis::read::progress::Stage;
-use zescore_analysis::read::{Arrows, Journal, Process, Recording, side_by_side};
+use zescore_analysis::read::{Flows, Journal, Process, Recording, par_map};
 use zescore_journal::definitions::{Api, ContextId, Location, LocationId, LocationKind};
 
 use crate::attributes::Attributes;
@@ -62,7 +62,7 @@ pub fn write<'a>(
 
     let files = &archive.locations;
     let write_own = |plan: &mut Plan| plan.write_events(files);
-    let counts = side_by_side("writing the trace", plans.iter_mut(), write_own)?;
+    let counts = par_map("writing the trace", plans.iter_mut(), write_own)?;
     let stage = Stage::begin("finishing the trace", plans.len());
     for (rank, (plan, counts)) in plans.iter_mut().zip(counts).enumerate() {
         for (&(id, _), count) in plan.locations.iter().zip(counts) {
@@ -87,7 +87,7 @@ impl Plan<'_> {
     /// Counts the events of each location.
     fn write_events(&mut self, files: &Locations) -> Result<Vec<u64>> {
         let mut journal = Journal::of(self.events.process);
-        let arrows = Arrows::of(self.events.process)?;
+        let arrows = Flows::of(self.events.process)?;
         let write = |&(id, first_metric): &(LocationId, _)| {
             let reference = self.placement.locations[id.index()].id;
             files.write(reference, &self.placement.offsets, |out| {

@@ -18,7 +18,7 @@ use super::identity::identity;
 use super::queue::Timeline;
 use super::ring::{Outlet, Ring, Seat};
 use super::sink::{Sink, Urgency};
-use super::{FRESH_LOCATIONS, Fate, QueueRecorder, ThreadRecorder, Ticket};
+use super::{Completion, CompletionToken, FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
 use crate::clock::{self, DeviceClock, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
@@ -46,7 +46,7 @@ pub struct Measurement {
     pub(super) log: Option<Arc<Log>>,
     budget: Budget,
     graphs: AtomicU32,
-    listener: OnceLock<fn(Ticket, Fate)>,
+    listener: OnceLock<fn(CompletionToken, Completion)>,
     _journal_memory: [Grant; 2],
 }
 
@@ -77,7 +77,7 @@ impl Measurement {
         Self::begin_in(Some(experiment), config, start)
     }
 
-    /// Without an experiment nothing is stored, but [fates are told](Self::tell_fates).
+    /// Without an experiment nothing is stored, but [completions are reported](Self::on_completion).
     pub fn begin_in(
         experiment: Option<&Experiment>,
         config: &Config,
@@ -138,18 +138,18 @@ impl Measurement {
         &self.clock
     }
 
-    /// Has `listener` told what becomes of the operations that have a ticket. It is called under
+    /// Has `listener` told what becomes of the operations that have a token. It is called under
     /// the locks of the queue's source.
-    pub fn tell_fates(&self, listener: fn(Ticket, Fate)) {
+    pub fn on_completion(&self, listener: fn(CompletionToken, Completion)) {
         self.listener.get_or_init(|| listener);
     }
 
     #[inline]
-    pub(super) fn tell(&self, ticket: Option<Ticket>, fate: Fate) {
-        if let Some(ticket) = ticket
+    pub(super) fn tell(&self, token: Option<CompletionToken>, completion: Completion) {
+        if let Some(token) = token
             && let Some(listener) = self.listener.get()
         {
-            listener(ticket, fate);
+            listener(token, completion);
         }
     }
 

@@ -5,6 +5,7 @@
 //! thread at a time, and takes a shared lock only to hand over a batch.
 
 mod budget;
+mod completion;
 mod counters;
 mod defined;
 mod home;
@@ -17,14 +18,13 @@ mod shelf;
 mod sink;
 pub mod spsc;
 mod thread;
-mod ticket;
 
+pub use completion::{Completion, CompletionToken};
 pub use counters::SampleRecorder;
 pub use defined::RegionRef;
 pub use measurement::Measurement;
 pub use queue::{Finished, QueueRecorder, Run};
 pub use thread::{Submission, ThreadRecorder};
-pub use ticket::{Fate, Ticket};
 
 /// Once a process has this many threads, or queues, a new one takes over the location of one that
 /// has ended. Viewers stay usable, and memory stays bounded, where they come and go without end.

@@ -9,7 +9,7 @@ use zescore_journal::write_ahead::{Entry, QueueLog, SubmissionCount};
 
 use super::budget::Grant;
 use super::shelf::{Shelf, Slot};
-use super::{Fate, Measurement, Ticket};
+use super::{Completion, CompletionToken, Measurement};
 use crate::accounting::{Loss, QueueTotals};
 use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
 use crate::counters::Value;
@@ -35,7 +35,7 @@ pub struct Run(u64);
 #[derive(Clone, Copy, Default)]
 struct Cargo {
     slot: Option<Slot>,
-    ticket: Option<Ticket>,
+    token: Option<CompletionToken>,
     entry: Option<Entry>,
 }
 
@@ -212,7 +212,7 @@ impl QueueRecorder {
     pub fn finish_counted(&mut self, finished: Finished, values: &[Value]) {
         let cargo = Cargo {
             slot: self.shelf.put(values),
-            ticket: None,
+            token: None,
             entry: self.write_ahead(&finished),
         };
         self.arrivals.push_back(Arrival::Operation(finished, cargo));
@@ -236,16 +236,16 @@ impl QueueRecorder {
         })
     }
 
-    /// Has the fate [told](Measurement::tell_fates) of the operation that was just finished.
-    pub fn follow(&mut self, ticket: Ticket) {
+    /// Has the completion [told](Measurement::on_completion) of the operation that was just finished.
+    pub fn follow(&mut self, token: CompletionToken) {
         if let Some(Arrival::Operation(_, cargo)) = self.arrivals.back_mut() {
-            cargo.ticket = Some(ticket);
+            cargo.token = Some(token);
         }
     }
 
-    /// Passes on the fate of an operation that was filtered or lost, if it has a ticket.
-    pub fn tell(&self, ticket: Option<Ticket>, fate: Fate) {
-        self.measurement.tell(ticket, fate);
+    /// Passes on the completion of an operation that was filtered or lost, if it has a token.
+    pub fn tell(&self, token: Option<CompletionToken>, completion: Completion) {
+        self.measurement.tell(token, completion);
     }
 
     pub fn begin_run(&mut self) -> Run {
@@ -346,7 +346,7 @@ impl QueueRecorder {
                         }
                         None => {
                             self.shelf.vacate(cargo.slot);
-                            self.tell(cargo.ticket, Fate::Lost(Loss::NoClock));
+                            self.tell(cargo.token, Completion::Lost(Loss::NoClock));
                             self.lose(Loss::NoClock);
                         }
                     }
@@ -401,7 +401,7 @@ impl QueueRecorder {
         let location = work.location(released.lane, &self.measurement);
         let Released { span, cargo, .. } = released;
         let (lane, start, end) = (released.lane.0, span.start, span.end);
-        self.tell(cargo.ticket, Fate::Recorded { lane, start, end });
+        self.tell(cargo.token, Completion::Recorded { lane, start, end });
         self.released.push((location, span, cargo));
     }
 

@@ -10,7 +10,7 @@ use super::launches::Stretches;
 use super::model::{Device, Findings, IdleCall, LoneCopies, Stretch};
 use super::sweep::{Sweep, Total};
 use super::thread::{Step, Thread, Visit};
-use crate::read::{Record, Recording, Records, side_by_side};
+use crate::read::{Record, Recording, Records, par_map};
 use crate::trace::{Axis, Nanos, WorkInOrder, in_seconds};
 
 /// The index of a process, and one of its locations.
@@ -27,7 +27,7 @@ struct Examined {
 pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
     let devices = lanes_by_device(recording);
     let examine = |lanes: &Vec<Place>| examine(recording, lanes);
-    let examined = side_by_side("examining devices", devices.values(), examine)?;
+    let examined = par_map("examining devices", devices.values(), examine)?;
 
     let name_of = |region| recording.region(region).name.as_str();
     let mut findings = Findings {

@@ -4,9 +4,9 @@
 //! is in time order and nested, and the accounting adds up unless a process has an internal error as
 //! its flaw.
 
-mod arrows;
 mod axis;
 mod counters;
+mod flows;
 mod journal;
 mod parallel;
 mod pool;
@@ -19,10 +19,10 @@ mod scan;
 mod serials;
 mod world;
 
-pub use arrows::{Arrows, End};
 pub use axis::{ClockOffset, Clocks, TraceClock};
+pub use flows::{End, Flows};
 pub use journal::{Journal, Record};
-pub use parallel::side_by_side;
+pub use parallel::par_map;
 pub use process::{Interruption, Process};
 pub use recording::{Host, ReadError, Recording};
 pub use records::Records;

@@ -14,7 +14,7 @@ use super::progress::Stage;
 const MOST_THREADS: usize = 16;
 
 /// Gives what mapping the items one by one would: their results in order, or the first error.
-pub fn side_by_side<T, R: Send, E: Send>(
+pub fn par_map<T, R: Send, E: Send>(
     stage: &'static str,
     items: impl ExactSizeIterator<Item = T> + Send,
     work: impl Fn(T) -> Result<R, E> + Sync,
@@ -55,7 +55,7 @@ mod tests {
     fn results_keep_their_order_and_the_first_error_wins() {
         let below = |limit| {
             let work = |n| if n < limit { Ok(n) } else { Err(n) };
-            side_by_side("counting", 0..10_000, work)
+            par_map("counting", 0..10_000, work)
         };
         assert_eq!(below(10_000), Ok((0..10_000).collect()));
         assert_eq!(below(7_000), Err(7_000));

@@ -17,8 +17,8 @@ use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::file::Remark;
 use zescore_journal::profile::Profile;
 
-use super::arrows::Unpaired;
 use super::axis::{ClockOffset, Rescale};
+use super::flows::Unpaired;
 use super::scan::{Scan, Stream};
 use super::{Journal, Record};
 

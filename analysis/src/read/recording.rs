@@ -23,7 +23,7 @@ use super::axis::{Axis, ClockOffset, Clocks, Rescale, TraceClock};
 use super::pool::Pools;
 use super::process::{Ids, Process, Translation};
 use super::scan::{Scan, Stream};
-use super::{ranks, side_by_side};
+use super::{par_map, ranks};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {path:?}: {cause}")]
@@ -337,7 +337,7 @@ fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<Scan>)>, 
             _ => Err(ReadError { path, cause }),
         },
     };
-    side_by_side("reading journals", journals.into_iter(), scan)
+    par_map("reading journals", journals.into_iter(), scan)
 }
 
 /// The id of each of a process's `own` definitions among `all`, which gets those that it lacks.

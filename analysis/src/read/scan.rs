@@ -20,7 +20,7 @@ use zescore_journal::file::{
 use zescore_journal::profile::Profile;
 use zescore_journal::settings::Settings;
 
-use super::arrows::{Sightings, Unpaired};
+use super::flows::{Sightings, Unpaired};
 use super::pool::Pools;
 
 /// A location's share of a journal.

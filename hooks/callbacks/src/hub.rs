@@ -55,7 +55,7 @@ pub fn load(sources: Sources) {
 pub fn serve_as_source(collector: &'static dyn Collector) {
     let hub = Hub::get();
     let measurement = collector.measurement();
-    measurement.tell_fates(|ticket, fate| Hub::get().mail.settle(ticket, fate));
+    measurement.on_completion(|token, completion| Hub::get().mail.settle(token, completion));
     hub.collector.get_or_init(|| collector);
 }
 

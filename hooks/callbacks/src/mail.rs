@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
-use zescore_adapter::record::{Fate, Ticket};
+use zescore_adapter::record::{Completion, CompletionToken};
 use zescore_client::{CompletionRecord, Domain, Outcome, Phase, Text, WarningRecord};
 use zescore_runtime::{Worker, shield};
 
@@ -25,7 +25,7 @@ pub struct Mail {
 
 #[derive(Default)]
 struct State {
-    expected: HashMap<Ticket, Expected>,
+    expected: HashMap<CompletionToken, Expected>,
     letters: VecDeque<Letter>,
     /// How many letters there have been, and how many of them are done with.
     posted: u64,
@@ -45,7 +45,7 @@ struct Expected {
 }
 
 enum Letter {
-    Completion(Ticket, Fate),
+    Completion(CompletionToken, Completion),
     Warning(CString),
     Errand(fn(&Hub)),
 }
@@ -56,7 +56,7 @@ impl Mail {
     /// But not for one that is stuck, perhaps behind the dispatching thread.
     const STUCK: Duration = Duration::from_millis(100);
 
-    pub fn expect(&self, ticket: Ticket, run: Run, listeners: Listeners) {
+    pub fn expect(&self, token: CompletionToken, run: Run, listeners: Listeners) {
         let mut state = self.state.lock();
         if state.stuck_at != Some(state.delivered) {
             let goal = state.posted.saturating_sub(Self::BACKLOG);
@@ -68,16 +68,16 @@ impl Mail {
             is_confirmed: false,
             is_settled: false,
         };
-        state.expected.insert(ticket, expected);
+        state.expected.insert(token, expected);
     }
 
     /// The call that dispatched these has returned.
-    pub fn confirm(&self, tickets: &[Ticket], succeeded: bool) {
+    pub fn confirm(&self, tokens: &[CompletionToken], succeeded: bool) {
         let mut state = self.state.lock();
-        for ticket in tickets {
-            match state.expected.get_mut(ticket) {
+        for token in tokens {
+            match state.expected.get_mut(token) {
                 Some(expected) if succeeded => expected.is_confirmed = true,
-                _ => _ = state.expected.remove(ticket),
+                _ => _ = state.expected.remove(token),
             }
         }
         if !state.letters.is_empty() {
@@ -85,12 +85,12 @@ impl Mail {
         }
     }
 
-    pub fn settle(&self, ticket: Ticket, fate: Fate) {
+    pub fn settle(&self, token: CompletionToken, completion: Completion) {
         let mut state = self.state.lock();
-        if let Some(expected) = state.expected.get_mut(&ticket)
+        if let Some(expected) = state.expected.get_mut(&token)
             && !std::mem::replace(&mut expected.is_settled, true)
         {
-            self.post(state, Letter::Completion(ticket, fate));
+            self.post(state, Letter::Completion(token, completion));
         }
     }
 
@@ -111,11 +111,11 @@ impl Mail {
     pub fn give_up_on_completions(&self) {
         let state = self.state.lock();
         let confirmed = state.expected.iter().filter(|(_, it)| it.is_confirmed);
-        let mut tickets: Vec<_> = confirmed.map(|(&ticket, _)| ticket).collect();
+        let mut tokens: Vec<_> = confirmed.map(|(&token, _)| token).collect();
         drop(state);
-        tickets.sort_unstable();
-        for ticket in tickets {
-            self.settle(ticket, Fate::Lost(Loss::Unfinished));
+        tokens.sort_unstable();
+        for token in tokens {
+            self.settle(token, Completion::Lost(Loss::Unfinished));
         }
     }
 
@@ -163,9 +163,9 @@ impl State {
     /// A completion, and all behind it, waits for the `EXIT` of its dispatch.
     fn next_letter(&mut self) -> Option<(Letter, Option<Expected>)> {
         let expected = match self.letters.front()? {
-            Letter::Completion(ticket, _) => match self.expected.get(ticket) {
+            Letter::Completion(token, _) => match self.expected.get(token) {
                 Some(expected) if !expected.is_confirmed => return None,
-                _ => self.expected.remove(ticket),
+                _ => self.expected.remove(token),
             },
             Letter::Warning(_) | Letter::Errand(_) => None,
         };
@@ -175,7 +175,9 @@ impl State {
 
 fn deliver(letter: Letter, expected: Option<Expected>) {
     match (letter, expected) {
-        (Letter::Completion(ticket, fate), Some(expected)) => complete(ticket, fate, &expected),
+        (Letter::Completion(token, completion), Some(expected)) => {
+            complete(token, completion, &expected)
+        }
         (Letter::Completion(..), None) => {}
         (Letter::Errand(errand), _) => errand(Hub::get()),
         (Letter::Warning(message), _) => {
@@ -190,17 +192,21 @@ fn deliver(letter: Letter, expected: Option<Expected>) {
     }
 }
 
-fn complete(ticket: Ticket, fate: Fate, Expected { run, listeners, .. }: &Expected) {
+fn complete(
+    token: CompletionToken,
+    completion: Completion,
+    Expected { run, listeners, .. }: &Expected,
+) {
     const DOMAIN: Domain = Domain::OPERATION_COMPLETED;
-    let ((lane, start, end), reason) = match fate {
-        Fate::Recorded { lane, start, end } => (place(run, lane, [start, end]), None),
-        Fate::Filtered => ((0, 0, 0), Some(c_string("recording was switched off"))),
-        Fate::Lost(loss) => ((0, 0, 0), Some(c_string(loss.reason()))),
+    let ((lane, start, end), reason) = match completion {
+        Completion::Recorded { lane, start, end } => (place(run, lane, [start, end]), None),
+        Completion::Filtered => ((0, 0, 0), Some(c_string("recording was switched off"))),
+        Completion::Lost(loss) => ((0, 0, 0), Some(c_string(loss.reason()))),
     };
     let record = CompletionRecord {
         head: head::<CompletionRecord>(DOMAIN, Phase::INSTANT),
         operation: &run.operation.laid_out(),
-        dispatch_id: ticket.number(),
+        dispatch_id: token.number(),
         queue_id: run.queue.id,
         command_queue: run.command_queue(),
         command_list: run.list,

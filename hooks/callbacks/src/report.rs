@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use zescore_adapter::record::Ticket;
+use zescore_adapter::record::CompletionToken;
 use zescore_client::{Call, Cause, CommandList, Domain, ListKind, Phase, Text};
 
 use crate::hub::{Hub, Listeners, Subscriber};
@@ -68,7 +68,7 @@ pub struct Report {
     hub: &'static Hub,
     occasion: Occasion,
     scopes: SmallVec<[Scope; 3]>,
-    tickets: SmallVec<[Ticket; 1]>,
+    tokens: SmallVec<[CompletionToken; 1]>,
     doomed: Option<Arc<Object>>,
 }
 
@@ -83,7 +83,7 @@ impl Report {
                 arguments,
             }),
             scopes: SmallVec::new(),
-            tickets: SmallVec::new(),
+            tokens: SmallVec::new(),
             doomed: None,
         };
         report.enter(Domain::DRIVER_CALL, Subject::Call, || ());
@@ -138,9 +138,9 @@ impl Report {
         });
     }
 
-    /// Gives a ticket if somebody wants to hear how the run ends.
-    pub fn dispatches(&mut self, run: Run) -> Option<Ticket> {
-        let (ticket, mail) = (Ticket::fresh(), &self.hub.mail);
+    /// Gives a token if somebody wants to hear how the run ends.
+    pub fn dispatches(&mut self, run: Run) -> Option<CompletionToken> {
+        let (token, mail) = (CompletionToken::fresh(), &self.hub.mail);
         let introduce = || {
             let objects = [&run.queue].into_iter().chain(&run.operation.kernel);
             objects.for_each(Object::introduce)
@@ -149,12 +149,12 @@ impl Report {
         let is_followed = !listeners.is_empty();
         if is_followed {
             introduce();
-            mail.expect(ticket, run.clone(), listeners);
-            self.tickets.push(ticket);
+            mail.expect(token, run.clone(), listeners);
+            self.tokens.push(token);
         }
-        let subject = Subject::Dispatch(run.clone(), ticket.number());
+        let subject = Subject::Dispatch(run.clone(), token.number());
         self.enter(Domain::OPERATION_DISPATCHED, subject, introduce);
-        is_followed.then_some(ticket)
+        is_followed.then_some(token)
     }
 
     /// `object` is what it waits for, if that is a queue or a device.
@@ -177,8 +177,8 @@ impl Report {
         for scope in self.scopes {
             scope.exit(&self.occasion);
         }
-        if !self.tickets.is_empty() {
-            self.hub.mail.confirm(&self.tickets, result == 0);
+        if !self.tokens.is_empty() {
+            self.hub.mail.confirm(&self.tokens, result == 0);
         }
     }
 

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use otf2_sys::*;
-use zescore_analysis::read::{Arrows, Recording};
+use zescore_analysis::read::{Flows, Recording};
 use zescore_analysis::scorep::Companion;
 
 use crate::library::{Archive, Chunks, ClockOffset, Error, Reader, Result, Survey};
@@ -83,7 +83,7 @@ pub fn merge(
             placements: &plan.placements,
         };
         processes::write(&archive, definitions, recording, layout, |index, events| {
-            let arrows = Arrows::of(events.process)?;
+            let arrows = Flows::of(events.process)?;
             let mut threads = plan.threads[index].iter();
             threads.try_for_each(|thread| weave::write(&archive, &theirs, thread, events, &arrows))
         })?;

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::io;
 use std::iter::Peekable;
 
-use zescore_analysis::read::Arrows;
+use zescore_analysis::read::Flows;
 use zescore_analysis::scorep::UNKNOWN_POSITION;
 use zescore_journal::clock::Timestamp;
 
@@ -18,7 +18,7 @@ pub fn write(
     theirs: &Theirs,
     thread: &SharedThread,
     events: &mut Events,
-    arrows: &Arrows,
+    arrows: &Flows,
 ) -> Result<()> {
     let (id, declared) = (thread.id, theirs.survey.locations[&thread.id].events);
     let (recording, process, clock) = (events.recording, events.process, events.time);
@@ -51,7 +51,7 @@ pub fn write(
 struct Weaver<'w, 'e, Guests: Iterator> {
     guests: Peekable<Guests>,
     events: &'w mut Events<'e>,
-    arrows: &'w Arrows<'w>,
+    arrows: &'w Flows<'w>,
     begin: Option<u64>,
     progress: Progress,
     /// The time of the last event that has been written.

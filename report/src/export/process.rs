@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use zescore_analysis::read::{Arrows, End, Journal, Process, Record, Recording};
+use zescore_analysis::read::{End, Flows, Journal, Process, Record, Recording};
 use zescore_journal::counters::Sample;
 use zescore_journal::definitions::{ContextId, LocationId, LocationKind};
 use zescore_journal::event::{Note, Parameter};
@@ -46,7 +46,7 @@ pub fn write(
         process,
         places,
         journal: Journal::of(process),
-        arrows: Arrows::of(process)?,
+        arrows: Flows::of(process)?,
         starts: Starts::new(),
     };
     order.into_iter().try_for_each(|id| writer.location(id))
@@ -74,7 +74,7 @@ struct Writer<'a, 'o> {
     /// By location.
     places: Vec<Place>,
     journal: Journal<'a>,
-    arrows: Arrows<'a>,
+    arrows: Flows<'a>,
     starts: Starts,
 }
 

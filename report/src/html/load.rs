@@ -2,7 +2,7 @@
 
 use std::io;
 
-use zescore_analysis::read::{Recording, side_by_side};
+use zescore_analysis::read::{Recording, par_map};
 use zescore_analysis::trace::{Nanos, WorkInOrder};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
@@ -17,7 +17,7 @@ pub fn of(recording: &Recording, window: (Nanos, Nanos)) -> io::Result<Vec<Band>
     let processes = &recording.processes;
     let indices: Vec<_> = (0..processes.len()).collect();
     let bands = indices.chunks(indices.len().div_ceil(MOST_BANDS).max(1));
-    side_by_side("summing the load", bands, |members| {
+    par_map("summing the load", bands, |members| {
         let mut bins = vec![0.0; BINS];
         for &index in members {
             add_process(&mut bins, recording, index, window)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::{Context, Result};
-use zescore_analysis::read::{Arrows, Clocks, Journal, Process, Record, Recording, side_by_side};
+use zescore_analysis::read::{Clocks, Flows, Journal, Process, Record, Recording, par_map};
 use zescore_analysis::trace::{Axis, Nanos, in_seconds, process_name};
 use zescore_analysis::units::seconds;
 use zescore_journal::counters::{CounterId, Rule, Sample};
@@ -45,7 +45,7 @@ pub fn of(recording: &Recording, excerpt: &Excerpt, texts: &mut Texts) -> Result
     let (chosen, omitted) = choose(recording, &excerpt.processes(recording)?);
     let plan = Plan::new(recording, window, &chosen);
     let read = |choice| plan.read(choice);
-    let drawn = side_by_side("drawing the timeline", chosen.iter(), read);
+    let drawn = par_map("drawing the timeline", chosen.iter(), read);
     let drawn = drawn.context("cannot read the trace")?;
     let notices = notices(recording, &drawn, omitted);
 
@@ -119,7 +119,7 @@ impl<'a> Plan<'a> {
     fn read(&self, (index, locations): &Choice) -> io::Result<Drawn> {
         let process = &self.recording.processes[*index];
         let axis = Axis::of(process, self.recording.clock);
-        let (arrows, mut journal) = (Arrows::of(process)?, Journal::of(process));
+        let (arrows, mut journal) = (Flows::of(process)?, Journal::of(process));
         let mut drawn = Drawn::default();
         for &id in locations {
             if let LocationKind::Samples(_) = process.locations[id.index()].kind {

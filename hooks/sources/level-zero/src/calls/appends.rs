@@ -221,7 +221,7 @@ fn begin(p: &mut impl Appends, call: &mut Call, mut target: Target, operation: O
     let role = operation.role;
     let mut command = operation.command.filter(|_| role.is_operation());
     let reported = command.as_mut().filter(|_| call.report.is_some());
-    let ticket = reported.and_then(|command| call.report_append(&target, command));
+    let token = reported.and_then(|command| call.report_append(&target, command));
     let is_submitted = matches!(target.when, When::Now(_)) && role.is_operation();
     if operation.uses_ordinary_host_memory {
         target.note_ordinary_host_memory();
@@ -231,7 +231,7 @@ fn begin(p: &mut impl Appends, call: &mut Call, mut target: Target, operation: O
         _ => Waiter::Operation,
     });
     p.change_waits(&mut waits);
-    let append = Append::begin(target, role, command, ticket, p.signal());
+    let append = Append::begin(target, role, command, token, p.signal());
     (append, is_submitted.then(|| call.submit()), waits)
 }
 

@@ -89,8 +89,8 @@ fn run(
         None => Begun::Embedding(vec![graph]),
         Some(mut replay) => {
             let runner = Runner::ImmediateList(p.list());
-            let tickets = call.report_run(runner, ze_command_list_handle_t::NULL, &graph);
-            let prelude = replay.add(&mut graph.lock(), call.tool.regions.replay(), tickets);
+            let tokens = call.report_run(runner, ze_command_list_handle_t::NULL, &graph);
+            let prelude = replay.add(&mut graph.lock(), call.tool.regions.replay(), tokens);
             prelude
                 .iter()
                 .for_each(|prelude| prelude.append_to(&target));

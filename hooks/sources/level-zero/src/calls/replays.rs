@@ -147,9 +147,9 @@ fn run(
     // SAFETY: the call passes that count for this array.
     for &list in unsafe { array.items(*count) } {
         if let Some(recording) = recording(call, list) {
-            let tickets = call.report_run(runner, list, &recording);
+            let tokens = call.report_run(runner, list, &recording);
             let region = call.tool.regions.replay();
-            if let Some(prelude) = replay.add(&mut recording.lock(), region, tickets) {
+            if let Some(prelude) = replay.add(&mut recording.lock(), region, tokens) {
                 immediate_list.inspect(|target| prelude.order_on(target));
                 lists.push(prelude.list);
             }

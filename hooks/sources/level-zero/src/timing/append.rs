@@ -5,7 +5,7 @@ use std::sync::Arc;
 use level_zero_sys::ze_event_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::event::Detail;
-use zescore_adapter::record::{Submission, Ticket};
+use zescore_adapter::record::{CompletionToken, Submission};
 
 use super::copy_out::CopyRun;
 use super::event::{Event, Signal};
@@ -55,7 +55,7 @@ pub struct Append {
     role: Role,
     /// This is `None` if the command is not to be timed.
     command: Option<Command>,
-    ticket: Option<Ticket>,
+    token: Option<CompletionToken>,
     list: ListFacts,
     event: Option<Arc<Event>>,
     /// The driver treats the program's event as counter-based from this command on.
@@ -73,7 +73,7 @@ impl Append {
         target: Target,
         role: Role,
         command: Option<Command>,
-        ticket: Option<Ticket>,
+        token: Option<CompletionToken>,
         signal: &mut ze_event_handle_t,
     ) -> Self {
         let (mutability, is_paused) = match &target.when {
@@ -90,7 +90,7 @@ impl Append {
         let mut append = Self {
             role,
             command: command.filter(|command| !is_paused && is_wanted(command)),
-            ticket,
+            token,
             list,
             event,
             counts: false,
@@ -390,7 +390,7 @@ impl Append {
             verdict,
             watch,
             waits: !self.target.waits.is_empty(),
-            ticket: self.ticket,
+            token: self.token,
             count: self.bracket.as_ref().map(|bracket| bracket.start()),
         };
         Some(Submitted::Launch(launch, submission))

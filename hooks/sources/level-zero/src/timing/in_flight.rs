@@ -8,7 +8,9 @@ use hashbrown::HashMap;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{Bounds, DeviceClock, Timestamp};
 use zescore_adapter::event::{Detail, Node, Operation};
-use zescore_adapter::record::{self, Fate, Finished, QueueRecorder, Submission, Ticket};
+use zescore_adapter::record::{
+    self, Completion, CompletionToken, Finished, QueueRecorder, Submission,
+};
 
 use super::history::Occasion;
 use super::launch::{Launch, Run, Submitted, Verdict, Watch};
@@ -50,7 +52,7 @@ struct Work {
     submitted: Timestamp,
     waits: bool,
     run: Option<record::Run>,
-    ticket: Option<Ticket>,
+    token: Option<CompletionToken>,
     count: Option<Box<Count>>,
 }
 
@@ -140,10 +142,10 @@ impl InFlight {
         let mut work = None;
         match verdict {
             Verdict::Filtered => {
-                self.recorder.tell(launch.ticket, Fate::Filtered);
+                self.recorder.tell(launch.token, Completion::Filtered);
                 self.recorder.filter();
             }
-            Verdict::Lost(loss) => self.lose(launch.ticket, loss),
+            Verdict::Lost(loss) => self.lose(launch.token, loss),
             Verdict::Timed(region, detail) => {
                 // Out of order, any earlier command may be a barrier.
                 let follows_others = !self.in_order && !self.entries.is_empty();
@@ -157,7 +159,7 @@ impl InFlight {
                     submitted: submission.time,
                     waits: launch.waits || was_delayed || follows_others,
                     run: part_of.map(|(run, _)| run),
-                    ticket: launch.ticket,
+                    token: launch.token,
                     count: launch.count,
                 });
             }
@@ -289,7 +291,7 @@ impl InFlight {
         if let Some(work) = work {
             match outcome.and_then(|timing| self.bounds(&work, watch.at.number, timing)) {
                 Ok((timing, bounds)) => self.finish(&work, timing, bounds),
-                Err(loss) => self.lose(work.ticket, loss),
+                Err(loss) => self.lose(work.token, loss),
             }
             work.run.into_iter().for_each(|run| self.count_down(run));
         }
@@ -333,12 +335,12 @@ impl InFlight {
             None => self.recorder.finish(finished),
             Some(count) => self.recorder.finish_counted(finished, &count.values()),
         }
-        work.ticket
+        work.token
             .into_iter()
             .for_each(|it| self.recorder.follow(it));
     }
 
-    fn lose(&mut self, ticket: Option<Ticket>, loss: Loss) {
+    fn lose(&mut self, token: Option<CompletionToken>, loss: Loss) {
         // Without a clock, that is why work is lost, whatever else has happened to it.
         let loss = if self.lacks_clock() {
             Loss::NoClock
@@ -346,7 +348,7 @@ impl InFlight {
             loss
         };
         log::debug!("An operation is lost: {}.", loss.reason());
-        self.recorder.tell(ticket, Fate::Lost(loss));
+        self.recorder.tell(token, Completion::Lost(loss));
         self.recorder.lose(loss);
     }
 

@@ -6,7 +6,7 @@ use level_zero_sys::ze_kernel_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
-use zescore_adapter::record::{Submission, Ticket};
+use zescore_adapter::record::{CompletionToken, Submission};
 
 use super::probe::Probe;
 use super::timed_event::TimedEvent;
@@ -81,7 +81,7 @@ pub struct Launch {
     pub watch: Option<Watch>,
     /// It has events to wait for.
     pub waits: bool,
-    pub ticket: Option<Ticket>,
+    pub token: Option<CompletionToken>,
     pub count: Option<Box<Count>>,
 }
 

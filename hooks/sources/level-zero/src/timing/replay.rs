@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 use level_zero_sys::ze_command_list_handle_t;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::RegionId;
-use zescore_adapter::record::{Submission, Ticket};
+use zescore_adapter::record::{CompletionToken, Submission};
 
 use super::copy_list::Contents;
 use super::copy_out::{CopyOut, CopyRun};
@@ -90,12 +90,12 @@ impl Replay {
         })
     }
 
-    /// Adds a run, which is recorded as a whole under `region`. `tickets` are for its operations.
+    /// Adds a run, which is recorded as a whole under `region`. `tokens` are for its operations.
     pub fn add(
         &mut self,
         recording: &mut Recording,
         region: RegionId,
-        tickets: Vec<Option<Ticket>>,
+        tokens: Vec<Option<CompletionToken>>,
     ) -> Option<Prelude> {
         let overwritten = recording.overwritten();
         let prelude = self.copy_out_if_unread(&overwritten);
@@ -105,7 +105,7 @@ impl Replay {
         }
         self.prepare_queries(recording);
 
-        let (mut nodes, mut tickets) = (Vec::new(), tickets.into_iter());
+        let (mut nodes, mut tokens) = (Vec::new(), tokens.into_iter());
         let (reader, open_waits) = (&self.timer.reader, &self.timer.open_waits);
         let mut saved = prelude.iter().flat_map(|Prelude { run, contents, .. }| {
             let places = CopyOut::places(contents.events.len(), &contents.nested);
@@ -114,8 +114,8 @@ impl Replay {
         for step in recording.steps() {
             match step {
                 Step::Node(node) if node.is_operation => {
-                    let ticket = tickets.next().flatten();
-                    nodes.push(self.launch(node, recording.in_order, ticket));
+                    let token = tokens.next().flatten();
+                    nodes.push(self.launch(node, recording.in_order, token));
                 }
                 Step::Node(node) => self.others.extend(self.signal(node, recording.in_order)),
                 Step::Copy(copy_out, events) => {
@@ -212,7 +212,7 @@ impl Replay {
         }
     }
 
-    fn launch(&mut self, node: &Node, in_order: bool, ticket: Option<Ticket>) -> Launch {
+    fn launch(&mut self, node: &Node, in_order: bool, token: Option<CompletionToken>) -> Launch {
         let probe = self.signal(node, in_order);
         let command = node
             .command
@@ -221,7 +221,7 @@ impl Replay {
             verdict: Verdict::of(command, &probe, node.is_displaced),
             watch: probe.ok().map(|probe| Watch::new(self.at.clone(), probe)),
             waits: node.waits || self.waits,
-            ticket,
+            token,
             count: node.bracket.as_ref().map(|bracket| bracket.start()),
         }
     }

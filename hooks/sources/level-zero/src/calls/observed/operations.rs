@@ -1,7 +1,7 @@
 //! Appends and dispatches. The hooks know what the commands are, so they report them.
 
 use level_zero_sys::*;
-use zescore_adapter::record::Ticket;
+use zescore_adapter::record::CompletionToken;
 use zescore_callbacks::{Operation, Run};
 use zescore_client::{CommandList, ListKind};
 
@@ -17,9 +17,13 @@ pub enum Runner {
 }
 
 impl Call {
-    /// Gives the command its id and, if it runs at once and somebody follows that, a ticket.
+    /// Gives the command its id and, if it runs at once and somebody follows that, a token.
     #[cold]
-    pub fn report_append(&mut self, target: &Target, command: &mut Command) -> Option<Ticket> {
+    pub fn report_append(
+        &mut self,
+        target: &Target,
+        command: &mut Command,
+    ) -> Option<CompletionToken> {
         let (tool, report) = (self.tool, self.report.as_mut()?);
         let (list, runs_now) = (target.list.handle, matches!(target.when, When::Now(_)));
         if runs_now && !tool.measurement().is_recording() {
@@ -40,13 +44,13 @@ impl Call {
         })
     }
 
-    /// Gives a ticket or none for each node, or nothing at all. `list` is null for a graph.
+    /// Gives a token or none for each node, or nothing at all. `list` is null for a graph.
     pub fn report_run(
         &mut self,
         runner: Runner,
         list: ze_command_list_handle_t,
         recording: &SharedRecording,
-    ) -> Vec<Option<Ticket>> {
+    ) -> Vec<Option<CompletionToken>> {
         let (tool, Some(report)) = (self.tool, &mut self.report) else {
             return Vec::new();
         };

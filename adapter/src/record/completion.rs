@@ -8,9 +8,9 @@ use crate::clock::Timestamp;
 
 /// Names one execution of a command. No two in a process are the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(NonZeroU64);
+pub struct CompletionToken(NonZeroU64);
 
-impl Ticket {
+impl CompletionToken {
     pub fn fresh() -> Self {
         static ISSUED: AtomicU64 = AtomicU64::new(0);
         Self(NonZeroU64::MIN.saturating_add(ISSUED.fetch_add(1, Relaxed)))
@@ -23,7 +23,7 @@ impl Ticket {
 
 /// What has become of an operation. Those of one lane are told in time order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Completion {
     Recorded {
         lane: u32,
         start: Timestamp,

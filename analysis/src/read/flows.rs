@@ -35,12 +35,12 @@ impl End {
 }
 
 /// The arrows of one process.
-pub struct Arrows<'a> {
+pub struct Flows<'a> {
     process: &'a Process,
     unpaired: Cow<'a, Unpaired>,
 }
 
-impl<'a> Arrows<'a> {
+impl<'a> Flows<'a> {
     /// Reads the journal once more only if the scan found too many lone ends to keep.
     pub fn of(process: &'a Process) -> io::Result<Self> {
         let unpaired = match &process.unpaired {
@@ -194,7 +194,7 @@ mod tests {
     fn lone_ends_that_were_not_kept_are_found_again() {
         with_calls(2, |mut process, thread| {
             process.unpaired = None;
-            let arrows = Arrows::of(&process).unwrap();
+            let arrows = Flows::of(&process).unwrap();
             assert_eq!([0, 1].map(|n| arrows.end(thread, &call(n))), [End::None; 2]);
         });
     }
@@ -231,7 +231,7 @@ mod tests {
                 }
             }
             process.unpaired = Some(sightings.unpaired());
-            let arrows = Arrows::of(&process).unwrap();
+            let arrows = Flows::of(&process).unwrap();
             let ends = records.iter().map(|record| arrows.end(thread, record));
             let ends: Vec<_> = ends.filter(|&end| end != End::None).collect();
             use End::{Around, Destination, Source};

@@ -10,7 +10,7 @@
 # make lint     formatting and static checks
 # make clean    removes what was built; `make distclean` also what was fetched and configured
 #
-# Each fetches what it needs and the system lacks, without root. See doc/building.md.
+# Each fetches what it needs and the system lacks, without root. See doc/internals/building.md.
 
 -include config.mk
 

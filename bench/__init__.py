@@ -1,1 +1,1 @@
-"""The benchmark: zescore's overhead beside that of other tracers. See doc/performance.md."""
+"""The benchmark: zescore's overhead beside that of other tracers. See doc/user/performance.md."""

@@ -1,4 +1,4 @@
-# The benchmark. See doc/performance.md.
+# The benchmark. See doc/user/performance.md.
 
 PYTHON ?= python3
 

@@ -1,4 +1,4 @@
-# make install, make uninstall and make dist. See doc/installing.md.
+# make install, make uninstall and make dist. See doc/user/installing.md.
 #
 # No installed file names the prefix, so the tree can be moved, and the tarball is the same tree.
 
@@ -22,7 +22,8 @@ install -D -m 755 -t "$(1)/lib" $(addprefix $(release)/,$(libraries))
 install -D -m 644 -t "$(1)/include/scorep" include/scorep/*
 install -D -m 644 -t "$(1)/include/zescore" include/zescore/*
 install -D -m 644 -t "$(1)/share/doc/zescore" README.md
-install -D -m 644 -t "$(1)/share/doc/zescore/doc" doc/*.md doc/*.png
+install -D -m 644 -t "$(1)/share/doc/zescore/doc/user" doc/user/*
+install -D -m 644 -t "$(1)/share/doc/zescore/doc/internals" doc/internals/*
 $(call fill_in,packaging/zescore.pc.in,$(1)/$(pkg_config_file))
 $(call fill_in,packaging/modulefile.in,$(1)/$(module_file))
 umask 022 && $(release)/zescore generate "$(1)/share"

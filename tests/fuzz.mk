@@ -18,7 +18,7 @@ fuzzer:
 	    --target x86_64-unknown-linux-gnu --target-dir $(fuzz)/build
 	mkdir -p $(addprefix $(fuzz)/,$(parsers))
 	cp $(wildcard cli/tests/stored/*/journal-*/*.zsj) $(fuzz)/journal
-	sed -n '/^SCOREP_.*_BEGIN/,/^SCOREP_.*_END/p' doc/filters.md >$(fuzz)/filter/documented
+	sed -n '/^SCOREP_.*_BEGIN/,/^SCOREP_.*_END/p' doc/user/filters.md >$(fuzz)/filter/documented
 	rm -rf $(fuzz)/stored && cp -r cli/tests/stored/1-profiled $(fuzz)/stored && rm $(fuzz)/stored/summary.json
 	$(release)/zescore finalize $(fuzz)/stored && cp $(fuzz)/stored/profile.cubex $(fuzz)/profile
 

@@ -1,4 +1,5 @@
-//! `zescore export`: the trace as Chrome trace JSON, for Perfetto. `doc/export.md` has the format.
+//! `zescore export`: the trace as Chrome trace JSON, for Perfetto. `doc/user/export.md` has the
+//! format.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! The `zescore` command. `doc/commands.md` is its manual.
+//! The `zescore` command. `doc/user/commands.md` is its manual.
 
 mod doctor;
 mod export;

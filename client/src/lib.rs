@@ -13,8 +13,8 @@
 //! ```
 //!
 //! Nothing is linked. The crate finds the `libzescore.so` that `zescore run` or `LD_PRELOAD` has put
-//! into the process, and fails with [`Status::NOT_LOADED`] without one. `doc/callbacks.md` is the
-//! manual. Every function may be called from any thread, and from a callback.
+//! into the process, and fails with [`Status::NOT_LOADED`] without one. `doc/user/callbacks.md` is
+//! the manual. Every function may be called from any thread, and from a callback.
 
 mod library;
 mod records;

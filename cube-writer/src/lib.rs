@@ -1,5 +1,5 @@
 //! Writes the call trees of a [`Recording`] as a Cube profile by Score-P's conventions, alone or
-//! into a profile of Score-P's; `doc/output.md` lists them.
+//! into a profile of Score-P's; `doc/user/output.md` lists them.
 //!
 //! A profile is a tar file. `anchor.xml` defines three trees: metrics, call paths and the system.
 //! Each metric that has values adds a matrix of call paths by locations. A profile of our own is

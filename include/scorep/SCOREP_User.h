@@ -1,5 +1,5 @@
 /* The macros with which C and C++ sources mark regions, parameters and metrics: zescore's header
- * for the user API of Score-P. See doc/user-regions.md.
+ * for the user API of Score-P. See doc/user/user-regions.md.
  *
  * Compile with -DSCOREP_USER_ENABLE and link with -lzescore. Without that definition the macros
  * leave nothing behind, and their arguments are not evaluated.

@@ -1,6 +1,6 @@
 ! The macros with which Fortran sources mark regions, parameters and
 ! metrics: the header of zescore for the user API of Score-P. See
-! doc/user-regions.md.
+! doc/user/user-regions.md.
 !
 ! It needs the C preprocessor, and suits fixed and free form. Compile
 ! with -DSCOREP_USER_ENABLE and link with -lzescore. Without that

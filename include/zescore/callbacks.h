@@ -1,6 +1,6 @@
 /* zescore's callback API: what a program does with Level Zero, as it happens.
  *
- * Link with -lzescore. doc/callbacks.md is the manual, and examples/launch-log.c a whole tool.
+ * Link with -lzescore. doc/user/callbacks.md is the manual, and examples/launch-log.c a whole tool.
  * This header needs no other, and goes with Level Zero's own in either order.
  *
  * Later versions add domains, values of enums, and fields at the end of structures. They change

@@ -1,5 +1,5 @@
-//! Writes a [`Recording`] as an OTF2 archive by Score-P's conventions; `doc/output.md` lists them.
-//! [`merge()`] writes it together with an archive of Score-P's.
+//! Writes a [`Recording`] as an OTF2 archive by Score-P's conventions; `doc/user/output.md` lists
+//! them. [`merge()`] writes it together with an archive of Score-P's.
 //!
 //! Locations are converted straight from the journals, so memory does not grow with the number of
 //! events. Several processes are written side by side.

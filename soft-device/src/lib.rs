@@ -1,7 +1,7 @@
 //! A Level Zero driver that runs on the CPU, under the real loader.
 //!
 //! It executes work asynchronously, keeps time like a Max GPU, shares the awkward habits of
-//! Intel's driver, and can log what truly happened. `doc/soft-device.md` is its manual.
+//! Intel's driver, and can log what truly happened. `doc/internals/soft-device.md` is its manual.
 //!
 //! The way of a command:
 //!

@@ -1,4 +1,4 @@
-# The emulated card, and the SYCL program that runs on it. See doc/card.md.
+# The emulated card, and the SYCL program that runs on it. See doc/internals/card.md.
 
 card_objects := $(patsubst tests/card/src/%.cpp,target/programs/card/%.o,$(wildcard tests/card/src/*.cpp))
 

@@ -1,4 +1,4 @@
-//! Writes one archive from Score-P's and a recording. `doc/scorep.md` gives the rules.
+//! Writes one archive from Score-P's and a recording. `doc/user/scorep.md` gives the rules.
 //!
 //! Score-P's definitions keep their ids, and ours follow. Its events keep the times of their
 //! rank's clock, and ours are taken to that clock; every location of a rank then has that rank's

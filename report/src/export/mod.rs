@@ -1,4 +1,4 @@
-//! The trace as Chrome trace JSON, for Perfetto. `doc/export.md` has the format.
+//! The trace as Chrome trace JSON, for Perfetto. `doc/user/export.md` has the format.
 
 mod arguments;
 mod events;

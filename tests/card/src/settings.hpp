@@ -1,4 +1,4 @@
-// The CARD_* variables, read once. doc/card.md describes them.
+// The CARD_* variables, read once. doc/internals/card.md describes them.
 #pragma once
 #include <cstdint>
 #include <string>

@@ -1,4 +1,4 @@
-//! `make bench-scale`: what it costs to finalize a large job. `doc/scale.md` has the figures.
+//! `make bench-scale`: what it costs to finalize a large job. `doc/user/scale.md` has the figures.
 //!
 //! ```text
 //! scale [RANKS...]         measures and checks each case, and prints a table

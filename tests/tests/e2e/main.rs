@@ -1,4 +1,4 @@
-//! Programs in, traces and profiles out. `doc/testing.md` says what is where.
+//! Programs in, traces and profiles out. `doc/internals/testing.md` says what is where.
 
 mod appends;
 mod arrows;

@@ -31,7 +31,9 @@ fn an_install_measures() {
 
     let libraries = ["libzescore.so", "libzescore_soft_device.so"];
     assert_eq!(find(&prefix.join("lib"), "-name *.so"), libraries);
-    assert!(prefix.join("share/doc/zescore/doc/commands.md").exists());
+    let manual = prefix.join("share/doc/zescore/doc");
+    assert!(manual.join("user/commands.md").exists());
+    assert!(manual.join("internals/architecture.md").exists());
     let private = find(&prefix, "! -perm -o=r");
     assert!(private.is_empty(), "others cannot read {private:?}");
     need!(assert_measures(&prefix.join("bin/zescore")));

@@ -1,4 +1,5 @@
-//! Follows a Score-P in the same process, as one of its substrate plug-ins. See `doc/scorep.md`.
+//! Follows a Score-P in the same process, as one of its substrate plug-ins. See
+//! `doc/user/scorep.md`.
 //!
 //! | Module | Job |
 //! |---|---|

@@ -1,8 +1,8 @@
 //! Gets each command's timestamps, from its append to its queue's timeline.
 //!
 //! A device writes timestamps only into a command's signal event. So every timed command needs
-//! one, and we must read it before anything overwrites it. `doc/device-timing.md` explains the
-//! methods and their limits.
+//! one, and we must read it before anything overwrites it. `doc/internals/device-timing.md`
+//! explains the methods and their limits.
 //!
 //! Each module uses only those below it in this table. `plan` and `history` make the decisions, and
 //! are tested without a driver.

@@ -1,8 +1,8 @@
 //! Keeps out the legal programs that go wrong on Intel's drivers with no tool in sight.
 //!
 //! The drivers keep part of an event's state on the host, and change it when a command is appended
-//! or recorded, not when it runs. `doc/card.md` lists these rules. The soft device plays the
-//! drivers' habits with events, so the rules about those hold for it too.
+//! or recorded, not when it runs. `doc/internals/card.md` lists these rules. The soft device plays
+//! the drivers' habits with events, so the rules about those hold for it too.
 
 use super::device::Place;
 use super::event::Owner;

@@ -16,7 +16,7 @@ use nix::sys::socket::{
     ControlMessage, ControlMessageOwned, MsgFlags, UnixAddr, recvmsg, sendmsg, setsockopt, sockopt,
 };
 use zescore_experiment::{Owner, RunId};
-use zescore_journal::file::Writer;
+use zescore_journal::file::JournalWriter;
 use zescore_journal::write_ahead::Log;
 
 const LOADED: u8 = 0;
@@ -52,7 +52,7 @@ pub fn has_left() -> bool {
 }
 
 /// Names this process for the user.
-pub fn me() -> String {
+pub fn describe_process() -> String {
     let program = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let name = program.file_name().unwrap_or_default().display();
     format!(
@@ -78,7 +78,7 @@ pub fn report_unmeasured(process: &str, cause: &str) {
 }
 
 /// Makes a write-ahead log for `journal`, if there is a launcher to give it to.
-pub(crate) fn share_log(journal: &mut Writer) -> Option<Arc<Log>> {
+pub(crate) fn share_log(journal: &mut JournalWriter) -> Option<Arc<Log>> {
     std::env::var_os(RunId::LAUNCHER_VARIABLE)?;
     let (log, file) = Log::create().ok()?;
     let files = [&file, journal.file.descriptor().ok()?].map(File::as_raw_fd);

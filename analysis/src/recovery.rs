@@ -9,7 +9,7 @@ use zescore_journal::accounting::QueueTotals;
 use zescore_journal::clock::{Anchor, Timestamp};
 use zescore_journal::definitions::{Definition, Location, LocationId, LocationKind, QueueId};
 use zescore_journal::event::Span;
-use zescore_journal::file::{Checkpoint, Remark, Writer};
+use zescore_journal::file::{Checkpoint, CheckpointExtension, JournalWriter};
 use zescore_journal::settings::Settings;
 use zescore_journal::write_ahead::{Log, entries};
 
@@ -29,16 +29,17 @@ pub fn recover(log: &Log, journal: File) -> io::Result<()> {
     if checkpoint.last || checkpoint.journal_length == u64::MAX || scan.contents.queues.is_empty() {
         return Ok(());
     }
-    let has_ended = |remark: &Remark| matches!(remark, Remark::TraceEnded(_));
+    let has_ended =
+        |remark: &CheckpointExtension| matches!(remark, CheckpointExtension::TraceEnded(_));
     let is_traced = Settings::of(scan.identity.settings.clone()).tracing
-        && !checkpoint.remarks.iter().any(has_ended);
+        && !checkpoint.extensions.iter().any(has_ended);
     checkpoint
         .profile
         .trees
         .iter_mut()
         .for_each(|it| it.reopen());
     let mut recovery = Recovery {
-        journal: Writer::resume(journal, scan.intact_bytes)?,
+        journal: JournalWriter::resume(journal, scan.intact_bytes)?,
         contents: scan.contents,
         checkpoint,
         is_traced,
@@ -55,7 +56,7 @@ pub fn recover(log: &Log, journal: File) -> io::Result<()> {
 }
 
 struct Recovery {
-    journal: Writer,
+    journal: JournalWriter,
     contents: Contents,
     checkpoint: Checkpoint,
     is_traced: bool,
@@ -138,8 +139,8 @@ impl Recovery {
         queues[0].accounting.submitted += rest;
         if rest == 0 {
             self.checkpoint
-                .remarks
-                .retain(|it| !matches!(it, Remark::InFlight(..)));
+                .extensions
+                .retain(|it| !matches!(it, CheckpointExtension::InFlight(..)));
         }
     }
 

@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{self, RngSeed, TestRunner};
 use sample::*;
 use zescore_adapter::config::Config;
-use zescore_adapter::counters::{self, Value};
+use zescore_adapter::counters::{self, CounterValue};
 use zescore_adapter::definitions::{LocationId, Role};
 use zescore_adapter::event::{Number, Parameter, ParameterValue};
 use zescore_analysis::read::{Journal, Process, Record, Recording};
@@ -151,7 +151,7 @@ fn assert_ordered_and_nested(recording: &Recording, process: &Process, location:
 }
 
 fn assert_counters_defined(recording: &Recording, process: &Process, location: LocationId) {
-    let check = |values: &[Value]| {
+    let check = |values: &[CounterValue]| {
         let set: Vec<_> = values.iter().map(|value| value.counter).collect();
         assert!(set.iter().all(|id| id.index() < recording.counters.len()));
         assert!(set.is_empty() || process.counter_sets(location).contains(&set));

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use zescore_analysis::read::Recording;
-use zescore_journal::call_tree::Values;
-use zescore_journal::counters::{CounterId, Tally};
+use zescore_journal::call_tree::VisitTotals;
+use zescore_journal::counters::{CounterId, CounterTotal};
 use zescore_journal::definitions::{MetricId, Region, RegionId, Role};
 use zescore_journal::event::{Callsite, Direction, Number, Parameter};
 
@@ -29,16 +29,16 @@ pub struct PathNode {
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     /// Our values with their columns, which ascend.
-    pub cells: Vec<(usize, Values)>,
+    pub cells: Vec<(usize, VisitTotals)>,
     pub reported: BTreeMap<(usize, MetricId), Number>,
-    pub counted: BTreeMap<(usize, CounterId), Tally>,
+    pub counted: BTreeMap<(usize, CounterId), CounterTotal>,
 }
 
 impl PathNode {
     /// Columns are filled one after the other, so a cell is the last or a new one.
-    fn cell(&mut self, column: usize) -> &mut Values {
+    fn cell(&mut self, column: usize) -> &mut VisitTotals {
         if self.cells.last().is_none_or(|&(last, _)| last != column) {
-            self.cells.push((column, Values::default()));
+            self.cells.push((column, VisitTotals::default()));
         }
         let last = self.cells.len() - 1;
         &mut self.cells[last].1
@@ -119,7 +119,7 @@ impl<'a> CallPaths<'a> {
     }
 
     /// Time counts even where it comes without a visit.
-    pub fn add(&mut self, node: usize, column: usize, values: &Values) {
+    pub fn add(&mut self, node: usize, column: usize, values: &VisitTotals) {
         let cell = self.nodes[node].cell(column);
         match values.visits {
             0 => cell.time = cell.time.saturating_add(values.time),
@@ -129,9 +129,9 @@ impl<'a> CallPaths<'a> {
 
     /// Counts time for a node that the location never visited, and for all above it.
     pub fn include(&mut self, mut node: Option<usize>, column: usize, time: u64) {
-        let values = Values {
+        let values = VisitTotals {
             time,
-            ..Values::default()
+            ..VisitTotals::default()
         };
         while let Some(ancestor) = node {
             self.add(ancestor, column, &values);
@@ -139,7 +139,7 @@ impl<'a> CallPaths<'a> {
         }
     }
 
-    pub fn count(&mut self, node: usize, column: usize, counter: CounterId, tally: &Tally) {
+    pub fn count(&mut self, node: usize, column: usize, counter: CounterId, tally: &CounterTotal) {
         let counted = &mut self.nodes[node].counted;
         counted.entry((column, counter)).or_default().add(tally);
     }

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use zescore_analysis::read::Recording;
-use zescore_journal::counters::{Number, Rule, Tally};
+use zescore_journal::counters::{Aggregation, CounterTotal, Number};
 
 use crate::metrics::{Legend, Metric, Quantity, add};
 
@@ -28,7 +28,7 @@ pub enum Aspect {
 }
 
 impl Aspect {
-    pub fn of(self, tally: &Tally) -> Number {
+    pub fn of(self, tally: &CounterTotal) -> Number {
         let seconds = |ticks_per_second: u64| tally.time as f64 / ticks_per_second.max(1) as f64;
         match self {
             Self::Sum(zero) => zero.plus(tally.sum),
@@ -59,7 +59,7 @@ pub fn add_all<'a>(metrics: &mut Vec<Metric<'a>>, recording: &'a Recording) {
             let (name, quantity) = (counter.name.clone() + suffix, Quantity::Counted(id, aspect));
             add(metrics, &name, data_type, quantity, legend);
         };
-        if counter.rule == Rule::Sum {
+        if counter.rule == Aggregation::Sum {
             store("", Aspect::Sum(zeros[id.index()]), legend);
             continue;
         }

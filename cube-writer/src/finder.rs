@@ -7,7 +7,7 @@
 use std::io;
 
 use hashbrown::HashMap;
-use zescore_journal::call_tree::Values;
+use zescore_journal::call_tree::VisitTotals;
 
 use crate::base::{Base, Outline, Stored};
 
@@ -34,13 +34,13 @@ pub struct Share(f64, f64);
 impl Share {
     pub const WHOLE: Self = Self(0.0, 1.0);
 
-    pub fn of(self, values: &Values) -> Values {
+    pub fn of(self, values: &VisitTotals) -> VisitTotals {
         let upto = |amount: u64, end: f64| match end < 1.0 {
             true => amount.min((amount as f64 * end).round() as u64),
             false => amount,
         };
         let part = |amount| upto(amount, self.1) - upto(amount, self.0);
-        Values {
+        VisitTotals {
             visits: part(values.visits),
             time: part(values.time),
             bytes: part(values.bytes),

@@ -13,7 +13,7 @@ use std::io;
 
 use zescore_analysis::read::Recording;
 use zescore_analysis::read::progress::Stage;
-use zescore_journal::call_tree::{CallTree, Values};
+use zescore_journal::call_tree::{CallTree, VisitTotals};
 use zescore_journal::definitions::{LocationId, Role};
 
 use crate::base::{Base, Outline};
@@ -156,7 +156,7 @@ impl Graft<'_, '_> {
             let time = seat.process.end.since(seat.process.start);
             let above = self.paths.nodes[node].parent;
             self.paths
-                .add(node, seat.column, &Values::of_visit(time, 0));
+                .add(node, seat.column, &VisitTotals::of_visit(time, 0));
             self.paths.include(above, seat.column, time);
         }
         Stem {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use zescore_analysis::read::Recording;
-use zescore_journal::call_tree::Values;
+use zescore_journal::call_tree::VisitTotals;
 use zescore_journal::definitions::{CounterId, MetricId, Role};
 use zescore_journal::event::Direction::{self, *};
 use zescore_journal::event::Number;
@@ -175,7 +175,7 @@ impl Quantity {
         let node = &paths.nodes[node];
         let direction = node.label.as_ref().and_then(|label| label.direction);
         let role = node.label.as_ref().map(|label| paths.region(label).role);
-        let amount = move |column, values: &Values| match self {
+        let amount = move |column, values: &VisitTotals| match self {
             Self::Visits => values.visits,
             Self::Time => values.time,
             Self::MinTime => values.min_time,

@@ -10,7 +10,7 @@
 //! The instances of a dynamic region stay its children, as regions named `instance=<number>`.
 
 use zescore_analysis::read::Recording;
-use zescore_journal::call_tree::{CallTree, Key, Values};
+use zescore_journal::call_tree::{CallTree, Key, VisitTotals};
 use zescore_journal::definitions::{Role, UserRole};
 use zescore_journal::event::ParameterValue;
 
@@ -20,7 +20,7 @@ pub struct Variant {
     /// The index of an earlier variant.
     pub parent: Option<usize>,
     pub label: Label,
-    pub values: Values,
+    pub values: VisitTotals,
     /// False if its visits all went on to further parameters, and it holds nothing else.
     pub is_shown: bool,
 }
@@ -28,7 +28,7 @@ pub struct Variant {
 /// One for each node of the tree.
 pub fn of(tree: &CallTree, recording: &Recording, paths: &mut CallPaths) -> Vec<Variant> {
     let nodes = tree.nodes();
-    let mut taken = vec![Values::default(); nodes.len()];
+    let mut taken = vec![VisitTotals::default(); nodes.len()];
     let mut holds_more = vec![false; nodes.len()];
     for node in nodes {
         match (node.parent, node.key.parameter) {
@@ -89,7 +89,7 @@ fn instance(key: &Key, recording: &Recording) -> Option<String> {
 }
 
 /// Hands `heir` its visits' part of the time before the parameter, which `visits` have yet to share.
-fn inherit(heir: &mut Values, estate: &mut Values, visits: &mut u64) {
+fn inherit(heir: &mut VisitTotals, estate: &mut VisitTotals, visits: &mut u64) {
     let each = estate.time / (*visits).max(1);
     let part = match *visits <= heir.visits {
         true => estate.time,

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_analysis::read::{Process, Recording};
 use zescore_journal::clock::Timestamp;
-use zescore_journal::counters::{CounterId, Number, Value};
+use zescore_journal::counters::{CounterId, CounterValue, Number};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
 use crate::library::{DefinitionWriter, EventWriter, Result};
@@ -98,7 +98,12 @@ struct Metric {
 
 impl Meter<'_> {
     /// Marks the start of the time that `values` are for.
-    pub fn open(&mut self, out: &mut EventWriter, at: Timestamp, values: &[Value]) -> Result<()> {
+    pub fn open(
+        &mut self,
+        out: &mut EventWriter,
+        at: Timestamp,
+        values: &[CounterValue],
+    ) -> Result<()> {
         let zeros = self.zeros;
         for part in values.chunks(DefinitionWriter::MOST_MEMBERS) {
             if let Some(metric) = self.metric(part).filter(|metric| metric.last != Some(at)) {
@@ -109,7 +114,12 @@ impl Meter<'_> {
         Ok(())
     }
 
-    pub fn close(&mut self, out: &mut EventWriter, at: Timestamp, values: &[Value]) -> Result<()> {
+    pub fn close(
+        &mut self,
+        out: &mut EventWriter,
+        at: Timestamp,
+        values: &[CounterValue],
+    ) -> Result<()> {
         let zeros = self.zeros;
         for part in values.chunks(DefinitionWriter::MOST_MEMBERS) {
             if let Some(metric) = self.metric(part) {
@@ -121,7 +131,7 @@ impl Meter<'_> {
         Ok(())
     }
 
-    fn metric(&mut self, values: &[Value]) -> Option<&mut Metric> {
+    fn metric(&mut self, values: &[CounterValue]) -> Option<&mut Metric> {
         let counters = values.iter().map(|value| &value.counter);
         let mut metrics = self.metrics.iter_mut();
         metrics.find(|metric| counters.clone().eq(&metric.counters))

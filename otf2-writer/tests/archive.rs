@@ -6,7 +6,7 @@ use std::fs;
 use sample::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use zescore_adapter::counters::{Counter, Number, Rule};
+use zescore_adapter::counters::{Aggregation, Counter, Number};
 use zescore_adapter::definitions::{ContextId, Region, Role};
 use zescore_adapter::event::Direction;
 use zescore_analysis::scorep::Companion;
@@ -279,7 +279,7 @@ fn more_counters_than_a_class_can_have_are_split() {
         name: format!("c{index}"),
         description: String::new(),
         unit: String::new(),
-        rule: Rule::Sum,
+        rule: Aggregation::Sum,
         meaning: None,
     };
     let ids: Vec<_> = (0..300).map(|i| measurement.counter(counter(i))).collect();

@@ -3,7 +3,7 @@
 use zescore_analysis::findings::{Findings, OUTSIDE};
 use zescore_analysis::summary::counters::{Reading, Readings};
 use zescore_analysis::summary::{Named, Report, Times};
-use zescore_journal::counters::Rule;
+use zescore_journal::counters::Aggregation;
 
 use super::table::Unit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};
 use super::table::{Builder, Cell, Table};
@@ -202,7 +202,7 @@ impl<'a, Row: Copy + 'a> Builder<'a, Row> {
     #[rustfmt::skip]
     fn reading(self, of: fn(Row) -> &'a Reading) -> Self {
         let value = |value: &serde_json::Number| value.as_u64().map_or(value.as_f64().into(), Cell::Whole);
-        let rule = |rule| if rule == Rule::Sum { "sum" } else { "mean" };
+        let rule = |rule| if rule == Aggregation::Sum { "sum" } else { "mean" };
         self.column("counter", "Counter", Text, move |row| &of(row).name)
             .column("value", "Value", Number, move |row| value(&of(row).value))
             .column("unit", "Unit", Text, move |row| &of(row).unit)

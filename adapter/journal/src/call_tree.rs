@@ -34,7 +34,7 @@ impl Key {
 
 /// Sums over visits. Times are timer ticks and include the children's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Values {
+pub struct VisitTotals {
     pub visits: u64,
     pub time: u64,
     pub min_time: u64,
@@ -43,7 +43,7 @@ pub struct Values {
     pub bytes: u64,
 }
 
-impl Values {
+impl VisitTotals {
     pub fn of_visit(time: u64, bytes: u64) -> Self {
         Self {
             visits: 1,
@@ -82,7 +82,7 @@ pub struct CallNode {
     /// The index of an earlier node, or `None` at the top.
     pub parent: Option<u32>,
     pub key: Key,
-    pub values: Values,
+    pub values: VisitTotals,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -220,7 +220,9 @@ impl CallTree {
             ..Key::plain(span.operation.region)
         };
         let node = self.child(key, growth).unwrap_or_else(|| self.fold(key));
-        self.nodes[node as usize].values.add(&Values::of_span(span));
+        self.nodes[node as usize]
+            .values
+            .add(&VisitTotals::of_span(span));
         node
     }
 
@@ -297,7 +299,7 @@ impl CallTree {
             if let Some(node) = self.nodes.get_mut(visit.node as usize) {
                 let own = whole.saturating_sub(visit.inner.unwrap_or(0));
                 node.values
-                    .add(&Values::of_visit(own, visit.bytes.max(bytes)));
+                    .add(&VisitTotals::of_visit(own, visit.bytes.max(bytes)));
             }
             if visit.inner.is_some() {
                 self.take_out(&visit, whole);
@@ -367,7 +369,7 @@ impl CallTree {
             self.nodes.push(CallNode {
                 parent,
                 key,
-                values: Values::default(),
+                values: VisitTotals::default(),
             });
             self.nodes.len() as u32 - 1
         })

@@ -92,12 +92,12 @@ pub struct Operation {
     pub detail: Detail,
     pub origin: Origin,
     /// Set where the command is part of a graph.
-    pub node: Option<Node>,
+    pub node: Option<GraphNode>,
 }
 
 /// A command's place in a graph, the same on every replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Node {
+pub struct GraphNode {
     pub graph: GraphId,
     pub index: u32,
 }

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::accounting::QueueTotals;
-use crate::call_tree::{CallTree, Growth, Values};
-use crate::counters::{Tallies, Value};
+use crate::call_tree::{CallTree, Growth, VisitTotals};
+use crate::counters::{CounterTotals, CounterValue};
 use crate::definitions::{GraphId, Location, LocationId, LocationKind, RegionId};
 use crate::event::{Detail, Event, Span};
 
@@ -15,10 +15,10 @@ use crate::event::{Detail, Event, Span};
 pub struct Profile {
     /// By location.
     pub trees: Vec<CallTree>,
-    pub graphs: BTreeMap<GraphId, Graph>,
+    pub graphs: BTreeMap<GraphId, GraphProfile>,
     /// A checkpoint has them as a remark.
     #[serde(skip)]
-    pub counters: Tallies,
+    pub counters: CounterTotals,
     #[serde(skip)]
     growth: Growth,
     #[serde(skip)]
@@ -26,11 +26,11 @@ pub struct Profile {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Graph {
+pub struct GraphProfile {
     /// Over whole runs.
-    pub runs: Values,
+    pub runs: VisitTotals,
     /// By the node's index, and its region, which an update of the graph may change.
-    pub nodes: BTreeMap<(u32, RegionId), Values>,
+    pub nodes: BTreeMap<(u32, RegionId), VisitTotals>,
 }
 
 impl Profile {
@@ -98,14 +98,14 @@ impl Profile {
     }
 
     #[inline(always)]
-    pub fn add_span(&mut self, location: LocationId, span: &Span, counted: &[Value]) {
+    pub fn add_span(&mut self, location: LocationId, span: &Span, counted: &[CounterValue]) {
         self.tree(location);
         let node = self.trees[location.index()].add_span(span, &mut self.growth);
         if !counted.is_empty() {
             self.counters
                 .add_kernel(location, node, span.ticks(), counted);
         }
-        let values = Values::of_span(span);
+        let values = VisitTotals::of_span(span);
         if let Some(node) = span.operation.node {
             let key = (node.index, span.operation.region);
             if let Some(graph) = self.graph(node.graph) {
@@ -118,7 +118,7 @@ impl Profile {
         }
     }
 
-    fn graph(&mut self, id: GraphId) -> Option<&mut Graph> {
+    fn graph(&mut self, id: GraphId) -> Option<&mut GraphProfile> {
         if !self.lacks_graphs && !self.graphs.contains_key(&id) {
             if id.0.is_multiple_of(Self::UNREPEATED_GRAPHS) {
                 let recent = id.0.saturating_sub(Self::UNREPEATED_GRAPHS);
@@ -127,7 +127,7 @@ impl Profile {
             }
             self.lacks_graphs = self.graphs.len() >= Self::MOST_GRAPHS;
             if !self.lacks_graphs {
-                self.graphs.insert(id, Graph::default());
+                self.graphs.insert(id, GraphProfile::default());
             }
         }
         self.graphs.get_mut(&id)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::map::ClockMap;
-use super::{Counter, DeviceTicks, HostClock, Timestamp, monotonic_nanos};
+use super::{DeviceTicks, HostClock, TickCounter, Timestamp, monotonic_nanos};
 
 /// Asks a driver for one moment on its host clock, in nanoseconds, and on the device's counter.
 pub type ClockQuery = Box<dyn Fn() -> Option<(u64, DeviceTicks)> + Send + Sync>;
@@ -54,7 +54,7 @@ impl DeviceClock {
     const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 
     /// Takes the first sample.
-    pub fn new(host: HostClock, counter: Counter, query: ClockQuery) -> Self {
+    pub fn new(host: HostClock, counter: TickCounter, query: ClockQuery) -> Self {
         let map = ClockMap::new(counter, host.ticks(Duration::from_secs(1)) as f64);
         let clock = Self {
             host,
@@ -90,7 +90,7 @@ impl DeviceClock {
     }
 
     /// Takes just enough samples to follow the counter while the device has no work.
-    pub fn keep_track(&self) {
+    pub fn sample_while_idle(&self) {
         self.sample_every(Self::IDLE_INTERVAL);
     }
 
@@ -220,7 +220,7 @@ mod tests {
 
     /// A clock whose device counts nanoseconds of `CLOCK_MONOTONIC_RAW`.
     fn clock(query: impl Fn() -> (u64, u64) + Send + Sync + 'static) -> DeviceClock {
-        let counter = Counter {
+        let counter = TickCounter {
             ticks_per_second: 1e9,
             valid_bits: 64,
         };

@@ -5,13 +5,13 @@
 
 use super::Timestamp;
 
-/// A reading of a device's counter. Only the [`Counter`]'s valid bits count.
+/// A reading of a device's counter. Only the [`TickCounter`]'s valid bits count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DeviceTicks(pub u64);
 
 /// What a device says of its counter.
 #[derive(Clone, Copy, Debug)]
-pub struct Counter {
+pub struct TickCounter {
     pub ticks_per_second: f64,
     pub valid_bits: u32,
 }
@@ -69,7 +69,7 @@ impl ClockMap {
     /// Seconds between the samples that give the rate: at least, and at best.
     const RATE_BASELINE: (f64, f64) = (0.000_5, 0.5);
 
-    pub fn new(counter: Counter, host_ticks_per_second: f64) -> Self {
+    pub fn new(counter: TickCounter, host_ticks_per_second: f64) -> Self {
         Self {
             period: 1 << counter.valid_bits.clamp(8, 64),
             device_hz: counter.ticks_per_second,

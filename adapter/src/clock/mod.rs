@@ -7,5 +7,5 @@ mod map;
 pub use device::{ClockQuery, DeviceClock};
 pub use host::{HostClock, Start, domain};
 pub(crate) use map::Turn;
-pub use map::{Bounds, Counter, DeviceTicks};
+pub use map::{Bounds, DeviceTicks, TickCounter};
 pub use zescore_journal::clock::*;

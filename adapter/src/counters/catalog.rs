@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Counter, Rule};
+use super::{Aggregation, Counter};
 use crate::definitions::Properties;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct DeviceCatalog {
     /// Why its counters cannot be read. It may have groups to list all the same.
     pub obstacle: Option<Obstacle>,
     /// Where several would do, the earlier one is chosen.
-    pub groups: Vec<Group>,
+    pub groups: Vec<CounterGroup>,
     /// Names of counters or groups. Those that the device lacks, or has only for the other
     /// [`Sampling`], are passed over, so one list can serve all generations.
     pub presets: BTreeMap<Preset, Vec<String>>,
@@ -32,7 +32,7 @@ pub struct DeviceCatalog {
 
 /// Counters that are collected together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Group {
+pub struct CounterGroup {
     pub name: String,
     pub description: String,
     pub sampling: Sampling,
@@ -52,7 +52,7 @@ pub struct Submetric {
     pub suffix: String,
     /// `{}` stands for the counter's own unit, as in `{}/s`.
     pub unit: String,
-    pub rule: Rule,
+    pub rule: Aggregation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ pub struct Obstacle {
     pub remedy: String,
 }
 
-impl Group {
+impl CounterGroup {
     /// The counter with this index, in the form with that index if the group has sub-metrics.
     pub fn form(&self, counter: usize, submetric: usize) -> Counter {
         let base = &self.counters[counter];

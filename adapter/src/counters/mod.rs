@@ -12,7 +12,7 @@ mod catalog;
 mod passes;
 mod select;
 
-pub use catalog::{Catalog, DeviceCatalog, Group, Obstacle, Preset, Sampling, Submetric};
-pub use select::{Chosen, SelectError, Selection};
+pub use catalog::{Catalog, CounterGroup, DeviceCatalog, Obstacle, Preset, Sampling, Submetric};
+pub use select::{SelectError, SelectedGroup, Selection};
 pub use zescore_experiment::{SamplingClaim, claim_sampling};
 pub use zescore_journal::counters::*;

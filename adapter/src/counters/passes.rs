@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::Group;
+use super::CounterGroup;
 
 /// Any one of these groups will do. It is not empty.
 pub(super) type Need = Vec<usize>;
@@ -12,13 +12,13 @@ pub(super) fn meets(pass: &[usize], need: &Need) -> bool {
 }
 
 /// A pass that meets all needs, if there is any.
-pub(super) fn one(groups: &[Group], needs: &[&Need]) -> Option<Vec<usize>> {
+pub(super) fn one(groups: &[CounterGroup], needs: &[&Need]) -> Option<Vec<usize>> {
     let mut pass = Vec::new();
     complete(groups, needs, &mut pass).then_some(pass)
 }
 
 /// Passes that meet all needs between them. Each takes as many as it can of those that are left.
-pub(super) fn several(groups: &[Group], needs: &[&Need]) -> Vec<Vec<usize>> {
+pub(super) fn several(groups: &[CounterGroup], needs: &[&Need]) -> Vec<Vec<usize>> {
     let (mut passes, mut left) = (Vec::new(), needs.to_vec());
     while !left.is_empty() {
         let mut pass = Vec::new();
@@ -32,7 +32,7 @@ pub(super) fn several(groups: &[Group], needs: &[&Need]) -> Vec<Vec<usize>> {
 }
 
 /// Tries each group for the need that has the fewest, so no pass that exists is missed.
-fn complete(groups: &[Group], needs: &[&Need], pass: &mut Vec<usize>) -> bool {
+fn complete(groups: &[CounterGroup], needs: &[&Need], pass: &mut Vec<usize>) -> bool {
     let left: Vec<_> = needs.iter().copied().filter(|n| !meets(pass, n)).collect();
     let Some(hardest) = left.iter().min_by_key(|need| need.len()) else {
         return true;
@@ -49,7 +49,7 @@ fn complete(groups: &[Group], needs: &[&Need], pass: &mut Vec<usize>) -> bool {
 
 /// Those of `candidates` that can join `pass` and meet a need, the most useful first.
 fn ranked(
-    groups: &[Group],
+    groups: &[CounterGroup],
     candidates: impl Iterator<Item = usize>,
     needs: &[&Need],
     pass: &[usize],

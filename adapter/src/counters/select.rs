@@ -10,11 +10,11 @@ use super::{Counter, DeviceCatalog, Preset, Sampling};
 /// At most one group of each domain, and no counter twice.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
-    pub groups: Vec<Chosen>,
+    pub groups: Vec<SelectedGroup>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Chosen {
+pub struct SelectedGroup {
     /// An index into [`DeviceCatalog::groups`].
     pub group: usize,
     /// In the order of the list, each with its index in the group.
@@ -161,14 +161,14 @@ impl DeviceCatalog {
 
     fn selection(&self, wishes: &[Wish], pass: &[usize]) -> Selection {
         let mut groups: Vec<_> = (pass.iter())
-            .map(|&group| Chosen {
+            .map(|&group| SelectedGroup {
                 group,
                 counters: Vec::new(),
             })
             .collect();
         let mut names = HashSet::new();
         for wish in wishes {
-            let serves = |chosen: &&mut Chosen| wish.groups.contains(&chosen.group);
+            let serves = |chosen: &&mut SelectedGroup| wish.groups.contains(&chosen.group);
             let Some(chosen) = groups.iter_mut().find(serves) else {
                 continue;
             };

@@ -10,7 +10,7 @@ use super::Measurement;
 use super::budget::Grant;
 use super::sink::Sink;
 use crate::clock::Timestamp;
-use crate::counters::{Counter, CounterId, Number, Sample, Value};
+use crate::counters::{Counter, CounterId, CounterValue, Number, Sample};
 use crate::definitions::{ContextId, Definition, Location, LocationId, LocationKind};
 
 /// A measurement's share of all this.
@@ -78,7 +78,7 @@ impl SampleRecorder {
         let values = self.counters.iter().zip(numbers);
         let mut tray = self.tray.lock();
         let first = tray.values.len();
-        (tray.values).extend(values.map(|(&counter, &number)| Value { counter, number }));
+        (tray.values).extend(values.map(|(&counter, &number)| CounterValue { counter, number }));
         let entry = Entry::Taken(start, self.last, first..tray.values.len());
         self.push(&mut tray, entry);
     }
@@ -116,7 +116,7 @@ impl Drop for SampleRecorder {
 struct Tray {
     location: LocationId,
     entries: Vec<Entry>,
-    values: Vec<Value>,
+    values: Vec<CounterValue>,
 }
 
 enum Entry {

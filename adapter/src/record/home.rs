@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use zescore_experiment::job::Job;
 use zescore_experiment::{Experiment, JOURNAL_EXTENSION};
-use zescore_journal::file::{GuardedFile, Writer};
+use zescore_journal::file::{GuardedFile, JournalWriter};
 
-use crate::definitions::Identity;
+use crate::definitions::ProcessIdentity;
 
 const INCOMPLETE: &str = "the results will be incomplete";
 
@@ -24,9 +24,9 @@ impl Home {
     /// Starts the journal. There is a notice if it is not where it was asked for.
     pub fn open(
         experiment: &Experiment,
-        identity: &Identity,
+        identity: &ProcessIdentity,
         capacity: usize,
-    ) -> io::Result<(Writer, Self, Option<String>)> {
+    ) -> io::Result<(JournalWriter, Self, Option<String>)> {
         let name = format!("{}.{}", identity.host.replace('/', "_"), identity.pid);
         let home = |pointer| Self {
             experiment: experiment.clone(),
@@ -46,7 +46,7 @@ impl Home {
                 }
             }
         }
-        let journal = Writer::create(
+        let journal = JournalWriter::create(
             paths(experiment.journal_folder(), &name),
             GuardedFile::USUAL,
             capacity,
@@ -55,7 +55,7 @@ impl Home {
     }
 
     /// Why the experiment lacks records, if it does. One process of the run tells the user, once.
-    pub fn failure(&mut self, journal: &mut Writer, is_last: bool) -> Option<String> {
+    pub fn failure(&mut self, journal: &mut JournalWriter, is_last: bool) -> Option<String> {
         if let Some(error) = journal.error() {
             let path = journal.file.path();
             self.complain(&format!("cannot write {path:?}: {error}; {INCOMPLETE}"));
@@ -80,7 +80,7 @@ impl Home {
     }
 
     /// Copies the ended journal into the experiment, unless it is there.
-    pub fn deliver(&mut self, journal: &mut Writer) {
+    pub fn deliver(&mut self, journal: &mut JournalWriter) {
         if self.pointer.is_none() && !journal.file.is_removed() {
             return;
         }
@@ -90,9 +90,9 @@ impl Home {
         let path = journal.file.path().to_owned();
         let copied = experiment
             .restore()
-            .and_then(|()| experiment.take_in(journal.file.rewound()?, &path));
+            .and_then(|()| experiment.import_journal(journal.file.rewound()?, &path));
         match copied {
-            Ok(()) if self.pointer.is_some() => experiment.drop_local(&path),
+            Ok(()) if self.pointer.is_some() => experiment.remove_local_journal(&path),
             Ok(()) => {}
             Err(error) => self.complain(&format!(
                 "cannot copy {path:?} into {:?}: {error}",
@@ -103,7 +103,9 @@ impl Home {
 
     pub fn complain(&mut self, message: &str) {
         if !replace(&mut self.has_complained, true)
-            && self.experiment.is_first_with(Experiment::WRITE_FAILURE)
+            && self
+                .experiment
+                .is_first_to_report(Experiment::WRITE_FAILURE)
         {
             log::error!("{message}");
         }
@@ -115,15 +117,15 @@ fn open_local(
     folder: &Path,
     name: &str,
     capacity: usize,
-) -> io::Result<(Writer, GuardedFile)> {
+) -> io::Result<(JournalWriter, GuardedFile)> {
     fs::create_dir_all(folder)?;
     // Others share that folder, and a journal holds the command line.
-    let journal = Writer::create(paths(folder, name), GuardedFile::PRIVATE, capacity)?;
+    let journal = JournalWriter::create(paths(folder, name), GuardedFile::PRIVATE, capacity)?;
     let path = journal.file.path();
     let (place, text) = experiment.pointer(path);
     let point = |mut pointer: GuardedFile| pointer.write_at(&text, 0).map(|()| pointer);
     let pointer = GuardedFile::create(place, GuardedFile::USUAL).and_then(point);
-    let pointer = pointer.inspect_err(|_| experiment.drop_local(path))?;
+    let pointer = pointer.inspect_err(|_| experiment.remove_local_journal(path))?;
     Ok((journal, pointer))
 }
 

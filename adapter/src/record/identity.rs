@@ -2,9 +2,9 @@
 
 use crate::clock::{HostClock, Start};
 use crate::config::Config;
-use crate::definitions::Identity;
+use crate::definitions::ProcessIdentity;
 
-pub(super) fn identity(config: &Config, clock: &HostClock, start: Start) -> Identity {
+pub(super) fn identity(config: &Config, clock: &HostClock, start: Start) -> ProcessIdentity {
     let arguments = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
     let mut arguments: Vec<_> = arguments.collect();
     let started_as = (!arguments.is_empty()).then(|| arguments.remove(0));
@@ -16,7 +16,7 @@ pub(super) fn identity(config: &Config, clock: &HostClock, start: Start) -> Iden
         timer: clock.timer,
         ..config.clone()
     };
-    Identity {
+    ProcessIdentity {
         host: zescore_experiment::host::name(),
         pid: std::process::id(),
         executable: executable.unwrap_or_else(|| "PROGRAM".to_owned()),

@@ -145,7 +145,7 @@ impl Measurement {
     }
 
     #[inline]
-    pub(super) fn tell(&self, token: Option<CompletionToken>, completion: Completion) {
+    pub(super) fn report_completion(&self, token: Option<CompletionToken>, completion: Completion) {
         if let Some(token) = token
             && let Some(listener) = self.listener.get()
         {
@@ -261,7 +261,7 @@ impl Measurement {
     /// Announces the [end](Self::end). From now on a queue passes work and counts on only when it is
     /// drained, so a thread that goes on submitting cannot leave it with operations in flight after
     /// its source has accounted for it.
-    pub fn begin_to_end(&self) {
+    pub fn begin_shutdown(&self) {
         self.is_ending.store(true, Relaxed);
     }
 
@@ -281,7 +281,7 @@ impl Measurement {
     }
 
     /// Empties the threads' rings, so that a busy thread need not stop to do that itself.
-    pub fn relieve_threads(&self) {
+    pub fn drain_rings(&self) {
         let outlets = self.threads.lock().running.clone();
         for outlet in outlets {
             outlet.drain(&self.sink);
@@ -289,7 +289,7 @@ impl Measurement {
     }
 
     fn checkpoint(&self, urgency: Urgency) {
-        self.relieve_threads();
+        self.drain_rings();
         self.drain_samples();
         self.sink
             .lock()

@@ -23,7 +23,7 @@ pub use completion::{Completion, CompletionToken};
 pub use counters::SampleRecorder;
 pub use defined::RegionRef;
 pub use measurement::Measurement;
-pub use queue::{Finished, QueueRecorder, Run};
+pub use queue::{Finished, QueueRecorder, ReplayId};
 pub use thread::{Submission, ThreadRecorder};
 
 /// Once a process has this many threads, or queues, a new one takes over the location of one that

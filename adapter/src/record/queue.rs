@@ -12,7 +12,7 @@ use super::shelf::{Shelf, Slot};
 use super::{Completion, CompletionToken, Measurement};
 use crate::accounting::{Loss, QueueTotals};
 use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
-use crate::counters::Value;
+use crate::counters::CounterValue;
 use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId, RegionId};
 use crate::event::{Detail, Operation, Span};
 use crate::window::{Lane, Released, ReorderWindow};
@@ -24,12 +24,12 @@ pub struct Finished {
     /// Its start and end on the device's counter.
     pub ticks: (DeviceTicks, DeviceTicks),
     pub bounds: Bounds,
-    pub run: Option<Run>,
+    pub replay: Option<ReplayId>,
 }
 
 /// One replay of a graph on a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Run(u64);
+pub struct ReplayId(u64);
 
 /// What goes with an operation on its way to a lane.
 #[derive(Clone, Copy, Default)]
@@ -42,7 +42,7 @@ struct Cargo {
 enum Arrival {
     Operation(Finished, Cargo),
     /// No more nodes of this run will come. It is recorded as the given operation.
-    EndOfRun(Run, Operation),
+    EndOfRun(ReplayId, Operation),
 }
 
 /// A window, and the locations of its lanes.
@@ -112,7 +112,7 @@ pub struct QueueRecorder {
     turn: Timestamp,
     runs: u64,
     /// The start and end of each open run, so far.
-    extents: HashMap<Run, (Timestamp, Timestamp)>,
+    extents: HashMap<ReplayId, (Timestamp, Timestamp)>,
     released: Vec<(LocationId, Span, Cargo)>,
     /// So many spans of operations have been passed to the sink.
     passed_on: u64,
@@ -166,23 +166,23 @@ impl QueueRecorder {
     }
 
     /// Withdraws the promise that operations run one by one.
-    pub fn give_up_order(&mut self) {
+    pub fn set_out_of_order(&mut self) {
         self.in_order = false;
     }
 
     /// A source whose submitting thread cannot use this recorder counts here at once, and has the
-    /// operation [admitted](Self::admit) later.
+    /// operation [admitted](Self::submit_counted) later.
     pub fn submission_count(&self) -> SubmissionCount {
         self.submissions.clone()
     }
 
     pub fn submit(&mut self) {
         self.submissions.add(1);
-        self.admit();
+        self.submit_counted();
     }
 
     /// Submits an operation that is in a [`SubmissionCount`] already.
-    pub fn admit(&mut self) {
+    pub fn submit_counted(&mut self) {
         self.timeline.totals.accounting.submitted += 1;
     }
 
@@ -209,7 +209,7 @@ impl QueueRecorder {
 
     /// The same for a kernel with its counters' values. With none, as after a query that has
     /// failed, the launch counts in no counter's sum or mean.
-    pub fn finish_counted(&mut self, finished: Finished, values: &[Value]) {
+    pub fn finish_counted(&mut self, finished: Finished, values: &[CounterValue]) {
         let cargo = Cargo {
             slot: self.shelf.put(values),
             token: None,
@@ -237,24 +237,24 @@ impl QueueRecorder {
     }
 
     /// Has the completion [told](Measurement::on_completion) of the operation that was just finished.
-    pub fn follow(&mut self, token: CompletionToken) {
+    pub fn set_completion_token(&mut self, token: CompletionToken) {
         if let Some(Arrival::Operation(_, cargo)) = self.arrivals.back_mut() {
             cargo.token = Some(token);
         }
     }
 
     /// Passes on the completion of an operation that was filtered or lost, if it has a token.
-    pub fn tell(&self, token: Option<CompletionToken>, completion: Completion) {
-        self.measurement.tell(token, completion);
+    pub fn report_completion(&self, token: Option<CompletionToken>, completion: Completion) {
+        self.measurement.report_completion(token, completion);
     }
 
-    pub fn begin_run(&mut self) -> Run {
+    pub fn begin_replay(&mut self) -> ReplayId {
         self.runs += 1;
-        Run(self.runs)
+        ReplayId(self.runs)
     }
 
     /// Records `whole` over the span of the run's finished nodes.
-    pub fn end_run(&mut self, run: Run, whole: Operation) {
+    pub fn end_replay(&mut self, run: ReplayId, whole: Operation) {
         self.arrivals.push_back(Arrival::EndOfRun(run, whole));
     }
 
@@ -346,7 +346,7 @@ impl QueueRecorder {
                         }
                         None => {
                             self.shelf.vacate(cargo.slot);
-                            self.tell(cargo.token, Completion::Lost(Loss::NoClock));
+                            self.report_completion(cargo.token, Completion::Lost(Loss::NoClock));
                             self.lose(Loss::NoClock);
                         }
                     }
@@ -366,7 +366,7 @@ impl QueueRecorder {
 
     fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished, cargo: Cargo) {
         self.turn = self.turn.max(end);
-        if let Some(run) = work.run {
+        if let Some(run) = work.replay {
             let extent = self.extents.entry(run).or_insert((start, end));
             *extent = (extent.0.min(start), extent.1.max(end));
         }
@@ -380,7 +380,7 @@ impl QueueRecorder {
         }
     }
 
-    fn insert_run(&mut self, run: Run, operation: Operation) {
+    fn insert_run(&mut self, run: ReplayId, operation: Operation) {
         if let Some((start, end)) = self.extents.remove(&run) {
             let replays = &mut self.timeline.replays;
             let span = Span {
@@ -401,7 +401,7 @@ impl QueueRecorder {
         let location = work.location(released.lane, &self.measurement);
         let Released { span, cargo, .. } = released;
         let (lane, start, end) = (released.lane.0, span.start, span.end);
-        self.tell(cargo.token, Completion::Recorded { lane, start, end });
+        self.report_completion(cargo.token, Completion::Recorded { lane, start, end });
         self.released.push((location, span, cargo));
     }
 

@@ -1,7 +1,7 @@
 //! The space on a file system that a trace leaves to the program.
 
 use nix::sys::statvfs::fstatvfs;
-use zescore_journal::file::Writer;
+use zescore_journal::file::JournalWriter;
 
 #[derive(Default)]
 pub(super) struct Reserve {
@@ -19,12 +19,12 @@ impl Reserve {
 
     /// Gives the size of the reserve if no more than that is free.
     #[inline]
-    pub fn is_reached_by(&mut self, journal: &mut Writer) -> Option<u64> {
+    pub fn is_reached_by(&mut self, journal: &mut JournalWriter) -> Option<u64> {
         (journal.length() >= self.next_look).then(|| self.look(journal))?
     }
 
     #[cold]
-    fn look(&mut self, journal: &mut Writer) -> Option<u64> {
+    fn look(&mut self, journal: &mut JournalWriter) -> Option<u64> {
         self.next_look = journal.length() + Self::STEP.1;
         let system = fstatvfs(journal.file.descriptor().ok()?).ok()?;
         let [capacity, free] = [system.blocks(), system.blocks_available()]

@@ -118,8 +118,8 @@ impl Ring {
     }
 
     #[inline(always)]
-    pub fn warm_up(&mut self) {
-        self.producer.warm_up::<6>();
+    pub fn prefetch(&mut self) {
+        self.producer.prefetch::<6>();
     }
 
     pub fn close(&mut self, measurement: &Measurement) {

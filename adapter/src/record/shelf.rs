@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use crate::counters::Value;
+use crate::counters::CounterValue;
 
 /// Where an operation's values are.
 #[derive(Clone, Copy, Debug)]
@@ -17,13 +17,13 @@ impl Slot {
 /// Has as many slots as operations have ever waited at once, and uses their memory again.
 #[derive(Default)]
 pub(super) struct Shelf {
-    slots: Vec<Vec<Value>>,
+    slots: Vec<Vec<CounterValue>>,
     free: Vec<Slot>,
 }
 
 impl Shelf {
     /// No values need no slot.
-    pub fn put(&mut self, values: &[Value]) -> Option<Slot> {
+    pub fn put(&mut self, values: &[CounterValue]) -> Option<Slot> {
         values.first()?;
         let slot = self.free.pop().or_else(|| {
             self.slots.push(Vec::new());
@@ -33,7 +33,7 @@ impl Shelf {
         Some(slot)
     }
 
-    pub fn get(&self, slot: Option<Slot>) -> &[Value] {
+    pub fn get(&self, slot: Option<Slot>) -> &[CounterValue] {
         slot.map_or(&[], |slot| &self.slots[slot.index()])
     }
 

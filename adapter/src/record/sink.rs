@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use zescore_journal::file::{Checkpoint, Heartbeat, Remark, Writer};
+use zescore_journal::file::{Checkpoint, CheckpointExtension, Heartbeat, JournalWriter};
 use zescore_journal::profile::Profile;
 use zescore_journal::write_ahead::{Chunk, Log};
 
@@ -13,7 +13,7 @@ use super::reserve::Reserve;
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
 use crate::config::Config;
-use crate::counters::{Sample, Value};
+use crate::counters::{CounterValue, Sample};
 use crate::definitions::{Definition, LocationId, QueueId, RegionId, Role};
 use crate::event::{Event, Span};
 
@@ -21,7 +21,7 @@ use crate::event::{Event, Span};
 #[repr(align(128))]
 pub(super) struct Sink {
     /// `None` if the process writes no experiment.
-    store: Option<(Writer, Home)>,
+    store: Option<(JournalWriter, Home)>,
     trace: Trace,
     max_depth: u32,
     /// It is kept beside a trace too, in case that has to end early.
@@ -66,7 +66,7 @@ impl Sink {
     const LONGEST_DELAY: Duration = Duration::from_millis(300);
 
     pub fn new(
-        store: Option<(Writer, Home)>,
+        store: Option<(JournalWriter, Home)>,
         log: Option<Arc<Log>>,
         config: &Config,
         time: Anchor,
@@ -98,7 +98,7 @@ impl Sink {
     }
 
     /// The journal, as long as it takes the records of a trace.
-    fn trace(&mut self) -> Option<&mut Writer> {
+    fn trace(&mut self) -> Option<&mut JournalWriter> {
         let (Trace::On(reserve), Some((journal, home))) = (&mut self.trace, &mut self.store) else {
             return None;
         };
@@ -149,7 +149,7 @@ impl Sink {
     pub fn counted_spans<'a>(
         &mut self,
         location: LocationId,
-        spans: impl Clone + Iterator<Item = (Span, &'a [Value])>,
+        spans: impl Clone + Iterator<Item = (Span, &'a [CounterValue])>,
     ) {
         if self.accepts() {
             (spans.clone()).for_each(|(span, it)| self.profile.add_span(location, &span, it));
@@ -236,16 +236,19 @@ impl Sink {
         (state.serial, state.time, state.last) = (state.serial + 1, time, last);
         // After a failure, a length that the journal never reaches marks it as cut off.
         state.journal_length = journal.error().map_or(journal.length(), |_| u64::MAX);
-        let failure = self.failure.clone().map(Remark::Failure);
+        let failure = self.failure.clone().map(CheckpointExtension::Failure);
         let in_flight = self.in_flight.iter();
-        let in_flight = in_flight.map(|(&queue, regions)| Remark::InFlight(queue, regions.clone()));
-        state.remarks = failure
+        let in_flight = in_flight
+            .map(|(&queue, regions)| CheckpointExtension::InFlight(queue, regions.clone()));
+        state.extensions = failure
             .into_iter()
-            .chain([Remark::Date(date)])
+            .chain([CheckpointExtension::Date(date)])
             .chain(in_flight)
             .collect();
         if let Trace::Ended(cause) = &self.trace {
-            state.remarks.push(Remark::TraceEnded(cause.clone()));
+            state
+                .extensions
+                .push(CheckpointExtension::TraceEnded(cause.clone()));
         }
         // A trace tells all that the profile does.
         let has_profile = !matches!(self.trace, Trace::On(_));

@@ -90,7 +90,7 @@ impl<T: Copy> Producer<T> {
     ///
     /// That pays just before a slow call, whose own locks would otherwise wait for our stores.
     #[inline(always)]
-    pub fn warm_up<const SLOTS: usize>(&self) {
+    pub fn prefetch<const SLOTS: usize>(&self) {
         #[cfg(target_arch = "x86_64")]
         for line in 0..size_of::<[T; SLOTS]>().div_ceil(LINE) {
             let next = self.shared.slots.as_ptr().wrapping_add(self.next);
@@ -152,7 +152,7 @@ mod tests {
         let (mut producer, mut consumer) = ring(97);
         std::thread::spawn(move || {
             for number in 0..COUNT {
-                producer.warm_up::<2>();
+                producer.prefetch::<2>();
                 while !producer.push([number; 5]) {
                     std::thread::yield_now();
                 }

@@ -82,10 +82,10 @@ impl ThreadRecorder {
         self.ring.seat.location
     }
 
-    /// [Prepares](super::spsc::Producer::warm_up) for the next few events.
+    /// [Prepares](super::spsc::Producer::prefetch) for the next few events.
     #[inline]
-    pub fn warm_up(&mut self) {
-        self.ring.warm_up();
+    pub fn prefetch(&mut self) {
+        self.ring.prefetch();
     }
 
     /// The time of the last event.

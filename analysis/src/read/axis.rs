@@ -8,7 +8,7 @@
 //! ```
 
 use hashbrown::HashMap;
-use zescore_journal::call_tree::Values;
+use zescore_journal::call_tree::VisitTotals;
 use zescore_journal::clock::{Alignment, Anchor, Timer, Timestamp};
 use zescore_journal::definitions::Annotation;
 
@@ -80,7 +80,7 @@ impl Rescale {
         Timestamp(self.to.0.saturating_add(self.ticks(time.since(self.from))))
     }
 
-    pub fn values(&self, values: &mut Values) {
+    pub fn values(&self, values: &mut VisitTotals) {
         for ticks in [&mut values.time, &mut values.min_time, &mut values.max_time] {
             *ticks = self.ticks(*ticks);
         }

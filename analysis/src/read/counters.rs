@@ -2,7 +2,7 @@
 
 use std::io;
 
-use zescore_journal::counters::{Sample, Value};
+use zescore_journal::counters::{CounterValue, Sample};
 use zescore_journal::definitions::{LocationId, LocationKind};
 use zescore_journal::file::{decode_counted, decode_samples};
 use zescore_journal::profile::Profile;
@@ -52,7 +52,7 @@ impl Contents {
     }
 
     /// Notes which counters `values` has, all of which must be defined.
-    fn admit(&mut self, location: LocationId, values: &[Value]) -> io::Result<()> {
+    fn admit(&mut self, location: LocationId, values: &[CounterValue]) -> io::Result<()> {
         let counters = values.iter().map(|value| value.counter);
         let sets = &mut self.streams[location.index()].counter_sets;
         let is_known = |set: &Vec<_>| counters.clone().eq(set.iter().copied());

@@ -4,12 +4,12 @@ use std::io;
 use std::mem::take;
 
 use zescore_journal::clock::Timestamp;
-use zescore_journal::counters::{Sample, Value};
+use zescore_journal::counters::{CounterValue, Sample};
 use zescore_journal::definitions::{ContextId, LocationId, LocationKind, MetricId, RegionId};
 use zescore_journal::event::{EventKind, Note, Number, Parameter, Span};
 use zescore_journal::file::{
-    Frame, Item, OwnedSample, Payload, Reader, damaged, decode_counted, decode_events,
-    decode_samples, decode_spans,
+    FrameContent, FrameOffset, JournalReader, OwnedSample, Payload, damaged, decode_counted,
+    decode_events, decode_samples, decode_spans,
 };
 
 use super::Process;
@@ -33,9 +33,9 @@ pub enum Record {
 /// Opens the file once for all locations, since on a shared file system that asks a server.
 pub struct Journal<'a> {
     process: &'a Process,
-    reader: Option<Reader>,
+    reader: Option<JournalReader>,
     /// By location, once frames that the scan has not kept have been searched.
-    found: Vec<Vec<Frame>>,
+    found: Vec<Vec<FrameOffset>>,
     /// With one, each read takes just the next frame of its location.
     bookmark: Option<Bookmark>,
 }
@@ -99,7 +99,7 @@ impl<'a> Journal<'a> {
     pub fn for_each_span<E: From<io::Error>>(
         &mut self,
         location: LocationId,
-        mut visit: impl FnMut(Span, &[Value]) -> Result<(), E>,
+        mut visit: impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
     ) -> Result<(), E> {
         let process = self.process;
         if process.locations[location.index()].kind.queue().is_none() {
@@ -195,7 +195,7 @@ impl<'a> Journal<'a> {
         }
         let reader = match &mut self.reader {
             Some(reader) => reader,
-            none => none.insert(Reader::open(&process.journal)?),
+            none => none.insert(JournalReader::open(&process.journal)?),
         };
         let mut frames = &stream.frames;
         if frames.is_empty() {
@@ -235,11 +235,13 @@ impl Vouched {
 }
 
 /// Goes as far as the scan has, for the journal may be damaged there, or have grown since.
-fn search(reader: &mut Reader, streams: &[Stream]) -> io::Result<Vec<Vec<Frame>>> {
+fn search(reader: &mut JournalReader, streams: &[Stream]) -> io::Result<Vec<Vec<FrameOffset>>> {
     let mut found = vec![Vec::new(); streams.len()];
     let mut missing: usize = streams.iter().map(|stream| stream.frame_count).sum();
     while missing > 0 {
-        if let Item::Records(location, frame, _) = reader.next_item()?.ok_or_else(changed)? {
+        if let FrameContent::Records(location, frame, _) =
+            reader.next_item()?.ok_or_else(changed)?
+        {
             let frames = found.get_mut(location.index()).ok_or_else(changed)?;
             frames.push(frame);
             missing -= 1;

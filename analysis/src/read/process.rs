@@ -8,13 +8,13 @@ use zescore_experiment::job::Job;
 use zescore_journal::accounting::{Accounting, QueueTotals};
 use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::Timestamp;
-use zescore_journal::counters::{CounterId, Value};
+use zescore_journal::counters::{CounterId, CounterValue};
 use zescore_journal::definitions::{
     Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
     QueueId, RegionId, TextId,
 };
 use zescore_journal::event::{Parameter, ParameterValue};
-use zescore_journal::file::Remark;
+use zescore_journal::file::CheckpointExtension;
 use zescore_journal::profile::Profile;
 
 use super::axis::{ClockOffset, Rescale};
@@ -32,14 +32,14 @@ pub struct Interruption {
 }
 
 impl Interruption {
-    fn of(profile: &Profile, remarks: &[Remark], queues: usize, ids: &Ids) -> Self {
+    fn of(profile: &Profile, extensions: &[CheckpointExtension], queues: usize, ids: &Ids) -> Self {
         let mut found = Self::default();
         for (tree, location) in profile.trees.iter().zip((0..).map(LocationId)) {
             let regions = tree.open_regions().map(|id| ids.regions[id.index()]);
             found.open.extend(regions.map(|region| (location, region)));
         }
-        for remark in remarks {
-            if let Remark::InFlight(queue, regions) = remark
+        for remark in extensions {
+            if let CheckpointExtension::InFlight(queue, regions) = remark
                 && queue.index() < queues
             {
                 let regions = regions.iter().filter_map(|id| ids.regions.get(id.index()));
@@ -79,7 +79,7 @@ impl Ids {
         Parameter { name, value }
     }
 
-    pub fn values(&self, values: &mut [Value]) {
+    pub fn values(&self, values: &mut [CounterValue]) {
         for value in values {
             value.counter = self.counters[value.counter.index()];
         }
@@ -148,14 +148,14 @@ impl Process {
             });
         }
         let trace_end = contents.remarks().find_map(|remark| match remark {
-            Remark::TraceEnded(cause) => Some(cause.clone()),
+            CheckpointExtension::TraceEnded(cause) => Some(cause.clone()),
             _ => None,
         });
         let traced =
             trace_end.is_none() && contents.streams.iter().any(|stream| stream.records > 0);
-        let (mut totals, stored, remarks) = contents
+        let (mut totals, stored, extensions) = contents
             .checkpoint
-            .map(|c| (c.queues, c.profile, c.remarks))
+            .map(|c| (c.queues, c.profile, c.extensions))
             .unwrap_or_default();
         let mut undefined = Accounting::default();
         for queue in totals.iter().skip(contents.queues.len()) {
@@ -173,7 +173,7 @@ impl Process {
             .trees
             .resize_with(contents.locations.len(), Default::default);
         let interruption = match scan.flaw {
-            Some(_) => Interruption::of(&profile, &remarks, contents.queues.len(), &ids),
+            Some(_) => Interruption::of(&profile, &extensions, contents.queues.len(), &ids),
             None => Interruption::default(),
         };
         for tree in &mut profile.trees {

@@ -12,7 +12,7 @@ use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
 use zescore_filter::Filter;
 use zescore_journal::accounting::Accounting;
-use zescore_journal::counters::{Counter, CounterId, Number, Rule};
+use zescore_journal::counters::{Aggregation, Counter, CounterId, Number};
 use zescore_journal::definitions::{
     ContextId, Device, DeviceId, Metric, MetricId, Region, RegionId, Role, TextId,
 };
@@ -63,7 +63,7 @@ pub struct Recording {
     region_ids: HashMap<Region, u32>,
     text_ids: HashMap<String, u32>,
     metric_ids: HashMap<Metric, u32>,
-    counter_ids: HashMap<(String, String, Rule), CounterId>,
+    counter_ids: HashMap<(String, String, Aggregation), CounterId>,
     parameters: Vec<Parameter>,
     submissions: u64,
 }

@@ -8,14 +8,15 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Anchor, Timestamp};
-use zescore_journal::counters::{Counter, CounterId, Value};
+use zescore_journal::counters::{Counter, CounterId, CounterValue};
 use zescore_journal::definitions::{
-    Annotation, Context, ContextId, Definition, Device, Identity, Location, LocationId,
-    LocationKind, Metric, Queue, Region, TextId,
+    Annotation, Context, ContextId, Definition, Device, Location, LocationId, LocationKind, Metric,
+    ProcessIdentity, Queue, Region, TextId,
 };
 use zescore_journal::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use zescore_journal::file::{
-    Checkpoint, Frame, Item, Payload, Reader, Remark, damaged, decode_events, decode_spans,
+    Checkpoint, CheckpointExtension, FrameContent, FrameOffset, JournalReader, Payload, damaged,
+    decode_events, decode_spans,
 };
 use zescore_journal::profile::Profile;
 use zescore_journal::settings::Settings;
@@ -27,7 +28,7 @@ use super::pool::Pools;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stream {
     /// Empty if there were too many to keep.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<FrameOffset>,
     pub frame_count: usize,
     pub records: u64,
     pub last: Timestamp,
@@ -83,7 +84,7 @@ pub(crate) struct Contents {
 }
 
 pub(crate) struct Scan {
-    pub identity: Identity,
+    pub identity: ProcessIdentity,
     pub contents: Contents,
     /// What is wrong with the journal, if it is not complete.
     pub flaw: Option<String>,
@@ -94,9 +95,9 @@ pub(crate) struct Scan {
 impl Scan {
     /// Fails only if not even the process is known.
     pub fn of(path: &Path, pools: &Pools) -> io::Result<Self> {
-        let mut reader = Reader::open(path)?;
+        let mut reader = JournalReader::open(path)?;
         let identity = match reader.next_item()? {
-            Some(Item::Definitions(mut first)) => first.pop(),
+            Some(FrameContent::Definitions(mut first)) => first.pop(),
             _ => None,
         };
         let Some(Definition::Process(identity)) = identity else {
@@ -114,7 +115,7 @@ impl Scan {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
         }
         let failure = contents.remarks().find_map(|remark| match remark {
-            Remark::Failure(cause) => Some(cause.clone()),
+            CheckpointExtension::Failure(cause) => Some(cause.clone()),
             _ => None,
         });
         let flaw = match (&contents.checkpoint, damage) {
@@ -186,7 +187,7 @@ impl Scan {
             error: 0,
         };
         let last = self.contents.remarks().find_map(|remark| match remark {
-            Remark::Date(date) => Some(*date),
+            CheckpointExtension::Date(date) => Some(*date),
             _ => None,
         });
         [first, last.unwrap_or(first)]
@@ -200,24 +201,24 @@ impl Scan {
 }
 
 impl Contents {
-    pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
-        self.checkpoint.iter().flat_map(|last| &last.remarks)
+    pub fn remarks(&self) -> impl Iterator<Item = &CheckpointExtension> {
+        self.checkpoint.iter().flat_map(|last| &last.extensions)
     }
 
-    fn read(&mut self, reader: &mut Reader, pools: &Pools) -> io::Result<()> {
+    fn read(&mut self, reader: &mut JournalReader, pools: &Pools) -> io::Result<()> {
         // A room lies before the definitions that its checkpoint refers to.
         let (mut checkpoints, mut heartbeats) = (Vec::new(), Vec::new());
         let result = (|| {
             while let Some(item) = reader.next_item()? {
                 match item {
-                    Item::Definitions(all) => {
+                    FrameContent::Definitions(all) => {
                         all.into_iter().try_for_each(|d| self.define(d, pools))?
                     }
-                    Item::Records(location, frame, payload) => {
+                    FrameContent::Records(location, frame, payload) => {
                         self.add(location, frame, payload)?
                     }
-                    Item::Checkpoint(checkpoint) => checkpoints.extend(checkpoint),
-                    Item::Heartbeat(heartbeat) => heartbeats.push(heartbeat),
+                    FrameContent::Checkpoint(checkpoint) => checkpoints.extend(checkpoint),
+                    FrameContent::Heartbeat(heartbeat) => heartbeats.push(heartbeat),
                 }
             }
             Ok(())
@@ -234,8 +235,10 @@ impl Contents {
                 .filter(|it| it.time.nanos < heartbeat.time.nanos)
             {
                 last.time = heartbeat.time;
-                last.remarks.retain(|it| !matches!(it, Remark::Date(_)));
-                last.remarks.push(Remark::Date(heartbeat.date));
+                last.extensions
+                    .retain(|it| !matches!(it, CheckpointExtension::Date(_)));
+                last.extensions
+                    .push(CheckpointExtension::Date(heartbeat.date));
             }
         }
         result
@@ -299,7 +302,12 @@ impl Contents {
     }
 
     /// Adds the records of a frame, up to the first that makes no sense.
-    fn add(&mut self, location: LocationId, frame: Frame, payload: Payload) -> io::Result<()> {
+    fn add(
+        &mut self,
+        location: LocationId,
+        frame: FrameOffset,
+        payload: Payload,
+    ) -> io::Result<()> {
         require(location.index() < self.locations.len())?;
         self.streams[location.index()].frames.push(frame);
         self.streams[location.index()].frame_count += 1;
@@ -324,7 +332,7 @@ impl Contents {
         &mut self,
         location: LocationId,
         span: &Span,
-        values: &[Value],
+        values: &[CounterValue],
     ) -> io::Result<()> {
         let origin = span.operation.origin;
         require(self.defines_operation(&span.operation))?;

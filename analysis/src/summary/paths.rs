@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use zescore_journal::call_tree::{CallNode, CallTree, Values};
+use zescore_journal::call_tree::{CallNode, CallTree, VisitTotals};
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::Callsite;
 
@@ -208,7 +208,7 @@ impl<'a> Paths<'a> {
 }
 
 impl Node<'_> {
-    fn add_visits(&mut self, values: &Values) {
+    fn add_visits(&mut self, values: &VisitTotals) {
         self.visits = self.visits.saturating_add(values.visits);
         self.host_time = self.host_time.saturating_add(values.time);
     }

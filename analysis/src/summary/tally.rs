@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use zescore_journal::call_tree::{CallNode, Values};
+use zescore_journal::call_tree::{CallNode, VisitTotals};
 use zescore_journal::definitions::{Annotation, Role};
 use zescore_journal::event::Direction;
 
@@ -139,7 +139,7 @@ impl Tally<'_> {
 
     fn process(&self, process: &read::Process) -> Process {
         let seconds_in = |table| {
-            let mut sum = Values::default();
+            let mut sum = VisitTotals::default();
             let rows = self.rows(std::slice::from_ref(process), table);
             rows.for_each(|node| sum.add(&node.values));
             self.0.clock.seconds(sum.time)
@@ -170,7 +170,7 @@ impl Tally<'_> {
     }
 
     fn by_name(&self, table: Table) -> Vec<Named> {
-        let mut sums = BTreeMap::<&str, Values>::new();
+        let mut sums = BTreeMap::<&str, VisitTotals>::new();
         for node in self.rows(&self.0.processes, table) {
             let name = &self.0.region(node.key.region).name;
             sums.entry(name).or_default().add(&node.values);
@@ -184,7 +184,7 @@ impl Tally<'_> {
     }
 
     fn copies(&self) -> Vec<Copies> {
-        let mut sums = BTreeMap::<Direction, Values>::new();
+        let mut sums = BTreeMap::<Direction, VisitTotals>::new();
         for node in self.rows(&self.0.processes, Table::Copies) {
             if let Some(direction) = node.key.direction {
                 sums.entry(direction).or_default().add(&node.values);
@@ -240,14 +240,14 @@ impl Tally<'_> {
         rows
     }
 
-    fn named(&self, name: &str, sum: &Values) -> Named {
+    fn named(&self, name: &str, sum: &VisitTotals) -> Named {
         Named {
             name: name.to_owned(),
             times: self.times(sum),
         }
     }
 
-    fn times(&self, sum: &Values) -> Times {
+    fn times(&self, sum: &VisitTotals) -> Times {
         let seconds = |ticks| self.0.clock.seconds(ticks);
         Times {
             count: sum.visits,

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use zescore_journal::call_tree::CallNode;
-use zescore_journal::counters::{CounterId, Number, Tally};
+use zescore_journal::counters::{CounterId, CounterTotal, Number};
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::ParameterValue;
 
@@ -78,7 +78,7 @@ pub fn of(recording: &Recording, left_out: impl Fn(&Region) -> bool) -> u64 {
 }
 
 /// Of launches or samples with so many metric `events` each, and `more` bytes.
-fn counted(tallies: &BTreeMap<CounterId, Tally>, events: u64, more: u64) -> u64 {
+fn counted(tallies: &BTreeMap<CounterId, CounterTotal>, events: u64, more: u64) -> u64 {
     let count = tallies.values().map(|tally| tally.count).max().unwrap_or(0);
     let values = tallies.values().map(|tally| match tally.sum {
         Number::Unsigned(sum) => number(sum / tally.count.max(1)),

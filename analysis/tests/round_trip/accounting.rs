@@ -59,7 +59,7 @@ fn a_thread_that_submits_while_the_measurement_ends_causes_no_mismatch() {
     let sample = Sample::empty();
     let mut program = sample.start(&tracing());
     program.launch(1);
-    program.measurement.begin_to_end();
+    program.measurement.begin_shutdown();
     program.flush();
     program.queue.submit();
     program.queue.advance(Timestamp::MAX);

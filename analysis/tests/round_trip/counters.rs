@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use zescore_adapter::clock::{self, Bounds, DeviceClock, DeviceTicks, Timer, Timestamp};
 use zescore_adapter::config::Config;
-use zescore_adapter::counters::{self, Number, Rule, Value};
+use zescore_adapter::counters::{self, Aggregation, CounterValue, Number};
 use zescore_adapter::definitions::{ContextId, LocationId, Queue, Region};
 use zescore_adapter::event::{Detail, Operation, Origin};
 use zescore_adapter::record::Finished;
@@ -20,7 +20,7 @@ fn locations(process: &Process) -> impl Iterator<Item = LocationId> {
 
 /// A device's clock of nanoseconds that wraps after so many bits.
 fn clock(program: &Program, valid_bits: u32) -> DeviceClock {
-    let counter = clock::Counter {
+    let counter = clock::TickCounter {
         ticks_per_second: 1e9,
         valid_bits,
     };
@@ -50,7 +50,7 @@ fn values_stay_with_their_kernels_through_a_small_window_and_many_lanes() {
     let region = measurement.region(region).id;
     let value = |serial| {
         let number = Number::Unsigned(serial);
-        Vec::from_iter((serial % 7 > 0).then_some(Value { counter, number }))
+        Vec::from_iter((serial % 7 > 0).then_some(CounterValue { counter, number }))
     };
     for serial in 0..KERNELS {
         let start = submitted.0 + serial * 100 + serial * 7_919 % 5_000;
@@ -71,7 +71,7 @@ fn values_stay_with_their_kernels_through_a_small_window_and_many_lanes() {
                 seen: Timestamp(start + 1_000),
                 waits: false,
             },
-            run: None,
+            replay: None,
         };
         queue.submit();
         queue.finish_counted(finished, &value(serial));
@@ -114,8 +114,11 @@ fn sums_and_means_are_the_same_with_and_without_a_trace_and_after_a_kill() {
             panic!("{tallies:?}");
         };
         assert_eq!(kernel[&read].count, 2);
-        assert_eq!(kernel[&read].value(Rule::Sum), Number::Unsigned(4_000_000));
-        assert_near(kernel[&busy].value(Rule::Mean).as_f64(), 40.0);
+        assert_eq!(
+            kernel[&read].value(Aggregation::Sum),
+            Number::Unsigned(4_000_000)
+        );
+        assert_near(kernel[&busy].value(Aggregation::Mean).as_f64(), 40.0);
 
         let [sampled, unclosed] = Vec::from_iter(tallies.samples.values())[..] else {
             panic!("{tallies:?}");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use zescore_adapter::counters::{Counter, DeviceCatalog, Group, Obstacle, Preset, Sampling};
+use zescore_adapter::counters::{Counter, CounterGroup, DeviceCatalog, Obstacle, Preset, Sampling};
 
 #[derive(Serialize)]
 pub struct Listing {
@@ -18,7 +18,7 @@ pub struct Device {
     pub obstacle: Option<Obstacle>,
     /// Each with those of its names that the device has.
     pub presets: BTreeMap<Preset, Vec<String>>,
-    pub groups: Vec<Group>,
+    pub groups: Vec<CounterGroup>,
 }
 
 impl Device {
@@ -52,14 +52,14 @@ impl Device {
 }
 
 /// What `name` stands for in `group`: all of it, a counter with its forms, or one form.
-fn part(group: &Group, name: &str) -> Option<Group> {
+fn part(group: &CounterGroup, name: &str) -> Option<CounterGroup> {
     if group.name.eq_ignore_ascii_case(name) {
         return Some(group.clone());
     }
     let (index, form) = group.find(name)?;
     let base = &group.counters[index];
     Some(match base.name.len() == name.len() {
-        true => Group {
+        true => CounterGroup {
             submetrics: group.submetrics.clone(),
             ..with(group, vec![base.clone()])
         },
@@ -68,7 +68,7 @@ fn part(group: &Group, name: &str) -> Option<Group> {
 }
 
 /// What a run would measure for `list`, in either way.
-fn selected(catalog: &DeviceCatalog, list: &str) -> Vec<Group> {
+fn selected(catalog: &DeviceCatalog, list: &str) -> Vec<CounterGroup> {
     let selections = [Sampling::Kernel, Sampling::Time].map(|way| catalog.select(list, way));
     let chosen = selections.into_iter().flatten().flat_map(|s| s.groups);
     let groups = chosen.map(|chosen| {
@@ -78,8 +78,8 @@ fn selected(catalog: &DeviceCatalog, list: &str) -> Vec<Group> {
     groups.collect()
 }
 
-fn with(group: &Group, counters: Vec<Counter>) -> Group {
-    Group {
+fn with(group: &CounterGroup, counters: Vec<Counter>) -> CounterGroup {
+    CounterGroup {
         name: group.name.clone(),
         description: group.description.clone(),
         sampling: group.sampling,

@@ -1,7 +1,7 @@
 //! The counters for people. What devices or groups have in common is said once.
 
 use comfy_table::{Table, presets};
-use zescore_adapter::counters::{Counter, Group, Rule};
+use zescore_adapter::counters::{Aggregation, Counter, CounterGroup};
 use zescore_analysis::words::printable;
 
 use super::model::{Device, Listing};
@@ -22,8 +22,9 @@ pub fn render(listing: &Listing, explanation: bool) -> String {
             format!("Preset {}: {names}", preset.name())
         });
         sections.push(lines(presets));
-        let alike =
-            |a: &Group, b: &Group| (&a.counters, &a.submetrics) == (&b.counters, &b.submetrics);
+        let alike = |a: &CounterGroup, b: &CounterGroup| {
+            (&a.counters, &a.submetrics) == (&b.counters, &b.submetrics)
+        };
         for groups in sets(&devices[0].groups, alike) {
             let table = counters(groups[0], explanation);
             sections.push(format!("{}\n{table}", titles(&groups)));
@@ -50,12 +51,12 @@ fn heading(device: &Device) -> String {
 }
 
 /// A line for each name, with the ways in which it can be measured.
-fn titles(groups: &[&Group]) -> String {
-    let title = |twins: Vec<&&Group>| {
+fn titles(groups: &[&CounterGroup]) -> String {
+    let title = |twins: Vec<&&CounterGroup>| {
         let ways = twins.iter().map(|group| group.sampling);
         let ways = ways.map(|way| format!("{} ({})", way.manner(), way.option()));
         let ways = ways.collect::<Vec<_>>().join(" or ");
-        let Group {
+        let CounterGroup {
             name, description, ..
         } = twins[0];
         match description.as_str() {
@@ -66,14 +67,14 @@ fn titles(groups: &[&Group]) -> String {
     lines(sets(groups, |a, b| a.name == b.name).into_iter().map(title))
 }
 
-fn counters(group: &Group, explanation: bool) -> String {
+fn counters(group: &CounterGroup, explanation: bool) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
     table.set_header(["Counter", "Unit", "Rule", "Description"]);
     let mut add = |counter: &Counter, description: &str| {
         let rule = match counter.rule {
-            Rule::Sum => "sum",
-            Rule::Mean => "mean",
+            Aggregation::Sum => "sum",
+            Aggregation::Mean => "mean",
         };
         table.add_row([&counter.name, &counter.unit, rule, description].map(printable));
     };

@@ -116,7 +116,7 @@ pub fn go_without(command: &mut Command, obstacle: &Obstacle, experiment: &Exper
         "no-counters-{:x}",
         crc32fast::hash(obstacle.remedy.as_bytes())
     );
-    if experiment.is_first_with(&topic) {
+    if experiment.is_first_to_report(&topic) {
         let job = Job::from_env().filter(Job::has_other_ranks);
         let whose = job.map(|job| format!("rank {} and all ranks alike have ", job.rank));
         let whose = whose.unwrap_or_default();
@@ -128,13 +128,13 @@ pub fn go_without(command: &mut Command, obstacle: &Obstacle, experiment: &Exper
 
 #[cfg(test)]
 mod tests {
-    use zescore_adapter::counters::{Counter, DeviceCatalog, Group, Rule};
+    use zescore_adapter::counters::{Aggregation, Counter, CounterGroup, DeviceCatalog};
 
     use super::*;
 
     /// With each counter in a group of its own, all in one domain.
     fn device(counters: &[&str], obstacle: Option<&str>) -> DeviceCatalog {
-        let group = |name: &&str| Group {
+        let group = |name: &&str| CounterGroup {
             name: format!("{name}Group"),
             description: String::new(),
             sampling: Sampling::Kernel,
@@ -143,7 +143,7 @@ mod tests {
                 name: (*name).to_owned(),
                 description: String::new(),
                 unit: String::new(),
-                rule: Rule::Sum,
+                rule: Aggregation::Sum,
                 meaning: None,
             }],
             submetrics: Vec::new(),

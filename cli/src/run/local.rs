@@ -9,14 +9,14 @@ use anyhow::{Result, bail, ensure};
 use zescore_experiment::Experiment;
 
 /// Goes when it is dropped, unless a journal is still in it.
-pub struct Folder(PathBuf);
+pub struct LocalFolder(PathBuf);
 
 /// Each launcher has a folder of its own, so that it knows which journals are its to fetch.
 pub fn prepare(
     command: &mut Command,
     option: Option<PathBuf>,
     results: &Path,
-) -> Result<Option<Folder>> {
+) -> Result<Option<LocalFolder>> {
     let variable = std::env::var_os(Experiment::LOCAL_VARIABLE).filter(|name| !name.is_empty());
     let Some(parent) = option.or(variable.map(PathBuf::from)) else {
         return Ok(None);
@@ -32,25 +32,25 @@ pub fn prepare(
         .permissions(Permissions::from_mode(0o700));
     let folder = fs::create_dir_all(&parent).and_then(|()| private.tempdir_in(&parent));
     let folder = match folder {
-        Ok(folder) => Some(Folder(folder.keep())),
+        Ok(folder) => Some(LocalFolder(folder.keep())),
         // One full node must not end the job. Its processes will find that out, and say so.
         Err(error) if super::is_for_want_of_space(&error) => None,
         Err(error) => bail!("cannot keep journals in {parent:?}: {error}"),
     };
     command.env(
         Experiment::LOCAL_VARIABLE,
-        folder.as_ref().map_or(&*parent, Folder::path),
+        folder.as_ref().map_or(&*parent, LocalFolder::path),
     );
     Ok(folder)
 }
 
-impl Folder {
+impl LocalFolder {
     pub fn path(&self) -> &Path {
         &self.0
     }
 }
 
-impl Drop for Folder {
+impl Drop for LocalFolder {
     fn drop(&mut self) {
         _ = fs::remove_dir(&self.0);
     }

@@ -1,15 +1,15 @@
 //! `zescore run`: checks all that can be checked, runs the program, and finalizes.
 
 mod child;
-mod chorus;
 mod counters;
+mod directory;
 mod environment;
 mod filter;
 mod local;
-mod place;
+mod monitor;
 mod program;
+mod refusal;
 mod signals;
-mod watch;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -24,10 +24,10 @@ pub use environment::{choose_driver, uses_soft_device, variables_help};
 
 use crate::message::say;
 use crate::metrics::Survey;
-use place::{Place, Wish};
+use directory::{ClaimedDirectory, DirectoryRequest};
+use monitor::{ProcessMonitor, ProcessReports};
 use program::Unrunnable;
 use signals::Signals;
-use watch::{Heard, Watch};
 
 /// The exit status for a bad option, variable or directory.
 const REFUSED: u8 = 2;
@@ -65,7 +65,7 @@ pub struct Options {
 pub fn main(options: &Options) -> ExitCode {
     match measure(options) {
         Ok(status) => signals::end_like(status),
-        Err(error) if error.is::<chorus::Said>() => REFUSED.into(),
+        Err(error) if error.is::<refusal::Reported>() => REFUSED.into(),
         Err(error) => {
             say(format_args!("{error:#}"));
             let status = error.downcast_ref().map(Unrunnable::exit_status);
@@ -78,8 +78,8 @@ pub fn main(options: &Options) -> ExitCode {
 fn measure(options: &Options) -> Result<ExitStatus> {
     let config = Config::from_env()?;
     let cuda = zescore_cupti::Wish::from_env()?;
-    let wish = Wish::new(options.output.clone(), &config);
-    let directory = &wish.directory;
+    let request = DirectoryRequest::new(options.output.clone(), &config);
+    let directory = &request.directory;
 
     let name = &options.command[0];
     let mut command = Command::new(name);
@@ -103,58 +103,61 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     let _cleaned_filter = filter.transpose()?;
 
     let obstacle = check_counters(&mut command, options);
-    let obstacle = obstacle.map_err(|error| chorus::refuse(&error, directory))?;
+    let obstacle = obstacle.map_err(|error| refusal::refuse(&error, directory))?;
 
     let local = local::prepare(&mut command, options.journal_directory.clone(), directory)?;
 
     let signals = Signals::take_over()?;
-    let place = wish.claim()?;
+    let claimed = request.claim()?;
     // The run can do without it, as its processes on other nodes have to.
-    let watch = Watch::start()
+    let monitor = ProcessMonitor::start()
         .inspect_err(|error| log::info!("cannot listen to the program: {error}"))
         .ok();
-    let launcher = watch.as_ref().map_or("nobody", Watch::name);
-    match &place {
-        Some(place) => environment::join(&mut command, &place.run, &place.experiment, launcher),
+    let launcher = monitor.as_ref().map_or("nobody", ProcessMonitor::name);
+    match &claimed {
+        Some(claimed) => {
+            environment::join(&mut command, &claimed.run, &claimed.experiment, launcher)
+        }
         None => environment::withdraw(&mut command),
     }
-    if let (Some(obstacle), Some(place)) = (&obstacle, &place) {
-        counters::go_without(&mut command, obstacle, &place.experiment);
+    if let (Some(obstacle), Some(claimed)) = (&obstacle, &claimed) {
+        counters::go_without(&mut command, obstacle, &claimed.experiment);
     }
-    if let (Some(message), Some(place)) = (cuda.disappointment(), &place)
-        && place.experiment.is_first_with("no-cuda")
+    if let (Some(message), Some(claimed)) = (cuda.disappointment(), &claimed)
+        && claimed.experiment.is_first_to_report("no-cuda")
     {
         say(message);
     }
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {
         Ok(child) => {
-            let news = place.iter().filter_map(|it| it.experiment.news_of_move());
+            let news = claimed.iter().filter_map(|it| it.experiment.move_notice());
             news.for_each(say);
             child::wait(child, &signals)?
         }
         Err(cause) => {
-            place.into_iter().for_each(Place::give_back);
+            claimed.into_iter().for_each(ClaimedDirectory::release);
             return Err(Unrunnable::new(name, cause).into());
         }
     };
 
-    let heard = watch.and_then(Watch::finish);
-    let unmeasured = heard.map_or_else(Vec::new, |heard| unmeasured(heard, &program));
-    let local = local.as_ref().map(local::Folder::path);
-    if let Some(mut place) = place
-        && let Err(cause) = child::isolate(|| place.conclude(local, &unmeasured, status.success()))
+    let reports = monitor.and_then(ProcessMonitor::finish);
+    let unmeasured = reports.map_or_else(Vec::new, |reports| unmeasured(reports, &program));
+    let local = local.as_ref().map(local::LocalFolder::path);
+    if let Some(mut claimed) = claimed
+        && let Err(cause) =
+            child::isolate(|| claimed.conclude(local, &unmeasured, status.success()))
     {
-        place.advise(cause.context("cannot write the results"));
+        claimed.advise(cause.context("cannot write the results"));
     }
     Ok(status)
 }
 
 /// A sentence for each process that has escaped the measurement.
-fn unmeasured(heard: Heard, program: &Path) -> Vec<String> {
-    let obstacle = (!heard.has_loaded).then(|| program::obstacle_to_preloading(program));
+fn unmeasured(reports: ProcessReports, program: &Path) -> Vec<String> {
+    let obstacle = (!reports.has_loaded).then(|| program::obstacle_to_preloading(program));
     let sentence = |cause| format!("{} was not measured: {cause}", program.display());
-    heard
+    reports
         .unmeasured
         .into_iter()
         .chain(obstacle.flatten().map(sentence))

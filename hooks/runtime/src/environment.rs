@@ -43,7 +43,7 @@ pub(crate) fn name_the_run() {
         (None, None) => run.default_directory(),
     };
     job.iter()
-        .for_each(|job| set_variable(JOB, format!("{job}/{}", job.family()).as_ref()));
+        .for_each(|job| set_variable(JOB, format!("{job}/{}", job.root_process()).as_ref()));
     // The program may change its working directory before it first uses a device.
     let directory = std::path::absolute(&directory).unwrap_or(directory);
     set_variable(RunId::DIRECTORY_VARIABLE, directory.as_os_str());

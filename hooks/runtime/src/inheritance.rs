@@ -158,7 +158,7 @@ impl Lack<'_> {
             1025..=4096 => self.mend_within::<4096, R>(start),
             _ => {
                 const CAUSE: &str = "its environment was too large to add libzescore.so to";
-                let child = || format!("a child of {}", launcher::me());
+                let child = || format!("a child of {}", launcher::describe_process());
                 shield(|| launcher::report_unmeasured(&child(), CAUSE));
                 start(self.environment)
             }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use zescore_adapter::config::{Config, PROFILING};
 use zescore_adapter::launcher;
-use zescore_experiment::job::{Departure, Job, Member};
+use zescore_experiment::job::{Job, JobMember, LeaveOutcome};
 use zescore_experiment::{DirectoryError, Experiment, RunId};
 
 use crate::environment::job_to_join;
@@ -13,7 +13,7 @@ use crate::environment::job_to_join;
 pub(crate) struct Results {
     pub experiment: Experiment,
     is_launched: bool,
-    member: Option<Member>,
+    member: Option<JobMember>,
 }
 
 impl Results {
@@ -32,19 +32,20 @@ impl Results {
         let (experiment, member) = match job_to_join().filter(|_| !launched) {
             Some((job, family)) => {
                 let overwrite = config.overwrite || config.directory.is_none();
-                let (member, _, experiment) = Member::join(&job, &family, &directory, overwrite)?;
+                let (member, _, experiment) =
+                    JobMember::join(&job, &family, &directory, overwrite)?;
                 (experiment, Some(member))
             }
             None => {
                 let mut experiment = Experiment::claim(&directory, &run, config.overwrite)?;
                 // If `mpirun` itself was preloaded, its ranks still have to find out who is last.
                 let job = (!launched).then(Job::from_env).flatten();
-                let member = job.and_then(|job| Member::enter(&job, &run, &mut experiment).ok());
+                let member = job.and_then(|job| JobMember::enter(&job, &run, &mut experiment).ok());
                 (experiment, member)
             }
         };
         experiment
-            .news_of_move()
+            .move_notice()
             .inspect(|news| log::error!("{news}"));
         Ok(Self {
             experiment: experiment.with_local_from_env(),
@@ -60,7 +61,7 @@ impl Results {
         }
         let experiment = self.experiment.clone().follow();
         let departure = self.member.as_ref().map(|member| member.leave(&experiment));
-        if departure != Some(Departure::OthersRun) {
+        if departure != Some(LeaveOutcome::OthersRun) {
             finalize(&find_command(), experiment.directory());
         }
     }

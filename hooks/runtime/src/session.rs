@@ -70,7 +70,7 @@ impl Session {
                 .and_then(Self::begin)
                 .inspect_err(|error| {
                     log::error!("{error}; this process is not measured");
-                    launcher::report_unmeasured(&launcher::me(), &error.to_string());
+                    launcher::report_unmeasured(&launcher::describe_process(), &error.to_string());
                 })
                 .ok()
         })
@@ -194,7 +194,7 @@ impl Session {
     pub(crate) fn end_journal(&self) {
         self.wind_down();
         farewell::report_jumps(self);
-        self.measurement.begin_to_end();
+        self.measurement.begin_shutdown();
         self.sources().into_iter().for_each(Source::end);
         self.measurement.end();
     }

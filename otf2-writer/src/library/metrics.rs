@@ -1,7 +1,7 @@
 //! The definitions of metrics.
 
 use otf2_sys::*;
-use zescore_journal::counters::{Counter, Rule};
+use zescore_journal::counters::{Aggregation, Counter};
 use zescore_journal::definitions::Metric;
 use zescore_journal::event::Number;
 
@@ -37,8 +37,8 @@ impl DefinitionWriter<'_> {
     /// Defines a member whose values are of `zero`'s kind, each for the time since the one before.
     pub fn counter(&mut self, counter: &Counter, zero: Number) -> Result<OTF2_MetricMemberRef> {
         let mode = match counter.rule {
-            Rule::Sum => OTF2_METRIC_RELATIVE_LAST,
-            Rule::Mean => OTF2_METRIC_ABSOLUTE_LAST,
+            Aggregation::Sum => OTF2_METRIC_RELATIVE_LAST,
+            Aggregation::Mean => OTF2_METRIC_ABSOLUTE_LAST,
         };
         let texts = [&*counter.name, &counter.description, &counter.unit];
         self.member(texts, OTF2_METRIC_TYPE_OTHER, mode, zero)

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use zescore_analysis::read::{End, Recording};
-use zescore_journal::counters::Value;
+use zescore_journal::counters::CounterValue;
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::{Detail, Note, Operation, Parameter, ParameterValue};
 
@@ -90,7 +90,7 @@ pub struct OfWork<'a> {
     pub names: &'a Names,
     pub end: End,
     pub operation: &'a Operation,
-    pub counters: &'a [Value],
+    pub counters: &'a [CounterValue],
 }
 
 impl Display for OfWork<'_> {

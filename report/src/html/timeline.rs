@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use zescore_analysis::read::{Clocks, Flows, Journal, Process, Record, Recording, par_map};
 use zescore_analysis::trace::{Axis, Nanos, in_seconds, process_name};
 use zescore_analysis::units::seconds;
-use zescore_journal::counters::{CounterId, Rule, Sample};
+use zescore_journal::counters::{Aggregation, CounterId, Sample};
 use zescore_journal::definitions::{LocationId, LocationKind};
 use zescore_journal::event::Detail;
 
@@ -168,8 +168,8 @@ impl<'a> Plan<'a> {
         let times = (axis.nanos(start), axis.nanos(end));
         for value in values.iter().filter(|_| self.shows(times)) {
             let per = match self.recording.counter(value.counter).rule {
-                Rule::Sum => in_seconds(times.1.saturating_sub(times.0)),
-                Rule::Mean => 1.0,
+                Aggregation::Sum => in_seconds(times.1.saturating_sub(times.0)),
+                Aggregation::Mean => 1.0,
             };
             let series = drawn.series.entry((location, value.counter));
             let series = series.or_insert_with(|| Series::new(self.most_points));
@@ -197,7 +197,11 @@ fn group(recording: &Recording, index: usize, drawn: Drawn, encoder: &mut Encode
             }
             _ => counter.name.clone(),
         };
-        let per = if counter.rule == Rule::Sum { "/s" } else { "" };
+        let per = if counter.rule == Aggregation::Sum {
+            "/s"
+        } else {
+            ""
+        };
         encoder.series(&title, &format!("{}{per}", counter.unit), series)
     });
     Group {

@@ -4,7 +4,7 @@ use zescore_analysis::summary::counters::tally::taken_and_dropped;
 use zescore_analysis::summary::counters::{DeviceSamples, KernelCounters, Reading, Readings};
 use zescore_analysis::units::{bandwidth, bytes, quantity, seconds};
 use zescore_analysis::words::{printable, shortened};
-use zescore_journal::counters::Rule;
+use zescore_journal::counters::Aggregation;
 
 use super::layout::{more, table};
 
@@ -57,8 +57,8 @@ fn section(
     let counters = readings.counters.iter().map(|reading| {
         let value = reading.value.as_f64().unwrap_or_default();
         let cells = match reading.rule {
-            Rule::Sum => [amount(value, &reading.unit), mean_of_sum(reading, value)],
-            Rule::Mean => ["-".to_owned(), amount(value, &reading.unit)],
+            Aggregation::Sum => [amount(value, &reading.unit), mean_of_sum(reading, value)],
+            Aggregation::Mean => ["-".to_owned(), amount(value, &reading.unit)],
         };
         (cells, reading.name.clone())
     });

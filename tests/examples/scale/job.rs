@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs, panic};
 
-use zescore_experiment::job::{Job, Member};
+use zescore_experiment::job::{Job, JobMember};
 use zescore_experiment::{Experiment, RunId};
 
 use crate::rank::{RANKS_PER_HOST, Workload};
@@ -67,7 +67,8 @@ fn run_rank(directory: &Path, rank: u32, ranks: u32, workload: Workload) {
         env::set_var("PMI_SIZE", ranks.to_string());
     }
     let job = Job::from_env().unwrap();
-    let (member, _, experiment) = Member::join(&job, &job.family(), directory, true).unwrap();
+    let (member, _, experiment) =
+        JobMember::join(&job, &job.root_process(), directory, true).unwrap();
     workload.record(rank, &experiment);
     member.leave(&experiment);
 }

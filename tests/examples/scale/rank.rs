@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zescore_adapter::clock::{
-    Alignment, Bounds, Counter, DeviceClock, DeviceTicks, Start, monotonic_nanos,
+    Alignment, Bounds, DeviceClock, DeviceTicks, Start, TickCounter, monotonic_nanos,
 };
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Api, Device, Properties, Queue, QueueId, Region, Role};
@@ -84,7 +84,7 @@ impl<'a> Solver<'a> {
     fn new(measurement: &'a Arc<Measurement>, rank: u32, workload: Workload) -> Self {
         let device = measurement.device(tile(rank));
         let context = measurement.context(device, |id| format!("Level Zero Context {}", id.0));
-        let counter = Counter {
+        let counter = TickCounter {
             ticks_per_second: 1e9,
             valid_bits: 64,
         };
@@ -197,7 +197,7 @@ impl<'a> Solver<'a> {
                 seen: self.measurement.clock().now(),
                 waits: false,
             },
-            run: None,
+            replay: None,
         });
     }
 }

@@ -1,7 +1,7 @@
 //! The made-up program's hardware counters.
 
 use zescore_adapter::clock::Timestamp;
-use zescore_adapter::counters::{Counter, CounterId, Meaning, Number, Rule, Value};
+use zescore_adapter::counters::{Aggregation, Counter, CounterId, CounterValue, Meaning, Number};
 use zescore_adapter::definitions::Region;
 use zescore_adapter::event::{Detail, Shape};
 use zescore_adapter::record::SampleRecorder;
@@ -22,9 +22,14 @@ impl Program {
                 meaning: Some(meaning),
             })
         };
-        let read = ("beads.read", "bytes", Rule::Sum, Meaning::BytesRead);
-        let written = ("WRITTEN", "bytes", Rule::Sum, Meaning::BytesWritten);
-        [read, written, ("BUSY", "%", Rule::Mean, Meaning::Busy)].map(counter)
+        let read = ("beads.read", "bytes", Aggregation::Sum, Meaning::BytesRead);
+        let written = ("WRITTEN", "bytes", Aggregation::Sum, Meaning::BytesWritten);
+        [
+            read,
+            written,
+            ("BUSY", "%", Aggregation::Mean, Meaning::Busy),
+        ]
+        .map(counter)
     }
 
     /// Three launches, of which the second has no values, and three samples of 1 ms each.
@@ -53,7 +58,8 @@ impl Program {
 
     pub fn launch_counted(&mut self, nanos: u64, numbers: &[Number]) {
         let values = self.counters().into_iter().zip(numbers);
-        let values: Vec<_> = (values.map(|(counter, &number)| Value { counter, number })).collect();
+        let values: Vec<_> =
+            (values.map(|(counter, &number)| CounterValue { counter, number })).collect();
         let (submission, detail) = (
             self.submission("toyLaunch"),
             Detail::Kernel(Shape::default()),

@@ -9,16 +9,18 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::{Bounds, Counter, DeviceClock, DeviceTicks, Start, Timer, Timestamp};
+use zescore_adapter::clock::{
+    Bounds, DeviceClock, DeviceTicks, Start, TickCounter, Timer, Timestamp,
+};
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{
     Api, ContextId, Device, GraphId, LocationId, Metric, Queue, Region, Role,
 };
 use zescore_adapter::event::{
-    Detail, Direction, Node, Note, Number, Operation, Parameter, ParameterValue, Shape,
+    Detail, Direction, GraphNode, Note, Number, Operation, Parameter, ParameterValue, Shape,
 };
 use zescore_adapter::record::{
-    Finished, Measurement, QueueRecorder, Run, Submission, ThreadRecorder,
+    Finished, Measurement, QueueRecorder, ReplayId, Submission, ThreadRecorder,
 };
 use zescore_analysis::read::Recording;
 use zescore_experiment::{Experiment, RunId};
@@ -118,7 +120,7 @@ impl Program {
             properties: vec![("PCI Bus ID".to_owned(), "58".to_owned())],
         });
         let context = measurement.context(device, |id| format!("Toy Context {}", id.0));
-        let counter = Counter {
+        let counter = TickCounter {
             ticks_per_second: 1e9,
             valid_bits: 64,
         };
@@ -274,16 +276,16 @@ impl Program {
 
     pub fn replay(&mut self, graph: GraphId) {
         let submission = self.submission("toyReplay");
-        let run = self.queue.begin_run();
+        let run = self.queue.begin_replay();
         for (name, index) in ["first", AWKWARD_NAME].into_iter().zip(0..) {
             let detail = Detail::Kernel(Shape::default());
             let mut operation = self.operation(submission, Region::kernel(name), detail);
-            operation.node = Some(Node { graph, index });
+            operation.node = Some(GraphNode { graph, index });
             self.execute(submission, operation, Some(run));
         }
         let whole = Region::new("replay", Role::Replay);
         let whole = self.operation(submission, whole, Detail::Replay(graph));
-        self.queue.end_run(run, whole);
+        self.queue.end_replay(run, whole);
     }
 
     fn submission(&mut self, call: &str) -> Submission {
@@ -303,9 +305,12 @@ impl Program {
         }
     }
 
-    fn execute(&mut self, submission: Submission, operation: Operation, run: Option<Run>) {
+    fn execute(&mut self, submission: Submission, operation: Operation, run: Option<ReplayId>) {
         let finished = self.work(submission, operation, 2_000);
-        self.queue.finish(Finished { run, ..finished });
+        self.queue.finish(Finished {
+            replay: run,
+            ..finished
+        });
         if self.queue.is_full() {
             self.queue.advance(Timestamp::MAX);
         }
@@ -325,7 +330,7 @@ impl Program {
                 seen: self.measurement.clock().now(),
                 waits: false,
             },
-            run: None,
+            replay: None,
         }
     }
 }

@@ -44,7 +44,7 @@ impl Experiment {
                 // The experiment is gone. If it has only moved, it still points at this journal.
                 _ => self
                     .restore()
-                    .and_then(|()| self.take_in(&File::open(&journal)?, &journal))?,
+                    .and_then(|()| self.import_journal(&File::open(&journal)?, &journal))?,
             }
         }
         if folder.is_none() {
@@ -55,9 +55,9 @@ impl Experiment {
             if alive != Some(true)
                 && let Ok(journal) = File::open(&pointer.journal)
             {
-                self.take_in(&journal, &pointer.journal)?;
+                self.import_journal(&journal, &pointer.journal)?;
                 if alive == Some(false) {
-                    self.drop_local(&pointer.journal);
+                    self.remove_local_journal(&pointer.journal);
                     // What a killed launcher has made.
                     let made = pointer
                         .journal
@@ -85,7 +85,7 @@ impl Experiment {
     }
 
     /// Copies a journal in under the file name of `path`. No reader sees a part of it.
-    pub fn take_in(&self, mut journal: &File, path: &Path) -> io::Result<()> {
+    pub fn import_journal(&self, mut journal: &File, path: &Path) -> io::Result<()> {
         let whole = self.journals.join(path.file_name().unwrap_or_default());
         let part = whole.with_extension(format!("{}.part", Owner::me()));
         File::create(&part)
@@ -94,7 +94,7 @@ impl Experiment {
             .inspect_err(|_| _ = fs::remove_file(&part))
     }
 
-    pub fn drop_local(&self, journal: &Path) {
+    pub fn remove_local_journal(&self, journal: &Path) {
         _ = fs::remove_file(self.pointer_to(journal));
         _ = fs::remove_file(journal);
     }

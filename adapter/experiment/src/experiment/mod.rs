@@ -62,7 +62,7 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// The topic for [`Self::is_first_with`] of a warning that records cannot be stored.
+    /// The topic for [`Self::is_first_to_report`] of a warning that records cannot be stored.
     pub const WRITE_FAILURE: &str = "write-failure";
     /// A process that takes longer to mark a directory has been killed at it.
     const PATIENCE: Duration = Duration::from_secs(5);
@@ -184,7 +184,7 @@ impl Experiment {
     }
 
     /// Tells the user where this claim has moved the earlier experiment, if there was one.
-    pub fn news_of_move(&self) -> Option<String> {
+    pub fn move_notice(&self) -> Option<String> {
         let aside = self.moved_aside()?.display();
         Some(format!("the old directory is now {aside}"))
     }
@@ -220,7 +220,7 @@ impl Experiment {
 
     /// Whether no other process of the run has asked this about `topic`. Where the directory
     /// cannot tell, rank 0 is the first.
-    pub fn is_first_with(&self, topic: &str) -> bool {
+    pub fn is_first_to_report(&self, topic: &str) -> bool {
         match fs::File::create_new(self.journals.join(topic).with_extension(TOPIC_EXTENSION)) {
             Ok(_) => true,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => false,

@@ -28,12 +28,12 @@ const BATCH: &str = "ranks/batch";
 const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 
 /// A rank that takes part in an experiment.
-pub struct Member {
+pub struct JobMember {
     name: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Departure {
+pub enum LeaveOutcome {
     /// No other rank runs, though one may be yet to start.
     Last,
     OthersRun,
@@ -41,7 +41,7 @@ pub enum Departure {
     Unknown,
 }
 
-impl Member {
+impl JobMember {
     /// Joins the job's experiment in `directory`, which the first rank [claims](Experiment::claim).
     pub fn join(
         job: &Job,
@@ -88,10 +88,10 @@ impl Member {
         }
     }
 
-    pub fn leave(&self, experiment: &Experiment) -> Departure {
+    pub fn leave(&self, experiment: &Experiment) -> LeaveOutcome {
         let experiment = &mut experiment.clone();
         if following(experiment, &self.presence(), |path| fs::remove_file(path)).is_err() {
-            return Departure::Unknown;
+            return LeaveOutcome::Unknown;
         }
         let was_alone =
             following(experiment, RUNNING.as_ref(), |path| fs::remove_dir(path)).is_ok();
@@ -102,9 +102,9 @@ impl Member {
             others.peek().is_some() && others.all(is_dead)
         };
         if was_alone || only_the_dead() {
-            Departure::Last
+            LeaveOutcome::Last
         } else {
-            Departure::OthersRun
+            LeaveOutcome::OthersRun
         }
     }
 
@@ -205,8 +205,8 @@ mod tests {
         Job { key, rank, size }
     }
 
-    fn join(job: &Job, directory: &Path) -> (Member, RunId, Experiment) {
-        Member::join(job, &format!("{};", RunId::fresh()), directory, true).unwrap()
+    fn join(job: &Job, directory: &Path) -> (JobMember, RunId, Experiment) {
+        JobMember::join(job, &format!("{};", RunId::fresh()), directory, true).unwrap()
     }
 
     #[test]
@@ -218,7 +218,7 @@ mod tests {
                 let threads = members.each_ref().map(|m| scope.spawn(|| m.0.leave(&m.2)));
                 threads.map(|thread| thread.join().unwrap())
             });
-            let last = departures.iter().filter(|&&d| d == Departure::Last);
+            let last = departures.iter().filter(|&&d| d == LeaveOutcome::Last);
             assert_eq!(last.count(), 1, "{departures:?}");
         }
     }
@@ -250,7 +250,7 @@ mod tests {
     fn relatives_share_a_seat() {
         let scratch = tempfile::tempdir().unwrap();
         let run = |family| {
-            Member::join(&rank("a", 0), family, &scratch.path().join("out"), true)
+            JobMember::join(&rank("a", 0), family, &scratch.path().join("out"), true)
                 .unwrap()
                 .1
         };

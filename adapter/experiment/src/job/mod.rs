@@ -7,7 +7,7 @@ mod member;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-pub use member::{Departure, Member};
+pub use member::{JobMember, LeaveOutcome};
 pub use member::{joined_ranks, remove_seats, unfinished_ranks};
 
 /// A job, as one of its ranks sees it.
@@ -30,7 +30,7 @@ impl Job {
     }
 
     /// The same for all processes of this rank, and for no rank of another job.
-    pub fn family(&self) -> String {
+    pub fn root_process(&self) -> String {
         launchers::founder(self)
     }
 

@@ -3,7 +3,7 @@
 mod tally;
 mod value;
 
-pub use tally::{Sampled, Tallies, Tally};
-pub use value::{Sample, Value};
+pub use tally::{CounterTotal, CounterTotals, SampleTotals};
+pub use value::{CounterValue, Sample};
 
-pub use crate::definitions::{Counter, CounterId, Meaning, Number, Rule};
+pub use crate::definitions::{Aggregation, Counter, CounterId, Meaning, Number};

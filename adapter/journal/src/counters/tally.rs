@@ -4,32 +4,32 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CounterId, Number, Rule, Sample, Value};
+use super::{Aggregation, CounterId, CounterValue, Number, Sample};
 use crate::definitions::LocationId;
 
 /// The part of a [`Profile`](crate::profile::Profile) that is about counters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tallies {
+pub struct CounterTotals {
     /// By lane, and the index of the kernel's node in the lane's call tree.
-    pub kernels: BTreeMap<(LocationId, u32), BTreeMap<CounterId, Tally>>,
-    pub samples: BTreeMap<LocationId, Sampled>,
+    pub kernels: BTreeMap<(LocationId, u32), BTreeMap<CounterId, CounterTotal>>,
+    pub samples: BTreeMap<LocationId, SampleTotals>,
 }
 
 /// All samples of a location.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sampled {
+pub struct SampleTotals {
     pub taken: u64,
     /// Timer ticks that the taken ones cover.
     pub time: u64,
     pub dropped: u64,
     /// How often samples were dropped whose number is not known, and so not in `dropped`.
     pub gaps: u64,
-    pub counters: BTreeMap<CounterId, Tally>,
+    pub counters: BTreeMap<CounterId, CounterTotal>,
 }
 
 /// One counter over the launches or samples that have a value of it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct CounterTotal {
     pub count: u64,
     /// Timer ticks that they took, at least one each.
     pub time: u64,
@@ -39,7 +39,7 @@ pub struct Tally {
     pub mean: f64,
 }
 
-impl Default for Tally {
+impl Default for CounterTotal {
     fn default() -> Self {
         Self {
             count: 0,
@@ -50,12 +50,12 @@ impl Default for Tally {
     }
 }
 
-impl Tally {
+impl CounterTotal {
     /// What the values come to.
-    pub fn value(&self, rule: Rule) -> Number {
+    pub fn value(&self, rule: Aggregation) -> Number {
         match rule {
-            Rule::Sum => self.sum,
-            Rule::Mean => Number::real(self.mean),
+            Aggregation::Sum => self.sum,
+            Aggregation::Mean => Number::real(self.mean),
         }
     }
 
@@ -72,7 +72,7 @@ impl Tally {
     }
 }
 
-impl Sampled {
+impl SampleTotals {
     pub fn add(&mut self, other: &Self) {
         self.taken = self.taken.saturating_add(other.taken);
         self.time = self.time.saturating_add(other.time);
@@ -84,19 +84,19 @@ impl Sampled {
     }
 }
 
-impl Tallies {
+impl CounterTotals {
     pub fn is_empty(&self) -> bool {
         self.kernels.is_empty() && self.samples.is_empty()
     }
 
     /// Of kernels and of samples.
-    pub fn all(&self) -> impl Iterator<Item = (CounterId, &Tally)> {
+    pub fn all(&self) -> impl Iterator<Item = (CounterId, &CounterTotal)> {
         let sampled = self.samples.values().map(|sampled| &sampled.counters);
         let all = self.kernels.values().chain(sampled).flatten();
         all.map(|(&counter, tally)| (counter, tally))
     }
 
-    pub fn add_kernel(&mut self, lane: LocationId, node: u32, ticks: u64, values: &[Value]) {
+    pub fn add_kernel(&mut self, lane: LocationId, node: u32, ticks: u64, values: &[CounterValue]) {
         count(self.kernels.entry((lane, node)).or_default(), ticks, values);
     }
 
@@ -115,7 +115,7 @@ impl Tallies {
 
     /// Takes each counter to its entry of `ids`, and each time through `ticks`.
     pub fn translate(&mut self, ids: &[CounterId], ticks: impl Fn(u64) -> u64) {
-        let translate = |tallies: &mut BTreeMap<CounterId, Tally>| {
+        let translate = |tallies: &mut BTreeMap<CounterId, CounterTotal>| {
             for (counter, mut tally) in std::mem::take(tallies) {
                 tally.time = ticks(tally.time).max(1);
                 tallies.entry(ids[counter.index()]).or_default().add(&tally);
@@ -129,13 +129,16 @@ impl Tallies {
     }
 }
 
-fn count(tallies: &mut BTreeMap<CounterId, Tally>, ticks: u64, values: &[Value]) {
+fn count(tallies: &mut BTreeMap<CounterId, CounterTotal>, ticks: u64, values: &[CounterValue]) {
     for value in values.iter().filter(|v| v.number.as_f64().is_finite()) {
-        tallies.entry(value.counter).or_default().add(&Tally {
-            count: 1,
-            time: ticks.max(1),
-            sum: value.number,
-            mean: value.number.as_f64(),
-        });
+        tallies
+            .entry(value.counter)
+            .or_default()
+            .add(&CounterTotal {
+                count: 1,
+                time: ticks.max(1),
+                sum: value.number,
+                mean: value.number.as_f64(),
+            });
     }
 }

@@ -6,7 +6,7 @@ use crate::clock::Timestamp;
 use crate::definitions::{CounterId, Number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Value {
+pub struct CounterValue {
     pub counter: CounterId,
     /// One that is not finite, such as a ratio of 0 to 0, is in the trace but in no tally.
     pub number: Number,
@@ -19,7 +19,7 @@ pub enum Sample<'a> {
     Taken {
         start: Timestamp,
         end: Timestamp,
-        values: &'a [Value],
+        values: &'a [CounterValue],
     },
     /// So many samples are missing here, if the device tells how many.
     Dropped(Option<u64>),

@@ -4,7 +4,7 @@ mod quantity;
 
 use serde::{Deserialize, Serialize};
 
-pub use quantity::{Counter, Meaning, Metric, Number, Rule};
+pub use quantity::{Aggregation, Counter, Meaning, Metric, Number};
 
 use crate::clock::{Alignment, Anchor, Timer};
 
@@ -249,7 +249,7 @@ impl LocationKind {
 
 /// The process that wrote a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct ProcessIdentity {
     pub host: String,
     pub pid: u32,
     pub executable: String,
@@ -266,7 +266,7 @@ pub struct Identity {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Definition {
-    Process(Identity),
+    Process(ProcessIdentity),
     Region(Region),
     Device(Device),
     Context(Context),

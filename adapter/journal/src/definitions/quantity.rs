@@ -53,14 +53,14 @@ pub struct Counter {
     pub description: String,
     /// Such as `bytes`, `ns`, `cycles` or `%`. It may be empty.
     pub unit: String,
-    pub rule: Rule,
+    pub rule: Aggregation,
     pub meaning: Option<Meaning>,
 }
 
 /// How the values of several stretches of time combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Rule {
+pub enum Aggregation {
     /// Each value is what has happened in its own stretch, and no running total.
     Sum,
     /// They are averaged by time: percentages, rates and frequencies.
@@ -71,10 +71,10 @@ pub enum Rule {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Meaning {
-    /// A [`Rule::Sum`] of the bytes read from the device's memory.
+    /// A [`Aggregation::Sum`] of the bytes read from the device's memory.
     BytesRead,
-    /// A [`Rule::Sum`] of the bytes written to the device's memory.
+    /// A [`Aggregation::Sum`] of the bytes written to the device's memory.
     BytesWritten,
-    /// A [`Rule::Mean`] of the percentage of time in which the device had work.
+    /// A [`Aggregation::Mean`] of the percentage of time in which the device had work.
     Busy,
 }

@@ -140,7 +140,7 @@ mod tests {
 
     use super::*;
     use crate::definitions::{GraphId, LocationId, RegionId};
-    use crate::event::{Callsite, Detail, Node, Note, Origin, Shape};
+    use crate::event::{Callsite, Detail, GraphNode, Note, Origin, Shape};
 
     /// Of every length, and mostly near where the length changes.
     fn number() -> impl Strategy<Value = u32> {
@@ -173,7 +173,7 @@ mod tests {
                 serial: n[9].into(),
                 callsite,
             },
-            node: (variant % 2 == 0).then_some(Node {
+            node: (variant % 2 == 0).then_some(GraphNode {
                 graph: GraphId(n[10]),
                 index: n[11],
             }),

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{decode, encode};
 use crate::clock::Timestamp;
-use crate::counters::{Sample, Value};
+use crate::counters::{CounterValue, Sample};
 use crate::event::{Operation, Span};
 
-/// `V` is a list of [`Value`]s.
+/// `V` is a list of [`CounterValue`]s.
 #[derive(Serialize, Deserialize)]
 enum StoredSample<V> {
     Taken { gap: u64, ticks: u64, values: V },
@@ -18,7 +18,7 @@ enum StoredSample<V> {
 
 pub(super) fn encode_counted<'a>(
     out: &mut Vec<u8>,
-    spans: impl Iterator<Item = (Span, &'a [Value])>,
+    spans: impl Iterator<Item = (Span, &'a [CounterValue])>,
 ) {
     let mut last = Timestamp(0);
     for (span, values) in spans {
@@ -42,7 +42,9 @@ pub(super) fn encode_samples<'a>(out: &mut Vec<u8>, samples: impl Iterator<Item 
     }
 }
 
-pub fn decode_counted(payload: &[u8]) -> impl Iterator<Item = io::Result<(Span, Vec<Value>)>> {
+pub fn decode_counted(
+    payload: &[u8],
+) -> impl Iterator<Item = io::Result<(Span, Vec<CounterValue>)>> {
     let mut last = Timestamp(0);
     decode::<(u64, u64, Operation, _)>(payload).map(move |stored| {
         let (gap, ticks, operation, values) = stored?;
@@ -58,7 +60,7 @@ pub fn decode_counted(payload: &[u8]) -> impl Iterator<Item = io::Result<(Span, 
 
 /// A [`Sample`] that owns its values.
 pub enum OwnedSample {
-    Taken(Timestamp, Timestamp, Vec<Value>),
+    Taken(Timestamp, Timestamp, Vec<CounterValue>),
     Dropped(Option<u64>),
 }
 

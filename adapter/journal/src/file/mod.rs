@@ -16,7 +16,7 @@
 //! | a lane + `COUNTED`    | The same, each followed by its list of counters' `Value`s      |
 //! | a device's samples    | `StoredSample`s                                                |
 //! | `ROOM`                | A number of bytes. They follow the frame, and may hold the next |
-//! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `Remark`s               |
+//! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `CheckpointExtension`s               |
 //! | `HEARTBEAT`           | A `Heartbeat`. It has one room, and is overwritten there       |
 //!
 //! Times start from 0 in each frame, and whatever a frame refers to is defined before it. Frames
@@ -39,12 +39,12 @@ use serde::{Deserialize, Serialize};
 pub use codec::{decode_events, decode_spans};
 pub use counted::{OwnedSample, decode_counted, decode_samples};
 pub use guarded::{GuardedFile, file_size_limit};
-pub use reader::{Frame, Item, Payload, Reader, damaged};
-pub use writer::Writer;
+pub use reader::{FrameContent, FrameOffset, JournalReader, Payload, damaged};
+pub use writer::JournalWriter;
 
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
-use crate::counters::Tallies;
+use crate::counters::CounterTotals;
 use crate::definitions::{QueueId, RegionId};
 use crate::profile::Profile;
 
@@ -74,7 +74,7 @@ pub struct Checkpoint {
     /// Empty where there is a trace, unless that has ended early.
     pub profile: Profile,
     #[serde(skip)]
-    pub remarks: Vec<Remark>,
+    pub extensions: Vec<CheckpointExtension>,
 }
 
 impl Checkpoint {
@@ -86,14 +86,14 @@ impl Checkpoint {
             journal_length: 0,
             queues: Vec::new(),
             profile: Profile::default(),
-            remarks: Vec::new(),
+            extensions: Vec::new(),
         }
     }
 }
 
 /// More of a checkpoint's state. Any of these may be missing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Remark {
+pub enum CheckpointExtension {
     /// By the wall clock.
     Date(Alignment),
     /// What the oldest unfinished operations of a queue are.
@@ -101,7 +101,7 @@ pub enum Remark {
     /// Why records are missing.
     Failure(String),
     /// They belong to the checkpoint's profile.
-    Counters(Tallies),
+    Counters(CounterTotals),
     /// Why the trace has ended before the process. The checkpoint's profile is whole.
     TraceEnded(String),
 }

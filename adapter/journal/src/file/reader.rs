@@ -7,14 +7,14 @@ use std::path::Path;
 
 use super::codec::decode;
 use super::{
-    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, HEARTBEAT, Heartbeat,
-    MAGIC, ROOM, Remark, VERSION,
+    CHECKPOINT, COUNTED, Checkpoint, CheckpointExtension, DEFINITIONS, FILE_HEADER, FRAME_HEADER,
+    HEARTBEAT, Heartbeat, MAGIC, ROOM, VERSION,
 };
 use crate::definitions::{Definition, LocationId};
 
 /// Where a frame lies in its journal.
 #[derive(Clone, Copy, Debug)]
-pub struct Frame(u64);
+pub struct FrameOffset(u64);
 
 /// The records of a frame.
 #[derive(Clone, Copy)]
@@ -24,15 +24,15 @@ pub struct Payload<'a> {
     pub is_counted: bool,
 }
 
-pub enum Item<'a> {
+pub enum FrameContent<'a> {
     Definitions(Vec<Definition>),
-    Records(LocationId, Frame, Payload<'a>),
+    Records(LocationId, FrameOffset, Payload<'a>),
     /// `None` for a room that is empty or torn.
     Checkpoint(Option<Box<Checkpoint>>),
     Heartbeat(Heartbeat),
 }
 
-pub struct Reader {
+pub struct JournalReader {
     file: File,
     length: u64,
     /// Where the next frame starts.
@@ -40,7 +40,7 @@ pub struct Reader {
     frame: Vec<u8>,
 }
 
-impl Reader {
+impl JournalReader {
     /// Fails with [`ErrorKind::Unsupported`] for a journal of a later version.
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
@@ -70,30 +70,32 @@ impl Reader {
     }
 
     /// The next item, `None` at the end, or an error where the journal is damaged.
-    pub fn next_item(&mut self) -> io::Result<Option<Item<'_>>> {
+    pub fn next_item(&mut self) -> io::Result<Option<FrameContent<'_>>> {
         // Past the end, as after a room that is cut off, there is a frame that fails to load.
         if self.position == self.length {
             return Ok(None);
         }
-        let frame = Frame(self.position);
+        let frame = FrameOffset(self.position);
         let stream = self.load(frame)?;
         self.position += self.frame.len() as u64;
         Ok(Some(match stream {
-            DEFINITIONS => Item::Definitions(decode(self.payload()).collect::<Result<_, _>>()?),
+            DEFINITIONS => {
+                FrameContent::Definitions(decode(self.payload()).collect::<Result<_, _>>()?)
+            }
             ROOM => {
                 let size: u64 = decode(self.payload()).next().unwrap_or(Ok(0))?;
-                let room = Frame(self.position);
+                let room = FrameOffset(self.position);
                 self.position = self.position.saturating_add(size);
                 match self.load(room) {
                     Ok(CHECKPOINT) => {
-                        Item::Checkpoint(decode_checkpoint(self.payload()).map(Box::new))
+                        FrameContent::Checkpoint(decode_checkpoint(self.payload()).map(Box::new))
                     }
                     Ok(HEARTBEAT) => postcard::from_bytes(self.payload())
-                        .map_or(Item::Checkpoint(None), Item::Heartbeat),
-                    _ => Item::Checkpoint(None),
+                        .map_or(FrameContent::Checkpoint(None), FrameContent::Heartbeat),
+                    _ => FrameContent::Checkpoint(None),
                 }
             }
-            _ => Item::Records(
+            _ => FrameContent::Records(
                 LocationId(stream & !COUNTED),
                 frame,
                 self.records_of(stream),
@@ -102,7 +104,7 @@ impl Reader {
     }
 
     /// The payload of a frame that [`Self::next`] has given before.
-    pub fn records(&mut self, frame: Frame) -> io::Result<Payload<'_>> {
+    pub fn records(&mut self, frame: FrameOffset) -> io::Result<Payload<'_>> {
         let stream = self.load(frame)?;
         Ok(self.records_of(stream))
     }
@@ -119,7 +121,7 @@ impl Reader {
     }
 
     /// Reads and checks a frame, and gives its stream.
-    fn load(&mut self, Frame(offset): Frame) -> io::Result<u32> {
+    fn load(&mut self, FrameOffset(offset): FrameOffset) -> io::Result<u32> {
         let mut header = [0; FRAME_HEADER];
         let left = self.length.saturating_sub(offset);
         if left >= FRAME_HEADER as u64 {
@@ -142,8 +144,8 @@ fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
     let (mut checkpoint, rest) = postcard::take_from_bytes::<Checkpoint>(payload).ok()?;
     for remark in decode(rest).map_while(Result::ok) {
         match remark {
-            Remark::Counters(tallies) => checkpoint.profile.counters = tallies,
-            remark => checkpoint.remarks.push(remark),
+            CheckpointExtension::Counters(tallies) => checkpoint.profile.counters = tallies,
+            remark => checkpoint.extensions.push(remark),
         }
     }
     Some(checkpoint)

@@ -5,7 +5,7 @@
 //! enum or an `Option` starts with the number of its variant.
 
 use crate::definitions::{GraphId, LocationId, RegionId};
-use crate::event::{Callsite, Detail, EventKind, Node, Note, Operation, Origin, Shape};
+use crate::event::{Callsite, Detail, EventKind, GraphNode, Note, Operation, Origin, Shape};
 
 const ENTER: u8 = 0;
 const LEAVE: u8 = 1;
@@ -96,7 +96,7 @@ impl Quick for (u64, u64, Operation) {
                 callsite: cursor.optional_word()?.map(Callsite),
             },
             node: match cursor.optional_word()?.map(GraphId) {
-                Some(graph) => Some(Node {
+                Some(graph) => Some(GraphNode {
                     graph,
                     index: cursor.word()?,
                 }),

@@ -8,14 +8,14 @@ use super::codec::{encode, encode_events, encode_spans};
 use super::counted::{encode_counted, encode_samples};
 use super::guarded::GuardedFile;
 use super::{
-    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FRAME_HEADER, HEARTBEAT, Heartbeat, MAGIC, ROOM,
-    Remark, VERSION,
+    CHECKPOINT, COUNTED, Checkpoint, CheckpointExtension, DEFINITIONS, FRAME_HEADER, HEARTBEAT,
+    Heartbeat, MAGIC, ROOM, VERSION,
 };
-use crate::counters::{Sample, Value};
+use crate::counters::{CounterValue, Sample};
 use crate::definitions::{Definition, LocationId};
 use crate::event::{Event, Span};
 
-pub struct Writer {
+pub struct JournalWriter {
     pub file: GuardedFile,
     /// Whole frames that belong at offset `written`.
     buffer: Vec<u8>,
@@ -29,7 +29,7 @@ pub struct Writer {
     error: Option<io::Error>,
 }
 
-impl Writer {
+impl JournalWriter {
     const SMALLEST_ROOM: usize = 1024;
     const HEARTBEAT_ROOM: usize = 64;
     /// Is left free in each room, so that a full disk does not keep us from saying so.
@@ -105,7 +105,7 @@ impl Writer {
     pub fn counted_spans<'a>(
         &mut self,
         location: LocationId,
-        spans: impl Iterator<Item = (Span, &'a [Value])>,
+        spans: impl Iterator<Item = (Span, &'a [CounterValue])>,
     ) {
         self.append(location.0 | COUNTED, |out| encode_counted(out, spans));
     }
@@ -143,8 +143,8 @@ impl Writer {
         push_frame(&mut frame, CHECKPOINT, |out| {
             encode(out, checkpoint);
             let tallies = Some(&checkpoint.profile.counters).filter(|it| !it.is_empty());
-            let counters = tallies.cloned().map(Remark::Counters);
-            (checkpoint.remarks.iter().chain(&counters)).for_each(|remark| encode(out, remark));
+            let counters = tallies.cloned().map(CheckpointExtension::Counters);
+            (checkpoint.extensions.iter().chain(&counters)).for_each(|remark| encode(out, remark));
         });
         if self.error.is_none() && self.rooms[0].1 < frame.len() + Self::RESERVE {
             let size = (frame.len() + Self::RESERVE)

@@ -129,7 +129,7 @@ pub fn entries(mut words: &[AtomicU64]) -> impl Iterator<Item = (Span, Option<u6
 mod tests {
     use super::*;
     use crate::definitions::{GraphId, LocationId, RegionId};
-    use crate::event::{Callsite, Detail, Node, Origin, Shape};
+    use crate::event::{Callsite, Detail, GraphNode, Origin, Shape};
 
     /// With the longest encoding that there is.
     fn span(serial: u64) -> Span {
@@ -144,7 +144,7 @@ mod tests {
             serial: !serial,
             callsite: Some(Callsite(MOST)),
         };
-        let node = Some(Node {
+        let node = Some(GraphNode {
             graph: GraphId(MOST),
             index: MOST,
         });

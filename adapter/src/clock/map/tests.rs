@@ -17,7 +17,7 @@ struct Bench {
 
 impl Bench {
     fn new(ticks_per_second: f64, valid_bits: u32, ppm: f64, origin: u64) -> Self {
-        let counter = Counter {
+        let counter = TickCounter {
             ticks_per_second,
             valid_bits,
         };

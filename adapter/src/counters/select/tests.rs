@@ -1,17 +1,17 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::counters::{Group, Meaning, Rule, Submetric};
+use crate::counters::{Aggregation, CounterGroup, Meaning, Submetric};
 
-fn group(name: &str, sampling: Sampling, domain: Option<u32>, counters: &str) -> Group {
+fn group(name: &str, sampling: Sampling, domain: Option<u32>, counters: &str) -> CounterGroup {
     let counter = |name: &str| Counter {
         name: name.to_owned(),
         description: String::new(),
         unit: "bytes".to_owned(),
-        rule: Rule::Sum,
+        rule: Aggregation::Sum,
         meaning: Some(Meaning::BytesRead),
     };
-    Group {
+    CounterGroup {
         name: name.to_owned(),
         description: String::new(),
         sampling,
@@ -35,8 +35,8 @@ fn device() -> DeviceCatalog {
         rule,
     };
     dram.submetrics = vec![
-        submetric(".sum", "{}", Rule::Sum),
-        submetric(".sum.per_second", "{}/s", Rule::Mean),
+        submetric(".sum", "{}", Aggregation::Sum),
+        submetric(".sum.per_second", "{}/s", Aggregation::Mean),
     ];
     DeviceCatalog {
         groups: vec![
@@ -62,7 +62,7 @@ fn device() -> DeviceCatalog {
 fn chosen(list: &str) -> String {
     let device = device();
     let groups = device.select(list, Sampling::Kernel).unwrap().groups;
-    let text = |chosen: &Chosen| {
+    let text = |chosen: &SelectedGroup| {
         let names: Vec<_> = chosen.counters.iter().map(|(_, c)| &*c.name).collect();
         format!("{}: {}", device.groups[chosen.group].name, names.join(" "))
     };
@@ -90,9 +90,9 @@ fn a_submetric_has_a_unit_and_a_rule_of_its_own() {
     let found: Vec<_> = (selection.groups[0].counters.iter())
         .map(|(index, c)| (*index, &*c.name, &*c.unit, c.rule, c.meaning.is_some()))
         .collect();
-    let sum = (1, "dram__bytes_read.sum", "bytes", Rule::Sum, true);
+    let sum = (1, "dram__bytes_read.sum", "bytes", Aggregation::Sum, true);
     let name = "dram__bytes_read.sum.per_second";
-    assert_eq!(found, [sum, (1, name, "bytes/s", Rule::Mean, false)]);
+    assert_eq!(found, [sum, (1, name, "bytes/s", Aggregation::Mean, false)]);
 }
 
 #[test]

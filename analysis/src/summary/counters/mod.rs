@@ -3,7 +3,7 @@
 pub mod tally;
 
 use serde::{Deserialize, Serialize};
-use zescore_journal::counters::Rule;
+use zescore_journal::counters::Aggregation;
 
 pub use tally::{notices, of_kernels, of_samples};
 
@@ -48,7 +48,7 @@ pub struct Readings {
 pub struct Reading {
     pub name: String,
     pub unit: String,
-    pub rule: Rule,
+    pub rule: Aggregation,
     /// The sum, or the mean by time.
     pub value: serde_json::Number,
     /// The launches or samples that have a value of this counter.

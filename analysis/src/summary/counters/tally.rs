@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use zescore_journal::counters::{CounterId, Meaning, Number, Sampled, Tally};
+use zescore_journal::counters::{CounterId, CounterTotal, Meaning, Number, SampleTotals};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
 use super::{DeviceSamples, KernelCounters, Reading, Readings};
@@ -10,7 +10,7 @@ use crate::read::Recording;
 use crate::summary::Named;
 use crate::words::counted;
 
-type Tallies = BTreeMap<CounterId, Tally>;
+type Tallies = BTreeMap<CounterId, CounterTotal>;
 
 const SERIALISED: &str = "reading counters for each kernel serialises kernels: \
     those of a queue do not overlap, and the gaps between them are longer than in a run without counters";
@@ -47,7 +47,7 @@ pub fn of_kernels(recording: &Recording, kernels: &[Named]) -> Vec<KernelCounter
 }
 
 pub fn of_samples(recording: &Recording) -> Vec<DeviceSamples> {
-    let mut sums = BTreeMap::<_, Sampled>::new();
+    let mut sums = BTreeMap::<_, SampleTotals>::new();
     for process in &recording.processes {
         for (location, id) in process.locations.iter().zip((0..).map(LocationId)) {
             if let LocationKind::Samples(context) = location.kind {
@@ -109,7 +109,7 @@ pub fn taken_and_dropped(taken: u64, dropped: u64, gaps: u64) -> String {
 fn readings(recording: &Recording, tallies: &Tallies) -> Readings {
     // Devices of two kinds have two counters with one meaning, each for its own launches.
     let rate = |meaning| {
-        let mut sum = Tally::default();
+        let mut sum = CounterTotal::default();
         for (&id, tally) in tallies {
             if recording.counter(id).meaning == Some(meaning) {
                 sum.add(tally);

@@ -5,7 +5,8 @@ use std::ffi::CString;
 
 use cupti_sys::*;
 use zescore_adapter::counters::{
-    Catalog, Counter, DeviceCatalog, Group, Obstacle, Preset, Rule, Sampling, Submetric,
+    Aggregation, Catalog, Counter, CounterGroup, DeviceCatalog, Obstacle, Preset, Sampling,
+    Submetric,
 };
 
 use crate::library::{Library, text};
@@ -244,7 +245,7 @@ const KINDS: [(CUpti_MetricType, &str, &[&str]); 3] = [
 const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
 /// A group for each unit of the chip and each kind of metric, since a kind decides on the suffixes.
-fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<Group>, Failure> {
+fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<CounterGroup>, Failure> {
     let mut groups = Vec::new();
     for (kind, plural, usual) in KINDS {
         let mut units = BTreeMap::<_, Vec<_>>::new();
@@ -264,7 +265,7 @@ fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<Group>, Failure> {
             let mut suffixes =
                 suffixes.unwrap_or_else(|_| usual.iter().map(|&s| s.to_owned()).collect());
             suffixes.sort_by_key(|suffix| suffix != usual[0]);
-            groups.push(Group {
+            groups.push(CounterGroup {
                 name: format!("{unit}_{plural}"),
                 description: format!("The {plural} of the unit {unit}"),
                 sampling,
@@ -294,9 +295,9 @@ fn counter(host: &Host, name: String, kind: CUpti_MetricType) -> Counter {
         description,
         unit: unit.to_owned(),
         rule: if kind == CUPTI_METRIC_TYPE_COUNTER {
-            Rule::Sum
+            Aggregation::Sum
         } else {
-            Rule::Mean
+            Aggregation::Mean
         },
         meaning,
     }
@@ -304,14 +305,14 @@ fn counter(host: &Host, name: String, kind: CUpti_MetricType) -> Counter {
 
 fn submetric(suffix: String) -> Submetric {
     let (unit, rule) = match suffix.as_str() {
-        ".sum" | ".avg" | ".min" | ".max" => ("{}", Rule::Sum),
-        _ if suffix.contains(".pct") => ("%", Rule::Mean),
-        _ if suffix.ends_with(".per_second") => ("{}/s", Rule::Mean),
+        ".sum" | ".avg" | ".min" | ".max" => ("{}", Aggregation::Sum),
+        _ if suffix.contains(".pct") => ("%", Aggregation::Mean),
+        _ if suffix.ends_with(".per_second") => ("{}/s", Aggregation::Mean),
         _ if suffix.contains(".per_cycle") || suffix.ends_with(".peak_sustained") => {
-            ("{}/cycle", Rule::Mean)
+            ("{}/cycle", Aggregation::Mean)
         }
-        _ if suffix.contains(".peak_sustained_") => ("{}", Rule::Sum),
-        _ => ("{}", Rule::Mean),
+        _ if suffix.contains(".peak_sustained_") => ("{}", Aggregation::Sum),
+        _ => ("{}", Aggregation::Mean),
     };
     let unit = unit.to_owned();
     Submetric { suffix, unit, rule }

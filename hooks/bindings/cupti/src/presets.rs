@@ -3,7 +3,7 @@
 //! What a preset can hold depends on the chip and on the way of sampling: samples have to come
 //! from one pass, and some metrics exist only for them.
 
-use zescore_adapter::counters::{Counter, Group, Meaning, Preset, Sampling};
+use zescore_adapter::counters::{Counter, CounterGroup, Meaning, Preset, Sampling};
 
 const READ: &str = "dram__bytes_read.sum dram__bytes_op_read.sum dram__read_bytes.sum";
 const WRITTEN: &str = "dram__bytes_write.sum dram__bytes_op_write.sum dram__write_bytes.sum";
@@ -89,9 +89,9 @@ fn spelled_out(name: &str) -> String {
 pub(crate) fn group(
     preset: Preset,
     sampling: Sampling,
-    groups: &[Group],
+    groups: &[CounterGroup],
     fits: impl Fn(&[&str]) -> bool,
-) -> Group {
+) -> CounterGroup {
     let find = |name: &str| {
         let name = spelled_out(name);
         let (group, (index, form)) = groups.iter().find_map(|g| Some((g, g.find(&name)?)))?;
@@ -114,7 +114,7 @@ pub(crate) fn group(
             counters.truncate(counters.len() - usize::from(!fits(&counters)));
         }
     }
-    Group {
+    CounterGroup {
         name: group_name(preset),
         description: format!("What the preset `{}` measures", preset.name()),
         sampling,

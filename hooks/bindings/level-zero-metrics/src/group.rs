@@ -2,7 +2,7 @@
 
 use level_zero_sys::*;
 use zescore_adapter::counters::{
-    self, Counter, DeviceCatalog, Meaning, Obstacle, Rule, Sampling, SelectError,
+    self, Aggregation, Counter, DeviceCatalog, Meaning, Obstacle, Sampling, SelectError,
 };
 
 use crate::api::{Api, Failure};
@@ -60,7 +60,7 @@ impl Offer {
 
     /// The groups to activate for a user's list, each with just the counters that it asks for.
     pub fn select(&self, list: &str, sampling: Sampling) -> Result<Vec<Group>, SelectError> {
-        let narrow = |chosen: counters::Chosen| {
+        let narrow = |chosen: counters::SelectedGroup| {
             let all = &self.groups[chosen.group];
             let counters = chosen.counters.into_iter();
             Group {
@@ -90,7 +90,7 @@ impl Offer {
             ),
         ] {
             if properties.samplingType & flag != 0 && !is_by_address && !group.counters.is_empty() {
-                self.catalog.groups.push(counters::Group {
+                self.catalog.groups.push(counters::CounterGroup {
                     name: text(&properties.name),
                     description: text(&properties.description),
                     sampling,
@@ -164,7 +164,11 @@ fn counter(metric: &zet_metric_properties_t) -> Option<Counter> {
     };
     Some(Counter {
         description: text(&metric.description),
-        rule: if is_mean { Rule::Mean } else { Rule::Sum },
+        rule: if is_mean {
+            Aggregation::Mean
+        } else {
+            Aggregation::Sum
+        },
         name,
         unit,
         meaning,
@@ -192,36 +196,41 @@ pub(crate) mod tests {
     #[test]
     fn the_unit_decides_how_values_combine() {
         for (name, kind, unit, rule) in [
-            ("GpuTime", ZET_METRIC_TYPE_DURATION, "ns", Some(Rule::Sum)),
+            (
+                "GpuTime",
+                ZET_METRIC_TYPE_DURATION,
+                "ns",
+                Some(Aggregation::Sum),
+            ),
             (
                 "XVE_ACTIVE",
                 ZET_METRIC_TYPE_DURATION,
                 "percent",
-                Some(Rule::Mean),
+                Some(Aggregation::Mean),
             ),
             (
                 "AvgGpuCoreFrequencyMHz",
                 ZET_METRIC_TYPE_EVENT,
                 "MHz",
-                Some(Rule::Mean),
+                Some(Aggregation::Mean),
             ),
             (
                 "GtiReadThroughput",
                 ZET_METRIC_TYPE_THROUGHPUT,
                 "bytes",
-                Some(Rule::Sum),
+                Some(Aggregation::Sum),
             ),
             (
                 "L3_READ_BW",
                 ZET_METRIC_TYPE_THROUGHPUT,
                 "GBpS",
-                Some(Rule::Mean),
+                Some(Aggregation::Mean),
             ),
             (
                 "EuAvgIpcRate",
                 ZET_METRIC_TYPE_EVENT,
                 "number",
-                Some(Rule::Mean),
+                Some(Aggregation::Mean),
             ),
             ("QueryBeginTime", ZET_METRIC_TYPE_TIMESTAMP, "ns", None),
             ("ReportLost", ZET_METRIC_TYPE_FLAG, "(null)", None),

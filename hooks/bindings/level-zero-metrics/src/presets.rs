@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use zescore_adapter::counters::{Group, Preset};
+use zescore_adapter::counters::{CounterGroup, Preset};
 
 /// The group that has most of all presets, so that they can be mixed.
 const USUAL: &str = "ComputeBasic";
@@ -37,8 +37,8 @@ fn candidates(preset: Preset) -> &'static str {
 }
 
 /// Each preset is cut down to what one group has of it, so that it takes one pass.
-pub fn of(groups: &[Group]) -> BTreeMap<Preset, Vec<String>> {
-    let within = |preset, group: &Group| -> Vec<_> {
+pub fn of(groups: &[CounterGroup]) -> BTreeMap<Preset, Vec<String>> {
+    let within = |preset, group: &CounterGroup| -> Vec<_> {
         let names = candidates(preset).split_whitespace();
         let found = names.filter(|name| group.find(name).is_some());
         found.map(str::to_owned).collect()
@@ -59,19 +59,19 @@ pub fn of(groups: &[Group]) -> BTreeMap<Preset, Vec<String>> {
 
 #[cfg(test)]
 mod tests {
-    use zescore_adapter::counters::{Counter, Rule, Sampling};
+    use zescore_adapter::counters::{Aggregation, Counter, Sampling};
 
     use super::*;
 
-    fn group(name: &str, counters: &str) -> Group {
+    fn group(name: &str, counters: &str) -> CounterGroup {
         let counter = |name: &str| Counter {
             name: name.to_owned(),
             description: String::new(),
             unit: String::new(),
-            rule: Rule::Sum,
+            rule: Aggregation::Sum,
             meaning: None,
         };
-        Group {
+        CounterGroup {
             name: name.to_owned(),
             description: String::new(),
             sampling: Sampling::Kernel,

@@ -1,7 +1,7 @@
 //! From raw data to numbers.
 
 use level_zero_sys::*;
-use zescore_adapter::counters::{Counter, Number, Rule};
+use zescore_adapter::counters::{Aggregation, Counter, Number};
 
 use crate::Group;
 use crate::api::{Api, Result};
@@ -77,7 +77,11 @@ impl Report<'_> {
     fn combine(&self, column: usize, counter: &Counter) -> Number {
         let (tiles, parts) = (self.values.len() / self.group.width, self.column(column));
         let real_sum = || parts.clone().map(Number::as_f64).sum::<f64>();
-        let divisor = if counter.rule == Rule::Mean { tiles } else { 1 };
+        let divisor = if counter.rule == Aggregation::Mean {
+            tiles
+        } else {
+            1
+        };
         match number(&self.values[column]) {
             only if tiles == 1 => only,
             first if ELAPSED.contains(&counter.name.as_str()) => {

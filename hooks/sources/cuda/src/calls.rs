@@ -143,7 +143,7 @@ impl Tool {
         let submission = self.session.on_thread(
             #[inline(always)]
             |thread| {
-                thread.warm_up();
+                thread.prefetch();
                 thread.enter_submitting(region, &callers, callsite)
             },
         );

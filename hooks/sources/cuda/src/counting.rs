@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 use zescore_adapter::clock::monotonic_nanos;
-use zescore_adapter::counters::{CounterId, Number, Obstacle, Sampling, Value};
+use zescore_adapter::counters::{CounterId, CounterValue, Number, Obstacle, Sampling};
 use zescore_cupti::{Call, Context, Device, RangeProfiler};
 
 use crate::ledger::{Counted, Kind};
@@ -131,7 +131,7 @@ impl Turn {
                 None
             }
             Ok(measured) => measured.map(|(nanoseconds, values)| {
-                let value = |(&counter, value)| Value {
+                let value = |(&counter, value)| CounterValue {
                     counter,
                     number: Number::real(value),
                 };

@@ -170,7 +170,7 @@ impl Desks {
 impl Desk {
     #[inline(always)]
     pub fn begin_submitting(&mut self, correlation: u32) {
-        self.ring.warm_up::<1>();
+        self.ring.prefetch::<1>();
         self.tray
             .submitting
             .store(u64::from(correlation) + 1, Release);

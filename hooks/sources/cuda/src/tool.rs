@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
-use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock, monotonic_nanos};
+use zescore_adapter::clock::{DeviceClock, DeviceTicks, HostClock, TickCounter, monotonic_nanos};
 use zescore_adapter::config::Classes;
 use zescore_adapter::counters::Sampling;
 use zescore_adapter::record::Measurement;
@@ -252,7 +252,7 @@ impl Tool {
                 .for_each(|samplers| samplers.read(self));
         });
         // Booking takes about as long as a busy thread takes to fill its ring.
-        self.measurement().relieve_threads();
+        self.measurement().drain_rings();
         self.collect(None);
     }
 
@@ -275,7 +275,7 @@ impl Source for Tool {
         if !self.desks.hand_over(&mut self.ledger.lock().delivery) {
             return Duration::MAX;
         }
-        self.measurement().relieve_threads();
+        self.measurement().drain_rings();
         Self::BUSY_INTERVAL
     }
 
@@ -301,7 +301,7 @@ impl Source for Tool {
 
 /// CUPTI maps each device's counter to the clock that we give it, so its records all share that.
 fn clock_of_records(host: HostClock) -> DeviceClock {
-    let counter = Counter {
+    let counter = TickCounter {
         ticks_per_second: 1e9,
         valid_bits: u64::BITS,
     };

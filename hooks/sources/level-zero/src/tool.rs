@@ -260,7 +260,7 @@ impl Source for Tool {
     fn poll(&self) -> Duration {
         self.retain_queues(Queue::poll);
         let clocks = self.clocks();
-        clocks.iter().for_each(|clock| clock.keep_track());
+        clocks.iter().for_each(|clock| clock.sample_while_idle());
         // Work is placed in the right wrap period only if it is found soon after its end.
         let periods = clocks.iter().map(|clock| clock.period() / 8);
         periods

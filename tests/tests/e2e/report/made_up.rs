@@ -7,7 +7,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use zescore_adapter::clock::{Start, Timer, Timestamp};
 use zescore_adapter::config::Config;
-use zescore_adapter::counters::{Counter, Number, Rule};
+use zescore_adapter::counters::{Aggregation, Counter, Number};
 use zescore_adapter::definitions::{Api, Device};
 use zescore_adapter::record::Measurement;
 use zescore_experiment::{Experiment, RunId};
@@ -51,7 +51,11 @@ fn sample(measurement: &Arc<Measurement>) {
             meaning: None,
         })
     };
-    let counters = [("Busy", "%", Rule::Mean), ("Read", "bytes", Rule::Sum)].map(counter);
+    let counters = [
+        ("Busy", "%", Aggregation::Mean),
+        ("Read", "bytes", Aggregation::Sum),
+    ]
+    .map(counter);
     let context = measurement.context(device, |_| "Context".to_owned());
     let (mut sampler, first) = (
         measurement.sampler(context, &counters),

@@ -1,7 +1,7 @@
 //! What comes to the ledger: launches from the program's threads, and records from CUPTI.
 
 use zescore_adapter::clock::Timestamp;
-use zescore_adapter::counters::Value;
+use zescore_adapter::counters::CounterValue;
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::Submission;
@@ -46,7 +46,7 @@ pub enum Kind {
 pub struct Counted {
     /// In place of its record's.
     pub times: (u64, u64),
-    pub values: Vec<Value>,
+    pub values: Vec<CounterValue>,
 }
 
 /// A [`Record`] that needs nothing of CUPTI's any more.

@@ -13,8 +13,8 @@ use hashbrown::HashMap;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp};
 use zescore_adapter::definitions::{GraphId, Properties, RegionId};
-use zescore_adapter::event::{Detail, Node, Operation};
-use zescore_adapter::record::{Finished, Measurement, Run, Submission};
+use zescore_adapter::event::{Detail, GraphNode, Operation};
+use zescore_adapter::record::{Finished, Measurement, ReplayId, Submission};
 use zescore_cupti::StreamId;
 
 pub use self::entries::{Counted, Delivery, Done, Kind, Launch};
@@ -40,7 +40,7 @@ struct Pending {
     launch: Launch,
     counted: Option<Box<Counted>>,
     has_record: bool,
-    run: Option<(Run, GraphId)>,
+    run: Option<(ReplayId, GraphId)>,
     /// When we saw that later work on its stream had finished.
     overtaken: Option<Timestamp>,
 }
@@ -114,7 +114,7 @@ impl Ledger {
         if let Some(stream) = self.streams.get(launch.stream)
             && !self.pending.contains_key(&launch.correlation)
         {
-            stream.recorder.admit();
+            stream.recorder.submit_counted();
             self.pending.insert(
                 launch.correlation,
                 Pending {
@@ -134,7 +134,7 @@ impl Ledger {
         let pending = self.pending.get_mut(&done.correlation);
         let (mut submission, mut is_wanted, mut id) = (self.nobody, true, done.stream);
         let (mut run, mut counted) = (None, None);
-        let node = done.node.map(|node| Node {
+        let node = done.node.map(|node| GraphNode {
             graph: *self
                 .graphs
                 .entry(node.graph)
@@ -156,7 +156,7 @@ impl Ledger {
                     run = Some(
                         pending
                             .run
-                            .get_or_insert_with(|| (stream.recorder.begin_run(), node.graph))
+                            .get_or_insert_with(|| (stream.recorder.begin_replay(), node.graph))
                             .0,
                     );
                 }
@@ -181,7 +181,7 @@ impl Ledger {
                         seen,
                         waits: true,
                     },
-                    run,
+                    replay: run,
                 };
                 stream.finish(
                     finished,
@@ -249,7 +249,7 @@ impl Pending {
                 self.launch.submission,
                 None,
             );
-            recorder.end_run(run, whole);
+            recorder.end_replay(run, whole);
         }
         match unfinished {
             _ if self.has_record => {}
@@ -268,7 +268,7 @@ fn operation(
     region: RegionId,
     detail: Detail,
     submission: Submission,
-    node: Option<Node>,
+    node: Option<GraphNode>,
 ) -> Operation {
     Operation {
         region,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{DeviceClock, Timestamp};
-use zescore_adapter::counters::Value;
+use zescore_adapter::counters::CounterValue;
 use zescore_adapter::definitions::{Properties, Queue, RegionId};
 use zescore_adapter::record::{Finished, Measurement, QueueRecorder};
 use zescore_cupti::StreamId;
@@ -101,7 +101,7 @@ impl Streams {
 }
 
 impl Stream {
-    pub fn finish(&mut self, finished: Finished, values: &[Value]) {
+    pub fn finish(&mut self, finished: Finished, values: &[CounterValue]) {
         if self.recorder.is_full() {
             self.recorder.advance(self.watermark);
         }

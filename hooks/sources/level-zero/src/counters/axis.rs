@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use level_zero_sys::*;
-use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock, Timestamp};
+use zescore_adapter::clock::{DeviceClock, DeviceTicks, HostClock, TickCounter, Timestamp};
 use zescore_level_zero_metrics::Api;
 
 use super::Setup;
@@ -50,7 +50,7 @@ impl Axis {
 }
 
 /// The metric clock, if the driver's readings of it advance at about the rate that it states.
-fn metric_counter(api: &Api, group: zet_metric_group_handle_t) -> Option<Counter> {
+fn metric_counter(api: &Api, group: zet_metric_group_handle_t) -> Option<TickCounter> {
     let stated = api.resolution(group).ok()?;
     let (hertz, bits) = (
         stated.timerResolution as f64,
@@ -66,7 +66,7 @@ fn metric_counter(api: &Api, group: zet_metric_group_handle_t) -> Option<Counter
     };
     // An interrupted reading may be off, but a wrong rate is off by a factor of 2 or more.
     let is_true = (0..4).any(|_| speed().is_some_and(|speed| (0.8..1.25).contains(&speed)));
-    is_true.then_some(Counter {
+    is_true.then_some(TickCounter {
         ticks_per_second: hertz,
         valid_bits: bits as u32,
     })

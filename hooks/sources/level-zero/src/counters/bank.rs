@@ -5,7 +5,7 @@ use std::sync::Arc;
 use level_zero_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use zescore_adapter::counters::Value;
+use zescore_adapter::counters::CounterValue;
 use zescore_level_zero_metrics::{Calculator, Failure};
 
 use super::{Counters, Gap, Query, Setup};
@@ -102,7 +102,7 @@ impl Bank {
     }
 
     /// The values of a query that has ended, which is then ready for another run.
-    pub(super) fn read(&self, handles: &Handles) -> Result<Vec<Value>, Gap> {
+    pub(super) fn read(&self, handles: &Handles) -> Result<Vec<CounterValue>, Gap> {
         let vault = &mut *self.vault.lock();
         if vault.stop == Some(Gap::Withdrawn) {
             return Err(Gap::Withdrawn);
@@ -118,7 +118,11 @@ impl Bank {
         values
     }
 
-    fn values(&self, handles: &Handles, calculator: &mut Calculator) -> Result<Vec<Value>, Gap> {
+    fn values(
+        &self,
+        handles: &Handles,
+        calculator: &mut Calculator,
+    ) -> Result<Vec<CounterValue>, Gap> {
         let (api, mut values, mut window) = (self.setup.api(), Vec::new(), None);
         for (&query, (group, ids)) in handles.iter().zip(&self.setup.groups) {
             api.read_query(query, &mut calculator.raw)
@@ -126,7 +130,7 @@ impl Bank {
             let report = calculator.query(api, group).map_err(Gap::Failed)?;
             let report = report.ok_or(Gap::Spoilt)?;
             let numbers = ids.iter().zip(report.numbers());
-            values.extend(numbers.map(|(&counter, number)| Value { counter, number }));
+            values.extend(numbers.map(|(&counter, number)| CounterValue { counter, number }));
             window = report.stamp().zip(report.length());
         }
         if let Some(window) = window {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use zescore_adapter::counters::Value;
+use zescore_adapter::counters::CounterValue;
 
 use super::query::Claim;
 use super::{Counters, Gap, Query};
@@ -47,7 +47,7 @@ impl Count {
     }
 
     /// For a launch that is recorded. If there are none, that is counted.
-    pub fn values(&self) -> Vec<Value> {
+    pub fn values(&self) -> Vec<CounterValue> {
         let values = self
             .claim
             .as_ref()

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 use parking_lot::Mutex;
-use zescore_adapter::counters::Value;
+use zescore_adapter::counters::CounterValue;
 
 use super::bank::Handles;
 use super::{Bank, Gap};
 use crate::objects::{Milestone, OwnEvent};
 
-type Values = Result<Vec<Value>, Gap>;
+type Values = Result<Vec<CounterValue>, Gap>;
 
 /// Goes back to its bank when dropped.
 pub struct Query {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use level_zero_sys::*;
-use zescore_adapter::clock::{Counter, DeviceClock, DeviceTicks, HostClock};
+use zescore_adapter::clock::{DeviceClock, DeviceTicks, HostClock, TickCounter};
 use zescore_adapter::definitions::{self, DeviceId, Properties};
 use zescore_adapter::record::Measurement;
 use zescore_level_zero_metrics::{text, uuid};
@@ -20,7 +20,7 @@ pub struct Device {
     computes: Vec<bool>,
     /// It is a card whose tiles share each kernel.
     pub has_tiles: bool,
-    pub counter: Counter,
+    pub counter: TickCounter,
     host: HostClock,
     clock: OnceLock<Arc<DeviceClock>>,
 }
@@ -74,12 +74,12 @@ impl Device {
 }
 
 /// The bits that events and the global counter have in common, and their rate.
-fn counter(properties: &ze_device_properties_t) -> Counter {
+fn counter(properties: &ze_device_properties_t) -> TickCounter {
     let bits = [
         properties.kernelTimestampValidBits,
         properties.timestampValidBits,
     ];
-    Counter {
+    TickCounter {
         valid_bits: bits
             .into_iter()
             .filter(|&bits| bits > 0)

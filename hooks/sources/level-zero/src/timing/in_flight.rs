@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashMap;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{Bounds, DeviceClock, Timestamp};
-use zescore_adapter::event::{Detail, Node, Operation};
+use zescore_adapter::event::{Detail, GraphNode, Operation};
 use zescore_adapter::record::{
     self, Completion, CompletionToken, Finished, QueueRecorder, Submission,
 };
@@ -29,7 +29,7 @@ pub struct InFlight {
     in_order: bool,
     entries: VecDeque<Entry>,
     /// For each unfinished run, how many of its nodes are in flight, and the run as a whole.
-    runs: HashMap<record::Run, (usize, Operation)>,
+    runs: HashMap<record::ReplayId, (usize, Operation)>,
     /// When the program's waits returned, each with the last submission that it covered.
     waits: VecDeque<(u64, Timestamp)>,
     /// Since the last timed operation, something was submitted that takes time.
@@ -51,7 +51,7 @@ struct Work {
     operation: Operation,
     submitted: Timestamp,
     waits: bool,
-    run: Option<record::Run>,
+    run: Option<record::ReplayId>,
     token: Option<CompletionToken>,
     count: Option<Box<Count>>,
 }
@@ -107,12 +107,15 @@ impl InFlight {
     fn run(&mut self, run: Run, submission: Submission) {
         if !run.in_order && run.nodes.len() > 1 {
             self.in_order = false;
-            self.recorder.give_up_order();
+            self.recorder.set_out_of_order();
         }
-        let (id, graph, mut timed) = (self.recorder.begin_run(), run.graph, 0);
+        let (id, graph, mut timed) = (self.recorder.begin_replay(), run.graph, 0);
         for (index, launch) in (0..).zip(run.nodes) {
-            timed +=
-                usize::from(self.launch(launch, submission, Some((id, Node { graph, index }))));
+            timed += usize::from(self.launch(
+                launch,
+                submission,
+                Some((id, GraphNode { graph, index })),
+            ));
         }
         let whole = Operation {
             region: run.region,
@@ -130,9 +133,9 @@ impl InFlight {
         &mut self,
         launch: Launch,
         submission: Submission,
-        part_of: Option<(record::Run, Node)>,
+        part_of: Option<(record::ReplayId, GraphNode)>,
     ) -> bool {
-        self.recorder.admit();
+        self.recorder.submit_counted();
         let verdict = match launch.verdict {
             Verdict::Timed(..) if self.is_hopeless() => Verdict::Lost(Loss::NoClock),
             verdict => verdict,
@@ -142,7 +145,8 @@ impl InFlight {
         let mut work = None;
         match verdict {
             Verdict::Filtered => {
-                self.recorder.tell(launch.token, Completion::Filtered);
+                self.recorder
+                    .report_completion(launch.token, Completion::Filtered);
                 self.recorder.filter();
             }
             Verdict::Lost(loss) => self.lose(launch.token, loss),
@@ -329,7 +333,7 @@ impl InFlight {
             operation: work.operation,
             ticks: timing.ticks,
             bounds,
-            run: work.run,
+            replay: work.run,
         };
         match &work.count {
             None => self.recorder.finish(finished),
@@ -337,7 +341,7 @@ impl InFlight {
         }
         work.token
             .into_iter()
-            .for_each(|it| self.recorder.follow(it));
+            .for_each(|it| self.recorder.set_completion_token(it));
     }
 
     fn lose(&mut self, token: Option<CompletionToken>, loss: Loss) {
@@ -348,15 +352,16 @@ impl InFlight {
             loss
         };
         log::debug!("An operation is lost: {}.", loss.reason());
-        self.recorder.tell(token, Completion::Lost(loss));
+        self.recorder
+            .report_completion(token, Completion::Lost(loss));
         self.recorder.lose(loss);
     }
 
-    fn count_down(&mut self, run: record::Run) {
+    fn count_down(&mut self, run: record::ReplayId) {
         if let Some((left, whole)) = self.runs.get_mut(&run) {
             *left -= 1;
             if *left == 0 {
-                self.recorder.end_run(run, *whole);
+                self.recorder.end_replay(run, *whole);
                 self.runs.remove(&run);
             }
         }

@@ -18,13 +18,13 @@ const LONGEST_DEATH: Duration = Duration::from_millis(300);
 const MOST_SENTENCES: usize = 16;
 
 /// A thread that listens while the program runs.
-pub struct Watch {
+pub struct ProcessMonitor {
     listener: Arc<Listener>,
-    thread: JoinHandle<Heard>,
+    thread: JoinHandle<ProcessReports>,
 }
 
 #[derive(Default)]
-pub struct Heard {
+pub struct ProcessReports {
     pub has_loaded: bool,
     /// A sentence for each process that was not measured, as far as there is room.
     pub unmeasured: Vec<String>,
@@ -33,11 +33,11 @@ pub struct Heard {
     running: Vec<(Owner, Log, File)>,
 }
 
-impl Watch {
+impl ProcessMonitor {
     pub fn start() -> io::Result<Self> {
         let listener = Arc::new(Listener::new(INTERVAL)?);
         let shared = listener.clone();
-        let thread = std::thread::Builder::new().spawn(move || Heard::from(&shared))?;
+        let thread = std::thread::Builder::new().spawn(move || ProcessReports::from(&shared))?;
         Ok(Self { listener, thread })
     }
 
@@ -46,34 +46,34 @@ impl Watch {
     }
 
     /// To be called when the program has ended. The thread is gone afterwards.
-    pub fn finish(self) -> Option<Heard> {
+    pub fn finish(self) -> Option<ProcessReports> {
         self.listener.stop().ok()?;
         self.thread.join().ok()
     }
 }
 
-impl Heard {
+impl ProcessReports {
     fn from(listener: &Listener) -> Self {
-        let (mut heard, mut last_look) = (Self::default(), Instant::now());
+        let (mut reports, mut last_look) = (Self::default(), Instant::now());
         loop {
             match listener.receive() {
                 Some(Message::Stop) => break,
-                Some(message) => heard.take(message),
+                Some(message) => reports.take(message),
                 None => {}
             }
             if last_look.elapsed() >= INTERVAL {
-                heard.recover_the_dead();
+                reports.recover_the_dead();
                 last_look = Instant::now();
             }
         }
         let stopped = Instant::now();
-        while heard.recover_the_dead() && stopped.elapsed() < LONGEST_DEATH {
+        while reports.recover_the_dead() && stopped.elapsed() < LONGEST_DEATH {
             std::thread::sleep(Duration::from_millis(2));
         }
-        let further = (heard.further > 0)
-            .then(|| format!("{} further processes were not measured", heard.further));
-        heard.unmeasured.extend(further);
-        heard
+        let further = (reports.further > 0)
+            .then(|| format!("{} further processes were not measured", reports.further));
+        reports.unmeasured.extend(further);
+        reports
     }
 
     fn take(&mut self, message: Message) {

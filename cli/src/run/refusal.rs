@@ -16,16 +16,16 @@ const HUSH: Duration = Duration::from_secs(2);
 /// An error that the user has been told of.
 #[derive(Debug, thiserror::Error)]
 #[error("refused")]
-pub struct Said;
+pub struct Reported;
 
 /// Says `error`, unless another rank has just done so: that one keeps a file beside `directory`.
 ///
 /// The others outlast it, because the job's launcher kills all ranks once one has failed.
-pub fn refuse(error: &anyhow::Error, directory: &Path) -> Said {
+pub fn refuse(error: &anyhow::Error, directory: &Path) -> Reported {
     let message = format!("{error:#}");
     let Some(job) = Job::from_env().filter(Job::has_other_ranks) else {
         say(message);
-        return Said;
+        return Reported;
     };
     let hash = crc32fast::hash(message.as_bytes());
     let sign = directory.with_file_name(format!(".zescore-refused-{}-{hash:x}", job.key));
@@ -46,5 +46,5 @@ pub fn refuse(error: &anyhow::Error, directory: &Path) -> Said {
         }
         Err(_) => say(message),
     }
-    Said
+    Reported
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use zescore_adapter::config::Config;
 use zescore_analysis::summary::NOTHING_MEASURED;
-use zescore_experiment::job::{Departure, Job, Member};
+use zescore_experiment::job::{Job, JobMember, LeaveOutcome};
 use zescore_experiment::{DirectoryError, Experiment, RunId};
 
 use crate::finalize::{self, Outcome, Summary};
@@ -17,7 +17,7 @@ use crate::message::say;
 const GRACE: Duration = Duration::from_millis(500);
 
 /// The directory that is going to be claimed.
-pub struct Wish {
+pub struct DirectoryRequest {
     pub directory: PathBuf,
     is_named: bool,
     overwrite: bool,
@@ -25,7 +25,7 @@ pub struct Wish {
     job: Option<Job>,
 }
 
-impl Wish {
+impl DirectoryRequest {
     pub fn new(option: Option<PathBuf>, config: &Config) -> Self {
         let (run, job) = (RunId::fresh(), Job::from_env().filter(Job::has_other_ranks));
         let named = option.or_else(|| config.directory.clone());
@@ -44,7 +44,7 @@ impl Wish {
     }
 
     /// `None` if there is no space for it. That is no reason to keep the program from running.
-    pub fn claim(&self) -> Result<Option<Place>> {
+    pub fn claim(&self) -> Result<Option<ClaimedDirectory>> {
         match self.try_claim() {
             Err(ref error @ DirectoryError::Unusable(_, ref cause))
                 if super::is_for_want_of_space(cause) =>
@@ -59,12 +59,12 @@ impl Wish {
         }
     }
 
-    fn try_claim(&self) -> Result<Place, DirectoryError> {
+    fn try_claim(&self) -> Result<ClaimedDirectory, DirectoryError> {
         let is_new = !self.directory.exists();
         let (member, run, experiment) = match &self.job {
             Some(job) => {
                 let (member, run, experiment) =
-                    Member::join(job, &job.family(), &self.directory, self.overwrite)?;
+                    JobMember::join(job, &job.root_process(), &self.directory, self.overwrite)?;
                 (Some(member), run, experiment)
             }
             None => {
@@ -77,7 +77,7 @@ impl Wish {
             .directory
             .canonicalize()
             .is_ok_and(|path| path == experiment.directory());
-        Ok(Place {
+        Ok(ClaimedDirectory {
             name: if is_there {
                 self.directory.clone()
             } else {
@@ -92,20 +92,20 @@ impl Wish {
     }
 }
 
-pub struct Place {
+pub struct ClaimedDirectory {
     pub run: RunId,
     pub experiment: Experiment,
-    member: Option<Member>,
+    member: Option<JobMember>,
     /// The directory, as the user knows it.
     name: PathBuf,
     is_named: bool,
     is_new: bool,
 }
 
-impl Place {
+impl ClaimedDirectory {
     /// Undoes the claim as far as possible.
-    pub fn give_back(self) {
-        if self.leave() != Departure::Last || !self.experiment.unmark() {
+    pub fn release(self) {
+        if self.leave() != LeaveOutcome::Last || !self.experiment.unmark() {
             return;
         }
         match self.experiment.moved_aside() {
@@ -136,17 +136,19 @@ impl Place {
         }
         if let Some(folder) = local
             && let Err(cause) = finalize::gather(&self.experiment, Some(folder))
-            && self.experiment.is_first_with(Experiment::WRITE_FAILURE)
+            && self
+                .experiment
+                .is_first_to_report(Experiment::WRITE_FAILURE)
         {
             self.advise(cause);
         }
         match self.leave() {
-            Departure::Last => self.write_results(),
-            Departure::OthersRun if succeeded => {}
+            LeaveOutcome::Last => self.write_results(),
+            LeaveOutcome::OthersRun if succeeded => {}
             // The job's launcher kills all ranks once a failed one has gone. So the first to fail
             // writes what there is, and none goes while results are being written.
-            Departure::OthersRun => {
-                let is_first = self.experiment.is_first_with("rank-failure");
+            LeaveOutcome::OthersRun => {
+                let is_first = self.experiment.is_first_to_report("rank-failure");
                 std::thread::sleep(GRACE);
                 self.follow();
                 if is_first && self.experiment.journal_folder().exists() {
@@ -156,11 +158,13 @@ impl Place {
                 }
             }
             // Any rank may be the last then. They must not all queue up for it.
-            Departure::Unknown => {
+            LeaveOutcome::Unknown => {
                 std::thread::sleep(GRACE);
                 let is_mine = match self.experiment.journal_folder().exists() {
                     true => !finalize::is_under_way(self.experiment.directory()),
-                    false => self.experiment.is_first_with(Experiment::WRITE_FAILURE),
+                    false => self
+                        .experiment
+                        .is_first_to_report(Experiment::WRITE_FAILURE),
                 };
                 if is_mine {
                     self.write_results();
@@ -177,9 +181,9 @@ impl Place {
         say(format_args!("{cause:#}; {advice}"));
     }
 
-    fn leave(&self) -> Departure {
+    fn leave(&self) -> LeaveOutcome {
         let member = self.member.as_ref();
-        member.map_or(Departure::Last, |member| member.leave(&self.experiment))
+        member.map_or(LeaveOutcome::Last, |member| member.leave(&self.experiment))
     }
 
     fn write_results(&mut self) {

@@ -129,7 +129,8 @@ clippy := $(CARGO) clippy --profile $(TEST_PROFILE) --workspace --all-targets --
 lint:
 	@scripts/setup otf2
 	$(CARGO) fmt --check
-	$(call together,scripts/setup linters page-linters,$(clippy))
+	$(call together,scripts/setup linters page-linters cargo-deny,$(clippy))
+	.deps/bin/cargo-deny --locked check licenses bans sources
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check

@@ -27,6 +27,8 @@
 //! ```
 
 pub mod findings;
+pub mod parallel;
+pub mod progress;
 pub mod read;
 pub mod recovery;
 pub mod scorep;

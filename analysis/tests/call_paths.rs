@@ -8,7 +8,7 @@ use zescore_adapter::config::Config;
 use zescore_adapter::definitions::Role::{self, Caller, Foreign, Function};
 use zescore_adapter::definitions::{LocationId, Region};
 use zescore_adapter::event::{Callsite, Note, Number, Parameter, ParameterValue};
-use zescore_analysis::read::{End, Flows, Record, Recording};
+use zescore_analysis::read::{FlowEnd, Flows, Recording, TraceReader, TraceRecord};
 use zescore_journal::call_tree::{CallNode, CallTree};
 use zescore_sample as sample;
 
@@ -69,20 +69,24 @@ impl Thread {
         let mut words = Vec::new();
         let describe = |record| {
             words.push(match record {
-                Record::Enter(_, region, _) => format!("{}(", self.recording.region(region).name),
-                Record::Leave(..) => ")".to_owned(),
-                Record::Parameter(_, parameter) => self.parameter(parameter),
-                Record::Metric(_, metric, value) => {
+                TraceRecord::Enter(_, region, _) => {
+                    format!("{}(", self.recording.region(region).name)
+                }
+                TraceRecord::Leave(..) => ")".to_owned(),
+                TraceRecord::Parameter(_, parameter) => self.parameter(parameter),
+                TraceRecord::Metric(_, metric, value) => {
                     let name = &self.recording.metrics[metric.index()].name;
                     format!("{name}+{}", value.as_f64())
                 }
-                Record::Position(count) => format!("@{count}"),
-                Record::Memory(..) | Record::Span(_) => unreachable!("this is a thread"),
+                TraceRecord::Position(count) => format!("@{count}"),
+                TraceRecord::Memory(..) | TraceRecord::Span(_) => unreachable!("this is a thread"),
             });
             io::Result::Ok(())
         };
         let process = &self.recording.processes[1];
-        process.for_each_record(self.location, describe).unwrap();
+        TraceReader::of(process)
+            .for_each_record(self.location, describe)
+            .unwrap();
         words.join(" ")
     }
 
@@ -103,15 +107,17 @@ impl Thread {
         for location in (0..process.locations.len() as u32).map(LocationId) {
             let note = |record| {
                 match (record, arrows.end(location, &record)) {
-                    (Record::Enter(_, region, _), End::Source(id)) => {
+                    (TraceRecord::Enter(_, region, _), FlowEnd::Source(id)) => {
                         names.insert(id, self.recording.region(region).name.as_str());
                     }
-                    (Record::Span(_), end) => operations.push(end.id()),
-                    (_, end) => assert_eq!(end, End::None),
+                    (TraceRecord::Span(_), end) => operations.push(end.id()),
+                    (_, end) => assert_eq!(end, FlowEnd::None),
                 }
                 io::Result::Ok(())
             };
-            process.for_each_record(location, note).unwrap();
+            TraceReader::of(process)
+                .for_each_record(location, note)
+                .unwrap();
         }
         assert!(names.keys().all(|&id| operations.contains(&Some(id))));
         let name = |id: Option<u64>| id.map_or("", |id| names[&id]);

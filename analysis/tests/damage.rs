@@ -10,7 +10,7 @@ use zescore_adapter::config::Config;
 use zescore_adapter::counters::{self, CounterValue};
 use zescore_adapter::definitions::{LocationId, Role};
 use zescore_adapter::event::{Number, Parameter, ParameterValue};
-use zescore_analysis::read::{Journal, Process, Record, Recording};
+use zescore_analysis::read::{Process, Recording, TraceReader, TraceRecord};
 use zescore_journal::call_tree::CallTree;
 use zescore_sample as sample;
 
@@ -123,29 +123,31 @@ fn assert_ordered_and_nested(recording: &Recording, process: &Process, location:
     let (mut times, mut open) = (vec![process.start], Vec::new());
     let visit = |record| {
         match record {
-            Record::Enter(time, region, _) => {
+            TraceRecord::Enter(time, region, _) => {
                 times.push(time);
                 open.push(region);
             }
-            Record::Leave(time, region, _) => {
+            TraceRecord::Leave(time, region, _) => {
                 times.push(time);
                 assert_eq!(open.pop(), Some(region));
             }
-            Record::Memory(time, ..) => times.push(time),
-            Record::Parameter(time, parameter) => {
+            TraceRecord::Memory(time, ..) => times.push(time),
+            TraceRecord::Parameter(time, parameter) => {
                 times.push(time);
                 assert_defined(recording, parameter);
             }
-            Record::Metric(time, metric, _) => {
+            TraceRecord::Metric(time, metric, _) => {
                 times.push(time);
                 assert!(metric.index() < recording.metrics.len());
             }
-            Record::Position(_) => {}
-            Record::Span(span) => times.extend([span.start, span.end]),
+            TraceRecord::Position(_) => {}
+            TraceRecord::Span(span) => times.extend([span.start, span.end]),
         }
         io::Result::Ok(())
     };
-    process.for_each_record(location, visit).unwrap();
+    TraceReader::of(process)
+        .for_each_record(location, visit)
+        .unwrap();
     times.push(process.end);
     assert!(times.is_sorted() && open.is_empty());
 }
@@ -157,7 +159,7 @@ fn assert_counters_defined(recording: &Recording, process: &Process, location: L
         assert!(set.is_empty() || process.counter_sets(location).contains(&set));
         io::Result::Ok(())
     };
-    let (mut journal, mut times) = (Journal::of(process), vec![process.start]);
+    let (mut journal, mut times) = (TraceReader::of(process), vec![process.start]);
     let spans = journal.for_each_span(location, |_, values| check(values));
     let samples = journal.for_each_sample(location, |sample| match sample {
         counters::Sample::Taken { start, end, values } => {

@@ -8,7 +8,7 @@ use zescore_analysis::read::Recording;
 use zescore_experiment::{DirectoryError, Experiment};
 use zescore_report::export::{Failure, write};
 
-use crate::finalize::{Journals, Summary};
+use crate::finalize::{JournalSizes, SummaryFile};
 use crate::message::say;
 use crate::output::Output;
 
@@ -36,8 +36,8 @@ pub fn main(Options { directory, output }: &Options) -> Result<()> {
 }
 
 /// The recording that the results in `directory` were made from, if it has a trace.
-fn open(directory: &Path) -> Result<(Recording, Summary)> {
-    let summary = Summary::if_finished(directory)?;
+fn open(directory: &Path) -> Result<(Recording, SummaryFile)> {
+    let summary = SummaryFile::if_finished(directory)?;
     let experiment = match Experiment::open(directory) {
         Err(DirectoryError::Foreign(_)) if summary.is_some() => {
             bail!("{directory:?} has results, but not the journals that an export is made from")
@@ -51,7 +51,7 @@ fn open(directory: &Path) -> Result<(Recording, Summary)> {
         );
     };
     let recording = Recording::open(&experiment)?;
-    let is_intact = Journals::of(&experiment)? == summary.journals
+    let is_intact = JournalSizes::of(&experiment)? == summary.journals
         && recording.is_complete() == summary.report.complete;
     if !is_intact {
         let flaws = recording.processes.iter().filter_map(|p| p.flaw.as_ref());

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use zescore_analysis::read::Recording;
 use zescore_experiment::Experiment;
 
-use crate::finalize::{self, Journals, Staging, Summary};
+use crate::finalize::{self, JournalSizes, Staging, SummaryFile};
 use crate::message::say;
-use crate::scorep::Partner;
+use crate::scorep::ScorepExperiment;
 
 /// Files of Score-P's that describe its run.
 const DESCRIPTIONS: [&str; 3] = ["scorep.cfg", "scorep.filter", "MANIFEST.md"];
@@ -34,7 +34,7 @@ pub fn main(
         output,
     }: &Options,
 ) -> Result<()> {
-    let partner = Partner::open(theirs)?;
+    let partner = ScorepExperiment::open(theirs)?;
     let experiment = ours.as_deref().map(Experiment::open).transpose()?;
     let place = std::path::absolute(output)?;
     let existing = place.ancestors().find_map(|path| path.canonicalize().ok());
@@ -68,11 +68,16 @@ pub fn main(
     outcome
 }
 
-fn join(partner: &Partner, experiment: &Experiment, staging: Staging, output: &Path) -> Result<()> {
-    let journals = Journals::of(experiment)?;
+fn join(
+    partner: &ScorepExperiment,
+    experiment: &Experiment,
+    staging: Staging,
+    output: &Path,
+) -> Result<()> {
+    let journals = JournalSizes::of(experiment)?;
     let recording = Recording::open(experiment)?;
     let (theirs, ours) = (partner.directory(), experiment.directory());
-    let earlier = Summary::read(ours)?.and_then(|summary| summary.scorep);
+    let earlier = SummaryFile::read(ours)?.and_then(|summary| summary.scorep);
     let companions = partner.companions_in(&recording, earlier.as_ref());
     let (files, origin) = companions
         .and_then(|companions| partner.merge(&recording, &companions, staging.path()))
@@ -82,7 +87,7 @@ fn join(partner: &Partner, experiment: &Experiment, staging: Staging, output: &P
     Ok(())
 }
 
-fn pass_through(partner: &Partner, staging: Staging, output: &Path) -> Result<()> {
+fn pass_through(partner: &ScorepExperiment, staging: Staging, output: &Path) -> Result<()> {
     let theirs = partner.directory();
     let results = partner.pass_through(staging.path());
     let results = results.with_context(|| format!("cannot pass {theirs:?} through"))?;

@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use zescore_analysis::read::progress::{self, Count};
+use zescore_analysis::progress::{self, Count};
 
 /// Work that is over by then shows nothing.
 const PATIENCE: Duration = Duration::from_millis(500);

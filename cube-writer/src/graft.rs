@@ -11,8 +11,8 @@
 
 use std::io;
 
+use zescore_analysis::progress::Stage;
 use zescore_analysis::read::Recording;
-use zescore_analysis::read::progress::Stage;
 use zescore_journal::call_tree::{CallTree, VisitTotals};
 use zescore_journal::definitions::{LocationId, Role};
 

@@ -32,8 +32,8 @@ use std::io::{self, BufWriter};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use zescore_analysis::progress::Stage;
 use zescore_analysis::read::Recording;
-use zescore_analysis::read::progress::Stage;
 
 use anchor::Anchor;
 use base::{ANCHOR, Base};

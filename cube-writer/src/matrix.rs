@@ -9,8 +9,8 @@
 
 use std::io::{self, Seek, Write};
 
+use zescore_analysis::progress::Stage;
 use zescore_analysis::read::TraceClock;
-use zescore_analysis::read::progress::Stage;
 
 use crate::base::Stored;
 use crate::call_paths::CallPaths;

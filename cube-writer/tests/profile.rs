@@ -9,7 +9,7 @@ use serde_json::json;
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{LocationId, Role, UserRole};
 use zescore_adapter::event::{Number, ParameterValue};
-use zescore_analysis::read::Record;
+use zescore_analysis::read::{TraceReader, TraceRecord};
 
 use support::sample::*;
 use support::{Cell, Profile};
@@ -28,12 +28,14 @@ fn visits_and_times_are_those_of_the_trace() {
             let mut open = Vec::new();
             let visit = |record| {
                 let (region, ticks) = match record {
-                    Record::Enter(time, ..) => {
+                    TraceRecord::Enter(time, ..) => {
                         open.push(time);
                         return Ok(());
                     }
-                    Record::Leave(time, region, _) => (region, time.since(open.pop().unwrap())),
-                    Record::Span(span) => (span.operation.region, span.ticks()),
+                    TraceRecord::Leave(time, region, _) => {
+                        (region, time.since(open.pop().unwrap()))
+                    }
+                    TraceRecord::Span(span) => (span.operation.region, span.ticks()),
                     _ => return io::Result::Ok(()),
                 };
                 let (visits, time) = traced.entry(&recording.region(region).name).or_default();
@@ -41,7 +43,7 @@ fn visits_and_times_are_those_of_the_trace() {
                 *time += recording.clock.seconds(ticks);
                 Ok(())
             };
-            process
+            TraceReader::of(process)
                 .for_each_record(LocationId(location), visit)
                 .unwrap();
         }

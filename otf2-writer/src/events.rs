@@ -1,7 +1,7 @@
 //! Turns the records of a process into events.
 
 use otf2_sys::*;
-use zescore_analysis::read::{Flows, Journal, Process, Record, Recording};
+use zescore_analysis::read::{Flows, Process, Recording, TraceReader, TraceRecord};
 use zescore_analysis::scorep::TimeMap;
 use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::Sample;
@@ -39,7 +39,7 @@ impl Events<'_> {
     pub fn write(
         &mut self,
         writer: &mut EventWriter,
-        journal: &mut Journal,
+        journal: &mut TraceReader,
         arrows: &Flows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
@@ -55,7 +55,7 @@ impl Events<'_> {
                 journal.for_each_span(location, |span, values| {
                     let (start, end) = (at(span.start), at(span.end));
                     meter.open(writer, start, values)?;
-                    self.attach_submission(writer, arrows, location, &Record::Span(span))?;
+                    self.attach_submission(writer, arrows, location, &TraceRecord::Span(span))?;
                     self.open_span(writer, location, &Span { start, end, ..span })?;
                     meter.close(writer, end, values)?;
                     writer.leave(end, self.regions[span.operation.region.index()])
@@ -74,7 +74,7 @@ impl Events<'_> {
     fn host_events(
         &self,
         writer: &mut EventWriter,
-        journal: &mut Journal,
+        journal: &mut TraceReader,
         arrows: &Flows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
@@ -87,18 +87,18 @@ impl Events<'_> {
             writer.program_begin(at(process.start), self.program, &self.arguments)?;
         }
         journal.for_each_record(location, |record| match record {
-            Record::Enter(time, ..)
-            | Record::Leave(time, ..)
-            | Record::Parameter(time, _)
-            | Record::Metric(time, ..) => {
+            TraceRecord::Enter(time, ..)
+            | TraceRecord::Leave(time, ..)
+            | TraceRecord::Parameter(time, _)
+            | TraceRecord::Metric(time, ..) => {
                 self.thread_event(writer, arrows, location, at(time), &record)
             }
-            Record::Memory(time, scope, bytes) => {
+            TraceRecord::Memory(time, scope, bytes) => {
                 let scopes = process.memory_scopes(location).iter();
                 let metric = first_metric + scopes.take_while(|&&s| s != scope).count() as u32;
                 writer.metric(at(time), metric, Number::Unsigned(bytes))
             }
-            Record::Position(_) | Record::Span(_) => Ok(()),
+            TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
         })?;
         if opens_program {
             writer.program_end(at(process.end))?;
@@ -113,25 +113,25 @@ impl Events<'_> {
         arrows: &Flows,
         thread: LocationId,
         time: Timestamp,
-        record: &Record,
+        record: &TraceRecord,
     ) -> Result<()> {
         match *record {
-            Record::Enter(_, region, Note::Submits { callsite, .. }) => {
+            TraceRecord::Enter(_, region, Note::Submits { callsite, .. }) => {
                 self.attach_submission(writer, arrows, thread, record)?;
                 writer.enter(time, self.regions[region.index()])?;
                 self.callsite(writer, time, callsite)
             }
-            Record::Enter(_, region, note) => {
+            TraceRecord::Enter(_, region, note) => {
                 self.attributes.attach_size(writer, note)?;
                 writer.enter(time, self.regions[region.index()])
             }
-            Record::Leave(_, region, note) => {
+            TraceRecord::Leave(_, region, note) => {
                 self.attributes.attach_size(writer, note)?;
                 writer.leave(time, self.regions[region.index()])
             }
-            Record::Parameter(_, parameter) => self.user.parameter(writer, time, parameter),
-            Record::Metric(_, metric, value) => self.user.metric(writer, time, metric, value),
-            Record::Memory(..) | Record::Position(_) | Record::Span(_) => Ok(()),
+            TraceRecord::Parameter(_, parameter) => self.user.parameter(writer, time, parameter),
+            TraceRecord::Metric(_, metric, value) => self.user.metric(writer, time, metric, value),
+            TraceRecord::Memory(..) | TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
         }
     }
 
@@ -178,7 +178,7 @@ impl Events<'_> {
         writer: &mut EventWriter,
         arrows: &Flows,
         location: LocationId,
-        record: &Record,
+        record: &TraceRecord,
     ) -> Result<()> {
         arrows.end(location, record).id().map_or(Ok(()), |id| {
             writer.attach(self.attributes.submission, Value::U64(id))
@@ -198,10 +198,15 @@ impl Events<'_> {
 }
 
 /// How many events [`Events::thread_event`] makes of a record.
-pub fn count(record: &Record) -> u64 {
+pub fn count(record: &TraceRecord) -> u64 {
     match record {
-        Record::Enter(_, _, Note::Submits { callsite, .. }) => 1 + u64::from(callsite.is_some()),
-        Record::Enter(..) | Record::Leave(..) | Record::Parameter(..) | Record::Metric(..) => 1,
-        Record::Memory(..) | Record::Position(_) | Record::Span(_) => 0,
+        TraceRecord::Enter(_, _, Note::Submits { callsite, .. }) => {
+            1 + u64::from(callsite.is_some())
+        }
+        TraceRecord::Enter(..)
+        | TraceRecord::Leave(..)
+        | TraceRecord::Parameter(..)
+        | TraceRecord::Metric(..) => 1,
+        TraceRecord::Memory(..) | TraceRecord::Position(_) | TraceRecord::Span(_) => 0,
     }
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use otf2_sys::*;
-use zescore_analysis::read::progress::Stage;
-use zescore_analysis::read::{Flows, Journal, Process, Recording, par_map};
+use zescore_analysis::parallel::par_map;
+use zescore_analysis::progress::Stage;
+use zescore_analysis::read::{Flows, Process, Recording, TraceReader};
 use zescore_journal::definitions::{Api, ContextId, Location, LocationId, LocationKind};
 
 use crate::attributes::Attributes;
@@ -86,7 +87,7 @@ struct Plan<'w> {
 impl Plan<'_> {
     /// Counts the events of each location.
     fn write_events(&mut self, files: &Locations) -> Result<Vec<u64>> {
-        let mut journal = Journal::of(self.events.process);
+        let mut journal = TraceReader::of(self.events.process);
         let arrows = Flows::of(self.events.process)?;
         let write = |&(id, first_metric): &(LocationId, _)| {
             let reference = self.placement.locations[id.index()].id;

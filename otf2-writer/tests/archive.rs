@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use zescore_adapter::counters::{Aggregation, Counter, Number};
 use zescore_adapter::definitions::{ContextId, Region, Role};
 use zescore_adapter::event::Direction;
-use zescore_analysis::scorep::Companion;
+use zescore_analysis::scorep::ScorepProcess;
 use zescore_otf2_writer::{merge, write};
 use zescore_sample as sample;
 
@@ -310,7 +310,7 @@ fn counters_are_kept_in_a_merge() {
     let mut program = sample.start(&tracing());
     program.count();
     program.end();
-    let companion = Companion {
+    let companion = ScorepProcess {
         rank: 0,
         directory: Default::default(),
         identity: None,

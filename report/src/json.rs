@@ -4,17 +4,17 @@ use std::fmt::Write;
 
 use serde::Serialize;
 use zescore_analysis::findings::Findings;
-use zescore_analysis::summary::Report;
+use zescore_analysis::summary::Summary;
 use zescore_analysis::words::is_disruptive;
 
-pub fn render(report: &Report, findings: &Findings) -> serde_json::Result<String> {
+pub fn render(summary: &Summary, findings: &Findings) -> serde_json::Result<String> {
     #[derive(Serialize)]
     struct Whole<'a> {
         #[serde(flatten)]
-        report: &'a Report,
+        summary: &'a Summary,
         findings: &'a Findings,
     }
-    let json = serde_json::to_string_pretty(&Whole { report, findings })?;
+    let json = serde_json::to_string_pretty(&Whole { summary, findings })?;
     Ok(escaped(&json, |c| c != '\n' && is_disruptive(c)))
 }
 

@@ -2,7 +2,7 @@
 
 use zescore_analysis::findings::{Findings, OUTSIDE};
 use zescore_analysis::summary::counters::{Reading, Readings};
-use zescore_analysis::summary::{Named, Report, Times};
+use zescore_analysis::summary::{Named, Summary, Times};
 use zescore_journal::counters::Aggregation;
 
 use super::table::Unit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};
@@ -14,25 +14,25 @@ pub const SUMMARIES: [&str; 3] = ["operations", "losses", "advice"];
 
 /// Also those without a row.
 #[rustfmt::skip]
-pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
-    let nodes = report.graphs.iter().flat_map(|graph| graph.nodes.iter().map(move |node| (graph, node)));
+pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
+    let nodes = summary.graphs.iter().flat_map(|graph| graph.nodes.iter().map(move |node| (graph, node)));
     let mut tables = vec![
-        named("kernels", "Kernels", &report.kernels),
-        Builder::new("copies", "Copies", &report.copies)
+        named("kernels", "Kernels", &summary.kernels),
+        Builder::new("copies", "Copies", &summary.copies)
             .column("direction", "Direction", Text, |row| &row.direction)
             .times(|row| &row.times)
             .column("bytes", "Bytes", Bytes, |row| row.bytes)
             .column("bytes_per_second", "Bandwidth", Bandwidth, |row| row.bytes_per_second)
             .table,
-        named("commands", "Other commands", &report.commands),
-        named("calls", "API calls", &report.calls),
-        Builder::new("functions", "Functions and regions", &report.functions)
+        named("commands", "Other commands", &summary.commands),
+        named("calls", "API calls", &summary.calls),
+        Builder::new("functions", "Functions and regions", &summary.functions)
             .column("name", "Name", Text, |row| &row.name)
             .column("count", "Count", Count, |row| row.count)
             .column("seconds", "Total", Seconds, |row| row.seconds)
             .column("self_seconds", "Self", Seconds, |row| row.self_seconds)
             .table,
-        Builder::new(CALL_PATHS, "Call tree", report.call_paths.iter().enumerate())
+        Builder::new(CALL_PATHS, "Call tree", summary.call_paths.iter().enumerate())
             .column("index", "Index", Id, |(index, _)| index)
             .column("parent", "Parent", Id, |(_, row)| row.parent)
             .column("name", "Call path", Text, |(_, row)| &row.name)
@@ -42,7 +42,7 @@ pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("device_seconds", "Device", Seconds, |(_, row)| row.device_seconds)
             .column("bytes", "Bytes", Bytes, |(_, row)| row.bytes)
             .table,
-        Builder::new("queues", "Queues", &report.queues)
+        Builder::new("queues", "Queues", &summary.queues)
             .column("name", "Queue", Text, |row| &row.name)
             .column("device", "Device", Text, |row| &row.device)
             .column("process", "Process", Id, |row| row.process)
@@ -50,7 +50,7 @@ pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("busy_seconds", "Busy", Seconds, |row| row.busy_seconds)
             .column("idle_seconds", "Idle", Seconds, |row| row.idle_seconds)
             .table,
-        Builder::new("graphs", "Graphs", &report.graphs)
+        Builder::new("graphs", "Graphs", &summary.graphs)
             .column("graph", "Graph", Id, |row| row.id)
             .column("process", "Process", Id, |row| row.process)
             .times(|row| &row.times)
@@ -62,7 +62,7 @@ pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("index", "Node", Id, |(_, node)| node.index)
             .times(|(_, node)| &node.command.times)
             .table,
-        Builder::new("processes", "Processes", report.processes.iter().enumerate())
+        Builder::new("processes", "Processes", summary.processes.iter().enumerate())
             .column("program", "Program", Text, |(_, row)| &row.program)
             .column("host", "Host", Text, |(_, row)| &row.host)
             .column("process", "Process", Id, |(index, _)| index)
@@ -73,7 +73,7 @@ pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("copy_seconds", "Copies", Seconds, |(_, row)| row.copy_seconds)
             .column("incomplete", "Incomplete", Text, |(_, row)| row.incomplete.as_ref())
             .table,
-        Builder::new("operations", "Operations", [&report.operations])
+        Builder::new("operations", "Operations", [&summary.operations])
             .column("submitted", "Submitted", Count, |row| row.submitted)
             .column("recorded", "Recorded", Count, |row| row.recorded)
             .column("filtered", "Filtered", Count, |row| row.filtered)
@@ -81,19 +81,19 @@ pub fn all<'a>(report: &'a Report, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("late", "Late", Count, |row| row.late)
             .column("adjusted", "Adjusted", Count, |row| row.adjusted)
             .table,
-        Builder::new("losses", "Losses", &report.losses)
+        Builder::new("losses", "Losses", &summary.losses)
             .column("reason", "Reason", Text, |row| &row.reason)
             .column("count", "Count", Count, |row| row.count)
             .table,
     ];
-    tables.extend(of_counters(report));
+    tables.extend(of_counters(summary));
     tables.extend(of_findings(findings));
     tables
 }
 
 #[rustfmt::skip]
-fn of_counters(report: &Report) -> [Table<'_>; 4] {
-    let (kernels, devices) = (&report.kernel_counters, &report.counter_samples);
+fn of_counters(summary: &Summary) -> [Table<'_>; 4] {
+    let (kernels, devices) = (&summary.kernel_counters, &summary.counter_samples);
     let of_kernels = kernels.iter().flat_map(|row| row.readings.counters.iter().map(move |c| (row, c)));
     let of_devices = devices.iter().flat_map(|row| row.readings.counters.iter().map(move |c| (row, c)));
     [

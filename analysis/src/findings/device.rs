@@ -10,7 +10,8 @@ use super::launches::Stretches;
 use super::model::{Device, Findings, IdleCall, LoneCopies, Stretch};
 use super::sweep::{Sweep, Total};
 use super::thread::{Step, Thread, Visit};
-use crate::read::{Record, Recording, Records, par_map};
+use crate::parallel::par_map;
+use crate::read::{Recording, Records, TraceRecord};
 use crate::trace::{Axis, Nanos, WorkInOrder, in_seconds};
 
 /// The index of a process, and one of its locations.
@@ -124,14 +125,14 @@ fn steps(
 ) -> impl Iterator<Item = io::Result<(Nanos, Step)>> {
     let axis = axis(recording, process);
     let step = move |record| match record {
-        Record::Enter(time, region, note) => {
+        TraceRecord::Enter(time, region, note) => {
             let submits = match note {
                 Note::Submits { serial, .. } => Some(serial),
                 _ => None,
             };
             Some((axis.nanos(time), Step::Enter(Visit { region, submits })))
         }
-        Record::Leave(time, ..) => Some((axis.nanos(time), Step::Leave)),
+        TraceRecord::Leave(time, ..) => Some((axis.nanos(time), Step::Leave)),
         _ => None,
     };
     let records = Records::of(&recording.processes[process], thread);

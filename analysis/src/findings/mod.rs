@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 pub use model::*;
 
-use crate::summary::Report;
+use crate::summary::Summary;
 use crate::trace::Trace;
 use crate::words::counted;
 
@@ -22,43 +22,43 @@ use crate::words::counted;
 pub const OUTSIDE: &str = "(no recorded call)";
 
 impl Findings {
-    pub fn of(report: &Report, trace: &Trace) -> Result<Self> {
+    pub fn of(summary: &Summary, trace: &Trace) -> Result<Self> {
         let mut findings = match trace {
             Ok(recording) => device::examine_all(recording).context("cannot read the trace")?,
             Err(_) => Self::default(),
         };
-        findings.imbalance = imbalance::of(&report.processes);
+        findings.imbalance = imbalance::of(&summary.processes);
         findings.advice = advice::of(&findings);
-        if report.operations.submitted > 0 {
-            findings.limits = limits(report, trace);
+        if summary.operations.submitted > 0 {
+            findings.limits = limits(summary, trace);
         }
         Ok(findings)
     }
 }
 
-fn limits(report: &Report, trace: &Trace) -> Vec<String> {
+fn limits(summary: &Summary, trace: &Trace) -> Vec<String> {
     const SUBJECT: &str = "Idle time, launch-bound stretches and lone copies";
     let recording = match trace {
         Ok(recording) => recording,
         Err(absence) => return vec![format!("{SUBJECT} need a trace: {absence}.")],
     };
     let mut limits = Vec::new();
-    if report.complete && !recording.is_complete() {
+    if summary.complete && !recording.is_complete() {
         limits.push(format!(
             "{SUBJECT} are incomplete: journals have been damaged since the results were written."
         ));
     }
-    let (examined, all) = (recording.processes.len(), report.processes.len());
+    let (examined, all) = (recording.processes.len(), summary.processes.len());
     if examined < all {
         limits.push(format!(
             "{SUBJECT} are those of {examined} of {all} processes; --all reads every journal that is there."
         ));
     }
-    if !report.kernel_counters.is_empty() {
+    if !summary.kernel_counters.is_empty() {
         limits
             .push("Reading counters for each kernel has lengthened the gaps between them.".into());
     }
-    let unseen = report.operations.lost + report.operations.filtered;
+    let unseen = summary.operations.lost + summary.operations.filtered;
     if unseen > 0 {
         let unseen = counted(unseen, "operation", "operations");
         limits.push(format!(

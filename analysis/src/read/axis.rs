@@ -33,7 +33,7 @@ impl TraceClock {
 
 /// What puts the processes on one axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Clocks {
+pub enum ClockAlignment {
     /// All have read the same clock.
     #[default]
     Shared,
@@ -163,7 +163,7 @@ impl<'a> Domain<'a> {
 
 pub(super) struct Axis {
     pub clock: TraceClock,
-    pub clocks: Clocks,
+    pub clocks: ClockAlignment,
     /// By process.
     pub placements: Vec<(Rescale, Option<[ClockOffset; 2]>)>,
 }
@@ -187,18 +187,19 @@ impl Axis {
         let measured = scans.iter().flat_map(|scan| &scan.contents.alignments);
         let error = measured.map(|alignment| alignment.error).max();
         let clocks = match error {
-            _ if domains.len() == 1 => Clocks::Shared,
+            _ if domains.len() == 1 => ClockAlignment::Shared,
             Some(error) if domains.values().all(|d| !d.measured.is_empty()) => {
-                Clocks::Measured { error }
+                ClockAlignment::Measured { error }
             }
-            _ => Clocks::WallTime,
+            _ => ClockAlignment::WallTime,
         };
 
         let mut paths: Vec<_> = scans
             .iter()
             .map(|scan| {
                 let (domain, line) = (domain_of(scan), domains[domain_of(scan)].line(scan));
-                let is_exact = domain == home && (clocks == Clocks::Shared || line == reference);
+                let is_exact =
+                    domain == home && (clocks == ClockAlignment::Shared || line == reference);
                 let lines = (!is_exact).then_some((line, reference));
                 Path::of(scan, pace, domain == home, lines)
             })

@@ -10,25 +10,25 @@ use zescore_journal::definitions::LocationId;
 use zescore_journal::event::{Detail, Note, Operation};
 
 use super::serials::Serials;
-use super::{Journal, Process, Record};
+use super::{Process, TraceReader, TraceRecord};
 
 /// A record's part in the arrows, with its submission's id. That is never 0, and no other
 /// submission in the recording has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
+pub enum FlowEnd {
     /// The Enter of a call. At least one destination has its id.
     Source(u64),
     /// An operation. Exactly one source has its id, on a thread of the same process.
     Destination(u64),
     /// No end, but the span of a whole replay, whose nodes are destinations with this id.
-    Around(u64),
+    Replay(u64),
     None,
 }
 
-impl End {
+impl FlowEnd {
     pub fn id(self) -> Option<u64> {
         match self {
-            Self::Source(id) | Self::Destination(id) | Self::Around(id) => Some(id),
+            Self::Source(id) | Self::Destination(id) | Self::Replay(id) => Some(id),
             Self::None => None,
         }
     }
@@ -52,22 +52,22 @@ impl<'a> Flows<'a> {
 
     /// What a record of that location is.
     #[inline]
-    pub fn end(&self, location: LocationId, record: &Record) -> End {
+    pub fn end(&self, location: LocationId, record: &TraceRecord) -> FlowEnd {
         let end = match record {
-            Record::Enter(_, _, Note::Submits { serial, .. }) => {
-                self.id(location, *serial).map(End::Source)
+            TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
+                self.id(location, *serial).map(FlowEnd::Source)
             }
-            Record::Span(span) => {
+            TraceRecord::Span(span) => {
                 let Operation { origin, detail, .. } = &span.operation;
                 let id = self.id(origin.thread, origin.serial);
                 match detail {
-                    Detail::Replay(_) => id.map(End::Around),
-                    _ => id.map(End::Destination),
+                    Detail::Replay(_) => id.map(FlowEnd::Replay),
+                    _ => id.map(FlowEnd::Destination),
                 }
             }
             _ => None,
         };
-        end.unwrap_or(End::None)
+        end.unwrap_or(FlowEnd::None)
     }
 
     #[inline]
@@ -101,14 +101,14 @@ struct Sighted {
 
 impl Sightings {
     fn in_journal_of(process: &Process) -> io::Result<Self> {
-        let (mut sightings, mut journal) = (Self::default(), Journal::of(process));
+        let (mut sightings, mut journal) = (Self::default(), TraceReader::of(process));
         for location in (0..process.locations.len() as u32).map(LocationId) {
             journal.for_each_record(location, |record| {
                 match record {
-                    Record::Enter(_, _, Note::Submits { serial, .. }) => {
+                    TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
                         sightings.call(location, serial)
                     }
-                    Record::Span(span) => sightings.work(&span.operation),
+                    TraceRecord::Span(span) => sightings.work(&span.operation),
                     _ => {}
                 }
                 io::Result::Ok(())
@@ -184,10 +184,10 @@ mod tests {
         check(process, thread.location());
     }
 
-    fn call(serial: u64) -> Record {
+    fn call(serial: u64) -> TraceRecord {
         let callsite = None;
         let note = Note::Submits { serial, callsite };
-        Record::Enter(Timestamp(0), RegionId(0), note)
+        TraceRecord::Enter(Timestamp(0), RegionId(0), note)
     }
 
     #[test]
@@ -195,7 +195,10 @@ mod tests {
         with_calls(2, |mut process, thread| {
             process.unpaired = None;
             let arrows = Flows::of(&process).unwrap();
-            assert_eq!([0, 1].map(|n| arrows.end(thread, &call(n))), [End::None; 2]);
+            assert_eq!(
+                [0, 1].map(|n| arrows.end(thread, &call(n))),
+                [FlowEnd::None; 2]
+            );
         });
     }
 
@@ -226,21 +229,21 @@ mod tests {
                 for (bit, detail) in [(2, Detail::None), (4, Detail::Replay(GraphId(0)))] {
                     if serial & bit != 0 {
                         sightings.work(&work(serial, detail).operation);
-                        records.push(Record::Span(work(serial, detail)));
+                        records.push(TraceRecord::Span(work(serial, detail)));
                     }
                 }
             }
             process.unpaired = Some(sightings.unpaired());
             let arrows = Flows::of(&process).unwrap();
             let ends = records.iter().map(|record| arrows.end(thread, record));
-            let ends: Vec<_> = ends.filter(|&end| end != End::None).collect();
-            use End::{Around, Destination, Source};
+            let ends: Vec<_> = ends.filter(|&end| end != FlowEnd::None).collect();
+            use FlowEnd::{Destination, Replay, Source};
             let expected = [
                 Source(4),
                 Destination(4),
                 Source(8),
                 Destination(8),
-                Around(8),
+                Replay(8),
             ];
             assert_eq!(ends, expected);
         });

@@ -7,23 +7,20 @@
 mod axis;
 mod counters;
 mod flows;
-mod journal;
-mod parallel;
 mod pool;
 mod process;
-pub mod progress;
 mod ranks;
 mod recording;
 mod records;
 mod scan;
 mod serials;
+mod trace_reader;
 mod world;
 
-pub use axis::{ClockOffset, Clocks, TraceClock};
-pub use flows::{End, Flows};
-pub use journal::{Journal, Record};
-pub use parallel::par_map;
+pub use axis::{ClockAlignment, ClockOffset, TraceClock};
+pub use flows::{FlowEnd, Flows};
 pub use process::{Interruption, Process};
 pub use recording::{Host, ReadError, Recording};
 pub use records::Records;
+pub use trace_reader::{TraceReader, TraceRecord};
 pub(crate) use {pool::Pools, scan::Contents, scan::Scan};

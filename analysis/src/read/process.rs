@@ -1,6 +1,5 @@
 //! One process of a recording, with its ids and times translated to the recording's.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,7 +19,6 @@ use zescore_journal::profile::Profile;
 use super::axis::{ClockOffset, Rescale};
 use super::flows::Unpaired;
 use super::scan::{Scan, Stream};
-use super::{Journal, Record};
 
 /// What a process was in the middle of when its journal broke off.
 #[derive(Clone, Debug, Default)]
@@ -287,7 +285,7 @@ impl Process {
         self.first_submissions[thread.index()].saturating_add(serial)
     }
 
-    /// The contexts, and with `None` the host, that a location has [`Record::Memory`]s of.
+    /// The contexts, and with `None` the host, that a location has memory records of.
     pub fn memory_scopes(&self, location: LocationId) -> &[Option<ContextId>] {
         &self.streams[location.index()].memory_scopes
     }
@@ -295,15 +293,6 @@ impl Process {
     /// Each list of counters that a span or a sample in a location's trace has values of.
     pub fn counter_sets(&self, location: LocationId) -> &[Vec<CounterId>] {
         &self.streams[location.index()].counter_sets
-    }
-
-    /// See [`Journal::for_each_record`].
-    pub fn for_each_record<E: From<io::Error>>(
-        &self,
-        location: LocationId,
-        visit: impl FnMut(Record) -> Result<(), E>,
-    ) -> Result<(), E> {
-        Journal::of(self).for_each_record(location, visit)
     }
 }
 

@@ -19,11 +19,12 @@ use zescore_journal::definitions::{
 use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::settings::Settings;
 
-use super::axis::{Axis, ClockOffset, Clocks, Rescale, TraceClock};
+use super::axis::{Axis, ClockAlignment, ClockOffset, Rescale, TraceClock};
 use super::pool::Pools;
 use super::process::{Ids, Process, Translation};
+use super::ranks;
 use super::scan::{Scan, Stream};
-use super::{par_map, ranks};
+use crate::parallel::par_map;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {path:?}: {cause}")]
@@ -44,7 +45,7 @@ pub struct Recording {
     /// The first process's, except that a trace or profile is on if any process asked for it.
     pub settings: Settings,
     pub clock: TraceClock,
-    pub clocks: Clocks,
+    pub clocks: ClockAlignment,
     pub regions: Vec<Region>,
     pub texts: Vec<String>,
     pub metrics: Vec<Metric>,
@@ -186,7 +187,9 @@ impl Recording {
             // We do not see what a Score-P in the process filters.
             match (&process.filter, &process.matched_rules) {
                 (None, _) => {}
-                (Some(text), Some(rules)) if crate::scorep::Companion::of(process).is_none() => {
+                (Some(text), Some(rules))
+                    if crate::scorep::ScorepProcess::of(process).is_none() =>
+                {
                     filters.entry(text).or_default().extend(rules);
                 }
                 _ => return Vec::new(),

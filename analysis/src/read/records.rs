@@ -5,17 +5,17 @@ use std::io;
 
 use zescore_journal::definitions::{LocationId, LocationKind};
 
-use super::{Journal, Process, Record};
+use super::{Process, TraceReader, TraceRecord};
 
 /// The file is opened once for at least so many records.
 const BATCH: usize = 1_024;
 
-/// Gives what [`Journal::for_each_record`] does. It holds a batch of records and no open
+/// Gives what [`TraceReader::for_each_record`] does. It holds a batch of records and no open
 /// file, so any number can be in use at once. It ends after an error.
 pub struct Records<'a> {
-    journal: Option<Journal<'a>>,
+    journal: Option<TraceReader<'a>>,
     location: LocationId,
-    pending: VecDeque<Record>,
+    pending: VecDeque<TraceRecord>,
 }
 
 impl<'a> Records<'a> {
@@ -23,7 +23,7 @@ impl<'a> Records<'a> {
         let kind = process.locations[location.index()].kind;
         let has_records = !matches!(kind, LocationKind::Samples(_));
         Self {
-            journal: has_records.then(|| Journal::by_frames(process, location)),
+            journal: has_records.then(|| TraceReader::by_frames(process, location)),
             location,
             pending: VecDeque::new(),
         }
@@ -46,7 +46,7 @@ impl<'a> Records<'a> {
 }
 
 impl Iterator for Records<'_> {
-    type Item = io::Result<Record>;
+    type Item = io::Result<TraceRecord>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.pending.is_empty()

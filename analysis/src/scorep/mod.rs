@@ -16,7 +16,7 @@ use crate::read::Process;
 
 /// The Score-P in a measured process.
 #[derive(Clone, Debug)]
-pub struct Companion {
+pub struct ScorepProcess {
     pub rank: u32,
     /// Under the name that it had during the run.
     pub directory: PathBuf,
@@ -30,7 +30,7 @@ pub struct Companion {
     pub threads: Vec<Option<u32>>,
 }
 
-impl Companion {
+impl ScorepProcess {
     pub fn of(process: &Process) -> Option<Self> {
         let note = |name| process.annotation(None, name);
         Some(Self {

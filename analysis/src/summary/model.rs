@@ -1,5 +1,5 @@
 //! What a report says. The names of the fields are the keys of the JSON, which scripts rely on:
-//! keys may be added, and any other change needs a new [`Report::VERSION`].
+//! keys may be added, and any other change needs a new [`Summary::VERSION`].
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::words::counted;
 
 /// The tables of regions are sorted by time, the largest first.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Report {
+pub struct Summary {
     pub version: u32,
     pub creator: String,
     /// Every process ended its measurement in good order, its journal is intact, and its operations
@@ -118,7 +118,7 @@ pub struct Copies {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Queue {
-    /// An index into [`Report::processes`].
+    /// An index into [`Summary::processes`].
     pub process: usize,
     pub name: String,
     pub device: String,
@@ -130,7 +130,7 @@ pub struct Queue {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Graph {
-    /// An index into [`Report::processes`].
+    /// An index into [`Summary::processes`].
     pub process: usize,
     pub id: u32,
     /// Over whole replays.
@@ -218,7 +218,7 @@ impl Kind {
     }
 }
 
-impl Report {
+impl Summary {
     pub const VERSION: u32 = 1;
 
     /// Whether nothing was measured, in which case the notices say why.

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::model::{Losses, Process, Report, Unfinished};
+use super::model::{Losses, Process, Summary, Unfinished};
 use crate::words::{counted, printable};
 
 const MOST_NAMES: usize = 12;
 const LONGEST_NAME: usize = 120;
 
-impl Report {
+impl Summary {
     /// What was measured, in a few words.
     pub fn subject(&self) -> Option<String> {
         let first = self.processes.first()?;

@@ -1,4 +1,4 @@
-//! Sums a recording up into a [`Report`].
+//! Sums a recording up into a [`Summary`].
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,7 +7,7 @@ use zescore_journal::definitions::{Annotation, Role};
 use zescore_journal::event::Direction;
 
 use super::model::{
-    Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Report, Times, Unfinished,
+    Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Summary, Times, Unfinished,
 };
 use super::paths::Paths;
 use super::{counters, proposal};
@@ -19,7 +19,7 @@ const NOTHING_RECORDED: &str = "nothing was recorded: \
     SCOREP_LEVEL_ZERO_ENABLE selects none of the program's calls";
 const NOTHING_STORED: &str = "nothing was recorded: the program has stored no event; if it still runs, use `zescore finalize` afterwards";
 
-impl Report {
+impl Summary {
     pub fn of(recording: &Recording) -> Self {
         let (tally, clock) = (Tally(recording), recording.clock);
         let (accounting, paths) = (recording.accounting(), Paths::of(recording));

@@ -8,7 +8,7 @@ use zescore_journal::definitions::{LocationId, Role};
 use zescore_journal::event::Operation;
 
 use super::{Axis, Nanos};
-use crate::read::{Record, Recording, Records};
+use crate::read::{Recording, Records, TraceRecord};
 
 #[derive(Clone, Copy)]
 pub struct Work {
@@ -77,7 +77,7 @@ impl<'a> WorkInOrder<'a> {
 impl Lane<'_> {
     fn read(&mut self, recording: &Recording) -> io::Result<Option<Work>> {
         for record in &mut self.records {
-            if let Record::Span(span) = record?
+            if let TraceRecord::Span(span) = record?
                 && let Role::Kernel | Role::Copy | Role::Fill =
                     recording.region(span.operation.region).role
             {

@@ -9,7 +9,7 @@ use zescore_adapter::counters::{self, Aggregation, CounterValue, Number};
 use zescore_adapter::definitions::{ContextId, LocationId, Queue, Region};
 use zescore_adapter::event::{Detail, Operation, Origin};
 use zescore_adapter::record::Finished;
-use zescore_analysis::read::{Journal, Process};
+use zescore_analysis::read::{Process, TraceReader};
 
 use crate::sample::counters::*;
 use crate::sample::*;
@@ -86,7 +86,7 @@ fn values_stay_with_their_kernels_through_a_small_window_and_many_lanes() {
     let (process, mut seen) = (&recording.processes[0], 0);
     assert!(recording.accounting().late > 0 && process.locations.len() > 5);
     for location in locations(process) {
-        let result = Journal::of(process).for_each_span(location, |span, values| {
+        let result = TraceReader::of(process).for_each_span(location, |span, values| {
             assert_eq!(values, value(span.operation.origin.serial));
             seen += 1;
             io::Result::Ok(())
@@ -146,7 +146,7 @@ fn samples_are_put_in_order_and_losses_keep_their_place() {
     let recording = sample.read();
     let (process, mut found) = (&recording.processes[0], Vec::new());
     for location in locations(process) {
-        let result = Journal::of(process).for_each_sample(location, |sample| {
+        let result = TraceReader::of(process).for_each_sample(location, |sample| {
             found.push(match sample {
                 counters::Sample::Taken { start, end, values } => {
                     let [start, end] = [start, end].map(|time| time.since(process.start));

@@ -11,17 +11,19 @@ use zescore_adapter::clock::{Timer, Timestamp};
 use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{LocationId, Role};
 use zescore_adapter::event::{Detail, Note};
-use zescore_analysis::read::{ClockOffset, Process, Record, Recording};
+use zescore_analysis::read::{ClockOffset, Process, Recording, TraceReader, TraceRecord};
 use zescore_sample as sample;
 
-fn records(process: &Process) -> Vec<(LocationId, Record)> {
+fn records(process: &Process) -> Vec<(LocationId, TraceRecord)> {
     let mut all = Vec::new();
     for location in (0..process.locations.len() as u32).map(LocationId) {
         let keep = |record| {
             all.push((location, record));
             io::Result::Ok(())
         };
-        process.for_each_record(location, keep).unwrap();
+        TraceReader::of(process)
+            .for_each_record(location, keep)
+            .unwrap();
     }
     all
 }
@@ -59,7 +61,9 @@ fn a_trace_keeps_shapes_and_sizes() {
     let sample = Sample::of(&[tracing()]);
     let (mut groups, mut copies) = (Vec::new(), Vec::new());
     for (_, record) in records(&sample.read().processes[0]) {
-        let Record::Span(span) = record else { continue };
+        let TraceRecord::Span(span) = record else {
+            continue;
+        };
         match span.operation.detail {
             Detail::Kernel(shape) if span.operation.node.is_none() => groups.push(shape.groups[0]),
             Detail::Copy { bytes, direction } => copies.push((direction, bytes)),
@@ -102,10 +106,10 @@ fn processes_share_regions_and_devices_but_no_submission_id() {
     for process in &recording.processes {
         for (location, record) in records(process) {
             match record {
-                Record::Enter(_, _, Note::Submits { serial, .. }) => {
+                TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
                     assert!(calls.insert(process.submission_id(location, serial)));
                 }
-                Record::Span(span) => {
+                TraceRecord::Span(span) => {
                     let origin = span.operation.origin;
                     operations.insert(process.submission_id(origin.thread, origin.serial));
                 }

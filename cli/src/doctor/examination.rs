@@ -9,7 +9,7 @@ use zescore_adapter::accounting::Accounting;
 use zescore_adapter::config::{COUNTERS, Config, SAMPLE_COUNTERS};
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
-use zescore_analysis::read::{Record, Recording};
+use zescore_analysis::read::{Recording, TraceReader, TraceRecord};
 use zescore_experiment::Experiment;
 use zescore_level_zero_setup::{Device, Findings, Trial};
 
@@ -111,8 +111,8 @@ impl Examination {
             self.notices.extend_from_slice(&process.notices);
             self.notices.extend(process.flaw.clone());
             for location in (0..process.locations.len() as u32).map(LocationId) {
-                process.for_each_record(location, |record| {
-                    if let Record::Span(span) = record
+                TraceReader::of(process).for_each_record(location, |record| {
+                    if let TraceRecord::Span(span) = record
                         && let Detail::Fill { .. } = span.operation.detail
                     {
                         self.fills.push(span);

@@ -5,13 +5,13 @@ use std::io;
 use std::path::Path;
 
 use zescore_analysis::CREATOR;
-use zescore_analysis::read::{Clocks, Recording};
-use zescore_analysis::summary::Report;
+use zescore_analysis::read::{ClockAlignment, Recording};
+use zescore_analysis::summary::Summary;
 use zescore_analysis::units::seconds;
 use zescore_analysis::words::printable;
 use zescore_journal::definitions::Annotation;
 
-use crate::scorep::Origin;
+use crate::scorep::MergeStatus;
 
 const MANIFEST: &str = "MANIFEST.md";
 const FILTER: &str = "scorep.filter";
@@ -20,8 +20,8 @@ const SETTINGS: &str = "scorep.cfg";
 /// Writes the files that go with `results` into `folder`, and names them.
 pub fn write(
     recording: &Recording,
-    report: &Report,
-    scorep: Option<&Origin>,
+    report: &Summary,
+    scorep: Option<&MergeStatus>,
     results: &[String],
     folder: &Path,
 ) -> io::Result<Vec<String>> {
@@ -50,9 +50,9 @@ pub fn write(
 }
 
 /// Score-P's settings, if its results are part of ours, and then those that only we have.
-fn settings(recording: &Recording, scorep: Option<&Origin>) -> String {
+fn settings(recording: &Recording, scorep: Option<&MergeStatus>) -> String {
     let mut text = match scorep {
-        Some(Origin::Merged { directory, .. }) => {
+        Some(MergeStatus::Merged { directory, .. }) => {
             fs::read_to_string(Path::new(directory).join(SETTINGS)).unwrap_or_default()
         }
         _ => String::new(),
@@ -74,7 +74,12 @@ fn settings(recording: &Recording, scorep: Option<&Origin>) -> String {
     text
 }
 
-fn manifest(report: &Report, clocks: Clocks, scorep: Option<&Origin>, files: &[String]) -> String {
+fn manifest(
+    report: &Summary,
+    clocks: ClockAlignment,
+    scorep: Option<&MergeStatus>,
+    files: &[String],
+) -> String {
     let state = if report.complete {
         "complete"
     } else {
@@ -99,22 +104,26 @@ fn manifest(report: &Report, clocks: Clocks, scorep: Option<&Origin>, files: &[S
     let files = files
         .iter()
         .map(String::as_str)
-        .chain([super::Summary::FILE, "journal-*"]);
+        .chain([super::SummaryFile::FILE, "journal-*"]);
     lines.extend(files.map(|name| format!("| {} | {} |", code(name), content(name))));
     lines.join("\n") + "\n"
 }
 
-fn alignment(clocks: Clocks, scorep: Option<&Origin>) -> String {
+fn alignment(clocks: ClockAlignment, scorep: Option<&MergeStatus>) -> String {
     match (clocks, scorep) {
-        (Clocks::Shared, _) => "All processes read the same clock".to_owned(),
-        (_, Some(Origin::Merged { .. })) => "The hosts' clocks are aligned by Score-P".to_owned(),
-        (Clocks::Measured { error }, _) => format!(
+        (ClockAlignment::Shared, _) => "All processes read the same clock".to_owned(),
+        (_, Some(MergeStatus::Merged { .. })) => {
+            "The hosts' clocks are aligned by Score-P".to_owned()
+        }
+        (ClockAlignment::Measured { error }, _) => format!(
             "The hosts' clocks are aligned by offsets measured over MPI, each to {} or better",
             seconds(error as f64 / 1e9)
         ),
-        (Clocks::WallTime, _) => "The hosts' clocks are aligned by wall time where no offset \
+        (ClockAlignment::WallTime, _) => {
+            "The hosts' clocks are aligned by wall time where no offset \
             was measured over MPI, and so only as well as the hosts agree on the date"
-            .to_owned(),
+                .to_owned()
+        }
     }
 }
 
@@ -125,7 +134,7 @@ fn content(file: &str) -> &'static str {
         "traces" => "The trace's events, by location",
         FILTER => "The filter that was in force",
         SETTINGS => "The variables that were in force",
-        super::Summary::FILE => "What `zescore report` shows",
+        super::SummaryFile::FILE => "What `zescore report` shows",
         "journal-*" => {
             "The raw records of each process; for `zescore finalize`, `zescore export`, and the report's findings and timeline"
         }

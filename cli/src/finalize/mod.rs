@@ -2,7 +2,7 @@
 
 mod manifest;
 mod staging;
-mod summary;
+mod summary_file;
 mod turn;
 
 use std::fs;
@@ -13,12 +13,12 @@ use zescore_analysis::read::Recording;
 use zescore_experiment::Experiment;
 
 pub use staging::Staging;
-pub use summary::{Journals, Summary};
+pub use summary_file::{JournalSizes, SummaryFile};
 pub use turn::{is_under_way, wait_for_others};
 
 use crate::message::say;
-use crate::scorep::{Origin, Partner};
-use zescore_analysis::summary::Report;
+use crate::scorep::{MergeStatus, ScorepExperiment};
+use zescore_analysis::summary::Summary;
 use zescore_analysis::words::counted;
 
 #[derive(clap::Args)]
@@ -32,12 +32,12 @@ pub struct Options {
 }
 
 pub enum Outcome {
-    Written(Summary),
-    AlreadyFinished(Summary),
+    Written(SummaryFile),
+    AlreadyFinished(SummaryFile),
 }
 
 impl Outcome {
-    pub fn summary(&self) -> &Summary {
+    pub fn summary(&self) -> &SummaryFile {
         let (Self::Written(summary) | Self::AlreadyFinished(summary)) = self;
         summary
     }
@@ -55,7 +55,7 @@ pub fn main(
         // Results stand by themselves once their journals have been deleted.
         (Err(_), false) => {}
     }
-    let outcome = match Summary::if_final(directory)? {
+    let outcome = match SummaryFile::if_final(directory)? {
         Some(summary) => Outcome::AlreadyFinished(summary),
         None => finalize(&Experiment::open(directory)?)?,
     };
@@ -86,14 +86,15 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let unwritable = || format!("cannot write into {directory:?}");
     let staging = Staging::new(directory).with_context(unwritable)?;
     // Another finalizer may have done the work while this one waited for its turn.
-    if let Some(summary) = Summary::if_final(directory)? {
+    if let Some(summary) = SummaryFile::if_final(directory)? {
         return Ok(Outcome::AlreadyFinished(summary));
     }
 
     // Measured before they are read, so that whatever comes in between counts as growth.
-    let journals = Journals::of(experiment)?;
+    let journals = JournalSizes::of(experiment)?;
     let recording = Recording::open(experiment)?;
-    let merged = (!recording.is_empty()).then(|| Partner::merge_own(&recording, staging.path()));
+    let merged =
+        (!recording.is_empty()).then(|| ScorepExperiment::merge_own(&recording, staging.path()));
     let (files, scorep) = match merged.flatten() {
         Some(Ok((files, origin))) => (files.into(), Some(origin)),
         Some(Err(cause)) => {
@@ -101,7 +102,7 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
             let cause = format!("{cause:#}");
             (
                 write_results(&recording, &staging)?,
-                Some(Origin::NotMerged { cause }),
+                Some(MergeStatus::NotMerged { cause }),
             )
         }
         None => (write_results(&recording, &staging)?, None),
@@ -112,29 +113,29 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
 /// Adds the files that describe the results in `staging`, and publishes all.
 pub fn complete(
     recording: &Recording,
-    journals: Journals,
+    journals: JournalSizes,
     Written {
         mut files,
         trace_failure,
     }: Written,
-    scorep: Option<Origin>,
+    scorep: Option<MergeStatus>,
     staging: Staging,
-) -> Result<Summary> {
+) -> Result<SummaryFile> {
     let unwritable = format!("cannot write into {:?}", staging.directory());
-    let report = Report::of(recording);
+    let report = Summary::of(recording);
     let described = manifest::write(recording, &report, scorep.as_ref(), &files, staging.path());
     files.extend(described.context(unwritable.clone())?);
-    let summary = Summary {
+    let summary = SummaryFile {
         report,
-        sizes: summary::sizes(staging.path(), &files),
+        sizes: summary_file::sizes(staging.path(), &files),
         trace_failure,
         files,
         journals,
         scorep,
     };
     let text = serde_json::to_string_pretty(&summary)? + "\n";
-    let all = [&summary.files[..], &[Summary::FILE.to_owned()]].concat();
-    fs::write(staging.path().join(Summary::FILE), text)
+    let all = [&summary.files[..], &[SummaryFile::FILE.to_owned()]].concat();
+    fs::write(staging.path().join(SummaryFile::FILE), text)
         .and_then(|()| staging.publish(&all))
         .context(unwritable)?;
     Ok(summary)
@@ -188,13 +189,15 @@ fn write_results(recording: &Recording, staging: &Staging) -> Result<Written> {
 }
 
 /// Prints the closing lines of a measurement.
-pub fn announce(summary: &Summary, directory: &Path) {
+pub fn announce(summary: &SummaryFile, directory: &Path) {
     let report = &summary.report;
     if report.is_empty() {
         return say(report.notices.join("; "));
     }
 
-    let results: Vec<_> = for_viewers(&summary.files).chain([Summary::FILE]).collect();
+    let results: Vec<_> = for_viewers(&summary.files)
+        .chain([SummaryFile::FILE])
+        .collect();
     let directory = directory.display();
     say(format_args!(
         "results in {directory}: {}",

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use zescore_analysis::findings::Findings;
 use zescore_analysis::read::Recording;
-use zescore_analysis::summary::Report;
+use zescore_analysis::summary::Summary;
 use zescore_analysis::trace::{self, Absence, Trace};
 use zescore_experiment::Experiment;
 use zescore_report::{csv, html, json, tables, text};
 
-use crate::finalize::Summary;
+use crate::finalize::SummaryFile;
 use crate::message::say;
 use destination::Destination;
 
@@ -71,15 +71,15 @@ pub fn main(options: &Options) -> Result<()> {
     }
 }
 
-fn read(options: &Options) -> Result<(Report, Trace)> {
+fn read(options: &Options) -> Result<(Summary, Trace)> {
     let directory = &options.directory;
-    let Some(summary) = Summary::if_finished(directory)? else {
+    let Some(summary) = SummaryFile::if_finished(directory)? else {
         let recording = Recording::open(&Experiment::open(directory)?)?;
         say(format_args!(
             "this report is from the journals; to write the results: zescore finalize {}",
             directory.display()
         ));
-        return Ok((Report::of(&recording), trace::of(recording)));
+        return Ok((Summary::of(&recording), trace::of(recording)));
     };
     let trace = match summary.files.iter().any(|name| name.ends_with(".otf2")) {
         true if !options.propose_filter => trace::open(directory, options.all || options.html),
@@ -111,7 +111,7 @@ fn write_page(page: &str, options: &Options, output: &Destination) -> Result<()>
 }
 
 fn write_tables(
-    report: &Report,
+    report: &Summary,
     findings: &Findings,
     only: Option<&str>,
     output: &Destination,
@@ -131,10 +131,10 @@ fn write_tables(
     Ok(())
 }
 
-fn proposed_filter(mut report: Report, directory: &Path) -> Result<String> {
+fn proposed_filter(mut report: Summary, directory: &Path) -> Result<String> {
     // The summary is from a zescore that made no estimate.
     if report.trace_estimate.is_none() && !report.is_empty() {
-        report = Report::of(&Recording::open(&Experiment::open(directory)?)?);
+        report = Summary::of(&Recording::open(&Experiment::open(directory)?)?);
     }
     let estimate = report.trace_estimate;
     let estimate = estimate.context("cannot propose a filter: nothing was recorded, or the program has Score-P; for that, use scorep-score on profile.cubex")?;

@@ -10,7 +10,7 @@ use zescore_analysis::summary::NOTHING_MEASURED;
 use zescore_experiment::job::{Job, JobMember, LeaveOutcome};
 use zescore_experiment::{DirectoryError, Experiment, RunId};
 
-use crate::finalize::{self, Outcome, Summary};
+use crate::finalize::{self, Outcome, SummaryFile};
 use crate::message::say;
 
 /// Ranks that fail together are given this long for the last of them to begin the results.
@@ -214,6 +214,6 @@ impl ClaimedDirectory {
 }
 
 /// Whether the only journals are those that an MPI program without a device begins.
-fn holds_nothing(Summary { report, .. }: &Summary) -> bool {
+fn holds_nothing(SummaryFile { report, .. }: &SummaryFile) -> bool {
     report.complete && !report.processes.is_empty() && report.notices == [NOTHING_MEASURED]
 }

@@ -11,14 +11,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use zescore_analysis::read::Recording;
-use zescore_analysis::scorep::{Companion, directory_identity};
+use zescore_analysis::scorep::{ScorepProcess, directory_identity};
 use zescore_cube_writer::Link;
 
 use subprocess::in_subprocess;
 
 const ANCHOR: &str = "traces.otf2";
 
-pub struct Partner {
+pub struct ScorepExperiment {
     directory: PathBuf,
     has_trace: bool,
     /// The file's name.
@@ -28,7 +28,7 @@ pub struct Partner {
 /// What became of Score-P's results. It is kept in the summary.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum MergeStatus {
     Merged {
         directory: String,
         /// The directory's, during the run.
@@ -41,7 +41,7 @@ pub enum Origin {
     },
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for MergeStatus {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Merged { directory, .. } => write!(f, "merged with Score-P's {directory}"),
@@ -50,7 +50,7 @@ impl fmt::Display for Origin {
     }
 }
 
-impl Partner {
+impl ScorepExperiment {
     pub fn open(directory: &Path) -> Result<Self> {
         fs::read_dir(directory).with_context(|| format!("cannot read {directory:?}"))?;
         let settings = fs::read_to_string(directory.join("scorep.cfg")).unwrap_or_default();
@@ -79,8 +79,8 @@ impl Partner {
     pub fn merge_own(
         recording: &Recording,
         folder: &Path,
-    ) -> Option<Result<(Vec<String>, Origin)>> {
-        let companions: Vec<_> = recording.processes.iter().map(Companion::of).collect();
+    ) -> Option<Result<(Vec<String>, MergeStatus)>> {
+        let companions: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
         let known = companions.iter().flatten();
         let first = known.max_by_key(|companion| companion.identity.is_some())?;
         let merge = || {
@@ -105,12 +105,12 @@ impl Partner {
     pub fn companions_in(
         &self,
         recording: &Recording,
-        earlier: Option<&Origin>,
-    ) -> Result<Vec<Option<Companion>>> {
+        earlier: Option<&MergeStatus>,
+    ) -> Result<Vec<Option<ScorepProcess>>> {
         if let Some(cause) = recording.unreadable.first() {
             bail!("{cause}");
         }
-        let mut companions: Vec<_> = recording.processes.iter().map(Companion::of).collect();
+        let mut companions: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
         ensure!(
             companions.iter().any(Option::is_some),
             "they are not from the same run: no process that zescore measured had Score-P in it"
@@ -121,7 +121,7 @@ impl Partner {
         );
         let identity = match earlier {
             _ if noted.contains(&own) => Some(own),
-            Some(Origin::Merged {
+            Some(MergeStatus::Merged {
                 identity, checksum, ..
             }) if *checksum == self.checksum()? => identity.clone(),
             // Merging the traces shows whether they belong together.
@@ -142,9 +142,9 @@ impl Partner {
     pub fn merge(
         &self,
         recording: &Recording,
-        companions: &[Option<Companion>],
+        companions: &[Option<ScorepProcess>],
         folder: &Path,
-    ) -> Result<(Vec<String>, Origin)> {
+    ) -> Result<(Vec<String>, MergeStatus)> {
         let settings = &recording.settings;
         ensure!(
             self.has_trace || !settings.tracing,
@@ -155,7 +155,7 @@ impl Partner {
             "Score-P's profile is missing"
         );
         let files = self.write(Some((recording, companions)), folder)?;
-        let origin = Origin::Merged {
+        let origin = MergeStatus::Merged {
             directory: self.directory.display().to_string(),
             identity: identities(companions).pop_first(),
             checksum: self.checksum()?,
@@ -170,7 +170,7 @@ impl Partner {
 
     fn write(
         &self,
-        ours: Option<(&Recording, &[Option<Companion>])>,
+        ours: Option<(&Recording, &[Option<ScorepProcess>])>,
         folder: &Path,
     ) -> Result<Vec<String>> {
         let mut files = Vec::new();
@@ -209,12 +209,12 @@ impl Partner {
     }
 }
 
-fn identities(companions: &[Option<Companion>]) -> BTreeSet<String> {
+fn identities(companions: &[Option<ScorepProcess>]) -> BTreeSet<String> {
     let companions = companions.iter().flatten();
     companions.filter_map(|c| c.identity.clone()).collect()
 }
 
-fn link(companion: &Option<Companion>) -> Link {
+fn link(companion: &Option<ScorepProcess>) -> Link {
     companion
         .as_ref()
         .map_or_else(Link::default, |companion| Link {

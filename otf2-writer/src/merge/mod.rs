@@ -13,7 +13,7 @@ use std::path::Path;
 
 use otf2_sys::*;
 use zescore_analysis::read::{Flows, Recording};
-use zescore_analysis::scorep::Companion;
+use zescore_analysis::scorep::ScorepProcess;
 
 use crate::library::{Archive, Chunks, ClockOffset, Error, Reader, Result, Survey};
 use crate::{COMPLETE, processes, regions, system};
@@ -45,7 +45,7 @@ impl Theirs {
 /// Each process of the recording comes with the Score-P in it, if that wrote this archive.
 pub fn merge(
     anchor: &Path,
-    ours: Option<(&Recording, &[Option<Companion>])>,
+    ours: Option<(&Recording, &[Option<ScorepProcess>])>,
     directory: &Path,
 ) -> Result<()> {
     let theirs = Theirs::open(anchor)?;

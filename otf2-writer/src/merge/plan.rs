@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_analysis::read::{Process, Recording};
-use zescore_analysis::scorep::Companion;
+use zescore_analysis::scorep::ScorepProcess;
 use zescore_journal::definitions::LocationId;
 
 use super::Theirs;
@@ -36,7 +36,11 @@ impl Plan {
         }
     }
 
-    pub fn new(theirs: &Theirs, recording: &Recording, all: &[Option<Companion>]) -> Result<Self> {
+    pub fn new(
+        theirs: &Theirs,
+        recording: &Recording,
+        all: &[Option<ScorepProcess>],
+    ) -> Result<Self> {
         let mut plan = Self::unchanged(theirs);
         plan.hosts = vec![None; recording.hosts.len()];
         // By rank, the first number that no location has.
@@ -85,7 +89,7 @@ impl Plan {
         theirs: &Theirs,
         recording: &Recording,
         process: &Process,
-        companion: &Companion,
+        companion: &ScorepProcess,
     ) -> Result<Vec<SharedThread>> {
         let mut candidates = BTreeMap::<u32, Vec<_>>::new();
         for (number, location) in companion.threads.iter().zip((0..).map(LocationId)) {
@@ -143,8 +147,8 @@ fn unrelated(cause: impl Into<String>) -> Error {
 /// By host, the Score-P whose clock serves a process that has none: one there, if there is any.
 fn neighbours<'a>(
     recording: &Recording,
-    companions: &'a [Option<Companion>],
-) -> Vec<Option<&'a Companion>> {
+    companions: &'a [Option<ScorepProcess>],
+) -> Vec<Option<&'a ScorepProcess>> {
     let mut by_host = vec![companions.iter().flatten().next(); recording.hosts.len()];
     for (process, companion) in recording.processes.iter().zip(companions).rev() {
         by_host[process.host] = companion.as_ref().or(by_host[process.host]);

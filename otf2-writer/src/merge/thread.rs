@@ -5,7 +5,7 @@ use std::sync::mpsc::sync_channel;
 use std::thread::Scope;
 
 use otf2_sys::*;
-use zescore_analysis::read::{Process, Record, Recording};
+use zescore_analysis::read::{Process, Recording, TraceReader, TraceRecord};
 use zescore_journal::clock::Timestamp;
 use zescore_journal::definitions::{LocationId, Role};
 
@@ -25,7 +25,7 @@ pub struct Guest {
     /// How many enters and leaves of Score-P's have come before it.
     pub position: u64,
     pub time: Timestamp,
-    pub record: Record,
+    pub record: TraceRecord,
 }
 
 /// What a location of ours adds to Score-P's.
@@ -86,25 +86,25 @@ fn for_each_guest(
     mut visit: impl FnMut(Guest) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut position = 0;
-    process.for_each_record(location, |record| match record {
-        Record::Position(count) => {
+    TraceReader::of(process).for_each_record(location, |record| match record {
+        TraceRecord::Position(count) => {
             position = count;
             Ok(())
         }
-        Record::Enter(_, region, _) | Record::Leave(_, region, _)
+        TraceRecord::Enter(_, region, _) | TraceRecord::Leave(_, region, _)
             if recording.region(region).role == Role::Foreign =>
         {
             Ok(())
         }
-        Record::Enter(time, ..)
-        | Record::Leave(time, ..)
-        | Record::Parameter(time, _)
-        | Record::Metric(time, ..) => visit(Guest {
+        TraceRecord::Enter(time, ..)
+        | TraceRecord::Leave(time, ..)
+        | TraceRecord::Parameter(time, _)
+        | TraceRecord::Metric(time, ..) => visit(Guest {
             location,
             position,
             time,
             record,
         }),
-        Record::Memory(..) | Record::Span(_) => Ok(()),
+        TraceRecord::Memory(..) | TraceRecord::Span(_) => Ok(()),
     })
 }

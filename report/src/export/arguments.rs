@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use zescore_analysis::read::{End, Recording};
+use zescore_analysis::read::{FlowEnd, Recording};
 use zescore_journal::counters::CounterValue;
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::{Detail, Note, Operation, Parameter, ParameterValue};
@@ -57,7 +57,7 @@ fn category(role: Role) -> &'static str {
 /// The arguments of a visit on a thread.
 pub struct OfVisit<'a> {
     pub names: &'a Names,
-    pub end: End,
+    pub end: FlowEnd,
     /// Of its Enter and its Leave.
     pub notes: [Note; 2],
     pub parameters: &'a [Parameter],
@@ -88,7 +88,7 @@ impl Display for OfVisit<'_> {
 /// The arguments of a span on a queue.
 pub struct OfWork<'a> {
     pub names: &'a Names,
-    pub end: End,
+    pub end: FlowEnd,
     pub operation: &'a Operation,
     pub counters: &'a [CounterValue],
 }
@@ -139,7 +139,7 @@ impl<'a, 'f> Members<'a, 'f> {
         write!(self.f, r#"{separator}"{key}":{value}"#)
     }
 
-    fn submission(&mut self, end: End) -> fmt::Result {
+    fn submission(&mut self, end: FlowEnd) -> fmt::Result {
         end.id().map_or(Ok(()), |id| self.add("submission id", id))
     }
 

@@ -9,8 +9,8 @@ mod track;
 
 use std::io::Write;
 
+use zescore_analysis::progress::Stage;
 use zescore_analysis::read::Recording;
-use zescore_analysis::read::progress::Stage;
 
 use events::{Events, Text};
 pub use failure::Failure;

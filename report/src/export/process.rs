@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use zescore_analysis::read::{End, Flows, Journal, Process, Record, Recording};
+use zescore_analysis::read::{FlowEnd, Flows, Process, Recording, TraceReader, TraceRecord};
 use zescore_journal::counters::Sample;
 use zescore_journal::definitions::{ContextId, LocationId, LocationKind};
 use zescore_journal::event::{Note, Parameter};
@@ -45,7 +45,7 @@ pub fn write(
         names,
         process,
         places,
-        journal: Journal::of(process),
+        journal: TraceReader::of(process),
         arrows: Flows::of(process)?,
         starts: Starts::new(),
     };
@@ -73,7 +73,7 @@ struct Writer<'a, 'o> {
     process: &'a Process,
     /// By location.
     places: Vec<Place>,
-    journal: Journal<'a>,
+    journal: TraceReader<'a>,
     arrows: Flows<'a>,
     starts: Starts,
 }
@@ -81,7 +81,7 @@ struct Writer<'a, 'o> {
 /// A region that has been entered. Its slice is written when it is left.
 struct Visit {
     start: Nanos,
-    end: End,
+    end: FlowEnd,
     note: Note,
     /// The latest of each name.
     parameters: Vec<Parameter>,
@@ -111,10 +111,10 @@ impl<'a> Writer<'a, '_> {
         let thread_name = Text::new(&self.process.locations[thread.index()].name);
         self.journal.for_each_record(thread, |record| {
             match record {
-                Record::Enter(time, _, note) => {
+                TraceRecord::Enter(time, _, note) => {
                     let start = track.start(time, Nanos(0));
                     let end = self.arrows.end(thread, &record);
-                    if let End::Source(id) = end {
+                    if let FlowEnd::Source(id) = end {
                         self.starts.set(id, start).map_err(Failure::Scratch)?;
                     }
                     open.push(Visit {
@@ -124,7 +124,7 @@ impl<'a> Writer<'a, '_> {
                         parameters: Vec::new(),
                     });
                 }
-                Record::Leave(time, region, note) => {
+                TraceRecord::Leave(time, region, note) => {
                     let visit = open.pop().expect("a journal's regions are nested");
                     let arguments = OfVisit {
                         names,
@@ -135,19 +135,19 @@ impl<'a> Writer<'a, '_> {
                     let (label, end) = (&names.regions[region.index()], track.at(time));
                     (self.events).slice(track.place, label, (visit.start, end), arguments)?;
                 }
-                Record::Parameter(_, parameter) => {
+                TraceRecord::Parameter(_, parameter) => {
                     if let Some(Visit { parameters, .. }) = open.last_mut() {
                         parameters.retain(|earlier| earlier.name != parameter.name);
                         parameters.push(parameter);
                     }
                 }
-                Record::Metric(time, metric, value) => {
+                TraceRecord::Metric(time, metric, value) => {
                     if let Some(value) = Finite::new(value) {
                         let name = (&names.metrics[metric.index()], &thread_name);
                         (self.events).counter(track.place, name, track.at(time), value)?;
                     }
                 }
-                Record::Memory(..) | Record::Position(_) | Record::Span(_) => {}
+                TraceRecord::Memory(..) | TraceRecord::Position(_) | TraceRecord::Span(_) => {}
             }
             Ok(())
         })
@@ -157,10 +157,10 @@ impl<'a> Writer<'a, '_> {
         self.journal.for_each_span(location, |span, counters| {
             let (operation, end) = (
                 &span.operation,
-                self.arrows.end(location, &Record::Span(span)),
+                self.arrows.end(location, &TraceRecord::Span(span)),
             );
             let call = match end {
-                End::Destination(id) => Some(self.starts.get(id).map_err(Failure::Scratch)?),
+                FlowEnd::Destination(id) => Some(self.starts.get(id).map_err(Failure::Scratch)?),
                 _ => None,
             };
             let start = track.start(span.start, call.unwrap_or_default());
@@ -189,7 +189,7 @@ impl<'a> Writer<'a, '_> {
         let unit = Text::new("bytes");
         self.journal
             .for_each_record(location, |record| match record {
-                Record::Memory(time, scope, bytes) => {
+                TraceRecord::Memory(time, scope, bytes) => {
                     let (name, time) = ((&names[&scope], &unit), track.at(time));
                     self.events.counter(track.place, name, time, bytes.into())
                 }

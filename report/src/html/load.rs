@@ -2,7 +2,8 @@
 
 use std::io;
 
-use zescore_analysis::read::{Recording, par_map};
+use zescore_analysis::parallel::par_map;
+use zescore_analysis::read::Recording;
 use zescore_analysis::trace::{Nanos, WorkInOrder};
 use zescore_journal::definitions::{LocationId, LocationKind};
 

@@ -21,7 +21,7 @@ use super::{json, tables, text};
 use sheet::Sheet;
 use texts::Texts;
 use zescore_analysis::findings::{Advice, Findings};
-use zescore_analysis::summary::{Operations, Report};
+use zescore_analysis::summary::{Operations, Summary};
 use zescore_analysis::trace::Trace;
 use zescore_analysis::words::{is_disruptive, printable};
 
@@ -71,13 +71,13 @@ struct Data<'a> {
 }
 
 pub fn render(
-    report: &Report,
+    summary: &Summary,
     findings: &Findings,
     trace: &Trace,
     excerpt: &Excerpt,
 ) -> Result<String> {
     let mut texts = Texts::default();
-    let mut tables = tables::all(report, findings);
+    let mut tables = tables::all(summary, findings);
     tables.retain(|table| table.rows > 0 && !tables::SUMMARIES.contains(&table.name));
     let sheets = tables.iter().map(|t| Sheet::of(t, &mut texts)).collect();
     let timeline = trace.as_ref().ok();
@@ -86,15 +86,15 @@ pub fn render(
     let devices = findings.devices.iter();
     let devices = devices.map(|device| [device.busy_seconds, device.idle_seconds]);
     let data = Data {
-        subject: report.subject().unwrap_or("No process".to_owned()),
-        creator: &report.creator,
-        complete: report.complete,
-        seconds: report.seconds,
-        kernel_seconds: report.processes.iter().map(|p| p.kernel_seconds).sum(),
-        copy_seconds: report.processes.iter().map(|p| p.copy_seconds).sum(),
+        subject: summary.subject().unwrap_or("No process".to_owned()),
+        creator: &summary.creator,
+        complete: summary.complete,
+        seconds: summary.seconds,
+        kernel_seconds: summary.processes.iter().map(|p| p.kernel_seconds).sum(),
+        copy_seconds: summary.processes.iter().map(|p| p.copy_seconds).sum(),
         devices: devices.reduce(|a, b| [a[0] + b[0], a[1] + b[1]]),
-        operations: &report.operations,
-        remarks: report.remarks().iter().map(|r| printable(r)).collect(),
+        operations: &summary.operations,
+        remarks: summary.remarks().iter().map(|r| printable(r)).collect(),
         advice: &findings.advice,
         limits: &findings.limits,
         sheets,
@@ -117,7 +117,7 @@ pub fn render(
         policy = POLICY,
         title = as_text(&data.subject),
         style = STYLE,
-        text = as_text(&text::render(report, findings)),
+        text = as_text(&text::render(summary, findings)),
         data = json,
         script = script,
     ))

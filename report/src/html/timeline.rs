@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::{Context, Result};
-use zescore_analysis::read::{Clocks, Flows, Journal, Process, Record, Recording, par_map};
+use zescore_analysis::parallel::par_map;
+use zescore_analysis::read::{ClockAlignment, Flows, Process, Recording, TraceReader, TraceRecord};
 use zescore_analysis::trace::{Axis, Nanos, in_seconds, process_name};
 use zescore_analysis::units::seconds;
 use zescore_journal::counters::{Aggregation, CounterId, Sample};
@@ -119,7 +120,7 @@ impl<'a> Plan<'a> {
     fn read(&self, (index, locations): &Choice) -> io::Result<Drawn> {
         let process = &self.recording.processes[*index];
         let axis = Axis::of(process, self.recording.clock);
-        let (arrows, mut journal) = (Flows::of(process)?, Journal::of(process));
+        let (arrows, mut journal) = (Flows::of(process)?, TraceReader::of(process));
         let mut drawn = Drawn::default();
         for &id in locations {
             if let LocationKind::Samples(_) = process.locations[id.index()].kind {
@@ -133,15 +134,15 @@ impl<'a> Plan<'a> {
             journal.for_each_record(id, |record| {
                 let arrow = arrows.end(id, &record);
                 let visit = match record {
-                    Record::Enter(time, ..) => {
+                    TraceRecord::Enter(time, ..) => {
                         open.push((time, arrow));
                         None
                     }
-                    Record::Leave(end, region, _) => {
+                    TraceRecord::Leave(end, region, _) => {
                         let entered = open.pop();
                         entered.map(|(start, arrow)| ((start, end), region, Detail::None, arrow))
                     }
-                    Record::Span(span) => {
+                    TraceRecord::Span(span) => {
                         let (region, detail) = (span.operation.region, span.operation.detail);
                         Some(((span.start, span.end), region, detail, arrow))
                     }
@@ -243,7 +244,7 @@ fn notices(recording: &Recording, drawn: &[Drawn], omitted: usize) -> Vec<String
         }),
         (omitted > 0).then(|| format!("There is no room for {omitted} more threads and queues.")),
         (too_deep > 0).then(|| format!("{too_deep} visits below depth {MOST_ROWS} are not drawn.")),
-        (recording.clocks == Clocks::WallTime)
+        (recording.clocks == ClockAlignment::WallTime)
             .then(|| "The hosts are aligned only as well as their wall clocks agree.".to_owned()),
     ];
     notices.into_iter().flatten().collect()

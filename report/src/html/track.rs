@@ -4,7 +4,7 @@
 //! neighbours that are shorter, and start in the same multiple of it, become one block. The grain
 //! doubles whenever the track is full, so that what is long stays exact.
 
-use zescore_analysis::read::End;
+use zescore_analysis::read::FlowEnd;
 use zescore_analysis::trace::Nanos;
 use zescore_journal::definitions::RegionId;
 use zescore_journal::event::Detail;
@@ -20,7 +20,7 @@ pub struct Block {
     pub region: RegionId,
     pub detail: Detail,
     /// Only a single visit is the end of an arrow.
-    pub arrow: End,
+    pub arrow: FlowEnd,
     pub count: u64,
     /// The visits' own time, without the gaps between them.
     pub busy: Nanos,
@@ -28,7 +28,12 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new((start, end): (Nanos, Nanos), region: RegionId, detail: Detail, arrow: End) -> Self {
+    pub fn new(
+        (start, end): (Nanos, Nanos),
+        region: RegionId,
+        detail: Detail,
+        arrow: FlowEnd,
+    ) -> Self {
         let length = end.saturating_sub(start);
         Self {
             start,
@@ -50,7 +55,7 @@ impl Block {
         if next.longest > self.longest {
             (self.region, self.detail, self.longest) = (next.region, next.detail, next.longest);
         }
-        (self.end, self.arrow) = (next.end.max(self.end), End::None);
+        (self.end, self.arrow) = (next.end.max(self.end), FlowEnd::None);
         self.count += next.count;
         self.busy += next.busy;
         true
@@ -137,7 +142,7 @@ mod tests {
             visits.push((now, now + length));
             track.add(
                 0,
-                Block::new(visits[index], RegionId(0), Detail::None, End::None),
+                Block::new(visits[index], RegionId(0), Detail::None, FlowEnd::None),
             );
             assert!(track.blocks <= 500 && (track.grain == 0) == (index < 500));
             now += length + random.u64(0..100);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use zescore_analysis::read::{End, Recording};
+use zescore_analysis::read::{FlowEnd, Recording};
 use zescore_analysis::summary::Kind;
 use zescore_analysis::summary::paths::kind;
 use zescore_analysis::trace::Nanos;
@@ -153,9 +153,9 @@ impl<'a> Encoder<'a> {
             row.counts.extend(is_merged.then_some(block.count));
             row.busy.extend(is_merged.then_some(block.busy));
             match block.arrow {
-                End::Source(id) => _ = self.sources.insert(id, self.blocks),
-                End::Destination(id) => self.destinations.push((id, self.blocks)),
-                End::Around(_) | End::None => {}
+                FlowEnd::Source(id) => _ = self.sources.insert(id, self.blocks),
+                FlowEnd::Destination(id) => self.destinations.push((id, self.blocks)),
+                FlowEnd::Replay(_) | FlowEnd::None => {}
             }
             end = block.end;
             self.blocks += 1;

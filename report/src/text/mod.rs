@@ -6,7 +6,7 @@ mod layout;
 
 use zescore_analysis::findings::{Device, Findings};
 use zescore_analysis::summary::{
-    CallPath, Copies, Function, Graph, Kind, Named, Process, Queue, Report, Times, TraceEstimate,
+    CallPath, Copies, Function, Graph, Kind, Named, Process, Queue, Summary, Times, TraceEstimate,
 };
 use zescore_analysis::units::{bandwidth, bytes, percent, seconds};
 use zescore_analysis::words::printable;
@@ -20,32 +20,32 @@ const MOST: usize = 32;
 const TOP_GRAPHS: usize = 5;
 const TIMES: [&str; 5] = ["Count", "Total", "Mean", "Min", "Max"];
 
-pub fn render(report: &Report, findings: &Findings) -> String {
-    let several = report.processes.len() > 1;
+pub fn render(summary: &Summary, findings: &Findings) -> String {
+    let several = summary.processes.len() > 1;
     let mut sections = vec![
-        headline(report),
+        headline(summary),
         if several {
-            processes(&report.processes)
+            processes(&summary.processes)
         } else {
             None
         },
-        regions("Kernel", &report.kernels),
-        copies(&report.copies),
-        regions("Other command", &report.commands),
-        regions("API call", &report.calls),
-        functions(&report.functions),
-        call_tree(&report.call_paths),
-        queues(&report.queues, several),
+        regions("Kernel", &summary.kernels),
+        copies(&summary.copies),
+        regions("Other command", &summary.commands),
+        regions("API call", &summary.calls),
+        functions(&summary.functions),
+        call_tree(&summary.call_paths),
+        queues(&summary.queues, several),
         devices(&findings.devices),
     ];
-    let replayed = report.graphs.iter().filter(|graph| graph.times.count > 1);
+    let replayed = summary.graphs.iter().filter(|graph| graph.times.count > 1);
     sections.extend(replayed.clone().take(TOP_GRAPHS).map(|g| graph(g, several)));
     sections.push(more(replayed.count(), TOP_GRAPHS, "replayed graphs"));
-    let (kernels, samples) = (&report.kernel_counters, &report.counter_samples);
+    let (kernels, samples) = (&summary.kernel_counters, &summary.counter_samples);
     sections.extend(counters::sections(kernels, samples));
     sections.push(advice(findings));
-    sections.push(report.trace_estimate.as_ref().map(trace_size));
-    sections.push(accounting(report));
+    sections.push(summary.trace_estimate.as_ref().map(trace_size));
+    sections.push(accounting(summary));
     sections
         .into_iter()
         .flatten()
@@ -53,13 +53,17 @@ pub fn render(report: &Report, findings: &Findings) -> String {
         .join("\n\n")
 }
 
-fn headline(report: &Report) -> Option<String> {
-    let what = report.subject()?;
-    let sum = |of: fn(&Process) -> f64| seconds(report.processes.iter().map(of).sum());
+fn headline(summary: &Summary) -> Option<String> {
+    let what = summary.subject()?;
+    let sum = |of: fn(&Process) -> f64| seconds(summary.processes.iter().map(of).sum());
     Some(format!(
         "{what}: {}{}; kernels {}, copies {}",
-        seconds(report.seconds),
-        if report.complete { "" } else { " (incomplete)" },
+        seconds(summary.seconds),
+        if summary.complete {
+            ""
+        } else {
+            " (incomplete)"
+        },
         sum(|process| process.kernel_seconds),
         sum(|process| process.copy_seconds),
     ))
@@ -222,9 +226,9 @@ fn graph(graph: &Graph, several: bool) -> Option<String> {
     table(TIMES, &title, [whole].into_iter().chain(nodes), MOST)
 }
 
-fn accounting(report: &Report) -> Option<String> {
-    let operations = (!report.is_empty()).then(|| report.operations.to_string());
-    let lines = operations.into_iter().chain(report.remarks());
+fn accounting(summary: &Summary) -> Option<String> {
+    let operations = (!summary.is_empty()).then(|| summary.operations.to_string());
+    let lines = operations.into_iter().chain(summary.remarks());
     Some(
         lines
             .map(|line| printable(&line))

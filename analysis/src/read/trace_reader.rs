@@ -17,7 +17,7 @@ use super::scan::Stream;
 
 /// An entry of a location's trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Record {
+pub enum TraceRecord {
     Enter(Timestamp, RegionId, Note),
     Leave(Timestamp, RegionId, Note),
     /// The bytes now allocated in a context or, with none, on the host.
@@ -31,7 +31,7 @@ pub enum Record {
 }
 
 /// Opens the file once for all locations, since on a shared file system that asks a server.
-pub struct Journal<'a> {
+pub struct TraceReader<'a> {
     process: &'a Process,
     reader: Option<JournalReader>,
     /// By location, once frames that the scan has not kept have been searched.
@@ -46,7 +46,7 @@ struct Bookmark {
     open: Vec<RegionId>,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> TraceReader<'a> {
     pub fn of(process: &'a Process) -> Self {
         Self {
             process,
@@ -84,12 +84,12 @@ impl<'a> Journal<'a> {
     pub fn for_each_record<E: From<io::Error>>(
         &mut self,
         location: LocationId,
-        mut visit: impl FnMut(Record) -> Result<(), E>,
+        mut visit: impl FnMut(TraceRecord) -> Result<(), E>,
     ) -> Result<(), E> {
         match self.process.locations[location.index()].kind {
             LocationKind::Thread | LocationKind::Metrics => self.for_each_event(location, visit),
             LocationKind::Lane(_) | LocationKind::Replays(_) => {
-                self.for_each_span(location, |span, _| visit(Record::Span(span)))
+                self.for_each_span(location, |span, _| visit(TraceRecord::Span(span)))
             }
             LocationKind::Samples(_) => Ok(()),
         }
@@ -147,7 +147,7 @@ impl<'a> Journal<'a> {
     fn for_each_event<E: From<io::Error>>(
         &mut self,
         location: LocationId,
-        mut visit: impl FnMut(Record) -> Result<(), E>,
+        mut visit: impl FnMut(TraceRecord) -> Result<(), E>,
     ) -> Result<(), E> {
         let (process, ids) = (self.process, &self.process.ids);
         let open = self.bookmark.as_mut().map(|at| take(&mut at.open));
@@ -158,20 +158,22 @@ impl<'a> Journal<'a> {
                 match event.kind {
                     EventKind::Enter(id, note) => {
                         open.push(ids.regions[id.index()]);
-                        visit(Record::Enter(time, ids.regions[id.index()], note))
+                        visit(TraceRecord::Enter(time, ids.regions[id.index()], note))
                     }
                     EventKind::Leave(note) => match open.pop() {
-                        Some(region) => visit(Record::Leave(time, region, note)),
+                        Some(region) => visit(TraceRecord::Leave(time, region, note)),
                         None => Ok(()),
                     },
-                    EventKind::Memory(scope, bytes) => visit(Record::Memory(time, scope, bytes)),
+                    EventKind::Memory(scope, bytes) => {
+                        visit(TraceRecord::Memory(time, scope, bytes))
+                    }
                     EventKind::Parameter(parameter) => {
-                        visit(Record::Parameter(time, ids.parameter(parameter)))
+                        visit(TraceRecord::Parameter(time, ids.parameter(parameter)))
                     }
                     EventKind::Metric(id, value) => {
-                        visit(Record::Metric(time, ids.metrics[id.index()], value))
+                        visit(TraceRecord::Metric(time, ids.metrics[id.index()], value))
                     }
-                    EventKind::Position(count) => visit(Record::Position(count)),
+                    EventKind::Position(count) => visit(TraceRecord::Position(count)),
                 }
             })
         })?;
@@ -180,7 +182,7 @@ impl<'a> Journal<'a> {
             return Ok(());
         }
         let mut open = open.into_iter().rev();
-        open.try_for_each(|region| visit(Record::Leave(process.end, region, Note::None)))
+        open.try_for_each(|region| visit(TraceRecord::Leave(process.end, region, Note::None)))
     }
 
     fn for_each_frame<E: From<io::Error>>(
@@ -285,7 +287,7 @@ mod tests {
         std::fs::write(path, &bytes[..bytes.len() - 1]).unwrap();
 
         let records = |process: &Process| {
-            let (mut journal, mut all) = (Journal::of(process), Vec::new());
+            let (mut journal, mut all) = (TraceReader::of(process), Vec::new());
             for thread in &threads {
                 let keep = |record| {
                     all.push(record);

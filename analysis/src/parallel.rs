@@ -8,7 +8,7 @@ use std::thread::{self, Builder};
 
 use parking_lot::Mutex;
 
-use super::progress::Stage;
+use crate::progress::Stage;
 
 /// The node may be a login node, which others use too.
 const MOST_THREADS: usize = 16;

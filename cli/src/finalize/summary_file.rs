@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use zescore_analysis::read::Recording;
-use zescore_analysis::summary::Report;
+use zescore_analysis::summary::Summary;
 use zescore_experiment::Experiment;
 
-use crate::scorep::Origin;
+use crate::scorep::MergeStatus;
 
 #[derive(Serialize, Deserialize)]
-pub struct Summary {
+pub struct SummaryFile {
     #[serde(flatten)]
-    pub report: Report,
+    pub report: Summary,
     /// What was written with this summary.
     pub files: Vec<String>,
     /// The bytes of each of those, so that a file which has been cut is noticed.
@@ -24,19 +24,19 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_failure: Option<String>,
     /// What it was made from.
-    pub journals: Journals,
+    pub journals: JournalSizes,
     /// Set if a Score-P ran in the program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scorep: Option<Origin>,
+    pub scorep: Option<MergeStatus>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Journals {
+pub struct JournalSizes {
     count: usize,
     bytes: u64,
 }
 
-impl Journals {
+impl JournalSizes {
     pub fn of(experiment: &Experiment) -> Result<Self> {
         let measure = || {
             let paths = experiment.journals()?;
@@ -68,7 +68,7 @@ pub(super) fn sizes(directory: &Path, files: &[String]) -> Vec<u64> {
         .collect()
 }
 
-impl Summary {
+impl SummaryFile {
     pub const FILE: &str = "summary.json";
 
     /// The summary of `directory`, unless finalizing it would add anything.
@@ -91,7 +91,7 @@ impl Summary {
         };
         let journals = Experiment::open(directory)
             .ok()
-            .and_then(|it| Journals::of(&it).ok());
+            .and_then(|it| JournalSizes::of(&it).ok());
         let has_journals = journals.is_some_and(|it| it.count >= summary.journals.count);
         if let Some(file) = summary.cut_file(directory) {
             ensure!(
@@ -102,7 +102,7 @@ impl Summary {
             return Ok(None);
         }
         let has_failed = summary.trace_failure.is_some()
-            || matches!(summary.scorep, Some(Origin::NotMerged { .. }));
+            || matches!(summary.scorep, Some(MergeStatus::NotMerged { .. }));
         Ok((!has_failed || journals != Some(summary.journals)).then_some(summary))
     }
 
@@ -128,16 +128,16 @@ impl Summary {
         let text = fs::read(&path).unwrap_or_default();
         if let Ok(Versioned { version }) = serde_json::from_slice(&text) {
             ensure!(
-                version <= Report::VERSION,
+                version <= Summary::VERSION,
                 "{path:?} has format version {version}, and this zescore reads {}",
-                Report::VERSION
+                Summary::VERSION
             );
         }
         Ok(serde_json::from_slice(&text).ok())
     }
 
     fn is_current(&self, experiment: &Experiment) -> Result<bool> {
-        let (now, then) = (Journals::of(experiment)?, self.journals);
+        let (now, then) = (JournalSizes::of(experiment)?, self.journals);
         if now.count < then.count {
             return Ok(true);
         }
@@ -147,6 +147,6 @@ impl Summary {
         }
         // The journal of a running process changes without growing, if it holds no trace.
         let may_have_changed = now == then && !self.report.complete;
-        Ok(!may_have_changed || Report::of(&Recording::open(experiment)?) == self.report)
+        Ok(!may_have_changed || Summary::of(&Recording::open(experiment)?) == self.report)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::Driver;
-use crate::log::{Entry, Kind};
+use crate::log::{Kind, LoggedCommand};
 use crate::trace::{Trace, Visit};
 
 /// Between some replays zescore itself copies timestamps, of this size each. No test copies so few.
@@ -15,20 +15,20 @@ const MOST_OWN_COPY_BYTES: u64 = 3 * TIMESTAMP_BYTES;
 /// How many entries on either side of an operation's start may be its own.
 const NEIGHBOURS: usize = 8;
 
-/// All that is to be the same in both, but the times: process, queue, kind, name and bytes.
+/// What an operation and its log entry must share: process, queue, kind, name and bytes.
 type Identity<'a> = (u32, u32, Kind, &'a str, u64);
 
 pub struct Comparison<'a> {
-    pairs: Vec<(&'a Visit, &'a Entry)>,
-    untraced: Vec<&'a Entry>,
+    pairs: Vec<(&'a Visit, &'a LoggedCommand)>,
+    untraced: Vec<&'a LoggedCommand>,
 }
 
-/// Fails if an operation is left without an entry.
+/// Pairs each operation with an entry, and fails if one is left without.
 #[track_caller]
-pub fn compare<'a>(trace: &'a Trace, log: &'a [Entry], driver: Driver) -> Comparison<'a> {
+pub fn compare<'a>(trace: &'a Trace, log: &'a [LoggedCommand], driver: Driver) -> Comparison<'a> {
     let on_card = driver != Driver::Soft;
     let is_paired = |kind| !on_card || kind == Kind::Kernel;
-    let mut groups = BTreeMap::<Identity, Vec<(&Entry, bool)>>::new();
+    let mut groups = BTreeMap::<Identity, Vec<(&LoggedCommand, bool)>>::new();
     for entry in log.iter().filter(|entry| is_paired(entry.kind)) {
         let identity = (
             entry.pid,
@@ -93,8 +93,8 @@ impl Comparison<'_> {
     }
 
     /// The program's work that has run, but is not in the trace.
-    pub fn missing(&self) -> Vec<&Entry> {
-        let is_the_programs = |entry: &&Entry| match entry.kind {
+    pub fn missing(&self) -> Vec<&LoggedCommand> {
+        let is_the_programs = |entry: &&LoggedCommand| match entry.kind {
             Kind::Kernel | Kind::Fill | Kind::Host | Kind::Semaphore => true,
             Kind::Copy => {
                 entry.bytes > MOST_OWN_COPY_BYTES || !entry.bytes.is_multiple_of(TIMESTAMP_BYTES)
@@ -117,11 +117,11 @@ impl Comparison<'_> {
     }
 }
 
-/// On the card, each copy and fill of the trace has to span commands that move its bytes, unless the
-/// driver has made it on the CPU, within its call. The driver splits a large copy among engines and
-/// takes its start on one of them, so the parts on the others only have to end within it.
+/// On the card, each copy and fill of the trace has to span commands that move its bytes, unless
+/// the driver has made it on the CPU, within its call. The driver splits a large copy among engines
+/// and takes its start on one of them, so the parts on the others only have to end within it.
 #[track_caller]
-pub fn assert_transfers_span_their_commands(trace: &Trace, log: &[Entry], tolerance: u64) {
+pub fn assert_transfers_span_their_commands(trace: &Trace, log: &[LoggedCommand], tolerance: u64) {
     let spans = |outer: &Visit, start, end| {
         outer.start <= start + tolerance && end <= outer.end + tolerance
     };
@@ -134,7 +134,7 @@ pub fn assert_transfers_span_their_commands(trace: &Trace, log: &[Entry], tolera
         });
         let (within, early): (Vec<_>, Vec<_>) =
             commands.partition(|entry| spans(transfer, entry.start, entry.end));
-        let is_part = |early: &&&Entry| {
+        let is_part = |early: &&&LoggedCommand| {
             let mut others = within.iter().filter(|other| other.queue != early.queue);
             others.any(|other| other.bytes == early.bytes)
         };
@@ -163,7 +163,10 @@ fn identity(operation: &Visit) -> Identity<'_> {
     (location.pid, location.queue(), kind, name, bytes)
 }
 
-fn take_nearest<'a>(group: &mut [(&'a Entry, bool)], operation: &Visit) -> Option<&'a Entry> {
+fn take_nearest<'a>(
+    group: &mut [(&'a LoggedCommand, bool)],
+    operation: &Visit,
+) -> Option<&'a LoggedCommand> {
     let middle = group.partition_point(|(entry, _)| entry.start < operation.start);
     let near = middle.saturating_sub(NEIGHBOURS)..group.len().min(middle + NEIGHBOURS);
     let nearest = [near, 0..group.len()].into_iter().find_map(|range| {
@@ -174,7 +177,7 @@ fn take_nearest<'a>(group: &mut [(&'a Entry, bool)], operation: &Visit) -> Optio
     Some(group[nearest].0)
 }
 
-fn error(operation: &Visit, entry: &Entry) -> u64 {
+fn error(operation: &Visit, entry: &LoggedCommand) -> u64 {
     let at_start = operation.start.abs_diff(entry.start);
     at_start.max(operation.end.abs_diff(entry.end))
 }

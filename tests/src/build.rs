@@ -1,4 +1,5 @@
-//! Compiles the programs in `programs/user/` and `programs/safety/`, against the library that is under test.
+//! Compiles the programs in `programs/user/` and `programs/safety/`, against the library that is
+//! under test.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -19,11 +20,12 @@ pub enum Language {
 /// A compiler's command line. Any warning fails the test.
 pub struct Build(Command);
 
-/// The compiler's output, which lasts as long as this does.
+/// The compiler's output, which is deleted when this value is dropped.
 pub struct Built(TempDir);
 
 impl Build {
-    /// A source in `programs/user/`, and nothing else. `None` if the test has to be skipped.
+    /// Compiles a source in `programs/user/`, with no further options. Gives `None` if the test has
+    /// to be skipped.
     pub fn of(language: Language, source: &str) -> Option<Self> {
         let (compiler, dialect): (PathBuf, &[&str]) = match language {
             Language::C => ("cc".into(), &["-std=c99", "-pthread"]),
@@ -35,12 +37,12 @@ impl Build {
         Some(build.args([repository("tests/programs/user").join(source)]))
     }
 
-    /// With the macros switched on, and linked to the library.
+    /// Compiles a source in `programs/user/` with Score-P's macros on, and links it to the library.
     pub fn enabled(language: Language, source: &str) -> Option<Self> {
         Some(Self::of(language, source)?.with_macros())
     }
 
-    /// A source in `programs/safety/`, linked to the loader if it calls Level Zero.
+    /// Compiles a source in `programs/safety/`, linked to the loader if it calls Level Zero.
     pub fn for_safety(source: &str) -> Option<Self> {
         let compiler = match source.ends_with(".c") {
             true => "cc".into(),

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::parts::{self, optional, repository};
-use crate::{Program, US};
+use crate::US;
+use crate::parts::{optional, repository};
 
 /// Names the file of the card's log, and so tells a program that it runs on the card.
 pub(crate) const CARD_TRUTH: &str = "CARD_TRUTH";
@@ -12,7 +12,7 @@ const LTS: &str = "ZESCORE_TEST_LTS_DRIVER";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
     Soft,
-    /// Intel's, as Debian unstable packages it.
+    /// Intel's driver, as Debian unstable packages it.
     Packaged,
     /// Intel's long-term release, if `ZESCORE_TEST_LTS_DRIVER` names its library.
     Lts,
@@ -36,7 +36,7 @@ pub fn is_on_card() -> bool {
     std::env::var_os(CARD_TRUTH).is_some()
 }
 
-/// What it takes to run a program on one of Intel's drivers.
+/// The libraries that run a program on one of Intel's drivers.
 pub struct CardStack {
     pub card: PathBuf,
     pub driver: PathBuf,
@@ -47,7 +47,7 @@ pub struct CardStack {
 }
 
 impl CardStack {
-    /// `None` if the test has to be skipped.
+    /// Finds the parts for one of Intel's drivers. Gives `None` if the test has to be skipped.
     pub fn find(driver: Driver) -> Option<Self> {
         let folder = optional(".deps/intel-driver")?;
         let driver = match driver {
@@ -68,43 +68,12 @@ impl CardStack {
 /// No package has this driver, so CI may lack it.
 fn lts_library() -> Option<PathBuf> {
     let Some(library) = std::env::var_os(LTS).filter(|path| !path.is_empty()) else {
-        static SAID: std::sync::Once = std::sync::Once::new();
-        SAID.call_once(|| parts::say_skipped(&format!("the LTS driver, since {LTS} is not set")));
+        static REPORTED: std::sync::Once = std::sync::Once::new();
+        REPORTED
+            .call_once(|| zescore_sample::skip(&format!("the LTS driver, since {LTS} is not set")));
         return None;
     };
     let library = repository("").join(library);
     assert!(library.is_file(), "{LTS}: there is no {library:?}");
     Some(library)
-}
-
-impl Program {
-    /// The program on that driver, or `None` if that has to be skipped.
-    pub fn on(self, driver: Driver) -> Option<Self> {
-        if driver == Driver::Soft {
-            return Some(self);
-        }
-        let stack = CardStack::find(driver)?;
-        let card = stack.card.to_str().unwrap();
-        let options = ["--library-path", &stack.libraries, "--preload", card];
-        let program = self.started_by(&stack.linker, &options);
-        Some(program.over_card(driver, &stack))
-    }
-
-    /// Sets one of the card's variables, named without its prefix.
-    pub fn card(self, setting: &str, value: impl ToString) -> Self {
-        self.env(&format!("CARD_{setting}"), value)
-    }
-}
-
-/// Each case on each of these drivers that is at hand.
-pub fn on_each<Case: Clone>(
-    drivers: impl IntoIterator<Item = Driver>,
-    cases: impl IntoIterator<Item = (Case, Program)>,
-) -> impl Iterator<Item = ((Driver, Case), Program)> {
-    let cases: Vec<_> = cases.into_iter().collect();
-    drivers.into_iter().flat_map(move |driver| {
-        let on_driver =
-            move |(case, program): (Case, Program)| Some(((driver, case), program.on(driver)?));
-        cases.clone().into_iter().map_while(on_driver)
-    })
 }

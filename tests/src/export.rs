@@ -20,7 +20,7 @@ pub struct Export {
     pub complete: bool,
 }
 
-/// Times are nanoseconds.
+/// A complete event of the export. Its times are nanoseconds.
 #[derive(Debug)]
 pub struct Slice {
     pub name: String,
@@ -30,12 +30,12 @@ pub struct Slice {
     pub start: u64,
     pub end: u64,
     pub arguments: Value,
-    /// The index of the slice that its arrow comes from.
+    /// The index of the slice that its flow comes from.
     source: Option<usize>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Event {
+struct JsonEvent {
     ph: char,
     pid: u64,
     tid: u64,
@@ -54,8 +54,8 @@ struct Event {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
-    trace_events: Vec<Event>,
+struct JsonTrace {
+    trace_events: Vec<JsonEvent>,
     other_data: Value,
 }
 
@@ -68,16 +68,17 @@ impl Export {
         command
     }
 
-    /// Fails unless each track is nested, and each arrow leads from a call to an operation of the
-    /// same submission, no two to the same. All that has a submission's id is at an end of one.
+    /// Exports and reads an experiment. Fails unless each track is nested, and each flow leads from
+    /// a call to an operation of the same submission, no two to the same. Every slice with a
+    /// submission id has to be at an end of a flow.
     #[track_caller]
     pub fn read(directory: &Path) -> Self {
-        let output = Self::command(directory, "-").output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{said}");
+        let output = crate::output_within_deadline(&mut Self::command(directory, "-"));
+        let messages = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{messages}");
         let text = String::from_utf8(output.stdout).unwrap();
         assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
-        let file: File = serde_json::from_str(&text).unwrap();
+        let file: JsonTrace = serde_json::from_str(&text).unwrap();
 
         let mut events = file.trace_events;
         events.sort_by_key(|event| (nanoseconds(event.ts), event.ph != 'X'));
@@ -88,8 +89,8 @@ impl Export {
             tracks: names(&events, "thread"),
             complete: file.other_data["complete"].as_bool().unwrap(),
         };
-        export.replay(events);
-        export.assert_ids_are_at_arrows();
+        export.add_events(events);
+        export.assert_ids_are_on_flows();
         export
     }
 
@@ -105,8 +106,9 @@ impl Export {
         operation.source.map(|index| &self.slices[index])
     }
 
-    /// How often each pair occurs of an operation's name and its source's, or `none`.
-    pub fn arrows(&self) -> BTreeMap<(&str, &str), usize> {
+    /// Counts the operations by their name and that of the call at the start of their flow, or
+    /// `none`.
+    pub fn flows(&self) -> BTreeMap<(&str, &str), usize> {
         let mut pairs = BTreeMap::new();
         for work in self.operations() {
             let call = self.source(work).map_or("none", |call| &call.name);
@@ -116,9 +118,9 @@ impl Export {
     }
 
     #[track_caller]
-    fn replay(&mut self, events: Vec<Event>) {
+    fn add_events(&mut self, events: Vec<JsonEvent>) {
         let mut stacks = HashMap::<_, Vec<usize>>::new();
-        let (mut flying, mut ids) = (HashMap::new(), HashSet::new());
+        let (mut open_flows, mut ids) = (HashMap::new(), HashSet::new());
         for event in events {
             let (time, slices) = (nanoseconds(event.ts), &mut self.slices);
             let stack = stacks.entry((event.pid, event.tid)).or_default();
@@ -135,11 +137,11 @@ impl Export {
                 }
                 's' => {
                     assert!(ids.insert(event.id.unwrap()), "{event:?} repeats an id");
-                    flying.insert(flow, bound.expect("an arrow starts at no slice"));
+                    open_flows.insert(flow, bound.expect("a flow starts at no slice"));
                 }
                 'f' => {
-                    let from = flying.remove(&flow).expect("an arrow has no start");
-                    let to = bound.expect("an arrow ends at no slice");
+                    let from = open_flows.remove(&flow).expect("a flow has no start");
+                    let to = bound.expect("a flow ends at no slice");
                     let (call, work) = (&slices[from], &slices[to]);
                     assert!(call.category == "call" && work.is_operation(), "{work:?}");
                     assert_eq!((event.bp, work.source), (Some('e'), None));
@@ -156,27 +158,30 @@ impl Export {
                 other => assert_eq!(other, 'M'),
             }
         }
-        assert!(flying.is_empty(), "arrows without an end: {flying:?}");
+        assert!(
+            open_flows.is_empty(),
+            "flows without an end: {open_flows:?}"
+        );
     }
 
     #[track_caller]
-    fn assert_ids_are_at_arrows(&self) {
+    fn assert_ids_are_on_flows(&self) {
         let sources: HashSet<_> = self.slices.iter().filter_map(|s| s.source).collect();
         let ids = sources.iter().map(|&at| self.slices[at].submission());
         let ids: HashSet<_> = ids.collect();
         assert_eq!(ids.len(), sources.len(), "two calls have one id");
         for (index, slice) in self.slices.iter().enumerate() {
-            let has_arrow = match slice.category.as_str() {
+            let has_flow = match slice.category.as_str() {
                 "replay" => ids.contains(&slice.submission()),
                 _ => slice.source.is_some() || sources.contains(&index),
             };
-            assert_eq!(slice.submission().is_some(), has_arrow, "{slice:?}");
+            assert_eq!(slice.submission().is_some(), has_flow, "{slice:?}");
         }
     }
 }
 
 impl Slice {
-    fn new(event: Event, end: u64) -> Self {
+    fn new(event: JsonEvent, end: u64) -> Self {
         Self {
             name: event.name,
             category: event.cat,
@@ -206,15 +211,15 @@ fn nanoseconds(microseconds: f64) -> u64 {
     (microseconds * 1000.0).round() as u64
 }
 
-fn names(events: &[Event], kind: &str) -> Vec<String> {
+fn names(events: &[JsonEvent], kind: &str) -> Vec<String> {
     let by_track = |fact: &str, key: &str| -> HashMap<_, _> {
         let name = format!("{kind}_{fact}");
         let facts = events.iter().filter(|e| e.ph == 'M' && e.name == name);
         facts.map(|e| (e.tid, e.args[key].clone())).collect()
     };
-    let places = by_track("sort_index", "sort_index");
+    let sort_indices = by_track("sort_index", "sort_index");
     let mut names: Vec<_> = by_track("name", "name").into_iter().collect();
-    names.sort_by_key(|(track, _)| places[track].as_u64());
+    names.sort_by_key(|(track, _)| sort_indices[track].as_u64());
     let text = |(_, name): (_, Value)| name.as_str().unwrap().to_owned();
     names.into_iter().map(text).collect()
 }

@@ -64,7 +64,7 @@ pub fn verify_each<Case: Debug>(cases: impl IntoIterator<Item = (Case, Program)>
     check_each(cases, |_, program| drop(program.verify()));
 }
 
-/// `module::test`, from `executable::module::test::{{closure}}`.
+/// Gives `module::test`, from `executable::module::test::{{closure}}`.
 fn enclosing_test(closure: &str) -> &str {
     let path = closure.split_once("::{{closure}}");
     let (function, _) = path.expect("a program is a closure in its test");

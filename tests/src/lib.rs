@@ -1,4 +1,4 @@
-//! Runs programs on the soft device, bare and measured, and holds the results against its log.
+//! Runs programs on the soft device, bare and measured, and compares the results with its log.
 //!
 //! A test keeps its program beside its checks. The closure runs in a process of its own:
 //!
@@ -39,23 +39,14 @@ pub mod report;
 pub mod trace;
 pub mod ze;
 
-pub use driver::{CardStack, Driver, is_on_card, on_each};
+pub use driver::{CardStack, Driver, is_on_card};
 pub use inline::{cases, check_each, verify_each};
 pub use measured::Measured;
-pub use outcome::{DEADLINE, Outcome, Running};
-pub use program::{Launch, Program};
+pub use outcome::{Outcome, Running};
+pub use program::{Launch, Program, on_each};
+pub use zescore_sample::{DEADLINE, output_within_deadline, quiet_output};
 
 /// A microsecond, in the nanoseconds of traces and logs.
 pub const US: u64 = 1_000;
-/// A millisecond, likewise.
+/// A millisecond, in the nanoseconds of traces and logs.
 pub const MS: u64 = 1_000_000;
-
-/// The output of a reader, which has to succeed without a warning.
-#[track_caller]
-pub fn quiet_output(command: &mut std::process::Command) -> String {
-    let output = command.output().unwrap();
-    let warnings = String::from_utf8_lossy(&output.stderr);
-    let quiet = output.status.success() && warnings.is_empty();
-    assert!(quiet, "{command:?}: {}\n{warnings}", output.status);
-    String::from_utf8(output.stdout).unwrap()
-}

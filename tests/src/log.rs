@@ -1,5 +1,5 @@
-//! The log of the soft device or the card, and the soft device's call counts: the truth
-//! that traces are held against.
+//! The log of the soft device or the card, and the soft device's call counts: the ground truth that
+//! traces are compared with.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -24,7 +24,7 @@ pub enum Kind {
 
 /// A command that has run.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Entry {
+pub struct LoggedCommand {
     pub pid: u32,
     pub device: u32,
     pub queue: u32,
@@ -38,7 +38,7 @@ pub struct Entry {
     shared_command: u64,
 }
 
-impl Entry {
+impl LoggedCommand {
     /// The log so far, for a program that checks what the driver tells it.
     pub fn so_far() -> Vec<Self> {
         let path = std::env::var_os("ZESCORE_SOFT_LOG").unwrap();
@@ -51,16 +51,19 @@ impl Entry {
     }
 
     /// Each tile logs its own part of a shared kernel. The kernel lasts from the first part's start
-    /// to the last one's end. A part whose twin has not ended stays as it is.
+    /// to the last one's end. A part whose counterpart has not ended stays as it is.
     fn join_tiles(entries: impl Iterator<Item = Self>) -> Vec<Self> {
         let mut joined = Vec::<Self>::new();
         let mut single = BTreeMap::<_, VecDeque<usize>>::new();
         for entry in entries {
             if entry.shared_command != 0 {
                 let of_tile = |tile| (entry.pid, entry.shared_command, entry.name.clone(), tile);
-                let twins = single.entry(of_tile(1 - entry.device)).or_default();
-                if let Some(twin) = twins.pop_front().map(|index| &mut joined[index]) {
-                    (twin.start, twin.end) = (twin.start.min(entry.start), twin.end.max(entry.end));
+                let other_parts = single.entry(of_tile(1 - entry.device)).or_default();
+                if let Some(other_part) = other_parts.pop_front().map(|index| &mut joined[index]) {
+                    (other_part.start, other_part.end) = (
+                        other_part.start.min(entry.start),
+                        other_part.end.max(entry.end),
+                    );
                     continue;
                 }
                 let own = single.entry(of_tile(entry.device)).or_default();

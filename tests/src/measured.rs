@@ -14,24 +14,27 @@ pub struct Measured {
     pub report: Report,
 }
 
-impl Measured {
+impl Outcome {
+    /// Reads the results, which have to be valid.
     #[track_caller]
-    pub(crate) fn read(outcome: Outcome) -> Self {
-        let directory = outcome.directory();
+    pub fn results(self) -> Measured {
+        let directory = self.directory();
         let anchor = directory.join("traces.otf2");
-        assert!(anchor.exists(), "there is no trace:\n{}", outcome.stderr);
-        let measured = Self {
+        assert!(anchor.exists(), "there is no trace:\n{}", self.stderr);
+        let measured = Measured {
             trace: Trace::read(&anchor),
             report: Report::read(&directory),
-            outcome,
+            outcome: self,
         };
         measured.assert_accounting_adds_up();
         measured.assert_work_follows_its_call();
         measured
     }
+}
 
-    /// Every kernel, copy and fill of the log is in the trace once, to [`Driver::tolerance`], and
-    /// nothing else is. Nothing is lost.
+impl Measured {
+    /// Checks that every kernel, copy and fill of the log is in the trace once, to
+    /// [`Driver::tolerance`], and nothing else is. Nothing is lost.
     #[track_caller]
     pub fn assert_agrees(&self) {
         self.assert_agrees_within(self.outcome.driver.tolerance());
@@ -44,7 +47,8 @@ impl Measured {
         self.assert_has_all_that_ran(nanoseconds);
     }
 
-    /// Like [`Self::assert_agrees_within`], but work that never ran may have been lost.
+    /// Checks the same as [`Self::assert_agrees_within`], but allows the loss of work that never
+    /// ran.
     #[track_caller]
     pub fn assert_has_all_that_ran(&self, nanoseconds: u64) {
         let comparison = self.compare(nanoseconds);
@@ -52,13 +56,14 @@ impl Measured {
         comparison.assert_nothing_is_missing();
     }
 
-    /// All that is in the trace has run, at those times.
+    /// Checks that all that is in the trace has run, at those times.
     #[track_caller]
     pub fn assert_nothing_is_made_up(&self, nanoseconds: u64) {
         self.compare(nanoseconds).assert_within(nanoseconds);
     }
 
-    /// All that is in the trace has run, at those times, and all else that has run is counted as lost.
+    /// Checks that all that is in the trace has run, at those times, and all else that has run is
+    /// counted as lost.
     #[track_caller]
     pub fn assert_agrees_but_for_losses(&self) {
         let tolerance = self.outcome.driver.tolerance();
@@ -71,8 +76,9 @@ impl Measured {
         );
     }
 
-    /// Nothing is lost, and each operation's span has the true one within it. That is all that
-    /// barriers around a command can give, and the report has to say so if a span is longer.
+    /// Checks that nothing is lost, and each operation's span has the true one within it. That is
+    /// all that barriers around a command can give, and the report has to say so if a span is
+    /// longer.
     #[track_caller]
     pub fn assert_spans_enclose_the_truth(&self) {
         let (tolerance, losses) = (self.outcome.driver.tolerance(), &self.report.losses);
@@ -86,7 +92,7 @@ impl Measured {
         }
     }
 
-    /// For each operation whose start or end is further from the truth, by how much.
+    /// Gives the error of each operation whose start or end is off by more than `nanoseconds`.
     #[track_caller]
     pub fn errors_beyond(&self, nanoseconds: u64) -> Vec<u64> {
         let comparison = self.compare(nanoseconds);
@@ -94,8 +100,9 @@ impl Measured {
         comparison.errors().filter(|&e| e > nanoseconds).collect()
     }
 
-    /// The trace has as many commands of each kind as the program runs by itself. The log of a
-    /// measured run cannot tell, since zescore adds some. The card's log can tell only of kernels.
+    /// Checks that the trace has as many commands of each kind as the program runs by itself. The
+    /// log of a measured run cannot tell, since zescore adds some. The card's log can tell only of
+    /// kernels.
     #[track_caller]
     pub fn assert_same_commands_as(&self, bare: &Outcome) {
         use Kind::*;
@@ -110,7 +117,7 @@ impl Measured {
         }
     }
 
-    /// No query has blocked, unless the program's do that by themselves.
+    /// Checks that no query has blocked, unless the program's own queries block in a bare run too.
     #[track_caller]
     pub fn assert_blocks_no_more_than(&self, bare: &Outcome) {
         for (key, count) in self.outcome.counts.with_prefix("blocked:zeEventQuery") {
@@ -141,10 +148,10 @@ impl Measured {
     fn assert_work_follows_its_call(&self) {
         let mut calls = HashMap::new();
         for call in self.trace.calls() {
-            let twin = call.submission().and_then(|id| calls.insert(id, call));
-            assert!(twin.is_none(), "{call:?} has the id of {twin:?}");
+            let duplicate = call.submission().and_then(|id| calls.insert(id, call));
+            assert!(duplicate.is_none(), "{call:?} has the id of {duplicate:?}");
         }
-        let mut idle = calls.clone();
+        let mut without_work = calls.clone();
         for work in self.trace.operations() {
             let Some(id) = work.submission() else {
                 assert!(!self.report.complete, "no call has submitted {work:?}");
@@ -153,8 +160,11 @@ impl Measured {
             let call = calls.get(&id);
             let call = call.unwrap_or_else(|| panic!("no call has the id of {work:?}"));
             assert!(call.start <= work.start, "{work:?} precedes {call:?}");
-            idle.remove(&id);
+            without_work.remove(&id);
         }
-        assert!(idle.is_empty(), "no work has the ids of {idle:?}");
+        assert!(
+            without_work.is_empty(),
+            "no work has the ids of {without_work:?}"
+        );
     }
 }

@@ -4,26 +4,20 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::LazyLock;
+
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use crate::log::{Counts, Entry};
-use crate::{Driver, Measured};
+use crate::log::{Counts, LoggedCommand};
+use crate::{DEADLINE, Driver, output_within_deadline};
 
 pub(crate) const LOG: &str = "log";
 pub(crate) const COUNTS: &str = "counts";
 pub(crate) const RESULTS: &str = "results";
-pub(crate) const DEADLINE_VARIABLE: &str = "ZESCORE_TEST_DEADLINE";
+
 const STDOUT: &str = "stdout";
 const STDERR: &str = "stderr";
-
-/// A run that takes longer has hung.
-pub static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {
-    let seconds = std::env::var(DEADLINE_VARIABLE).map_or(Ok(90), |text| text.parse());
-    Duration::from_secs(seconds.expect(DEADLINE_VARIABLE))
-});
 
 /// A run's folder, which is kept if the test fails.
 struct Scratch(TempDir);
@@ -41,8 +35,32 @@ impl Drop for Scratch {
     }
 }
 
+/// A child that leads a process group. The group is killed if the child is dropped while it runs,
+/// so that a test which fails leaves no process behind.
+struct GroupLeader(Child);
+
+impl Drop for GroupLeader {
+    fn drop(&mut self) {
+        if let Ok(None) = self.0.try_wait() {
+            // SAFETY: this only sends a signal, to the group that our unreaped child leads.
+            unsafe { libc::killpg(self.0.id().cast_signed(), libc::SIGKILL) };
+            _ = self.0.wait();
+        }
+    }
+}
+
+/// A shell starts a background job with SIGINT and SIGQUIT ignored, and `nohup` ignores SIGHUP. A
+/// run that inherited this would never end on the signal that a test sends it.
+fn restore_default_signals() -> std::io::Result<()> {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(())
+}
+
 pub struct Running {
-    child: Child,
+    child: GroupLeader,
     began: Instant,
     driver: Driver,
     scratch: Scratch,
@@ -50,13 +68,15 @@ pub struct Running {
 
 impl Running {
     pub(crate) fn start(mut command: Command, scratch: TempDir, driver: Driver) -> Self {
-        // Shown if the test fails, ready for a shell.
+        // The command is shown if the test fails, ready for a shell.
         eprintln!("{command:?}");
         let file = |name| File::create(scratch.path().join(name)).unwrap();
         command.stdout(file(STDOUT)).stderr(file(STDERR));
+        // SAFETY: the function makes only async-signal-safe calls.
+        unsafe { command.pre_exec(restore_default_signals) };
         let child = command.stdin(Stdio::null()).process_group(0).spawn();
         Self {
-            child: child.unwrap(),
+            child: GroupLeader(child.unwrap()),
             began: Instant::now(),
             driver,
             scratch: Scratch(scratch),
@@ -66,30 +86,34 @@ impl Running {
     /// Sends a signal to the launcher or, without one, to the program.
     pub fn signal(&self, signal: i32) {
         // SAFETY: this only sends a signal, to our unreaped child.
-        unsafe { libc::kill(self.child.id().cast_signed(), signal) };
+        unsafe { libc::kill(self.child.0.id().cast_signed(), signal) };
     }
 
     pub fn has_ended(&mut self) -> bool {
-        self.began.elapsed() > *DEADLINE || self.child.try_wait().unwrap().is_some()
+        self.began.elapsed() > *DEADLINE || self.child.0.try_wait().unwrap().is_some()
     }
 
     /// Waits until the program has made a file in its working directory.
+    #[track_caller]
     pub fn wait_for_file(&self, name: &str) {
-        while !self.scratch.0.path().join(name).exists() && self.began.elapsed() < *DEADLINE {
+        while !self.scratch.0.path().join(name).exists() {
+            if self.began.elapsed() > *DEADLINE {
+                panic!(
+                    "the run has not made {name}:\n{}",
+                    self.scratch.read(STDERR)
+                );
+            }
             std::thread::sleep(Duration::from_millis(2));
         }
     }
 
-    /// Kills the run, with its children, and fails if it hangs.
+    /// Waits for the run to end. At the deadline, kills it with its children and fails.
     pub fn wait(mut self) -> Outcome {
         let status = loop {
-            if let Some(status) = self.child.try_wait().unwrap() {
+            if let Some(status) = self.child.0.try_wait().unwrap() {
                 break status;
             }
             if self.began.elapsed() > *DEADLINE {
-                // SAFETY: this only sends a signal, to the group that our unreaped child leads.
-                unsafe { libc::killpg(self.child.id().cast_signed(), libc::SIGKILL) };
-                self.child.wait().unwrap();
                 panic!("the run hung:\n{}", self.scratch.read(STDERR));
             }
             std::thread::sleep(Duration::from_millis(2));
@@ -100,7 +124,7 @@ impl Running {
             elapsed: self.began.elapsed(),
             stdout: self.scratch.read(STDOUT),
             stderr: self.scratch.read(STDERR),
-            log: Entry::parse_all(&self.scratch.read(LOG)),
+            log: LoggedCommand::parse_all(&self.scratch.read(LOG)),
             counts: Counts::parse(&self.scratch.read(COUNTS)),
             scratch: self.scratch,
         }
@@ -114,7 +138,7 @@ pub struct Outcome {
     pub stdout: String,
     pub stderr: String,
     /// What truly ran on the soft device or the card.
-    pub log: Vec<Entry>,
+    pub log: Vec<LoggedCommand>,
     /// The calls that reached the soft device.
     pub counts: Counts,
     scratch: Scratch,
@@ -126,24 +150,14 @@ impl Outcome {
         self.scratch.0.path().join(RESULTS)
     }
 
-    /// Runs `zescore finalize`, which has to succeed, and gives what it has said.
+    /// Runs `zescore finalize`, which has to succeed, and gives its standard error.
     #[track_caller]
     pub fn finalize(&self) -> String {
         let mut command = Command::new(crate::parts::product("zescore"));
-        let output = command
-            .arg("finalize")
-            .arg(self.directory())
-            .output()
-            .unwrap();
-        let said = String::from_utf8_lossy(&output.stderr).into_owned();
-        assert!(output.status.success(), "{said}");
-        said
-    }
-
-    /// Reads the results, which have to be valid.
-    #[track_caller]
-    pub fn results(self) -> Measured {
-        Measured::read(self)
+        let output = output_within_deadline(command.arg("finalize").arg(self.directory()));
+        let messages = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(output.status.success(), "{messages}");
+        messages
     }
 
     /// The lines that zescore has printed.
@@ -152,7 +166,8 @@ impl Outcome {
         lines.filter(|line| line.starts_with("zescore:")).collect()
     }
 
-    /// The program has succeeded, nothing has panicked, and the device has no complaint.
+    /// Checks that the program has succeeded, nothing has panicked, and the device has no
+    /// complaint.
     #[track_caller]
     pub fn assert_success(&self) {
         let complaints = ["zescore software device:", "panicked", "the driver refused"];

@@ -1,10 +1,11 @@
 //! Where the product and the tests' optional parts are, and how a test without one is skipped.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Unwraps an optional part, or ends the test. Whatever gave `None` has said that it skipped.
+use zescore_sample::{skip, skip_unless_in_ci};
+
+/// Unwraps an optional part, or ends the test. The function that gave `None` has reported the skip.
 #[macro_export]
 macro_rules! need {
     ($part:expr) => {
@@ -35,20 +36,22 @@ pub fn product(name: &str) -> PathBuf {
     path
 }
 
-/// Something that `make test` fetches or builds. Without it a test is skipped, except in CI.
+/// Finds a file that `make test` fetches or builds. Without it a test is skipped, except in CI.
 pub fn optional(path: &str) -> Option<PathBuf> {
     let found = repository(path);
     if found.exists() {
         return Some(found);
     }
-    skip(&format!("{path} is missing; `make test` provides it"))
+    skip_unless_in_ci(&format!("{path} is missing; `make test` provides it"));
+    None
 }
 
-/// Public sample files, which are not part of the project. Without them a test is skipped, also in CI.
+/// Public sample files, which are not part of the project. Without them a test is skipped, also in
+/// CI.
 pub fn shared(path: &str) -> Option<PathBuf> {
     let found = Some(repository("../shared").join(path)).filter(|it| it.exists());
     if found.is_none() {
-        say_skipped(&format!("../shared/{path} is missing"));
+        skip(&format!("../shared/{path} is missing"));
     }
     found
 }
@@ -63,22 +66,11 @@ pub fn namespaces() -> Option<&'static [&'static str]> {
         unshare.output().is_ok_and(|output| output.status.success())
     };
     let ways: [&[&str]; 2] = [&["--mount"], &["--map-root-user", "--mount"]];
-    ways.into_iter()
-        .find(works)
-        .or_else(|| skip("`unshare` cannot make namespaces"))
-}
-
-fn skip<T>(cause: &str) -> Option<T> {
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci, "{cause}");
-    say_skipped(cause);
-    None
-}
-
-pub(crate) fn say_skipped(cause: &str) {
-    // Unlike `eprintln!`, this is not captured by the test harness.
-    let message = format!("skipped: {cause}\n");
-    std::io::stderr().write_all(message.as_bytes()).unwrap();
+    let found = ways.into_iter().find(works);
+    if found.is_none() {
+        skip_unless_in_ci("`unshare` cannot make namespaces");
+    }
+    found
 }
 
 /// The folder of a Level Zero loader: `1.8`, `1.21`, `1.33` or `default`.

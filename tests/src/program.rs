@@ -4,23 +4,25 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use zescore_sample::DEADLINE_VARIABLE;
+
 use crate::driver::CARD_TRUTH;
-use crate::outcome::{COUNTS, DEADLINE_VARIABLE, LOG, RESULTS};
+use crate::outcome::{COUNTS, LOG, RESULTS};
 use crate::parts::{self, OTF2_PRINT, product};
 use crate::{CardStack, Driver, Measured, Outcome, Running};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Launch {
-    /// Without zescore.
+    /// The program runs without zescore.
     Bare,
-    /// Under `zescore run`.
+    /// The program runs under `zescore run`.
     Launcher,
-    /// With `LD_PRELOAD` and variables alone.
+    /// The program is measured with `LD_PRELOAD` and variables alone.
     Preload,
 }
 
-/// By default it runs on the soft device under the default loader, and is traced in the clock of
-/// the device's log. It inherits no variables.
+/// A program under test. By default it runs on the soft device under the default loader, and is
+/// traced in the clock of the device's log. It inherits no variables.
 #[derive(Clone, Debug)]
 pub struct Program {
     executable: PathBuf,
@@ -34,7 +36,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// `None` if the test has to be skipped.
+    /// Gives `None` if the test has to be skipped.
     pub fn new(executable: impl Into<PathBuf>) -> Option<Self> {
         parts::optional(OTF2_PRINT)?;
         let program = Self {
@@ -49,7 +51,7 @@ impl Program {
         Some(program.env("SCOREP_TIMER", "clock_gettime"))
     }
 
-    /// One that `make programs` builds.
+    /// Finds a program that `make programs` builds.
     pub fn built(name: &str) -> Option<Self> {
         Self::new(parts::optional(&format!("target/programs/{name}"))?)
     }
@@ -88,10 +90,28 @@ impl Program {
         self
     }
 
-    /// For a program that has the stack's dynamic linker and the card already. See [`Self::on`].
+    /// Chooses Intel's driver for a program that already starts with the stack's dynamic linker and
+    /// the card. See [`Self::on`].
     pub fn over_card(mut self, driver: Driver, stack: &CardStack) -> Self {
         self.logged_by = driver;
         self.driver(&stack.driver).env("NEO_CACHE_PERSISTENT", 0)
+    }
+
+    /// Moves the program to a driver. Gives `None` if that has to be skipped.
+    pub fn on(self, driver: Driver) -> Option<Self> {
+        if driver == Driver::Soft {
+            return Some(self);
+        }
+        let stack = CardStack::find(driver)?;
+        let card = stack.card.to_str().unwrap();
+        let options = ["--library-path", &stack.libraries, "--preload", card];
+        let program = self.started_by(&stack.linker, &options);
+        Some(program.over_card(driver, &stack))
+    }
+
+    /// Sets one of the card's variables, named without its prefix.
+    pub fn card(self, setting: &str, value: impl ToString) -> Self {
+        self.env(&format!("CARD_{setting}"), value)
     }
 
     pub fn profile_only(mut self) -> Self {
@@ -188,3 +208,16 @@ impl Program {
 }
 
 const DRIVERS: &str = "ZE_ENABLE_ALT_DRIVERS";
+
+/// Gives each case on each of these drivers that is installed.
+pub fn on_each<Case: Clone>(
+    drivers: impl IntoIterator<Item = Driver>,
+    cases: impl IntoIterator<Item = (Case, Program)>,
+) -> impl Iterator<Item = ((Driver, Case), Program)> {
+    let cases: Vec<_> = cases.into_iter().collect();
+    drivers.into_iter().flat_map(move |driver| {
+        let on_driver =
+            move |(case, program): (Case, Program)| Some(((driver, case), program.on(driver)?));
+        cases.clone().into_iter().map_while(on_driver)
+    })
+}

@@ -25,7 +25,7 @@ pub struct Report {
     pub counter_samples: Vec<Samples>,
 }
 
-/// Of one device.
+/// The counter samples of one device.
 #[derive(Debug, Deserialize)]
 pub struct Samples {
     pub taken: u64,
@@ -99,7 +99,7 @@ pub struct Graph {
 }
 
 impl Report {
-    /// Fails if the operations of any queue do not add up.
+    /// Reads an experiment's report. Fails if the operations of any queue do not add up.
     pub fn read(directory: &Path) -> Self {
         let report: Self = serde_json::from_str(&report(directory, &["--json"])).unwrap();
         for cause in report.processes.iter().flat_map(|it| &it.incomplete) {

@@ -11,7 +11,7 @@ use super::Program;
 pub const COUNTED_KERNEL: &str = "triad";
 
 impl Program {
-    /// Of bytes read, bytes written, and the busy percentage.
+    /// Defines the counters of bytes read, bytes written, and the busy percentage.
     pub fn counters(&self) -> [CounterId; 3] {
         let counter = |(name, unit, rule, meaning): (&str, &str, _, _)| {
             self.measurement.counter(Counter {
@@ -32,7 +32,7 @@ impl Program {
         .map(counter)
     }
 
-    /// Three launches, of which the second has no values, and three samples of 1 ms each.
+    /// Records three launches, of which the second has no values, and three samples of 1 ms each.
     ///
     /// | | Time | Read | Written | Busy |
     /// |---|---|---|---|---|
@@ -75,7 +75,7 @@ pub fn numbers(read: u64, written: u64, busy: f64) -> [Number; 3] {
     [read, written, Number::real(busy)]
 }
 
-/// Times pass through the clock map, and so are not exact.
+/// Checks a value to 1 %, since times pass through the clock map and so are not exact.
 #[track_caller]
 pub fn assert_near(value: f64, expected: f64) {
     let ratio = value / expected;

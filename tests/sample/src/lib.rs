@@ -2,9 +2,10 @@
 //! writers and of the command share it.
 
 pub mod counters;
+mod tools;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -25,10 +26,16 @@ use zescore_adapter::record::{
 use zescore_analysis::read::Recording;
 use zescore_experiment::{Experiment, RunId};
 
+pub use tools::{
+    DEADLINE, DEADLINE_VARIABLE, output_within_deadline, quiet_output, skip, skip_unless_in_ci,
+    tool,
+};
+
 pub const KERNEL_SYMBOL: &str = "_Z4axpyPff";
 pub const KERNEL: &str = "axpy(float*, float)";
 pub const AWKWARD_NAME: &str = "<script>\"a\" & 'b'\0\x1b[2J\nü";
-/// What [`Program::everything`] does.
+/// How many launches [`Program::everything`] makes. The next two constants are its replays and its
+/// copies.
 pub const LAUNCHES: u64 = 50;
 pub const REPLAYS: u64 = 3;
 pub const COPIES: [(Direction, u64); 4] = [
@@ -37,7 +44,8 @@ pub const COPIES: [(Direction, u64); 4] = [
     (Direction::DeviceToDevice, 77),
     (Direction::HostToHost, 1),
 ];
-/// Launches, copies, a fill, a barrier, and two nodes in each replay.
+/// The operations that [`Program::everything`] records: launches, copies, a fill, a barrier, and
+/// two nodes in each replay.
 pub const RECORDED: u64 = LAUNCHES + 4 + 2 + 2 * REPLAYS;
 
 pub fn tracing() -> Config {
@@ -72,7 +80,8 @@ impl Sample {
         }
     }
 
-    /// With a process for each configuration, which does [`Program::everything`].
+    /// Makes an experiment with a process for each configuration, which does
+    /// [`Program::everything`].
     pub fn of(configs: &[Config]) -> Self {
         let sample = Self::empty();
         for config in configs {
@@ -103,8 +112,8 @@ impl Sample {
 pub struct Program {
     pub measurement: Arc<Measurement>,
     pub thread: ThreadRecorder,
-    /// Kept, so that no later thread takes over their locations.
-    resting: Vec<ThreadRecorder>,
+    /// The recorders of finished threads, kept so that no later thread takes over their locations.
+    earlier_threads: Vec<ThreadRecorder>,
     pub queue: QueueRecorder,
     clock: Arc<DeviceClock>,
     context: ContextId,
@@ -133,7 +142,7 @@ impl Program {
         };
         Self {
             thread: measurement.thread(),
-            resting: Vec::new(),
+            earlier_threads: Vec::new(),
             queue: measurement.queue(describe, clock.clone(), true),
             measurement,
             clock,
@@ -141,7 +150,7 @@ impl Program {
         }
     }
 
-    /// One of each kind of record, and one operation that is lost.
+    /// Makes one of each kind of record, and one operation that is lost.
     pub fn everything(&mut self) {
         self.call(
             "toyAlloc",
@@ -186,7 +195,8 @@ impl Program {
         self.submit("toyCopy", copy, Detail::Copy { bytes, direction });
     }
 
-    /// One visit of a region. Another tool's is recorded only if `body` records something.
+    /// Records one visit of a region. A region of another tool is recorded only if `body` records
+    /// something.
     pub fn within(&mut self, name: &str, role: Role, body: impl FnOnce(&mut Self)) {
         let region = self.measurement.region(Region::new(name, role));
         if role == Role::Foreign {
@@ -220,7 +230,7 @@ impl Program {
         body(self);
         let thread = std::mem::replace(&mut self.thread, before);
         let location = thread.location();
-        self.resting.push(thread);
+        self.earlier_threads.push(thread);
         location
     }
 
@@ -316,7 +326,7 @@ impl Program {
         }
     }
 
-    /// The device starts after a while, and works for so many nanoseconds.
+    /// Has the device start after a microsecond and work for `nanos`, and waits for that.
     fn work(&mut self, submission: Submission, operation: Operation, nanos: u64) -> Finished {
         let start = device_time().0 + 1_000;
         let end = start + nanos;
@@ -344,35 +354,4 @@ fn api() -> Api {
 
 fn device_time() -> DeviceTicks {
     DeviceTicks(Timer::ClockGettime.now().0)
-}
-
-/// A reader that `make test` fetches. Without it a test is skipped, except in CI.
-pub fn tool(name: &str) -> Option<Command> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.deps/bin");
-    if path.join(name).exists() {
-        return Some(Command::new(path.join(name)));
-    }
-    skip_unless_in_ci(&format!("{name} is missing; `make test` fetches it"));
-    None
-}
-
-pub fn skip_unless_in_ci(why: &str) {
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci, "{why}");
-    skip(why);
-}
-
-pub fn skip(why: &str) {
-    // Unlike `eprintln!`, this is not captured by the test harness.
-    let message = format!("skipped: {why}\n");
-    std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()).unwrap();
-}
-
-/// The output of a command that has to succeed without a complaint.
-#[track_caller]
-pub fn quiet_output(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-    assert!(output.status.success(), "{}", output.status);
-    String::from_utf8_lossy(&output.stdout).into_owned()
 }

@@ -10,7 +10,7 @@ use super::{Clock, Location, Region};
 pub struct Definitions {
     pub clock: Clock,
     pub regions: BTreeMap<u64, Rc<Region>>,
-    /// Their process ids are still to be found among the events.
+    /// The locations by id, without their process ids, which only the events have.
     pub locations: BTreeMap<u64, Location>,
     pub metric_scopes: HashMap<u64, String>,
 }

@@ -1,6 +1,7 @@
 //! The fields of a line that `otf2-print` writes.
 
-/// Such as `LOCATION 7 Name: "Master thread" <93>, Type: CPU_THREAD, Group: "Process" <0>`.
+/// A line or the rest of one, such as `LOCATION 7 Name: "Master thread" <93>, Type: CPU_THREAD,
+/// Group: "Process" <0>`.
 #[derive(Clone, Copy)]
 pub struct Line<'a>(pub &'a str);
 
@@ -20,7 +21,7 @@ impl<'a> Line<'a> {
         Self(self.0.split_once(label).expect(self.0).1.trim_start())
     }
 
-    /// Up to the next comma.
+    /// Gives the text up to the next comma.
     pub fn word(self) -> &'a str {
         self.0.split([',', ')']).next().unwrap()
     }

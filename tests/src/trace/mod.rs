@@ -17,11 +17,11 @@ pub struct Trace {
     pub clock: Clock,
     pub regions: Vec<Rc<Region>>,
     pub locations: Vec<Rc<Location>>,
-    /// In the order of their starts.
+    /// All visits, in the order of their starts.
     pub visits: Vec<Visit>,
     /// The values of the memory metric in order, each with the name of its scope.
     pub memory: Vec<(String, u64)>,
-    /// Of hardware counters, in the order of their ends.
+    /// The samples of hardware counters, in the order of their ends.
     pub samples: Vec<Sample>,
 }
 
@@ -84,7 +84,7 @@ pub struct Visit {
 }
 
 impl Trace {
-    /// Fails unless the archive is valid, and each location is ordered and nested.
+    /// Reads an archive. Fails unless it is valid, and each location is ordered and nested.
     pub fn read(anchor: &Path) -> Self {
         let definitions = Definitions::parse(&print(anchor, &["-G"]));
         events::parse(definitions, &print(anchor, &[]))

@@ -12,19 +12,19 @@ use crate::{ze, ze_get, ze_try};
 pub enum EventKind {
     Plain,
     Timestamp,
-    /// With `KERNEL_MAPPED_TIMESTAMP`.
+    /// An event from a pool with `KERNEL_MAPPED_TIMESTAMP`.
     Mapped,
     Ipc,
     IpcTimestamp,
-    /// From a pool with the counter-based descriptor.
+    /// An event from a pool with the counter-based descriptor.
     CounterPool,
     CounterPoolTimestamp,
-    /// From `zeEventCounterBasedCreate`, which needs API 1.15.
+    /// An event from `zeEventCounterBasedCreate`, which needs API 1.15.
     Counter,
     CounterTimestamp,
-    /// With `HOST_TIMESTAMP`.
+    /// A counter-based event with `HOST_TIMESTAMP`.
     CounterMapped,
-    /// From `zexCounterBasedEventCreate2`, which the tracing layer does not see.
+    /// An event from `zexCounterBasedEventCreate2`, which the tracing layer does not see.
     Zex,
     ZexTimestamp,
 }
@@ -47,7 +47,8 @@ impl EventKind {
         ZexTimestamp,
     ];
 
-    /// Only in-order lists may signal such an event, and nothing may reset it.
+    /// Whether the event is counter-based: only in-order lists may signal it, and nothing may reset
+    /// it.
     pub fn is_counter_based(self) -> bool {
         !matches!(self, Plain | Timestamp | Mapped | Ipc | IpcTimestamp)
     }
@@ -60,7 +61,7 @@ impl EventKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
     pub handle: ze_event_handle_t,
-    /// Its own, or null.
+    /// The pool that holds only this event, or null.
     pub pool: ze_event_pool_handle_t,
 }
 
@@ -150,13 +151,13 @@ impl Event {
         Self { handle, pool }
     }
 
-    /// The same event under a second handle, as another process would have it.
+    /// Opens the same event under a second handle, as another process would have it.
     pub fn through_ipc(self, gpu: Gpu) -> Self {
         let handle = ze_get!(EventPoolGetIpcHandle(self.pool));
         Self::in_pool(ze_get!(EventPoolOpenIpcHandle(gpu.context, handle)))
     }
 
-    /// For an append that signals this event and waits for others.
+    /// Gives the events for an append that signals this event and waits for others.
     pub fn after(self, waits: impl IntoIterator<Item = Self>) -> Events {
         after(waits).signalling(Some(self))
     }
@@ -165,7 +166,7 @@ impl Event {
         ze!(EventHostSynchronize(self.handle, FOREVER));
     }
 
-    /// Says whether it was signalled in time.
+    /// Waits for the event, and says whether it was signalled in time.
     pub fn wait_for(self, nanoseconds: u64) -> bool {
         is_ready(ze_try!(EventHostSynchronize(self.handle, nanoseconds)))
     }
@@ -208,7 +209,7 @@ pub struct Events {
     waits: Vec<ze_event_handle_t>,
 }
 
-/// For an append that only waits.
+/// Gives the events for an append that only waits.
 pub fn after(waits: impl IntoIterator<Item = Event>) -> Events {
     Events {
         signal: ze_event_handle_t::NULL,

@@ -14,13 +14,13 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// The first device, by way of `zeInit`. Each call makes another context.
+    /// Opens the first device, by way of `zeInit`. Each call makes another context.
     pub fn open() -> Self {
         ze!(Init(ZE_INIT_FLAG_GPU_ONLY));
         Self::of_driver(ze_get!(DriverGet(&mut 1)))
     }
 
-    /// The first device, by way of `zeInitDrivers`.
+    /// Opens the first device, by way of `zeInitDrivers`.
     pub fn open_by_init_drivers() -> Self {
         let mut desc = ze_init_driver_type_desc_t {
             stype: ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC,

@@ -1,4 +1,4 @@
-//! The soft device's built-in kernels, and their like for the card.
+//! The soft device's built-in kernels, and their equivalents for the card.
 
 use std::ffi::CString;
 use std::ptr::{from_ref, null_mut};

@@ -99,7 +99,7 @@ impl Gpu {
     }
 }
 
-/// Appends.
+/// The calls that append a command.
 impl List {
     pub fn launch(self, kernel: Kernel, events: impl Into<Events>) {
         self.launch_groups(kernel, [1, 1, 1], events);
@@ -174,7 +174,7 @@ impl List {
     }
 }
 
-/// Mutable lists.
+/// The calls that update a mutable list.
 impl List {
     /// The flags of a command whose kernel will be replaced.
     pub const NEW_KERNEL: ze_mutable_command_exp_flags_t =
@@ -216,7 +216,7 @@ impl List {
     }
 }
 
-/// The rest of a list's life.
+/// The calls that capture, wait for, close, clone, reset and destroy a list.
 impl List {
     /// Makes a graph of what `append` appends to this immediate list, and to those that join it.
     pub fn capture(self, append: impl FnOnce()) -> Graph {

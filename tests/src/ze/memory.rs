@@ -65,19 +65,19 @@ impl Memory {
 
     /// The number, or record of numbers, at the start.
     pub fn read<T: Copy>(self) -> T {
-        // SAFETY: the place is in an allocation, and any bits are a number.
-        unsafe { self.place::<T>().read_volatile() }
+        // SAFETY: the pointer is into an allocation, and any bits are a number.
+        unsafe { self.pointer::<T>().read_volatile() }
     }
 
     pub fn write<T: Copy>(self, value: T) {
-        // SAFETY: the place is in an allocation.
-        unsafe { self.place::<T>().write_volatile(value) }
+        // SAFETY: the pointer is into an allocation.
+        unsafe { self.pointer::<T>().write_volatile(value) }
     }
 
-    fn place<T>(self) -> *mut T {
-        let place = self.address().cast::<T>();
-        assert!(size_of::<T>() <= self.bytes && place.is_aligned());
-        place
+    fn pointer<T>(self) -> *mut T {
+        let pointer = self.address().cast::<T>();
+        assert!(size_of::<T>() <= self.bytes && pointer.is_aligned());
+        pointer
     }
 }
 

@@ -1,7 +1,7 @@
 //! Kernels for Intel's driver on the emulated card, written without a compiler.
 //!
-//! A module is an ELF file in Intel's zebin format. The card runs no instructions, so in their place
-//! a kernel has its name, for the card's log.
+//! A module is an ELF file in Intel's zebin format. The card runs no instructions, so in their
+//! place a kernel has its name, for the card's log.
 
 /// `tests/card/src/kernels.cpp` looks for this.
 const MARK: &str = "a kernel of the tests: ";

@@ -1,7 +1,7 @@
 //! A timing is lost before a program is changed or a wrong time recorded. These tests also run on
 //! the soft device.
 
-use zescore_tests::log::{Entry, Kind};
+use zescore_tests::log::{Kind, LoggedCommand};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{Driver, MS, Program, cases, check_each, on_each, program, ze};
@@ -28,7 +28,7 @@ fn the_host_reads_the_first_of_two_signals_of_one_list() {
         list.launch(gpu.kernel("long").lasting(30 * MS), timed.after([go_on]));
         list.close();
         let assert_times_of = |name| {
-            let (read, log) = (duration(timed), Entry::so_far());
+            let (read, log) = (duration(timed), LoggedCommand::so_far());
             let truth = log.iter().rfind(|entry| entry.name == name).unwrap();
             assert!(
                 read.abs_diff(truth.duration()) <= 200,
@@ -83,7 +83,7 @@ fn a_list_and_its_clone_run_side_by_side() {
         }
         queues.into_iter().for_each(Queue::wait);
 
-        let mut log = Entry::so_far();
+        let mut log = LoggedCommand::so_far();
         log.retain(|entry| entry.kind == Kind::Kernel);
         let overlap = log[0]
             .end

@@ -85,7 +85,7 @@ fn each_selection_of_classes_has_an_arrow_for_each_operation_whose_call_it_recor
         ];
         let expected = all.into_iter().filter_map(|(on, row)| on.then_some(row));
         let export = exported(&program, Launch::Launcher);
-        assert_eq!(export.arrows(), expected.collect(), "{classes:?}");
+        assert_eq!(export.flows(), expected.collect(), "{classes:?}");
     }
 }
 
@@ -114,7 +114,7 @@ fn a_filter_takes_an_arrow_away_with_either_end() {
         (("copy device to device", "none"), 3),
     ]);
     let export = exported(&program, Launch::Launcher);
-    assert_eq!(export.arrows(), expected);
+    assert_eq!(export.flows(), expected);
     assert_eq!(export.named(LAUNCH).len(), 3);
 }
 
@@ -128,7 +128,7 @@ fn lost_work_leaves_its_call_without_an_arrow() {
         list.launch(gpu.kernel("stuck"), after([gpu.event(EventKind::Plain)]));
     });
     let export = exported(&program, Launch::Launcher);
-    assert_eq!(export.arrows(), [(("finished", LAUNCH), 1)].into());
+    assert_eq!(export.flows(), [(("finished", LAUNCH), 1)].into());
     assert_eq!(export.named(LAUNCH).len(), 2);
 }
 
@@ -158,7 +158,7 @@ fn no_arrow_dangles_after_a_kill_wherever_the_journal_ends() {
         std::fs::write(&journal, &bytes[..bytes.len() - lost * 300]).unwrap();
         outcome.finalize();
         let export = checked(&outcome);
-        let arrows = export.arrows()[&("work", LAUNCH)];
+        let arrows = export.flows()[&("work", LAUNCH)];
         let ends = ["work", LAUNCH].map(|name| export.named(name).len());
         assert!(!export.complete && arrows == ends[0].min(ends[1]));
         lone_ends += ends[0].abs_diff(ends[1]);

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use zescore_tests::log::{Entry, Kind};
+use zescore_tests::log::{Kind, LoggedCommand};
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
@@ -25,8 +25,8 @@ const TIMED: [EventKind; 6] = [
 #[track_caller]
 pub fn assert_measures_the_last_work(timestamps: ze_kernel_timestamp_result_t) {
     const TICK: u64 = 80;
-    let is_work = |entry: &Entry| entry.kind == Kind::Kernel || entry.bytes > 1024;
-    let truth = Entry::so_far()
+    let is_work = |entry: &LoggedCommand| entry.kind == Kind::Kernel || entry.bytes > 1024;
+    let truth = LoggedCommand::so_far()
         .into_iter()
         .rfind(is_work)
         .unwrap()

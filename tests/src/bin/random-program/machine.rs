@@ -2,12 +2,12 @@
 
 use zescore_tests::Driver;
 
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
     driver: Driver,
-    /// API 1.12, as on Intel's long-term driver.
+    /// Whether the driver has only aPI 1.12, as on Intel's long-term driver.
     pub old_api: bool,
     pub devices: usize,
     tiling: Tiling,
@@ -15,11 +15,11 @@ pub struct Machine {
     bits: u32,
     /// How long after the start the event timestamps wrap.
     wraps_after_ms: Option<u64>,
-    /// The context clock is of no use for a timeline.
+    /// Whether the context clock pauses, and so is of no use for a timeline.
     context_pauses: bool,
     /// The card's queues pause at random, for up to this long.
     jitter_us: u64,
-    /// Intel's driver lets an engine put off a command that waits, as it does by default.
+    /// Whether Intel's driver lets an engine put off a command that waits, as it does by default.
     pub relaxed_ordering: bool,
 }
 
@@ -35,17 +35,17 @@ enum Tiling {
 impl Machine {
     const TICKS_PER_MS: u64 = 12_500;
 
-    pub fn draw(dice: &mut Dice, driver: Driver) -> Self {
+    pub fn draw(rng: &mut Rng, driver: Driver) -> Self {
         let drawn = Self {
             driver,
-            old_api: dice.percent(25),
-            devices: dice.one_of(&[1, 1, 2]),
-            tiling: dice.one_of(&[Tiling::None, Tiling::Flat, Tiling::Composite]),
-            drift_ppm: dice.one_of(&[0, 100, -100, 37]),
+            old_api: rng.percent(25),
+            devices: rng.one_of(&[1, 1, 2]),
+            tiling: rng.one_of(&[Tiling::None, Tiling::Flat, Tiling::Composite]),
+            drift_ppm: rng.one_of(&[0, 100, -100, 37]),
             // A period has to outlast any stall of a busy machine. 26 bits make five seconds.
-            bits: dice.one_of(&[32, 32, 26, 64]),
-            wraps_after_ms: dice.percent(50).then(|| dice.within(1..=30) as u64),
-            context_pauses: dice.percent(30),
+            bits: rng.one_of(&[32, 32, 26, 64]),
+            wraps_after_ms: rng.percent(50).then(|| rng.within(1..=30) as u64),
+            context_pauses: rng.percent(30),
             jitter_us: 0,
             relaxed_ordering: false,
         };
@@ -59,8 +59,8 @@ impl Machine {
             devices: if has_two { drawn.devices } else { 1 },
             bits: 32,
             context_pauses: false,
-            jitter_us: dice.one_of(&[0, 0, 200]),
-            relaxed_ordering: dice.percent(70),
+            jitter_us: rng.one_of(&[0, 0, 200]),
+            relaxed_ordering: rng.percent(70),
             ..drawn
         }
     }
@@ -138,7 +138,8 @@ impl Machine {
             format!("TILES={tiles}"),
             format!("DRIFT_PPM={}", self.drift_ppm),
             format!("KERNEL_BITS={}", self.bits),
-            // Turns a query that blocks on work behind a gate into a hang, which is noticed.
+            // This setting turns a query that blocks on work behind a gate into a hang, which is
+            // noticed.
             "QUERY_BLOCK_US=600000000".to_owned(),
         ];
         if let Some(ms) = self.wraps_after_ms {

@@ -1,10 +1,10 @@
-//! A plan for people to read: a line for each step, and one for each recorded command.
+//! A program for people to read: a line for each step, and one for each recorded command.
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::plan::{Action, Call, Command, Plan, Script};
+use crate::program::{Action, Call, Command, RandomProgram, Replayable};
 
-impl Display for Plan {
+impl Display for RandomProgram {
     fn fmt(&self, f: &mut Formatter) -> Result {
         writeln!(f, "{:?}", self.machine)?;
         for (number, step) in self.steps.iter().enumerate() {
@@ -21,19 +21,19 @@ impl Display for Plan {
 impl Display for Call {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
-            Self::Append(lane, command) => write!(f, "{lane:?}: {command}"),
-            Self::HandOver(lane, command) => write!(f, "{lane:?}: {command}, handed over"),
-            Self::Record(id, script) => write!(f, "Record {id:?}: {script}"),
+            Self::Append(queue, command) => write!(f, "{queue:?}: {command}"),
+            Self::HandOver(queue, command) => write!(f, "{queue:?}: {command}, handed over"),
+            Self::Record(id, replayable) => write!(f, "Record {id:?}: {replayable}"),
             Self::Replay(replay) => write!(f, "{replay:?}"),
             other => write!(f, "{other:?}"),
         }
     }
 }
 
-impl Display for Script {
+impl Display for Replayable {
     fn fmt(&self, f: &mut Formatter) -> Result {
         let order = if self.in_order { "in" } else { "out of" };
-        write!(f, "{:?}, {order} order, {:?}", self.form, self.site)?;
+        write!(f, "{:?}, {order} order, {:?}", self.kind, self.group)?;
         let mut commands = self.commands.iter().enumerate();
         commands.try_for_each(|(position, command)| write!(f, "\n{position:12}: {command}"))
     }

@@ -1,22 +1,22 @@
-//! Holds what the program was promised, and what it was told, against the device's log.
+//! Compares what the program was promised, and what it was told, with the device's log.
 
 use std::collections::BTreeMap;
 
-use zescore_tests::log::{Entry, Kind};
+use zescore_tests::log::{Kind, LoggedCommand};
 use zescore_tests::ze;
 use zescore_tests::ze::Gpu;
 
 use crate::execute::Observation;
-use crate::plan::{Action, Plan, Run};
+use crate::program::{Action, RandomProgram, Run};
 
-/// Two ticks.
+/// The nanoseconds of two ticks.
 const TOLERANCE: u64 = 160;
 
 /// A queue, a kind, a name and a size.
 type Label = (usize, Kind, String, usize);
 
-pub fn against_the_log(plan: &Plan, observations: &[Observation]) {
-    let entries = entries_of_runs(plan, Entry::so_far());
+pub fn against_the_log(program: &RandomProgram, observations: &[Observation]) {
+    let entries = entries_of_runs(program, LoggedCommand::so_far());
     let logged = || {
         entries
             .iter()
@@ -24,10 +24,11 @@ pub fn against_the_log(plan: &Plan, observations: &[Observation]) {
             .filter_map(|(run, entry)| Some((run, entry.as_ref()?)))
     };
     for (run, entry) in logged() {
-        for (_, earlier) in logged().filter(|&(other, _)| plan.runs[run].after.has(other)) {
+        for (_, earlier) in logged().filter(|&(other, _)| program.runs[run].after.has(other)) {
             assert!(
-                match plan.machine.shares_kernels() {
-                    // Each tile keeps the order of an in-order list by itself, so kernels may overlap.
+                match program.machine.shares_kernels() {
+                    // Each tile keeps the order of an in-order list by itself, so kernels may
+                    // overlap.
                     true => earlier.start < entry.start && earlier.end < entry.end,
                     false => earlier.end <= entry.start,
                 },
@@ -35,22 +36,23 @@ pub fn against_the_log(plan: &Plan, observations: &[Observation]) {
             );
         }
     }
-    let clock = plan.machine.is_card().then(read_clock);
+    let clock = program.machine.is_card().then(read_clock);
     for Observation {
         run,
         timestamps,
         source,
     } in observations
     {
-        let span = plan
+        let span = program
             .machine
             .span(timestamps.kernelStart, timestamps.kernelEnd);
         if let Some(entry) = &entries[*run] {
             let is_right = span.abs_diff(entry.duration()) <= TOLERANCE;
             assert!(is_right, "{source} gives {span} ns for {entry:?}");
-            // All runs of a kernel are equally long on the card, so only the start tells them apart.
+            // All runs of a kernel are equally long on the card, so only the start tells them
+            // apart.
             if let Some((host, ticks)) = clock {
-                let start = host - plan.machine.span(timestamps.kernelStart, ticks);
+                let start = host - program.machine.span(timestamps.kernelStart, ticks);
                 let is_right = start.abs_diff(entry.start) <= TOLERANCE;
                 assert!(is_right, "{source} gives a start at {start} for {entry:?}");
             }
@@ -66,12 +68,15 @@ fn read_clock() -> (u64, u64) {
 }
 
 /// The entry of each run that can be told from the others. All of them have to be there.
-fn entries_of_runs(plan: &Plan, mut log: Vec<Entry>) -> Vec<Option<Entry>> {
+fn entries_of_runs(
+    program: &RandomProgram,
+    mut log: Vec<LoggedCommand>,
+) -> Vec<Option<LoggedCommand>> {
     log.sort_by_key(|entry| std::cmp::Reverse(entry.start));
-    let mut by_label = BTreeMap::<Label, Vec<Entry>>::new();
+    let mut by_label = BTreeMap::<Label, Vec<LoggedCommand>>::new();
     for entry in log {
         let label = (
-            if plan.machine.is_card() {
+            if program.machine.is_card() {
                 0
             } else {
                 entry.queue as usize
@@ -83,36 +88,37 @@ fn entries_of_runs(plan: &Plan, mut log: Vec<Entry>) -> Vec<Option<Entry>> {
         by_label.entry(label).or_default().push(entry);
     }
     let entry = |run| {
-        let label = match plan.machine.is_card() {
-            true => label_on_card(plan, run),
+        let label = match program.machine.is_card() {
+            true => label_on_card(program, run),
             false => label(run),
         }?;
         let entry = by_label.get_mut(&label).and_then(Vec::pop);
         Some(entry.unwrap_or_else(|| panic!("{label:?} has not run")))
     };
-    plan.runs.iter().map(entry).collect()
+    program.runs.iter().map(entry).collect()
 }
 
 fn label(run: &Run) -> Option<Label> {
-    let (lane, action) = run.what?;
+    let (queue, action) = run.what?;
     match action {
-        Action::Kernel(kernel) => Some((lane.0, Kind::Kernel, kernel.id.kernel_name(), 0)),
-        Action::Copy(id, _) => Some((lane.0, Kind::Copy, String::new(), id.bytes())),
-        Action::Fill(id) => Some((lane.0, Kind::Fill, String::new(), id.bytes())),
+        Action::Kernel(kernel) => Some((queue.0, Kind::Kernel, kernel.id.kernel_name(), 0)),
+        Action::Copy(id, _) => Some((queue.0, Kind::Copy, String::new(), id.bytes())),
+        Action::Fill(id) => Some((queue.0, Kind::Fill, String::new(), id.bytes())),
         _ => None,
     }
 }
 
-/// The card's log has no lanes, and knows only kernels by name. So it can tell the runs of a kernel
-/// apart only if they follow one another.
-fn label_on_card(plan: &Plan, run: &Run) -> Option<Label> {
+/// The card's log has no queues, and knows only kernels by name. So it can tell the runs of a
+/// kernel apart only if they follow one another.
+fn label_on_card(program: &RandomProgram, run: &Run) -> Option<Label> {
     let (_, action @ Action::Kernel(kernel)) = run.what? else {
         return None;
     };
-    let is_twin = |&other: &usize| plan.runs[other].what.is_some_and(|(_, a)| a == action);
-    let twins: Vec<_> = (0..plan.runs.len()).filter(is_twin).collect();
-    let are_in_order = twins
+    let is_same_kernel =
+        |&other: &usize| program.runs[other].what.is_some_and(|(_, a)| a == action);
+    let same_kernel: Vec<_> = (0..program.runs.len()).filter(is_same_kernel).collect();
+    let are_in_order = same_kernel
         .windows(2)
-        .all(|two| plan.runs[two[1]].after.has(two[0]));
+        .all(|two| program.runs[two[1]].after.has(two[0]));
     are_in_order.then(|| (0, Kind::Kernel, kernel.id.kernel_name(), 0))
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use zescore_client::{Cause, Direction, Domain, OperationKind, Record, flush, subscribe};
-use zescore_tests::log::{Entry, Kind};
+use zescore_tests::log::{Kind, LoggedCommand};
 use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{MS, US, cases, check_each, program, ze, ze_try};
@@ -15,7 +15,7 @@ use crate::support::{Player, Route, pairs};
 
 /// The completed kernels are those of the device's log, to a microsecond.
 fn assert_true_times(records: &Records) {
-    let mut log = Entry::so_far();
+    let mut log = LoggedCommand::so_far();
     log.retain(|entry| entry.kind == Kind::Kernel);
     let mut done = records.of(Domain::OPERATION_COMPLETED);
     assert_eq!(done.len(), log.len());

@@ -5,41 +5,42 @@ use std::time::Duration;
 use level_zero_sys::*;
 use zescore_tests::{ze, ze_try};
 
-use super::objects::{Channel, Objects};
-use crate::plan::*;
+use super::objects::{Objects, QueueHandle};
+use crate::program::*;
 
 impl Objects {
     pub fn call(&self, call: &Call) {
-        let append = |lane, command| self.append(self.list(lane), self.lanes.get(lane).1, command);
+        let append =
+            |queue, command| self.append(self.list(queue), self.queues.get(queue).1, command);
         match *call {
-            Call::CreateLane(id, lane) => {
-                self.lanes.insert(id, (self.create_lane(lane), lane.site))
-            }
-            Call::DestroyLane(id) => self.lanes.remove(id).unwrap().0.destroy(),
+            Call::CreateQueue(id, queue) => self
+                .queues
+                .insert(id, (self.create_queue(queue), queue.group)),
+            Call::DestroyQueue(id) => self.queues.remove(id).unwrap().0.destroy(),
             Call::CreateEvent(id, event) => self.events.insert(id, self.create_event(event)),
             Call::DestroyEvent(id) => self.events.remove(id).unwrap().destroy(),
             Call::DestroyKernel(id) => self.kernels.remove(id).unwrap().destroy(),
-            Call::Append(lane, ref command) => append(lane, command),
-            Call::HandOver(lane, ref command) => std::thread::scope(|scope| {
+            Call::Append(queue, ref command) => append(queue, command),
+            Call::HandOver(queue, ref command) => std::thread::scope(|scope| {
                 let event = self.events.get(command.signal.unwrap());
                 scope.spawn(move || {
                     event.wait();
                     event.reset();
                 });
                 std::thread::yield_now();
-                append(lane, command);
+                append(queue, command);
             }),
-            Call::Record(id, ref script) => self.record(id, script),
+            Call::Record(id, ref replayable) => self.record(id, replayable),
             Call::Duplicate(id, original) => self
-                .scripts
-                .insert(id, self.scripts.get(original).duplicate()),
+                .replayables
+                .insert(id, self.replayables.get(original).duplicate()),
             Call::Update(id, position, ref change) => self.update(id, position, change),
-            Call::DestroyScript(id) => self.scripts.remove(id).unwrap().destroy(),
+            Call::DestroyReplayable(id) => self.replayables.remove(id).unwrap().destroy(),
             Call::Replay(ref replay) => self.replay(replay),
             Call::HostSignal(event) => self.events.get(event).signal(),
             Call::HostReset(event) => self.events.get(event).reset(),
             Call::Wait(wait) => self.wait(wait),
-            Call::Peek(event) => assert!(
+            Call::QueryPending(event) => assert!(
                 !self.events.get(event).is_signalled(),
                 "{event:?} is signalled early"
             ),
@@ -50,31 +51,31 @@ impl Objects {
 
     fn wait(&self, wait: Wait) {
         match wait {
-            Wait::Event(id, manner) => {
+            Wait::Event(id, method) => {
                 let event = self.events.get(id);
-                match manner {
-                    Manner::Block => event.wait(),
-                    Manner::QueryStatus => poll(|| event.is_signalled()),
-                    Manner::ZeroTimeout => {
+                match method {
+                    WaitMethod::Block => event.wait(),
+                    WaitMethod::QueryStatus => poll(|| event.is_signalled()),
+                    WaitMethod::ZeroTimeout => {
                         poll(|| ze_try!(EventHostSynchronize(event.handle, 0)) == ZE_RESULT_SUCCESS)
                     }
                 }
             }
-            Wait::Fence(lane, manner) => {
-                let (Channel::Queue(_, fence), _) = self.lanes.get(lane) else {
-                    panic!("{lane:?} has no fence");
+            Wait::Fence(queue, method) => {
+                let (QueueHandle::Queue(_, fence), _) = self.queues.get(queue) else {
+                    panic!("{queue:?} has no fence");
                 };
-                match manner {
-                    Manner::Block => fence.wait(),
-                    Manner::QueryStatus => poll(|| fence.is_signalled()),
-                    Manner::ZeroTimeout => {
+                match method {
+                    WaitMethod::Block => fence.wait(),
+                    WaitMethod::QueryStatus => poll(|| fence.is_signalled()),
+                    WaitMethod::ZeroTimeout => {
                         poll(|| ze_try!(FenceHostSynchronize(fence.0, 0)) == ZE_RESULT_SUCCESS)
                     }
                 }
             }
-            Wait::Lane(lane) => match self.lanes.get(lane).0 {
-                Channel::Immediate(list) => list.wait(),
-                Channel::Queue(queue, _) => queue.wait(),
+            Wait::Queue(queue) => match self.queues.get(queue).0 {
+                QueueHandle::Immediate(list) => list.wait(),
+                QueueHandle::Queue(queue, _) => queue.wait(),
             },
             Wait::Device(device) => {
                 let device = self.device(device);

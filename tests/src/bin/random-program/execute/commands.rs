@@ -5,11 +5,11 @@ use zescore_tests::US;
 use zescore_tests::ze::{self, Events, Gpu, List, Memory};
 
 use super::objects::Objects;
-use crate::plan::*;
+use crate::program::*;
 
 impl Objects {
-    pub fn append(&self, list: List, site: Site, command: &Command) {
-        let gpu = self.gpu(site);
+    pub fn append(&self, list: List, group: QueueGroup, command: &Command) {
+        let gpu = self.gpu(group);
         let events = self.events_of(command.signal, &command.waits);
         let cell = |id| {
             let memory = gpu.host_memory(size_of::<ze_kernel_timestamp_result_t>());
@@ -27,8 +27,8 @@ impl Objects {
                 self.target(id, gpu, count);
                 list.launch(kernel, events);
             }
-            Action::Copy(id, route) => {
-                let (to, from) = self.ends(id, gpu, route);
+            Action::Copy(id, direction) => {
+                let (to, from) = self.ends(id, gpu, direction);
                 list.copy(to, from, events);
             }
             Action::Fill(id) => list.fill(
@@ -36,7 +36,7 @@ impl Objects {
                 7,
                 events,
             ),
-            Action::Stamp(id) => list.write_timestamp(cell(id), events),
+            Action::WriteTimestamp(id) => list.write_timestamp(cell(id), events),
             Action::Query(id, event) => {
                 list.query_timestamps(self.events.get(event), cell(id), events)
             }
@@ -63,15 +63,15 @@ impl Objects {
     }
 
     /// Where a copy goes, and where it comes from.
-    fn ends(&self, id: WorkId, gpu: Gpu, route: Route) -> (Memory, Memory) {
+    fn ends(&self, id: CommandId, gpu: Gpu, direction: CopyDirection) -> (Memory, Memory) {
         let bytes = id.bytes();
-        let to = match route {
-            Route::DeviceToHost => gpu.host_memory(bytes),
+        let to = match direction {
+            CopyDirection::DeviceToHost => gpu.host_memory(bytes),
             _ => gpu.device_memory(bytes),
         };
-        let from = match route {
-            Route::HeapToDevice => Memory::ordinary(bytes),
-            Route::HostToDevice => self.source(id, gpu, gpu.host_memory(bytes)),
+        let from = match direction {
+            CopyDirection::HeapToDevice => Memory::ordinary(bytes),
+            CopyDirection::HostToDevice => self.source(id, gpu, gpu.host_memory(bytes)),
             _ => self.source(id, gpu, gpu.device_memory(bytes)),
         };
         (self.target(id, gpu, to), from)

@@ -1,16 +1,17 @@
-//! Makes the calls of a plan.
+//! Makes the calls of a program.
 
 mod calls;
 mod commands;
 mod objects;
 mod progress;
-mod scripts;
+mod replayables;
 
 use std::sync::Mutex;
 
 use level_zero_sys::{ze_kernel_timestamp_data_t, ze_kernel_timestamp_result_t};
 
-use crate::plan::{Check, Ending, Plan, RunId};
+use crate::program::{Check, Ending, RandomProgram};
+use crate::run_set::RunId;
 use objects::Objects;
 use progress::Progress;
 
@@ -21,16 +22,16 @@ pub struct Observation {
     pub source: String,
 }
 
-pub fn run(plan: &Plan) -> Vec<Observation> {
-    let objects = Objects::new(plan.machine, plan.contexts);
-    let progress = Progress::watched(plan.threads);
+pub fn run(program: &RandomProgram) -> Vec<Observation> {
+    let objects = Objects::new(program.machine, program.contexts);
+    let progress = Progress::watched(program.threads);
     let observations = Mutex::new(Vec::new());
     let take_steps = |thread| {
-        let steps = plan.steps.iter().enumerate();
+        let steps = program.steps.iter().enumerate();
         for (number, step) in steps.filter(|(_, step)| step.thread == thread) {
             step.after
                 .iter()
-                .for_each(|&earlier| progress.wait_for(plan.steps[earlier].thread, earlier));
+                .for_each(|&earlier| progress.wait_for(program.steps[earlier].thread, earlier));
             progress.begin(thread, number);
             objects.call(&step.call);
             let seen = step
@@ -43,7 +44,7 @@ pub fn run(plan: &Plan) -> Vec<Observation> {
         }
     };
     std::thread::scope(|scope| {
-        let others = (1..plan.threads).map(|thread| scope.spawn(move || take_steps(thread)));
+        let others = (1..program.threads).map(|thread| scope.spawn(move || take_steps(thread)));
         let others: Vec<_> = others.collect();
         take_steps(0);
         // The scope would not wait for their thread-local destructors, and the tracing layer has
@@ -52,7 +53,7 @@ pub fn run(plan: &Plan) -> Vec<Observation> {
     });
 
     let mut observations = observations.into_inner().unwrap();
-    observations.extend(plan.queries.iter().map(|(&id, &run)| {
+    observations.extend(program.queries.iter().map(|(&id, &run)| {
         Observation {
             run,
             timestamps: objects
@@ -62,7 +63,7 @@ pub fn run(plan: &Plan) -> Vec<Observation> {
             source: format!("the query {id:?}"),
         }
     }));
-    if plan.ending == Ending::Tidy {
+    if program.ending == Ending::Tidy {
         objects.destroy();
     }
     observations

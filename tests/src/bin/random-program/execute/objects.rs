@@ -1,16 +1,15 @@
-//! The driver's objects behind the names in a plan.
+//! The driver's objects behind the names in a program.
 
 use std::collections::BTreeMap;
-use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::ptr::{null, null_mut};
+use std::sync::{Arc, Mutex};
 
 use level_zero_sys::*;
-use zescore_tests::ze::{self, Fence, Gpu, List, Memory, Queue};
+use zescore_tests::ze::{self, Fence, Gpu, Graph, List, Memory, Queue};
 use zescore_tests::ze_get;
 
-use super::scripts::Recorded;
 use crate::machine::Machine;
-use crate::plan::*;
+use crate::program::*;
 
 pub struct Table<Id, T>(Mutex<BTreeMap<Id, T>>);
 
@@ -37,12 +36,12 @@ impl<Id: Ord, T: Clone> Table<Id, T> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Channel {
+pub enum QueueHandle {
     Immediate(List),
     Queue(Queue, Fence),
 }
 
-impl Channel {
+impl QueueHandle {
     pub fn destroy(self) {
         match self {
             Self::Immediate(list) => list.destroy(),
@@ -54,16 +53,56 @@ impl Channel {
     }
 }
 
+#[derive(Clone)]
+pub enum ReplayableHandle {
+    /// A regular list, with the ids of its mutable commands, by position.
+    List(List, BTreeMap<usize, u64>),
+    /// An instance, and the graph that it shares with the others.
+    Graph(Graph, Arc<ze_graph_handle_t>),
+}
+
+impl ReplayableHandle {
+    pub fn instance(graph: Arc<ze_graph_handle_t>) -> Self {
+        Self::Graph(Graph(ze_get!(GraphInstantiateExt(*graph, null()))), graph)
+    }
+
+    pub fn duplicate(self) -> Self {
+        match self {
+            Self::List(list, ids) => Self::List(list.duplicate(), ids),
+            Self::Graph(_, graph) => Self::instance(graph),
+        }
+    }
+
+    pub fn destroy(self) {
+        match self {
+            Self::List(list, _) => list.destroy(),
+            Self::Graph(instance, graph) => {
+                zescore_tests::ze!(ExecutableGraphDestroyExt(instance.0));
+                if let Some(graph) = Arc::into_inner(graph) {
+                    zescore_tests::ze!(GraphDestroyExt(graph));
+                }
+            }
+        }
+    }
+
+    pub fn into_list(self) -> (List, BTreeMap<usize, u64>) {
+        match self {
+            Self::List(list, ids) => (list, ids),
+            Self::Graph(..) => panic!("a graph is no list"),
+        }
+    }
+}
+
 pub struct Objects {
     pub machine: Machine,
-    /// By context and device.
+    /// The devices, by context and device.
     gpus: Vec<Vec<Gpu>>,
-    pub lanes: Table<LaneId, (Channel, Site)>,
+    pub queues: Table<QueueId, (QueueHandle, QueueGroup)>,
     pub events: Table<EventId, ze::Event>,
-    pub scripts: Table<ScriptId, Recorded>,
-    pub kernels: Table<WorkId, ze::Kernel>,
+    pub replayables: Table<ReplayableId, ReplayableHandle>,
+    pub kernels: Table<CommandId, ze::Kernel>,
     /// What a command writes to and, marked `true`, what it reads.
-    memory: Table<(WorkId, bool), (Gpu, Memory)>,
+    memory: Table<(CommandId, bool), (Gpu, Memory)>,
 }
 
 impl Objects {
@@ -71,63 +110,63 @@ impl Objects {
         Self {
             machine,
             gpus: (0..contexts).map(|_| Gpu::open().all().collect()).collect(),
-            lanes: Table::new(),
+            queues: Table::new(),
             events: Table::new(),
-            scripts: Table::new(),
+            replayables: Table::new(),
             kernels: Table::new(),
             memory: Table::new(),
         }
     }
 
-    pub fn gpu(&self, site: Site) -> Gpu {
-        self.gpus[site.context][site.device]
+    pub fn gpu(&self, group: QueueGroup) -> Gpu {
+        self.gpus[group.context][group.device]
     }
 
     pub fn device(&self, device: usize) -> ze_device_handle_t {
         self.gpus[0][device].device
     }
 
-    pub fn list(&self, lane: LaneId) -> List {
-        match self.lanes.get(lane).0 {
-            Channel::Immediate(list) => list,
-            Channel::Queue(..) => panic!("{lane:?} is a command queue"),
+    pub fn list(&self, queue: QueueId) -> List {
+        match self.queues.get(queue).0 {
+            QueueHandle::Immediate(list) => list,
+            QueueHandle::Queue(..) => panic!("{queue:?} is a command queue"),
         }
     }
 
-    pub fn target(&self, id: WorkId, gpu: Gpu, memory: Memory) -> Memory {
+    pub fn target(&self, id: CommandId, gpu: Gpu, memory: Memory) -> Memory {
         self.memory.insert((id, false), (gpu, memory));
         memory
     }
 
-    pub fn source(&self, id: WorkId, gpu: Gpu, memory: Memory) -> Memory {
+    pub fn source(&self, id: CommandId, gpu: Gpu, memory: Memory) -> Memory {
         self.memory.insert((id, true), (gpu, memory));
         memory
     }
 
-    pub fn written(&self, id: WorkId) -> Memory {
+    pub fn written(&self, id: CommandId) -> Memory {
         self.memory.get((id, false)).1
     }
 
-    pub fn create_lane(&self, lane: Lane) -> Channel {
+    pub fn create_queue(&self, queue: QueueSpec) -> QueueHandle {
         let Gpu {
             context, device, ..
-        } = self.gpu(lane.site);
+        } = self.gpu(queue.group);
         let desc = ze_command_queue_desc_t {
             stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-            ordinal: lane.site.copy_only.into(),
-            index: lane.index,
-            flags: ZE_COMMAND_QUEUE_FLAG_IN_ORDER * u32::from(lane.kind == LaneKind::InOrder),
-            mode: match lane.synchronous {
+            ordinal: queue.group.copy_only.into(),
+            index: queue.index,
+            flags: ZE_COMMAND_QUEUE_FLAG_IN_ORDER * u32::from(queue.kind == QueueKind::InOrder),
+            mode: match queue.synchronous {
                 true => ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
                 false => ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             },
             ..Default::default()
         };
-        if lane.kind == LaneKind::Queue {
+        if queue.kind == QueueKind::CommandQueue {
             let queue = Queue(ze_get!(CommandQueueCreate(context, device, &desc)));
-            Channel::Queue(queue, queue.fence())
+            QueueHandle::Queue(queue, queue.fence())
         } else {
-            Channel::Immediate(List(ze_get!(CommandListCreateImmediate(
+            QueueHandle::Immediate(List(ze_get!(CommandListCreateImmediate(
                 context, device, &desc
             ))))
         }
@@ -162,10 +201,12 @@ impl Objects {
     }
 
     pub fn destroy(self) {
-        self.scripts.into_values().for_each(Recorded::destroy);
-        self.lanes
+        self.replayables
             .into_values()
-            .for_each(|(channel, _)| channel.destroy());
+            .for_each(ReplayableHandle::destroy);
+        self.queues
+            .into_values()
+            .for_each(|(handle, _)| handle.destroy());
         self.events.into_values().for_each(ze::Event::destroy);
         self.kernels.into_values().for_each(ze::Kernel::destroy);
         self.memory

@@ -1,17 +1,17 @@
-//! How far each thread has come: for the others to wait on, and to be told if the program fails.
+//! How far each thread has come. Other threads wait on that, and a failure reports it.
 
 use std::sync::{Arc, Condvar, Mutex};
 
 use zescore_tests::DEADLINE;
 
-#[derive(Clone, Copy, Default)]
-struct Position {
+#[derive(Clone, Copy, Default, PartialEq)]
+struct ThreadProgress {
     current: Option<usize>,
     finished: Option<usize>,
 }
 
 pub struct Progress {
-    threads: Mutex<Vec<Position>>,
+    threads: Mutex<Vec<ThreadProgress>>,
     changed: Condvar,
 }
 
@@ -19,7 +19,7 @@ impl Progress {
     /// From now on, a panic in any thread ends the process, and so does a hang.
     pub fn watched(threads: usize) -> Arc<Self> {
         let progress = Arc::new(Self {
-            threads: Mutex::new(vec![Position::default(); threads]),
+            threads: Mutex::new(vec![ThreadProgress::default(); threads]),
             changed: Condvar::new(),
         });
         let watched = progress.clone();
@@ -29,10 +29,17 @@ impl Progress {
             eprintln!("in steps {steps:?}, {panic}");
             std::process::abort();
         }));
-        std::thread::spawn(|| {
-            // The harness would kill it later, and could not say in which steps it hangs.
-            std::thread::sleep(*DEADLINE / 4);
-            panic!("the program hangs");
+        let watched = progress.clone();
+        // The harness would kill the program later, and could not say in which steps it hangs. A
+        // busy machine slows the steps down, so only a time without any counts as a hang.
+        std::thread::spawn(move || {
+            let mut before = Vec::new();
+            loop {
+                let now = watched.threads.lock().unwrap().clone();
+                assert!(now != before, "the program hangs");
+                before = now;
+                std::thread::sleep(*DEADLINE / 4);
+            }
         });
         progress
     }
@@ -42,7 +49,7 @@ impl Progress {
     }
 
     pub fn finish(&self, thread: usize, step: usize) {
-        self.threads.lock().unwrap()[thread] = Position {
+        self.threads.lock().unwrap()[thread] = ThreadProgress {
             current: None,
             finished: Some(step),
         };

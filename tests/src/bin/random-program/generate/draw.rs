@@ -1,10 +1,11 @@
-//! Draws the parts of a move: lanes, events and commands.
+//! Draws the parts of a move: queues, events and commands.
 
-use super::{Dialect, Generator};
-use crate::plan::*;
+use super::{Generator, ProgramClass};
+use crate::program::*;
 use crate::rules::Legal;
 
-/// Each with whether it has timestamps. The common ones are there several times.
+/// The kinds of event, each with whether it has timestamps. The common ones are there several
+/// times.
 pub const EVENT_KINDS: &[(EventKind, bool)] = &[
     (EventKind::Plain, false),
     (EventKind::Plain, false),
@@ -28,36 +29,39 @@ pub const EVENT_KINDS: &[(EventKind, bool)] = &[
 ];
 
 impl Generator {
-    /// Mostly the thread itself, when it comes to whose objects it uses.
-    fn lender(&mut self) -> usize {
-        match self.dice.percent(15) {
-            true => self.dice.below(self.state.lanes.len()),
+    /// Picks the thread whose objects the next call uses, which is mostly the calling thread.
+    fn owning_thread(&mut self) -> usize {
+        match self.rng.percent(15) {
+            true => self.rng.below(self.state.queues.len()),
             false => self.thread,
         }
     }
 
-    pub(super) fn lane(&mut self, suits: impl Fn(&Lane) -> bool) -> Legal<(LaneId, Lane)> {
-        let lender = self.lender();
-        let lanes = self.state.lanes[lender].iter();
-        let lanes = lanes.filter_map(|&id| Some((id, self.state.model.lanes[id.0]?.lane)));
-        let lanes: Vec<_> = lanes.filter(|(_, lane)| suits(lane)).collect();
-        (!lanes.is_empty()).then(|| self.dice.one_of(&lanes))
+    pub(super) fn queue(
+        &mut self,
+        suits: impl Fn(&QueueSpec) -> bool,
+    ) -> Legal<(QueueId, QueueSpec)> {
+        let owning_thread = self.owning_thread();
+        let queues = self.state.queues[owning_thread].iter();
+        let queues = queues.filter_map(|&id| Some((id, self.state.model.queues[id.0]?.queue)));
+        let queues: Vec<_> = queues.filter(|(_, queue)| suits(queue)).collect();
+        (!queues.is_empty()).then(|| self.rng.one_of(&queues))
     }
 
-    pub(super) fn immediate_lane(&mut self) -> Legal<(LaneId, Lane)> {
-        self.lane(|lane| lane.kind != LaneKind::Queue)
+    pub(super) fn immediate_queue(&mut self) -> Legal<(QueueId, QueueSpec)> {
+        self.queue(|queue| queue.kind != QueueKind::CommandQueue)
     }
 
     pub(super) fn event(&mut self, suits: impl Fn(&Event) -> bool) -> Legal<(EventId, Event)> {
-        let lender = self.lender();
-        let events = self.state.events[lender].iter();
+        let owning_thread = self.owning_thread();
+        let events = self.state.events[owning_thread].iter();
         let events = events.filter_map(|&id| Some((id, self.state.model.events[id.0]?.event)));
-        self.dice
+        self.rng
             .recent(&events.filter(|(_, event)| suits(event)).collect::<Vec<_>>())
     }
 
-    pub(super) fn event_of(&mut self, site: Site) -> Legal<EventId> {
-        self.event(|event| event.context == site.context)
+    pub(super) fn event_of(&mut self, group: QueueGroup) -> Legal<EventId> {
+        self.event(|event| event.context == group.context)
             .map(|(id, _)| id)
     }
 
@@ -68,29 +72,29 @@ impl Generator {
         Some(id)
     }
 
-    pub(super) fn new_event(&mut self, site: Site) -> Legal<EventId> {
-        let (kind, timestamps) = self.dice.one_of(&self.event_kinds);
+    pub(super) fn new_event(&mut self, group: QueueGroup) -> Legal<EventId> {
+        let (kind, timestamps) = self.rng.one_of(&self.event_kinds);
         self.create_event(Event {
             kind,
             timestamps,
-            context: site.context,
+            context: group.context,
         })
     }
 
-    pub(super) fn new_plain_event(&mut self, site: Site) -> Legal<EventId> {
-        let timestamps = self.dice.percent(25);
+    pub(super) fn new_plain_event(&mut self, group: QueueGroup) -> Legal<EventId> {
+        let timestamps = self.rng.percent(25);
         self.create_event(Event {
             kind: EventKind::Plain,
             timestamps,
-            context: site.context,
+            context: group.context,
         })
     }
 
-    pub(super) fn signal(&mut self, site: Site) -> Option<EventId> {
-        let event = match self.dice.below(4) {
+    pub(super) fn signal(&mut self, group: QueueGroup) -> Option<EventId> {
+        let event = match self.rng.below(4) {
             0 => None,
-            2 | 3 if self.dialect != Dialect::Textbook => self.event_of(site),
-            _ => self.attempt(|this| this.new_event(site)),
+            2 | 3 if self.class != ProgramClass::Textbook => self.event_of(group),
+            _ => self.attempt(|this| this.new_event(group)),
         }?;
         let events = &mut self.state.events[self.thread];
         events.retain(|&other| other != event);
@@ -98,55 +102,55 @@ impl Generator {
         Some(event)
     }
 
-    pub(super) fn waits(&mut self, site: Site) -> Vec<EventId> {
-        let count = self.dice.one_of(&[0, 0, 0, 1, 1, 2]);
-        let mut waits: Vec<_> = (0..count).filter_map(|_| self.event_of(site)).collect();
+    pub(super) fn waits(&mut self, group: QueueGroup) -> Vec<EventId> {
+        let count = self.rng.one_of(&[0, 0, 0, 1, 1, 2]);
+        let mut waits: Vec<_> = (0..count).filter_map(|_| self.event_of(group)).collect();
         let gate = self.state.model.gate.as_ref().map(|gate| gate.event);
-        waits.extend(gate.filter(|_| self.dice.percent(20)));
+        waits.extend(gate.filter(|_| self.rng.percent(20)));
         waits
     }
 
-    pub(super) fn work(&mut self) -> WorkId {
-        self.state.works += 1;
-        WorkId(self.state.works)
+    pub(super) fn next_command_id(&mut self) -> CommandId {
+        self.state.command_ids += 1;
+        CommandId(self.state.command_ids)
     }
 
     pub(super) fn kernel(&mut self) -> Kernel {
-        let longest = self.dice.one_of(&[5, 30, 30, 400]);
+        let longest = self.rng.one_of(&[5, 30, 30, 400]);
         Kernel {
-            id: self.work(),
-            micros: self.dice.within(2..=longest) as u64,
+            id: self.next_command_id(),
+            micros: self.rng.within(2..=longest) as u64,
         }
     }
 
-    /// Something that takes time.
-    pub(super) fn operation(&mut self, site: Site) -> Action {
-        use Route::*;
-        let routes = [HostToDevice, DeviceToHost, DeviceToDevice, HeapToDevice];
-        match self.dice.below(if site.copy_only { 3 } else { 10 }) {
-            0 | 1 => Action::Copy(self.work(), self.dice.one_of(&routes)),
-            2 => Action::Fill(self.work()),
-            3 => Action::Count(self.work()),
+    /// Draws a kernel, a copy or a fill.
+    pub(super) fn operation(&mut self, group: QueueGroup) -> Action {
+        use CopyDirection::*;
+        let directions = [HostToDevice, DeviceToHost, DeviceToDevice, HeapToDevice];
+        match self.rng.below(if group.copy_only { 3 } else { 10 }) {
+            0 | 1 => Action::Copy(self.next_command_id(), self.rng.one_of(&directions)),
+            2 => Action::Fill(self.next_command_id()),
+            3 => Action::Count(self.next_command_id()),
             _ => Action::Kernel(self.kernel()),
         }
     }
 
-    pub(super) fn command(&mut self, site: Site) -> Legal<Command> {
-        let action = match self.dice.below(20) {
-            0 => return Some(Command::new(Action::Signal, Some(self.signal(site)?), &[])),
-            1 => return Some(Command::new(Action::Wait, None, &[self.event_of(site)?])),
+    pub(super) fn command(&mut self, group: QueueGroup) -> Legal<Command> {
+        let action = match self.rng.below(20) {
+            0 => return Some(Command::new(Action::Signal, Some(self.signal(group)?), &[])),
+            1 => return Some(Command::new(Action::Wait, None, &[self.event_of(group)?])),
             2 | 3 => Action::Barrier,
-            4 => Action::Stamp(self.work()),
-            _ => self.operation(site),
+            4 => Action::WriteTimestamp(self.next_command_id()),
+            _ => self.operation(group),
         };
-        let waits = self.waits(site);
-        Some(Command::new(action, self.signal(site), &waits))
+        let waits = self.waits(group);
+        Some(Command::new(action, self.signal(group), &waits))
     }
 
     /// Resets an event, with one of the usual ways of putting that in order.
     pub(super) fn reset(&mut self, event: EventId) -> Vec<Command> {
         let barrier = || Command::bare(Action::Barrier);
-        let mut commands = match self.dice.below(4) {
+        let mut commands = match self.rng.below(4) {
             0 => vec![],
             1 => vec![barrier()],
             2 => vec![Command::new(Action::Wait, None, &[event])],
@@ -157,26 +161,30 @@ impl Generator {
             commands.push(barrier());
         }
         commands.push(Command::bare(Action::Reset(event)));
-        commands.extend(self.dice.percent(70).then(barrier));
+        commands.extend(self.rng.percent(70).then(barrier));
         commands
     }
 
-    pub(super) fn query(&mut self, site: Site) -> Legal<Command> {
-        let (event, _) = self.event(|event| event.timestamps && event.context == site.context)?;
-        let waits = if self.dice.percent(70) {
+    pub(super) fn query(&mut self, group: QueueGroup) -> Legal<Command> {
+        let (event, _) = self.event(|event| event.timestamps && event.context == group.context)?;
+        let waits = if self.rng.percent(70) {
             &[event][..]
         } else {
             &[]
         };
-        Some(Command::new(Action::Query(self.work(), event), None, waits))
+        Some(Command::new(
+            Action::Query(self.next_command_id(), event),
+            None,
+            waits,
+        ))
     }
 
-    pub(super) fn manner(&mut self) -> Manner {
-        self.dice.one_of(&[
-            Manner::Block,
-            Manner::Block,
-            Manner::QueryStatus,
-            Manner::ZeroTimeout,
+    pub(super) fn wait_method(&mut self) -> WaitMethod {
+        self.rng.one_of(&[
+            WaitMethod::Block,
+            WaitMethod::Block,
+            WaitMethod::QueryStatus,
+            WaitMethod::ZeroTimeout,
         ])
     }
 }

@@ -1,36 +1,38 @@
-//! Makes a plan from a seed: proposes moves at random, and keeps those that the rules allow.
+//! Makes a program from a seed: proposes moves at random, and keeps those that the rules allow.
 //!
-//! Each seed has its own small choice of moves, lanes and events. A program that does a few things
+//! Each seed has its own small choice of moves, queues and events. A program that does a few things
 //! over and over gets into corners that one with a little of everything does not.
 
 mod draw;
 mod moves;
-mod scripts;
+mod replayables;
 
 use zescore_tests::Driver;
 
-use crate::dice::Dice;
 use crate::machine::Machine;
-use crate::plan::*;
+use crate::program::*;
+use crate::rng::Rng;
 use crate::rules::{Legal, Model};
 
 /// Which legal programs to choose from.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    /// All that the driver supports.
+pub enum ProgramClass {
+    /// The program may use all that the driver supports.
     Any(Driver),
-    /// One thread and no immediate lists: what the loader's check of handle lifetimes can follow.
+    /// The program has one thread and no immediate lists, so that the loader's check of handle
+    /// lifetimes can follow it.
     Queues,
-    /// One thread, and pooled events that are reset before reuse: likewise for its events checker.
+    /// The program has one thread, and pooled events that are reset before reuse, so that the
+    /// loader's events checker can follow it.
     Textbook,
 }
 
 type Move = fn(&mut Generator) -> Legal;
 
-/// Each with its weight.
+/// The moves, each with its weight.
 const MOVES: &[(Move, usize)] = &[
-    (Generator::create_lane, 1),
-    (Generator::destroy_lane, 1),
+    (Generator::create_queue, 1),
+    (Generator::destroy_queue, 1),
     (Generator::append, 6),
     (Generator::append_several, 3),
     (Generator::reset_on_device, 4),
@@ -42,7 +44,7 @@ const MOVES: &[(Move, usize)] = &[
     (Generator::destroy_kernel, 1),
     (Generator::hand_over, 1),
     (Generator::close_gate, 3),
-    (Generator::peek, 2),
+    (Generator::query_pending, 2),
     (Generator::wait, 3),
     (Generator::record_list, 3),
     (Generator::record_graph, 2),
@@ -50,54 +52,54 @@ const MOVES: &[(Move, usize)] = &[
     (Generator::duplicate, 1),
     (Generator::race, 2),
     (Generator::update, 8),
-    (Generator::destroy_script, 1),
+    (Generator::destroy_replayable, 1),
     (Generator::replay, 8),
 ];
 
 struct Generator {
-    dice: Dice,
-    dialect: Dialect,
+    rng: Rng,
+    class: ProgramClass,
     contexts: usize,
-    lane_kinds: Vec<LaneKind>,
+    queue_kinds: Vec<QueueKind>,
     event_kinds: Vec<(EventKind, bool)>,
     copy_only_percent: usize,
-    /// The thread whose turn it is.
+    /// The thread that makes the next call.
     thread: usize,
     steps: Vec<Step>,
-    state: State,
+    state: GeneratorState,
 }
 
 /// What a refused move must leave as it was.
 #[derive(Clone)]
-struct State {
+struct GeneratorState {
     model: Model,
-    works: usize,
-    /// For each thread, its lanes and its events, the last used last.
-    lanes: Vec<Vec<LaneId>>,
+    command_ids: usize,
+    /// For each thread, its queues and its events. The one that was used last comes last.
+    queues: Vec<Vec<QueueId>>,
     events: Vec<Vec<EventId>>,
-    /// Those of immediate lists that have not been destroyed.
-    kernels: Vec<WorkId>,
+    /// The kernels that immediate lists have launched and that have not been destroyed.
+    kernels: Vec<CommandId>,
 }
 
-pub fn machine(seed: u64, dialect: Dialect) -> Machine {
-    let driver = match dialect {
-        Dialect::Any(driver) => driver,
-        Dialect::Queues | Dialect::Textbook => Driver::Soft,
+pub fn machine(seed: u64, class: ProgramClass) -> Machine {
+    let driver = match class {
+        ProgramClass::Any(driver) => driver,
+        ProgramClass::Queues | ProgramClass::Textbook => Driver::Soft,
     };
-    Machine::draw(&mut Dice::new(!seed), driver)
+    Machine::draw(&mut Rng::new(!seed), driver)
 }
 
-pub fn plan(seed: u64, dialect: Dialect) -> Plan {
-    let mut generator = Generator::new(seed, dialect);
-    let threads = generator.state.lanes.len();
+pub fn program(seed: u64, class: ProgramClass) -> RandomProgram {
+    let mut generator = Generator::new(seed, class);
+    let threads = generator.state.queues.len();
     for thread in (0..threads).chain(0..threads) {
         generator.thread = thread;
-        generator.attempt(Generator::create_lane);
+        generator.attempt(Generator::create_queue);
     }
     generator.make_moves(threads);
     let ending =
         generator
-            .dice
+            .rng
             .one_of(&[Ending::Tidy, Ending::Tidy, Ending::Abrupt, Ending::Unseen]);
     generator.end(ending).expect("a program can always end");
 
@@ -110,7 +112,7 @@ pub fn plan(seed: u64, dialect: Dialect) -> Plan {
     let Generator {
         contexts, steps, ..
     } = generator;
-    Plan {
+    RandomProgram {
         machine,
         contexts,
         threads,
@@ -125,35 +127,39 @@ impl Generator {
     /// No more moves are made after this many runs, which leaves room for the ending.
     const ENOUGH: usize = 600;
 
-    fn new(seed: u64, dialect: Dialect) -> Self {
-        let mut dice = Dice::new(seed);
-        let threads = match dialect {
-            Dialect::Any(_) => dice.one_of(&[1, 1, 2, 3]),
-            Dialect::Queues | Dialect::Textbook => 1,
+    fn new(seed: u64, class: ProgramClass) -> Self {
+        let mut rng = Rng::new(seed);
+        let threads = match class {
+            ProgramClass::Any(_) => rng.one_of(&[1, 1, 2, 3]),
+            ProgramClass::Queues | ProgramClass::Textbook => 1,
         };
-        let lane_kinds = match dialect {
-            Dialect::Queues => [LaneKind::Queue; 3],
-            _ => [LaneKind::InOrder, LaneKind::OutOfOrder, LaneKind::Queue],
+        let queue_kinds = match class {
+            ProgramClass::Queues => [QueueKind::CommandQueue; 3],
+            _ => [
+                QueueKind::InOrder,
+                QueueKind::OutOfOrder,
+                QueueKind::CommandQueue,
+            ],
         };
         let mut event_kinds = draw::EVENT_KINDS.to_vec();
-        if matches!(dialect, Dialect::Queues | Dialect::Textbook) {
+        if matches!(class, ProgramClass::Queues | ProgramClass::Textbook) {
             event_kinds.retain(|(kind, _)| {
                 !matches!(kind, EventKind::CounterCore | EventKind::CounterZex)
             });
         }
         Self {
-            dialect,
-            contexts: dice.one_of(&[1, 1, 1, 2]),
-            lane_kinds: (0..3).map(|_| dice.one_of(&lane_kinds)).collect(),
-            event_kinds: (0..3).map(|_| dice.one_of(&event_kinds)).collect(),
-            copy_only_percent: dice.one_of(&[0, 20, 50]),
-            dice,
+            class,
+            contexts: rng.one_of(&[1, 1, 1, 2]),
+            queue_kinds: (0..3).map(|_| rng.one_of(&queue_kinds)).collect(),
+            event_kinds: (0..3).map(|_| rng.one_of(&event_kinds)).collect(),
+            copy_only_percent: rng.one_of(&[0, 20, 50]),
+            rng,
             thread: 0,
             steps: Vec::new(),
-            state: State {
-                model: Model::new(machine(seed, dialect), threads),
-                works: 0,
-                lanes: vec![Vec::new(); threads],
+            state: GeneratorState {
+                model: Model::new(machine(seed, class), threads),
+                command_ids: 0,
+                queues: vec![Vec::new(); threads],
                 events: vec![Vec::new(); threads],
                 kernels: Vec::new(),
             },
@@ -166,20 +172,20 @@ impl Generator {
         for &(make, weight) in MOVES {
             moves.extend(std::iter::repeat_n(
                 make,
-                weight * self.dice.one_of(&[0, 1, 1, 3]),
+                weight * self.rng.one_of(&[0, 1, 1, 3]),
             ));
         }
-        for _ in 0..self.dice.within(20..=160) {
+        for _ in 0..self.rng.within(20..=160) {
             if self.state.model.runs.len() > Self::ENOUGH {
                 break;
             }
-            let gatekeeper = self.state.model.gate.as_ref().map(|gate| gate.thread);
-            self.thread = gatekeeper.unwrap_or_else(|| self.dice.below(threads));
-            let opens = gatekeeper.is_some() && self.dice.percent(12);
+            let gate_thread = self.state.model.gate.as_ref().map(|gate| gate.thread);
+            self.thread = gate_thread.unwrap_or_else(|| self.rng.below(threads));
+            let opens = gate_thread.is_some() && self.rng.percent(12);
             let make = if opens {
                 Self::open_gate
             } else {
-                self.dice.one_of(&moves)
+                self.rng.one_of(&moves)
             };
             (0..3).find_map(|_| self.attempt(make));
         }
@@ -192,10 +198,10 @@ impl Generator {
         }
         self.thread = 0;
         self.call(Call::Join)?;
-        for lane in self.state.lanes.concat() {
+        for queue in self.state.queues.concat() {
             match ending {
-                Ending::Tidy | Ending::Abrupt => self.call(Call::Wait(Wait::Lane(lane)))?,
-                Ending::Unseen => self.wait_unseen(lane)?,
+                Ending::Tidy | Ending::Abrupt => self.call(Call::Wait(Wait::Queue(queue)))?,
+                Ending::Unseen => self.wait_unseen(queue)?,
             }
         }
         Some(())

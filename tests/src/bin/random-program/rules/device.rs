@@ -1,26 +1,26 @@
 //! Commands: which ones a list takes, and what each is sure to follow.
 
-use super::event::Owner;
-use super::{Legal, Model, Object, require};
-use crate::plan::*;
-use crate::set::Set;
+use super::event::EventOwner;
+use super::{Legal, Model, SharedObject, require};
+use crate::program::*;
+use crate::run_set::{RunId, RunSet};
 
 #[derive(Clone, Copy)]
-pub struct LaneState {
-    pub lane: Lane,
-    pub(super) order: Order,
-    /// Replays follow one another even on an out-of-order lane.
-    pub(super) replayed: Set,
-    /// What its fence stands for.
-    pub(super) fenced: Option<Set>,
+pub struct QueueState {
+    pub queue: QueueSpec,
+    pub(super) order: ListOrder,
+    /// The runs of the last replay, which the next one follows even on an out-of-order queue.
+    pub(super) replayed: RunSet,
+    /// The runs that are over when the queue's fence is signalled.
+    pub(super) fenced: Option<RunSet>,
 }
 
-impl LaneState {
-    pub fn new(lane: Lane) -> Self {
+impl QueueState {
+    pub fn new(queue: QueueSpec) -> Self {
         Self {
-            lane,
-            order: Order::default(),
-            replayed: Set::default(),
+            queue,
+            order: ListOrder::default(),
+            replayed: RunSet::default(),
             fenced: None,
         }
     }
@@ -29,90 +29,92 @@ impl LaneState {
 /// A device, whether the engine is one for copies, and its index.
 pub type Engine = (usize, bool, u32);
 
-pub fn engine(lane: &Lane) -> Engine {
-    (lane.site.device, lane.site.copy_only, lane.index)
+pub fn engine(queue: &QueueSpec) -> Engine {
+    (queue.group.device, queue.group.copy_only, queue.index)
 }
 
 /// The commands of one list so far.
 #[derive(Clone, Copy, Default)]
-pub struct Order {
-    pub all: Set,
+pub struct ListOrder {
+    pub all: RunSet,
     /// What even an out-of-order list makes the next command follow.
-    pub fence: Set,
+    pub fence: RunSet,
 }
 
 /// The list that a command is appended to.
 #[derive(Clone, Copy)]
-pub struct Place {
-    pub site: Site,
+pub struct TargetList {
+    pub group: QueueGroup,
     pub in_order: bool,
-    /// `Nobody` for an immediate list.
-    pub owner: Owner,
+    /// The replayable that holds the command, or `Nobody` for an immediate list.
+    pub owner: EventOwner,
 }
 
-impl Place {
-    pub fn of(lane: &Lane) -> Self {
+impl TargetList {
+    pub fn of(queue: &QueueSpec) -> Self {
         Self {
-            site: lane.site,
-            in_order: lane.kind != LaneKind::OutOfOrder,
-            owner: Owner::Nobody,
+            group: queue.group,
+            in_order: queue.kind != QueueKind::OutOfOrder,
+            owner: EventOwner::Nobody,
         }
     }
 }
 
 impl Model {
-    pub(super) fn append(&mut self, id: LaneId, command: &Command) -> Legal {
-        let LaneState {
-            lane, mut order, ..
-        } = *self.lane(id)?;
-        require(lane.kind != LaneKind::Queue)?;
-        let done = self.submit(id, Place::of(&lane), &mut order, command)?;
-        self.lane(id)?.order = order;
-        // The driver makes such a copy on the CPU, and waits for the lane before it does.
+    pub(super) fn append(&mut self, id: QueueId, command: &Command) -> Legal {
+        let QueueState {
+            queue, mut order, ..
+        } = *self.queue(id)?;
+        require(queue.kind != QueueKind::CommandQueue)?;
+        let done = self.submit(id, TargetList::of(&queue), &mut order, command)?;
+        self.queue(id)?.order = order;
+        // The driver makes such a copy on the CPU, and waits for the queue before it does.
         let is_made_in_the_call = match command.action {
-            Action::Copy(_, Route::HeapToDevice) => true,
-            Action::Copy(_, Route::HostToDevice | Route::DeviceToHost) => self.machine.is_card(),
+            Action::Copy(_, CopyDirection::HeapToDevice) => true,
+            Action::Copy(_, CopyDirection::HostToDevice | CopyDirection::DeviceToHost) => {
+                self.machine.is_card()
+            }
             _ => false,
         };
-        require(!(is_made_in_the_call && self.is_held(&lane)))?;
-        self.return_from(&lane, done)
+        require(!(is_made_in_the_call && self.is_held(&queue)))?;
+        self.return_from(&queue, done)
     }
 
     /// Ends a call that has submitted work.
-    pub(super) fn return_from(&mut self, lane: &Lane, done: Set) -> Legal {
-        if lane.synchronous {
-            require(!self.is_held(lane))?;
+    pub(super) fn return_from(&mut self, queue: &QueueSpec, done: RunSet) -> Legal {
+        if queue.synchronous {
+            require(!self.is_held(queue))?;
             self.learn(done);
         }
         Some(())
     }
 
-    /// The rules that hold whatever the state of the events.
-    pub(super) fn check_fit(&mut self, place: Place, command: &Command) -> Legal {
+    /// Checks the rules that hold whatever the state of the events.
+    pub(super) fn check_fit(&mut self, target: TargetList, command: &Command) -> Legal {
         let computes = matches!(
             command.action,
             Action::Kernel(_) | Action::Count(_) | Action::Query(..)
         );
-        require(!(computes && place.site.copy_only))?;
-        self.check_command_on_intel(place, command)?;
+        require(!(computes && target.group.copy_only))?;
+        self.check_command_on_intel(target, command)?;
         let events: Vec<_> = command.events().collect();
         for (position, &id) in events.iter().enumerate() {
             let state = *self.event(id)?;
             let is_queried = matches!(command.action, Action::Query(_, event) if event == id);
             let is_signalled = command.signal == Some(id);
-            require(state.event.context == place.site.context)?;
+            require(state.event.context == target.group.context)?;
             require(!events[..position].contains(&id) || is_queried && !is_signalled)?;
             if state.event.kind.is_flag() {
                 continue;
             }
-            let is_immediate = place.owner == Owner::Nobody;
-            let is_ours = state.owner == place.owner;
+            let is_immediate = target.owner == EventOwner::Nobody;
+            let is_ours = state.owner == target.owner;
             require(is_immediate || state.event.kind.is_counter_based())?;
             require(command.action != Action::Reset(id))?;
-            require(!(is_queried && matches!(place.owner, Owner::Graph(_))))?;
+            require(!(is_queried && matches!(target.owner, EventOwner::Graph(_))))?;
             require(match is_signalled {
-                true => is_ours && place.in_order,
-                false => is_ours || is_immediate && matches!(state.owner, Owner::List(_)),
+                true => is_ours && target.in_order,
+                false => is_ours || is_immediate && matches!(state.owner, EventOwner::List(_)),
             })?;
         }
         Some(())
@@ -121,12 +123,12 @@ impl Model {
     /// Puts a command in flight. Gives what its end implies.
     pub(super) fn submit(
         &mut self,
-        lane: LaneId,
-        place: Place,
-        order: &mut Order,
+        queue: QueueId,
+        target: TargetList,
+        order: &mut ListOrder,
         command: &Command,
-    ) -> Legal<Set> {
-        self.check_fit(place, command)?;
+    ) -> Legal<RunSet> {
+        self.check_fit(target, command)?;
         let Command {
             action,
             signal,
@@ -134,11 +136,11 @@ impl Model {
             ..
         } = *command;
         // With events to wait for, a barrier waits for those alone.
-        let follows_all = place.in_order || action == Action::Barrier && waits.is_empty();
+        let follows_all = target.in_order || action == Action::Barrier && waits.is_empty();
         let earlier = if follows_all { order.all } else { order.fence };
-        let past = self.wait_for(lane, waits, earlier)?;
+        let past = self.wait_for(queue, waits, earlier)?;
         let run = self.add_run(Run {
-            what: Some((lane, action)),
+            what: Some((queue, action)),
             after: past,
         })?;
         let done = past.with(run);
@@ -155,11 +157,11 @@ impl Model {
             _ => {}
         }
         if let Some(event) = signal {
-            self.signal(event, run, lane, &past)?;
+            self.signal(event, run, queue, &past)?;
         }
         self.note_uses(command.events(), run)?;
-        if let Some(id) = action.work() {
-            self.threads.touch(Object::Work(id));
+        if let Some(id) = action.command_id() {
+            self.threads.touch(SharedObject::Command(id));
         }
 
         order.all |= done;
@@ -170,9 +172,14 @@ impl Model {
     }
 
     /// What is over when a command that follows `earlier` has got past its waits.
-    pub(super) fn wait_for(&mut self, lane: LaneId, waits: &[EventId], earlier: Set) -> Legal<Set> {
+    pub(super) fn wait_for(
+        &mut self,
+        queue: QueueId,
+        waits: &[EventId],
+        earlier: RunSet,
+    ) -> Legal<RunSet> {
         let earlier = earlier | self.known();
-        let engine = engine(&self.lane(lane)?.lane);
+        let engine = engine(&self.queue(queue)?.queue);
         let mut past = earlier;
         for &event in waits {
             past |= self.event(event)?.wait(&earlier)?;
@@ -185,12 +192,18 @@ impl Model {
         Some(past)
     }
 
-    pub(super) fn signal(&mut self, event: EventId, run: RunId, id: LaneId, past: &Set) -> Legal {
-        let lane = self.lane(id)?.lane;
-        let is_held = self.is_held(&lane);
+    pub(super) fn signal(
+        &mut self,
+        event: EventId,
+        run: RunId,
+        id: QueueId,
+        past: &RunSet,
+    ) -> Legal {
+        let queue = self.queue(id)?.queue;
+        let is_held = self.is_held(&queue);
         if self.gate.take_if(|gate| gate.event == event).is_some() {
             // An in-order list would make the event counter-based under those who wait for it.
-            require(!is_held && lane.kind != LaneKind::InOrder)?;
+            require(!is_held && queue.kind != QueueKind::InOrder)?;
             self.event(event)?.implied = None;
         }
         if let Some(gate) = self.gate.as_mut().filter(|_| is_held) {
@@ -201,7 +214,7 @@ impl Model {
         // After a second signal, Intel's driver may look for more packets than two tiles write.
         require(!(shares_kernels && state.event.kind.is_flag() && state.implied.is_some()))?;
         state.may_be_converted |=
-            lane.kind == LaneKind::InOrder && state.event.kind != EventKind::Ipc;
+            queue.kind == QueueKind::InOrder && state.event.kind != EventKind::Ipc;
         state.signal(run, id, past)
     }
 
@@ -213,9 +226,9 @@ impl Model {
         Some(())
     }
 
-    pub(super) fn is_held(&self, lane: &Lane) -> bool {
+    pub(super) fn is_held(&self, queue: &QueueSpec) -> bool {
         self.gate
             .as_ref()
-            .is_some_and(|gate| gate.held_engines.contains(&engine(lane)))
+            .is_some_and(|gate| gate.held_engines.contains(&engine(queue)))
     }
 }

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::{EventState, Gate, LaneState, Legal, Model, Object, require};
-use crate::plan::*;
-use crate::set::Set;
+use super::{EventState, Gate, Legal, Model, QueueState, SharedObject, require};
+use crate::program::*;
+use crate::run_set::{RunId, RunSet};
 
 impl Model {
-    pub(super) fn create_lane(&mut self, lane: Lane) -> Legal {
-        self.threads.touch(Object::LaneNumbers);
-        self.lanes.push(Some(LaneState::new(lane)));
-        self.lane(LaneId(self.lanes.len() - 1)).map(drop)
+    pub(super) fn create_queue(&mut self, queue: QueueSpec) -> Legal {
+        self.threads.touch(SharedObject::QueueNumbers);
+        self.queues.push(Some(QueueState::new(queue)));
+        self.queue(QueueId(self.queues.len() - 1)).map(drop)
     }
 
-    pub(super) fn destroy_lane(&mut self, id: LaneId) -> Legal {
-        require(self.known().covers(&self.lane(id)?.order.all))?;
-        self.lanes[id.0] = None;
+    pub(super) fn destroy_queue(&mut self, id: QueueId) -> Legal {
+        require(self.known().covers(&self.queue(id)?.order.all))?;
+        self.queues[id.0] = None;
         Some(())
     }
 
@@ -38,9 +38,9 @@ impl Model {
         Some(())
     }
 
-    /// Only for a kernel that no script has ever held.
-    pub(super) fn destroy_kernel(&mut self, id: WorkId) -> Legal {
-        self.threads.touch(Object::Work(id));
+    /// Destroys a kernel, which must be one that no replayable has ever held.
+    pub(super) fn destroy_kernel(&mut self, id: CommandId) -> Legal {
+        self.threads.touch(SharedObject::Command(id));
         let known = self.known();
         require(self.runs_of(id).all(|(run, _)| known.has(run)))
     }
@@ -49,9 +49,9 @@ impl Model {
         require(self.gate.is_none())?;
         let opening = self.add_run(Run {
             what: None,
-            after: Set::default(),
+            after: RunSet::default(),
         })?;
-        self.clear_flag(event)?.implied = Some(Set::default().with(opening));
+        self.clear_flag(event)?.implied = Some(RunSet::default().with(opening));
         self.gate = Some(Gate {
             event,
             thread: self.thread,
@@ -64,7 +64,7 @@ impl Model {
 
     pub(super) fn host_signal(&mut self, event: EventId) -> Legal {
         if self.gate.take_if(|gate| gate.event == event).is_none() {
-            self.clear_flag(event)?.implied = Some(Set::default());
+            self.clear_flag(event)?.implied = Some(RunSet::default());
         }
         Some(())
     }
@@ -75,13 +75,13 @@ impl Model {
         self.host_event(event)?.reset(None, &known)
     }
 
-    pub(super) fn hand_over(&mut self, lane: LaneId, command: &Command) -> Legal {
+    pub(super) fn hand_over(&mut self, queue: QueueId, command: &Command) -> Legal {
         let event = command.signal?;
         // An in-order list would make the event counter-based under the waiting thread.
-        require(self.lane(lane)?.lane.kind == LaneKind::OutOfOrder)?;
+        require(self.queue(queue)?.queue.kind == QueueKind::OutOfOrder)?;
         self.clear_flag(event)?;
-        self.append(lane, command)?;
-        self.host_wait(Wait::Event(event, Manner::Block))?;
+        self.append(queue, command)?;
+        self.host_wait(Wait::Event(event, WaitMethod::Block))?;
         self.host_reset(event)
     }
 
@@ -96,29 +96,30 @@ impl Model {
                 )?;
                 self.host_event(event)?.wait(&known)?
             }
-            Wait::Fence(lane, _) => self.moving_lane(lane)?.fenced?,
-            Wait::Lane(lane) => self.moving_lane(lane)?.order.all,
+            Wait::Fence(queue, _) => self.unblocked_queue(queue)?.fenced?,
+            Wait::Queue(queue) => self.unblocked_queue(queue)?.order.all,
             Wait::Device(device) => {
                 require(!self.machine.old_api && self.gate.is_none())?;
                 // Intel's driver leaves out a whole card's copy engines, which belong to a tile.
                 let omits_copies = self.machine.shares_kernels();
-                let is_covered =
-                    |site: Site| site.device == device && !(omits_copies && site.copy_only);
-                let mut implied = Set::default();
-                for id in 0..self.lanes.len() {
-                    if self.lanes[id].is_some_and(|state| is_covered(state.lane.site)) {
-                        implied |= self.lane(LaneId(id))?.order.all;
+                let is_covered = |group: QueueGroup| {
+                    group.device == device && !(omits_copies && group.copy_only)
+                };
+                let mut implied = RunSet::default();
+                for id in 0..self.queues.len() {
+                    if self.queues[id].is_some_and(|state| is_covered(state.queue.group)) {
+                        implied |= self.queue(QueueId(id))?.order.all;
                     }
                 }
                 implied
             }
             // The command itself may not have signalled its event yet.
             Wait::Memory(id) => {
-                self.threads.touch(Object::Work(id));
+                self.threads.touch(SharedObject::Command(id));
                 let [(_, run)] = self.runs_of(id).collect::<Vec<_>>()[..] else {
                     return None;
                 };
-                let writes = matches!(run.what?.1, Action::Stamp(_));
+                let writes = matches!(run.what?.1, Action::WriteTimestamp(_));
                 require(writes && self.gate.is_none())?;
                 run.after
             }
@@ -127,29 +128,29 @@ impl Model {
         Some(())
     }
 
-    /// The thread now knows that `runs` are over, and checks the counters among them.
-    pub(super) fn learn(&mut self, runs: Set) {
+    /// Notes that the thread knows `runs` to be over, and has it check the counters among them.
+    pub(super) fn learn(&mut self, runs: RunSet) {
         let before = self.known();
         let known = before | runs;
         self.known[self.thread] = known;
-        let mut counts = BTreeMap::<WorkId, (u32, bool)>::new();
+        let mut counts = BTreeMap::<CommandId, (u32, bool)>::new();
         for (id, run) in self.runs.iter().enumerate() {
             if let Some((_, Action::Count(work))) = run.what
                 && known.has(id)
             {
-                let (count, is_news) = counts.entry(work).or_default();
+                let (count, is_new) = counts.entry(work).or_default();
                 *count += 1;
-                *is_news |= !before.has(id);
+                *is_new |= !before.has(id);
             }
         }
-        counts.retain(|_, (_, is_news)| *is_news);
+        counts.retain(|_, (_, is_new)| *is_new);
         let checks = counts
             .into_iter()
             .map(|(work, (count, _))| Check::CountedAtLeast(work, count));
         self.checks.extend(checks);
     }
 
-    pub(super) fn peek(&mut self, event: EventId) -> Legal {
+    pub(super) fn query_pending(&mut self, event: EventId) -> Legal {
         let (known, opening) = (self.known(), self.gate.as_ref().map(|gate| gate.opening));
         let state = self.host_event(event)?;
         // On an event with timestamps, Intel's driver may block.
@@ -179,10 +180,10 @@ impl Model {
             .filter(|state| state.event.kind.is_flag() && state.is_clear(&known))
     }
 
-    fn moving_lane(&mut self, id: LaneId) -> Legal<LaneState> {
-        self.lane(id)
+    fn unblocked_queue(&mut self, id: QueueId) -> Legal<QueueState> {
+        self.queue(id)
             .copied()
-            .filter(|state| !self.is_held(&state.lane))
+            .filter(|state| !self.is_held(&state.queue))
     }
 
     fn is_gate(&self, event: EventId) -> bool {
@@ -190,17 +191,17 @@ impl Model {
     }
 
     fn recorded(&self) -> impl Iterator<Item = &Command> {
-        self.scripts
+        self.replayables
             .iter()
             .flatten()
-            .flat_map(|state| &state.script.commands)
+            .flat_map(|state| &state.replayable.commands)
     }
 
-    fn runs_of(&self, id: WorkId) -> impl Iterator<Item = (RunId, &Run)> {
+    fn runs_of(&self, id: CommandId) -> impl Iterator<Item = (RunId, &Run)> {
         let runs = self.runs.iter().enumerate();
         runs.filter(move |(_, run)| {
             run.what
-                .is_some_and(|(_, action)| action.work() == Some(id))
+                .is_some_and(|(_, action)| action.command_id() == Some(id))
         })
     }
 }

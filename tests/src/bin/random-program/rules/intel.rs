@@ -1,26 +1,13 @@
-//! Keeps out the legal programs that go wrong on Intel's drivers with no tool in sight.
+//! Keeps out the legal programs that go wrong on Intel's drivers even without a tool.
 //!
 //! The drivers keep part of an event's state on the host, and change it when a command is appended
 //! or recorded, not when it runs. `doc/internals/card.md` lists these rules. The soft device plays
 //! the drivers' habits with events, so the rules about those hold for it too.
 
-use super::device::Place;
-use super::event::Owner;
+use super::device::TargetList;
+use super::event::EventOwner;
 use super::{Legal, Model, require};
-use crate::plan::*;
-
-/// What has ever been done with an event.
-#[derive(Clone, Copy, Default)]
-pub struct History {
-    /// An in-order immediate list has signalled it, which makes it counter-based.
-    converted: bool,
-    /// An in-order immediate list has signalled or reset it.
-    written_in_order: bool,
-    used_by_a_script: bool,
-    signalled_by_a_script: bool,
-    /// Whether the first list to signal or reset it was one for copies.
-    written_by_a_copy_engine: Option<bool>,
-}
+use crate::program::*;
 
 impl Model {
     pub(super) fn check_call_on_intel(&mut self, call: &Call) -> Legal {
@@ -29,7 +16,7 @@ impl Model {
         let shares_kernels = is_card && self.machine.shares_kernels();
         match call {
             // Freeing memory waits for the engines that have used it.
-            DestroyEvent(_) | DestroyKernel(_) | DestroyLane(_) | DestroyScript(_) => {
+            DestroyEvent(_) | DestroyKernel(_) | DestroyQueue(_) | DestroyReplayable(_) => {
                 require(!is_card || self.gate.is_none())
             }
             // The driver aborts when two tiles signal such an event by anything but a kernel.
@@ -37,26 +24,29 @@ impl Model {
                 event.kind,
                 EventKind::CounterCore | EventKind::CounterZex
             )),
-            Record(_, script) => {
-                require(!(shares_kernels && matches!(script.form, Form::Graph(_, Some(_)))))?;
-                let mut commands = script.commands.iter();
+            Record(_, replayable) => {
+                require(
+                    !(shares_kernels
+                        && matches!(replayable.kind, ReplayableKind::Graph(_, Some(_)))),
+                )?;
+                let mut commands = replayable.commands.iter();
                 commands.try_for_each(|command| self.check_recording(command))
             }
             // Two tiles lose step in a graph that is submitted while it runs.
             Replay(replay) if shares_kernels => {
-                let mut scripts = replay.scripts.iter();
-                scripts.try_for_each(|&script| self.idle_script(script).map(drop))
+                let mut replayables = replay.replayables.iter();
+                replayables.try_for_each(|&replayable| self.idle_replayable(replayable).map(drop))
             }
-            &Wait(crate::plan::Wait::Event(id, manner)) => {
+            &Wait(crate::program::Wait::Event(id, method)) => {
                 let is_lts = is_card && self.machine.old_api;
                 let state = self.event(id)?;
                 // The LTS driver asks a counter, which a kernel with timestamps does not advance.
                 let asks_the_counter =
-                    is_lts && state.event.timestamps && manner == Manner::QueryStatus;
+                    is_lts && state.event.timestamps && method == WaitMethod::QueryStatus;
                 let has_a_counter = state.event.kind.is_counter_based() || state.history.converted;
-                require(!(asks_the_counter && has_a_counter) && state.owner == Owner::Nobody)
+                require(!(asks_the_counter && has_a_counter) && state.owner == EventOwner::Nobody)
             }
-            &Peek(id) => require(self.event(id)?.owner == Owner::Nobody),
+            &QueryPending(id) => require(self.event(id)?.owner == EventOwner::Nobody),
             _ => Some(()),
         }
     }
@@ -76,9 +66,13 @@ impl Model {
         Some(())
     }
 
-    pub(super) fn check_command_on_intel(&mut self, place: Place, command: &Command) -> Legal {
-        let in_script = place.owner != Owner::Nobody;
-        let in_order_immediate = place.in_order && !in_script;
+    pub(super) fn check_command_on_intel(
+        &mut self,
+        target: TargetList,
+        command: &Command,
+    ) -> Legal {
+        let in_replayable = target.owner != EventOwner::Nobody;
+        let in_order_immediate = target.in_order && !in_replayable;
         // The driver encodes such a reset for its scheduler, but submits it past the scheduler.
         let resets = matches!(command.action, Action::Reset(_));
         require(!(resets && in_order_immediate && self.machine.relaxed_ordering))?;
@@ -91,21 +85,21 @@ impl Model {
             let is_convertible = !event.kind.is_counter_based() && event.kind != EventKind::Ipc;
             history.converted |= signals && in_order_immediate && is_convertible;
             history.written_in_order |= writes && in_order_immediate;
-            history.used_by_a_script |= in_script;
-            history.signalled_by_a_script |= signals && in_script;
+            history.used_by_a_replayable |= in_replayable;
+            history.signalled_by_a_replayable |= signals && in_replayable;
 
             // A converted event keeps its timestamps in storage that no regular list knows.
-            require(!(history.converted && event.timestamps && history.used_by_a_script))?;
+            require(!(history.converted && event.timestamps && history.used_by_a_replayable))?;
             // An in-order list skips its wait for an event that it was the last to be given.
-            require(!(history.written_in_order && history.signalled_by_a_script))?;
-            // A script's counter-based event shows the last run until the next one has started.
-            require(state.owner == place.owner || state.owner == Owner::Nobody)?;
+            require(!(history.written_in_order && history.signalled_by_a_replayable))?;
+            // A replayable's counter-based event shows the last run until the next one has started.
+            require(state.owner == target.owner || state.owner == EventOwner::Nobody)?;
             // Two tiles write two packets of an event, and a copy engine writes one.
             if shares_kernels && writes {
                 let first = history
                     .written_by_a_copy_engine
-                    .get_or_insert(place.site.copy_only);
-                require(*first == place.site.copy_only)?;
+                    .get_or_insert(target.group.copy_only);
+                require(*first == target.group.copy_only)?;
             }
         }
         Some(())

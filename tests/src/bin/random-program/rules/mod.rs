@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `event` | The state of one event |
 //! | `device` | Commands, and their order on the devices |
-//! | `script` | Regular lists and graphs |
+//! | `replayable` | Regular lists and graphs |
 //! | `host` | Waits, and the lives of objects |
 //! | `threads` | The order of calls from different threads |
 //! | `intel` | What is legal, but goes wrong on Intel's drivers |
@@ -16,18 +16,18 @@ mod device;
 mod event;
 mod host;
 mod intel;
-mod script;
+mod replayable;
 mod threads;
 
 use std::collections::BTreeMap;
 
 use crate::machine::Machine;
-use crate::plan::{Call, Check, EventId, LaneId, Run, RunId, ScriptId, Step, WorkId};
-use crate::set::Set;
-pub use device::LaneState;
+use crate::program::{Call, Check, CommandId, EventId, QueueId, ReplayableId, Run, Step};
+use crate::run_set::{RunId, RunSet};
+pub use device::QueueState;
 pub use event::EventState;
-pub use script::ScriptState;
-use threads::{Object, Threads};
+pub use replayable::ReplayableState;
+use threads::{SharedObject, Threads};
 
 pub type Legal<T = ()> = Option<T>;
 
@@ -38,15 +38,15 @@ pub fn require(condition: bool) -> Legal {
 #[derive(Clone)]
 pub struct Model {
     pub machine: Machine,
-    /// Destroyed objects are `None`.
-    pub lanes: Vec<Option<LaneState>>,
+    /// The queues by id. Here and in `events` and `replayables`, a destroyed object is `None`.
+    pub queues: Vec<Option<QueueState>>,
     pub events: Vec<Option<EventState>>,
-    pub scripts: Vec<Option<ScriptState>>,
+    pub replayables: Vec<Option<ReplayableState>>,
     pub runs: Vec<Run>,
-    pub queries: BTreeMap<WorkId, RunId>,
+    pub queries: BTreeMap<CommandId, RunId>,
     pub gate: Option<Gate>,
     /// For each thread, the runs that it knows to be over.
-    known: Vec<Set>,
+    known: Vec<RunSet>,
     /// The thread that makes the call.
     thread: usize,
     threads: Threads,
@@ -60,7 +60,7 @@ pub struct Gate {
     pub event: EventId,
     pub thread: usize,
     opening: RunId,
-    /// An engine is a ring: behind a command that waits, all its lanes stand still.
+    /// An engine is a ring: behind a command that waits, all its queues stand still.
     held_engines: Vec<device::Engine>,
     held_events: Vec<EventId>,
 }
@@ -69,13 +69,13 @@ impl Model {
     pub fn new(machine: Machine, threads: usize) -> Self {
         Self {
             machine,
-            lanes: Vec::new(),
+            queues: Vec::new(),
             events: Vec::new(),
-            scripts: Vec::new(),
+            replayables: Vec::new(),
             runs: Vec::new(),
             queries: BTreeMap::new(),
             gate: None,
-            known: vec![Set::default(); threads],
+            known: vec![RunSet::default(); threads],
             thread: 0,
             threads: Threads::new(threads),
             checks: Vec::new(),
@@ -98,50 +98,52 @@ impl Model {
 
     fn apply(&mut self, call: &Call) -> Legal {
         match *call {
-            Call::CreateLane(_, lane) => self.create_lane(lane),
-            Call::DestroyLane(lane) => self.destroy_lane(lane),
+            Call::CreateQueue(_, queue) => self.create_queue(queue),
+            Call::DestroyQueue(queue) => self.destroy_queue(queue),
             Call::CreateEvent(_, event) => self.create_event(event),
             Call::DestroyEvent(event) => self.destroy_event(event),
             Call::DestroyKernel(kernel) => self.destroy_kernel(kernel),
-            Call::Append(lane, ref command) => self.append(lane, command),
-            Call::HandOver(lane, ref command) => self.hand_over(lane, command),
-            Call::Record(id, ref script) => self.record(id, script),
+            Call::Append(queue, ref command) => self.append(queue, command),
+            Call::HandOver(queue, ref command) => self.hand_over(queue, command),
+            Call::Record(id, ref replayable) => self.record(id, replayable),
             Call::Duplicate(_, original) => self.duplicate(original),
-            Call::Update(script, position, ref change) => self.update(script, position, change),
-            Call::DestroyScript(script) => self.destroy_script(script),
+            Call::Update(replayable, position, ref change) => {
+                self.update(replayable, position, change)
+            }
+            Call::DestroyReplayable(replayable) => self.destroy_replayable(replayable),
             Call::Replay(ref replay) => self.replay(replay),
             Call::Gate(event) => self.close_gate(event),
             Call::Join => Some(()),
             Call::HostSignal(event) => self.host_signal(event),
             Call::HostReset(event) => self.host_reset(event),
             Call::Wait(wait) => self.host_wait(wait),
-            Call::Peek(event) => self.peek(event),
+            Call::QueryPending(event) => self.query_pending(event),
             Call::ReadTimestamps(event) => self.read_timestamps(event),
         }
     }
 
-    fn known(&self) -> Set {
+    fn known(&self) -> RunSet {
         self.known[self.thread]
     }
 
     fn add_run(&mut self, run: Run) -> Legal<RunId> {
-        require(self.runs.len() < Set::CAPACITY)?;
+        require(self.runs.len() < RunSet::CAPACITY)?;
         self.runs.push(run);
         Some(self.runs.len() - 1)
     }
 
-    fn lane(&mut self, id: LaneId) -> Legal<&mut LaneState> {
-        self.threads.touch(Object::Lane(id));
-        self.lanes.get_mut(id.0)?.as_mut()
+    fn queue(&mut self, id: QueueId) -> Legal<&mut QueueState> {
+        self.threads.touch(SharedObject::Queue(id));
+        self.queues.get_mut(id.0)?.as_mut()
     }
 
     fn event(&mut self, id: EventId) -> Legal<&mut EventState> {
-        self.threads.touch(Object::Event(id));
+        self.threads.touch(SharedObject::Event(id));
         self.events.get_mut(id.0)?.as_mut()
     }
 
-    fn script(&mut self, id: ScriptId) -> Legal<&mut ScriptState> {
-        self.threads.touch(Object::Script(id));
-        self.scripts.get_mut(id.0)?.as_mut()
+    fn replayable(&mut self, id: ReplayableId) -> Legal<&mut ReplayableState> {
+        self.threads.touch(SharedObject::Replayable(id));
+        self.replayables.get_mut(id.0)?.as_mut()
     }
 }

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use crate::plan::{EventId, LaneId, ScriptId, WorkId};
+use crate::program::{CommandId, EventId, QueueId, ReplayableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Object {
-    Lane(LaneId),
+pub enum SharedObject {
+    Queue(QueueId),
     Event(EventId),
-    Script(ScriptId),
-    /// A script with its duplicates.
+    Replayable(ReplayableId),
+    /// A replayable with its duplicates.
     Family(usize),
-    Work(WorkId),
-    /// Lanes are numbered in the order of their creation.
-    LaneNumbers,
+    Command(CommandId),
+    /// Queues are numbered in the order of their creation.
+    QueueNumbers,
 }
 
 #[derive(Clone, Copy)]
-struct Taken {
+struct StepOfThread {
     step: usize,
     thread: usize,
 }
@@ -25,10 +25,10 @@ struct Taken {
 #[derive(Clone)]
 pub struct Threads {
     steps: usize,
-    touched: Vec<Object>,
-    last_of_object: BTreeMap<Object, Taken>,
-    last_of_thread: Vec<Option<Taken>>,
-    last_exclusive: Option<Taken>,
+    touched: Vec<SharedObject>,
+    last_of_object: BTreeMap<SharedObject, StepOfThread>,
+    last_of_thread: Vec<Option<StepOfThread>>,
+    last_exclusive: Option<StepOfThread>,
     /// The last step that a thread has waited for, by the thread that took it.
     awaited: BTreeMap<(usize, usize), usize>,
 }
@@ -49,13 +49,13 @@ impl Threads {
         self.steps
     }
 
-    pub fn touch(&mut self, object: Object) {
+    pub fn touch(&mut self, object: SharedObject) {
         self.touched.push(object);
     }
 
     /// The steps that this one has to wait for. An exclusive step overlaps no other.
     pub fn finish_step(&mut self, thread: usize, exclusive: bool) -> Vec<usize> {
-        let this = Taken {
+        let this = StepOfThread {
             step: self.steps,
             thread,
         };
@@ -75,11 +75,11 @@ impl Threads {
         earlier.sort_by_key(|taken| std::cmp::Reverse(taken.step));
         earlier.retain(|taken| {
             let pair = (thread, taken.thread);
-            let is_news = taken.thread != thread && self.awaited.get(&pair) < Some(&taken.step);
-            if is_news {
+            let is_new = taken.thread != thread && self.awaited.get(&pair) < Some(&taken.step);
+            if is_new {
                 self.awaited.insert(pair, taken.step);
             }
-            is_news
+            is_new
         });
         earlier.iter().map(|taken| taken.step).collect()
     }

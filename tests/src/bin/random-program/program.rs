@@ -1,10 +1,11 @@
-//! A Level Zero program as data.
+//! A Level Zero program as data. A *queue* is an immediate list or a command queue, and a
+//! *replayable* is a regular list or a graph.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::machine::Machine;
-use crate::set::Set;
+use crate::run_set::{RunId, RunSet};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -22,26 +23,23 @@ macro_rules! ids {
 
 ids! {
     EventId "e";
-    /// The same number as in the soft device's log.
-    LaneId "q";
-    ScriptId "s";
-    /// Gives a command its own kernel name, size and memory.
-    WorkId "w";
+    /// A queue's number, which is the same as in the soft device's log.
+    QueueId "q";
+    ReplayableId "s";
+    /// A command's number, from which it gets its own kernel name, size and memory.
+    CommandId "w";
 }
 
-/// A position in [`Plan::runs`].
-pub type RunId = usize;
-
-pub struct Plan {
+pub struct RandomProgram {
     pub machine: Machine,
     pub contexts: usize,
     pub threads: usize,
-    /// In an order in which one thread could take them all.
+    /// The steps, in an order in which one thread could take them all.
     pub steps: Vec<Step>,
     pub ending: Ending,
     pub runs: Vec<Run>,
     /// Whose timestamps each query on the device leaves behind in the end.
-    pub queries: BTreeMap<WorkId, RunId>,
+    pub queries: BTreeMap<CommandId, RunId>,
 }
 
 pub struct Step {
@@ -55,62 +53,63 @@ pub struct Step {
 /// What a thread is entitled to find after a call.
 #[derive(Clone, Copy, Debug)]
 pub enum Check {
-    CountedAtLeast(WorkId, u32),
+    CountedAtLeast(CommandId, u32),
     TimestampsOf(EventId, RunId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
-    /// Waits for everything, and destroys it.
+    /// The program waits for everything, and destroys it.
     Tidy,
-    /// Waits for everything, and exits.
+    /// The program waits for everything, and exits.
     Abrupt,
-    /// Learns from memory that the work is over, and exits.
+    /// The program learns from memory that the work is over, and exits.
     Unseen,
 }
 
 /// One execution of a command.
 #[derive(Clone, Copy)]
 pub struct Run {
-    /// `None` for a mere point in the order, such as the end of a list.
-    pub what: Option<(LaneId, Action)>,
+    /// The queue and the action, or `None` for a mere point in the order, such as the end of a
+    /// list.
+    pub what: Option<(QueueId, Action)>,
     /// The runs that are sure to be over when it starts.
-    pub after: Set,
+    pub after: RunSet,
 }
 
 #[derive(Clone, Debug)]
 pub enum Call {
-    CreateLane(LaneId, Lane),
-    DestroyLane(LaneId),
+    CreateQueue(QueueId, QueueSpec),
+    DestroyQueue(QueueId),
     CreateEvent(EventId, Event),
     DestroyEvent(EventId),
-    DestroyKernel(WorkId),
-    Append(LaneId, Command),
+    DestroyKernel(CommandId),
+    Append(QueueId, Command),
     /// An append whose event another thread is already waiting for, to reset it at once.
-    HandOver(LaneId, Command),
-    /// Makes the script or, if it exists, resets and refills it.
-    Record(ScriptId, Script),
+    HandOver(QueueId, Command),
+    /// Makes the replayable or, if it exists, resets and refills it.
+    Record(ReplayableId, Replayable),
     /// Clones a list, or makes another instance of a graph. The new one comes first.
-    Duplicate(ScriptId, ScriptId),
+    Duplicate(ReplayableId, ReplayableId),
     /// Changes the command at a position.
-    Update(ScriptId, usize, Change),
-    DestroyScript(ScriptId),
+    Update(ReplayableId, usize, Change),
+    DestroyReplayable(ReplayableId),
     Replay(Replay),
-    /// No call: from here on, commands wait for this event ahead of its signal.
+    /// This step makes no call. From here on, commands wait for this event ahead of its signal.
     Gate(EventId),
-    /// No call: all threads have come this far.
+    /// This step makes no call, and begins when all threads have come this far.
     Join,
     HostSignal(EventId),
     HostReset(EventId),
     Wait(Wait),
     /// Asks for the status of an event that cannot be signalled yet.
-    Peek(EventId),
+    QueryPending(EventId),
     ReadTimestamps(EventId),
 }
 
-/// Where a list or queue lives, and which lists and queues go together.
+/// The context, device and queue group of a list or queue. A list runs only where they match.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Site {
+pub struct QueueGroup {
     pub context: usize,
     pub device: usize,
     pub copy_only: bool,
@@ -118,18 +117,18 @@ pub struct Site {
 
 /// An immediate list or a command queue.
 #[derive(Clone, Copy, Debug)]
-pub struct Lane {
-    pub kind: LaneKind,
-    pub site: Site,
+pub struct QueueSpec {
+    pub kind: QueueKind,
+    pub group: QueueGroup,
     pub index: u32,
     pub synchronous: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LaneKind {
+pub enum QueueKind {
     InOrder,
     OutOfOrder,
-    Queue,
+    CommandQueue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -142,12 +141,13 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EventKind {
     Plain,
-    /// Not visible to the host.
+    /// The event is not visible to the host.
     Hidden,
     Ipc,
-    /// With timestamps in the host's time as well.
+    /// The event has timestamps in the host's time as well.
     Mapped,
-    /// Plain, but only signalled by in-order immediate lists, which makes it counter-based.
+    /// The event is plain, but only signalled by in-order immediate lists, which makes it
+    /// counter-based.
     Converted,
     CounterPool,
     CounterCore,
@@ -162,7 +162,7 @@ impl EventKind {
         )
     }
 
-    /// Whether it stays signalled until it is reset.
+    /// Whether the event stays signalled until it is reset.
     pub fn is_flag(self) -> bool {
         !self.is_counter_based() && self != Self::Converted
     }
@@ -203,13 +203,13 @@ impl Command {
 pub enum Action {
     Kernel(Kernel),
     /// The kernel `add_one`.
-    Count(WorkId),
-    Copy(WorkId, Route),
-    Fill(WorkId),
+    Count(CommandId),
+    Copy(CommandId, CopyDirection),
+    Fill(CommandId),
     /// Writes the global timestamp.
-    Stamp(WorkId),
+    WriteTimestamp(CommandId),
     /// Copies the event's timestamps to memory.
-    Query(WorkId, EventId),
+    Query(CommandId, EventId),
     Barrier,
     Signal,
     Wait,
@@ -217,25 +217,25 @@ pub enum Action {
 }
 
 impl Action {
-    pub fn work(self) -> Option<WorkId> {
+    pub fn command_id(self) -> Option<CommandId> {
         match self {
             Self::Kernel(Kernel { id, .. })
             | Self::Count(id)
             | Self::Copy(id, _)
             | Self::Fill(id)
-            | Self::Stamp(id)
+            | Self::WriteTimestamp(id)
             | Self::Query(id, _) => Some(id),
             Self::Barrier | Self::Signal | Self::Wait | Self::Reset(_) => None,
         }
     }
 }
 
-impl WorkId {
+impl CommandId {
     pub fn kernel_name(self) -> String {
         format!("{self:?}")
     }
 
-    /// Of a copy or fill. Larger than any that zescore adds.
+    /// The size of a copy or fill, which is larger than that of any copy that zescore adds.
     pub fn bytes(self) -> usize {
         100 + self.0
     }
@@ -243,16 +243,16 @@ impl WorkId {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kernel {
-    pub id: WorkId,
+    pub id: CommandId,
     pub micros: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Route {
+pub enum CopyDirection {
     HostToDevice,
     DeviceToHost,
     DeviceToDevice,
-    /// An immediate list does this inside the append call.
+    /// An immediate list copies from ordinary memory inside the append call.
     HeapToDevice,
 }
 
@@ -272,36 +272,38 @@ pub enum Change {
 
 /// A regular list or a graph.
 #[derive(Clone, Debug)]
-pub struct Script {
-    pub form: Form,
-    pub site: Site,
+pub struct Replayable {
+    pub kind: ReplayableKind,
+    pub group: QueueGroup,
     pub in_order: bool,
     pub commands: Vec<Command>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Form {
+pub enum ReplayableKind {
     List,
     MutableList,
-    /// Captured on a lane.
-    Graph(LaneId, Option<Fork>),
+    /// A graph that is captured on a queue.
+    Graph(QueueId, Option<Fork>),
 }
 
-/// The commands of a graph that are captured on a second lane.
+/// The commands of a graph that are captured on a second queue.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fork {
-    pub lane: LaneId,
+    pub queue: QueueId,
     pub positions: Range<usize>,
 }
 
-impl Script {
+impl Replayable {
     pub fn is_graph(&self) -> bool {
-        matches!(self.form, Form::Graph(..))
+        matches!(self.kind, ReplayableKind::Graph(..))
     }
 
-    pub fn fork_at(&self, position: usize) -> Option<LaneId> {
-        match &self.form {
-            Form::Graph(_, Some(fork)) if fork.positions.contains(&position) => Some(fork.lane),
+    pub fn fork_at(&self, position: usize) -> Option<QueueId> {
+        match &self.kind {
+            ReplayableKind::Graph(_, Some(fork)) if fork.positions.contains(&position) => {
+                Some(fork.queue)
+            }
             _ => None,
         }
     }
@@ -313,8 +315,8 @@ impl Script {
 
 #[derive(Clone, Debug)]
 pub struct Replay {
-    pub lane: LaneId,
-    pub scripts: Vec<ScriptId>,
+    pub queue: QueueId,
+    pub replayables: Vec<ReplayableId>,
     pub signal: Option<EventId>,
     pub waits: Vec<EventId>,
     pub fence: bool,
@@ -322,16 +324,16 @@ pub struct Replay {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Wait {
-    Event(EventId, Manner),
-    Fence(LaneId, Manner),
-    Lane(LaneId),
+    Event(EventId, WaitMethod),
+    Fence(QueueId, WaitMethod),
+    Queue(QueueId),
     Device(usize),
-    /// For what a command writes, with no call at all.
-    Memory(WorkId),
+    /// The thread polls the memory that a command writes, and makes no call.
+    Memory(CommandId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Manner {
+pub enum WaitMethod {
     Block,
     QueryStatus,
     ZeroTimeout,

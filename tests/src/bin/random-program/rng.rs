@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-/// SplitMix64.
-pub struct Dice(u64);
+/// The SplitMix64 generator.
+pub struct Rng(u64);
 
-impl Dice {
+impl Rng {
     pub fn new(seed: u64) -> Self {
         Self(seed)
     }
@@ -33,7 +33,7 @@ impl Dice {
         choices[self.below(choices.len())]
     }
 
-    /// One of `choices`, with a liking for the last few: those are the ones still in flight.
+    /// Picks one of `choices`, most often one of the last two: those are the ones still in flight.
     pub fn recent<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
         let window = if self.percent(60) { 2 } else { usize::MAX };
         let choices = &choices[choices.len().saturating_sub(window)..];

@@ -2,12 +2,13 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::plan::RunId;
+/// A position in the program's list of runs.
+pub type RunId = usize;
 
 #[derive(Clone, Copy, Default)]
-pub struct Set([u128; Set::CAPACITY / 128]);
+pub struct RunSet([u128; RunSet::CAPACITY / 128]);
 
-impl Set {
+impl RunSet {
     pub const CAPACITY: usize = 1024;
 
     pub fn with(mut self, run: RunId) -> Self {
@@ -28,7 +29,7 @@ impl Set {
     }
 }
 
-impl BitOrAssign for Set {
+impl BitOrAssign for RunSet {
     fn bitor_assign(&mut self, other: Self) {
         for (word, other) in self.0.iter_mut().zip(other.0) {
             *word |= other;
@@ -36,7 +37,7 @@ impl BitOrAssign for Set {
     }
 }
 
-impl BitOr for Set {
+impl BitOr for RunSet {
     type Output = Self;
 
     fn bitor(mut self, other: Self) -> Self {

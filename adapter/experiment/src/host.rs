@@ -1,5 +1,6 @@
 //! What tells this host from others.
 
+/// The host's name.
 pub fn name() -> String {
     let mut name = [0u8; 256];
     // SAFETY: the buffer is valid for writing, and one byte longer than the call is told.

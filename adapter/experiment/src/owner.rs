@@ -2,19 +2,20 @@
 
 use std::fs;
 
+/// A process on any host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Owner {
-    /// Stands for the kernel and the namespace in which `pid` has its meaning.
-    realm: u32,
+    /// A hash of the kernel and the namespace in which `pid` has its meaning.
+    namespace: u32,
     pid: u32,
 }
 
 impl Owner {
     pub fn me() -> Self {
-        let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-        let realm = format!("{} {namespace:?}", crate::host::boot());
+        let link = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+        let namespace = format!("{} {link:?}", crate::host::boot());
         Self {
-            realm: crc32fast::hash(realm.as_bytes()),
+            namespace: crc32fast::hash(namespace.as_bytes()),
             pid: std::process::id(),
         }
     }
@@ -24,35 +25,36 @@ impl Owner {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let (realm, pid) = text.split_once('.')?;
+        let (namespace, pid) = text.split_once('.')?;
         Some(Self {
-            realm: u32::from_str_radix(realm, 16).ok()?,
+            namespace: u32::from_str_radix(namespace, 16).ok()?,
             pid: pid.parse().ok()?,
         })
     }
 
-    /// `None` if that cannot be seen from here. A reused pid looks alive.
+    /// Gives `None` for a process of another host or namespace. A reused pid looks alive.
     pub fn is_alive(self) -> Option<bool> {
         let me = Self::me();
-        let is_visible = self.realm == me.realm && status(me.pid).is_some();
+        let is_visible = self.namespace == me.namespace && status(me.pid).is_some();
         is_visible.then(|| status(self.pid).is_some_and(|status| !status.is_zombie))
     }
 }
 
 impl std::fmt::Display for Owner {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:08x}.{}", self.realm, self.pid)
+        write!(f, "{:08x}.{}", self.namespace, self.pid)
     }
 }
 
-pub struct Status {
+/// What `/proc` says of a process.
+pub(crate) struct ProcessStatus {
     pub parent: u32,
-    /// Tells it from earlier processes with its id.
+    /// The start time in clock ticks, which tells the process from earlier ones with its id.
     pub start: u64,
     is_zombie: bool,
 }
 
-pub fn status(pid: u32) -> Option<Status> {
+pub(crate) fn status(pid: u32) -> Option<ProcessStatus> {
     let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The command's name comes before these fields, and may hold anything.
     let fields = line.rsplit(|&byte| byte == b')').next()?;
@@ -60,7 +62,7 @@ pub fn status(pid: u32) -> Option<Status> {
     let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
     // The main thread is a zombie from its own end on, while others may go on.
     let is_alone = matches!(fields.nth(15)?, "0" | "1");
-    Some(Status {
+    Some(ProcessStatus {
         is_zombie: state == "Z" && is_alone,
         parent,
         start: fields.nth(1)?.parse().ok()?,
@@ -81,8 +83,8 @@ mod tests {
 
         let mut child = std::process::Command::new("true").spawn().unwrap();
         child.wait().unwrap();
-        let (pid, realm) = (child.id(), !me.realm);
+        let (pid, namespace) = (child.id(), !me.namespace);
         assert_eq!(Owner { pid, ..me }.is_alive(), Some(false));
-        assert_eq!(Owner { pid, realm }.is_alive(), None);
+        assert_eq!(Owner { pid, namespace }.is_alive(), None);
     }
 }

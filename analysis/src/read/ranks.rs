@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hashbrown::HashMap;
 use zescore_experiment::Experiment;
-use zescore_experiment::job::{Job, joined_ranks, unfinished_ranks};
+use zescore_experiment::job::Job;
 use zescore_journal::definitions::Annotation;
 
 use super::Process;
@@ -40,7 +40,7 @@ pub(super) fn missing_journals(experiment: &Experiment, processes: &[Process]) -
             first.host
         )];
     }
-    let mut ranks = unfinished_ranks(experiment);
+    let mut ranks = experiment.unfinished_ranks();
     for job in processes.iter().filter_map(|process| process.job.as_ref()) {
         ranks.remove(&job.rank);
     }
@@ -59,7 +59,7 @@ pub(super) fn have_not_all_joined(experiment: &Experiment, processes: &[Process]
     let jobs = incomplete_jobs(processes);
     let joined = jobs
         .first_key_value()
-        .map(|_| joined_ranks(experiment))
+        .map(|_| experiment.joined_ranks())
         .unwrap_or_default();
     jobs.iter().any(|(&(_, size), present)| {
         (0..size).any(|rank| !present.contains(&rank) && !joined.contains(&rank))

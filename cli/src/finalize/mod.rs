@@ -3,7 +3,6 @@
 mod manifest;
 mod staging;
 mod summary_file;
-mod turn;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +13,6 @@ use zescore_experiment::Experiment;
 
 pub use staging::Staging;
 pub use summary_file::{JournalSizes, SummaryFile};
-pub use turn::{is_under_way, wait_for_others};
 
 use crate::message::say;
 use crate::scorep::{MergeStatus, ScorepExperiment};

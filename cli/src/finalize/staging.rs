@@ -5,10 +5,11 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::turn::Turn;
+use zescore_experiment::FinalizerLock;
 
+/// A folder in which results are written, under the lock of the directory that they are meant for.
 pub struct Staging {
-    turn: Turn,
+    lock: FinalizerLock,
     directory: PathBuf,
 }
 
@@ -16,13 +17,14 @@ impl Staging {
     /// Waits for other finalizers of `directory`.
     pub fn new(directory: &Path) -> io::Result<Self> {
         Ok(Self {
-            turn: Turn::take(directory)?,
+            lock: FinalizerLock::acquire(directory)?,
             directory: directory.to_owned(),
         })
     }
 
+    /// The folder to write into.
     pub fn path(&self) -> &Path {
-        self.turn.folder()
+        self.lock.folder()
     }
 
     /// Removes all that has been written.
@@ -33,6 +35,7 @@ impl Staging {
         })
     }
 
+    /// The directory that the results are published in.
     pub fn directory(&self) -> &Path {
         &self.directory
     }

@@ -7,8 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use zescore_adapter::config::Config;
 use zescore_analysis::summary::NOTHING_MEASURED;
-use zescore_experiment::job::{Job, JobMember, LeaveOutcome};
-use zescore_experiment::{DirectoryError, Experiment, RunId};
+use zescore_experiment::job::Job;
+use zescore_experiment::{
+    DirectoryError, Experiment, FinalizerLock, JobMember, LeaveOutcome, RunId,
+};
 
 use crate::finalize::{self, Outcome, SummaryFile};
 use crate::message::say;
@@ -154,14 +156,14 @@ impl ClaimedDirectory {
                 if is_first && self.experiment.journal_folder().exists() {
                     self.write_results();
                 } else {
-                    _ = finalize::wait_for_others(self.experiment.directory());
+                    _ = FinalizerLock::wait_until_free(self.experiment.directory());
                 }
             }
             // Any rank may be the last then. They must not all queue up for it.
             LeaveOutcome::Unknown => {
                 std::thread::sleep(GRACE);
                 let is_mine = match self.experiment.journal_folder().exists() {
-                    true => !finalize::is_under_way(self.experiment.directory()),
+                    true => !FinalizerLock::is_held(self.experiment.directory()),
                     false => self
                         .experiment
                         .is_first_to_report(Experiment::WRITE_FAILURE),

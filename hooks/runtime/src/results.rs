@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 
 use zescore_adapter::config::{Config, PROFILING};
 use zescore_adapter::launcher;
-use zescore_experiment::job::{Job, JobMember, LeaveOutcome};
-use zescore_experiment::{DirectoryError, Experiment, RunId};
+use zescore_experiment::job::Job;
+use zescore_experiment::{DirectoryError, Experiment, JobMember, LeaveOutcome, RunId};
 
 use crate::environment::job_to_join;
 

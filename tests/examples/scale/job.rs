@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::{env, fs, panic};
 
-use zescore_experiment::job::{Job, JobMember};
-use zescore_experiment::{Experiment, RunId};
+use zescore_experiment::job::Job;
+use zescore_experiment::{Experiment, JobMember, RunId};
 
 use crate::rank::{RANKS_PER_HOST, Workload};
 

@@ -1,4 +1,4 @@
-//! The steps by which a run comes by its directory, while others may be taking the same.
+//! The steps by which a run gets its directory, while other processes may be taking the same steps.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder, File, Metadata};
@@ -6,16 +6,18 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::{DirectoryError, JOURNALS, RunId};
+use super::DirectoryError;
+use crate::finalizer::FINALIZING;
+use crate::listing::names_in;
+use crate::lock::{self, Lock};
+use crate::run_id::{RunId, is_marker, stamp};
 
-/// Is in an empty directory for the moment that it takes to mark it. Making it is the lock.
+/// The lock that a process holds in an empty directory while it marks it.
 pub(super) const MARKING: &str = ".marking";
-
-pub(super) fn is_marker(name: &OsStr) -> bool {
-    let run = name.to_str().and_then(|name| name.strip_prefix(JOURNALS));
-    run.and_then(RunId::parse).is_some()
-}
+/// A process that takes longer to mark a directory has been killed at it.
+const MARKING_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Whether we or a Score-P have made `directory`. Results may have lost their journals.
 fn is_experiment(directory: &Path, names: &[OsString]) -> bool {
@@ -32,7 +34,7 @@ fn is_experiment(directory: &Path, names: &[OsString]) -> bool {
 
 /// Whether we or a Score-P give that name to anything in an experiment.
 fn is_part_of_experiment(name: &OsStr) -> bool {
-    const STARTS: [&str; 5] = ["traces.", "scorep.", MARKING, ".finalizing", ".nfs"];
+    const STARTS: [&str; 5] = ["traces.", "scorep.", MARKING, FINALIZING, ".nfs"];
     const NAMES: [&str; 5] = [
         "traces",
         "MANIFEST.md",
@@ -47,9 +49,10 @@ fn is_part_of_experiment(name: &OsStr) -> bool {
         || text.ends_with(".cubex")
 }
 
-/// Whether another process may have caused this, by being faster or by moving the directory.
-pub(super) fn is_of_a_race(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
+/// Waits for the process that is marking `directory`.
+pub(super) fn wait_for_marking(directory: &Path) -> io::Result<()> {
+    let path = directory.join(MARKING);
+    lock::wait_or_break(&path, None, MARKING_TIMEOUT, |it| fs::remove_dir(it)).map(drop)
 }
 
 /// Makes `directory` with `marker` in it, unless it holds anything or the run has another by now.
@@ -58,16 +61,15 @@ pub(super) fn mark(directory: &Path, marker: &OsStr) -> io::Result<()> {
     // This path stays with the directory if another run moves that aside.
     let opened = File::open(directory)?;
     let here = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
-    fs::create_dir(here.join(MARKING))?;
+    let _lock = Lock::folder(&here.join(MARKING))?.ok_or(ErrorKind::AlreadyExists)?;
     let is_free = names_in(&here).is_ok_and(|names| names == [MARKING]);
-    let marked = match is_free && sibling_with(marker, directory).is_none() {
+    match is_free && sibling_with(marker, directory).is_none() {
         true => fs::create_dir(here.join(marker)),
         false => Ok(()),
-    };
-    marked.and(fs::remove_dir(here.join(MARKING)))
+    }
 }
 
-/// A link is followed, so that the results land on the file system that it leads to.
+/// Makes `directory` absolute. It follows links, so that the results land where a link leads.
 pub(super) fn resolve(directory: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(directory).or_else(|_| {
         let path: PathBuf = std::path::absolute(directory)?.components().collect();
@@ -77,28 +79,7 @@ pub(super) fn resolve(directory: &Path) -> io::Result<PathBuf> {
     })
 }
 
-pub(super) fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
-    let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    names.sort();
-    Ok(names)
-}
-
-pub(super) fn names_if_any(directory: &Path) -> io::Result<Vec<OsString>> {
-    match names_in(directory) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        names => names,
-    }
-}
-
-pub(super) fn files_in(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
-    let paths = names_in(folder)?.into_iter().map(|name| folder.join(name));
-    Ok(paths
-        .filter(|path| path.extension().is_some_and(|e| e == extension))
-        .collect())
-}
-
-/// The directory `<name>-<stamp>` that holds `marker`.
+/// Finds the directory `<name>-<stamp>` beside `directory` that holds `marker`.
 pub(super) fn sibling_with(marker: &OsStr, directory: &Path) -> Option<PathBuf> {
     let (parent, own) = (directory.parent()?, directory.file_name()?);
     let prefix = [own.as_encoded_bytes(), b"-"].concat();
@@ -108,8 +89,8 @@ pub(super) fn sibling_with(marker: &OsStr, directory: &Path) -> Option<PathBuf> 
     siblings.find(|sibling| sibling.join(marker).exists())
 }
 
-/// Renames the experiment in `directory` to `<name>-<stamp>`, and gives that name with what the
-/// directory was like. Gives `None` if another process was faster.
+/// Renames the experiment in `directory` to `<name>-<stamp>`, and gives that name with the
+/// directory's metadata. Gives `None` if another process was faster.
 pub(super) fn move_aside(
     directory: &Path,
     run: &RunId,
@@ -154,17 +135,4 @@ pub(super) fn replace(directory: &Path, old: &Metadata) {
     _ = DirBuilder::new().mode(old.mode()).create(directory);
     _ = std::os::unix::fs::chown(directory, None, Some(old.gid()));
     _ = fs::set_permissions(directory, old.permissions());
-}
-
-/// Score-P's `YYYYMMDD_HHMM_<number>` for a time in seconds since 1970.
-pub(super) fn stamp(seconds: i64, number: u64) -> String {
-    // SAFETY: all zeros are a valid `tm`, and both pointers are valid for the call.
-    let time = unsafe {
-        let mut time: libc::tm = std::mem::zeroed();
-        libc::localtime_r(&seconds, &mut time);
-        time
-    };
-    let (year, month, day) = (time.tm_year + 1900, time.tm_mon + 1, time.tm_mday);
-    let (hour, minute) = (time.tm_hour, time.tm_min);
-    format!("{year:04}{month:02}{day:02}_{hour:02}{minute:02}_{number}")
 }

@@ -9,15 +9,16 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Experiment, JOURNAL_EXTENSION, files_in};
+use super::{Experiment, JOURNAL_EXTENSION};
+use crate::listing::files_in;
 use crate::owner::Owner;
 
 const POINTER_EXTENSION: &str = "zsl";
 
 impl Experiment {
-    /// Names a folder on each node for the journals, until their processes end.
+    /// The variable that names a folder on each node for the journals, until their processes end.
     pub const LOCAL_VARIABLE: &str = "ZESCORE_JOURNAL_DIRECTORY";
-    /// Starts the name of the folder that a launcher makes for itself in that one.
+    /// The start of the name of the folder that each `zescore run` makes for itself on its node.
     pub const LOCAL_PREFIX: &str = "zescore-journals-";
 
     /// Has new journals kept in the folder that [`Self::LOCAL_VARIABLE`] names, if it is set.
@@ -50,7 +51,7 @@ impl Experiment {
         if folder.is_none() {
             pointers = files_in(&self.journals, POINTER_EXTENSION)?;
         }
-        for pointer in pointers.into_iter().filter_map(Pointer::read) {
+        for pointer in pointers.into_iter().filter_map(LocalJournal::read) {
             let alive = pointer.owner.is_alive();
             if alive != Some(true)
                 && let Ok(journal) = File::open(&pointer.journal)
@@ -58,7 +59,7 @@ impl Experiment {
                 self.import_journal(&journal, &pointer.journal)?;
                 if alive == Some(false) {
                     self.remove_local_journal(&pointer.journal);
-                    // What a killed launcher has made.
+                    // A launcher that was killed has left its folder behind.
                     let made = pointer
                         .journal
                         .parent()
@@ -71,10 +72,13 @@ impl Experiment {
     }
 
     /// The journals that are on their nodes and nowhere else.
-    pub fn ungathered(&self) -> Vec<Pointer> {
+    pub fn ungathered(&self) -> Vec<LocalJournal> {
         let mut pointers = files_in(&self.journals, POINTER_EXTENSION).unwrap_or_default();
         pointers.retain(|pointer| !pointer.with_extension(JOURNAL_EXTENSION).exists());
-        pointers.into_iter().filter_map(Pointer::read).collect()
+        pointers
+            .into_iter()
+            .filter_map(LocalJournal::read)
+            .collect()
     }
 
     /// The path and the content of the pointer to this process's `journal` on its node.
@@ -94,6 +98,7 @@ impl Experiment {
             .inspect_err(|_| _ = fs::remove_file(&part))
     }
 
+    /// Removes `journal` from its node, and the pointer to it from the experiment.
     pub fn remove_local_journal(&self, journal: &Path) {
         _ = fs::remove_file(self.pointer_to(journal));
         _ = fs::remove_file(journal);
@@ -111,13 +116,14 @@ fn is_of_a_launcher(folder: &Path) -> bool {
         .starts_with(Experiment::LOCAL_PREFIX.as_bytes())
 }
 
-pub struct Pointer {
+/// A journal on a node, as its pointer in the experiment describes it.
+pub struct LocalJournal {
     owner: Owner,
     pub host: String,
     pub journal: PathBuf,
 }
 
-impl Pointer {
+impl LocalJournal {
     fn read(path: PathBuf) -> Option<Self> {
         let text = fs::read(&path).ok()?;
         let mut lines = text.splitn(3, |&byte| byte == b'\n');
@@ -126,7 +132,7 @@ impl Pointer {
             host: String::from_utf8_lossy(lines.next()?).into_owned(),
             journal: OsStr::from_bytes(lines.next()?).into(),
         };
-        // Whatever else it may name is not ours to move.
+        // A file of another name is not the journal, and is not ours to move.
         let expected = path.with_extension(JOURNAL_EXTENSION);
         (pointer.journal.file_name() == expected.file_name()).then_some(pointer)
     }

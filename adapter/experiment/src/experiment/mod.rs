@@ -5,29 +5,30 @@
 
 mod directory;
 mod local;
-mod run_id;
+mod member;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use directory::{
-    MARKING, files_in, is_marker, is_of_a_race, mark, move_aside, names_if_any, names_in, replace,
-    resolve, sibling_with,
-};
-pub use run_id::RunId;
+use directory::{MARKING, mark, move_aside, replace, resolve, sibling_with, wait_for_marking};
+pub use local::LocalJournal;
+pub use member::{JobMember, LeaveOutcome};
 
-use crate::job::{self, Job};
+use crate::job::Job;
+use crate::listing::{files_in, names_if_any, names_in};
+use crate::lock;
 use crate::owner::Owner;
+use crate::run_id::{RunId, is_marker};
 
-const JOURNALS: &str = "journal-";
 const TOPIC_EXTENSION: &str = "said";
 const UNMEASURED_EXTENSION: &str = "unmeasured";
+/// The extension of a journal's file name.
 pub const JOURNAL_EXTENSION: &str = "zsj";
 
+/// Why a directory cannot be claimed or opened. The text is a message for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum DirectoryError {
     #[error("cannot use {0:?} as the experiment directory: {1}")]
@@ -52,6 +53,7 @@ pub enum DirectoryError {
     Foreign(PathBuf),
 }
 
+/// The directory of one run, with its journals and its results.
 #[derive(Clone, Debug)]
 pub struct Experiment {
     directory: PathBuf,
@@ -64,8 +66,6 @@ pub struct Experiment {
 impl Experiment {
     /// The topic for [`Self::is_first_to_report`] of a warning that records cannot be stored.
     pub const WRITE_FAILURE: &str = "write-failure";
-    /// A process that takes longer to mark a directory has been killed at it.
-    const PATIENCE: Duration = Duration::from_secs(5);
 
     /// Makes `directory` the one of `run`, or joins it if it already is. The experiment of another
     /// run is moved aside if `overwrite` allows. Anything else that is there is refused.
@@ -75,31 +75,24 @@ impl Experiment {
         let unusable = |error| DirectoryError::Unusable(directory.to_owned(), error);
         let wanted = resolve(directory).map_err(unusable)?;
         let marker = run.marker();
-        let (mut began, mut setbacks, mut moved_aside) = (Instant::now(), 0..100, None);
+        let (mut retries, mut moved_aside) = (0..100, None);
         let directory = loop {
             let entries = names_if_any(&wanted).map_err(unusable)?;
             if entries.contains(&marker) {
                 break wanted;
             }
             if entries == [MARKING] {
-                std::thread::sleep(began.elapsed() / 2);
-                if began.elapsed() > Self::PATIENCE {
-                    began = Instant::now();
-                    match fs::remove_dir(wanted.join(MARKING)) {
-                        Err(error) if is_of_a_race(&error) => {}
-                        removed => removed.map_err(unusable)?,
-                    }
-                }
+                wait_for_marking(&wanted).map_err(unusable)?;
             } else if let Some(own) = sibling_with(&marker, &wanted) {
                 break own;
             } else if entries.is_empty() {
                 match mark(&wanted, &marker) {
-                    Err(error) if is_of_a_race(&error) && setbacks.next().is_some() => {}
+                    Err(error) if may_be_from_a_race(&error) && retries.next().is_some() => {}
                     marked => marked.map_err(unusable)?,
                 }
             } else if !overwrite {
                 return Err(DirectoryError::Exists(wanted));
-            } else if setbacks.next().is_some() {
+            } else if retries.next().is_some() {
                 if let Some((aside, old)) = move_aside(&wanted, run)? {
                     replace(&wanted, &old);
                     moved_aside = Some(aside);
@@ -119,8 +112,8 @@ impl Experiment {
         })
     }
 
-    /// If another tool wants the directory of `run`, gives it up for `<name>-zescore`, and says
-    /// so. What the run has there already moves along. Any number of processes can do so at once.
+    /// If the directory of `run` is the one `wanted` by another tool, gives `<name>-zescore` to use
+    /// instead. What the run has there already moves along. Any number of processes can do so at once.
     pub fn cede(directory: &Path, wanted: &Path, run: &RunId) -> Option<PathBuf> {
         let directory = resolve(directory).ok()?;
         if resolve(wanted).ok()? != directory {
@@ -183,7 +176,7 @@ impl Experiment {
         &self.directory
     }
 
-    /// Tells the user where this claim has moved the earlier experiment, if there was one.
+    /// A message that says where this claim has moved the earlier experiment, if there was one.
     pub fn move_notice(&self) -> Option<String> {
         let aside = self.moved_aside()?.display();
         Some(format!("the old directory is now {aside}"))
@@ -198,7 +191,7 @@ impl Experiment {
         &self.journals
     }
 
-    /// The journal of each process, by name.
+    /// The journal of each process, sorted by name.
     pub fn journals(&self) -> io::Result<Vec<PathBuf>> {
         files_in(&self.journals, JOURNAL_EXTENSION)
     }
@@ -218,14 +211,11 @@ impl Experiment {
         Ok(hosts.into_values().collect())
     }
 
-    /// Whether no other process of the run has asked this about `topic`. Where the directory
-    /// cannot tell, rank 0 is the first.
+    /// Whether this is the run's first call for `topic`, so that a warning which all processes have
+    /// is printed once. Where the directory cannot be written, rank 0 counts as the first.
     pub fn is_first_to_report(&self, topic: &str) -> bool {
-        match fs::File::create_new(self.journals.join(topic).with_extension(TOPIC_EXTENSION)) {
-            Ok(_) => true,
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
-            Err(_) => Job::from_env().is_none_or(|job| job.rank == 0),
-        }
+        let path = self.journals.join(topic).with_extension(TOPIC_EXTENSION);
+        lock::claim(&path, "").unwrap_or_else(|_| Job::from_env().is_none_or(|job| job.rank == 0))
     }
 
     /// Keeps `sentences` about processes of the run that were not measured.
@@ -234,7 +224,7 @@ impl Experiment {
         fs::write(self.journals.join(name), sentences.join("\0"))
     }
 
-    /// What has been [noted](Self::note_unmeasured). A full disk may have left a note empty.
+    /// The sentences that were [noted](Self::note_unmeasured). A full disk may have left a note empty.
     pub fn unmeasured(&self) -> Vec<String> {
         let files = files_in(&self.journals, UNMEASURED_EXTENSION).unwrap_or_default();
         let read = |file| {
@@ -250,10 +240,10 @@ impl Experiment {
         self.journals().is_ok_and(|all| all.is_empty()) && self.ungathered().is_empty()
     }
 
-    /// Takes the run's mark off the directory, unless a process has recorded there or may yet.
+    /// Removes the journal folder, unless a process has recorded there or may yet. Says whether it did.
     pub fn unmark(&self) -> bool {
         if self.is_unused() {
-            job::remove_seats(self);
+            self.remove_rank_files();
             let topics = files_in(&self.journals, TOPIC_EXTENSION).unwrap_or_default();
             topics.iter().for_each(|topic| _ = fs::remove_file(topic));
         }
@@ -272,9 +262,15 @@ impl Experiment {
     }
 }
 
+/// Whether another process may have caused `error`, by being faster or by moving the directory.
+fn may_be_from_a_race(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::lock::tests::race;
 
     fn occupied() -> (tempfile::TempDir, PathBuf) {
         let scratch = tempfile::tempdir().unwrap();
@@ -293,14 +289,10 @@ mod tests {
         for _ in 0..50 {
             let (scratch, directory) = occupied();
             let run = RunId::fresh();
-            let claim = |index: u32| {
+            let claims: [_; 4] = race(move |index| {
                 let experiment = Experiment::claim(&directory, &run, true).unwrap();
                 fs::write(experiment.journals.join(format!("{index}.zsj")), "").unwrap();
                 experiment
-            };
-            let claims = std::thread::scope(|scope| {
-                let threads = [0, 1, 2, 3].map(|index| scope.spawn(move || claim(index)));
-                threads.map(|thread| thread.join().unwrap())
             });
             let aside: Vec<_> = claims.iter().filter_map(Experiment::moved_aside).collect();
             assert_eq!(aside.len(), 1);
@@ -308,6 +300,24 @@ mod tests {
             assert_eq!(names_in(scratch.path()).unwrap().len(), 2);
             assert_eq!(claims[0].journals().unwrap().len(), 4);
         }
+    }
+
+    #[test]
+    fn a_directory_whose_marking_was_cut_short_is_claimed() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (directory, run) = (scratch.path().join("results"), RunId::fresh());
+        fs::create_dir_all(directory.join(MARKING)).unwrap();
+        let marker = run.marker();
+        let [experiment, _] = race(move |_| Experiment::claim(&directory, &run, true).unwrap());
+        assert_eq!(names_in(experiment.directory()).unwrap(), [marker]);
+    }
+
+    #[test]
+    fn one_process_reports_each_topic() {
+        let (_scratch, directory) = occupied();
+        let experiment = Experiment::claim(&directory, &RunId::fresh(), true).unwrap();
+        let firsts = ["a", "b", "a"].map(|topic| experiment.is_first_to_report(topic));
+        assert_eq!(firsts, [true, true, false]);
     }
 
     #[test]

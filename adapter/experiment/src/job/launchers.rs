@@ -7,14 +7,15 @@ use super::{Job, hash};
 use crate::owner::status;
 
 struct Launcher {
-    /// It is this launcher if all of these are set. The first is the rank.
-    signs: &'static [&'static str],
+    /// The variables that identify this launcher if all are set. The first holds the rank.
+    markers: &'static [&'static str],
+    /// The variables that may hold the number of ranks.
     sizes: &'static [&'static str],
     /// Ways to name the job, the best first. One is taken if its first variable is set.
     names: &'static [&'static [&'static str]],
 }
 
-/// No variable: MPICH's launcher names the job only on the command line of its proxy.
+/// A pseudo-variable, since MPICH's launcher names the job only on the command line of its proxy.
 const HYDRA: &str = "hydra's control port";
 
 const SLURM: &[&str] = &[
@@ -30,7 +31,7 @@ const PBS: &[&str] = &["PBS_JOBID"];
 /// The scheduler's variables then describe those, or are missing on some nodes.
 const LAUNCHERS: &[Launcher] = &[
     Launcher {
-        signs: &["OMPI_COMM_WORLD_RANK"],
+        markers: &["OMPI_COMM_WORLD_RANK"],
         sizes: &["OMPI_COMM_WORLD_SIZE"],
         names: &[
             // Up to Open MPI 4 the namespace has only 16 bits of its own; the other is random.
@@ -41,7 +42,7 @@ const LAUNCHERS: &[Launcher] = &[
         ],
     },
     Launcher {
-        signs: &["PMI_RANK"],
+        markers: &["PMI_RANK"],
         sizes: &["PMI_SIZE"],
         names: &[
             PALS,
@@ -52,25 +53,25 @@ const LAUNCHERS: &[Launcher] = &[
             PBS,
         ],
     },
-    // Hydra, when told to use a port.
+    // Hydra sets these when it is told to use a port.
     Launcher {
-        signs: &["PMI_ID", "PMI_PORT"],
+        markers: &["PMI_ID", "PMI_PORT"],
         sizes: &[],
         names: &[&[HYDRA, "PMI_SPAWNED"]],
     },
     Launcher {
-        signs: &["PALS_RANKID"],
+        markers: &["PALS_RANKID"],
         sizes: &["PALS_WORLD_SIZE", "PMI_SIZE"],
         names: &[PALS, PBS],
     },
     Launcher {
-        signs: &["PMIX_RANK"],
+        markers: &["PMIX_RANK"],
         sizes: &["SLURM_STEP_NUM_TASKS"],
         names: &[&["PMIX_NAMESPACE", "SLURM_RESTART_COUNT"], SLURM],
     },
     // The batch script itself has a `SLURM_PROCID` too, but is no step.
     Launcher {
-        signs: &["SLURM_PROCID", "SLURM_STEP_ID"],
+        markers: &["SLURM_PROCID", "SLURM_STEP_ID"],
         sizes: &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"],
         names: &[SLURM],
     },
@@ -79,7 +80,7 @@ const LAUNCHERS: &[Launcher] = &[
 pub(super) fn detect(get: &dyn Fn(&str) -> Option<String>) -> Option<Job> {
     let is_set = |name: &&str| get(name).is_some();
     let number = |name: &&str| get(name)?.trim().parse::<u32>().ok();
-    let launcher = LAUNCHERS.iter().find(|l| l.signs.iter().all(is_set))?;
+    let launcher = LAUNCHERS.iter().find(|l| l.markers.iter().all(is_set))?;
     let size = launcher.sizes.iter().find_map(number);
 
     let name = launcher.names.iter().find(|name| is_set(&name[0]));
@@ -97,7 +98,7 @@ pub(super) fn detect(get: &dyn Fn(&str) -> Option<String>) -> Option<Job> {
     let label: String = name.chars().take(24).map(plain).collect();
     Some(Job {
         key: format!("{label}_{:08x}", hash(&format!("{name} {size:?}")) >> 32),
-        rank: number(&launcher.signs[0])?,
+        rank: number(&launcher.markers[0])?,
         size,
     })
 }
@@ -110,15 +111,9 @@ pub(super) fn look_up(name: &str) -> Option<String> {
 }
 
 /// Names the batch job in which the launcher runs, if this rank has been told.
-pub(super) fn batch_job() -> Option<String> {
+pub(crate) fn batch_job() -> Option<String> {
     let names = ["PBS_JOBID", "SLURM_JOB_ID", "LSB_JOBID", "FLUX_JOB_ID"];
     names.into_iter().find_map(look_up).map(|id| id + ";")
-}
-
-/// Names the process that the launcher has started as this rank.
-pub(super) fn founder(job: &Job) -> String {
-    let (pid, start) = founding_process(job);
-    format!("{} {pid} {start};", crate::host::boot())
 }
 
 /// How long ago the launcher has started this rank.
@@ -126,12 +121,12 @@ pub(super) fn age(job: &Job) -> Duration {
     const TICK: Duration = Duration::from_millis(10);
     let uptime = fs::read_to_string("/proc/uptime").ok();
     let now = uptime.and_then(|it| it.split(' ').next()?.replace('.', "").parse().ok());
-    let ticks = now.unwrap_or(0u64).saturating_sub(founding_process(job).1);
+    let ticks = now.unwrap_or(0u64).saturating_sub(root_process(job).1);
     TICK.saturating_mul(ticks.try_into().unwrap_or(u32::MAX))
 }
 
 /// The id and the start of the rank's first process, which may be a script above us.
-fn founding_process(job: &Job) -> (u32, u64) {
+pub(super) fn root_process(job: &Job) -> (u32, u64) {
     let is_of_the_rank = |pid: &u32| {
         let block = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         let block = String::from_utf8_lossy(&block);
@@ -148,20 +143,20 @@ fn founding_process(job: &Job) -> (u32, u64) {
         };
         detect(&get).as_ref() == Some(job)
     };
-    let founder = lineage().skip(1).take_while(is_of_the_rank).last();
-    let pid = founder.unwrap_or_else(std::process::id);
+    let root = ancestry().skip(1).take_while(is_of_the_rank).last();
+    let pid = root.unwrap_or_else(std::process::id);
     (pid, status(pid).map_or(0, |status| status.start))
 }
 
 /// This process and its ancestors.
-fn lineage() -> impl Iterator<Item = u32> {
+fn ancestry() -> impl Iterator<Item = u32> {
     let parent = |pid: &u32| status(*pid).map(|status| status.parent);
     std::iter::successors(Some(std::process::id()), parent)
 }
 
 /// Where the nearest proxy among this process's ancestors reports to.
 fn hydra_control_port() -> Option<String> {
-    lineage().find_map(|pid| {
+    ancestry().find_map(|pid| {
         let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
         let line = String::from_utf8_lossy(&line);
         let mut words = line.split('\0');

@@ -1,27 +1,27 @@
-//! Parallel jobs. Ranks never talk to each other through us: each learns its place from its
-//! launcher's variables, and they meet in the experiment directory.
+//! Parallel jobs. Each rank learns its job and its number from its launcher's variables.
 
 mod launchers;
-mod member;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::time::Duration;
 
-pub use member::{JobMember, LeaveOutcome};
-pub use member::{joined_ranks, remove_seats, unfinished_ranks};
+pub(crate) use launchers::batch_job;
+
+use crate::run_id::RunId;
 
 /// A job, as one of its ranks sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
-    /// The same on every rank, and fit for a file name. No other job has it at the same time.
+    /// A name that all ranks agree on, fit for a file name. No other job has it at the same time.
     pub key: String,
     pub rank: u32,
-    /// Not every launcher tells.
+    /// The number of ranks, if the launcher tells it.
     pub size: Option<u32>,
 }
 
 impl Job {
-    /// `None` for a process that no launcher has started.
+    /// Gives `None` for a process that no launcher has started.
     pub fn from_env() -> Option<Self> {
         // The shell of `srun --pty` is a task of a step, but what is typed there is no rank.
         let is_typed =
@@ -29,9 +29,21 @@ impl Job {
         launchers::detect(&launchers::look_up).filter(|_| !is_typed)
     }
 
-    /// The same for all processes of this rank, and for no rank of another job.
+    /// Names the process that the launcher has started as this rank. All processes of the rank get
+    /// the same text, and no rank of another job does.
     pub fn root_process(&self) -> String {
-        launchers::founder(self)
+        let (pid, start) = launchers::root_process(self);
+        format!("{} {pid} {start};", crate::host::boot())
+    }
+
+    /// How long ago the launcher has started this rank.
+    pub(crate) fn age(&self) -> Duration {
+        launchers::age(self)
+    }
+
+    /// The id of the job's run. `round` counts the earlier runs that had the same key.
+    pub(crate) fn run_id(&self, round: u32) -> RunId {
+        RunId::of_job(hash(&self.key), round)
     }
 
     pub fn has_other_ranks(&self) -> bool {
@@ -43,7 +55,7 @@ impl Job {
         format!("scorep-{}", self.key).into()
     }
 
-    /// The job of which [`ToString::to_string`] has made `text`.
+    /// Reads the `text` that [`ToString::to_string`] has made of a job.
     pub fn parse(text: &str) -> Option<Self> {
         let mut words = text.split(' ');
         Some(Self {
@@ -61,7 +73,7 @@ impl std::fmt::Display for Job {
     }
 }
 
-/// FNV-1a, since the standard library's hash may differ between the builds on two nodes.
+/// Hashes by FNV-1a, since the standard library's hash may differ between the builds on two nodes.
 fn hash(text: &str) -> u64 {
     let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     text.bytes().fold(0xcbf2_9ce4_8422_2325, step)

@@ -4,7 +4,6 @@
 //! |---|---|
 //! | `entry` | The exported `MPI_Init` and `MPI_Comm_spawn` of each binding, which pass the call on |
 //! | `rank` | What a rank does before and after `MPI_Init`, and in `MPI_Finalize` |
-//! | `roll_call` | Finds out, without MPI, whether every rank takes part |
 //! | `tree` | Who measures whose clock |
 //! | `exchange`, `estimate` | The messages of a measurement, and what their times say |
 //! | `library`, `channel` | The program's MPI in either ABI, and our communicator in it |
@@ -17,7 +16,6 @@ mod estimate;
 mod exchange;
 mod library;
 mod rank;
-mod roll_call;
 mod tree;
 
 pub use entry::EXPORTS;

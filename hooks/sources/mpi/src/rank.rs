@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use zescore_adapter::clock::Alignment;
+use zescore_experiment::ParticipationCheck;
 use zescore_experiment::job::Job;
 use zescore_runtime::symbols::Address;
 use zescore_runtime::{Session, library_at, nestable_shield};
@@ -12,21 +13,20 @@ use zescore_runtime::{Session, library_at, nestable_shield};
 use crate::channel::Channel;
 use crate::exchange::Exchange;
 use crate::library::{Failed, Library, Place};
-use crate::roll_call::RollCall;
 
-/// A rank that has answered the roll call, and so has to obey its verdict.
+/// A rank that has registered with the others, and so has to obey their common decision.
 pub struct Starting {
     session: &'static Session,
     mpi: Library,
-    roll_call: RollCall,
+    participation: ParticipationCheck,
 }
 
 /// A rank that the others expect at the second measurement.
 struct Joined {
     session: &'static Session,
     exchange: Exchange,
-    /// The folder of the roll call, if this rank is to remove it.
-    litter: Option<PathBuf>,
+    /// The folder of the [`ParticipationCheck`], if this rank is to remove it.
+    folder_to_remove: Option<PathBuf>,
 }
 
 static JOINED: Mutex<Option<Joined>> = Mutex::new(None);
@@ -47,13 +47,18 @@ impl Starting {
             fall_back(session, "this MPI has neither Open MPI's ABI nor MPICH's");
             return None;
         };
-        let roll_call = RollCall::answer(session.journal_folder()?, &job)
-            .inspect_err(|error| fall_back(session, &format!("the roll call failed: {error}")))
+        let participation = ParticipationCheck::register(session.journal_folder()?, &job)
+            .inspect_err(|error| {
+                fall_back(
+                    session,
+                    &format!("this rank could not register with the others: {error}"),
+                )
+            })
             .ok()?;
         Some(Self {
             session,
             mpi,
-            roll_call,
+            participation,
         })
     }
 
@@ -61,11 +66,11 @@ impl Starting {
     pub fn join(self) {
         let session = self.session;
         match self.mpi.place() {
-            Some(place) if self.roll_call.all_are_present(place) => {
+            Some(place) if self.participation.all_take_part(place.rank, place.size) => {
                 report(session, self.measure(place));
             }
             place => {
-                self.roll_call.leave();
+                self.participation.leave();
                 if place.is_some() {
                     fall_back(
                         session,
@@ -80,15 +85,15 @@ impl Starting {
         let exchange = Exchange::new(Channel::open(self.mpi, place)?)?;
         // All ranks have got here, and none gets past the measurement before rank 0 does.
         if place.rank == 0 {
-            self.roll_call.remove_verdict();
+            self.participation.remove_decision();
         }
         let alignment = exchange.measure()?;
-        let folder = self.roll_call.leave();
+        let folder = self.participation.leave();
         exchange.channel.at_finalize(finalizing)?;
         *JOINED.lock() = Some(Joined {
             session: self.session,
             exchange,
-            litter: (place.rank == 0).then_some(folder),
+            folder_to_remove: (place.rank == 0).then_some(folder),
         });
         Ok(alignment)
     }
@@ -98,7 +103,7 @@ impl Joined {
     fn measure(self) -> Result<Alignment, Failed> {
         let alignment = self.exchange.measure()?;
         self.exchange.channel.close();
-        _ = self.litter.map(std::fs::remove_dir);
+        _ = self.folder_to_remove.map(std::fs::remove_dir);
         Ok(alignment)
     }
 }

@@ -1,68 +1,72 @@
-//! Finds out whether every rank is measured, before the first message: one that is not would take
-//! our messages for the program's, or never answer them.
+//! Finds out whether every MPI rank is measured, before zescore sends its first message: a rank that
+//! is not would take our messages for the program's, or never answer them.
 //!
 //! ```text
 //! roll-call.<job>/0, 1, ...   an empty file for each rank, made before its MPI_Init
-//! roll-call.<job>/verdict     a link to "all <size>" or to "not all"
+//! roll-call.<job>/verdict     the decision: "all <size>" or "not all"
 //! ```
 //!
-//! Making a link is atomic, also on Lustre and NFS, so the first verdict stands and all obey it.
+//! The first decision that is proposed stands, and all ranks obey it.
 //!
 //! A later job may have the same key. It must not obey what a killed one has left, so "all" exists
 //! only while the file of every rank does, and a rank that finds its file there already stays out.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use zescore_experiment::job::Job;
+use crate::job::Job;
+use crate::lock;
 
-use crate::library::Place;
-
-const VERDICT: &str = "verdict";
+const DECISION: &str = "verdict";
 const NOT_ALL: &str = "not all";
 
 /// How long rank 0 waits for a missing file. `MPI_Init` has waited for the ranks already.
 const COUNTING: Duration = Duration::from_secs(1);
-/// How long the others wait for rank 0, and how much longer for each file that it has to count.
+/// How long the other ranks wait for rank 0.
 const WAITING: Duration = Duration::from_secs(4);
+/// How much longer they wait for each file that rank 0 has to count.
 const FOR_EACH_RANK: Duration = Duration::from_micros(100);
 
-pub struct RollCall {
+/// One rank's part in the agreement on whether all ranks of a job take part, or none.
+pub struct ParticipationCheck {
     path: PathBuf,
-    /// Keeps the folder in reach if another run moves the experiment aside.
+    /// The open folder stays in reach if another run moves the experiment aside.
     folder: File,
-    own: String,
+    rank_file: String,
+    /// The number of ranks that the launcher has started, if it tells.
     launched: Option<u32>,
+    /// How long the ranks other than 0 wait for a decision, in a small job.
+    waiting: Duration,
 }
 
-impl RollCall {
-    /// After an error the rank stays out, and so will the others.
-    pub fn answer(journals: &Path, job: &Job) -> io::Result<Self> {
-        let path = Self::folder(journals, job);
-        // If it fails for a worse reason than another rank being faster, so does the next step.
+impl ParticipationCheck {
+    /// Registers this rank, before its `MPI_Init`. After an error it stays out, and so will the
+    /// others.
+    pub fn register(journal_folder: &Path, job: &Job) -> io::Result<Self> {
+        let path = journal_folder.join(format!("roll-call.{}", job.key));
+        // If this fails for a worse reason than another rank being faster, so does the next step.
         _ = fs::create_dir(&path);
-        let call = Self {
+        let check = Self {
             folder: File::open(&path)?,
             path,
-            own: job.rank.to_string(),
+            rank_file: job.rank.to_string(),
             launched: job.size,
+            waiting: WAITING,
         };
-        File::create_new(call.entry(&call.own)).inspect_err(|_| call.propose(NOT_ALL))?;
-        Ok(call)
+        let claimed = lock::claim(&check.entry(&check.rank_file), "");
+        claimed
+            .and_then(|is_new| is_new.then_some(()).ok_or(ErrorKind::AlreadyExists.into()))
+            .inspect_err(|_| check.propose(NOT_ALL))?;
+        Ok(check)
     }
 
-    fn folder(journals: &Path, job: &Job) -> PathBuf {
-        journals.join(format!("roll-call.{}", job.key))
-    }
-
-    /// Whether all ranks take part. Each of them gets the same answer.
-    pub fn all_are_present(&self, Place { rank, size }: Place) -> bool {
+    /// Whether all `size` ranks of `MPI_COMM_WORLD` take part. Each of them gets the same answer.
+    pub fn all_take_part(&self, rank: u32, size: u32) -> bool {
         let all = format!("all {size}");
-        let verdict = || fs::read_link(self.entry(VERDICT)).ok();
+        let decision = || lock::decision(&self.entry(DECISION));
         let counting = FOR_EACH_RANK * size;
         if self.launched.is_some_and(|launched| launched != size) {
             // The launcher has started several worlds, whose ranks we cannot tell apart.
@@ -70,29 +74,30 @@ impl RollCall {
         } else if rank == 0 {
             let count = || self.holds_ranks(size).then_some(all.as_str());
             self.propose(poll(counting, COUNTING, count).unwrap_or(NOT_ALL));
-        } else if let Some(verdict) = poll(counting, WAITING + counting, verdict) {
-            return verdict == Path::new(&all);
+        } else if let Some(decision) = poll(counting, self.waiting + counting, decision) {
+            return decision == all;
         } else {
             self.propose(NOT_ALL);
         }
-        // A client of NFS may remember for a moment that there was none.
-        poll(counting, COUNTING, verdict).is_some_and(|verdict| verdict == Path::new(&all))
+        // A client of NFS may remember for a moment that there was no decision.
+        poll(counting, COUNTING, decision) == Some(all)
     }
 
-    /// For one rank to call, once all have read that all are present.
-    pub fn remove_verdict(&self) {
-        _ = fs::remove_file(self.entry(VERDICT));
+    /// Removes the decision that all take part. One rank calls this, once every rank has read it.
+    pub fn remove_decision(&self) {
+        _ = fs::remove_file(self.entry(DECISION));
     }
 
-    /// Not to be called while the verdict is that all are present. Gives the folder, which is empty
-    /// when all have left, unless it holds a verdict for those that come late.
+    /// Removes this rank's file, which must not happen while the decision is that all take part.
+    ///
+    /// Gives the folder. It is empty when all have left, unless it holds a decision for late ranks.
     pub fn leave(self) -> PathBuf {
-        _ = fs::remove_file(self.entry(&self.own));
+        _ = fs::remove_file(self.entry(&self.rank_file));
         self.path
     }
 
-    fn propose(&self, verdict: &str) {
-        _ = symlink(verdict, self.entry(VERDICT));
+    fn propose(&self, decision: &str) {
+        lock::propose(&self.entry(DECISION), decision);
     }
 
     fn holds_ranks(&self, size: u32) -> bool {
@@ -128,22 +133,23 @@ mod tests {
 
     use super::*;
 
-    fn answer(journals: &Path, rank: u32, size: u32) -> io::Result<RollCall> {
+    fn register(journals: &Path, rank: u32, size: u32) -> io::Result<ParticipationCheck> {
         let (key, size) = ("job".to_owned(), Some(size));
-        RollCall::answer(journals, &Job { key, rank, size })
+        ParticipationCheck::register(journals, &Job { key, rank, size })
     }
 
-    /// What each of these ranks of a job decides. All answer before any goes on, as in `MPI_Init`.
+    /// What each of these ranks of a job decides. All register before any goes on, as in `MPI_Init`.
     fn decide(journals: &Path, ranks: &[u32], size: u32) -> Vec<bool> {
-        let calls = ranks
-            .iter()
-            .map(|&rank| (rank, answer(journals, rank, size)));
-        let calls: Vec<_> = calls.collect();
+        // A busy machine must not make the others give up on a rank 0 that is there.
+        let waiting = Duration::from_millis(if ranks.contains(&0) { 120_000 } else { 50 });
+        let checks = ranks.iter().map(|&it| (it, register(journals, it, size)));
+        let checks: Vec<_> = checks.collect();
         std::thread::scope(|scope| {
-            let start = |(rank, call): (u32, io::Result<RollCall>)| {
-                scope.spawn(move || call.is_ok_and(|c| c.all_are_present(Place { rank, size })))
+            let start = |(rank, check): (u32, io::Result<ParticipationCheck>)| {
+                let check = check.map(|it| ParticipationCheck { waiting, ..it });
+                scope.spawn(move || check.is_ok_and(|it| it.all_take_part(rank, size)))
             };
-            let threads: Vec<_> = calls.into_iter().map(start).collect();
+            let threads: Vec<_> = checks.into_iter().map(start).collect();
             threads.into_iter().map(|t| t.join().unwrap()).collect()
         })
     }
@@ -163,7 +169,7 @@ mod tests {
     }
 
     #[test]
-    fn the_verdict_of_a_killed_job_binds_no_later_one() {
+    fn the_decision_of_a_killed_job_binds_no_later_one() {
         let journals = TempDir::new().unwrap();
         assert_eq!(decide(journals.path(), &[0, 1], 2), [true; 2]);
         assert_eq!(decide(journals.path(), &[1], 2), [false]);
@@ -171,17 +177,17 @@ mod tests {
     }
 
     #[test]
-    fn the_answer_of_a_killed_job_keeps_all_of_a_later_one_out() {
+    fn the_rank_file_of_a_killed_job_keeps_all_of_a_later_one_out() {
         let journals = TempDir::new().unwrap();
-        answer(journals.path(), 1, 2).unwrap();
+        register(journals.path(), 1, 2).unwrap();
         assert_eq!(decide(journals.path(), &[0, 1], 2), [false; 2]);
     }
 
     #[test]
     fn a_world_that_is_not_the_launchers_stays_out() {
         let journals = TempDir::new().unwrap();
-        let call = answer(journals.path(), 0, 2).unwrap();
-        assert!(!call.all_are_present(Place { rank: 0, size: 1 }));
+        let check = register(journals.path(), 0, 2).unwrap();
+        assert!(!check.all_take_part(0, 1));
     }
 
     #[test]
@@ -189,10 +195,10 @@ mod tests {
         let scratch = TempDir::new().unwrap();
         let [before, after] = ["before", "after"].map(|name| scratch.path().join(name));
         fs::create_dir(&before).unwrap();
-        let call = answer(&before, 0, 1).unwrap();
+        let check = register(&before, 0, 1).unwrap();
         fs::rename(&before, &after).unwrap();
-        assert!(call.all_are_present(Place { rank: 0, size: 1 }));
-        call.remove_verdict();
-        fs::remove_dir(after.join(call.leave().file_name().unwrap())).unwrap();
+        assert!(check.all_take_part(0, 1));
+        check.remove_decision();
+        fs::remove_dir(after.join(check.leave().file_name().unwrap())).unwrap();
     }
 }

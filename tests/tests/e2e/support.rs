@@ -123,7 +123,7 @@ impl Work {
     }
 }
 
-/// The reasons of the losses that "Limits" in `doc/internals/device-timing.md` shows.
+/// The reasons of the losses that "Lost timings" in `doc/user/limits.md` shows.
 pub const RESET_ON_DEVICE: &str = "the device reset its event";
 pub const SIGNALLED_TWICE: &str = "another command signalled its event";
 pub const NO_BARRIER: &str = "a barrier where none was safe";

@@ -1,4 +1,4 @@
-//! Aligns the clocks of a job's hosts over the program's own MPI. See `doc/user/clocks.md`.
+//! Aligns the clocks of a job's hosts over the program's own MPI. See `doc/internals/sources.md`.
 //!
 //! | Module | Job |
 //! |---|---|

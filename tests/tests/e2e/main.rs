@@ -19,6 +19,7 @@ mod kills;
 mod lifecycle;
 mod metric_api;
 mod own_queries;
+mod recipes;
 mod replays;
 mod report;
 mod resets;

@@ -17,6 +17,7 @@ fill_in = sed 's/@VERSION@/$(version)/' $(1) | install -D -m 644 /dev/stdin "$(2
 
 # $(call install_into,FOLDER)
 define install_into
+rm -rf "$(1)/share/doc/zescore/licenses"
 install -D -m 755 -t "$(1)/bin" $(release)/zescore
 install -D -m 755 -t "$(1)/lib" $(addprefix $(release)/,$(libraries))
 install -D -m 644 -t "$(1)/include/scorep" include/scorep/*

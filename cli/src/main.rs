@@ -39,7 +39,7 @@ enum Command {
     Metrics(metrics::Options),
     /// Say what this machine can measure, and how to mend what it cannot
     Doctor(doctor::Options),
-    /// Write the man pages and shell completions
+    /// Write the man pages, shell completions and third-party licences
     #[command(hide = true)]
     Generate(generate::Options),
 }

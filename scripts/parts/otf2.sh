@@ -6,12 +6,15 @@ source "${0%/*}/../lib/pip.sh"
 # shellcheck source=scripts/lib/find_otf2.sh
 source "${0%/*}/../lib/find_otf2.sh"
 
+license=share/doc/otf2/COPYING
+
 # Fails on a release whose OTF2 is absent or too old.
 from_distribution() {
     use_suite "$own_suite"
     unpack "$1/package" libopen-trace-format2-dev || return
     otf2_accept apt "$(otf2_version_of_headers "$1/package/usr/include")" '' &&
         mv "$1/package/usr/include" "$1/include" &&
+        mv "$1/package/usr/share/doc/libopen-trace-format2-dev/copyright" "$1/$license" &&
         mv "$1/package/usr/lib/$multiarch/libopen-trace-format2.a" "$1/lib/libotf2.a"
 }
 
@@ -32,11 +35,12 @@ from_source() {
             -Ibuild-config/common -Icommon/utils/include -Icommon/hash -Isrc/python/extra
     ar rcs "$prefix/lib/libotf2.a" ./*.o
     mv include "$prefix/include"
+    mv COPYING "$prefix/$license"
     cd "$root" || exit
 }
 
 static_otf2() {
-    mkdir -p "$1/lib"
+    mkdir -p "$1/lib" "$1/${license%/*}"
     (from_distribution "$1") || from_source "$@"
     otf2_version_of_headers "$1/include" >"$1/version"
     rm -r "$1/package"

@@ -1,4 +1,4 @@
-//! `zescore generate`, through which `make install` gets the man pages and shell completions.
+//! `zescore generate`, through which `make install` gets man pages, completions and licences.
 
 mod man;
 
@@ -17,6 +17,9 @@ const COMPLETIONS: [(Shell, &str); 3] = [
     (Shell::Zsh, "zsh/site-functions/_zescore"),
 ];
 
+/// The licence files of the third-party code, with their paths: see `build/licenses.rs`.
+static LICENSES: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/licenses.rs"));
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder `share` of an installation
@@ -34,6 +37,9 @@ pub fn main(options: &Options, command: &Command) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut command, "zescore", &mut script);
         write(&options.share.join(file), &script)?;
+    }
+    for (file, text) in LICENSES {
+        write(&options.share.join("doc/zescore/licenses").join(file), text)?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use bundle::Bundle;
 
-/// Has files only after `cargo install`: see `build.rs`.
+/// Has files only after `cargo install`: see `build/libraries.rs`.
 static EMBEDDED: Bundle = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
 
 /// Looks beside the executable, as after a build, and in `../lib`, as after an install. An

@@ -13,6 +13,7 @@ const NAME: &str = "otf2_chosen";
 pub fn link(otf2: &Installation, out: &Path) -> Result<(), String> {
     let archive = library_file(otf2, "a");
     let shared = library_file(otf2, "so");
+    let library = archive.clone().or(shared.clone());
     match (archive, shared) {
         (Some(archive), _) if fits_a_rust_program(&archive, out) => statically(otf2, &archive, out),
         (_, Some(shared)) => dynamically(&shared, out),
@@ -25,6 +26,9 @@ pub fn link(otf2: &Installation, out: &Path) -> Result<(), String> {
             otf2.library, otf2.folders
         )),
     }?;
+    if let Some(file) = library.as_deref().and_then(license_file) {
+        println!("cargo::metadata=license={}", file.display());
+    }
     println!("cargo::rustc-link-search=native={}", out.display());
     Ok(())
 }
@@ -97,6 +101,18 @@ fn library_file(otf2: &Installation, extension: &str) -> Option<PathBuf> {
         .map(|folder| folder.join(&name))
         .or_else(ask_compiler);
     file?.canonicalize().ok()
+}
+
+/// Looks below the library's prefix, where OTF2 itself and the distributions put their files.
+fn license_file(library: &Path) -> Option<PathBuf> {
+    let places = [
+        "share/doc/otf2/COPYING",
+        "share/licenses/otf2/COPYING",
+        "share/doc/libopen-trace-format2-dev/copyright",
+    ];
+    let prefixes = library.ancestors().skip(2).take(2);
+    let mut files = prefixes.flat_map(|prefix| places.map(|place| prefix.join(place)));
+    files.find(|file| file.is_file())
 }
 
 fn compile(source: &str, output: &Path, flags: &[&str]) -> bool {

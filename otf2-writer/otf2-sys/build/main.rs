@@ -1,4 +1,4 @@
-//! Finds OTF2, links it and tells the crate its version.
+//! Finds OTF2, links it, and tells the crate its version and dependents its licence file.
 
 mod find;
 mod link;

@@ -2,12 +2,14 @@
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::process::Command;
 use std::{env, fs};
 
 use zescore_tests::parts::optional;
 use zescore_tests::{Launch, Program, need};
 
 use crate::assert_measures;
+use crate::licenses::assert_has_licenses;
 use crate::source::{Source, scratch, succeed};
 
 /// Leaves nothing but `root`: no repository, no clone and no build folder.
@@ -60,6 +62,10 @@ fn the_executable_brings_its_libraries() {
     let (executable, lib) = (root.join("bin/zescore"), root.join("lib"));
     let zescore = need!(Program::new(&executable));
     install(&root);
+
+    let share = root.join("share");
+    succeed(Command::new(&executable).arg("generate").arg(&share));
+    assert_has_licenses(&share);
 
     let library = preloaded(&zescore);
     assert!(Path::new(&library).starts_with(&lib), "{library}");

@@ -1,6 +1,7 @@
 //! The three ways to install, each from a copy of the sources that is deleted before the first use.
 
 mod cargo;
+mod licenses;
 mod make;
 mod share;
 mod source;

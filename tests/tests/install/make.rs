@@ -9,6 +9,7 @@ use zescore_tests::parts::repository;
 use zescore_tests::{need, quiet_output};
 
 use crate::assert_measures;
+use crate::licenses::assert_has_licenses;
 use crate::source::{Source, scratch, succeed};
 
 /// The paths below `folder` that meet a condition of `find`, in order.
@@ -79,5 +80,6 @@ fn the_tarball_is_an_install_that_works_anywhere() {
     drop(source);
 
     symlink(unpacked.join("bin/zescore"), &link).unwrap();
+    assert_has_licenses(&unpacked.join("share"));
     need!(assert_measures(&link));
 }

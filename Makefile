@@ -1,5 +1,6 @@
 # make          the release build
 # make demo     measures a heat stencil on the soft device, and prints the report
+# make quick    the unit tests and a few end-to-end ones, unoptimised and with few downloads
 # make test     all tests
 # make install  installs into DESTDIR/PREFIX; `make uninstall` undoes it
 # make dist     packs the same files into a tarball that works wherever it is unpacked
@@ -31,7 +32,7 @@ sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(w
 example_tools := target/programs/heat-logged target/programs/launch-log.so
 shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
 
-.PHONY: all demo bench-scale test test-inputs test-setup programs lint clean distclean
+.PHONY: all demo bench-scale quick test test-inputs test-setup programs lint clean distclean
 .DELETE_ON_ERROR:
 
 all:
@@ -57,6 +58,13 @@ bench-scale: demo
 # beside a build.
 together = $(1) & first=$$!; $(2); status=$$?; wait $$first && exit $$status
 cargo_test := $(CARGO) test --profile $(TEST_PROFILE) --workspace
+
+# The build names a test, so that it has the same features as the tests and nothing compiles twice.
+quick:
+	@scripts/setup otf2
+	+@$(call together,scripts/setup headers loader otf2-print && $(MAKE) --no-print-directory target/programs/heat,\
+	    $(CARGO) build --profile $(TEST_PROFILE) --workspace --lib --bins --test smoke)
+	$(cargo_test) --lib --bins --test smoke
 
 # The end-to-end tests run the release build, whatever they are compiled with themselves.
 # Many tests wait, so twice as many run as there are cores.

@@ -52,10 +52,10 @@ fn statically(otf2: &Installation, archive: &Path, out: &Path) -> Result<(), Str
 /// is the full path of the real library, and that is what they then load.
 fn dynamically(shared: &Path, out: &Path) -> Result<(), String> {
     crate::watch(shared);
-    let source: String = include_str!("../src/generated/functions.rs")
+    let source: String = include_str!("../src/generated/api.rs")
         .lines()
         .chain(include_str!("../src/generated/events_3_2.rs").lines())
-        .filter_map(|line| line.trim().strip_prefix("pub fn ")?.split_once('('))
+        .filter_map(|line| line.split_once("pub fn ")?.1.split_once('('))
         .map(|(function, _)| format!("void {function}(void) {{}}\n"))
         .collect();
     let soname = format!("-Wl,-soname,{}", shared.display());

@@ -7,9 +7,6 @@
 #![no_std]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
-use core::ffi::{c_char, c_int, c_void};
-use core::marker::{PhantomData, PhantomPinned};
-
 /// Major and minor version of the linked library: at least `(3, 0)`.
 pub const LIBRARY_VERSION: (u32, u32) = include!(concat!(env!("OUT_DIR"), "/version.rs"));
 
@@ -19,38 +16,16 @@ pub const REGION_ROLE_KERNEL: Option<OTF2_RegionRole> = match LIBRARY_VERSION {
     _ => Some(40),
 };
 
-/// Declares a type that is only ever met behind a pointer.
-macro_rules! opaque {
-    ($name:ident) => {
-        #[repr(C)]
-        pub struct $name {
-            _data: [u8; 0],
-            _foreign: PhantomData<(*mut u8, PhantomPinned)>,
-        }
-    };
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks)]
+mod generated {
+    use core::ffi::*;
+
+    include!("generated/api.rs");
+    include!("generated/definitions.rs");
+    #[cfg(not(otf2_3_2))]
+    include!("generated/events_3_0.rs");
+    #[cfg(otf2_3_2)]
+    include!("generated/events_3_2.rs");
 }
 
-/// Declares a C struct or union whose default is all zeros.
-macro_rules! record {
-    ($keyword:ident $name:ident $fields:tt) => {
-        #[repr(C)]
-        #[derive(Clone, Copy)]
-        pub $keyword $name $fields
-
-        impl Default for $name {
-            fn default() -> Self {
-                // SAFETY: the fields are numbers and nullable pointers.
-                unsafe { core::mem::zeroed() }
-            }
-        }
-    };
-}
-
-include!("generated/types.rs");
-include!("generated/constants.rs");
-include!("generated/functions.rs");
-include!("generated/definitions.rs");
-#[cfg(not(otf2_3_2))]
-include!("generated/events_3_0.rs");
-#[cfg(otf2_3_2)]
-include!("generated/events_3_2.rs");
+pub use generated::*;

@@ -6,31 +6,13 @@
 #![no_std]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
-use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
-
-/// Declares a C struct whose default is all zeros.
-macro_rules! record {
-    (struct $name:ident $fields:tt) => {
-        #[repr(C)]
-        #[derive(Clone, Copy)]
-        pub struct $name $fields
-
-        impl Default for $name {
-            fn default() -> Self {
-                // SAFETY: the fields are numbers and nullable pointers.
-                unsafe { core::mem::zeroed() }
-            }
-        }
-    };
-}
-
 /// A call's parameters, which tell their version by their size.
 pub trait Versioned {
-    /// All zeros, but for that size.
+    /// Gives parameters that are all zeros, but for their size.
     fn empty() -> Self;
 }
 
-/// The size runs to the end of the last field, without the padding behind it.
+/// Implements [`Versioned`]. The size runs to the end of the last field, without padding.
 macro_rules! sized {
     ($name:ident, $last:ident) => {
         impl Versioned for $name {
@@ -47,7 +29,7 @@ macro_rules! sized {
 
 /// Declares a table of functions, any of which a library may lack.
 macro_rules! functions {
-    ($table:ident: $($name:ident($($argument:ty),*) -> $result:ty;)*) => {
+    ($table:ident: $($name:ident($($_parameter:ident: $argument:ty),*) -> $result:ty;)*) => {
         pub struct $table {
             $(pub $name: Option<unsafe extern "C" fn($($argument),*) -> $result>,)*
         }
@@ -71,5 +53,14 @@ macro_rules! functions {
     };
 }
 
-include!("generated/api.rs");
-include!("generated/streams.rs");
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks)]
+mod generated {
+    use core::ffi::*;
+
+    use crate::Versioned;
+
+    include!("generated/api.rs");
+    include!("generated/streams.rs");
+}
+
+pub use generated::*;

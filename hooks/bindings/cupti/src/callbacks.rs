@@ -163,7 +163,8 @@ impl Subscription {
                 CUPTI_CB_DOMAIN_RESOURCE => (data.cast::<CUpti_ResourceData>().as_ref())
                     .and_then(|data| self.resource(id, data)),
                 CUPTI_CB_DOMAIN_STATE => (data.cast::<CUpti_StateData>().as_ref())
-                    .map(|state| Event::Fatal(text(state.message).unwrap_or_default())),
+                    .map(|state| state.__bindgen_anon_1.notification.message)
+                    .map(|message| Event::Fatal(text(message).unwrap_or_default())),
                 _ => None,
             }
         };
@@ -181,8 +182,9 @@ impl Subscription {
             CUPTI_CBID_RESOURCE_CONTEXT_CREATED => Event::ContextCreated(context()?),
             CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING => Event::ContextEnds(context()?),
             CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING => {
-                // SAFETY: so is the stream.
-                Event::StreamEnds(unsafe { context()?.stream_id(data.stream, false) }?)
+                // SAFETY: the event has a stream, which exists until the callback returns.
+                let id = unsafe { context()?.stream_id(data.resourceHandle.stream, false) };
+                Event::StreamEnds(id?)
             }
             CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING => Event::ModuleEnds,
             CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => Event::NodeCreated,

@@ -6,8 +6,6 @@
 #![no_std]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
-use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
-
 /// Declares an opaque handle that can be compared, hashed and sent to another thread.
 macro_rules! handle {
     ($name:ident) => {
@@ -31,24 +29,8 @@ macro_rules! handle {
 
         // SAFETY: a handle only names an object of the driver, for every thread alike.
         unsafe impl Send for $name {}
-        // SAFETY: as for `Send`.
+        // SAFETY: a handle is a plain value, which no shared reference can change.
         unsafe impl Sync for $name {}
-    };
-}
-
-/// Declares a C struct or union whose default is all zeros.
-macro_rules! record {
-    ($keyword:ident $name:ident $fields:tt) => {
-        #[repr(C)]
-        #[derive(Clone, Copy)]
-        pub $keyword $name $fields
-
-        impl Default for $name {
-            fn default() -> Self {
-                // SAFETY: the fields are numbers and nullable pointers, or records of them.
-                unsafe { core::mem::zeroed() }
-            }
-        }
     };
 }
 
@@ -62,14 +44,18 @@ macro_rules! arguments {
         }
 
         impl $name<'_> {
-            /// Of each argument, in bytes.
+            /// The size of each argument, in bytes.
             pub const SIZES: &'static [usize] = &[$(size_of::<$type>()),*];
         }
     };
 }
 
-include!("generated/api.rs");
-include!("generated/ddi.rs");
-include!("generated/params.rs");
-include!("generated/calls.rs");
-include!("generated/metrics.rs");
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks)]
+mod generated {
+    use core::ffi::*;
+
+    include!("generated/api.rs");
+    include!("generated/calls.rs");
+}
+
+pub use generated::*;

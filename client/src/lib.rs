@@ -27,8 +27,8 @@ use library::Library;
 pub use records::*;
 pub use values::*;
 
-/// Dropping it unsubscribes. Outside a callback, that first delivers the completions of finished
-/// work, and waits for running callbacks.
+/// A subscriber. Dropping it unsubscribes. Outside a callback, that first delivers the completions
+/// of finished work, and waits for running callbacks.
 #[must_use = "dropping a subscription ends it"]
 pub struct Subscription {
     library: &'static Library,
@@ -83,7 +83,7 @@ impl Subscription {
         check((self.library.enable)(self.handle, domain))
     }
 
-    /// An `ENTER` that has been delivered still gets its `EXIT`.
+    /// Disables a domain. An `ENTER` that has been delivered still gets its `EXIT`.
     pub fn disable(&self, domain: Domain) -> Result<(), Status> {
         check((self.library.disable)(self.handle, domain))
     }
@@ -106,13 +106,13 @@ pub fn flush() -> Result<(), Status> {
     check((Library::get()?.flush)())
 }
 
-/// This process is to write no experiment, unless the user has asked for one. It fails with
+/// Asks that this process write no experiment, unless the user has asked for one. It fails with
 /// [`Status::TOO_LATE`] once the measurement has begun.
 pub fn forgo_experiment() -> Result<(), Status> {
     check((Library::get()?.forgo_experiment)())
 }
 
-/// The clock of all records: nanoseconds of `CLOCK_MONOTONIC_RAW`.
+/// Reads the clock of all records: nanoseconds of `CLOCK_MONOTONIC_RAW`.
 pub fn now() -> u64 {
     let mut time = libc::timespec {
         tv_sec: 0,

@@ -33,7 +33,7 @@ pub struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
 impl<'a> Text<'a> {
     pub fn get(self) -> Option<&'a CStr> {
-        // SAFETY: it was made from a string that lasts for `'a`.
+        // SAFETY: the pointer was made from a string that lasts for `'a`.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
     }
 }
@@ -69,7 +69,8 @@ structures! {
     /// The start of every record. `time` is on the clock of [`crate::now`].
     Head { size: u32, domain: Domain, phase: Phase, time: u64 }
 
-    /// What is behind an `ENTER` and its `EXIT`. `result` is the `ze_result_t`, at the `EXIT`.
+    /// The call that causes an `ENTER` and its `EXIT`. `result` is the `ze_result_t`, at the
+    /// `EXIT`.
     Call<'a> { cause: Cause, result: u32, name: Text<'a>, arguments: *const c_void }
 
     /// A command for a device. Its `id` is given at the append, and is the same in every run.
@@ -169,8 +170,8 @@ macro_rules! record {
         #[non_exhaustive]
         pub enum Record<'a> {
             $(
+                #[doc = concat!("A record of", $(" [`Domain::", stringify!($domain), "`]",)+ ".")]
                 $(#[$doc])*
-                #[doc = concat!("Of ", $("[`Domain::", stringify!($domain), "`] ",)+)]
                 $variant(&'a $type<'a>),
             )*
         }
@@ -182,7 +183,8 @@ macro_rules! record {
                 }
             }
 
-            /// `None` for a domain of a later library's.
+            /// Gives the record that `head` starts, or `None` if its domain is one that only a
+            /// later library has.
             ///
             /// # Safety
             /// `head` starts a record that the library has made, and that lasts for `'a`.
@@ -200,34 +202,34 @@ macro_rules! record {
 }
 
 record! {
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Device(DeviceRecord): DEVICE_CREATED | DEVICE_DESTROYED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Context(ContextRecord): CONTEXT_CREATED | CONTEXT_DESTROYED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Queue(QueueRecord): QUEUE_CREATED | QUEUE_DESTROYED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Module(ModuleRecord): MODULE_LOADED | MODULE_UNLOADED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Kernel(KernelRecord): KERNEL_CREATED | KERNEL_DESTROYED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Append(AppendRecord): OPERATION_APPENDED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Dispatch(DispatchRecord): OPERATION_DISPATCHED;
-    /// `INSTANT`, on a thread of zescore's.
+    /// The phase is `INSTANT`, on a thread of zescore's.
     Completion(CompletionRecord): OPERATION_COMPLETED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Wait(WaitRecord): HOST_SYNCHRONIZED;
-    /// `ENTER` and `EXIT`.
+    /// The phases are `ENTER` and `EXIT`.
     Call(CallRecord): DRIVER_CALL;
-    /// `INSTANT`.
+    /// The phase is `INSTANT`.
     Thread(ThreadRecord): THREAD_STARTED | THREAD_ENDED;
-    /// `INSTANT`, on a thread of zescore's.
+    /// The phase is `INSTANT`, on a thread of zescore's.
     Warning(WarningRecord): WARNING;
 }
 
 impl<'a> Record<'a> {
-    /// It is there if the phase is `ENTER` or `EXIT`.
+    /// The call that causes the record, if its phase is `ENTER` or `EXIT`.
     pub fn call(self) -> Option<&'a Call<'a>> {
         Some(match self {
             Self::Device(record) => &record.call,

@@ -13,7 +13,7 @@ macro_rules! values {
         impl $type {
             $($(#[$about])* pub const $name: Self = Self($value);)*
 
-            /// As in the header, without the prefix.
+            /// The value's name in the header, without the prefix.
             pub fn name(self) -> &'static CStr {
                 let name = match self {
                     $(Self::$name => concat!(stringify!($name), "\0"),)*
@@ -34,7 +34,7 @@ macro_rules! values {
 values! {
     /// A kind of record. Each variant of [`crate::Record`] names its domains and phases.
     Domain {
-        /// For enabling and disabling only.
+        /// Every domain at once, for enabling and disabling only.
         ALL = 0,
         DEVICE_CREATED = 1,
         DEVICE_DESTROYED = 2,
@@ -57,9 +57,9 @@ values! {
     }
 
     Phase {
-        /// On the calling thread, before the driver gets the call.
+        /// The record comes on the calling thread, before the driver gets the call.
         ENTER = 1,
-        /// On the same thread, after the driver has returned.
+        /// The record comes on the thread of the `ENTER`, after the driver has returned.
         EXIT = 2,
         /// The only phase of its domain.
         INSTANT = 3,
@@ -88,7 +88,8 @@ values! {
     ListKind {
         /// The operation is dispatched at once.
         IMMEDIATE = 1,
-        /// It is kept for later runs, by a regular list or by a graph that is being captured.
+        /// The operation is kept for later runs, by a regular list or by a graph that is being
+        /// captured.
         RECORDING = 2,
     }
 
@@ -96,7 +97,7 @@ values! {
 
     WaitKind { EVENT = 1, FENCE = 2, COMMAND_QUEUE = 3, COMMAND_LIST = 4, DEVICE = 5 }
 
-    /// What a function gives. An `Err` never holds `OK`.
+    /// The result of one of the library's functions. An `Err` never holds `OK`.
     Status {
         OK = 0,
         BAD_ARGUMENT = 1,

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 use zescore_client::{Domain, OperationKind, Outcome, Record, Status};
 
-/// By name: launches and nanoseconds.
+/// The launches and nanoseconds of each kernel, by its name.
 #[derive(Default)]
 struct Totals(Mutex<BTreeMap<String, (u64, u64)>>);
 

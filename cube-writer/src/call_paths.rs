@@ -17,15 +17,15 @@ pub struct CallPaths<'a> {
     pub roots: Vec<usize>,
     regions: &'a [Region],
     /// Regions that only the profile has. Their ids follow the recording's.
-    headings: Vec<Region>,
-    heading_ids: HashMap<String, RegionId>,
-    children: HashMap<(Option<usize>, Label), usize>,
+    artificial_regions: Vec<Region>,
+    artificial_ids: HashMap<String, RegionId>,
+    children: HashMap<(Option<usize>, NodeKey), usize>,
 }
 
 #[derive(Default)]
 pub struct PathNode {
-    /// `None` for a node of the base's.
-    pub label: Option<Label>,
+    /// What tells the node from its siblings, or `None` for a node of the base's.
+    pub key: Option<NodeKey>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     /// Our values with their columns, which ascend.
@@ -35,7 +35,8 @@ pub struct PathNode {
 }
 
 impl PathNode {
-    /// Columns are filled one after the other, so a cell is the last or a new one.
+    /// Gives the cell of a column. Columns are filled one after the other, so it is the last or a
+    /// new one.
     fn cell(&mut self, column: usize) -> &mut VisitTotals {
         if self.cells.last().is_none_or(|&(last, _)| last != column) {
             self.cells.push((column, VisitTotals::default()));
@@ -47,14 +48,14 @@ impl PathNode {
 
 /// What tells a node from its siblings.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Label {
+pub struct NodeKey {
     pub region: RegionId,
     pub callsite: Option<Callsite>,
     pub direction: Option<Direction>,
     pub parameters: Vec<Parameter>,
 }
 
-impl Label {
+impl NodeKey {
     pub fn plain(region: RegionId) -> Self {
         Self {
             region,
@@ -76,8 +77,8 @@ impl<'a> CallPaths<'a> {
             nodes: nodes.collect(),
             roots: outline.roots.clone(),
             regions: recording.map_or(&[], |recording| &recording.regions),
-            headings: Vec::new(),
-            heading_ids: HashMap::new(),
+            artificial_regions: Vec::new(),
+            artificial_ids: HashMap::new(),
             children: HashMap::new(),
         }
     }
@@ -86,39 +87,42 @@ impl<'a> CallPaths<'a> {
         order::rows(is_inclusive, &self.roots, |node| &self.nodes[node].children)
     }
 
-    pub fn region(&self, label: &Label) -> &Region {
-        match label.region.index().checked_sub(self.regions.len()) {
-            Some(heading) => &self.headings[heading],
-            None => &self.regions[label.region.index()],
+    pub fn region(&self, key: &NodeKey) -> &Region {
+        match key.region.index().checked_sub(self.regions.len()) {
+            Some(index) => &self.artificial_regions[index],
+            None => &self.regions[key.region.index()],
         }
     }
 
-    pub fn heading(&mut self, name: &str, role: Role) -> Label {
-        Label::plain(*self.heading_ids.entry_ref(name).or_insert_with(|| {
-            self.headings.push(Region::new(name, role));
-            RegionId((self.regions.len() + self.headings.len() - 1) as u32)
+    /// Finds or adds a region that only the profile has, and gives the key of a node for it.
+    pub fn artificial_region(&mut self, name: &str, role: Role) -> NodeKey {
+        NodeKey::plain(*self.artificial_ids.entry_ref(name).or_insert_with(|| {
+            self.artificial_regions.push(Region::new(name, role));
+            RegionId((self.regions.len() + self.artificial_regions.len() - 1) as u32)
         }))
     }
 
     /// Finds or adds a node of ours.
-    pub fn child(&mut self, parent: Option<usize>, label: &Label) -> usize {
-        let key = (parent, label.clone());
-        *self.children.entry(key).or_insert_with(|| {
-            let node = self.nodes.len();
-            self.nodes.push(PathNode {
-                label: Some(label.clone()),
-                parent,
-                ..PathNode::default()
-            });
-            match parent {
-                Some(parent) => self.nodes[parent].children.push(node),
-                None => self.roots.push(node),
-            }
-            node
-        })
+    pub fn child(&mut self, parent: Option<usize>, key: &NodeKey) -> usize {
+        *self
+            .children
+            .entry((parent, key.clone()))
+            .or_insert_with(|| {
+                let node = self.nodes.len();
+                self.nodes.push(PathNode {
+                    key: Some(key.clone()),
+                    parent,
+                    ..PathNode::default()
+                });
+                match parent {
+                    Some(parent) => self.nodes[parent].children.push(node),
+                    None => self.roots.push(node),
+                }
+                node
+            })
     }
 
-    /// Time counts even where it comes without a visit.
+    /// Adds values to a cell. Time counts even where it comes without a visit.
     pub fn add(&mut self, node: usize, column: usize, values: &VisitTotals) {
         let cell = self.nodes[node].cell(column);
         match values.visits {

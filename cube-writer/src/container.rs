@@ -3,15 +3,15 @@
 use std::io::{self, Seek, Write};
 
 const BLOCK: usize = 512;
-/// From here on a size does not fit the 11 octal digits of a header.
+/// The smallest size that does not fit the 11 octal digits of a header.
 const LARGE: u64 = 8 << 30;
 
-pub struct Container<W: Write> {
+pub struct TarWriter<W: Write> {
     tar: tar::Builder<W>,
     date: u64,
 }
 
-impl<W: Write + Seek> Container<W> {
+impl<W: Write + Seek> TarWriter<W> {
     pub fn new(out: W, date: u64) -> Self {
         let tar = tar::Builder::new(out);
         Self { tar, date }
@@ -73,7 +73,7 @@ mod tests {
     fn only_a_large_file_has_its_size_in_an_extended_header() {
         let start = |size| {
             let mut out = io::Cursor::new(Vec::new());
-            let mut container = Container::new(&mut out, 0);
+            let mut container = TarWriter::new(&mut out, 0);
             container.add_sized("0.data", size, |_| Ok(())).unwrap();
             container.finish().unwrap();
             let bytes = out.into_inner();

@@ -9,22 +9,22 @@ use std::io;
 use hashbrown::HashMap;
 use zescore_journal::call_tree::VisitTotals;
 
-use crate::base::{Base, Outline, Stored};
+use crate::base::{BaseProfile, Outline, StoredMatrix};
 
-pub struct Finder<'a> {
+pub struct PathFinder<'a> {
     outline: &'a Outline,
-    time: Option<&'a Stored>,
+    time: Option<&'a StoredMatrix>,
     /// The rows of `time` that were needed so far.
     rows: HashMap<usize, Vec<f64>>,
 }
 
-/// Where a path has led.
+/// The nodes of Score-P's tree that a path of ours matches.
 #[derive(Clone)]
-pub struct Place {
-    /// Never empty.
+pub struct PathMatch {
+    /// The matching nodes, of which there is at least one.
     nodes: Vec<usize>,
-    /// Only a prefix of the path was found.
-    is_lost: bool,
+    /// Whether only a prefix of the path was found.
+    is_partial: bool,
 }
 
 /// A range within `0..=1`. Adjacent ones divide a count without a remainder.
@@ -53,17 +53,17 @@ impl Share {
     }
 }
 
-impl Place {
+impl PathMatch {
     pub fn at(node: usize) -> Self {
         Self {
             nodes: vec![node],
-            is_lost: false,
+            is_partial: false,
         }
     }
 }
 
-impl<'a> Finder<'a> {
-    pub fn new(base: &'a Base) -> Self {
+impl<'a> PathFinder<'a> {
+    pub fn new(base: &'a BaseProfile) -> Self {
         let mut metrics = base.outline.metrics.iter().zip(&base.matrices);
         let time = metrics.find(|(metric, _)| {
             metric.name == "time" && metric.data_type == "DOUBLE" && metric.is_inclusive
@@ -83,8 +83,8 @@ impl<'a> Finder<'a> {
     }
 
     /// Follows a path on a location into the region with this name.
-    pub fn step(&mut self, from: &Place, name: &str, column: usize) -> io::Result<Place> {
-        if from.is_lost {
+    pub fn step(&mut self, from: &PathMatch, name: &str, column: usize) -> io::Result<PathMatch> {
+        if from.is_partial {
             return Ok(from.clone());
         }
         let outline = self.outline;
@@ -104,21 +104,25 @@ impl<'a> Finder<'a> {
             found = Some(named(&outline.roots, name)).filter(|roots| !roots.is_empty());
         }
 
-        let is_lost = found.is_none();
+        let is_partial = found.is_none();
         // Score-P sums all that lies beyond its greatest depth in one node.
         let nodes = found.unwrap_or_else(|| named(&children, "COLLAPSE"));
         let nodes = match self.visited(&nodes, column)? {
             visited if !visited.is_empty() => visited,
-            _ if is_lost => from.nodes.clone(),
+            _ if is_partial => from.nodes.clone(),
             _ => nodes,
         };
-        Ok(Place { nodes, is_lost })
+        Ok(PathMatch { nodes, is_partial })
     }
 
-    /// The nodes below which our calls at this place go.
-    pub fn shares(&mut self, place: &Place, column: usize) -> io::Result<Vec<(usize, Share)>> {
-        let mut nodes = place.nodes.clone();
-        for &node in &place.nodes {
+    /// Gives the nodes below which our calls at a matched path go, each with its share of them.
+    pub fn shares(
+        &mut self,
+        matched: &PathMatch,
+        column: usize,
+    ) -> io::Result<Vec<(usize, Share)>> {
+        let mut nodes = matched.nodes.clone();
+        for &node in &matched.nodes {
             let children = self.outline.paths[node].children.iter();
             nodes.extend(children.filter(|&&child| self.is_instance(child)));
         }
@@ -134,7 +138,7 @@ impl<'a> Finder<'a> {
             }
         }
         if ends.is_empty() || !total.is_finite() {
-            return Ok(vec![(place.nodes[0], Share::WHOLE)]);
+            return Ok(vec![(matched.nodes[0], Share::WHOLE)]);
         }
         let share = |(node, from, to)| (node, Share(from / total, to / total));
         Ok(ends.into_iter().map(share).collect())
@@ -144,9 +148,10 @@ impl<'a> Finder<'a> {
     fn children(&self, parents: &[usize]) -> Vec<usize> {
         let of = |&node: &usize| &self.outline.paths[node].children;
         let mut children: Vec<usize> = parents.iter().flat_map(of).copied().collect();
-        let is_heading = |node| self.outline.region_of(node).name == "THREADS";
+        let is_threads_node = |node| self.outline.region_of(node).name == "THREADS";
         let seen_through = children.iter();
-        let seen_through = seen_through.filter(|&&node| self.is_instance(node) || is_heading(node));
+        let seen_through =
+            seen_through.filter(|&&node| self.is_instance(node) || is_threads_node(node));
         let below: Vec<usize> = seen_through.flat_map(of).copied().collect();
         children.extend(below);
         children
@@ -180,7 +185,7 @@ impl<'a> Finder<'a> {
             return Ok(0.0);
         };
         if !self.rows.contains_key(&node) {
-            let value = |bytes: &[u8; 8]| f64::from_le_bytes(stored.byte_order.turn(*bytes));
+            let value = |bytes: &[u8; 8]| f64::from_le_bytes(stored.byte_order.convert(*bytes));
             let row = stored.row(node)?.as_chunks().0.iter().map(value).collect();
             self.rows.insert(node, row);
         }

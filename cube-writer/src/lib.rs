@@ -17,12 +17,13 @@ mod anchor;
 mod base;
 mod call_paths;
 mod container;
-mod counters;
 mod finder;
-mod graft;
 mod matrix;
+mod matrix_format;
+mod merge_trees;
 mod metrics;
 mod order;
+mod quantity;
 mod row;
 mod system;
 mod variants;
@@ -35,55 +36,56 @@ use std::time::UNIX_EPOCH;
 use zescore_analysis::progress::Stage;
 use zescore_analysis::read::Recording;
 
-use anchor::Anchor;
-use base::{ANCHOR, Base};
+use anchor::AnchorWriter;
+use base::{ANCHOR, BaseProfile};
 use call_paths::CallPaths;
-use container::Container;
+use container::TarWriter;
 use matrix::Matrix;
-use system::System;
+use system::SystemTree;
 
 /// What Score-P calls one of our processes and its threads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Link {
-    /// `None` for a process without Score-P.
+pub struct ScorepIds {
+    /// The process's rank, or `None` for a process without Score-P.
     pub rank: Option<u32>,
-    /// By our location, Score-P's number for it within the process, if it knows the thread.
+    /// For each of our locations, Score-P's number for it within the process, if Score-P knows the
+    /// thread.
     pub threads: Vec<Option<u32>>,
 }
 
 /// Writes the profile of all processes to a new file.
 pub fn write(recording: &Recording, path: &Path) -> io::Result<()> {
-    let base = Base::blank(anchor::blank(&recording.settings.machine_name)?)?;
-    let links = vec![Link::default(); recording.processes.len()];
+    let base = BaseProfile::blank(anchor::blank(&recording.settings.machine_name)?)?;
+    let ids = vec![ScorepIds::default(); recording.processes.len()];
     let date = recording.clock.start_date / 1_000_000_000;
-    create(path, &base, Some(recording), &links, date)
+    create(path, &base, Some(recording), &ids, date)
 }
 
-/// Writes Score-P's profile, with our call trees in it, to a new file. There is a link for each of
-/// our processes.
+/// Writes Score-P's profile, with our call trees in it, to a new file. `ids` has an element for
+/// each of our processes.
 ///
-/// If `theirs` is damaged, or lacks what a link refers to, the error is of the kind
+/// If `theirs` is damaged, or lacks what `ids` refers to, the error is of the kind
 /// [`io::ErrorKind::InvalidData`]. No file is left behind after an error.
 pub fn merge(
     theirs: &Path,
     ours: Option<&Recording>,
-    links: &[Link],
+    ids: &[ScorepIds],
     out: &Path,
 ) -> io::Result<()> {
-    let base = Base::open(theirs)?;
+    let base = BaseProfile::open(theirs)?;
     let date = theirs.metadata()?.modified()?.duration_since(UNIX_EPOCH);
-    create(out, &base, ours, links, date.unwrap_or_default().as_secs())
+    create(out, &base, ours, ids, date.unwrap_or_default().as_secs())
 }
 
 fn create(
     path: &Path,
-    base: &Base,
+    base: &BaseProfile,
     recording: Option<&Recording>,
-    links: &[Link],
+    ids: &[ScorepIds],
     date: u64,
 ) -> io::Result<()> {
     let file = File::create_new(path)?;
-    assemble(file, base, recording, links, date).inspect_err(|_| {
+    assemble(file, base, recording, ids, date).inspect_err(|_| {
         // The first error is the one to tell.
         let _ = fs::remove_file(path);
     })
@@ -91,18 +93,18 @@ fn create(
 
 fn assemble(
     file: File,
-    base: &Base,
+    base: &BaseProfile,
     recording: Option<&Recording>,
-    links: &[Link],
+    ids: &[ScorepIds],
     date: u64,
 ) -> io::Result<()> {
     let metrics = metrics::all(base, recording);
-    let mut system = System::new(&base.outline);
+    let mut system = SystemTree::new(&base.outline);
     let mut paths = CallPaths::of(&base.outline, recording);
-    let mut anchor = Anchor::new(&base.outline);
+    let mut anchor = AnchorWriter::new(&base.outline);
     if let Some(recording) = recording {
-        system.add(recording, links)?;
-        graft::add(&mut paths, base, recording, &system.seats)?;
+        system.add(recording, ids)?;
+        merge_trees::add(&mut paths, base, recording, &system.locations)?;
         anchor.add(recording, &metrics, &paths, &system)?;
     }
 
@@ -112,7 +114,7 @@ fn assemble(
     let rows = matrices.iter().map(|(_, matrix)| matrix.row_count()).sum();
     let stage = Stage::begin("writing the profile", rows);
 
-    let mut tar = Container::new(BufWriter::new(file), date);
+    let mut tar = TarWriter::new(BufWriter::new(file), date);
     for member in &base.others {
         tar.add_sized(&member.name, member.size, |out| member.copy_to(out))?;
     }

@@ -1,46 +1,20 @@
-//! The values of one metric, in two files.
-//!
-//! ```text
-//! index   "CUBEX.INDEX"   1: u32   version: u16   sparse: u8   count: u32   row: [u32; count]
-//! data    "CUBEX.DATA"    for each row in the index, a value for each location
-//! ```
-//!
-//! The 1 tells the byte order of both.
+//! Writes the values of one metric, in the two files that [`crate::matrix_format`] draws.
 
 use std::io::{self, Seek, Write};
 
 use zescore_analysis::progress::Stage;
 use zescore_analysis::read::TraceClock;
 
-use crate::base::Stored;
+use crate::base::StoredMatrix;
 use crate::call_paths::CallPaths;
-use crate::metrics::{Metric, Quantity};
+use crate::matrix_format::{ByteOrder, DATA_MAGIC, INDEX_MAGIC, SPARSE};
+use crate::metrics::CubeMetric;
+use crate::quantity::Quantity;
 use crate::row;
-
-pub const INDEX_MAGIC: &[u8] = b"CUBEX.INDEX";
-pub const DATA_MAGIC: &[u8] = b"CUBEX.DATA";
-pub const SPARSE: u8 = 1;
-pub const DENSE: u8 = 3;
-
-#[derive(Clone, Copy)]
-pub enum ByteOrder {
-    Little,
-    Big,
-}
-
-impl ByteOrder {
-    /// From little-endian to this order, or back.
-    pub fn turn<const N: usize>(self, mut bytes: [u8; N]) -> [u8; N] {
-        if let Self::Big = self {
-            bytes.reverse();
-        }
-        bytes
-    }
-}
 
 /// The base's values, with ours in the rows and columns that it does not have.
 pub struct Matrix<'a> {
-    stored: Option<&'a Stored>,
+    stored: Option<&'a StoredMatrix>,
     quantity: Option<Quantity>,
     paths: &'a CallPaths<'a>,
     /// The numbers and call paths of the rows that are written. All others are zeros.
@@ -49,9 +23,9 @@ pub struct Matrix<'a> {
 }
 
 impl<'a> Matrix<'a> {
-    /// `None` for a metric without values, which has no files.
-    pub fn of(metric: &Metric<'a>, paths: &'a CallPaths) -> Option<Self> {
-        let Metric {
+    /// Gives `None` for a metric without values, which has no files.
+    pub fn of(metric: &CubeMetric<'a>, paths: &'a CallPaths) -> Option<Self> {
+        let CubeMetric {
             stored, quantity, ..
         } = *metric;
         let is_written = |node| {
@@ -74,7 +48,7 @@ impl<'a> Matrix<'a> {
 
     pub fn write_index(&self, out: &mut dyn Write) -> io::Result<()> {
         const VERSION: [u8; 2] = [0; 2];
-        let bytes = |number: u32| self.byte_order.turn(number.to_le_bytes());
+        let bytes = |number: u32| self.byte_order.convert(number.to_le_bytes());
 
         out.write_all(INDEX_MAGIC)?;
         out.write_all(&bytes(1))?;
@@ -112,7 +86,7 @@ impl<'a> Matrix<'a> {
                         true => clock.seconds(amount).to_le_bytes(),
                         false => amount.to_le_bytes(),
                     };
-                    (column, self.byte_order.turn(bytes))
+                    (column, self.byte_order.convert(bytes))
                 })
             });
             row::write(out, stored, values, columns * self.width())?;

@@ -16,78 +16,82 @@ use zescore_analysis::read::Recording;
 use zescore_journal::call_tree::{CallTree, VisitTotals};
 use zescore_journal::definitions::{LocationId, Role};
 
-use crate::base::{Base, Outline};
-use crate::call_paths::{CallPaths, Label};
-use crate::finder::{Finder, Place, Share};
-use crate::system::Seat;
+use crate::base::{BaseProfile, Outline};
+use crate::call_paths::{CallPaths, NodeKey};
+use crate::finder::{PathFinder, PathMatch, Share};
+use crate::system::LocationColumn;
 use crate::variants;
 
-struct Graft<'a, 'p> {
+struct TreeMerger<'a, 'p> {
     paths: &'a mut CallPaths<'p>,
     outline: &'a Outline,
-    finder: Finder<'a>,
+    finder: PathFinder<'a>,
     recording: &'a Recording,
 }
 
-/// What the children of a node in a location's tree go on from.
-struct Stem {
+/// Where a node of a location's tree has gone in the result, and so where its children go.
+struct MergedNode {
     /// The node in the result, which is several if it is divided.
     nodes: Vec<(usize, Share)>,
-    /// How far Score-P's regions on the way there have led.
-    place: Place,
+    /// The nodes of Score-P's that the path to this node matches.
+    matched: PathMatch,
     /// Whether the node has values of ours, which include the children's.
     is_ours: bool,
 }
 
 pub fn add(
     paths: &mut CallPaths,
-    base: &Base,
+    base: &BaseProfile,
     recording: &Recording,
-    seats: &[Seat],
+    locations: &[LocationColumn],
 ) -> io::Result<()> {
     if paths.roots.is_empty() {
         let mut programs = recording.processes.iter().map(|process| process.program);
         let root = match programs.next() {
-            Some(first) if programs.all(|other| other == first) => Label::plain(first),
-            _ => paths.heading("PROGRAMS", Role::Program),
+            Some(first) if programs.all(|other| other == first) => NodeKey::plain(first),
+            _ => paths.artificial_region("PROGRAMS", Role::Program),
         };
         paths.child(None, &root);
     }
-    let mut graft = Graft {
+    let mut merger = TreeMerger {
         paths,
         outline: &base.outline,
-        finder: Finder::new(base),
+        finder: PathFinder::new(base),
         recording,
     };
-    let stage = Stage::begin("joining call trees", seats.len());
-    let add = |seat| graft.add_location(seat).map(|()| stage.advance());
-    seats.iter().try_for_each(add)
+    let stage = Stage::begin("joining call trees", locations.len());
+    let add = |ours| merger.add_location(ours).map(|()| stage.advance());
+    locations.iter().try_for_each(add)
 }
 
-impl Graft<'_, '_> {
-    fn add_location(&mut self, seat: &Seat) -> io::Result<()> {
-        let Seat {
+impl TreeMerger<'_, '_> {
+    fn add_location(&mut self, ours: &LocationColumn) -> io::Result<()> {
+        let LocationColumn {
             process, column, ..
-        } = *seat;
-        let their_root = seat.guide.map(|guide| self.finder.root(guide));
+        } = *ours;
+        let their_root = ours
+            .reference_column
+            .map(|reference_column| self.finder.root(reference_column));
         let their_root = their_root.transpose()?.flatten();
-        let guide = their_root.and(seat.guide);
+        let reference_column = their_root.and(ours.reference_column);
         let root = their_root.unwrap_or(self.paths.roots[0]);
-        let top = self.top(seat, root, guide.is_some());
-        let on_device = process.locations[seat.location].kind.queue().is_some();
+        let top = self.top(ours, root, reference_column.is_some());
+        let on_device = process.locations[ours.location].kind.queue().is_some();
         let is_new = column >= self.outline.locations.len();
 
-        let tree = &process.profile.trees[seat.location];
-        let mut stems: Vec<Stem> = Vec::new();
+        let tree = &process.profile.trees[ours.location];
+        let mut merged: Vec<MergedNode> = Vec::new();
         for variant in variants::of(tree, self.recording, self.paths) {
-            let region = self.paths.region(&variant.label);
+            let region = self.paths.region(&variant.key);
             let role = region.role;
-            let above = variant.parent.map_or(&top, |parent| &stems[parent]);
-            if let (Role::Foreign, Some(guide)) = (role, guide) {
-                let place = self.finder.step(&above.place, &region.name, guide)?;
-                stems.push(Stem {
-                    nodes: self.finder.shares(&place, guide)?,
-                    place,
+            let above = variant.parent.map_or(&top, |parent| &merged[parent]);
+            if let (Role::Foreign, Some(reference_column)) = (role, reference_column) {
+                let matched = self
+                    .finder
+                    .step(&above.matched, &region.name, reference_column)?;
+                merged.push(MergedNode {
+                    nodes: self.finder.shares(&matched, reference_column)?,
+                    matched,
                     is_ours: false,
                 });
                 continue;
@@ -95,12 +99,12 @@ impl Graft<'_, '_> {
 
             let parents = match variant.is_shown {
                 false => Vec::new(),
-                true if on_device => vec![(self.heading(root, role), Share::WHOLE)],
+                true if on_device => vec![(self.category_node(root, role), Share::WHOLE)],
                 true => above.nodes.clone(),
             };
             let mut nodes = Vec::new();
             for (parent, share) in parents {
-                let node = self.paths.child(Some(parent), &variant.label);
+                let node = self.paths.child(Some(parent), &variant.key);
                 let values = share.of(&variant.values);
                 self.paths.add(node, column, &values);
                 // On a location of Score-P's, its nodes have our time in theirs already.
@@ -109,29 +113,29 @@ impl Graft<'_, '_> {
                 }
                 nodes.push((node, share));
             }
-            stems.push(Stem {
+            merged.push(MergedNode {
                 nodes,
-                place: above.place.clone(),
+                matched: above.matched.clone(),
                 is_ours: true,
             });
         }
 
         for (&(node, metric), &sum) in tree.metrics() {
-            let stem = match node {
+            let merged_node = match node {
                 CallTree::OUTSIDE => &top,
-                _ => &stems[node as usize],
+                _ => &merged[node as usize],
             };
             let sum = self.recording.metrics[metric.index()].zero.plus(sum);
-            if let Some(&(node, _)) = stem.nodes.iter().find(|(_, share)| share.is_first()) {
+            if let Some(&(node, _)) = merged_node.nodes.iter().find(|(_, share)| share.is_first()) {
                 self.paths.report(node, column, metric, sum);
             }
         }
         let (kernels, lane) = (
             &process.profile.counters.kernels,
-            LocationId(seat.location as u32),
+            LocationId(ours.location as u32),
         );
         for (&(_, kernel), tallies) in kernels.range((lane, 0)..=(lane, u32::MAX)) {
-            if let Some(&(node, _)) = stems[kernel as usize].nodes.first() {
+            if let Some(&(node, _)) = merged[kernel as usize].nodes.first() {
                 for (&counter, tally) in tallies {
                     self.paths.count(node, column, counter, tally);
                 }
@@ -140,34 +144,35 @@ impl Graft<'_, '_> {
         Ok(())
     }
 
-    /// The node of the location's program. Without Score-P the master thread visits it once.
-    fn top(&mut self, seat: &Seat, root: usize, has_scorep: bool) -> Stem {
-        let program = Label::plain(seat.process.program);
-        let is_root = match &self.paths.nodes[root].label {
-            Some(label) => *label == program,
+    /// Finds or adds the node of the location's program. Without Score-P the master thread visits
+    /// it once.
+    fn top(&mut self, ours: &LocationColumn, root: usize, has_scorep: bool) -> MergedNode {
+        let program = NodeKey::plain(ours.process.program);
+        let is_root = match &self.paths.nodes[root].key {
+            Some(key) => *key == program,
             None => self.outline.region_of(root).name == self.paths.region(&program).name,
         };
         let node = match has_scorep || is_root {
             true => root,
             false => self.paths.child(Some(root), &program),
         };
-        let is_ours = !has_scorep && seat.location == 0;
+        let is_ours = !has_scorep && ours.location == 0;
         if is_ours {
-            let time = seat.process.end.since(seat.process.start);
+            let time = ours.process.end.since(ours.process.start);
             let above = self.paths.nodes[node].parent;
             self.paths
-                .add(node, seat.column, &VisitTotals::of_visit(time, 0));
-            self.paths.include(above, seat.column, time);
+                .add(node, ours.column, &VisitTotals::of_visit(time, 0));
+            self.paths.include(above, ours.column, time);
         }
-        Stem {
+        MergedNode {
             nodes: vec![(node, Share::WHOLE)],
-            place: Place::at(root),
+            matched: PathMatch::at(root),
             is_ours,
         }
     }
 
     /// The node under which a region on a device is listed.
-    fn heading(&mut self, root: usize, role: Role) -> usize {
+    fn category_node(&mut self, root: usize, role: Role) -> usize {
         let name = match role {
             Role::Kernel => "KERNELS",
             Role::Copy => "COPIES",
@@ -181,9 +186,9 @@ impl Graft<'_, '_> {
             region.name == name && region.role == "artificial"
         });
         found.unwrap_or_else(|| {
-            // Like a replay, a heading is artificial, yet no part of the measurement system.
-            let label = self.paths.heading(name, Role::Replay);
-            self.paths.child(Some(root), &label)
+            // Like a replay, such a node is artificial, yet no part of the measurement system.
+            let key = self.paths.artificial_region(name, Role::Replay);
+            self.paths.child(Some(root), &key)
         })
     }
 }

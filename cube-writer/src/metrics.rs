@@ -1,36 +1,37 @@
 //! The metrics. Their names are Score-P's, as are the ids of the first six.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use zescore_analysis::read::Recording;
-use zescore_journal::call_tree::VisitTotals;
-use zescore_journal::definitions::{CounterId, MetricId, Role};
-use zescore_journal::event::Direction::{self, *};
+use zescore_journal::counters::Aggregation;
+use zescore_journal::definitions::{MetricId, Role};
+use zescore_journal::event::Direction::*;
 use zescore_journal::event::Number;
 
-use crate::base::{Base, Definition, Stored};
-use crate::call_paths::CallPaths;
-use crate::counters::{self, Aspect};
+use crate::base::{BaseProfile, MetricDefinition, StoredMatrix};
+use crate::quantity::{CounterStatistic, Quantity};
 
-pub struct Metric<'a> {
-    pub definition: Definition,
+pub struct CubeMetric<'a> {
+    pub definition: MetricDefinition,
     /// The base's values.
-    pub stored: Option<&'a Stored>,
+    pub stored: Option<&'a StoredMatrix>,
     /// What our values are.
     pub quantity: Option<Quantity>,
-    /// Set for a metric that the base does not define.
-    pub legend: Option<Legend<'a>>,
+    /// The texts of a metric that the base does not define.
+    pub texts: Option<MetricTexts<'a>>,
 }
 
-pub struct Legend<'a> {
+pub struct MetricTexts<'a> {
     pub title: &'a str,
     pub unit: &'a str,
     pub description: Cow<'a, str>,
-    /// It serves formulas and plain readers, and Cube's browser leaves it out.
+    /// Whether the metric only serves formulas and plain readers, so that Cube's browser leaves it
+    /// out.
     pub is_hidden: bool,
 }
 
-impl<'a> Legend<'a> {
+impl<'a> MetricTexts<'a> {
     pub fn new(title: &'a str, unit: &'a str, description: &'a str) -> Self {
         Self {
             title,
@@ -41,23 +42,7 @@ impl<'a> Legend<'a> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Quantity {
-    Visits,
-    Time,
-    MinTime,
-    MaxTime,
-    /// Bytes of the copies in these directions.
-    Copied([Direction; 2]),
-    /// Bytes of the regions with this role.
-    Bytes(Role),
-    /// The sum of what the program reported.
-    Reported(MetricId),
-    /// Of a hardware counter.
-    Counted(CounterId, Aspect),
-}
-
-/// The name, the title, the quantity and the description.
+/// The metrics that every profile has, each with its name, title, quantity and description.
 #[rustfmt::skip]
 const BUILT_IN: [(&str, &str, Quantity, &str); 9] = [
     ("visits", "Visits", Quantity::Visits,
@@ -81,13 +66,13 @@ const BUILT_IN: [(&str, &str, Quantity, &str); 9] = [
 ];
 
 /// The base's metrics, and then those of the recording's that it lacks.
-pub fn all<'a>(base: &'a Base, recording: Option<&'a Recording>) -> Vec<Metric<'a>> {
+pub fn all<'a>(base: &'a BaseProfile, recording: Option<&'a Recording>) -> Vec<CubeMetric<'a>> {
     let theirs = base.outline.metrics.iter().zip(&base.matrices);
-    let theirs = theirs.map(|(definition, stored)| Metric {
+    let theirs = theirs.map(|(definition, stored)| CubeMetric {
         definition: definition.clone(),
         stored: stored.as_ref(),
         quantity: None,
-        legend: None,
+        texts: None,
     });
     let mut metrics: Vec<_> = theirs.collect();
     let Some(recording) = recording else {
@@ -102,15 +87,15 @@ pub fn all<'a>(base: &'a Base, recording: Option<&'a Recording>) -> Vec<Metric<'
             Quantity::MaxTime => ("MAXDOUBLE", "sec"),
             _ => ("UINT64", "bytes"),
         };
-        let is_alike = |Metric { definition, .. }: &&mut Metric| {
+        let is_alike = |CubeMetric { definition, .. }: &&mut CubeMetric| {
             (&*definition.name, &*definition.data_type) == (name, data_type)
                 && definition.is_inclusive == (quantity == Quantity::Time)
                 && !definition.is_derived
         };
-        let legend = Legend::new(title, unit, description);
+        let texts = MetricTexts::new(title, unit, description);
         match metrics.iter_mut().find(is_alike) {
             Some(metric) => metric.quantity = Some(quantity),
-            None => add(&mut metrics, name, data_type, quantity, legend),
+            None => add(&mut metrics, name, data_type, quantity, texts),
         }
     }
     for (id, metric) in (0..).map(MetricId).zip(&recording.metrics) {
@@ -119,21 +104,80 @@ pub fn all<'a>(base: &'a Base, recording: Option<&'a Recording>) -> Vec<Metric<'
             Number::Unsigned(_) => "UINT64",
             Number::Real(_) => "DOUBLE",
         };
-        let legend = Legend::new(&metric.name, &metric.unit, "Reported by the program");
+        let texts = MetricTexts::new(&metric.name, &metric.unit, "Reported by the program");
         let quantity = Quantity::Reported(id);
-        add(&mut metrics, &metric.name, data_type, quantity, legend);
+        add(&mut metrics, &metric.name, data_type, quantity, texts);
     }
-    counters::add_all(&mut metrics, recording);
+    add_counters(&mut metrics, recording);
     metrics
 }
 
+/// Adds the metrics of kernels' hardware counters.
+///
+/// Cube must not add up means, and pycubexr cannot open a profile that has a derived metric. So a
+/// mean `X` is a metric of which Cube takes the maximum, and the hidden `X_integral` and
+/// `X_seconds`, whose quotient is the mean of whatever has been aggregated.
+fn add_counters<'a>(metrics: &mut Vec<CubeMetric<'a>>, recording: &'a Recording) {
+    const OF_A_MEAN: &str = "the mean by time; of several call paths or streams, the highest";
+    let tallies = recording.processes.iter().map(|p| &p.profile.counters);
+    let of_kernels = tallies.flat_map(|tallies| tallies.kernels.values());
+    let ids: BTreeSet<_> = of_kernels.flat_map(|kernel| kernel.keys()).collect();
+    let (zeros, ticks_per_second) = (recording.counter_zeros(), recording.clock.ticks_per_second);
+
+    for &id in ids {
+        let counter = recording.counter(id);
+        let texts = MetricTexts::new(&counter.name, &counter.unit, &counter.description);
+        let mut store = |suffix: &str, statistic, texts| {
+            let data_type = match statistic {
+                CounterStatistic::Sum(Number::Unsigned(_)) => "UINT64",
+                CounterStatistic::Mean => "MAXDOUBLE",
+                _ => "DOUBLE",
+            };
+            let (name, quantity) = (
+                counter.name.clone() + suffix,
+                Quantity::Counted(id, statistic),
+            );
+            add(metrics, &name, data_type, quantity, texts);
+        };
+        if counter.rule == Aggregation::Sum {
+            store("", CounterStatistic::Sum(zeros[id.index()]), texts);
+            continue;
+        }
+        let hidden = |unit, description| MetricTexts {
+            is_hidden: true,
+            ..MetricTexts::new(&counter.name, unit, description)
+        };
+        let description = format!("{} ({OF_A_MEAN})", counter.description).into();
+        store(
+            "",
+            CounterStatistic::Mean,
+            MetricTexts {
+                description,
+                ..texts
+            },
+        );
+        let texts = hidden("sec", "Time of the launches that have a value");
+        store(
+            "_seconds",
+            CounterStatistic::Seconds { ticks_per_second },
+            texts,
+        );
+        let texts = hidden("", "Sum of each launch's value times its seconds");
+        store(
+            "_integral",
+            CounterStatistic::Integral { ticks_per_second },
+            texts,
+        );
+    }
+}
+
 /// Adds a metric under a name that is unique, and that Cube's formulas can refer to.
-pub fn add<'a>(
-    metrics: &mut Vec<Metric<'a>>,
+fn add<'a>(
+    metrics: &mut Vec<CubeMetric<'a>>,
     name: &str,
     data_type: &str,
     quantity: Quantity,
-    legend: Legend<'a>,
+    texts: MetricTexts<'a>,
 ) {
     let is_illegal = |c: char| !c.is_ascii_alphanumeric() && !":=".contains(c);
     let mut name = name.replace(is_illegal, "_");
@@ -141,63 +185,17 @@ pub fn add<'a>(
     while name.is_empty() || known.clone().any(|known| known.name == name) {
         name.insert_str(0, "zescore_");
     }
-    let definition = Definition {
+    let definition = MetricDefinition {
         id: known.map(|known| known.id + 1).max().unwrap_or(0),
         name,
         data_type: data_type.to_owned(),
         is_inclusive: quantity == Quantity::Time,
-        ..Definition::default()
+        ..MetricDefinition::default()
     };
-    metrics.push(Metric {
+    metrics.push(CubeMetric {
         definition,
         stored: None,
         quantity: Some(quantity),
-        legend: Some(legend),
+        texts: Some(texts),
     });
-}
-
-impl Quantity {
-    pub fn is_time(self) -> bool {
-        matches!(self, Self::Time | Self::MinTime | Self::MaxTime)
-    }
-
-    /// Whether Cube aggregates it by minimum or maximum.
-    pub fn is_extreme(self) -> bool {
-        matches!(
-            self,
-            Self::MinTime | Self::MaxTime | Self::Counted(_, Aspect::Mean)
-        )
-    }
-
-    /// The columns in which a call path has an amount. Times are timer ticks, and what was
-    /// reported or counted is the bits of its type.
-    pub fn amounts(self, paths: &CallPaths, node: usize) -> impl Iterator<Item = (usize, u64)> {
-        let node = &paths.nodes[node];
-        let direction = node.label.as_ref().and_then(|label| label.direction);
-        let role = node.label.as_ref().map(|label| paths.region(label).role);
-        let amount = move |column, values: &VisitTotals| match self {
-            Self::Visits => values.visits,
-            Self::Time => values.time,
-            Self::MinTime => values.min_time,
-            Self::MaxTime => values.max_time,
-            Self::Copied(ways) if direction.is_some_and(|way| ways.contains(&way)) => values.bytes,
-            Self::Bytes(wanted) if role == Some(wanted) => values.bytes,
-            Self::Copied(_) | Self::Bytes(_) => 0,
-            Self::Reported(metric) => bits(node.reported.get(&(column, metric)).copied()),
-            Self::Counted(id, aspect) => {
-                bits(node.counted.get(&(column, id)).map(|t| aspect.of(t)))
-            }
-        };
-        let cells = node.cells.iter();
-        let amounts = cells.map(move |(column, values)| (*column, amount(*column, values)));
-        amounts.filter(|&(_, amount)| amount != 0)
-    }
-}
-
-fn bits(number: Option<Number>) -> u64 {
-    match number {
-        Some(Number::Unsigned(bits) | Number::Real(bits)) => bits,
-        Some(Number::Signed(sum)) => sum.cast_unsigned(),
-        None => 0,
-    }
 }

@@ -5,7 +5,7 @@
 
 use std::io::{self, Seek, Write};
 
-/// Fewer zeros than this are written.
+/// The shortest run of zeros that becomes a hole. A shorter one is written.
 const HOLE: usize = 64 << 10;
 
 /// Writes `length` bytes: `piece` and then zeros, with `values` put in their ascending columns.
@@ -16,7 +16,7 @@ pub fn write(
     values: impl Iterator<Item = (usize, [u8; 8])>,
     length: usize,
 ) -> io::Result<()> {
-    // Where in the row `piece` is.
+    // This is the offset of `piece` in the row.
     let mut start = 0;
     for (column, value) in values {
         let offset = column * value.len();
@@ -31,7 +31,7 @@ pub fn write(
     write_padded(out, &mut piece, length - start)
 }
 
-/// Empties `piece`.
+/// Writes `piece`, padded with zeros to `length`, and empties it.
 fn write_padded(
     out: &mut (impl Write + Seek),
     piece: &mut Vec<u8>,

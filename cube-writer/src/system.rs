@@ -8,15 +8,15 @@ use hashbrown::{HashMap, HashSet};
 use zescore_analysis::read::{Process, Recording};
 use zescore_journal::definitions::{DeviceId, LocationKind, Properties};
 
-use crate::Link;
+use crate::ScorepIds;
 use crate::base::Outline;
 
-pub struct System<'a> {
+pub struct SystemTree<'a> {
     outline: &'a Outline,
-    pub nodes: Vec<Node>,
-    pub groups: Vec<Group>,
-    /// In the order of their columns.
-    pub seats: Vec<Seat<'a>>,
+    pub nodes: Vec<AddedNode>,
+    pub groups: Vec<AddedGroup>,
+    /// Our locations, in the order of their columns.
+    pub locations: Vec<LocationColumn<'a>>,
     pub columns: usize,
     /// The node of each host, by its name.
     hosts: HashMap<&'a str, usize>,
@@ -26,7 +26,7 @@ pub struct System<'a> {
     taken: HashSet<&'a str>,
 }
 
-pub struct Node {
+pub struct AddedNode {
     pub parent: usize,
     pub class: String,
     pub name: String,
@@ -34,32 +34,33 @@ pub struct Node {
 }
 
 /// A process, or one of its contexts.
-pub struct Group {
+pub struct AddedGroup {
     pub node: usize,
     pub name: String,
-    /// For a context, the name of the process.
+    /// For a context, the name of its process.
     pub creator: Option<String>,
 }
 
 /// Where the values of one of our locations go.
-pub struct Seat<'a> {
+pub struct LocationColumn<'a> {
     pub process: &'a Process,
     pub location: usize,
     pub column: usize,
-    /// Set for a location that the base does not have.
+    /// The location's group, if the base does not have the location.
     pub group: Option<usize>,
     /// In a process with Score-P, the column that shows which of its call paths are meant.
-    pub guide: Option<usize>,
+    pub reference_column: Option<usize>,
 }
 
 /// A process of Score-P's.
-struct Rank {
+struct ScorepRank {
     group: usize,
-    /// Its locations in the order of their numbers, those of its accelerator contexts included.
+    /// The columns of the rank's locations in the order of their numbers, those of its accelerator
+    /// contexts included.
     columns: Vec<usize>,
 }
 
-impl<'a> System<'a> {
+impl<'a> SystemTree<'a> {
     pub fn new(outline: &'a Outline) -> Self {
         // Of nodes with the same name, the first counts.
         let nodes = outline.nodes.iter().enumerate().rev();
@@ -68,7 +69,7 @@ impl<'a> System<'a> {
             outline,
             nodes: Vec::new(),
             groups: Vec::new(),
-            seats: Vec::new(),
+            locations: Vec::new(),
             columns: outline.locations.len(),
             hosts: hosts.collect(),
             devices: HashMap::new(),
@@ -76,19 +77,19 @@ impl<'a> System<'a> {
         }
     }
 
-    pub fn add(&mut self, recording: &'a Recording, links: &[Link]) -> io::Result<()> {
-        if links.len() != recording.processes.len() {
-            let message = "each process needs one link";
+    pub fn add(&mut self, recording: &'a Recording, ids: &[ScorepIds]) -> io::Result<()> {
+        if ids.len() != recording.processes.len() {
+            let message = "each process needs its ids";
             return Err(io::Error::new(ErrorKind::InvalidInput, message));
         }
         let ranks = ranks(self.outline);
         let mut linked = Vec::new();
-        for (process, link) in recording.processes.iter().zip(links) {
+        for (process, process_ids) in recording.processes.iter().zip(ids) {
             let find = |rank: u32| {
                 let found = ranks.get(rank as usize).filter(|r| !r.columns.is_empty());
                 found.ok_or_else(|| unrelated(format!("rank {rank}")))
             };
-            let rank = link.rank.map(find).transpose()?;
+            let rank = process_ids.rank.map(find).transpose()?;
             if let Some(rank) = rank {
                 let host = &recording.hosts[process.host].name;
                 self.hosts
@@ -96,10 +97,10 @@ impl<'a> System<'a> {
             }
             linked.push(rank);
         }
-        for (index, (rank, link)) in linked.into_iter().zip(links).enumerate() {
-            self.add_process(recording, index, rank, link)?;
+        for (index, (rank, process_ids)) in linked.into_iter().zip(ids).enumerate() {
+            self.add_process(recording, index, rank, process_ids)?;
         }
-        self.seats.sort_by_key(|seat| seat.column);
+        self.locations.sort_by_key(|ours| ours.column);
         Ok(())
     }
 
@@ -107,8 +108,8 @@ impl<'a> System<'a> {
         &mut self,
         recording: &'a Recording,
         index: usize,
-        rank: Option<&Rank>,
-        link: &Link,
+        rank: Option<&ScorepRank>,
+        process_ids: &ScorepIds,
     ) -> io::Result<()> {
         let process = &recording.processes[index];
         let host = self.host(&recording.hosts[process.host].name);
@@ -128,17 +129,17 @@ impl<'a> System<'a> {
             if definition.kind != LocationKind::Thread {
                 continue;
             }
-            let theirs = match (rank, link.threads.get(location)) {
+            let theirs = match (rank, process_ids.threads.get(location)) {
                 (Some(rank), Some(&Some(number))) => self.column_of(rank, number)?,
                 _ => None,
             };
             match theirs {
-                Some(column) => self.seats.push(Seat {
+                Some(column) => self.locations.push(LocationColumn {
                     process,
                     location,
                     column,
                     group: None,
-                    guide: Some(column),
+                    reference_column: Some(column),
                 }),
                 None => self.add_location(process, location, group, master),
             }
@@ -159,8 +160,9 @@ impl<'a> System<'a> {
         Ok(())
     }
 
-    /// `None` if Score-P was told to keep only some statistics of the threads.
-    fn column_of(&self, rank: &Rank, number: u32) -> io::Result<Option<usize>> {
+    /// Gives the column of a rank's thread, or `None` if Score-P was told to keep only some
+    /// statistics of the threads.
+    fn column_of(&self, rank: &ScorepRank, number: u32) -> io::Result<Option<usize>> {
         match self.outline.locations[rank.columns[0]].name.as_str() {
             "aggregated threads" => Ok(Some(rank.columns[0])),
             "master thread" => Ok((number == 0).then_some(rank.columns[0])),
@@ -200,7 +202,7 @@ impl<'a> System<'a> {
     }
 
     fn add_node(&mut self, parent: usize, class: &str, name: &str, with: Properties) -> usize {
-        self.nodes.push(Node {
+        self.nodes.push(AddedNode {
             parent,
             class: class.to_owned(),
             name: name.to_owned(),
@@ -210,7 +212,7 @@ impl<'a> System<'a> {
     }
 
     fn add_group(&mut self, node: usize, name: &str, creator: Option<&str>) -> usize {
-        self.groups.push(Group {
+        self.groups.push(AddedGroup {
             node,
             name: name.to_owned(),
             creator: creator.map(str::to_owned),
@@ -223,21 +225,22 @@ impl<'a> System<'a> {
         process: &'a Process,
         location: usize,
         group: usize,
-        guide: Option<usize>,
+        reference_column: Option<usize>,
     ) {
-        self.seats.push(Seat {
+        self.locations.push(LocationColumn {
             process,
             location,
             column: self.columns,
             group: Some(group),
-            guide,
+            reference_column,
         });
         self.columns += 1;
     }
 }
 
-/// Score-P numbers groups and locations rank by rank, each rank's in the order of their creation.
-fn ranks(outline: &Outline) -> Vec<Rank> {
+/// Finds the base's ranks. Score-P numbers groups and locations rank by rank, each rank's in the
+/// order of their creation.
+fn ranks(outline: &Outline) -> Vec<ScorepRank> {
     let groups = &outline.groups;
     let mut processes: Vec<_> = (0..groups.len()).collect();
     processes.retain(|&group| groups[group].is_process);
@@ -251,7 +254,7 @@ fn ranks(outline: &Outline) -> Vec<Rank> {
         let creator = creator.and_then(|name| named.get(name));
         columns[*creator.unwrap_or(&location.group)].push(column);
     }
-    let rank = |group: usize| Rank {
+    let rank = |group: usize| ScorepRank {
         group,
         columns: std::mem::take(&mut columns[group]),
     };

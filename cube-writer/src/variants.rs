@@ -14,18 +14,19 @@ use zescore_journal::call_tree::{CallTree, Key, VisitTotals};
 use zescore_journal::definitions::{Role, UserRole};
 use zescore_journal::event::ParameterValue;
 
-use crate::call_paths::{CallPaths, Label};
+use crate::call_paths::{CallPaths, NodeKey};
 
 pub struct Variant {
     /// The index of an earlier variant.
     pub parent: Option<usize>,
-    pub label: Label,
+    pub key: NodeKey,
     pub values: VisitTotals,
-    /// False if its visits all went on to further parameters, and it holds nothing else.
+    /// Whether the variant appears in the profile. It does not if all its visits went on to further
+    /// parameters, and it holds nothing else.
     pub is_shown: bool,
 }
 
-/// One for each node of the tree.
+/// Gives a variant for each node of the tree.
 pub fn of(tree: &CallTree, recording: &Recording, paths: &mut CallPaths) -> Vec<Variant> {
     let nodes = tree.nodes();
     let mut taken = vec![VisitTotals::default(); nodes.len()];
@@ -50,19 +51,19 @@ pub fn of(tree: &CallTree, recording: &Recording, paths: &mut CallPaths) -> Vec<
     for (index, node) in nodes.iter().enumerate() {
         let mut values = node.values;
         let mut parent = node.parent.map(|parent| parent as usize);
-        let mut label = Label {
+        let mut key = NodeKey {
             callsite: node.key.callsite,
             direction: node.key.direction,
-            ..Label::plain(node.key.region)
+            ..NodeKey::plain(node.key.region)
         };
         if let Some(name) = instance(&node.key, recording) {
-            label = paths.heading(&name, Role::User(UserRole::Code));
+            key = paths.artificial_region(&name, Role::User(UserRole::Code));
         } else if let (Some(parameter), Some(above)) = (node.key.parameter, parent) {
             let shorter = &mut variants[above];
-            (parent, label) = (shorter.parent, shorter.label.clone());
-            label.parameters.push(parameter);
+            (parent, key) = (shorter.parent, shorter.key.clone());
+            key.parameters.push(parameter);
             if !shorter.is_shown {
-                inherit(&mut values, &mut shorter.values, &mut taken[above].visits);
+                take_share(&mut values, &mut shorter.values, &mut taken[above].visits);
             }
         }
         let taken = &taken[index];
@@ -70,7 +71,7 @@ pub fn of(tree: &CallTree, recording: &Recording, paths: &mut CallPaths) -> Vec<
         values.time = values.time.saturating_sub(taken.time);
         variants.push(Variant {
             parent,
-            label,
+            key,
             values,
             is_shown: values.visits > 0 || taken.visits == 0 || holds_more[index],
         });
@@ -88,16 +89,17 @@ fn instance(key: &Key, recording: &Recording) -> Option<String> {
     }
 }
 
-/// Hands `heir` its visits' part of the time before the parameter, which `visits` have yet to share.
-fn inherit(heir: &mut VisitTotals, estate: &mut VisitTotals, visits: &mut u64) {
-    let each = estate.time / (*visits).max(1);
-    let part = match *visits <= heir.visits {
-        true => estate.time,
-        false => each * heir.visits,
+/// Moves to a variant its visits' part of the time that was spent before its parameter was set.
+/// `unshared` has the rest of that time, which `visits` have yet to share.
+fn take_share(variant: &mut VisitTotals, unshared: &mut VisitTotals, visits: &mut u64) {
+    let each = unshared.time / (*visits).max(1);
+    let part = match *visits <= variant.visits {
+        true => unshared.time,
+        false => each * variant.visits,
     };
-    *visits = visits.saturating_sub(heir.visits);
-    estate.time -= part;
-    heir.time = heir.time.saturating_add(part);
-    heir.min_time = heir.min_time.saturating_add(each);
-    heir.max_time = heir.max_time.saturating_add(each);
+    *visits = visits.saturating_sub(variant.visits);
+    unshared.time -= part;
+    variant.time = variant.time.saturating_add(part);
+    variant.min_time = variant.min_time.saturating_add(each);
+    variant.max_time = variant.max_time.saturating_add(each);
 }

@@ -13,7 +13,7 @@ use support::sample::*;
 use support::{Profile, assert_nothing_lost, link};
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::definitions::Role::Foreign;
-use zescore_cube_writer::{Link, merge};
+use zescore_cube_writer::{ScorepIds, merge};
 
 const CALL_TREE: &str = "cubex/call-tree-test.cubex";
 const CUDA: &str = "cubex/cuda-callsite.cubex";
@@ -35,7 +35,7 @@ fn real(name: &str) -> Option<PathBuf> {
 }
 
 /// Links the first threads, one of which the sample's program runs on, to a master thread.
-fn on_master(rank: u32) -> Link {
+fn on_master(rank: u32) -> ScorepIds {
     link(rank, &[(LocationId(0), 0), (LocationId(1), 0)])
 }
 
@@ -68,7 +68,7 @@ fn replace(files: &mut Files, old: &str, new: &str) {
 }
 
 /// The files of the result, or the refusal, which leaves none.
-fn merged(theirs: &[u8], ours: Option<&Sample>, links: &[Link]) -> io::Result<Files> {
+fn merged(theirs: &[u8], ours: Option<&Sample>, links: &[ScorepIds]) -> io::Result<Files> {
     let scratch = tempfile::tempdir().unwrap();
     let [input, out] = ["in", "out"].map(|name| scratch.path().join(name));
     fs::write(&input, theirs).unwrap();
@@ -90,7 +90,7 @@ fn every_profile_passes_through_byte_for_byte() {
 #[test]
 fn every_value_is_kept_when_ours_are_added() {
     let sample = Sample::of(&[profiling(), profiling()]);
-    let (recording, links) = (sample.read(), [on_master(0), Link::default()]);
+    let (recording, links) = (sample.read(), [on_master(0), ScorepIds::default()]);
     let mut pairs = Vec::new();
     for (index, name) in [CALL_TREE, CUDA, KRIPKE, MPI].into_iter().enumerate() {
         let Some(theirs) = real(name) else { return };
@@ -144,7 +144,7 @@ fn calls_go_below_the_same_path_on_the_linked_location() {
 
     let out = sample.directory().join("merged.cubex");
     let recording = sample.read();
-    let links = [link(2, &[(main, 0)]), Link::default()];
+    let links = [link(2, &[(main, 0)]), ScorepIds::default()];
     merge(&theirs, Some(&recording), &links, &out).unwrap();
     let Some(profile) = Profile::read(&out) else {
         return;
@@ -216,7 +216,7 @@ fn compression_and_unknown_kinds_of_metrics_lose_nothing() {
 fn what_is_damaged_or_of_another_run_is_refused() {
     let Some(path) = real(MPI) else { return };
     let (intact, sample) = (unpack(&path), Sample::of(&[profiling()]));
-    let refusal = |bytes: &[u8], link: Link| {
+    let refusal = |bytes: &[u8], link: ScorepIds| {
         let error = merged(bytes, Some(&sample), &[link]).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::InvalidData, "{error}");
         error.to_string()
@@ -258,7 +258,7 @@ fn what_is_damaged_or_of_another_run_is_refused() {
     assert!(
         refusal(
             &whole,
-            Link {
+            ScorepIds {
                 threads,
                 ..on_master(0)
             }

@@ -217,3 +217,30 @@ fn counters_are_metrics_whose_means_can_be_aggregated() {
     assert_eq!(text.matches("GHOST").count(), 2);
     assert!(!text.contains("Sampled counters"));
 }
+
+#[test]
+fn an_api_has_the_paradigm_that_score_p_names_like_its_tag() {
+    let paradigms = [
+        ("CUDA", "cuda"),
+        ("HIP", "hip"),
+        ("KOKKOS", "kokkos"),
+        ("MPI", "mpi"),
+        ("OPENMP", "openmp"),
+        ("LEVEL_ZERO", "none"),
+        ("SYCL", "none"),
+    ];
+    let sample = Sample::empty();
+    let mut program = sample.start(&profiling());
+    for (tag, _) in paradigms {
+        program.call_api(tag);
+    }
+    program.end();
+    let path = sample.directory().join("profile.cubex");
+    zescore_cube_writer::write(&sample.read(), &path).unwrap();
+    let file = std::fs::read(path).unwrap();
+    let text = String::from_utf8_lossy(&file);
+    for (tag, paradigm) in paradigms {
+        let fields = format!("{tag} call</mangled_name>\n<paradigm>{paradigm}</paradigm>");
+        assert!(text.contains(&fields), "{tag}");
+    }
+}

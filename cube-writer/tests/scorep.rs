@@ -11,7 +11,7 @@ use support::{Profile, assert_nothing_lost, link};
 use zescore_adapter::definitions::Role::{self, Foreign};
 use zescore_adapter::definitions::{LocationKind, UserRole};
 use zescore_adapter::event::{Number, ParameterValue};
-use zescore_cube_writer::{Link, merge};
+use zescore_cube_writer::{ScorepIds, merge};
 
 const PARALLEL: &str = "!$omp parallel @annotated.c:31";
 const TASK: &str = "!$omp task @annotated.c:35";
@@ -120,7 +120,7 @@ fn launches_are_found_through_threads_tasks_parameters_and_instances() {
     helper.launch(1);
     helper.end();
     let (recording, folder) = (sample.read(), sample.scratch.path());
-    let links = [link(0, &[(main, 0), (worker, 1)]), Link::default()];
+    let links = [link(0, &[(main, 0), (worker, 1)]), ScorepIds::default()];
 
     build(folder);
     let formats = [

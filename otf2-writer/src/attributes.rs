@@ -1,12 +1,12 @@
-//! What events say beyond their region. Sizes are values here, so they cost no definitions.
+//! The attributes of events. Sizes are attribute values, so they cost no definitions.
 
 use otf2_sys::*;
 use zescore_journal::event::{Detail, Direction, Note, Operation, Shape};
 
-use crate::library::{DefinitionWriter, EventWriter, Result, Value};
+use crate::library::{AttributeValue, DefinitionWriter, EventWriter, Result};
 
 pub struct Attributes {
-    /// A parameter, as in Score-P.
+    /// The call site is a parameter, as in Score-P.
     pub callsite: OTF2_ParameterRef,
     pub process_id: OTF2_AttributeRef,
     pub submission: OTF2_AttributeRef,
@@ -19,7 +19,7 @@ pub struct Attributes {
     direction: OTF2_AttributeRef,
     graph: OTF2_AttributeRef,
     node: OTF2_AttributeRef,
-    /// In the order of [`Direction::ALL`].
+    /// The name of each direction, in the order of [`Direction::ALL`].
     directions: Vec<OTF2_StringRef>,
 }
 
@@ -59,8 +59,8 @@ impl Attributes {
     /// Attaches the size that a call allocates or frees, if it does.
     pub fn attach_size(&self, writer: &mut EventWriter, note: Note) -> Result<()> {
         match note {
-            Note::Allocates(bytes) => writer.attach(self.allocation, Value::U64(bytes)),
-            Note::Frees(bytes) => writer.attach(self.deallocation, Value::U64(bytes)),
+            Note::Allocates(bytes) => writer.attach(self.allocation, AttributeValue::U64(bytes)),
+            Note::Frees(bytes) => writer.attach(self.deallocation, AttributeValue::U64(bytes)),
             Note::None | Note::Submits { .. } => Ok(()),
         }
     }
@@ -70,21 +70,23 @@ impl Attributes {
             Detail::None => {}
             Detail::Kernel(shape) => self.attach_shape(writer, &shape)?,
             Detail::Copy { bytes, direction } => {
-                writer.attach(self.bytes, Value::U64(bytes))?;
+                writer.attach(self.bytes, AttributeValue::U64(bytes))?;
                 let name = self.directions[direction as usize];
-                writer.attach(self.direction, Value::String(name))?;
+                writer.attach(self.direction, AttributeValue::String(name))?;
             }
-            Detail::Fill { bytes } => writer.attach(self.bytes, Value::U64(bytes))?,
-            Detail::Replay(graph) => return writer.attach(self.graph, Value::U32(graph.0)),
+            Detail::Fill { bytes } => writer.attach(self.bytes, AttributeValue::U64(bytes))?,
+            Detail::Replay(graph) => {
+                return writer.attach(self.graph, AttributeValue::U32(graph.0));
+            }
         }
         if let Some(node) = operation.node {
-            writer.attach(self.graph, Value::U32(node.graph.0))?;
-            writer.attach(self.node, Value::U32(node.index))?;
+            writer.attach(self.graph, AttributeValue::U32(node.graph.0))?;
+            writer.attach(self.node, AttributeValue::U32(node.index))?;
         }
         Ok(())
     }
 
-    /// Sizes that only the device knew are left out.
+    /// Attaches a kernel's shape, without the sizes that only the device knew.
     fn attach_shape(&self, writer: &mut EventWriter, shape: &Shape) -> Result<()> {
         for (attributes, sizes) in [
             (&self.groups, &shape.groups),
@@ -92,10 +94,10 @@ impl Attributes {
         ] {
             for (&attribute, &size) in attributes.iter().zip(sizes) {
                 if size > 0 {
-                    writer.attach(attribute, Value::U32(size))?;
+                    writer.attach(attribute, AttributeValue::U32(size))?;
                 }
             }
         }
-        writer.attach(self.local_memory, Value::U32(shape.local_memory))
+        writer.attach(self.local_memory, AttributeValue::U32(shape.local_memory))
     }
 }

@@ -14,7 +14,7 @@ use crate::library::{DefinitionWriter, EventWriter, Result};
 
 /// A metric class for each list of counters that is recorded together.
 pub struct CounterDefinitions {
-    /// By counter.
+    /// The zero of each counter's type, by counter id.
     zeros: Vec<Number>,
     classes: HashMap<(OTF2_RecorderKind, Vec<CounterId>), OTF2_MetricRef>,
 }
@@ -40,21 +40,23 @@ impl CounterDefinitions {
         Ok(Self { zeros, classes })
     }
 
-    /// Those that a location needs an instance of: samples describe the device, not the location.
+    /// Gives the classes that a location needs an instance of. Those are the classes of samples,
+    /// which describe the device and not the location.
     pub fn instanced(&self, process: &Process, location: LocationId) -> Vec<OTF2_MetricRef> {
         let sampled = keys(process, location).filter(|key| key.0 == OTF2_RECORDER_KIND_ABSTRACT);
         sampled.map(|key| self.classes[&key]).collect()
     }
 
-    /// The location's instances count up from `first_instance`.
-    pub fn meter(
+    /// Gives the writer of a location's counters, whose metric instances count up from
+    /// `first_instance`.
+    pub fn counter_writer(
         &self,
         process: &Process,
         location: LocationId,
         first_instance: OTF2_MetricRef,
-    ) -> Meter<'_> {
+    ) -> CounterWriter<'_> {
         let metrics = keys(process, location).zip(first_instance..);
-        let metrics = metrics.map(|(key, instance)| Metric {
+        let metrics = metrics.map(|(key, instance)| CounterMetric {
             id: match key.0 {
                 OTF2_RECORDER_KIND_ABSTRACT => instance,
                 _ => self.classes[&key],
@@ -62,14 +64,14 @@ impl CounterDefinitions {
             counters: key.1,
             last: None,
         });
-        Meter {
+        CounterWriter {
             zeros: &self.zeros,
             metrics: metrics.collect(),
         }
     }
 }
 
-/// What tells each class of a location from all others.
+/// Gives the recorder kind and the members of each metric class that a location uses.
 fn keys(
     process: &Process,
     location: LocationId,
@@ -79,24 +81,24 @@ fn keys(
         _ => OTF2_RECORDER_KIND_GPU,
     };
     let sets = process.counter_sets(location).iter();
-    let parts = sets.flat_map(|set| set.chunks(DefinitionWriter::MOST_MEMBERS));
+    let parts = sets.flat_map(|set| set.chunks(DefinitionWriter::MAX_MEMBERS));
     parts.map(move |part| (recorder, part.to_vec()))
 }
 
 /// Writes the counters' values of one location.
-pub struct Meter<'a> {
+pub struct CounterWriter<'a> {
     zeros: &'a [Number],
-    metrics: Vec<Metric>,
+    metrics: Vec<CounterMetric>,
 }
 
-struct Metric {
+struct CounterMetric {
     id: OTF2_MetricRef,
     counters: Vec<CounterId>,
-    /// The time of its last event.
+    /// The time of the metric's last event.
     last: Option<Timestamp>,
 }
 
-impl Meter<'_> {
+impl CounterWriter<'_> {
     /// Marks the start of the time that `values` are for.
     pub fn open(
         &mut self,
@@ -105,7 +107,7 @@ impl Meter<'_> {
         values: &[CounterValue],
     ) -> Result<()> {
         let zeros = self.zeros;
-        for part in values.chunks(DefinitionWriter::MOST_MEMBERS) {
+        for part in values.chunks(DefinitionWriter::MAX_MEMBERS) {
             if let Some(metric) = self.metric(part).filter(|metric| metric.last != Some(at)) {
                 let numbers = part.iter().map(|value| zeros[value.counter.index()]);
                 out.metrics(at, metric.id, numbers)?;
@@ -121,7 +123,7 @@ impl Meter<'_> {
         values: &[CounterValue],
     ) -> Result<()> {
         let zeros = self.zeros;
-        for part in values.chunks(DefinitionWriter::MOST_MEMBERS) {
+        for part in values.chunks(DefinitionWriter::MAX_MEMBERS) {
             if let Some(metric) = self.metric(part) {
                 metric.last = Some(at);
                 let numbers = part.iter().map(|v| zeros[v.counter.index()].plus(v.number));
@@ -131,7 +133,7 @@ impl Meter<'_> {
         Ok(())
     }
 
-    fn metric(&mut self, values: &[CounterValue]) -> Option<&mut Metric> {
+    fn metric(&mut self, values: &[CounterValue]) -> Option<&mut CounterMetric> {
         let counters = values.iter().map(|value| &value.counter);
         let mut metrics = self.metrics.iter_mut();
         metrics.find(|metric| counters.clone().eq(&metric.counters))

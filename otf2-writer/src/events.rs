@@ -10,15 +10,15 @@ use zescore_journal::event::{Callsite, Detail, Direction, Note, Number, Span};
 
 use crate::attributes::Attributes;
 use crate::counters::CounterDefinitions;
-use crate::library::{EventWriter, Result, Transfer, Value};
+use crate::library::{AttributeValue, EventWriter, Result, RmaTransfer};
 use crate::user::UserDefinitions;
 
 const MASTER_THREAD: LocationId = LocationId(0);
 
-pub struct Events<'a> {
+pub struct EventConverter<'a> {
     pub recording: &'a Recording,
     pub process: &'a Process,
-    /// No other tool has recorded the process's begin and end.
+    /// Whether no other tool has recorded the process's begin and end.
     pub is_alone: bool,
     pub time: &'a TimeMap,
     pub regions: &'a [OTF2_RegionRef],
@@ -28,43 +28,45 @@ pub struct Events<'a> {
     pub program: OTF2_StringRef,
     pub arguments: Vec<OTF2_StringRef>,
     pub window: OTF2_RmaWinRef,
-    /// By location, its rank in the window.
+    /// The rank of each location in the RMA window.
     pub ranks: Vec<u32>,
     /// Counts the copies, to match the start of each with its end.
     pub copies: u64,
 }
 
-impl Events<'_> {
+impl EventConverter<'_> {
     /// Writes a location's events. Its metric instances count up from `first_metric`.
     pub fn write(
         &mut self,
         writer: &mut EventWriter,
         journal: &mut TraceReader,
-        arrows: &Flows,
+        flows: &Flows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
     ) -> Result<()> {
         let (process, clock) = (self.process, self.time);
         let at = |time: Timestamp| Timestamp(clock.at(time.0));
-        let meter = &mut self.counters.meter(process, location, first_metric);
+        let counter_writer = &mut self
+            .counters
+            .counter_writer(process, location, first_metric);
         match process.locations[location.index()].kind {
             LocationKind::Thread | LocationKind::Metrics => {
-                self.host_events(writer, journal, arrows, location, first_metric)
+                self.host_events(writer, journal, flows, location, first_metric)
             }
             LocationKind::Lane(_) | LocationKind::Replays(_) => {
                 journal.for_each_span(location, |span, values| {
                     let (start, end) = (at(span.start), at(span.end));
-                    meter.open(writer, start, values)?;
-                    self.attach_submission(writer, arrows, location, &TraceRecord::Span(span))?;
+                    counter_writer.open(writer, start, values)?;
+                    self.attach_submission(writer, flows, location, &TraceRecord::Span(span))?;
                     self.open_span(writer, location, &Span { start, end, ..span })?;
-                    meter.close(writer, end, values)?;
+                    counter_writer.close(writer, end, values)?;
                     writer.leave(end, self.regions[span.operation.region.index()])
                 })
             }
             LocationKind::Samples(_) => journal.for_each_sample(location, |sample| match sample {
                 Sample::Taken { start, end, values } => {
-                    meter.open(writer, at(start), values)?;
-                    meter.close(writer, at(end), values)
+                    counter_writer.open(writer, at(start), values)?;
+                    counter_writer.close(writer, at(end), values)
                 }
                 Sample::Dropped(_) => Ok(()),
             }),
@@ -75,7 +77,7 @@ impl Events<'_> {
         &self,
         writer: &mut EventWriter,
         journal: &mut TraceReader,
-        arrows: &Flows,
+        flows: &Flows,
         location: LocationId,
         first_metric: OTF2_MetricRef,
     ) -> Result<()> {
@@ -83,7 +85,10 @@ impl Events<'_> {
         let at = |time: Timestamp| Timestamp(self.time.at(time.0));
         let opens_program = self.is_alone && location == MASTER_THREAD;
         if opens_program {
-            writer.attach(self.attributes.process_id, Value::U64(process.pid.into()))?;
+            writer.attach(
+                self.attributes.process_id,
+                AttributeValue::U64(process.pid.into()),
+            )?;
             writer.program_begin(at(process.start), self.program, &self.arguments)?;
         }
         journal.for_each_record(location, |record| match record {
@@ -91,7 +96,7 @@ impl Events<'_> {
             | TraceRecord::Leave(time, ..)
             | TraceRecord::Parameter(time, _)
             | TraceRecord::Metric(time, ..) => {
-                self.thread_event(writer, arrows, location, at(time), &record)
+                self.thread_event(writer, flows, location, at(time), &record)
             }
             TraceRecord::Memory(time, scope, bytes) => {
                 let scopes = process.memory_scopes(location).iter();
@@ -110,14 +115,14 @@ impl Events<'_> {
     pub fn thread_event(
         &self,
         writer: &mut EventWriter,
-        arrows: &Flows,
+        flows: &Flows,
         thread: LocationId,
         time: Timestamp,
         record: &TraceRecord,
     ) -> Result<()> {
         match *record {
             TraceRecord::Enter(_, region, Note::Submits { callsite, .. }) => {
-                self.attach_submission(writer, arrows, thread, record)?;
+                self.attach_submission(writer, flows, thread, record)?;
                 writer.enter(time, self.regions[region.index()])?;
                 self.callsite(writer, time, callsite)
             }
@@ -154,7 +159,7 @@ impl Events<'_> {
                 Direction::DeviceToDevice | Direction::HostToHost => stream,
             };
             self.copies += 1;
-            let transfer = Transfer {
+            let transfer = RmaTransfer {
                 window: self.window,
                 remote: self.ranks[remote.index()],
                 bytes,
@@ -176,12 +181,12 @@ impl Events<'_> {
     fn attach_submission(
         &self,
         writer: &mut EventWriter,
-        arrows: &Flows,
+        flows: &Flows,
         location: LocationId,
         record: &TraceRecord,
     ) -> Result<()> {
-        arrows.end(location, record).id().map_or(Ok(()), |id| {
-            writer.attach(self.attributes.submission, Value::U64(id))
+        flows.end(location, record).id().map_or(Ok(()), |id| {
+            writer.attach(self.attributes.submission, AttributeValue::U64(id))
         })
     }
 
@@ -197,7 +202,7 @@ impl Events<'_> {
     }
 }
 
-/// How many events [`Events::thread_event`] makes of a record.
+/// How many events [`EventConverter::thread_event`] makes of a record.
 pub fn count(record: &TraceRecord) -> u64 {
     match record {
         TraceRecord::Enter(_, _, Note::Submits { callsite, .. }) => {

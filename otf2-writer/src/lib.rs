@@ -18,6 +18,7 @@ mod counters;
 mod events;
 mod library;
 mod merge;
+mod paradigms;
 mod placement;
 mod processes;
 mod regions;
@@ -30,7 +31,7 @@ use std::path::Path;
 use zescore_analysis::read::Recording;
 
 pub use library::Error;
-use library::{Archive, Chunks, Result};
+use library::{Archive, ChunkSizes, Result};
 pub use merge::merge;
 use placement::Placement;
 
@@ -42,17 +43,17 @@ const COMPLETE: &CStr = c"ZESCORE::COMPLETE";
 
 /// Writes [`FILES`] into `directory`, which must hold none of them.
 pub fn write(recording: &Recording, directory: &Path) -> Result<()> {
-    let archive = Archive::create(directory, c"traces", Chunks::new(Some(recording), None))?;
+    let archive = Archive::create(directory, c"traces", ChunkSizes::new(Some(recording), None))?;
     describe(&archive, recording)?;
 
     let definitions = &mut archive.definitions()?;
     let clock = recording.clock;
     let ticks = clock.start.0..clock.end.0;
     definitions.clock(clock.ticks_per_second, ticks, clock.start_date)?;
-    regions::define_paradigms(definitions, &recording.regions)?;
+    paradigms::define(definitions, &recording.regions)?;
     let ranks = (0..).zip(&recording.processes);
     let placements: Vec<_> = ranks.map(|(rank, p)| Placement::aligned(rank, p)).collect();
-    let layout = processes::Layout {
+    let layout = processes::ArchiveLayout {
         regions: &regions::define(definitions, &recording.regions)?,
         hosts: &system::define(definitions, recording, None, &[])?,
         placements: &placements,

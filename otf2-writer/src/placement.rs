@@ -10,23 +10,23 @@ use crate::library::ClockOffset;
 pub struct Placement {
     /// The location group that the archive has for the process already.
     pub group: Option<OTF2_LocationGroupRef>,
-    /// By the process's own ids.
-    pub locations: Vec<Place>,
-    /// From the recording's times to those in the event files.
+    /// Where each location goes, by the process's own ids.
+    pub locations: Vec<PlacedLocation>,
+    /// The map from the recording's times to those in the event files.
     pub time: TimeMap,
-    /// From there to the archive's.
+    /// The offsets from the times in the event files to the archive's clock.
     pub offsets: Vec<ClockOffset>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct PlacedLocation {
     pub id: OTF2_LocationRef,
-    /// The archive has this location already, with events of its own.
+    /// Whether the archive has this location already, with events of its own.
     pub shared: bool,
 }
 
 impl Placement {
-    /// The same as [`Self::alone`], in an archive that has the recording's clock.
+    /// Places a process like [`Self::alone`], in an archive that has the recording's clock.
     pub fn aligned(rank: u32, process: &Process) -> Self {
         let offsets = process.offsets.iter().flatten().map(|at| ClockOffset {
             time: at.time.0,
@@ -39,9 +39,9 @@ impl Placement {
         }
     }
 
-    /// For a process that has a rank to itself.
+    /// Places a process that has a rank to itself.
     pub fn alone(rank: u32, process: &Process) -> Self {
-        let place = |index| Place {
+        let place = |index| PlacedLocation {
             id: location_ref(rank, index),
             shared: false,
         };
@@ -52,7 +52,7 @@ impl Placement {
     }
 }
 
-/// Score-P's numbering.
+/// Gives the id that Score-P has for the location with this index in a rank.
 pub fn location_ref(rank: u32, index: u32) -> OTF2_LocationRef {
     u64::from(index) << 32 | u64::from(rank)
 }

@@ -11,34 +11,35 @@ use zescore_journal::definitions::{Api, ContextId, Location, LocationId, Locatio
 
 use crate::attributes::Attributes;
 use crate::counters::CounterDefinitions;
-use crate::events::Events;
-use crate::library::{Archive, DefinitionWriter, Locations, Result, Scope, check_group};
-use crate::placement::{Place, Placement};
-use crate::regions::paradigm_of_api;
+use crate::events::EventConverter;
+use crate::library::{Archive, DefinitionWriter, LocationFiles, MetricScope, Result, check_group};
+use crate::paradigms;
+use crate::placement::{PlacedLocation, Placement};
 use crate::system::HostNodes;
 use crate::user::UserDefinitions;
 
-/// What the archive has ready for a recording.
+/// The definitions and ids that a recording's processes refer to.
 #[derive(Clone, Copy)]
-pub struct Layout<'a> {
+pub struct ArchiveLayout<'a> {
     pub regions: &'a [OTF2_RegionRef],
     pub hosts: &'a [HostNodes],
     pub placements: &'a [Placement],
 }
 
-/// `write_shared` writes the shared locations of the process with that index.
+/// Writes all processes. `write_shared` writes the locations that the process with that index
+/// shares with Score-P.
 pub fn write<'a>(
     archive: &'a Archive,
     definitions: &mut DefinitionWriter<'a>,
     recording: &Recording,
-    layout: Layout,
-    mut write_shared: impl FnMut(usize, &mut Events) -> Result<()>,
+    layout: ArchiveLayout,
+    mut write_shared: impl FnMut(usize, &mut EventConverter) -> Result<()>,
 ) -> Result<()> {
     let attributes = Attributes::define(definitions)?;
     let user = UserDefinitions::define(definitions, recording)?;
     let counters = CounterDefinitions::define(definitions, recording)?;
     let api = api(recording);
-    let mut writer = Writer {
+    let mut definer = ProcessDefiner {
         memory: definitions.byte_gauge(&format!("{} Memory", api.name))?,
         definitions,
         recording,
@@ -49,51 +50,51 @@ pub fn write<'a>(
         windows: Vec::new(),
         instances: 0,
     };
-    let mut plans = Vec::new();
+    let mut all_prepared = Vec::new();
     for (rank, process) in recording.processes.iter().enumerate() {
-        plans.push(Plan {
+        all_prepared.push(PreparedProcess {
             placement: &layout.placements[rank],
-            groups: writer.groups(rank, process, &layout.hosts[process.host])?,
-            events: writer.events(rank, process, &attributes, &user)?,
-            locations: writer.reserve(rank, process),
+            groups: definer.groups(rank, process, &layout.hosts[process.host])?,
+            events: definer.events(rank, process, &attributes, &user)?,
+            locations: definer.reserve(rank, process),
         });
     }
     // The groups are defined last, which is too late to learn that they cannot be.
-    check_group(&writer.peers).and(check_group(&writer.streams))?;
+    check_group(&definer.peers).and(check_group(&definer.streams))?;
 
     let files = &archive.locations;
-    let write_own = |plan: &mut Plan| plan.write_events(files);
-    let counts = par_map("writing the trace", plans.iter_mut(), write_own)?;
-    let stage = Stage::begin("finishing the trace", plans.len());
-    for (rank, (plan, counts)) in plans.iter_mut().zip(counts).enumerate() {
-        for (&(id, _), count) in plan.locations.iter().zip(counts) {
-            writer.location(plan, id, count)?;
+    let write_own = |prepared: &mut PreparedProcess| prepared.write_events(files);
+    let counts = par_map("writing the trace", all_prepared.iter_mut(), write_own)?;
+    let stage = Stage::begin("finishing the trace", all_prepared.len());
+    for (rank, (prepared, counts)) in all_prepared.iter_mut().zip(counts).enumerate() {
+        for (&(id, _), count) in prepared.locations.iter().zip(counts) {
+            definer.location(prepared, id, count)?;
         }
-        write_shared(rank, &mut plan.events)?;
+        write_shared(rank, &mut prepared.events)?;
         stage.advance();
     }
-    writer.windows(&api)
+    definer.windows(&api)
 }
 
-/// All that is settled about a process before its events are written.
-struct Plan<'w> {
+/// A process whose definitions and ids are fixed, so that its events can be written on any thread.
+struct PreparedProcess<'w> {
     placement: &'w Placement,
-    groups: Groups,
-    events: Events<'w>,
-    /// Those that are not shared, each with the id of its first metric instance.
+    groups: LocationGroups,
+    events: EventConverter<'w>,
+    /// The locations that are not shared, each with the id of its first metric instance.
     locations: Vec<(LocationId, OTF2_MetricRef)>,
 }
 
-impl Plan<'_> {
-    /// Counts the events of each location.
-    fn write_events(&mut self, files: &Locations) -> Result<Vec<u64>> {
+impl PreparedProcess<'_> {
+    /// Writes the events of each location, and gives their numbers.
+    fn write_events(&mut self, files: &LocationFiles) -> Result<Vec<u64>> {
         let mut journal = TraceReader::of(self.events.process);
-        let arrows = Flows::of(self.events.process)?;
+        let flows = Flows::of(self.events.process)?;
         let write = |&(id, first_metric): &(LocationId, _)| {
             let reference = self.placement.locations[id.index()].id;
             files.write(reference, &self.placement.offsets, |out| {
                 self.events
-                    .write(out, &mut journal, &arrows, id, first_metric)
+                    .write(out, &mut journal, &flows, id, first_metric)
             })
         };
         self.locations.iter().map(write).collect()
@@ -111,21 +112,21 @@ fn api(recording: &Recording) -> Api {
 }
 
 /// The location groups of one process.
-struct Groups {
+struct LocationGroups {
     process: OTF2_LocationGroupRef,
     contexts: Vec<OTF2_LocationGroupRef>,
 }
 
-impl Groups {
+impl LocationGroups {
     fn of(&self, context: Option<ContextId>) -> OTF2_LocationGroupRef {
         context.map_or(self.process, |context| self.contexts[context.index()])
     }
 }
 
-struct Writer<'w, 'a> {
+struct ProcessDefiner<'w, 'a> {
     definitions: &'w mut DefinitionWriter<'a>,
     recording: &'w Recording,
-    layout: Layout<'w>,
+    layout: ArchiveLayout<'w>,
     counters: &'w CounterDefinitions,
     memory: OTF2_MetricRef,
     streams: Vec<OTF2_LocationRef>,
@@ -137,8 +138,13 @@ struct Writer<'w, 'a> {
     instances: u32,
 }
 
-impl<'w> Writer<'w, '_> {
-    fn groups(&mut self, rank: usize, process: &Process, nodes: &HostNodes) -> Result<Groups> {
+impl<'w> ProcessDefiner<'w, '_> {
+    fn groups(
+        &mut self,
+        rank: usize,
+        process: &Process,
+        nodes: &HostNodes,
+    ) -> Result<LocationGroups> {
         let creator = match self.layout.placements[rank].group {
             Some(group) => group,
             None => self.definitions.location_group(
@@ -153,7 +159,7 @@ impl<'w> Writer<'w, '_> {
             let device = nodes.devices[context.device.index()];
             self.definitions.location_group(name, kind, device, creator)
         });
-        Ok(Groups {
+        Ok(LocationGroups {
             process: creator,
             contexts: contexts.collect::<Result<_>>()?,
         })
@@ -166,7 +172,7 @@ impl<'w> Writer<'w, '_> {
         process: &'w Process,
         attributes: &'w Attributes,
         user: &'w UserDefinitions,
-    ) -> Result<Events<'w>> {
+    ) -> Result<EventConverter<'w>> {
         let placement = &self.layout.placements[rank];
         let window = self.definitions.next_window() + self.windows.len() as OTF2_RmaWinRef;
         let mut ranks = Vec::new();
@@ -189,7 +195,7 @@ impl<'w> Writer<'w, '_> {
         let program = self.recording.region(process.program);
         let program = program.symbol.as_ref().unwrap_or(&program.name);
         let mut string = |text: &String| self.definitions.string(text);
-        Ok(Events {
+        Ok(EventConverter {
             recording: self.recording,
             process,
             is_alone: placement.group.is_none(),
@@ -214,7 +220,7 @@ impl<'w> Writer<'w, '_> {
     fn reserve(&mut self, rank: usize, process: &Process) -> Vec<(LocationId, OTF2_MetricRef)> {
         let places = self.layout.placements[rank].locations.iter();
         let own = places.zip((0..).map(LocationId)).filter(|(p, _)| !p.shared);
-        let reserve = |(place, id): (&Place, LocationId)| {
+        let reserve = |(place, id): (&PlacedLocation, LocationId)| {
             if process.locations[id.index()].kind.queue().is_some() {
                 self.streams.push(place.id);
             }
@@ -226,23 +232,27 @@ impl<'w> Writer<'w, '_> {
         own.map(reserve).collect()
     }
 
-    /// Defines a location with so many events.
-    fn location(&mut self, plan: &Plan, id: LocationId, count: u64) -> Result<()> {
-        let (process, groups) = (plan.events.process, &plan.groups);
+    /// Defines a location that has `count` events.
+    fn location(&mut self, prepared: &PreparedProcess, id: LocationId, count: u64) -> Result<()> {
+        let (process, groups) = (prepared.events.process, &prepared.groups);
         let location = &process.locations[id.index()];
-        let reference = plan.placement.locations[id.index()].id;
+        let reference = prepared.placement.locations[id.index()].id;
 
         let definitions = &mut *self.definitions;
         let group = groups.of(process.context_of(location));
         definitions.location(reference, &location.name, kind(location), count, group)?;
         for &scope in process.memory_scopes(id) {
-            definitions.metric_instance(self.memory, reference, Scope::Group(groups.of(scope)))?;
+            definitions.metric_instance(
+                self.memory,
+                reference,
+                MetricScope::Group(groups.of(scope)),
+            )?;
         }
         if let LocationKind::Samples(context) = location.kind {
             let device = process.contexts[context.index()].device;
             let device = self.layout.hosts[process.host].devices[device.index()];
             for class in self.counters.instanced(process, id) {
-                definitions.metric_instance(class, reference, Scope::Node(device))?;
+                definitions.metric_instance(class, reference, MetricScope::Node(device))?;
             }
         }
         if let Some(queue) = location.kind.queue() {
@@ -259,7 +269,7 @@ impl<'w> Writer<'w, '_> {
         }
         let definitions = self.definitions;
         let (group, window) = (format!("{}_GROUP", api.tag), format!("{}_WINDOW", api.tag));
-        let (unknown, own) = (OTF2_PARADIGM_UNKNOWN, paradigm_of_api(&api.tag));
+        let (unknown, own) = (OTF2_PARADIGM_UNKNOWN, paradigms::of_api(&api.tag));
         definitions.group(&group, OTF2_GROUP_TYPE_LOCATIONS, unknown, &self.streams)?;
         definitions.group(&api.tag, OTF2_GROUP_TYPE_COMM_LOCATIONS, own, &self.peers)?;
         for members in self.windows {

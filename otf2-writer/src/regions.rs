@@ -6,6 +6,7 @@ use otf2_sys::*;
 use zescore_journal::definitions::{Region, Role, UserRole};
 
 use crate::library::{DefinitionWriter, RegionDefinition, Result};
+use crate::paradigms;
 
 /// Every archive of Score-P's has these, whether it uses them or not.
 const ALWAYS_DEFINED: [(&str, OTF2_Paradigm); 2] = [
@@ -33,7 +34,7 @@ pub fn define(
             name: &region.name,
             canonical_name: region.symbol.as_ref().unwrap_or(&region.name),
             role: role(region.role),
-            paradigm: paradigm(region),
+            paradigm: paradigms::of_region(region),
             file: region.file.as_deref(),
             lines: region.lines,
         })?;
@@ -66,14 +67,6 @@ pub fn define(
     Ok(ids)
 }
 
-/// Defines the paradigms of the APIs that the regions belong to.
-pub fn define_paradigms(definitions: &mut DefinitionWriter, regions: &[Region]) -> Result<()> {
-    let tags = regions.iter().filter_map(Region::api_tag);
-    let mut paradigms: BTreeMap<_, _> = tags.map(|tag| (paradigm_of_api(tag), tag)).collect();
-    paradigms.remove(&OTF2_PARADIGM_NONE);
-    (paradigms.into_iter()).try_for_each(|(paradigm, name)| definitions.paradigm(paradigm, name))
-}
-
 fn role(role: Role) -> OTF2_RegionRole {
     match role {
         Role::Program | Role::Overhead | Role::Replay | Role::Pause => OTF2_REGION_ROLE_ARTIFICIAL,
@@ -89,23 +82,5 @@ fn role(role: Role) -> OTF2_RegionRole {
         }
         Role::User(UserRole::Loop) => OTF2_REGION_ROLE_LOOP,
         Role::Command | Role::User(_) => OTF2_REGION_ROLE_CODE,
-    }
-}
-
-fn paradigm(region: &Region) -> OTF2_Paradigm {
-    match region.role {
-        Role::Program | Role::Overhead => OTF2_PARADIGM_MEASUREMENT_SYSTEM,
-        Role::Function => OTF2_PARADIGM_COMPILER,
-        Role::Caller => OTF2_PARADIGM_SAMPLING,
-        Role::User(_) | Role::Pause => OTF2_PARADIGM_USER,
-        _ => region.api_tag().map_or(OTF2_PARADIGM_NONE, paradigm_of_api),
-    }
-}
-
-/// OTF2 has paradigms for some APIs.
-pub fn paradigm_of_api(tag: &str) -> OTF2_Paradigm {
-    match tag {
-        "CUDA" => OTF2_PARADIGM_CUDA,
-        _ => OTF2_PARADIGM_NONE,
     }
 }

@@ -11,7 +11,8 @@ pub struct HostNodes {
     pub devices: Vec<OTF2_SystemTreeNodeRef>,
 }
 
-/// The archive may have a node for the `machine` already, and `known` ones for hosts.
+/// Defines the system tree. The archive may already have a node for the `machine`, and `known` ones
+/// for hosts.
 pub fn define(
     definitions: &mut DefinitionWriter,
     recording: &Recording,

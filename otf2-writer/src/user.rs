@@ -12,7 +12,7 @@ use crate::library::{DefinitionWriter, EventWriter, Result};
 pub struct UserDefinitions {
     texts: Vec<OTF2_StringRef>,
     parameters: HashMap<(TextId, OTF2_ParameterType), OTF2_ParameterRef>,
-    /// Each with its zero.
+    /// Each metric, with the zero of its type.
     metrics: Vec<(OTF2_MetricRef, Number)>,
 }
 

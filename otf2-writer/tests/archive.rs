@@ -327,3 +327,54 @@ fn counters_are_kept_in_a_merge() {
         assert_eq!(text.lines().filter(has_it).count(), 1);
     }
 }
+
+#[test]
+fn an_api_has_the_paradigm_that_otf2_names_like_its_tag() {
+    let classes = [
+        ("CUDA", "ACCELERATOR"),
+        ("HIP", "ACCELERATOR"),
+        ("KOKKOS", "ACCELERATOR"),
+        ("MPI", "PROCESS"),
+        ("OPENMP", "THREAD_FORK_JOIN"),
+        ("PTHREAD", "THREAD_CREATE_WAIT"),
+    ];
+    let without = ["LEVEL_ZERO", "SYCL"];
+    let sample = Sample::empty();
+    let mut program = sample.start(&tracing());
+    for tag in classes.map(|(tag, _)| tag).into_iter().chain(without) {
+        program.call_api(tag);
+    }
+    program.end();
+    let Some(text) = printed(&written(sample)) else {
+        return;
+    };
+    let count = |record: &str, parts: &[&str]| {
+        let lines = text.lines().filter(|line| line.starts_with(record));
+        lines
+            .filter(|line| parts.iter().all(|part| line.contains(part)))
+            .count()
+    };
+    for (tag, class) in classes {
+        let (name, paradigm) = (format!("\"{tag}\""), format!("Paradigm: \"{tag}\""));
+        assert_eq!(
+            count("REGION ", &[&format!("{tag} call"), &paradigm]),
+            1,
+            "{text}"
+        );
+        assert_eq!(
+            count("PARADIGM ", &[&format!(" {tag},"), &name, class]),
+            1,
+            "{text}"
+        );
+        let is_rma_only = count("PARADIGM_PROPERTY ", &[&name, "RMA_ONLY"]) == 1;
+        assert_eq!(is_rma_only, class == "ACCELERATOR", "{tag}");
+    }
+    for tag in without {
+        assert_eq!(
+            count("REGION ", &[&format!("{tag} call"), "Paradigm: NONE"]),
+            1,
+            "{text}"
+        );
+    }
+    assert_eq!(count("PARADIGM ", &[]), classes.len());
+}

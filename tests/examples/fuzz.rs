@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use zescore_adapter::config::{Config, VARIABLES};
 use zescore_adapter::definitions::{Region, Role};
 use zescore_analysis::read::Recording;
-use zescore_cube_writer::Link;
+use zescore_cube_writer::ScorepIds;
 use zescore_experiment::Experiment;
 use zescore_filter::Filter;
 use zescore_tests::parts::repository;
@@ -118,7 +118,7 @@ fn profile(bytes: &[u8], folder: &Path) {
     });
     let path = folder.join("theirs.cubex");
     fs::write(&path, bytes).unwrap();
-    let link = |rank| Link {
+    let link = |rank| ScorepIds {
         rank,
         threads: rank.map(|_| Some(0)).into_iter().collect(),
     };

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use zescore_analysis::read::Recording;
 use zescore_analysis::scorep::{ScorepProcess, directory_identity};
-use zescore_cube_writer::Link;
+use zescore_cube_writer::ScorepIds;
 
 use subprocess::in_subprocess;
 
@@ -214,10 +214,10 @@ fn identities(companions: &[Option<ScorepProcess>]) -> BTreeSet<String> {
     companions.filter_map(|c| c.identity.clone()).collect()
 }
 
-fn link(companion: &Option<ScorepProcess>) -> Link {
+fn link(companion: &Option<ScorepProcess>) -> ScorepIds {
     companion
         .as_ref()
-        .map_or_else(Link::default, |companion| Link {
+        .map_or_else(ScorepIds::default, |companion| ScorepIds {
             rank: Some(companion.rank),
             threads: companion.threads.clone(),
         })

@@ -11,17 +11,17 @@ use zescore_analysis::read::Recording;
 
 use crate::base::Outline;
 use crate::call_paths::CallPaths;
-use crate::metrics::Metric;
-use crate::system::System;
+use crate::metrics::CubeMetric;
+use crate::system::SystemTree;
 use xml::Xml;
 
-pub struct Anchor<'a> {
+pub struct AnchorWriter<'a> {
     outline: &'a Outline,
-    /// By the offset in the outline's text.
+    /// The text that we add, by its offset in the base's text.
     insertions: BTreeMap<usize, Vec<u8>>,
 }
 
-/// The text of a profile with nothing in it but the machine.
+/// Gives the text of a profile with nothing in it but the machine.
 pub fn blank(machine: &str) -> io::Result<Vec<u8>> {
     let mut text = b"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n".to_vec();
     let xml = &mut Xml::new(&mut text);
@@ -49,7 +49,7 @@ pub fn blank(machine: &str) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-impl<'a> Anchor<'a> {
+impl<'a> AnchorWriter<'a> {
     pub fn new(outline: &'a Outline) -> Self {
         Self {
             outline,
@@ -60,9 +60,9 @@ impl<'a> Anchor<'a> {
     pub fn add(
         &mut self,
         recording: &Recording,
-        metrics: &[Metric],
+        metrics: &[CubeMetric],
         paths: &CallPaths,
-        system: &System,
+        system: &SystemTree,
     ) -> io::Result<()> {
         self.insert(self.outline.attributes_end, |xml| {
             xml.attr("zescore::complete", &recording.is_complete().to_string())
@@ -99,8 +99,8 @@ impl<'a> Anchor<'a> {
     }
 }
 
-fn define(xml: &mut Xml, metric: &Metric) -> io::Result<()> {
-    let (definition, Some(legend)) = (&metric.definition, &metric.legend) else {
+fn define(xml: &mut Xml, metric: &CubeMetric) -> io::Result<()> {
+    let (definition, Some(texts)) = (&metric.definition, &metric.texts) else {
         return Ok(());
     };
     let kind = match definition.is_inclusive {
@@ -109,15 +109,15 @@ fn define(xml: &mut Xml, metric: &Metric) -> io::Result<()> {
     };
     let id = definition.id.to_string();
     let mut attributes = vec![("id", &*id), ("type", kind)];
-    attributes.extend(legend.is_hidden.then_some(("viztype", "GHOST")));
+    attributes.extend(texts.is_hidden.then_some(("viztype", "GHOST")));
     xml.open("metric", &attributes)?;
     xml.fields(&[
-        ("disp_name", legend.title),
+        ("disp_name", texts.title),
         ("uniq_name", &definition.name),
         ("dtype", &definition.data_type),
-        ("uom", legend.unit),
+        ("uom", texts.unit),
         ("url", ""),
-        ("descr", &legend.description),
+        ("descr", &texts.description),
     ])?;
     xml.close()
 }

@@ -8,23 +8,28 @@ use zescore_journal::definitions::{Region, Role, UserRole};
 use zescore_journal::event::ParameterValue;
 
 use super::xml::Xml;
-use super::{Anchor, next_id};
-use crate::call_paths::{CallPaths, Label};
+use super::{AnchorWriter, next_id};
+use crate::call_paths::{CallPaths, NodeKey};
 
-pub fn add(anchor: &mut Anchor, recording: &Recording, paths: &CallPaths) -> io::Result<()> {
+/// Score-P's names for the paradigms that stand for an API.
+const API_PARADIGMS: [&str; 10] = [
+    "mpi", "shmem", "openmp", "pthread", "cuda", "opencl", "openacc", "hip", "kokkos", "io",
+];
+
+pub fn add(anchor: &mut AnchorWriter, recording: &Recording, paths: &CallPaths) -> io::Result<()> {
     let outline = anchor.outline;
     let ours = paths.rows(false).into_iter().map(|node| &paths.nodes[node]);
-    let ours = ours.filter_map(|node| Some((node, node.label.as_ref()?)));
+    let ours = ours.filter_map(|node| Some((node, node.key.as_ref()?)));
 
     let first_region = next_id(outline.regions.keys().copied());
     let mut regions = HashMap::new();
     // What is below a node of ours is ours too, so each such subtree is one piece of text.
     let mut subtrees: Vec<(usize, Vec<_>)> = Vec::new();
-    for (node, label) in ours {
+    for (node, key) in ours {
         let id = first_region + regions.len() as u32;
-        if *regions.entry(label.region).or_insert(id) == id {
+        if *regions.entry(key.region).or_insert(id) == id {
             anchor.insert(outline.regions_end, |xml| {
-                region(xml, id, paths.region(label))
+                region(xml, id, paths.region(key))
             })?;
         }
         match node.parent.map(|parent| outline.paths.get(parent)) {
@@ -33,19 +38,19 @@ pub fn add(anchor: &mut Anchor, recording: &Recording, paths: &CallPaths) -> io:
             Some(None) => {}
         }
         if let Some((_, subtree)) = subtrees.last_mut() {
-            subtree.push((label, node.children.len()));
+            subtree.push((key, node.children.len()));
         }
     }
 
     let mut ids = next_id(outline.paths.iter().map(|path| path.id))..;
     for (offset, subtree) in subtrees {
-        // Without recursion, since the depth is the measured program's to choose.
+        // This loop avoids recursion, since the measured program chooses the depth.
         let mut children_to_come: Vec<usize> = Vec::new();
         anchor.insert(offset, |xml| {
-            for ((label, children), id) in subtree.into_iter().zip(&mut ids) {
-                let callee = regions[&label.region].to_string();
+            for ((key, children), id) in subtree.into_iter().zip(&mut ids) {
+                let callee = regions[&key.region].to_string();
                 xml.open("cnode", &[("id", &id.to_string()), ("calleeId", &callee)])?;
-                parameters(xml, recording, label)?;
+                parameters(xml, recording, key)?;
                 if let Some(siblings) = children_to_come.last_mut() {
                     *siblings -= 1;
                 }
@@ -61,31 +66,6 @@ pub fn add(anchor: &mut Anchor, recording: &Recording, paths: &CallPaths) -> io:
 }
 
 fn region(xml: &mut Xml, id: u32, region: &Region) -> io::Result<()> {
-    let (paradigm, role) = match region.role {
-        Role::Program | Role::Overhead => ("measurement", "artificial"),
-        Role::Call => ("none", "wrapper"),
-        Role::AllocateCall => ("none", "allocate"),
-        Role::FreeCall => ("none", "deallocate"),
-        Role::CopyCall | Role::Copy | Role::Fill => ("none", "data transfer"),
-        Role::Kernel => ("none", "function"),
-        Role::Barrier => ("none", "barrier"),
-        Role::Command => ("none", "code"),
-        Role::Replay => ("none", "artificial"),
-        Role::Function => ("compiler", "function"),
-        Role::Caller => ("sampling", "function"),
-        Role::Foreign => ("none", "function"),
-        Role::Pause => ("user", "artificial"),
-        Role::User(UserRole::Code) => ("user", "user"),
-        Role::User(UserRole::Function) => ("user", "function"),
-        Role::User(UserRole::Loop) => ("user", "loop"),
-        Role::User(UserRole::Phase) => ("user", "phase"),
-        Role::User(UserRole::Dynamic) => ("user", "dynamic"),
-    };
-    // Cube has paradigms for some APIs.
-    let paradigm = match (paradigm, region.api_tag()) {
-        ("none", Some("CUDA")) => "cuda",
-        _ => paradigm,
-    };
     let (id, file) = (&id.to_string(), region.file.as_deref().unwrap_or_default());
     let [begin, end] = region.lines.map(|line| {
         if line == 0 {
@@ -104,28 +84,62 @@ fn region(xml: &mut Xml, id: u32, region: &Region) -> io::Result<()> {
             "mangled_name",
             region.symbol.as_ref().unwrap_or(&region.name),
         ),
-        ("paradigm", paradigm),
-        ("role", role),
+        ("paradigm", paradigm(region)),
+        ("role", role(region.role)),
         ("url", ""),
         ("descr", ""),
     ])?;
     xml.close()
 }
 
-fn parameters(xml: &mut Xml, recording: &Recording, label: &Label) -> io::Result<()> {
+fn role(role: Role) -> &'static str {
+    match role {
+        Role::Program | Role::Overhead | Role::Replay | Role::Pause => "artificial",
+        Role::Call => "wrapper",
+        Role::AllocateCall => "allocate",
+        Role::FreeCall => "deallocate",
+        Role::CopyCall | Role::Copy | Role::Fill => "data transfer",
+        Role::Barrier => "barrier",
+        Role::Command => "code",
+        Role::Kernel | Role::Function | Role::Caller | Role::Foreign => "function",
+        Role::User(UserRole::Code) => "user",
+        Role::User(UserRole::Function) => "function",
+        Role::User(UserRole::Loop) => "loop",
+        Role::User(UserRole::Phase) => "phase",
+        Role::User(UserRole::Dynamic) => "dynamic",
+    }
+}
+
+/// A source's API gets the paradigm that Score-P names like its tag, or else `none`.
+fn paradigm(region: &Region) -> &'static str {
+    let of_api = |tag: &str| {
+        API_PARADIGMS
+            .into_iter()
+            .find(|name| name.eq_ignore_ascii_case(tag))
+    };
+    match region.role {
+        Role::Program | Role::Overhead => "measurement",
+        Role::Function => "compiler",
+        Role::Caller => "sampling",
+        Role::User(_) | Role::Pause => "user",
+        _ => region.api_tag().and_then(of_api).unwrap_or("none"),
+    }
+}
+
+fn parameters(xml: &mut Xml, recording: &Recording, key: &NodeKey) -> io::Result<()> {
     let mut parameter = |kind, name, value: &str| {
         xml.empty(
             "parameter",
             &[("partype", kind), ("parkey", name), ("parvalue", value)],
         )
     };
-    if let Some(callsite) = label.callsite {
+    if let Some(callsite) = key.callsite {
         parameter("numeric", "callsite id", &callsite.0.to_string())?;
     }
-    if let Some(direction) = label.direction {
+    if let Some(direction) = key.direction {
         parameter("string", "direction", direction.name())?;
     }
-    for given in &label.parameters {
+    for given in &key.parameters {
         let name = recording.text(given.name);
         match given.value {
             ParameterValue::Signed(value) => parameter("numeric", name, &value.to_string()),

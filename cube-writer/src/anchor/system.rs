@@ -5,22 +5,22 @@ use std::io;
 use zescore_journal::definitions::Properties;
 
 use super::xml::Xml;
-use super::{Anchor, next_id};
+use super::{AnchorWriter, next_id};
 use crate::base::Outline;
-use crate::system::{Seat, System};
+use crate::system::{LocationColumn, SystemTree};
 
 /// What we add to each node and each group.
 struct Additions<'a> {
     outline: &'a Outline,
-    system: &'a System<'a>,
+    system: &'a SystemTree<'a>,
     children: Vec<Vec<usize>>,
     groups: Vec<Vec<usize>>,
-    locations: Vec<Vec<&'a Seat<'a>>>,
+    locations: Vec<Vec<&'a LocationColumn<'a>>>,
     first_node: usize,
     first_group: usize,
 }
 
-pub fn add(anchor: &mut Anchor, system: &System) -> io::Result<()> {
+pub fn add(anchor: &mut AnchorWriter, system: &SystemTree) -> io::Result<()> {
     let outline = anchor.outline;
     let additions = Additions::of(outline, system);
     let mut sizes = vec![0; outline.groups.len()];
@@ -40,7 +40,7 @@ pub fn add(anchor: &mut Anchor, system: &System) -> io::Result<()> {
 }
 
 impl<'a> Additions<'a> {
-    fn of(outline: &'a Outline, system: &'a System) -> Self {
+    fn of(outline: &'a Outline, system: &'a SystemTree) -> Self {
         let nodes = outline.nodes.len() + system.nodes.len();
         let mut additions = Self {
             outline,
@@ -57,15 +57,15 @@ impl<'a> Additions<'a> {
         for (index, group) in system.groups.iter().enumerate() {
             additions.groups[group.node].push(index);
         }
-        for seat in &system.seats {
-            if let Some(group) = seat.group {
-                additions.locations[group].push(seat);
+        for ours in &system.locations {
+            if let Some(group) = ours.group {
+                additions.locations[group].push(ours);
             }
         }
         additions
     }
 
-    /// Recurs no deeper than from a host to its devices.
+    /// Writes our children of a node. It recurs no deeper than from a host to its devices.
     fn children(&self, xml: &mut Xml, parent: usize) -> io::Result<()> {
         for &index in &self.children[parent] {
             let (node, id) = (&self.system.nodes[index], self.first_node + index);
@@ -97,17 +97,17 @@ impl<'a> Additions<'a> {
     }
 
     fn locations(&self, xml: &mut Xml, group: usize, first_rank: usize) -> io::Result<()> {
-        for (seat, rank) in self.locations[group].iter().zip(first_rank..) {
-            let location = &seat.process.locations[seat.location];
+        for (ours, rank) in self.locations[group].iter().zip(first_rank..) {
+            let location = &ours.process.locations[ours.location];
             let queue = location.kind.queue();
-            xml.open("location", &[("Id", &seat.column.to_string())])?;
+            xml.open("location", &[("Id", &ours.column.to_string())])?;
             xml.fields(&[
                 ("name", &location.name),
                 ("rank", &rank.to_string()),
                 ("type", queue.map_or("thread", |_| "accelerator stream")),
             ])?;
             if let Some(queue) = queue {
-                attributes(xml, &seat.process.queues[queue.index()].properties)?;
+                attributes(xml, &ours.process.queues[queue.index()].properties)?;
             }
             xml.close()?;
         }

@@ -57,7 +57,7 @@ fn tag<'t>(name: &'t str, attributes: &[(&str, &str)]) -> BytesStart<'t> {
     tag
 }
 
-/// XML has no way at all to write most control characters.
+/// Replaces the control characters, most of which XML has no way at all to write.
 fn legal(text: &str) -> Cow<'_, str> {
     let illegal = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     if text.contains(illegal) {

@@ -1,28 +1,21 @@
-//! The files in a profile, read where they lie.
+//! Finds the files in a profile's tar archive.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::rc::Rc;
 
-use flate2::read::MultiGzDecoder;
 use tar::{EntryType, Header, PaxExtensions};
 
-use super::{compressed, damaged};
+use super::{TarMember, compressed, damaged};
 
 const BLOCK: u64 = 512;
 
-pub struct Member {
-    pub name: String,
-    pub size: u64,
-    start: u64,
-    archive: Rc<File>,
-}
-
-/// Walks the headers itself and trusts no checksum, since CubeW bends the format: it puts an empty
-/// block after a file that fills its last one, and gives compressed data the size of the plain.
-pub fn members(path: &Path) -> io::Result<Vec<Member>> {
+/// Lists the files of a profile. It walks the headers itself and trusts no checksum, since CubeW
+/// bends the format: it puts an empty block after a file that fills its last one, and gives
+/// compressed data the size of the plain.
+pub fn members(path: &Path) -> io::Result<Vec<TarMember>> {
     if !path.metadata()?.is_file() {
         return Err(damaged("it is not a file"));
     }
@@ -41,7 +34,7 @@ pub fn members(path: &Path) -> io::Result<Vec<Member>> {
         let size = size.ok_or_else(|| damaged("it is not a tar archive"))?;
         let name = String::from_utf8_lossy(&header.path_bytes()).into_owned();
         let start = position + BLOCK;
-        let mut member = Member {
+        let mut member = TarMember {
             name: name.trim_start_matches("./").to_owned(),
             size: length - start,
             start,
@@ -67,35 +60,4 @@ fn extended_size(records: &[u8]) -> Option<u64> {
     let mut records = PaxExtensions::new(records).map_while(Result::ok);
     let size = records.find(|record| record.key() == Ok("size"))?;
     size.value().ok()?.parse().ok()
-}
-
-impl Member {
-    pub fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        if offset.saturating_add(length) > self.size {
-            return Err(damaged(format!("{:?} is too short", self.name)));
-        }
-        let mut bytes = vec![0; length as usize];
-        self.archive
-            .read_exact_at(&mut bytes, self.start + offset)?;
-        Ok(bytes)
-    }
-
-    /// The whole of a file that may be compressed with gzip.
-    pub fn unpacked(&self) -> io::Result<Vec<u8>> {
-        let bytes = self.read(0, self.size)?;
-        if !bytes.starts_with(b"\x1f\x8b") {
-            return Ok(bytes);
-        }
-        let mut unpacked = Vec::new();
-        match MultiGzDecoder::new(&bytes[..]).read_to_end(&mut unpacked) {
-            Ok(_) => Ok(unpacked),
-            Err(cause) => Err(damaged(format!("{:?}: {cause}", self.name))),
-        }
-    }
-
-    pub fn copy_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        const PIECE: u64 = 1 << 16;
-        let mut offsets = (0..self.size).step_by(PIECE as usize);
-        offsets.try_for_each(|at| out.write_all(&self.read(at, PIECE.min(self.size - at))?))
-    }
 }

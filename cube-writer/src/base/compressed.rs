@@ -6,16 +6,16 @@
 
 use std::io;
 
-use super::Member;
-use crate::matrix::ByteOrder;
+use super::TarMember;
+use crate::matrix_format::ByteOrder;
 
 const MAGIC: &[u8] = b"ZCUBEX.DATA";
 
 /// The offset and the size of a row in the data.
-pub type Extent = (u64, u64);
+pub type RowExtent = (u64, u64);
 
-/// In the order of the index, or `None` for a file of another kind.
-pub fn rows(data: &Member) -> io::Result<Option<Vec<Extent>>> {
+/// Gives the rows in the order of the index, or `None` for a file of another kind.
+pub fn rows(data: &TarMember) -> io::Result<Option<Vec<RowExtent>>> {
     const HEADER: u64 = MAGIC.len() as u64 + 8;
     let header = data.read(0, HEADER.min(data.size))?;
     let Some(Ok(count)) = header.strip_prefix(MAGIC).map(<[u8; 8]>::try_from) else {
@@ -26,7 +26,7 @@ pub fn rows(data: &Member) -> io::Result<Option<Vec<Extent>>> {
         [.., 0, 0, 0, 0] => ByteOrder::Little,
         _ => ByteOrder::Big,
     };
-    let number = |bytes: &[u8; 8]| u64::from_le_bytes(byte_order.turn(*bytes));
+    let number = |bytes: &[u8; 8]| u64::from_le_bytes(byte_order.convert(*bytes));
     let table = data.read(HEADER, number(&count).saturating_mul(3 * 8))?;
     let start = HEADER + table.len() as u64;
 

@@ -2,29 +2,30 @@
 
 mod archive;
 mod compressed;
+mod member;
 mod outline;
 mod stored;
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-pub use archive::Member;
-pub use outline::{Definition, Outline};
-pub use stored::Stored;
+pub use member::TarMember;
+pub use outline::{MetricDefinition, Outline};
+pub use stored::StoredMatrix;
 
 use crate::order;
 
 pub const ANCHOR: &str = "anchor.xml";
 
-pub struct Base {
+pub struct BaseProfile {
     pub outline: Outline,
-    /// By metric. One without values has none.
-    pub matrices: Vec<Option<Stored>>,
+    /// The matrix of each metric, or `None` if it has no values.
+    pub matrices: Vec<Option<StoredMatrix>>,
     /// The files that depend on neither call paths nor locations.
-    pub others: Vec<Member>,
+    pub others: Vec<TarMember>,
 }
 
-impl Base {
+impl BaseProfile {
     pub fn blank(anchor: Vec<u8>) -> io::Result<Self> {
         Self::new(anchor, Vec::new())
     }
@@ -36,7 +37,7 @@ impl Base {
         Self::new(anchor.unpacked()?, members)
     }
 
-    fn new(anchor: Vec<u8>, mut members: Vec<Member>) -> io::Result<Self> {
+    fn new(anchor: Vec<u8>, mut members: Vec<TarMember>) -> io::Result<Self> {
         let outline = Outline::of(anchor)?;
         let mut matrices = Vec::new();
         for metric in &outline.metrics {
@@ -46,7 +47,7 @@ impl Base {
                 [Some(data), Some(index)] => {
                     let children = |node: usize| &outline.paths[node].children[..];
                     let order = order::rows(metric.is_inclusive, &outline.roots, children);
-                    Stored::open(metric, &index, data, &order, outline.locations.len())?
+                    StoredMatrix::open(metric, &index, data, &order, outline.locations.len())?
                 }
                 _ => return Err(damaged(format!("a file of {:?} is missing", metric.name))),
             });
@@ -62,7 +63,7 @@ impl Base {
     }
 }
 
-fn take(members: &mut Vec<Member>, name: &str) -> Option<Member> {
+fn take(members: &mut Vec<TarMember>, name: &str) -> Option<TarMember> {
     let found = members.iter().position(|member| member.name == name);
     found.map(|index| members.remove(index))
 }

@@ -15,24 +15,24 @@ use super::{ANCHOR, damaged};
 pub struct Outline {
     pub text: Vec<u8>,
     pub attributes_end: usize,
-    pub metrics: Vec<Definition>,
+    pub metrics: Vec<MetricDefinition>,
     pub metrics_end: usize,
-    /// By id.
-    pub regions: HashMap<u32, Region>,
+    /// The regions, by id.
+    pub regions: HashMap<u32, BaseRegion>,
     pub regions_end: usize,
-    /// Parents come before their children, here and in `nodes`.
-    pub paths: Vec<CallPath>,
+    /// The call paths. parents come before their children, here and in `nodes`.
+    pub paths: Vec<BaseCallPath>,
     pub roots: Vec<usize>,
     pub paths_end: usize,
-    pub nodes: Vec<SystemNode>,
-    pub groups: Vec<Group>,
-    /// By id, which is the column.
-    pub locations: Vec<Location>,
+    pub nodes: Vec<BaseSystemNode>,
+    pub groups: Vec<BaseGroup>,
+    /// The locations, by id, which is the column.
+    pub locations: Vec<BaseLocation>,
 }
 
 /// The definition of a metric.
 #[derive(Clone, Default)]
-pub struct Definition {
+pub struct MetricDefinition {
     pub id: u32,
     pub name: String,
     pub data_type: String,
@@ -42,13 +42,13 @@ pub struct Definition {
 }
 
 #[derive(Default)]
-pub struct Region {
+pub struct BaseRegion {
     pub name: String,
     pub role: String,
 }
 
 #[derive(Default)]
-pub struct CallPath {
+pub struct BaseCallPath {
     pub id: u32,
     pub region: u32,
     pub parent: Option<usize>,
@@ -57,16 +57,17 @@ pub struct CallPath {
 }
 
 #[derive(Default)]
-pub struct SystemNode {
+pub struct BaseSystemNode {
     pub id: u32,
     pub name: String,
-    /// A node's groups have to come before its children.
+    /// The offset at which more location groups can go. A node's groups have to come before its
+    /// children.
     pub groups_end: usize,
     pub end: usize,
 }
 
 #[derive(Default)]
-pub struct Group {
+pub struct BaseGroup {
     pub id: u32,
     pub name: String,
     pub rank: u32,
@@ -78,7 +79,7 @@ pub struct Group {
 }
 
 #[derive(Default)]
-pub struct Location {
+pub struct BaseLocation {
     id: usize,
     pub name: String,
     pub group: usize,
@@ -86,25 +87,25 @@ pub struct Location {
 
 /// An open element. Those that are outlined come with their index or id.
 #[derive(Clone, Copy)]
-enum Open {
+enum OpenElement {
     Cube,
     Metrics,
     Metric(usize),
     Program,
     Region(u32),
     Path(usize),
-    System,
+    SystemTree,
     Node(usize),
     Group(usize),
     Location(usize),
-    /// Its content starts at this offset.
+    /// Any other element, whose content starts at this offset.
     Other(usize),
 }
 
 type Parsed<T> = Result<T, String>;
 
-impl Definition {
-    /// The names of the data and the index.
+impl MetricDefinition {
+    /// The names of the metric's data file and index file.
     pub fn files(&self) -> [String; 2] {
         let prefix = if self.is_ghost { "ghost_" } else { "" };
         ["data", "index"].map(|kind| format!("{prefix}{}.{kind}", self.id))
@@ -128,7 +129,7 @@ impl Outline {
         Ok(Self { text, ..outline })
     }
 
-    pub fn region_of(&self, path: usize) -> &Region {
+    pub fn region_of(&self, path: usize) -> &BaseRegion {
         &self.regions[&self.paths[path].region]
     }
 
@@ -144,7 +145,7 @@ impl Outline {
             match reader.read_event().map_err(|cause| cause.to_string())? {
                 Event::Start(tag) => {
                     let element = self.open(open.last().copied(), &tag, before)?;
-                    open.push(element.unwrap_or(Open::Other(offset(&reader))));
+                    open.push(element.unwrap_or(OpenElement::Other(offset(&reader))));
                 }
                 Event::Empty(tag) => {
                     // Nothing could be added to it, and Cube does not read it either.
@@ -154,7 +155,7 @@ impl Outline {
                     }
                 }
                 Event::End(tag) => match (open.pop(), open.last()) {
-                    (Some(Open::Other(start)), Some(&parent)) => {
+                    (Some(OpenElement::Other(start)), Some(&parent)) => {
                         self.field(parent, tag.name().as_ref(), &text[start..before])?;
                     }
                     (Some(element), Some(_)) => self.close(element, before),
@@ -166,60 +167,65 @@ impl Outline {
         }
     }
 
-    fn open(&mut self, parent: Option<Open>, tag: &BytesStart, at: usize) -> Parsed<Option<Open>> {
+    fn open(
+        &mut self,
+        parent: Option<OpenElement>,
+        tag: &BytesStart,
+        at: usize,
+    ) -> Parsed<Option<OpenElement>> {
         let name = tag.name();
         let Some(parent) = parent else {
-            let cube = (name.as_ref() == b"cube").then_some(Open::Cube);
+            let cube = (name.as_ref() == b"cube").then_some(OpenElement::Cube);
             return Ok(Some(cube.ok_or("it describes something else")?));
         };
         if matches!(name.as_ref(), b"doc" | b"metrics") && self.attributes_end == 0 {
             self.attributes_end = at;
         }
         Ok(Some(match (parent, name.as_ref()) {
-            (Open::Cube, b"metrics") => Open::Metrics,
-            (Open::Cube, b"program") => Open::Program,
-            (Open::Cube, b"system") => Open::System,
-            (Open::Metrics | Open::Metric(_), b"metric") => {
+            (OpenElement::Cube, b"metrics") => OpenElement::Metrics,
+            (OpenElement::Cube, b"program") => OpenElement::Program,
+            (OpenElement::Cube, b"system") => OpenElement::SystemTree,
+            (OpenElement::Metrics | OpenElement::Metric(_), b"metric") => {
                 let kind = attribute(tag, "type").unwrap_or_default();
-                let metric = Definition {
+                let metric = MetricDefinition {
                     id: id(tag, "id")?,
                     is_inclusive: kind == "INCLUSIVE",
                     is_derived: kind.contains("DERIVED"),
                     is_ghost: attribute(tag, "viztype").is_some_and(|kind| kind == "GHOST"),
-                    ..Definition::default()
+                    ..MetricDefinition::default()
                 };
-                Open::Metric(push(&mut self.metrics, metric))
+                OpenElement::Metric(push(&mut self.metrics, metric))
             }
-            (Open::Program, b"region") => {
+            (OpenElement::Program, b"region") => {
                 let id = id(tag, "id")?;
-                self.regions.insert(id, Region::default());
-                Open::Region(id)
+                self.regions.insert(id, BaseRegion::default());
+                OpenElement::Region(id)
             }
-            (Open::Program, b"cnode") => self.open_path(None, tag, at)?,
-            (Open::Path(parent), b"cnode") => self.open_path(Some(parent), tag, at)?,
-            (Open::System | Open::Node(_), b"systemtreenode") => {
-                if let Open::Node(parent) = parent {
+            (OpenElement::Program, b"cnode") => self.open_path(None, tag, at)?,
+            (OpenElement::Path(parent), b"cnode") => self.open_path(Some(parent), tag, at)?,
+            (OpenElement::SystemTree | OpenElement::Node(_), b"systemtreenode") => {
+                if let OpenElement::Node(parent) = parent {
                     set_once(&mut self.nodes[parent].groups_end, at);
                 }
-                let node = SystemNode {
+                let node = BaseSystemNode {
                     id: id(tag, "Id")?,
-                    ..SystemNode::default()
+                    ..BaseSystemNode::default()
                 };
-                Open::Node(push(&mut self.nodes, node))
+                OpenElement::Node(push(&mut self.nodes, node))
             }
-            (Open::Node(node), b"locationgroup") => {
-                let group = Group {
+            (OpenElement::Node(node), b"locationgroup") => {
+                let group = BaseGroup {
                     id: id(tag, "Id")?,
                     node,
-                    ..Group::default()
+                    ..BaseGroup::default()
                 };
-                Open::Group(push(&mut self.groups, group))
+                OpenElement::Group(push(&mut self.groups, group))
             }
-            (Open::Group(group), b"location") => {
+            (OpenElement::Group(group), b"location") => {
                 let (id, name) = (id(tag, "Id")? as usize, String::new());
-                Open::Location(push(&mut self.locations, Location { id, name, group }))
+                OpenElement::Location(push(&mut self.locations, BaseLocation { id, name, group }))
             }
-            (Open::Group(group), b"attr") => {
+            (OpenElement::Group(group), b"attr") => {
                 if attribute(tag, "key").is_some_and(|key| key == "Creating location group") {
                     self.groups[group].creator = attribute(tag, "value");
                 }
@@ -229,59 +235,66 @@ impl Outline {
         }))
     }
 
-    fn open_path(&mut self, parent: Option<usize>, tag: &BytesStart, at: usize) -> Parsed<Open> {
+    fn open_path(
+        &mut self,
+        parent: Option<usize>,
+        tag: &BytesStart,
+        at: usize,
+    ) -> Parsed<OpenElement> {
         set_once(&mut self.regions_end, at);
-        let path = CallPath {
+        let path = BaseCallPath {
             id: id(tag, "id")?,
             region: id(tag, "calleeId")?,
             parent,
-            ..CallPath::default()
+            ..BaseCallPath::default()
         };
         let path = push(&mut self.paths, path);
         match parent {
             Some(parent) => self.paths[parent].children.push(path),
             None => self.roots.push(path),
         }
-        Ok(Open::Path(path))
+        Ok(OpenElement::Path(path))
     }
 
-    fn field(&mut self, parent: Open, name: &[u8], content: &[u8]) -> Parsed<()> {
+    fn field(&mut self, parent: OpenElement, name: &[u8], content: &[u8]) -> Parsed<()> {
         let text = || decode(content);
         match (parent, name) {
-            (Open::Metric(metric), b"uniq_name") => self.metrics[metric].name = text(),
-            (Open::Metric(metric), b"dtype") => self.metrics[metric].data_type = text(),
-            (Open::Region(id), b"name") => self.regions.entry(id).or_default().name = text(),
-            (Open::Region(id), b"role") => self.regions.entry(id).or_default().role = text(),
-            (Open::Node(node), b"name") => self.nodes[node].name = text(),
-            (Open::Group(group), b"name") => self.groups[group].name = text(),
-            (Open::Group(group), b"rank") => self.groups[group].rank = number(&text())?,
-            (Open::Group(group), b"type") => self.groups[group].is_process = text() == "process",
-            (Open::Location(location), b"name") => self.locations[location].name = text(),
+            (OpenElement::Metric(metric), b"uniq_name") => self.metrics[metric].name = text(),
+            (OpenElement::Metric(metric), b"dtype") => self.metrics[metric].data_type = text(),
+            (OpenElement::Region(id), b"name") => self.regions.entry(id).or_default().name = text(),
+            (OpenElement::Region(id), b"role") => self.regions.entry(id).or_default().role = text(),
+            (OpenElement::Node(node), b"name") => self.nodes[node].name = text(),
+            (OpenElement::Group(group), b"name") => self.groups[group].name = text(),
+            (OpenElement::Group(group), b"rank") => self.groups[group].rank = number(&text())?,
+            (OpenElement::Group(group), b"type") => {
+                self.groups[group].is_process = text() == "process"
+            }
+            (OpenElement::Location(location), b"name") => self.locations[location].name = text(),
             _ => {}
         }
         Ok(())
     }
 
-    fn close(&mut self, element: Open, at: usize) {
+    fn close(&mut self, element: OpenElement, at: usize) {
         match element {
-            Open::Metrics => self.metrics_end = at,
-            Open::Program => {
+            OpenElement::Metrics => self.metrics_end = at,
+            OpenElement::Program => {
                 set_once(&mut self.regions_end, at);
                 self.paths_end = at;
             }
-            Open::Path(path) => self.paths[path].end = at,
-            Open::Node(node) => {
+            OpenElement::Path(path) => self.paths[path].end = at,
+            OpenElement::Node(node) => {
                 set_once(&mut self.nodes[node].groups_end, at);
                 self.nodes[node].end = at;
             }
-            Open::Group(group) => self.groups[group].end = at,
+            OpenElement::Group(group) => self.groups[group].end = at,
             _ => {}
         }
     }
 
     fn check(&mut self) -> Parsed<()> {
         self.locations.sort_by_key(|location| location.id);
-        let is_defined = |path: &CallPath| self.regions.contains_key(&path.region);
+        let is_defined = |path: &BaseCallPath| self.regions.contains_key(&path.region);
         if self.metrics_end == 0 || self.paths_end == 0 || self.nodes.is_empty() {
             Err("the metrics, the program or the system is missing".to_owned())
         } else if !self.paths.iter().all(is_defined) {
@@ -309,7 +322,7 @@ fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
     Some(decode(&tag.try_get_attribute(name).ok()??.value))
 }
 
-/// Cube's ids are `int`s, which leaves room above them.
+/// Reads an id. Cube's ids are `int`s, which leaves room for ours above them.
 fn id(tag: &BytesStart, name: &str) -> Parsed<u32> {
     let text = attribute(tag, name).ok_or_else(|| format!("an element lacks its {name}"))?;
     let id = u32::try_from(number::<i32>(&text)?);
@@ -321,7 +334,7 @@ fn number<T: FromStr>(text: &str) -> Parsed<T> {
     parsed.map_err(|_| format!("{text:?} is not a valid number"))
 }
 
-/// Score-P writes names as they come, whatever their encoding.
+/// Decodes leniently, because Score-P writes names as they come, whatever their encoding.
 fn decode(raw: &[u8]) -> String {
     let text = String::from_utf8_lossy(raw);
     unescape(&text).as_deref().unwrap_or(&text).to_owned()

@@ -1,34 +1,36 @@
-//! Reads the matrix of one metric, a row at a time. The `matrix` module draws the plain format.
+//! Reads the matrix of one metric, a row at a time. [`crate::matrix_format`] draws the plain
+//! format.
 
 use std::io::{self, Read};
 
 use flate2::read::ZlibDecoder;
 use hashbrown::HashMap;
 
-use super::compressed::{self, Extent};
-use super::{Definition, Member, damaged};
-use crate::matrix::{ByteOrder, DATA_MAGIC, DENSE, INDEX_MAGIC, SPARSE};
+use super::compressed::{self, RowExtent};
+use super::{MetricDefinition, TarMember, damaged};
+use crate::matrix_format::{ByteOrder, DATA_MAGIC, DENSE, INDEX_MAGIC, SPARSE};
 
-/// No data type comes near this many bytes.
-const WIDEST: u64 = 1 << 16;
+/// A bound on the bytes of one value, which no data type comes near.
+const MAX_VALUE_BYTES: u64 = 1 << 16;
 
-pub struct Stored {
+pub struct StoredMatrix {
     pub byte_order: ByteOrder,
     /// The bytes of one value.
     pub width: usize,
     columns: usize,
-    /// By call path.
-    rows: HashMap<usize, Extent>,
+    /// Where the row of each call path is.
+    rows: HashMap<usize, RowExtent>,
     is_compressed: bool,
-    data: Member,
+    data: TarMember,
 }
 
-impl Stored {
-    /// `order` has the call path of each row number. `None` for a matrix without values.
+impl StoredMatrix {
+    /// Opens a matrix, or gives `None` if it has no values. `order` has the call path of each row
+    /// number.
     pub fn open(
-        metric: &Definition,
-        index: &Member,
-        data: Member,
+        metric: &MetricDefinition,
+        index: &TarMember,
+        data: TarMember,
         order: &[usize],
         columns: usize,
     ) -> io::Result<Option<Self>> {
@@ -36,7 +38,7 @@ impl Stored {
         if paths.is_empty() || columns == 0 {
             return Ok(None);
         }
-        let misfit = damaged(format!("{:?} does not fit its definitions", data.name));
+        let mismatch = damaged(format!("{:?} does not fit its definitions", data.name));
         let (is_compressed, extents) = match compressed::rows(&data)? {
             Some(extents) => (true, extents),
             None => (false, plain_rows(&data, paths.len() as u64)?),
@@ -50,13 +52,13 @@ impl Stored {
             data,
         };
         if extents.len() != paths.len() || stored.rows.len() != paths.len() {
-            return Err(misfit);
+            return Err(mismatch);
         }
         // Values are passed on unread, so the size is all that has to be known of their type.
         let row = stored.unpack(extents[0])?.len();
         stored.width = metric.width().unwrap_or(row / columns);
         if row == 0 || row != stored.width * columns {
-            return Err(misfit);
+            return Err(mismatch);
         }
         Ok(Some(stored))
     }
@@ -65,7 +67,7 @@ impl Stored {
         self.rows.contains_key(&path)
     }
 
-    /// A row that is not stored is all zeros.
+    /// Reads the row of a call path. One that is not stored is all zeros.
     pub fn row(&self, path: usize) -> io::Result<Vec<u8>> {
         let size = self.width * self.columns;
         let Some(&extent) = self.rows.get(&path) else {
@@ -75,13 +77,13 @@ impl Stored {
         row.ok_or_else(|| damaged(format!("the rows of {:?} differ in size", self.data.name)))
     }
 
-    fn unpack(&self, (offset, size): Extent) -> io::Result<Vec<u8>> {
+    fn unpack(&self, (offset, size): RowExtent) -> io::Result<Vec<u8>> {
         let bytes = self.data.read(offset, size)?;
         if !self.is_compressed {
             return Ok(bytes);
         }
         let mut row = Vec::new();
-        let mut decoder = ZlibDecoder::new(&bytes[..]).take(WIDEST * self.columns as u64);
+        let mut decoder = ZlibDecoder::new(&bytes[..]).take(MAX_VALUE_BYTES * self.columns as u64);
         match decoder.read_to_end(&mut row) {
             Ok(_) => Ok(row),
             Err(cause) => Err(damaged(format!("{:?}: {cause}", self.data.name))),
@@ -90,16 +92,17 @@ impl Stored {
 }
 
 /// The call path of each stored row.
-fn read_index(index: &Member, order: &[usize]) -> io::Result<(ByteOrder, Vec<usize>)> {
+fn read_index(index: &TarMember, order: &[usize]) -> io::Result<(ByteOrder, Vec<usize>)> {
     let parse = |bytes: &[u8]| {
         let (probe, rest) = bytes.strip_prefix(INDEX_MAGIC)?.split_first_chunk()?;
         let mut orders = [ByteOrder::Little, ByteOrder::Big].into_iter();
-        let byte_order = orders.find(|order| u32::from_le_bytes(order.turn(*probe)) == 1)?;
+        let byte_order = orders.find(|order| u32::from_le_bytes(order.convert(*probe)) == 1)?;
         let paths = match rest {
             [0, 0, DENSE, ..] => order.to_vec(),
             [0, 0, SPARSE, list @ ..] => {
                 let numbers = list.as_chunks().0.iter();
-                let mut numbers = numbers.map(|n| u32::from_le_bytes(byte_order.turn(*n)) as usize);
+                let mut numbers =
+                    numbers.map(|n| u32::from_le_bytes(byte_order.convert(*n)) as usize);
                 let paths = (0..numbers.next()?).map(|_| order.get(numbers.next()?).copied());
                 paths.collect::<Option<_>>()?
             }
@@ -111,7 +114,7 @@ fn read_index(index: &Member, order: &[usize]) -> io::Result<(ByteOrder, Vec<usi
     parsed.ok_or_else(|| damaged(format!("{:?} is no index of its call paths", index.name)))
 }
 
-fn plain_rows(data: &Member, count: u64) -> io::Result<Vec<Extent>> {
+fn plain_rows(data: &TarMember, count: u64) -> io::Result<Vec<RowExtent>> {
     let start = DATA_MAGIC.len() as u64;
     if data.read(0, start)? != DATA_MAGIC {
         return Err(damaged(format!("{:?} holds no matrix", data.name)));

@@ -11,7 +11,7 @@ use sample::{Sample, quiet_output, tool};
 use serde::Deserialize;
 use serde_json::Value;
 use zescore_adapter::definitions::LocationId;
-use zescore_cube_writer::Link;
+use zescore_cube_writer::ScorepIds;
 
 #[derive(Deserialize)]
 pub struct Cell {
@@ -44,7 +44,7 @@ impl Profile {
         self.at(path).iter().map(|cell| cell.values[metric]).sum()
     }
 
-    /// `group/location: path from below the root, visits` for each cell of a region, sorted.
+    /// Gives `group/location: path from below the root, visits` for each cell of a region, sorted.
     pub fn visits_of(&self, region: &str) -> Vec<String> {
         let cells = self.0.iter();
         let cells = cells.filter(|cell| cell.path.last().unwrap() == region);
@@ -68,15 +68,15 @@ pub fn assert_nothing_lost(pairs: &[[PathBuf; 2]]) {
     }
 }
 
-/// Of a process with these threads, each under Score-P's number.
-pub fn link(rank: u32, known: &[(LocationId, u32)]) -> Link {
+/// Gives the ids of a process with these threads, each under Score-P's number.
+pub fn link(rank: u32, known: &[(LocationId, u32)]) -> ScorepIds {
     let mut threads = Vec::new();
     for &(location, number) in known {
         threads.resize(threads.len().max(location.index() + 1), None);
         threads[location.index()] = Some(number);
     }
     let rank = Some(rank);
-    Link { rank, threads }
+    ScorepIds { rank, threads }
 }
 
 fn python(script: &str, arguments: &[&Path]) -> Option<String> {

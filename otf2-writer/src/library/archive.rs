@@ -8,23 +8,23 @@ use std::ptr::{NonNull, null_mut};
 use otf2_sys::*;
 
 use super::error::{self, check, non_null};
-use super::reader::Anchor;
+use super::reader::AnchorFile;
 use super::secondary::SECONDARY;
-use super::{Chunks, ClockOffset, DefinitionWriter, Error, EventWriter, Result, c_string};
+use super::{ChunkSizes, ClockOffset, DefinitionWriter, Error, EventWriter, Result, c_string};
 
 pub struct Archive {
-    handle: Handle,
-    pub locations: Locations,
+    handle: ArchiveHandle,
+    pub locations: LocationFiles,
 }
 
 impl Archive {
-    pub fn create(directory: &Path, name: &'static CStr, chunks: Chunks) -> Result<Self> {
+    pub fn create(directory: &Path, name: &'static CStr, chunks: ChunkSizes) -> Result<Self> {
         error::capture();
         let directory = CString::new(directory.as_os_str().as_bytes())
             .map_err(|cause| Error::Library(cause.to_string()))?;
         Ok(Self {
-            handle: Handle::open(&directory, name, chunks, None)?,
-            locations: Locations {
+            handle: ArchiveHandle::open(&directory, name, chunks, None)?,
+            locations: LocationFiles {
                 directory,
                 name,
                 chunks,
@@ -44,7 +44,7 @@ impl Archive {
         }
     }
 
-    pub fn describe_like(&self, other: &Anchor) -> Result<()> {
+    pub fn describe_like(&self, other: &AnchorFile) -> Result<()> {
         let raw = self.raw();
         // SAFETY: the archive is open, and copies the strings.
         unsafe {
@@ -84,13 +84,13 @@ impl Archive {
 
 /// Writes each location through a handle of its own. A handle searches all locations that it has
 /// ever had for each new one, and serves only one thread.
-pub struct Locations {
+pub struct LocationFiles {
     directory: CString,
     name: &'static CStr,
-    chunks: Chunks,
+    chunks: ChunkSizes,
 }
 
-impl Locations {
+impl LocationFiles {
     /// Makes the files of a location with the events that `write` gives, and counts them.
     pub fn write(
         &self,
@@ -99,7 +99,7 @@ impl Locations {
         write: impl FnOnce(&mut EventWriter) -> Result<()>,
     ) -> Result<u64> {
         let chunks = self.chunks.of_location(offsets.len());
-        let handle = Handle::open(&self.directory, self.name, chunks, Some(&SECONDARY))?;
+        let handle = ArchiveHandle::open(&self.directory, self.name, chunks, Some(&SECONDARY))?;
         // SAFETY: the archive is open.
         let events = non_null(unsafe { OTF2_Archive_GetEvtWriter(handle.raw(), id) })?;
         write(&mut EventWriter::new(events)?)?;
@@ -124,16 +124,17 @@ impl Locations {
     }
 }
 
-/// One that is dropped without [`Self::close`] is leaked, and its writers with it: after a failed
-/// write, libotf2 would go on to use buffers that it has freed.
-struct Handle(NonNull<OTF2_Archive>);
+/// An open archive of libotf2's. If it is dropped without [`Self::close`] it is leaked, and its
+/// writers with it: after a failed write, libotf2 would go on to use buffers that it has freed.
+struct ArchiveHandle(NonNull<OTF2_Archive>);
 
-impl Handle {
-    /// Without `collectives` it is the primary one, which makes the folders and the anchor file.
+impl ArchiveHandle {
+    /// Opens a handle. Without `collectives` it is the primary one, which makes the folders and the
+    /// anchor file.
     fn open(
         directory: &CStr,
         name: &CStr,
-        chunks: Chunks,
+        chunks: ChunkSizes,
         collectives: Option<&'static OTF2_CollectiveCallbacks>,
     ) -> Result<Self> {
         // SAFETY: the strings are valid for the call, which copies them.
@@ -187,7 +188,7 @@ static FLUSH: OTF2_FlushCallbacks = OTF2_FlushCallbacks {
     otf2_post_flush: None,
 };
 
-/// Left alone, each writer would gather 128 MiB before it flushes.
+/// Without these callbacks, each writer would gather 128 MiB before it flushes.
 static ONE_CHUNK: OTF2_MemoryCallbacks = OTF2_MemoryCallbacks {
     otf2_allocate: Some(allocate),
     otf2_free_all: Some(free_all),

@@ -6,23 +6,25 @@ use zescore_analysis::read::Recording;
 
 use super::{Error, Result};
 
-/// For the header of a chunk, and the fields of a record that are not in a list.
-const SLACK: u64 = 256;
+/// The bytes that are set aside for the header of a chunk, and the fields of a record that are not
+/// in a list.
+const OVERHEAD: u64 = 256;
 
 #[derive(Clone, Copy)]
-pub struct Chunks {
+pub struct ChunkSizes {
     pub(super) events: u64,
     pub(super) definitions: u64,
 }
 
-impl Chunks {
-    /// For an archive with the recording in it, a copy of one with that definition chunk, or both.
+impl ChunkSizes {
+    /// Chooses the sizes for an archive that holds a recording, a copy of an archive with the
+    /// definition chunk `copied`, or both.
     pub fn new(recording: Option<&Recording>, copied: Option<u64>) -> Self {
         let processes = recording.iter().flat_map(|recording| &recording.processes);
         let locations: usize = processes.clone().map(|p| p.locations.len()).sum();
         let largest_group = locations.max(recording.map_or(0, |r| r.regions.len()));
         let most_arguments = processes.map(|p| p.arguments.len()).max().unwrap_or(0);
-        let has_large_events = copied.is_some() || !fit_the_least(most_arguments, 5);
+        let has_large_events = copied.is_some() || !fit_smallest_chunk(most_arguments, 5);
         Self {
             events: match has_large_events {
                 true => OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
@@ -35,10 +37,10 @@ impl Chunks {
         }
     }
 
-    /// For a location with so many clock offsets. A file's last chunk is stored only as far as it
-    /// is used, so a file of one chunk is the same whatever the size.
+    /// Chooses the sizes for a location with this many clock offsets. A file's last chunk is stored
+    /// only as far as it is used, so a file of one chunk is the same whatever the size.
     pub(super) fn of_location(self, offsets: usize) -> Self {
-        match fit_the_least(offsets, 32) {
+        match fit_smallest_chunk(offsets, 32) {
             true => Self {
                 definitions: OTF2_CHUNK_SIZE_MIN,
                 ..self
@@ -48,14 +50,14 @@ impl Chunks {
     }
 }
 
-fn fit_the_least(count: usize, bytes_each: u64) -> bool {
-    count as u64 * bytes_each + SLACK <= OTF2_CHUNK_SIZE_MIN
+fn fit_smallest_chunk(count: usize, bytes_each: u64) -> bool {
+    count as u64 * bytes_each + OVERHEAD <= OTF2_CHUNK_SIZE_MIN
 }
 
 /// Refuses a group of locations that not even the largest chunk can hold.
 pub fn check_group(members: &[OTF2_LocationRef]) -> Result<()> {
     let size = |id: &u64| 1 + u64::from(u64::BITS - id.leading_zeros()).div_ceil(8);
-    if members.iter().map(size).sum::<u64>() + SLACK <= OTF2_CHUNK_SIZE_MAX {
+    if members.iter().map(size).sum::<u64>() + OVERHEAD <= OTF2_CHUNK_SIZE_MAX {
         return Ok(());
     }
     Err(Error::Unsupported(format!(
@@ -73,14 +75,14 @@ mod tests {
 
     #[test]
     fn the_largest_group_that_is_not_refused_can_be_written() {
-        let most = (OTF2_CHUNK_SIZE_MAX - SLACK) as u32 / 6;
+        let most = (OTF2_CHUNK_SIZE_MAX - OVERHEAD) as u32 / 6;
         let mut members: Vec<_> = (0..=most).map(|rank| location_ref(rank, 1)).collect();
         assert!(matches!(check_group(&members), Err(Error::Unsupported(_))));
         members.pop();
         check_group(&members).unwrap();
 
         let scratch = tempfile::tempdir().unwrap();
-        let chunks = Chunks::new(None, Some(OTF2_CHUNK_SIZE_MAX));
+        let chunks = ChunkSizes::new(None, Some(OTF2_CHUNK_SIZE_MAX));
         let archive = Archive::create(scratch.path(), c"traces", chunks).unwrap();
         let (kind, paradigm) = (OTF2_GROUP_TYPE_LOCATIONS, OTF2_PARADIGM_NONE);
         let mut definitions = archive.definitions().unwrap();

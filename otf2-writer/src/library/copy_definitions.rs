@@ -8,49 +8,52 @@ use otf2_sys::*;
 
 use super::definition_writer::NextIds;
 use super::error::check;
-use super::reader::Visitor;
-use super::{DefinitionWriter, Reader, Result};
+use super::reader::CallbackData;
+use super::{ArchiveReader, DefinitionWriter, Result};
 
-/// How the copy differs.
-pub struct Amendments {
+/// How the copied definitions differ from the original ones.
+pub struct DefinitionChanges {
     /// The time that the trace spans.
     pub ticks: Range<u64>,
     /// The number of events that locations gain.
     pub added_events: HashMap<OTF2_LocationRef, u64>,
 }
 
-struct Copier<'a> {
+struct DefinitionCopier<'a> {
     writer: *mut OTF2_GlobalDefWriter,
     next: &'a mut NextIds,
-    amendments: &'a Amendments,
+    changes: &'a DefinitionChanges,
 }
 
-impl Reader {
-    /// `out` has to be empty. What it defines afterwards gets the ids that follow.
+impl ArchiveReader {
+    /// Copies all global definitions to `out`, which has to be empty. What it defines afterwards
+    /// gets the ids that follow.
     pub fn copy_definitions(
         &self,
         out: &mut DefinitionWriter,
-        amendments: &Amendments,
+        changes: &DefinitionChanges,
     ) -> Result<()> {
-        let mut visitor = Visitor::new(Copier {
+        let mut callback_data = CallbackData::new(DefinitionCopier {
             writer: out.writer.as_ptr(),
             next: &mut out.next,
-            amendments,
+            changes,
         });
-        // SAFETY: all the callbacks take this visitor.
-        let read = unsafe { self.global_definitions(&mut visitor, |callbacks| choose(callbacks)) }?;
-        self.expect_all_known(read, visitor.visited, "definitions")
+        // SAFETY: all the callbacks take this data.
+        let read = unsafe {
+            self.global_definitions(&mut callback_data, |callbacks| set_callbacks(callbacks))
+        }?;
+        self.expect_all_known(read, callback_data.visited, "definitions")
     }
 }
 
 /// # Safety
 /// `callbacks` is valid.
 #[allow(non_snake_case, reason = "the fields have libotf2's names")]
-unsafe fn choose(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
+unsafe fn set_callbacks(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
     macro_rules! copy {
         ($kind:ident, $set:ident, $write:ident, (self_: $id:ident, $($field:ident: $type:ty),*)) => {
             copy!($set, |copier, id: $id, $($field: $type),*| {
-                copier.next.pass(stringify!($id), id.into());
+                copier.next.mark_taken(stringify!($id), id.into());
                 $write(copier.writer, id, $($field),*)
             })
         };
@@ -59,9 +62,9 @@ unsafe fn choose(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
         };
         ($set:ident, |$copier:ident, $($field:tt: $type:ty),*| $write:expr) => {{
             unsafe extern "C" fn callback(data: *mut c_void, $($field: $type),*) -> OTF2_CallbackCode {
-                // SAFETY: the data is the copier's visitor, its writer is open, and the fields
-                // are valid for this call.
-                unsafe { Visitor::visit(data, |$copier: &mut Copier| check($write)) }
+                // SAFETY: the data is the `CallbackData` of this read, its writer is open, and the
+                // fields are valid for this call.
+                unsafe { CallbackData::visit(data, |$copier: &mut DefinitionCopier| check($write)) }
             }
             // SAFETY: the caller's promise.
             unsafe { $set(callbacks, Some(callback)) };
@@ -73,7 +76,7 @@ unsafe fn choose(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
     copy!(
         OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback,
         |copier, rate: u64, old_start: u64, _: u64, date: u64| {
-            let Range { start, end } = copier.amendments.ticks;
+            let Range { start, end } = copier.changes.ticks;
             let earlier = (old_start - start) as f64 * 1e9 / rate.max(1) as f64;
             let date = match date {
                 OTF2_UNDEFINED_TIMESTAMP => date,
@@ -85,7 +88,7 @@ unsafe fn choose(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
     copy!(
         OTF2_GlobalDefReaderCallbacks_SetLocationCallback,
         |copier, id: u64, name: u32, kind: u8, events: u64, group: u32| {
-            let added = copier.amendments.added_events.get(&id);
+            let added = copier.changes.added_events.get(&id);
             let events = events.saturating_add(added.copied().unwrap_or(0));
             OTF2_GlobalDefWriter_WriteLocation(copier.writer, id, name, kind, events, group)
         }

@@ -6,22 +6,22 @@ use otf2_sys::*;
 use zescore_journal::clock::Timestamp;
 
 use super::error::{check, non_null};
-use super::reader::{Visitor, expect_count};
-use super::{Error, EventWriter, Reader, Result};
+use super::reader::{CallbackData, expect_count};
+use super::{ArchiveReader, Error, EventWriter, Result};
 
 /// As much of an event's kind as decides what may come before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum CopiedEventKind {
     ProgramBegin,
     ProgramEnd,
     Enter,
     Leave,
-    /// Opens something, or belongs to the Enter before it.
+    /// An event that opens something, or belongs to the Enter before it.
     Opening,
     Other,
 }
 
-impl Kind {
+impl CopiedEventKind {
     #[inline(always)]
     fn named(name: &str) -> Self {
         match name {
@@ -36,19 +36,21 @@ impl Kind {
     }
 }
 
-/// May write events, and gives the time at which the announced one is then written.
-type Before<'a> = dyn FnMut(&mut EventWriter, Kind, Timestamp) -> Result<Timestamp> + 'a;
+/// A callback that runs before each copied event. It may write events, and gives the time at which
+/// the copied one is then written.
+type BeforeEvent<'a> =
+    dyn FnMut(&mut EventWriter, CopiedEventKind, Timestamp) -> Result<Timestamp> + 'a;
 
-struct Copier<'a, 'b> {
+struct EventCopier<'a, 'b> {
     out: &'a mut EventWriter,
-    before: &'a mut Before<'b>,
+    before: &'a mut BeforeEvent<'b>,
     last: OTF2_TimeStamp,
 }
 
-impl Copier<'_, '_> {
+impl EventCopier<'_, '_> {
     /// Gives the time at which the next event is to be written.
     #[inline]
-    fn announce(&mut self, kind: Kind, time: OTF2_TimeStamp) -> Result<Timestamp> {
+    fn announce(&mut self, kind: CopiedEventKind, time: OTF2_TimeStamp) -> Result<Timestamp> {
         if time < std::mem::replace(&mut self.last, time) {
             return Err(Error::Damaged(format!("time runs backwards at {time}")));
         }
@@ -56,7 +58,7 @@ impl Copier<'_, '_> {
     }
 }
 
-impl Reader {
+impl ArchiveReader {
     /// Copies the `declared` events of an [open](Self::open_locations) location, with global ids
     /// and the times of the location's own clock.
     pub fn copy_events(
@@ -64,33 +66,33 @@ impl Reader {
         id: OTF2_LocationRef,
         declared: u64,
         out: &mut EventWriter,
-        before: &mut Before,
+        before: &mut BeforeEvent,
     ) -> Result<()> {
         let (last, mut read) = (0, 0);
-        let mut visitor = Visitor::new(Copier { out, before, last });
-        // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
+        let mut callback_data = CallbackData::new(EventCopier { out, before, last });
+        // SAFETY: the reader is open and copies the callbacks, whose data outlives the read.
         unsafe {
             let events = non_null(OTF2_Reader_GetEvtReader(self.raw(), id));
             let events = events.map_err(Error::damage)?.as_ptr();
             check(OTF2_EvtReader_ApplyClockOffsets(events, false))?;
             let callbacks = non_null(OTF2_EvtReaderCallbacks_New())?.as_ptr();
-            choose(callbacks);
-            OTF2_EvtReader_SetCallbacks(events, callbacks, visitor.as_data());
+            set_callbacks(callbacks);
+            OTF2_EvtReader_SetCallbacks(events, callbacks, callback_data.as_data());
             OTF2_EvtReaderCallbacks_Delete(callbacks);
             let limit = declared.saturating_add(1);
-            visitor.conclude(OTF2_EvtReader_ReadEvents(events, limit, &mut read))?;
+            callback_data.outcome(OTF2_EvtReader_ReadEvents(events, limit, &mut read))?;
             check(OTF2_Reader_CloseEvtReader(self.raw(), events))?;
         }
         let what = format!("events on location {id}");
         expect_count(declared, read, &what)?;
-        self.expect_all_known(read, visitor.visited, &what)
+        self.expect_all_known(read, callback_data.visited, &what)
     }
 }
 
 /// # Safety
 /// `callbacks` is valid.
 #[allow(non_snake_case, reason = "the fields have libotf2's names")]
-unsafe fn choose(callbacks: *mut OTF2_EvtReaderCallbacks) {
+unsafe fn set_callbacks(callbacks: *mut OTF2_EvtReaderCallbacks) {
     macro_rules! copy {
         ($kind:ident, $set:ident, $write:ident, ($($field:ident: $type:ty),*)) => {{
             unsafe extern "C" fn callback(
@@ -101,13 +103,13 @@ unsafe fn choose(callbacks: *mut OTF2_EvtReaderCallbacks) {
                 attributes: *mut OTF2_AttributeList,
                 $($field: $type),*
             ) -> OTF2_CallbackCode {
-                let copy = |copier: &mut Copier| {
-                    let time = copier.announce(Kind::named(stringify!($kind)), time)?;
+                let copy = |copier: &mut EventCopier| {
+                    let time = copier.announce(CopiedEventKind::named(stringify!($kind)), time)?;
                     // SAFETY: the writer is open, and the list and fields are valid for this call.
                     check(unsafe { $write(copier.out.raw(), attributes, time.0, $($field),*) })
                 };
-                // SAFETY: the data is the copier's visitor.
-                unsafe { Visitor::visit(data, copy) }
+                // SAFETY: the data is the `CallbackData` of this read.
+                unsafe { CallbackData::visit(data, copy) }
             }
             // SAFETY: the caller's promise.
             unsafe { $set(callbacks, Some(callback)) };

@@ -8,8 +8,8 @@ use std::ptr::NonNull;
 use otf2_sys::*;
 
 use super::error::check;
-use super::survey::Names;
-use super::{Archive, Result, c_string};
+use super::index::NamedDefinitions;
+use super::{Result, c_string};
 
 pub struct RegionDefinition<'a> {
     pub name: &'a str,
@@ -24,8 +24,9 @@ pub struct DefinitionWriter<'a> {
     pub(super) writer: NonNull<OTF2_GlobalDefWriter>,
     pub(super) next: NextIds,
     /// All strings, and whatever else has been copied from another archive.
-    names: Names,
-    archive: PhantomData<&'a Archive>,
+    names: NamedDefinitions,
+    /// The writer belongs to an archive, which must stay open for `'a`.
+    archive: PhantomData<&'a OTF2_Archive>,
 }
 
 #[derive(Default)]
@@ -44,8 +45,8 @@ pub(super) struct NextIds {
 }
 
 impl NextIds {
-    /// Leaves an id of the type with that name to a copied definition.
-    pub(super) fn pass(&mut self, kind: &str, id: u64) {
+    /// Marks an id of the named type as taken by a copied definition.
+    pub(super) fn mark_taken(&mut self, kind: &str, id: u64) {
         let next = match kind {
             "OTF2_StringRef" => &mut self.string,
             "OTF2_AttributeRef" => &mut self.attribute,
@@ -82,24 +83,24 @@ impl DefinitionWriter<'_> {
     pub(super) fn new(writer: NonNull<OTF2_GlobalDefWriter>) -> Self {
         Self {
             writer,
-            names: Names::default(),
+            names: NamedDefinitions::default(),
             next: NextIds::default(),
             archive: PhantomData,
         }
     }
 
-    /// Uses the copied strings, attributes and parameters instead of defining their like.
-    pub fn reuse(&mut self, names: Names) {
+    /// Uses the copied strings, attributes and parameters instead of defining equal ones.
+    pub fn reuse(&mut self, names: NamedDefinitions) {
         self.names = names;
     }
 
-    /// A region of that name among the copied ones.
+    /// Finds a region of that name among the copied ones.
     pub fn copied_region(&self, name: &str) -> Option<OTF2_RegionRef> {
         let name = self.names.strings.get(name)?;
         self.names.regions.get(name).copied()
     }
 
-    /// `date` is that of the first tick, in nanoseconds since 1970.
+    /// Defines the clock. `date` is that of the first tick, in nanoseconds since 1970.
     pub fn clock(&mut self, ticks_per_second: u64, ticks: Range<u64>, date: u64) -> Result<()> {
         let length = ticks.end.saturating_sub(ticks.start);
         define!(
@@ -206,13 +207,21 @@ impl DefinitionWriter<'_> {
         )
     }
 
-    /// As Score-P defines that of an accelerator, whose only communication is its copies.
-    pub fn paradigm(&mut self, paradigm: OTF2_Paradigm, name: &str) -> Result<()> {
-        let (name, class) = (self.string(name)?, OTF2_PARADIGM_CLASS_ACCELERATOR);
+    /// Defines a paradigm. As in Score-P, that of an accelerator communicates only by its copies.
+    pub fn paradigm(
+        &mut self,
+        paradigm: OTF2_Paradigm,
+        name: &str,
+        class: OTF2_ParadigmClass,
+    ) -> Result<()> {
+        let name = self.string(name)?;
         define!(
             self,
             OTF2_GlobalDefWriter_WriteParadigm(paradigm, name, class)
         )?;
+        if class != OTF2_PARADIGM_CLASS_ACCELERATOR {
+            return Ok(());
+        }
         let (property, yes) = (
             OTF2_PARADIGM_PROPERTY_RMA_ONLY,
             OTF2_AttributeValue { uint8: OTF2_TRUE },

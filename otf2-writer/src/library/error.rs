@@ -24,7 +24,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// For a failure to read.
+    /// Turns a failure to read into the error for a damaged archive.
     pub(super) fn damage(self) -> Self {
         Self::Damaged(self.to_string())
     }
@@ -35,7 +35,7 @@ thread_local! {
     static FIRST_REPORT: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// From now on, reports are kept for the errors of this thread.
+/// Has libotf2's reports kept from now on, for the errors of this thread.
 pub(super) fn capture() {
     static REGISTER: Once = Once::new();
     // SAFETY: the callback has the declared type, and does not use the data pointer.

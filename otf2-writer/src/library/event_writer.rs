@@ -11,7 +11,7 @@ use super::{Result, number_type};
 
 /// The value of an attribute.
 #[derive(Clone, Copy)]
-pub enum Value {
+pub enum AttributeValue {
     U32(u32),
     U64(u64),
     String(OTF2_StringRef),
@@ -19,14 +19,15 @@ pub enum Value {
 
 /// A one-sided transfer between this location and the one of rank `remote` in `window`.
 #[derive(Clone, Copy)]
-pub struct Transfer {
+pub struct RmaTransfer {
     pub window: OTF2_RmaWinRef,
     pub remote: u32,
     pub bytes: u64,
     pub id: u64,
 }
 
-/// Only ever lent out, by [`super::Locations::write`], which keeps the writer open meanwhile.
+/// The writer of a location's events. It is only ever lent out, by [`super::LocationFiles::write`],
+/// which keeps it open meanwhile.
 pub struct EventWriter {
     writer: NonNull<OTF2_EvtWriter>,
     attributes: NonNull<OTF2_AttributeList>,
@@ -54,11 +55,11 @@ impl EventWriter {
 
     /// Attaches an attribute to the next event.
     #[inline]
-    pub fn attach(&mut self, attribute: OTF2_AttributeRef, value: Value) -> Result<()> {
+    pub fn attach(&mut self, attribute: OTF2_AttributeRef, value: AttributeValue) -> Result<()> {
         let (kind, value) = match value {
-            Value::U32(uint32) => (OTF2_TYPE_UINT32, OTF2_AttributeValue { uint32 }),
-            Value::U64(uint64) => (OTF2_TYPE_UINT64, OTF2_AttributeValue { uint64 }),
-            Value::String(id) => (OTF2_TYPE_STRING, OTF2_AttributeValue { stringRef: id }),
+            AttributeValue::U32(uint32) => (OTF2_TYPE_UINT32, OTF2_AttributeValue { uint32 }),
+            AttributeValue::U64(uint64) => (OTF2_TYPE_UINT64, OTF2_AttributeValue { uint64 }),
+            AttributeValue::String(id) => (OTF2_TYPE_STRING, OTF2_AttributeValue { stringRef: id }),
         };
         let list = self.attributes.as_ptr();
         // SAFETY: the list is ours, and `kind` names the field of `value` that is set.
@@ -121,7 +122,7 @@ impl EventWriter {
         event!(self, OTF2_EvtWriter_Metric(time, id, 1, &kind, &value))
     }
 
-    /// With a number for each member of the metric.
+    /// Writes a metric event with a number for each member of the metric.
     pub fn metrics(
         &mut self,
         time: Timestamp,
@@ -133,21 +134,21 @@ impl EventWriter {
         event!(self, OTF2_EvtWriter_Metric(time, id, count, kinds, values))
     }
 
-    pub fn get(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
+    pub fn get(&mut self, time: Timestamp, t: RmaTransfer) -> Result<()> {
         event!(
             self,
             OTF2_EvtWriter_RmaGet(time, t.window, t.remote, t.bytes, t.id)
         )
     }
 
-    pub fn put(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
+    pub fn put(&mut self, time: Timestamp, t: RmaTransfer) -> Result<()> {
         event!(
             self,
             OTF2_EvtWriter_RmaPut(time, t.window, t.remote, t.bytes, t.id)
         )
     }
 
-    pub fn complete(&mut self, time: Timestamp, t: Transfer) -> Result<()> {
+    pub fn complete(&mut self, time: Timestamp, t: RmaTransfer) -> Result<()> {
         event!(
             self,
             OTF2_EvtWriter_RmaOpCompleteBlocking(time, t.window, t.id)

@@ -11,14 +11,14 @@ use super::{DefinitionWriter, Result, number_type};
 
 /// What the values of a metric instance describe.
 #[derive(Clone, Copy)]
-pub enum Scope {
+pub enum MetricScope {
     Group(OTF2_LocationGroupRef),
     Node(OTF2_SystemTreeNodeRef),
 }
 
 impl DefinitionWriter<'_> {
-    /// A class has at most so many members.
-    pub const MOST_MEMBERS: usize = u8::MAX as usize;
+    /// The most members that a metric class can have.
+    pub const MAX_MEMBERS: usize = u8::MAX as usize;
 
     /// Defines a metric class for a number of bytes that holds until its next value.
     pub fn byte_gauge(&mut self, name: &str) -> Result<OTF2_MetricRef> {
@@ -70,11 +70,11 @@ impl DefinitionWriter<'_> {
         &mut self,
         class: OTF2_MetricRef,
         recorder: OTF2_LocationRef,
-        scope: Scope,
+        scope: MetricScope,
     ) -> Result<OTF2_MetricRef> {
         let (kind, scope) = match scope {
-            Scope::Group(group) => (OTF2_SCOPE_LOCATION_GROUP, group),
-            Scope::Node(node) => (OTF2_SCOPE_SYSTEM_TREE_NODE, node),
+            MetricScope::Group(group) => (OTF2_SCOPE_LOCATION_GROUP, group),
+            MetricScope::Node(node) => (OTF2_SCOPE_SYSTEM_TREE_NODE, node),
         };
         define!(
             self.metric,

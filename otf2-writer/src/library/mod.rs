@@ -1,4 +1,4 @@
-//! A safe face for the part of libotf2 that we use. All `unsafe` code of the crate is here.
+//! Safe wrappers for the part of libotf2 that we use. All `unsafe` code of the crate is here.
 
 mod archive;
 mod chunks;
@@ -7,21 +7,21 @@ mod copy_events;
 mod definition_writer;
 mod error;
 mod event_writer;
+mod index;
 mod metrics;
 mod reader;
 mod secondary;
-mod survey;
 
-pub use archive::{Archive, Locations};
-pub use chunks::{Chunks, check_group};
-pub use copy_definitions::Amendments;
-pub use copy_events::Kind;
+pub use archive::{Archive, LocationFiles};
+pub use chunks::{ChunkSizes, check_group};
+pub use copy_definitions::DefinitionChanges;
+pub use copy_events::CopiedEventKind;
 pub use definition_writer::{DefinitionWriter, RegionDefinition};
 pub use error::{Error, Result};
-pub use event_writer::{EventWriter, Transfer, Value};
-pub use metrics::Scope;
-pub use reader::{ClockOffset, Reader};
-pub use survey::Survey;
+pub use event_writer::{AttributeValue, EventWriter, RmaTransfer};
+pub use index::DefinitionIndex;
+pub use metrics::MetricScope;
+pub use reader::{ArchiveReader, ClockOffset};
 
 use std::ffi::CString;
 

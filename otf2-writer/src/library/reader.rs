@@ -14,10 +14,10 @@ use otf2_sys::*;
 use super::error::{self, check, non_null};
 use super::{Error, Result};
 
-pub struct Reader(NonNull<OTF2_Reader>);
+pub struct ArchiveReader(NonNull<OTF2_Reader>);
 
 /// What the anchor file says.
-pub struct Anchor {
+pub struct AnchorFile {
     pub creator: CString,
     pub description: CString,
     pub machine: CString,
@@ -33,8 +33,8 @@ pub struct ClockOffset {
     pub deviation: f64,
 }
 
-/// The data of a reading's callbacks. It carries their failure past libotf2.
-pub(super) struct Visitor<T> {
+/// The data of a reader's callbacks. It carries their failure past libotf2.
+pub(super) struct CallbackData<T> {
     pub state: T,
     /// How many records have reached a callback.
     pub visited: u64,
@@ -42,7 +42,7 @@ pub(super) struct Visitor<T> {
     panic: Option<Box<dyn Any + Send>>,
 }
 
-impl<T> Visitor<T> {
+impl<T> CallbackData<T> {
     pub fn new(state: T) -> Self {
         Self {
             state,
@@ -59,25 +59,25 @@ impl<T> Visitor<T> {
     /// The body of a callback.
     ///
     /// # Safety
-    /// `data` is what [`Self::as_data`] gave for the running reading.
+    /// `data` is what [`Self::as_data`] gave for the read that is under way.
     #[inline]
     pub unsafe fn visit(
         data: *mut c_void,
         body: impl FnOnce(&mut T) -> Result<()>,
     ) -> OTF2_CallbackCode {
         // SAFETY: the caller's promise.
-        let visitor = unsafe { &mut *data.cast::<Self>() };
-        visitor.visited += 1;
-        match catch_unwind(AssertUnwindSafe(|| body(&mut visitor.state))) {
+        let callback_data = unsafe { &mut *data.cast::<Self>() };
+        callback_data.visited += 1;
+        match catch_unwind(AssertUnwindSafe(|| body(&mut callback_data.state))) {
             Ok(Ok(())) => return OTF2_CALLBACK_SUCCESS,
-            Ok(Err(error)) => visitor.error = Some(error),
-            Err(panic) => visitor.panic = Some(panic),
+            Ok(Err(error)) => callback_data.error = Some(error),
+            Err(panic) => callback_data.panic = Some(panic),
         }
         OTF2_CALLBACK_INTERRUPT
     }
 
-    /// The outcome of a reading that has ended with `code`.
-    pub fn conclude(&mut self, code: OTF2_ErrorCode) -> Result<()> {
+    /// Gives the outcome of a read that has ended with `code`.
+    pub fn outcome(&mut self, code: OTF2_ErrorCode) -> Result<()> {
         if let Some(panic) = self.panic.take() {
             resume_unwind(panic);
         }
@@ -90,7 +90,7 @@ impl<T> Visitor<T> {
     }
 }
 
-impl Reader {
+impl ArchiveReader {
     pub fn open(anchor: &Path) -> Result<Self> {
         error::capture();
         expect_whole_files(anchor)?;
@@ -104,7 +104,7 @@ impl Reader {
         Ok(reader)
     }
 
-    pub fn anchor(&self) -> Result<Anchor> {
+    pub fn anchor(&self) -> Result<AnchorFile> {
         let reader = self.raw();
         let (mut event_chunk, mut definition_chunk) = (0, 0);
         let (mut count, mut names) = (0, null_mut());
@@ -123,7 +123,7 @@ impl Reader {
             });
             let properties = properties.collect::<Result<_>>();
             libc::free(names.cast());
-            Ok(Anchor {
+            Ok(AnchorFile {
                 creator: text(|out| OTF2_Reader_GetCreator(reader, out))?,
                 description: text(|out| OTF2_Reader_GetDescription(reader, out))?,
                 machine: text(|out| OTF2_Reader_GetMachineName(reader, out))?,
@@ -146,10 +146,11 @@ impl Reader {
         ids.iter().map(|&id| self.local_definitions(id)).collect()
     }
 
-    /// Reading them also shows libotf2 the tables by which it makes the events' ids global.
-    /// Any other local definition has its global equal.
+    /// Reads a location's local definitions, and gives its clock offsets. That also shows libotf2
+    /// the tables by which it makes the events' ids global. Any other local definition has a global
+    /// counterpart.
     fn local_definitions(&self, id: OTF2_LocationRef) -> Result<Vec<ClockOffset>> {
-        type Offsets = Visitor<Vec<ClockOffset>>;
+        type Offsets = CallbackData<Vec<ClockOffset>>;
         unsafe extern "C" fn offset(
             data: *mut c_void,
             time: OTF2_TimeStamp,
@@ -164,37 +165,37 @@ impl Reader {
                 });
                 Ok(())
             };
-            // SAFETY: the data is the visitor below.
+            // SAFETY: the data is the `CallbackData` below.
             unsafe { Offsets::visit(data, note) }
         }
 
-        let (mut visitor, mut read) = (Offsets::new(Vec::new()), 0);
-        // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
+        let (mut callback_data, mut read) = (Offsets::new(Vec::new()), 0);
+        // SAFETY: the reader is open and copies the callbacks, whose data outlives the read.
         unsafe {
             let local = non_null(OTF2_Reader_GetDefReader(self.raw(), id));
             let local = local.map_err(Error::damage)?.as_ptr();
             let callbacks = non_null(OTF2_DefReaderCallbacks_New())?.as_ptr();
             OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, Some(offset));
-            OTF2_Reader_RegisterDefCallbacks(self.raw(), local, callbacks, visitor.as_data());
+            OTF2_Reader_RegisterDefCallbacks(self.raw(), local, callbacks, callback_data.as_data());
             OTF2_DefReaderCallbacks_Delete(callbacks);
             let code = OTF2_Reader_ReadAllLocalDefinitions(self.raw(), local, &mut read);
-            visitor.conclude(code)?;
+            callback_data.outcome(code)?;
             check(OTF2_Reader_CloseDefReader(self.raw(), local))?;
         }
-        Ok(visitor.state)
+        Ok(callback_data.state)
     }
 
     /// Reads the global definitions, and says how many there are.
     ///
     /// # Safety
-    /// The callbacks that `choose` sets take a `Visitor<T>` as their data.
+    /// The callbacks that `set_callbacks` sets take a `CallbackData<T>` as their data.
     pub(super) unsafe fn global_definitions<T>(
         &self,
-        visitor: &mut Visitor<T>,
-        choose: impl FnOnce(*mut OTF2_GlobalDefReaderCallbacks),
+        callback_data: &mut CallbackData<T>,
+        set_callbacks: impl FnOnce(*mut OTF2_GlobalDefReaderCallbacks),
     ) -> Result<u64> {
         let (reader, mut declared, mut read) = (self.raw(), 0, 0);
-        // SAFETY: the reader is open and copies the callbacks, whose data outlives the reading.
+        // SAFETY: the reader is open and copies the callbacks, whose data outlives the read.
         unsafe {
             check(OTF2_Reader_GetNumberOfGlobalDefinitions(
                 reader,
@@ -203,11 +204,16 @@ impl Reader {
             let global = non_null(OTF2_Reader_GetGlobalDefReader(reader));
             let global = global.map_err(Error::damage)?.as_ptr();
             let callbacks = non_null(OTF2_GlobalDefReaderCallbacks_New())?.as_ptr();
-            choose(callbacks);
-            OTF2_Reader_RegisterGlobalDefCallbacks(reader, global, callbacks, visitor.as_data());
+            set_callbacks(callbacks);
+            OTF2_Reader_RegisterGlobalDefCallbacks(
+                reader,
+                global,
+                callbacks,
+                callback_data.as_data(),
+            );
             OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
             let limit = declared.saturating_add(1);
-            visitor.conclude(OTF2_Reader_ReadGlobalDefinitions(
+            callback_data.outcome(OTF2_Reader_ReadGlobalDefinitions(
                 reader, global, limit, &mut read,
             ))?;
             check(OTF2_Reader_CloseGlobalDefReader(reader, global))?;
@@ -215,7 +221,8 @@ impl Reader {
         expect_count(declared, read, "definitions").map(|()| read)
     }
 
-    /// libotf2 passes over a record for which it has no callback, and over one it does not know.
+    /// Fails if a record has reached no callback. libotf2 silently skips a record for which it has
+    /// no callback, and one that it does not know.
     pub(super) fn expect_all_known(&self, read: u64, visited: u64, what: &str) -> Result<()> {
         if visited >= read {
             return Ok(());
@@ -237,14 +244,15 @@ impl Reader {
     }
 }
 
-impl Drop for Reader {
+impl Drop for ArchiveReader {
     fn drop(&mut self) {
         // SAFETY: the reader is open, and is not used again.
         unsafe { OTF2_Reader_Close(self.raw()) };
     }
 }
 
-/// libotf2 does not notice that a file has been cut off, and reads on in stale memory.
+/// Fails if a file of the archive is cut off. libotf2 would not notice, and would read on in stale
+/// memory.
 fn expect_whole_files(anchor: &Path) -> Result<()> {
     const END: [u8; 2] = [2, 1];
     let is_whole = |path: &Path| {

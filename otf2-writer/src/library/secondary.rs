@@ -1,7 +1,7 @@
 //! Makes a handle of an archive one of a rank other than 0, as in a parallel program.
 //!
 //! Such a handle writes only the files of its own locations. With the POSIX substrate its one
-//! collective operation is to hear whether rank 0 has made the folders, which it has by then.
+//! collective operation is to learn whether rank 0 has made the folders, which it has by then.
 
 use std::ffi::c_void;
 
@@ -17,7 +17,7 @@ pub(super) static SECONDARY: OTF2_CollectiveCallbacks = OTF2_CollectiveCallbacks
     otf2_create_local_comm: None,
     otf2_free_local_comm: None,
     otf2_barrier: Some(barrier),
-    otf2_bcast: Some(hear_of_success),
+    otf2_bcast: Some(broadcast_success),
     otf2_gather: Some(gather),
     otf2_gatherv: Some(gatherv),
     otf2_scatter: Some(gather),
@@ -30,7 +30,7 @@ unsafe extern "C" fn answer<const N: u32>(_: Data, _: Context, out: *mut u32) ->
     OTF2_CALLBACK_SUCCESS
 }
 
-unsafe extern "C" fn hear_of_success(
+unsafe extern "C" fn broadcast_success(
     _: Data,
     _: Context,
     out: Data,
@@ -46,7 +46,7 @@ unsafe extern "C" fn hear_of_success(
     OTF2_CALLBACK_SUCCESS
 }
 
-/// libotf2 insists on these, and never calls them.
+/// Defines the callbacks that libotf2 requires and never calls.
 macro_rules! unused {
     ($($name:ident($($parameter:ty),*);)*) => {$(
         extern "C" fn $name(_: Data, _: Context, $(_: $parameter),*) -> OTF2_CallbackCode {

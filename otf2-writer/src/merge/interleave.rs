@@ -8,81 +8,93 @@ use zescore_analysis::read::Flows;
 use zescore_analysis::scorep::UNKNOWN_POSITION;
 use zescore_journal::clock::Timestamp;
 
-use super::Theirs;
-use super::thread::{Guest, SharedThread};
-use crate::events::Events;
-use crate::library::{Archive, Error, EventWriter, Kind, Result};
+use super::ScorepArchive;
+use super::thread::{InsertedRecord, SharedThread};
+use crate::events::EventConverter;
+use crate::library::{Archive, CopiedEventKind, Error, EventWriter, Result};
 
 pub fn write(
     archive: &Archive,
-    theirs: &Theirs,
+    scorep: &ScorepArchive,
     thread: &SharedThread,
-    events: &mut Events,
-    arrows: &Flows,
+    events: &mut EventConverter,
+    flows: &Flows,
 ) -> Result<()> {
-    let (id, declared) = (thread.id, theirs.survey.locations[&thread.id].events);
+    let (id, declared) = (thread.id, scorep.index.locations[&thread.id].events);
     let (recording, process, clock) = (events.recording, events.process, events.time);
     std::thread::scope(|scope| {
-        let guests = thread.guests(scope, recording, process);
-        let retime = |guest: Guest| Guest {
-            time: Timestamp(clock.at(guest.time.0)),
-            ..guest
+        let records = thread.records(scope, recording, process);
+        let retime = |inserted: InsertedRecord| InsertedRecord {
+            time: Timestamp(clock.at(inserted.time.0)),
+            ..inserted
         };
-        let mut weaver = Weaver {
-            guests: guests.map(|guest| guest.map(retime)).peekable(),
+        let mut interleaver = Interleaver {
+            records: records.map(|inserted| inserted.map(retime)).peekable(),
             events,
-            arrows,
+            flows,
             begin: thread.begin,
-            progress: Progress {
+            progress: CopyProgress {
                 position: 0,
-                doubt: theirs.survey.ticks_per_second / 1000,
+                tolerance: scorep.index.ticks_per_second / 1000,
             },
             now: Timestamp(0),
         };
-        archive.locations.write(id, &theirs.offsets[&id], |out| {
-            let before = &mut |out: &mut EventWriter, kind, time| weaver.before(out, kind, time);
-            theirs.reader.copy_events(id, declared, out, before)?;
-            weaver.write_while(out, Timestamp::MAX, |_| true)
+        archive.locations.write(id, &scorep.offsets[&id], |out| {
+            let before =
+                &mut |out: &mut EventWriter, kind, time| interleaver.before(out, kind, time);
+            scorep.reader.copy_events(id, declared, out, before)?;
+            interleaver.write_while(out, Timestamp::MAX, |_| true)
         })?;
         Ok(())
     })
 }
 
-struct Weaver<'w, 'e, Guests: Iterator> {
-    guests: Peekable<Guests>,
-    events: &'w mut Events<'e>,
-    arrows: &'w Flows<'w>,
+struct Interleaver<'w, 'e, Records: Iterator> {
+    records: Peekable<Records>,
+    events: &'w mut EventConverter<'e>,
+    flows: &'w Flows<'w>,
     begin: Option<u64>,
-    progress: Progress,
+    progress: CopyProgress,
     /// The time of the last event that has been written.
     now: Timestamp,
 }
 
-impl<Guests: Iterator<Item = io::Result<Guest>>> Weaver<'_, '_, Guests> {
+impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, Records> {
     /// Writes what precedes an event of Score-P's, and gives that event's time.
-    fn before(&mut self, out: &mut EventWriter, kind: Kind, time: Timestamp) -> Result<Timestamp> {
+    fn before(
+        &mut self,
+        out: &mut EventWriter,
+        kind: CopiedEventKind,
+        time: Timestamp,
+    ) -> Result<Timestamp> {
         let progress = self.progress;
         // A program may use its device before Score-P has begun, and after it has ended.
         self.now = match kind {
-            Kind::ProgramBegin => {
+            CopiedEventKind::ProgramBegin => {
                 if self.begin.is_some_and(|begin| begin != time.0) {
                     return Err(Error::Unrelated("its program began at another time".into()));
                 }
-                let first = self.guests.peek().and_then(|guest| guest.as_ref().ok());
-                first.map_or(time, |guest| guest.time.min(time))
+                let first = self
+                    .records
+                    .peek()
+                    .and_then(|inserted| inserted.as_ref().ok());
+                first.map_or(time, |inserted| inserted.time.min(time))
             }
-            Kind::ProgramEnd => {
+            CopiedEventKind::ProgramEnd => {
                 self.write_while(out, Timestamp::MAX, |_| true)?;
                 time.max(self.now)
             }
             _ => {
-                self.write_while(out, time, |guest| {
-                    progress.comes_first(guest.position, guest.time, kind, time)
+                self.write_while(out, time, |inserted| {
+                    progress.comes_first(inserted.position, inserted.time, kind, time)
                 })?;
                 time
             }
         };
-        self.progress.position += u64::from(matches!(kind, Kind::Enter | Kind::Leave));
+        self.progress.position += u64::from(matches!(
+            kind,
+            CopiedEventKind::Enter | CopiedEventKind::Leave
+        ));
         Ok(self.now)
     }
 
@@ -90,20 +102,20 @@ impl<Guests: Iterator<Item = io::Result<Guest>>> Weaver<'_, '_, Guests> {
         &mut self,
         out: &mut EventWriter,
         latest: Timestamp,
-        is_due: impl Fn(&Guest) -> bool,
+        is_due: impl Fn(&InsertedRecord) -> bool,
     ) -> Result<()> {
-        while let Some(guest) = self
-            .guests
-            .next_if(|guest| guest.as_ref().map_or(true, &is_due))
+        while let Some(inserted) = self
+            .records
+            .next_if(|inserted| inserted.as_ref().map_or(true, &is_due))
         {
-            let guest = guest?;
-            self.now = guest.time.min(latest).max(self.now);
+            let inserted = inserted?;
+            self.now = inserted.time.min(latest).max(self.now);
             (self.events).thread_event(
                 out,
-                self.arrows,
-                guest.location,
+                self.flows,
+                inserted.location,
                 self.now,
-                &guest.record,
+                &inserted.record,
             )?;
         }
         Ok(())
@@ -112,26 +124,34 @@ impl<Guests: Iterator<Item = io::Result<Guest>>> Weaver<'_, '_, Guests> {
 
 /// How far Score-P's events have been written.
 #[derive(Clone, Copy)]
-struct Progress {
-    /// The enters and leaves among them.
+struct CopyProgress {
+    /// How many enters and leaves have been written.
     position: u64,
     /// Times that are this close may be in either order.
-    doubt: u64,
+    tolerance: u64,
 }
 
-impl Progress {
+impl CopyProgress {
     /// Whether an event of ours comes before Score-P's next one.
-    fn comes_first(self, position: u64, ours: Timestamp, next: Kind, theirs: Timestamp) -> bool {
+    fn comes_first(
+        self,
+        position: u64,
+        ours: Timestamp,
+        next: CopiedEventKind,
+        theirs: Timestamp,
+    ) -> bool {
         let by_time = match next {
-            Kind::Opening | Kind::Enter => ours < theirs,
+            CopiedEventKind::Opening | CopiedEventKind::Enter => ours < theirs,
             _ => ours <= theirs,
         };
-        if position == UNKNOWN_POSITION || ours.0.abs_diff(theirs.0) > self.doubt {
+        if position == UNKNOWN_POSITION || ours.0.abs_diff(theirs.0) > self.tolerance {
             return by_time;
         }
         match position.cmp(&self.position) {
             Ordering::Less => true,
-            Ordering::Equal => matches!(next, Kind::Enter | Kind::Leave) || by_time,
+            Ordering::Equal => {
+                matches!(next, CopiedEventKind::Enter | CopiedEventKind::Leave) || by_time
+            }
             Ordering::Greater => false,
         }
     }
@@ -142,10 +162,10 @@ mod tests {
     use super::*;
 
     /// Score-P's next event is at 100, and follows its fifth enter or leave.
-    fn first(position: u64, time: u64, next: Kind) -> bool {
-        let progress = Progress {
+    fn first(position: u64, time: u64, next: CopiedEventKind) -> bool {
+        let progress = CopyProgress {
             position: 5,
-            doubt: 10,
+            tolerance: 10,
         };
         progress.comes_first(position, Timestamp(time), next, Timestamp(100))
     }
@@ -153,20 +173,24 @@ mod tests {
     #[test]
     fn the_count_decides_between_close_times() {
         for time in [95, 100, 105] {
-            assert!(first(5, time, Kind::Enter) && first(5, time, Kind::Leave));
-            assert!(!first(6, time, Kind::Enter) && !first(6, time, Kind::Other));
+            assert!(
+                first(5, time, CopiedEventKind::Enter) && first(5, time, CopiedEventKind::Leave)
+            );
+            assert!(
+                !first(6, time, CopiedEventKind::Enter) && !first(6, time, CopiedEventKind::Other)
+            );
         }
     }
 
     #[test]
     fn the_time_decides_where_it_is_clear_or_the_count_is_lost() {
-        assert!(first(6, 80, Kind::Enter) && !first(5, 120, Kind::Leave));
-        assert!(first(UNKNOWN_POSITION, 99, Kind::Enter));
-        assert!(!first(UNKNOWN_POSITION, 101, Kind::Leave));
+        assert!(first(6, 80, CopiedEventKind::Enter) && !first(5, 120, CopiedEventKind::Leave));
+        assert!(first(UNKNOWN_POSITION, 99, CopiedEventKind::Enter));
+        assert!(!first(UNKNOWN_POSITION, 101, CopiedEventKind::Leave));
     }
 
     #[test]
     fn a_tie_parts_no_enter_from_its_metric_or_its_parameter() {
-        assert!(first(5, 100, Kind::Other) && !first(5, 100, Kind::Opening));
+        assert!(first(5, 100, CopiedEventKind::Other) && !first(5, 100, CopiedEventKind::Opening));
     }
 }

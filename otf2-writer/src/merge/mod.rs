@@ -4,9 +4,9 @@
 //! rank's clock, and ours are taken to that clock; every location of a rank then has that rank's
 //! ClockOffset records, so a reader corrects them all alike.
 
+mod interleave;
 mod plan;
 mod thread;
-mod weave;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,32 +15,35 @@ use otf2_sys::*;
 use zescore_analysis::read::{Flows, Recording};
 use zescore_analysis::scorep::ScorepProcess;
 
-use crate::library::{Archive, Chunks, ClockOffset, Error, Reader, Result, Survey};
+use crate::library::{
+    Archive, ArchiveReader, ChunkSizes, ClockOffset, DefinitionIndex, Error, Result,
+};
 use crate::{COMPLETE, processes, regions, system};
-use plan::Plan;
+use plan::MergePlan;
 
 /// Score-P's archive.
-struct Theirs {
-    reader: Reader,
-    survey: Survey,
+struct ScorepArchive {
+    reader: ArchiveReader,
+    index: DefinitionIndex,
     offsets: BTreeMap<OTF2_LocationRef, Vec<ClockOffset>>,
 }
 
-impl Theirs {
+impl ScorepArchive {
     fn open(anchor: &Path) -> Result<Self> {
-        let reader = Reader::open(anchor)?;
-        let survey = reader.survey()?;
-        let ids: Vec<_> = survey.locations.keys().copied().collect();
+        let reader = ArchiveReader::open(anchor)?;
+        let index = reader.index()?;
+        let ids: Vec<_> = index.locations.keys().copied().collect();
         let offsets = reader.open_locations(&ids)?;
         Ok(Self {
             reader,
-            survey,
+            index,
             offsets: ids.into_iter().zip(offsets).collect(),
         })
     }
 }
 
-/// Writes [`crate::FILES`] into `directory`: all of the archive with that `anchor` file, and `ours`.
+/// Writes [`crate::FILES`] into `directory`: all of the archive with that `anchor` file, and
+/// `ours`.
 ///
 /// Each process of the recording comes with the Score-P in it, if that wrote this archive.
 pub fn merge(
@@ -48,8 +51,8 @@ pub fn merge(
     ours: Option<(&Recording, &[Option<ScorepProcess>])>,
     directory: &Path,
 ) -> Result<()> {
-    let theirs = Theirs::open(anchor)?;
-    let anchor = theirs.reader.anchor()?;
+    let scorep = ScorepArchive::open(anchor)?;
+    let anchor = scorep.reader.anchor()?;
     if ours.is_some()
         && anchor
             .properties
@@ -61,38 +64,37 @@ pub fn merge(
         ));
     }
     let plan = match ours {
-        Some((recording, companions)) => Plan::new(&theirs, recording, companions)?,
-        None => Plan::unchanged(&theirs),
+        Some((recording, companions)) => MergePlan::new(&scorep, recording, companions)?,
+        None => MergePlan::unchanged(&scorep),
     };
-    let chunks = Chunks::new(ours.unzip().0, Some(anchor.definition_chunk));
+    let chunks = ChunkSizes::new(ours.unzip().0, Some(anchor.definition_chunk));
     let archive = Archive::create(directory, c"traces", chunks)?;
     archive.describe_like(&anchor)?;
     let definitions = &mut archive.definitions()?;
-    theirs
-        .reader
-        .copy_definitions(definitions, &plan.amendments)?;
+    scorep.reader.copy_definitions(definitions, &plan.changes)?;
 
     if let Some((recording, _)) = ours {
         archive.property(COMPLETE, recording.is_complete())?;
-        definitions.reuse(theirs.survey.names.clone());
+        definitions.reuse(scorep.index.names.clone());
         let regions = regions::define(definitions, &recording.regions)?;
-        let hosts = system::define(definitions, recording, theirs.survey.root, &plan.hosts)?;
-        let layout = processes::Layout {
+        let hosts = system::define(definitions, recording, scorep.index.root, &plan.hosts)?;
+        let layout = processes::ArchiveLayout {
             regions: &regions,
             hosts: &hosts,
             placements: &plan.placements,
         };
         processes::write(&archive, definitions, recording, layout, |index, events| {
-            let arrows = Flows::of(events.process)?;
+            let flows = Flows::of(events.process)?;
             let mut threads = plan.threads[index].iter();
-            threads.try_for_each(|thread| weave::write(&archive, &theirs, thread, events, &arrows))
+            threads
+                .try_for_each(|thread| interleave::write(&archive, &scorep, thread, events, &flows))
         })?;
     }
 
-    for (&id, location) in &theirs.survey.locations {
-        if !plan.amendments.added_events.contains_key(&id) {
-            archive.locations.write(id, &theirs.offsets[&id], |out| {
-                (theirs.reader).copy_events(id, location.events, out, &mut |_, _, time| Ok(time))
+    for (&id, location) in &scorep.index.locations {
+        if !plan.changes.added_events.contains_key(&id) {
+            archive.locations.write(id, &scorep.offsets[&id], |out| {
+                (scorep.reader).copy_events(id, location.events, out, &mut |_, _, time| Ok(time))
             })?;
         }
     }

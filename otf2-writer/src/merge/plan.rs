@@ -8,26 +8,26 @@ use zescore_analysis::read::{Process, Recording};
 use zescore_analysis::scorep::ScorepProcess;
 use zescore_journal::definitions::LocationId;
 
-use super::Theirs;
-use super::thread::{Extent, SharedThread};
-use crate::library::{Amendments, ClockOffset, Error, Result};
-use crate::placement::{Place, Placement, location_ref};
+use super::ScorepArchive;
+use super::thread::{InsertedEvents, SharedThread};
+use crate::library::{ClockOffset, DefinitionChanges, Error, Result};
+use crate::placement::{PlacedLocation, Placement, location_ref};
 
-pub struct Plan {
-    pub amendments: Amendments,
-    /// By host, the node that the archive has for it.
+pub struct MergePlan {
+    pub changes: DefinitionChanges,
+    /// The node that the archive has for each host.
     pub hosts: Vec<Option<OTF2_SystemTreeNodeRef>>,
-    /// By process.
+    /// Where each process goes.
     pub placements: Vec<Placement>,
-    /// By process.
+    /// The threads that each process shares with Score-P.
     pub threads: Vec<Vec<SharedThread>>,
 }
 
-impl Plan {
-    pub fn unchanged(theirs: &Theirs) -> Self {
+impl MergePlan {
+    pub fn unchanged(scorep: &ScorepArchive) -> Self {
         Self {
-            amendments: Amendments {
-                ticks: theirs.survey.ticks.clone(),
+            changes: DefinitionChanges {
+                ticks: scorep.index.ticks.clone(),
                 added_events: HashMap::new(),
             },
             hosts: Vec::new(),
@@ -37,35 +37,38 @@ impl Plan {
     }
 
     pub fn new(
-        theirs: &Theirs,
+        scorep: &ScorepArchive,
         recording: &Recording,
         all: &[Option<ScorepProcess>],
     ) -> Result<Self> {
-        let mut plan = Self::unchanged(theirs);
+        let mut plan = Self::unchanged(scorep);
         plan.hosts = vec![None; recording.hosts.len()];
-        // By rank, the first number that no location has.
+        // This has, for each rank, the first location number that is not in use.
         let mut free = BTreeMap::new();
-        for id in theirs.survey.locations.keys() {
+        for id in scorep.index.locations.keys() {
             free.insert(*id as u32, ((id >> 32) as u32).saturating_add(1));
         }
         let mut new_rank = free.keys().last().copied().unwrap_or(0);
 
-        let neighbours = neighbours(recording, all);
+        let clock_sources = clock_sources(recording, all);
         for (process, own) in recording.processes.iter().zip(all) {
-            let companion = own.as_ref().or(neighbours[process.host]);
+            let companion = own.as_ref().or(clock_sources[process.host]);
             let companion = companion.ok_or_else(|| unrelated("no measured process wrote it"))?;
             let rank = companion.rank;
             let master = location_ref(rank, 0);
-            let group = theirs.survey.locations.get(&master).map(|l| l.group);
+            let group = scorep.index.locations.get(&master).map(|l| l.group);
             let group = group.ok_or_else(|| unrelated(format!("it has no rank {rank}")))?;
 
             let (mut placement, threads) = if own.is_some() {
                 let first = free.remove(&rank);
                 let first =
                     first.ok_or_else(|| unrelated(format!("two processes claim rank {rank}")))?;
-                plan.hosts[process.host] = theirs.survey.group_nodes.get(&group).copied();
-                let threads = plan.share_threads(theirs, recording, process, companion)?;
-                (beside(process, group, rank, first, &threads), threads)
+                plan.hosts[process.host] = scorep.index.group_nodes.get(&group).copied();
+                let threads = plan.share_threads(scorep, recording, process, companion)?;
+                (
+                    place_in_rank(process, group, rank, first, &threads),
+                    threads,
+                )
             } else {
                 new_rank = new_rank.saturating_add(1);
                 (Placement::alone(new_rank, process), Vec::new())
@@ -75,7 +78,7 @@ impl Plan {
                     "the timer of rank {rank} is none that zescore knows"
                 ))
             })?;
-            placement.offsets = theirs.offsets[&master].clone();
+            placement.offsets = scorep.offsets[&master].clone();
             plan.cover(process, &placement);
             plan.placements.push(placement);
             plan.threads.push(threads);
@@ -86,7 +89,7 @@ impl Plan {
     /// Finds the locations of ours that go onto Score-P's, and counts what they add.
     fn share_threads(
         &mut self,
-        theirs: &Theirs,
+        scorep: &ScorepArchive,
         recording: &Recording,
         process: &Process,
         companion: &ScorepProcess,
@@ -94,32 +97,32 @@ impl Plan {
         let mut candidates = BTreeMap::<u32, Vec<_>>::new();
         for (number, location) in companion.threads.iter().zip((0..).map(LocationId)) {
             if let Some(number) = *number {
-                let extent = Extent::of(recording, process, location)?;
+                let added = InsertedEvents::of(recording, process, location)?;
                 candidates
                     .entry(number)
                     .or_default()
-                    .push((extent, location));
+                    .push((added, location));
             }
         }
 
         let mut threads = Vec::new();
         for (number, mut locations) in candidates {
             let (rank, id) = (companion.rank, location_ref(companion.rank, number));
-            if !theirs.survey.locations.contains_key(&id) {
+            if !scorep.index.locations.contains_key(&id) {
                 return Err(unrelated(format!("its rank {rank} has no thread {number}")));
             }
-            // One whose time overlaps another's stays a location of its own.
-            locations.sort_by_key(|(extent, _)| extent.span);
+            // A thread of ours whose time overlaps another's stays a location of its own.
+            locations.sort_by_key(|(added, _)| added.span);
             let mut busy_until = None;
-            locations.retain(|(extent, _)| match extent.span {
+            locations.retain(|(added, _)| match added.span {
                 Some((first, _)) if Some(first) < busy_until => false,
                 span => {
                     busy_until = span.map(|(_, last)| last);
                     true
                 }
             });
-            let added = locations.iter().map(|(extent, _)| extent.events).sum();
-            self.amendments.added_events.insert(id, added);
+            let added = locations.iter().map(|(added, _)| added.events).sum();
+            self.changes.added_events.insert(id, added);
             threads.push(SharedThread {
                 id,
                 locations: locations.iter().map(|&(_, location)| location).collect(),
@@ -134,7 +137,7 @@ impl Plan {
         let [start, end] = [process.start, process.end]
             .map(|time| corrected(placement.time.at(time.0), &placement.offsets));
         // A reader may round the other way.
-        let ticks = &mut self.amendments.ticks;
+        let ticks = &mut self.changes.ticks;
         ticks.start = ticks.start.min(start.saturating_sub(1));
         ticks.end = ticks.end.max(end.saturating_add(1));
     }
@@ -144,8 +147,9 @@ fn unrelated(cause: impl Into<String>) -> Error {
     Error::Unrelated(cause.into())
 }
 
-/// By host, the Score-P whose clock serves a process that has none: one there, if there is any.
-fn neighbours<'a>(
+/// Gives, for each host, the Score-P whose clock serves a process that has none. That is one on the
+/// same host, if there is any.
+fn clock_sources<'a>(
     recording: &Recording,
     companions: &'a [Option<ScorepProcess>],
 ) -> Vec<Option<&'a ScorepProcess>> {
@@ -157,7 +161,7 @@ fn neighbours<'a>(
 }
 
 /// Places a process in its rank's `group`. New locations are numbered from `first`.
-fn beside(
+fn place_in_rank(
     process: &Process,
     group: OTF2_LocationGroupRef,
     rank: u32,
@@ -171,7 +175,7 @@ fn beside(
         }
     }
     let mut number = first - 1;
-    let place = |id: Option<OTF2_LocationRef>| Place {
+    let place = |id: Option<OTF2_LocationRef>| PlacedLocation {
         shared: id.is_some(),
         id: id.unwrap_or_else(|| {
             number = number.saturating_add(1);
@@ -185,7 +189,7 @@ fn beside(
     }
 }
 
-/// `time` as a reader gives it: moved by the offsets, between which it draws lines.
+/// Gives `time` as a reader shows it: moved by the offsets, between which it interpolates.
 fn corrected(time: u64, offsets: &[ClockOffset]) -> u64 {
     let mut lines = offsets.windows(2);
     let last = lines.clone().next_back();

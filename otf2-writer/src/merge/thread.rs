@@ -13,16 +13,18 @@ use crate::events;
 
 pub struct SharedThread {
     pub id: OTF2_LocationRef,
-    /// One after the other in time: Score-P may give a location to several threads in turn.
+    /// Our locations for the thread, in the order of time: Score-P may give one location to several
+    /// threads in turn.
     pub locations: Vec<LocationId>,
-    /// The timestamp that its ProgramBegin must have.
+    /// The timestamp that the thread's ProgramBegin must have.
     pub begin: Option<u64>,
 }
 
+/// A record of ours that goes between Score-P's events.
 #[derive(Clone, Copy)]
-pub struct Guest {
+pub struct InsertedRecord {
     pub location: LocationId,
-    /// How many enters and leaves of Score-P's have come before it.
+    /// How many enters and leaves of Score-P's have come before the record.
     pub position: u64,
     pub time: Timestamp,
     pub record: TraceRecord,
@@ -30,40 +32,41 @@ pub struct Guest {
 
 /// What a location of ours adds to Score-P's.
 #[derive(Clone, Copy, Default)]
-pub struct Extent {
+pub struct InsertedEvents {
     pub events: u64,
-    /// The times of the first and the last.
+    /// The times of the first and the last event.
     pub span: Option<(Timestamp, Timestamp)>,
 }
 
-impl Extent {
+impl InsertedEvents {
     pub fn of(recording: &Recording, process: &Process, location: LocationId) -> io::Result<Self> {
-        let mut extent = Self::default();
-        for_each_guest(recording, process, location, |guest| {
-            extent.events += events::count(&guest.record);
-            extent.span.get_or_insert((guest.time, guest.time)).1 = guest.time;
+        let mut added = Self::default();
+        for_each_inserted(recording, process, location, |inserted| {
+            added.events += events::count(&inserted.record);
+            added.span.get_or_insert((inserted.time, inserted.time)).1 = inserted.time;
             Ok(())
         })?;
-        Ok(extent)
+        Ok(added)
     }
 }
 
 impl SharedThread {
-    /// Reads the guests on a thread of their own, a few batches ahead. Both the journal and
-    /// libotf2 only hand their records to callbacks, and one of the two has to be asked instead.
-    pub fn guests<'scope>(
+    /// Reads the records on a thread of their own, a few batches ahead. The journal and libotf2
+    /// both only push their records into callbacks, and interleaving needs to pull from one of
+    /// them.
+    pub fn records<'scope>(
         &'scope self,
         scope: &'scope Scope<'scope, '_>,
         recording: &'scope Recording,
         process: &'scope Process,
-    ) -> impl Iterator<Item = io::Result<Guest>> + use<> {
+    ) -> impl Iterator<Item = io::Result<InsertedRecord>> + use<> {
         const BATCH: usize = 1024;
         let (sender, receiver) = sync_channel(2);
         scope.spawn(move || {
             let mut batch = Vec::new();
             let outcome = self.locations.iter().try_for_each(|&location| {
-                for_each_guest(recording, process, location, |guest| {
-                    batch.push(Ok(guest));
+                for_each_inserted(recording, process, location, |inserted| {
+                    batch.push(Ok(inserted));
                     if batch.len() == BATCH {
                         let sent = sender.send(std::mem::take(&mut batch));
                         sent.map_err(|_| io::ErrorKind::BrokenPipe)?;
@@ -78,12 +81,12 @@ impl SharedThread {
     }
 }
 
-/// Leaves out our copies of Score-P's own regions.
-fn for_each_guest(
+/// Visits the records of a location, except for our copies of Score-P's own regions.
+fn for_each_inserted(
     recording: &Recording,
     process: &Process,
     location: LocationId,
-    mut visit: impl FnMut(Guest) -> io::Result<()>,
+    mut visit: impl FnMut(InsertedRecord) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut position = 0;
     TraceReader::of(process).for_each_record(location, |record| match record {
@@ -99,7 +102,7 @@ fn for_each_guest(
         TraceRecord::Enter(time, ..)
         | TraceRecord::Leave(time, ..)
         | TraceRecord::Parameter(time, _)
-        | TraceRecord::Metric(time, ..) => visit(Guest {
+        | TraceRecord::Metric(time, ..) => visit(InsertedRecord {
             location,
             position,
             time,

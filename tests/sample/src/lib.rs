@@ -250,6 +250,18 @@ impl Program {
         self.thread.metric(metric, value);
     }
 
+    /// Records a call named `<tag> call` of an API with this tag.
+    pub fn call_api(&mut self, tag: &str) {
+        let api = Api {
+            name: tag.to_owned(),
+            tag: tag.to_owned(),
+        };
+        let region = Region::new(&format!("{tag} call"), Role::Call).of(&api, "API");
+        self.thread
+            .enter(self.measurement.region(region), Note::None);
+        self.thread.leave(Note::None);
+    }
+
     /// Enters a call that never returns.
     pub fn hang(&mut self) {
         let wait = self.measurement.region(Region::new("toyWait", Role::Call));

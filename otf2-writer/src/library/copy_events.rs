@@ -11,7 +11,7 @@ use super::{ArchiveReader, Error, EventWriter, Result};
 
 /// As much of an event's kind as decides what may come before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CopiedEventKind {
+pub enum EventClass {
     ProgramBegin,
     ProgramEnd,
     Enter,
@@ -21,7 +21,7 @@ pub enum CopiedEventKind {
     Other,
 }
 
-impl CopiedEventKind {
+impl EventClass {
     #[inline(always)]
     fn named(name: &str) -> Self {
         match name {
@@ -38,8 +38,7 @@ impl CopiedEventKind {
 
 /// A callback that runs before each copied event. It may write events, and gives the time at which
 /// the copied one is then written.
-type BeforeEvent<'a> =
-    dyn FnMut(&mut EventWriter, CopiedEventKind, Timestamp) -> Result<Timestamp> + 'a;
+type BeforeEvent<'a> = dyn FnMut(&mut EventWriter, EventClass, Timestamp) -> Result<Timestamp> + 'a;
 
 struct EventCopier<'a, 'b> {
     out: &'a mut EventWriter,
@@ -50,7 +49,7 @@ struct EventCopier<'a, 'b> {
 impl EventCopier<'_, '_> {
     /// Gives the time at which the next event is to be written.
     #[inline]
-    fn announce(&mut self, kind: CopiedEventKind, time: OTF2_TimeStamp) -> Result<Timestamp> {
+    fn announce(&mut self, kind: EventClass, time: OTF2_TimeStamp) -> Result<Timestamp> {
         if time < std::mem::replace(&mut self.last, time) {
             return Err(Error::Damaged(format!("time runs backwards at {time}")));
         }
@@ -104,7 +103,7 @@ unsafe fn set_callbacks(callbacks: *mut OTF2_EvtReaderCallbacks) {
                 $($field: $type),*
             ) -> OTF2_CallbackCode {
                 let copy = |copier: &mut EventCopier| {
-                    let time = copier.announce(CopiedEventKind::named(stringify!($kind)), time)?;
+                    let time = copier.announce(EventClass::named(stringify!($kind)), time)?;
                     // SAFETY: the writer is open, and the list and fields are valid for this call.
                     check(unsafe { $write(copier.out.raw(), attributes, time.0, $($field),*) })
                 };

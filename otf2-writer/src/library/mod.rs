@@ -15,7 +15,7 @@ mod secondary;
 pub use archive::{Archive, LocationFiles};
 pub use chunks::{ChunkSizes, check_group};
 pub use copy_definitions::DefinitionChanges;
-pub use copy_events::CopiedEventKind;
+pub use copy_events::EventClass;
 pub use definition_writer::{DefinitionWriter, RegionDefinition};
 pub use error::{Error, Result};
 pub use event_writer::{AttributeValue, EventWriter, RmaTransfer};

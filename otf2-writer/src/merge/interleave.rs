@@ -11,7 +11,7 @@ use zescore_journal::clock::Timestamp;
 use super::ScorepArchive;
 use super::thread::{InsertedRecord, SharedThread};
 use crate::events::EventConverter;
-use crate::library::{Archive, CopiedEventKind, Error, EventWriter, Result};
+use crate::library::{Archive, Error, EventClass, EventWriter, Result};
 
 pub fn write(
     archive: &Archive,
@@ -64,13 +64,13 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
     fn before(
         &mut self,
         out: &mut EventWriter,
-        kind: CopiedEventKind,
+        kind: EventClass,
         time: Timestamp,
     ) -> Result<Timestamp> {
         let progress = self.progress;
         // A program may use its device before Score-P has begun, and after it has ended.
         self.now = match kind {
-            CopiedEventKind::ProgramBegin => {
+            EventClass::ProgramBegin => {
                 if self.begin.is_some_and(|begin| begin != time.0) {
                     return Err(Error::Unrelated("its program began at another time".into()));
                 }
@@ -80,7 +80,7 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
                     .and_then(|inserted| inserted.as_ref().ok());
                 first.map_or(time, |inserted| inserted.time.min(time))
             }
-            CopiedEventKind::ProgramEnd => {
+            EventClass::ProgramEnd => {
                 self.write_while(out, Timestamp::MAX, |_| true)?;
                 time.max(self.now)
             }
@@ -91,10 +91,7 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
                 time
             }
         };
-        self.progress.position += u64::from(matches!(
-            kind,
-            CopiedEventKind::Enter | CopiedEventKind::Leave
-        ));
+        self.progress.position += u64::from(matches!(kind, EventClass::Enter | EventClass::Leave));
         Ok(self.now)
     }
 
@@ -137,11 +134,11 @@ impl CopyProgress {
         self,
         position: u64,
         ours: Timestamp,
-        next: CopiedEventKind,
+        next: EventClass,
         theirs: Timestamp,
     ) -> bool {
         let by_time = match next {
-            CopiedEventKind::Opening | CopiedEventKind::Enter => ours < theirs,
+            EventClass::Opening | EventClass::Enter => ours < theirs,
             _ => ours <= theirs,
         };
         if position == UNKNOWN_POSITION || ours.0.abs_diff(theirs.0) > self.tolerance {
@@ -149,9 +146,7 @@ impl CopyProgress {
         }
         match position.cmp(&self.position) {
             Ordering::Less => true,
-            Ordering::Equal => {
-                matches!(next, CopiedEventKind::Enter | CopiedEventKind::Leave) || by_time
-            }
+            Ordering::Equal => matches!(next, EventClass::Enter | EventClass::Leave) || by_time,
             Ordering::Greater => false,
         }
     }
@@ -162,7 +157,7 @@ mod tests {
     use super::*;
 
     /// Score-P's next event is at 100, and follows its fifth enter or leave.
-    fn first(position: u64, time: u64, next: CopiedEventKind) -> bool {
+    fn first(position: u64, time: u64, next: EventClass) -> bool {
         let progress = CopyProgress {
             position: 5,
             tolerance: 10,
@@ -173,24 +168,20 @@ mod tests {
     #[test]
     fn the_count_decides_between_close_times() {
         for time in [95, 100, 105] {
-            assert!(
-                first(5, time, CopiedEventKind::Enter) && first(5, time, CopiedEventKind::Leave)
-            );
-            assert!(
-                !first(6, time, CopiedEventKind::Enter) && !first(6, time, CopiedEventKind::Other)
-            );
+            assert!(first(5, time, EventClass::Enter) && first(5, time, EventClass::Leave));
+            assert!(!first(6, time, EventClass::Enter) && !first(6, time, EventClass::Other));
         }
     }
 
     #[test]
     fn the_time_decides_where_it_is_clear_or_the_count_is_lost() {
-        assert!(first(6, 80, CopiedEventKind::Enter) && !first(5, 120, CopiedEventKind::Leave));
-        assert!(first(UNKNOWN_POSITION, 99, CopiedEventKind::Enter));
-        assert!(!first(UNKNOWN_POSITION, 101, CopiedEventKind::Leave));
+        assert!(first(6, 80, EventClass::Enter) && !first(5, 120, EventClass::Leave));
+        assert!(first(UNKNOWN_POSITION, 99, EventClass::Enter));
+        assert!(!first(UNKNOWN_POSITION, 101, EventClass::Leave));
     }
 
     #[test]
     fn a_tie_parts_no_enter_from_its_metric_or_its_parameter() {
-        assert!(first(5, 100, CopiedEventKind::Other) && !first(5, 100, CopiedEventKind::Opening));
+        assert!(first(5, 100, EventClass::Other) && !first(5, 100, EventClass::Opening));
     }
 }

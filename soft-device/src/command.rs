@@ -1,11 +1,11 @@
 //! A command, and what running it does.
 
 use crate::clock::Clock;
-use crate::engine::Latch;
 use crate::error;
 use crate::event::Event;
 use crate::ffi::{Address, Callback};
-use crate::metrics::Query;
+use crate::latch::Latch;
+use crate::metrics::{Query, Totals};
 use crate::program::Launch;
 use crate::semaphore::Semaphore;
 use crate::timestamp_query::TimestampQuery;
@@ -154,6 +154,22 @@ impl Action {
         }
     }
 
+    /// What running the operation now adds to the hardware counters, apart from time.
+    pub fn cost(&self) -> Totals {
+        let (bytes, launches) = (self.bytes() as u64, self.launches());
+        let launched = match self {
+            Self::Copy(transfer) => {
+                return Totals::reading(transfer.from.start, bytes)
+                    + Totals::writing(transfer.to.start, bytes);
+            }
+            Self::Fill { to, .. } => return Totals::writing(*to, bytes),
+            Self::LaunchMany { count, .. } => count.read::<u32>() as usize,
+            _ => launches.len(),
+        };
+        let costs = launches.iter().take(launched).map(Launch::cost);
+        costs.fold(Totals::default(), |sum, cost| sum + cost)
+    }
+
     /// Whether it is a kernel, a copy or a fill.
     pub fn is_operation(&self) -> bool {
         matches!(
@@ -168,13 +184,14 @@ impl Action {
     }
 
     /// The addresses that the device reads or writes, other than through a kernel's arguments.
-    pub fn addresses(&self) -> [Option<Address>; 2] {
-        match self {
+    pub fn addresses(&self) -> impl Iterator<Item = Address> {
+        let addresses = match self {
             Self::Copy(transfer) => [Some(transfer.to.start), Some(transfer.from.start)],
             Self::WriteTimestamp(to) => [Some(*to), None],
             Self::QueryTimestamps(query) => [Some(query.to), query.offsets],
             _ => [None; 2],
-        }
+        };
+        addresses.into_iter().flatten()
     }
 
     /// The events whose timestamps it reads.

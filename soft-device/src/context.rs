@@ -25,8 +25,12 @@ impl Life {
         self.ended.store(true, Relaxed);
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.ended.load(Relaxed)
+    }
+
     pub fn check(&self, owner: &str) -> Result {
-        if self.ended.load(Relaxed) {
+        if self.has_ended() {
             let reason = format!("{owner} has been destroyed");
             return Err(Error::misuse(ZE_RESULT_ERROR_INVALID_ARGUMENT, reason));
         }

@@ -2,7 +2,9 @@
 
 use crate::command::{Action, Command};
 use crate::driver::driver;
-use crate::engine::{Latch, Queue};
+use crate::engine::Queue;
+use crate::latch::Latch;
+use crate::memory::MEMORY;
 use level_zero_sys::*;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,8 +31,8 @@ pub fn applies(command: &Command, queue: &Arc<Queue>) -> bool {
             .all(|event| event.storage().is_open())
             && queue.drained().is_open()
     };
-    let memory = &driver().memory;
-    match (memory.kind(copy.from.start), memory.kind(copy.to.start)) {
+
+    match (MEMORY.kind(copy.from.start), MEMORY.kind(copy.to.start)) {
         (ZE_MEMORY_TYPE_UNKNOWN, ZE_MEMORY_TYPE_DEVICE) => size <= 4 << 20,
         (ZE_MEMORY_TYPE_DEVICE, ZE_MEMORY_TYPE_UNKNOWN) => size <= 1 << 10,
         (ZE_MEMORY_TYPE_HOST, ZE_MEMORY_TYPE_DEVICE) => size <= 50 << 10 && independent(),

@@ -3,14 +3,13 @@
 use crate::clock::Clock;
 use crate::context::Context;
 use crate::counts::{Counts, Tally};
-use crate::engine::Queues;
-use crate::error::Result;
+
+use crate::error::{Result, say};
 use crate::faults::Faults;
 use crate::ffi::os::now;
+use crate::ffi::process::{self, PerProcess};
 use crate::handles::{self, Handle, Handles};
-use crate::host_copies::HostCopies;
-use crate::memory::Memory;
-use crate::metrics::Metrics;
+
 use crate::oracle::JsonLines;
 use crate::settings::Settings;
 use crate::topology::{Device, Topology};
@@ -23,10 +22,7 @@ pub struct Driver {
     pub topology: Topology,
     pub handles: Handles,
     pub default_context: ze_context_handle_t,
-    pub memory: Memory,
-    pub metrics: Metrics,
-    pub queues: Queues,
-    pub host_copies: HostCopies,
+
     pub faults: Faults,
     pub log: Option<JsonLines>,
     pub blocks: Option<JsonLines>,
@@ -35,14 +31,21 @@ pub struct Driver {
     clocks: Vec<Clock>,
 }
 
+/// The driver, or `None` if it could not be initialised. The reason for that is printed once.
+pub static DRIVER: PerProcess<Option<Driver>> = PerProcess::new(|| {
+    Driver::new(process::generation())
+        .inspect_err(|reason| say(reason))
+        .ok()
+});
+
 /// The driver of this process, which exists before the body of any entry point runs.
 pub fn driver() -> &'static Driver {
-    crate::ffi::process::driver().expect("the driver is initialised")
+    DRIVER.as_ref().expect("the driver is initialised")
 }
 
 impl Driver {
     /// `generation` is the number of forks that lie between this process and the first.
-    pub fn new(generation: usize) -> std::result::Result<Self, String> {
+    fn new(generation: usize) -> std::result::Result<Self, String> {
         let settings = Settings::from_environment()?;
         let open = |variable, path: &Option<PathBuf>| {
             path.as_ref()
@@ -56,10 +59,7 @@ impl Driver {
             topology: Topology::new(&settings.layout),
             default_context: handles.add(Context::default()),
             handles,
-            memory: Memory::default(),
-            metrics: Metrics::default(),
-            queues: Queues::default(),
-            host_copies: HostCopies::default(),
+
             faults: Faults::new(&settings.faults),
             log: open("ZESCORE_SOFT_LOG", &settings.log)?,
             blocks: open("ZESCORE_SOFT_BLOCKS", &settings.blocks)?,

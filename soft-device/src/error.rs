@@ -2,6 +2,8 @@
 
 use level_zero_sys::*;
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
 use std::fmt::Display;
 use std::io::Write;
 
@@ -74,4 +76,20 @@ pub fn say(message: impl Display) {
     let line = format!("zescore software device: {message}\n");
     // A closed standard error is no reason to fail a call.
     let _ = crate::ffi::os::standard_error().write_all(line.as_bytes());
+}
+
+thread_local! {
+    static LAST_ERROR: RefCell<CString> = RefCell::default();
+}
+
+pub fn set_last_error(description: String) {
+    // A thread that is ending has nowhere to keep it.
+    let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(description).unwrap_or_default()));
+}
+
+/// The description of this thread's last error, which lasts until its next.
+pub fn last_error() -> *const c_char {
+    LAST_ERROR
+        .try_with(|last| last.borrow().as_ptr())
+        .unwrap_or(c"".as_ptr())
 }

@@ -4,21 +4,25 @@
 //! process. Older releases clear the table after a successful query of an event, and hold the lock
 //! while they wait for the commands to end.
 
-use crate::command::Action;
 use crate::driver::driver;
-use crate::engine::{Engine, Latch};
 use crate::error::Result;
+use crate::ffi::Address;
+use crate::ffi::process::PerProcess;
+use crate::latch::Latch;
 use crate::lock::Lock;
+use crate::memory::MEMORY;
 use crate::notice::{self, Cause};
+use crate::topology::Engine;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Whether the action uses ordinary host memory on a release whose queries wait for that.
-pub fn applies(action: &Action) -> bool {
-    let mut addresses = action.addresses().into_iter().flatten();
+/// Whether one of these addresses is ordinary host memory, on a release whose queries wait for that.
+pub fn applies(mut addresses: impl Iterator<Item = Address>) -> bool {
     driver().settings.release.query_waits_for_copies()
-        && addresses.any(|address| driver().memory.find(address).is_none())
+        && addresses.any(|address| MEMORY.find(address).is_none())
 }
+
+pub static HOST_COPIES: PerProcess<HostCopies> = PerProcess::new(HostCopies::default);
 
 #[derive(Default)]
 pub struct HostCopies(Lock<Vec<HostCopy>>);

@@ -1,9 +1,9 @@
 //! An image: tightly packed pixels that can be copied, and that no kernel can use.
 
 use crate::command::Pitched;
-use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::handles::Object;
+use crate::memory::MEMORY;
 use crate::topology::Device;
 use level_zero_sys::*;
 
@@ -47,10 +47,7 @@ impl Image {
         );
         let row = sides[0] * pixel_size;
         let slice = row * sides[1];
-        let start =
-            driver()
-                .memory
-                .allocate(ZE_MEMORY_TYPE_DEVICE, Some(device), slice * sides[2], 0)?;
+        let start = MEMORY.allocate(ZE_MEMORY_TYPE_DEVICE, Some(device), slice * sides[2], 0)?;
         Ok(Self {
             pixels: Pitched { start, row, slice },
             pixel_size,

@@ -1,10 +1,10 @@
 //! A flag that jobs and host threads wait for.
 
-use super::job::{self, Job};
 use crate::driver::driver;
 use crate::error::{Error, Result};
 use crate::lock::Lock;
 use crate::timing::{Distortion, Timing};
+use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,23 @@ pub enum Signal {
     Device(Timing),
 }
 
+/// Something that waits for a latch without occupying a thread.
+pub trait Waiter: Send {
+    /// Goes on as far as it can now that the latch is open, and gives the waiters which that released.
+    fn resume(self: Box<Self>) -> Waiters;
+}
+
+pub type Waiters = Vec<Box<dyn Waiter>>;
+
+/// Resumes waiters, and in turn all that they release.
+pub fn resume_all(waiters: Waiters) {
+    // A chain of waiters can be very long, so this is a work list and not a recursion.
+    let mut released = VecDeque::from(waiters);
+    while let Some(waiter) = released.pop_front() {
+        released.extend(waiter.resume());
+    }
+}
+
 #[derive(Default)]
 pub struct Latch {
     state: Lock<State>,
@@ -27,7 +44,7 @@ pub struct Latch {
 #[derive(Default)]
 struct State {
     signal: Option<Signal>,
-    parked: Vec<Job>,
+    parked: Waiters,
     sleepers: usize,
 }
 
@@ -51,7 +68,7 @@ impl Latch {
     }
 
     /// Notes that a command has begun which will open it, though it may still be open.
-    pub(super) fn tear(&self) {
+    pub fn tear(&self) {
         if let Some(Signal::Device(earlier @ Timing { tiles: 2.., .. })) =
             &mut self.state.lock().signal
         {
@@ -60,11 +77,11 @@ impl Latch {
     }
 
     pub fn open_from_host(&self) {
-        job::resume(self.open(Signal::Host));
+        resume_all(self.open(Signal::Host));
     }
 
-    /// Returns the jobs that were parked here, for the caller to resume.
-    pub(super) fn open(&self, signal: Signal) -> Vec<Job> {
+    /// Opens the latch, and returns the waiters that were parked here, for the caller to resume.
+    pub fn open(&self, signal: Signal) -> Waiters {
         let mut state = self.state.lock();
         state.signal = Some(signal);
         if state.sleepers > 0 {
@@ -73,13 +90,13 @@ impl Latch {
         std::mem::take(&mut state.parked)
     }
 
-    /// Hands the job back if the latch is open, and otherwise keeps it until then.
-    pub(super) fn pass(&self, job: Job) -> Option<Job> {
+    /// Hands the waiter back if the latch is open, and otherwise keeps it until then.
+    pub fn pass<W: Waiter + 'static>(&self, waiter: W) -> Option<W> {
         let mut state = self.state.lock();
         if state.signal.is_some() {
-            return Some(job);
+            return Some(waiter);
         }
-        state.parked.push(job);
+        state.parked.push(Box::new(waiter));
         None
     }
 

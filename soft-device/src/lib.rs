@@ -26,14 +26,16 @@ mod graph;
 mod handles;
 mod host_copies;
 mod image;
+mod latch;
 mod list;
 mod lock;
 mod memory;
 mod metrics;
-mod mutable;
+
 mod notice;
 mod oracle;
 mod program;
+mod recorded;
 mod release;
 mod semaphore;
 mod settings;

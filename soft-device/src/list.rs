@@ -4,16 +4,18 @@ use crate::command::{Action, Command, Events};
 use crate::context::Context;
 use crate::cpu_copy;
 use crate::driver::driver;
-use crate::engine::{Batch, Engine, Latch, Queue, Unfinished};
+use crate::engine::{Batch, Queue};
 use crate::error::{Error, Result, require};
-use crate::event::{Event, Signaller};
-use crate::graph::{self, Capture};
+use crate::event::{Event, Mark, Signaller};
+use crate::graph::{Capture, Executable};
 use crate::handles::{Named, Object};
 use crate::host_copies;
+use crate::host_copies::HOST_COPIES;
+use crate::latch::Latch;
 use crate::lock::Lock;
-use crate::mutable::Mutation;
 use crate::notice;
-use crate::topology::Device;
+use crate::recorded::Recording;
+use crate::topology::{Device, Engine};
 use level_zero_sys::*;
 use std::sync::{Arc, Weak};
 
@@ -42,14 +44,6 @@ pub struct Regular {
     pub flags: ze_command_list_flags_t,
     pub mutable: bool,
     pub recording: Lock<Recording>,
-}
-
-#[derive(Clone, Default)]
-pub struct Recording {
-    pub commands: Vec<Arc<Command>>,
-    pub mutations: Vec<Mutation>,
-    pub closed: bool,
-    pub unfinished: Unfinished,
 }
 
 impl Object for List {
@@ -111,6 +105,20 @@ impl List {
         driver().faults.device_status()?;
         let done = queue.replay(batches, events, None);
         queue.settle(&done).map(|()| done)
+    }
+
+    /// Runs an instance of a graph on an immediate list, after the instance's last execution.
+    pub fn append_graph(&self, graph: &Executable, mut events: Events) -> Result {
+        require(
+            self.ordinal == graph.ordinal,
+            ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
+            "the graph is for another queue group",
+        )?;
+        graph.batch.check()?;
+        events.waits.extend(graph.last.lock().clone());
+        let done = self.replay(std::slice::from_ref(&graph.batch), events)?;
+        *graph.last.lock() = Some(Arc::new(Event::following(self.context.clone(), done)));
+        Ok(())
     }
 
     /// The commands of a regular list, to be run on `queue`.
@@ -219,17 +227,48 @@ impl Immediate {
         Ok(&self.queue)
     }
 
+    /// Captures a command if the list is capturing or forks now, and otherwise hands it back.
+    fn capture_or_return(&self, command: Command) -> Result<Option<Command>> {
+        let mut capture = self.capture();
+        let waits = command.events.waits.iter();
+        let marks: Vec<Mark> = waits.filter_map(|event| event.mark()).collect();
+        for theirs in marks.iter().filter_map(Capture::of) {
+            let same = Arc::ptr_eq(capture.get_or_insert_with(|| theirs.clone()), &theirs);
+            require(
+                same,
+                ZE_RESULT_ERROR_GRAPH_CAPTURE_MERGE_ATTEMPT,
+                "the event was captured into another graph",
+            )?;
+        }
+        let Some(capture) = capture else {
+            let mut signal = command.events.signal.iter();
+            let internal = signal.any(|event| event.is_graph_internal() && event.mark().is_some());
+            require(
+                !internal,
+                ZE_RESULT_ERROR_GRAPH_INTERNAL_EVENT,
+                "the event is internal to a graph",
+            )?;
+            return Ok(Some(command));
+        };
+        let forks = self.capture().is_none();
+        if forks {
+            self.join(&capture)?;
+        }
+        capture.record(self.queue.number, forks, &marks, command);
+        Ok(None)
+    }
+
     fn submit(&self, command: Command) -> Result {
-        let Some(command) = graph::intercept(self, command)? else {
+        let Some(command) = self.capture_or_return(command)? else {
             return Ok(());
         };
         command.events.check_waits()?;
         let done = if cpu_copy::applies(&command, &self.queue) {
             cpu_copy::run(command, &self.queue)
-        } else if host_copies::applies(&command.action) {
-            driver().host_copies.pass_lock()?;
+        } else if host_copies::applies(command.action.addresses()) {
+            HOST_COPIES.pass_lock()?;
             let done = self.queue.submit(command, false);
-            driver().host_copies.add(self.queue.engine, done.clone());
+            HOST_COPIES.add(self.queue.engine, done.clone());
             done
         } else {
             self.queue.submit(command, false)

@@ -1,9 +1,10 @@
 //! Unified shared memory. Every kind is ordinary memory, committed when it is first written.
 
-use crate::engine::Latch;
 use crate::error::{Error, Result};
 use crate::ffi::Address;
 use crate::ffi::os::Mapping;
+use crate::ffi::process::PerProcess;
+use crate::latch::Latch;
 use crate::lock::Lock;
 use crate::topology::Device;
 use level_zero_sys::*;
@@ -18,6 +19,8 @@ pub struct Allocation {
     pub kind: ze_memory_type_t,
     pub device: Option<&'static Device>,
 }
+
+pub static MEMORY: PerProcess<Memory> = PerProcess::new(Memory::default);
 
 #[derive(Default)]
 pub struct Memory(Lock<State>);

@@ -1,23 +1,31 @@
-//! Updates of the commands in a mutable list.
+//! The commands that a regular list holds, and the updates of them that a mutable list allows.
 
 use crate::command::{Action, Command};
+use crate::engine::Unfinished;
 use crate::error::{Error, Result, require};
 use crate::event::Event;
-use crate::list::Recording;
 use crate::program::{Kernel, Launch};
 use level_zero_sys::*;
 use std::sync::Arc;
 
 /// Everything that can be updated.
-pub const ALL: ze_mutable_command_exp_flags_t =
-    DEFAULT | ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION;
+pub const ALL_UPDATES: ze_mutable_command_exp_flags_t =
+    DEFAULT_UPDATES | ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION;
 /// What an id without flags allows.
-const DEFAULT: ze_mutable_command_exp_flags_t = ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS
+const DEFAULT_UPDATES: ze_mutable_command_exp_flags_t = ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS
     | ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT
     | ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE
     | ZE_MUTABLE_COMMAND_EXP_FLAG_GLOBAL_OFFSET
     | ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT
     | ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS;
+
+#[derive(Clone, Default)]
+pub struct Recording {
+    pub commands: Vec<Arc<Command>>,
+    pub mutations: Vec<Mutation>,
+    pub closed: bool,
+    pub unfinished: Unfinished,
+}
 
 /// What a command id stands for. Ids count these from 1.
 #[derive(Clone)]
@@ -41,7 +49,7 @@ impl Recording {
             ZE_RESULT_ERROR_INVALID_ARGUMENT,
             "the command list is closed",
         )?;
-        let allowed = if flags == 0 { DEFAULT } else { flags };
+        let allowed = if flags == 0 { DEFAULT_UPDATES } else { flags };
         self.mutations.push(Mutation {
             position: self.commands.len(),
             allowed,

@@ -1,7 +1,7 @@
 //! External semaphores. Each is a timeline of its own, which nothing outside the process signals.
 
-use crate::engine::Latch;
 use crate::handles::Object;
+use crate::latch::Latch;
 use crate::lock::Lock;
 use level_zero_sys::*;
 use std::sync::Arc;

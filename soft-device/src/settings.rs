@@ -1,7 +1,7 @@
 //! The `ZESCORE_SOFT_*` variables.
 
 use crate::release::Release;
-use crate::topology::Hierarchy;
+use crate::topology::{Hierarchy, Layout};
 use level_zero_sys::{ZE_API_VERSION_1_12, ZE_API_VERSION_CURRENT, ze_api_version_t};
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -46,14 +46,6 @@ pub struct ClockSettings {
     pub query: Duration,
     pub stall: Duration,
     pub stall_every: u64,
-}
-
-#[derive(Debug)]
-pub struct Layout {
-    pub cards: u8,
-    pub tiles: u8,
-    pub hierarchy: Hierarchy,
-    pub affinity_mask: String,
 }
 
 /// Each number counts kernels, copies and fills, from 1.

@@ -1,10 +1,11 @@
 //! The command that copies events' timestamps to memory.
 
 use crate::driver::driver;
-use crate::engine::Latch;
 use crate::error::Result;
 use crate::event::Event;
 use crate::ffi::Address;
+use crate::latch::Latch;
+use crate::memory::MEMORY;
 use level_zero_sys::ze_kernel_timestamp_result_t;
 use std::sync::Arc;
 
@@ -48,7 +49,7 @@ impl TimestampQuery {
                 offsets.add(index * size_of::<usize>()).read()
             });
             let length = offset.saturating_add(RESULT_SIZE);
-            driver().memory.check_range(self.to, length)?;
+            MEMORY.check_range(self.to, length)?;
             Ok(self.to.add(offset))
         };
         (0..self.events.len()).map(place).collect()
@@ -57,6 +58,6 @@ impl TimestampQuery {
 
 /// Ordinary memory has no allocation, so an address in it stays as it is.
 fn allocation_start(address: Address) -> Address {
-    let allocation = driver().memory.find(address);
+    let allocation = MEMORY.find(address);
     allocation.map_or(address, |allocation| allocation.base)
 }

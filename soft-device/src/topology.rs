@@ -1,6 +1,5 @@
 //! Which devices the cards and tiles appear as.
 
-use crate::settings::Layout;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -8,6 +7,14 @@ pub enum Hierarchy {
     Flat,
     Composite,
     Combined,
+}
+
+#[derive(Debug)]
+pub struct Layout {
+    pub cards: u8,
+    pub tiles: u8,
+    pub hierarchy: Hierarchy,
+    pub affinity_mask: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +41,26 @@ impl Device {
 
     pub fn tiles(&self) -> usize {
         self.children.len().max(1)
+    }
+}
+
+/// A place in a device's queue groups, which several queues may share.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Engine {
+    pub device: usize,
+    pub ordinal: u32,
+    pub index: u32,
+}
+
+impl Engine {
+    pub const COMPUTE: u32 = 0;
+    pub const COPY: u32 = 1;
+    /// The number of engines in each group.
+    pub const GROUPS: [u32; 2] = [4, 4];
+
+    /// Whether it is the engine that Intel's driver assumes for an event with none of its own.
+    pub fn is_default(self) -> bool {
+        self.ordinal == Self::COMPUTE && self.index == 0
     }
 }
 

@@ -3,11 +3,11 @@
 use super::{SignalEvent, WaitEvents, events};
 use crate::command::{Action, Events, Pitched, Transfer};
 use crate::context::Context;
-use crate::driver::driver;
 use crate::error::{Result, require};
 use crate::event::Event;
 use crate::ffi::{Address, Callback, Chain, In};
 use crate::list::List;
+use crate::memory::MEMORY;
 use crate::timestamp_query::TimestampQuery;
 use crate::topology::Device;
 use level_zero_sys::*;
@@ -101,9 +101,7 @@ pub fn copy_region(
 
 pub(super) fn transfer(list: &List, transfer: Transfer, events: Events) -> Result {
     for side in [transfer.to, transfer.from] {
-        driver()
-            .memory
-            .check_range(side.start, side.span(transfer.extent))?;
+        MEMORY.check_range(side.start, side.span(transfer.extent))?;
     }
     list.append(Action::Copy(transfer), events)
 }
@@ -123,8 +121,8 @@ pub fn fill(
         ZE_RESULT_ERROR_INVALID_SIZE,
         "the pattern is empty",
     )?;
-    driver().memory.check_range(pattern, pattern_size)?;
-    driver().memory.check_range(to, size)?;
+    MEMORY.check_range(pattern, pattern_size)?;
+    MEMORY.check_range(to, size)?;
     list.append(
         Action::Fill {
             to,
@@ -151,7 +149,7 @@ pub fn fill_with_parameters(
 
 /// A hint, which has no effect where all memory is the host's.
 pub fn prefetch(_: Arc<List>, start: Address, size: usize) -> Result {
-    driver().memory.check_range(start, size)
+    MEMORY.check_range(start, size)
 }
 
 pub fn advise(
@@ -205,7 +203,7 @@ pub fn write_timestamp(
     count: u32,
     waits: WaitEvents,
 ) -> Result {
-    driver().memory.check_range(to, size_of::<u64>())?;
+    MEMORY.check_range(to, size_of::<u64>())?;
     list.append(Action::WriteTimestamp(to), events(signal, count, waits)?)
 }
 

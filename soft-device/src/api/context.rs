@@ -5,6 +5,7 @@ use crate::context::Context;
 use crate::driver::driver;
 use crate::error::Result;
 use crate::ffi::{Address, Destroyed, In, Out, ThisDriver};
+use crate::memory::MEMORY;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -41,5 +42,5 @@ pub fn system_barrier(_: Arc<Context>, _: &Device) -> Result {
 
 /// All memory is always resident.
 pub fn set_residency(_: Arc<Context>, _: &Device, start: Address, size: usize) -> Result {
-    driver().memory.check_range(start, size)
+    MEMORY.check_range(start, size)
 }

@@ -1,13 +1,13 @@
 //! `zeDevice*`.
 
 use crate::driver::{device_handle, driver};
-use crate::engine::Engine;
+use crate::engine::QUEUES;
 use crate::error::Result;
 use crate::ffi::{Chain, Out, ThisDriver, c_text};
 use crate::list::COPY_ENGINE_PATTERN;
 use crate::program::MAX_GROUP_SIZE;
-use crate::topology::Device;
-use crate::{image, mutable};
+use crate::topology::{Device, Engine};
+use crate::{image, recorded};
 use level_zero_sys::*;
 use std::time::Duration;
 
@@ -88,7 +88,7 @@ fn describe_extensions(chain: Chain) -> Result {
     chain.describe(
         ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES,
         ze_mutable_command_list_exp_properties_t {
-            mutableCommandFlags: mutable::ALL,
+            mutableCommandFlags: recorded::ALL_UPDATES,
             ..Default::default()
         },
     )?;
@@ -273,7 +273,7 @@ pub fn global_timestamps(device: &Device, host: Out<u64>, ticks: Out<u64>) -> Re
 }
 
 pub fn synchronize(device: &Device) -> Result {
-    for work in driver().queues.in_flight(|queue| queue.device == device) {
+    for work in QUEUES.in_flight(|queue| queue.device == device) {
         work.wait(Duration::MAX)?;
     }
     status(device)

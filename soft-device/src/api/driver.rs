@@ -1,12 +1,13 @@
 //! `zeInit` and `zeDriver*`.
 
 use crate::driver::driver;
-use crate::error::{Error, Result, require};
-use crate::ffi::{self, Chain, In, Out, ThisDriver, c_text};
+use crate::error::{Result, require};
+use crate::ffi::{Chain, In, Out, ThisDriver, c_text};
 use crate::handles::{self, Handle};
+use crate::metrics::METRICS;
 use level_zero_sys::*;
-use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_void};
+
+use std::ffi::{CStr, c_char};
 
 /// Each extension with the minor API version that it needs, and its own minor version.
 const EXTENSIONS: &[(&CStr, u32, u32)] = &[
@@ -28,21 +29,8 @@ const EXTENSIONS: &[(&CStr, u32, u32)] = &[
     (ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, 0, 0),
 ];
 
-thread_local! {
-    static LAST_ERROR: RefCell<CString> = RefCell::default();
-}
-
-pub fn set_last_error(description: String) {
-    // A thread that is ending has nowhere to keep it.
-    let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(description).unwrap_or_default()));
-}
-
 pub fn last_error(_: ThisDriver, description: Out<*const c_char>) -> Result {
-    description.set(
-        LAST_ERROR
-            .try_with(|last| last.borrow().as_ptr())
-            .unwrap_or(c"".as_ptr()),
-    )
+    description.set(crate::error::last_error())
 }
 
 pub fn init(flags: ze_init_flags_t) -> Result {
@@ -52,7 +40,7 @@ pub fn init(flags: ze_init_flags_t) -> Result {
         ZE_RESULT_ERROR_UNINITIALIZED,
         "the software device poses as a GPU",
     )?;
-    driver().metrics.check_at_init()?;
+    METRICS.check_at_init()?;
     let any = driver().topology.listed > 0;
     require(
         any,
@@ -125,11 +113,6 @@ pub fn extensions(
         })
         .collect();
     out.list(count, &extensions)
-}
-
-pub fn extension_function(_: ThisDriver, name: In<c_char>, function: Out<*mut c_void>) -> Result {
-    let found = ffi::extension_function(name.text()?.to_bytes());
-    function.set(found.ok_or(Error::answer(ZE_RESULT_ERROR_INVALID_ARGUMENT))?)
 }
 
 pub fn default_context(_: ThisDriver) -> ze_context_handle_t {

@@ -2,11 +2,11 @@
 
 use super::publish;
 use crate::context::Context;
-use crate::engine::Signal;
 use crate::error::{Error, Result, require};
 use crate::event::{Event, Pool};
 use crate::ffi::{Address, Chain, In, Out};
 use crate::handles::Named;
+use crate::latch::Signal;
 use crate::timing::rubbish;
 use crate::topology::Device;
 use level_zero_sys::*;

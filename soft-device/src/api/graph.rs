@@ -42,7 +42,9 @@ pub fn begin_capture_into(list: Named<List>, graph: Named<Graph>, _: Chain) -> R
         ZE_RESULT_ERROR_INVALID_ARGUMENT,
         "the graph has been captured into before",
     )?;
-    let capture = Capture::begin(graph.handle, &list)?;
+    let immediate = list.immediate()?;
+    let capture = Capture::new(graph.handle, list.handle, immediate.queue.clone());
+    immediate.join(&capture)?;
     graph.capture.get_or_init(|| capture);
     Ok(())
 }
@@ -105,7 +107,7 @@ pub fn append(
     count: u32,
     waits: WaitEvents,
 ) -> Result {
-    executable.append_to(&list, events(signal, count, waits)?)
+    list.append_graph(&executable, events(signal, count, waits)?)
 }
 
 fn capture_of(list: &List) -> Result<Arc<Capture>> {

@@ -4,11 +4,12 @@ use super::append::transfer;
 use super::{SignalEvent, WaitEvents, events, publish};
 use crate::command::{Events, Pitched, Transfer};
 use crate::context::Context;
-use crate::driver::driver;
+use crate::engine::QUEUES;
 use crate::error::{Result, require};
 use crate::ffi::{Address, Destroyed, In, Out};
 use crate::image::Image;
 use crate::list::List;
+use crate::memory::MEMORY;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -25,9 +26,7 @@ pub fn create(
 }
 
 pub fn destroy(image: Destroyed<Image>) -> Result {
-    driver()
-        .memory
-        .free(image.0.pixels.start, driver().queues.in_flight(|_| true))
+    MEMORY.free(image.0.pixels.start, QUEUES.in_flight(|_| true))
 }
 
 pub fn copy(

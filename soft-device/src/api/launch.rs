@@ -2,10 +2,10 @@
 
 use super::{SignalEvent, WaitEvents, events};
 use crate::command::{Action, Events};
-use crate::driver::driver;
 use crate::error::Result;
 use crate::ffi::{Address, Chain, In};
 use crate::list::List;
+use crate::memory::MEMORY;
 use crate::program::{Groups, Kernel, Launch};
 use level_zero_sys::*;
 use std::ffi::c_void;
@@ -76,7 +76,7 @@ pub fn indirect(
     count: u32,
     waits: WaitEvents,
 ) -> Result {
-    driver().memory.check_range(groups, GROUP_COUNT)?;
+    MEMORY.check_range(groups, GROUP_COUNT)?;
     append(
         &list,
         kernel.launch(Groups::Indirect(groups)),
@@ -94,12 +94,8 @@ pub fn multiple_indirect(
     count: u32,
     waits: WaitEvents,
 ) -> Result {
-    driver()
-        .memory
-        .check_range(launch_count, size_of::<u32>())?;
-    driver()
-        .memory
-        .check_range(groups, kernel_count as usize * GROUP_COUNT)?;
+    MEMORY.check_range(launch_count, size_of::<u32>())?;
+    MEMORY.check_range(groups, kernel_count as usize * GROUP_COUNT)?;
     let launch = |(index, kernel): (usize, Arc<Kernel>)| {
         kernel.launch(Groups::Indirect(groups.add(index * GROUP_COUNT)))
     };

@@ -2,14 +2,15 @@
 
 use super::{SignalEvent, WaitEvents, events, publish, queue};
 use crate::context::Context;
-use crate::driver::{device_handle, driver};
-use crate::engine::{Batch, Engine, Queue};
+use crate::driver::device_handle;
+use crate::engine::{QUEUES, Queue};
 use crate::error::{Result, require};
 use crate::ffi::{Chain, Destroyed, In, Out};
 use crate::handles::Named;
-use crate::list::{Immediate, Kind, List, Recording, Regular};
+use crate::list::{Immediate, Kind, List, Regular};
 use crate::lock::Lock;
-use crate::topology::Device;
+use crate::recorded::Recording;
+use crate::topology::{Device, Engine};
 use level_zero_sys::*;
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,7 +58,7 @@ pub fn create_immediate(
     out: Out<ze_command_list_handle_t>,
 ) -> Result {
     let desc = desc.get()?;
-    let queue = driver().queues.create(context.clone(), device, &desc)?;
+    let queue = QUEUES.create(context.clone(), device, &desc)?;
     let kind = Kind::Immediate(Immediate::new(queue));
     publish(
         List {
@@ -130,7 +131,7 @@ pub fn append_lists(
     wait_count: u32,
     waits: WaitEvents,
 ) -> Result {
-    let batches = batches(count, lists, &list.immediate()?.queue)?;
+    let batches = queue::batches(count, lists, &list.immediate()?.queue)?;
     list.replay(&batches, events(signal, wait_count, waits)?)
         .map(drop)
 }
@@ -145,23 +146,6 @@ pub fn append_lists_with_parameters(
     waits: WaitEvents,
 ) -> Result {
     append_lists(list, count, lists, signal, wait_count, waits)
-}
-
-pub(super) fn batches(
-    count: u32,
-    lists: In<ze_command_list_handle_t>,
-    queue: &Queue,
-) -> Result<Vec<Batch>> {
-    require(
-        count > 0,
-        ZE_RESULT_ERROR_INVALID_SIZE,
-        "there is no command list to execute",
-    )?;
-    lists
-        .each::<Arc<List>>(count)?
-        .iter()
-        .map(|list| list.batch_for(queue))
-        .collect()
 }
 
 pub fn device(list: Arc<List>, out: Out<ze_device_handle_t>) -> Result {

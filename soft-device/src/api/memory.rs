@@ -1,9 +1,11 @@
 //! `zeMem*`.
 
 use crate::context::Context;
-use crate::driver::{device_handle, driver};
+use crate::driver::device_handle;
+use crate::engine::QUEUES;
 use crate::error::{Error, Result, require};
 use crate::ffi::{Address, In, Out};
+use crate::memory::MEMORY;
 use crate::notice;
 use crate::topology::Device;
 use level_zero_sys::*;
@@ -62,18 +64,11 @@ fn allocate(
         ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT,
         "the alignment is too large",
     ))?;
-    out.set(
-        driver()
-            .memory
-            .allocate(kind, device, size, alignment)?
-            .pointer(),
-    )
+    out.set(MEMORY.allocate(kind, device, size, alignment)?.pointer())
 }
 
 pub fn free(_: Arc<Context>, base: Address) -> Result {
-    driver()
-        .memory
-        .free(base, driver().queues.in_flight(|_| true))
+    MEMORY.free(base, QUEUES.in_flight(|_| true))
 }
 
 /// Every free is deferred until it is safe, which serves each policy.
@@ -91,7 +86,7 @@ pub fn properties(
     out: Out<ze_memory_allocation_properties_t>,
     device: Out<ze_device_handle_t>,
 ) -> Result {
-    let allocation = driver().memory.find(address);
+    let allocation = MEMORY.find(address);
     out.describe(allocation.map_or_else(Default::default, |allocation| {
         ze_memory_allocation_properties_t {
             type_: allocation.kind,
@@ -110,8 +105,7 @@ pub fn address_range(
     base: Out<*mut c_void>,
     size: Out<usize>,
 ) -> Result {
-    let allocation = driver()
-        .memory
+    let allocation = MEMORY
         .find(address)
         .ok_or(Error::answer(ZE_RESULT_ERROR_UNKNOWN))?;
     base.set_optional(allocation.base.pointer())?;

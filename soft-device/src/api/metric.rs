@@ -8,13 +8,13 @@ use crate::error::{Error, Result, require};
 use crate::ffi::{Chain, Destroyed, In, Out};
 use crate::handles::Object;
 use crate::list::List;
-use crate::metrics::{Group, Metric, Pool, Query, Raw, Streamer};
+use crate::metrics::{Group, METRICS, Metric, Pool, Query, Raw, Streamer};
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
 
 pub fn enable(_: &Device) -> Result {
-    driver().metrics.enable()
+    METRICS.enable()
 }
 
 pub fn groups(
@@ -22,7 +22,7 @@ pub fn groups(
     count: Out<u32>,
     groups: Out<zet_metric_group_handle_t>,
 ) -> Result {
-    groups.list(count, &driver().metrics.groups(device)?)
+    groups.list(count, &METRICS.groups(device)?)
 }
 
 pub fn group_properties(group: Arc<Group>, out: Out<zet_metric_group_properties_t>) -> Result {
@@ -54,7 +54,7 @@ pub fn activate(
     count: u32,
     groups: In<zet_metric_group_handle_t>,
 ) -> Result {
-    driver().metrics.activate(device, &groups.each(count)?)
+    METRICS.activate(device, &groups.each(count)?)
 }
 
 pub fn calculate(
@@ -202,7 +202,7 @@ fn give(raw: &Raw, size: Out<usize>, data: Out<u8>) -> Result {
 }
 
 pub fn append_begin(list: Arc<List>, query: Arc<Query>) -> Result {
-    query.check_list(&list)?;
+    query.check_list(list.device, &list.context.object)?;
     query.wipe();
     list.append(Action::BeginQuery(query), Events::default())
 }
@@ -214,6 +214,6 @@ pub fn append_end(
     count: u32,
     waits: WaitEvents,
 ) -> Result {
-    query.check_list(&list)?;
+    query.check_list(list.device, &list.context.object)?;
     list.append(Action::EndQuery(query), events(signal, count, waits)?)
 }

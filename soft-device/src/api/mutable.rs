@@ -4,8 +4,9 @@ use super::WaitEvents;
 use crate::error::{Error, Result, require};
 use crate::event::Event;
 use crate::ffi::{Chain, In, Out};
-use crate::list::{Kind, List, Recording};
+use crate::list::{Kind, List};
 use crate::program::{Argument, Kernel};
+use crate::recorded::Recording;
 use level_zero_sys::*;
 use std::sync::{Arc, MutexGuard};
 

@@ -4,10 +4,12 @@ use super::publish;
 use crate::command::Events;
 use crate::context::Context;
 use crate::driver::driver;
-use crate::engine::{Fence, Latch, Queue};
-use crate::error::Result;
+use crate::engine::{Batch, Fence, QUEUES, Queue};
+use crate::error::{Result, require};
 use crate::ffi::{In, Out};
 use crate::handles::Named;
+use crate::latch::Latch;
+use crate::list::List;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ pub fn create(
     desc: In<ze_command_queue_desc_t>,
     out: Out<ze_command_queue_handle_t>,
 ) -> Result {
-    publish::<Queue>(driver().queues.create(context, device, &desc.get()?)?, out)
+    publish::<Queue>(QUEUES.create(context, device, &desc.get()?)?, out)
 }
 
 pub fn execute(
@@ -28,7 +30,7 @@ pub fn execute(
     lists: In<ze_command_list_handle_t>,
     fence: Option<Arc<Fence>>,
 ) -> Result {
-    let batches = super::list::batches(count, lists, &queue)?;
+    let batches = batches(count, lists, &queue)?;
     driver().faults.device_status()?;
     if let Some(fence) = &fence {
         // On Intel's driver a fence stands for the last submission that it was given to.
@@ -88,4 +90,22 @@ pub fn fence_status(fence: Arc<Fence>) -> Result {
 pub fn reset_fence(fence: Arc<Fence>) -> Result {
     fence.0.close();
     Ok(())
+}
+
+/// Gives the commands of regular lists, to be run on `queue`.
+pub(super) fn batches(
+    count: u32,
+    lists: In<ze_command_list_handle_t>,
+    queue: &Queue,
+) -> Result<Vec<Batch>> {
+    require(
+        count > 0,
+        ZE_RESULT_ERROR_INVALID_SIZE,
+        "there is no command list to execute",
+    )?;
+    lists
+        .each::<Arc<List>>(count)?
+        .iter()
+        .map(|list| list.batch_for(queue))
+        .collect()
 }

@@ -4,9 +4,9 @@
 //! counter. A barrier that has nothing to wait for is skipped, and its event points at the
 //! counter. Behind such a kernel, that event is pending until another command writes the counter.
 
-use super::Latch;
 use crate::command::Events;
 use crate::event::{Means, Signaller};
+use crate::latch::Latch;
 use std::sync::Arc;
 
 const LIST: Signaller = Signaller {

@@ -1,17 +1,35 @@
 //! One execution of a command, from its submission to its signal.
 
-use super::{Latch, Queue, Signal, Unfinished};
+use super::Unfinished;
 use crate::command::{Action, Command};
 use crate::driver::driver;
 use crate::error::{Result, say};
 use crate::ffi::os::now;
+use crate::latch::{Latch, Signal, Waiter, Waiters, resume_all};
+use crate::metrics::METRICS;
 use crate::oracle::Record;
 use crate::timing::{Distortion, Timing};
+use crate::topology::Device;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+/// What a job needs of the queue that it was submitted to.
+pub trait JobQueue: Send + Sync {
+    /// The queue's number in the log.
+    fn number(&self) -> u64;
+
+    fn device(&self) -> &'static Device;
+
+    /// The number of tiles that share each operation.
+    fn tiles(&self) -> usize;
+
+    /// Has a worker thread run a job that has nothing left to wait for.
+    fn dispatch(&self, job: Job);
+}
+
 pub struct Job {
-    pub queue: Arc<Queue>,
+    /// The job's queue, which the job keeps alive even after the program has destroyed it.
+    pub queue: Arc<dyn JobQueue>,
     pub work: Work,
     /// The latches still to pass. The job holds the one that it is parked on, so a chain of jobs
     /// that can never run is leaked, not dropped in a deep recursion.
@@ -32,23 +50,20 @@ pub enum Work {
     Mark { since: Option<Arc<Latch>> },
 }
 
-/// Takes on the jobs whose first gate has just opened.
-pub fn resume(jobs: Vec<Job>) {
-    // Finishing a mark releases further jobs, so this is a work list and not a recursion.
-    let mut released = VecDeque::from(jobs);
-    while let Some(mut job) = released.pop_front() {
-        job.gates.pop_front();
-        released.extend(job.advance());
+impl Waiter for Job {
+    fn resume(mut self: Box<Self>) -> Waiters {
+        self.gates.pop_front();
+        self.advance()
     }
 }
 
 impl Job {
     pub fn start(self) {
-        resume(self.advance());
+        resume_all(self.advance());
     }
 
     /// Goes as far as it can without blocking, and returns the jobs which that released.
-    fn advance(mut self) -> Vec<Job> {
+    fn advance(mut self) -> Waiters {
         while let Some(gate) = self.gates.front().cloned() {
             match gate.pass(self) {
                 Some(job) => self = job,
@@ -61,7 +76,7 @@ impl Job {
                 .run()
                 .map_or_else(|_| Vec::new(), |timing| self.finish(timing)),
             Work::Command { .. } => {
-                self.queue.workers.clone().push(self);
+                self.queue.clone().dispatch(self);
                 Vec::new()
             }
         }
@@ -70,7 +85,7 @@ impl Job {
     /// Does the work. Fails if the device is lost, and then nothing must be signalled.
     pub fn run(&self) -> Result<Timing> {
         driver().faults.device_status()?;
-        let clock = driver().clock(self.queue.device);
+        let clock = driver().clock(self.queue.device());
         let time = now();
         let mut timing = Timing {
             start: time,
@@ -121,8 +136,10 @@ impl Job {
                 if action.is_instant() {
                     account(&timing);
                     run();
-                } else if action.is_operation() && driver().metrics.is_enabled() {
-                    (timing.start, timing.end) = driver().metrics.count(&self.queue, action, run);
+                } else if action.is_operation() && METRICS.is_enabled() {
+                    let (device, is_kernel) = (self.queue.device(), !action.launches().is_empty());
+                    (timing.start, timing.end) =
+                        METRICS.count(device, timing.tiles, action.cost(), is_kernel, run);
                     account(&timing);
                 } else {
                     run();
@@ -135,7 +152,7 @@ impl Job {
     }
 
     /// Makes the completion visible, and returns the jobs which that released.
-    pub fn finish(self, timing: Timing) -> Vec<Job> {
+    pub fn finish(self, timing: Timing) -> Waiters {
         self.opens
             .iter()
             .flat_map(|latch| latch.open(Signal::Device(timing)))
@@ -146,8 +163,8 @@ impl Job {
         if let Some(log) = &driver().log {
             log.append(&Record {
                 pid: driver().pid,
-                device: self.queue.device.index,
-                queue: self.queue.number,
+                device: self.queue.device().index,
+                queue: self.queue.number(),
                 kind: action.kind(),
                 name: action.name(),
                 bytes: action.bytes(),

@@ -1,17 +1,17 @@
 //! Runs commands asynchronously, each as soon as what it depends on is over.
 //!
-//! Everything that can be waited for is a [`Latch`]. A [`Queue`] turns a command into a job with
+//! Everything that can be waited for is a [`Latch`](crate::latch::Latch). A [`Queue`] turns a command into a job with
 //! the latches that it must pass; the job parks on each in turn, and then goes to the queue's
 //! worker threads. Nothing polls, and a blocked command costs no thread.
 
 mod batch;
 mod counter;
 mod job;
-mod latch;
+
 mod order;
 mod queue;
 mod workers;
 
 pub use batch::{Batch, Unfinished};
-pub use latch::{Latch, Signal};
-pub use queue::{Engine, Fence, Queue, Queues};
+
+pub use queue::{Fence, QUEUES, Queue};

@@ -1,7 +1,7 @@
 //! Which earlier commands of a queue a new one must follow.
 
-use super::Latch;
 use crate::command::Action;
+use crate::latch::Latch;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,43 +1,25 @@
 //! Where commands run: a command queue, or the queue that an immediate list is.
 
 use super::counter::ListCounter;
-use super::job::{Job, Work};
+use super::job::{Job, JobQueue, Work};
 use super::order::{Order, Rank};
 use super::workers::Workers;
-use super::{Batch, Latch, Unfinished};
+use super::{Batch, Unfinished};
 use crate::command::{Action, Command, Events};
 use crate::context::Context;
 use crate::driver::driver;
 use crate::error::{Result, require};
 use crate::event::{Means, Signaller, Submission, Writes};
+use crate::ffi::process::PerProcess;
 use crate::handles::{Named, Object};
+use crate::latch::Latch;
 use crate::lock::Lock;
 use crate::notice;
-use crate::topology::Device;
+use crate::topology::{Device, Engine};
 use level_zero_sys::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-
-/// A place in a device's queue groups, which several queues may share.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Engine {
-    device: usize,
-    pub ordinal: u32,
-    pub index: u32,
-}
-
-impl Engine {
-    pub const COMPUTE: u32 = 0;
-    pub const COPY: u32 = 1;
-    /// The number of engines in each group.
-    pub const GROUPS: [u32; 2] = [4, 4];
-
-    /// Whether it is the engine that Intel's driver assumes for an event with none of its own.
-    pub fn is_default(self) -> bool {
-        self.ordinal == Self::COMPUTE && self.index == 0
-    }
-}
 
 pub struct Queue {
     /// The queue's number in the log.
@@ -48,7 +30,7 @@ pub struct Queue {
     pub flags: ze_command_queue_flags_t,
     pub mode: ze_command_queue_mode_t,
     pub priority: ze_command_queue_priority_t,
-    pub(super) workers: Arc<Workers>,
+    workers: Arc<Workers>,
     order: Lock<Order>,
     counter: Lock<ListCounter>,
 }
@@ -58,6 +40,28 @@ impl Object for Queue {
 
     fn check_owner(&self) -> Result {
         self.context.life.check("the command queue's context")
+    }
+}
+
+impl JobQueue for Queue {
+    fn number(&self) -> u64 {
+        self.number
+    }
+
+    fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    fn tiles(&self) -> usize {
+        if self.engine.ordinal == Engine::COMPUTE {
+            self.device.tiles()
+        } else {
+            1
+        }
+    }
+
+    fn dispatch(&self, job: Job) {
+        self.workers.clone().push(job);
     }
 }
 
@@ -82,15 +86,6 @@ struct Entry<'a> {
 impl Queue {
     pub fn in_order(&self) -> bool {
         self.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0
-    }
-
-    /// The number of tiles that share each operation.
-    pub fn tiles(&self) -> usize {
-        if self.engine.ordinal == Engine::COMPUTE {
-            self.device.tiles()
-        } else {
-            1
-        }
     }
 
     /// Submits a command of an immediate list. The latch opens when it is over.
@@ -302,6 +297,8 @@ impl Queue {
         counter.add(&entry.means, entry.events)
     }
 }
+
+pub static QUEUES: PerProcess<Queues> = PerProcess::new(Queues::default);
 
 /// All queues that exist or still have work.
 #[derive(Default)]

@@ -1,9 +1,10 @@
 //! The threads of a queue: started when there is work for them, gone after a while without.
 
-use super::job::{self, Job};
+use super::job::Job;
 use crate::driver::driver;
 use crate::error::say;
 use crate::ffi::os;
+use crate::latch::resume_all;
 use crate::lock::Lock;
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, PoisonError};
@@ -50,7 +51,7 @@ impl Workers {
             // Free from here on, so that the job which this one releases needs no other thread.
             self.state.lock().busy -= 1;
             if let Ok(timing) = outcome {
-                job::resume(job.finish(timing));
+                resume_all(job.finish(timing));
             }
         }
     }

@@ -2,9 +2,10 @@
 
 use super::Event;
 use super::state::{Cache, Counter, Mode, State};
-use crate::engine::{Engine, Latch};
 use crate::error::{Error, Result};
+use crate::latch::Latch;
 use crate::lock::Lock;
+use crate::topology::Engine;
 use level_zero_sys::*;
 use std::sync::Arc;
 

@@ -3,9 +3,11 @@
 use super::Event;
 use super::state::{Cache, Counter};
 use crate::driver::driver;
-use crate::engine::{Engine, Latch, Signal};
 use crate::error::{Error, Result};
+use crate::host_copies::HOST_COPIES;
+use crate::latch::{Latch, Signal};
 use crate::notice::{self, Cause};
+use crate::topology::Engine;
 use level_zero_sys::ze_kernel_timestamp_result_t;
 use std::time::Duration;
 
@@ -105,7 +107,7 @@ impl Event {
             return Ok(());
         }
         let chosen = |engine: Engine| last.map_or(engine.is_default(), |last| engine == last);
-        driver().host_copies.release(chosen)
+        HOST_COPIES.release(chosen)
     }
 }
 

@@ -12,12 +12,13 @@ mod state;
 
 pub use device::{Means, Signaller, Submission, Writes};
 pub use pool::Pool;
+pub use state::Mark;
 
 use crate::context::Context;
 use crate::driver::driver;
-use crate::engine::{Latch, Signal};
 use crate::error::Result;
-use crate::graph::Mark;
+use crate::latch::{Latch, Signal};
+
 use crate::handles::{Named, Object};
 use crate::lock::Lock;
 use crate::timing::{CLEARED, SIGNALLED, rubbish, uniform};
@@ -119,7 +120,7 @@ impl Event {
     /// The command that signals the event in a graph which is being captured.
     pub fn mark(&self) -> Option<Mark> {
         let mark = self.state.lock().mark.clone();
-        mark.filter(|mark| mark.capture().is_some())
+        mark.filter(|mark| !mark.capturing.has_ended())
     }
 
     pub fn set_mark(&self, mark: Mark) {

@@ -1,9 +1,9 @@
 //! An event pool.
 
 use crate::context::{Context, Life};
-use crate::engine::Latch;
 use crate::error::Result;
 use crate::handles::{Named, Object};
+use crate::latch::Latch;
 use crate::lock::Lock;
 use level_zero_sys::*;
 use std::collections::HashMap;

@@ -1,7 +1,9 @@
 //! What the driver remembers about an event, and what the event therefore stands for.
 
-use crate::engine::{Engine, Latch};
-use crate::graph::Mark;
+use crate::context::Life;
+use crate::latch::Latch;
+use crate::topology::Engine;
+use level_zero_sys::ze_graph_handle_t;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +50,16 @@ impl Counter {
             by_kernel: false,
         }
     }
+}
+
+/// The captured command that last signalled an event.
+#[derive(Clone)]
+pub struct Mark {
+    pub graph: ze_graph_handle_t,
+    /// The command's position in the graph.
+    pub position: usize,
+    /// Whether the capture goes on. After its end, the graph's handle may come to name another.
+    pub capturing: Arc<Life>,
 }
 
 pub struct State {

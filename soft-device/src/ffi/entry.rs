@@ -4,9 +4,9 @@
 //! and [`FromC`] leads from one to the other. So the compiler checks each entry against the API.
 
 use super::argument::{FromC, ThisDriver};
-use super::process;
 use crate::counts::Tally;
-use crate::error::{Error, Result, Severity, say};
+use crate::driver::DRIVER;
+use crate::error::{Error, Result, Severity, say, set_last_error};
 use crate::notice;
 use level_zero_sys::*;
 use std::ffi::c_int;
@@ -106,7 +106,7 @@ unsafe fn conjure<Body: Copy>() -> Body {
 /// Runs the body of an entry point: counts it, stops its panics and reports its failure.
 fn guard(name: &'static str, body: impl FnOnce() -> Result) -> ze_result_t {
     let call = || {
-        let Some(driver) = process::driver() else {
+        let Some(driver) = &*DRIVER else {
             return ZE_RESULT_ERROR_UNINITIALIZED;
         };
         driver.count(Tally::Called, name);
@@ -138,5 +138,18 @@ fn report(name: &str, error: &Error, verbose: bool) {
     if verbose || error.severity == Severity::Misuse {
         say(&description);
     }
-    crate::api::driver::set_last_error(description);
+    set_last_error(description);
+}
+
+/// This runs after the program's exit handlers and static destructors, so their calls are counted.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static ON_EXIT: extern "C" fn() = write_counts;
+
+extern "C" fn write_counts() {
+    if let Some(Some(driver)) = DRIVER.if_created()
+        && let Some(counts) = &driver.counts
+    {
+        let _ = catch_unwind(|| counts.write());
+    }
 }

@@ -14,4 +14,3 @@ mod tables;
 
 pub use address::{Address, Callback};
 pub use argument::{Chain, Destroyed, In, Out, ThisDriver, c_text};
-pub use tables::extension_function;

@@ -1,19 +1,21 @@
 //! The tables of entry points that the loader asks for: all that the library exports.
 
 use super::entry::entry;
-use super::process;
+
+use super::{In, Out, ThisDriver};
 use crate::api::{
     self, append, context, device, driver, event, event_pool, graph, image, kernel, launch, list,
     memory, metric, module, mutable, queue, semaphore,
 };
-use crate::driver::api_version;
+use crate::driver::{DRIVER, api_version};
 use crate::engine::{Fence, Queue};
+use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::graph::Executable;
 use crate::program::{BuildLog, Kernel, Module};
 use crate::semaphore::Semaphore;
 use level_zero_sys::*;
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 /// Exports a getter for each table. A slot is `minor-API-version name body`, and is filled only if
 /// both the loader and the driver have that version: an older loader's table is shorter.
@@ -58,7 +60,7 @@ const fn join<const N: usize>(first: &str, second: &str) -> [u8; N] {
 
 /// With bad settings the tables are filled all the same, and it is `zeInit` that fails.
 fn shared_version(loader: ze_api_version_t) -> ze_api_version_t {
-    let driver = std::panic::catch_unwind(process::driver).ok().flatten();
+    let driver = std::panic::catch_unwind(|| DRIVER.as_ref()).ok().flatten();
     driver.map_or(loader, |driver| loader.min(driver.settings.api))
 }
 
@@ -270,7 +272,7 @@ tables! {
         0 pfnGetProperties driver::properties,
         0 pfnGetIpcProperties driver::ipc_properties,
         0 pfnGetExtensionProperties driver::extensions,
-        1 pfnGetExtensionFunctionAddress driver::extension_function,
+        1 pfnGetExtensionFunctionAddress extension_address,
         6 pfnGetLastErrorDescription driver::last_error,
         14 pfnGetDefaultContext driver::default_context,
     }
@@ -348,8 +350,14 @@ unsafe extern "C" fn zesGetGlobalProcAddrTable(
     ZE_RESULT_SUCCESS
 }
 
-/// What `zeDriverGetExtensionFunctionAddress` gives. The tracing layer never sees these calls.
-pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
+/// The body of `zeDriverGetExtensionFunctionAddress`.
+fn extension_address(_: ThisDriver, name: In<c_char>, function: Out<*mut c_void>) -> Result {
+    let found = extension_function(name.text()?.to_bytes());
+    function.set(found.ok_or(Error::answer(ZE_RESULT_ERROR_INVALID_ARGUMENT))?)
+}
+
+/// Finds an extension function. The tracing layer never sees calls of these.
+fn extension_function(name: &[u8]) -> Option<*mut c_void> {
     type CreateOnCounter = unsafe extern "C" fn(
         ze_context_handle_t,
         ze_device_handle_t,

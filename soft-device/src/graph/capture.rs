@@ -3,11 +3,13 @@
 //! It begins on one immediate list, the primary. Any other that waits for a captured event forks
 //! from it, and must be joined again by a wait for its last work.
 
+use super::Graph;
 use crate::command::Command;
+use crate::context::Life;
+use crate::driver::driver;
 use crate::engine::{Batch, Queue};
 use crate::error::{Error, Result, require};
-use crate::handles::Named;
-use crate::list::{Immediate, List};
+use crate::event::Mark;
 use crate::lock::Lock;
 use level_zero_sys::*;
 use std::collections::HashMap;
@@ -18,12 +20,12 @@ pub struct Capture {
     pub primary: ze_command_list_handle_t,
     /// The queue of the primary list.
     pub queue: Arc<Queue>,
+    capturing: Arc<Life>,
     state: Lock<State>,
 }
 
 #[derive(Default)]
 struct State {
-    ended: bool,
     /// Each command with the number of its list's queue.
     commands: Vec<(u64, Arc<Command>)>,
     /// For each fork that has not been joined, the position that a wait must reach to join it.
@@ -31,85 +33,44 @@ struct State {
     forked: bool,
 }
 
-/// Says that an event was last signalled by a captured command.
-#[derive(Clone)]
-pub struct Mark {
-    capture: std::sync::Weak<Capture>,
-    position: usize,
-}
-
-impl Mark {
-    /// The capture, as long as it lasts.
-    pub fn capture(&self) -> Option<Arc<Capture>> {
-        self.capture.upgrade().filter(|capture| capture.is_active())
-    }
-}
-
-/// Captures a command if its list is capturing or forks now, and otherwise hands it back.
-pub fn intercept(list: &Immediate, command: Command) -> Result<Option<Command>> {
-    let mut capture = list.capture();
-    let marks: Vec<Mark> = command
-        .events
-        .waits
-        .iter()
-        .filter_map(|event| event.mark())
-        .collect();
-    for theirs in marks.iter().filter_map(Mark::capture) {
-        let same = Arc::ptr_eq(capture.get_or_insert_with(|| theirs.clone()), &theirs);
-        require(
-            same,
-            ZE_RESULT_ERROR_GRAPH_CAPTURE_MERGE_ATTEMPT,
-            "the event was captured into another graph",
-        )?;
-    }
-    let Some(capture) = capture else {
-        let internal = command
-            .events
-            .signal
-            .as_ref()
-            .is_some_and(|event| event.is_graph_internal() && event.mark().is_some());
-        require(
-            !internal,
-            ZE_RESULT_ERROR_GRAPH_INTERNAL_EVENT,
-            "the event is internal to a graph",
-        )?;
-        return Ok(Some(command));
-    };
-    let forks = list.capture().is_none();
-    if forks {
-        list.join(&capture)?;
-    }
-    capture.record(list.queue.number, forks, &marks, command);
-    Ok(None)
-}
-
 impl Capture {
-    pub fn begin(graph: ze_graph_handle_t, list: &Named<List>) -> Result<Arc<Self>> {
-        let immediate = list.immediate()?;
-        let queue = immediate.queue.clone();
-        let capture = Arc::new(Self {
+    pub fn new(
+        graph: ze_graph_handle_t,
+        primary: ze_command_list_handle_t,
+        queue: Arc<Queue>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             graph,
-            primary: list.handle,
+            primary,
             queue,
+            capturing: Arc::default(),
             state: Lock::default(),
-        });
-        immediate.join(&capture)?;
-        Ok(capture)
+        })
+    }
+
+    /// Finds the capture that holds a captured signal, as long as that capture goes on.
+    pub fn of(mark: &Mark) -> Option<Arc<Self>> {
+        let graph = driver().handles.get::<Graph>(mark.graph).ok()?;
+        graph
+            .capture
+            .get()
+            .filter(|_| !mark.capturing.has_ended())
+            .cloned()
     }
 
     pub fn is_active(&self) -> bool {
-        !self.state.lock().ended
+        !self.capturing.has_ended()
     }
 
     pub fn end(&self) {
-        self.state.lock().ended = true;
+        self.capturing.end();
     }
 
     /// Fails if the capture has ended with a fork that was not joined.
     pub fn check_joined(&self, code: ze_result_t) -> Result {
         let state = self.state.lock();
         require(
-            !state.ended || state.unjoined.is_empty(),
+            self.is_active() || state.unjoined.is_empty(),
             code,
             "a fork of the graph was not joined",
         )
@@ -123,7 +84,7 @@ impl Capture {
     pub fn batch(&self) -> Result<Batch> {
         self.check_joined(ZE_RESULT_ERROR_INVALID_GRAPH)?;
         let state = self.state.lock();
-        if !state.ended {
+        if self.is_active() {
             return Err(Error::refusal(
                 ZE_RESULT_ERROR_INVALID_GRAPH,
                 "the graph is still being captured",
@@ -141,7 +102,8 @@ impl Capture {
         })
     }
 
-    fn record(self: &Arc<Self>, lane: u64, forks: bool, awaited: &[Mark], command: Command) {
+    /// Adds a command that waits for `awaited`. `forks` says whether its list joins the capture with it.
+    pub fn record(&self, lane: u64, forks: bool, awaited: &[Mark], command: Command) {
         let state = &mut *self.state.lock();
         let position = state.commands.len();
         for mark in awaited {
@@ -161,8 +123,9 @@ impl Capture {
         }
         if let Some(event) = &command.events.signal {
             event.set_mark(Mark {
-                capture: Arc::downgrade(self),
+                graph: self.graph,
                 position,
+                capturing: self.capturing.clone(),
             });
         }
         state.commands.push((lane, Arc::new(command)));

@@ -1,12 +1,12 @@
 //! An instance of a graph.
 
 use super::Graph;
-use crate::command::{Command, Events};
+use crate::command::Command;
 use crate::engine::Batch;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::handles::{Named, Object};
-use crate::list::List;
+
 use crate::lock::Lock;
 use level_zero_sys::*;
 use std::collections::HashMap;
@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 pub struct Executable {
     pub source: ze_graph_handle_t,
-    ordinal: u32,
-    batch: Batch,
+    pub ordinal: u32,
+    pub batch: Batch,
     /// Points at the last execution, which the next must follow.
-    last: Lock<Option<Arc<Event>>>,
+    pub last: Lock<Option<Arc<Event>>>,
 }
 
 impl Object for Executable {
@@ -48,20 +48,6 @@ impl Executable {
             },
             last: Lock::default(),
         })
-    }
-
-    pub fn append_to(&self, list: &List, mut events: Events) -> Result {
-        let fits = list.ordinal == self.ordinal;
-        require(
-            fits,
-            ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
-            "the graph is for another queue group",
-        )?;
-        self.batch.check()?;
-        events.waits.extend(self.last.lock().clone());
-        let done = list.replay(std::slice::from_ref(&self.batch), events)?;
-        *self.last.lock() = Some(Arc::new(Event::following(list.context.clone(), done)));
-        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 mod capture;
 mod executable;
 
-pub use capture::{Capture, Mark, intercept};
+pub use capture::Capture;
 pub use executable::Executable;
 
 use crate::ffi::Callback;

@@ -24,9 +24,9 @@ pub use raw::Raw;
 pub use streamer::Streamer;
 pub use totals::{Total, Totals};
 
-use crate::command::Action;
+use crate::ffi::process::PerProcess;
+
 use crate::driver::driver;
-use crate::engine::Queue;
 use crate::error::{Error, Result, require};
 use crate::ffi::os::now;
 use crate::lock::Lock;
@@ -37,6 +37,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use unit::{Unit, Units};
+
+pub static METRICS: PerProcess<Metrics> = PerProcess::new(Metrics::default);
 
 #[derive(Default)]
 pub struct Metrics {
@@ -97,20 +99,26 @@ impl Metrics {
         Ok(())
     }
 
-    /// Runs an operation under the eyes of the units, and gives its start and end.
-    pub fn count(&self, queue: &Queue, action: &Action, run: impl FnOnce()) -> (u64, u64) {
-        let (effort, is_kernel) = (Totals::of(action), !action.launches().is_empty());
-        let start = self.with_units(queue.device, |units| {
+    /// Runs an operation, adds its `cost` to the first `tiles` of a device, and gives its start and end.
+    pub fn count(
+        &self,
+        device: &Device,
+        tiles: usize,
+        cost: Totals,
+        is_kernel: bool,
+        run: impl FnOnce(),
+    ) -> (u64, u64) {
+        let start = self.with_units(device, |units| {
             units
                 .iter_mut()
                 .for_each(|unit| unit.kernels += u32::from(is_kernel));
             units[0].time()
         });
         run();
-        let end = self.with_units(queue.device, |units| {
+        let end = self.with_units(device, |units| {
             for (tile, unit) in units.iter_mut().enumerate() {
                 unit.kernels -= u32::from(is_kernel);
-                unit.totals = unit.totals + effort.share(tile, queue.tiles());
+                unit.totals = unit.totals + cost.share(tile, tiles);
             }
             units[0].time()
         });

@@ -6,7 +6,8 @@ use crate::context::{Context, Life};
 use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::handles::Object;
-use crate::list::List;
+use crate::metrics::METRICS;
+
 use crate::lock::Lock;
 use crate::topology::Device;
 use level_zero_sys::*;
@@ -37,7 +38,7 @@ impl Pool {
         count: u32,
     ) -> Result<Self> {
         group.check_device(device)?;
-        driver().metrics.with_units(device, |units| {
+        METRICS.with_units(device, |units| {
             let is_free = units.iter().all(|unit| unit.stream.is_none());
             require(is_free, ZE_RESULT_ERROR_NOT_AVAILABLE, "a streamer is open")?;
             let code = ZE_RESULT_ERROR_INVALID_ARGUMENT;
@@ -60,7 +61,7 @@ impl Pool {
 
     pub fn destroy(&self) {
         self.life.end();
-        driver().metrics.with_units(self.device, |units| {
+        METRICS.with_units(self.device, |units| {
             for unit in units {
                 unit.pools -= 1;
                 unit.release_if_unused();
@@ -100,9 +101,9 @@ impl Query {
         Ok(Self { pool, state })
     }
 
-    pub fn check_list(&self, list: &List) -> Result {
-        if list.device != self.pool.device || !Arc::ptr_eq(&list.context.object, &self.pool.context)
-        {
+    /// Fails unless a command list of this device and context may use the query.
+    pub fn check_list(&self, device: &Device, context: &Arc<Context>) -> Result {
+        if device != self.pool.device || !Arc::ptr_eq(context, &self.pool.context) {
             let reason = "the query belongs to another device or context than the command list";
             return Err(Error::misuse(ZE_RESULT_ERROR_INVALID_ARGUMENT, reason));
         }
@@ -121,7 +122,7 @@ impl Query {
 
     pub fn end(&self) -> std::result::Result<(), String> {
         let (end, faults) = (self.report()?, &driver().settings.metrics);
-        let number = Some(driver().metrics.ended_queries.fetch_add(1, Relaxed) + 1);
+        let number = Some(METRICS.ended_queries.fetch_add(1, Relaxed) + 1);
         let mut state = self.state.lock();
         state.end = end.filter(|_| number != faults.lose_query);
         state.is_ready = number != faults.fail_query;
@@ -134,7 +135,7 @@ impl Query {
             .check("the query's pool")
             .map_err(|error| error.reason)?;
         let configuration = Some(self.pool.group.configuration());
-        Ok(driver().metrics.with_units(self.pool.device, |units| {
+        Ok(METRICS.with_units(self.pool.device, |units| {
             let reports = units
                 .iter()
                 .map(|unit| (unit.active == configuration).then_some(unit.totals));

@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::handles::Object;
+use crate::metrics::METRICS;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -44,7 +45,7 @@ impl Streamer {
         let capacity = capacity.clamp(2, driver().settings.metrics.buffer);
         (desc.samplingPeriod, desc.notifyEveryNReports) = (period as u32, capacity / 2);
 
-        driver().metrics.with_units(device, |units| {
+        METRICS.with_units(device, |units| {
             for unit in units.iter() {
                 let code = ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE;
                 require(unit.stream.is_none(), code, "a streamer is open")?;
@@ -84,7 +85,7 @@ impl Streamer {
     }
 
     pub fn close(&self) {
-        driver().metrics.with_units(self.device, |units| {
+        METRICS.with_units(self.device, |units| {
             for unit in units {
                 unit.stream = None;
                 unit.release_if_unused();
@@ -109,7 +110,7 @@ impl Streamer {
             let begin = Default::default();
             ends.map(|end| Report { begin, end }).collect()
         };
-        let reports = driver().metrics.with_units(self.device, |units| {
+        let reports = METRICS.with_units(self.device, |units| {
             let streams = units.iter_mut().filter_map(|unit| unit.stream.as_mut());
             streams.map(&mut take).collect()
         });

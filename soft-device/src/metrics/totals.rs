@@ -1,7 +1,7 @@
 //! What a unit counts.
 
-use crate::command::Action;
-use crate::driver::driver;
+use crate::memory::MEMORY;
+
 use crate::ffi::Address;
 use level_zero_sys::*;
 use std::array::from_fn;
@@ -30,22 +30,6 @@ pub struct Totals(pub [u64; Self::COUNT]);
 impl Totals {
     pub const COUNT: usize = Total::Atomics as usize + 1;
 
-    /// What running an operation now takes, but for time.
-    pub fn of(action: &Action) -> Self {
-        let (bytes, launches) = (action.bytes() as u64, action.launches());
-        let launched = match action {
-            Action::Copy(transfer) => {
-                return Self::reading(transfer.from.start, bytes)
-                    + Self::writing(transfer.to.start, bytes);
-            }
-            Action::Fill { to, .. } => return Self::writing(*to, bytes),
-            Action::LaunchMany { count, .. } => count.read::<u32>() as usize,
-            _ => launches.len(),
-        };
-        let efforts = launches.iter().take(launched).map(|launch| launch.effort());
-        efforts.fold(Self::default(), Add::add)
-    }
-
     pub fn reading(from: Address, bytes: u64) -> Self {
         Self::moving(from, bytes, Total::Read, Total::HostRead)
     }
@@ -55,7 +39,7 @@ impl Totals {
     }
 
     fn moving(at: Address, bytes: u64, on_device: Total, on_host: Total) -> Self {
-        let total = match driver().memory.kind(at) {
+        let total = match MEMORY.kind(at) {
             ZE_MEMORY_TYPE_DEVICE | ZE_MEMORY_TYPE_SHARED => on_device,
             _ => on_host,
         };

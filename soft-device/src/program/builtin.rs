@@ -56,7 +56,7 @@ impl Builtin {
     }
 
     /// The memory that it reads and writes, each byte once, and its arithmetic.
-    pub fn effort(self, arguments: &[Argument]) -> Totals {
+    pub fn cost(self, arguments: &[Argument]) -> Totals {
         let side = |index: usize| u64::from(arguments[index].number() as u32);
         let moving = |from: usize, to: usize, bytes| {
             Totals::reading(arguments[from].address(), bytes)

@@ -1,6 +1,7 @@
 //! A kernel, and a launch of it.
 
-use super::function::{Argument, Code, Function};
+use super::function::{Code, Function};
+use super::{Argument, MAX_GROUP_SIZE};
 use crate::error::{Error, Result, require, say};
 use crate::ffi::{Address, opencl};
 use crate::handles::Object;
@@ -9,8 +10,6 @@ use crate::metrics::{Total, Totals};
 use level_zero_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
-
-pub const MAX_GROUP_SIZE: u32 = 1024;
 
 pub struct Kernel {
     /// What a launch would be now.
@@ -123,15 +122,15 @@ impl Launch {
     }
 
     /// What running it now takes. Of a compiled kernel, only the threads are known.
-    pub fn effort(&self) -> Totals {
+    pub fn cost(&self) -> Totals {
         let product = |sides: [u32; 3]| sides.map(u64::from).into_iter().fold(1, u64::wrapping_mul);
         let (groups, lanes) = (product(self.group_count()), self.function.subgroup_size());
         let threads = groups.wrapping_mul(product(self.group_size).div_ceil(lanes.into()));
-        let effort = match &self.function.code {
-            Code::Builtin(builtin) if groups > 0 => builtin.effort(&self.arguments),
+        let cost = match &self.function.code {
+            Code::Builtin(builtin) if groups > 0 => builtin.cost(&self.arguments),
             _ => Totals::default(),
         };
-        effort.with(Total::Threads, threads)
+        cost.with(Total::Threads, threads)
     }
 
     pub fn run(&self) -> std::result::Result<(), String> {

@@ -1,12 +1,15 @@
 //! Modules, their kernels, and launches of them.
 
+mod argument;
 mod builtin;
 mod function;
 mod kernel;
 mod module;
 mod spirv;
 
-pub use function::Argument;
-pub use kernel::{Groups, Kernel, Launch, MAX_GROUP_SIZE};
+pub use argument::Argument;
+pub use kernel::{Groups, Kernel, Launch};
 pub use module::{BuildLog, Module};
 pub use spirv::Spirv;
+
+pub const MAX_GROUP_SIZE: u32 = 1024;

@@ -50,14 +50,8 @@ fn measure(folder: &Path, format: &str, is_compressed: bool) -> PathBuf {
     program.env("SCOREP_EXPERIMENT_DIRECTORY", format);
     program.env("SCOREP_PROFILING_FORMAT", format);
     program.env("CUBEW_ZLIB_COMPRESSION", is_compressed.to_string());
-    assert!(
-        program
-            .current_dir(folder)
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
+    let output = output_within_deadline(program.current_dir(folder));
+    assert!(output.status.success(), "{output:?}");
     folder.join(format).join("profile.cubex")
 }
 

@@ -21,7 +21,8 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// Unless told where to start, the counter began with the machine, so processes share it.
+    /// Makes a card's clock. Unless the settings say where it starts, the counter began with the
+    /// machine, so processes share it.
     pub fn new(settings: &ClockSettings, card: u8, now: u64) -> Self {
         let (origin_ns, start) = settings.start.map_or((0, 0), |ticks| (now, ticks));
         let hertz = settings.frequency as f64 * (1.0 + settings.drift_ppm / 1e6);
@@ -65,16 +66,16 @@ impl Clock {
     /// Reads the host's and the device's clock, as slowly as the settings ask.
     pub fn query(&self) -> (u64, u64) {
         let settings = &self.settings;
-        pass(settings.query / 2);
+        precise_sleep(settings.query / 2);
         let mut host = now();
         let device = self.global_ticks(host);
         let number = self.queries.fetch_add(1, Relaxed) + 1;
         if !settings.stall.is_zero() && number.is_multiple_of(settings.stall_every) {
             // A thread that is descheduled between the two readings gives a skewed pair.
-            pass(settings.stall);
+            precise_sleep(settings.stall);
             host = now();
         }
-        pass(settings.query / 2);
+        precise_sleep(settings.query / 2);
         (host.wrapping_add_signed(settings.host_offset_ns), device)
     }
 }
@@ -83,9 +84,10 @@ fn low_bits(value: u64, bits: u32) -> u64 {
     value & (u64::MAX >> (64 - bits))
 }
 
-/// Lets at least `time` pass: asleep, but for the last moment, which a sleep would overshoot.
-pub fn pass(time: Duration) {
-    const AWAKE_NS: u64 = 50_000;
+/// Lets at least `time` pass. It sleeps, but spins for the last moment, which a sleep would
+/// overshoot.
+pub fn precise_sleep(time: Duration) {
+    const SPIN_NS: u64 = 50_000;
     if time.is_zero() {
         return;
     }
@@ -93,8 +95,8 @@ pub fn pass(time: Duration) {
     loop {
         match end.saturating_sub(now()) {
             0 => return,
-            1..=AWAKE_NS => std::hint::spin_loop(),
-            left => std::thread::sleep(Duration::from_nanos(left - AWAKE_NS)),
+            1..=SPIN_NS => std::hint::spin_loop(),
+            left => std::thread::sleep(Duration::from_nanos(left - SPIN_NS)),
         }
     }
 }

@@ -44,7 +44,7 @@ pub enum Action {
     WriteTimestamp(Address),
     QueryTimestamps(TimestampQuery),
     Host(Callback),
-    /// Each with its new value.
+    /// The semaphores to signal, each with its new value.
     SignalSemaphores(Vec<(Arc<Semaphore>, u64)>),
     AwaitSemaphores(Vec<Arc<Latch>>),
     BeginQuery(Arc<Query>),
@@ -170,7 +170,7 @@ impl Action {
         costs.fold(Totals::default(), |sum, cost| sum + cost)
     }
 
-    /// Whether it is a kernel, a copy or a fill.
+    /// Whether the action is a kernel, a copy or a fill.
     pub fn is_operation(&self) -> bool {
         matches!(
             self,
@@ -178,7 +178,8 @@ impl Action {
         )
     }
 
-    /// Whether it takes no time: it only orders other commands, or writes a result to watch for.
+    /// Whether the action takes no time: it only orders other commands, or writes a result to watch
+    /// for.
     pub fn is_instant(&self) -> bool {
         !self.is_operation() && !matches!(self, Self::Host(_))
     }
@@ -194,7 +195,7 @@ impl Action {
         addresses.into_iter().flatten()
     }
 
-    /// The events whose timestamps it reads.
+    /// The events whose timestamps the action reads.
     pub fn queried(&self) -> &[Arc<Event>] {
         match self {
             Self::QueryTimestamps(query) => &query.events,

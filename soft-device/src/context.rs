@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Default)]
 pub struct Context {
-    pub life: Life,
+    pub liveness: Liveness,
 }
 
 impl Object for Context {
@@ -16,11 +16,11 @@ impl Object for Context {
 
 /// Lets the objects that refer to an owner notice that the program has destroyed it.
 #[derive(Default)]
-pub struct Life {
+pub struct Liveness {
     ended: AtomicBool,
 }
 
-impl Life {
+impl Liveness {
     pub fn end(&self) {
         self.ended.store(true, Relaxed);
     }

@@ -5,7 +5,7 @@ use crate::oracle::JsonLines;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tally {
+pub enum CallCounter {
     Called,
     Refused,
     Blocked,
@@ -15,7 +15,7 @@ pub enum Tally {
 
 pub struct Counts {
     file: JsonLines,
-    counts: Lock<BTreeMap<(Tally, &'static str), u64>>,
+    counts: Lock<BTreeMap<(CallCounter, &'static str), u64>>,
 }
 
 impl Counts {
@@ -26,22 +26,26 @@ impl Counts {
         }
     }
 
-    pub fn add(&self, tally: Tally, entry_point: &'static str) {
-        *self.counts.lock().entry((tally, entry_point)).or_default() += 1;
+    pub fn add(&self, counter: CallCounter, entry_point: &'static str) {
+        *self
+            .counts
+            .lock()
+            .entry((counter, entry_point))
+            .or_default() += 1;
     }
 
     pub fn write(&self) {
-        let key = |tally, name| match tally {
-            Tally::Called => String::from(name),
-            Tally::Refused => format!("refused:{name}"),
-            Tally::Blocked => format!("blocked:{name}"),
-            Tally::Tolerated => format!("tolerated:{name}"),
-            Tally::Misused => format!("misused:{name}"),
+        let key = |counter, name| match counter {
+            CallCounter::Called => String::from(name),
+            CallCounter::Refused => format!("refused:{name}"),
+            CallCounter::Blocked => format!("blocked:{name}"),
+            CallCounter::Tolerated => format!("tolerated:{name}"),
+            CallCounter::Misused => format!("misused:{name}"),
         };
         let counts = self.counts.lock();
         let object = counts
             .iter()
-            .map(|(&(tally, name), &count)| (key(tally, name), count));
+            .map(|(&(counter, name), &count)| (key(counter, name), count));
         self.file.append(&object.collect::<BTreeMap<_, _>>());
     }
 }

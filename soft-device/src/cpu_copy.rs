@@ -11,7 +11,7 @@ use std::time::Duration;
 
 /// How long the call waits for the work that the copy depends on. Intel's driver waits for ever,
 /// even for an event that the calling thread would signal later.
-const PATIENCE: Duration = Duration::from_secs(1);
+const COPY_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub fn applies(command: &Command, queue: &Arc<Queue>) -> bool {
     let Action::Copy(copy) = &command.action else {
@@ -46,7 +46,7 @@ pub fn run(command: Command, queue: &Arc<Queue>) -> Arc<Latch> {
     let signal = command.events.signal.clone();
     let done = queue.submit(command, true);
     // The copy has been accepted, whether or not it is over by then.
-    let _ = done.wait(PATIENCE);
+    let _ = done.wait(COPY_TIMEOUT);
     signal.iter().for_each(|event| event.cache_if_complete());
     done
 }

@@ -1,10 +1,10 @@
-//! Everything that the driver knows in one process.
+//! The driver's settings, devices, handles, clocks and logs in one process.
 
 use crate::clock::Clock;
 use crate::context::Context;
-use crate::counts::{Counts, Tally};
+use crate::counts::{CallCounter, Counts};
 
-use crate::error::{Result, say};
+use crate::error::{Result, print_message};
 use crate::faults::Faults;
 use crate::ffi::os::now;
 use crate::ffi::process::{self, PerProcess};
@@ -27,14 +27,14 @@ pub struct Driver {
     pub log: Option<JsonLines>,
     pub blocks: Option<JsonLines>,
     pub counts: Option<Counts>,
-    /// One for each card.
+    /// The clock of each card.
     clocks: Vec<Clock>,
 }
 
 /// The driver, or `None` if it could not be initialised. The reason for that is printed once.
 pub static DRIVER: PerProcess<Option<Driver>> = PerProcess::new(|| {
     Driver::new(process::generation())
-        .inspect_err(|reason| say(reason))
+        .inspect_err(|reason| print_message(reason))
         .ok()
 });
 
@@ -80,9 +80,9 @@ impl Driver {
         &self.clocks[usize::from(device.card)]
     }
 
-    pub fn count(&self, tally: Tally, entry_point: &'static str) {
+    pub fn count(&self, counter: CallCounter, entry_point: &'static str) {
         if let Some(counts) = &self.counts {
-            counts.add(tally, entry_point);
+            counts.add(counter, entry_point);
         }
     }
 

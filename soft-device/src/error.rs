@@ -20,9 +20,9 @@ pub struct Error {
 pub enum Severity {
     /// An ordinary answer, such as "not ready".
     Answer,
-    /// Intel's driver refuses this too, so a program may try it on purpose.
+    /// Intel's driver refuses the call too, so a program may try it on purpose.
     Refusal,
-    /// Undefined on Intel's driver, so it is always reported on standard error.
+    /// The call is undefined on Intel's driver, so it is always reported on standard error.
     Misuse,
 }
 
@@ -72,7 +72,7 @@ pub fn require(holds: bool, code: ze_result_t, reason: &'static str) -> Result {
 }
 
 /// Writes a line to standard error, in one piece and with no lock that a fork could leave held.
-pub fn say(message: impl Display) {
+pub fn print_message(message: impl Display) {
     let line = format!("zescore software device: {message}\n");
     // A closed standard error is no reason to fail a call.
     let _ = crate::ffi::os::standard_error().write_all(line.as_bytes());

@@ -171,12 +171,12 @@ impl Objects {
 }
 
 /// An object with the handle that named it, which may since have come to name another.
-pub struct Named<T: Object> {
+pub struct WithHandle<T: Object> {
     pub handle: T::Handle,
     pub object: Arc<T>,
 }
 
-impl<T: Object> Clone for Named<T> {
+impl<T: Object> Clone for WithHandle<T> {
     fn clone(&self) -> Self {
         Self {
             handle: self.handle,
@@ -185,7 +185,7 @@ impl<T: Object> Clone for Named<T> {
     }
 }
 
-impl<T: Object> std::ops::Deref for Named<T> {
+impl<T: Object> std::ops::Deref for WithHandle<T> {
     type Target = T;
 
     fn deref(&self) -> &T {

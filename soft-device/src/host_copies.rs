@@ -11,12 +11,13 @@ use crate::ffi::process::PerProcess;
 use crate::latch::Latch;
 use crate::lock::Lock;
 use crate::memory::MEMORY;
-use crate::notice::{self, Cause};
+use crate::notice::{self, BlockCause};
 use crate::topology::Engine;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Whether one of these addresses is ordinary host memory, on a release whose queries wait for that.
+/// Whether one of these addresses is ordinary host memory, on a release whose queries wait for
+/// that.
 pub fn applies(mut addresses: impl Iterator<Item = Address>) -> bool {
     driver().settings.release.query_waits_for_copies()
         && addresses.any(|address| MEMORY.find(address).is_none())
@@ -47,7 +48,7 @@ impl HostCopies {
 
     /// Blocks for as long as a query holds the table's lock.
     pub fn pass_lock(&self) -> Result {
-        wait(Cause::Lock, self.pending(|copy| copy.awaited))
+        wait(BlockCause::Lock, self.pending(|copy| copy.awaited))
     }
 
     /// Blocks until the commands that the chosen engines have been given so far are over.
@@ -57,7 +58,7 @@ impl HostCopies {
             copy.awaited |= chosen(copy.engine);
             chosen(copy.engine)
         });
-        wait(Cause::Copy, pending)
+        wait(BlockCause::Copy, pending)
     }
 
     fn pending(&self, mut wanted: impl FnMut(&mut HostCopy) -> bool) -> Vec<Arc<Latch>> {
@@ -70,7 +71,7 @@ impl HostCopies {
     }
 }
 
-fn wait(cause: Cause, latches: Vec<Arc<Latch>>) -> Result {
+fn wait(cause: BlockCause, latches: Vec<Arc<Latch>>) -> Result {
     if !latches.is_empty() {
         notice::blocked(cause);
     }

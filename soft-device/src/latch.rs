@@ -20,7 +20,8 @@ pub enum Signal {
 
 /// Something that waits for a latch without occupying a thread.
 pub trait Waiter: Send {
-    /// Goes on as far as it can now that the latch is open, and gives the waiters which that released.
+    /// Goes on as far as it can now that the latch is open, and gives the waiters which that
+    /// released.
     fn resume(self: Box<Self>) -> Waiters;
 }
 
@@ -37,12 +38,12 @@ pub fn resume_all(waiters: Waiters) {
 
 #[derive(Default)]
 pub struct Latch {
-    state: Lock<State>,
+    state: Lock<LatchState>,
     opened: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct LatchState {
     signal: Option<Signal>,
     parked: Waiters,
     sleepers: usize,

@@ -1,9 +1,9 @@
 //! A Level Zero driver that runs on the CPU, under the real loader.
 //!
-//! It executes work asynchronously, keeps time like a Max GPU, shares the awkward habits of
-//! Intel's driver, and can log what truly happened. `doc/internals/soft-device.md` is its manual.
+//! It executes work asynchronously, keeps time like a Max GPU, imitates the quirks of Intel's
+//! driver, and can log what truly happened. `doc/internals/soft-device.md` is its manual.
 //!
-//! The way of a command:
+//! The path of a command:
 //!
 //! ```text
 //! loader ─ ffi ─ api ─ list ─ engine::queue ─ engine::job ─ engine::workers ─ command ─ oracle

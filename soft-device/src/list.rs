@@ -6,15 +6,15 @@ use crate::cpu_copy;
 use crate::driver::driver;
 use crate::engine::{Batch, Queue};
 use crate::error::{Error, Result, require};
-use crate::event::{Event, Mark, Signaller};
+use crate::event::{CapturedSignal, Event, ListProperties};
 use crate::graph::{Capture, Executable};
-use crate::handles::{Named, Object};
+use crate::handles::{Object, WithHandle};
 use crate::host_copies;
 use crate::host_copies::HOST_COPIES;
 use crate::latch::Latch;
 use crate::lock::Lock;
 use crate::notice;
-use crate::recorded::Recording;
+use crate::recorded::RecordedCommands;
 use crate::topology::{Device, Engine};
 use level_zero_sys::*;
 use std::sync::{Arc, Weak};
@@ -23,13 +23,13 @@ use std::sync::{Arc, Weak};
 pub const COPY_ENGINE_PATTERN: usize = 16;
 
 pub struct List {
-    pub context: Named<Context>,
+    pub context: WithHandle<Context>,
     pub device: &'static Device,
     pub ordinal: u32,
-    pub kind: Kind,
+    pub kind: ListKind,
 }
 
-pub enum Kind {
+pub enum ListKind {
     Immediate(Immediate),
     Regular(Regular),
 }
@@ -43,29 +43,29 @@ pub struct Immediate {
 pub struct Regular {
     pub flags: ze_command_list_flags_t,
     pub mutable: bool,
-    pub recording: Lock<Recording>,
+    pub recorded: Lock<RecordedCommands>,
 }
 
 impl Object for List {
     type Handle = ze_command_list_handle_t;
 
     fn check_owner(&self) -> Result {
-        self.context.life.check("the command list's context")
+        self.context.liveness.check("the command list's context")
     }
 }
 
 impl List {
     pub fn immediate(&self) -> Result<&Immediate> {
         match &self.kind {
-            Kind::Immediate(immediate) => Ok(immediate),
-            Kind::Regular(_) => Err(Error::invalid("the command list is not immediate")),
+            ListKind::Immediate(immediate) => Ok(immediate),
+            ListKind::Regular(_) => Err(Error::invalid("the command list is not immediate")),
         }
     }
 
     pub fn regular(&self) -> Result<&Regular> {
         match &self.kind {
-            Kind::Regular(regular) => Ok(regular),
-            Kind::Immediate(_) => Err(Error::refusal(
+            ListKind::Regular(regular) => Ok(regular),
+            ListKind::Immediate(_) => Err(Error::refusal(
                 ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE,
                 "the command list is immediate",
             )),
@@ -74,8 +74,8 @@ impl List {
 
     pub fn in_order(&self) -> bool {
         match &self.kind {
-            Kind::Immediate(immediate) => immediate.queue.in_order(),
-            Kind::Regular(regular) => regular.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER != 0,
+            ListKind::Immediate(immediate) => immediate.queue.in_order(),
+            ListKind::Regular(regular) => regular.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER != 0,
         }
     }
 
@@ -92,8 +92,8 @@ impl List {
         }
         let command = Command { action, events };
         match &self.kind {
-            Kind::Immediate(immediate) => immediate.submit(command),
-            Kind::Regular(regular) => regular.record(command),
+            ListKind::Immediate(immediate) => immediate.submit(command),
+            ListKind::Regular(regular) => regular.record(command),
         }
     }
 
@@ -104,7 +104,7 @@ impl List {
         events.check_waits()?;
         driver().faults.device_status()?;
         let done = queue.replay(batches, events, None);
-        queue.settle(&done).map(|()| done)
+        queue.wait_if_synchronous(&done).map(|()| done)
     }
 
     /// Runs an instance of a graph on an immediate list, after the instance's last execution.
@@ -123,9 +123,9 @@ impl List {
 
     /// The commands of a regular list, to be run on `queue`.
     pub fn batch_for(&self, queue: &Queue) -> Result<Batch> {
-        let recording = self.regular()?.recording.lock();
+        let recorded = self.regular()?.recorded.lock();
         require(
-            recording.closed,
+            recorded.closed,
             ZE_RESULT_ERROR_INVALID_ARGUMENT,
             "the command list is not closed",
         )?;
@@ -136,9 +136,9 @@ impl List {
             "the command list is for another queue group",
         )?;
         let batch = Batch {
-            commands: recording.commands.clone(),
+            commands: recorded.commands.clone(),
             in_order: self.in_order(),
-            unfinished: Some(recording.unfinished.clone()),
+            unfinished: Some(recorded.unfinished.clone()),
         };
         batch.check().map(|()| batch)
     }
@@ -148,8 +148,8 @@ impl List {
         if !Arc::ptr_eq(&event.context.object, &self.context.object) {
             notice::tolerated("the signal event belongs to another context than the command list");
         }
-        let immediate = matches!(self.kind, Kind::Immediate(_));
-        event.check_signaller(Signaller {
+        let immediate = matches!(self.kind, ListKind::Immediate(_));
+        event.check_signalling_list(ListProperties {
             immediate,
             in_order: self.in_order(),
         })
@@ -231,8 +231,9 @@ impl Immediate {
     fn capture_or_return(&self, command: Command) -> Result<Option<Command>> {
         let mut capture = self.capture();
         let waits = command.events.waits.iter();
-        let marks: Vec<Mark> = waits.filter_map(|event| event.mark()).collect();
-        for theirs in marks.iter().filter_map(Capture::of) {
+        let captured_signals: Vec<CapturedSignal> =
+            waits.filter_map(|event| event.captured_signal()).collect();
+        for theirs in captured_signals.iter().filter_map(Capture::of) {
             let same = Arc::ptr_eq(capture.get_or_insert_with(|| theirs.clone()), &theirs);
             require(
                 same,
@@ -242,7 +243,8 @@ impl Immediate {
         }
         let Some(capture) = capture else {
             let mut signal = command.events.signal.iter();
-            let internal = signal.any(|event| event.is_graph_internal() && event.mark().is_some());
+            let internal =
+                signal.any(|event| event.is_graph_internal() && event.captured_signal().is_some());
             require(
                 !internal,
                 ZE_RESULT_ERROR_GRAPH_INTERNAL_EVENT,
@@ -254,7 +256,7 @@ impl Immediate {
         if forks {
             self.join(&capture)?;
         }
-        capture.record(self.queue.number, forks, &marks, command);
+        capture.record(self.queue.number, forks, &captured_signals, command);
         Ok(None)
     }
 
@@ -273,14 +275,14 @@ impl Immediate {
         } else {
             self.queue.submit(command, false)
         };
-        self.queue.settle(&done)
+        self.queue.wait_if_synchronous(&done)
     }
 }
 
 impl Regular {
     fn record(&self, mut command: Command) -> Result {
-        let mut recording = self.recording.lock();
-        if recording.closed {
+        let mut recorded = self.recorded.lock();
+        if recorded.closed {
             return Err(Error::misuse(
                 ZE_RESULT_ERROR_INVALID_ARGUMENT,
                 "the command list is closed",
@@ -288,7 +290,7 @@ impl Regular {
         }
         command.events.check_waits()?;
         command.record_events(|_| true);
-        recording.commands.push(Arc::new(command));
+        recorded.commands.push(Arc::new(command));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! A mutex that outlives a panic.
+//! A mutex that a panic does not poison.
 //!
 //! It is the standard library's, which keeps no table of waiters for a forked child to inherit.
 

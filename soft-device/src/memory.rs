@@ -23,10 +23,10 @@ pub struct Allocation {
 pub static MEMORY: PerProcess<Memory> = PerProcess::new(Memory::default);
 
 #[derive(Default)]
-pub struct Memory(Lock<State>);
+pub struct Memory(Lock<Allocations>);
 
 #[derive(Default)]
-struct State {
+struct Allocations {
     live: BTreeMap<Address, (Allocation, Mapping)>,
     /// Freed memory stays mapped until the work that was in flight then is over.
     freed: Vec<(Mapping, Vec<Arc<Latch>>)>,
@@ -105,7 +105,7 @@ impl Memory {
     }
 }
 
-impl State {
+impl Allocations {
     fn unmap_unused(&mut self) {
         self.freed
             .retain(|(_, work)| !work.iter().all(|latch| latch.is_open()));

@@ -1,8 +1,8 @@
 //! What a test may want to know about a call that does not fail.
 
-use crate::counts::Tally;
+use crate::counts::CallCounter;
 use crate::driver::driver;
-use crate::error::say;
+use crate::error::print_message;
 use crate::ffi::os::now;
 use serde::Serialize;
 use std::cell::Cell;
@@ -14,7 +14,7 @@ thread_local! {
 /// Why a call waits for the device although it was not asked to.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Cause {
+pub enum BlockCause {
     /// The call spins until an event has timestamps.
     Spin,
     /// The call waits for a command that uses ordinary host memory.
@@ -24,11 +24,11 @@ pub enum Cause {
 }
 
 #[derive(Serialize)]
-struct Block<'a> {
+struct BlockedCall<'a> {
     pid: u32,
     thread: &'a str,
     call: &'static str,
-    cause: Cause,
+    cause: BlockCause,
     start: u64,
 }
 
@@ -38,12 +38,12 @@ pub fn enter(entry_point: &'static str) {
 }
 
 /// Notes that the call is about to block. The line is written first, as it may never return.
-pub fn blocked(cause: Cause) {
+pub fn blocked(cause: BlockCause) {
     let call = ENTRY_POINT.get();
-    driver().count(Tally::Blocked, call);
+    driver().count(CallCounter::Blocked, call);
     if let Some(file) = &driver().blocks {
         let thread = std::fs::read_to_string("/proc/thread-self/comm").unwrap_or_default();
-        file.append(&Block {
+        file.append(&BlockedCall {
             pid: driver().pid,
             thread: thread.trim_end(),
             call,
@@ -55,14 +55,14 @@ pub fn blocked(cause: Cause) {
 
 /// Notes something that the specification forbids, and that does no harm on Intel's driver.
 pub fn tolerated(reason: &str) {
-    driver().count(Tally::Tolerated, ENTRY_POINT.get());
+    driver().count(CallCounter::Tolerated, ENTRY_POINT.get());
     if driver().settings.verbose {
-        say(format_args!("{}: {reason}", ENTRY_POINT.get()));
+        print_message(format_args!("{}: {reason}", ENTRY_POINT.get()));
     }
 }
 
 /// Notes something that Intel's driver accepts and then gets wrong.
 pub fn misused(reason: &str) {
-    driver().count(Tally::Misused, ENTRY_POINT.get());
-    say(format_args!("{}: {reason}", ENTRY_POINT.get()));
+    driver().count(CallCounter::Misused, ENTRY_POINT.get());
+    print_message(format_args!("{}: {reason}", ENTRY_POINT.get()));
 }

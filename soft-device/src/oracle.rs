@@ -1,13 +1,13 @@
 //! The log of what truly ran, one JSON line for each command.
 
-use crate::error::say;
+use crate::error::print_message;
 use serde::Serialize;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 #[derive(Serialize)]
-pub struct Record<'a> {
+pub struct LoggedCommand<'a> {
     pub pid: u32,
     pub device: usize,
     pub queue: u64,
@@ -35,7 +35,7 @@ impl JsonLines {
             (&self.0).write_all(&line)
         };
         if let Err(error) = write() {
-            say(format_args!("cannot write a line of the log: {error}"));
+            print_message(format_args!("cannot write a line of the log: {error}"));
         }
     }
 }

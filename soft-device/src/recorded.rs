@@ -1,7 +1,7 @@
 //! The commands that a regular list holds, and the updates of them that a mutable list allows.
 
 use crate::command::{Action, Command};
-use crate::engine::Unfinished;
+use crate::engine::RunningCommands;
 use crate::error::{Error, Result, require};
 use crate::event::Event;
 use crate::program::{Kernel, Launch};
@@ -20,11 +20,11 @@ const DEFAULT_UPDATES: ze_mutable_command_exp_flags_t = ZE_MUTABLE_COMMAND_EXP_F
     | ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS;
 
 #[derive(Clone, Default)]
-pub struct Recording {
+pub struct RecordedCommands {
     pub commands: Vec<Arc<Command>>,
     pub mutations: Vec<Mutation>,
     pub closed: bool,
-    pub unfinished: Unfinished,
+    pub unfinished: RunningCommands,
 }
 
 /// What a command id stands for. Ids count these from 1.
@@ -37,7 +37,7 @@ pub struct Mutation {
     wait_slots: Option<usize>,
 }
 
-impl Recording {
+impl RecordedCommands {
     /// An id for whichever command is appended next.
     pub fn next_id(
         &mut self,

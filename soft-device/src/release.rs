@@ -1,4 +1,4 @@
-//! The releases of Intel's driver that the device can play, and the habits in which they differ.
+//! The releases of Intel's driver that the device can imitate, and the quirks in which they differ.
 
 use level_zero_sys::*;
 
@@ -51,7 +51,8 @@ impl Release {
         self < Self::V26_27
     }
 
-    /// Whether `zeEventQueryStatus` spins on such an event, which a kernel may be about to signal.
+    /// Whether `zeEventQueryStatus` spins on a pending counter-based event with timestamps.
+    /// `by_kernel` says whether a kernel is to signal it.
     pub fn status_spins(self, by_kernel: bool) -> bool {
         match self {
             Self::V25_18 => false,

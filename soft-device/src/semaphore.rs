@@ -7,12 +7,12 @@ use level_zero_sys::*;
 use std::sync::Arc;
 
 #[derive(Default)]
-pub struct Semaphore(Lock<State>);
+pub struct Semaphore(Lock<SemaphoreState>);
 
 #[derive(Default)]
-struct State {
+struct SemaphoreState {
     value: u64,
-    /// With the values that they wait for.
+    /// The latches of the waiting commands, each with the value that it waits for.
     waiters: Vec<(u64, Arc<Latch>)>,
 }
 

@@ -1,7 +1,7 @@
 //! The `ZESCORE_SOFT_*` variables.
 
 use crate::release::Release;
-use crate::topology::{Hierarchy, Layout};
+use crate::topology::{DeviceLayout, Hierarchy};
 use level_zero_sys::{ZE_API_VERSION_1_12, ZE_API_VERSION_CURRENT, ze_api_version_t};
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -28,7 +28,7 @@ pub struct Settings {
     pub implicit_counters: bool,
     pub reuse_handles: bool,
     pub clock: ClockSettings,
-    pub layout: Layout,
+    pub layout: DeviceLayout,
     pub faults: FaultSettings,
     pub metrics: MetricSettings,
 }
@@ -48,7 +48,7 @@ pub struct ClockSettings {
     pub stall_every: u64,
 }
 
-/// Each number counts kernels, copies and fills, from 1.
+/// The faults to inject. Each number counts kernels, copies and fills, from 1.
 #[derive(Clone, Debug)]
 pub struct FaultSettings {
     pub fail_append: Option<u64>,
@@ -60,20 +60,20 @@ pub struct FaultSettings {
 
 #[derive(Debug)]
 pub struct MetricSettings {
-    /// By `ZET_ENABLE_METRICS`.
+    /// Whether `ZET_ENABLE_METRICS` is set to 1.
     pub enabled: bool,
-    pub support: Support,
+    pub support: MetricSupport,
     /// The most reports that a streamer keeps.
     pub buffer: u32,
     pub locks: Option<PathBuf>,
-    /// These count the ends of queries, from 1.
+    /// The query that gets no report. This and `lose_query` count the ends of queries, from 1.
     pub fail_query: Option<u64>,
     pub lose_query: Option<u64>,
 }
 
-/// What the machine has of all that metrics take.
+/// Whether metrics work, or what the machine lacks for them.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Support {
+pub enum MetricSupport {
     Full,
     NoLibrary,
     /// The libraries are missing, but the driver can sample stalls without them.
@@ -173,13 +173,13 @@ impl Variables {
         })
     }
 
-    fn layout(&mut self) -> Result<Layout, String> {
+    fn layout(&mut self) -> Result<DeviceLayout, String> {
         let hierarchies = [
             ("FLAT", Hierarchy::Flat),
             ("COMPOSITE", Hierarchy::Composite),
             ("COMBINED", Hierarchy::Combined),
         ];
-        Ok(Layout {
+        Ok(DeviceLayout {
             cards: self.number("CARDS", 1..=16)?.unwrap_or(1),
             tiles: self.number("TILES", 1..=4)?.unwrap_or(1),
             hierarchy: self
@@ -201,12 +201,12 @@ impl Variables {
 
     fn metrics(&mut self) -> Result<MetricSettings, String> {
         let supports = [
-            ("full", Support::Full),
-            ("no-library", Support::NoLibrary),
-            ("stalls-only", Support::StallsOnly),
-            ("paranoid", Support::Paranoid),
-            ("busy", Support::Busy),
-            ("none", Support::None),
+            ("full", MetricSupport::Full),
+            ("no-library", MetricSupport::NoLibrary),
+            ("stalls-only", MetricSupport::StallsOnly),
+            ("paranoid", MetricSupport::Paranoid),
+            ("busy", MetricSupport::Busy),
+            ("none", MetricSupport::None),
         ];
         Ok(MetricSettings {
             enabled: self
@@ -215,7 +215,7 @@ impl Variables {
                 .is_some_and(|on| on == "1"),
             support: self
                 .choice("ZESCORE_SOFT_METRICS", &supports)?
-                .unwrap_or(Support::Full),
+                .unwrap_or(MetricSupport::Full),
             buffer: self
                 .number("METRIC_BUFFER", 2..=1 << 20)?
                 .unwrap_or(1 << 16),

@@ -26,7 +26,7 @@ impl TimestampQuery {
             to,
             offsets,
         };
-        query.places()?;
+        query.destinations()?;
         if driver().settings.release.query_rounds_pointers_down() {
             query.to = allocation_start(to);
             query.offsets = offsets.map(allocation_start);
@@ -34,17 +34,20 @@ impl TimestampQuery {
         Ok(query)
     }
 
-    /// `storage` holds, for each event, where its timestamps were kept at the submission.
+    /// Writes the results. `storage` holds, for each event, where its timestamps were kept at the
+    /// submission.
     pub fn run(&self, storage: &[Arc<Latch>]) -> Result {
-        for ((event, latch), place) in self.events.iter().zip(storage).zip(self.places()?) {
-            place.write(event.timestamp(latch.signal()));
+        for ((event, latch), destination) in
+            self.events.iter().zip(storage).zip(self.destinations()?)
+        {
+            destination.write(event.timestamp(latch.signal()));
         }
         Ok(())
     }
 
     /// Where each event's result goes. Fails if one would leave the destination's allocation.
-    fn places(&self) -> Result<Vec<Address>> {
-        let place = |index: usize| {
+    fn destinations(&self) -> Result<Vec<Address>> {
+        let destination = |index: usize| {
             let offset = self.offsets.map_or(index * RESULT_SIZE, |offsets| {
                 offsets.add(index * size_of::<usize>()).read()
             });
@@ -52,7 +55,7 @@ impl TimestampQuery {
             MEMORY.check_range(self.to, length)?;
             Ok(self.to.add(offset))
         };
-        (0..self.events.len()).map(place).collect()
+        (0..self.events.len()).map(destination).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 /// What Intel's driver leaves in the timestamp fields after a reset, however wide they are.
 pub const CLEARED: u64 = 0xffff_ffff;
-/// What it writes to them for a signal that has no time.
+/// What Intel's driver writes to the timestamp fields for a signal that has no time.
 pub const SIGNALLED: u64 = 2;
 
 /// An appended signal writes 64 bits over the two ends, and leaves the starts as they were.
@@ -19,7 +19,7 @@ const SIGNAL_ONLY: ze_kernel_timestamp_result_t = {
 
 #[derive(Clone, Copy)]
 pub struct Timing {
-    /// True times.
+    /// The true time of the start, in nanoseconds like `end`.
     pub start: u64,
     pub end: u64,
     pub clock: &'static Clock,
@@ -43,13 +43,15 @@ pub enum Distortion {
 impl Timing {
     pub fn whole(&self) -> ze_kernel_timestamp_result_t {
         match self.distortion {
-            // Intel's driver takes that tile's new start and old end for a wrap, and so for the end.
+            // Intel's driver takes that tile's new start and old end for a wrap, and so for the
+            // end.
             Distortion::Torn => self.between(self.part(1).0, self.part(0).1),
             _ => self.between(self.start, self.end),
         }
     }
 
-    /// One result for each tile. The first starts first, and the last ends last and works longest.
+    /// Gives one result for each tile. The first starts first, and the last ends last and works
+    /// longest.
     pub fn parts(&self) -> Vec<ze_kernel_timestamp_result_t> {
         let parts = (0..self.tiles as u64).map(|tile| self.part(tile));
         parts.map(|(start, end)| self.between(start, end)).collect()
@@ -89,7 +91,7 @@ pub const fn uniform(value: u64) -> ze_kernel_timestamp_result_t {
 }
 
 /// Two numbers that look like a start and an end, and mean nothing.
-pub fn rubbish(seed: u64) -> (u64, u64) {
+pub fn garbage(seed: u64) -> (u64, u64) {
     let bits = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (bits >> 32, (bits >> 8) & 0xffff_ffff)
 }

@@ -10,7 +10,7 @@ pub enum Hierarchy {
 }
 
 #[derive(Debug)]
-pub struct Layout {
+pub struct DeviceLayout {
     pub cards: u8,
     pub tiles: u8,
     pub hierarchy: Hierarchy,
@@ -22,7 +22,7 @@ pub struct Device {
     /// The position in [`Topology::devices`], and the device's number in the log.
     pub index: usize,
     pub card: u8,
-    /// `None` for a whole card.
+    /// The tile's number, or `None` for a whole card.
     pub tile: Option<u8>,
     pub parent: Option<usize>,
     /// The tiles of a card, over which it splits each kernel.
@@ -44,7 +44,7 @@ impl Device {
     }
 }
 
-/// A place in a device's queue groups, which several queues may share.
+/// An engine in one of a device's queue groups, which several queues may share.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Engine {
     pub device: usize,
@@ -58,20 +58,20 @@ impl Engine {
     /// The number of engines in each group.
     pub const GROUPS: [u32; 2] = [4, 4];
 
-    /// Whether it is the engine that Intel's driver assumes for an event with none of its own.
+    /// Whether this is the engine that Intel's driver assumes for an event with none of its own.
     pub fn is_default(self) -> bool {
         self.ordinal == Self::COMPUTE && self.index == 0
     }
 }
 
 pub struct Topology {
-    /// Those that `zeDeviceGet` lists come first.
+    /// All devices. Those that `zeDeviceGet` lists come first.
     pub devices: Vec<Device>,
     pub listed: usize,
 }
 
 impl Topology {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &DeviceLayout) -> Self {
         let cards = visible_tiles(layout);
         let mut topology = Self {
             devices: Vec::new(),
@@ -123,7 +123,7 @@ impl Topology {
 
 /// The tiles of each card that the affinity mask leaves. Like Intel's driver, it skips an entry
 /// that names nothing.
-fn visible_tiles(layout: &Layout) -> BTreeMap<u8, BTreeSet<u8>> {
+fn visible_tiles(layout: &DeviceLayout) -> BTreeMap<u8, BTreeSet<u8>> {
     let named = |card: u8, tile: u8| {
         let names = match layout.hierarchy {
             Hierarchy::Composite => vec![card.to_string(), format!("{card}.{tile}")],
@@ -150,7 +150,7 @@ mod tests {
     use super::*;
 
     fn two_by_two(hierarchy: Hierarchy, mask: &str) -> Topology {
-        Topology::new(&Layout {
+        Topology::new(&DeviceLayout {
             cards: 2,
             tiles: 2,
             hierarchy,

@@ -147,7 +147,7 @@ pub fn fill_with_parameters(
     fill(list, to, pattern, pattern_size, size, signal, count, waits)
 }
 
-/// A hint, which has no effect where all memory is the host's.
+/// A prefetch is a hint, which has no effect where all memory is the host's.
 pub fn prefetch(_: Arc<List>, start: Address, size: usize) -> Result {
     MEMORY.check_range(start, size)
 }

@@ -27,7 +27,7 @@ pub fn create_for_devices(
 }
 
 pub fn destroy(context: Destroyed<Context>) -> Result {
-    context.0.life.end();
+    context.0.liveness.end();
     Ok(())
 }
 
@@ -35,12 +35,12 @@ pub fn status(_: Arc<Context>) -> Result {
     driver().faults.device_status()
 }
 
-/// The CPU's memory is coherent already.
+/// Does nothing, because the CPU's memory is coherent already.
 pub fn system_barrier(_: Arc<Context>, _: &Device) -> Result {
     Ok(())
 }
 
-/// All memory is always resident.
+/// Only checks the range, because all memory is always resident.
 pub fn set_residency(_: Arc<Context>, _: &Device, start: Address, size: usize) -> Result {
     MEMORY.check_range(start, size)
 }

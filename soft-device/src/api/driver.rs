@@ -87,7 +87,7 @@ pub fn properties(_: ThisDriver, properties: Out<ze_driver_properties_t>) -> Res
     )
 }
 
-/// `zeIntelGetDriverVersionString`, whose text has no null character behind it.
+/// Serves `zeIntelGetDriverVersionString`, whose text has no null character behind it.
 pub fn version_string(_: ThisDriver, text: Out<u8>, size: Out<usize>) -> Result {
     text.bytes(size, driver().settings.release.version_string().as_bytes())
 }

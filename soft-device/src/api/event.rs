@@ -3,11 +3,11 @@
 use super::publish;
 use crate::context::Context;
 use crate::error::{Error, Result, require};
-use crate::event::{Event, Pool};
+use crate::event::{Event, EventPool};
 use crate::ffi::{Address, Chain, In, Out};
-use crate::handles::Named;
+use crate::handles::WithHandle;
 use crate::latch::Signal;
-use crate::timing::rubbish;
+use crate::timing::garbage;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -19,7 +19,11 @@ const TIMESTAMPS: u32 =
     ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP | ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP;
 const NO_EXTERNAL_COUNTER: &str = "the software device has no events on the program's own counters";
 
-pub fn create(pool: Named<Pool>, desc: In<ze_event_desc_t>, out: Out<ze_event_handle_t>) -> Result {
+pub fn create(
+    pool: WithHandle<EventPool>,
+    desc: In<ze_event_desc_t>,
+    out: Out<ze_event_handle_t>,
+) -> Result {
     let desc = desc.get()?;
     require(
         desc.index < pool.count,
@@ -39,9 +43,10 @@ pub fn with_default_list_kind(
     }
 }
 
-/// Also `zexCounterBasedEventCreate2`, whose descriptor has the same layout and flags.
+/// Serves `zeEventCounterBasedCreate`, and also `zexCounterBasedEventCreate2`, whose descriptor has
+/// the same layout and flags.
 pub fn create_counter_based(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     _: &Device,
     desc: In<ze_event_counter_based_desc_t>,
     out: Out<ze_event_handle_t>,
@@ -71,9 +76,9 @@ pub fn create_counter_based(
     publish(Event::counter_based(context, &desc), out)
 }
 
-/// `zexCounterBasedEventCreate`.
+/// Serves `zexCounterBasedEventCreate`.
 pub fn create_on_counter(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     _: &Device,
     device_counter: Address,
     host_counter: Address,
@@ -105,7 +110,7 @@ pub fn host_reset(event: Arc<Event>) -> Result {
 
 pub fn synchronize(event: Arc<Event>, timeout: Duration) -> Result {
     require(
-        event.mark().is_none(),
+        event.captured_signal().is_none(),
         ZE_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
         "the event is being captured into a graph",
     )?;
@@ -130,8 +135,8 @@ pub fn tile_timestamps(
     out.list(count, &parts(&event))
 }
 
-/// The values in the host's domain are rubbish, as they are reported to be on Max GPUs. Only an
-/// event with mapped timestamps has them at all.
+/// Gives an event's timestamps in both domains. The values in the host's domain are garbage, as
+/// they are reported to be on Max GPUs. Only an event with mapped timestamps has them at all.
 pub fn mapped_timestamps(
     event: Arc<Event>,
     _: &Device,
@@ -149,7 +154,7 @@ pub fn mapped_timestamps(
     let mapped: Out<_> = results.field(|results| results.pSynchronizedTimestampsBuffer)?;
     if !mapped.is_null() && event.mapped {
         let garble = |part: &ze_kernel_timestamp_result_t| {
-            let (start, end) = rubbish(part.global.kernelStart);
+            let (start, end) = garbage(part.global.kernelStart);
             let data = ze_synchronized_timestamp_data_ext_t {
                 kernelStart: start,
                 kernelEnd: end,

@@ -1,19 +1,19 @@
 //! `zeEventPool*`.
 
 use super::publish;
-use crate::context::{Context, Life};
+use crate::context::{Context, Liveness};
 use crate::driver::driver;
 use crate::error::{Error, Result, require};
-use crate::event::Pool;
+use crate::event::EventPool;
 use crate::ffi::{Chain, Destroyed, In, Out};
-use crate::handles::{Handle, Named};
+use crate::handles::{Handle, WithHandle};
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::ffi::c_char;
 use std::sync::Arc;
 
 pub fn create(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     desc: In<ze_event_pool_desc_t>,
     device_count: u32,
     devices: In<ze_device_handle_t>,
@@ -37,36 +37,36 @@ pub fn create(
             "a counter-based pool cannot be shared through IPC",
         ));
     }
-    let (slots, life) = Default::default();
+    let (slots, liveness) = Default::default();
     publish(
-        Pool {
+        EventPool {
             context,
             flags,
             counter_flags,
             count,
             slots,
             imported: false,
-            life,
+            liveness,
         },
         out,
     )
 }
 
-pub fn destroy(pool: Destroyed<Pool>) -> Result {
-    pool.0.life.end();
+pub fn destroy(pool: Destroyed<EventPool>) -> Result {
+    pool.0.liveness.end();
     super::destroy_at_any_time(pool)
 }
 
-pub fn context(pool: Arc<Pool>, context: Out<ze_context_handle_t>) -> Result {
+pub fn context(pool: Arc<EventPool>, context: Out<ze_context_handle_t>) -> Result {
     context.set(pool.context.handle)
 }
 
-pub fn flags(pool: Arc<Pool>, flags: Out<ze_event_pool_flags_t>) -> Result {
+pub fn flags(pool: Arc<EventPool>, flags: Out<ze_event_pool_flags_t>) -> Result {
     flags.set(pool.flags)
 }
 
 /// The IPC handle holds the pool's handle and the process id.
-pub fn export(pool: Named<Pool>, out: Out<ze_ipc_event_pool_handle_t>) -> Result {
+pub fn export(pool: WithHandle<EventPool>, out: Out<ze_ipc_event_pool_handle_t>) -> Result {
     if pool.flags & ZE_EVENT_POOL_FLAG_IPC == 0 {
         return Err(Error::unsupported("the pool was not created for IPC"));
     }
@@ -83,7 +83,7 @@ pub fn export(pool: Named<Pool>, out: Out<ze_ipc_event_pool_handle_t>) -> Result
 }
 
 pub fn import(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     handle: ze_ipc_event_pool_handle_t,
     out: Out<ze_event_pool_handle_t>,
 ) -> Result {
@@ -96,19 +96,21 @@ pub fn import(
         let reason = "the software device opens an IPC pool only in the process that made it";
         return Err(Error::misuse(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, reason));
     }
-    let pool = driver().handles.get::<Pool>(Handle::from_number(word(0)))?;
+    let pool = driver()
+        .handles
+        .get::<EventPool>(Handle::from_number(word(0)))?;
     // Intel's API 1.12 driver leaves this flag out of the IPC handle.
     let dropped = if driver().has_api(13) {
         0
     } else {
         ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP
     };
-    let imported = Pool {
+    let imported = EventPool {
         context,
         flags: pool.flags & !dropped,
         slots: pool.slots.clone(),
         imported: true,
-        life: Life::default(),
+        liveness: Liveness::default(),
         ..*pool
     };
     publish(imported, out)

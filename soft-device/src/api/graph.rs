@@ -6,7 +6,7 @@ use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::ffi::{Address, Callback, Chain, Destroyed, Out};
 use crate::graph::{Capture, Executable, Graph};
-use crate::handles::Named;
+use crate::handles::WithHandle;
 use crate::list::List;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -29,14 +29,14 @@ pub fn on_destroy(graph: Arc<Graph>, callback: Callback, data: Address, _: Chain
     Ok(())
 }
 
-pub fn begin_capture(list: Named<List>, extensions: Chain) -> Result {
+pub fn begin_capture(list: WithHandle<List>, extensions: Chain) -> Result {
     let (handles, object) = (&driver().handles, Arc::<Graph>::default());
     let handle = handles.add::<Graph>(object.clone());
-    begin_capture_into(list, Named { handle, object }, extensions)
+    begin_capture_into(list, WithHandle { handle, object }, extensions)
         .or_else(|error| handles.remove::<Graph>(handle).and(Err(error)))
 }
 
-pub fn begin_capture_into(list: Named<List>, graph: Named<Graph>, _: Chain) -> Result {
+pub fn begin_capture_into(list: WithHandle<List>, graph: WithHandle<Graph>, _: Chain) -> Result {
     require(
         graph.capture.get().is_none(),
         ZE_RESULT_ERROR_INVALID_ARGUMENT,
@@ -49,7 +49,7 @@ pub fn begin_capture_into(list: Named<List>, graph: Named<Graph>, _: Chain) -> R
     Ok(())
 }
 
-pub fn end_capture(list: Named<List>, _: Chain, out: Out<ze_graph_handle_t>) -> Result {
+pub fn end_capture(list: WithHandle<List>, _: Chain, out: Out<ze_graph_handle_t>) -> Result {
     let capture = capture_of(&list)?;
     require(
         capture.primary == list.handle,
@@ -88,7 +88,7 @@ pub fn is_empty(graph: Arc<Graph>) -> Result {
 }
 
 pub fn instantiate(
-    graph: Named<Graph>,
+    graph: WithHandle<Graph>,
     _: Chain,
     out: Out<ze_executable_graph_handle_t>,
 ) -> Result {

@@ -34,7 +34,7 @@ pub fn set_global_offset(kernel: Arc<Kernel>, x: u32, y: u32, z: u32) -> Result 
     Ok(())
 }
 
-/// The largest sides that divide the global ones, the first dimension being served first.
+/// Suggests the largest sides that divide the global ones, the first dimension being served first.
 pub fn suggest_group_size(
     _: Arc<Kernel>,
     x: u32,
@@ -77,7 +77,7 @@ pub fn indirect_access(kernel: Arc<Kernel>, out: Out<ze_kernel_indirect_access_f
     out.set(kernel.indirect_access.load(Relaxed))
 }
 
-/// A hint, which has no effect on a CPU.
+/// The cache configuration is a hint, which has no effect on a CPU.
 pub fn set_cache_config(_: Arc<Kernel>, _: ze_cache_config_flags_t) -> Result {
     Ok(())
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 const GROUP_COUNT: usize = size_of::<ze_group_count_t>();
 
-/// Also the cooperative launch.
+/// Serves the plain launch and the cooperative one.
 pub fn direct(
     list: Arc<List>,
     kernel: Arc<Kernel>,

@@ -6,17 +6,17 @@ use crate::driver::device_handle;
 use crate::engine::{QUEUES, Queue};
 use crate::error::{Result, require};
 use crate::ffi::{Chain, Destroyed, In, Out};
-use crate::handles::Named;
-use crate::list::{Immediate, Kind, List, Regular};
+use crate::handles::WithHandle;
+use crate::list::{Immediate, List, ListKind, Regular};
 use crate::lock::Lock;
-use crate::recorded::Recording;
+use crate::recorded::RecordedCommands;
 use crate::topology::{Device, Engine};
 use level_zero_sys::*;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub fn create(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     device: &'static Device,
     desc: In<ze_command_list_desc_t>,
     out: Out<ze_command_list_handle_t>,
@@ -35,10 +35,10 @@ pub fn create(
     let mutable = Chain::of(&desc)
         .links()
         .any(|link| link.stype() == ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC);
-    let kind = Kind::Regular(Regular {
+    let kind = ListKind::Regular(Regular {
         flags,
         mutable,
-        recording: Lock::default(),
+        recorded: Lock::default(),
     });
     publish(
         List {
@@ -52,14 +52,14 @@ pub fn create(
 }
 
 pub fn create_immediate(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     device: &'static Device,
     desc: In<ze_command_queue_desc_t>,
     out: Out<ze_command_list_handle_t>,
 ) -> Result {
     let desc = desc.get()?;
     let queue = QUEUES.create(context.clone(), device, &desc)?;
-    let kind = Kind::Immediate(Immediate::new(queue));
+    let kind = ListKind::Immediate(Immediate::new(queue));
     publish(
         List {
             context,
@@ -73,18 +73,18 @@ pub fn create_immediate(
 
 pub fn clone(list: Arc<List>, out: Out<ze_command_list_handle_t>) -> Result {
     let regular = list.regular()?;
-    let recording = Recording {
+    let recorded = RecordedCommands {
         unfinished: Default::default(),
-        ..regular.recording.lock().clone()
+        ..regular.recorded.lock().clone()
     };
-    let cloneable = recording.closed && regular.flags & ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE != 0;
+    let cloneable = recorded.closed && regular.flags & ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE != 0;
     require(
         cloneable,
         ZE_RESULT_ERROR_INVALID_ARGUMENT,
         "the command list is open or not cloneable",
     )?;
-    let kind = Kind::Regular(Regular {
-        recording: Lock::new(recording),
+    let kind = ListKind::Regular(Regular {
+        recorded: Lock::new(recorded),
         ..*regular
     });
     publish(
@@ -98,22 +98,22 @@ pub fn clone(list: Arc<List>, out: Out<ze_command_list_handle_t>) -> Result {
 }
 
 pub fn close(list: Arc<List>) -> Result {
-    if let Kind::Regular(regular) = &list.kind {
-        regular.recording.lock().closed = true;
+    if let ListKind::Regular(regular) = &list.kind {
+        regular.recorded.lock().closed = true;
     }
     Ok(())
 }
 
 pub fn reset(list: Arc<List>) -> Result {
-    if let Kind::Regular(regular) = &list.kind {
-        *regular.recording.lock() = Recording::default();
+    if let ListKind::Regular(regular) = &list.kind {
+        *regular.recorded.lock() = RecordedCommands::default();
     }
     Ok(())
 }
 
-/// Intel's driver waits for the work of an immediate list.
+/// Destroys a list. Like Intel's driver, it waits for the work of an immediate one.
 pub fn destroy(list: Destroyed<List>) -> Result {
-    if let Kind::Immediate(immediate) = &list.0.kind {
+    if let ListKind::Immediate(immediate) = &list.0.kind {
         _ = immediate.queue.synchronize(Duration::MAX);
     }
     super::destroy_at_any_time(list)
@@ -161,13 +161,13 @@ pub fn ordinal(list: Arc<List>, out: Out<u32>) -> Result {
 }
 
 pub fn is_immediate(list: Arc<List>, out: Out<ze_bool_t>) -> Result {
-    out.set(matches!(list.kind, Kind::Immediate(_)).into())
+    out.set(matches!(list.kind, ListKind::Immediate(_)).into())
 }
 
 pub fn flags(list: Arc<List>, out: Out<ze_command_list_flags_t>) -> Result {
     out.set(match &list.kind {
-        Kind::Regular(regular) => regular.flags,
-        Kind::Immediate(_) => 0,
+        ListKind::Regular(regular) => regular.flags,
+        ListKind::Immediate(_) => 0,
     })
 }
 

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, require};
 use crate::ffi::{Chain, Destroyed, In, Out};
 use crate::handles::Object;
 use crate::list::List;
-use crate::metrics::{Group, METRICS, Metric, Pool, Query, Raw, Streamer};
+use crate::metrics::{METRICS, Metric, MetricGroup, Query, QueryPool, RawData, Streamer};
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::sync::Arc;
@@ -25,7 +25,10 @@ pub fn groups(
     groups.list(count, &METRICS.groups(device)?)
 }
 
-pub fn group_properties(group: Arc<Group>, out: Out<zet_metric_group_properties_t>) -> Result {
+pub fn group_properties(
+    group: Arc<MetricGroup>,
+    out: Out<zet_metric_group_properties_t>,
+) -> Result {
     out.describe(group.properties())?;
     Chain::of(&out.input()).describe(
         ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP,
@@ -33,7 +36,11 @@ pub fn group_properties(group: Arc<Group>, out: Out<zet_metric_group_properties_
     )
 }
 
-pub fn metrics(group: Arc<Group>, count: Out<u32>, metrics: Out<zet_metric_handle_t>) -> Result {
+pub fn metrics(
+    group: Arc<MetricGroup>,
+    count: Out<u32>,
+    metrics: Out<zet_metric_handle_t>,
+) -> Result {
     metrics.list(count, &group.metrics)
 }
 
@@ -41,7 +48,12 @@ pub fn properties(metric: Arc<Metric>, out: Out<zet_metric_properties_t>) -> Res
     out.describe(metric.properties())
 }
 
-pub fn timestamps(group: Arc<Group>, of_host: bool, global: Out<u64>, metric: Out<u64>) -> Result {
+pub fn timestamps(
+    group: Arc<MetricGroup>,
+    of_host: bool,
+    global: Out<u64>,
+    metric: Out<u64>,
+) -> Result {
     driver().faults.device_status()?;
     let (host, device, ticks) = group.timestamps();
     global.set(if of_host { host } else { device })?;
@@ -58,21 +70,21 @@ pub fn activate(
 }
 
 pub fn calculate(
-    group: Arc<Group>,
+    group: Arc<MetricGroup>,
     kind: u32,
     size: usize,
     data: In<u8>,
     count: Out<u32>,
     values: Out<zet_typed_value_t>,
 ) -> Result {
-    let raw = Raw::parse(data.slice(size)?)?;
+    let raw = RawData::parse(data.slice(size)?)?;
     let code = ZE_RESULT_ERROR_INVALID_ARGUMENT;
     require(raw.0.len() == 1, code, "the data is of several tiles")?;
     evaluate(&group, kind, &raw, count, values).map(drop)
 }
 
 pub fn calculate_sets(
-    group: Arc<Group>,
+    group: Arc<MetricGroup>,
     kind: u32,
     size: usize,
     data: In<u8>,
@@ -81,7 +93,7 @@ pub fn calculate_sets(
     counts: Out<u32>,
     values: Out<zet_typed_value_t>,
 ) -> Result {
-    let raw = Raw::parse(data.slice(size)?)?;
+    let raw = RawData::parse(data.slice(size)?)?;
     if let Some(each) = evaluate(&group, kind, &raw, count, values)? {
         counts.set_all(&each[..each.len().min(sets.input().get()? as usize)])?;
     }
@@ -90,9 +102,9 @@ pub fn calculate_sets(
 
 /// Gives the number of values for each tile, unless only the most that there can be was asked for.
 fn evaluate(
-    group: &Group,
+    group: &MetricGroup,
     kind: u32,
-    raw: &Raw,
+    raw: &RawData,
     count: Out<u32>,
     values: Out<zet_typed_value_t>,
 ) -> Result<Option<Vec<u32>>> {
@@ -119,7 +131,7 @@ fn evaluate(
 pub fn open_streamer(
     context: Arc<Context>,
     device: &'static Device,
-    group: Arc<Group>,
+    group: Arc<MetricGroup>,
     desc: Out<zet_metric_streamer_desc_t>,
     notice: SignalEvent,
     out: Out<zet_metric_streamer_handle_t>,
@@ -161,7 +173,7 @@ pub fn read_streamer(
 pub fn create_pool(
     context: Arc<Context>,
     device: &'static Device,
-    group: Arc<Group>,
+    group: Arc<MetricGroup>,
     desc: In<zet_metric_query_pool_desc_t>,
     out: Out<zet_metric_query_pool_handle_t>,
 ) -> Result {
@@ -169,19 +181,23 @@ pub fn create_pool(
     if desc.type_ != ZET_METRIC_QUERY_POOL_TYPE_PERFORMANCE {
         return Err(Error::unsupported("this device skips no execution"));
     }
-    publish(Pool::create(context, device, group, desc.count)?, out)
+    publish(QueryPool::create(context, device, group, desc.count)?, out)
 }
 
-pub fn destroy_pool(pool: Destroyed<Pool>) -> Result {
+pub fn destroy_pool(pool: Destroyed<QueryPool>) -> Result {
     pool.0.destroy();
     pool.0.check_owner()
 }
 
-pub fn create_query(pool: Arc<Pool>, index: u32, out: Out<zet_metric_query_handle_t>) -> Result {
+pub fn create_query(
+    pool: Arc<QueryPool>,
+    index: u32,
+    out: Out<zet_metric_query_handle_t>,
+) -> Result {
     publish(Query::new(pool, index)?, out)
 }
 
-/// As on Intel's driver, the report stays.
+/// Does nothing: as on Intel's driver, a reset leaves the report in the query.
 pub fn reset_query(_: Arc<Query>) -> Result {
     Ok(())
 }
@@ -193,7 +209,7 @@ pub fn query_data(query: Arc<Query>, size: Out<usize>, data: Out<u8>) -> Result 
     }
 }
 
-fn give(raw: &Raw, size: Out<usize>, data: Out<u8>) -> Result {
+fn give(raw: &RawData, size: Out<usize>, data: Out<u8>) -> Result {
     let bytes = raw.bytes();
     let fits = bytes.len() <= size.input().get()?;
     require(fits, ZE_RESULT_ERROR_UNKNOWN, "the buffer is too small")?;
@@ -203,7 +219,7 @@ fn give(raw: &Raw, size: Out<usize>, data: Out<u8>) -> Result {
 
 pub fn append_begin(list: Arc<List>, query: Arc<Query>) -> Result {
     query.check_list(list.device, &list.context.object)?;
-    query.wipe();
+    query.clear();
     list.append(Action::BeginQuery(query), Events::default())
 }
 

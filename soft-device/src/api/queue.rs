@@ -7,7 +7,7 @@ use crate::driver::driver;
 use crate::engine::{Batch, Fence, QUEUES, Queue};
 use crate::error::{Result, require};
 use crate::ffi::{In, Out};
-use crate::handles::Named;
+use crate::handles::WithHandle;
 use crate::latch::Latch;
 use crate::list::List;
 use crate::topology::Device;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub fn create(
-    context: Named<Context>,
+    context: WithHandle<Context>,
     device: &'static Device,
     desc: In<ze_command_queue_desc_t>,
     out: Out<ze_command_queue_handle_t>,
@@ -36,7 +36,7 @@ pub fn execute(
         // On Intel's driver a fence stands for the last submission that it was given to.
         fence.0.close();
     }
-    queue.settle(&queue.replay(&batches, Events::default(), fence.as_deref()))
+    queue.wait_if_synchronous(&queue.replay(&batches, Events::default(), fence.as_deref()))
 }
 
 pub fn synchronize(queue: Arc<Queue>, timeout: Duration) -> Result {

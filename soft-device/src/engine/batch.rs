@@ -11,8 +11,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 pub struct Batch {
     pub commands: Vec<Arc<Command>>,
     pub in_order: bool,
-    /// Set for a regular list, which must not be submitted while it runs. A graph may be.
-    pub unfinished: Option<Unfinished>,
+    /// The running commands of a regular list, which must not be submitted while it runs. A graph
+    /// may be, and has `None`.
+    pub unfinished: Option<RunningCommands>,
 }
 
 impl Batch {
@@ -33,9 +34,9 @@ impl Batch {
 
 /// The number of a regular list's commands that have been submitted and are not over.
 #[derive(Clone, Default)]
-pub struct Unfinished(Arc<AtomicUsize>);
+pub struct RunningCommands(Arc<AtomicUsize>);
 
-impl Unfinished {
+impl RunningCommands {
     /// Adds an execution, and says whether an earlier one is still running.
     pub fn add(&self, commands: usize) -> bool {
         self.0.fetch_add(commands, SeqCst) > 0

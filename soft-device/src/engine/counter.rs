@@ -5,11 +5,11 @@
 //! counter. Behind such a kernel, that event is pending until another command writes the counter.
 
 use crate::command::Events;
-use crate::event::{Means, Signaller};
+use crate::event::{ListProperties, SignalMethod};
 use crate::latch::Latch;
 use std::sync::Arc;
 
-const LIST: Signaller = Signaller {
+const LIST: ListProperties = ListProperties {
     immediate: true,
     in_order: true,
 };
@@ -34,12 +34,12 @@ impl ListCounter {
     }
 
     /// Adds a command, and gives the latch that its write of the counter opens.
-    pub fn add(&mut self, means: &Means, events: &Events) -> Option<Arc<Latch>> {
+    pub fn add(&mut self, signal_method: &SignalMethod, events: &Events) -> Option<Arc<Latch>> {
         let mut signal = events.signal.iter();
         let timed = signal.any(|event| event.timestamps && event.is_counter_based_on(LIST));
-        match means {
-            Means::SkippedBarrier(_) => None,
-            Means::Kernel if timed => {
+        match signal_method {
+            SignalMethod::SkippedBarrier(_) => None,
+            SignalMethod::Kernel if timed => {
                 self.next_write = Some(self.lag().unwrap_or_default());
                 None
             }

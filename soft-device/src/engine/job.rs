@@ -1,13 +1,13 @@
 //! One execution of a command, from its submission to its signal.
 
-use super::Unfinished;
+use super::RunningCommands;
 use crate::command::{Action, Command};
 use crate::driver::driver;
-use crate::error::{Result, say};
+use crate::error::{Result, print_message};
 use crate::ffi::os::now;
 use crate::latch::{Latch, Signal, Waiter, Waiters, resume_all};
 use crate::metrics::METRICS;
-use crate::oracle::Record;
+use crate::oracle::LoggedCommand;
 use crate::timing::{Distortion, Timing};
 use crate::topology::Device;
 use std::collections::VecDeque;
@@ -30,29 +30,30 @@ pub trait JobQueue: Send + Sync {
 pub struct Job {
     /// The job's queue, which the job keeps alive even after the program has destroyed it.
     pub queue: Arc<dyn JobQueue>,
-    pub work: Work,
+    pub kind: JobKind,
     /// The latches still to pass. The job holds the one that it is parked on, so a chain of jobs
     /// that can never run is leaked, not dropped in a deep recursion.
-    pub gates: VecDeque<Arc<Latch>>,
+    pub dependencies: VecDeque<Arc<Latch>>,
     /// The latch to close when the work begins.
     pub closes: Option<Arc<Latch>>,
     /// The latches to open at the end, in this order.
     pub opens: Vec<Arc<Latch>>,
 }
 
-pub enum Work {
+pub enum JobKind {
     Command {
         command: Arc<Command>,
         queried: Vec<Arc<Latch>>,
-        unfinished: Option<Unfinished>,
+        unfinished: Option<RunningCommands>,
     },
-    /// The driver's own mark in a queue, which is not logged. Its time runs from `since`, if given.
-    Mark { since: Option<Arc<Latch>> },
+    /// A marker that the driver puts into a queue, and that is not logged. Its time runs from
+    /// `since`, if given.
+    Marker { since: Option<Arc<Latch>> },
 }
 
 impl Waiter for Job {
     fn resume(mut self: Box<Self>) -> Waiters {
-        self.gates.pop_front();
+        self.dependencies.pop_front();
         self.advance()
     }
 }
@@ -64,18 +65,18 @@ impl Job {
 
     /// Goes as far as it can without blocking, and returns the jobs which that released.
     fn advance(mut self) -> Waiters {
-        while let Some(gate) = self.gates.front().cloned() {
-            match gate.pass(self) {
+        while let Some(dependency) = self.dependencies.front().cloned() {
+            match dependency.pass(self) {
                 Some(job) => self = job,
                 None => return Vec::new(),
             }
-            self.gates.pop_front();
+            self.dependencies.pop_front();
         }
-        match self.work {
-            Work::Mark { .. } => self
+        match self.kind {
+            JobKind::Marker { .. } => self
                 .run()
                 .map_or_else(|_| Vec::new(), |timing| self.finish(timing)),
-            Work::Command { .. } => {
+            JobKind::Command { .. } => {
                 self.queue.clone().dispatch(self);
                 Vec::new()
             }
@@ -94,15 +95,15 @@ impl Job {
             tiles: 1,
             distortion: Distortion::None,
         };
-        match &self.work {
-            Work::Mark { since } => {
+        match &self.kind {
+            JobKind::Marker { since } => {
                 if let Some(Signal::Device(earlier)) =
                     since.as_ref().and_then(|latch| latch.signal())
                 {
                     timing.start = earlier.start;
                 }
             }
-            Work::Command {
+            JobKind::Command {
                 command,
                 queried,
                 unfinished,
@@ -121,7 +122,7 @@ impl Job {
                 }
                 let run = || {
                     if let Err(reason) = action.run(clock, time, queried) {
-                        say(format_args!(
+                        print_message(format_args!(
                             "{} {} did not run: {reason}",
                             action.kind(),
                             action.name()
@@ -130,7 +131,7 @@ impl Job {
                 };
                 let account = |timing: &Timing| {
                     self.log(action, timing);
-                    unfinished.iter().for_each(Unfinished::finish_one);
+                    unfinished.iter().for_each(RunningCommands::finish_one);
                 };
                 // What an instant command writes is its completion, so it is accounted for first.
                 if action.is_instant() {
@@ -161,7 +162,7 @@ impl Job {
 
     fn log(&self, action: &Action, timing: &Timing) {
         if let Some(log) = &driver().log {
-            log.append(&Record {
+            log.append(&LoggedCommand {
                 pid: driver().pid,
                 device: self.queue.device().index,
                 queue: self.queue.number(),

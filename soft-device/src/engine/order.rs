@@ -5,28 +5,28 @@ use crate::latch::Latch;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Rank {
+pub struct OrderRule {
     follows_all: bool,
-    holds_later: bool,
+    blocks_later: bool,
 }
 
-impl Rank {
+impl OrderRule {
     pub const BARRIER: Self = Self {
         follows_all: true,
-        holds_later: true,
+        blocks_later: true,
     };
-    /// Notices that all earlier commands are over, and delays nothing.
-    pub const WATCHER: Self = Self {
+    /// The rule of a marker that follows all earlier commands, and delays no later one.
+    pub const OBSERVER: Self = Self {
         follows_all: true,
-        holds_later: false,
+        blocks_later: false,
     };
     const WAIT: Self = Self {
         follows_all: false,
-        holds_later: true,
+        blocks_later: true,
     };
     const FREE: Self = Self {
         follows_all: false,
-        holds_later: false,
+        blocks_later: false,
     };
 
     pub fn of(action: &Action, in_order: bool) -> Self {
@@ -42,27 +42,27 @@ impl Rank {
 }
 
 #[derive(Default)]
-pub struct Order {
-    /// The last command that holds all later ones.
-    holder: Option<Arc<Latch>>,
+pub struct QueueOrder {
+    /// The last command that all later ones wait for.
+    last_blocker: Option<Arc<Latch>>,
     /// When all of these are open, the queue is idle.
     outstanding: Vec<Arc<Latch>>,
 }
 
-impl Order {
+impl QueueOrder {
     /// Adds the command that opens `done`, and returns the latches of those that it follows.
-    pub fn place(&mut self, rank: Rank, done: &Arc<Latch>) -> Vec<Arc<Latch>> {
-        let earlier = match rank.follows_all {
+    pub fn place(&mut self, rule: OrderRule, done: &Arc<Latch>) -> Vec<Arc<Latch>> {
+        let earlier = match rule.follows_all {
             true => std::mem::take(&mut self.outstanding),
-            false => self.holder.iter().cloned().collect(),
+            false => self.last_blocker.iter().cloned().collect(),
         };
         if self.outstanding.len() == self.outstanding.capacity() {
             self.outstanding.retain(|latch| !latch.is_open());
             self.outstanding.reserve(self.outstanding.len());
         }
         self.outstanding.push(done.clone());
-        if rank.holds_later {
-            self.holder = Some(done.clone());
+        if rule.blocks_later {
+            self.last_blocker = Some(done.clone());
         }
         earlier
     }
@@ -81,45 +81,45 @@ mod tests {
     use super::*;
 
     /// For each command, the positions of those that it follows.
-    fn followed(ranks: &[Rank]) -> Vec<Vec<usize>> {
-        let latches: Vec<Arc<Latch>> = ranks.iter().map(|_| Arc::default()).collect();
+    fn followed(rules: &[OrderRule]) -> Vec<Vec<usize>> {
+        let latches: Vec<Arc<Latch>> = rules.iter().map(|_| Arc::default()).collect();
         let position = |latch| {
             latches
                 .iter()
                 .position(|other| Arc::ptr_eq(other, &latch))
                 .unwrap()
         };
-        let mut order = Order::default();
-        let place = |(&rank, done)| order.place(rank, done).into_iter().map(position).collect();
-        ranks.iter().zip(&latches).map(place).collect()
+        let mut order = QueueOrder::default();
+        let place = |(&rule, done)| order.place(rule, done).into_iter().map(position).collect();
+        rules.iter().zip(&latches).map(place).collect()
     }
 
     #[test]
     fn a_barrier_parts_the_commands_before_it_from_those_after() {
-        let ranks = [
-            Rank::FREE,
-            Rank::FREE,
-            Rank::BARRIER,
-            Rank::FREE,
-            Rank::FREE,
+        let rules = [
+            OrderRule::FREE,
+            OrderRule::FREE,
+            OrderRule::BARRIER,
+            OrderRule::FREE,
+            OrderRule::FREE,
         ];
         assert_eq!(
-            followed(&ranks),
+            followed(&rules),
             [vec![], vec![], vec![0, 1], vec![2], vec![2]]
         );
     }
 
     #[test]
-    fn a_wait_holds_later_commands_and_a_watcher_does_not() {
-        let ranks = [
-            Rank::FREE,
-            Rank::WAIT,
-            Rank::WATCHER,
-            Rank::FREE,
-            Rank::BARRIER,
+    fn a_wait_blocks_later_commands_and_an_observer_does_not() {
+        let rules = [
+            OrderRule::FREE,
+            OrderRule::WAIT,
+            OrderRule::OBSERVER,
+            OrderRule::FREE,
+            OrderRule::BARRIER,
         ];
         assert_eq!(
-            followed(&ranks),
+            followed(&rules),
             [vec![], vec![], vec![0, 1], vec![1], vec![2, 3]]
         );
     }

@@ -1,17 +1,17 @@
 //! Where commands run: a command queue, or the queue that an immediate list is.
 
 use super::counter::ListCounter;
-use super::job::{Job, JobQueue, Work};
-use super::order::{Order, Rank};
+use super::job::{Job, JobKind, JobQueue};
+use super::order::{OrderRule, QueueOrder};
 use super::workers::Workers;
-use super::{Batch, Unfinished};
+use super::{Batch, RunningCommands};
 use crate::command::{Action, Command, Events};
 use crate::context::Context;
 use crate::driver::driver;
 use crate::error::{Result, require};
-use crate::event::{Means, Signaller, Submission, Writes};
+use crate::event::{EventWrites, ListProperties, SignalMethod, SignallingCommand};
 use crate::ffi::process::PerProcess;
-use crate::handles::{Named, Object};
+use crate::handles::{Object, WithHandle};
 use crate::latch::Latch;
 use crate::lock::Lock;
 use crate::notice;
@@ -24,14 +24,14 @@ use std::time::Duration;
 pub struct Queue {
     /// The queue's number in the log.
     pub number: u64,
-    pub context: Named<Context>,
+    pub context: WithHandle<Context>,
     pub device: &'static Device,
     pub engine: Engine,
     pub flags: ze_command_queue_flags_t,
     pub mode: ze_command_queue_mode_t,
     pub priority: ze_command_queue_priority_t,
     workers: Arc<Workers>,
-    order: Lock<Order>,
+    order: Lock<QueueOrder>,
     counter: Lock<ListCounter>,
 }
 
@@ -39,7 +39,7 @@ impl Object for Queue {
     type Handle = ze_command_queue_handle_t;
 
     fn check_owner(&self) -> Result {
-        self.context.life.check("the command queue's context")
+        self.context.liveness.check("the command queue's context")
     }
 }
 
@@ -71,14 +71,14 @@ impl Object for Fence {
     type Handle = ze_fence_handle_t;
 }
 
-/// What is put on a queue.
-struct Entry<'a> {
-    work: Work,
-    rank: Rank,
+/// A command or a marker that is being put on a queue.
+struct QueueItem<'a> {
+    kind: JobKind,
+    rule: OrderRule,
     events: &'a Events,
-    means: Means,
+    signal_method: SignalMethod,
     /// The list that holds the command, which is the queue itself if that is an immediate list.
-    list: Signaller,
+    list: ListProperties,
     /// A further latch to open at the end.
     opens: Option<Arc<Latch>>,
 }
@@ -90,12 +90,18 @@ impl Queue {
 
     /// Submits a command of an immediate list. The latch opens when it is over.
     pub fn submit(self: &Arc<Self>, command: Command, on_cpu: bool) -> Arc<Latch> {
-        let means = match on_cpu {
-            true => Means::Write,
-            false => self.means(&command.action),
+        let signal_method = match on_cpu {
+            true => SignalMethod::Write,
+            false => self.signal_method(&command.action),
         };
         let order = &mut *self.order.lock();
-        self.submit_command(order, &Arc::new(command), means, self.as_list(), None)
+        self.submit_command(
+            order,
+            &Arc::new(command),
+            signal_method,
+            self.as_list(),
+            None,
+        )
     }
 
     /// Submits batches that run one after another, after all earlier work and before all later.
@@ -109,15 +115,15 @@ impl Queue {
         let (mut first, mut last) = (Events::default(), Events::default());
         (first.waits, last.signal) = (events.waits, events.signal);
         let order = &mut *self.order.lock();
-        let begin = self.enqueue(order, self.mark(&first));
+        let begin = self.enqueue(order, self.marker(&first));
         for batch in batches {
             self.submit_batch(order, batch);
-            self.enqueue(order, self.mark(&Events::default()));
+            self.enqueue(order, self.marker(&Events::default()));
         }
-        let end = Entry {
-            work: Work::Mark { since: Some(begin) },
+        let end = QueueItem {
+            kind: JobKind::Marker { since: Some(begin) },
             opens: fence.map(|fence| fence.0.clone()),
-            ..self.mark(&last)
+            ..self.marker(&last)
         };
         self.enqueue(order, end)
     }
@@ -127,11 +133,11 @@ impl Queue {
         let order = &mut *self.order.lock();
         order.last().unwrap_or_else(|| {
             let none = Events::default();
-            let watcher = Entry {
-                rank: Rank::WATCHER,
-                ..self.mark(&none)
+            let observer = QueueItem {
+                rule: OrderRule::OBSERVER,
+                ..self.marker(&none)
             };
-            self.enqueue(order, watcher)
+            self.enqueue(order, observer)
         })
     }
 
@@ -144,110 +150,107 @@ impl Queue {
         Ok(())
     }
 
-    /// Ends a call that submitted work: in synchronous mode, only when the work is over.
-    pub fn settle(&self, done: &Latch) -> Result {
+    /// Ends a call that submitted kind: in synchronous mode, only when the work is over.
+    pub fn wait_if_synchronous(&self, done: &Latch) -> Result {
         if self.mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS {
             done.wait(Duration::MAX)?;
         }
         Ok(())
     }
 
-    fn as_list(&self) -> Signaller {
-        Signaller {
+    fn as_list(&self) -> ListProperties {
+        ListProperties {
             immediate: true,
             in_order: self.in_order(),
         }
     }
 
-    fn means(&self, action: &Action) -> Means {
+    fn signal_method(&self, action: &Action) -> SignalMethod {
         let compute = self.engine.ordinal == Engine::COMPUTE;
         match action {
-            Action::Copy(copy) if compute && copy.extent == [0, 1, 1] => Means::Nothing,
-            Action::Host(_) => Means::HostFunction,
-            Action::QueryTimestamps(_) => Means::Kernel,
-            _ if compute && action.is_operation() => Means::Kernel,
-            _ => Means::Write,
+            Action::Copy(copy) if compute && copy.extent == [0, 1, 1] => SignalMethod::Nothing,
+            Action::Host(_) => SignalMethod::HostFunction,
+            Action::QueryTimestamps(_) => SignalMethod::Kernel,
+            _ if compute && action.is_operation() => SignalMethod::Kernel,
+            _ => SignalMethod::Write,
         }
     }
 
-    fn mark<'a>(&self, events: &'a Events) -> Entry<'a> {
-        Entry {
-            work: Work::Mark { since: None },
-            rank: Rank::BARRIER,
+    fn marker<'a>(&self, events: &'a Events) -> QueueItem<'a> {
+        QueueItem {
+            kind: JobKind::Marker { since: None },
+            rule: OrderRule::BARRIER,
             events,
-            means: Means::Write,
+            signal_method: SignalMethod::Write,
             list: self.as_list(),
             opens: None,
         }
     }
 
-    fn submit_batch(self: &Arc<Self>, order: &mut Order, batch: &Batch) {
+    fn submit_batch(self: &Arc<Self>, order: &mut QueueOrder, batch: &Batch) {
         let unfinished = batch.unfinished.as_ref();
         if unfinished.is_some_and(|unfinished| unfinished.add(batch.commands.len())) {
             notice::misused("a command list is submitted while it still runs");
         }
-        let list = Signaller {
+        let list = ListProperties {
             immediate: false,
             in_order: batch.in_order,
         };
         for command in &batch.commands {
-            let means = self.means(&command.action);
-            self.submit_command(order, command, means, list, unfinished.cloned());
+            let signal_method = self.signal_method(&command.action);
+            self.submit_command(order, command, signal_method, list, unfinished.cloned());
         }
     }
 
     fn submit_command(
         self: &Arc<Self>,
-        order: &mut Order,
+        order: &mut QueueOrder,
         command: &Arc<Command>,
-        means: Means,
-        list: Signaller,
-        unfinished: Option<Unfinished>,
+        signal_method: SignalMethod,
+        list: ListProperties,
+        unfinished: Option<RunningCommands>,
     ) -> Arc<Latch> {
         let queried = command.action.queried().iter();
-        let entry = Entry {
-            work: Work::Command {
+        let item = QueueItem {
+            kind: JobKind::Command {
                 command: command.clone(),
                 queried: queried.map(|event| event.storage()).collect(),
                 unfinished,
             },
-            rank: Rank::of(&command.action, list.in_order),
+            rule: OrderRule::of(&command.action, list.in_order),
             events: &command.events,
-            means,
+            signal_method,
             list,
             opens: None,
         };
-        let done = self.enqueue(order, entry);
+        let done = self.enqueue(order, item);
         if let Action::Reset(event) = &command.action {
             event.submit_reset(self.engine, &done);
         }
         done
     }
 
-    fn enqueue(self: &Arc<Self>, order: &mut Order, mut entry: Entry) -> Arc<Latch> {
+    fn enqueue(self: &Arc<Self>, order: &mut QueueOrder, mut item: QueueItem) -> Arc<Latch> {
         let done = Arc::<Latch>::default();
-        let mut gates = order.place(entry.rank, &done);
-        self.add_gates(&entry, &mut gates);
-        let counter = self.advance_counter(&mut entry);
-        let submission = Submission {
+        let mut dependencies = order.place(item.rule, &done);
+        self.add_dependencies(&item, &mut dependencies);
+        let counter = self.advance_counter(&mut item);
+        let submission = SignallingCommand {
             done: &done,
-            means: entry.means,
-            list: entry.list,
+            signal_method: item.signal_method,
+            list: item.list,
             queue: self.number,
             engine: self.engine,
         };
-        let signal = entry.events.signal.as_ref();
-        let writes = signal.map_or_else(Writes::default, |event| event.submit_signal(&submission));
-        let opens = [
-            writes.opens_at_end,
-            counter,
-            entry.opens,
-            Some(done.clone()),
-        ];
+        let signal = item.events.signal.as_ref();
+        let writes = signal.map_or_else(EventWrites::default, |event| {
+            event.submit_signal(&submission)
+        });
+        let opens = [writes.opens_at_end, counter, item.opens, Some(done.clone())];
         Job {
             queue: self.clone(),
-            work: entry.work,
-            gates: gates.into(),
+            kind: item.kind,
+            dependencies: dependencies.into(),
             closes: writes.closes_at_start,
             opens: opens.into_iter().flatten().collect(),
         }
@@ -255,46 +258,46 @@ impl Queue {
         done
     }
 
-    /// Adds what the entry waits for besides the earlier commands of its queue.
-    fn add_gates(&self, entry: &Entry, gates: &mut Vec<Arc<Latch>>) {
-        let (Events { waits, signal }, list) = (entry.events, entry.list);
+    /// Adds what the item waits for besides the earlier commands of its queue.
+    fn add_dependencies(&self, item: &QueueItem, dependencies: &mut Vec<Arc<Latch>>) {
+        let (Events { waits, signal }, list) = (item.events, item.list);
         let named = waits.iter().chain(signal);
-        gates.extend(named.filter_map(|event| event.last_reset(self.engine)));
+        dependencies.extend(named.filter_map(|event| event.last_reset(self.engine)));
         for event in waits {
             let needless = list.immediate
                 && (event.is_known_complete() || list.in_order && event.points_into(self.number));
             if !needless {
-                gates.push(event.storage());
+                dependencies.push(event.storage());
             }
         }
-        if let Work::Command { command, .. } = &entry.work {
+        if let JobKind::Command { command, .. } = &item.kind {
             let queried = command.action.queried().iter();
-            gates.extend(queried.filter_map(|event| event.query_gate()));
+            dependencies.extend(queried.filter_map(|event| event.query_dependency()));
             if let Action::AwaitSemaphores(latches) = &command.action {
-                gates.extend_from_slice(latches);
+                dependencies.extend_from_slice(latches);
             }
         }
     }
 
-    /// Plays the counter of an in-order immediate list on a release that lets it lag. Gives the
-    /// latch that the entry's write of the counter opens.
-    fn advance_counter(&self, entry: &mut Entry) -> Option<Arc<Latch>> {
-        let Signaller {
+    /// Imitates the counter of an in-order immediate list on a release that lets it lag. Gives the
+    /// latch that the item's write of the counter opens.
+    fn advance_counter(&self, item: &mut QueueItem) -> Option<Arc<Latch>> {
+        let ListProperties {
             immediate,
             in_order,
-        } = entry.list;
+        } = item.list;
         if !(immediate && in_order && driver().settings.release.skips_needed_barriers()) {
             return None;
         }
         let mut counter = self.counter.lock();
-        if let Work::Command { command, .. } = &entry.work
+        if let JobKind::Command { command, .. } = &item.kind
             && let Action::Barrier = command.action
             && let Some(next_write) = counter.lag()
-            && ListCounter::skips(entry.events, self.number)
+            && ListCounter::skips(item.events, self.number)
         {
-            entry.means = Means::SkippedBarrier(next_write);
+            item.signal_method = SignalMethod::SkippedBarrier(next_write);
         }
-        counter.add(&entry.means, entry.events)
+        counter.add(&item.signal_method, item.events)
     }
 }
 
@@ -310,7 +313,7 @@ pub struct Queues {
 impl Queues {
     pub fn create(
         &self,
-        context: Named<Context>,
+        context: WithHandle<Context>,
         device: &'static Device,
         desc: &ze_command_queue_desc_t,
     ) -> Result<Arc<Queue>> {

@@ -1,8 +1,8 @@
-//! The threads of a queue: started when there is work for them, gone after a while without.
+//! The threads of a queue, which start when there is work for them and end after a second without.
 
 use super::job::Job;
 use crate::driver::driver;
-use crate::error::say;
+use crate::error::print_message;
 use crate::ffi::os;
 use crate::latch::resume_all;
 use crate::lock::Lock;
@@ -10,16 +10,16 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
 
-const IDLE_LIFE: Duration = Duration::from_secs(1);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Workers {
-    state: Lock<State>,
+    state: Lock<WorkerState>,
     work_came: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct WorkerState {
     ready: VecDeque<Job>,
     threads: usize,
     busy: usize,
@@ -35,7 +35,7 @@ impl Workers {
             let workers = self.clone();
             match os::spawn_without_signals("soft-device", move || workers.work()) {
                 Ok(()) => state.threads += 1,
-                Err(error) => say(format_args!("cannot start a worker thread: {error}")),
+                Err(error) => print_message(format_args!("cannot start a worker thread: {error}")),
             }
         }
         let wake = state.asleep > 0 && state.ready.len() > free - state.asleep;
@@ -48,7 +48,8 @@ impl Workers {
     fn work(&self) {
         while let Some(job) = self.next() {
             let outcome = job.run();
-            // Free from here on, so that the job which this one releases needs no other thread.
+            // The thread counts as free from here on, so that the job which this one releases needs
+            // no other thread.
             self.state.lock().busy -= 1;
             if let Ok(timing) = outcome {
                 resume_all(job.finish(timing));
@@ -62,7 +63,7 @@ impl Workers {
             state.asleep += 1;
             let woken = self
                 .work_came
-                .wait_timeout_while(state, IDLE_LIFE, |state| state.ready.is_empty());
+                .wait_timeout_while(state, IDLE_TIMEOUT, |state| state.ready.is_empty());
             state = woken.unwrap_or_else(PoisonError::into_inner).0;
             state.asleep -= 1;
         }

@@ -1,7 +1,7 @@
 //! What command lists do to an event: signals, waits and resets, when recorded and when submitted.
 
 use super::Event;
-use super::state::{Cache, Counter, Mode, State};
+use super::state::{CommandRef, CompletionCache, EventMode, EventState};
 use crate::error::{Error, Result};
 use crate::latch::Latch;
 use crate::lock::Lock;
@@ -11,44 +11,44 @@ use std::sync::Arc;
 
 /// The kind of list that an event is appended to.
 #[derive(Clone, Copy)]
-pub struct Signaller {
+pub struct ListProperties {
     pub immediate: bool,
     pub in_order: bool,
 }
 
 /// How a command signals its event.
-pub enum Means {
-    /// By the end of a kernel, which a copy or fill on a compute engine is too.
+pub enum SignalMethod {
+    /// The end of a kernel signals the event. A copy or fill on a compute engine is a kernel too.
     Kernel,
     HostFunction,
     /// A copy of no bytes on a compute engine has no kernel whose end could signal.
     Nothing,
     /// The barrier is left out, and its event points at the list's next write of its counter.
     SkippedBarrier(Arc<Latch>),
-    /// By a write of its own, behind the command.
+    /// A separate write behind the command signals the event.
     Write,
 }
 
 /// A command that is being submitted with an event to signal.
-pub struct Submission<'a> {
-    /// Opens when the command is over.
+pub struct SignallingCommand<'a> {
+    /// The latch that opens when the command is over.
     pub done: &'a Arc<Latch>,
-    pub means: Means,
-    pub list: Signaller,
+    pub signal_method: SignalMethod,
+    pub list: ListProperties,
     pub queue: u64,
     pub engine: Engine,
 }
 
 /// What a command does to its signal event's latches.
 #[derive(Default)]
-pub struct Writes {
+pub struct EventWrites {
     pub closes_at_start: Option<Arc<Latch>>,
     pub opens_at_end: Option<Arc<Latch>>,
 }
 
 impl Event {
     /// Fails unless such a list may signal the event.
-    pub fn check_signaller(&self, list: Signaller) -> Result {
+    pub fn check_signalling_list(&self, list: ListProperties) -> Result {
         let Some(flags) = self.counter_flags else {
             return Ok(());
         };
@@ -83,10 +83,10 @@ impl Event {
     pub fn record_signal(&self) {
         let mut state = self.state.lock();
         state.keep_plain();
-        if state.mode == Mode::Plain {
+        if state.mode == EventMode::Plain {
             state.counter = None;
-        } else if !std::mem::replace(&mut state.promised, true) {
-            state.point_at(Counter::of(Arc::default()));
+        } else if !std::mem::replace(&mut state.awaits_execution, true) {
+            state.point_at(CommandRef::of(Arc::default()));
         }
     }
 
@@ -97,14 +97,14 @@ impl Event {
             state.keep_plain();
         }
         match state.is_counter_based() {
-            true => self.as_it_is_now(&state),
+            true => self.snapshot(&state),
             false => self.clone(),
         }
     }
 
     /// Gives the event that a regular list's timestamp query reads.
     pub fn record_query(self: &Arc<Self>) -> Arc<Self> {
-        self.as_it_is_now(&self.state.lock())
+        self.snapshot(&self.state.lock())
     }
 
     /// Notes that a reset of the event has been appended, whether or not it will ever run.
@@ -114,17 +114,17 @@ impl Event {
         state.counter = None;
         state.engine = None;
         state.cache = match immediate {
-            true => Cache::Off,
-            false => Cache::OffForGood,
+            true => CompletionCache::Off,
+            false => CompletionCache::OffForGood,
         };
     }
 
     /// Whether the event will be counter-based once such a list has signalled it.
-    pub fn is_counter_based_on(&self, list: Signaller) -> bool {
+    pub fn is_counter_based_on(&self, list: ListProperties) -> bool {
         match self.state.lock().mode {
-            Mode::Convertible | Mode::Converted => list.immediate && list.in_order,
-            Mode::Plain => false,
-            Mode::CounterBased => true,
+            EventMode::Convertible | EventMode::Converted => list.immediate && list.in_order,
+            EventMode::Plain => false,
+            EventMode::CounterBased => true,
         }
     }
 
@@ -136,13 +136,13 @@ impl Event {
     }
 
     /// What a timestamp query on the device waits for before it reads the event.
-    pub fn query_gate(&self) -> Option<Arc<Latch>> {
+    pub fn query_dependency(&self) -> Option<Arc<Latch>> {
         let state = self.state.lock();
         state.command().map(|_| state.storage(self.timestamps))
     }
 
-    pub fn submit_signal(&self, command: &Submission) -> Writes {
-        let Signaller {
+    pub fn submit_signal(&self, command: &SignallingCommand) -> EventWrites {
+        let ListProperties {
             immediate,
             in_order,
         } = command.list;
@@ -152,8 +152,8 @@ impl Event {
         }
         if !(immediate && in_order) {
             state.keep_plain();
-        } else if state.mode == Mode::Convertible {
-            state.mode = Mode::Converted;
+        } else if state.mode == EventMode::Convertible {
+            state.mode = EventMode::Converted;
         }
         match state.is_counter_based() {
             true => self.signal_counter(state, command),
@@ -168,7 +168,8 @@ impl Event {
         resets.push((engine, done.clone()));
     }
 
-    /// Lists on one engine share its ring, where nothing overtakes a reset. SYCL relies on that.
+    /// Gives the event's last reset on an engine. Lists on one engine share its ring, where nothing
+    /// overtakes a reset. SYCL relies on that.
     pub fn last_reset(&self, engine: Engine) -> Option<Arc<Latch>> {
         let state = self.state.lock();
         state
@@ -182,36 +183,37 @@ impl Event {
         self.state.lock().flag.close();
     }
 
-    fn signal_counter(&self, state: &mut State, command: &Submission) -> Writes {
-        let promise = state
+    fn signal_counter(&self, state: &mut EventState, command: &SignallingCommand) -> EventWrites {
+        let unexecuted = state
             .counter
             .take()
-            .filter(|_| std::mem::take(&mut state.promised));
+            .filter(|_| std::mem::take(&mut state.awaits_execution));
         state.point_at(command.counter());
         // A kernel writes either the counter or the flag, and timestamps have left the pool. A host
         // function writes to the place that the event had before the append.
-        let writes_flag = match command.means {
-            Means::HostFunction => true,
-            Means::Write => !self.timestamps,
-            Means::Kernel | Means::Nothing | Means::SkippedBarrier(_) => false,
+        let writes_flag = match command.signal_method {
+            SignalMethod::HostFunction => true,
+            SignalMethod::Write => !self.timestamps,
+            SignalMethod::Kernel | SignalMethod::Nothing | SignalMethod::SkippedBarrier(_) => false,
         };
-        let flag = (writes_flag && state.mode == Mode::Converted).then(|| state.flag.clone());
-        Writes {
+        let flag = (writes_flag && state.mode == EventMode::Converted).then(|| state.flag.clone());
+        EventWrites {
             closes_at_start: None,
-            opens_at_end: promise.map(|promise| promise.done).or(flag),
+            opens_at_end: unexecuted.map(|unexecuted| unexecuted.done).or(flag),
         }
     }
 
-    /// A regular list holds addresses, so it does not follow an event that moves on. Only the
-    /// counter of another regular list is looked up anew at each execution.
-    fn as_it_is_now(self: &Arc<Self>, state: &State) -> Arc<Self> {
+    /// Gives a snapshot of the event for a regular list, which holds addresses and so does not
+    /// follow an event that moves on. Only the counter of another regular list is looked up anew at
+    /// each execution.
+    fn snapshot(self: &Arc<Self>, state: &EventState) -> Arc<Self> {
         if state
             .command()
             .is_some_and(|command| command.list.is_none())
         {
             return self.clone();
         }
-        let mut copy = State::new(state.mode, state.flag.clone());
+        let mut copy = EventState::new(state.mode, state.flag.clone());
         copy.counter = state.command().cloned();
         Arc::new(Self {
             context: self.context.clone(),
@@ -222,35 +224,36 @@ impl Event {
     }
 }
 
-/// An in-order list waits for each kernel's flag, and so clears it first.
-fn signal_flag(state: &mut State, command: &Submission) -> Writes {
-    let chained = command.list.in_order && matches!(command.means, Means::Kernel);
+/// Signals a plain event. An in-order list waits for each kernel's flag, and so clears it first.
+fn signal_flag(state: &mut EventState, command: &SignallingCommand) -> EventWrites {
+    let chained = command.list.in_order && matches!(command.signal_method, SignalMethod::Kernel);
     if command.list.immediate {
         state.counter = None;
         if chained {
             state.point_at(command.counter());
         }
     }
-    Writes {
+    EventWrites {
         closes_at_start: chained.then(|| state.flag.clone()),
-        opens_at_end: (!matches!(command.means, Means::Nothing)).then(|| state.flag.clone()),
+        opens_at_end: (!matches!(command.signal_method, SignalMethod::Nothing))
+            .then(|| state.flag.clone()),
     }
 }
 
-impl Submission<'_> {
-    fn counter(&self) -> Counter {
+impl SignallingCommand<'_> {
+    fn counter(&self) -> CommandRef {
         let (over, never) = (|| self.done.clone(), Arc::<Latch>::default);
-        let (done, times) = match &self.means {
-            Means::Kernel | Means::Write => (over(), over()),
-            Means::HostFunction => (over(), never()),
-            Means::Nothing => (never(), never()),
-            Means::SkippedBarrier(next_write) => (next_write.clone(), never()),
+        let (done, times) = match &self.signal_method {
+            SignalMethod::Kernel | SignalMethod::Write => (over(), over()),
+            SignalMethod::HostFunction => (over(), never()),
+            SignalMethod::Nothing => (never(), never()),
+            SignalMethod::SkippedBarrier(next_write) => (next_write.clone(), never()),
         };
-        Counter {
+        CommandRef {
             done,
             times,
             list: self.list.immediate.then_some(self.queue),
-            by_kernel: matches!(self.means, Means::Kernel),
+            by_kernel: matches!(self.signal_method, SignalMethod::Kernel),
         }
     }
 }

@@ -1,12 +1,12 @@
 //! What the host does to an event: signals, resets, and the queries that can block.
 
 use super::Event;
-use super::state::{Cache, Counter};
+use super::state::{CommandRef, CompletionCache};
 use crate::driver::driver;
 use crate::error::{Error, Result};
 use crate::host_copies::HOST_COPIES;
 use crate::latch::{Latch, Signal};
-use crate::notice::{self, Cause};
+use crate::notice::{self, BlockCause};
 use crate::topology::Engine;
 use level_zero_sys::ze_kernel_timestamp_result_t;
 use std::time::Duration;
@@ -26,7 +26,7 @@ impl Event {
         Ok(())
     }
 
-    /// An event that has turned counter-based stays so, and points at no command.
+    /// Resets the event. One that has turned counter-based stays so, and points at no command.
     pub fn host_reset(&self) -> Result {
         if self.counter_flags.is_some() {
             return Err(Error::unsupported("a counter-based event cannot be reset"));
@@ -81,7 +81,7 @@ impl Event {
     /// Whether the host has seen the event complete, and answers from memory.
     pub fn is_known_complete(&self) -> bool {
         let imported = self.pool.as_ref().is_some_and(|pool| pool.imported);
-        !imported && self.state.lock().cache == Cache::Complete
+        !imported && self.state.lock().cache == CompletionCache::Complete
     }
 
     /// Remembers the event's completion, unless it has been reset or signalled anew since.
@@ -93,7 +93,7 @@ impl Event {
     }
 
     /// The command that a counter-based event with timestamps points at.
-    fn timed_command(&self) -> Option<Counter> {
+    fn timed_command(&self) -> Option<CommandRef> {
         let state = self.state.lock();
         state.command().filter(|_| self.timestamps).cloned()
     }
@@ -116,7 +116,7 @@ fn spin(latch: &Latch, timeout: Duration) -> Result<Signal> {
     let overrun = driver().settings.query_block.checked_sub(timeout);
     match (latch.wait(timeout), overrun) {
         (Err(error), Some(overrun)) if error.code == Error::NOT_READY.code => {
-            notice::blocked(Cause::Spin);
+            notice::blocked(BlockCause::Spin);
             latch.wait(overrun)
         }
         (outcome, _) => outcome,

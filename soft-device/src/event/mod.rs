@@ -10,50 +10,50 @@ mod host;
 mod pool;
 mod state;
 
-pub use device::{Means, Signaller, Submission, Writes};
-pub use pool::Pool;
-pub use state::Mark;
+pub use device::{EventWrites, ListProperties, SignalMethod, SignallingCommand};
+pub use pool::EventPool;
+pub use state::CapturedSignal;
 
 use crate::context::Context;
 use crate::driver::driver;
 use crate::error::Result;
 use crate::latch::{Latch, Signal};
 
-use crate::handles::{Named, Object};
+use crate::handles::{Object, WithHandle};
 use crate::lock::Lock;
-use crate::timing::{CLEARED, SIGNALLED, rubbish, uniform};
+use crate::timing::{CLEARED, SIGNALLED, garbage, uniform};
 use level_zero_sys::*;
-use state::{Counter, Mode, State};
+use state::{CommandRef, EventMode, EventState};
 use std::sync::Arc;
 
 pub struct Event {
-    pub context: Named<Context>,
-    pub pool: Option<Named<Pool>>,
+    pub context: WithHandle<Context>,
+    pub pool: Option<WithHandle<EventPool>>,
     pub signal_scope: ze_event_scope_flags_t,
     pub wait_scope: ze_event_scope_flags_t,
     pub timestamps: bool,
     pub mapped: bool,
-    /// Set if the event was created counter-based.
+    /// The flags of an event that was created counter-based.
     pub counter_flags: Option<ze_event_counter_based_flags_t>,
-    state: Lock<State>,
+    state: Lock<EventState>,
 }
 
 impl Object for Event {
     type Handle = ze_event_handle_t;
 
     fn check_owner(&self) -> Result {
-        self.context.life.check("the event's context")?;
+        self.context.liveness.check("the event's context")?;
         match &self.pool {
-            Some(pool) if self.counter_flags.is_none() => pool.life.check("the event's pool"),
+            Some(pool) if self.counter_flags.is_none() => pool.liveness.check("the event's pool"),
             _ => Ok(()),
         }
     }
 }
 
 impl Event {
-    pub fn in_pool(pool: Named<Pool>, desc: &ze_event_desc_t) -> Self {
+    pub fn in_pool(pool: WithHandle<EventPool>, desc: &ze_event_desc_t) -> Self {
         let state = if pool.counter_flags.is_some() {
-            State::counter_based()
+            EventState::counter_based()
         } else {
             let flag = pool.slots.lock().entry(desc.index).or_default().clone();
             let shared = pool.flags & ZE_EVENT_POOL_FLAG_IPC != 0;
@@ -61,8 +61,8 @@ impl Event {
                 flag.close();
             }
             match shared || !driver().settings.implicit_counters {
-                true => State::new(Mode::Plain, flag),
-                false => State::new(Mode::Convertible, flag),
+                true => EventState::new(EventMode::Plain, flag),
+                false => EventState::new(EventMode::Convertible, flag),
             }
         };
         let timestamps =
@@ -79,7 +79,10 @@ impl Event {
         }
     }
 
-    pub fn counter_based(context: Named<Context>, desc: &ze_event_counter_based_desc_t) -> Self {
+    pub fn counter_based(
+        context: WithHandle<Context>,
+        desc: &ze_event_counter_based_desc_t,
+    ) -> Self {
         let timestamps = ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP
             | ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP;
         Self {
@@ -90,23 +93,23 @@ impl Event {
             timestamps: desc.flags & timestamps != 0,
             mapped: desc.flags & ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP != 0,
             counter_flags: Some(desc.flags),
-            state: Lock::new(State::counter_based()),
+            state: Lock::new(EventState::counter_based()),
         }
     }
 
-    /// An event of the driver's own, which is signalled when `done` opens.
-    pub fn following(context: Named<Context>, done: Arc<Latch>) -> Self {
+    /// Makes an event of the driver's own, which is signalled when `done` opens.
+    pub fn following(context: WithHandle<Context>, done: Arc<Latch>) -> Self {
         let event = Self::counter_based(context, &Default::default());
-        event.state.lock().point_at(Counter::of(done));
+        event.state.lock().point_at(CommandRef::of(done));
         event
     }
 
-    /// A new event like this one, which must be counter-based.
-    pub fn stand_in(&self) -> Self {
+    /// Makes a new event like this one, which must be counter-based.
+    pub fn private_copy(&self) -> Self {
         Self {
             context: self.context.clone(),
             pool: None,
-            state: Lock::new(State::counter_based()),
+            state: Lock::new(EventState::counter_based()),
             ..*self
         }
     }
@@ -118,13 +121,13 @@ impl Event {
     }
 
     /// The command that signals the event in a graph which is being captured.
-    pub fn mark(&self) -> Option<Mark> {
-        let mark = self.state.lock().mark.clone();
-        mark.filter(|mark| !mark.capturing.has_ended())
+    pub fn captured_signal(&self) -> Option<CapturedSignal> {
+        let captured_signal = self.state.lock().captured_signal.clone();
+        captured_signal.filter(|captured_signal| !captured_signal.capturing.has_ended())
     }
 
-    pub fn set_mark(&self, mark: Mark) {
-        self.state.lock().mark = Some(mark);
+    pub fn set_captured_signal(&self, captured_signal: CapturedSignal) {
+        self.state.lock().captured_signal = Some(captured_signal);
     }
 
     pub fn is_counter_based(&self) -> bool {
@@ -143,7 +146,7 @@ impl Event {
             Some(Signal::Host) => uniform(SIGNALLED),
             Some(Signal::Device(timing)) if self.timestamps => timing.whole(),
             Some(Signal::Device(timing)) => {
-                let (start, end) = rubbish(timing.start);
+                let (start, end) = garbage(timing.start);
                 timing.clock.timestamps(start, end)
             }
         }

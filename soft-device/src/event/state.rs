@@ -1,16 +1,16 @@
 //! What the driver remembers about an event, and what the event therefore stands for.
 
-use crate::context::Life;
+use crate::context::Liveness;
 use crate::latch::Latch;
 use crate::topology::Engine;
 use level_zero_sys::ze_graph_handle_t;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
+pub enum EventMode {
     /// The event is plain until an in-order immediate list signals it.
     Convertible,
-    /// Such a list has made it counter-based.
+    /// An in-order immediate list has made the event counter-based.
     Converted,
     /// The event is plain for good.
     Plain,
@@ -20,7 +20,7 @@ pub enum Mode {
 
 /// What the host remembers of the event's completion, so that it need not look again.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cache {
+pub enum CompletionCache {
     Empty,
     Complete,
     /// An immediate list resets the event, so nothing is remembered until the cache is cleared.
@@ -31,17 +31,18 @@ pub enum Cache {
 
 /// The command that an event points at.
 #[derive(Clone)]
-pub struct Counter {
-    /// Opens when the list's counter says that the command is over.
+pub struct CommandRef {
+    /// The latch that opens when the list's counter says that the command is over.
     pub done: Arc<Latch>,
-    /// Opens when the command has written its timestamps, for which it has storage of its own.
+    /// The latch that opens when the command has written its timestamps, for which it has storage
+    /// of its own.
     pub times: Arc<Latch>,
     /// The number of the immediate list that the command was appended to.
     pub list: Option<u64>,
     pub by_kernel: bool,
 }
 
-impl Counter {
+impl CommandRef {
     pub fn of(done: Arc<Latch>) -> Self {
         Self {
             times: done.clone(),
@@ -54,54 +55,55 @@ impl Counter {
 
 /// The captured command that last signalled an event.
 #[derive(Clone)]
-pub struct Mark {
+pub struct CapturedSignal {
     pub graph: ze_graph_handle_t,
     /// The command's position in the graph.
     pub position: usize,
     /// Whether the capture goes on. After its end, the graph's handle may come to name another.
-    pub capturing: Arc<Life>,
+    pub capturing: Arc<Liveness>,
 }
 
-pub struct State {
-    pub mode: Mode,
-    /// The event's place in its pool.
+pub struct EventState {
+    pub mode: EventMode,
+    /// The event's flag in its pool.
     pub flag: Arc<Latch>,
-    /// A plain event has one only while it stands for a kernel of an in-order immediate list.
-    pub counter: Option<Counter>,
-    /// `counter` stands for a command of a regular list that has not been executed yet.
-    pub promised: bool,
-    pub cache: Cache,
+    /// The command that the event points at. A plain event has one only while it stands for a
+    /// kernel of an in-order immediate list.
+    pub counter: Option<CommandRef>,
+    /// Whether `counter` stands for a command of a regular list that has not been executed yet.
+    pub awaits_execution: bool,
+    pub cache: CompletionCache,
     /// The engine of the last immediate list that signalled the event, since its last reset.
     pub engine: Option<Engine>,
     /// The last reset that was submitted to each engine.
     pub resets: Vec<(Engine, Arc<Latch>)>,
-    pub mark: Option<Mark>,
+    pub captured_signal: Option<CapturedSignal>,
 }
 
-impl State {
-    pub fn new(mode: Mode, flag: Arc<Latch>) -> Self {
+impl EventState {
+    pub fn new(mode: EventMode, flag: Arc<Latch>) -> Self {
         Self {
             mode,
             flag,
             counter: None,
-            promised: false,
-            cache: Cache::Empty,
+            awaits_execution: false,
+            cache: CompletionCache::Empty,
             engine: None,
             resets: Vec::new(),
-            mark: None,
+            captured_signal: None,
         }
     }
 
     pub fn counter_based() -> Self {
-        Self::new(Mode::CounterBased, Arc::default())
+        Self::new(EventMode::CounterBased, Arc::default())
     }
 
     pub fn is_counter_based(&self) -> bool {
-        matches!(self.mode, Mode::Converted | Mode::CounterBased)
+        matches!(self.mode, EventMode::Converted | EventMode::CounterBased)
     }
 
     /// The command that the event points at, if it is counter-based.
-    pub fn command(&self) -> Option<&Counter> {
+    pub fn command(&self) -> Option<&CommandRef> {
         self.counter.as_ref().filter(|_| self.is_counter_based())
     }
 
@@ -128,22 +130,22 @@ impl State {
         }
     }
 
-    pub fn point_at(&mut self, counter: Counter) {
+    pub fn point_at(&mut self, counter: CommandRef) {
         self.counter = Some(counter);
         self.clear_cache();
     }
 
     /// Rules a conversion out, or undoes it. The flag knows nothing of what happened in between.
     pub fn keep_plain(&mut self) {
-        if matches!(self.mode, Mode::Convertible | Mode::Converted) {
-            self.mode = Mode::Plain;
+        if matches!(self.mode, EventMode::Convertible | EventMode::Converted) {
+            self.mode = EventMode::Plain;
             self.counter = None;
         }
     }
 
     pub fn cache_completion(&mut self) {
-        if self.cache == Cache::Empty {
-            self.cache = Cache::Complete;
+        if self.cache == CompletionCache::Empty {
+            self.cache = CompletionCache::Complete;
         }
         if !self.is_counter_based() {
             self.counter = None;
@@ -151,8 +153,8 @@ impl State {
     }
 
     pub fn clear_cache(&mut self) {
-        if self.cache != Cache::OffForGood {
-            self.cache = Cache::Empty;
+        if self.cache != CompletionCache::OffForGood {
+            self.cache = CompletionCache::Empty;
         }
     }
 }

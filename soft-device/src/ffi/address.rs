@@ -34,14 +34,14 @@ impl Address {
         std::ptr::with_exposed_provenance_mut(self.0)
     }
 
-    /// `T` must be plain numbers.
+    /// Reads a value. `T` must be plain numbers.
     pub fn read<T: Copy>(self) -> T {
-        // SAFETY: the program's promise.
+        // SAFETY: the program promises that the memory is valid.
         unsafe { self.pointer::<T>().read_unaligned() }
     }
 
     pub fn write<T: Copy>(self, value: T) {
-        // SAFETY: the program's promise.
+        // SAFETY: the program promises that the memory is valid.
         unsafe { self.pointer::<T>().write_unaligned(value) }
     }
 
@@ -52,7 +52,7 @@ impl Address {
     }
 
     pub fn increment(self) {
-        // SAFETY: the program's promise, which includes the counter's alignment.
+        // SAFETY: the program promises that the counter is valid and aligned.
         unsafe { AtomicU32::from_ptr(self.pointer()) }.fetch_add(1, SeqCst);
     }
 
@@ -76,7 +76,7 @@ impl Address {
     }
 
     fn copy_piece(self, source: Self, size: usize, unless_equal: bool) {
-        // SAFETY: the program's promise, for both ranges. They may overlap.
+        // SAFETY: the program promises that both ranges are valid. They may overlap.
         unsafe {
             if !unless_equal || libc::memcmp(self.pointer(), source.pointer(), size) != 0 {
                 std::ptr::copy(source.pointer::<u8>(), self.pointer(), size);

@@ -3,7 +3,7 @@
 use super::{Address, Callback};
 use crate::driver::driver;
 use crate::error::{Error, Result};
-use crate::handles::{self, Handle, Named, Object};
+use crate::handles::{self, Handle, Object, WithHandle};
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::ffi::{CStr, c_char, c_void};
@@ -59,8 +59,8 @@ from_c! {
     [T: Object] T::Handle => Option<Arc<T>>, |handle| {
         (handle.number() != 0).then(|| driver().handles.get(handle)).transpose()
     };
-    [T: Object] T::Handle => Named<T>, |handle| {
-        Ok(Named { handle, object: driver().handles.get(handle)? })
+    [T: Object] T::Handle => WithHandle<T>, |handle| {
+        Ok(WithHandle { handle, object: driver().handles.get(handle)? })
     };
     [T: Object] T::Handle => Destroyed<T>, |handle| driver().handles.remove(handle).map(Destroyed);
 }
@@ -83,7 +83,7 @@ pub struct In<T>(*const T);
 
 impl<T: Copy> In<T> {
     pub fn optional(&self) -> Option<T> {
-        // SAFETY: the program's promise.
+        // SAFETY: the program promises that the memory is valid.
         unsafe { self.0.as_ref() }.copied()
     }
 
@@ -95,7 +95,7 @@ impl<T: Copy> In<T> {
         match count {
             0 => Ok(&[]),
             _ if self.0.is_null() => Err(null()),
-            // SAFETY: the program's promise.
+            // SAFETY: the program promises that the memory is valid.
             _ => Ok(unsafe { std::slice::from_raw_parts(self.0, count) }),
         }
     }
@@ -123,7 +123,7 @@ impl<T: Copy> In<T> {
 impl In<c_char> {
     pub fn text(&self) -> Result<&CStr> {
         self.get()?;
-        // SAFETY: the program's promise.
+        // SAFETY: the program promises that the memory is valid.
         Ok(unsafe { CStr::from_ptr(self.0) })
     }
 }
@@ -148,7 +148,7 @@ impl<T: Copy> Out<T> {
         if self.is_null() {
             return Err(null());
         }
-        // SAFETY: the program's promise.
+        // SAFETY: the program promises that the memory is valid.
         unsafe { std::ptr::copy_nonoverlapping(values.as_ptr(), self.0, values.len()) };
         Ok(())
     }
@@ -175,7 +175,7 @@ impl<T: Copy> Out<T> {
         self.set_each(count, items, Self::set)
     }
 
-    /// Like [`Self::list`], for structures of properties.
+    /// Answers like [`Self::list`], for structures of properties.
     pub fn describe_list(&self, count: Out<u32>, items: &[T]) -> Result {
         self.set_each(count, items, Self::describe)
     }
@@ -201,7 +201,7 @@ impl<T: Copy> Out<T> {
 }
 
 impl Out<c_char> {
-    /// Like [`Self::bytes`], with a null character behind the text.
+    /// Answers like [`Self::bytes`], with a null character behind the text.
     pub fn text(&self, size: Out<usize>, text: &[u8]) -> Result {
         self.bytes(
             size,
@@ -246,7 +246,7 @@ impl Chain {
         In(self.0).optional().map_or(0, |header| header.stype)
     }
 
-    /// `T` must be the structure that [`Self::stype`] stands for.
+    /// Views the extension as a `T`, which must be the structure that [`Self::stype`] stands for.
     pub fn cast<T>(self) -> In<T> {
         In(self.0.cast())
     }

@@ -4,9 +4,9 @@
 //! and [`FromC`] leads from one to the other. So the compiler checks each entry against the API.
 
 use super::argument::{FromC, ThisDriver};
-use crate::counts::Tally;
+use crate::counts::CallCounter;
 use crate::driver::DRIVER;
-use crate::error::{Error, Result, Severity, say, set_last_error};
+use crate::error::{Error, Result, Severity, print_message, set_last_error};
 use crate::notice;
 use level_zero_sys::*;
 use std::ffi::c_int;
@@ -18,7 +18,7 @@ pub trait Name {
 }
 
 /// A C function pointer that can call `Body`, whose parameters are the tuple `Parameters`.
-pub trait Entry<Body, Parameters> {
+pub trait EntryPoint<Body, Parameters> {
     fn calling<N: Name>(body: Body) -> Self;
 }
 
@@ -29,12 +29,12 @@ macro_rules! entry {
         impl $crate::ffi::entry::Name for ThisName {
             const NAME: &str = $name;
         }
-        $crate::ffi::entry::Entry::calling::<ThisName>($body)
+        $crate::ffi::entry::EntryPoint::calling::<ThisName>($body)
     }};
 }
 pub(super) use entry;
 
-/// Implements [`Entry`] for this number of arguments and each smaller one.
+/// Implements [`EntryPoint`] for this number of arguments and each smaller one.
 macro_rules! arities {
     () => {};
     ($first:tt $($rest:tt)*) => {
@@ -45,7 +45,7 @@ macro_rules! arities {
 
 macro_rules! arity {
     ($(($argument:ident $C:ident $P:ident))*) => {
-        impl<Body, $($C, $P: FromC<$C>),*> Entry<Body, ($($P,)*)>
+        impl<Body, $($C, $P: FromC<$C>),*> EntryPoint<Body, ($($P,)*)>
             for Option<unsafe extern "C" fn($($C),*) -> ze_result_t>
         where
             Body: Fn($($P),*) -> Result + Copy,
@@ -58,7 +58,7 @@ macro_rules! arity {
                     Body: Fn($($P),*) -> Result + Copy,
                 {
                     // SAFETY: `calling` was given a `Body`, and these arguments came from C.
-                    guard(N::NAME, || unsafe { conjure::<Body>()($($P::from_c($argument)?),*) })
+                    guard(N::NAME, || unsafe { zero_sized_value::<Body>()($($P::from_c($argument)?),*) })
                 }
                 Some(entry::<N, Body, $($C, $P),*>)
             }
@@ -72,7 +72,7 @@ arities! {
 }
 
 /// `zeDriverGetDefaultContext` alone returns a handle, and null for a failure.
-impl<Body> Entry<Body, ThisDriver> for ze_pfnDriverGetDefaultContext_t
+impl<Body> EntryPoint<Body, ThisDriver> for ze_pfnDriverGetDefaultContext_t
 where
     Body: Fn(ThisDriver) -> ze_context_handle_t + Copy,
 {
@@ -84,7 +84,7 @@ where
             let mut context = ze_context_handle_t::NULL;
             guard(N::NAME, || {
                 // SAFETY: `calling` was given a `Body`, and this is an entry point's argument.
-                context = unsafe { conjure::<Body>()(ThisDriver::from_c(driver)?) };
+                context = unsafe { zero_sized_value::<Body>()(ThisDriver::from_c(driver)?) };
                 Ok(())
             });
             context
@@ -97,7 +97,7 @@ where
 ///
 /// # Safety
 /// A value of the type must have existed.
-unsafe fn conjure<Body: Copy>() -> Body {
+unsafe fn zero_sized_value<Body: Copy>() -> Body {
     const { assert!(size_of::<Body>() == 0) };
     // SAFETY: the type has no bytes, so this is a copy of the value that existed.
     unsafe { std::mem::zeroed() }
@@ -109,13 +109,13 @@ fn guard(name: &'static str, body: impl FnOnce() -> Result) -> ze_result_t {
         let Some(driver) = &*DRIVER else {
             return ZE_RESULT_ERROR_UNINITIALIZED;
         };
-        driver.count(Tally::Called, name);
+        driver.count(CallCounter::Called, name);
         notice::enter(name);
         let Err(error) = body() else {
             return ZE_RESULT_SUCCESS;
         };
         if error.severity != Severity::Answer {
-            driver.count(Tally::Refused, name);
+            driver.count(CallCounter::Refused, name);
             report(name, &error, driver.settings.verbose);
         }
         error.code
@@ -136,7 +136,7 @@ unsafe extern "C" {
 fn report(name: &str, error: &Error, verbose: bool) {
     let description = format!("{name}: {}", error.reason);
     if verbose || error.severity == Severity::Misuse {
-        say(&description);
+        print_message(&description);
     }
     set_last_error(description);
 }

@@ -1,15 +1,15 @@
-//! The recording of a graph.
+//! The capture of a graph.
 //!
 //! It begins on one immediate list, the primary. Any other that waits for a captured event forks
 //! from it, and must be joined again by a wait for its last work.
 
 use super::Graph;
 use crate::command::Command;
-use crate::context::Life;
+use crate::context::Liveness;
 use crate::driver::driver;
 use crate::engine::{Batch, Queue};
 use crate::error::{Error, Result, require};
-use crate::event::Mark;
+use crate::event::CapturedSignal;
 use crate::lock::Lock;
 use level_zero_sys::*;
 use std::collections::HashMap;
@@ -20,12 +20,12 @@ pub struct Capture {
     pub primary: ze_command_list_handle_t,
     /// The queue of the primary list.
     pub queue: Arc<Queue>,
-    capturing: Arc<Life>,
-    state: Lock<State>,
+    capturing: Arc<Liveness>,
+    state: Lock<CaptureState>,
 }
 
 #[derive(Default)]
-struct State {
+struct CaptureState {
     /// Each command with the number of its list's queue.
     commands: Vec<(u64, Arc<Command>)>,
     /// For each fork that has not been joined, the position that a wait must reach to join it.
@@ -49,12 +49,12 @@ impl Capture {
     }
 
     /// Finds the capture that holds a captured signal, as long as that capture goes on.
-    pub fn of(mark: &Mark) -> Option<Arc<Self>> {
-        let graph = driver().handles.get::<Graph>(mark.graph).ok()?;
+    pub fn of(captured_signal: &CapturedSignal) -> Option<Arc<Self>> {
+        let graph = driver().handles.get::<Graph>(captured_signal.graph).ok()?;
         graph
             .capture
             .get()
-            .filter(|_| !mark.capturing.has_ended())
+            .filter(|_| !captured_signal.capturing.has_ended())
             .cloned()
     }
 
@@ -102,32 +102,33 @@ impl Capture {
         })
     }
 
-    /// Adds a command that waits for `awaited`. `forks` says whether its list joins the capture with it.
-    pub fn record(&self, lane: u64, forks: bool, awaited: &[Mark], command: Command) {
+    /// Adds a command that waits for `awaited`. `forks` says whether its list joins the capture
+    /// with it.
+    pub fn record(&self, queue: u64, forks: bool, awaited: &[CapturedSignal], command: Command) {
         let state = &mut *self.state.lock();
         let position = state.commands.len();
-        for mark in awaited {
-            let (signaller, _) = state.commands[mark.position];
-            if signaller != lane
+        for captured_signal in awaited {
+            let (signaller, _) = state.commands[captured_signal.position];
+            if signaller != queue
                 && state
                     .unjoined
                     .get(&signaller)
-                    .is_some_and(|&last| mark.position >= last)
+                    .is_some_and(|&last| captured_signal.position >= last)
             {
                 state.unjoined.remove(&signaller);
             }
         }
         state.forked |= forks;
-        if lane != self.queue.number && (forks || command.action.is_operation()) {
-            state.unjoined.insert(lane, position);
+        if queue != self.queue.number && (forks || command.action.is_operation()) {
+            state.unjoined.insert(queue, position);
         }
         if let Some(event) = &command.events.signal {
-            event.set_mark(Mark {
+            event.set_captured_signal(CapturedSignal {
                 graph: self.graph,
                 position,
                 capturing: self.capturing.clone(),
             });
         }
-        state.commands.push((lane, Arc::new(command)));
+        state.commands.push((queue, Arc::new(command)));
     }
 }

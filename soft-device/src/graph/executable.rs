@@ -5,7 +5,7 @@ use crate::command::Command;
 use crate::engine::Batch;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handles::{Named, Object};
+use crate::handles::{Object, WithHandle};
 
 use crate::lock::Lock;
 use level_zero_sys::*;
@@ -16,7 +16,7 @@ pub struct Executable {
     pub source: ze_graph_handle_t,
     pub ordinal: u32,
     pub batch: Batch,
-    /// Points at the last execution, which the next must follow.
+    /// An event that points at the last execution, which the next must follow.
     pub last: Lock<Option<Arc<Event>>>,
 }
 
@@ -25,16 +25,16 @@ impl Object for Executable {
 }
 
 impl Executable {
-    pub fn new(graph: &Named<Graph>) -> Result<Self> {
+    pub fn new(graph: &WithHandle<Graph>) -> Result<Self> {
         let capture = graph.capture.get().ok_or(Error::refusal(
             ZE_RESULT_ERROR_INVALID_GRAPH,
             "nothing was captured into the graph",
         ))?;
         let batch = capture.batch()?;
-        let stand_ins = stand_ins(&batch);
+        let private_copies = private_copies(&batch);
         let commands = batch.commands.iter().map(|command| {
             let mut command = Command::clone(command);
-            command.replace_events(|event| stand_ins.get(&Arc::as_ptr(event)).cloned());
+            command.replace_events(|event| private_copies.get(&Arc::as_ptr(event)).cloned());
             // Intel's driver records an instance in regular lists.
             command.record_events(|event| event.counter_flags.is_none());
             Arc::new(command)
@@ -51,15 +51,15 @@ impl Executable {
     }
 }
 
-/// An instance has its own copy of each internal event that it signals,
-/// and leaves the program's alone.
-fn stand_ins(batch: &Batch) -> HashMap<*const Event, Arc<Event>> {
+/// Makes an instance's own copy of each internal event that it signals, so that it leaves the
+/// program's alone.
+fn private_copies(batch: &Batch) -> HashMap<*const Event, Arc<Event>> {
     let signals = batch
         .commands
         .iter()
         .filter_map(|command| command.events.signal.as_ref());
     let internal = signals.filter(|event| event.is_graph_internal());
     internal
-        .map(|event| (Arc::as_ptr(event), Arc::new(event.stand_in())))
+        .map(|event| (Arc::as_ptr(event), Arc::new(event.private_copy())))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! A device's groups, and the values that they make of reports.
 
 use super::raw::Report;
-use super::table::{self, Formula, Layout, Row};
+use super::table::{self, Formula, GroupDefinition, MetricDefinition};
 use super::{Total, Totals};
 use crate::driver::driver;
 use crate::error::{Result, require};
@@ -9,7 +9,7 @@ use crate::ffi::c_text;
 use crate::ffi::os::now;
 use crate::handles::Object;
 use crate::lock::Lock;
-use crate::settings::Support;
+use crate::settings::MetricSupport;
 use crate::topology::Device;
 use level_zero_sys::*;
 
@@ -18,40 +18,43 @@ const BY_TIME: u32 = ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_TIME_BASED;
 const BY_EVENT: u32 = ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_EVENT_BASED;
 
 /// What a unit is programmed for: a group's name and its sampling type.
-pub type Configuration = (&'static str, u32);
+pub type UnitConfiguration = (&'static str, u32);
 
-/// As on Intel's driver, a layout is two groups of one name, one for each sampling type.
-pub struct Group {
+/// A metric group. As on Intel's driver, each definition gives two groups of one name, one for each
+/// sampling type.
+pub struct MetricGroup {
     device: &'static Device,
-    layout: &'static Layout,
+    definition: &'static GroupDefinition,
     sampling: u32,
-    rows: Vec<Row>,
+    rows: Vec<MetricDefinition>,
     pub metrics: Vec<zet_metric_handle_t>,
     /// For each tile, the last report of a stream that was calculated.
     pub(super) previous: Lock<Vec<Option<Totals>>>,
 }
 
-impl Object for Group {
+impl Object for MetricGroup {
     type Handle = zet_metric_group_handle_t;
 }
 
-pub struct Metric(Row);
+pub struct Metric(MetricDefinition);
 
 impl Object for Metric {
     type Handle = zet_metric_handle_t;
 }
 
-impl Group {
+impl MetricGroup {
     pub(super) fn publish_all(
         device: &'static Device,
-        support: Support,
+        support: MetricSupport,
     ) -> Vec<zet_metric_group_handle_t> {
-        let publish = |layout: &'static Layout, sampling, information: &[&[Row]]| {
-            let rows = [layout.rows, information].concat().concat();
+        let publish = |definition: &'static GroupDefinition,
+                       sampling,
+                       information: &[&[MetricDefinition]]| {
+            let rows = [definition.rows, information].concat().concat();
             let handles = &driver().handles;
             handles.add(Self {
                 device,
-                layout,
+                definition,
                 sampling,
                 metrics: rows.iter().map(|&row| handles.add(Metric(row))).collect(),
                 rows,
@@ -60,12 +63,12 @@ impl Group {
         };
         let counted = table::COUNTED
             .iter()
-            .filter(|_| support != Support::StallsOnly);
-        let counted = counted.flat_map(|layout| {
+            .filter(|_| support != MetricSupport::StallsOnly);
+        let counted = counted.flat_map(|definition| {
             [
-                publish(layout, BY_TIME, &[table::INFORMATION]),
+                publish(definition, BY_TIME, &[table::INFORMATION]),
                 publish(
-                    layout,
+                    definition,
                     BY_EVENT,
                     &[table::INFORMATION, table::QUERY_INFORMATION],
                 ),
@@ -76,17 +79,17 @@ impl Group {
             .collect()
     }
 
-    /// Whether it is in the domain of the units.
+    /// Whether the group is in the domain of the counter units.
     pub fn is_counted(&self) -> bool {
-        self.layout.name != table::STALLS.name
+        self.definition.name != table::STALLS.name
     }
 
     pub fn is_sampled(&self) -> bool {
         self.sampling == BY_TIME
     }
 
-    pub(super) fn configuration(&self) -> Configuration {
-        (self.layout.name, self.sampling)
+    pub(super) fn configuration(&self) -> UnitConfiguration {
+        (self.definition.name, self.sampling)
     }
 
     pub fn check_device(&self, device: &Device) -> Result {
@@ -96,8 +99,8 @@ impl Group {
 
     pub fn properties(&self) -> zet_metric_group_properties_t {
         zet_metric_group_properties_t {
-            name: c_text(self.layout.name.as_bytes()),
-            description: c_text(self.layout.description.as_bytes()),
+            name: c_text(self.definition.name.as_bytes()),
+            description: c_text(self.definition.description.as_bytes()),
             samplingType: self.sampling,
             domain: (!self.is_counted()).into(),
             metricCount: self.rows.len() as u32,
@@ -135,7 +138,9 @@ impl Group {
                 false => (Some(report.begin), report.begin),
             };
             if let Some(begin) = begin {
-                let value = |row: &Row| self.value(row.1, report.end - begin, stamp[Total::Time]);
+                let value = |row: &MetricDefinition| {
+                    self.value(row.1, report.end - begin, stamp[Total::Time])
+                };
                 values.extend(self.rows.iter().map(value));
             }
         }
@@ -179,7 +184,7 @@ impl Metric {
     pub fn properties(&self) -> zet_metric_properties_t {
         let (name, formula, description) = self.0;
         let (metric_type, result_type, unit) = types(formula);
-        let tells_of_report = |rows: &[Row]| rows.iter().any(|row| row.0 == name);
+        let tells_of_report = |rows: &[MetricDefinition]| rows.iter().any(|row| row.0 == name);
         let component = match [table::INFORMATION, table::QUERY_INFORMATION].map(tells_of_report) {
             [false, false] => "GPU",
             _ => "Report Meta Data",

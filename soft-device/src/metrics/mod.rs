@@ -18,9 +18,9 @@ mod table;
 mod totals;
 mod unit;
 
-pub use group::{Group, Metric};
-pub use query::{Pool, Query};
-pub use raw::Raw;
+pub use group::{Metric, MetricGroup};
+pub use query::{Query, QueryPool};
+pub use raw::RawData;
 pub use streamer::Streamer;
 pub use totals::{Total, Totals};
 
@@ -30,13 +30,13 @@ use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::ffi::os::now;
 use crate::lock::Lock;
-use crate::settings::Support;
+use crate::settings::MetricSupport;
 use crate::topology::Device;
 use level_zero_sys::*;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use unit::{Unit, Units};
+use unit::{CounterUnit, CounterUnits};
 
 pub static METRICS: PerProcess<Metrics> = PerProcess::new(Metrics::default);
 
@@ -44,9 +44,9 @@ pub static METRICS: PerProcess<Metrics> = PerProcess::new(Metrics::default);
 pub struct Metrics {
     enabled_later: AtomicBool,
     ended_queries: AtomicU64,
-    /// By the index of the device.
+    /// The groups of each device, by its index.
     groups: Lock<HashMap<usize, Vec<zet_metric_group_handle_t>>>,
-    units: Lock<Units>,
+    units: Lock<CounterUnits>,
 }
 
 impl Metrics {
@@ -56,15 +56,15 @@ impl Metrics {
 
     pub fn check_at_init(&self) -> Result {
         match driver().settings.metrics.support {
-            Support::NoLibrary if self.is_enabled() => Err(no_library()),
+            MetricSupport::NoLibrary if self.is_enabled() => Err(no_library()),
             _ => Ok(()),
         }
     }
 
     pub fn enable(&self) -> Result {
         match driver().settings.metrics.support {
-            Support::NoLibrary => return Err(no_library()),
-            Support::None => return Err(no_metrics()),
+            MetricSupport::NoLibrary => return Err(no_library()),
+            MetricSupport::None => return Err(no_metrics()),
             _ => self.enabled_later.store(true, Relaxed),
         }
         Ok(())
@@ -72,7 +72,7 @@ impl Metrics {
 
     pub fn groups(&self, device: &'static Device) -> Result<Vec<zet_metric_group_handle_t>> {
         let support = driver().settings.metrics.support;
-        if support == Support::None {
+        if support == MetricSupport::None {
             return Err(no_metrics());
         }
         let code = ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE;
@@ -80,12 +80,12 @@ impl Metrics {
         let mut groups = self.groups.lock();
         let groups = groups.entry(device.index);
         Ok(groups
-            .or_insert_with(|| Group::publish_all(device, support))
+            .or_insert_with(|| MetricGroup::publish_all(device, support))
             .clone())
     }
 
     /// Replaces all that was active. Of two groups in one domain, the later one wins.
-    pub fn activate(&self, device: &Device, groups: &[Arc<Group>]) -> Result {
+    pub fn activate(&self, device: &Device, groups: &[Arc<MetricGroup>]) -> Result {
         let code = ZE_RESULT_ERROR_UNINITIALIZED;
         require(self.is_enabled(), code, "metrics are not enabled")?;
         groups
@@ -99,7 +99,8 @@ impl Metrics {
         Ok(())
     }
 
-    /// Runs an operation, adds its `cost` to the first `tiles` of a device, and gives its start and end.
+    /// Runs an operation, adds its `cost` to the first `tiles` of a device, and gives its start and
+    /// end.
     pub fn count(
         &self,
         device: &Device,
@@ -125,8 +126,12 @@ impl Metrics {
         (start, end)
     }
 
-    /// Hands over the unit of each of the device's tiles, brought up to the present.
-    fn with_units<R>(&self, device: &Device, action: impl FnOnce(&mut [&mut Unit]) -> R) -> R {
+    /// Runs `action` on the unit of each of the device's tiles, brought up to the present.
+    fn with_units<R>(
+        &self,
+        device: &Device,
+        action: impl FnOnce(&mut [&mut CounterUnit]) -> R,
+    ) -> R {
         let mut units = self.units.lock();
         action(&mut units.of(device, now()))
     }

@@ -1,8 +1,8 @@
 //! Reports at two points of a command list.
 
-use super::raw::{Raw, Report};
-use super::{Group, Totals};
-use crate::context::{Context, Life};
+use super::raw::{RawData, Report};
+use super::{MetricGroup, Totals};
+use crate::context::{Context, Liveness};
 use crate::driver::driver;
 use crate::error::{Error, Result, require};
 use crate::handles::Object;
@@ -14,27 +14,27 @@ use level_zero_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub struct Pool {
+pub struct QueryPool {
     context: Arc<Context>,
     device: &'static Device,
-    group: Arc<Group>,
+    group: Arc<MetricGroup>,
     count: u32,
-    life: Life,
+    liveness: Liveness,
 }
 
-impl Object for Pool {
+impl Object for QueryPool {
     type Handle = zet_metric_query_pool_handle_t;
 
     fn check_owner(&self) -> Result {
-        self.context.life.check("the query pool's context")
+        self.context.liveness.check("the query pool's context")
     }
 }
 
-impl Pool {
+impl QueryPool {
     pub fn create(
         context: Arc<Context>,
         device: &'static Device,
-        group: Arc<Group>,
+        group: Arc<MetricGroup>,
         count: u32,
     ) -> Result<Self> {
         group.check_device(device)?;
@@ -55,12 +55,12 @@ impl Pool {
             device,
             group,
             count,
-            life: Life::default(),
+            liveness: Liveness::default(),
         })
     }
 
     pub fn destroy(&self) {
-        self.life.end();
+        self.liveness.end();
         METRICS.with_units(self.device, |units| {
             for unit in units {
                 unit.pools -= 1;
@@ -71,14 +71,16 @@ impl Pool {
 }
 
 pub struct Query {
-    pool: Arc<Pool>,
-    state: Lock<State>,
+    pool: Arc<QueryPool>,
+    state: Lock<QueryReports>,
 }
 
-/// Like memory that the device writes, it is overwritten by each run and tells nothing of which.
+/// The reports of a query. Like memory that the device writes, they are overwritten by each run and
+/// do not tell by which.
 #[derive(Default)]
-struct State {
-    /// For each tile. `None` if the unit was not programmed for the group.
+struct QueryReports {
+    /// The totals of each tile at the begin, or `None` if the unit was not programmed for the
+    /// group.
     begin: Option<Vec<Totals>>,
     end: Option<Vec<Totals>>,
     is_ready: bool,
@@ -88,13 +90,13 @@ impl Object for Query {
     type Handle = zet_metric_query_handle_t;
 
     fn check_owner(&self) -> Result {
-        self.pool.life.check("the query's pool")?;
+        self.pool.liveness.check("the query's pool")?;
         self.pool.check_owner()
     }
 }
 
 impl Query {
-    pub fn new(pool: Arc<Pool>, index: u32) -> Result<Self> {
+    pub fn new(pool: Arc<QueryPool>, index: u32) -> Result<Self> {
         let code = ZE_RESULT_ERROR_INVALID_ARGUMENT;
         require(index < pool.count, code, "the pool has no such index")?;
         let state = Lock::default();
@@ -110,9 +112,10 @@ impl Query {
         Ok(())
     }
 
-    /// Appending a begin does this at once, whatever the device is doing with the query.
-    pub fn wipe(&self) {
-        *self.state.lock() = State::default();
+    /// Clears the reports. Appending a begin does this at once, whatever the device is doing with
+    /// the query.
+    pub fn clear(&self) {
+        *self.state.lock() = QueryReports::default();
     }
 
     pub fn begin(&self) -> std::result::Result<(), String> {
@@ -131,7 +134,7 @@ impl Query {
 
     fn report(&self) -> std::result::Result<Option<Vec<Totals>>, String> {
         self.pool
-            .life
+            .liveness
             .check("the query's pool")
             .map_err(|error| error.reason)?;
         let configuration = Some(self.pool.group.configuration());
@@ -145,10 +148,10 @@ impl Query {
 
     pub fn size(&self) -> usize {
         let tiles = self.pool.device.tiles();
-        Raw::header_bytes(tiles) + tiles * Raw::REPORT_BYTES
+        RawData::header_bytes(tiles) + tiles * RawData::REPORT_BYTES
     }
 
-    pub fn data(&self) -> Result<Raw> {
+    pub fn data(&self) -> Result<RawData> {
         let state = self.state.lock();
         require(
             state.is_ready,
@@ -160,8 +163,10 @@ impl Query {
             Some(Report { begin, end })
         };
         let tiles = 0..self.pool.device.tiles();
-        Ok(Raw(tiles
-            .map(|tile| vec![report(tile).unwrap_or_default()])
-            .collect()))
+        Ok(RawData(
+            tiles
+                .map(|tile| vec![report(tile).unwrap_or_default()])
+                .collect(),
+        ))
     }
 }

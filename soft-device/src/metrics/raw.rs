@@ -11,7 +11,7 @@ const WORD: usize = size_of::<u64>();
 const MARK: u64 = 0xffee_dcba_5a5a_0001;
 const SCRAMBLE: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// A streamer's report has only an end, and a lost one is all zeros.
+/// The totals at two moments. A streamer's report has only an end, and a lost one is all zeros.
 #[derive(Clone, Copy, Default)]
 pub struct Report {
     pub begin: Totals,
@@ -19,9 +19,9 @@ pub struct Report {
 }
 
 /// The reports of each tile.
-pub struct Raw(pub Vec<Vec<Report>>);
+pub struct RawData(pub Vec<Vec<Report>>);
 
-impl Raw {
+impl RawData {
     pub const REPORT_BYTES: usize = 2 * Totals::COUNT * WORD;
 
     pub fn header_bytes(tiles: usize) -> usize {

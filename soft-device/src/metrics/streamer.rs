@@ -1,8 +1,8 @@
 //! Reports at a fixed period.
 
-use super::Group;
-use super::raw::{Raw, Report};
-use super::unit::Stream;
+use super::MetricGroup;
+use super::raw::{RawData, Report};
+use super::unit::ReportBuffer;
 use crate::context::Context;
 use crate::driver::driver;
 use crate::error::{Error, Result, require};
@@ -22,16 +22,16 @@ impl Object for Streamer {
     type Handle = zet_metric_streamer_handle_t;
 
     fn check_owner(&self) -> Result {
-        self.context.life.check("the streamer's context")
+        self.context.liveness.check("the streamer's context")
     }
 }
 
 impl Streamer {
-    /// Changes `desc` to what the unit can do.
+    /// Opens a streamer, and changes `desc` to what the unit can do.
     pub fn open(
         context: Arc<Context>,
         device: &'static Device,
-        group: &Group,
+        group: &MetricGroup,
         desc: &mut zet_metric_streamer_desc_t,
     ) -> Result<Self> {
         group.check_device(device)?;
@@ -61,7 +61,7 @@ impl Streamer {
             }
             let acquired = units.iter_mut().all(|unit| unit.acquire());
             for unit in units {
-                unit.stream = acquired.then(|| Stream {
+                unit.stream = acquired.then(|| ReportBuffer {
                     period,
                     next: unit.time(),
                     capacity: capacity as usize,
@@ -96,15 +96,17 @@ impl Streamer {
     /// The room for so many reports, whether or not there are any.
     pub fn size(&self, reports: u32) -> usize {
         let tiles = self.device.tiles();
-        Raw::header_bytes(tiles) + tiles * self.capacity.min(reports as usize) * Raw::REPORT_BYTES
+        RawData::header_bytes(tiles)
+            + tiles * self.capacity.min(reports as usize) * RawData::REPORT_BYTES
     }
 
     /// Takes the reports that fit, and says whether any were dropped since the last time.
-    pub fn read(&self, room: usize) -> (Raw, bool) {
+    pub fn read(&self, room: usize) -> (RawData, bool) {
         let tiles = self.device.tiles();
-        let most = room.saturating_sub(Raw::header_bytes(tiles)) / tiles / Raw::REPORT_BYTES;
+        let most =
+            room.saturating_sub(RawData::header_bytes(tiles)) / tiles / RawData::REPORT_BYTES;
         let mut dropped = false;
-        let mut take = |stream: &mut Stream| {
+        let mut take = |stream: &mut ReportBuffer| {
             dropped |= std::mem::take(&mut stream.overflowed);
             let ends = stream.reports.drain(..most.min(stream.reports.len()));
             let begin = Default::default();
@@ -114,6 +116,6 @@ impl Streamer {
             let streams = units.iter_mut().filter_map(|unit| unit.stream.as_mut());
             streams.map(&mut take).collect()
         });
-        (Raw(reports), dropped)
+        (RawData(reports), dropped)
     }
 }

@@ -7,7 +7,7 @@ use Formula::*;
 pub enum Formula {
     /// A total, in this unit.
     Count(Total, &'static str),
-    /// Of hardware that this device lacks.
+    /// A count of hardware that this device lacks, in this unit.
     Zero(&'static str),
     Cycles,
     Frequency,
@@ -15,28 +15,28 @@ pub enum Formula {
     BusyShare,
     /// The share of the cycles that this total would take, at one a cycle.
     Utilisation(Total),
-    /// Of what never happens here.
+    /// The share of the time of something that never happens here.
     NoShare,
     Timestamp,
-    /// Set in a report that is to be ignored.
+    /// A flag that is set in a report that is to be ignored.
     Lost,
     Address,
 }
 
 /// A name, how its value comes about, and a description.
-pub type Row = (&'static str, Formula, &'static str);
+pub type MetricDefinition = (&'static str, Formula, &'static str);
 
-pub struct Layout {
+pub struct GroupDefinition {
     pub name: &'static str,
     pub description: &'static str,
-    pub rows: &'static [&'static [Row]],
+    pub rows: &'static [&'static [MetricDefinition]],
 }
 
 const BYTES: &str = "bytes";
 const EVENTS: &str = "events";
 
 #[rustfmt::skip]
-const COMMON: &[Row] = &[
+const COMMON: &[MetricDefinition] = &[
     ("GpuTime", Count(Total::Time, "ns"), "The length of the measurement"),
     ("GpuCoreClocks", Cycles, "Core cycles in that time"),
     ("AvgGpuCoreFrequencyMHz", Frequency, "The mean rate of core cycles"),
@@ -52,7 +52,7 @@ const COMMON: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-const COMPUTE: &[Row] = &[
+const COMPUTE: &[MetricDefinition] = &[
     ("L3_BYTE_READ", Count(Total::Read, BYTES), "Bytes read through the L3 cache"),
     ("L3_BYTE_WRITE", Count(Total::Written, BYTES), "Bytes written through the L3 cache"),
     ("XVE_ATOMIC_ACCESS_COUNT", Count(Total::Atomics, EVENTS), "Atomic operations"),
@@ -72,47 +72,48 @@ const COMPUTE: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-pub const COUNTED: &[Layout] = &[
-    Layout { name: "ComputeBasic", description: "Engines, pipes and memory", rows: &[COMMON, COMPUTE] },
-    Layout { name: "GpuOffload", description: "Traffic with the host and the other tile", rows: &[COMMON, &[
+pub const COUNTED: &[GroupDefinition] = &[
+    GroupDefinition { name: "ComputeBasic", description: "Engines, pipes and memory", rows: &[COMMON, COMPUTE] },
+    GroupDefinition { name: "GpuOffload", description: "Traffic with the host and the other tile", rows: &[COMMON, &[
         ("SYSMEM_BYTE_READ", Count(Total::HostRead, BYTES), "Bytes read from the host's memory"),
         ("SYSMEM_BYTE_WRITE", Count(Total::HostWritten, BYTES), "Bytes written to the host's memory"),
         ("STACK_TO_STACK_DATA_BYTE_RECEIVE", Zero(BYTES), "Bytes from the other tile"),
         ("STACK_TO_STACK_DATA_BYTE_TRANSMIT", Zero(BYTES), "Bytes to the other tile"),
     ]] },
-    Layout { name: "MemProfile", description: "Traffic that the host and other cards cause", rows: &[COMMON, &[
+    GroupDefinition { name: "MemProfile", description: "Traffic that the host and other cards cause", rows: &[COMMON, &[
         ("HOST_TO_GPUMEM_BYTE_READ", Zero(BYTES), "Bytes that the host read over the bus"),
         ("HOST_TO_GPUMEM_BYTE_WRITE", Zero(BYTES), "Bytes that the host wrote over the bus"),
         ("SCALEUP_DATA_BYTE_RECEIVE", Zero(BYTES), "Bytes from other cards"),
         ("SCALEUP_DATA_BYTE_TRANSMIT", Zero(BYTES), "Bytes to other cards"),
     ]] },
-    Layout { name: "DataportProfile", description: "Traffic of the engines' data port", rows: &[COMMON, &[
+    GroupDefinition { name: "DataportProfile", description: "Traffic of the engines' data port", rows: &[COMMON, &[
         ("DATAPORT_BYTE_READ", Count(Total::Read, BYTES), "Bytes read through the data port"),
         ("DATAPORT_BYTE_WRITE", Count(Total::Written, BYTES), "Bytes written through the data port"),
     ]] },
-    Layout { name: "L1ProfileReads", description: "Reads of the L1 cache and local memory", rows: &[COMMON, &[
+    GroupDefinition { name: "L1ProfileReads", description: "Reads of the L1 cache and local memory", rows: &[COMMON, &[
         ("LOAD_STORE_CACHE_BYTE_READ", Count(Total::Read, BYTES), "Bytes read through the L1 cache"),
         ("SLM_BYTE_READ", Zero(BYTES), "Bytes read from shared local memory"),
     ]] },
-    Layout { name: "L1ProfileWrites", description: "Writes to the L1 cache and local memory", rows: &[COMMON, &[
+    GroupDefinition { name: "L1ProfileWrites", description: "Writes to the L1 cache and local memory", rows: &[COMMON, &[
         ("LOAD_STORE_CACHE_BYTE_WRITE", Count(Total::Written, BYTES), "Bytes written through the L1 cache"),
         ("SLM_BYTE_WRITE", Zero(BYTES), "Bytes written to shared local memory"),
     ]] },
-    Layout { name: "L1ProfileSlmBankConflicts", description: "Conflicts in local memory", rows: &[COMMON, &[
+    GroupDefinition { name: "L1ProfileSlmBankConflicts", description: "Conflicts in local memory", rows: &[COMMON, &[
         ("SLM_BANK_CONFLICT_COUNT", Zero(EVENTS), "Accesses that met in one bank of shared local memory"),
     ]] },
 ];
 
-/// What follows the metrics of a counted group, and tells of the report itself.
+/// The metrics that end a counted group, and describe the report itself.
 #[rustfmt::skip]
-pub const INFORMATION: &[Row] = &[
+pub const INFORMATION: &[MetricDefinition] = &[
     ("QueryBeginTime", Timestamp, "When a query began, or when a sample was taken"),
     ("ReportReason", Zero(""), "Why the report was taken"),
 ];
-pub const QUERY_INFORMATION: &[Row] = &[("ReportLost", Lost, "The report is to be ignored")];
+pub const QUERY_INFORMATION: &[MetricDefinition] =
+    &[("ReportLost", Lost, "The report is to be ignored")];
 
 #[rustfmt::skip]
-pub const STALLS: Layout = Layout { name: "EuStallSampling", description: "Where threads wait", rows: &[&[
+pub const STALLS: GroupDefinition = GroupDefinition { name: "EuStallSampling", description: "Where threads wait", rows: &[&[
     ("IP", Address, "An instruction"),
     ("Active", Zero("Events"), "Samples in which it ran"),
     ("SendStall", Zero("Events"), "Samples in which it waited for a message"),

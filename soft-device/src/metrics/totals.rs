@@ -9,17 +9,17 @@ use std::ops::{Add, Index, IndexMut, Sub};
 
 #[derive(Clone, Copy)]
 pub enum Total {
-    /// True nanoseconds, and those of them in which a kernel ran.
+    /// The true time, in nanoseconds.
     Time,
     Busy,
     Threads,
-    /// Bytes of device and shared memory.
+    /// The bytes that were read from device and shared memory.
     Read,
     Written,
-    /// Bytes of other memory.
+    /// The bytes that were read from other memory.
     HostRead,
     HostWritten,
-    /// Operations.
+    /// The floating-point operations.
     Float,
     Atomics,
 }

@@ -1,55 +1,57 @@
 //! A tile's counters, and who has the use of them.
 
-use super::group::Configuration;
+use super::group::UnitConfiguration;
 use super::{Total, Totals};
 use crate::driver::driver;
 use crate::ffi::os::try_lock;
-use crate::settings::Support;
+use crate::settings::MetricSupport;
 use crate::topology::Device;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 
-/// By card and tile.
+/// All units, by card and tile.
 #[derive(Default)]
-pub struct Units(BTreeMap<(u8, u8), Unit>);
+pub struct CounterUnits(BTreeMap<(u8, u8), CounterUnit>);
 
-impl Units {
-    pub fn of(&mut self, device: &Device, now: u64) -> Vec<&mut Unit> {
-        let place = |tile: &Device| (tile.card, tile.tile.unwrap_or(0));
-        let places: Vec<_> = match &device.children[..] {
-            [] => vec![place(device)],
+impl CounterUnits {
+    pub fn of(&mut self, device: &Device, now: u64) -> Vec<&mut CounterUnit> {
+        let position = |tile: &Device| (tile.card, tile.tile.unwrap_or(0));
+        let positions: Vec<_> = match &device.children[..] {
+            [] => vec![position(device)],
             tiles => {
                 let devices = &driver().topology.devices;
-                tiles.iter().map(|&tile| place(&devices[tile])).collect()
+                tiles.iter().map(|&tile| position(&devices[tile])).collect()
             }
         };
-        for &place in &places {
-            let new = || Unit {
-                place,
-                ..Unit::default()
+        for &position in &positions {
+            let new = || CounterUnit {
+                position,
+                ..CounterUnit::default()
             };
-            self.0.entry(place).or_insert_with(new).advance(now);
+            self.0.entry(position).or_insert_with(new).advance(now);
         }
         let units = self.0.values_mut();
-        units.filter(|unit| places.contains(&unit.place)).collect()
+        units
+            .filter(|unit| positions.contains(&unit.position))
+            .collect()
     }
 }
 
 #[derive(Default)]
-pub struct Unit {
-    place: (u8, u8),
+pub struct CounterUnit {
+    position: (u8, u8),
     pub totals: Totals,
-    /// How many are running.
+    /// How many kernels are running.
     pub kernels: u32,
-    pub active: Option<Configuration>,
+    pub active: Option<UnitConfiguration>,
     pub pools: usize,
-    pub stream: Option<Stream>,
-    /// Keeps other processes out, while there are pools or a stream.
+    pub stream: Option<ReportBuffer>,
+    /// A locked file that keeps other processes out, while there are pools or a stream.
     lock: Option<File>,
 }
 
 /// Reports at a fixed period. A full buffer takes no more.
-pub struct Stream {
+pub struct ReportBuffer {
     pub period: u64,
     pub next: u64,
     pub capacity: usize,
@@ -57,7 +59,7 @@ pub struct Stream {
     pub overflowed: bool,
 }
 
-impl Unit {
+impl CounterUnit {
     pub fn time(&self) -> u64 {
         self.totals[Total::Time]
     }
@@ -66,11 +68,11 @@ impl Unit {
     pub fn acquire(&mut self) -> bool {
         let settings = &driver().settings.metrics;
         if let (Some(folder), None) = (&settings.locks, &self.lock) {
-            let (card, tile) = self.place;
+            let (card, tile) = self.position;
             let file = File::create(folder.join(format!("metrics-{card}.{tile}")));
             self.lock = file.ok().filter(try_lock);
         }
-        settings.support == Support::Full && (settings.locks.is_none() || self.lock.is_some())
+        settings.support == MetricSupport::Full && (settings.locks.is_none() || self.lock.is_some())
     }
 
     pub fn release_if_unused(&mut self) {
@@ -78,7 +80,8 @@ impl Unit {
             .take_if(|_| self.pools == 0 && self.stream.is_none());
     }
 
-    /// Nothing has started or ended since the last call, so the reports that are due can be made up.
+    /// Brings the unit up to `now`. Nothing has started or ended since the last call, so the
+    /// reports that are due can be computed.
     fn advance(&mut self, now: u64) {
         let (before, is_busy) = (self.totals, self.kernels > 0);
         let at = |time: u64| {

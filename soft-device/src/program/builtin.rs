@@ -10,7 +10,7 @@ use level_zero_sys::*;
 use std::ffi::CStr;
 use std::time::Duration;
 
-/// The bytes of the native module that holds them.
+/// The bytes of the native module that holds the built-in kernels.
 pub const MODULE: &[u8] = b"zescore built-in kernels";
 pub const NAMES: [&CStr; 2] = [c"heat_step", c"add_one"];
 
@@ -20,7 +20,8 @@ const DEFAULT_TIME: Duration = Duration::from_micros(10);
 pub enum Builtin {
     HeatStep,
     AddOne,
-    /// Any other name: takes the nanoseconds in its first argument, if that is set.
+    /// A kernel of any other name, which takes the nanoseconds in its first argument, if that is
+    /// set.
     Busy,
 }
 
@@ -55,7 +56,7 @@ impl Builtin {
         }
     }
 
-    /// The memory that it reads and writes, each byte once, and its arithmetic.
+    /// The memory that the kernel reads and writes, each byte once, and its arithmetic.
     pub fn cost(self, arguments: &[Argument]) -> Totals {
         let side = |index: usize| u64::from(arguments[index].number() as u32);
         let moving = |from: usize, to: usize, bytes| {
@@ -82,7 +83,7 @@ impl Builtin {
                 side(3),
             ),
             Self::AddOne => arguments[0].address().increment(),
-            Self::Busy => clock::pass(match &arguments[0] {
+            Self::Busy => clock::precise_sleep(match &arguments[0] {
                 Argument::Unset => DEFAULT_TIME,
                 time => Duration::from_nanos(time.number()),
             }),

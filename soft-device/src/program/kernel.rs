@@ -2,7 +2,7 @@
 
 use super::function::{Code, Function};
 use super::{Argument, MAX_GROUP_SIZE};
-use crate::error::{Error, Result, require, say};
+use crate::error::{Error, Result, print_message, require};
 use crate::ffi::{Address, opencl};
 use crate::handles::Object;
 use crate::lock::Lock;
@@ -103,7 +103,7 @@ impl Launch {
             Code::Compiled(_) => {
                 if opencl::has_shut_down() {
                     // An error would be thrown in a static destructor, and abort the program.
-                    say(format_args!(
+                    print_message(format_args!(
                         "kernel {} will not run: {}",
                         self.function.name,
                         opencl::SHUT_DOWN
@@ -121,7 +121,8 @@ impl Launch {
         }
     }
 
-    /// What running it now takes. Of a compiled kernel, only the threads are known.
+    /// What running the launch now adds to the hardware counters. Of a compiled kernel, only the
+    /// threads are known.
     pub fn cost(&self) -> Totals {
         let product = |sides: [u32; 3]| sides.map(u64::from).into_iter().fold(1, u64::wrapping_mul);
         let (groups, lanes) = (product(self.group_count()), self.function.subgroup_size());

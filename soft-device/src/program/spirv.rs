@@ -47,7 +47,7 @@ pub enum Parameter {
 pub struct Signature {
     pub name: CString,
     pub parameters: Vec<Parameter>,
-    /// Zeros where the kernel requires nothing.
+    /// The required group size, or zeros if the kernel requires none.
     pub group_size: [u32; 3],
     pub subgroup_size: u32,
 }
@@ -171,12 +171,12 @@ impl Spirv {
 }
 
 #[derive(Clone, Copy)]
-struct Layout {
+struct TypeLayout {
     size: usize,
     alignment: usize,
 }
 
-impl Layout {
+impl TypeLayout {
     fn scalar(size: usize) -> Self {
         Self {
             size,
@@ -188,7 +188,7 @@ impl Layout {
 /// The types of a module, laid out as in OpenCL C.
 #[derive(Default)]
 struct Types {
-    layouts: HashMap<u32, Layout>,
+    layouts: HashMap<u32, TypeLayout>,
     /// The storage class of each pointer type, and the type that it points to.
     pointers: HashMap<u32, (u32, u32)>,
 }
@@ -199,13 +199,13 @@ impl Types {
         let (mut constants, mut packed) = (HashMap::new(), HashSet::new());
         for instruction in module.instructions() {
             let (id, layout) = match instruction {
-                (op::TYPE_BOOL, &[id]) => (id, Layout::scalar(1)),
+                (op::TYPE_BOOL, &[id]) => (id, TypeLayout::scalar(1)),
                 (op::TYPE_INT | op::TYPE_FLOAT, &[id, bits, ..]) => {
-                    (id, Layout::scalar(bits as usize / 8))
+                    (id, TypeLayout::scalar(bits as usize / 8))
                 }
                 (op::TYPE_VECTOR, &[id, element, count]) => (
                     id,
-                    Layout::scalar(
+                    TypeLayout::scalar(
                         types.layout(element).size * (count as usize).next_power_of_two(),
                     ),
                 ),
@@ -214,7 +214,7 @@ impl Types {
                         (types.layout(element), constants.get(&length).unwrap_or(&0));
                     (
                         id,
-                        Layout {
+                        TypeLayout {
                             size: element.size * length,
                             ..element
                         },
@@ -243,21 +243,21 @@ impl Types {
     }
 
     /// A type with no layout of its own is a pointer or a handle.
-    fn layout(&self, id: u32) -> Layout {
+    fn layout(&self, id: u32) -> TypeLayout {
         self.layouts
             .get(&id)
             .copied()
-            .unwrap_or(Layout::scalar(size_of::<usize>()))
+            .unwrap_or(TypeLayout::scalar(size_of::<usize>()))
     }
 
-    fn structure(&self, members: &[u32], packed: bool) -> Layout {
-        let mut whole = Layout::scalar(0);
+    fn structure(&self, members: &[u32], packed: bool) -> TypeLayout {
+        let mut whole = TypeLayout::scalar(0);
         for member in members.iter().map(|&member| self.layout(member)) {
             let alignment = if packed { 1 } else { member.alignment };
             whole.size = whole.size.next_multiple_of(alignment) + member.size;
             whole.alignment = whole.alignment.max(alignment);
         }
-        Layout {
+        TypeLayout {
             size: whole.size.next_multiple_of(whole.alignment),
             ..whole
         }

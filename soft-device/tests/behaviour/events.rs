@@ -177,13 +177,13 @@ case! { fn the_host_remembers_a_completion_unless_a_reset_has_been_appended() {
     let gpu = Gpu::open();
     let statuses = [false, true].map(|reset_appended| {
         let pool = gpu.pool(PLAIN, null());
-        let (event, twin) = (event_in(pool), event_in(pool));
+        let (event, alias) = (event_in(pool), event_in(pool));
         if reset_appended {
             ok!(CommandListAppendEventReset(gpu.regular(0, null()), event));
         }
-        ok!(EventHostSignal(twin));
+        ok!(EventHostSignal(alias));
         ok!(EventQueryStatus(event));
-        ok!(EventHostReset(twin));
+        ok!(EventHostReset(alias));
         call!(EventQueryStatus(event))
     });
     assert_eq!(statuses, [ZE_RESULT_SUCCESS, ZE_RESULT_NOT_READY]);

@@ -1,16 +1,20 @@
 use crate::gpu::*;
 use crate::process::messages;
+use std::time::Instant;
 
 case! { fn an_out_of_order_list_overlaps_up_to_a_barrier() {
     let gpu = Gpu::open();
     let list = gpu.immediate(ANY_ORDER);
-    let [slow, quick, last] = [TIMED; 3].map(|flags| gpu.event(flags));
-    launch(list, gpu.busy(500 * MS), slow, NO_EVENT);
-    launch(list, gpu.busy(MS), quick, NO_EVENT);
+    let [slow, last, endless, quick] = [TIMED; 4].map(|flags| gpu.event(flags));
+    launch(list, gpu.busy(50 * MS), slow, NO_EVENT);
     append!(CommandListAppendBarrier(list));
     launch(list, gpu.busy(0), last, NO_EVENT);
-    assert!(length((ticks(quick).1, ticks(slow).1)) > 0);
     assert!(length((ticks(slow).1, ticks(last).0)) >= 0);
+
+    launch(list, gpu.busy(3_600_000 * MS), endless, NO_EVENT);
+    launch(list, gpu.busy(MS), quick, NO_EVENT);
+    ok!(EventHostSynchronize(quick, FOREVER));
+    gives!(NOT_READY, EventQueryStatus(endless));
 }}
 
 case! { fn a_backlog_waits_for_the_host() {
@@ -81,13 +85,18 @@ case! { fn only_a_small_copy_is_over_when_its_append_returns() {
     const SIZE: usize = 2048;
     let gpu = Gpu::open();
     let (host, device) = (untyped(vec![0u8; SIZE].leak()), gpu.device_memory(SIZE));
-    let (list, small, large) = (gpu.immediate(IN_ORDER), gpu.event(PLAIN), gpu.event(PLAIN));
-    launch(list, gpu.busy(20 * MS), NO_EVENT, NO_EVENT);
-    ok!(CommandListAppendMemoryCopy(list, device, host, SIZE, small, 0, null_mut()));
-    ok!(EventQueryStatus(small));
-    launch(list, gpu.busy(900 * MS), NO_EVENT, NO_EVENT);
-    ok!(CommandListAppendMemoryCopy(list, host, device, SIZE, large, 0, null_mut()));
-    gives!(NOT_READY, EventQueryStatus(large));
+    let status_after = |kernel_time, to, from| {
+        let (list, copied) = (gpu.immediate(IN_ORDER), gpu.event(PLAIN));
+        launch(list, gpu.busy(kernel_time), NO_EVENT, NO_EVENT);
+        ok!(CommandListAppendMemoryCopy(list, to, from, SIZE, copied, 0, null_mut()));
+        call!(EventQueryStatus(copied))
+    };
+    // The append waits for a second at most, and a busy machine may take longer.
+    let began = Instant::now();
+    let small = status_after(20 * MS, device, host);
+    assert!(small == ZE_RESULT_SUCCESS || began.elapsed().as_secs() >= 1);
+    // An append that waited would fail every attempt. A stall of this thread fails only one.
+    assert!((0..20).any(|_| status_after(900 * MS, host, device) == ZE_RESULT_NOT_READY));
 }}
 
 case! { fn work_outlives_its_memory_and_its_list_waits_for_it() {

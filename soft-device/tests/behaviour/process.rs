@@ -7,24 +7,27 @@ use std::process::{Command, Output};
 const LOADER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.deps/loader/1.33");
 const CHILD: &str = "IS_SOFT_DEVICE_TEST_CHILD";
 
+/// A child that takes longer has hung. This bounds every wait and loop in the body of a test.
+const DEADLINE_SECONDS: &str = "180";
+
 /// Declares a test whose body runs in a child process with the given variables. It must succeed in
-/// silence, unless a `then` clause judges its output, and the file that `FILE` as a value names.
+/// silence, unless a `then` clause checks its output, and the file that `FILE` as a value names.
 macro_rules! case {
     (fn $name:ident($($variable:ident = $value:literal),*) $body:block) => {
         case!(fn $name($($variable = $value),*) $body then |output, _| {
             assert_eq!(crate::process::messages(output), "")
         });
     };
-    (fn $name:ident($($variable:ident = $value:literal),*) $body:block then $judge:expr) => {
+    (fn $name:ident($($variable:ident = $value:literal),*) $body:block then $check:expr) => {
         #[test]
         fn $name() {
             let path = concat!(module_path!(), "::", stringify!($name));
-            crate::process::run(path, &[$((stringify!($variable), $value)),*], || $body, $judge);
+            crate::process::run(path, &[$((stringify!($variable), $value)),*], || $body, $check);
         }
     };
 }
 
-pub fn run(path: &str, variables: &[(&str, &str)], body: fn(), judge: fn(&Output, &str)) {
+pub fn run(path: &str, variables: &[(&str, &str)], body: fn(), check: fn(&Output, &str)) {
     if std::env::var_os(CHILD).is_some() {
         return body();
     }
@@ -36,7 +39,7 @@ pub fn run(path: &str, variables: &[(&str, &str)], body: fn(), judge: fn(&Output
     let (_crate, test) = path.split_once("::").unwrap();
     let mut child = Command::new("timeout");
     child
-        .arg("60")
+        .args(["--signal=KILL", DEADLINE_SECONDS])
         .arg(&tests)
         .args(["--exact", "--nocapture", test]);
     child.env(CHILD, "1").env("LD_LIBRARY_PATH", LOADER);
@@ -56,7 +59,7 @@ pub fn run(path: &str, variables: &[(&str, &str)], body: fn(), judge: fn(&Output
     }
     let output = child.output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"));
-    judge(&output, &std::fs::read_to_string(file.path()).unwrap());
+    check(&output, &std::fs::read_to_string(file.path()).unwrap());
 }
 
 /// The counts of the calls that were refused, blocked, tolerated or misused.

@@ -30,7 +30,7 @@ macro_rules! functions {
         }
 
         impl Api {
-            /// The library is never closed.
+            /// Opens the library, which is never closed.
             pub fn open(path: &Path) -> Result<Self, libloading::Error> {
                 // SAFETY: the library is an OpenCL runtime, which has these signatures.
                 unsafe {

@@ -129,7 +129,7 @@ impl Drop for Program {
     }
 }
 
-/// Locked from setting the arguments until they have been enqueued.
+/// A kernel, which is locked from the setting of its arguments until they have been enqueued.
 pub struct Kernel(Lock<Id>);
 
 pub enum Value {

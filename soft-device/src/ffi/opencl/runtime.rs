@@ -76,7 +76,8 @@ fn find() -> Result<Runtime, String> {
     ))
 }
 
-/// Intel's runtime comes before the ICD loader, which would start every vendor's driver.
+/// Lists the libraries to try. Intel's runtime comes before the ICD loader, which would start every
+/// vendor's driver.
 fn candidates() -> Vec<PathBuf> {
     if let Some(chosen) = &driver().settings.opencl {
         return vec![chosen.clone()];

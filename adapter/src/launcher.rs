@@ -25,8 +25,9 @@ const LOG: u8 = 2;
 const STOP: u8 = 3;
 const LONGEST_MESSAGE: usize = 4096;
 /// A launcher that takes longer to make room for a message has been stopped.
-const PATIENCE: Duration = Duration::from_secs(2);
+const SEND_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// A message that the launcher has received.
 pub enum Message {
     /// A process has loaded our library.
     Loaded,
@@ -62,11 +63,13 @@ pub fn describe_process() -> String {
     )
 }
 
+/// Tells the launcher that this process has loaded our library.
 pub fn report_loaded() {
     // If the launcher has no room for this message, others have told it the same.
     _ = send(&[LOADED], &[], MsgFlags::MSG_DONTWAIT);
 }
 
+/// Tells the launcher that `process` is not measured, because of `cause`.
 pub fn report_unmeasured(process: &str, cause: &str) {
     let mut message = vec![UNMEASURED];
     message.extend(
@@ -92,7 +95,7 @@ fn send(message: &[u8], files: &[RawFd], flags: MsgFlags) -> io::Result<()> {
         UnixAddr::new_abstract(name.as_bytes())?,
         UnixDatagram::unbound()?,
     );
-    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_write_timeout(Some(SEND_TIMEOUT))?;
     let (parts, rights) = ([IoSlice::new(message)], [ControlMessage::ScmRights(files)]);
     loop {
         match sendmsg(socket.as_raw_fd(), &parts, &rights, flags, Some(&address)) {
@@ -102,14 +105,14 @@ fn send(message: &[u8], files: &[RawFd], flags: MsgFlags) -> io::Result<()> {
     }
 }
 
-/// The launcher's end.
+/// The socket on which a launcher receives the messages.
 pub struct Listener {
     socket: UnixDatagram,
     name: String,
 }
 
 impl Listener {
-    /// [`Self::receive`] returns at least once in each `interval`.
+    /// Opens a socket for which [`Self::receive`] returns at least once in each `interval`.
     pub fn new(interval: Duration) -> io::Result<Self> {
         let name = format!("zescore-{}-{}", Owner::me(), RunId::fresh());
         let socket = UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
@@ -130,7 +133,7 @@ impl Listener {
             .map(drop)
     }
 
-    /// Any user can send to such a socket, so the messages of other users are dropped.
+    /// Waits for the next message. Any user can send to the socket, so other users' are dropped.
     pub fn receive(&self) -> Option<Message> {
         let (mut bytes, mut room) = (
             [0; LONGEST_MESSAGE],

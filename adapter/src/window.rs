@@ -13,7 +13,7 @@ pub(crate) struct Lane(pub u32);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Released<T> {
     pub span: Span,
-    pub cargo: T,
+    pub attachment: T,
     pub lane: Lane,
     /// A span that starts later has been released before this one.
     pub late: bool,
@@ -23,7 +23,7 @@ pub(crate) struct Released<T> {
 #[derive(Debug)]
 pub(crate) struct ReorderWindow<T> {
     capacity: usize,
-    /// By time. Spans mostly arrive in that order, and then nothing has to move.
+    /// The waiting spans, by time. Spans mostly arrive in that order, and then nothing has to move.
     held: VecDeque<(Span, T)>,
     /// The lanes that can still be added to, lowest first, each with its last span's end.
     open: Vec<(Lane, Timestamp)>,
@@ -55,20 +55,20 @@ impl<T> ReorderWindow<T> {
 
     /// Takes a span in. A full window gives up its earliest one in return.
     #[must_use]
-    pub fn insert(&mut self, span: Span, cargo: T) -> Option<Released<T>> {
+    pub fn insert(&mut self, span: Span, attachment: T) -> Option<Released<T>> {
         let is_earlier = |(held, _): &(Span, T)| (held.start, held.end) <= (span.start, span.end);
         let is_full = self.held.len() >= self.capacity;
         if is_full && !self.held.front().is_some_and(is_earlier) {
-            return Some(self.assign(span, cargo));
+            return Some(self.assign(span, attachment));
         }
         let earliest = is_full.then(|| self.held.pop_front()).flatten();
         match self.held.back().is_none_or(is_earlier) {
-            true => self.held.push_back((span, cargo)),
+            true => self.held.push_back((span, attachment)),
             false => self
                 .held
-                .insert(self.held.partition_point(is_earlier), (span, cargo)),
+                .insert(self.held.partition_point(is_earlier), (span, attachment)),
         }
-        earliest.map(|(span, cargo)| self.assign(span, cargo))
+        earliest.map(|(span, attachment)| self.assign(span, attachment))
     }
 
     /// The next span that starts before `watermark`, the earliest time at which one that is yet
@@ -77,12 +77,12 @@ impl<T> ReorderWindow<T> {
         self.held
             .front()
             .filter(|(span, _)| span.start < watermark)?;
-        let (span, cargo) = self.held.pop_front()?;
-        Some(self.assign(span, cargo))
+        let (span, attachment) = self.held.pop_front()?;
+        Some(self.assign(span, attachment))
     }
 
     /// Puts a span on the lowest lane that is free by its start.
-    pub fn assign(&mut self, span: Span, cargo: T) -> Released<T> {
+    pub fn assign(&mut self, span: Span, attachment: T) -> Released<T> {
         let late = span.start < self.front;
         self.front = self.front.max(span.start);
         let free = self.open.iter().position(|&(_, end)| end <= span.start);
@@ -91,7 +91,7 @@ impl<T> ReorderWindow<T> {
         let lane = self.open[index].0;
         Released {
             span,
-            cargo,
+            attachment,
             lane,
             late,
         }
@@ -162,10 +162,13 @@ mod tests {
     fn assert_sound(spans: &[Span], out: &[Released<usize>]) {
         let mut ends = BTreeMap::new();
         for Released {
-            span, cargo, lane, ..
+            span,
+            attachment,
+            lane,
+            ..
         } in out
         {
-            assert_eq!(*span, spans[*cargo]);
+            assert_eq!(*span, spans[*attachment]);
             assert!(lane.0 as usize <= ends.len(), "a lane was skipped");
             let end = ends.insert(lane, span.end);
             assert!(end.is_none_or(|end| end <= span.start), "overlap on a lane");

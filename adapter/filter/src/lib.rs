@@ -1,8 +1,12 @@
 //! Filter files, with Score-P's grammar and matching.
 //!
+//! A [`Filter`] is [loaded](Filter::load) from a file or parsed from a text, and says which regions
+//! it [excludes](Filter::excludes). It also remembers which of its rules have matched, so that the
+//! user can be [told of the others](Filter::describe_unmatched).
+//!
 //! ```
-//! use zescore_adapter::definitions::{Region, Role};
 //! use zescore_filter::Filter;
+//! use zescore_journal::definitions::{Region, Role};
 //!
 //! let filter: Filter = "SCOREP_REGION_NAMES_BEGIN EXCLUDE ze* INCLUDE *Launch*".parse()?;
 //! assert!(filter.excludes(&Region::new("zeEventCreate", Role::Call)));
@@ -17,19 +21,20 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub use parser::SyntaxError;
-use rule::{Rule, Subject};
-
 use zescore_journal::definitions::{Region, Role};
 
-/// The default excludes nothing.
+pub use parser::SyntaxError;
+use rule::{FilterRule, MatchTarget};
+
+/// The rules of a filter file. The default excludes nothing.
 #[derive(Debug, Default)]
 pub struct Filter {
     text: String,
-    files: Vec<Rule>,
-    names: Vec<Rule>,
+    files: Vec<FilterRule>,
+    names: Vec<FilterRule>,
 }
 
+/// Why a filter file cannot be used. The text is a message for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum FilterError {
     #[error("cannot read the filter file {0:?}: {1}")]
@@ -43,6 +48,7 @@ pub enum FilterError {
 impl Filter {
     const LARGEST: u64 = 16 << 20;
 
+    /// Reads a filter file in UTF-8 or, with a byte-order mark, in UTF-16.
     pub fn load(path: &Path) -> Result<Self, FilterError> {
         let mut bytes = Vec::new();
         File::open(path)
@@ -61,13 +67,14 @@ impl Filter {
         &self.text
     }
 
+    /// Whether `region` is left out of the measurement.
     pub fn excludes(&self, region: &Region) -> bool {
         self.apply(region, |_| ())
     }
 
     /// Says whether `region` is excluded, and calls `matched` with the index of each rule that matches
     /// for the first time. Name rules apply to the program's code, API calls and kernels, and file
-    /// rules to the first.
+    /// rules only to the program's code.
     pub fn apply(&self, region: &Region, mut matched: impl FnMut(u32)) -> bool {
         let is_code = match region.role {
             Role::Function | Role::Caller | Role::User(_) => true,
@@ -76,14 +83,15 @@ impl Filter {
             }
             _ => return false,
         };
-        let by_name = verdict(
+        let by_name = is_excluded_by(
             &self.names,
-            &Subject::new(&region.name, region.symbol.as_deref()),
+            &MatchTarget::new(&region.name, region.symbol.as_deref()),
             &mut matched,
         );
         let file = region.file.as_ref().filter(|_| is_code);
-        file.is_some_and(|file| verdict(&self.files, &Subject::new(file, None), &mut matched))
-            || by_name
+        file.is_some_and(|file| {
+            is_excluded_by(&self.files, &MatchTarget::new(file, None), &mut matched)
+        }) || by_name
     }
 
     /// A sentence that names the rules which are not among the `matched`, if there are any.
@@ -113,7 +121,7 @@ impl Filter {
             match character {
                 // No pattern can hold a line's end, nor end a line with an escaped character.
                 '\n' | '\r' | '\0' => pattern.push('?'),
-                // A file's own marks of these kinds are removed or refused. Patterns match bytes.
+                // The parser removes or refuses these characters. A `?` matches one byte.
                 '\u{a0}' | '\u{feff}' | '\u{fffd}' => pattern += &"?".repeat(character.len_utf8()),
                 '\\' => pattern.push_str(r"[\\]"),
                 ' ' | '\t' | '#' | '*' | '?' | '[' => pattern.extend(['\\', character]),
@@ -127,16 +135,20 @@ impl Filter {
     }
 }
 
-/// Everything starts out included, and the last rule that matches wins.
-fn verdict(rules: &[Rule], subject: &Subject, matched: &mut impl FnMut(u32)) -> bool {
-    let mut verdict = None;
+/// Applies `rules`. Everything starts out included, and the last rule that matches wins.
+fn is_excluded_by(
+    rules: &[FilterRule],
+    target: &MatchTarget,
+    matched: &mut impl FnMut(u32),
+) -> bool {
+    let mut excludes = None;
     for rule in rules.iter().rev() {
-        if (verdict.is_none() || !rule.has_matched()) && rule.matches(subject) {
+        if (excludes.is_none() || !rule.has_matched()) && rule.matches(target) {
             rule.note_match().then(|| matched(rule.index));
-            verdict.get_or_insert(rule.excludes);
+            excludes.get_or_insert(rule.excludes);
         }
     }
-    verdict.unwrap_or(false)
+    excludes.unwrap_or(false)
 }
 
 #[cfg(test)]

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use super::{Filter, Rule};
+use super::{Filter, FilterRule};
 
 const FILES: (&str, &str) = ("SCOREP_FILE_NAMES_BEGIN", "SCOREP_FILE_NAMES_END");
 const NAMES: (&str, &str) = ("SCOREP_REGION_NAMES_BEGIN", "SCOREP_REGION_NAMES_END");
 
+/// A mistake in a filter's text, with its line.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct SyntaxError {
@@ -29,7 +30,7 @@ pub(super) fn is_keyword(word: &str) -> bool {
     .contains(&word)
 }
 
-/// UTF-8, unless a byte-order mark says otherwise.
+/// Decodes UTF-8, unless a byte-order mark says otherwise.
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
@@ -61,7 +62,8 @@ impl FromStr for Filter {
     }
 }
 
-/// A backslash protects the next character, and stays in the word for `fnmatch` to remove.
+/// Splits a line into words. A backslash protects the next character, and stays in the word for
+/// `fnmatch` to remove.
 fn words(line: &str) -> Result<Vec<&str>, String> {
     let (mut words, mut start, mut end) = (Vec::new(), 0, line.len());
     let mut characters = line.char_indices();
@@ -130,9 +132,9 @@ impl Parser {
             }
             (_, Some(excludes)) => {
                 let Filter { files, names, .. } = &mut self.filter;
-                let place = ((files.len() + names.len()) as u32, line);
+                let position = ((files.len() + names.len()) as u32, line);
                 let rules = if end == FILES.1 { files } else { names };
-                rules.push(Rule::new(word, place, excludes, self.mangled));
+                rules.push(FilterRule::new(word, position, excludes, self.mangled));
             }
         }
         Ok(())

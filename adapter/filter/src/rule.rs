@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Debug)]
-pub(super) struct Rule {
-    /// This counts the rules of the file.
+pub(super) struct FilterRule {
+    /// The number of the rule among those of its file.
     pub index: u32,
     pub excludes: bool,
     line: usize,
@@ -18,12 +18,12 @@ pub(super) struct Rule {
 }
 
 /// The name of a region or of its file.
-pub(super) struct Subject {
+pub(super) struct MatchTarget {
     name: CString,
     symbol: Option<CString>,
 }
 
-impl Subject {
+impl MatchTarget {
     pub fn new(name: &str, symbol: Option<&str>) -> Self {
         let terminated = |text: &str| CString::new(text.replace('\0', "?")).unwrap_or_default();
         Self {
@@ -33,7 +33,7 @@ impl Subject {
     }
 }
 
-impl Rule {
+impl FilterRule {
     pub fn new(pattern: &str, (index, line): (u32, usize), excludes: bool, mangled: bool) -> Self {
         Self {
             index,
@@ -48,8 +48,8 @@ impl Rule {
 
     /// Score-P's names depend on the compiler: a Fortran routine has its symbol as its name unless
     /// that is gfortran, and a C++ function has its return type with g++. A rule matches any of them.
-    pub fn matches(&self, Subject { name, symbol }: &Subject) -> bool {
-        let is_match = |subject: &CString| fnmatch(&self.pattern, subject);
+    pub fn matches(&self, MatchTarget { name, symbol }: &MatchTarget) -> bool {
+        let is_match = |target: &CString| fnmatch(&self.pattern, target);
         match symbol {
             None => is_match(name),
             Some(symbol) if self.mangled => is_match(symbol),
@@ -60,7 +60,8 @@ impl Rule {
         }
     }
 
-    /// Such a pattern would match the compiler's additions to a name, as `*_*` does.
+    /// Whether the pattern starts with `*`. Such a pattern, as `*_*`, would match what the compiler
+    /// adds to a name.
     fn is_open_at_start(&self) -> bool {
         self.pattern.as_bytes().starts_with(b"*")
     }
@@ -69,13 +70,13 @@ impl Rule {
         self.has_matched.load(Relaxed)
     }
 
-    /// Says whether this is the first match.
+    /// Notes a match, and says whether it is the first.
     pub fn note_match(&self) -> bool {
         !self.has_matched.swap(true, Relaxed)
     }
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for FilterRule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(
             f,
@@ -119,12 +120,12 @@ fn demangled_type(declared: &str) -> String {
 }
 
 /// Matches bytes, whatever locale the program has set.
-fn fnmatch(pattern: &CStr, subject: &CStr) -> bool {
+fn fnmatch(pattern: &CStr, target: &CStr) -> bool {
     // SAFETY: the strings are terminated. The C locale is static, and the thread gets its own back.
     unsafe {
         let plain = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut());
         let before = libc::uselocale(plain);
-        let result = libc::fnmatch(pattern.as_ptr(), subject.as_ptr(), 0);
+        let result = libc::fnmatch(pattern.as_ptr(), target.as_ptr(), 0);
         libc::uselocale(before);
         result == 0
     }

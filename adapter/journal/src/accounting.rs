@@ -32,6 +32,7 @@ pub enum Loss {
 }
 
 impl Loss {
+    /// The reason as the user reads it.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Unfinished => "not finished when the program ended",
@@ -58,15 +59,16 @@ impl Loss {
     }
 }
 
+/// The numbers of operations by their outcome.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Accounting {
     pub submitted: u64,
     pub recorded: u64,
     pub filtered: u64,
     pub losses: BTreeMap<Loss, u64>,
-    /// Recorded, but after the reorder window had moved past its start.
+    /// The recorded operations that came after the reorder window had moved past their start.
     pub late: u64,
-    /// Recorded, but with an impossible time moved to the nearest possible one.
+    /// The recorded operations that had an impossible time moved to the nearest possible one.
     pub adjusted: u64,
 }
 
@@ -118,7 +120,7 @@ pub struct QueueTotals {
     pub accounting: Accounting,
     /// Timer ticks during which at least one operation ran.
     pub busy: u64,
-    /// From the first operation's start to the last one's end.
+    /// The first operation's start and the last one's end.
     pub active: Option<(Timestamp, Timestamp)>,
 }
 

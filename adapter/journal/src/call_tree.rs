@@ -14,10 +14,10 @@ use crate::event::{Callsite, Detail, Direction, Event, EventKind, Note, Number, 
 pub struct Key {
     pub region: RegionId,
     pub callsite: Option<Callsite>,
-    /// Set for copies on a device.
+    /// The direction, if the node is a copy on a device.
     pub direction: Option<Direction>,
-    /// Set for a node that stands for the rest of its parent's visits once they had this
-    /// parameter. Its `region` is the parent's.
+    /// The parameter, if the node stands for the rest of its parent's visits once they had that
+    /// parameter. Such a node's `region` is the parent's.
     pub parameter: Option<Parameter>,
 }
 
@@ -39,7 +39,7 @@ pub struct VisitTotals {
     pub time: u64,
     pub min_time: u64,
     pub max_time: u64,
-    /// Copied or filled on a device; allocated or freed by a call.
+    /// The bytes that were copied or filled on a device, or allocated or freed by a call.
     pub bytes: u64,
 }
 
@@ -54,7 +54,7 @@ impl VisitTotals {
         }
     }
 
-    pub fn of_span(span: &Span) -> Self {
+    pub(crate) fn of_span(span: &Span) -> Self {
         let bytes = match span.operation.detail {
             Detail::Copy { bytes, .. } | Detail::Fill { bytes } => bytes,
             _ => 0,
@@ -77,6 +77,7 @@ impl VisitTotals {
     }
 }
 
+/// One call path, with the sums over its visits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallNode {
     /// The index of an earlier node, or `None` at the top.
@@ -86,11 +87,11 @@ pub struct CallNode {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Visit {
+struct OpenVisit {
     node: u32,
     entered: Timestamp,
     bytes: u64,
-    /// Counts the open regions up to this one. A parameter adds nothing.
+    /// The number of open regions up to this one. A parameter adds nothing.
     depth: u32,
     is_parameter: bool,
     /// For a visit beyond the greatest depth, the time of the visits inside it.
@@ -99,13 +100,13 @@ struct Visit {
 
 /// Bounds the call trees of one process.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Growth {
+pub(crate) struct GrowthLimit {
     nodes: usize,
     pub has_folded_paths: bool,
     pub has_folded_parameters: bool,
 }
 
-impl Growth {
+impl GrowthLimit {
     pub const MOST_NODES: usize = 250_000;
     /// A node has children for this many values of its parameters.
     pub const MOST_VALUES: u32 = 1_000;
@@ -123,19 +124,21 @@ impl Growth {
     }
 }
 
+/// The call paths of one location.
+///
 /// Regions beyond the greatest depth all become children of the node at that depth, each with the
 /// time that was spent in itself. Recursion then adds no nodes, and no visit or time is lost.
 ///
-/// Once there are [too many nodes](Growth), the visits of a new path are folded in the same way into
+/// Once there are too many nodes, the visits of a new path are folded in the same way into
 /// a node at the top, and their time is taken out of their callers'.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallTree {
     nodes: Vec<CallNode>,
     metrics: BTreeMap<(u32, MetricId), Number>,
-    open: Vec<Visit>,
+    open: Vec<OpenVisit>,
     #[serde(skip)]
     children: HashMap<(Option<u32>, Key), u32>,
-    /// By node, how many of its children stand for a parameter.
+    /// For each node, the number of its children that stand for a parameter.
     #[serde(skip)]
     values: HashMap<u32, u32>,
     /// Nodes that were found lately, by their region. They spare most of the hashing.
@@ -144,7 +147,7 @@ pub struct CallTree {
 }
 
 impl CallTree {
-    /// Parents come before their children.
+    /// All nodes, with parents before their children.
     pub fn nodes(&self) -> &[CallNode] {
         &self.nodes
     }
@@ -155,13 +158,16 @@ impl CallTree {
         &self.metrics
     }
 
+    /// The index in [`Self::metrics`] of values that were reported outside all regions.
     pub const OUTSIDE: u32 = u32::MAX;
 
+    /// The [nodes](Self::nodes) and the [metrics](Self::metrics), for a reader to renumber.
     pub fn parts_mut(&mut self) -> (&mut [CallNode], &mut BTreeMap<(u32, MetricId), Number>) {
         (&mut self.nodes, &mut self.metrics)
     }
 
-    /// Nothing may be added afterwards, though open regions can still be [closed](Self::close).
+    /// Frees the tables for look-ups. Nothing may be added afterwards, though open regions can still
+    /// be [closed](Self::close).
     pub fn shrink(&mut self) {
         (self.children, self.values) = Default::default();
         self.nodes.shrink_to_fit();
@@ -187,15 +193,15 @@ impl CallTree {
     }
 
     #[inline]
-    pub fn add_event(&mut self, event: &Event, max_depth: u32, growth: &mut Growth) {
+    pub(crate) fn add_event(&mut self, event: &Event, max_depth: u32, limit: &mut GrowthLimit) {
         match event.kind {
             EventKind::Enter(region, note) => {
-                self.enter(event.time, region, note, max_depth, growth)
+                self.enter(event.time, region, note, max_depth, limit)
             }
             EventKind::Leave(Note::Frees(bytes)) => self.leave(event.time, bytes),
             EventKind::Leave(_) => self.leave(event.time, 0),
             EventKind::Parameter(parameter) => {
-                self.add_parameter(event.time, parameter, max_depth, growth)
+                self.add_parameter(event.time, parameter, max_depth, limit)
             }
             EventKind::Metric(metric, value) => {
                 let node = self.open.last().map_or(Self::OUTSIDE, |visit| visit.node);
@@ -207,9 +213,9 @@ impl CallTree {
         }
     }
 
-    /// Gives the index of the span's node.
+    /// Adds a span, and gives the index of its node.
     #[inline]
-    pub fn add_span(&mut self, span: &Span, growth: &mut Growth) -> u32 {
+    pub(crate) fn add_span(&mut self, span: &Span, limit: &mut GrowthLimit) -> u32 {
         let direction = match span.operation.detail {
             Detail::Copy { direction, .. } => Some(direction),
             _ => None,
@@ -219,7 +225,7 @@ impl CallTree {
             direction,
             ..Key::plain(span.operation.region)
         };
-        let node = self.child(key, growth).unwrap_or_else(|| self.fold(key));
+        let node = self.child(key, limit).unwrap_or_else(|| self.fold(key));
         self.nodes[node as usize]
             .values
             .add(&VisitTotals::of_span(span));
@@ -240,7 +246,7 @@ impl CallTree {
         region: RegionId,
         note: Note,
         max_depth: u32,
-        growth: &mut Growth,
+        limit: &mut GrowthLimit,
     ) {
         let (callsite, bytes) = match note {
             Note::Submits { callsite, .. } => (callsite, 0),
@@ -251,11 +257,11 @@ impl CallTree {
             callsite,
             ..Key::plain(region)
         };
-        let child = self.child(key, growth);
+        let child = self.child(key, limit);
         let node = child.unwrap_or_else(|| self.fold(key));
         let is_in_folded = self.open.last().is_some_and(|it| it.inner.is_some());
         let depth = self.depth().saturating_add(1);
-        self.open.push(Visit {
+        self.open.push(OpenVisit {
             node,
             entered,
             bytes,
@@ -270,7 +276,7 @@ impl CallTree {
         entered: Timestamp,
         parameter: Parameter,
         max_depth: u32,
-        growth: &mut Growth,
+        limit: &mut GrowthLimit,
     ) {
         let key_under = |node: &CallNode| Key {
             parameter: Some(parameter),
@@ -280,9 +286,9 @@ impl CallTree {
         if let Some(&visit) = self.open.last()
             && visit.inner.is_none()
             && self.open.len() < 2 * max_depth as usize
-            && let Some(node) = self.child(key_under(&self.nodes[visit.node as usize]), growth)
+            && let Some(node) = self.child(key_under(&self.nodes[visit.node as usize]), limit)
         {
-            self.open.push(Visit {
+            self.open.push(OpenVisit {
                 node,
                 entered,
                 bytes: 0,
@@ -312,8 +318,8 @@ impl CallTree {
 
     /// Takes the time of a folded visit out of the open ones whose nodes are not above its own.
     #[cold]
-    fn take_out(&mut self, folded: &Visit, ticks: u64) {
-        let is_at_top = |visit: &Visit| {
+    fn take_out(&mut self, folded: &OpenVisit, ticks: u64) {
+        let is_at_top = |visit: &OpenVisit| {
             let node = self.nodes.get(visit.node as usize);
             visit.inner.is_some() && node.is_some_and(|node| node.parent.is_none())
         };
@@ -326,34 +332,34 @@ impl CallTree {
         }
     }
 
-    /// Gives `None` if the node would be new, and there is no room for it.
+    /// Finds or adds a child of the open node. Gives `None` if it is new and there is no room for it.
     #[inline(always)]
-    fn child(&mut self, key: Key, growth: &mut Growth) -> Option<u32> {
+    fn child(&mut self, key: Key, limit: &mut GrowthLimit) -> Option<u32> {
         let parent = self.open.last().and_then(|visit| match visit.inner {
             None => Some(visit.node),
             Some(_) => self.nodes[visit.node as usize].parent,
         });
-        let place = key.region.index() % self.recent.len();
-        let recent = self.nodes.get(self.recent[place] as usize);
+        let slot = key.region.index() % self.recent.len();
+        let recent = self.nodes.get(self.recent[slot] as usize);
         if !recent.is_some_and(|node| node.parent == parent && node.key == key) {
-            self.recent[place] = self.search(parent, key, growth)?;
+            self.recent[slot] = self.search(parent, key, limit)?;
         }
-        Some(self.recent[place])
+        Some(self.recent[slot])
     }
 
     #[inline(never)]
-    fn search(&mut self, parent: Option<u32>, key: Key, growth: &mut Growth) -> Option<u32> {
+    fn search(&mut self, parent: Option<u32>, key: Key, limit: &mut GrowthLimit) -> Option<u32> {
         if let Some(&known) = self.children.get(&(parent, key)) {
             return Some(known);
         }
         match parent.filter(|_| key.parameter.is_some()) {
             Some(parent) => {
                 let siblings = self.values.entry(parent).or_default();
-                growth.allows_value(*siblings).then(|| *siblings += 1)?;
+                limit.allows_value(*siblings).then(|| *siblings += 1)?;
             }
-            None => growth.allows_path().then_some(())?,
+            None => limit.allows_path().then_some(())?,
         }
-        growth.nodes += 1;
+        limit.nodes += 1;
         Some(self.find_or_add(parent, key))
     }
 

@@ -18,6 +18,7 @@ impl Timestamp {
     }
 }
 
+/// The source of a process's timestamps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Timer {
     /// The processor's time-stamp counter.
@@ -46,6 +47,7 @@ impl Timer {
         }
     }
 
+    /// Reads this timer and `CLOCK_MONOTONIC_RAW` at one moment.
     pub fn anchor(self) -> Anchor {
         if self == Self::ClockGettime {
             return Anchor::of_nanos(monotonic_nanos());
@@ -129,7 +131,7 @@ pub struct Alignment {
 }
 
 impl Alignment {
-    /// By this host's wall clock. The error is only that of reading it.
+    /// Takes world time from this host's wall clock. The error is only that of reading it.
     pub fn of_wall_clock() -> Self {
         let bracket = |_| {
             let before = monotonic_nanos();

@@ -6,6 +6,7 @@ use crate::clock::Timestamp;
 pub use crate::definitions::Number;
 use crate::definitions::{ContextId, GraphId, LocationId, MetricId, RegionId, TextId};
 
+/// Something that happens on the host at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
     pub time: Timestamp,
@@ -15,11 +16,11 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EventKind {
     Enter(RegionId, Note),
-    /// Leaves the innermost open region.
+    /// The innermost open region is left.
     Leave(Note),
     /// The bytes now allocated in a context or, with none, on the host.
     Memory(Option<ContextId>, u64),
-    /// Belongs to the present visit of the innermost open region.
+    /// A parameter of the present visit of the innermost open region.
     Parameter(Parameter),
     Metric(MetricId, Number),
     /// Another tool has recorded this many events for the thread before the events that follow.
@@ -66,10 +67,12 @@ impl Callsite {
         self.then(Self::hash(name))
     }
 
+    /// Hashes one region's name, for [`Self::then`].
     pub fn hash(name: &str) -> u32 {
         crc32fast::hash(name.as_bytes())
     }
 
+    /// The path that goes on from this one to the region whose name has this [hash](Self::hash).
     #[inline]
     pub fn then(self, hash: u32) -> Self {
         Self((self.0.rotate_left(5) ^ hash).wrapping_mul(0x9e37_79b1))
@@ -80,7 +83,7 @@ impl Callsite {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     pub thread: LocationId,
-    /// Counts that thread's submitting calls.
+    /// The number of the call among that thread's submitting calls.
     pub serial: u64,
     pub callsite: Option<Callsite>,
 }
@@ -91,7 +94,7 @@ pub struct Operation {
     pub region: RegionId,
     pub detail: Detail,
     pub origin: Origin,
-    /// Set where the command is part of a graph.
+    /// The command's node, if it is part of a graph.
     pub node: Option<GraphNode>,
 }
 
@@ -102,6 +105,7 @@ pub struct GraphNode {
     pub index: u32,
 }
 
+/// What is known of an operation besides its region and its times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
     None,

@@ -1,5 +1,16 @@
-//! What a measurement stores, and how it is encoded. The recorder writes these types, and the analysis
-//! reads them. [`file`](mod@file) draws the format, and says how a stored type may change.
+//! What a measurement stores, and how it is encoded. The recorder writes these types, and the
+//! analysis reads them. [`file`](mod@file) draws the format, and says how a type may change.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`definitions`] | What records refer to: regions, devices, queues, locations, metrics, counters |
+//! | [`event`], [`counters`] | The records: host events, device spans, counters' values and samples |
+//! | [`clock`] | Host timestamps, and what relates them to other clocks |
+//! | [`call_tree`], [`profile`] | The records in summary, which is all that a run without a trace stores |
+//! | [`accounting`] | How many operations were recorded, filtered and lost |
+//! | [`settings`], [`scorep`] | The names of the variables and annotations that a reader acts on |
+//! | [`file`](mod@file) | The journal's writer, reader and codec |
+//! | [`write_ahead`] | The shared memory from which a killed process's last work is recovered |
 
 pub mod accounting;
 pub mod call_tree;

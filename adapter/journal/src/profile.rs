@@ -6,30 +6,32 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::accounting::QueueTotals;
-use crate::call_tree::{CallTree, Growth, VisitTotals};
+use crate::call_tree::{CallTree, GrowthLimit, VisitTotals};
 use crate::counters::{CounterTotals, CounterValue};
 use crate::definitions::{GraphId, Location, LocationId, LocationKind, RegionId};
 use crate::event::{Detail, Event, Span};
 
+/// The call trees, graphs and counter totals of one process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
-    /// By location.
+    /// The call tree of each location, by its id.
     pub trees: Vec<CallTree>,
     pub graphs: BTreeMap<GraphId, GraphProfile>,
-    /// A checkpoint has them as a remark.
+    /// The hardware counters' totals. A checkpoint stores them as an extension.
     #[serde(skip)]
     pub counters: CounterTotals,
     #[serde(skip)]
-    growth: Growth,
+    limit: GrowthLimit,
     #[serde(skip)]
     lacks_graphs: bool,
 }
 
+/// The totals of one graph.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GraphProfile {
-    /// Over whole runs.
+    /// The totals over whole replays.
     pub runs: VisitTotals,
-    /// By the node's index, and its region, which an update of the graph may change.
+    /// The totals of each node, by its index and its region, which an update of the graph may change.
     pub nodes: BTreeMap<(u32, RegionId), VisitTotals>,
 }
 
@@ -41,18 +43,18 @@ impl Profile {
 
     /// A sentence for each bound that has been reached.
     pub fn notices(&self) -> impl Iterator<Item = String> + use<> {
-        let paths = self.growth.has_folded_paths.then(|| {
+        let paths = self.limit.has_folded_paths.then(|| {
             format!(
                 "the profile has room for {} call paths a process; visits of further paths are \
                  listed at its top by region, and their time is taken out of their callers'",
-                Growth::MOST_NODES
+                GrowthLimit::MOST_NODES
             )
         });
-        let parameters = self.growth.has_folded_parameters.then(|| {
+        let parameters = self.limit.has_folded_parameters.then(|| {
             format!(
                 "the profile tells at most {} values of a region's parameters apart; visits with \
                  further values are counted in the region itself",
-                Growth::MOST_VALUES
+                GrowthLimit::MOST_VALUES
             )
         });
         let graphs = self.lacks_graphs.then(|| {
@@ -84,7 +86,7 @@ impl Profile {
         self.tree(location);
         let tree = &mut self.trees[location.index()];
         for event in events {
-            tree.add_event(event, max_depth, &mut self.growth);
+            tree.add_event(event, max_depth, &mut self.limit);
         }
     }
 
@@ -100,7 +102,7 @@ impl Profile {
     #[inline(always)]
     pub fn add_span(&mut self, location: LocationId, span: &Span, counted: &[CounterValue]) {
         self.tree(location);
-        let node = self.trees[location.index()].add_span(span, &mut self.growth);
+        let node = self.trees[location.index()].add_span(span, &mut self.limit);
         if !counted.is_empty() {
             self.counters
                 .add_kernel(location, node, span.ticks(), counted);

@@ -16,7 +16,7 @@ pub mod key {
     pub const RANK: &str = "scorep.rank";
     /// Score-P's directory, under the name that it has during the run.
     pub const DIRECTORY: &str = "scorep.directory";
-    /// That directory's [identity](super::directory_identity).
+    /// The [identity](super::directory_identity) of Score-P's directory.
     pub const IDENTITY: &str = "scorep.identity";
     /// The timestamp of Score-P's ProgramBegin.
     pub const BEGIN: &str = "scorep.begin";
@@ -24,7 +24,7 @@ pub mod key {
     pub const CLOCK: &str = "scorep.clock";
     /// Words `<clock>:<our timer's reading>:<that clock's>`, each for one moment.
     pub const ANCHORS: &str = "scorep.anchors";
-    /// Of a thread's location: Score-P's number for the thread, or nothing if it has none.
+    /// Score-P's number for the thread whose location is annotated, or nothing if it has none.
     pub const LOCATION: &str = "scorep.location";
 }
 

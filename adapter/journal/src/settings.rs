@@ -10,6 +10,7 @@ pub const MACHINE_NAME: &str = "SCOREP_MACHINE_NAME";
 pub const PROFILE_NAME: &str = "SCOREP_PROFILING_BASE_NAME";
 pub const MAX_DEPTH: &str = "SCOREP_PROFILING_MAX_CALLPATH_DEPTH";
 
+/// The stored variables of a process, with those that a reader acts on parsed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub profiling: bool,
@@ -27,7 +28,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// A value that is missing or damaged counts as its default.
+    /// Parses the `stored` variables. A value that is missing or damaged counts as its default.
     pub fn of(stored: Properties) -> Self {
         fn value<T: FromStr>(stored: &Properties, name: &str) -> Option<T> {
             stored.iter().find(|it| it.0 == name)?.1.parse().ok()

@@ -12,15 +12,16 @@ use super::{DeviceTicks, HostClock, TickCounter, Timestamp, monotonic_nanos};
 /// Asks a driver for one moment on its host clock, in nanoseconds, and on the device's counter.
 pub type ClockQuery = Box<dyn Fn() -> Option<(u64, DeviceTicks)> + Send + Sync>;
 
+/// The clock of one device, which its queues share.
 pub struct DeviceClock {
     host: HostClock,
     query: ClockQuery,
     period: Duration,
     works: AtomicBool,
-    state: Mutex<State>,
+    state: Mutex<ClockState>,
 }
 
-struct State {
+struct ClockState {
     map: ClockMap,
     offset: Offset,
     /// The time that a query takes when nothing disturbs it, in nanoseconds.
@@ -31,16 +32,16 @@ struct State {
     known_until: Timestamp,
 }
 
-/// A driver's answer, and `CLOCK_MONOTONIC_RAW` on both sides of the query.
+/// What a driver has answered, and `CLOCK_MONOTONIC_RAW` on both sides of the query.
 #[derive(Clone, Copy)]
-struct Answer {
+struct QueryResult {
     before: u64,
     host: u64,
     device: DeviceTicks,
     after: u64,
 }
 
-impl Answer {
+impl QueryResult {
     fn latency(&self) -> u64 {
         self.after.saturating_sub(self.before)
     }
@@ -53,7 +54,7 @@ impl DeviceClock {
     const INTERVAL: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(20));
     const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 
-    /// Takes the first sample.
+    /// Makes the clock, and takes its first sample.
     pub fn new(host: HostClock, counter: TickCounter, query: ClockQuery) -> Self {
         let map = ClockMap::new(counter, host.ticks(Duration::from_secs(1)) as f64);
         let clock = Self {
@@ -61,7 +62,7 @@ impl DeviceClock {
             query,
             period: Duration::try_from_secs_f64(map.period_seconds()).unwrap_or(Duration::MAX),
             works: AtomicBool::new(false),
-            state: Mutex::new(State {
+            state: Mutex::new(ClockState {
                 map,
                 offset: Offset::UNKNOWN,
                 usual_latency: u64::MAX,
@@ -108,16 +109,21 @@ impl DeviceClock {
         }
     }
 
+    /// Takes a sample now. It is dropped if the driver was slow to answer.
     pub fn sample(&self) {
-        let answers = [(); Self::BURST].map(|()| self.ask());
+        let results = [(); Self::BURST].map(|()| self.query_once());
         let anchor = self.host.timer.anchor();
 
         let mut state = self.state.lock();
         state.last_attempt = anchor.ticks;
-        for answer in answers.iter().flatten() {
-            state.offset.narrow(answer);
+        for result in results.iter().flatten() {
+            state.offset.narrow(result);
         }
-        let Some(best) = answers.into_iter().flatten().min_by_key(Answer::latency) else {
+        let Some(best) = results
+            .into_iter()
+            .flatten()
+            .min_by_key(QueryResult::latency)
+        else {
             return;
         };
         // The driver reads its two clocks one after the other, so a slow query may be skewed by
@@ -135,12 +141,12 @@ impl DeviceClock {
         }
     }
 
-    fn ask(&self) -> Option<Answer> {
+    fn query_once(&self) -> Option<QueryResult> {
         let before = monotonic_nanos();
         let (host, device) = (self.query)()?;
         let after = monotonic_nanos();
         // Intel's driver succeeds with two zeros where it has no clock.
-        ((host, device.0) != (0, 0)).then_some(Answer {
+        ((host, device.0) != (0, 0)).then_some(QueryResult {
             before,
             host,
             device,
@@ -154,7 +160,7 @@ impl DeviceClock {
         self.state.lock().map.time_of(ticks, seen)
     }
 
-    /// Up to this time, the map lies between samples.
+    /// The time up to which the map lies between samples.
     pub(crate) fn known_until(&self) -> Timestamp {
         self.state.lock().known_until
     }
@@ -163,7 +169,7 @@ impl DeviceClock {
         MutexGuard::map(self.state.lock(), |state| &mut state.map)
     }
 
-    /// The map, final up to `time`.
+    /// Gives the map, after making it final up to `time`.
     pub(crate) fn map_until(&self, time: Timestamp) -> MappedMutexGuard<'_, ClockMap> {
         let mut map = self.map();
         map.pin(time);
@@ -173,7 +179,7 @@ impl DeviceClock {
 
 /// The range in which `CLOCK_MONOTONIC_RAW` minus the driver's host clock must lie.
 ///
-/// The specification does not say which clock a driver reads, so the answers have to tell.
+/// The specification does not say which clock a driver reads, so its answers have to tell.
 #[derive(Clone, Copy, Debug)]
 struct Offset {
     least: i64,
@@ -186,9 +192,9 @@ impl Offset {
         most: i64::MAX,
     };
 
-    fn narrow(&mut self, answer: &Answer) {
-        let least = answer.before.wrapping_sub(answer.host) as i64;
-        let most = answer.after.wrapping_sub(answer.host) as i64;
+    fn narrow(&mut self, result: &QueryResult) {
+        let least = result.before.wrapping_sub(result.host) as i64;
+        let most = result.after.wrapping_sub(result.host) as i64;
         *self = if least > self.most || most < self.least {
             // The two clocks have drifted apart.
             Self { least, most }
@@ -215,7 +221,7 @@ mod tests {
     use std::sync::Arc;
     use std::sync::atomic::{AtomicBool, Ordering};
 
-    use super::super::{Bounds, Start, Timer, Turn};
+    use super::super::{Bounds, PreviousEnd, Start, Timer};
     use super::*;
 
     /// A clock whose device counts nanoseconds of `CLOCK_MONOTONIC_RAW`.
@@ -238,11 +244,12 @@ mod tests {
             waits: false,
         };
         let ticks = (DeviceTicks(now), DeviceTicks(now));
-        let placed = clock
-            .state
-            .lock()
-            .map
-            .place(ticks, bounds, Turn::Strict(Timestamp(0)))?;
+        let placed =
+            clock
+                .state
+                .lock()
+                .map
+                .place(ticks, bounds, PreviousEnd::InOrder(Timestamp(0)))?;
         Some(placed.end.0.abs_diff(now))
     }
 
@@ -250,7 +257,7 @@ mod tests {
     fn the_offset_of_a_drivers_host_clock_is_found() {
         let mut offset = Offset::UNKNOWN;
         for (before, after) in [(5_000, 9_000), (5_900, 6_400), (2_000, 6_100)] {
-            offset.narrow(&Answer {
+            offset.narrow(&QueryResult {
                 before,
                 host: 1_000_000,
                 device: DeviceTicks(0),

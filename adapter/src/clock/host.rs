@@ -53,7 +53,7 @@ impl HostClock {
         self.timer.now()
     }
 
-    /// Past readings as nanoseconds of `CLOCK_MONOTONIC_RAW`, good to some 20 ns.
+    /// Converts past readings to nanoseconds of `CLOCK_MONOTONIC_RAW`, good to some 20 ns.
     pub fn nanos<const N: usize>(&self, times: [Timestamp; N]) -> [u64; N] {
         let now = self.timer.anchor();
         let rate = self.start.rate_until(now);
@@ -67,7 +67,7 @@ impl HostClock {
     }
 }
 
-/// Processes that get the same text read the same clocks.
+/// Names this process's clock domain. Processes that get the same text read the same clocks.
 pub fn domain() -> String {
     let shifts = std::fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default();
     let shift = shifts.split_whitespace().skip(1).take(2);

@@ -9,7 +9,7 @@ use super::Timestamp;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DeviceTicks(pub u64);
 
-/// What a device says of its counter.
+/// The rate and the width of the counter that a device's timestamps come from.
 #[derive(Clone, Copy, Debug)]
 pub struct TickCounter {
     pub ticks_per_second: f64,
@@ -19,23 +19,24 @@ pub struct TickCounter {
 /// What the host knows of when an operation ran.
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
-    /// It did not start before this.
+    /// The operation did not start before this time.
     pub submitted: Timestamp,
-    /// It had ended by this, and did so less than 7/8 of a wrap period earlier.
+    /// The operation had ended by this time, and did so less than 7/8 of a wrap period earlier.
     pub seen: Timestamp,
-    /// It had something to wait for besides its turn in the queue.
+    /// The operation had something to wait for besides the earlier work of its queue.
     pub waits: bool,
 }
 
 /// When the latest of a queue's earlier operations ended.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Turn {
-    /// The next one had to wait for that.
-    Strict(Timestamp),
-    /// It may have.
-    Loose(Timestamp),
+pub(crate) enum PreviousEnd {
+    /// The queue's next operation had to wait for that end.
+    InOrder(Timestamp),
+    /// The queue's next operation may have waited for that end, or may have started before it.
+    OutOfOrder(Timestamp),
 }
 
+/// An operation's times on the host's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Placement {
     pub start: Timestamp,
@@ -46,10 +47,10 @@ pub(crate) struct Placement {
 
 /// A point of the map. `device` does not wrap.
 #[derive(Clone, Copy, Debug)]
-struct Knot {
+struct MapPoint {
     host: i128,
     device: i128,
-    /// False for a point that only pins down an extrapolation which has been used.
+    /// This is false for a point that only pins down an extrapolation which has been used.
     sampled: bool,
 }
 
@@ -59,14 +60,14 @@ pub(crate) struct ClockMap {
     device_hz: f64,
     /// Host ticks for each device tick, lately.
     rate: f64,
-    /// Strictly rising on both clocks.
-    knots: Vec<Knot>,
+    /// The points of the map, which rise strictly on both clocks.
+    points: Vec<MapPoint>,
 }
 
 impl ClockMap {
-    /// With more knots than this, the older half is thinned out.
-    const MAX_KNOTS: usize = 1024;
-    /// Seconds between the samples that give the rate: at least, and at best.
+    /// With more points than this, the older half is thinned out.
+    const MAX_POINTS: usize = 1024;
+    /// The least and the ideal number of seconds between the two samples that give the rate.
     const RATE_BASELINE: (f64, f64) = (0.000_5, 0.5);
 
     pub fn new(counter: TickCounter, host_ticks_per_second: f64) -> Self {
@@ -74,7 +75,7 @@ impl ClockMap {
             period: 1 << counter.valid_bits.clamp(8, 64),
             device_hz: counter.ticks_per_second,
             rate: host_ticks_per_second / counter.ticks_per_second,
-            knots: Vec::new(),
+            points: Vec::new(),
         }
     }
 
@@ -85,7 +86,7 @@ impl ClockMap {
     /// Adds a reading of both clocks. One that does not move both forward is ignored.
     pub fn sample(&mut self, host: Timestamp, device: DeviceTicks) -> bool {
         let (host, raw) = (i128::from(host.0), i128::from(device.0));
-        let device = match self.knots.last() {
+        let device = match self.points.last() {
             None => raw,
             Some(last) => {
                 let device = self.latest_up_to(self.to_device(host) + self.period / 2, raw);
@@ -95,16 +96,16 @@ impl ClockMap {
                 device
             }
         };
-        let baseline = |knot: &Knot| (device - knot.device) as f64 / self.device_hz;
-        let mut samples = self.knots.iter().filter(|knot| knot.sampled);
+        let baseline = |point: &MapPoint| (device - point.device) as f64 / self.device_hz;
+        let mut samples = self.points.iter().filter(|point| point.sampled);
         let oldest = samples.clone().next();
-        let base = samples.rfind(|knot| baseline(knot) >= Self::RATE_BASELINE.1);
+        let base = samples.rfind(|point| baseline(point) >= Self::RATE_BASELINE.1);
         if let Some(base) = base.or(oldest)
             && baseline(base) >= Self::RATE_BASELINE.0
         {
             self.rate = (host - base.host) as f64 / (device - base.device) as f64;
         }
-        self.push(Knot {
+        self.push(MapPoint {
             host,
             device,
             sampled: true,
@@ -115,13 +116,13 @@ impl ClockMap {
     /// Makes the map final up to `host`. Later samples then cannot shift one operation against
     /// its neighbour, which would make them seem to overlap.
     pub fn pin(&mut self, host: Timestamp) {
-        let Some(&last) = self.knots.last() else {
+        let Some(&last) = self.points.last() else {
             return;
         };
         let device = self.to_device(host.0.into());
         let host = self.to_host(device);
         if device > last.device && host > last.host {
-            self.push(Knot {
+            self.push(MapPoint {
                 host,
                 device,
                 sampled: false,
@@ -129,23 +130,23 @@ impl ClockMap {
         }
     }
 
-    fn push(&mut self, knot: Knot) {
-        if self.knots.len() >= Self::MAX_KNOTS {
+    fn push(&mut self, point: MapPoint) {
+        if self.points.len() >= Self::MAX_POINTS {
             let mut index = 0..;
-            let keep = |index: usize| index >= Self::MAX_KNOTS / 2 || index.is_multiple_of(2);
-            self.knots.retain(|_| index.next().is_none_or(keep));
+            let keep = |index: usize| index >= Self::MAX_POINTS / 2 || index.is_multiple_of(2);
+            self.points.retain(|_| index.next().is_none_or(keep));
         }
-        self.knots.push(knot);
+        self.points.push(point);
     }
 
-    /// Puts an operation on the host's time axis; `None` before the first sample.
+    /// Puts an operation on the host's time axis. Gives `None` before the first sample.
     pub fn place(
         &self,
         (start, end): (DeviceTicks, DeviceTicks),
         bounds: Bounds,
-        turn: Turn,
+        previous_end: PreviousEnd,
     ) -> Option<Placement> {
-        self.knots.first()?;
+        self.points.first()?;
         let device = |time: Timestamp| self.to_device(time.0.into());
         let (submitted, seen) = (device(bounds.submitted), device(bounds.seen));
         let end = self.latest_up_to(seen + self.period / 8, end.0.into());
@@ -153,20 +154,21 @@ impl ClockMap {
 
         // A start after the end looks like one that is almost a period before it.
         let reversed = start + self.period;
-        let by_a_hair = reversed - end <= self.hair();
+        let is_within_tolerance = reversed - end <= self.tolerance();
         let fits_better = start < submitted && reversed - seen < submitted - start;
-        let start = if by_a_hair || fits_better {
+        let start = if is_within_tolerance || fits_better {
             reversed
         } else {
-            let ready = match turn {
-                Turn::Strict(turn) => device(turn).max(submitted),
-                // Starting just then, it most likely did wait.
-                Turn::Loose(turn)
-                    if (0..=self.period >> 6).contains(&(start - device(turn) + self.hair())) =>
+            let ready = match previous_end {
+                PreviousEnd::InOrder(time) => device(time).max(submitted),
+                // An operation that starts just after that end has most likely waited for it.
+                PreviousEnd::OutOfOrder(time)
+                    if (0..=self.period >> 6)
+                        .contains(&(start - device(time) + self.tolerance())) =>
                 {
                     start
                 }
-                Turn::Loose(_) => submitted,
+                PreviousEnd::OutOfOrder(_) => submitted,
             };
             self.earliest_plausible(start, ready, bounds.waits)
         };
@@ -184,7 +186,7 @@ impl ClockMap {
 
     /// When the counter read `raw`, less than 7/8 of a period before `seen`.
     pub fn time_of(&self, raw: DeviceTicks, seen: Timestamp) -> Option<Timestamp> {
-        self.knots.first()?;
+        self.points.first()?;
         let limit = self.to_device(seen.0.into()) + self.period / 8;
         let time = self.to_host(self.latest_up_to(limit, raw.0.into()));
         Some(Timestamp(time.clamp(0, seen.0.into()) as u64))
@@ -195,9 +197,9 @@ impl ClockMap {
     /// The counter cannot, but one that ran all that time started just when it was `ready`,
     /// whereas one that waited started at any point of a period.
     fn earliest_plausible(&self, start: i128, ready: i128, waits: bool) -> i128 {
-        let patience = self.period >> if waits { 9 } else { 4 };
-        let earliest = self.latest_up_to(ready - self.hair() + self.period - 1, start);
-        if earliest < start && earliest - ready <= patience {
+        let longest_delay = self.period >> if waits { 9 } else { 4 };
+        let earliest = self.latest_up_to(ready - self.tolerance() + self.period - 1, start);
+        if earliest < start && earliest - ready <= longest_delay {
             earliest
         } else {
             start
@@ -206,7 +208,7 @@ impl ClockMap {
 
     /// The most that two readings which should agree are taken to be apart: 100 µs, or less on
     /// a counter that wraps within seconds.
-    fn hair(&self) -> i128 {
+    fn tolerance(&self) -> i128 {
         (self.period >> 14)
             .min((self.device_hz * 1e-4) as i64 as i128)
             .max(2)
@@ -218,26 +220,26 @@ impl ClockMap {
     }
 
     fn to_host(&self, device: i128) -> i128 {
-        let (knot, rate) = self.segment(|knot| knot.device <= device);
-        knot.host + scale(device - knot.device, rate)
+        let (point, rate) = self.segment(|point| point.device <= device);
+        point.host + scale(device - point.device, rate)
     }
 
     fn to_device(&self, host: i128) -> i128 {
-        let (knot, rate) = self.segment(|knot| knot.host <= host);
-        knot.device + scale(host - knot.host, rate.recip())
+        let (point, rate) = self.segment(|point| point.host <= host);
+        point.device + scale(host - point.host, rate.recip())
     }
 
-    /// A point and the slope of the line that leads to the first knot that has not `passed`.
+    /// A point and the slope of the line that leads to the first point that has not `passed`.
     #[inline]
-    fn segment(&self, passed: impl Fn(&Knot) -> bool) -> (Knot, f64) {
+    fn segment(&self, passed: impl Fn(&MapPoint) -> bool) -> (MapPoint, f64) {
         // Nearly all times are recent.
-        let (older, recent) = self.knots.split_at(self.knots.len().saturating_sub(4));
+        let (older, recent) = self.points.split_at(self.points.len().saturating_sub(4));
         let next = match recent.iter().rposition(&passed) {
             Some(index) => older.len() + index + 1,
             None => older.partition_point(passed),
         };
-        let from = self.knots[next.saturating_sub(1)];
-        match self.knots.get(next).filter(|_| next > 0) {
+        let from = self.points[next.saturating_sub(1)];
+        match self.points.get(next).filter(|_| next > 0) {
             Some(to) => {
                 let (host, device) = (to.host - from.host, to.device - from.device);
                 (from, host as u64 as f64 / device as u64 as f64)

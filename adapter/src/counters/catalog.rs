@@ -8,25 +8,27 @@ use serde::{Deserialize, Serialize};
 use super::{Aggregation, Counter};
 use crate::definitions::Properties;
 
+/// The counters of all devices of one vendor.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
-    /// Empty where the machine has no device or no driver of the vendor's, which is no
-    /// [`Obstacle`]: it may have another vendor's.
+    /// The list is empty where the machine has no device or no driver of this vendor. That is no
+    /// [`Obstacle`], since the machine may have another vendor's.
     pub devices: Vec<DeviceCatalog>,
 }
 
+/// The counters of one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceCatalog {
     pub name: String,
     pub uuid: String,
-    /// What else decides on its counters, such as its chip.
+    /// What else decides on the device's counters, such as its chip.
     pub properties: Properties,
-    /// Why its counters cannot be read. It may have groups to list all the same.
+    /// Why the device's counters cannot be read. It may have groups to list all the same.
     pub obstacle: Option<Obstacle>,
-    /// Where several would do, the earlier one is chosen.
+    /// The device's groups. Where several would do, the earlier one is chosen.
     pub groups: Vec<CounterGroup>,
-    /// Names of counters or groups. Those that the device lacks, or has only for the other
-    /// [`Sampling`], are passed over, so one list can serve all generations.
+    /// The names of each preset's counters or groups. Those that the device lacks, or has only for
+    /// the other [`Sampling`], are passed over, so one list can serve all generations.
     pub presets: BTreeMap<Preset, Vec<String>>,
 }
 
@@ -40,21 +42,22 @@ pub struct CounterGroup {
     /// vendor's library then arranges the passes itself.
     pub domain: Option<u32>,
     pub counters: Vec<Counter>,
-    /// If there are any, each counter exists only in these forms. Its bare name stands for the
-    /// first, which alone keeps its [`Counter::meaning`].
+    /// If there are sub-metrics, each counter exists only in these forms. Its bare name stands for
+    /// the first, which alone keeps its [`Counter::meaning`].
     pub submetrics: Vec<Submetric>,
 }
 
 /// A form of a counter, as `dram__bytes_read.sum` is of `dram__bytes_read`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Submetric {
-    /// With its leading dot.
+    /// What is appended to the counter's name, with its leading dot.
     pub suffix: String,
-    /// `{}` stands for the counter's own unit, as in `{}/s`.
+    /// The unit, in which `{}` stands for the counter's own unit, as in `{}/s`.
     pub unit: String,
     pub rule: Aggregation,
 }
 
+/// How often counters are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sampling {
@@ -64,6 +67,7 @@ pub enum Sampling {
     Time,
 }
 
+/// A set of counters that has the same name on every device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {
@@ -119,7 +123,7 @@ impl Sampling {
         }
     }
 
-    /// As in "measured for each kernel".
+    /// The words that complete "measured ...", such as "for each kernel".
     pub fn manner(self) -> &'static str {
         match self {
             Self::Kernel => "for each kernel",
@@ -162,7 +166,7 @@ impl Obstacle {
     }
 }
 
-/// The whole message for the user.
+/// Writes the whole message for the user.
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "no hardware counters: {}", self.cause)?;

@@ -4,21 +4,21 @@ use std::cmp::Reverse;
 
 use super::CounterGroup;
 
-/// Any one of these groups will do. It is not empty.
-pub(super) type Need = Vec<usize>;
+/// One need: the groups, at least one, of which any gives the user a requested counter.
+pub(super) type Alternatives = Vec<usize>;
 
-pub(super) fn meets(pass: &[usize], need: &Need) -> bool {
+pub(super) fn meets(pass: &[usize], need: &Alternatives) -> bool {
     need.iter().any(|group| pass.contains(group))
 }
 
 /// A pass that meets all needs, if there is any.
-pub(super) fn one(groups: &[CounterGroup], needs: &[&Need]) -> Option<Vec<usize>> {
+pub(super) fn one(groups: &[CounterGroup], needs: &[&Alternatives]) -> Option<Vec<usize>> {
     let mut pass = Vec::new();
     complete(groups, needs, &mut pass).then_some(pass)
 }
 
 /// Passes that meet all needs between them. Each takes as many as it can of those that are left.
-pub(super) fn several(groups: &[CounterGroup], needs: &[&Need]) -> Vec<Vec<usize>> {
+pub(super) fn several(groups: &[CounterGroup], needs: &[&Alternatives]) -> Vec<Vec<usize>> {
     let (mut passes, mut left) = (Vec::new(), needs.to_vec());
     while !left.is_empty() {
         let mut pass = Vec::new();
@@ -31,8 +31,9 @@ pub(super) fn several(groups: &[CounterGroup], needs: &[&Need]) -> Vec<Vec<usize
     passes
 }
 
-/// Tries each group for the need that has the fewest, so no pass that exists is missed.
-fn complete(groups: &[CounterGroup], needs: &[&Need], pass: &mut Vec<usize>) -> bool {
+/// Extends `pass` to meet all needs, and says whether it could.
+/// It tries each group for the need that has the fewest, so no pass that exists is missed.
+fn complete(groups: &[CounterGroup], needs: &[&Alternatives], pass: &mut Vec<usize>) -> bool {
     let left: Vec<_> = needs.iter().copied().filter(|n| !meets(pass, n)).collect();
     let Some(hardest) = left.iter().min_by_key(|need| need.len()) else {
         return true;
@@ -47,11 +48,11 @@ fn complete(groups: &[CounterGroup], needs: &[&Need], pass: &mut Vec<usize>) -> 
     false
 }
 
-/// Those of `candidates` that can join `pass` and meet a need, the most useful first.
+/// Gives those of `candidates` that can join `pass` and meet a need, the most useful first.
 fn ranked(
     groups: &[CounterGroup],
     candidates: impl Iterator<Item = usize>,
-    needs: &[&Need],
+    needs: &[&Alternatives],
     pass: &[usize],
 ) -> Vec<usize> {
     let is_taken = |domain| pass.iter().any(|&g| groups[g].domain == Some(domain));

@@ -4,20 +4,21 @@ use std::fmt;
 
 use hashbrown::HashSet;
 
-use super::passes::{self, Need};
+use super::passes::{self, Alternatives};
 use super::{Counter, DeviceCatalog, Preset, Sampling};
 
-/// At most one group of each domain, and no counter twice.
+/// The counters to collect in one pass: at most one group of each domain, and no counter twice.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     pub groups: Vec<SelectedGroup>,
 }
 
+/// A group to switch on, and those of its counters that the user has asked for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SelectedGroup {
     /// An index into [`DeviceCatalog::groups`].
     pub group: usize,
-    /// In the order of the list, each with its index in the group.
+    /// The counters in the order of the user's list, each with its index in the group.
     pub counters: Vec<(usize, Counter)>,
 }
 
@@ -28,6 +29,7 @@ impl Selection {
     }
 }
 
+/// Why a list of counters cannot be collected.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SelectError {
     /// The list has no name at all.
@@ -51,36 +53,38 @@ pub enum SelectError {
 }
 
 /// A counter or a group, and where the device has it.
-struct Wish<'a> {
+struct RequestedName<'a> {
     /// The word of the list: this name, or a preset.
     word: &'a str,
     name: &'a str,
     is_group: bool,
-    groups: Need,
+    groups: Alternatives,
 }
 
 impl DeviceCatalog {
+    /// Chooses the groups and counters that `list` asks for.
+    ///
     /// `list` has names of presets, groups and counters, in any case, between commas or blanks.
     pub fn select(&self, list: &str, sampling: Sampling) -> Result<Selection, SelectError> {
         let words = list.split(|c: char| c == ',' || c.is_whitespace());
-        let (mut wishes, mut seen) = (Vec::new(), HashSet::new());
+        let (mut requests, mut seen) = (Vec::new(), HashSet::new());
         for word in words.filter(|word| !word.is_empty()) {
             if seen.insert(word.to_ascii_lowercase()) {
-                match self.wishes(word, sampling) {
+                match self.requests(word, sampling) {
                     found if found.is_empty() => return Err(self.refusal(word, sampling)),
-                    found => wishes.extend(found),
+                    found => requests.extend(found),
                 }
             }
         }
-        if wishes.is_empty() {
+        if requests.is_empty() {
             return Err(SelectError::Empty);
         }
-        let needs: Vec<_> = wishes.iter().map(|wish| &wish.groups).collect();
+        let needs: Vec<_> = requests.iter().map(|request| &request.groups).collect();
         match passes::one(&self.groups, &needs) {
-            Some(pass) => Ok(self.selection(&wishes, &pass)),
+            Some(pass) => Ok(self.selection(&requests, &pass)),
             None => Err(SelectError::SeveralPasses {
                 sampling,
-                runs: runs(&wishes, &passes::several(&self.groups, &needs)),
+                runs: runs(&requests, &passes::several(&self.groups, &needs)),
             }),
         }
     }
@@ -119,27 +123,32 @@ impl DeviceCatalog {
         rated.into_iter().take(SHOWN).map(|(_, n)| n).collect()
     }
 
-    fn wishes<'a>(&'a self, word: &'a str, sampling: Sampling) -> Vec<Wish<'a>> {
-        let wish = |name| self.wish(word, name, sampling);
+    fn requests<'a>(&'a self, word: &'a str, sampling: Sampling) -> Vec<RequestedName<'a>> {
+        let request = |name| self.request(word, name, sampling);
         match Preset::named(word) {
             Some(preset) => {
                 let names = self.presets.get(&preset).into_iter().flatten();
-                names.filter_map(|name| wish(name)).collect()
+                names.filter_map(|name| request(name)).collect()
             }
-            None => wish(word).into_iter().collect(),
+            None => request(word).into_iter().collect(),
         }
     }
 
-    fn wish<'a>(&self, word: &'a str, name: &'a str, sampling: Sampling) -> Option<Wish<'a>> {
+    fn request<'a>(
+        &self,
+        word: &'a str,
+        name: &'a str,
+        sampling: Sampling,
+    ) -> Option<RequestedName<'a>> {
         let usable = self.groups.iter().enumerate();
         let usable = usable.filter(|(_, g)| g.sampling == sampling && !g.counters.is_empty());
         let mut named = usable.clone();
         let named = named.find(|(_, group)| group.name.eq_ignore_ascii_case(name));
-        let groups: Need = match named {
+        let groups: Alternatives = match named {
             Some((index, _)) => vec![index],
             None => (usable.filter_map(|(index, group)| group.find(name).map(|_| index))).collect(),
         };
-        (!groups.is_empty()).then_some(Wish {
+        (!groups.is_empty()).then_some(RequestedName {
             word,
             name,
             is_group: named.is_some(),
@@ -150,7 +159,7 @@ impl DeviceCatalog {
     fn refusal(&self, word: &str, sampling: Sampling) -> SelectError {
         let (name, only) = (word.to_owned(), sampling.other());
         match Preset::named(word) {
-            _ if !self.wishes(word, only).is_empty() => SelectError::OtherSampling { name, only },
+            _ if !self.requests(word, only).is_empty() => SelectError::OtherSampling { name, only },
             Some(preset) => SelectError::EmptyPreset(preset),
             None => SelectError::Unknown {
                 nearest: self.nearest(word),
@@ -159,7 +168,7 @@ impl DeviceCatalog {
         }
     }
 
-    fn selection(&self, wishes: &[Wish], pass: &[usize]) -> Selection {
+    fn selection(&self, requests: &[RequestedName], pass: &[usize]) -> Selection {
         let mut groups: Vec<_> = (pass.iter())
             .map(|&group| SelectedGroup {
                 group,
@@ -167,17 +176,17 @@ impl DeviceCatalog {
             })
             .collect();
         let mut names = HashSet::new();
-        for wish in wishes {
-            let serves = |chosen: &&mut SelectedGroup| wish.groups.contains(&chosen.group);
+        for request in requests {
+            let serves = |chosen: &&mut SelectedGroup| request.groups.contains(&chosen.group);
             let Some(chosen) = groups.iter_mut().find(serves) else {
                 continue;
             };
             let group = &self.groups[chosen.group];
-            let places: Vec<_> = match wish.is_group {
+            let indices: Vec<_> = match request.is_group {
                 true => (0..group.counters.len()).map(|index| (index, 0)).collect(),
-                false => group.find(wish.name).into_iter().collect(),
+                false => group.find(request.name).into_iter().collect(),
             };
-            for (index, submetric) in places {
+            for (index, submetric) in indices {
                 let counter = group.form(index, submetric);
                 if names.insert(counter.name.clone()) {
                     chosen.counters.push((index, counter));
@@ -189,19 +198,19 @@ impl DeviceCatalog {
     }
 }
 
-/// A list for each pass. A preset is spelled out only if no pass has all of it.
-fn runs(wishes: &[Wish], passes: &[Vec<usize>]) -> Vec<String> {
-    let pass_for = |wishes: &[Wish]| {
-        let has_all = |pass: &Vec<_>| wishes.iter().all(|w| passes::meets(pass, &w.groups));
+/// Gives the list of counters for each pass. A preset is spelled out only if no pass has all of it.
+fn runs(requests: &[RequestedName], passes: &[Vec<usize>]) -> Vec<String> {
+    let pass_for = |requests: &[RequestedName]| {
+        let has_all = |pass: &Vec<_>| requests.iter().all(|w| passes::meets(pass, &w.groups));
         passes.iter().position(has_all)
     };
     let mut runs = vec![Vec::new(); passes.len()];
-    for of_word in wishes.chunk_by(|a, b| a.word == b.word) {
+    for of_word in requests.chunk_by(|a, b| a.word == b.word) {
         match pass_for(of_word) {
             Some(pass) => runs[pass].push(of_word[0].word),
             None => {
-                for wish in of_word.chunks(1) {
-                    pass_for(wish).inspect(|&pass| runs[pass].push(wish[0].name));
+                for request in of_word.chunks(1) {
+                    pass_for(request).inspect(|&pass| runs[pass].push(request[0].name));
                 }
             }
         }
@@ -210,7 +219,7 @@ fn runs(wishes: &[Wish], passes: &[Vec<usize>]) -> Vec<String> {
     runs.iter().map(|run| run.join(",")).collect()
 }
 
-/// One line.
+/// Writes the message for the user, in one line.
 impl fmt::Display for SelectError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTING: &str = "`zescore metrics` lists what there is";

@@ -17,7 +17,7 @@ pub(super) struct Grant {
 impl Budget {
     /// Even an exhausted budget grants this much, for a measurement must go on.
     const LEAST: usize = 1 << 10;
-    /// Larger buffers would only leave the processor's cache.
+    /// No grant is larger than this, since a larger buffer would not fit the processor's cache.
     const MOST: usize = 1 << 20;
 
     pub fn new(total: u64) -> Self {
@@ -27,7 +27,7 @@ impl Budget {
         }
     }
 
-    /// A 32nd of what is left, so that there is something for whoever asks next.
+    /// Grants a 32nd of what is left, so that there is something for whoever asks next.
     pub fn grant(&self) -> Grant {
         let left = self.total.saturating_sub(self.granted.load(Relaxed));
         let bytes = (left / 32).clamp(Self::LEAST, Self::MOST);

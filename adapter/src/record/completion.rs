@@ -21,7 +21,7 @@ impl CompletionToken {
     }
 }
 
-/// What has become of an operation. Those of one lane are told in time order.
+/// What has become of an operation. The completions of one lane are reported in time order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Completion {
     Recorded {

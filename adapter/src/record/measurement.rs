@@ -1,4 +1,4 @@
-//! One process's measurement, and the recorders that it hands out.
+//! The state that all recorders of a process share, from its start to its end.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -11,61 +11,49 @@ use zescore_experiment::job::Job;
 use zescore_journal::write_ahead::{Log, SubmissionCount};
 
 use super::budget::{Budget, Grant};
-use super::counters::Counters;
-use super::defined::Defined;
-use super::home::Home;
 use super::identity::identity;
-use super::queue::Timeline;
-use super::ring::{Outlet, Ring, Seat};
+use super::queue_locations::QueueLocations;
+use super::sample_buffer::SampleBuffer;
 use super::sink::{Sink, Urgency};
-use super::{Completion, CompletionToken, FRESH_LOCATIONS, QueueRecorder, ThreadRecorder};
-use crate::clock::{self, DeviceClock, HostClock, Start};
+use super::storage::JournalStorage;
+use super::tables::DefinitionTables;
+use super::thread_locations::{ThreadLocation, ThreadLocations};
+use super::{Completion, CompletionToken};
+use crate::clock::{self, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
-    Annotation, ContextId, Definition, GraphId, Location, LocationId, LocationKind, Queue, QueueId,
-    Region, RegionId, Role,
+    Annotation, ContextId, Definition, GraphId, Location, LocationId, LocationKind, Region,
+    RegionId, Role,
 };
 use crate::event::{Event, EventKind};
 use crate::launcher;
 
-/// Locks are taken in the order of these fields.
+/// One process's measurement.
 pub struct Measurement {
-    threads: Mutex<Threads>,
-    queues: Mutex<Queues>,
-    memory: Mutex<Memory>,
-    counters: Mutex<Counters>,
-    pub(super) defined: Mutex<Defined>,
-    sink: Mutex<Sink>,
+    // Locks are taken in the order of these fields.
+    pub(super) threads: Mutex<ThreadLocations>,
+    pub(super) queues: Mutex<QueueLocations>,
+    memory: Mutex<MemoryUsage>,
+    pub(super) sample_buffers: Mutex<Vec<Arc<Mutex<SampleBuffer>>>>,
+    pub(super) tables: Mutex<DefinitionTables>,
+    pub(super) sink: Mutex<Sink>,
     clock: HostClock,
     tracing: bool,
     max_depth: u32,
     recording: AtomicBool,
     is_ending: AtomicBool,
     pub(super) is_incomplete: AtomicBool,
-    /// There is one while a launcher on this node can recover from it.
+    /// The write-ahead log, if a launcher on this node can recover work from it.
     pub(super) log: Option<Arc<Log>>,
-    budget: Budget,
+    pub(super) budget: Budget,
     graphs: AtomicU32,
     listener: OnceLock<fn(CompletionToken, Completion)>,
     _journal_memory: [Grant; 2],
 }
 
+/// The bytes that the program has allocated, and the location that shows them in a trace.
 #[derive(Default)]
-struct Threads {
-    running: Vec<Arc<Outlet>>,
-    master: Option<Seat>,
-    others: usize,
-    vacant: Vec<Seat>,
-}
-
-#[derive(Default)]
-struct Queues {
-    count: u32,
-    vacant: Vec<Timeline>,
-}
-
-#[derive(Default)]
-struct Memory {
+struct MemoryUsage {
     location: Option<LocationId>,
     last: clock::Timestamp,
     allocated: HashMap<Option<ContextId>, u64>,
@@ -77,7 +65,8 @@ impl Measurement {
         Self::begin_in(Some(experiment), config, start)
     }
 
-    /// Without an experiment nothing is stored, but [completions are reported](Self::on_completion).
+    /// Starts a measurement that may have no experiment. Nothing is stored then, but
+    /// [completions are reported](Self::on_completion).
     pub fn begin_in(
         experiment: Option<&Experiment>,
         config: &Config,
@@ -89,11 +78,12 @@ impl Measurement {
         // The buffer is written out when one grant is used up, and may overshoot by one batch.
         let journal_memory = [budget.grant(), budget.grant()];
         let capacity = journal_memory[0].count::<u8>();
-        let opened = experiment.map(|experiment| Home::open(experiment, &identity, capacity));
+        let opened =
+            experiment.map(|experiment| JournalStorage::open(experiment, &identity, capacity));
         let (mut store, notice) = match opened.transpose()? {
-            Some((journal, home, notice)) => {
+            Some((journal, storage, notice)) => {
                 log::info!("recording to {:?}", journal.file.path());
-                (Some((journal, home)), notice)
+                (Some((journal, storage)), notice)
             }
             None => (None, None),
         };
@@ -107,8 +97,8 @@ impl Measurement {
             threads: Mutex::default(),
             queues: Mutex::default(),
             memory: Mutex::default(),
-            counters: Mutex::default(),
-            defined: Mutex::default(),
+            sample_buffers: Mutex::default(),
+            tables: Mutex::default(),
             sink: Mutex::new(sink),
             clock,
             tracing: config.tracing,
@@ -122,7 +112,8 @@ impl Measurement {
             listener: OnceLock::new(),
             _journal_memory: journal_memory,
         };
-        measurement.threads.lock().master = Some(measurement.seat("Master thread".to_owned()));
+        let master = ThreadLocation::new("Master thread".to_owned(), |it| measurement.location(it));
+        measurement.threads.lock().master = Some(master);
         measurement.annotate(None, Annotation::DOMAIN, &clock::domain());
         if let Some(job) = Job::from_env().filter(Job::has_other_ranks) {
             measurement.annotate(None, Annotation::JOB, &job.to_string());
@@ -138,8 +129,8 @@ impl Measurement {
         &self.clock
     }
 
-    /// Has `listener` told what becomes of the operations that have a token. It is called under
-    /// the locks of the queue's source.
+    /// Sets the `listener` that is told what becomes of the operations that have a token. It is
+    /// called under the locks of the queue's source.
     pub fn on_completion(&self, listener: fn(CompletionToken, Completion)) {
         self.listener.get_or_init(|| listener);
     }
@@ -164,58 +155,14 @@ impl Measurement {
         self.recording.swap(recording, Relaxed)
     }
 
+    /// Gives a new graph its id.
     pub fn graph(&self) -> GraphId {
         GraphId(self.graphs.fetch_add(1, Relaxed))
     }
 
-    /// Makes a location for the calling thread.
-    pub fn thread(self: &Arc<Self>) -> ThreadRecorder {
-        // SAFETY: the call has no arguments and cannot fail.
-        let is_master = unsafe { libc::syscall(libc::SYS_gettid) } == std::process::id().into();
-        let mut threads = self.threads.lock();
-        let mut seat = threads.master.take_if(|_| is_master);
-        if threads.others >= FRESH_LOCATIONS {
-            seat = seat.or_else(|| threads.vacant.pop());
-        }
-        let seat = seat.unwrap_or_else(|| {
-            threads.others += 1;
-            self.seat(format!("Pthread thread {}", threads.others))
-        });
-        let ring = Ring::new(seat, self.clock.timer, self.budget.grant());
-        threads.running.push(ring.outlet.clone());
-        ThreadRecorder::new(self.clone(), ring)
-    }
-
-    /// Makes the first location of a queue, which `describe` may name after its id.
-    ///
-    /// `in_order` promises that operations run one by one, and are finished in that order.
-    pub fn queue(
-        self: &Arc<Self>,
-        describe: impl FnOnce(QueueId) -> Queue,
-        clock: Arc<DeviceClock>,
-        in_order: bool,
-    ) -> QueueRecorder {
-        let mut queues = self.queues.lock();
-        let id = QueueId(queues.count);
-        let queue = describe(id);
-        let alike = |old: &Timeline| {
-            (old.queue.context, &old.queue.properties) == (queue.context, &queue.properties)
-        };
-        let vacancy = (id.index() >= FRESH_LOCATIONS).then(|| queues.vacant.iter().position(alike));
-        let timeline = match vacancy.flatten() {
-            Some(index) => queues.vacant.swap_remove(index),
-            None => {
-                queues.count += 1;
-                self.define(Definition::Queue(queue.clone()));
-                Timeline::new(id, queue, self)
-            }
-        };
-        QueueRecorder::new(self.clone(), clock, timeline, in_order, self.budget.grant())
-    }
-
     /// Whether a new queue would take over the locations of a closed one, if there is any.
     pub fn reuses_queues(&self) -> bool {
-        self.queues.lock().count as usize >= FRESH_LOCATIONS
+        self.queues.lock().are_reused()
     }
 
     /// Notes that `change` more bytes are allocated in a context or, with none, on the host.
@@ -243,7 +190,7 @@ impl Measurement {
         self.checkpoint(Urgency::Now);
     }
 
-    /// Does the same, except that a large profile is written less often.
+    /// [Flushes](Self::flush), except that a large profile is written less often.
     pub fn flush_routinely(&self) {
         self.checkpoint(Urgency::Routine);
     }
@@ -253,7 +200,7 @@ impl Measurement {
         SubmissionCount::of(self.log.clone(), None)
     }
 
-    /// Whether an operation outlasts the process as soon as it is [finished](QueueRecorder::finish).
+    /// Whether an operation outlasts the process once it is [finished](super::QueueRecorder::finish).
     pub fn has_write_ahead_log(&self) -> bool {
         self.log.is_some()
     }
@@ -282,15 +229,17 @@ impl Measurement {
 
     /// Empties the threads' rings, so that a busy thread need not stop to do that itself.
     pub fn drain_rings(&self) {
-        let outlets = self.threads.lock().running.clone();
-        for outlet in outlets {
-            outlet.drain(&self.sink);
+        let readers = self.threads.lock().running.clone();
+        for reader in readers {
+            reader.drain(&self.sink);
         }
     }
 
     fn checkpoint(&self, urgency: Urgency) {
         self.drain_rings();
-        self.drain_samples();
+        for buffer in &*self.sample_buffers.lock() {
+            buffer.lock().drain(&self.sink);
+        }
         self.sink
             .lock()
             .checkpoint(self.clock.timer.anchor(), urgency);
@@ -301,39 +250,9 @@ impl Measurement {
         self.max_depth
     }
 
-    pub(super) fn sink(&self) -> &Mutex<Sink> {
-        &self.sink
-    }
-
-    pub(super) fn counters(&self) -> &Mutex<Counters> {
-        &self.counters
-    }
-
-    pub(super) fn grant(&self) -> Grant {
-        self.budget.grant()
-    }
-
     /// The region that shows in a trace where a thread had to stop and write.
     pub(super) fn flush_region(&self) -> Option<RegionId> {
         let region = || self.region(Region::new("TRACE BUFFER FLUSH", Role::Overhead));
         self.tracing.then(|| region().id)
-    }
-
-    pub(super) fn thread_ended(&self, outlet: &Arc<Outlet>, seat: Seat) {
-        let mut threads = self.threads.lock();
-        threads.running.retain(|other| !Arc::ptr_eq(other, outlet));
-        match seat.location {
-            LocationId(0) => threads.master = Some(seat),
-            _ => threads.vacant.push(seat),
-        }
-    }
-
-    pub(super) fn queue_ended(&self, timeline: Timeline) {
-        self.queues.lock().vacant.push(timeline);
-    }
-
-    fn seat(&self, name: String) -> Seat {
-        let kind = LocationKind::Thread;
-        Seat::new(self.location(Location { name, kind }))
     }
 }

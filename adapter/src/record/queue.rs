@@ -1,29 +1,31 @@
-//! Device work: from raw counter values, through the clock map and the reorder window, to lanes.
+//! Device work: from raw device ticks, through the clock map and the reorder window, to lanes.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use zescore_journal::write_ahead::{Entry, QueueLog, SubmissionCount};
+use zescore_journal::write_ahead::{EntryPosition, QueueLog, SubmissionCount};
 
 use super::budget::Grant;
-use super::shelf::{Shelf, Slot};
+use super::queue_locations::{Attachment, QueueLanes};
+use super::value_slab::ValueSlab;
 use super::{Completion, CompletionToken, Measurement};
-use crate::accounting::{Loss, QueueTotals};
-use crate::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp, Turn};
+use crate::accounting::Loss;
+use crate::clock::{Bounds, DeviceClock, DeviceTicks, PreviousEnd, Timestamp};
 use crate::counters::CounterValue;
-use crate::definitions::{Location, LocationId, LocationKind, Queue, QueueId, RegionId};
+use crate::definitions::{Definition, LocationId, Queue, QueueId, RegionId};
 use crate::event::{Detail, Operation, Span};
-use crate::window::{Lane, Released, ReorderWindow};
+use crate::window::Released;
 
 /// An operation that the device has finished.
 #[derive(Clone, Copy, Debug)]
 pub struct Finished {
     pub operation: Operation,
-    /// Its start and end on the device's counter.
+    /// The operation's start and end on the device's tick counter.
     pub ticks: (DeviceTicks, DeviceTicks),
     pub bounds: Bounds,
+    /// The replay of a graph that the operation is part of.
     pub replay: Option<ReplayId>,
 }
 
@@ -31,99 +33,63 @@ pub struct Finished {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ReplayId(u64);
 
-/// What goes with an operation on its way to a lane.
-#[derive(Clone, Copy, Default)]
-struct Cargo {
-    slot: Option<Slot>,
-    token: Option<CompletionToken>,
-    entry: Option<Entry>,
-}
-
+/// Finished work that has not been mapped to host time yet.
 enum Arrival {
-    Operation(Finished, Cargo),
-    /// No more nodes of this run will come. It is recorded as the given operation.
-    EndOfRun(ReplayId, Operation),
+    Operation(Finished, Attachment),
+    /// No more nodes of this replay will come. It is recorded as the given operation.
+    EndOfReplay(ReplayId, Operation),
 }
 
-/// A window, and the locations of its lanes.
-pub(super) struct Track {
-    window: ReorderWindow<Cargo>,
-    name: String,
-    kind: LocationKind,
-    lanes: Vec<LocationId>,
-}
-
-impl Track {
-    fn location(&mut self, Lane(lane): Lane, measurement: &Measurement) -> LocationId {
-        if lane as usize == self.lanes.len() {
-            let name = match lane {
-                0 => self.name.clone(),
-                _ => format!("{} lane {lane}", self.name),
-            };
-            let kind = self.kind;
-            self.lanes
-                .push(measurement.location(Location { name, kind }));
-        }
-        self.lanes[lane as usize]
-    }
-}
-
-/// The part of a queue that outlives it, so that another queue can take over its locations.
-pub(super) struct Timeline {
-    id: QueueId,
-    pub queue: Queue,
-    work: Track,
-    replays: Track,
-    totals: QueueTotals,
-}
-
-impl Timeline {
-    pub fn new(id: QueueId, queue: Queue, measurement: &Measurement) -> Self {
-        let track = |name, kind| Track {
-            window: ReorderWindow::new(0),
-            name,
-            kind,
-            lanes: Vec::new(),
-        };
-        let mut work = track(queue.name.clone(), LocationKind::Lane(id));
-        work.location(Lane(0), measurement);
-        Self {
-            id,
-            work,
-            replays: track(format!("{} replays", queue.name), LocationKind::Replays(id)),
-            queue,
-            totals: QueueTotals::default(),
-        }
-    }
-}
-
+/// Records the device work of one queue.
+///
 /// Every operation is first [submitted](Self::submit), and then either
 /// [filtered](Self::filter), [finished](Self::finish) or [lost](Self::lose). If the counts do not
 /// add up when the queue is last [drained](Self::drain), the reader reports an internal error.
 pub struct QueueRecorder {
     measurement: Arc<Measurement>,
     clock: Arc<DeviceClock>,
-    timeline: Timeline,
+    lanes: QueueLanes,
     in_order: bool,
-    /// Waits here for a clock sample from after its end.
+    /// Finished work waits here for a clock sample from after its end.
     arrivals: VecDeque<Arrival>,
     capacity: usize,
     /// The latest end of an operation so far.
-    turn: Timestamp,
-    runs: u64,
-    /// The start and end of each open run, so far.
+    previous_end: Timestamp,
+    /// The number of replays that have begun.
+    replays: u64,
+    /// The start and end of each open replay, so far.
     extents: HashMap<ReplayId, (Timestamp, Timestamp)>,
-    released: Vec<(LocationId, Span, Cargo)>,
-    /// So many spans of operations have been passed to the sink.
+    released: Vec<(LocationId, Span, Attachment)>,
+    /// The number of operations' spans that have been passed to the sink.
     passed_on: u64,
     log: Option<QueueLog>,
     /// Making room in the log has failed since work was last passed on.
     is_log_full: bool,
     submissions: SubmissionCount,
-    shelf: Shelf,
+    values: ValueSlab,
     /// What the journal says is in flight.
     in_flight: Vec<RegionId>,
     _memory: Grant,
+}
+
+impl Measurement {
+    /// Makes the first location of a queue, which `describe` may name after its id.
+    ///
+    /// `in_order` promises that operations run one by one, and are finished in that order.
+    pub fn queue(
+        self: &Arc<Self>,
+        describe: impl FnOnce(QueueId) -> Queue,
+        clock: Arc<DeviceClock>,
+        in_order: bool,
+    ) -> QueueRecorder {
+        let mut queues = self.queues.lock();
+        let queue = describe(queues.next_id());
+        let lanes = queues.reuse(&queue).unwrap_or_else(|| {
+            self.define(Definition::Queue(queue.clone()));
+            queues.add(queue, |it| self.location(it))
+        });
+        QueueRecorder::new(self.clone(), clock, lanes, in_order, self.budget.grant())
+    }
 }
 
 impl QueueRecorder {
@@ -133,33 +99,33 @@ impl QueueRecorder {
     const SEARCHED_IN_FLIGHT: usize = 1024;
     const NAMED_IN_FLIGHT: usize = 16;
 
-    pub(super) fn new(
+    fn new(
         measurement: Arc<Measurement>,
         clock: Arc<DeviceClock>,
-        mut timeline: Timeline,
+        mut lanes: QueueLanes,
         in_order: bool,
         memory: Grant,
     ) -> Self {
         let capacity = memory.count::<(Arrival, [(LocationId, Span); 2])>();
-        timeline.work.window.resize(capacity);
-        timeline.replays.window.resize(capacity);
+        lanes.work.window.resize(capacity);
+        lanes.replays.window.resize(capacity);
         let log = measurement.log.clone();
         Self {
-            passed_on: timeline.totals.accounting.recorded,
-            submissions: SubmissionCount::of(log.clone(), Some(timeline.id)),
-            log: log.map(|log| QueueLog::new(log, timeline.id)),
+            passed_on: lanes.totals.accounting.recorded,
+            submissions: SubmissionCount::of(log.clone(), Some(lanes.id)),
+            log: log.map(|log| QueueLog::new(log, lanes.id)),
             is_log_full: false,
             measurement,
             clock,
-            timeline,
+            lanes,
             in_order,
             arrivals: VecDeque::new(),
             capacity,
-            turn: Timestamp(0),
-            runs: 0,
+            previous_end: Timestamp(0),
+            replays: 0,
             extents: HashMap::new(),
             released: Vec::new(),
-            shelf: Shelf::default(),
+            values: ValueSlab::default(),
             in_flight: Vec::new(),
             _memory: memory,
         }
@@ -170,12 +136,13 @@ impl QueueRecorder {
         self.in_order = false;
     }
 
-    /// A source whose submitting thread cannot use this recorder counts here at once, and has the
-    /// operation [admitted](Self::submit_counted) later.
+    /// Gives the count in which a submitting thread that cannot use this recorder counts at once.
+    /// Its source calls [`Self::submit_counted`] for the operation later.
     pub fn submission_count(&self) -> SubmissionCount {
         self.submissions.clone()
     }
 
+    /// Counts an operation that the program has submitted.
     pub fn submit(&mut self) {
         self.submissions.add(1);
         self.submit_counted();
@@ -183,46 +150,53 @@ impl QueueRecorder {
 
     /// Submits an operation that is in a [`SubmissionCount`] already.
     pub fn submit_counted(&mut self) {
-        self.timeline.totals.accounting.submitted += 1;
+        self.lanes.totals.accounting.submitted += 1;
     }
 
-    /// Takes a submission back that has turned out to be no operation of this queue's.
+    /// Takes a submission back that has turned out to be no operation of this queue.
     pub fn withdraw(&mut self) {
         self.submissions.add(-1);
-        let submitted = &mut self.timeline.totals.accounting.submitted;
+        let submitted = &mut self.lanes.totals.accounting.submitted;
         *submitted = submitted.saturating_sub(1);
     }
 
+    /// Counts a submitted operation that the user has asked not to record.
     pub fn filter(&mut self) {
-        let filtered = &mut self.timeline.totals.accounting.filtered;
+        let filtered = &mut self.lanes.totals.accounting.filtered;
         *filtered += 1;
         self.log.iter().for_each(|log| log.set_filtered(*filtered));
     }
 
+    /// Counts a submitted operation whose times will never be known.
     pub fn lose(&mut self, loss: Loss) {
-        self.timeline.totals.accounting.lose(loss, 1);
+        self.lanes.totals.accounting.lose(loss, 1);
     }
 
+    /// Records a submitted operation that the device has finished.
     pub fn finish(&mut self, finished: Finished) {
         self.finish_counted(finished, &[]);
     }
 
-    /// The same for a kernel with its counters' values. With none, as after a query that has
-    /// failed, the launch counts in no counter's sum or mean.
+    /// [Finishes](Self::finish) a kernel with its counters' values. With none, as after a query that
+    /// has failed, the launch counts in no counter's sum or mean.
     pub fn finish_counted(&mut self, finished: Finished, values: &[CounterValue]) {
-        let cargo = Cargo {
-            slot: self.shelf.put(values),
+        let attachment = Attachment {
+            slot: self.values.put(values),
             token: None,
             entry: self.write_ahead(&finished),
         };
-        self.arrivals.push_back(Arrival::Operation(finished, cargo));
+        self.arrivals
+            .push_back(Arrival::Operation(finished, attachment));
     }
 
     /// Logs the operation with the times that the clock map gives so far.
-    fn write_ahead(&mut self, work: &Finished) -> Option<Entry> {
-        let turn = self.turn();
+    fn write_ahead(&mut self, work: &Finished) -> Option<EntryPosition> {
+        let previous_end = self.previous_end();
         let log = self.log.as_mut()?;
-        let placed = self.clock.map().place(work.ticks, work.bounds, turn)?;
+        let placed = self
+            .clock
+            .map()
+            .place(work.ticks, work.bounds, previous_end)?;
         let span = Span {
             start: placed.start,
             end: placed.end,
@@ -236,10 +210,11 @@ impl QueueRecorder {
         })
     }
 
-    /// Has the completion [told](Measurement::on_completion) of the operation that was just finished.
+    /// Has the completion of the operation that was just finished
+    /// [reported](Measurement::on_completion) under `token`.
     pub fn set_completion_token(&mut self, token: CompletionToken) {
-        if let Some(Arrival::Operation(_, cargo)) = self.arrivals.back_mut() {
-            cargo.token = Some(token);
+        if let Some(Arrival::Operation(_, attachment)) = self.arrivals.back_mut() {
+            attachment.token = Some(token);
         }
     }
 
@@ -248,14 +223,15 @@ impl QueueRecorder {
         self.measurement.report_completion(token, completion);
     }
 
+    /// Gives the id that the nodes of one replay of a graph are [finished](Self::finish) with.
     pub fn begin_replay(&mut self) -> ReplayId {
-        self.runs += 1;
-        ReplayId(self.runs)
+        self.replays += 1;
+        ReplayId(self.replays)
     }
 
-    /// Records `whole` over the span of the run's finished nodes.
-    pub fn end_replay(&mut self, run: ReplayId, whole: Operation) {
-        self.arrivals.push_back(Arrival::EndOfRun(run, whole));
+    /// Records `whole` over the span of the replay's finished nodes.
+    pub fn end_replay(&mut self, replay: ReplayId, whole: Operation) {
+        self.arrivals.push_back(Arrival::EndOfReplay(replay, whole));
     }
 
     /// Notes what is in flight, the oldest first, so that it can be named after a crash.
@@ -268,8 +244,8 @@ impl QueueRecorder {
         }
         if distinct != self.in_flight {
             self.in_flight = distinct;
-            let mut sink = self.measurement.sink().lock();
-            sink.in_flight(self.timeline.id, &self.in_flight);
+            let mut sink = self.measurement.sink.lock();
+            sink.in_flight(self.lanes.id, &self.in_flight);
         }
     }
 
@@ -280,7 +256,7 @@ impl QueueRecorder {
 
     /// Whether all finished work has been passed on.
     pub fn is_idle(&self) -> bool {
-        self.arrivals.is_empty() && self.timeline.work.window.is_empty()
+        self.arrivals.is_empty() && self.lanes.work.window.is_empty()
     }
 
     /// Passes on the finished work that can be put in its place.
@@ -322,8 +298,8 @@ impl QueueRecorder {
         self.log.iter_mut().for_each(QueueLog::close);
         self.drain();
         self.note_in_flight(std::iter::empty());
-        self.timeline.work.window.resize(0);
-        self.measurement.queue_ended(self.timeline);
+        self.lanes.work.window.resize(0);
+        self.measurement.queues.lock().vacant.push(self.lanes);
     }
 
     /// Maps the arrivals that were seen by `until` to host time, and puts them into the window.
@@ -338,36 +314,45 @@ impl QueueRecorder {
         let mut arrivals = std::mem::take(&mut self.arrivals);
         for arrival in arrivals.drain(..count) {
             match arrival {
-                Arrival::Operation(work, cargo) => {
-                    match map.place(work.ticks, work.bounds, self.turn()) {
+                Arrival::Operation(work, attachment) => {
+                    match map.place(work.ticks, work.bounds, self.previous_end()) {
                         Some(placed) => {
-                            self.timeline.totals.accounting.adjusted += u64::from(placed.adjusted);
-                            self.insert(placed.start, placed.end, &work, cargo);
+                            self.lanes.totals.accounting.adjusted += u64::from(placed.adjusted);
+                            self.insert(placed.start, placed.end, &work, attachment);
                         }
                         None => {
-                            self.shelf.vacate(cargo.slot);
-                            self.report_completion(cargo.token, Completion::Lost(Loss::NoClock));
+                            self.values.vacate(attachment.slot);
+                            self.report_completion(
+                                attachment.token,
+                                Completion::Lost(Loss::NoClock),
+                            );
                             self.lose(Loss::NoClock);
                         }
                     }
                 }
-                Arrival::EndOfRun(run, whole) => self.insert_run(run, whole),
+                Arrival::EndOfReplay(replay, whole) => self.insert_replay(replay, whole),
             }
         }
         self.arrivals = arrivals;
     }
 
-    fn turn(&self) -> Turn {
+    fn previous_end(&self) -> PreviousEnd {
         match self.in_order {
-            true => Turn::Strict(self.turn),
-            false => Turn::Loose(self.turn),
+            true => PreviousEnd::InOrder(self.previous_end),
+            false => PreviousEnd::OutOfOrder(self.previous_end),
         }
     }
 
-    fn insert(&mut self, start: Timestamp, end: Timestamp, work: &Finished, cargo: Cargo) {
-        self.turn = self.turn.max(end);
-        if let Some(run) = work.replay {
-            let extent = self.extents.entry(run).or_insert((start, end));
+    fn insert(
+        &mut self,
+        start: Timestamp,
+        end: Timestamp,
+        work: &Finished,
+        attachment: Attachment,
+    ) {
+        self.previous_end = self.previous_end.max(end);
+        if let Some(replay) = work.replay {
+            let extent = self.extents.entry(replay).or_insert((start, end));
             *extent = (extent.0.min(start), extent.1.max(end));
         }
         let span = Span {
@@ -375,38 +360,40 @@ impl QueueRecorder {
             end,
             operation: work.operation,
         };
-        if let Some(released) = self.timeline.work.window.insert(span, cargo) {
+        if let Some(released) = self.lanes.work.window.insert(span, attachment) {
             self.accept(released);
         }
     }
 
-    fn insert_run(&mut self, run: ReplayId, operation: Operation) {
-        if let Some((start, end)) = self.extents.remove(&run) {
-            let replays = &mut self.timeline.replays;
+    fn insert_replay(&mut self, replay: ReplayId, operation: Operation) {
+        if let Some((start, end)) = self.extents.remove(&replay) {
+            let replays = &mut self.lanes.replays;
             let span = Span {
                 start,
                 end,
                 operation,
             };
-            let lane = replays.window.assign(span, Cargo::default()).lane;
-            let location = replays.location(lane, &self.measurement);
-            self.released.push((location, span, Cargo::default()));
+            let lane = replays.window.assign(span, Attachment::default()).lane;
+            let location = replays.location(lane, |it| self.measurement.location(it));
+            self.released.push((location, span, Attachment::default()));
         }
     }
 
-    fn accept(&mut self, released: Released<Cargo>) {
-        let Timeline { work, totals, .. } = &mut self.timeline;
+    fn accept(&mut self, released: Released<Attachment>) {
+        let QueueLanes { work, totals, .. } = &mut self.lanes;
         totals.record(&released.span);
         totals.accounting.late += u64::from(released.late);
-        let location = work.location(released.lane, &self.measurement);
-        let Released { span, cargo, .. } = released;
+        let location = work.location(released.lane, |it| self.measurement.location(it));
+        let Released {
+            span, attachment, ..
+        } = released;
         let (lane, start, end) = (released.lane.0, span.start, span.end);
-        self.report_completion(cargo.token, Completion::Recorded { lane, start, end });
-        self.released.push((location, span, cargo));
+        self.report_completion(attachment.token, Completion::Recorded { lane, start, end });
+        self.released.push((location, span, attachment));
     }
 
     fn release(&mut self, watermark: Timestamp) {
-        while let Some(released) = self.timeline.work.window.release(watermark) {
+        while let Some(released) = self.lanes.work.window.release(watermark) {
             self.accept(released);
         }
         // Sorting allocates, and most queues have one lane.
@@ -414,25 +401,26 @@ impl QueueRecorder {
             self.released.sort_by_key(|(location, ..)| *location);
         }
         let is_work = |span: &Span| !matches!(span.operation.detail, Detail::Replay(_));
-        for (.., cargo) in self.released.iter().filter(|(_, span, _)| is_work(span)) {
-            if let (Some(log), Some(entry)) = (&mut self.log, cargo.entry) {
+        for (.., attachment) in self.released.iter().filter(|(_, span, _)| is_work(span)) {
+            if let (Some(log), Some(entry)) = (&mut self.log, attachment.entry) {
                 log.set_ordinal(entry, self.passed_on);
             }
             self.passed_on += 1;
         }
-        let mut sink = self.measurement.sink().lock();
+        let mut sink = self.measurement.sink.lock();
         for lane in self.released.chunk_by(|a, b| a.0 == b.0) {
-            if self.shelf.is_empty() {
+            if self.values.is_empty() {
                 sink.spans(lane[0].0, lane.iter().map(|(_, span, _)| *span));
             } else {
-                let counted =
-                    |(_, span, cargo): &(_, Span, Cargo)| (*span, self.shelf.get(cargo.slot));
+                let counted = |(_, span, attachment): &(_, Span, Attachment)| {
+                    (*span, self.values.get(attachment.slot))
+                };
                 sink.counted_spans(lane[0].0, lane.iter().map(counted));
-                self.shelf
-                    .vacate(lane.iter().filter_map(|(.., cargo)| cargo.slot));
+                self.values
+                    .vacate(lane.iter().filter_map(|(.., attachment)| attachment.slot));
             }
         }
-        sink.totals(self.timeline.id, &self.timeline.totals);
+        sink.totals(self.lanes.id, &self.lanes.totals);
         self.log
             .iter_mut()
             .for_each(|it| sink.retire(it.take_spent()));
@@ -445,7 +433,7 @@ impl Arrival {
     fn bounds(&self) -> Option<Bounds> {
         match self {
             Self::Operation(finished, _) => Some(finished.bounds),
-            Self::EndOfRun(..) => None,
+            Self::EndOfReplay(..) => None,
         }
     }
 }

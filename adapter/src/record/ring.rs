@@ -3,53 +3,19 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::Measurement;
 use super::budget::Grant;
-use super::sink::Sink;
-use super::spsc::{self, Consumer, Producer};
+use super::spsc::{self, Producer};
+use super::thread_locations::{RingReader, ThreadLocation};
 use crate::clock::{Timer, Timestamp};
-use crate::definitions::LocationId;
 use crate::event::{Event, EventKind, Note};
 use crate::signals::without_signals;
 
-/// What a thread's location needs in order to be continued by another thread.
-#[derive(Clone, Copy)]
-pub(super) struct Seat {
-    pub location: LocationId,
-    pub submissions: u64,
-    pub last: Timestamp,
-}
-
-impl Seat {
-    pub fn new(location: LocationId) -> Self {
-        Self {
-            location,
-            submissions: 0,
-            last: Timestamp(0),
-        }
-    }
-}
-
-/// The reading end of a ring.
-pub(super) struct Outlet {
-    location: LocationId,
-    ring: Mutex<Consumer<Event>>,
-}
-
-impl Outlet {
-    pub fn drain(&self, sink: &Mutex<Sink>) {
-        let store = |events: &[Event]| sink.lock().events(self.location, events);
-        self.ring.lock().drain(store);
-    }
-}
-
-/// The writing end.
+/// The writing end of a thread's ring.
 pub(super) struct Ring {
-    pub seat: Seat,
-    pub outlet: Arc<Outlet>,
-    /// See [`EventKind::Position`].
+    pub location: ThreadLocation,
+    pub reader: Arc<RingReader>,
+    /// The value that the next [`EventKind::Position`] is to have.
     pub position: u64,
     recorded_position: u64,
     timer: Timer,
@@ -62,14 +28,11 @@ impl Ring {
     /// calls and does not lengthen one.
     const HEADROOM: usize = 8;
 
-    pub fn new(seat: Seat, timer: Timer, memory: Grant) -> Self {
+    pub fn new(location: ThreadLocation, timer: Timer, memory: Grant) -> Self {
         let (producer, consumer) = spsc::ring(memory.count::<Event>());
         Self {
-            seat,
-            outlet: Arc::new(Outlet {
-                location: seat.location,
-                ring: Mutex::new(consumer),
-            }),
+            location,
+            reader: Arc::new(RingReader::new(location.id, consumer)),
             position: 0,
             recorded_position: 0,
             timer,
@@ -100,8 +63,8 @@ impl Ring {
         measurement: &Measurement,
     ) -> Timestamp {
         // The counters of two cores can be a few ticks apart.
-        let time = time.max(self.seat.last);
-        self.seat.last = time;
+        let time = time.max(self.location.last);
+        self.location.last = time;
         if !self.producer.has_room_for(1) {
             self.drain(measurement);
         }
@@ -124,7 +87,10 @@ impl Ring {
 
     pub fn close(&mut self, measurement: &Measurement) {
         self.drain(measurement);
-        measurement.thread_ended(&self.outlet, self.seat);
+        measurement
+            .threads
+            .lock()
+            .release(&self.reader, self.location);
     }
 
     #[inline(never)]
@@ -147,6 +113,6 @@ impl Ring {
 
     #[cold]
     fn drain(&mut self, measurement: &Measurement) {
-        without_signals(|| self.outlet.drain(measurement.sink()));
+        without_signals(|| self.reader.drain(&measurement.sink));
     }
 }

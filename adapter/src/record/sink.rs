@@ -8,8 +8,8 @@ use zescore_journal::file::{Checkpoint, CheckpointExtension, Heartbeat, JournalW
 use zescore_journal::profile::Profile;
 use zescore_journal::write_ahead::{Chunk, Log};
 
-use super::home::Home;
-use super::reserve::Reserve;
+use super::reserve::DiskReserve;
+use super::storage::JournalStorage;
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
 use crate::config::Config;
@@ -17,37 +17,39 @@ use crate::counters::{CounterValue, Sample};
 use crate::definitions::{Definition, LocationId, QueueId, RegionId, Role};
 use crate::event::{Event, Span};
 
-/// It is written all the time, so it shares no cache line with what the program's threads read.
+/// The receiver of all batches. It is written to all the time, so it is aligned to share no cache
+/// line with what the program's threads read.
 #[repr(align(128))]
 pub(super) struct Sink {
-    /// `None` if the process writes no experiment.
-    store: Option<(JournalWriter, Home)>,
-    trace: Trace,
+    /// The journal, unless the process writes no experiment.
+    store: Option<(JournalWriter, JournalStorage)>,
+    trace: TraceState,
     max_depth: u32,
-    /// It is kept beside a trace too, in case that has to end early.
+    /// The call trees. They are kept beside a trace too, in case that has to end early.
     profile: Profile,
     /// The notices about the profile that have been defined.
     notices: Vec<String>,
     state: Checkpoint,
     failure: Option<String>,
     in_flight: BTreeMap<QueueId, Vec<RegionId>>,
-    /// Something has come since the last checkpoint.
+    /// Whether anything has been recorded since the last checkpoint.
     changed: bool,
     checkpoint_bytes: usize,
     /// When the last checkpoint or heartbeat was written, in nanoseconds.
-    last_sign: u64,
+    last_write: u64,
     log: Option<Arc<Log>>,
-    /// The next checkpoint makes these needless.
+    /// The chunks of the write-ahead log that the next checkpoint makes needless.
     spent_chunks: Vec<Chunk>,
 }
 
-enum Trace {
+enum TraceState {
     Off,
-    On(Reserve),
-    /// The text says why.
+    On(DiskReserve),
+    /// The trace has ended before the process, for the reason in the text.
     Ended(String),
 }
 
+/// How soon a checkpoint has to be written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Urgency {
     /// A large profile may wait.
@@ -61,12 +63,12 @@ impl Sink {
     /// The journal's time is this old at most, so that a process that hangs and is killed shows how
     /// long it hung.
     const HEARTBEAT: Duration = Duration::from_millis(500);
-    /// Routine checkpoints take this long for each byte, up to the longest delay.
+    /// Routine checkpoints are this far apart for each byte of their size, up to the longest delay.
     const DELAY_FOR_A_BYTE: Duration = Duration::from_nanos(100);
     const LONGEST_DELAY: Duration = Duration::from_millis(300);
 
     pub fn new(
-        store: Option<(JournalWriter, Home)>,
+        store: Option<(JournalWriter, JournalStorage)>,
         log: Option<Arc<Log>>,
         config: &Config,
         time: Anchor,
@@ -74,8 +76,8 @@ impl Sink {
         Self {
             store,
             trace: match config.tracing {
-                true => Trace::On(Reserve::default()),
-                false => Trace::Off,
+                true => TraceState::On(DiskReserve::default()),
+                false => TraceState::Off,
             },
             max_depth: config.max_depth,
             profile: Profile::default(),
@@ -85,7 +87,7 @@ impl Sink {
             in_flight: BTreeMap::new(),
             changed: true,
             checkpoint_bytes: 0,
-            last_sign: time.nanos,
+            last_write: time.nanos,
             log,
             spent_chunks: Vec::new(),
         }
@@ -99,7 +101,9 @@ impl Sink {
 
     /// The journal, as long as it takes the records of a trace.
     fn trace(&mut self) -> Option<&mut JournalWriter> {
-        let (Trace::On(reserve), Some((journal, home))) = (&mut self.trace, &mut self.store) else {
+        let (TraceState::On(reserve), Some((journal, storage))) =
+            (&mut self.trace, &mut self.store)
+        else {
             return None;
         };
         if let Some(bytes) = reserve.is_reached_by(journal) {
@@ -107,11 +111,11 @@ impl Sink {
                 "its trace ends early, to leave the last {} MiB of free space to the program; its profile is whole",
                 bytes >> 20
             );
-            home.complain(&format!(
+            storage.warn_once(&format!(
                 "the disk of {:?} is nearly full, so the measurement goes on as a profile",
                 journal.file.path()
             ));
-            self.trace = Trace::Ended(cause);
+            self.trace = TraceState::Ended(cause);
             return None;
         }
         Some(journal)
@@ -205,8 +209,8 @@ impl Sink {
             Urgency::Now => self.changed,
             Urgency::Last => true,
         };
-        let needs_sign = !self.changed && since(self.last_sign) >= Self::HEARTBEAT;
-        if !self.state.last && (is_due || needs_sign) {
+        let needs_heartbeat = !self.changed && since(self.last_write) >= Self::HEARTBEAT;
+        if !self.state.last && (is_due || needs_heartbeat) {
             self.store(time, is_due, urgency == Urgency::Last);
         }
         if let Some(log) = self.log.as_ref().filter(|_| !self.changed) {
@@ -215,7 +219,7 @@ impl Sink {
     }
 
     fn store(&mut self, time: Anchor, is_due: bool, last: bool) {
-        let Some((journal, home)) = &mut self.store else {
+        let Some((journal, storage)) = &mut self.store else {
             return;
         };
         for notice in self.profile.notices() {
@@ -225,8 +229,8 @@ impl Sink {
             }
         }
         journal.flush();
-        let (failure, date) = (home.failure(journal, last), Alignment::of_wall_clock());
-        self.last_sign = time.nanos;
+        let (failure, date) = (storage.failure(journal, last), Alignment::of_wall_clock());
+        self.last_write = time.nanos;
         if !is_due && failure == self.failure {
             return journal.heartbeat(&Heartbeat { time, date });
         }
@@ -245,13 +249,13 @@ impl Sink {
             .chain([CheckpointExtension::Date(date)])
             .chain(in_flight)
             .collect();
-        if let Trace::Ended(cause) = &self.trace {
+        if let TraceState::Ended(cause) = &self.trace {
             state
                 .extensions
                 .push(CheckpointExtension::TraceEnded(cause.clone()));
         }
         // A trace tells all that the profile does.
-        let has_profile = !matches!(self.trace, Trace::On(_));
+        let has_profile = !matches!(self.trace, TraceState::On(_));
         let mut swap = |state: &mut Checkpoint| {
             has_profile.then(|| std::mem::swap(&mut state.profile, &mut self.profile))
         };
@@ -260,19 +264,20 @@ impl Sink {
         swap(state);
         if last {
             // The user is told of a failure in the last write too.
-            home.failure(journal, last);
+            storage.failure(journal, last);
             self.log.iter().for_each(|log| log.end());
         }
     }
 
     pub fn deliver(&mut self) {
-        if let Some((journal, home)) = &mut self.store {
-            home.deliver(journal);
+        if let Some((journal, storage)) = &mut self.store {
+            storage.deliver(journal);
         }
     }
 }
 
-/// What an entry of the write-ahead log refers to has to be in the journal before it.
+/// Whether an entry of the write-ahead log can refer to `definition`, which then has to be in the
+/// journal before that entry is written.
 fn can_be_named_by_work(definition: &Definition) -> bool {
     use Role::*;
     match definition {

@@ -12,15 +12,15 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 #[cfg(target_arch = "x86_64")]
 const LINE: usize = 64;
 
-/// A ring that holds `capacity` items.
+/// Makes a ring that holds `capacity` items.
 pub fn ring<T: Copy + Send>(capacity: usize) -> (Producer<T>, Consumer<T>) {
     assert!(capacity > 0);
     // SAFETY: a slot need not be initialised.
     let slots = unsafe { Box::new_uninit_slice(capacity).assume_init() };
     let shared = Arc::new(Shared {
         slots,
-        written: Count::default(),
-        read: Count::default(),
+        written: PaddedCount::default(),
+        read: PaddedCount::default(),
     });
     let producer = Producer {
         shared: shared.clone(),
@@ -35,18 +35,19 @@ pub fn ring<T: Copy + Send>(capacity: usize) -> (Producer<T>, Consumer<T>) {
 /// to `written` are the consumer's, and all other slots are the producer's.
 struct Shared<T> {
     slots: Box<[UnsafeCell<MaybeUninit<T>>]>,
-    written: Count,
-    read: Count,
+    written: PaddedCount,
+    read: PaddedCount,
 }
 
 // SAFETY: each slot belongs to one end at a time, and is handed over through the counts.
 unsafe impl<T: Send> Sync for Shared<T> {}
 
-/// On cache lines of its own, which processors fetch in pairs.
+/// A count with two cache lines of its own, since processors fetch lines in pairs.
 #[derive(Default)]
 #[repr(align(128))]
-struct Count(AtomicUsize);
+struct PaddedCount(AtomicUsize);
 
+/// The writing end of a ring.
 pub struct Producer<T> {
     shared: Arc<Shared<T>>,
     next: usize,
@@ -66,7 +67,7 @@ impl<T: Copy> Producer<T> {
         true
     }
 
-    /// Says whether there was room.
+    /// Adds `item` if there is room, and says whether there was.
     #[inline(always)]
     #[must_use]
     pub fn push(&mut self, item: T) -> bool {
@@ -104,6 +105,7 @@ impl<T: Copy> Producer<T> {
     }
 }
 
+/// The reading end of a ring.
 pub struct Consumer<T>(Arc<Shared<T>>);
 
 impl<T: Copy> Consumer<T> {
@@ -158,8 +160,12 @@ mod tests {
                 }
             }
         });
-        let mut expected = 0;
+        let (mut expected, began) = (0, std::time::Instant::now());
         while expected < COUNT {
+            assert!(
+                began.elapsed().as_secs() < 300,
+                "only {expected} items came"
+            );
             consumer.drain(|items| {
                 for &item in items {
                     assert_eq!(item, [expected; 5]);

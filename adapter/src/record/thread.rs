@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::defined::Nature;
 use super::ring::Ring;
+use super::tables::RegionKind;
 use super::{Measurement, RegionRef};
 use crate::clock::Timestamp;
 use crate::definitions::{LocationId, MetricId, RegionId};
@@ -17,72 +17,81 @@ pub struct Submission {
     pub time: Timestamp,
 }
 
-/// An open region.
+/// A region that is open on a thread: one frame of its stack.
 #[derive(Clone, Copy)]
-struct Frame {
+struct OpenRegion {
     region: RegionId,
-    state: State,
+    state: RegionState,
     /// The path that its children continue.
-    path: Path,
-    within: Within,
-    /// That of an instrumented function, else 0.
+    path: PathPrefix,
+    enclosing: Enclosing,
+    /// The address of an instrumented function, or 0 for any other region.
     address: usize,
 }
 
 bitflags::bitflags! {
-    /// What a frame, or one above it, is.
+    /// The kinds of region that are among a frame and those around it.
     #[derive(Clone, Copy, Default)]
-    struct Within: u8 {
-        /// A function of the program's.
+    struct Enclosing: u8 {
+        /// A function of the measured program.
         const FUNCTION = 1;
-        /// A [`State::Source`].
+        /// A runtime call in the state [`RegionState::Source`].
         const SOURCE = 1 << 1;
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 #[repr(u8)]
-enum State {
+enum RegionState {
     Recorded,
-    /// Entered while recording was off.
+    /// The region was entered while recording was off.
     Hidden,
-    /// Entered at this time, and recorded only if something inside it is.
+    /// The region was entered at this time, and is recorded only if something inside it is.
     Deferred(Timestamp),
-    /// Recorded, and left together with the frame inside it.
+    /// The region is recorded, and is left together with the frame inside it.
     Caller,
-    /// A recorded runtime call, with the serial and the callsite that the work inside it gets.
+    /// The region is a recorded runtime call. The work inside it gets this callsite and serial.
     Source(Option<Callsite>, u64),
 }
 
+/// The hash and the length of a call path so far.
 #[derive(Clone, Copy, Default)]
-struct Path {
+struct PathPrefix {
     callsite: Callsite,
     depth: u32,
 }
 
+/// Records the events of one host thread. When it is dropped, it leaves all open regions.
 pub struct ThreadRecorder {
     measurement: Arc<Measurement>,
     ring: Ring,
-    frames: Vec<Frame>,
+    frames: Vec<OpenRegion>,
     /// No frame before this index is deferred.
     settled: usize,
 }
 
-impl ThreadRecorder {
-    pub(super) fn new(measurement: Arc<Measurement>, ring: Ring) -> Self {
-        Self {
-            measurement,
+impl Measurement {
+    /// Makes a location for the calling thread.
+    pub fn thread(self: &Arc<Self>) -> ThreadRecorder {
+        let mut threads = self.threads.lock();
+        let location = threads.assign(|it| self.location(it));
+        let ring = Ring::new(location, self.clock().timer, self.budget.grant());
+        threads.running.push(ring.reader.clone());
+        ThreadRecorder {
+            measurement: self.clone(),
             ring,
             frames: Vec::with_capacity(32),
             settled: 0,
         }
     }
+}
 
+impl ThreadRecorder {
     pub fn location(&self) -> LocationId {
-        self.ring.seat.location
+        self.ring.location.id
     }
 
-    /// [Prepares](super::spsc::Producer::prefetch) for the next few events.
+    /// [Prefetches](super::spsc::Producer::prefetch) the memory for the next few events.
     #[inline]
     pub fn prefetch(&mut self) {
         self.ring.prefetch();
@@ -91,19 +100,20 @@ impl ThreadRecorder {
     /// The time of the last event.
     #[inline]
     pub fn latest(&self) -> Timestamp {
-        self.ring.seat.last
+        self.ring.location.last
     }
 
-    /// Whether a submitting call needs no callers: a function of the program's is open, or a
+    /// Whether a submitting call needs no callers: a function of the program is open, or a
     /// runtime call that has them already.
     #[inline]
     pub fn knows_call_path(&self) -> bool {
-        !self.within().is_empty()
+        !self.enclosing().is_empty()
     }
 
+    /// Enters `region`, and gives the time of that.
     #[inline(always)]
     pub fn enter(&mut self, region: RegionRef, note: Note) -> Timestamp {
-        self.enter_as(region, note, State::Recorded)
+        self.enter_as(region, note, RegionState::Recorded)
     }
 
     /// Enters the region of the function at `address`.
@@ -129,10 +139,10 @@ impl ThreadRecorder {
         is_innermost
     }
 
-    /// Enters a region of another tool's. It is recorded only if something inside it is.
+    /// Enters a region of another tool. It is recorded only if something inside it is.
     #[inline]
     pub fn enter_deferred(&mut self, region: RegionRef) {
-        self.push(region, State::Deferred(self.ring.now()));
+        self.push(region, RegionState::Deferred(self.ring.now()));
     }
 
     /// Enters a call that submits device work, or only numbers it if it has no `region`.
@@ -146,12 +156,12 @@ impl ThreadRecorder {
         callers: &[RegionRef],
         callsite: bool,
     ) -> Submission {
-        if self.within().contains(Within::SOURCE)
+        if self.enclosing().contains(Enclosing::SOURCE)
             && let Some(submission) = self.enter_for_runtime(region)
         {
             return submission;
         }
-        let (serial, callsite) = self.number(region, callers, callsite);
+        let (serial, callsite) = self.number_submission(region, callers, callsite);
         let time = match region {
             Some(region) => self.enter(region, Note::Submits { serial, callsite }),
             None => {
@@ -180,17 +190,17 @@ impl ThreadRecorder {
     /// counts. `callers` and `callsite` are as for [`Self::enter_submitting`].
     #[inline]
     pub fn enter_runtime_call(&mut self, region: RegionRef, callers: &[RegionRef], callsite: bool) {
-        let (serial, callsite) = self.number(Some(region), callers, callsite);
+        let (serial, callsite) = self.number_submission(Some(region), callers, callsite);
         self.enter(region, Note::Submits { serial, callsite });
         if let Some(frame) = self.frames.last_mut()
-            && frame.state == State::Recorded
+            && frame.state == RegionState::Recorded
         {
-            frame.state = State::Source(callsite, serial);
-            frame.within |= Within::SOURCE;
+            frame.state = RegionState::Source(callsite, serial);
+            frame.enclosing |= Enclosing::SOURCE;
         }
     }
 
-    /// Leaves that runtime call, with its callers and whatever is still open inside it.
+    /// Leaves the runtime call `region`, with its callers and whatever is still open inside it.
     #[inline(always)]
     pub fn leave_runtime_call(&mut self, region: RegionRef) {
         match self.frames.last() {
@@ -231,6 +241,7 @@ impl ThreadRecorder {
         self.record_inside(EventKind::Parameter(parameter));
     }
 
+    /// Records a value of a metric in the innermost region.
     pub fn metric(&mut self, metric: MetricId, value: Number) {
         self.record_inside(EventKind::Metric(metric, value));
     }
@@ -243,7 +254,7 @@ impl ThreadRecorder {
 
     /// Enters the callers of a submitting call, and gives its serial and its callsite.
     #[inline(always)]
-    fn number(
+    fn number_submission(
         &mut self,
         region: Option<RegionRef>,
         callers: &[RegionRef],
@@ -254,14 +265,14 @@ impl ThreadRecorder {
         }
         let path = self.path().callsite;
         let callsite = callsite.then(|| region.map_or(path, |region| path.then(region.hash)));
-        let serial = self.ring.seat.submissions;
-        self.ring.seat.submissions += 1;
+        let serial = self.ring.location.submissions;
+        self.ring.location.submissions += 1;
         (serial, callsite)
     }
 
     #[cold]
     fn enter_caller(&mut self, caller: RegionRef) {
-        self.enter_as(caller, Note::None, State::Caller);
+        self.enter_as(caller, Note::None, RegionState::Caller);
     }
 
     /// Enters a driver call that submits work for the innermost runtime call.
@@ -273,7 +284,7 @@ impl ThreadRecorder {
             .iter()
             .rev()
             .find_map(|frame| match frame.state {
-                State::Source(callsite, serial) => Some(Origin {
+                RegionState::Source(callsite, serial) => Some(Origin {
                     thread,
                     serial,
                     callsite,
@@ -282,17 +293,17 @@ impl ThreadRecorder {
             })?;
         let time = match region {
             Some(region) => self.enter(region, Note::None),
-            None => self.ring.now().max(self.ring.seat.last),
+            None => self.ring.now().max(self.ring.location.last),
         };
         Some(Submission { origin, time })
     }
 
     #[inline(always)]
-    fn enter_as(&mut self, region: RegionRef, note: Note, state: State) -> Timestamp {
-        if !self.measurement.is_recording() && region.nature != Nature::Pause {
+    fn enter_as(&mut self, region: RegionRef, note: Note, state: RegionState) -> Timestamp {
+        if !self.measurement.is_recording() && region.kind != RegionKind::Pause {
             // A hidden caller would not be left with its call.
-            if state != State::Caller {
-                self.push(region, State::Hidden);
+            if state != RegionState::Caller {
+                self.push(region, RegionState::Hidden);
             }
             return self.ring.now();
         }
@@ -321,8 +332,8 @@ impl ThreadRecorder {
     #[inline(never)]
     fn record_deferred(&mut self) {
         for frame in &mut self.frames[self.settled..] {
-            if let State::Deferred(time) = frame.state {
-                frame.state = State::Recorded;
+            if let RegionState::Deferred(time) = frame.state {
+                frame.state = RegionState::Recorded;
                 self.ring.record_at(
                     time,
                     EventKind::Enter(frame.region, Note::None),
@@ -334,43 +345,43 @@ impl ThreadRecorder {
     }
 
     #[inline]
-    fn path(&self) -> Path {
+    fn path(&self) -> PathPrefix {
         self.frames
             .last()
-            .map_or_else(Path::default, |frame| frame.path)
+            .map_or_else(PathPrefix::default, |frame| frame.path)
     }
 
     #[inline]
-    fn within(&self) -> Within {
+    fn enclosing(&self) -> Enclosing {
         let innermost = self.frames.last();
-        innermost.map_or_else(Within::empty, |frame| frame.within)
+        innermost.map_or_else(Enclosing::empty, |frame| frame.enclosing)
     }
 
     #[inline(always)]
-    fn push(&mut self, region: RegionRef, state: State) {
+    fn push(&mut self, region: RegionRef, state: RegionState) {
         let mut path = self.path();
         // Like the call tree, a path stops growing at the greatest depth.
-        if state != State::Hidden && path.depth < self.measurement.max_depth() {
+        if state != RegionState::Hidden && path.depth < self.measurement.max_depth() {
             path.callsite = path.callsite.then(region.hash);
             path.depth += 1;
         }
-        let mut within = self.within();
-        if region.nature == Nature::Function {
-            within |= Within::FUNCTION;
+        let mut enclosing = self.enclosing();
+        if region.kind == RegionKind::Function {
+            enclosing |= Enclosing::FUNCTION;
         }
-        self.frames.push(Frame {
+        self.frames.push(OpenRegion {
             region: region.id,
             state,
             path,
             address: 0,
-            within,
+            enclosing,
         });
     }
 
     #[inline(always)]
     fn pop(&mut self, note: Note) {
-        if let Some(Frame {
-            state: State::Recorded | State::Caller | State::Source(..),
+        if let Some(OpenRegion {
+            state: RegionState::Recorded | RegionState::Caller | RegionState::Source(..),
             ..
         }) = self.frames.pop()
         {
@@ -384,7 +395,7 @@ impl ThreadRecorder {
         while self
             .frames
             .last()
-            .is_some_and(|frame| frame.state == State::Caller)
+            .is_some_and(|frame| frame.state == RegionState::Caller)
         {
             self.leave_caller();
         }

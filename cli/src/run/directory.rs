@@ -1,4 +1,4 @@
-//! A launcher's place in the experiment, which it may share with the other ranks of a job.
+//! The experiment directory of a `zescore run`, which it may share with the other ranks of a job.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,7 @@ const GRACE: Duration = Duration::from_millis(500);
 /// The directory that is going to be claimed.
 pub struct DirectoryRequest {
     pub directory: PathBuf,
+    /// Whether the user has named the directory.
     is_named: bool,
     overwrite: bool,
     run: RunId,
@@ -45,19 +46,20 @@ impl DirectoryRequest {
         }
     }
 
-    /// `None` if there is no space for it. That is no reason to keep the program from running.
+    /// Claims the directory. Gives `None` if the disk is full, which is no reason to keep the
+    /// program from running.
     pub fn claim(&self) -> Result<Option<ClaimedDirectory>> {
         match self.try_claim() {
             Err(ref error @ DirectoryError::Unusable(_, ref cause))
                 if super::is_for_want_of_space(cause) =>
             {
-                // Without even the directory, all ranks have the same to say.
+                // If not even the directory could be made, all ranks fail alike, so only one says so.
                 if self.job.as_ref().is_none_or(|job| job.rank == 0) || self.directory.exists() {
                     say(format_args!("{error}; the program runs unmeasured"));
                 }
                 Ok(None)
             }
-            place => Ok(Some(place?)),
+            claimed => Ok(Some(claimed?)),
         }
     }
 
@@ -94,13 +96,16 @@ impl DirectoryRequest {
     }
 }
 
+/// The directory that the program is measured into.
 pub struct ClaimedDirectory {
     pub run: RunId,
     pub experiment: Experiment,
     member: Option<JobMember>,
     /// The directory, as the user knows it.
     name: PathBuf,
+    /// Whether the directory is kept even if nothing was measured.
     is_named: bool,
+    /// Whether the directory did not exist before the claim.
     is_new: bool,
 }
 
@@ -175,6 +180,7 @@ impl ClaimedDirectory {
         }
     }
 
+    /// Prints why the results could not be written, and how the user can try again.
     pub fn advise(&self, cause: anyhow::Error) {
         let advice = match self.experiment.journal_folder().exists() {
             true => format!("to try again: zescore finalize {}", self.name.display()),
@@ -202,7 +208,7 @@ impl ClaimedDirectory {
             return;
         }
         match finalize::finalize(&self.experiment) {
-            // Another rank has said it.
+            // Another rank has written and announced the results.
             Ok(Outcome::AlreadyFinished(_)) if self.member.is_some() => {}
             Ok(outcome) if !self.is_named && holds_nothing(outcome.summary()) => {
                 _ = fs::remove_dir_all(self.experiment.directory());

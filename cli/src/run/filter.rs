@@ -36,7 +36,7 @@ pub fn prepare(
     Ok(copy)
 }
 
-/// There every host of a job can read it.
+/// Writes `text` into a file beside `directory`, where every host of a job can read it.
 fn copy_beside(directory: &Path, text: &str) -> Option<NamedTempFile> {
     let directory = std::path::absolute(directory).ok()?;
     let copy = NamedTempFile::with_prefix_in(".zescore-filter-", directory.parent()?).ok()?;

@@ -8,10 +8,11 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 use zescore_experiment::Experiment;
 
-/// Goes when it is dropped, unless a journal is still in it.
+/// A folder that is removed when this is dropped, unless a journal is still in it.
 pub struct LocalFolder(PathBuf);
 
-/// Each launcher has a folder of its own, so that it knows which journals are its to fetch.
+/// Makes the folder and hands it down to the program. Each launcher has a folder of its own, so that
+/// it knows which journals are its to fetch.
 pub fn prepare(
     command: &mut Command,
     option: Option<PathBuf>,

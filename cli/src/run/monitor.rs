@@ -11,10 +11,10 @@ use zescore_analysis::recovery::recover;
 use zescore_experiment::Owner;
 use zescore_journal::write_ahead::Log;
 
-/// The processes are looked at this often.
+/// How often the monitor checks whether processes have died.
 const INTERVAL: Duration = Duration::from_secs(1);
 /// A process that was killed together with the program gets this long to be gone.
-const LONGEST_DEATH: Duration = Duration::from_millis(300);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 const MOST_SENTENCES: usize = 16;
 
 /// A thread that listens while the program runs.
@@ -23,11 +23,14 @@ pub struct ProcessMonitor {
     thread: JoinHandle<ProcessReports>,
 }
 
+/// What the program's processes have told the launcher.
 #[derive(Default)]
 pub struct ProcessReports {
+    /// Whether any process has loaded our library.
     pub has_loaded: bool,
     /// A sentence for each process that was not measured, as far as there is room.
     pub unmeasured: Vec<String>,
+    /// The number of unmeasured processes whose sentences there was no room for.
     further: usize,
     /// The processes that have not ended their journals.
     running: Vec<(Owner, Log, File)>,
@@ -37,7 +40,7 @@ impl ProcessMonitor {
     pub fn start() -> io::Result<Self> {
         let listener = Arc::new(Listener::new(INTERVAL)?);
         let shared = listener.clone();
-        let thread = std::thread::Builder::new().spawn(move || ProcessReports::from(&shared))?;
+        let thread = std::thread::Builder::new().spawn(move || ProcessReports::collect(&shared))?;
         Ok(Self { listener, thread })
     }
 
@@ -45,7 +48,7 @@ impl ProcessMonitor {
         self.listener.name()
     }
 
-    /// To be called when the program has ended. The thread is gone afterwards.
+    /// Ends the thread, once the program has ended, and gives what it has received.
     pub fn finish(self) -> Option<ProcessReports> {
         self.listener.stop().ok()?;
         self.thread.join().ok()
@@ -53,21 +56,21 @@ impl ProcessMonitor {
 }
 
 impl ProcessReports {
-    fn from(listener: &Listener) -> Self {
-        let (mut reports, mut last_look) = (Self::default(), Instant::now());
+    fn collect(listener: &Listener) -> Self {
+        let (mut reports, mut last_check) = (Self::default(), Instant::now());
         loop {
             match listener.receive() {
                 Some(Message::Stop) => break,
                 Some(message) => reports.take(message),
                 None => {}
             }
-            if last_look.elapsed() >= INTERVAL {
-                reports.recover_the_dead();
-                last_look = Instant::now();
+            if last_check.elapsed() >= INTERVAL {
+                reports.recover_dead_processes();
+                last_check = Instant::now();
             }
         }
         let stopped = Instant::now();
-        while reports.recover_the_dead() && stopped.elapsed() < LONGEST_DEATH {
+        while reports.recover_dead_processes() && stopped.elapsed() < EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
         }
         let further = (reports.further > 0)
@@ -88,7 +91,7 @@ impl ProcessReports {
             } => {
                 // Each process takes a descriptor, and short ones may come by the hundred.
                 if self.running.len() % 64 == 63 {
-                    self.recover_the_dead();
+                    self.recover_dead_processes();
                 }
                 self.running
                     .extend(Log::open(&log).map(|log| (owner, log, journal)));
@@ -97,8 +100,8 @@ impl ProcessReports {
         }
     }
 
-    /// Says whether any process still runs.
-    fn recover_the_dead(&mut self) -> bool {
+    /// Adds the last work of dead processes to their journals. Says whether any process still runs.
+    fn recover_dead_processes(&mut self) -> bool {
         self.running.retain(|(_, log, _)| !log.has_ended());
         let is_dead = |(owner, ..): &mut (Owner, _, _)| owner.is_alive() == Some(false);
         for (_, log, journal) in self.running.extract_if(.., is_dead) {

@@ -14,6 +14,7 @@ use object::{FileKind, LittleEndian, ReadCache};
 /// Where the C library searches if there is no `PATH`.
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 
+/// The program cannot be found or started.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot run {name:?}: {cause}")]
 pub struct Unrunnable {
@@ -27,7 +28,7 @@ impl Unrunnable {
         Self { name, cause }
     }
 
-    /// The shell's.
+    /// The status that a shell gives for this failure.
     pub fn exit_status(&self) -> u8 {
         match self.cause.kind() {
             ErrorKind::NotFound => 127,

@@ -28,13 +28,13 @@ static BEFORE_MAIN: extern "C" fn() = {
 
 /// The state of signals that the launcher was started with.
 #[derive(Clone, Copy)]
-pub struct Original {
+pub struct OriginalSignals {
     mask: SigSet,
     ignored_sigchld: bool,
 }
 
-impl Original {
-    /// Safe to call between `fork` and `exec`.
+impl OriginalSignals {
+    /// Puts this state back. That is safe between `fork` and `exec`.
     pub fn restore(&self) -> io::Result<()> {
         set_ignored(Signal::SIGPIPE, IGNORED_SIGPIPE.load(Relaxed))?;
         set_ignored(Signal::SIGCHLD, self.ignored_sigchld)?;
@@ -42,8 +42,9 @@ impl Original {
     }
 }
 
+/// The signals that the launcher holds back, to read them one by one.
 pub struct Signals {
-    pub original: Original,
+    pub original: OriginalSignals,
     pending: SignalFd,
 }
 
@@ -56,7 +57,7 @@ impl Signals {
             for stop in [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU] {
                 held.remove(stop);
             }
-            let original = Original {
+            let original = OriginalSignals {
                 mask: held.thread_swap_mask(SigmaskHow::SIG_BLOCK)?,
                 // While it is ignored, the kernel discards the exit status of children.
                 ignored_sigchld: set_ignored(Signal::SIGCHLD, false)?,
@@ -67,10 +68,10 @@ impl Signals {
         take_over().context("cannot watch for signals")
     }
 
-    /// Waits for one signal, and passes it on if it is due to `child`.
+    /// Waits for one signal, and passes it on if it is meant for `child`.
     pub fn relay_one(&self, child: Pid) {
         if let Ok(Some(signal)) = self.pending.read_signal()
-            && is_due_to(child, &signal)
+            && is_meant_for(child, &signal)
         {
             // SAFETY: the call takes no pointers. Unlike nix's, it knows the real-time signals.
             unsafe { libc::kill(child.as_raw(), signal.ssi_signo as i32) };
@@ -78,7 +79,7 @@ impl Signals {
     }
 }
 
-fn is_due_to(child: Pid, signal: &siginfo) -> bool {
+fn is_meant_for(child: Pid, signal: &siginfo) -> bool {
     let to_foreground_group = signal.ssi_code == libc::SI_KERNEL
         && match signal.ssi_signo as i32 {
             libc::SIGINT | libc::SIGQUIT | libc::SIGWINCH => true,
@@ -111,7 +112,7 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     ExitCode::from(128 + signal as u8)
 }
 
-/// Returns whether the signal was ignored before.
+/// Ignores a signal or gives it its default action, and says whether it was ignored before.
 fn set_ignored(which: Signal, ignored: bool) -> nix::Result<bool> {
     let handler = if ignored {
         SigHandler::SigIgn

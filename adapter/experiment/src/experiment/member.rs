@@ -131,7 +131,7 @@ impl Experiment {
     }
 }
 
-/// Whether the last rank joined `experiment` so long before this one started that it is another job's.
+/// Whether this rank started so long after the last one joined that `experiment` is another job's.
 fn is_over_for(job: &Job, experiment: &Experiment) -> bool {
     let ranks = fs::metadata(experiment.journals.join(RANKS));
     let since_last_rank = ranks.ok().and_then(|it| it.modified().ok()?.elapsed().ok());

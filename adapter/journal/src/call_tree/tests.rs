@@ -9,14 +9,19 @@ fn enter(region: u32) -> EventKind {
 }
 
 fn tree(max_depth: u32, events: &[(u64, EventKind)], end: u64) -> CallTree {
-    grown(max_depth, events, end, &mut Growth::default())
+    grown(max_depth, events, end, &mut GrowthLimit::default())
 }
 
-fn grown(max_depth: u32, events: &[(u64, EventKind)], end: u64, growth: &mut Growth) -> CallTree {
+fn grown(
+    max_depth: u32,
+    events: &[(u64, EventKind)],
+    end: u64,
+    limit: &mut GrowthLimit,
+) -> CallTree {
     let mut tree = CallTree::default();
     for &(time, kind) in events {
         let time = Timestamp(time);
-        tree.add_event(&Event { time, kind }, max_depth, growth);
+        tree.add_event(&Event { time, kind }, max_depth, limit);
     }
     tree.close(Timestamp(end));
     tree
@@ -111,9 +116,9 @@ fn a_parameter_holds_the_rest_of_its_visit_and_the_metrics_in_that() {
 
 #[test]
 fn new_paths_without_room_go_to_the_top_and_no_time_is_counted_twice() {
-    let mut growth = Growth {
-        nodes: Growth::MOST_NODES - 2,
-        ..Growth::default()
+    let mut limit = GrowthLimit {
+        nodes: GrowthLimit::MOST_NODES - 2,
+        ..GrowthLimit::default()
     };
     let events = [
         (0, enter(0)),
@@ -124,7 +129,7 @@ fn new_paths_without_room_go_to_the_top_and_no_time_is_counted_twice() {
         (30, LEAVE),
         (40, LEAVE),
     ];
-    let tree = grown(9, &events, 100, &mut growth);
+    let tree = grown(9, &events, 100, &mut limit);
     let expected = [
         (None, 0, [1, 90, 90, 90]),
         (Some(0), 1, [1, 20, 20, 20]),
@@ -132,7 +137,7 @@ fn new_paths_without_room_go_to_the_top_and_no_time_is_counted_twice() {
         (None, 3, [1, 4, 4, 4]),
     ];
     assert_eq!(rows(&tree), expected);
-    assert!(growth.has_folded_paths && !growth.has_folded_parameters);
+    assert!(limit.has_folded_paths && !limit.has_folded_parameters);
 }
 
 #[test]
@@ -146,11 +151,11 @@ fn further_values_of_a_parameter_are_counted_in_their_region() {
             (2 * step + 1, LEAVE),
         ]
     };
-    let (events, mut growth) = (
+    let (events, mut limit) = (
         (0..3_000).flat_map(visit).collect::<Vec<_>>(),
-        Growth::default(),
+        GrowthLimit::default(),
     );
-    let rows = rows(&grown(9, &events, 0, &mut growth));
+    let rows = rows(&grown(9, &events, 0, &mut limit));
     assert_eq!((rows.len(), rows[0].2), (1_001, [3_000, 3_000, 1, 1]));
-    assert!(growth.has_folded_parameters && !growth.has_folded_paths);
+    assert!(limit.has_folded_parameters && !limit.has_folded_paths);
 }

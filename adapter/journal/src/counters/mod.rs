@@ -1,9 +1,9 @@
 //! Hardware counters and their values.
 
-mod tally;
+mod totals;
 mod value;
 
-pub use tally::{CounterTotal, CounterTotals, SampleTotals};
+pub use totals::{CounterTotal, CounterTotals, SampleTotals};
 pub use value::{CounterValue, Sample};
 
 pub use crate::definitions::{Aggregation, Counter, CounterId, Meaning, Number};

@@ -112,13 +112,14 @@ fn demangle(symbol: &str) -> Option<String> {
     parsed.demangle(&Default::default()).ok()
 }
 
+/// What kind of code or device work a region is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     /// The whole run of an executable.
     Program,
     /// Time that the measurement itself takes.
     Overhead,
-    /// An API call that has none of the next three roles.
+    /// An API call that does not allocate, free or copy.
     Call,
     AllocateCall,
     FreeCall,
@@ -131,7 +132,7 @@ pub enum Role {
     Command,
     /// One whole run of a graph, from its first node's start to its last node's end.
     Replay,
-    /// A function of the program's that the compiler has instrumented.
+    /// A function of the measured program that the compiler has instrumented.
     Function,
     /// A function that was found on the stack of a call, and is open just as long as that call.
     Caller,
@@ -139,7 +140,7 @@ pub enum Role {
     User(UserRole),
     /// The time during which the program has switched recording off.
     Pause,
-    /// A region of another tool's in the same process. Only its visits that hold a record of ours
+    /// A region of another tool in the same process. Only its visits that hold a record of ours
     /// are recorded.
     Foreign,
 }
@@ -165,29 +166,29 @@ pub struct Annotation {
 impl Annotation {
     /// The name under which a process keeps the text of its filter file.
     pub const FILTER: &str = "filter";
-    /// Is there once a device API has been started in the process.
+    /// The name of an annotation that says that a device API has been started in the process.
     pub const SOURCE: &str = "source";
-    /// A variable that only a source knows, as `NAME=value`.
+    /// The name under which a variable is kept that only a source knows, as `NAME=value`.
     pub const SETTING: &str = "setting";
-    /// Is there if the process notes which rules of its filter have matched. Each further one has
-    /// the index of such a rule.
+    /// The name of the annotations about the rules of the filter that have matched. The first says
+    /// that the process notes them, and each further one has the index of such a rule.
     pub const MATCHED_RULE: &str = "matched rule";
-    /// Says why the process's records are incomplete, though its journal is whole.
+    /// The name under which a process says why its records are incomplete, though its journal is whole.
     pub const INCOMPLETE: &str = "incomplete";
-    /// Is there for each MPI job that the process has spawned.
+    /// The name of an annotation that is made for each MPI job that the process has spawned.
     pub const SPAWN: &str = "spawn";
-    /// Its place in a parallel job.
+    /// The name under which a process keeps its parallel job and its rank.
     pub const JOB: &str = "job";
-    /// Its clock domain.
+    /// The name under which a process keeps its clock domain.
     pub const DOMAIN: &str = "clock domain";
 }
 
 /// The programming interface through which a device is used.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Api {
-    /// As in prose: the `HIP` of `HIP Memory`.
+    /// The API's name in prose: the `HIP` of `HIP Memory`.
     pub name: String,
-    /// As in identifiers: the `HIP` of `HIP_WINDOW`.
+    /// The API's name in identifiers: the `HIP` of `HIP_WINDOW`.
     pub tag: String,
 }
 
@@ -225,15 +226,15 @@ pub struct Location {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LocationKind {
-    /// Holds enter and leave events.
+    /// The location holds enter and leave events.
     Thread,
-    /// Holds the memory events of the whole process.
+    /// The location holds the memory events of the whole process.
     Metrics,
-    /// Holds spans of a queue's operations that do not overlap.
+    /// The location holds spans of a queue's operations that do not overlap.
     Lane(QueueId),
-    /// Holds spans of a queue's [`Role::Replay`] regions that do not overlap.
+    /// The location holds spans of a queue's [`Role::Replay`] regions that do not overlap.
     Replays(QueueId),
-    /// Holds [samples](crate::counters::Sample) of the counters of a context's device.
+    /// The location holds [samples](crate::counters::Sample) of the counters of a context's device.
     Samples(ContextId),
 }
 
@@ -264,6 +265,7 @@ pub struct ProcessIdentity {
     pub calibration: Anchor,
 }
 
+/// Anything that a journal says outside its records and checkpoints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Definition {
     Process(ProcessIdentity),
@@ -277,7 +279,7 @@ pub enum Definition {
     Text(String),
     Metric(Metric),
     Annotation(Annotation),
-    /// Measured against the other ranks of the job.
+    /// The host's clock, measured against the other ranks of the job.
     Alignment(Alignment),
     Counter(Counter),
 }

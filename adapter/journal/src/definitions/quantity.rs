@@ -42,16 +42,16 @@ impl Number {
 pub struct Metric {
     pub name: String,
     pub unit: String,
-    /// Every value is of this kind.
+    /// The zero of the kind of number that all values of the metric are.
     pub zero: Number,
 }
 
-/// A quantity that a device measures.
+/// A hardware counter: a quantity that a device measures.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Counter {
     pub name: String,
     pub description: String,
-    /// Such as `bytes`, `ns`, `cycles` or `%`. It may be empty.
+    /// The unit, such as `bytes`, `ns`, `cycles` or `%`. It may be empty.
     pub unit: String,
     pub rule: Aggregation,
     pub meaning: Option<Meaning>,
@@ -63,7 +63,7 @@ pub struct Counter {
 pub enum Aggregation {
     /// Each value is what has happened in its own stretch, and no running total.
     Sum,
-    /// They are averaged by time: percentages, rates and frequencies.
+    /// The values are averaged by time: percentages, rates and frequencies.
     Mean,
 }
 
@@ -71,10 +71,10 @@ pub enum Aggregation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Meaning {
-    /// A [`Aggregation::Sum`] of the bytes read from the device's memory.
+    /// The sum of the bytes read from the device's memory.
     BytesRead,
-    /// A [`Aggregation::Sum`] of the bytes written to the device's memory.
+    /// The sum of the bytes written to the device's memory.
     BytesWritten,
-    /// A [`Aggregation::Mean`] of the percentage of time in which the device had work.
+    /// The mean of the percentage of time in which the device had work.
     Busy,
 }

@@ -1,4 +1,4 @@
-//! Records as bytes. Postcard defines the format; the commonest records take a short cut to the same.
+//! Records as bytes. Postcard defines the format, and a fast path handles the commonest records.
 
 use std::io;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::damaged;
-use super::short_cut::{Cursor, Quick, Short};
+use super::fast_path::{Cursor, FastDecode, PackedBytes};
 use crate::clock::Timestamp;
 use crate::event::{Event, EventKind, Operation, Span};
 
@@ -24,7 +24,9 @@ pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
         let mut end = 0;
         for event in batch {
             let ticks = event.time.since(std::mem::replace(&mut last, event.time));
-            if let Some(Short { bytes, length }) = Short::of_plain_event(ticks, &event.kind) {
+            if let Some(PackedBytes { bytes, length }) =
+                PackedBytes::of_plain_event(ticks, &event.kind)
+            {
                 buffer[end..][..8].copy_from_slice(&bytes.to_le_bytes());
                 end += length;
             } else {
@@ -50,12 +52,13 @@ pub(super) fn decode<T: DeserializeOwned>(
     std::iter::from_fn(move || (!payload.is_empty()).then(|| take(&mut payload)))
 }
 
+/// Decodes the payload of a frame of a thread, or of the process's metrics.
 pub fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Event>> {
     let mut time = Timestamp(0);
     Inlined(
         #[inline(always)]
         move || {
-            let taken = take_quickly(&mut payload)?;
+            let taken = take_fast(&mut payload)?;
             Some(taken.map(|(ticks, kind): (u64, EventKind)| {
                 time.0 = time.0.saturating_add(ticks);
                 Event { time, kind }
@@ -64,12 +67,13 @@ pub fn decode_events(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Even
     )
 }
 
+/// Decodes the payload of a lane's frame that has no counters' values.
 pub fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Span>> {
     let mut end = Timestamp(0);
     Inlined(
         #[inline(always)]
         move || {
-            let taken = take_quickly(&mut payload)?;
+            let taken = take_fast(&mut payload)?;
             Some(taken.map(|(gap, ticks, operation): (u64, u64, Operation)| {
                 let start = Timestamp(end.0.saturating_add(gap));
                 end.0 = start.0.saturating_add(ticks);
@@ -83,7 +87,8 @@ pub fn decode_spans(mut payload: &[u8]) -> impl Iterator<Item = io::Result<Span>
     )
 }
 
-/// Like [`std::iter::from_fn`], whose `next` may stay a call that returns each record in memory.
+/// An iterator like [`std::iter::from_fn`] whose `next` is always inlined. A call would return each
+/// record in memory.
 struct Inlined<F>(F);
 
 impl<T, F: FnMut() -> Option<T>> Iterator for Inlined<F> {
@@ -95,9 +100,9 @@ impl<T, F: FnMut() -> Option<T>> Iterator for Inlined<F> {
     }
 }
 
-/// What the short cut does not know, or finds wrong, is left to postcard.
+/// Takes the next record. What the fast path does not know, or finds wrong, is left to postcard.
 #[inline(always)]
-fn take_quickly<T: Quick + DeserializeOwned>(payload: &mut &[u8]) -> Option<io::Result<T>> {
+fn take_fast<T: FastDecode + DeserializeOwned>(payload: &mut &[u8]) -> Option<io::Result<T>> {
     let mut cursor = Cursor(payload);
     match T::read(&mut cursor) {
         Some(value) => {
@@ -108,7 +113,7 @@ fn take_quickly<T: Quick + DeserializeOwned>(payload: &mut &[u8]) -> Option<io::
     }
 }
 
-/// After an error, nothing is left of the payload.
+/// Takes the next record with postcard. After an error, nothing is left of the payload.
 #[inline(never)]
 fn take<T: DeserializeOwned>(payload: &mut &[u8]) -> io::Result<T> {
     let taken = postcard::take_from_bytes(std::mem::take(payload));
@@ -142,7 +147,7 @@ mod tests {
     use crate::definitions::{GraphId, LocationId, RegionId};
     use crate::event::{Callsite, Detail, GraphNode, Note, Origin, Shape};
 
-    /// Of every length, and mostly near where the length changes.
+    /// Numbers of every encoded length, many of them near where the length changes.
     fn number() -> impl Strategy<Value = u32> {
         let edge = (0..5u32, 0..3u32).prop_map(|(bytes, by)| (1 << (7 * bytes)) + by - 1);
         prop_oneof![
@@ -212,7 +217,7 @@ mod tests {
         }
 
         #[test]
-        fn the_short_cut_is_postcard(steps in prop::collection::vec((number(), kind()), 0..300)) {
+        fn the_fast_path_agrees_with_postcard(steps in prop::collection::vec((number(), kind()), 0..300)) {
             let (mut time, mut events, mut expected) = (Timestamp(0), Vec::new(), Vec::new());
             for (ticks, kind) in steps {
                 time.0 += u64::from(ticks);

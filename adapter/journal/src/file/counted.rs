@@ -9,7 +9,7 @@ use crate::clock::Timestamp;
 use crate::counters::{CounterValue, Sample};
 use crate::event::{Operation, Span};
 
-/// `V` is a list of [`CounterValue`]s.
+/// A sample as it is encoded. `V` is a list of [`CounterValue`]s.
 #[derive(Serialize, Deserialize)]
 enum StoredSample<V> {
     Taken { gap: u64, ticks: u64, values: V },
@@ -42,6 +42,7 @@ pub(super) fn encode_samples<'a>(out: &mut Vec<u8>, samples: impl Iterator<Item 
     }
 }
 
+/// Decodes the payload of a lane's frame whose spans have counters' values.
 pub fn decode_counted(
     payload: &[u8],
 ) -> impl Iterator<Item = io::Result<(Span, Vec<CounterValue>)>> {
@@ -73,6 +74,7 @@ impl OwnedSample {
     }
 }
 
+/// Decodes the payload of a frame of a device's samples.
 pub fn decode_samples(payload: &[u8]) -> impl Iterator<Item = io::Result<OwnedSample>> {
     let mut last = Timestamp(0);
     decode(payload).map(move |stored| {

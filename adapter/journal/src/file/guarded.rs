@@ -7,8 +7,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-/// The program may close the descriptor, and get the same number for a file of its own. The
-/// descriptor is therefore checked before use and never closed.
+/// A file that is open in the measured program. The program may close the descriptor, and get the
+/// same number for a file of its own, so the descriptor is checked before use and never closed.
 pub struct GuardedFile {
     file: ManuallyDrop<File>,
     path: PathBuf,
@@ -17,8 +17,9 @@ pub struct GuardedFile {
 }
 
 impl GuardedFile {
-    /// The user's umask decides who may read such a file.
+    /// The mode that lets the user's umask decide who may read a file.
     pub const USUAL: u32 = 0o666;
+    /// The mode that lets only the user read a file.
     pub const PRIVATE: u32 = 0o600;
 
     pub fn create(path: PathBuf, mode: u32) -> io::Result<Self> {
@@ -27,8 +28,8 @@ impl GuardedFile {
         Self::new(options.open(&path)?, path)
     }
 
-    /// Only outside of a measured process is the descriptor surely ours.
-    pub fn close(self) {
+    /// Closes the file. That is safe only outside a measured process, where the descriptor is ours.
+    pub(super) fn close(self) {
         drop(ManuallyDrop::into_inner(self.file));
     }
 
@@ -36,7 +37,7 @@ impl GuardedFile {
         self.check().map(|()| &*self.file)
     }
 
-    pub fn new(file: File, path: PathBuf) -> io::Result<Self> {
+    pub(super) fn new(file: File, path: PathBuf) -> io::Result<Self> {
         // A program with a closed standard stream would otherwise print into the journal.
         let file = match file.as_raw_fd() {
             0..=2 => file.try_clone()?,
@@ -55,12 +56,12 @@ impl GuardedFile {
         &self.path
     }
 
-    /// Whether it has lost its name. It can still be written.
+    /// Whether the file has lost its name. It can still be written.
     pub fn is_removed(&mut self) -> bool {
         self.check().is_ok() && self.is_removed
     }
 
-    /// Where it is by now, as far as this host knows.
+    /// Where the file is by now, as far as this host knows.
     pub fn present_path(&mut self) -> Option<PathBuf> {
         self.check().ok().filter(|()| !self.is_removed)?;
         std::fs::read_link(format!("/proc/self/fd/{}", self.file.as_raw_fd())).ok()
@@ -78,7 +79,7 @@ impl GuardedFile {
         Ok(())
     }
 
-    /// For reading from its start.
+    /// Gives the file for reading from its start.
     pub fn rewound(&mut self) -> io::Result<&File> {
         self.check()?;
         self.file.rewind().map(|()| &*self.file)
@@ -96,7 +97,7 @@ impl GuardedFile {
     }
 }
 
-pub fn file_size_limit() -> u64 {
+pub(crate) fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit {
         rlim_cur: libc::RLIM_INFINITY,
         rlim_max: libc::RLIM_INFINITY,

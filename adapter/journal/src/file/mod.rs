@@ -8,19 +8,19 @@
 //! Numbers are little-endian, and `crc` is the CRC-32 of the rest of the frame. A payload is a
 //! sequence of values in the postcard format, whose type depends on `stream`:
 //!
-//! | `stream`              | Payload                                                        |
-//! |-----------------------|----------------------------------------------------------------|
-//! | `DEFINITIONS`         | `Definition`s. The first one in the file is the process        |
-//! | a thread, the metrics | (ticks since the last event, `EventKind`)                      |
-//! | a lane                | (ticks since the last end, ticks to the end, `Operation`)      |
-//! | a lane + `COUNTED`    | The same, each followed by its list of counters' `Value`s      |
-//! | a device's samples    | `StoredSample`s                                                |
-//! | `ROOM`                | A number of bytes. They follow the frame, and may hold the next |
-//! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `CheckpointExtension`s               |
-//! | `HEARTBEAT`           | A `Heartbeat`. It has one room, and is overwritten there       |
+//! | `stream`              | Payload                                                         |
+//! |-----------------------|-----------------------------------------------------------------|
+//! | `DEFINITIONS`         | `Definition`s. The first one in the file is the process         |
+//! | a thread, the metrics | (ticks since the last event, `EventKind`)                       |
+//! | a lane                | (ticks since the last end, ticks to the end, `Operation`)       |
+//! | a lane + `COUNTED`    | A lane's records, each followed by a list of `CounterValue`s    |
+//! | a device's samples    | `StoredSample`s                                                 |
+//! | `SLOT`                | The size of a slot: bytes behind this frame, for one more frame |
+//! | `CHECKPOINT`          | A `Checkpoint`, and then any number of `CheckpointExtension`s   |
+//! | `HEARTBEAT`           | A `Heartbeat`. It has one slot, and is overwritten there        |
 //!
 //! Times start from 0 in each frame, and whatever a frame refers to is defined before it. Frames
-//! are only ever appended, except that checkpoints take turns in two rooms: the file of a run
+//! are only ever appended, except that checkpoints take turns in two slots: the file of a run
 //! without a trace does not grow with time, and a torn checkpoint leaves the one before it.
 //!
 //! Postcard stores no names. Adding a variant at the end of an enum keeps old journals readable;
@@ -29,17 +29,20 @@
 
 mod codec;
 mod counted;
+mod fast_path;
 mod guarded;
 mod reader;
-mod short_cut;
 mod writer;
+
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
 pub use codec::{decode_events, decode_spans};
 pub use counted::{OwnedSample, decode_counted, decode_samples};
-pub use guarded::{GuardedFile, file_size_limit};
-pub use reader::{FrameContent, FrameOffset, JournalReader, Payload, damaged};
+pub use guarded::GuardedFile;
+pub(crate) use guarded::file_size_limit;
+pub use reader::{FrameContent, FrameOffset, JournalReader, Payload};
 pub use writer::JournalWriter;
 
 use crate::accounting::QueueTotals;
@@ -54,24 +57,29 @@ const FILE_HEADER: usize = 12;
 const FRAME_HEADER: usize = 12;
 
 const DEFINITIONS: u32 = u32::MAX;
-const ROOM: u32 = u32::MAX - 1;
+const SLOT: u32 = u32::MAX - 1;
 const CHECKPOINT: u32 = u32::MAX - 2;
 const HEARTBEAT: u32 = u32::MAX - 3;
 const COUNTED: u32 = 1 << 30;
 
+/// Makes the error for a journal that cannot be read on from some point.
+pub fn damaged(cause: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause)
+}
+
 /// The state of a measurement at one moment. It replaces all earlier checkpoints.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// Counts the checkpoints.
+    /// The number of this checkpoint among those of its process.
     pub serial: u64,
     pub time: Anchor,
     /// The process has ended its measurement in good order.
     pub last: bool,
     /// The journal's length when this was written, so that a cut is noticed.
     pub journal_length: u64,
-    /// By queue.
+    /// The totals of each queue, by its id.
     pub queues: Vec<QueueTotals>,
-    /// Empty where there is a trace, unless that has ended early.
+    /// The profile. It is empty where there is a trace, unless that has ended early.
     pub profile: Profile,
     #[serde(skip)]
     pub extensions: Vec<CheckpointExtension>,
@@ -91,22 +99,22 @@ impl Checkpoint {
     }
 }
 
-/// More of a checkpoint's state. Any of these may be missing.
+/// An optional part of a checkpoint's state. New kinds can be added without a new format version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum CheckpointExtension {
-    /// By the wall clock.
+    /// The time of the checkpoint by the wall clock.
     Date(Alignment),
     /// What the oldest unfinished operations of a queue are.
     InFlight(QueueId, Vec<RegionId>),
     /// Why records are missing.
     Failure(String),
-    /// They belong to the checkpoint's profile.
+    /// The hardware counters' totals, which belong to the checkpoint's profile.
     Counters(CounterTotals),
     /// Why the trace has ended before the process. The checkpoint's profile is whole.
     TraceEnded(String),
 }
 
-/// Says that the last checkpoint still held at a later time.
+/// A later time at which the last checkpoint still held.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub time: Anchor,

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::codec::decode;
 use super::{
     CHECKPOINT, COUNTED, Checkpoint, CheckpointExtension, DEFINITIONS, FILE_HEADER, FRAME_HEADER,
-    HEARTBEAT, Heartbeat, MAGIC, ROOM, VERSION,
+    HEARTBEAT, Heartbeat, MAGIC, SLOT, VERSION, damaged,
 };
 use crate::definitions::{Definition, LocationId};
 
@@ -20,18 +20,20 @@ pub struct FrameOffset(u64);
 #[derive(Clone, Copy)]
 pub struct Payload<'a> {
     pub bytes: &'a [u8],
-    /// They are spans with counters' values.
+    /// Whether the records are spans with counters' values.
     pub is_counted: bool,
 }
 
+/// What a frame of a journal holds.
 pub enum FrameContent<'a> {
     Definitions(Vec<Definition>),
     Records(LocationId, FrameOffset, Payload<'a>),
-    /// `None` for a room that is empty or torn.
+    /// A checkpoint, or `None` for a slot that is empty or torn.
     Checkpoint(Option<Box<Checkpoint>>),
     Heartbeat(Heartbeat),
 }
 
+/// Reads a journal frame by frame.
 pub struct JournalReader {
     file: File,
     length: u64,
@@ -41,7 +43,7 @@ pub struct JournalReader {
 }
 
 impl JournalReader {
-    /// Fails with [`ErrorKind::Unsupported`] for a journal of a later version.
+    /// Opens a journal. Fails with [`ErrorKind::Unsupported`] for one of a later version.
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         let mut header = [0; FILE_HEADER];
@@ -69,9 +71,9 @@ impl JournalReader {
         self.position
     }
 
-    /// The next item, `None` at the end, or an error where the journal is damaged.
+    /// Gives the next frame's content, `None` at the end, or an error where the journal is damaged.
     pub fn next_item(&mut self) -> io::Result<Option<FrameContent<'_>>> {
-        // Past the end, as after a room that is cut off, there is a frame that fails to load.
+        // Past the end, as after a slot that is cut off, there is a frame that fails to load.
         if self.position == self.length {
             return Ok(None);
         }
@@ -82,11 +84,11 @@ impl JournalReader {
             DEFINITIONS => {
                 FrameContent::Definitions(decode(self.payload()).collect::<Result<_, _>>()?)
             }
-            ROOM => {
+            SLOT => {
                 let size: u64 = decode(self.payload()).next().unwrap_or(Ok(0))?;
-                let room = FrameOffset(self.position);
+                let slot = FrameOffset(self.position);
                 self.position = self.position.saturating_add(size);
-                match self.load(room) {
+                match self.load(slot) {
                     Ok(CHECKPOINT) => {
                         FrameContent::Checkpoint(decode_checkpoint(self.payload()).map(Box::new))
                     }
@@ -103,7 +105,7 @@ impl JournalReader {
         }))
     }
 
-    /// The payload of a frame that [`Self::next`] has given before.
+    /// The payload of a frame that [`Self::next_item`] has given before.
     pub fn records(&mut self, frame: FrameOffset) -> io::Result<Payload<'_>> {
         let stream = self.load(frame)?;
         Ok(self.records_of(stream))
@@ -142,10 +144,10 @@ impl JournalReader {
 
 fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
     let (mut checkpoint, rest) = postcard::take_from_bytes::<Checkpoint>(payload).ok()?;
-    for remark in decode(rest).map_while(Result::ok) {
-        match remark {
-            CheckpointExtension::Counters(tallies) => checkpoint.profile.counters = tallies,
-            remark => checkpoint.extensions.push(remark),
+    for extension in decode(rest).map_while(Result::ok) {
+        match extension {
+            CheckpointExtension::Counters(totals) => checkpoint.profile.counters = totals,
+            extension => checkpoint.extensions.push(extension),
         }
     }
     Some(checkpoint)
@@ -153,8 +155,4 @@ fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
 
 fn word(bytes: &[u8; 12], at: usize) -> u32 {
     u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
-}
-
-pub fn damaged(cause: &str) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, cause)
 }

@@ -9,33 +9,35 @@ use super::counted::{encode_counted, encode_samples};
 use super::guarded::GuardedFile;
 use super::{
     CHECKPOINT, COUNTED, Checkpoint, CheckpointExtension, DEFINITIONS, FRAME_HEADER, HEARTBEAT,
-    Heartbeat, MAGIC, ROOM, VERSION,
+    Heartbeat, MAGIC, SLOT, VERSION,
 };
 use crate::counters::{CounterValue, Sample};
 use crate::definitions::{Definition, LocationId};
 use crate::event::{Event, Span};
 
+/// Buffers frames, and appends them to a journal.
 pub struct JournalWriter {
     pub file: GuardedFile,
     /// Whole frames that belong at offset `written`.
     buffer: Vec<u8>,
     capacity: usize,
     written: u64,
-    /// The offset and size of each room, the next one to be used first.
-    rooms: [(u64, usize); 2],
-    /// The offset of the room for heartbeats.
+    /// The offset and size of each slot, the next one to be used first.
+    slots: [(u64, usize); 2],
+    /// The offset of the slot for heartbeats.
     heartbeats: Option<u64>,
     /// The first failure. Nothing is appended after it, so that the journal has no gap.
     error: Option<io::Error>,
 }
 
 impl JournalWriter {
-    const SMALLEST_ROOM: usize = 1024;
-    const HEARTBEAT_ROOM: usize = 64;
-    /// Is left free in each room, so that a full disk does not keep us from saying so.
+    const SMALLEST_SLOT: usize = 1024;
+    const HEARTBEAT_SLOT: usize = 64;
+    /// The bytes that are left free in each slot, so that a checkpoint can still report a full disk.
     const RESERVE: usize = 256;
 
-    /// Makes a new journal at the first free one of the numbered `path`s. It buffers about `capacity` bytes.
+    /// Makes a new journal at the first free one of the numbered `path`s. It buffers about
+    /// `capacity` bytes.
     pub fn create(path: impl Fn(u32) -> PathBuf, mode: u32, capacity: usize) -> io::Result<Self> {
         let mut attempt = 0;
         let file = loop {
@@ -65,7 +67,7 @@ impl JournalWriter {
             buffer: Vec::new(),
             capacity,
             written,
-            rooms: [(0, 0); 2],
+            slots: [(0, 0); 2],
             heartbeats: None,
             error: None,
         }
@@ -86,6 +88,7 @@ impl JournalWriter {
         self.written + self.buffer.len() as u64
     }
 
+    /// The number of bytes that are still in the buffer.
     pub fn unwritten(&self) -> u64 {
         self.buffer.len() as u64
     }
@@ -119,46 +122,48 @@ impl JournalWriter {
         push_frame(&mut frame, HEARTBEAT, |out| encode(out, heartbeat));
         if let Some(offset) = self
             .heartbeats
-            .filter(|&it| it + Self::HEARTBEAT_ROOM as u64 <= self.written)
+            .filter(|&it| it + Self::HEARTBEAT_SLOT as u64 <= self.written)
         {
             let result = self.file.write_at(&frame, offset);
             self.error = self.error.take().or(result.err());
         }
     }
 
-    /// A room is written out, not left as a hole, so that a full disk cannot keep us from using it.
-    fn add_room(&mut self, size: usize) -> u64 {
-        push_frame(&mut self.buffer, ROOM, |out| encode(out, &(size as u64)));
+    /// Appends a slot, and gives its offset. It is written out and not left as a hole, so that a
+    /// full disk cannot keep us from using it.
+    fn add_slot(&mut self, size: usize) -> u64 {
+        push_frame(&mut self.buffer, SLOT, |out| encode(out, &(size as u64)));
         let offset = self.length();
         self.buffer.resize(self.buffer.len() + size, 0);
         offset
     }
 
-    /// Writes out what is buffered, and then `checkpoint`. Gives the size of that.
+    /// Writes out what is buffered, and then `checkpoint`. Gives the checkpoint's size.
     pub fn checkpoint(&mut self, checkpoint: &Checkpoint) -> usize {
         if self.heartbeats.is_none() {
-            self.heartbeats = Some(self.add_room(Self::HEARTBEAT_ROOM));
+            self.heartbeats = Some(self.add_slot(Self::HEARTBEAT_SLOT));
         }
         let mut frame = Vec::new();
         push_frame(&mut frame, CHECKPOINT, |out| {
             encode(out, checkpoint);
-            let tallies = Some(&checkpoint.profile.counters).filter(|it| !it.is_empty());
-            let counters = tallies.cloned().map(CheckpointExtension::Counters);
-            (checkpoint.extensions.iter().chain(&counters)).for_each(|remark| encode(out, remark));
+            let totals = Some(&checkpoint.profile.counters).filter(|it| !it.is_empty());
+            let counters = totals.cloned().map(CheckpointExtension::Counters);
+            (checkpoint.extensions.iter().chain(&counters))
+                .for_each(|extension| encode(out, extension));
         });
-        if self.error.is_none() && self.rooms[0].1 < frame.len() + Self::RESERVE {
+        if self.error.is_none() && self.slots[0].1 < frame.len() + Self::RESERVE {
             let size = (frame.len() + Self::RESERVE)
                 .next_power_of_two()
-                .max(Self::SMALLEST_ROOM);
-            self.rooms[0] = (self.add_room(size), size);
+                .max(Self::SMALLEST_SLOT);
+            self.slots[0] = (self.add_slot(size), size);
         }
         self.flush();
-        let (offset, size) = self.rooms[0];
+        let (offset, size) = self.slots[0];
         if frame.len() <= size && offset + size as u64 <= self.written {
             let result = self.file.write_at(&frame, offset);
             self.error = self.error.take().or(result.err());
         }
-        self.rooms.swap(0, 1);
+        self.slots.swap(0, 1);
         frame.len()
     }
 
@@ -170,7 +175,7 @@ impl JournalWriter {
             }
         }
         self.buffer.clear();
-        // A large room has passed through it.
+        // A large slot may have grown the buffer.
         self.buffer.shrink_to(self.capacity.saturating_mul(2));
     }
 

@@ -19,16 +19,17 @@ const CHUNKS_IN_USE: usize = 2;
 
 /// The header and each set of counts have a cache line of their own.
 const LINE: usize = 8;
-/// Further queues share the process's counts.
+/// The number of queues with counts of their own. Further queues share the process's counts.
 const COUNTED_QUEUES: usize = 4094;
-pub const CHUNK_WORDS: usize = 512;
+pub(super) const CHUNK_WORDS: usize = 512;
 const FIRST_CHUNK: usize = (2 + COUNTED_QUEUES) * LINE;
 /// Only the chunks that are used take memory. A chunk holds about 90 operations.
 const MOST_CHUNKS: usize = 4096;
 
+/// The write-ahead log of one process, mapped into that process or into its launcher.
 pub struct Log {
     memory: MmapRaw,
-    /// The last one that was freed is used first.
+    /// The free chunks. The last one that was freed is used first.
     free: Mutex<Vec<Chunk>>,
 }
 
@@ -44,7 +45,7 @@ impl SubmissionCount {
         Self(log, queue)
     }
 
-    /// A negative `change` takes submissions back.
+    /// Counts `change` further submissions. A negative `change` takes submissions back.
     #[inline]
     pub fn add(&self, change: i64) {
         if let Some(log) = &self.0 {
@@ -54,6 +55,7 @@ impl SubmissionCount {
 }
 
 impl Log {
+    /// Makes an empty log, and gives the file through which another process can open it.
     pub fn create() -> io::Result<(Self, File)> {
         let file = File::from(memfd_create("zescore", MFdFlags::MFD_CLOEXEC)?);
         let bytes = (FIRST_CHUNK + MOST_CHUNKS * CHUNK_WORDS) * size_of::<u64>();
@@ -109,12 +111,13 @@ impl Log {
         counts.fold(0, u64::wrapping_add)
     }
 
+    /// The count of the queue's filtered operations, if the queue has counts of its own.
     pub fn filtered(&self, queue: QueueId) -> Option<&AtomicU64> {
         (queue.index() < COUNTED_QUEUES).then(|| &self.counts(Some(queue))[1])
     }
 
     /// Gives an empty chunk to `queue`, unless all are in use.
-    pub fn take(&self, queue: QueueId) -> Option<Chunk> {
+    pub(super) fn take(&self, queue: QueueId) -> Option<Chunk> {
         let (mut free, in_use) = (self.free.lock(), &self.words()[CHUNKS_IN_USE]);
         let has_more = in_use.load(Relaxed) < self.capacity() as u64;
         let fresh = || has_more.then(|| Chunk(in_use.fetch_add(1, Relaxed) as usize));
@@ -124,12 +127,13 @@ impl Log {
         Some(chunk)
     }
 
+    /// Takes back chunks whose operations are all in the journal.
     pub fn free(&self, chunks: impl Iterator<Item = Chunk>) {
         let chunks = chunks.inspect(|chunk| self.chunk(chunk)[0].store(0, Release));
         self.free.lock().extend(chunks);
     }
 
-    pub fn chunk(&self, Chunk(index): &Chunk) -> &[AtomicU64] {
+    pub(super) fn chunk(&self, Chunk(index): &Chunk) -> &[AtomicU64] {
         &self.words()[FIRST_CHUNK + index * CHUNK_WORDS..][..CHUNK_WORDS]
     }
 

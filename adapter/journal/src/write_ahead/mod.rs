@@ -19,4 +19,4 @@ mod queue;
 
 pub use memory::Chunk;
 pub use memory::{Log, SubmissionCount};
-pub use queue::{Entry, QueueLog, entries};
+pub use queue::{EntryPosition, QueueLog, entries};

@@ -11,24 +11,26 @@ use crate::clock::Timestamp;
 use crate::definitions::QueueId;
 use crate::event::{Operation, Span};
 
-/// No span takes more.
+/// The most bytes that an encoded span takes.
 const LONGEST_ENTRY: usize = 128;
 const LENGTH_BITS: u32 = 8;
 
+/// Appends one queue's finished work to the log.
 pub struct QueueLog {
     log: Arc<Log>,
     queue: QueueId,
-    /// The oldest comes first, each with its number of entries that have no ordinal yet.
+    /// The queue's chunks, the oldest first, each with its number of entries without an ordinal.
     chunks: VecDeque<(Chunk, u32)>,
-    /// So many chunks have left that list.
+    /// The number of chunks that have been [taken as spent](Self::take_spent).
     spent: u32,
     /// The next word of the last chunk.
     next: usize,
 }
 
+/// Where an entry is in its queue's part of the log.
 #[derive(Clone, Copy)]
-pub struct Entry {
-    /// This counts the queue's chunks.
+pub struct EntryPosition {
+    /// The number of the chunk among all that the queue has had.
     chunk: u32,
     word: NonZeroU16,
 }
@@ -50,8 +52,8 @@ impl QueueLog {
             .inspect(|it| it.store(count, Relaxed));
     }
 
-    /// Gives `None` if the log is full.
-    pub fn append(&mut self, span: &Span) -> Option<Entry> {
+    /// Adds an entry for `span`. Gives `None` if the log is full.
+    pub fn append(&mut self, span: &Span) -> Option<EntryPosition> {
         let mut bytes = [0; LONGEST_ENTRY];
         let stored = (span.start, span.ticks(), &span.operation);
         let length = postcard::to_slice(&stored, &mut bytes).ok()?.len();
@@ -69,14 +71,14 @@ impl QueueLog {
         *open += 1;
         let word = NonZeroU16::new(self.next as u16)?;
         self.next += 1 + payload.len();
-        Some(Entry {
+        Some(EntryPosition {
             chunk: number,
             word,
         })
     }
 
     /// Notes that the entry's span is about to be passed to the journal, after `ordinal` others.
-    pub fn set_ordinal(&mut self, entry: Entry, ordinal: u64) {
+    pub fn set_ordinal(&mut self, entry: EntryPosition, ordinal: u64) {
         let (chunk, open) = &mut self.chunks[entry.chunk.wrapping_sub(self.spent) as usize];
         let head = &self.log.chunk(chunk)[usize::from(entry.word.get())];
         head.store(head.load(Relaxed) | (ordinal + 1) << LENGTH_BITS, Release);
@@ -131,7 +133,7 @@ mod tests {
     use crate::definitions::{GraphId, LocationId, RegionId};
     use crate::event::{Callsite, Detail, GraphNode, Origin, Shape};
 
-    /// With the longest encoding that there is.
+    /// A span with the longest encoding that there is.
     fn span(serial: u64) -> Span {
         const MOST: u32 = u32::MAX;
         let shape = Shape {

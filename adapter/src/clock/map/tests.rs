@@ -8,14 +8,14 @@ const MILLI: u64 = 1_000_000;
 const EPOCH: u64 = 9_000 * SECOND;
 
 /// A device whose true times are known, with the map that follows it.
-struct Bench {
+struct SimulatedDevice {
     hz: f64,
     origin: u64,
     mask: u64,
     map: ClockMap,
 }
 
-impl Bench {
+impl SimulatedDevice {
     fn new(ticks_per_second: f64, valid_bits: u32, ppm: f64, origin: u64) -> Self {
         let counter = TickCounter {
             ticks_per_second,
@@ -50,7 +50,14 @@ impl Bench {
     }
 
     /// Places work that truly ran from `start` to `end`, and was seen 10 ms later.
-    fn place(&self, submitted: u64, turn: u64, start: u64, end: u64, waits: bool) -> Placement {
+    fn place(
+        &self,
+        submitted: u64,
+        previous_end: u64,
+        start: u64,
+        end: u64,
+        waits: bool,
+    ) -> Placement {
         let bounds = Bounds {
             submitted: at(submitted),
             seen: at(end.max(start) + 10 * MILLI),
@@ -58,7 +65,7 @@ impl Bench {
         };
         let ticks = (self.counter(start), self.counter(end));
         self.map
-            .place(ticks, bounds, Turn::Strict(at(turn)))
+            .place(ticks, bounds, PreviousEnd::InOrder(at(previous_end)))
             .unwrap()
     }
 }
@@ -81,34 +88,36 @@ fn nothing_is_placed_without_a_sample() {
         seen: at(1),
         waits: false,
     };
-    let placed = Bench::max_gpu()
-        .map
-        .place(Default::default(), bounds, Turn::Loose(at(0)));
+    let placed = SimulatedDevice::max_gpu().map.place(
+        Default::default(),
+        bounds,
+        PreviousEnd::OutOfOrder(at(0)),
+    );
     assert_eq!(placed, None);
 }
 
 #[test]
 fn a_kernel_of_400_seconds_keeps_its_length() {
-    let mut bench = Bench::new(12.5e6, 32, 100.0, u64::from(u32::MAX) - 5);
-    bench.sample_through(0, 401 * SECOND);
+    let mut device = SimulatedDevice::new(12.5e6, 32, 100.0, u64::from(u32::MAX) - 5);
+    device.sample_through(0, 401 * SECOND);
     let (start, end) = (MILLI, 400 * SECOND);
     for waits in [false, true] {
-        assert_true_times(bench.place(0, 0, start, end, waits), start, end);
+        assert_true_times(device.place(0, 0, start, end, waits), start, end);
     }
 }
 
 #[test]
 fn a_kernel_that_waited_400_seconds_stays_short() {
-    let mut bench = Bench::max_gpu();
-    bench.sample_through(0, 401 * SECOND);
+    let mut device = SimulatedDevice::max_gpu();
+    device.sample_through(0, 401 * SECOND);
     let (start, end) = (400 * SECOND, 400 * SECOND + MILLI);
-    assert_true_times(bench.place(0, 0, start, end, true), start, end);
+    assert_true_times(device.place(0, 0, start, end, true), start, end);
 }
 
 #[test]
 fn out_of_order_a_start_right_after_other_work_is_not_stretched() {
-    let mut bench = Bench::max_gpu();
-    bench.sample_through(0, 401 * SECOND);
+    let mut device = SimulatedDevice::max_gpu();
+    device.sample_through(0, 401 * SECOND);
     // Exactly one period after its launch, where a kernel that ran all that time would start.
     let (start, end) = (80 << 32, 400 * SECOND);
     let bounds = Bounds {
@@ -116,11 +125,11 @@ fn out_of_order_a_start_right_after_other_work_is_not_stretched() {
         seen: at(end + MILLI),
         waits: true,
     };
-    let ticks = (bench.counter(start), bench.counter(end));
-    let place = |turn| {
-        bench
+    let ticks = (device.counter(start), device.counter(end));
+    let place = |previous_end| {
+        device
             .map
-            .place(ticks, bounds, Turn::Loose(at(turn)))
+            .place(ticks, bounds, PreviousEnd::OutOfOrder(at(previous_end)))
             .unwrap()
     };
     assert_true_times(place(start - 2_000), start, end);
@@ -130,45 +139,45 @@ fn out_of_order_a_start_right_after_other_work_is_not_stretched() {
 #[test]
 fn wraps_during_a_long_idle_time_are_counted() {
     for ppm in [-100.0, 100.0] {
-        let mut bench = Bench::new(12.5e6, 32, ppm, 7);
+        let mut device = SimulatedDevice::new(12.5e6, 32, ppm, 7);
         let later = 86_400 * SECOND;
-        bench.sample(0);
-        bench.sample(later + 20 * MILLI);
+        device.sample(0);
+        device.sample(later + 20 * MILLI);
         let (start, end) = (later + MILLI, later + 2 * MILLI);
-        assert_true_times(bench.place(later, 0, start, end, false), start, end);
+        assert_true_times(device.place(later, 0, start, end, false), start, end);
     }
 }
 
 #[test]
 fn a_backlog_of_an_hour_stays_in_place_under_drift() {
     for ppm in [-100.0, 100.0] {
-        let mut bench = Bench::new(12.5e6, 32, ppm, 0);
+        let mut device = SimulatedDevice::new(12.5e6, 32, ppm, 0);
         for step in 0..360 {
-            let (turn, end) = (step * 10 * SECOND, (step + 1) * 10 * SECOND);
-            bench.sample_through(turn, end);
-            let start = turn + 2_000;
-            assert_true_times(bench.place(0, turn, start, end, false), start, end);
+            let (previous_end, end) = (step * 10 * SECOND, (step + 1) * 10 * SECOND);
+            device.sample_through(previous_end, end);
+            let start = previous_end + 2_000;
+            assert_true_times(device.place(0, previous_end, start, end, false), start, end);
         }
-        assert!(bench.map.knots.len() <= ClockMap::MAX_KNOTS);
+        assert!(device.map.points.len() <= ClockMap::MAX_POINTS);
     }
 }
 
 #[test]
 fn a_wrap_between_two_commands_keeps_their_gap_to_one_tick() {
-    let mut bench = Bench::new(12.5e6, 32, 0.0, (1 << 32) - 12_500 * 5);
-    bench.sample_through(0, 20 * MILLI);
-    let first = bench.place(0, 0, MILLI, 4 * MILLI, false);
-    let second = bench.place(0, 4 * MILLI, 6 * MILLI, 7 * MILLI, false);
+    let mut device = SimulatedDevice::new(12.5e6, 32, 0.0, (1 << 32) - 12_500 * 5);
+    device.sample_through(0, 20 * MILLI);
+    let first = device.place(0, 0, MILLI, 4 * MILLI, false);
+    let second = device.place(0, 4 * MILLI, 6 * MILLI, 7 * MILLI, false);
     assert!(second.start.since(first.end).abs_diff(2 * MILLI) <= 80);
 }
 
 #[test]
 fn an_end_before_the_start_is_clamped() {
     for bits in [32, 64] {
-        let mut bench = Bench::new(12.5e6, bits, 0.0, 0);
-        bench.sample_through(0, SECOND);
+        let mut device = SimulatedDevice::new(12.5e6, bits, 0.0, 0);
+        device.sample_through(0, SECOND);
         for end in [50 * MILLI - 80, 20 * MILLI] {
-            let placed = bench.place(MILLI, 0, 50 * MILLI, end, false);
+            let placed = device.place(MILLI, 0, 50 * MILLI, end, false);
             assert!(placed.adjusted);
             assert_eq!(placed.start, placed.end);
             assert!(placed.start.0.abs_diff(at(50 * MILLI).0) <= 80);
@@ -178,21 +187,21 @@ fn an_end_before_the_start_is_clamped() {
 
 #[test]
 fn a_start_before_the_launch_is_clamped_and_not_taken_for_a_wrap() {
-    let mut bench = Bench::max_gpu();
-    bench.sample_through(0, SECOND);
-    let placed = bench.place(5 * MILLI, 0, 5 * MILLI - 400, 6 * MILLI, false);
+    let mut device = SimulatedDevice::max_gpu();
+    device.sample_through(0, SECOND);
+    let placed = device.place(5 * MILLI, 0, 5 * MILLI - 400, 6 * MILLI, false);
     assert_eq!((placed.start, placed.adjusted), (at(5 * MILLI), true));
     assert!(placed.end.0.abs_diff(at(6 * MILLI).0) <= 80);
 }
 
 #[test]
 fn what_was_pinned_does_not_move() {
-    let mut bench = Bench::new(12.5e6, 32, 100.0, 0);
-    bench.sample(0);
-    bench.map.pin(at(15 * MILLI));
-    let before = bench.place(0, 0, MILLI, 2 * MILLI, false);
-    bench.sample(30 * MILLI);
-    assert_eq!(bench.place(0, 0, MILLI, 2 * MILLI, false), before);
+    let mut device = SimulatedDevice::new(12.5e6, 32, 100.0, 0);
+    device.sample(0);
+    device.map.pin(at(15 * MILLI));
+    let before = device.place(0, 0, MILLI, 2 * MILLI, false);
+    device.sample(30 * MILLI);
+    assert_eq!(device.place(0, 0, MILLI, 2 * MILLI, false), before);
 }
 
 proptest! {
@@ -208,20 +217,20 @@ proptest! {
         delay in 1_000..MILLI,
         length in 0..10 * SECOND,
     ) {
-        let mut bench = Bench::new(hz, bits, ppm, origin);
+        let mut device = SimulatedDevice::new(hz, bits, ppm, origin);
         let (start, end) = (submitted + delay, submitted + delay + length);
-        bench.sample(0);
-        bench.sample_through(submitted + MILLI, end);
-        assert_true_times(bench.place(submitted, 0, start, end, false), start, end);
+        device.sample(0);
+        device.sample_through(submitted + MILLI, end);
+        assert_true_times(device.place(submitted, 0, start, end, false), start, end);
     }
 
     #[test]
     fn rubbish_stays_within_what_the_host_saw(start: u64, end: u64, bits in 8..=64u32) {
-        let mut bench = Bench::new(12.5e6, bits, 0.0, 0);
-        bench.sample_through(0, SECOND);
+        let mut device = SimulatedDevice::new(12.5e6, bits, 0.0, 0);
+        device.sample_through(0, SECOND);
         let bounds = Bounds { submitted: at(MILLI), seen: at(9 * MILLI), waits: false };
         let ticks = (DeviceTicks(start), DeviceTicks(end));
-        let placed = bench.map.place(ticks, bounds, Turn::Loose(at(0))).unwrap();
+        let placed = device.map.place(ticks, bounds, PreviousEnd::OutOfOrder(at(0))).unwrap();
         prop_assert!([at(MILLI), placed.start, placed.end, at(9 * MILLI)].is_sorted());
     }
 }

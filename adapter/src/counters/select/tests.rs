@@ -58,7 +58,7 @@ fn device() -> DeviceCatalog {
     }
 }
 
-/// As in `Mem: Read Written`.
+/// Describes what `list` selects, as in `Mem: Read Written`.
 fn chosen(list: &str) -> String {
     let device = device();
     let groups = device.select(list, Sampling::Kernel).unwrap().groups;

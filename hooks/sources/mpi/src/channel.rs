@@ -3,35 +3,35 @@
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
-use crate::library::{DeleteAttribute, Failed, Handle, Library, Place, check};
+use crate::library::{DeleteAttribute, MpiError, MpiHandle, MpiLibrary, WorldRank, check};
 
 pub type Words = [u64; 4];
 
 /// How to wait. MPI's own way is to spin, which on a full host keeps the awaited rank from running.
 #[derive(Clone, Copy)]
-pub enum Wait {
+pub enum WaitMethod {
     Spinning,
     Yielding,
-    Napping,
-    Asleep,
+    ShortSleeps,
+    LongSleeps,
 }
 
-/// It exists only while MPI is running, which is what makes the calls here sound.
-pub struct Channel {
-    mpi: Library,
-    communicator: Handle,
-    pub place: Place,
+/// Our duplicate of `MPI_COMM_WORLD`. Its calls are sound since it exists only while MPI runs.
+pub struct MpiChannel {
+    mpi: MpiLibrary,
+    communicator: MpiHandle,
+    pub world: WorldRank,
 }
 
-impl Channel {
+impl MpiChannel {
     const TAG: c_int = 0;
     const WORD: c_int = size_of::<u64>() as c_int;
     const WORDS: c_int = size_of::<Words>() as c_int;
 
-    /// Collective.
-    pub fn open(mpi: Library, place: Place) -> Result<Self, Failed> {
-        let mut communicator = Handle::default();
-        // SAFETY: MPI is running, since we have a place in it.
+    /// Duplicates the communicator. All ranks must call this.
+    pub fn open(mpi: MpiLibrary, world: WorldRank) -> Result<Self, MpiError> {
+        let mut communicator = MpiHandle::default();
+        // SAFETY: MPI is running, since it has given us a rank.
         unsafe {
             check((mpi.comm_dup)(mpi.constants.comm_world, &mut communicator))?;
             (mpi.comm_set_errhandler)(communicator, mpi.constants.errors_return);
@@ -39,11 +39,11 @@ impl Channel {
         Ok(Self {
             mpi,
             communicator,
-            place,
+            world,
         })
     }
 
-    /// Collective.
+    /// Frees the communicator. All ranks must call this.
     pub fn close(mut self) {
         // SAFETY: the communicator is ours.
         unsafe { (self.mpi.comm_free)(&mut self.communicator) };
@@ -51,9 +51,9 @@ impl Channel {
 
     /// Has `MPI_Finalize`, in any binding, call `callback` while MPI still works. It comes after
     /// all such callbacks of the program's, because they are called in reverse order.
-    pub fn at_finalize(&self, callback: DeleteAttribute) -> Result<(), Failed> {
+    pub fn at_finalize(&self, callback: DeleteAttribute) -> Result<(), MpiError> {
         unsafe extern "C" fn copy_nothing(
-            _: Handle,
+            _: MpiHandle,
             _: c_int,
             _: usize,
             _: usize,
@@ -78,7 +78,7 @@ impl Channel {
         }
     }
 
-    /// Does `work` with no yielding but what [`Wait`] says.
+    /// Does `work` with no yielding but what [`WaitMethod`] says.
     pub fn without_yielding<R>(&self, work: impl FnOnce() -> R) -> R {
         let Some(set_yielding) = self.mpi.set_yielding else {
             return work();
@@ -91,9 +91,9 @@ impl Channel {
         result
     }
 
-    /// Collective: each rank's word, in rank order.
-    pub fn gather(&self, own: u64) -> Result<Vec<u64>, Failed> {
-        let mut all = vec![0; self.place.size as usize];
+    /// Gives each rank's word, in rank order. All ranks must call this.
+    pub fn gather(&self, own: u64) -> Result<Vec<u64>, MpiError> {
+        let mut all = vec![0; self.world.size as usize];
         let (to, byte) = (all.as_mut_ptr(), self.mpi.constants.byte);
         // SAFETY: there is room for a word of each rank.
         check(unsafe {
@@ -110,14 +110,14 @@ impl Channel {
         Ok(all)
     }
 
-    pub fn barrier(&self) -> Result<(), Failed> {
-        let mut request = Handle::default();
+    pub fn barrier(&self) -> Result<(), MpiError> {
+        let mut request = MpiHandle::default();
         // SAFETY: `request` is valid for writing.
         check(unsafe { (self.mpi.ibarrier)(self.communicator, &mut request) })?;
-        self.complete(request, Wait::Asleep)
+        self.complete(request, WaitMethod::LongSleeps)
     }
 
-    pub fn send(&self, to: u32, words: Words) -> Result<(), Failed> {
+    pub fn send(&self, to: u32, words: Words) -> Result<(), MpiError> {
         let (to, byte) = (to.cast_signed(), self.mpi.constants.byte);
         // SAFETY: the buffer has that size.
         check(unsafe {
@@ -132,8 +132,8 @@ impl Channel {
         })
     }
 
-    pub fn receive(&self, from: u32, wait: Wait) -> Result<Words, Failed> {
-        let (mut words, mut request) = (Words::default(), Handle::default());
+    pub fn receive(&self, from: u32, wait: WaitMethod) -> Result<Words, MpiError> {
+        let (mut words, mut request) = (Words::default(), MpiHandle::default());
         let (buffer, from) = (words.as_mut_ptr(), from.cast_signed());
         let (byte, ours) = (self.mpi.constants.byte, self.communicator);
         // SAFETY: the buffer has that size, and lives until the request has ended.
@@ -152,7 +152,7 @@ impl Channel {
         Ok(words)
     }
 
-    fn complete(&self, mut request: Handle, wait: Wait) -> Result<(), Failed> {
+    fn complete(&self, mut request: MpiHandle, wait: WaitMethod) -> Result<(), MpiError> {
         const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
         const LONGEST_SLEEP: Duration = Duration::from_millis(1);
         let began = Instant::now();
@@ -164,10 +164,10 @@ impl Channel {
             })?;
             match wait {
                 _ if done != 0 => return Ok(()),
-                Wait::Spinning => {}
-                Wait::Napping => nap(),
-                Wait::Yielding => std::thread::yield_now(),
-                Wait::Asleep => {
+                WaitMethod::Spinning => {}
+                WaitMethod::ShortSleeps => sleep_briefly(),
+                WaitMethod::Yielding => std::thread::yield_now(),
+                WaitMethod::LongSleeps => {
                     std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
                 }
             }
@@ -176,7 +176,7 @@ impl Channel {
 }
 
 /// Sleeps for a few microseconds, to which the kernel would by default add fifty.
-fn nap() {
+fn sleep_briefly() {
     // SAFETY: these take no pointers, and concern only this thread.
     unsafe {
         let slack = libc::prctl(libc::PR_GET_TIMERSLACK) as libc::c_ulong;

@@ -2,9 +2,11 @@
 
 use zescore_adapter::clock::Alignment;
 
-/// Two clocks are taken to part by at most a nanosecond in so many.
+/// Two clocks are taken to drift apart by at most one nanosecond in this many.
 const STEADY_NANOS: u64 = 10_000;
 
+/// What the round trips so far say about another clock.
+///
 /// Each round trip brackets the other clock's reading. The brackets are intersected, so the fastest
 /// question and the fastest answer count even if they belong to different trips.
 pub struct Estimate {
@@ -12,7 +14,7 @@ pub struct Estimate {
     pub best: Alignment,
 }
 
-/// The other clock has read `nanos` between these two times of the world's.
+/// Gives the alignment of a clock that has read `nanos` between two moments in world time.
 pub fn bracket(nanos: u64, earliest: u64, latest: u64) -> Alignment {
     let error = (latest - earliest).div_ceil(2);
     let world = earliest + error;

@@ -8,67 +8,71 @@ use std::time::SystemTime;
 
 use zescore_adapter::clock::{self, Alignment, monotonic_nanos};
 
-use crate::channel::{Channel, Wait};
+use crate::channel::{MpiChannel, WaitMethod};
 use crate::estimate::{Estimate, bracket};
-use crate::library::Failed;
-use crate::tree::Node;
+use crate::library::MpiError;
+use crate::tree::Neighbours;
 
 /// A parent's message begins with this, or with the phase if it is a question.
 const RESULT: u64 = u64::MAX;
 
 /// No way to wait is fast everywhere. Two ranks that share a processor have to yield it, unless a
 /// third would take it and keep it. On busy processors of their own they must not let go.
-const WAITS: [Wait; 3] = [Wait::Yielding, Wait::Napping, Wait::Spinning];
-/// So both try each way for this long, in turn.
+const WAITS: [WaitMethod; 3] = [
+    WaitMethod::Yielding,
+    WaitMethod::ShortSleeps,
+    WaitMethod::Spinning,
+];
+/// Parent and child try each of the [`WAITS`] in turn, for this long.
 const PHASE_NANOS: u64 = 25_000_000;
 
-/// Round trips go on until the result is this good, in nanoseconds,
+/// Round trips end once the error is down to this many nanoseconds, after [`FEWEST_TRIPS`].
 const GOOD_ERROR: u64 = 2_500;
 const FEWEST_TRIPS: u32 = 50;
-/// or the network can do no better,
+/// After this many round trips, the network is taken to do no better.
 const MOST_TRIPS: u32 = 1_000;
-/// or the hosts are too busy.
+/// After this time, the hosts are taken to be too busy to do better.
 const MOST_NANOS: u64 = 1_000_000_000;
 
 pub struct Exchange {
-    pub channel: Channel,
-    node: Node,
-    /// On rank 0, what makes its clock the world's.
+    pub channel: MpiChannel,
+    neighbours: Neighbours,
+    /// What rank 0 adds to its monotonic clock to get world time.
     epoch: u64,
 }
 
 impl Exchange {
-    /// Collective.
-    pub fn new(channel: Channel) -> Result<Self, Failed> {
+    /// Finds out who measures whose clock. All ranks must call this.
+    pub fn new(channel: MpiChannel) -> Result<Self, MpiError> {
         let mut domain = DefaultHasher::new();
         clock::domain().hash(&mut domain);
-        let node = Node::of(channel.place.rank, &channel.gather(domain.finish())?);
+        let neighbours = Neighbours::of(channel.world.rank, &channel.gather(domain.finish())?);
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let epoch = (date.as_nanos() as u64).wrapping_sub(monotonic_nanos());
         Ok(Self {
             channel,
-            node,
+            neighbours,
             epoch,
         })
     }
 
-    /// Collective.
-    pub fn measure(&self) -> Result<Alignment, Failed> {
+    /// Measures this rank's clock against world time. All ranks must call this.
+    pub fn measure(&self) -> Result<Alignment, MpiError> {
         self.channel.without_yielding(|| self.walk_the_tree())
     }
 
-    fn walk_the_tree(&self) -> Result<Alignment, Failed> {
+    fn walk_the_tree(&self) -> Result<Alignment, MpiError> {
         // Clocks drift, so no result may wait for a late rank.
         self.channel.barrier()?;
-        let own = match self.node.parent {
+        let own = match self.neighbours.parent {
             Some(parent) => self.answer(parent)?,
             None => self.of_the_root(),
         };
-        for &child in &self.node.children {
-            self.tell(child, self.ask(child, own)?)?;
+        for &child in &self.neighbours.children {
+            self.send_result(child, self.ask(child, own)?)?;
         }
-        for &follower in &self.node.followers {
-            self.tell(follower, own)?;
+        for &follower in &self.neighbours.followers {
+            self.send_result(follower, own)?;
         }
         // A rank that went back to the program would take the processor from those that measure.
         self.channel.barrier()?;
@@ -84,8 +88,8 @@ impl Exchange {
         }
     }
 
-    fn answer(&self, parent: u32) -> Result<Alignment, Failed> {
-        let mut wait = Wait::Asleep;
+    fn answer(&self, parent: u32) -> Result<Alignment, MpiError> {
+        let mut wait = WaitMethod::LongSleeps;
         loop {
             wait = match self.channel.receive(parent, wait)? {
                 [RESULT, nanos, world, error] => {
@@ -101,7 +105,7 @@ impl Exchange {
         }
     }
 
-    fn ask(&self, child: u32, own: Alignment) -> Result<Alignment, Failed> {
+    fn ask(&self, child: u32, own: Alignment) -> Result<Alignment, MpiError> {
         let now = || own.world + monotonic_nanos() - own.nanos;
         let round_trip = |phase| {
             let asked = now();
@@ -125,12 +129,12 @@ impl Exchange {
         })
     }
 
-    fn tell(&self, rank: u32, result: Alignment) -> Result<(), Failed> {
+    fn send_result(&self, rank: u32, result: Alignment) -> Result<(), MpiError> {
         let words = [RESULT, result.nanos, result.world, result.error];
         self.channel.send(rank, words)
     }
 }
 
-fn wait_of(phase: u64) -> Wait {
+fn wait_of(phase: u64) -> WaitMethod {
     WAITS[phase as usize % WAITS.len()]
 }

@@ -4,29 +4,29 @@ use std::ffi::{CStr, c_int};
 
 use zescore_runtime::symbols::{self, Address};
 
-/// A pointer in Open MPI, an `int` in MPICH. A register carries either, and either can be written
-/// over a zero.
+/// An MPI handle: a pointer in Open MPI, and an `int` in MPICH. A register carries either, and
+/// either can be written over a zero.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
-pub struct Handle(usize);
+pub struct MpiHandle(usize);
 
 #[derive(Clone, Copy)]
 pub struct Constants {
-    pub comm_world: Handle,
-    pub comm_self: Handle,
-    pub byte: Handle,
-    pub errors_return: Handle,
-    pub status_ignore: Handle,
+    pub comm_world: MpiHandle,
+    pub comm_self: MpiHandle,
+    pub byte: MpiHandle,
+    pub errors_return: MpiHandle,
+    pub status_ignore: MpiHandle,
 }
 
 impl Constants {
-    /// Also those of Intel MPI, Cray MPICH and MVAPICH.
+    /// The constants of MPICH, which Intel MPI, Cray MPICH and MVAPICH share.
     const MPICH: Self = Self {
-        comm_world: Handle(0x4400_0000),
-        comm_self: Handle(0x4400_0001),
-        byte: Handle(0x4c00_010d),
-        errors_return: Handle(0x5400_0001),
-        status_ignore: Handle(1),
+        comm_world: MpiHandle(0x4400_0000),
+        comm_self: MpiHandle(0x4400_0001),
+        byte: MpiHandle(0x4c00_010d),
+        errors_return: MpiHandle(0x5400_0001),
+        status_ignore: MpiHandle(1),
     };
 
     /// Each ABI is known by a symbol that its `mpi.h` makes programs use. The version string would
@@ -40,28 +40,28 @@ impl Constants {
         let object = |name| {
             let own = symbols::beside(library, name)?;
             // The executable may hold a copy, which the library then uses too.
-            Some(Handle(symbols::global(name).unwrap_or(own) as usize))
+            Some(MpiHandle(symbols::global(name).unwrap_or(own) as usize))
         };
         Some(Self {
             comm_world: object(c"ompi_mpi_comm_world")?,
             comm_self: object(c"ompi_mpi_comm_self")?,
             byte: object(c"ompi_mpi_byte")?,
             errors_return: object(c"ompi_mpi_errors_return")?,
-            status_ignore: Handle(0),
+            status_ignore: MpiHandle(0),
         })
     }
 }
 
-/// Says in its last argument whether a communicator's duplicate gets an attribute too.
+/// A callback whose last argument tells MPI whether a communicator's duplicate gets an attribute.
 pub type CopyAttribute =
-    unsafe extern "C" fn(Handle, c_int, usize, usize, usize, *mut c_int) -> c_int;
-/// Its arguments are left out.
+    unsafe extern "C" fn(MpiHandle, c_int, usize, usize, usize, *mut c_int) -> c_int;
+/// The callback for the deletion of an attribute, without the arguments that we do not read.
 pub type DeleteAttribute = extern "C" fn() -> c_int;
 
 macro_rules! functions {
     ($($field:ident = $name:literal ($($argument:ty),*);)*) => {
         #[derive(Clone, Copy)]
-        pub struct Library {
+        pub struct MpiLibrary {
             pub constants: Constants,
             /// Open MPI's switch for yielding the processor in calls that find nothing to do. It
             /// returns the setting that it replaces.
@@ -69,7 +69,7 @@ macro_rules! functions {
             $(pub $field: unsafe extern "C" fn($($argument),*) -> c_int,)*
         }
 
-        impl Library {
+        impl MpiLibrary {
             /// The library that holds `address`, if we know its ABI and it has all of MPI 3.0.
             pub fn at(address: Address) -> Option<Self> {
                 Some(Self {
@@ -86,19 +86,19 @@ macro_rules! functions {
 
 functions! {
     initialized = c"PMPI_Initialized"(*mut c_int);
-    comm_rank = c"PMPI_Comm_rank"(Handle, *mut c_int);
-    comm_size = c"PMPI_Comm_size"(Handle, *mut c_int);
-    comm_dup = c"PMPI_Comm_dup"(Handle, *mut Handle);
-    comm_free = c"PMPI_Comm_free"(*mut Handle);
-    comm_set_errhandler = c"PMPI_Comm_set_errhandler"(Handle, Handle);
+    comm_rank = c"PMPI_Comm_rank"(MpiHandle, *mut c_int);
+    comm_size = c"PMPI_Comm_size"(MpiHandle, *mut c_int);
+    comm_dup = c"PMPI_Comm_dup"(MpiHandle, *mut MpiHandle);
+    comm_free = c"PMPI_Comm_free"(*mut MpiHandle);
+    comm_set_errhandler = c"PMPI_Comm_set_errhandler"(MpiHandle, MpiHandle);
     comm_create_keyval = c"PMPI_Comm_create_keyval"(CopyAttribute, DeleteAttribute, *mut c_int, usize);
     comm_free_keyval = c"PMPI_Comm_free_keyval"(*mut c_int);
-    comm_set_attr = c"PMPI_Comm_set_attr"(Handle, c_int, usize);
-    allgather = c"PMPI_Allgather"(*const u64, c_int, Handle, *mut u64, c_int, Handle, Handle);
-    ibarrier = c"PMPI_Ibarrier"(Handle, *mut Handle);
-    send = c"PMPI_Send"(*const u64, c_int, Handle, c_int, c_int, Handle);
-    irecv = c"PMPI_Irecv"(*mut u64, c_int, Handle, c_int, c_int, Handle, *mut Handle);
-    test = c"PMPI_Test"(*mut Handle, *mut c_int, Handle);
+    comm_set_attr = c"PMPI_Comm_set_attr"(MpiHandle, c_int, usize);
+    allgather = c"PMPI_Allgather"(*const u64, c_int, MpiHandle, *mut u64, c_int, MpiHandle, MpiHandle);
+    ibarrier = c"PMPI_Ibarrier"(MpiHandle, *mut MpiHandle);
+    send = c"PMPI_Send"(*const u64, c_int, MpiHandle, c_int, c_int, MpiHandle);
+    irecv = c"PMPI_Irecv"(*mut u64, c_int, MpiHandle, c_int, c_int, MpiHandle, *mut MpiHandle);
+    test = c"PMPI_Test"(*mut MpiHandle, *mut c_int, MpiHandle);
 }
 
 /// # Safety
@@ -109,20 +109,20 @@ unsafe fn function<F>(library: Address, name: &CStr) -> Option<F> {
 }
 
 /// An MPI call has failed.
-pub struct Failed;
+pub struct MpiError;
 
-pub fn check(code: c_int) -> Result<(), Failed> {
-    if code == 0 { Ok(()) } else { Err(Failed) }
+pub fn check(code: c_int) -> Result<(), MpiError> {
+    if code == 0 { Ok(()) } else { Err(MpiError) }
 }
 
-/// A rank's place in `MPI_COMM_WORLD`.
+/// A process's rank in `MPI_COMM_WORLD`, and the size of that.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct WorldRank {
     pub rank: u32,
     pub size: u32,
 }
 
-impl Library {
+impl MpiLibrary {
     /// An address in the MPI library behind the function `init`. Serial stubs have none.
     pub fn behind(init: Address) -> Option<Address> {
         // Unlike `PMPI_Init`, no tool stands in front of this.
@@ -136,8 +136,8 @@ impl Library {
         flag != 0
     }
 
-    /// For right after `MPI_Init`; `None` if that has not started this library.
-    pub fn place(&self) -> Option<Place> {
+    /// Gives this process's rank, or `None` if `MPI_Init` has not started this library.
+    pub fn world(&self) -> Option<WorldRank> {
         self.is_initialized().then(|| {
             let (mut rank, mut size) = (0, 0);
             // SAFETY: MPI is running, and both are valid for writing.
@@ -146,7 +146,7 @@ impl Library {
                 (self.comm_size)(self.constants.comm_world, &mut size);
             }
             let (rank, size) = (rank.cast_unsigned(), size.cast_unsigned());
-            Place { rank, size }
+            WorldRank { rank, size }
         })
     }
 }

@@ -10,14 +10,14 @@ use zescore_experiment::job::Job;
 use zescore_runtime::symbols::Address;
 use zescore_runtime::{Session, library_at, nestable_shield};
 
-use crate::channel::Channel;
+use crate::channel::MpiChannel;
 use crate::exchange::Exchange;
-use crate::library::{Failed, Library, Place};
+use crate::library::{MpiError, MpiLibrary, WorldRank};
 
 /// A rank that has registered with the others, and so has to obey their common decision.
 pub struct Starting {
     session: &'static Session,
-    mpi: Library,
+    mpi: MpiLibrary,
     participation: ParticipationCheck,
 }
 
@@ -32,12 +32,12 @@ struct Joined {
 static JOINED: Mutex<Option<Joined>> = Mutex::new(None);
 
 impl Starting {
-    /// Comes before the call of `init`. `None` if the rank takes no part.
+    /// Registers the rank before it calls `init`. Gives `None` if the rank takes no part.
     pub fn announce(init: Address) -> Option<Self> {
         if belongs_to_scorep(init) {
             return None;
         }
-        let mpi = Library::at(Library::behind(init)?);
+        let mpi = MpiLibrary::at(MpiLibrary::behind(init)?);
         if mpi.is_some_and(|mpi| mpi.is_initialized()) {
             return None;
         }
@@ -62,16 +62,16 @@ impl Starting {
         })
     }
 
-    /// Comes after that call.
+    /// Aligns the clocks after `MPI_Init` has returned, if all ranks take part.
     pub fn join(self) {
         let session = self.session;
-        match self.mpi.place() {
-            Some(place) if self.participation.all_take_part(place.rank, place.size) => {
-                report(session, self.measure(place));
+        match self.mpi.world() {
+            Some(world) if self.participation.all_take_part(world.rank, world.size) => {
+                report(session, self.measure(world));
             }
-            place => {
+            world => {
                 self.participation.leave();
-                if place.is_some() {
+                if world.is_some() {
                     fall_back(
                         session,
                         "not every MPI rank is measured into this directory",
@@ -81,10 +81,10 @@ impl Starting {
         }
     }
 
-    fn measure(self, place: Place) -> Result<Alignment, Failed> {
-        let exchange = Exchange::new(Channel::open(self.mpi, place)?)?;
+    fn measure(self, world: WorldRank) -> Result<Alignment, MpiError> {
+        let exchange = Exchange::new(MpiChannel::open(self.mpi, world)?)?;
         // All ranks have got here, and none gets past the measurement before rank 0 does.
-        if place.rank == 0 {
+        if world.rank == 0 {
             self.participation.remove_decision();
         }
         let alignment = exchange.measure()?;
@@ -93,14 +93,14 @@ impl Starting {
         *JOINED.lock() = Some(Joined {
             session: self.session,
             exchange,
-            folder_to_remove: (place.rank == 0).then_some(folder),
+            folder_to_remove: (world.rank == 0).then_some(folder),
         });
         Ok(alignment)
     }
 }
 
 impl Joined {
-    fn measure(self) -> Result<Alignment, Failed> {
+    fn measure(self) -> Result<Alignment, MpiError> {
         let alignment = self.exchange.measure()?;
         self.exchange.channel.close();
         _ = self.folder_to_remove.map(std::fs::remove_dir);
@@ -122,13 +122,13 @@ fn belongs_to_scorep(function: Address) -> bool {
     name.is_some_and(|name| name.as_encoded_bytes().starts_with(b"libscorep"))
 }
 
-fn report(session: &Session, result: Result<Alignment, Failed>) {
+fn report(session: &Session, result: Result<Alignment, MpiError>) {
     match result {
         Ok(alignment) => {
             log::debug!("clock aligned: {alignment:?}");
             session.measurement.align(alignment);
         }
-        Err(Failed) => session
+        Err(MpiError) => session
             .measurement
             .notice("an MPI call failed while clocks were compared"),
     }

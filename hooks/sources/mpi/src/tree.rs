@@ -13,17 +13,17 @@ use std::collections::HashSet;
 
 /// One rank's neighbours.
 #[derive(Debug, Default, PartialEq)]
-pub struct Node {
-    /// From whom it learns the world's time. Rank 0 knows it.
+pub struct Neighbours {
+    /// The rank from which this one learns world time. Rank 0 has none.
     pub parent: Option<u32>,
-    /// The leaders whose clocks it then measures, in this order.
+    /// The leaders whose clocks this rank then measures, in this order.
     pub children: Vec<u32>,
-    /// The other ranks of the domain that it leads.
+    /// The other ranks of the domain that this rank leads.
     pub followers: Vec<u32>,
 }
 
-impl Node {
-    /// `domains` has the domain of each rank.
+impl Neighbours {
+    /// Finds the neighbours of `rank`. `domains` has the clock domain of each rank.
     pub fn of(rank: u32, domains: &[u64]) -> Self {
         let ranks = || (0..).zip(domains);
         let own = domains[rank as usize];
@@ -60,12 +60,12 @@ mod tests {
         let mut rounds = vec![None; domains.len()];
         rounds[0] = Some(0);
         for rank in 0..domains.len() as u32 {
-            let node = Node::of(rank, domains);
+            let neighbours = Neighbours::of(rank, domains);
             let own = rounds[rank as usize].expect("a lower rank has told it");
-            let children = node.children.iter().zip(own + 1..);
-            let followers = node.followers.iter().map(|follower| (follower, own));
+            let children = neighbours.children.iter().zip(own + 1..);
+            let followers = neighbours.followers.iter().map(|follower| (follower, own));
             for (&told, round) in children.chain(followers) {
-                assert_eq!(Node::of(told, domains).parent, Some(rank));
+                assert_eq!(Neighbours::of(told, domains).parent, Some(rank));
                 assert_eq!(rounds[told as usize].replace(round), None);
             }
         }
@@ -86,8 +86,8 @@ mod tests {
     #[test]
     fn only_the_leader_of_a_domain_is_measured() {
         let domains = [7, 7, 3, 7, 3];
-        assert_eq!(Node::of(0, &domains).children, [2]);
-        assert_eq!(Node::of(0, &domains).followers, [1, 3]);
-        assert_eq!(Node::of(2, &domains).followers, [4]);
+        assert_eq!(Neighbours::of(0, &domains).children, [2]);
+        assert_eq!(Neighbours::of(0, &domains).followers, [1, 3]);
+        assert_eq!(Neighbours::of(2, &domains).followers, [4]);
     }
 }

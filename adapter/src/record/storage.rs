@@ -1,4 +1,4 @@
-//! Where a process's journal lies, and what is done when that place fails it.
+//! Where a process's journal is stored, and what is done when it cannot be written there.
 
 use std::fs;
 use std::io;
@@ -13,32 +13,32 @@ use crate::definitions::ProcessIdentity;
 
 const INCOMPLETE: &str = "the results will be incomplete";
 
-pub(super) struct Home {
+pub(super) struct JournalStorage {
     experiment: Experiment,
-    /// Set if the journal is on the node. It is in the experiment, and points there.
+    /// The file in the experiment that points to the journal, if the journal is on the node.
     pointer: Option<GuardedFile>,
-    has_complained: bool,
+    has_warned: bool,
 }
 
-impl Home {
-    /// Starts the journal. There is a notice if it is not where it was asked for.
+impl JournalStorage {
+    /// Starts the journal. Also gives a notice if it is not where the user has asked for it.
     pub fn open(
         experiment: &Experiment,
         identity: &ProcessIdentity,
         capacity: usize,
     ) -> io::Result<(JournalWriter, Self, Option<String>)> {
         let name = format!("{}.{}", identity.host.replace('/', "_"), identity.pid);
-        let home = |pointer| Self {
+        let storage = |pointer| Self {
             experiment: experiment.clone(),
             pointer,
-            has_complained: false,
+            has_warned: false,
         };
         let mut notice = None;
         if let Some(folder) = experiment.local_folder() {
-            // It must not replace the journal of an earlier process with the same id.
+            // The copy in the experiment must not replace the journal of an earlier process with the same id.
             let name = format!("{name}.{:x}", identity.start_date);
             match open_local(experiment, folder, &name, capacity) {
-                Ok((journal, pointer)) => return Ok((journal, home(Some(pointer)), None)),
+                Ok((journal, pointer)) => return Ok((journal, storage(Some(pointer)), None)),
                 Err(error) => {
                     notice = Some(format!(
                         "journals went straight to the experiment, as {folder:?} is unusable: {error}"
@@ -51,24 +51,24 @@ impl Home {
             GuardedFile::USUAL,
             capacity,
         )?;
-        Ok((journal, home(None), notice))
+        Ok((journal, storage(None), notice))
     }
 
-    /// Why the experiment lacks records, if it does. One process of the run tells the user, once.
+    /// Says why the experiment lacks records, if it does. One process of the run tells the user, once.
     pub fn failure(&mut self, journal: &mut JournalWriter, is_last: bool) -> Option<String> {
         if let Some(error) = journal.error() {
             let path = journal.file.path();
-            self.complain(&format!("cannot write {path:?}: {error}; {INCOMPLETE}"));
+            self.warn_once(&format!("cannot write {path:?}: {error}; {INCOMPLETE}"));
             return Some(format!("its journal could not be written in full: {error}"));
         }
         let is_removed = match &mut self.pointer {
-            // To spare the shared file system is the point of a local journal.
+            // This is checked only once, since a local journal is meant to spare the shared file system.
             Some(pointer) => is_last && pointer.is_removed(),
             None => journal.file.is_removed(),
         };
         // Without the directory, ranks cannot agree on who is the first to say so.
         if is_removed
-            && !replace(&mut self.has_complained, true)
+            && !replace(&mut self.has_warned, true)
             && Job::from_env().is_none_or(|job| job.rank == 0)
         {
             log::error!(
@@ -94,15 +94,16 @@ impl Home {
         match copied {
             Ok(()) if self.pointer.is_some() => experiment.remove_local_journal(&path),
             Ok(()) => {}
-            Err(error) => self.complain(&format!(
+            Err(error) => self.warn_once(&format!(
                 "cannot copy {path:?} into {:?}: {error}",
                 experiment.directory()
             )),
         }
     }
 
-    pub fn complain(&mut self, message: &str) {
-        if !replace(&mut self.has_complained, true)
+    /// Prints `message`, unless a process of the run has already warned of a failure to write.
+    pub fn warn_once(&mut self, message: &str) {
+        if !replace(&mut self.has_warned, true)
             && self
                 .experiment
                 .is_first_to_report(Experiment::WRITE_FAILURE)
@@ -122,9 +123,9 @@ fn open_local(
     // Others share that folder, and a journal holds the command line.
     let journal = JournalWriter::create(paths(folder, name), GuardedFile::PRIVATE, capacity)?;
     let path = journal.file.path();
-    let (place, text) = experiment.pointer(path);
+    let (pointer_path, text) = experiment.pointer(path);
     let point = |mut pointer: GuardedFile| pointer.write_at(&text, 0).map(|()| pointer);
-    let pointer = GuardedFile::create(place, GuardedFile::USUAL).and_then(point);
+    let pointer = GuardedFile::create(pointer_path, GuardedFile::USUAL).and_then(point);
     let pointer = pointer.inspect_err(|_| experiment.remove_local_journal(path))?;
     Ok((journal, pointer))
 }

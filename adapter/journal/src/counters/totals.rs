@@ -10,7 +10,7 @@ use crate::definitions::LocationId;
 /// The part of a [`Profile`](crate::profile::Profile) that is about counters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CounterTotals {
-    /// By lane, and the index of the kernel's node in the lane's call tree.
+    /// The totals of each kernel, by its lane and the index of its node in the lane's call tree.
     pub kernels: BTreeMap<(LocationId, u32), BTreeMap<CounterId, CounterTotal>>,
     pub samples: BTreeMap<LocationId, SampleTotals>,
 }
@@ -19,7 +19,7 @@ pub struct CounterTotals {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SampleTotals {
     pub taken: u64,
-    /// Timer ticks that the taken ones cover.
+    /// The timer ticks that the taken samples cover.
     pub time: u64,
     pub dropped: u64,
     /// How often samples were dropped whose number is not known, and so not in `dropped`.
@@ -31,11 +31,11 @@ pub struct SampleTotals {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CounterTotal {
     pub count: u64,
-    /// Timer ticks that they took, at least one each.
+    /// The timer ticks that the launches or samples took, at least one each.
     pub time: u64,
-    /// Exact while all values are unsigned, and real otherwise.
+    /// The sum, which is exact while all values are unsigned, and real otherwise.
     pub sum: Number,
-    /// Weighted by time.
+    /// The mean, weighted by time.
     pub mean: f64,
 }
 
@@ -51,7 +51,7 @@ impl Default for CounterTotal {
 }
 
 impl CounterTotal {
-    /// What the values come to.
+    /// The sum or the mean, whichever `rule` asks for.
     pub fn value(&self, rule: Aggregation) -> Number {
         match rule {
             Aggregation::Sum => self.sum,
@@ -78,8 +78,8 @@ impl SampleTotals {
         self.time = self.time.saturating_add(other.time);
         self.dropped = self.dropped.saturating_add(other.dropped);
         self.gaps = self.gaps.saturating_add(other.gaps);
-        for (&counter, tally) in &other.counters {
-            self.counters.entry(counter).or_default().add(tally);
+        for (&counter, total) in &other.counters {
+            self.counters.entry(counter).or_default().add(total);
         }
     }
 }
@@ -89,14 +89,20 @@ impl CounterTotals {
         self.kernels.is_empty() && self.samples.is_empty()
     }
 
-    /// Of kernels and of samples.
+    /// The totals of all kernels and of all samples.
     pub fn all(&self) -> impl Iterator<Item = (CounterId, &CounterTotal)> {
         let sampled = self.samples.values().map(|sampled| &sampled.counters);
         let all = self.kernels.values().chain(sampled).flatten();
-        all.map(|(&counter, tally)| (counter, tally))
+        all.map(|(&counter, total)| (counter, total))
     }
 
-    pub fn add_kernel(&mut self, lane: LocationId, node: u32, ticks: u64, values: &[CounterValue]) {
+    pub(crate) fn add_kernel(
+        &mut self,
+        lane: LocationId,
+        node: u32,
+        ticks: u64,
+        values: &[CounterValue],
+    ) {
         count(self.kernels.entry((lane, node)).or_default(), ticks, values);
     }
 
@@ -113,12 +119,12 @@ impl CounterTotals {
         }
     }
 
-    /// Takes each counter to its entry of `ids`, and each time through `ticks`.
+    /// Replaces each counter by its entry of `ids`, and converts each time with `ticks`.
     pub fn translate(&mut self, ids: &[CounterId], ticks: impl Fn(u64) -> u64) {
-        let translate = |tallies: &mut BTreeMap<CounterId, CounterTotal>| {
-            for (counter, mut tally) in std::mem::take(tallies) {
-                tally.time = ticks(tally.time).max(1);
-                tallies.entry(ids[counter.index()]).or_default().add(&tally);
+        let translate = |totals: &mut BTreeMap<CounterId, CounterTotal>| {
+            for (counter, mut total) in std::mem::take(totals) {
+                total.time = ticks(total.time).max(1);
+                totals.entry(ids[counter.index()]).or_default().add(&total);
             }
         };
         self.kernels.values_mut().for_each(translate);
@@ -129,16 +135,13 @@ impl CounterTotals {
     }
 }
 
-fn count(tallies: &mut BTreeMap<CounterId, CounterTotal>, ticks: u64, values: &[CounterValue]) {
+fn count(totals: &mut BTreeMap<CounterId, CounterTotal>, ticks: u64, values: &[CounterValue]) {
     for value in values.iter().filter(|v| v.number.as_f64().is_finite()) {
-        tallies
-            .entry(value.counter)
-            .or_default()
-            .add(&CounterTotal {
-                count: 1,
-                time: ticks.max(1),
-                sum: value.number,
-                mean: value.number.as_f64(),
-            });
+        totals.entry(value.counter).or_default().add(&CounterTotal {
+            count: 1,
+            time: ticks.max(1),
+            sum: value.number,
+            mean: value.number.as_f64(),
+        });
     }
 }

@@ -15,12 +15,12 @@ const NO_DETAIL: u8 = 0;
 const KERNEL: u8 = 1;
 
 /// Up to eight bytes, the first one lowest.
-pub(super) struct Short {
+pub(super) struct PackedBytes {
     pub bytes: u64,
     pub length: usize,
 }
 
-impl Short {
+impl PackedBytes {
     #[inline]
     pub fn of_plain_event(ticks: u64, kind: &EventKind) -> Option<Self> {
         let byte = |byte: u8| Self {
@@ -43,7 +43,7 @@ impl Short {
         }
     }
 
-    /// A number of at most two bytes. Events that are further apart than that are no burden.
+    /// Encodes a number of at most two bytes. Events that are further apart need no fast path.
     #[inline]
     fn of(number: u64) -> Option<Self> {
         let is_long = u64::from(number >= 1 << 7);
@@ -58,11 +58,12 @@ impl Short {
 /// The bytes that are yet to be read.
 pub(super) struct Cursor<'a>(pub &'a [u8]);
 
-pub(super) trait Quick: Sized {
+/// A record that the fast path can read. `None` means that postcard has to.
+pub(super) trait FastDecode: Sized {
     fn read(cursor: &mut Cursor) -> Option<Self>;
 }
 
-impl Quick for (u64, EventKind) {
+impl FastDecode for (u64, EventKind) {
     #[inline(always)]
     fn read(cursor: &mut Cursor) -> Option<Self> {
         let ticks = cursor.number()?;
@@ -75,7 +76,7 @@ impl Quick for (u64, EventKind) {
     }
 }
 
-impl Quick for (u64, u64, Operation) {
+impl FastDecode for (u64, u64, Operation) {
     #[inline(always)]
     fn read(cursor: &mut Cursor) -> Option<Self> {
         let (gap, ticks) = (cursor.number()?, cursor.number()?);
@@ -134,7 +135,7 @@ impl Cursor<'_> {
         self.number()?.try_into().ok()
     }
 
-    /// Of at most five bytes.
+    /// Reads a number of at most five bytes.
     #[inline(always)]
     fn number(&mut self) -> Option<u64> {
         let mut number = 0;

@@ -26,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod category;
 pub mod findings;
 pub mod parallel;
 pub mod progress;

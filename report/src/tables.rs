@@ -1,8 +1,7 @@
 //! Every table of a report.
 
 use zescore_analysis::findings::{Findings, OUTSIDE};
-use zescore_analysis::summary::counters::{Reading, Readings};
-use zescore_analysis::summary::{Named, Summary, Times};
+use zescore_analysis::summary::{Named, Reading, Readings, Summary, Times};
 use zescore_journal::counters::Aggregation;
 
 use super::table::Unit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};

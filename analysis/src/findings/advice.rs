@@ -1,7 +1,6 @@
 //! Puts the findings that matter into words.
 
-use super::OUTSIDE;
-use super::model::{Advice, Device, Findings, IdleCall, Topic};
+use super::model::{Advice, Device, Findings, IdleCall, OUTSIDE, Topic};
 use crate::units::{bytes, percent, quantity, seconds};
 use crate::words::{counted, shortened};
 

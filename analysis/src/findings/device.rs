@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use zescore_journal::definitions::{DeviceId, LocationId, LocationKind, RegionId};
-use zescore_journal::event::{Direction, Note};
+use zescore_journal::event::{Direction, Event};
 
 use super::launches::Stretches;
 use super::model::{Device, Findings, IdleCall, LoneCopies, Stretch};
 use super::sweep::{Sweep, Total};
-use super::thread::{Step, Thread, Visit};
+use super::thread::Thread;
 use crate::parallel::par_map;
-use crate::read::{Recording, Records, TraceRecord};
+use crate::read::{Recording, events_of};
 use crate::trace::{Axis, Nanos, WorkInOrder, in_seconds};
 
 /// The index of a process, and one of its locations.
@@ -104,7 +104,7 @@ fn examine(recording: &Recording, lanes: &[Place]) -> io::Result<Examined> {
             threads.retain(|&(process, _), _| axis(recording, process).life().1 >= gap.0);
         }
         let thread = threads.entry(place);
-        let thread = thread.or_insert_with(|| Thread::new(steps(recording, place)));
+        let thread = thread.or_insert_with(|| Thread::new(timed_events(recording, place)));
         let spend = |region, time| {
             if time > 0 {
                 examined.idle_in.entry(region).or_default()[usize::from(is_first)] += time;
@@ -119,24 +119,13 @@ fn examine(recording: &Recording, lanes: &[Place]) -> io::Result<Examined> {
     Ok(examined)
 }
 
-fn steps(
+fn timed_events(
     recording: &Recording,
     (process, thread): Place,
-) -> impl Iterator<Item = io::Result<(Nanos, Step)>> {
+) -> impl Iterator<Item = io::Result<(Nanos, Event)>> {
     let axis = axis(recording, process);
-    let step = move |record| match record {
-        TraceRecord::Enter(time, region, note) => {
-            let submits = match note {
-                Note::Submits { serial, .. } => Some(serial),
-                _ => None,
-            };
-            Some((axis.nanos(time), Step::Enter(Visit { region, submits })))
-        }
-        TraceRecord::Leave(time, ..) => Some((axis.nanos(time), Step::Leave)),
-        _ => None,
-    };
-    let records = Records::of(&recording.processes[process], thread);
-    records.filter_map(move |record| record.map(step).transpose())
+    let events = events_of(&recording.processes[process], thread);
+    events.map(move |event| event.map(|event| (axis.nanos(event.time), event)))
 }
 
 fn axis(recording: &Recording, process: usize) -> Axis<'_> {

@@ -18,9 +18,6 @@ use crate::summary::Summary;
 use crate::trace::Trace;
 use crate::words::counted;
 
-/// How the text and the tables call the time outside of all calls and regions.
-pub const OUTSIDE: &str = "(no recorded call)";
-
 impl Findings {
     pub fn of(summary: &Summary, trace: &Trace) -> Result<Self> {
         let mut findings = match trace {

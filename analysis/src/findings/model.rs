@@ -4,6 +4,9 @@
 
 use serde::Serialize;
 
+/// How the text and the tables call the time outside of all calls and regions.
+pub const OUTSIDE: &str = "(no recorded call)";
+
 #[derive(Default, Serialize)]
 pub struct Findings {
     /// The largest share first.

@@ -3,36 +3,27 @@
 use std::io;
 
 use zescore_journal::definitions::RegionId;
+use zescore_journal::event::{Event, Note};
 
+use crate::read::{Visit, VisitStack};
 use crate::trace::Nanos;
 
-pub enum Step {
-    Enter(Visit),
-    Leave,
-}
-
-#[derive(Clone, Copy)]
-pub struct Visit {
-    pub region: RegionId,
-    /// The serial of the work that the call submits.
-    pub submits: Option<u64>,
-}
-
-pub struct Thread<Steps> {
-    steps: Steps,
-    /// A step that has been read, and lies ahead.
-    ahead: Option<(Nanos, Step)>,
+/// A point in a thread's trace, which only moves forward.
+pub struct Thread<Events> {
+    events: Events,
+    /// An event that has been read, and lies after `now`.
+    ahead: Option<(Nanos, Event)>,
     now: Nanos,
-    open: Vec<Visit>,
+    visits: VisitStack,
 }
 
-impl<Steps: Iterator<Item = io::Result<(Nanos, Step)>>> Thread<Steps> {
-    pub fn new(steps: Steps) -> Self {
+impl<Events: Iterator<Item = io::Result<(Nanos, Event)>>> Thread<Events> {
+    pub fn new(events: Events) -> Self {
         Self {
-            steps,
+            events,
             ahead: None,
             now: 0,
-            open: Vec::new(),
+            visits: VisitStack::default(),
         }
     }
 
@@ -44,9 +35,9 @@ impl<Steps: Iterator<Item = io::Result<(Nanos, Step)>>> Thread<Steps> {
         serial: u64,
         mut spend: impl FnMut(Option<RegionId>, Nanos),
     ) -> io::Result<bool> {
-        let submits = |visit: &Visit| visit.submits == Some(serial);
+        let submits = |visit: &Visit| matches!(visit.note, Note::Submits { serial: own, .. } if own == serial);
         self.go_to(start, |_, _| {})?;
-        let mut was_open = self.open.iter().any(submits);
+        let mut was_open = self.visits.open().iter().any(submits);
         self.go_to(end, |innermost, time| {
             was_open |= innermost.is_some_and(submits);
             spend(innermost.map(|visit| visit.region), time);
@@ -61,42 +52,50 @@ impl<Steps: Iterator<Item = io::Result<(Nanos, Step)>>> Thread<Steps> {
     ) -> io::Result<()> {
         loop {
             if self.ahead.is_none() {
-                self.ahead = self.steps.next().transpose()?;
+                self.ahead = self.events.next().transpose()?;
             }
-            let step = self.ahead.take_if(|(time, _)| *time <= end);
-            let until = step.as_ref().map_or(end, |&(time, _)| time).max(self.now);
-            spend(self.open.last(), until - self.now);
+            let next = self.ahead.take_if(|(time, _)| *time <= end);
+            let until = next.as_ref().map_or(end, |&(time, _)| time).max(self.now);
+            spend(self.visits.open().last(), until - self.now);
             self.now = until;
-            match step {
-                Some((_, Step::Enter(visit))) => self.open.push(visit),
-                Some((_, Step::Leave)) => _ = self.open.pop(),
-                None => return Ok(()),
-            }
+            let Some((_, event)) = next else {
+                return Ok(());
+            };
+            self.visits.apply(event, |_, _| io::Result::Ok(()))?;
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use zescore_journal::clock::Timestamp;
+    use zescore_journal::event::EventKind;
+
     use super::*;
 
     #[test]
     fn a_gap_is_divided_among_the_innermost_regions() {
-        let enter = |region, submits| {
-            let region = RegionId(region);
-            Step::Enter(Visit { region, submits })
+        let enter = |region, submits: Option<u64>| {
+            let callsite = None;
+            let note = submits.map_or(Note::None, |serial| Note::Submits { serial, callsite });
+            EventKind::Enter(RegionId(region), note)
         };
-        let steps = [
+        let leave = EventKind::Leave(Note::None);
+        let events = [
             (10, enter(1, None)),
             (20, enter(2, Some(0))),
-            (30, Step::Leave),
+            (30, leave),
             (50, enter(2, Some(1))),
             (55, enter(3, None)),
-            (70, Step::Leave),
-            (70, Step::Leave),
-            (80, Step::Leave),
+            (70, leave),
+            (70, leave),
+            (80, leave),
         ];
-        let mut thread = Thread::new(steps.into_iter().map(Ok));
+        let events = events.map(|(nanos, kind)| {
+            let time = Timestamp(nanos);
+            Ok((nanos, Event { time, kind }))
+        });
+        let mut thread = Thread::new(events.into_iter());
         let mut during = |gap, serial| {
             let mut spent = [0; 4];
             let spend = |region: Option<RegionId>, time| {

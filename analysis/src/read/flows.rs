@@ -9,8 +9,10 @@ use std::io;
 use zescore_journal::definitions::LocationId;
 use zescore_journal::event::{Detail, Note, Operation};
 
-use super::serials::Serials;
-use super::{Process, TraceReader, TraceRecord};
+use super::process::Process;
+use super::record::TraceRecord;
+use super::submissions::{Sightings, Unpaired};
+use super::trace_reader::TraceReader;
 
 /// A record's part in the arrows, with its submission's id. That is never 0, and no other
 /// submission in the recording has it.
@@ -45,112 +47,62 @@ impl<'a> Flows<'a> {
     pub fn of(process: &'a Process) -> io::Result<Self> {
         let unpaired = match &process.unpaired {
             Some(kept) => Cow::Borrowed(kept),
-            None => Cow::Owned(Sightings::in_journal_of(process)?.unpaired()),
+            None => Cow::Owned(unpaired_in_journal(process)?),
         };
         Ok(Self { process, unpaired })
     }
 
-    /// What a record of that location is.
+    /// Gives the part that a record of `location` has in a flow.
     #[inline]
     pub fn end(&self, location: LocationId, record: &TraceRecord) -> FlowEnd {
-        let end = match record {
-            TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
-                self.id(location, *serial).map(FlowEnd::Source)
-            }
-            TraceRecord::Span(span) => {
-                let Operation { origin, detail, .. } = &span.operation;
-                let id = self.id(origin.thread, origin.serial);
-                match detail {
-                    Detail::Replay(_) => id.map(FlowEnd::Replay),
-                    _ => id.map(FlowEnd::Destination),
-                }
-            }
-            _ => None,
+        match record {
+            TraceRecord::Enter(_, _, note) => self.end_of_call(location, *note),
+            TraceRecord::Span(span) => self.end_of_operation(&span.operation),
+            _ => FlowEnd::None,
+        }
+    }
+
+    /// Gives the part of the call on `thread` whose Enter has that `note`.
+    #[inline]
+    pub fn end_of_call(&self, thread: LocationId, note: Note) -> FlowEnd {
+        let Note::Submits { serial, .. } = note else {
+            return FlowEnd::None;
         };
-        end.unwrap_or(FlowEnd::None)
+        self.id(thread, serial)
+            .map_or(FlowEnd::None, FlowEnd::Source)
+    }
+
+    #[inline]
+    pub fn end_of_operation(&self, Operation { origin, detail, .. }: &Operation) -> FlowEnd {
+        match (self.id(origin.thread, origin.serial), detail) {
+            (None, _) => FlowEnd::None,
+            (Some(id), Detail::Replay(_)) => FlowEnd::Replay(id),
+            (Some(id), _) => FlowEnd::Destination(id),
+        }
     }
 
     #[inline]
     fn id(&self, thread: LocationId, serial: u64) -> Option<u64> {
-        let lone = self.unpaired.0.get(thread.index());
-        let is_lone = lone.is_some_and(|lone| lone.contains(serial));
-        (!is_lone).then(|| self.process.submission_id(thread, serial))
+        let is_paired = !self.unpaired.contains(thread, serial);
+        is_paired.then(|| self.process.submission_id(thread, serial))
     }
 }
 
-/// By thread, the submissions that a record names, but that lack their call or their work.
-#[derive(Clone, Debug)]
-pub(super) struct Unpaired(Vec<Serials>);
-
-impl Unpaired {
-    pub fn bytes(&self) -> usize {
-        self.0.iter().map(Serials::bytes).sum()
-    }
-}
-
-/// By thread, the submissions that have been met so far.
-#[derive(Default)]
-pub(super) struct Sightings(Vec<Sighted>);
-
-#[derive(Default)]
-struct Sighted {
-    calls: Serials,
-    operations: Serials,
-    replays: Serials,
-}
-
-impl Sightings {
-    fn in_journal_of(process: &Process) -> io::Result<Self> {
-        let (mut sightings, mut journal) = (Self::default(), TraceReader::of(process));
-        for location in (0..process.locations.len() as u32).map(LocationId) {
-            journal.for_each_record(location, |record| {
-                match record {
-                    TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
-                        sightings.call(location, serial)
-                    }
-                    TraceRecord::Span(span) => sightings.work(&span.operation),
-                    _ => {}
+fn unpaired_in_journal(process: &Process) -> io::Result<Unpaired> {
+    let (mut seen, mut reader) = (Sightings::default(), TraceReader::of(process));
+    for location in (0..process.locations.len() as u32).map(LocationId) {
+        reader.for_each_record(location, |record| {
+            match record {
+                TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
+                    seen.call(location, serial)
                 }
-                io::Result::Ok(())
-            })?;
-        }
-        Ok(sightings)
+                TraceRecord::Span(span) => seen.work(&span.operation),
+                _ => {}
+            }
+            io::Result::Ok(())
+        })?;
     }
-
-    #[inline]
-    pub fn call(&mut self, thread: LocationId, serial: u64) {
-        self.of(thread).calls.insert(serial);
-    }
-
-    #[inline]
-    pub fn work(&mut self, &Operation { origin, detail, .. }: &Operation) {
-        let sighted = self.of(origin.thread);
-        match detail {
-            Detail::Replay(_) => sighted.replays.insert(origin.serial),
-            _ => sighted.operations.insert(origin.serial),
-        }
-    }
-
-    pub fn unpaired(self) -> Unpaired {
-        let lone = |sighted: Sighted| {
-            let sets = [&sighted.calls, &sighted.operations, &sighted.replays];
-            Serials::combine(sets, |[call, operation, replay]| {
-                (call | operation | replay) & !(call & operation)
-            })
-        };
-        let mut threads: Vec<_> = self.0.into_iter().map(lone).collect();
-        while threads.pop_if(|lone| lone.bytes() == 0).is_some() {}
-        threads.shrink_to_fit();
-        Unpaired(threads)
-    }
-
-    #[inline]
-    fn of(&mut self, thread: LocationId) -> &mut Sighted {
-        if self.0.len() <= thread.index() {
-            self.0.resize_with(thread.index() + 1, Sighted::default);
-        }
-        &mut self.0[thread.index()]
-    }
+    Ok(seen.unpaired())
 }
 
 #[cfg(test)]

@@ -5,22 +5,28 @@
 //! its flaw.
 
 mod axis;
-mod counters;
+mod batches;
+mod contents;
 mod flows;
 mod pool;
 mod process;
 mod ranks;
+mod record;
 mod recording;
-mod records;
 mod scan;
 mod serials;
+mod submissions;
 mod trace_reader;
+mod visit;
 mod world;
 
 pub use axis::{ClockAlignment, ClockOffset, TraceClock};
 pub use flows::{FlowEnd, Flows};
 pub use process::{Interruption, Process};
+pub use record::TraceRecord;
 pub use recording::{Host, ReadError, Recording};
-pub use records::Records;
-pub use trace_reader::{TraceReader, TraceRecord};
-pub(crate) use {pool::Pools, scan::Contents, scan::Scan};
+pub use trace_reader::TraceReader;
+pub use visit::Visit;
+
+pub(crate) use batches::{BatchedRecords, events_of, spans_of};
+pub(crate) use {contents::Contents, pool::Pools, scan::Scan, visit::VisitStack};

@@ -17,8 +17,9 @@ use zescore_journal::file::CheckpointExtension;
 use zescore_journal::profile::Profile;
 
 use super::axis::{ClockOffset, Rescale};
-use super::flows::Unpaired;
-use super::scan::{Scan, Stream};
+use super::contents::Stream;
+use super::scan::Scan;
+use super::submissions::Unpaired;
 
 /// What a process was in the middle of when its journal broke off.
 #[derive(Clone, Debug, Default)]
@@ -125,8 +126,8 @@ pub struct Process {
     /// `None` if the scan found too many to keep.
     pub(super) unpaired: Option<Unpaired>,
     first_submissions: Vec<u64>,
-    pub(super) filter: Option<Arc<String>>,
-    pub(super) matched_rules: Option<Vec<u32>>,
+    pub(crate) filter: Option<Arc<String>>,
+    pub(crate) matched_rules: Option<Vec<u32>>,
 }
 
 impl Process {

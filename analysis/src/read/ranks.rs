@@ -8,7 +8,7 @@ use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
 use zescore_journal::definitions::Annotation;
 
-use super::Process;
+use super::process::Process;
 use super::scan::Scan;
 
 /// By start, except that a job's processes stand together where its first one does, by rank.

@@ -1,6 +1,5 @@
 //! Merges the definitions of an experiment's processes.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::io::{self, ErrorKind};
 use std::mem::discriminant;
@@ -10,7 +9,6 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
-use zescore_filter::Filter;
 use zescore_journal::accounting::Accounting;
 use zescore_journal::counters::{Aggregation, Counter, CounterId, Number};
 use zescore_journal::definitions::{
@@ -20,10 +18,11 @@ use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::settings::Settings;
 
 use super::axis::{Axis, ClockAlignment, ClockOffset, Rescale, TraceClock};
+use super::contents::Stream;
 use super::pool::Pools;
 use super::process::{Ids, Process, Translation};
 use super::ranks;
-use super::scan::{Scan, Stream};
+use super::scan::Scan;
 use crate::parallel::par_map;
 
 #[derive(Debug, thiserror::Error)]
@@ -178,30 +177,6 @@ impl Recording {
         trees.all(|tree| tree.nodes().is_empty())
             && self.processes.iter().all(|p| p.profile.counters.is_empty())
             && self.accounting().submitted == 0
-    }
-
-    /// A sentence for each filter with rules that have matched nothing in any process.
-    pub fn unmatched_rules(&self) -> Vec<String> {
-        let mut filters = BTreeMap::<&str, BTreeSet<u32>>::new();
-        for process in &self.processes {
-            // We do not see what a Score-P in the process filters.
-            match (&process.filter, &process.matched_rules) {
-                (None, _) => {}
-                (Some(text), Some(rules))
-                    if crate::scorep::ScorepProcess::of(process).is_none() =>
-                {
-                    filters.entry(text).or_default().extend(rules);
-                }
-                _ => return Vec::new(),
-            }
-        }
-        let describe = |(text, matched): (&str, BTreeSet<u32>)| {
-            text.parse::<Filter>()
-                .ok()?
-                .describe_unmatched(|rule| matched.contains(&rule))
-        };
-        let all = filters.into_iter().filter(|_| self.is_complete());
-        all.filter_map(describe).collect()
     }
 
     /// Whether every process was measured, and ended that in good order with all operations

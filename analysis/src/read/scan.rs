@@ -1,87 +1,18 @@
 //! One pass over a journal, which keeps all that comes before the first damage.
 
 use std::io;
-use std::mem::{Discriminant, discriminant};
 use std::path::Path;
-use std::sync::Arc;
 
-use hashbrown::HashMap;
 use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Anchor, Timestamp};
-use zescore_journal::counters::{Counter, CounterId, CounterValue};
-use zescore_journal::definitions::{
-    Annotation, Context, ContextId, Definition, Device, Location, LocationId, LocationKind, Metric,
-    ProcessIdentity, Queue, Region, TextId,
-};
-use zescore_journal::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
+use zescore_journal::definitions::{Annotation, Definition, ProcessIdentity};
 use zescore_journal::file::{
-    Checkpoint, CheckpointExtension, FrameContent, FrameOffset, JournalReader, Payload, damaged,
-    decode_events, decode_spans,
+    Checkpoint, CheckpointExtension, FrameContent, JournalReader, damaged,
 };
-use zescore_journal::profile::Profile;
 use zescore_journal::settings::Settings;
 
-use super::flows::{Sightings, Unpaired};
+use super::contents::Contents;
 use super::pool::Pools;
-
-/// A location's share of a journal.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Stream {
-    /// Empty if there were too many to keep.
-    pub frames: Vec<FrameOffset>,
-    pub frame_count: usize,
-    pub records: u64,
-    pub last: Timestamp,
-    /// One more than the highest serial of this thread's submissions that any record names.
-    pub submissions: u64,
-    pub memory_scopes: Vec<Option<ContextId>>,
-    /// Each list of counters that a span or a sample has.
-    pub counter_sets: Vec<Vec<CounterId>>,
-}
-
-impl Stream {
-    pub fn count(&mut self, start: Timestamp, end: Timestamp) -> io::Result<()> {
-        require(self.last <= start)?;
-        self.last = end;
-        self.records += 1;
-        Ok(())
-    }
-
-    fn count_submission(&mut self, serial: u64) {
-        self.submissions = self.submissions.max(serial.saturating_add(1));
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Contents {
-    /// No record is older.
-    start: Timestamp,
-    max_depth: u32,
-    pub regions: Vec<Arc<Region>>,
-    pub texts: Vec<Arc<String>>,
-    pub metrics: Vec<Arc<Metric>>,
-    pub counters: Vec<Arc<Counter>>,
-    pub filter: Option<Arc<String>>,
-    pub annotations: Vec<Annotation>,
-    pub alignments: Vec<Alignment>,
-    /// Of the streams' parameters, one for each name and kind of value.
-    pub parameters: HashMap<(TextId, Discriminant<ParameterValue>), Parameter>,
-    pub devices: Vec<Device>,
-    pub contexts: Vec<Context>,
-    pub queues: Vec<Queue>,
-    pub locations: Vec<Location>,
-    pub notices: Vec<String>,
-    /// By location.
-    pub streams: Vec<Stream>,
-    /// Of the streams' records.
-    pub profile: Profile,
-    pub checkpoint: Option<Checkpoint>,
-    sightings: Sightings,
-    /// `None` if there were too many to keep.
-    pub(super) unpaired: Option<Unpaired>,
-    /// The rules of the filter that have matched, if the process has noted them.
-    pub matched_rules: Option<Vec<u32>>,
-}
 
 pub(crate) struct Scan {
     pub identity: ProcessIdentity,
@@ -104,13 +35,9 @@ impl Scan {
             return Err(damaged("it names no process"));
         };
 
-        let mut contents = Contents {
-            start: identity.start.ticks,
-            max_depth: Settings::of(identity.settings.clone()).max_depth,
-            ..Contents::default()
-        };
+        let max_depth = Settings::of(identity.settings.clone()).max_depth;
+        let mut contents = Contents::new(identity.start.ticks, max_depth);
         let damage = contents.read(&mut reader, pools).err();
-        contents.unpaired = Some(std::mem::take(&mut contents.sightings).unpaired());
         if contents.locations.is_empty() {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
         }
@@ -197,236 +124,5 @@ impl Scan {
     pub fn last_anchor(&self) -> Anchor {
         let checkpoint = self.contents.checkpoint.as_ref();
         checkpoint.map_or(self.identity.calibration, |checkpoint| checkpoint.time)
-    }
-}
-
-impl Contents {
-    pub fn remarks(&self) -> impl Iterator<Item = &CheckpointExtension> {
-        self.checkpoint.iter().flat_map(|last| &last.extensions)
-    }
-
-    fn read(&mut self, reader: &mut JournalReader, pools: &Pools) -> io::Result<()> {
-        // A room lies before the definitions that its checkpoint refers to.
-        let (mut checkpoints, mut heartbeats) = (Vec::new(), Vec::new());
-        let result = (|| {
-            while let Some(item) = reader.next_item()? {
-                match item {
-                    FrameContent::Definitions(all) => {
-                        all.into_iter().try_for_each(|d| self.define(d, pools))?
-                    }
-                    FrameContent::Records(location, frame, payload) => {
-                        self.add(location, frame, payload)?
-                    }
-                    FrameContent::Checkpoint(checkpoint) => checkpoints.extend(checkpoint),
-                    FrameContent::Heartbeat(heartbeat) => heartbeats.push(heartbeat),
-                }
-            }
-            Ok(())
-        })();
-        checkpoints.retain(|checkpoint| self.defines_all_in(&checkpoint.profile));
-        self.checkpoint = checkpoints
-            .into_iter()
-            .max_by_key(|c| c.serial)
-            .map(|it| *it);
-        for heartbeat in heartbeats {
-            if let Some(last) = self
-                .checkpoint
-                .as_mut()
-                .filter(|it| it.time.nanos < heartbeat.time.nanos)
-            {
-                last.time = heartbeat.time;
-                last.extensions
-                    .retain(|it| !matches!(it, CheckpointExtension::Date(_)));
-                last.extensions
-                    .push(CheckpointExtension::Date(heartbeat.date));
-            }
-        }
-        result
-    }
-
-    fn define(&mut self, definition: Definition, pools: &Pools) -> io::Result<()> {
-        match definition {
-            Definition::Process(_) => return Err(damaged("it names a second process")),
-            Definition::Region(region) => self.regions.push(pools.regions.share(region)),
-            Definition::Device(device) => self.devices.push(device),
-            Definition::Context(context) => {
-                require(context.device.index() < self.devices.len())?;
-                self.contexts.push(context);
-            }
-            Definition::Queue(queue) => {
-                require(queue.context.index() < self.contexts.len())?;
-                self.queues.push(queue);
-            }
-            Definition::Location(location) => {
-                let queue = location.kind.queue();
-                require(queue.is_none_or(|queue| queue.index() < self.queues.len()))?;
-                if let LocationKind::Samples(context) = location.kind {
-                    require(context.index() < self.contexts.len())?;
-                }
-                require(!self.locations.is_empty() || location.kind == LocationKind::Thread)?;
-                self.locations.push(location);
-                self.streams.push(Stream {
-                    last: self.start,
-                    ..Stream::default()
-                });
-            }
-            Definition::Notice(notice) => self.notices.push(notice),
-            Definition::Alignment(alignment) => self.alignments.push(alignment),
-            Definition::Text(text) => self.texts.push(pools.texts.share(text)),
-            Definition::Metric(metric) => self.metrics.push(pools.metrics.share(metric)),
-            Definition::Counter(counter) => self.counters.push(pools.counters.share(counter)),
-            Definition::Annotation(Annotation {
-                location: None,
-                name,
-                value,
-            }) if name == Annotation::FILTER => {
-                self.filter = Some(pools.texts.share(value));
-            }
-            Definition::Annotation(Annotation { name, value, .. })
-                if name == Annotation::MATCHED_RULE =>
-            {
-                self.matched_rules
-                    .get_or_insert_default()
-                    .extend(value.parse::<u32>());
-            }
-            Definition::Annotation(annotation) => {
-                require(
-                    annotation
-                        .location
-                        .is_none_or(|id| id.index() < self.locations.len()),
-                )?;
-                self.annotations.push(annotation);
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds the records of a frame, up to the first that makes no sense.
-    fn add(
-        &mut self,
-        location: LocationId,
-        frame: FrameOffset,
-        payload: Payload,
-    ) -> io::Result<()> {
-        require(location.index() < self.locations.len())?;
-        self.streams[location.index()].frames.push(frame);
-        self.streams[location.index()].frame_count += 1;
-        let Payload { bytes, is_counted } = payload;
-        match (self.locations[location.index()].kind, is_counted) {
-            (LocationKind::Lane(_) | LocationKind::Replays(_), false) => {
-                decode_spans(bytes).try_for_each(|span| self.add_span(location, &span?, &[]))
-            }
-            (LocationKind::Thread | LocationKind::Metrics, false) => {
-                decode_events(bytes).try_for_each(|event| self.add_event(location, &event?))
-            }
-            (LocationKind::Lane(_) | LocationKind::Replays(_), true) => {
-                self.add_counted(location, bytes)
-            }
-            (LocationKind::Samples(_), false) => self.add_samples(location, bytes),
-            (_, true) => require(false),
-        }
-    }
-
-    #[inline(always)]
-    pub fn add_span(
-        &mut self,
-        location: LocationId,
-        span: &Span,
-        values: &[CounterValue],
-    ) -> io::Result<()> {
-        let origin = span.operation.origin;
-        require(self.defines_operation(&span.operation))?;
-        self.streams[location.index()].count(span.start, span.end)?;
-        self.streams[origin.thread.index()].count_submission(origin.serial);
-        self.sightings.work(&span.operation);
-        self.profile.add_span(location, span, values);
-        Ok(())
-    }
-
-    fn add_event(&mut self, location: LocationId, event: &Event) -> io::Result<()> {
-        let depth = self.profile.tree(location).depth();
-        require(match (self.locations[location.index()].kind, event.kind) {
-            (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
-            (LocationKind::Thread, EventKind::Leave(_)) => depth > 0,
-            (LocationKind::Thread, EventKind::Parameter(parameter)) => self.defines(parameter),
-            (LocationKind::Thread, EventKind::Metric(id, _)) => id.index() < self.metrics.len(),
-            (LocationKind::Thread, EventKind::Position(_)) => true,
-            (LocationKind::Metrics, EventKind::Memory(context, _)) => {
-                context.is_none_or(|context| context.index() < self.contexts.len())
-            }
-            _ => false,
-        })?;
-        let stream = &mut self.streams[location.index()];
-        stream.count(event.time, event.time)?;
-        if let EventKind::Enter(_, Note::Submits { serial, .. }) = event.kind {
-            stream.count_submission(serial);
-            self.sightings.call(location, serial);
-        }
-        if let EventKind::Memory(scope, _) = event.kind
-            && !stream.memory_scopes.contains(&scope)
-        {
-            stream.memory_scopes.push(scope);
-        }
-        if let EventKind::Parameter(parameter) = event.kind {
-            self.parameters
-                .insert((parameter.name, discriminant(&parameter.value)), parameter);
-        }
-        self.profile
-            .add_events(location, std::slice::from_ref(event), self.max_depth);
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub fn defines_operation(&self, Operation { region, origin, .. }: &Operation) -> bool {
-        let thread = self.locations.get(origin.thread.index());
-        region.index() < self.regions.len()
-            && thread.is_some_and(|it| it.kind == LocationKind::Thread)
-    }
-
-    fn defines(&self, Parameter { name, value }: Parameter) -> bool {
-        let value = if let ParameterValue::Text(text) = value {
-            text
-        } else {
-            name
-        };
-        name.max(value).index() < self.texts.len()
-    }
-
-    fn defines_metrics_of(&self, tree: &CallTree) -> bool {
-        tree.metrics().keys().all(|&(node, metric)| {
-            (node == CallTree::OUTSIDE || (node as usize) < tree.nodes().len())
-                && metric.index() < self.metrics.len()
-        })
-    }
-
-    fn defines_all_in(&self, profile: &Profile) -> bool {
-        let mut nodes = profile
-            .trees
-            .iter()
-            .flat_map(|tree| tree.nodes().iter().zip(0..));
-        let mut graph_nodes = profile.graphs.values().flat_map(|graph| graph.nodes.keys());
-        profile.trees.len() <= self.locations.len()
-            && profile
-                .trees
-                .iter()
-                .all(|tree| self.defines_metrics_of(tree))
-            && self.defines_tallies_of(profile)
-            && graph_nodes.all(|(_, region)| region.index() < self.regions.len())
-            && nodes.all(|(node, index)| {
-                node.key.region.index() < self.regions.len()
-                    && node
-                        .key
-                        .parameter
-                        .is_none_or(|parameter| self.defines(parameter))
-                    && node.parent.is_none_or(|parent| parent < index)
-            })
-    }
-}
-
-pub(super) fn require(condition: bool) -> io::Result<()> {
-    if condition {
-        Ok(())
-    } else {
-        Err(damaged("a record contradicts the ones before it"))
     }
 }

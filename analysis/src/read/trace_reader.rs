@@ -1,82 +1,46 @@
-//! The second pass over a journal, which streams the records that the scan has vouched for.
+//! The second pass over a journal, which streams the records that the scan has checked.
 
 use std::io;
-use std::mem::take;
 
-use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::{CounterValue, Sample};
-use zescore_journal::definitions::{ContextId, LocationId, LocationKind, MetricId, RegionId};
-use zescore_journal::event::{EventKind, Note, Number, Parameter, Span};
+use zescore_journal::definitions::{LocationId, LocationKind};
+use zescore_journal::event::{Event, EventKind, Note, Span};
 use zescore_journal::file::{
     FrameContent, FrameOffset, JournalReader, OwnedSample, Payload, damaged, decode_counted,
     decode_events, decode_samples, decode_spans,
 };
 
-use super::Process;
-use super::scan::Stream;
+use super::contents::Stream;
+use super::process::Process;
+use super::record::TraceRecord;
+use super::visit::{Visit, VisitStack};
 
-/// An entry of a location's trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TraceRecord {
-    Enter(Timestamp, RegionId, Note),
-    Leave(Timestamp, RegionId, Note),
-    /// The bytes now allocated in a context or, with none, on the host.
-    Memory(Timestamp, Option<ContextId>, u64),
-    /// Belongs to the present visit of the innermost open region.
-    Parameter(Timestamp, Parameter),
-    Metric(Timestamp, MetricId, Number),
-    /// Another tool had recorded this many events for the thread before the records that follow.
-    Position(u64),
-    Span(Span),
-}
-
-/// Opens the file once for all locations, since on a shared file system that asks a server.
+/// Streams the trace of one process, location by location.
+///
+/// It opens the journal once for all locations, since on a shared file system that asks a server.
 pub struct TraceReader<'a> {
     process: &'a Process,
-    reader: Option<JournalReader>,
-    /// By location, once frames that the scan has not kept have been searched.
+    file: Option<JournalReader>,
+    /// Each location's frames, if the scan has not kept them and they have been searched again.
     found: Vec<Vec<FrameOffset>>,
-    /// With one, each read takes just the next frame of its location.
-    bookmark: Option<Bookmark>,
 }
 
-struct Bookmark {
-    frame: usize,
-    vouched: Vouched,
-    open: Vec<RegionId>,
+/// How far the trace of a location has been read.
+pub(super) struct TraceCursor {
+    location: LocationId,
+    next_frame: usize,
+    /// The scan has checked this many more records. Any that follow them may be damaged.
+    records_left: u64,
+    open_regions: usize,
 }
 
 impl<'a> TraceReader<'a> {
     pub fn of(process: &'a Process) -> Self {
         Self {
             process,
-            reader: None,
+            file: None,
             found: Vec::new(),
-            bookmark: None,
         }
-    }
-
-    /// One that streams a single location, a frame for each call.
-    pub(super) fn by_frames(process: &'a Process, location: LocationId) -> Self {
-        let bookmark = Bookmark {
-            frame: 0,
-            vouched: Vouched(process.streams[location.index()].records),
-            open: Vec::new(),
-        };
-        Self {
-            bookmark: Some(bookmark),
-            ..Self::of(process)
-        }
-    }
-
-    /// The file is opened again when it is needed.
-    pub(super) fn close(&mut self) {
-        self.reader = None;
-    }
-
-    /// Whether a journal that is read [by frames](Self::by_frames) has records left.
-    pub(super) fn goes_on(&self) -> bool {
-        self.bookmark.as_ref().is_some_and(|at| at.vouched.0 > 0)
     }
 
     /// Streams a location's trace. Regions that were never left are left at the process's end.
@@ -84,12 +48,31 @@ impl<'a> TraceReader<'a> {
     pub fn for_each_record<E: From<io::Error>>(
         &mut self,
         location: LocationId,
-        mut visit: impl FnMut(TraceRecord) -> Result<(), E>,
+        mut handle: impl FnMut(TraceRecord) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.for_each_with_visit(location, |record, _: Option<&mut Visit>| handle(record))
+    }
+
+    /// Streams a location's [records](Self::for_each_record), each with its visit.
+    ///
+    /// That is the visit which an Enter begins or a Leave ends, and for any other record the
+    /// innermost open one. A span has none.
+    pub fn for_each_with_visit<T: Default, E: From<io::Error>>(
+        &mut self,
+        location: LocationId,
+        mut handle: impl FnMut(TraceRecord, Option<&mut Visit<T>>) -> Result<(), E>,
     ) -> Result<(), E> {
         match self.process.locations[location.index()].kind {
-            LocationKind::Thread | LocationKind::Metrics => self.for_each_event(location, visit),
+            LocationKind::Thread | LocationKind::Metrics => {
+                let mut cursor = TraceCursor::new(self.process, location);
+                let mut stack = VisitStack::default();
+                while !cursor.is_at_end() {
+                    self.read_events(&mut cursor, |event| stack.apply(event, &mut handle))?;
+                }
+                Ok(())
+            }
             LocationKind::Lane(_) | LocationKind::Replays(_) => {
-                self.for_each_span(location, |span, _| visit(TraceRecord::Span(span)))
+                self.for_each_span(location, |span, _| handle(TraceRecord::Span(span), None))
             }
             LocationKind::Samples(_) => Ok(()),
         }
@@ -99,151 +82,165 @@ impl<'a> TraceReader<'a> {
     pub fn for_each_span<E: From<io::Error>>(
         &mut self,
         location: LocationId,
-        mut visit: impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
+        mut handle: impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let process = self.process;
-        if process.locations[location.index()].kind.queue().is_none() {
+        if self.process.locations[location.index()]
+            .kind
+            .queue()
+            .is_none()
+        {
             return Ok(());
         }
-        let translate = |mut span: Span| {
-            span.operation.region = process.ids.regions[span.operation.region.index()];
-            (span.start, span.end) = (process.time(span.start), process.time(span.end));
-            span
-        };
-        self.for_each_frame(location, |payload, vouched| {
-            if payload.is_counted {
-                return vouched.visit(decode_counted(payload.bytes), |(span, mut values)| {
-                    process.ids.values(&mut values);
-                    visit(translate(span), &values)
-                });
-            }
-            vouched.visit(decode_spans(payload.bytes), |span| {
-                visit(translate(span), &[])
-            })
-        })
+        let mut cursor = TraceCursor::new(self.process, location);
+        while !cursor.is_at_end() {
+            self.read_spans(&mut cursor, &mut handle)?;
+        }
+        Ok(())
     }
 
     /// Streams the samples of a [`LocationKind::Samples`]. Other locations have none.
     pub fn for_each_sample<E: From<io::Error>>(
         &mut self,
         location: LocationId,
-        mut visit: impl FnMut(Sample) -> Result<(), E>,
+        mut handle: impl FnMut(Sample) -> Result<(), E>,
     ) -> Result<(), E> {
         let process = self.process;
         let LocationKind::Samples(_) = process.locations[location.index()].kind else {
             return Ok(());
         };
-        self.for_each_frame(location, |payload, vouched| {
-            vouched.visit(decode_samples(payload.bytes), |mut sample| {
+        let mut cursor = TraceCursor::new(process, location);
+        while !cursor.is_at_end() {
+            let payload = self.next_frame(&mut cursor)?;
+            cursor.take(decode_samples(payload.bytes), |mut sample| {
                 if let OwnedSample::Taken(start, end, values) = &mut sample {
                     (*start, *end) = (process.time(*start), process.time(*end));
                     process.ids.values(values);
                 }
-                visit(sample.as_sample())
-            })
+                handle(sample.as_sample())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Closes the journal, which is opened again when it is needed.
+    pub(super) fn close(&mut self) {
+        self.file = None;
+    }
+
+    /// Reads the next frame of a location that has spans.
+    pub(super) fn read_spans<E: From<io::Error>>(
+        &mut self,
+        cursor: &mut TraceCursor,
+        mut handle: impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let process = self.process;
+        let translate = |mut span: Span| {
+            span.operation.region = process.ids.regions[span.operation.region.index()];
+            (span.start, span.end) = (process.time(span.start), process.time(span.end));
+            span
+        };
+        let payload = self.next_frame(cursor)?;
+        if payload.is_counted {
+            return cursor.take(decode_counted(payload.bytes), |(span, mut values)| {
+                process.ids.values(&mut values);
+                handle(translate(span), &values)
+            });
+        }
+        cursor.take(decode_spans(payload.bytes), |span| {
+            handle(translate(span), &[])
         })
     }
 
-    fn for_each_event<E: From<io::Error>>(
+    /// Reads the next frame of a location that has events. After the last frame, it adds a Leave
+    /// for each region that is still open.
+    pub(super) fn read_events<E: From<io::Error>>(
         &mut self,
-        location: LocationId,
-        mut visit: impl FnMut(TraceRecord) -> Result<(), E>,
+        cursor: &mut TraceCursor,
+        mut handle: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<(), E> {
         let (process, ids) = (self.process, &self.process.ids);
-        let open = self.bookmark.as_mut().map(|at| take(&mut at.open));
-        let mut open = open.unwrap_or_default();
-        self.for_each_frame(location, |payload, vouched| {
-            vouched.visit(decode_events(payload.bytes), |event| {
-                let time = process.time(event.time);
-                match event.kind {
-                    EventKind::Enter(id, note) => {
-                        open.push(ids.regions[id.index()]);
-                        visit(TraceRecord::Enter(time, ids.regions[id.index()], note))
-                    }
-                    EventKind::Leave(note) => match open.pop() {
-                        Some(region) => visit(TraceRecord::Leave(time, region, note)),
-                        None => Ok(()),
-                    },
-                    EventKind::Memory(scope, bytes) => {
-                        visit(TraceRecord::Memory(time, scope, bytes))
-                    }
-                    EventKind::Parameter(parameter) => {
-                        visit(TraceRecord::Parameter(time, ids.parameter(parameter)))
-                    }
-                    EventKind::Metric(id, value) => {
-                        visit(TraceRecord::Metric(time, ids.metrics[id.index()], value))
-                    }
-                    EventKind::Position(count) => visit(TraceRecord::Position(count)),
+        let (payload, mut open) = (self.next_frame(cursor)?, cursor.open_regions);
+        cursor.take(decode_events(payload.bytes), |mut event| {
+            event.time = process.time(event.time);
+            match &mut event.kind {
+                EventKind::Enter(region, _) => {
+                    *region = ids.regions[region.index()];
+                    open += 1;
                 }
-            })
+                EventKind::Leave(_) => open = open.saturating_sub(1),
+                EventKind::Parameter(parameter) => *parameter = ids.parameter(*parameter),
+                EventKind::Metric(metric, _) => *metric = ids.metrics[metric.index()],
+                EventKind::Memory(..) | EventKind::Position(_) => {}
+            }
+            handle(event)
         })?;
-        if let Some(bookmark) = self.bookmark.as_mut().filter(|at| at.vouched.0 > 0) {
-            bookmark.open = open;
-            return Ok(());
+        cursor.open_regions = open;
+        if cursor.is_at_end() {
+            let (time, kind) = (process.end, EventKind::Leave(Note::None));
+            (0..open).try_for_each(|_| handle(Event { time, kind }))?;
         }
-        let mut open = open.into_iter().rev();
-        open.try_for_each(|region| visit(TraceRecord::Leave(process.end, region, Note::None)))
+        Ok(())
     }
 
-    fn for_each_frame<E: From<io::Error>>(
-        &mut self,
-        location: LocationId,
-        mut visit: impl FnMut(Payload, &mut Vouched) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let process = self.process;
-        let stream = &process.streams[location.index()];
-        if stream.records == 0 {
-            return Ok(());
-        }
-        let reader = match &mut self.reader {
-            Some(reader) => reader,
-            none => none.insert(JournalReader::open(&process.journal)?),
+    fn next_frame(&mut self, cursor: &mut TraceCursor) -> io::Result<Payload<'_>> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert(JournalReader::open(&self.process.journal)?),
         };
-        let mut frames = &stream.frames;
+        let mut frames = &self.process.streams[cursor.location.index()].frames;
         if frames.is_empty() {
             if self.found.is_empty() {
-                self.found = search(reader, &process.streams)?;
+                self.found = search_frames(file, &self.process.streams)?;
             }
-            frames = &self.found[location.index()];
+            frames = &self.found[cursor.location.index()];
         }
-        if let Some(bookmark) = &mut self.bookmark {
-            let frame = *frames.get(bookmark.frame).ok_or_else(changed)?;
-            bookmark.frame += 1;
-            return visit(reader.records(frame)?, &mut bookmark.vouched);
-        }
-        let mut vouched = Vouched(stream.records);
-        (frames.iter()).try_for_each(|&frame| visit(reader.records(frame)?, &mut vouched))
+        let frame = *frames.get(cursor.next_frame).ok_or_else(changed)?;
+        cursor.next_frame += 1;
+        file.records(frame)
     }
 }
 
-/// The scan has vouched for this many more records of a location, and no others.
-struct Vouched(u64);
+impl TraceCursor {
+    pub fn new(process: &Process, location: LocationId) -> Self {
+        Self {
+            location,
+            next_frame: 0,
+            records_left: process.streams[location.index()].records,
+            open_regions: 0,
+        }
+    }
 
-impl Vouched {
+    pub fn is_at_end(&self) -> bool {
+        self.records_left == 0
+    }
+
+    /// Hands those of a frame's `records` to `handle` that the scan has checked.
     #[inline(always)]
-    fn visit<T, E: From<io::Error>>(
+    fn take<T, E: From<io::Error>>(
         &mut self,
         mut records: impl Iterator<Item = io::Result<T>>,
-        mut visit: impl FnMut(T) -> Result<(), E>,
+        mut handle: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        while self.0 > 0
+        while self.records_left > 0
             && let Some(record) = records.next()
         {
-            self.0 -= 1;
-            visit(record?)?;
+            self.records_left -= 1;
+            handle(record?)?;
         }
         Ok(())
     }
 }
 
-/// Goes as far as the scan has, for the journal may be damaged there, or have grown since.
-fn search(reader: &mut JournalReader, streams: &[Stream]) -> io::Result<Vec<Vec<FrameOffset>>> {
+/// Finds each location's frames. It stops where the scan did, since the journal may be damaged
+/// there, or may have grown.
+fn search_frames(
+    file: &mut JournalReader,
+    streams: &[Stream],
+) -> io::Result<Vec<Vec<FrameOffset>>> {
     let mut found = vec![Vec::new(); streams.len()];
     let mut missing: usize = streams.iter().map(|stream| stream.frame_count).sum();
     while missing > 0 {
-        if let FrameContent::Records(location, frame, _) =
-            reader.next_item()?.ok_or_else(changed)?
-        {
+        if let FrameContent::Records(location, frame, _) = file.next_item()?.ok_or_else(changed)? {
             let frames = found.get_mut(location.index()).ok_or_else(changed)?;
             frames.push(frame);
             missing -= 1;
@@ -259,7 +256,7 @@ fn changed() -> io::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::read::{Recording, Records};
+    use crate::read::{Recording, events_of};
     use zescore_adapter::clock::Start;
     use zescore_adapter::config::Config;
     use zescore_adapter::record::Measurement;
@@ -287,21 +284,30 @@ mod tests {
         std::fs::write(path, &bytes[..bytes.len() - 1]).unwrap();
 
         let records = |process: &Process| {
-            let (mut journal, mut all) = (TraceReader::of(process), Vec::new());
+            let (mut reader, mut all) = (TraceReader::of(process), Vec::new());
             for thread in &threads {
                 let keep = |record| {
                     all.push(record);
                     io::Result::Ok(())
                 };
-                journal.for_each_record(thread.location(), keep).unwrap();
+                reader.for_each_record(thread.location(), keep).unwrap();
             }
             all
         };
         let mut process = Recording::open(&experiment).unwrap().processes.remove(0);
         let kept = records(&process);
-        let pulled = threads.iter().map(|t| Records::of(&process, t.location()));
-        let pulled: io::Result<Vec<_>> = pulled.flatten().collect();
-        assert_eq!(pulled.unwrap(), kept);
+        let (mut stack, mut pulled) = (VisitStack::<()>::default(), Vec::new());
+        for event in threads
+            .iter()
+            .flat_map(|t| events_of(&process, t.location()))
+        {
+            let keep = |record, _: Option<&mut Visit>| {
+                pulled.push(record);
+                io::Result::Ok(())
+            };
+            stack.apply(event.unwrap(), keep).unwrap();
+        }
+        assert_eq!(pulled, kept);
         process.streams.iter_mut().for_each(|s| s.frames.clear());
         assert_eq!((kept.len(), records(&process)), (18, kept));
     }

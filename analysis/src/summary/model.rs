@@ -4,8 +4,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use zescore_journal::counters::Aggregation;
 
-use super::counters::{DeviceSamples, KernelCounters};
+use crate::category::Category;
 use crate::words::counted;
 
 /// The tables of regions are sorted by time, the largest first.
@@ -163,29 +164,12 @@ pub struct CallPath {
     /// The index of an earlier path.
     pub parent: Option<usize>,
     pub name: String,
-    pub kind: Kind,
+    pub kind: Category,
     pub count: u64,
     pub host_seconds: f64,
     pub device_seconds: f64,
     /// Copied and filled.
     pub bytes: u64,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Function,
-    Region,
-    /// Found on the stack, or a region of Score-P's: seen only when it led to a call.
-    Caller,
-    Call,
-    Kernel,
-    Copy,
-    Command,
-    Measurement,
-    /// Stands for the call paths of work that has none.
-    #[serde(other)]
-    Unknown,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -197,25 +181,54 @@ pub struct TraceEstimate {
     pub filter: String,
 }
 
-impl Kind {
-    /// As in the JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Function => "function",
-            Self::Region => "region",
-            Self::Caller => "caller",
-            Self::Call => "call",
-            Self::Kernel => "kernel",
-            Self::Copy => "copy",
-            Self::Command => "command",
-            Self::Measurement => "measurement",
-            Self::Unknown => "unknown",
-        }
-    }
+/// A kernel over all processes.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct KernelCounters {
+    pub name: String,
+    /// Of launches.
+    pub count: u64,
+    /// The launches that have values.
+    pub measured: u64,
+    #[serde(flatten)]
+    pub readings: Readings,
+}
 
-    pub fn is_work(self) -> bool {
-        matches!(self, Self::Kernel | Self::Copy | Self::Command)
-    }
+/// A device, whichever processes have sampled it.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct DeviceSamples {
+    pub host: String,
+    pub device: String,
+    pub uuid: String,
+    pub taken: u64,
+    pub dropped: u64,
+    /// How often the device dropped samples without telling how many.
+    pub gaps: u64,
+    /// What the taken samples cover.
+    pub seconds: f64,
+    #[serde(flatten)]
+    pub readings: Readings,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Readings {
+    /// The achieved bandwidth of the device's memory: the sum of those of the next two that are known.
+    pub bytes_per_second: Option<f64>,
+    pub read_bytes_per_second: Option<f64>,
+    pub written_bytes_per_second: Option<f64>,
+    pub counters: Vec<Reading>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub name: String,
+    pub unit: String,
+    pub rule: Aggregation,
+    /// The sum, or the mean by time.
+    pub value: serde_json::Number,
+    /// The launches or samples that have a value of this counter.
+    pub count: u64,
+    /// Their time.
+    pub seconds: f64,
 }
 
 impl Summary {

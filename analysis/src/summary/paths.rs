@@ -7,7 +7,8 @@ use zescore_journal::call_tree::{CallNode, CallTree, VisitTotals};
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::Callsite;
 
-use super::model::{CallPath, Function, Kind};
+use super::model::{CallPath, Function};
+use crate::category::Category;
 use crate::read::{Recording, TraceClock};
 
 const UNKNOWN: &str = "(unknown call path)";
@@ -15,7 +16,7 @@ const UNKNOWN: &str = "(unknown call path)";
 pub struct Paths<'a> {
     /// Parents come before their children.
     pub nodes: Vec<Node<'a>>,
-    children: HashMap<(Option<usize>, &'a str, Kind), usize>,
+    children: HashMap<(Option<usize>, &'a str, Category), usize>,
     /// The node of each launching call.
     launches: HashMap<Callsite, usize>,
     /// The callsite of each path, for work whose call was not recorded.
@@ -25,7 +26,7 @@ pub struct Paths<'a> {
 pub struct Node<'a> {
     pub parent: Option<usize>,
     pub name: &'a str,
-    pub kind: Kind,
+    pub kind: Category,
     /// The first of the regions with this name.
     pub region: Option<&'a Region>,
     pub visits: u64,
@@ -100,7 +101,7 @@ impl<'a> Paths<'a> {
             path.push((node.name, node.kind));
             let recursion = open.entry((node.name, node.kind)).or_default();
             *recursion += 1;
-            if matches!(node.kind, Kind::Function | Kind::Region) {
+            if matches!(node.kind, Category::Function | Category::Region) {
                 let row = rows.entry(node.name).or_default();
                 node.name.clone_into(&mut row.name);
                 row.count = row.count.saturating_add(node.visits);
@@ -117,7 +118,7 @@ impl<'a> Paths<'a> {
 
     /// Whether a node submitted device work, or is some.
     pub fn has_work(&self, index: usize) -> bool {
-        self.nodes[index].kind.is_work() || self.nodes[index].device_time > 0
+        self.nodes[index].kind.is_device_work() || self.nodes[index].device_time > 0
     }
 
     /// The depth and the index of every node, depth first.
@@ -188,7 +189,7 @@ impl<'a> Paths<'a> {
 
     fn child(&mut self, parent: Option<usize>, region: Option<&'a Region>) -> usize {
         let name = region.map_or(UNKNOWN, |region| &region.name);
-        let kind = region.map_or(Kind::Unknown, |region| kind(region.role));
+        let kind = region.map_or(Category::Unknown, |region| Category::of(region.role));
         let key = (parent, name, kind);
         *self.children.entry(key).or_insert_with(|| {
             self.nodes.push(Node {
@@ -216,18 +217,5 @@ impl Node<'_> {
     fn add_work(&mut self, time: u64, bytes: u64) {
         self.device_time = self.device_time.saturating_add(time);
         self.bytes = self.bytes.saturating_add(bytes);
-    }
-}
-
-pub fn kind(role: Role) -> Kind {
-    match role {
-        Role::Function => Kind::Function,
-        Role::User(_) => Kind::Region,
-        Role::Caller | Role::Foreign => Kind::Caller,
-        Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall => Kind::Call,
-        Role::Kernel => Kind::Kernel,
-        Role::Copy => Kind::Copy,
-        Role::Fill | Role::Barrier | Role::Command | Role::Replay => Kind::Command,
-        Role::Program | Role::Overhead | Role::Pause => Kind::Measurement,
     }
 }

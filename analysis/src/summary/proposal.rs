@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, HashSet};
 use zescore_filter::Filter;
 use zescore_journal::definitions::{Annotation, Region, Role};
 
-use super::model::{Kind, TraceEstimate};
+use super::model::TraceEstimate;
 use super::paths::{Node, Paths};
 use super::trace_size;
+use crate::category::Category;
 use crate::read::Recording;
 use crate::units::{bytes, seconds};
 use crate::words::is_disruptive;
@@ -52,7 +53,10 @@ fn dispensable<'a>(recording: &Recording, paths: &Paths<'a>) -> Totals<'a> {
     let mut kept = HashSet::new();
     let is_needed = needed(paths, recording.settings.max_depth);
     for (node, is_needed) in paths.nodes.iter().zip(is_needed) {
-        let is_optional = matches!(node.kind, Kind::Function | Kind::Region | Kind::Call);
+        let is_optional = matches!(
+            node.kind,
+            Category::Function | Category::Region | Category::Call
+        );
         // No pattern matches just a name that has a line's end in it.
         if is_needed || !is_optional || node.has_values || node.name.contains(is_disruptive) {
             kept.insert(node.name);
@@ -72,9 +76,9 @@ fn dispensable<'a>(recording: &Recording, paths: &Paths<'a>) -> Totals<'a> {
 fn needed(paths: &Paths, max_depth: u32) -> Vec<bool> {
     let nodes = &paths.nodes;
     // Work of unknown origin may have come from any call.
-    let is_blind = nodes.iter().any(|node| node.kind == Kind::Unknown);
+    let is_blind = nodes.iter().any(|node| node.kind == Category::Unknown);
     let is_goal = |(index, node): (usize, &Node)| {
-        paths.has_work(index) || (node.kind == Kind::Call && (is_blind || is_essential(node)))
+        paths.has_work(index) || (node.kind == Category::Call && (is_blind || is_essential(node)))
     };
     let mut needed: Vec<_> = nodes.iter().enumerate().map(is_goal).collect();
     for (index, node) in nodes.iter().enumerate().rev() {

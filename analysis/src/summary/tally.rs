@@ -10,7 +10,8 @@ use super::model::{
     Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Summary, Times, Unfinished,
 };
 use super::paths::Paths;
-use super::{counters, proposal};
+use super::{counters, proposal, unmatched_rules};
+use crate::category::Category;
 use crate::read::{self, Interruption, Recording};
 
 pub const NOTHING_MEASURED: &str = "nothing was measured: \
@@ -27,7 +28,7 @@ impl Summary {
             reason: loss.reason().to_owned(),
             count,
         });
-        let kernels = tally.by_name(Table::Kernels);
+        let kernels = tally.by_name(Category::Kernel);
         let kernel_counters = counters::of_kernels(recording, &kernels);
         let counter_samples = counters::of_samples(recording);
         let of_counters = counters::notices(&kernel_counters, &counter_samples);
@@ -55,8 +56,8 @@ impl Summary {
             kernel_counters,
             counter_samples,
             copies: tally.copies(),
-            commands: tally.by_name(Table::Commands),
-            calls: tally.by_name(Table::Calls),
+            commands: tally.by_name(Category::Command),
+            calls: tally.by_name(Category::Call),
             queues: tally.queues(),
             graphs: tally.graphs(),
             functions: paths.functions(clock),
@@ -72,25 +73,19 @@ impl Summary {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Table {
-    Kernels,
-    Copies,
-    Commands,
-    Calls,
-}
-
 struct Tally<'a>(&'a Recording);
 
 impl Tally<'_> {
-    fn table(&self, node: &CallNode) -> Option<Table> {
-        match self.0.region(node.key.region).role {
-            _ if node.key.parameter.is_some() => None,
-            _ if node.key.direction.is_some() => Some(Table::Copies),
-            Role::Kernel => Some(Table::Kernels),
-            Role::Copy | Role::Fill | Role::Barrier | Role::Command => Some(Table::Commands),
-            Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall => Some(Table::Calls),
-            _ => None,
+    /// Gives the category whose table has `node`, if any table may have it.
+    fn table(&self, node: &CallNode) -> Option<Category> {
+        let role = self.0.region(node.key.region).role;
+        match Category::of(role) {
+            // A parameter's visits are counted with its region, and a replay's time with its nodes.
+            _ if node.key.parameter.is_some() || role == Role::Replay => None,
+            // The table of copies has a row for each direction.
+            _ if node.key.direction.is_some() => Some(Category::Copy),
+            Category::Copy => Some(Category::Command),
+            category => Some(category),
         }
     }
 
@@ -98,7 +93,7 @@ impl Tally<'_> {
     fn rows<'p>(
         &self,
         processes: &'p [read::Process],
-        table: Table,
+        table: Category,
     ) -> impl Iterator<Item = &'p CallNode> {
         let trees = processes.iter().flat_map(|process| &process.profile.trees);
         let nodes = trees.flat_map(|tree| tree.nodes());
@@ -116,7 +111,7 @@ impl Tally<'_> {
         let mut notices: Vec<_> = notices.filter(|&text| seen.insert(text)).cloned().collect();
         if !self.0.is_empty() {
             notices.extend(self.0.absent_ranks());
-            notices.extend(self.0.unmatched_rules());
+            notices.extend(unmatched_rules::describe(self.0));
         } else if notices.is_empty() {
             let why = match self.0.is_complete() {
                 // A rank starts its journal with MPI, before it is known to use a device.
@@ -154,8 +149,8 @@ impl Tally<'_> {
             host: self.0.hosts[process.host].name.clone(),
             pid: process.pid,
             seconds: self.0.clock.seconds(process.end.since(process.start)),
-            kernel_seconds: seconds_in(Table::Kernels),
-            copy_seconds: seconds_in(Table::Copies),
+            kernel_seconds: seconds_in(Category::Kernel),
+            copy_seconds: seconds_in(Category::Copy),
             incomplete: process.flaw.clone(),
             rank: process.job.as_ref().map(|job| job.rank),
             open: open
@@ -169,7 +164,7 @@ impl Tally<'_> {
         }
     }
 
-    fn by_name(&self, table: Table) -> Vec<Named> {
+    fn by_name(&self, table: Category) -> Vec<Named> {
         let mut sums = BTreeMap::<&str, VisitTotals>::new();
         for node in self.rows(&self.0.processes, table) {
             let name = &self.0.region(node.key.region).name;
@@ -185,7 +180,7 @@ impl Tally<'_> {
 
     fn copies(&self) -> Vec<Copies> {
         let mut sums = BTreeMap::<Direction, VisitTotals>::new();
-        for node in self.rows(&self.0.processes, Table::Copies) {
+        for node in self.rows(&self.0.processes, Category::Copy) {
             if let Some(direction) = node.key.direction {
                 sums.entry(direction).or_default().add(&node.values);
             }

@@ -3,8 +3,6 @@
 
 use std::path::PathBuf;
 
-use super::spread;
-
 /// Opening a journal and merging its definitions takes about as long as reading so many bytes.
 const OPENING: u64 = 256 << 10;
 /// Further hosts are read up to here.
@@ -24,6 +22,13 @@ fn within_budget(hosts: usize, cost: impl Fn(usize) -> u64) -> impl Iterator<Ite
         spent += cost(host);
         spent <= if host == 0 { MOST } else { AMPLE }
     })
+}
+
+/// The numbers below `count`, in such an order that the first few are spread over all of them.
+pub fn spread(count: usize) -> impl Iterator<Item = usize> {
+    let room = count.next_power_of_two().max(2);
+    let mirrored = (0..room).map(move |n| n.reverse_bits() >> (usize::BITS - room.ilog2()));
+    mirrored.filter(move |&n| n < count)
 }
 
 #[cfg(test)]

@@ -5,10 +5,10 @@ use std::collections::BinaryHeap;
 use std::io;
 
 use zescore_journal::definitions::{LocationId, Role};
-use zescore_journal::event::Operation;
+use zescore_journal::event::{Operation, Span};
 
-use super::{Axis, Nanos};
-use crate::read::{Recording, Records, TraceRecord};
+use super::clock::{Axis, Nanos};
+use crate::read::{BatchedRecords, Recording, spans_of};
 
 #[derive(Clone, Copy)]
 pub struct Work {
@@ -31,7 +31,7 @@ pub struct WorkInOrder<'a> {
 struct Lane<'a> {
     process: usize,
     axis: Axis<'a>,
-    records: Records<'a>,
+    spans: BatchedRecords<'a, Span>,
     next: Option<Work>,
 }
 
@@ -43,7 +43,7 @@ impl<'a> WorkInOrder<'a> {
             Lane {
                 process: index,
                 axis: Axis::of(process, recording.clock),
-                records: Records::of(process, location),
+                spans: spans_of(process, location),
                 next: None,
             }
         });
@@ -76,10 +76,10 @@ impl<'a> WorkInOrder<'a> {
 
 impl Lane<'_> {
     fn read(&mut self, recording: &Recording) -> io::Result<Option<Work>> {
-        for record in &mut self.records {
-            if let TraceRecord::Span(span) = record?
-                && let Role::Kernel | Role::Copy | Role::Fill =
-                    recording.region(span.operation.region).role
+        for span in &mut self.spans {
+            let span = span?;
+            if let Role::Kernel | Role::Copy | Role::Fill =
+                recording.region(span.operation.region).role
             {
                 return Ok(Some(Work {
                     start: self.axis.nanos(span.start),

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use zescore_analysis::category::Category;
 use zescore_analysis::read::{FlowEnd, Recording};
 use zescore_journal::counters::CounterValue;
 use zescore_journal::definitions::{Region, Role};
@@ -40,17 +41,14 @@ impl Names {
     }
 }
 
+/// The export's categories are the report's, except that fills and replays have their own, and that
+/// callers count as functions.
 fn category(role: Role) -> &'static str {
-    match role {
-        Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall => "call",
-        Role::Kernel => "kernel",
-        Role::Copy => "copy",
-        Role::Fill => "fill",
-        Role::Barrier | Role::Command => "command",
-        Role::Replay => "replay",
-        Role::Program | Role::Function | Role::Caller | Role::Foreign => "function",
-        Role::User(_) => "region",
-        Role::Overhead | Role::Pause => "measurement",
+    match (role, Category::of(role)) {
+        (Role::Fill, _) => "fill",
+        (Role::Replay, _) => "replay",
+        (_, Category::Caller) => Category::Function.name(),
+        (_, category) => category.name(),
     }
 }
 

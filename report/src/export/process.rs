@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use zescore_analysis::read::{FlowEnd, Flows, Process, Recording, TraceReader, TraceRecord};
+use zescore_analysis::read::{FlowEnd, Flows, Process, Recording, TraceReader, TraceRecord, Visit};
 use zescore_journal::counters::Sample;
 use zescore_journal::definitions::{ContextId, LocationId, LocationKind};
-use zescore_journal::event::{Note, Parameter};
+use zescore_journal::event::Parameter;
 
 use super::arguments::{Names, OfVisit, OfWork};
 use super::events::{Events, Finite, Nanos, Place, Text};
@@ -78,12 +78,11 @@ struct Writer<'a, 'o> {
     starts: Starts,
 }
 
-/// A region that has been entered. Its slice is written when it is left.
-struct Visit {
+/// What is kept with an open visit, whose slice is written at its Leave.
+#[derive(Default)]
+struct OpenSlice {
     start: Nanos,
-    end: FlowEnd,
-    note: Note,
-    /// The latest of each name.
+    /// The latest parameter of each name.
     parameters: Vec<Parameter>,
 }
 
@@ -107,58 +106,50 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn thread(&mut self, thread: LocationId, mut track: Track) -> Result {
-        let (names, mut open) = (self.names, Vec::<Visit>::new());
+        let names = self.names;
         let thread_name = Text::new(&self.process.locations[thread.index()].name);
-        self.journal.for_each_record(thread, |record| {
-            match record {
-                TraceRecord::Enter(time, _, note) => {
-                    let start = track.start(time, Nanos(0));
-                    let end = self.arrows.end(thread, &record);
-                    if let FlowEnd::Source(id) = end {
-                        self.starts.set(id, start).map_err(Failure::Scratch)?;
+        let export = |record, visit: Option<&mut Visit<OpenSlice>>| match (record, visit) {
+            (TraceRecord::Enter(time, _, note), Some(Visit { data: slice, .. })) => {
+                slice.start = track.start(time, Nanos(0));
+                match self.arrows.end_of_call(thread, note) {
+                    FlowEnd::Source(id) => {
+                        self.starts.set(id, slice.start).map_err(Failure::Scratch)
                     }
-                    open.push(Visit {
-                        start,
-                        end,
-                        note,
-                        parameters: Vec::new(),
-                    });
+                    _ => Ok(()),
                 }
-                TraceRecord::Leave(time, region, note) => {
-                    let visit = open.pop().expect("a journal's regions are nested");
-                    let arguments = OfVisit {
-                        names,
-                        end: visit.end,
-                        notes: [visit.note, note],
-                        parameters: &visit.parameters,
-                    };
-                    let (label, end) = (&names.regions[region.index()], track.at(time));
-                    (self.events).slice(track.place, label, (visit.start, end), arguments)?;
-                }
-                TraceRecord::Parameter(_, parameter) => {
-                    if let Some(Visit { parameters, .. }) = open.last_mut() {
-                        parameters.retain(|earlier| earlier.name != parameter.name);
-                        parameters.push(parameter);
-                    }
-                }
-                TraceRecord::Metric(time, metric, value) => {
-                    if let Some(value) = Finite::new(value) {
-                        let name = (&names.metrics[metric.index()], &thread_name);
-                        (self.events).counter(track.place, name, track.at(time), value)?;
-                    }
-                }
-                TraceRecord::Memory(..) | TraceRecord::Position(_) | TraceRecord::Span(_) => {}
             }
-            Ok(())
-        })
+            (TraceRecord::Leave(time, region, note), Some(visit)) => {
+                let arguments = OfVisit {
+                    names,
+                    end: self.arrows.end_of_call(thread, visit.note),
+                    notes: [visit.note, note],
+                    parameters: &visit.data.parameters,
+                };
+                let (label, end) = (&names.regions[region.index()], track.at(time));
+                (self.events).slice(track.place, label, (visit.data.start, end), arguments)
+            }
+            (TraceRecord::Parameter(_, parameter), Some(Visit { data: slice, .. })) => {
+                slice
+                    .parameters
+                    .retain(|earlier| earlier.name != parameter.name);
+                slice.parameters.push(parameter);
+                Ok(())
+            }
+            (TraceRecord::Metric(time, metric, value), _) => {
+                Finite::new(value).map_or(Ok(()), |value| {
+                    let name = (&names.metrics[metric.index()], &thread_name);
+                    (self.events).counter(track.place, name, track.at(time), value)
+                })
+            }
+            _ => Ok(()),
+        };
+        self.journal.for_each_with_visit(thread, export)
     }
 
     fn queue(&mut self, location: LocationId, mut track: Track) -> Result {
         self.journal.for_each_span(location, |span, counters| {
-            let (operation, end) = (
-                &span.operation,
-                self.arrows.end(location, &TraceRecord::Span(span)),
-            );
+            let operation = &span.operation;
+            let end = self.arrows.end_of_operation(operation);
             let call = match end {
                 FlowEnd::Destination(id) => Some(self.starts.get(id).map_err(Failure::Scratch)?),
                 _ => None,

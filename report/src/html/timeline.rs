@@ -5,18 +5,21 @@ use std::io;
 
 use anyhow::{Context, Result};
 use zescore_analysis::parallel::par_map;
-use zescore_analysis::read::{ClockAlignment, Flows, Process, Recording, TraceReader, TraceRecord};
+use zescore_analysis::read::{
+    ClockAlignment, Flows, Process, Recording, TraceReader, TraceRecord, Visit,
+};
 use zescore_analysis::trace::{Axis, Nanos, in_seconds, process_name};
 use zescore_analysis::units::seconds;
 use zescore_journal::counters::{Aggregation, CounterId, Sample};
 use zescore_journal::definitions::{LocationId, LocationKind};
-use zescore_journal::event::Detail;
+use zescore_journal::event::{Detail, Span};
 
+use super::excerpt::Excerpt;
+use super::load;
 use super::series::Series;
 use super::texts::Texts;
 use super::track::{Block, MOST_ROWS, Track, fair_share};
 use super::wire::{Encoder, Group, Timeline};
-use super::{Excerpt, load};
 
 const MOST_BLOCKS: u64 = 400_000;
 /// Each has room for some blocks in each of its rows.
@@ -130,29 +133,29 @@ impl<'a> Plan<'a> {
                 })?;
                 continue;
             }
-            let (mut track, mut open) = (Track::new(self.most_blocks), Vec::new());
-            journal.for_each_record(id, |record| {
-                let arrow = arrows.end(id, &record);
-                let visit = match record {
-                    TraceRecord::Enter(time, ..) => {
-                        open.push((time, arrow));
-                        None
+            let mut track = Track::new(self.most_blocks);
+            journal.for_each_with_visit(id, |record, visit: Option<&mut Visit>| {
+                let (depth, (start, end), region, detail, arrow) = match (record, visit) {
+                    (TraceRecord::Leave(end, region, _), Some(visit)) => {
+                        let arrow = arrows.end_of_call(id, visit.note);
+                        (visit.depth, (visit.start, end), region, Detail::None, arrow)
                     }
-                    TraceRecord::Leave(end, region, _) => {
-                        let entered = open.pop();
-                        entered.map(|(start, arrow)| ((start, end), region, Detail::None, arrow))
+                    (
+                        TraceRecord::Span(Span {
+                            start,
+                            end,
+                            operation,
+                        }),
+                        _,
+                    ) => {
+                        let arrow = arrows.end_of_operation(&operation);
+                        (0, (start, end), operation.region, operation.detail, arrow)
                     }
-                    TraceRecord::Span(span) => {
-                        let (region, detail) = (span.operation.region, span.operation.detail);
-                        Some(((span.start, span.end), region, detail, arrow))
-                    }
-                    _ => None,
+                    _ => return Ok(()),
                 };
-                if let Some(((start, end), region, detail, arrow)) = visit
-                    && let times = (axis.nanos(start), axis.nanos(end))
-                    && self.shows(times)
-                {
-                    track.add(open.len(), Block::new(times, region, detail, arrow));
+                let times = (axis.nanos(start), axis.nanos(end));
+                if self.shows(times) {
+                    track.add(depth, Block::new(times, region, detail, arrow));
                 }
                 io::Result::Ok(())
             })?;

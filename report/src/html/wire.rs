@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
+use zescore_analysis::category::Category;
 use zescore_analysis::read::{FlowEnd, Recording};
-use zescore_analysis::summary::Kind;
-use zescore_analysis::summary::paths::kind;
 use zescore_analysis::trace::Nanos;
 use zescore_analysis::units::bytes;
 use zescore_journal::definitions::{Location, RegionId};
@@ -64,7 +63,7 @@ struct Row {
 
 /// The name, the kind and the detail of a block.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-pub struct Label(usize, Kind, usize);
+pub struct Label(usize, Category, usize);
 
 #[derive(Default, Serialize)]
 pub struct Series {
@@ -168,7 +167,7 @@ impl<'a> Encoder<'a> {
         let name = self.names.entry(block.region);
         let name = *name.or_insert_with(|| self.texts.index(&region.name));
         let detail = self.texts.index(&described(block.detail));
-        let label = Label(name, kind(region.role), detail);
+        let label = Label(name, Category::of(region.role), detail);
         *self.label_indices.entry(label).or_insert_with(|| {
             self.labels.push(label);
             self.labels.len() - 1

@@ -1,7 +1,8 @@
 //! A table for each of the longest kernels, and for each of the first sampled devices.
 
-use zescore_analysis::summary::counters::tally::taken_and_dropped;
-use zescore_analysis::summary::counters::{DeviceSamples, KernelCounters, Reading, Readings};
+use zescore_analysis::summary::{
+    DeviceSamples, KernelCounters, Reading, Readings, taken_and_dropped,
+};
 use zescore_analysis::units::{bandwidth, bytes, quantity, seconds};
 use zescore_analysis::words::{printable, shortened};
 use zescore_journal::counters::Aggregation;

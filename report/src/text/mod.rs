@@ -4,9 +4,10 @@ mod counters;
 mod excerpt;
 mod layout;
 
+use zescore_analysis::category::Category;
 use zescore_analysis::findings::{Device, Findings};
 use zescore_analysis::summary::{
-    CallPath, Copies, Function, Graph, Kind, Named, Process, Queue, Summary, Times, TraceEstimate,
+    CallPath, Copies, Function, Graph, Named, Process, Queue, Summary, Times, TraceEstimate,
 };
 use zescore_analysis::units::{bandwidth, bytes, percent, seconds};
 use zescore_analysis::words::printable;
@@ -122,8 +123,12 @@ fn functions(functions: &[Function]) -> Option<String> {
 }
 
 fn call_tree(paths: &[CallPath]) -> Option<String> {
-    let is_code =
-        |path: &CallPath| matches!(path.kind, Kind::Function | Kind::Region | Kind::Caller);
+    let is_code = |path: &CallPath| {
+        matches!(
+            path.kind,
+            Category::Function | Category::Region | Category::Caller
+        )
+    };
     if !paths.iter().any(is_code) {
         return None;
     }
@@ -140,7 +145,11 @@ fn call_tree(paths: &[CallPath]) -> Option<String> {
             unless(path.device_seconds == 0.0, seconds(path.device_seconds)),
             unless(path.bytes == 0, bytes(path.bytes)),
         ];
-        let mark = if path.kind.is_work() { "→ " } else { "" };
+        let mark = if path.kind.is_device_work() {
+            "→ "
+        } else {
+            ""
+        };
         (cells, format!("{indent}{mark}{}", path.name))
     });
     let headings = ["Count", "Host", "Device", "Bytes"];

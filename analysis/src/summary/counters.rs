@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use zescore_journal::counters::{CounterId, CounterTotal, Meaning, Number, SampleTotals};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
-use super::{DeviceSamples, KernelCounters, Reading, Readings};
+use super::model::{DeviceSamples, KernelCounters, Named, Reading, Readings};
 use crate::read::Recording;
-use crate::summary::Named;
 use crate::words::counted;
 
 type Tallies = BTreeMap<CounterId, CounterTotal>;

@@ -1,5 +1,24 @@
 //! From journals to visits, call paths, tables and findings.
 //!
+//! Start with [`read::Recording::open`], which reads all journals of an experiment. The rest takes a
+//! recording, or one of its processes:
+//!
+//! | To get | Use |
+//! |---|---|
+//! | A location's records, each with its visit, as a stream | [`read::TraceReader`] |
+//! | The flows from calls to the device work that they submitted | [`read::Flows`] |
+//! | The tables of kernels, copies, calls and call paths | [`summary::Summary::of`] |
+//! | Idle time, launch-bound stretches and imbalance | [`findings::Findings::of`] |
+//! | The operations of many queues in time order | [`trace::MergedOperations`] |
+//! | What a report calls a region's role | [`category::Category::of`] |
+//! | What is known of a Score-P in the process | [`scorep::ScorepProcess::of`] |
+//!
+//! Only [`recovery`] writes anything: it completes the journal of a killed process. The writers and
+//! the command share [`parallel`] and [`progress`] for long work, and [`units`] and [`words`] for
+//! text.
+//!
+//! This example records one visit, and reads it back:
+//!
 //! ```
 //! use zescore_adapter::clock::Start;
 //! use zescore_adapter::config::Config;

@@ -1,6 +1,8 @@
 //! Works on several processes' records at once.
 //!
 //! There is no pool of threads: the command forks between stages, and a child would lack them.
+//! Rayon's scoped pool would not be less code: it fails if one thread cannot be started, and gives
+//! any error in place of the first.
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
@@ -10,10 +12,11 @@ use parking_lot::Mutex;
 
 use crate::progress::Stage;
 
-/// The node may be a login node, which others use too.
+/// The limit on threads is low, since the node may be a login node, which others use too.
 const MOST_THREADS: usize = 16;
 
-/// Gives what mapping the items one by one would: their results in order, or the first error.
+/// Maps `items` in parallel, and gives what mapping them one by one would: their results in order,
+/// or the first error. No thread outlives the call. `stage` names the work in the progress line.
 pub fn par_map<T, R: Send, E: Send>(
     stage: &'static str,
     items: impl ExactSizeIterator<Item = T> + Send,

@@ -1,47 +1,51 @@
-//! How far long work has come, for whoever wants to show it. As with `log`, nothing happens
-//! until the program says what should.
+//! Tells an observer how far long work has come. As with `log`, nothing is shown until the program
+//! installs one.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-/// Is called when a stage begins. What it gives is dropped when the stage ends.
-pub type Watcher = fn(Arc<Count>) -> Box<dyn Sync>;
+/// A function that is called when a stage begins. What it gives is dropped when the stage ends.
+pub type Observer = fn(Arc<StageProgress>) -> Box<dyn Sync>;
 
-static WATCHER: OnceLock<Watcher> = OnceLock::new();
+static OBSERVER: OnceLock<Observer> = OnceLock::new();
 
-/// Only the first call has an effect.
-pub fn watch(watcher: Watcher) {
-    WATCHER.get_or_init(|| watcher);
+/// Installs the observer of all later stages. Only the first call has an effect.
+pub fn set_observer(observer: Observer) {
+    OBSERVER.get_or_init(|| observer);
 }
 
-pub struct Count {
-    /// Such as "reading journals".
+/// How many of a stage's items are done.
+pub struct StageProgress {
+    /// The stage's name, such as "reading journals".
     pub stage: &'static str,
     pub total: usize,
     done: AtomicUsize,
 }
 
-impl Count {
+impl StageProgress {
     pub fn done(&self) -> usize {
         self.done.load(Relaxed)
     }
 }
 
-/// A part of the work, which lasts until this is dropped.
+/// A part of the work, which lasts until this guard is dropped.
 pub struct Stage {
-    count: Arc<Count>,
-    _watch: Option<Box<dyn Sync>>,
+    progress: Arc<StageProgress>,
+    _observation: Option<Box<dyn Sync>>,
 }
 
 impl Stage {
     pub fn begin(stage: &'static str, total: usize) -> Self {
         let done = AtomicUsize::new(0);
-        let count = Arc::new(Count { stage, total, done });
-        let _watch = WATCHER.get().map(|watcher| watcher(count.clone()));
-        Self { count, _watch }
+        let progress = Arc::new(StageProgress { stage, total, done });
+        let _observation = OBSERVER.get().map(|observer| observer(progress.clone()));
+        Self {
+            progress,
+            _observation,
+        }
     }
 
     pub fn advance(&self) {
-        self.count.done.fetch_add(1, Relaxed);
+        self.progress.done.fetch_add(1, Relaxed);
     }
 }

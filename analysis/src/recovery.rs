@@ -13,12 +13,13 @@ use zescore_journal::file::{Checkpoint, CheckpointExtension, JournalWriter};
 use zescore_journal::settings::Settings;
 use zescore_journal::write_ahead::{Log, entries};
 
-use crate::read::{Contents, Pools, Scan};
+use crate::read::{Interners, JournalContents, JournalScan};
 
-/// The process must be dead. The journal stays marked as interrupted, since host events may be missing.
+/// Completes the journal of a process, which must be dead, from its `log`. The journal stays marked
+/// as interrupted, since host events may be missing.
 pub fn recover(log: &Log, journal: File) -> io::Result<()> {
     let path = format!("/proc/self/fd/{}", journal.as_raw_fd());
-    let mut scan = match Scan::of(path.as_ref(), &Pools::default()) {
+    let mut scan = match JournalScan::of(path.as_ref(), &Interners::default()) {
         // A process that had not even defined itself has done no work.
         Err(error) if error.kind() == io::ErrorKind::InvalidData => return Ok(()),
         scan => scan?,
@@ -30,7 +31,7 @@ pub fn recover(log: &Log, journal: File) -> io::Result<()> {
         return Ok(());
     }
     let has_ended =
-        |remark: &CheckpointExtension| matches!(remark, CheckpointExtension::TraceEnded(_));
+        |extension: &CheckpointExtension| matches!(extension, CheckpointExtension::TraceEnded(_));
     let is_traced = Settings::of(scan.identity.settings.clone()).tracing
         && !checkpoint.extensions.iter().any(has_ended);
     checkpoint
@@ -57,13 +58,14 @@ pub fn recover(log: &Log, journal: File) -> io::Result<()> {
 
 struct Recovery {
     journal: JournalWriter,
-    contents: Contents,
+    contents: JournalContents,
     checkpoint: Checkpoint,
     is_traced: bool,
 }
 
 impl Recovery {
-    /// A trace may have more spans than the last checkpoint knows of.
+    /// Counts the spans that the journal holds. A trace may have more than the last checkpoint
+    /// knows of.
     fn count_recorded(&mut self) {
         let Checkpoint {
             queues, profile, ..
@@ -77,7 +79,7 @@ impl Recovery {
         profile.count_recorded(&self.contents.locations, queues);
     }
 
-    /// They come in the order of their starts.
+    /// Gives the log's spans that the journal lacks, in the order of their starts.
     fn missing_spans(&self, log: &Log) -> Vec<(QueueId, Span)> {
         let mut spans = Vec::new();
         for (queue, words) in log.chunks() {
@@ -103,7 +105,7 @@ impl Recovery {
 
     /// Takes the first lane of `queue` that is free by the span's start.
     fn lane_for(&mut self, queue: QueueId, span: &Span) -> LocationId {
-        let Contents {
+        let JournalContents {
             locations,
             streams,
             queues,
@@ -125,7 +127,8 @@ impl Recovery {
         LocationId(lane as u32)
     }
 
-    /// What has been submitted and has no outcome is left for the reader to count as lost.
+    /// Takes the filtered and submitted counts from the log. The reader will count as lost what was
+    /// submitted and has no outcome.
     fn count_others(&mut self, log: &Log) {
         let queues = &mut self.checkpoint.queues;
         let mut rest = log.submitted(queues.len());

@@ -22,7 +22,8 @@ pub fn bandwidth(bytes_per_second: f64) -> String {
     )
 }
 
-/// A number of anything. From a million on it has an exponent, since its unit may have a prefix.
+/// Formats a number of any unit. From a million on it has an exponent, since the unit may have a
+/// prefix of its own.
 pub fn quantity(value: f64) -> String {
     match value.abs() {
         999_999.5.. => format!("{value:.2e}"),

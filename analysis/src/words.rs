@@ -9,7 +9,7 @@ pub fn is_disruptive(character: char) -> bool {
         )
 }
 
-/// `text` with its [disruptive](is_disruptive) characters spelled out.
+/// Gives `text` with its [disruptive](is_disruptive) characters escaped.
 pub fn printable(text: &str) -> String {
     let mut result = String::new();
     for character in text.chars() {
@@ -22,7 +22,7 @@ pub fn printable(text: &str) -> String {
     result
 }
 
-/// A name that fits a line. Indentation is free, as far as a call tree needs it.
+/// Shortens a name to fit a line. Its indentation does not count, since a call tree needs that.
 pub fn shortened(name: &str) -> String {
     const WIDTH: usize = 60;
     const DEEPEST: usize = 256;
@@ -34,7 +34,8 @@ pub fn shortened(name: &str) -> String {
     name[..indent].to_owned() + &elided(&name[indent..], WIDTH)
 }
 
-/// At most `width` characters. Keeps both ends, since C++ names often differ only in the last.
+/// Cuts a name to at most `width` characters. It keeps both ends, since C++ names often differ only
+/// in the last.
 pub fn elided(name: &str, width: usize) -> String {
     let characters: Vec<_> = name.chars().collect();
     if characters.len() <= width {
@@ -45,7 +46,7 @@ pub fn elided(name: &str, width: usize) -> String {
     head.iter().chain(&['…']).chain(tail).collect()
 }
 
-/// As in "1 process" and "2 processes".
+/// Gives a count with its noun, as in "1 process" and "2 processes".
 pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }

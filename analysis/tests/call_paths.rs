@@ -44,7 +44,7 @@ impl Thread {
         &self.recording.processes[1].profile.trees[self.location.index()]
     }
 
-    /// `path/to/region:visits` for each node.
+    /// Gives `path/to/region:visits` for each node.
     fn paths(&self) -> String {
         let mut paths: Vec<String> = Vec::new();
         let mut describe = |CallNode {
@@ -223,7 +223,7 @@ fn callers_are_left_with_their_call() {
     );
 }
 
-/// A runtime call under `callers`, around `body`.
+/// Records a runtime call under `callers`, around `body`.
 fn in_runtime(program: &mut Program, name: &str, callers: &[&str], body: impl Fn(&mut Program)) {
     let region = |name, role| program.measurement.region(Region::new(name, role));
     let callers: Vec<_> = callers.iter().map(|name| region(name, Caller)).collect();

@@ -55,7 +55,7 @@ fn check<S: Strategy>(cases: S, damage: impl Fn(&mut Vec<u8>, S::Value), also: f
     }
 }
 
-/// The records and definitions that [`Program::everything`] lacks.
+/// Adds the records and definitions that [`Program::everything`] lacks.
 fn annotated_code(program: &mut Program) {
     let location = Some(program.thread.location());
     program.measurement.annotate(location, "number", "7");

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zescore_analysis::read::Recording;
 use zescore_experiment::{DirectoryError, Experiment};
-use zescore_report::export::{Failure, write};
+use zescore_report::export::{ExportError, write};
 
 use crate::finalize::{JournalSizes, SummaryFile};
 use crate::message::say;
-use crate::output::Output;
+use crate::output::OutputFile;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,18 +24,18 @@ pub struct Options {
 
 pub fn main(Options { directory, output }: &Options) -> Result<()> {
     let (recording, summary) = open(directory)?;
-    let unwritable = || format!("cannot write {}", Output::name(output));
-    let mut file = Output::create(output).with_context(unwritable)?;
+    let unwritable = || format!("cannot write {}", OutputFile::name(output));
+    let mut file = OutputFile::create(output).with_context(unwritable)?;
     match write(&recording, &mut file) {
         Ok(()) => file.publish().with_context(unwritable)?,
-        Err(Failure::Output(cause)) => return Err(cause).with_context(unwritable),
+        Err(ExportError::Output(cause)) => return Err(cause).with_context(unwritable),
         Err(other) => return Err(anyhow!("{other}")),
     }
     summary.report.remarks().into_iter().for_each(say);
     Ok(())
 }
 
-/// The recording that the results in `directory` were made from, if it has a trace.
+/// Reads the recording that the results in `directory` were made from, if it has a trace.
 fn open(directory: &Path) -> Result<(Recording, SummaryFile)> {
     let summary = SummaryFile::if_finished(directory)?;
     let experiment = match Experiment::open(directory) {

@@ -11,7 +11,7 @@ use crate::finalize::{self, JournalSizes, Staging, SummaryFile};
 use crate::message::say;
 use crate::scorep::ScorepExperiment;
 
-/// Files of Score-P's that describe its run.
+/// The files in which Score-P describes its run.
 const DESCRIPTIONS: [&str; 3] = ["scorep.cfg", "scorep.filter", "MANIFEST.md"];
 
 #[derive(clap::Args)]
@@ -34,15 +34,15 @@ pub fn main(
         output,
     }: &Options,
 ) -> Result<()> {
-    let partner = ScorepExperiment::open(theirs)?;
+    let scorep = ScorepExperiment::open(theirs)?;
     let experiment = ours.as_deref().map(Experiment::open).transpose()?;
-    let place = std::path::absolute(output)?;
-    let existing = place.ancestors().find_map(|path| path.canonicalize().ok());
+    let target = std::path::absolute(output)?;
+    let existing = target.ancestors().find_map(|path| path.canonicalize().ok());
     for input in [Some(theirs), ours.as_ref()].into_iter().flatten() {
         ensure!(
-            !existing.as_ref().is_some_and(|place| input
+            !existing.as_ref().is_some_and(|target| input
                 .canonicalize()
-                .is_ok_and(|input| place.starts_with(input))),
+                .is_ok_and(|input| target.starts_with(input))),
             "the inputs are never changed, so {output:?} cannot lie in {input:?}"
         );
     }
@@ -59,8 +59,8 @@ pub fn main(
 
     let staging = Staging::new(output).with_context(unwritable);
     let outcome = staging.and_then(|staging| match &experiment {
-        Some(experiment) => join(&partner, experiment, staging, output),
-        None => pass_through(&partner, staging, output),
+        Some(experiment) => join(&scorep, experiment, staging, output),
+        None => pass_through(&scorep, staging, output),
     });
     if outcome.is_err() && is_new {
         _ = fs::remove_dir(output);
@@ -69,27 +69,27 @@ pub fn main(
 }
 
 fn join(
-    partner: &ScorepExperiment,
+    scorep: &ScorepExperiment,
     experiment: &Experiment,
     staging: Staging,
     output: &Path,
 ) -> Result<()> {
     let journals = JournalSizes::of(experiment)?;
     let recording = Recording::open(experiment)?;
-    let (theirs, ours) = (partner.directory(), experiment.directory());
+    let (theirs, ours) = (scorep.directory(), experiment.directory());
     let earlier = SummaryFile::read(ours)?.and_then(|summary| summary.scorep);
-    let companions = partner.companions_in(&recording, earlier.as_ref());
-    let (files, origin) = companions
-        .and_then(|companions| partner.merge(&recording, &companions, staging.path()))
+    let processes = scorep.processes_in(&recording, earlier.as_ref());
+    let (files, status) = processes
+        .and_then(|processes| scorep.merge(&recording, &processes, staging.path()))
         .with_context(|| format!("cannot merge {theirs:?} and {ours:?}"))?;
-    let summary = finalize::complete(&recording, journals, files.into(), Some(origin), staging)?;
+    let summary = finalize::complete(&recording, journals, files.into(), Some(status), staging)?;
     finalize::announce(&summary, output);
     Ok(())
 }
 
-fn pass_through(partner: &ScorepExperiment, staging: Staging, output: &Path) -> Result<()> {
-    let theirs = partner.directory();
-    let results = partner.pass_through(staging.path());
+fn pass_through(scorep: &ScorepExperiment, staging: Staging, output: &Path) -> Result<()> {
+    let theirs = scorep.directory();
+    let results = scorep.pass_through(staging.path());
     let results = results.with_context(|| format!("cannot pass {theirs:?} through"))?;
     let mut files = Vec::new();
     for name in DESCRIPTIONS

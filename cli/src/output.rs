@@ -10,26 +10,28 @@ use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
 use tempfile::{Builder, TempPath};
 
 const STANDARD_OUTPUT: &str = "-";
-/// These may lead to a file that the shell has opened, which is not ours to replace.
+/// These paths may lead to a file that the shell has opened, which is not ours to replace.
 const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
 const PREFIX: &str = ".zescore-output-";
 
-pub struct Output {
+/// A file that is being written, and that gets its name from [`Self::publish`].
+pub struct OutputFile {
     file: File,
-    place: Place,
+    kind: OutputKind,
 }
 
-enum Place {
+/// What the file is while it is written, and the path that it is to get.
+enum OutputKind {
     /// A pipe or a device, which is written as it is.
     Stream,
     /// The file has no name yet, so not even a kill leaves it behind.
     Unnamed(PathBuf),
-    /// On a file system without such files, it has a hidden name beside its own.
+    /// The file has a hidden name beside its own, since the file system has no unnamed files.
     Hidden(TempPath, PathBuf),
 }
 
-impl Output {
-    /// What a message calls `path`.
+impl OutputFile {
+    /// Gives the words that a message has for `path`.
     pub fn name(path: &Path) -> String {
         match path.as_os_str() == STANDARD_OUTPUT {
             true => "to standard output".to_owned(),
@@ -40,7 +42,7 @@ impl Output {
     pub fn create(path: &Path) -> io::Result<Self> {
         let stream = |file| Self {
             file,
-            place: Place::Stream,
+            kind: OutputKind::Stream,
         };
         if path.as_os_str() == STANDARD_OUTPUT {
             return Ok(stream(io::stdout().as_fd().try_clone_to_owned()?.into()));
@@ -56,28 +58,28 @@ impl Output {
             .write(true)
             .custom_flags(OFlag::O_TMPFILE.bits())
             .open(folder(&path));
-        let (file, place) = match unnamed {
-            Ok(file) if by_descriptor(&file).exists() => (file, Place::Unnamed(path)),
+        let (file, kind) = match unnamed {
+            Ok(file) if by_descriptor(&file).exists() => (file, OutputKind::Unnamed(path)),
             _ => {
                 let mut builder = Builder::new();
                 builder.permissions(Permissions::from_mode(0o666));
                 let hidden = builder.prefix(PREFIX).tempfile_in(folder(&path))?;
                 let (file, hidden) = hidden.into_parts();
-                (file, Place::Hidden(hidden, path))
+                (file, OutputKind::Hidden(hidden, path))
             }
         };
-        Ok(Self { file, place })
+        Ok(Self { file, kind })
     }
 
     pub fn publish(self) -> io::Result<()> {
-        let (hidden, path) = match self.place {
-            Place::Stream => return Ok(()),
-            Place::Hidden(hidden, path) => {
+        let (hidden, path) = match self.kind {
+            OutputKind::Stream => return Ok(()),
+            OutputKind::Hidden(hidden, path) => {
                 // A network file system may tell only now that it is full.
                 self.file.sync_data()?;
                 (hidden, path)
             }
-            Place::Unnamed(path) => {
+            OutputKind::Unnamed(path) => {
                 let (file, follow) = (by_descriptor(&self.file), AtFlags::AT_SYMLINK_FOLLOW);
                 let link = |name: &Path| {
                     nix::unistd::linkat(AT_FDCWD, &file, AT_FDCWD, name, follow).map_err(Into::into)
@@ -90,7 +92,7 @@ impl Output {
     }
 }
 
-impl Write for Output {
+impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)
     }

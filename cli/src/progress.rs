@@ -9,32 +9,33 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use zescore_analysis::progress::{self, Count};
+use zescore_analysis::progress::{self, StageProgress};
 
-/// Work that is over by then shows nothing.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// Work that is over within this time shows no progress.
+const DELAY: Duration = Duration::from_millis(500);
 const REFRESH: Duration = Duration::from_millis(100);
 const LINE: &str = "zescore: {msg} {human_pos}/{human_len} [{bar:20}]";
 
 pub fn show_on_terminal() {
     if io::stderr().is_terminal() {
-        progress::watch(|count| Box::new(Painter::start(count)));
+        progress::set_observer(|progress| Box::new(ProgressLine::start(progress)));
     }
 }
 
-struct Painter(Option<(Sender<()>, JoinHandle<()>)>);
+/// The thread that draws one stage, and the channel whose closing stops it.
+struct ProgressLine(Option<(Sender<()>, JoinHandle<()>)>);
 
-impl Painter {
-    fn start(count: Arc<Count>) -> Self {
+impl ProgressLine {
+    fn start(progress: Arc<StageProgress>) -> Self {
         static FIRST_STAGE: OnceLock<Instant> = OnceLock::new();
-        let delay = PATIENCE.saturating_sub(FIRST_STAGE.get_or_init(Instant::now).elapsed());
+        let delay = DELAY.saturating_sub(FIRST_STAGE.get_or_init(Instant::now).elapsed());
         let (stop, stopped) = mpsc::channel();
-        let thread = thread::Builder::new().spawn(move || paint(&count, delay, &stopped));
+        let thread = thread::Builder::new().spawn(move || draw(&progress, delay, &stopped));
         Self(thread.ok().map(|thread| (stop, thread)))
     }
 }
 
-impl Drop for Painter {
+impl Drop for ProgressLine {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.0.take() {
             drop(stop);
@@ -43,18 +44,18 @@ impl Drop for Painter {
     }
 }
 
-fn paint(count: &Count, delay: Duration, stopped: &Receiver<()>) {
+fn draw(progress: &StageProgress, delay: Duration, stopped: &Receiver<()>) {
     let goes_on = |time| stopped.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
     if !goes_on(delay) {
         return;
     }
     let style = ProgressStyle::with_template(LINE).expect("the template is valid");
-    let bar = ProgressBar::new(count.total as u64)
+    let bar = ProgressBar::new(progress.total as u64)
         .with_style(style.progress_chars("=> "))
-        .with_message(count.stage);
-    bar.set_position(count.done() as u64);
+        .with_message(progress.stage);
+    bar.set_position(progress.done() as u64);
     while goes_on(REFRESH) {
-        bar.set_position(count.done() as u64);
+        bar.set_position(progress.done() as u64);
     }
     bar.finish_and_clear();
 }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use zescore_analysis::words::printable;
 
-use super::table::{Cell, Table};
+use super::table::{CellValue, ReportTable};
 
-/// One table with its own columns.
-pub fn one(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+/// Writes one table with its own columns.
+pub fn one(table: &ReportTable, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let columns = &table.columns;
     write(&mut writer, columns.iter().map(|column| column.key))?;
@@ -17,8 +17,9 @@ pub fn one(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     writer.flush()
 }
 
-/// All tables under one heading, so that the whole is CSV too. The first column names the table.
-pub fn all(tables: &[Table], out: &mut dyn Write) -> io::Result<()> {
+/// Writes all tables under one heading, so that the whole is CSV too. The first column names the
+/// table.
+pub fn all(tables: &[ReportTable], out: &mut dyn Write) -> io::Result<()> {
     let mut keys = Vec::new();
     for column in tables.iter().flat_map(|table| &table.columns) {
         if !keys.contains(&column.key) {
@@ -32,14 +33,14 @@ pub fn all(tables: &[Table], out: &mut dyn Write) -> io::Result<()> {
         let columns: Vec<_> = keys.iter().map(column).collect();
         for row in 0..table.rows {
             let cells = columns.iter().map(|c| c.map(|c| c.cell(row)).into());
-            let cells = [Cell::Text(table.name)].into_iter().chain(cells);
+            let cells = [CellValue::Text(table.name)].into_iter().chain(cells);
             write(&mut writer, cells.map(field))?;
         }
     }
     writer.flush()
 }
 
-/// Keeps the kind of the error, by which a closed pipe is known.
+/// Writes a record. An error keeps its kind, by which a closed pipe is known.
 fn write(
     writer: &mut csv::Writer<&mut dyn Write>,
     record: impl Iterator<Item: AsRef<[u8]>>,
@@ -52,14 +53,14 @@ fn write(
         })
 }
 
-fn field(cell: Cell) -> String {
+fn field(cell: CellValue) -> String {
     match cell {
-        Cell::Empty => String::new(),
-        Cell::Whole(number) => number.to_string(),
-        Cell::Real(number) => number.to_string(),
-        Cell::Text(text) => {
+        CellValue::Empty => String::new(),
+        CellValue::Whole(number) => number.to_string(),
+        CellValue::Real(number) => number.to_string(),
+        CellValue::Text(text) => {
             let text = printable(text);
-            // A spreadsheet would take it for a formula.
+            // A spreadsheet would take a text that starts with one of these for a formula.
             let signs = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
             match text.trim_start().starts_with(signs) {
                 true => format!("'{text}"),

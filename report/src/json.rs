@@ -18,7 +18,7 @@ pub fn render(summary: &Summary, findings: &Findings) -> serde_json::Result<Stri
     Ok(escaped(&json, |c| c != '\n' && is_disruptive(c)))
 }
 
-/// The same value with `\uXXXX` for the `unwanted` characters, which occur only in its strings.
+/// Replaces the `unwanted` characters of `json` by `\uXXXX`. They may occur only in its strings.
 pub fn escaped(json: &str, unwanted: impl Fn(char) -> bool) -> String {
     let mut result = String::with_capacity(json.len());
     for character in json.chars() {

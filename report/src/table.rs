@@ -1,24 +1,24 @@
 //! A table with typed columns, as CSV and the page take it.
 
-pub struct Table<'a> {
-    /// What `--table` and the CSV file call it.
+pub struct ReportTable<'a> {
+    /// The name that `--table` and the CSV file have for the table.
     pub name: &'static str,
     pub title: &'static str,
     pub rows: usize,
-    pub columns: Vec<Column<'a>>,
+    pub columns: Vec<ReportColumn<'a>>,
 }
 
-pub struct Column<'a> {
-    /// As in the JSON.
+pub struct ReportColumn<'a> {
+    /// The key that the JSON has for the column.
     pub key: &'static str,
     pub heading: &'static str,
-    pub unit: Unit,
-    cell: Box<dyn Fn(usize) -> Cell<'a> + 'a>,
+    pub unit: ColumnUnit,
+    cell: Box<dyn Fn(usize) -> CellValue<'a> + 'a>,
 }
 
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Unit {
+pub enum ColumnUnit {
     Text,
     /// A number that names something, such as a rank.
     Id,
@@ -26,38 +26,38 @@ pub enum Unit {
     Seconds,
     Bytes,
     Bandwidth,
-    /// Of the unit that another column names.
+    /// A number whose unit another column names.
     Number,
 }
 
 #[derive(Clone, Copy)]
-pub enum Cell<'a> {
+pub enum CellValue<'a> {
     Empty,
     Text(&'a str),
     Whole(u64),
     Real(f64),
 }
 
-impl<'a> Column<'a> {
-    pub fn cell(&self, row: usize) -> Cell<'a> {
+impl<'a> ReportColumn<'a> {
+    pub fn cell(&self, row: usize) -> CellValue<'a> {
         (self.cell)(row)
     }
 }
 
-/// Makes a [`Table`] column by column.
-pub struct Builder<'a, Row> {
+/// Makes a [`ReportTable`] column by column.
+pub struct TableBuilder<'a, Row> {
     rows: std::rc::Rc<[Row]>,
-    pub table: Table<'a>,
+    pub table: ReportTable<'a>,
 }
 
-impl<'a, Row: Copy + 'a> Builder<'a, Row> {
+impl<'a, Row: Copy + 'a> TableBuilder<'a, Row> {
     pub fn new(
         name: &'static str,
         title: &'static str,
         rows: impl IntoIterator<Item = Row>,
     ) -> Self {
         let rows: std::rc::Rc<[Row]> = rows.into_iter().collect();
-        let table = Table {
+        let table = ReportTable {
             name,
             title,
             rows: rows.len(),
@@ -66,15 +66,15 @@ impl<'a, Row: Copy + 'a> Builder<'a, Row> {
         Self { rows, table }
     }
 
-    pub fn column<Value: Into<Cell<'a>>>(
+    pub fn column<Value: Into<CellValue<'a>>>(
         mut self,
         key: &'static str,
         heading: &'static str,
-        unit: Unit,
+        unit: ColumnUnit,
         value: impl Fn(Row) -> Value + 'a,
     ) -> Self {
         let rows = self.rows.clone();
-        self.table.columns.push(Column {
+        self.table.columns.push(ReportColumn {
             key,
             heading,
             unit,
@@ -86,7 +86,7 @@ impl<'a, Row: Copy + 'a> Builder<'a, Row> {
 
 macro_rules! cells {
     ($($type:ty => $variant:ident $(as $wider:ty)?,)*) => {$(
-        impl<'a> From<$type> for Cell<'a> {
+        impl<'a> From<$type> for CellValue<'a> {
             fn from(value: $type) -> Self {
                 Self::$variant(value $(as $wider)?)
             }
@@ -103,7 +103,7 @@ cells! {
     f64 => Real,
 }
 
-impl<'a, Value: Into<Self>> From<Option<Value>> for Cell<'a> {
+impl<'a, Value: Into<Self>> From<Option<Value>> for CellValue<'a> {
     fn from(value: Option<Value>) -> Self {
         value.map_or(Self::Empty, Value::into)
     }

@@ -1,23 +1,23 @@
 //! Every table of a report.
 
 use zescore_analysis::findings::{Findings, OUTSIDE};
-use zescore_analysis::summary::{Named, Reading, Readings, Summary, Times};
+use zescore_analysis::summary::{CounterRow, CounterTable, RegionRow, Summary, TimeStatistics};
 use zescore_journal::counters::Aggregation;
 
-use super::table::Unit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};
-use super::table::{Builder, Cell, Table};
+use super::table::ColumnUnit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};
+use super::table::{CellValue, ReportTable, TableBuilder};
 
 pub const CALL_PATHS: &str = "call_paths";
-/// The page has these in other forms.
+/// The tables that the page shows in other forms.
 pub const SUMMARIES: [&str; 3] = ["operations", "losses", "advice"];
 
-/// Also those without a row.
+/// Gives all tables, also those without a row.
 #[rustfmt::skip]
-pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
+pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<ReportTable<'a>> {
     let nodes = summary.graphs.iter().flat_map(|graph| graph.nodes.iter().map(move |node| (graph, node)));
     let mut tables = vec![
         named("kernels", "Kernels", &summary.kernels),
-        Builder::new("copies", "Copies", &summary.copies)
+        TableBuilder::new("copies", "Copies", &summary.copies)
             .column("direction", "Direction", Text, |row| &row.direction)
             .times(|row| &row.times)
             .column("bytes", "Bytes", Bytes, |row| row.bytes)
@@ -25,13 +25,13 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
             .table,
         named("commands", "Other commands", &summary.commands),
         named("calls", "API calls", &summary.calls),
-        Builder::new("functions", "Functions and regions", &summary.functions)
+        TableBuilder::new("functions", "Functions and regions", &summary.functions)
             .column("name", "Name", Text, |row| &row.name)
             .column("count", "Count", Count, |row| row.count)
             .column("seconds", "Total", Seconds, |row| row.seconds)
             .column("self_seconds", "Self", Seconds, |row| row.self_seconds)
             .table,
-        Builder::new(CALL_PATHS, "Call tree", summary.call_paths.iter().enumerate())
+        TableBuilder::new(CALL_PATHS, "Call tree", summary.call_paths.iter().enumerate())
             .column("index", "Index", Id, |(index, _)| index)
             .column("parent", "Parent", Id, |(_, row)| row.parent)
             .column("name", "Call path", Text, |(_, row)| &row.name)
@@ -41,7 +41,7 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("device_seconds", "Device", Seconds, |(_, row)| row.device_seconds)
             .column("bytes", "Bytes", Bytes, |(_, row)| row.bytes)
             .table,
-        Builder::new("queues", "Queues", &summary.queues)
+        TableBuilder::new("queues", "Queues", &summary.queues)
             .column("name", "Queue", Text, |row| &row.name)
             .column("device", "Device", Text, |row| &row.device)
             .column("process", "Process", Id, |row| row.process)
@@ -49,19 +49,19 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("busy_seconds", "Busy", Seconds, |row| row.busy_seconds)
             .column("idle_seconds", "Idle", Seconds, |row| row.idle_seconds)
             .table,
-        Builder::new("graphs", "Graphs", &summary.graphs)
+        TableBuilder::new("graphs", "Graphs", &summary.graphs)
             .column("graph", "Graph", Id, |row| row.id)
             .column("process", "Process", Id, |row| row.process)
             .times(|row| &row.times)
             .table,
-        Builder::new("graph_nodes", "Nodes of graphs", nodes)
+        TableBuilder::new("graph_nodes", "Nodes of graphs", nodes)
             .column("name", "Name", Text, |(_, node)| &node.command.name)
             .column("process", "Process", Id, |(graph, _)| graph.process)
             .column("graph", "Graph", Id, |(graph, _)| graph.id)
             .column("index", "Node", Id, |(_, node)| node.index)
             .times(|(_, node)| &node.command.times)
             .table,
-        Builder::new("processes", "Processes", summary.processes.iter().enumerate())
+        TableBuilder::new("processes", "Processes", summary.processes.iter().enumerate())
             .column("program", "Program", Text, |(_, row)| &row.program)
             .column("host", "Host", Text, |(_, row)| &row.host)
             .column("process", "Process", Id, |(index, _)| index)
@@ -72,7 +72,7 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("copy_seconds", "Copies", Seconds, |(_, row)| row.copy_seconds)
             .column("incomplete", "Incomplete", Text, |(_, row)| row.incomplete.as_ref())
             .table,
-        Builder::new("operations", "Operations", [&summary.operations])
+        TableBuilder::new("operations", "Operations", [&summary.operations])
             .column("submitted", "Submitted", Count, |row| row.submitted)
             .column("recorded", "Recorded", Count, |row| row.recorded)
             .column("filtered", "Filtered", Count, |row| row.filtered)
@@ -80,7 +80,7 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
             .column("late", "Late", Count, |row| row.late)
             .column("adjusted", "Adjusted", Count, |row| row.adjusted)
             .table,
-        Builder::new("losses", "Losses", &summary.losses)
+        TableBuilder::new("losses", "Losses", &summary.losses)
             .column("reason", "Reason", Text, |row| &row.reason)
             .column("count", "Count", Count, |row| row.count)
             .table,
@@ -91,22 +91,22 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<Table<'a>> {
 }
 
 #[rustfmt::skip]
-fn of_counters(summary: &Summary) -> [Table<'_>; 4] {
+fn of_counters(summary: &Summary) -> [ReportTable<'_>; 4] {
     let (kernels, devices) = (&summary.kernel_counters, &summary.counter_samples);
     let of_kernels = kernels.iter().flat_map(|row| row.readings.counters.iter().map(move |c| (row, c)));
     let of_devices = devices.iter().flat_map(|row| row.readings.counters.iter().map(move |c| (row, c)));
     [
-        Builder::new("counted_kernels", "Kernels with counters", kernels)
+        TableBuilder::new("counted_kernels", "Kernels with counters", kernels)
             .column("name", "Kernel", Text, |row| &row.name)
             .column("count", "Count", Count, |row| row.count)
             .column("measured", "Measured", Count, |row| row.measured)
             .bandwidths(|row| &row.readings)
             .table,
-        Builder::new("kernel_counters", "Counters of kernels", of_kernels)
+        TableBuilder::new("kernel_counters", "Counters of kernels", of_kernels)
             .column("name", "Kernel", Text, |(row, _)| &row.name)
             .reading(|(_, reading)| reading)
             .table,
-        Builder::new("sampled_devices", "Sampled devices", devices)
+        TableBuilder::new("sampled_devices", "Sampled devices", devices)
             .column("device", "Device", Text, |row| &row.device)
             .column("host", "Host", Text, |row| &row.host)
             .column("uuid", "UUID", Text, |row| &row.uuid)
@@ -116,7 +116,7 @@ fn of_counters(summary: &Summary) -> [Table<'_>; 4] {
             .column("seconds", "Time", Seconds, |row| row.seconds)
             .bandwidths(|row| &row.readings)
             .table,
-        Builder::new("counter_samples", "Sampled counters", of_devices)
+        TableBuilder::new("counter_samples", "Sampled counters", of_devices)
             .column("device", "Device", Text, |(row, _)| &row.device)
             .column("host", "Host", Text, |(row, _)| &row.host)
             .column("uuid", "UUID", Text, |(row, _)| &row.uuid)
@@ -126,13 +126,13 @@ fn of_counters(summary: &Summary) -> [Table<'_>; 4] {
 }
 
 #[rustfmt::skip]
-fn of_findings(findings: &Findings) -> [Table<'_>; 6] {
+fn of_findings(findings: &Findings) -> [ReportTable<'_>; 6] {
     [
-        Builder::new("advice", "What to look at", &findings.advice)
+        TableBuilder::new("advice", "What to look at", &findings.advice)
             .column("title", "Finding", Text, |row| &row.title)
             .column("text", "Details", Text, |row| &row.text)
             .table,
-        Builder::new("devices", "Devices", &findings.devices)
+        TableBuilder::new("devices", "Devices", &findings.devices)
             .column("name", "Device", Text, |row| &row.name)
             .column("processes", "Processes", Count, |row| row.processes)
             .column("operations", "Operations", Count, |row| row.operations)
@@ -143,12 +143,12 @@ fn of_findings(findings: &Findings) -> [Table<'_>; 6] {
             .column("before_seconds", "Before first", Seconds, |row| row.before_seconds)
             .column("after_seconds", "After last", Seconds, |row| row.after_seconds)
             .table,
-        Builder::new("idle_calls", "Host while idle", &findings.idle_calls)
+        TableBuilder::new("idle_calls", "Host while idle", &findings.idle_calls)
             .column("name", "Call or region", Text, |row| row.name.as_deref().unwrap_or(OUTSIDE))
             .column("seconds", "In gaps", Seconds, |row| row.seconds)
             .column("before_seconds", "Before first", Seconds, |row| row.before_seconds)
             .table,
-        Builder::new("launch_bound", "Launch-bound stretches", &findings.launch_bound)
+        TableBuilder::new("launch_bound", "Launch-bound stretches", &findings.launch_bound)
             .column("name", "Commonest work", Text, |row| &row.name)
             .column("device", "Device", Text, |row| &row.device)
             .column("seconds", "Length", Seconds, |row| row.seconds)
@@ -156,7 +156,7 @@ fn of_findings(findings: &Findings) -> [Table<'_>; 6] {
             .column("launches", "Launches", Count, |row| row.launches)
             .column("at_seconds", "At", Seconds, |row| row.at_seconds)
             .table,
-        Builder::new("lone_copies", "Lone copies", &findings.lone_copies)
+        TableBuilder::new("lone_copies", "Lone copies", &findings.lone_copies)
             .column("direction", "Direction", Text, |row| row.direction)
             .column("count", "Count", Count, |row| row.count)
             .column("seconds", "Total", Seconds, |row| row.seconds)
@@ -164,7 +164,7 @@ fn of_findings(findings: &Findings) -> [Table<'_>; 6] {
             .column("longest_seconds", "Longest", Seconds, |row| row.longest_seconds)
             .column("longest_at_seconds", "At", Seconds, |row| row.longest_at_seconds)
             .table,
-        Builder::new("imbalance", "Imbalance", &findings.imbalance)
+        TableBuilder::new("imbalance", "Imbalance", &findings.imbalance)
             .column("of", "Time of", Text, |row| row.of)
             .column("ranks", "Ranks", Count, |row| row.ranks)
             .column("mean_seconds", "Mean", Seconds, |row| row.mean_seconds)
@@ -176,14 +176,14 @@ fn of_findings(findings: &Findings) -> [Table<'_>; 6] {
     ]
 }
 
-fn named<'a>(name: &'static str, title: &'static str, rows: &'a [Named]) -> Table<'a> {
-    let table = Builder::new(name, title, rows).column("name", "Name", Text, |row| &row.name);
+fn named<'a>(name: &'static str, title: &'static str, rows: &'a [RegionRow]) -> ReportTable<'a> {
+    let table = TableBuilder::new(name, title, rows).column("name", "Name", Text, |row| &row.name);
     table.times(|row| &row.times).table
 }
 
-impl<'a, Row: Copy + 'a> Builder<'a, Row> {
+impl<'a, Row: Copy + 'a> TableBuilder<'a, Row> {
     #[rustfmt::skip]
-    fn times(self, of: fn(Row) -> &'a Times) -> Self {
+    fn times(self, of: fn(Row) -> &'a TimeStatistics) -> Self {
         self.column("count", "Count", Count, move |row| of(row).count)
             .column("seconds", "Total", Seconds, move |row| of(row).seconds)
             .column("mean_seconds", "Mean", Seconds, move |row| of(row).mean_seconds)
@@ -192,15 +192,15 @@ impl<'a, Row: Copy + 'a> Builder<'a, Row> {
     }
 
     #[rustfmt::skip]
-    fn bandwidths(self, of: fn(Row) -> &'a Readings) -> Self {
+    fn bandwidths(self, of: fn(Row) -> &'a CounterTable) -> Self {
         self.column("bytes_per_second", "Memory", Bandwidth, move |row| of(row).bytes_per_second)
             .column("read_bytes_per_second", "Read", Bandwidth, move |row| of(row).read_bytes_per_second)
             .column("written_bytes_per_second", "Written", Bandwidth, move |row| of(row).written_bytes_per_second)
     }
 
     #[rustfmt::skip]
-    fn reading(self, of: fn(Row) -> &'a Reading) -> Self {
-        let value = |value: &serde_json::Number| value.as_u64().map_or(value.as_f64().into(), Cell::Whole);
+    fn reading(self, of: fn(Row) -> &'a CounterRow) -> Self {
+        let value = |value: &serde_json::Number| value.as_u64().map_or(value.as_f64().into(), CellValue::Whole);
         let rule = |rule| if rule == Aggregation::Sum { "sum" } else { "mean" };
         self.column("counter", "Counter", Text, move |row| &of(row).name)
             .column("value", "Value", Number, move |row| value(&of(row).value))

@@ -1,10 +1,10 @@
 //! Puts the findings that matter into words.
 
-use super::model::{Advice, Device, Findings, IdleCall, OUTSIDE, Topic};
+use super::model::{Advice, DeviceRow, Findings, IdleCall, OUTSIDE, Topic};
 use crate::units::{bytes, percent, quantity, seconds};
 use crate::words::{counted, shortened};
 
-/// What takes less of the time is in the tables only.
+/// A finding that takes a smaller share of the time than this is in the tables only.
 const LEAST_SHARE: f64 = 0.01;
 const MOST_CALLS: usize = 3;
 
@@ -17,16 +17,17 @@ pub fn of(findings: &Findings) -> Vec<Advice> {
 }
 
 impl Findings {
-    fn sum(&self, of: fn(&Device) -> f64) -> f64 {
+    fn sum(&self, of: fn(&DeviceRow) -> f64) -> f64 {
         self.devices.iter().map(of).sum()
     }
 
-    /// The part that `time` is of each device's time from its first operation to its last.
+    /// Gives the share that `time` has of the devices' times from their first operation to their
+    /// last.
     fn share(&self, time: f64) -> f64 {
         time / self.sum(|device| device.busy_seconds + device.idle_seconds)
     }
 
-    /// The calls that have most of some idle time, each with its share.
+    /// Names the calls that have most of some idle time, each with its share.
     fn calls(&self, time: fn(&IdleCall) -> f64) -> String {
         let all: f64 = self.idle_calls.iter().map(time).sum();
         let mut calls: Vec<_> = self.idle_calls.iter().collect();
@@ -156,7 +157,7 @@ fn lone_copies(findings: &Findings) -> Option<Advice> {
     })
 }
 
-/// Of kernels and copies, the one that would save more time.
+/// Describes the imbalance of either kernels or copies, whichever costs more time.
 fn imbalance(findings: &Findings) -> Option<Advice> {
     let all = &findings.imbalance;
     let worst = largest(all, |row| row.max_seconds - row.mean_seconds)?;

@@ -6,28 +6,29 @@ use std::io;
 use zescore_journal::definitions::{DeviceId, LocationId, LocationKind, RegionId};
 use zescore_journal::event::{Direction, Event};
 
-use super::launches::Stretches;
-use super::model::{Device, Findings, IdleCall, LoneCopies, Stretch};
-use super::sweep::{Sweep, Total};
-use super::thread::Thread;
+use super::launches::LaunchBoundStretches;
+use super::model::{DeviceRow, Findings, IdleCall, LaunchBoundRow, LoneCopies};
+use super::sweep::{GapSweep, IntervalTotals};
+use super::thread::ThreadCursor;
 use crate::parallel::par_map;
 use crate::read::{Recording, events_of};
-use crate::trace::{Axis, Nanos, WorkInOrder, in_seconds};
+use crate::trace::{MergedOperations, Nanos, ProcessClock, in_seconds};
 
 /// The index of a process, and one of its locations.
-type Place = (usize, LocationId);
+type ProcessLocation = (usize, LocationId);
 
+/// What one pass over a device's operations has found.
 #[derive(Default)]
-struct Examined {
-    sweep: Sweep,
-    stretches: Stretches,
-    /// In the gaps, and before the first operation.
+struct DeviceAnalysis {
+    sweep: GapSweep,
+    stretches: LaunchBoundStretches,
+    /// The host's time in each region during the gaps, and before the first operation.
     idle_in: BTreeMap<Option<RegionId>, [Nanos; 2]>,
 }
 
 pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
     let devices = lanes_by_device(recording);
-    let examine = |lanes: &Vec<Place>| examine(recording, lanes);
+    let examine = |lanes: &Vec<ProcessLocation>| examine(recording, lanes);
     let examined = par_map("examining devices", devices.values(), examine)?;
 
     let name_of = |region| recording.region(region).name.as_str();
@@ -36,7 +37,7 @@ pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
         ..Findings::default()
     };
     let mut idle_in = BTreeMap::<Option<&str>, IdleCall>::new();
-    let mut copies = BTreeMap::<Direction, Total>::new();
+    let mut copies = BTreeMap::<Direction, IntervalTotals>::new();
     for ((&device, lanes), examined) in devices.iter().zip(examined) {
         let Some(row) = describe(recording, device, lanes, &examined) else {
             continue;
@@ -49,14 +50,18 @@ pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
         for (direction, total) in examined.sweep.lone_copies {
             copies.entry(direction).or_default().add(total);
         }
-        let stretches = examined.stretches.longest.iter().map(|stretch| Stretch {
-            device: row.name.clone(),
-            at_seconds: in_seconds(stretch.start),
-            seconds: in_seconds(stretch.length()),
-            idle_seconds: in_seconds(stretch.idle),
-            launches: stretch.launches(),
-            name: stretch.commonest().map_or("", name_of).to_owned(),
-        });
+        let stretches = examined
+            .stretches
+            .longest
+            .iter()
+            .map(|stretch| LaunchBoundRow {
+                device: row.name.clone(),
+                at_seconds: in_seconds(stretch.start),
+                seconds: in_seconds(stretch.length()),
+                idle_seconds: in_seconds(stretch.idle),
+                launches: stretch.launches(),
+                name: stretch.commonest().map_or("", name_of).to_owned(),
+            });
         findings.launch_bound.extend(stretches);
         findings.devices.push(row);
     }
@@ -72,8 +77,8 @@ pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
     Ok(findings)
 }
 
-/// By the index of the host, and the device there.
-fn lanes_by_device(recording: &Recording) -> BTreeMap<(usize, DeviceId), Vec<Place>> {
+/// Gives the lanes of each device, by the index of its host and its id there.
+fn lanes_by_device(recording: &Recording) -> BTreeMap<(usize, DeviceId), Vec<ProcessLocation>> {
     let mut devices = BTreeMap::<_, Vec<_>>::new();
     for (index, process) in recording.processes.iter().enumerate() {
         for (location, id) in process.locations.iter().zip((0..).map(LocationId)) {
@@ -87,24 +92,25 @@ fn lanes_by_device(recording: &Recording) -> BTreeMap<(usize, DeviceId), Vec<Pla
     devices
 }
 
-/// A gap is laid to the thread that submitted the work which ended it: the device waited for that.
-fn examine(recording: &Recording, lanes: &[Place]) -> io::Result<Examined> {
-    let mut examined = Examined::default();
+/// Goes through one device's operations. A gap is attributed to the thread that submitted the
+/// operation which ended it, since the device waited for that.
+fn examine(recording: &Recording, lanes: &[ProcessLocation]) -> io::Result<DeviceAnalysis> {
+    let mut examined = DeviceAnalysis::default();
     let mut threads = BTreeMap::new();
-    let mut all = WorkInOrder::of(recording, lanes);
-    while let Some(work) = all.next_work()? {
+    let mut all = MergedOperations::of(recording, lanes);
+    while let Some(work) = all.next_operation()? {
         let is_first = examined.sweep.active.is_none();
-        let before = is_first.then(|| (life(recording, lanes).0.min(work.start), work.start));
+        let before = is_first.then(|| (lifetime(recording, lanes).0.min(work.start), work.start));
         let Some(gap) = examined.sweep.add(&work).or(before) else {
             continue;
         };
         let origin = work.operation.origin;
-        let place = (work.process, origin.thread);
-        if !threads.contains_key(&place) {
-            threads.retain(|&(process, _), _| axis(recording, process).life().1 >= gap.0);
+        let location = (work.process, origin.thread);
+        if !threads.contains_key(&location) {
+            threads.retain(|&(process, _), _| clock(recording, process).lifetime().1 >= gap.0);
         }
-        let thread = threads.entry(place);
-        let thread = thread.or_insert_with(|| Thread::new(timed_events(recording, place)));
+        let thread = threads.entry(location);
+        let thread = thread.or_insert_with(|| ThreadCursor::new(timed_events(recording, location)));
         let spend = |region, time| {
             if time > 0 {
                 examined.idle_in.entry(region).or_default()[usize::from(is_first)] += time;
@@ -121,42 +127,43 @@ fn examine(recording: &Recording, lanes: &[Place]) -> io::Result<Examined> {
 
 fn timed_events(
     recording: &Recording,
-    (process, thread): Place,
+    (process, thread): ProcessLocation,
 ) -> impl Iterator<Item = io::Result<(Nanos, Event)>> {
-    let axis = axis(recording, process);
+    let clock = clock(recording, process);
     let events = events_of(&recording.processes[process], thread);
-    events.map(move |event| event.map(|event| (axis.nanos(event.time), event)))
+    events.map(move |event| event.map(|event| (clock.nanos(event.time), event)))
 }
 
-fn axis(recording: &Recording, process: usize) -> Axis<'_> {
-    Axis::of(&recording.processes[process], recording.clock)
+fn clock(recording: &Recording, process: usize) -> ProcessClock<'_> {
+    ProcessClock::of(&recording.processes[process], recording.clock)
 }
 
-/// From the start of the first process that has one of the `lanes` to the end of the last.
-fn life(recording: &Recording, lanes: &[Place]) -> (Nanos, Nanos) {
-    let lives = lanes
+/// Gives the time from the start of the first process that has one of the `lanes` to the end of the
+/// last.
+fn lifetime(recording: &Recording, lanes: &[ProcessLocation]) -> (Nanos, Nanos) {
+    let lifetimes = lanes
         .iter()
-        .map(|&(process, _)| axis(recording, process).life());
-    let whole = lives.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
+        .map(|&(process, _)| clock(recording, process).lifetime());
+    let whole = lifetimes.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
     whole.unwrap_or_default()
 }
 
-/// `None` for a device that did no work.
+/// Gives a device's row in the findings, or `None` if it did no work.
 fn describe(
     recording: &Recording,
     (host, id): (usize, DeviceId),
-    lanes: &[Place],
-    examined: &Examined,
-) -> Option<Device> {
-    let Examined {
+    lanes: &[ProcessLocation],
+    examined: &DeviceAnalysis,
+) -> Option<DeviceRow> {
+    let DeviceAnalysis {
         sweep, stretches, ..
     } = examined;
     let (first, last) = sweep.active?;
     let processes: BTreeSet<_> = lanes.iter().map(|&(process, _)| process).collect();
-    let (start, end) = life(recording, lanes);
+    let (start, end) = lifetime(recording, lanes);
     let host = &recording.hosts[host];
     let device = &host.devices[id.index()];
-    Some(Device {
+    Some(DeviceRow {
         name: format!("{} Device {} on {}", device.api.name, id.0, host.name),
         model: device.model.clone(),
         uuid: device.uuid.clone(),
@@ -174,7 +181,7 @@ fn describe(
     })
 }
 
-fn lone_copies((direction, total): (Direction, Total)) -> LoneCopies {
+fn lone_copies((direction, total): (Direction, IntervalTotals)) -> LoneCopies {
     LoneCopies {
         direction: direction.name(),
         count: total.count,

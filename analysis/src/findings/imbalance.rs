@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::model::Imbalance;
-use crate::summary::Process;
+use crate::summary::ProcessRow;
 
-pub fn of(processes: &[Process]) -> Vec<Imbalance> {
+pub fn of(processes: &[ProcessRow]) -> Vec<Imbalance> {
     let kernels = compare("kernels", processes, |process| process.kernel_seconds);
     let copies = compare("copies", processes, |process| process.copy_seconds);
     kernels.into_iter().chain(copies).collect()
@@ -13,8 +13,8 @@ pub fn of(processes: &[Process]) -> Vec<Imbalance> {
 
 fn compare(
     of: &'static str,
-    processes: &[Process],
-    time: fn(&Process) -> f64,
+    processes: &[ProcessRow],
+    time: fn(&ProcessRow) -> f64,
 ) -> Option<Imbalance> {
     let mut ranks = BTreeMap::<u32, f64>::new();
     for process in processes {

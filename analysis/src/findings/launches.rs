@@ -7,23 +7,25 @@ use zescore_journal::definitions::RegionId;
 
 use crate::trace::Nanos;
 
-/// In a longer gap the host did something else, and after longer work it has had time enough.
-const PAUSE: Nanos = 200_000;
+/// A longer gap or operation than this ends a stretch: in such a gap the host did something else,
+/// and during such an operation it had time enough to submit the next.
+const LONGEST_PAUSE: Nanos = 200_000;
 const FEWEST_LAUNCHES: u64 = 16;
-/// The device is idle for at least one part in so many of a stretch.
-const LEAST_IDLE: Nanos = 4;
+/// The device is idle for at least the length of a stretch divided by this.
+const IDLE_DIVISOR: Nanos = 4;
 const MOST_KEPT: usize = 5;
 
+/// A time in which the device repeatedly waited for the host's next launch.
 #[derive(Default)]
-pub struct Stretch {
+pub struct LaunchBoundStretch {
     pub start: Nanos,
     pub end: Nanos,
     pub idle: Nanos,
-    /// How often the device waited for each kind of work.
+    /// How often the device waited for an operation of each region.
     awaited: BTreeMap<RegionId, u64>,
 }
 
-impl Stretch {
+impl LaunchBoundStretch {
     pub fn length(&self) -> Nanos {
         self.end - self.start
     }
@@ -38,26 +40,31 @@ impl Stretch {
     }
 }
 
+/// The launch-bound stretches of one device: their totals, and the longest few.
 #[derive(Default)]
-pub struct Stretches {
+pub struct LaunchBoundStretches {
     pub count: u64,
     pub time: Nanos,
-    pub longest: Vec<Stretch>,
-    present: Option<Stretch>,
+    pub longest: Vec<LaunchBoundStretch>,
+    present: Option<LaunchBoundStretch>,
 }
 
-impl Stretches {
+impl LaunchBoundStretches {
     /// Notes a gap in which the device waited for the call that submitted `region`.
     pub fn add_wait(&mut self, (start, end): (Nanos, Nanos), region: RegionId) {
-        if end - start > PAUSE {
+        if end - start > LONGEST_PAUSE {
             return;
         }
-        if self.present.as_ref().is_some_and(|s| start - s.end > PAUSE) {
+        if self
+            .present
+            .as_ref()
+            .is_some_and(|s| start - s.end > LONGEST_PAUSE)
+        {
             self.close();
         }
-        let stretch = self.present.get_or_insert_with(|| Stretch {
+        let stretch = self.present.get_or_insert_with(|| LaunchBoundStretch {
             start,
-            ..Stretch::default()
+            ..LaunchBoundStretch::default()
         });
         stretch.end = end;
         stretch.idle += end - start;
@@ -65,8 +72,9 @@ impl Stretches {
     }
 
     pub fn close(&mut self) {
-        let counts =
-            |s: &Stretch| s.launches() >= FEWEST_LAUNCHES && s.idle >= s.length() / LEAST_IDLE;
+        let counts = |s: &LaunchBoundStretch| {
+            s.launches() >= FEWEST_LAUNCHES && s.idle >= s.length() / IDLE_DIVISOR
+        };
         if let Some(stretch) = self.present.take().filter(counts) {
             self.count += 1;
             self.time += stretch.length();
@@ -82,10 +90,10 @@ impl Stretches {
 mod tests {
     use super::*;
 
-    /// For runs of so many launches, with so many microseconds of gap and of work each, gives the
-    /// launches and the microseconds of each stretch.
+    /// Gives the launches and the microseconds of each stretch in `runs`. A run is a number of
+    /// launches, each with its microseconds of gap and of work.
     fn found(runs: &[(u64, Nanos, Nanos)]) -> Vec<(u64, Nanos)> {
-        let (mut stretches, mut now) = (Stretches::default(), 0);
+        let (mut stretches, mut now) = (LaunchBoundStretches::default(), 0);
         for &(launches, gap, work) in runs {
             for _ in 0..launches {
                 stretches.add_wait((now, now + gap * 1_000), RegionId(0));

@@ -1,6 +1,6 @@
 //! What to look at: where devices were idle and why, and how unequal the ranks are.
 //!
-//! The trace is streamed once for each device, and the devices are examined side by side.
+//! The trace is streamed once for each device, and the devices are examined in parallel.
 
 mod advice;
 mod device;
@@ -15,11 +15,12 @@ use anyhow::{Context, Result};
 pub use model::*;
 
 use crate::summary::Summary;
-use crate::trace::Trace;
+use crate::trace::TraceResult;
 use crate::words::counted;
 
 impl Findings {
-    pub fn of(summary: &Summary, trace: &Trace) -> Result<Self> {
+    /// Examines a measurement. Without a trace, it finds only the imbalance.
+    pub fn of(summary: &Summary, trace: &TraceResult) -> Result<Self> {
         let mut findings = match trace {
             Ok(recording) => device::examine_all(recording).context("cannot read the trace")?,
             Err(_) => Self::default(),
@@ -33,11 +34,12 @@ impl Findings {
     }
 }
 
-fn limits(summary: &Summary, trace: &Trace) -> Vec<String> {
+/// Says what could not be examined, and why.
+fn limits(summary: &Summary, trace: &TraceResult) -> Vec<String> {
     const SUBJECT: &str = "Idle time, launch-bound stretches and lone copies";
     let recording = match trace {
         Ok(recording) => recording,
-        Err(absence) => return vec![format!("{SUBJECT} need a trace: {absence}.")],
+        Err(reason) => return vec![format!("{SUBJECT} need a trace: {reason}.")],
     };
     let mut limits = Vec::new();
     if summary.complete && !recording.is_complete() {

@@ -1,34 +1,36 @@
-//! What the report has found. As in the report's own model, the fields are keys of the JSON.
+//! What the report has found. As in the summary's model, the fields are keys of the JSON.
 //!
 //! An `at_seconds` counts from the start of the first process that was examined.
 
 use serde::Serialize;
 
-/// How the text and the tables call the time outside of all calls and regions.
+/// The name that the text and the tables have for the time outside of all calls and regions.
 pub const OUTSIDE: &str = "(no recorded call)";
 
+/// Where the devices were idle and why, and how unequal the ranks are.
 #[derive(Default, Serialize)]
 pub struct Findings {
-    /// The largest share first.
+    /// The findings that matter, in words, the largest share first.
     pub advice: Vec<Advice>,
     /// What could not be examined, and why.
     pub limits: Vec<String>,
-    /// How many processes' traces the next four lists come from.
+    /// The number of processes from whose traces the devices, calls, stretches and copies come.
     pub examined_processes: usize,
-    pub devices: Vec<Device>,
-    /// Summed over the devices, the longest first.
+    pub devices: Vec<DeviceRow>,
+    /// Where the host was while devices were idle, summed over the devices, the longest first.
     pub idle_calls: Vec<IdleCall>,
-    /// The longest few of each device, the longest first.
-    pub launch_bound: Vec<Stretch>,
+    /// The longest few launch-bound stretches of each device, the longest first.
+    pub launch_bound: Vec<LaunchBoundRow>,
     pub lone_copies: Vec<LoneCopies>,
-    /// Empty with fewer than two ranks.
+    /// The imbalance of kernels and of copies. It is empty with fewer than two ranks.
     pub imbalance: Vec<Imbalance>,
 }
 
+/// A finding in words.
 #[derive(Serialize)]
 pub struct Advice {
     pub kind: Topic,
-    /// Of the time that the `text` compares with, from 0 to 1.
+    /// The finding's share of the time that the `text` compares it with, from 0 to 1.
     pub share: f64,
     pub title: String,
     pub text: String,
@@ -46,20 +48,21 @@ pub enum Topic {
     Imbalance,
 }
 
-/// Over all queues of all processes that use it. Only kernels, copies and fills make it busy.
+/// A device's activity over all queues of all processes that use it. Only kernels, copies and fills
+/// make it busy.
 #[derive(Serialize)]
-pub struct Device {
+pub struct DeviceRow {
     pub name: String,
     pub model: String,
     pub uuid: String,
     pub processes: usize,
     pub operations: u64,
     pub busy_seconds: f64,
-    /// In the gaps between its first operation and its last.
+    /// The time in the gaps between the device's first operation and its last.
     pub idle_seconds: f64,
-    /// From the start of its first process to its first operation.
+    /// The time from the start of the device's first process to its first operation.
     pub before_seconds: f64,
-    /// From its last operation to the end of its last process.
+    /// The time from the device's last operation to the end of its last process.
     pub after_seconds: f64,
     pub gaps: u64,
     pub longest_gap_seconds: f64,
@@ -68,25 +71,26 @@ pub struct Device {
     pub launch_bound_seconds: f64,
 }
 
-/// Where the threads that ended the gaps were during them.
+/// A call or region that the host was in while a device waited for it.
 #[derive(Default, Serialize)]
 pub struct IdleCall {
     /// The innermost call or region, or `None` outside of all.
     pub name: Option<String>,
     pub seconds: f64,
-    /// Likewise, in the time before a device's first operation.
+    /// The time in this call before a device's first operation.
     pub before_seconds: f64,
 }
 
+/// A time in which a device repeatedly waited for the host's next launch.
 #[derive(Serialize)]
-pub struct Stretch {
+pub struct LaunchBoundRow {
     pub device: String,
     pub at_seconds: f64,
     pub seconds: f64,
     pub idle_seconds: f64,
-    /// That the device had to wait for.
+    /// The number of launches that the device had to wait for.
     pub launches: u64,
-    /// The commonest of those.
+    /// The name of the operation that the device waited for most often.
     pub name: String,
 }
 
@@ -101,9 +105,10 @@ pub struct LoneCopies {
     pub longest_at_seconds: f64,
 }
 
+/// How the time of kernels or of copies is spread over the ranks.
 #[derive(Serialize)]
 pub struct Imbalance {
-    /// `kernels` or `copies`.
+    /// What is compared: `kernels` or `copies`.
     pub of: &'static str,
     pub ranks: usize,
     pub min_seconds: f64,

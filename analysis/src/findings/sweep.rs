@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use zescore_journal::event::{Detail, Direction};
 
-use crate::trace::{Nanos, Work};
+use crate::trace::{DeviceOperation, Nanos};
 
-/// A number of stretches of time.
+/// The totals of a number of time intervals.
 #[derive(Clone, Copy, Default)]
-pub struct Total {
+pub struct IntervalTotals {
     pub count: u64,
     pub time: Nanos,
     pub bytes: u64,
@@ -16,7 +16,7 @@ pub struct Total {
     pub longest_at: Nanos,
 }
 
-impl Total {
+impl IntervalTotals {
     fn of(start: Nanos, end: Nanos, bytes: u64) -> Self {
         Self {
             count: 1,
@@ -37,20 +37,21 @@ impl Total {
     }
 }
 
+/// The state of one pass over a device's operations.
 #[derive(Default)]
-pub struct Sweep {
+pub struct GapSweep {
     pub operations: u64,
-    /// From the first start to the last end so far.
+    /// The time from the first start to the last end so far.
     pub active: Option<(Nanos, Nanos)>,
-    pub gaps: Total,
-    pub lone_copies: BTreeMap<Direction, Total>,
-    /// The latest work, if it is a copy that has overlapped nothing so far.
-    alone: Option<(Direction, Total)>,
+    pub gaps: IntervalTotals,
+    pub lone_copies: BTreeMap<Direction, IntervalTotals>,
+    /// The latest operation, if it is a copy that has overlapped nothing so far.
+    alone: Option<(Direction, IntervalTotals)>,
 }
 
-impl Sweep {
+impl GapSweep {
     /// Gives the gap that `work` ends, if there is one.
-    pub fn add(&mut self, work: &Work) -> Option<(Nanos, Nanos)> {
+    pub fn add(&mut self, work: &DeviceOperation) -> Option<(Nanos, Nanos)> {
         let (first, last) = self.active.unwrap_or((work.start, work.start));
         self.operations += 1;
         self.active = Some((first, last.max(work.end)));
@@ -60,10 +61,10 @@ impl Sweep {
         }
         self.close();
         if let Detail::Copy { bytes, direction } = work.operation.detail {
-            self.alone = Some((direction, Total::of(work.start, work.end, bytes)));
+            self.alone = Some((direction, IntervalTotals::of(work.start, work.end, bytes)));
         }
         (last < work.start).then(|| {
-            self.gaps.add(Total::of(last, work.start, 0));
+            self.gaps.add(IntervalTotals::of(last, work.start, 0));
             (last, work.start)
         })
     }
@@ -82,7 +83,7 @@ mod tests {
 
     use super::*;
 
-    fn work(start: Nanos, end: Nanos, is_copy: bool) -> Work {
+    fn work(start: Nanos, end: Nanos, is_copy: bool) -> DeviceOperation {
         let (bytes, direction) = (end - start, Direction::HostToDevice);
         let copy = is_copy.then_some(Detail::Copy { bytes, direction });
         let origin = Origin {
@@ -96,7 +97,7 @@ mod tests {
             origin,
             node: None,
         };
-        Work {
+        DeviceOperation {
             start,
             end,
             process: 0,
@@ -104,7 +105,7 @@ mod tests {
         }
     }
 
-    /// The right answer comes from looking at every nanosecond and every pair.
+    /// The expected answer comes from looking at every nanosecond and every pair.
     #[test]
     fn gaps_and_lone_copies_are_those_of_a_count_by_hand() {
         let mut random = fastrand::Rng::with_seed(7);
@@ -115,7 +116,7 @@ mod tests {
             };
             let mut all: Vec<_> = (0..12).map(one).collect();
             all.sort_by_key(|work| work.start);
-            let mut sweep = Sweep::default();
+            let mut sweep = GapSweep::default();
             let gaps: Vec<_> = all.iter().filter_map(|work| sweep.add(work)).collect();
             sweep.close();
 

@@ -9,7 +9,7 @@ use crate::read::{Visit, VisitStack};
 use crate::trace::Nanos;
 
 /// A point in a thread's trace, which only moves forward.
-pub struct Thread<Events> {
+pub struct ThreadCursor<Events> {
     events: Events,
     /// An event that has been read, and lies after `now`.
     ahead: Option<(Nanos, Event)>,
@@ -17,7 +17,7 @@ pub struct Thread<Events> {
     visits: VisitStack,
 }
 
-impl<Events: Iterator<Item = io::Result<(Nanos, Event)>>> Thread<Events> {
+impl<Events: Iterator<Item = io::Result<(Nanos, Event)>>> ThreadCursor<Events> {
     pub fn new(events: Events) -> Self {
         Self {
             events,
@@ -27,8 +27,9 @@ impl<Events: Iterator<Item = io::Result<(Nanos, Event)>>> Thread<Events> {
         }
     }
 
-    /// Tells `spend` how long each region was the innermost from `start` to `end`, which lie after
-    /// all earlier ones. Gives whether the call that submitted `serial` was open in that time.
+    /// Tells `spend` how long each region was the innermost from `start` to `end`, which must lie
+    /// after the times of all earlier calls. Gives whether the call that submitted `serial` was
+    /// open in that time.
     pub fn during(
         &mut self,
         (start, end): (Nanos, Nanos),
@@ -95,7 +96,7 @@ mod tests {
             let time = Timestamp(nanos);
             Ok((nanos, Event { time, kind }))
         });
-        let mut thread = Thread::new(events.into_iter());
+        let mut thread = ThreadCursor::new(events.into_iter());
         let mut during = |gap, serial| {
             let mut spent = [0; 4];
             let spend = |region: Option<RegionId>, time| {

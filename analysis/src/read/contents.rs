@@ -19,16 +19,17 @@ use zescore_journal::file::{
 };
 use zescore_journal::profile::Profile;
 
-use super::pool::Pools;
-use super::submissions::{Sightings, Unpaired};
+use super::interner::Interners;
+use super::submissions::{SeenSubmissions, UnpairedSubmissions};
 
-/// A location's share of a journal.
+/// What the scan knows of one location's records.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Stream {
-    /// Empty if there were too many to keep.
+pub(crate) struct LocationStream {
+    /// The offsets of the location's frames. The list is empty if there were too many to keep.
     pub frames: Vec<FrameOffset>,
     pub frame_count: usize,
     pub records: u64,
+    /// The time at which the last record ends.
     pub last: Timestamp,
     /// One more than the highest serial of this thread's submissions that any record names.
     pub submissions: u64,
@@ -37,7 +38,7 @@ pub(crate) struct Stream {
     pub counter_sets: Vec<Vec<CounterId>>,
 }
 
-impl Stream {
+impl LocationStream {
     fn count(&mut self, start: Timestamp, end: Timestamp) -> io::Result<()> {
         require(self.last <= start)?;
         self.last = end;
@@ -50,9 +51,10 @@ impl Stream {
     }
 }
 
+/// The definitions of a journal, and the sums of its records, with the process's own ids.
 #[derive(Default)]
-pub(crate) struct Contents {
-    /// No record is older.
+pub(crate) struct JournalContents {
+    /// The process's start. No record is older.
     start: Timestamp,
     max_depth: u32,
     pub regions: Vec<Arc<Region>>,
@@ -62,26 +64,26 @@ pub(crate) struct Contents {
     pub filter: Option<Arc<String>>,
     pub annotations: Vec<Annotation>,
     pub alignments: Vec<Alignment>,
-    /// Of the streams' parameters, one for each name and kind of value.
+    /// One of the records' parameters for each name and kind of value.
     pub parameters: HashMap<(TextId, Discriminant<ParameterValue>), Parameter>,
     pub devices: Vec<Device>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
     pub locations: Vec<Location>,
     pub notices: Vec<String>,
-    /// By location.
-    pub streams: Vec<Stream>,
-    /// Of the streams' records.
+    /// The stream of each location.
+    pub streams: Vec<LocationStream>,
+    /// The profile that the records add up to. A run without a trace has its own in the checkpoint.
     pub profile: Profile,
     pub checkpoint: Option<Checkpoint>,
-    sightings: Sightings,
-    /// `None` if there were too many to keep.
-    pub(super) unpaired: Option<Unpaired>,
+    seen: SeenSubmissions,
+    /// The unpaired submissions, or `None` if there were too many to keep.
+    pub(super) unpaired: Option<UnpairedSubmissions>,
     /// The rules of the filter that have matched, if the process has noted them.
     pub matched_rules: Option<Vec<u32>>,
 }
 
-impl Contents {
+impl JournalContents {
     pub fn new(start: Timestamp, max_depth: u32) -> Self {
         Self {
             start,
@@ -90,20 +92,20 @@ impl Contents {
         }
     }
 
-    pub fn remarks(&self) -> impl Iterator<Item = &CheckpointExtension> {
+    pub fn extensions(&self) -> impl Iterator<Item = &CheckpointExtension> {
         self.checkpoint.iter().flat_map(|last| &last.extensions)
     }
 
     /// Reads the rest of the journal. After an error it keeps all that came before the damage.
-    pub fn read(&mut self, reader: &mut JournalReader, pools: &Pools) -> io::Result<()> {
-        // A room lies before the definitions that its checkpoint refers to.
+    pub fn read(&mut self, reader: &mut JournalReader, interners: &Interners) -> io::Result<()> {
+        // A checkpoint may lie before the definitions that it refers to, so it is checked last.
         let (mut checkpoints, mut heartbeats) = (Vec::new(), Vec::new());
         let result = (|| {
             while let Some(item) = reader.next_item()? {
                 match item {
-                    FrameContent::Definitions(all) => {
-                        all.into_iter().try_for_each(|d| self.define(d, pools))?
-                    }
+                    FrameContent::Definitions(all) => all
+                        .into_iter()
+                        .try_for_each(|d| self.define(d, interners))?,
                     FrameContent::Records(location, frame, payload) => {
                         self.add(location, frame, payload)?
                     }
@@ -131,14 +133,14 @@ impl Contents {
                     .push(CheckpointExtension::Date(heartbeat.date));
             }
         }
-        self.unpaired = Some(std::mem::take(&mut self.sightings).unpaired());
+        self.unpaired = Some(std::mem::take(&mut self.seen).unpaired());
         result
     }
 
-    fn define(&mut self, definition: Definition, pools: &Pools) -> io::Result<()> {
+    fn define(&mut self, definition: Definition, interners: &Interners) -> io::Result<()> {
         match definition {
             Definition::Process(_) => return Err(damaged("it names a second process")),
-            Definition::Region(region) => self.regions.push(pools.regions.share(region)),
+            Definition::Region(region) => self.regions.push(interners.regions.intern(region)),
             Definition::Device(device) => self.devices.push(device),
             Definition::Context(context) => {
                 require(context.device.index() < self.devices.len())?;
@@ -156,22 +158,22 @@ impl Contents {
                 }
                 require(!self.locations.is_empty() || location.kind == LocationKind::Thread)?;
                 self.locations.push(location);
-                self.streams.push(Stream {
+                self.streams.push(LocationStream {
                     last: self.start,
-                    ..Stream::default()
+                    ..LocationStream::default()
                 });
             }
             Definition::Notice(notice) => self.notices.push(notice),
             Definition::Alignment(alignment) => self.alignments.push(alignment),
-            Definition::Text(text) => self.texts.push(pools.texts.share(text)),
-            Definition::Metric(metric) => self.metrics.push(pools.metrics.share(metric)),
-            Definition::Counter(counter) => self.counters.push(pools.counters.share(counter)),
+            Definition::Text(text) => self.texts.push(interners.texts.intern(text)),
+            Definition::Metric(metric) => self.metrics.push(interners.metrics.intern(metric)),
+            Definition::Counter(counter) => self.counters.push(interners.counters.intern(counter)),
             Definition::Annotation(Annotation {
                 location: None,
                 name,
                 value,
             }) if name == Annotation::FILTER => {
-                self.filter = Some(pools.texts.share(value));
+                self.filter = Some(interners.texts.intern(value));
             }
             Definition::Annotation(Annotation { name, value, .. })
                 if name == Annotation::MATCHED_RULE =>
@@ -229,7 +231,7 @@ impl Contents {
         require(self.defines_operation(&span.operation))?;
         self.streams[location.index()].count(span.start, span.end)?;
         self.streams[origin.thread.index()].count_submission(origin.serial);
-        self.sightings.work(&span.operation);
+        self.seen.add_operation(&span.operation);
         self.profile.add_span(location, span, values);
         Ok(())
     }
@@ -251,7 +253,7 @@ impl Contents {
         stream.count(event.time, event.time)?;
         if let EventKind::Enter(_, Note::Submits { serial, .. }) = event.kind {
             stream.count_submission(serial);
-            self.sightings.call(location, serial);
+            self.seen.add_call(location, serial);
         }
         if let EventKind::Memory(scope, _) = event.kind
             && !stream.memory_scopes.contains(&scope)
@@ -301,7 +303,7 @@ impl Contents {
                 .trees
                 .iter()
                 .all(|tree| self.defines_metrics_of(tree))
-            && self.defines_tallies_of(profile)
+            && self.defines_counters_of(profile)
             && graph_nodes.all(|(_, region)| region.index() < self.regions.len())
             && nodes.all(|(node, index)| {
                 node.key.region.index() < self.regions.len()
@@ -316,7 +318,7 @@ impl Contents {
     fn add_counted(&mut self, lane: LocationId, payload: &[u8]) -> io::Result<()> {
         decode_counted(payload).try_for_each(|record| {
             let (span, values) = record?;
-            self.admit(lane, &values)?;
+            self.add_counter_set(lane, &values)?;
             self.add_span(lane, &span, &values)
         })
     }
@@ -326,7 +328,7 @@ impl Contents {
             let sample = sample?;
             match sample.as_sample() {
                 Sample::Taken { start, end, values } => {
-                    self.admit(location, values)?;
+                    self.add_counter_set(location, values)?;
                     self.streams[location.index()].count(start, end)?;
                 }
                 Sample::Dropped(_) => self.streams[location.index()].records += 1,
@@ -338,7 +340,7 @@ impl Contents {
         Ok(())
     }
 
-    fn defines_tallies_of(&self, profile: &Profile) -> bool {
+    fn defines_counters_of(&self, profile: &Profile) -> bool {
         let kind = |location: LocationId| Some(self.locations.get(location.index())?.kind);
         let is_kernel = |&(lane, node): &(LocationId, u32)| {
             let tree = profile.trees.get(lane.index());
@@ -346,16 +348,14 @@ impl Contents {
                 && tree.is_some_and(|tree| (node as usize) < tree.nodes().len())
         };
         let is_sampler = |&id: &LocationId| matches!(kind(id), Some(LocationKind::Samples(_)));
-        let tallies = &profile.counters;
-        tallies.kernels.keys().all(is_kernel)
-            && tallies.samples.keys().all(is_sampler)
-            && tallies
-                .all()
-                .all(|(id, _)| id.index() < self.counters.len())
+        let totals = &profile.counters;
+        totals.kernels.keys().all(is_kernel)
+            && totals.samples.keys().all(is_sampler)
+            && totals.all().all(|(id, _)| id.index() < self.counters.len())
     }
 
     /// Notes which counters `values` has, all of which must be defined.
-    fn admit(&mut self, location: LocationId, values: &[CounterValue]) -> io::Result<()> {
+    fn add_counter_set(&mut self, location: LocationId, values: &[CounterValue]) -> io::Result<()> {
         let counters = values.iter().map(|value| value.counter);
         let sets = &mut self.streams[location.index()].counter_sets;
         let is_known = |set: &Vec<_>| counters.clone().eq(set.iter().copied());

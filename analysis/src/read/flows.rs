@@ -1,7 +1,7 @@
-//! Which records are the ends of an arrow from a host call to the work that it submitted.
+//! Finds the records that are the ends of a flow, from a host call to the work that it submitted.
 //!
-//! A submission has an id only if the journal holds both of its ends. So no arrow dangles, whether
-//! a call was filtered or failed, its work was lost, or a kill came between the two.
+//! A submission has an id only if the journal holds both of its ends. So no flow dangles, whether a
+//! call was filtered or failed, its work was lost, or a kill came between the two.
 
 use std::borrow::Cow;
 use std::io;
@@ -11,18 +11,18 @@ use zescore_journal::event::{Detail, Note, Operation};
 
 use super::process::Process;
 use super::record::TraceRecord;
-use super::submissions::{Sightings, Unpaired};
+use super::submissions::{SeenSubmissions, UnpairedSubmissions};
 use super::trace_reader::TraceReader;
 
-/// A record's part in the arrows, with its submission's id. That is never 0, and no other
-/// submission in the recording has it.
+/// A record's part in a flow, with its submission's id. That id is never 0, and no other submission
+/// in the recording has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FlowEnd {
     /// The Enter of a call. At least one destination has its id.
     Source(u64),
     /// An operation. Exactly one source has its id, on a thread of the same process.
     Destination(u64),
-    /// No end, but the span of a whole replay, whose nodes are destinations with this id.
+    /// The span of a whole replay. It ends no flow, but its nodes are destinations with this id.
     Replay(u64),
     None,
 }
@@ -36,14 +36,14 @@ impl FlowEnd {
     }
 }
 
-/// The arrows of one process.
+/// The flows of one process.
 pub struct Flows<'a> {
     process: &'a Process,
-    unpaired: Cow<'a, Unpaired>,
+    unpaired: Cow<'a, UnpairedSubmissions>,
 }
 
 impl<'a> Flows<'a> {
-    /// Reads the journal once more only if the scan found too many lone ends to keep.
+    /// Reads the journal once more only if the scan found too many unpaired submissions to keep.
     pub fn of(process: &'a Process) -> io::Result<Self> {
         let unpaired = match &process.unpaired {
             Some(kept) => Cow::Borrowed(kept),
@@ -88,15 +88,15 @@ impl<'a> Flows<'a> {
     }
 }
 
-fn unpaired_in_journal(process: &Process) -> io::Result<Unpaired> {
-    let (mut seen, mut reader) = (Sightings::default(), TraceReader::of(process));
+fn unpaired_in_journal(process: &Process) -> io::Result<UnpairedSubmissions> {
+    let (mut seen, mut reader) = (SeenSubmissions::default(), TraceReader::of(process));
     for location in (0..process.locations.len() as u32).map(LocationId) {
         reader.for_each_record(location, |record| {
             match record {
                 TraceRecord::Enter(_, _, Note::Submits { serial, .. }) => {
-                    seen.call(location, serial)
+                    seen.add_call(location, serial)
                 }
-                TraceRecord::Span(span) => seen.work(&span.operation),
+                TraceRecord::Span(span) => seen.add_operation(&span.operation),
                 _ => {}
             }
             io::Result::Ok(())
@@ -116,7 +116,7 @@ mod tests {
     use zescore_journal::definitions::{GraphId, Region, RegionId, Role};
     use zescore_journal::event::{Origin, Span};
 
-    /// A process with that many submitting calls, none of which has any work.
+    /// Checks a process with `count` submitting calls, none of which has any work.
     fn with_calls(count: usize, check: impl FnOnce(Process, LocationId)) {
         let scratch = tempfile::tempdir().unwrap();
         let experiment = Experiment::claim(scratch.path(), &RunId::fresh(), true).unwrap();
@@ -143,12 +143,12 @@ mod tests {
     }
 
     #[test]
-    fn lone_ends_that_were_not_kept_are_found_again() {
+    fn unpaired_submissions_that_were_not_kept_are_found_again() {
         with_calls(2, |mut process, thread| {
             process.unpaired = None;
-            let arrows = Flows::of(&process).unwrap();
+            let flows = Flows::of(&process).unwrap();
             assert_eq!(
-                [0, 1].map(|n| arrows.end(thread, &call(n))),
+                [0, 1].map(|n| flows.end(thread, &call(n))),
                 [FlowEnd::None; 2]
             );
         });
@@ -172,22 +172,22 @@ mod tests {
                     node: None,
                 },
             };
-            let (mut sightings, mut records) = (Sightings::default(), Vec::new());
+            let (mut seen, mut records) = (SeenSubmissions::default(), Vec::new());
             for serial in 0..8 {
                 if serial & 1 != 0 {
-                    sightings.call(thread, serial);
+                    seen.add_call(thread, serial);
                     records.push(call(serial));
                 }
                 for (bit, detail) in [(2, Detail::None), (4, Detail::Replay(GraphId(0)))] {
                     if serial & bit != 0 {
-                        sightings.work(&work(serial, detail).operation);
+                        seen.add_operation(&work(serial, detail).operation);
                         records.push(TraceRecord::Span(work(serial, detail)));
                     }
                 }
             }
-            process.unpaired = Some(sightings.unpaired());
-            let arrows = Flows::of(&process).unwrap();
-            let ends = records.iter().map(|record| arrows.end(thread, record));
+            process.unpaired = Some(seen.unpaired());
+            let flows = Flows::of(&process).unwrap();
+            let ends = records.iter().map(|record| flows.end(thread, record));
             let ends: Vec<_> = ends.filter(|&end| end != FlowEnd::None).collect();
             use FlowEnd::{Destination, Replay, Source};
             let expected = [

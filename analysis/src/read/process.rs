@@ -16,10 +16,10 @@ use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::file::CheckpointExtension;
 use zescore_journal::profile::Profile;
 
-use super::axis::{ClockOffset, Rescale};
-use super::contents::Stream;
-use super::scan::Scan;
-use super::submissions::Unpaired;
+use super::contents::LocationStream;
+use super::scan::JournalScan;
+use super::submissions::UnpairedSubmissions;
+use super::time_axis::{ClockOffset, Rescale};
 
 /// What a process was in the middle of when its journal broke off.
 #[derive(Clone, Debug, Default)]
@@ -31,14 +31,19 @@ pub struct Interruption {
 }
 
 impl Interruption {
-    fn of(profile: &Profile, extensions: &[CheckpointExtension], queues: usize, ids: &Ids) -> Self {
+    fn of(
+        profile: &Profile,
+        extensions: &[CheckpointExtension],
+        queues: usize,
+        ids: &IdMap,
+    ) -> Self {
         let mut found = Self::default();
         for (tree, location) in profile.trees.iter().zip((0..).map(LocationId)) {
             let regions = tree.open_regions().map(|id| ids.regions[id.index()]);
             found.open.extend(regions.map(|region| (location, region)));
         }
-        for remark in extensions {
-            if let CheckpointExtension::InFlight(queue, regions) = remark
+        for extension in extensions {
+            if let CheckpointExtension::InFlight(queue, regions) = extension
                 && queue.index() < queues
             {
                 let regions = regions.iter().filter_map(|id| ids.regions.get(id.index()));
@@ -53,23 +58,23 @@ impl Interruption {
 pub(super) struct Translation {
     pub host: usize,
     pub program: RegionId,
-    pub ids: Ids,
+    pub ids: IdMap,
     pub devices: Vec<DeviceId>,
-    /// By thread, the id of its first submission.
+    /// The id of each thread's first submission.
     pub first_submissions: Vec<u64>,
     pub time: Rescale,
     pub offsets: Option<[ClockOffset; 2]>,
 }
 
-/// By a process's own ids, the recording's.
-pub(super) struct Ids {
+/// The recording's ids, indexed by a process's own.
+pub(super) struct IdMap {
     pub regions: Vec<RegionId>,
     pub texts: Vec<TextId>,
     pub metrics: Vec<MetricId>,
     pub counters: Vec<CounterId>,
 }
 
-impl Ids {
+impl IdMap {
     pub fn parameter(&self, Parameter { name, mut value }: Parameter) -> Parameter {
         if let ParameterValue::Text(text) = &mut value {
             *text = self.texts[text.index()];
@@ -85,53 +90,57 @@ impl Ids {
     }
 }
 
+/// One measured process.
+///
 /// The ids of regions, texts, metrics and counters are the recording's, and device ids the host's;
 /// all others are the process's own.
 pub struct Process {
     /// An index into [`super::Recording::hosts`].
     pub host: usize,
     pub pid: u32,
-    /// Set for a rank of a parallel job.
+    /// The job and the rank, if the process is a rank of a parallel job.
     pub job: Option<Job>,
     /// The region named after the executable, whose `symbol` is the executable's path.
     pub program: RegionId,
     pub arguments: Vec<String>,
-    /// All records lie from here to `end`.
+    /// All records lie from `start` to `end`.
     pub start: Timestamp,
     pub end: Timestamp,
-    /// At `start` and at `end`, what takes its times to the recording's [clock](super::TraceClock).
-    /// `None` if the recording has only one clock, which nothing has been measured against.
+    /// The offsets, at `start` and at `end`, that take the process's times to the recording's
+    /// [clock](super::TraceClock). They are `None` if the recording has only one clock, which
+    /// nothing has been measured against.
     pub offsets: Option<[ClockOffset; 2]>,
     /// Why the process's records are not complete, if they are not: its journal was interrupted, its
     /// operations do not add up, a part of it could not be measured, or its trace has ended early.
     pub flaw: Option<String>,
-    /// Empty unless the journal was interrupted.
+    /// What was unfinished when the journal broke off. It is empty for a journal that did not.
     pub interruption: Interruption,
     pub notices: Vec<String>,
-    /// The ranks of a job share the text of their filter, which only [`Self::annotation`] gives.
+    /// The annotations. The ranks of a job share the text of their filter, which only
+    /// [`Self::annotation`] gives.
     pub annotations: Vec<Annotation>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
-    /// By queue.
+    /// The totals of each queue.
     pub totals: Vec<QueueTotals>,
     pub locations: Vec<Location>,
-    /// It has a tree for each location. The `program` region is in none of them.
+    /// The profile, with a call tree for each location. The `program` region is in none of them.
     pub profile: Profile,
-    /// Of queues that a checkpoint knows, though their definitions have not been stored.
+    /// The counts of queues that a checkpoint knows, though their definitions have not been stored.
     undefined: Accounting,
     pub(super) journal: PathBuf,
-    pub(super) streams: Vec<Stream>,
-    pub(super) ids: Ids,
+    pub(super) streams: Vec<LocationStream>,
+    pub(super) ids: IdMap,
     pub(super) time: Rescale,
-    /// `None` if the scan found too many to keep.
-    pub(super) unpaired: Option<Unpaired>,
+    /// The unpaired submissions, or `None` if the scan found too many to keep.
+    pub(super) unpaired: Option<UnpairedSubmissions>,
     first_submissions: Vec<u64>,
     pub(crate) filter: Option<Arc<String>>,
     pub(crate) matched_rules: Option<Vec<u32>>,
 }
 
 impl Process {
-    pub(super) fn new(journal: PathBuf, scan: Scan, translation: Translation) -> Self {
+    pub(super) fn new(journal: PathBuf, scan: JournalScan, translation: Translation) -> Self {
         let Translation { ids, time, .. } = translation;
         let (start, end) = scan.extent();
         let job = scan.annotation(Annotation::JOB).and_then(Job::parse);
@@ -146,7 +155,7 @@ impl Process {
                 value: filter.to_string(),
             });
         }
-        let trace_end = contents.remarks().find_map(|remark| match remark {
+        let trace_end = contents.extensions().find_map(|extension| match extension {
             CheckpointExtension::TraceEnded(cause) => Some(cause.clone()),
             _ => None,
         });
@@ -241,7 +250,7 @@ impl Process {
         sum
     }
 
-    /// The latest annotation of that name, of a location or, with none, of the process.
+    /// Gives the latest annotation called `name`, of a location or, with none, of the process.
     pub fn annotation(&self, location: Option<LocationId>, name: &str) -> Option<&str> {
         if (location, name) == (None, Annotation::FILTER) {
             return self.filter.as_deref().map(String::as_str);
@@ -253,13 +262,13 @@ impl Process {
         found.map(|annotation| annotation.value.as_str())
     }
 
-    /// A reading of the process's own timer, on the recording's axis.
+    /// Converts a reading of the process's own timer to the recording's rate.
     pub fn time(&self, reading: Timestamp) -> Timestamp {
         self.time.time(reading)
     }
 
-    /// One of the process's times with its [offsets](Self::offsets) applied, as OTF2's readers
-    /// apply them. It can be compared with that of any other process.
+    /// Applies the process's [offsets](Self::offsets) to one of its times, as OTF2's readers do.
+    /// The result can be compared with that of any other process.
     #[inline]
     pub fn aligned(&self, time: Timestamp) -> Timestamp {
         let Some([first, last]) = self.offsets else {
@@ -279,8 +288,8 @@ impl Process {
         }
     }
 
-    /// The number that a traced call and the operations it submitted share with nothing else in
-    /// the recording. It is never 0. Only [`super::Arrows`] knows whether both are in the trace.
+    /// Gives the number that a traced call and the operations it submitted share with nothing else
+    /// in the recording. It is never 0. Only [`super::Flows`] knows whether both are in the trace.
     #[inline]
     pub fn submission_id(&self, thread: LocationId, serial: u64) -> u64 {
         self.first_submissions[thread.index()].saturating_add(serial)
@@ -297,7 +306,7 @@ impl Process {
     }
 }
 
-fn translate_profile(profile: &mut Profile, ids: &Ids, time: Rescale) {
+fn translate_profile(profile: &mut Profile, ids: &IdMap, time: Rescale) {
     let regions = &ids.regions;
     profile
         .counters

@@ -9,11 +9,12 @@ use zescore_experiment::job::Job;
 use zescore_journal::definitions::Annotation;
 
 use super::process::Process;
-use super::scan::Scan;
+use super::scan::JournalScan;
 
-/// By start, except that a job's processes stand together where its first one does, by rank.
-pub(super) fn sort(scans: &mut [(PathBuf, Scan)]) {
-    let job_of = |scan: &Scan| scan.annotation(Annotation::JOB).and_then(Job::parse);
+/// Sorts processes by their start, except that a job's stand together, by rank, where its first
+/// does.
+pub(super) fn sort(scans: &mut [(PathBuf, JournalScan)]) {
+    let job_of = |scan: &JournalScan| scan.annotation(Annotation::JOB).and_then(Job::parse);
     let mut starts = HashMap::new();
     for (_, scan) in &*scans {
         if let Some(job) = job_of(scan) {
@@ -23,12 +24,12 @@ pub(super) fn sort(scans: &mut [(PathBuf, Scan)]) {
     }
     scans.sort_by_cached_key(|(_, scan)| {
         let (start, pid) = (scan.identity.start_date, scan.identity.pid);
-        let place = job_of(scan).map_or((start, 0), |job| (starts[&job.key], job.rank));
-        (place, start, pid)
+        let order = job_of(scan).map_or((start, 0), |job| (starts[&job.key], job.rank));
+        (order, start, pid)
     });
 }
 
-/// Sentences on journals that should be there and are not.
+/// Describes the journals that should be there and are not.
 pub(super) fn missing_journals(experiment: &Experiment, processes: &[Process]) -> Vec<String> {
     let on_nodes = experiment.ungathered();
     if let Some(first) = on_nodes.first() {
@@ -54,7 +55,8 @@ pub(super) fn missing_journals(experiment: &Experiment, processes: &[Process]) -
     any.map(sentence).into_iter().collect()
 }
 
-/// A rank without a journal is accounted for if it has joined, since it then had nothing to measure.
+/// Tells whether a rank has left no sign at all. One without a journal is accounted for if it has
+/// joined, since it then had nothing to measure.
 pub(super) fn have_not_all_joined(experiment: &Experiment, processes: &[Process]) -> bool {
     let jobs = incomplete_jobs(processes);
     let joined = jobs
@@ -66,7 +68,8 @@ pub(super) fn have_not_all_joined(experiment: &Experiment, processes: &[Process]
     })
 }
 
-/// Spawned workers are a job of their own. Only a run around the launcher has more than one job.
+/// Describes spawned workers that were not measured. They are a job of their own, and only a run
+/// around the launcher has more than one job.
 pub(super) fn missing_workers(processes: &[Process]) -> Option<String> {
     let has_spawned = |process: &Process| process.annotation(None, Annotation::SPAWN).is_some();
     let jobs = processes
@@ -79,7 +82,8 @@ pub(super) fn missing_workers(processes: &[Process]) -> Option<String> {
     })
 }
 
-/// By key and size, the ranks that have a journal, of those jobs in which not all have one.
+/// Gives the ranks that have a journal, by the key and the size of each job in which some have
+/// none.
 fn incomplete_jobs(processes: &[Process]) -> BTreeMap<(&String, u32), BTreeSet<u32>> {
     let mut jobs = BTreeMap::<_, BTreeSet<u32>>::new();
     for job in processes.iter().filter_map(|process| process.job.as_ref()) {
@@ -104,7 +108,7 @@ pub(super) fn absent(processes: &[Process]) -> Vec<String> {
     sentences.collect()
 }
 
-/// The first few of `count` ranks.
+/// Lists the first few of `count` ranks.
 fn list(ranks: impl Iterator<Item = u32>, count: usize) -> String {
     const SHOWN: usize = 8;
     let shown: Vec<_> = ranks.take(SHOWN).map(|rank| rank.to_string()).collect();

@@ -17,12 +17,12 @@ use zescore_journal::definitions::{
 use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::settings::Settings;
 
-use super::axis::{Axis, ClockAlignment, ClockOffset, Rescale, TraceClock};
-use super::contents::Stream;
-use super::pool::Pools;
-use super::process::{Ids, Process, Translation};
+use super::contents::LocationStream;
+use super::interner::Interners;
+use super::process::{IdMap, Process, Translation};
 use super::ranks;
-use super::scan::Scan;
+use super::scan::JournalScan;
+use super::time_axis::{ClockAlignment, ClockOffset, Rescale, TimeAxis, TraceClock};
 use crate::parallel::par_map;
 
 #[derive(Debug, thiserror::Error)]
@@ -32,30 +32,33 @@ pub struct ReadError {
     cause: io::Error,
 }
 
+/// A node on which measured processes ran.
 #[derive(Clone, Debug)]
 pub struct Host {
     pub name: String,
-    /// Each device once, however many processes use it.
+    /// The host's devices, each once, however many processes use it.
     pub devices: Vec<Device>,
 }
 
+/// All processes of an experiment, with one set of definitions and one time axis.
 #[derive(Default)]
 pub struct Recording {
-    /// The first process's, except that a trace or profile is on if any process asked for it.
+    /// The first process's settings, except that a trace or profile is on if any process asked for
+    /// it.
     pub settings: Settings,
     pub clock: TraceClock,
     pub clocks: ClockAlignment,
     pub regions: Vec<Region>,
     pub texts: Vec<String>,
     pub metrics: Vec<Metric>,
-    /// No two have the same name, unit and rule.
+    /// The hardware counters. No two have the same name, unit and aggregation.
     pub counters: Vec<Counter>,
     pub hosts: Vec<Host>,
-    /// In the order in which they started, except that a job's are together, by rank.
+    /// The processes in the order of their starts, except that a job's are together, by rank.
     pub processes: Vec<Process>,
     /// A sentence for each journal that nothing could be read from, or that is missing.
     pub unreadable: Vec<String>,
-    /// A rank of a job has left no sign at all.
+    /// Whether a rank of a job has left no sign at all.
     lacks_ranks: bool,
     /// The first process of each rank.
     ranks: HashMap<u32, usize>,
@@ -69,6 +72,7 @@ pub struct Recording {
 }
 
 impl Recording {
+    /// Reads all journals of an experiment, and notes those that are missing.
     pub fn open(experiment: &Experiment) -> Result<Self, ReadError> {
         let journals = experiment.journals().map_err(|cause| ReadError {
             path: experiment.journal_folder().to_owned(),
@@ -107,7 +111,7 @@ impl Recording {
             return Err(error);
         }
         ranks::sort(&mut scans);
-        recording.adopt(scans);
+        recording.add_processes(scans);
         Ok(recording)
     }
 
@@ -119,12 +123,13 @@ impl Recording {
         &self.counters[id.index()]
     }
 
-    /// By counter, the zero of a kind that can hold its values: unsigned if all are, else real.
+    /// Gives each counter's zero, of a kind that can hold its values: unsigned if all are, else
+    /// real.
     pub fn counter_zeros(&self) -> Vec<Number> {
         let mut is_unsigned = vec![None; self.counters.len()];
-        for (id, tally) in self.processes.iter().flat_map(|p| p.profile.counters.all()) {
+        for (id, total) in self.processes.iter().flat_map(|p| p.profile.counters.all()) {
             *is_unsigned[id.index()].get_or_insert(true) &=
-                matches!(tally.sum, Number::Unsigned(_));
+                matches!(total.sum, Number::Unsigned(_));
         }
         let zero = |is_unsigned| match is_unsigned {
             Some(true) => Number::Unsigned(0),
@@ -195,8 +200,8 @@ impl Recording {
         sum
     }
 
-    fn adopt(&mut self, scans: Vec<(PathBuf, Scan)>) {
-        let Some(axis) = Axis::of(scans.iter().map(|(_, scan)| scan).collect()) else {
+    fn add_processes(&mut self, scans: Vec<(PathBuf, JournalScan)>) {
+        let Some(axis) = TimeAxis::of(scans.iter().map(|(_, scan)| scan).collect()) else {
             return;
         };
         (self.clock, self.clocks) = (axis.clock, axis.clocks);
@@ -217,7 +222,8 @@ impl Recording {
         }
     }
 
-    /// Devices of two kinds may describe one counter in different words.
+    /// Interns a counter without regard to its description, which may differ between kinds of
+    /// devices.
     fn counter_id(&mut self, counter: &Counter) -> CounterId {
         let key = (counter.name.clone(), counter.unit.clone(), counter.rule);
         *self.counter_ids.entry(key).or_insert_with(|| {
@@ -228,7 +234,7 @@ impl Recording {
 
     fn translation(
         &mut self,
-        scan: &Scan,
+        scan: &JournalScan,
         time: Rescale,
         offsets: Option<[ClockOffset; 2]>,
     ) -> Translation {
@@ -245,7 +251,7 @@ impl Recording {
             RegionId,
         )[0];
         let own = &scan.contents;
-        let ids = Ids {
+        let ids = IdMap {
             regions: intern(
                 &own.regions,
                 &mut self.regions,
@@ -274,7 +280,7 @@ impl Recording {
             }
         }
 
-        let mut number = |stream: &Stream| {
+        let mut number = |stream: &LocationStream| {
             let first = self.submissions.saturating_add(1);
             self.submissions = self.submissions.saturating_add(stream.submissions);
             first
@@ -302,10 +308,11 @@ impl Recording {
     }
 }
 
-/// Fails for a journal that cannot be read, but not for one whose content is unusable.
-fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<Scan>)>, ReadError> {
-    let (pools, count) = (Pools::default(), journals.len());
-    let scan = |path: PathBuf| match Scan::of(&path, &pools) {
+/// Scans the journals in parallel. It fails for a journal that cannot be read, but not for one
+/// whose content is unusable.
+fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<JournalScan>)>, ReadError> {
+    let (interners, count) = (Interners::default(), journals.len());
+    let scan = |path: PathBuf| match JournalScan::of(&path, &interners) {
         Ok(mut scan) => {
             scan.shrink(count);
             Ok((path, Ok(scan)))
@@ -318,7 +325,8 @@ fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<Scan>)>, 
     par_map("reading journals", journals.into_iter(), scan)
 }
 
-/// The id of each of a process's `own` definitions among `all`, which gets those that it lacks.
+/// Gives the id of each of a process's `own` definitions among `all`, which gets those that it
+/// lacks.
 fn intern<T: Clone + Eq + Hash, Id>(
     own: &[Arc<T>],
     all: &mut Vec<T>,

@@ -1,4 +1,4 @@
-//! One pass over a journal, which keeps all that comes before the first damage.
+//! The first pass over a journal, which keeps all that comes before the first damage.
 
 use std::io;
 use std::path::Path;
@@ -11,21 +11,22 @@ use zescore_journal::file::{
 };
 use zescore_journal::settings::Settings;
 
-use super::contents::Contents;
-use super::pool::Pools;
+use super::contents::JournalContents;
+use super::interner::Interners;
 
-pub(crate) struct Scan {
+/// What the first pass has found in one journal.
+pub(crate) struct JournalScan {
     pub identity: ProcessIdentity,
-    pub contents: Contents,
+    pub contents: JournalContents,
     /// What is wrong with the journal, if it is not complete.
     pub flaw: Option<String>,
     /// The length of the journal's whole frames.
     pub intact_bytes: u64,
 }
 
-impl Scan {
-    /// Fails only if not even the process is known.
-    pub fn of(path: &Path, pools: &Pools) -> io::Result<Self> {
+impl JournalScan {
+    /// Scans a journal. It fails only if not even the process is known.
+    pub fn of(path: &Path, interners: &Interners) -> io::Result<Self> {
         let mut reader = JournalReader::open(path)?;
         let identity = match reader.next_item()? {
             Some(FrameContent::Definitions(mut first)) => first.pop(),
@@ -36,12 +37,12 @@ impl Scan {
         };
 
         let max_depth = Settings::of(identity.settings.clone()).max_depth;
-        let mut contents = Contents::new(identity.start.ticks, max_depth);
-        let damage = contents.read(&mut reader, pools).err();
+        let mut contents = JournalContents::new(identity.start.ticks, max_depth);
+        let damage = contents.read(&mut reader, interners).err();
         if contents.locations.is_empty() {
             return Err(damage.unwrap_or_else(|| damaged("it is cut off")));
         }
-        let failure = contents.remarks().find_map(|remark| match remark {
+        let failure = contents.extensions().find_map(|extension| match extension {
             CheckpointExtension::Failure(cause) => Some(cause.clone()),
             _ => None,
         });
@@ -69,7 +70,7 @@ impl Scan {
     pub fn shrink(&mut self, journals: usize) {
         /// Frames grow with the time of a run, so beyond 64 MiB of them they are searched again.
         const MOST_FRAMES: usize = 8 << 20;
-        /// The same goes for the ends of arrows that lack their other end.
+        /// Unpaired submissions grow too, so beyond 16 MiB of them they are searched again.
         const MOST_UNPAIRED_BYTES: usize = 16 << 20;
         // A process may have 512 graphs that ran only once, which in a large job outweigh all else.
         let keeps_unrepeated_graphs = journals <= 64 || self.annotation(Annotation::JOB).is_none();
@@ -81,7 +82,7 @@ impl Scan {
             let graphs = &mut profile.graphs;
             graphs.retain(|_, graph| keeps_unrepeated_graphs || graph.runs.visits > 1);
         }
-        (contents.unpaired).take_if(|lone| lone.bytes() > MOST_UNPAIRED_BYTES / journals);
+        (contents.unpaired).take_if(|unpaired| unpaired.bytes() > MOST_UNPAIRED_BYTES / journals);
         let frames: usize = contents.streams.iter().map(|s| s.frame_count).sum();
         for stream in &mut contents.streams {
             if frames > MOST_FRAMES / journals {
@@ -113,10 +114,13 @@ impl Scan {
             world: self.identity.start_date,
             error: 0,
         };
-        let last = self.contents.remarks().find_map(|remark| match remark {
-            CheckpointExtension::Date(date) => Some(*date),
-            _ => None,
-        });
+        let last = self
+            .contents
+            .extensions()
+            .find_map(|extension| match extension {
+                CheckpointExtension::Date(date) => Some(*date),
+                _ => None,
+            });
         [first, last.unwrap_or(first)]
     }
 

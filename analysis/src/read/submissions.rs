@@ -3,13 +3,13 @@
 use zescore_journal::definitions::LocationId;
 use zescore_journal::event::{Detail, Operation};
 
-use super::serials::Serials;
+use super::serial_set::SerialSet;
 
-/// By thread, the submissions that a record names, but that lack their call or their work.
+/// Each thread's submissions that a record names, but that lack their call or their work.
 #[derive(Clone, Debug)]
-pub(super) struct Unpaired(Vec<Serials>);
+pub(super) struct UnpairedSubmissions(Vec<SerialSet>);
 
-impl Unpaired {
+impl UnpairedSubmissions {
     #[inline]
     pub fn contains(&self, thread: LocationId, serial: u64) -> bool {
         self.0
@@ -18,53 +18,54 @@ impl Unpaired {
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(Serials::bytes).sum()
+        self.0.iter().map(SerialSet::bytes).sum()
     }
 }
 
-/// By thread, the submissions that have been met so far.
+/// Each thread's submissions that the records read so far have named.
 #[derive(Default)]
-pub(super) struct Sightings(Vec<Sighted>);
+pub(super) struct SeenSubmissions(Vec<SeenSerials>);
 
+/// The serials that one thread's calls, their operations and their whole replays have named.
 #[derive(Default)]
-struct Sighted {
-    calls: Serials,
-    operations: Serials,
-    replays: Serials,
+struct SeenSerials {
+    calls: SerialSet,
+    operations: SerialSet,
+    replays: SerialSet,
 }
 
-impl Sightings {
+impl SeenSubmissions {
     #[inline]
-    pub fn call(&mut self, thread: LocationId, serial: u64) {
+    pub fn add_call(&mut self, thread: LocationId, serial: u64) {
         self.of(thread).calls.insert(serial);
     }
 
     #[inline]
-    pub fn work(&mut self, &Operation { origin, detail, .. }: &Operation) {
-        let sighted = self.of(origin.thread);
+    pub fn add_operation(&mut self, &Operation { origin, detail, .. }: &Operation) {
+        let serials = self.of(origin.thread);
         match detail {
-            Detail::Replay(_) => sighted.replays.insert(origin.serial),
-            _ => sighted.operations.insert(origin.serial),
+            Detail::Replay(_) => serials.replays.insert(origin.serial),
+            _ => serials.operations.insert(origin.serial),
         }
     }
 
-    pub fn unpaired(self) -> Unpaired {
-        let lone = |sighted: Sighted| {
-            let sets = [&sighted.calls, &sighted.operations, &sighted.replays];
-            Serials::combine(sets, |[call, operation, replay]| {
+    pub fn unpaired(self) -> UnpairedSubmissions {
+        let unpaired = |serials: SeenSerials| {
+            let sets = [&serials.calls, &serials.operations, &serials.replays];
+            SerialSet::combine(sets, |[call, operation, replay]| {
                 (call | operation | replay) & !(call & operation)
             })
         };
-        let mut threads: Vec<_> = self.0.into_iter().map(lone).collect();
-        while threads.pop_if(|lone| lone.bytes() == 0).is_some() {}
+        let mut threads: Vec<_> = self.0.into_iter().map(unpaired).collect();
+        while threads.pop_if(|unpaired| unpaired.bytes() == 0).is_some() {}
         threads.shrink_to_fit();
-        Unpaired(threads)
+        UnpairedSubmissions(threads)
     }
 
     #[inline]
-    fn of(&mut self, thread: LocationId) -> &mut Sighted {
+    fn of(&mut self, thread: LocationId) -> &mut SeenSerials {
         if self.0.len() <= thread.index() {
-            self.0.resize_with(thread.index() + 1, Sighted::default);
+            self.0.resize_with(thread.index() + 1, SeenSerials::default);
         }
         &mut self.0[thread.index()]
     }

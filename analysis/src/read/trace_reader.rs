@@ -10,7 +10,7 @@ use zescore_journal::file::{
     decode_events, decode_samples, decode_spans,
 };
 
-use super::contents::Stream;
+use super::contents::LocationStream;
 use super::process::Process;
 use super::record::TraceRecord;
 use super::visit::{Visit, VisitStack};
@@ -235,7 +235,7 @@ impl TraceCursor {
 /// there, or may have grown.
 fn search_frames(
     file: &mut JournalReader,
-    streams: &[Stream],
+    streams: &[LocationStream],
 ) -> io::Result<Vec<Vec<FrameOffset>>> {
     let mut found = vec![Vec::new(); streams.len()];
     let mut missing: usize = streams.iter().map(|stream| stream.frame_count).sum();

@@ -14,19 +14,20 @@ pub use time_map::TimeMap;
 
 use crate::read::Process;
 
-/// The Score-P in a measured process.
+/// What is known of the Score-P that ran in a measured process.
 #[derive(Clone, Debug)]
 pub struct ScorepProcess {
     pub rank: u32,
-    /// Under the name that it had during the run.
+    /// Score-P's experiment directory, under the name that it had during the run.
     pub directory: PathBuf,
-    /// `None` if Score-P never came to write its results.
+    /// The directory's [identity](directory_identity), or `None` if Score-P never wrote its
+    /// results.
     pub identity: Option<String>,
-    /// The timestamp of its ProgramBegin.
+    /// The timestamp of Score-P's ProgramBegin event.
     pub begin: Option<u64>,
-    /// From the recording's times to Score-P's in this process, if its clock was recognised.
+    /// The map from the recording's times to Score-P's, if Score-P's clock was recognised.
     pub time: Option<TimeMap>,
-    /// By our location, Score-P's number for it within the process.
+    /// For each of our locations, Score-P's number for it within the process.
     pub threads: Vec<Option<u32>>,
 }
 
@@ -43,7 +44,8 @@ impl ScorepProcess {
         })
     }
 
-    /// Where Score-P's directory is now. Score-P renames it at its end, and so does a later run.
+    /// Finds where Score-P's directory is now. Score-P renames it at its end, and so does a later
+    /// run.
     pub fn find_directory(&self) -> Option<PathBuf> {
         let wanted = self.identity.as_ref()?;
         let siblings = fs::read_dir(self.directory.parent()?).ok()?;
@@ -66,7 +68,8 @@ fn time_map(process: &Process, clock: &str) -> Option<TimeMap> {
     TimeMap::through(words.filter_map(anchor))
 }
 
-/// A location of ours that has stood for several of Score-P's has no number.
+/// Gives Score-P's number for each of our locations. One that has stood for several of Score-P's
+/// has none.
 fn threads(process: &Process) -> Vec<Option<u32>> {
     let mut noted = vec![None; process.locations.len()];
     let notes = process.annotations.iter();

@@ -1,12 +1,13 @@
-//! From the readings of one clock to those of another.
+//! Converts the readings of one clock to those of another.
 
-/// A line through moments that are known on both clocks, bent at each and continued at both
-/// ends. It never falls. The default changes nothing.
+/// A piecewise linear map through moments that are known on both clocks, continued at both ends. It
+/// never falls. The default changes nothing.
 #[derive(Clone, Debug, Default)]
 pub struct TimeMap(Vec<(u64, u64)>);
 
 impl TimeMap {
-    /// Leaves out moments at which a clock has not advanced, and needs two others.
+    /// Makes the map from at least two moments. Those at which a clock has not advanced do not
+    /// count.
     pub fn through(moments: impl IntoIterator<Item = (u64, u64)>) -> Option<Self> {
         let mut points: Vec<(u64, u64)> = Vec::new();
         for (from, to) in moments {
@@ -20,7 +21,7 @@ impl TimeMap {
         (points.len() >= 2).then_some(Self(points))
     }
 
-    /// Rounds down, as a coarser clock does.
+    /// Converts a time. It rounds down, as a coarser clock does.
     #[inline]
     pub fn at(&self, time: u64) -> u64 {
         if self.0.is_empty() {

@@ -5,28 +5,28 @@ use std::collections::{BTreeMap, HashMap};
 use zescore_journal::counters::{CounterId, CounterTotal, Meaning, Number, SampleTotals};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
-use super::model::{DeviceSamples, KernelCounters, Named, Reading, Readings};
+use super::model::{CounterRow, CounterTable, DeviceSamples, KernelCounters, RegionRow};
 use crate::read::Recording;
 use crate::words::counted;
 
-type Tallies = BTreeMap<CounterId, CounterTotal>;
+type TotalsByCounter = BTreeMap<CounterId, CounterTotal>;
 
 const SERIALISED: &str = "reading counters for each kernel serialises kernels: \
     those of a queue do not overlap, and the gaps between them are longer than in a run without counters";
 
-/// For each of `kernels`, unless none of them has a value.
-pub fn of_kernels(recording: &Recording, kernels: &[Named]) -> Vec<KernelCounters> {
-    let mut sums = HashMap::<&str, (u64, Tallies)>::new();
+/// Gives the counters of each of `kernels`, unless none of them has a value.
+pub fn of_kernels(recording: &Recording, kernels: &[RegionRow]) -> Vec<KernelCounters> {
+    let mut sums = HashMap::<&str, (u64, TotalsByCounter)>::new();
     for profile in recording.processes.iter().map(|process| &process.profile) {
-        for (&(lane, node), tallies) in &profile.counters.kernels {
+        for (&(lane, node), totals) in &profile.counters.kernels {
             let region = profile.trees[lane.index()].nodes()[node as usize]
                 .key
                 .region;
             let (measured, sum) = sums.entry(&recording.region(region).name).or_default();
-            let most = tallies.values().map(|tally| tally.count).max();
+            let most = totals.values().map(|total| total.count).max();
             *measured = measured.saturating_add(most.unwrap_or(0));
-            for (&counter, tally) in tallies {
-                sum.entry(counter).or_default().add(tally);
+            for (&counter, total) in totals {
+                sum.entry(counter).or_default().add(total);
             }
         }
     }
@@ -74,7 +74,7 @@ pub fn of_samples(recording: &Recording) -> Vec<DeviceSamples> {
     rows.collect()
 }
 
-/// What the user has to know in order to trust the values.
+/// Says what the user has to know in order to trust the values.
 pub fn notices(kernels: &[KernelCounters], samples: &[DeviceSamples]) -> Vec<String> {
     fn sum<T>(rows: &[T], of: fn(&T) -> u64) -> u64 {
         rows.iter().map(of).fold(0, u64::saturating_add)
@@ -105,33 +105,33 @@ pub fn taken_and_dropped(taken: u64, dropped: u64, gaps: u64) -> String {
     }
 }
 
-fn readings(recording: &Recording, tallies: &Tallies) -> Readings {
+fn readings(recording: &Recording, totals: &TotalsByCounter) -> CounterTable {
     // Devices of two kinds have two counters with one meaning, each for its own launches.
     let rate = |meaning| {
         let mut sum = CounterTotal::default();
-        for (&id, tally) in tallies {
+        for (&id, total) in totals {
             if recording.counter(id).meaning == Some(meaning) {
-                sum.add(tally);
+                sum.add(total);
             }
         }
         Some(sum.sum.as_f64() / recording.clock.seconds(sum.time)).filter(|rate| rate.is_finite())
     };
     let (read, written) = (rate(Meaning::BytesRead), rate(Meaning::BytesWritten));
-    let counters = tallies.iter().filter_map(|(&id, tally)| {
+    let counters = totals.iter().filter_map(|(&id, total)| {
         let counter = recording.counter(id);
-        Some(Reading {
+        Some(CounterRow {
             name: counter.name.clone(),
             unit: counter.unit.clone(),
             rule: counter.rule,
-            value: match tally.value(counter.rule) {
+            value: match total.value(counter.rule) {
                 Number::Unsigned(whole) => whole.into(),
                 other => serde_json::Number::from_f64(other.as_f64())?,
             },
-            count: tally.count,
-            seconds: recording.clock.seconds(tally.time),
+            count: total.count,
+            seconds: recording.clock.seconds(total.time),
         })
     });
-    Readings {
+    CounterTable {
         bytes_per_second: read.into_iter().chain(written).reduce(|a, b| a + b),
         read_bytes_per_second: read,
         written_bytes_per_second: written,

@@ -1,9 +1,9 @@
 //! A measurement in tables, as `summary.json` stores them.
 
+mod call_tree;
 mod counters;
+mod filter_proposal;
 mod model;
-mod paths;
-mod proposal;
 mod remarks;
 mod tally;
 mod trace_size;

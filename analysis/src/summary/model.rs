@@ -9,45 +9,46 @@ use zescore_journal::counters::Aggregation;
 use crate::category::Category;
 use crate::words::counted;
 
-/// The tables of regions are sorted by time, the largest first.
+/// A measurement in tables. Those of regions are sorted by time, the largest first.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub version: u32,
     pub creator: String,
-    /// Every process ended its measurement in good order, its journal is intact, and its operations
-    /// add up.
+    /// Whether every process ended its measurement in good order, with an intact journal and with
+    /// operations that add up.
     pub complete: bool,
-    /// From the first process's start to the last one's end.
+    /// The time from the first process's start to the last one's end.
     pub seconds: f64,
-    pub operations: Operations,
-    pub losses: Vec<Losses>,
+    pub operations: OperationCounts,
+    pub losses: Vec<LossRow>,
     pub notices: Vec<String>,
-    pub processes: Vec<Process>,
-    pub kernels: Vec<Named>,
-    pub copies: Vec<Copies>,
+    pub processes: Vec<ProcessRow>,
+    pub kernels: Vec<RegionRow>,
+    pub copies: Vec<CopyRow>,
     /// Device work other than kernels and copies.
-    pub commands: Vec<Named>,
-    pub calls: Vec<Named>,
-    pub queues: Vec<Queue>,
-    pub graphs: Vec<Graph>,
-    /// Sorted by their own time.
+    pub commands: Vec<RegionRow>,
+    pub calls: Vec<RegionRow>,
+    pub queues: Vec<QueueRow>,
+    pub graphs: Vec<GraphRow>,
+    /// The functions and user regions, sorted by their exclusive time.
     #[serde(default)]
-    pub functions: Vec<Function>,
-    /// Depth first.
+    pub functions: Vec<FunctionRow>,
+    /// The call tree of all threads and processes, depth first.
     #[serde(default)]
-    pub call_paths: Vec<CallPath>,
-    /// `None` if nothing was recorded.
+    pub call_paths: Vec<CallPathRow>,
+    /// The size of a trace, or `None` if nothing was recorded or the program has Score-P.
     #[serde(default)]
     pub trace_estimate: Option<TraceEstimate>,
-    /// In the order of `kernels`, or empty if no launch has a counter's value.
+    /// The counters of each of `kernels`, in that order. It is empty if no launch has a value.
     #[serde(default)]
     pub kernel_counters: Vec<KernelCounters>,
     #[serde(default)]
     pub counter_samples: Vec<DeviceSamples>,
 }
 
+/// What became of the device operations that were submitted.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Operations {
+pub struct OperationCounts {
     pub submitted: u64,
     pub recorded: u64,
     pub filtered: u64,
@@ -56,14 +57,15 @@ pub struct Operations {
     pub adjusted: u64,
 }
 
+/// The operations that were lost for one reason.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Losses {
+pub struct LossRow {
     pub reason: String,
     pub count: u64,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Process {
+pub struct ProcessRow {
     pub program: String,
     pub host: String,
     pub pid: u32,
@@ -72,128 +74,132 @@ pub struct Process {
     pub copy_seconds: f64,
     /// Why the process's records are not complete.
     pub incomplete: Option<String>,
-    /// In a parallel job.
+    /// The process's rank, if it is part of a parallel job.
     #[serde(default)]
     pub rank: Option<u32>,
     /// The calls and regions that were open when its journal broke off, the outermost first.
     #[serde(default)]
-    pub open: Vec<Unfinished>,
-    /// The device work that was unfinished then, the oldest first.
+    pub open: Vec<UnfinishedRegion>,
+    /// The device work that was unfinished when the journal broke off, the oldest first.
     #[serde(default)]
-    pub in_flight: Vec<Unfinished>,
+    pub in_flight: Vec<UnfinishedRegion>,
 }
 
+/// A call, a region or an operation that had not ended when a journal broke off.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Unfinished {
-    /// A thread or a queue.
+pub struct UnfinishedRegion {
+    /// The name of its thread or its queue.
     pub location: String,
     pub name: String,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Times {
+pub struct TimeStatistics {
     pub count: u64,
-    /// In all.
+    /// The total time.
     pub seconds: f64,
     pub mean_seconds: f64,
     pub min_seconds: f64,
     pub max_seconds: f64,
 }
 
+/// The times of a kernel, a command or a call, over all processes.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Named {
+pub struct RegionRow {
     pub name: String,
     #[serde(flatten)]
-    pub times: Times,
+    pub times: TimeStatistics,
 }
 
+/// The copies in one direction.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Copies {
+pub struct CopyRow {
     pub direction: String,
     #[serde(flatten)]
-    pub times: Times,
+    pub times: TimeStatistics,
     pub bytes: u64,
-    /// `None` if the copies took no time that the device's clock could tell.
+    /// The bandwidth, or `None` if the copies took no time that the device's clock could tell.
     pub bytes_per_second: Option<f64>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Queue {
+pub struct QueueRow {
     /// An index into [`Summary::processes`].
     pub process: usize,
     pub name: String,
     pub device: String,
-    /// Of recorded operations.
+    /// The number of recorded operations.
     pub count: u64,
     pub busy_seconds: f64,
     pub idle_seconds: f64,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Graph {
+pub struct GraphRow {
     /// An index into [`Summary::processes`].
     pub process: usize,
     pub id: u32,
-    /// Over whole replays.
+    /// The times of whole replays.
     #[serde(flatten)]
-    pub times: Times,
-    pub nodes: Vec<Node>,
+    pub times: TimeStatistics,
+    pub nodes: Vec<GraphNodeRow>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Node {
+pub struct GraphNodeRow {
     pub index: u32,
     #[serde(flatten)]
-    pub command: Named,
+    pub command: RegionRow,
 }
 
 /// An instrumented function or a user region.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Function {
+pub struct FunctionRow {
     pub name: String,
     pub count: u64,
-    /// A recursive call adds nothing to this.
+    /// The inclusive time, to which a recursive call adds nothing.
     pub seconds: f64,
-    /// Without the regions and calls inside it.
+    /// The exclusive time, without the regions and calls inside the function.
     pub self_seconds: f64,
 }
 
-/// Times and bytes include those of the paths below.
+/// A node of the call tree. Its times and bytes include those of the paths below.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct CallPath {
-    /// The index of an earlier path.
+pub struct CallPathRow {
+    /// The index of the parent, which is an earlier row.
     pub parent: Option<usize>,
     pub name: String,
     pub kind: Category,
     pub count: u64,
     pub host_seconds: f64,
     pub device_seconds: f64,
-    /// Copied and filled.
+    /// The bytes that were copied and filled.
     pub bytes: u64,
 }
 
+/// The size that a trace of the measurement would have, and a filter that makes it smaller.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct TraceEstimate {
     pub bytes: u64,
-    /// With the `filter`.
+    /// The size with the `filter` in force.
     pub filtered_bytes: u64,
     /// The text of a filter file.
     pub filter: String,
 }
 
-/// A kernel over all processes.
+/// The counters of a kernel, over all processes.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct KernelCounters {
     pub name: String,
-    /// Of launches.
+    /// The number of launches.
     pub count: u64,
-    /// The launches that have values.
+    /// The number of launches that have values.
     pub measured: u64,
     #[serde(flatten)]
-    pub readings: Readings,
+    pub readings: CounterTable,
 }
 
-/// A device, whichever processes have sampled it.
+/// The sampled counters of a device, whichever processes have sampled it.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct DeviceSamples {
     pub host: String,
@@ -203,31 +209,32 @@ pub struct DeviceSamples {
     pub dropped: u64,
     /// How often the device dropped samples without telling how many.
     pub gaps: u64,
-    /// What the taken samples cover.
+    /// The time that the taken samples cover.
     pub seconds: f64,
     #[serde(flatten)]
-    pub readings: Readings,
+    pub readings: CounterTable,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Readings {
-    /// The achieved bandwidth of the device's memory: the sum of those of the next two that are known.
+pub struct CounterTable {
+    /// The achieved bandwidth of the device's memory: the sum of the read and the written
+    /// bandwidth, as far as those are known.
     pub bytes_per_second: Option<f64>,
     pub read_bytes_per_second: Option<f64>,
     pub written_bytes_per_second: Option<f64>,
-    pub counters: Vec<Reading>,
+    pub counters: Vec<CounterRow>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct CounterRow {
     pub name: String,
     pub unit: String,
     pub rule: Aggregation,
-    /// The sum, or the mean by time.
+    /// The sum of the values, or their mean weighted by time.
     pub value: serde_json::Number,
-    /// The launches or samples that have a value of this counter.
+    /// The number of launches or samples that have a value of this counter.
     pub count: u64,
-    /// Their time.
+    /// The time of the launches or samples that have a value.
     pub seconds: f64,
 }
 
@@ -243,7 +250,7 @@ impl Summary {
     }
 }
 
-impl fmt::Display for Operations {
+impl fmt::Display for OperationCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let submitted = counted(self.submitted, "device operation", "device operations");
         let (recorded, filtered, lost) = (self.recorded, self.filtered, self.lost);

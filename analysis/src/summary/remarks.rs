@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::model::{Losses, Process, Summary, Unfinished};
+use super::model::{LossRow, ProcessRow, Summary, UnfinishedRegion};
 use crate::words::{counted, printable};
 
 const MOST_NAMES: usize = 12;
 const LONGEST_NAME: usize = 120;
 
 impl Summary {
-    /// What was measured, in a few words.
+    /// Says in a few words what was measured.
     pub fn subject(&self) -> Option<String> {
         let first = self.processes.first()?;
         Some(match self.processes.len() {
@@ -21,7 +21,7 @@ impl Summary {
     /// A sentence for each kind of loss, each cause of incompleteness, and each notice.
     pub fn remarks(&self) -> Vec<String> {
         let losses = self.losses.iter();
-        let losses = losses.map(|Losses { reason, count }| format!("{count} lost: {reason}"));
+        let losses = losses.map(|LossRow { reason, count }| format!("{count} lost: {reason}"));
         losses
             .chain(self.incomplete())
             .chain(self.unfinished("still open on the host", |p| &p.open))
@@ -31,14 +31,14 @@ impl Summary {
     }
 
     fn incomplete(&self) -> impl Iterator<Item = String> {
-        let mut by_cause = BTreeMap::<&str, Vec<&Process>>::new();
+        let mut by_cause = BTreeMap::<&str, Vec<&ProcessRow>>::new();
         for process in &self.processes {
             if let Some(cause) = &process.incomplete {
                 by_cause.entry(cause).or_default().push(process);
             }
         }
         by_cause.into_iter().map(|(cause, processes)| {
-            let Process {
+            let ProcessRow {
                 program, pid, rank, ..
             } = processes[0];
             let rank = rank
@@ -52,9 +52,10 @@ impl Summary {
         })
     }
 
-    /// The rarest come first: the rank that differs from the others is the one to look at.
-    fn unfinished(&self, what: &str, of: fn(&Process) -> &[Unfinished]) -> Option<String> {
-        let mut by_name = BTreeMap::<&str, (usize, &Process)>::new();
+    /// Lists what was unfinished, the rarest first: the rank that differs from the others is the
+    /// one to look at.
+    fn unfinished(&self, what: &str, of: fn(&ProcessRow) -> &[UnfinishedRegion]) -> Option<String> {
+        let mut by_name = BTreeMap::<&str, (usize, &ProcessRow)>::new();
         for process in &self.processes {
             let names: BTreeSet<_> = of(process).iter().map(|open| &*open.name).collect();
             for name in names {
@@ -62,9 +63,9 @@ impl Summary {
             }
         }
         let mut rows: Vec<_> = by_name.into_iter().collect();
-        // Within one process, the innermost.
+        // Among equally rare names, the innermost comes first.
         let depth =
-            |name: &str, first: &Process| of(first).iter().rposition(|open| open.name == name);
+            |name: &str, first: &ProcessRow| of(first).iter().rposition(|open| open.name == name);
         rows.sort_by_cached_key(|&(name, (count, first))| {
             (count, std::cmp::Reverse(depth(name, first)))
         });

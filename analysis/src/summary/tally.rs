@@ -6,11 +6,12 @@ use zescore_journal::call_tree::{CallNode, VisitTotals};
 use zescore_journal::definitions::{Annotation, Role};
 use zescore_journal::event::Direction;
 
+use super::call_tree::MergedCallTree;
 use super::model::{
-    Copies, Graph, Losses, Named, Node, Operations, Process, Queue, Summary, Times, Unfinished,
+    CopyRow, GraphNodeRow, GraphRow, LossRow, OperationCounts, ProcessRow, QueueRow, RegionRow,
+    Summary, TimeStatistics, UnfinishedRegion,
 };
-use super::paths::Paths;
-use super::{counters, proposal, unmatched_rules};
+use super::{counters, filter_proposal, unmatched_rules};
 use crate::category::Category;
 use crate::read::{self, Interruption, Recording};
 
@@ -22,9 +23,9 @@ const NOTHING_STORED: &str = "nothing was recorded: the program has stored no ev
 
 impl Summary {
     pub fn of(recording: &Recording) -> Self {
-        let (tally, clock) = (Tally(recording), recording.clock);
-        let (accounting, paths) = (recording.accounting(), Paths::of(recording));
-        let losses = accounting.losses.iter().map(|(loss, &count)| Losses {
+        let (tally, clock) = (Summarizer(recording), recording.clock);
+        let (accounting, paths) = (recording.accounting(), MergedCallTree::of(recording));
+        let losses = accounting.losses.iter().map(|(loss, &count)| LossRow {
             reason: loss.reason().to_owned(),
             count,
         });
@@ -37,7 +38,7 @@ impl Summary {
             creator: crate::CREATOR.to_owned(),
             complete: recording.is_complete(),
             seconds: clock.seconds(clock.end.since(clock.start)),
-            operations: Operations {
+            operations: OperationCounts {
                 submitted: accounting.submitted,
                 recorded: accounting.recorded,
                 filtered: accounting.filtered,
@@ -68,14 +69,14 @@ impl Summary {
                     .regions
                     .iter()
                     .all(|region| region.role != Role::Foreign))
-            .then(|| proposal::estimate(recording, &paths)),
+            .then(|| filter_proposal::estimate(recording, &paths)),
         }
     }
 }
 
-struct Tally<'a>(&'a Recording);
+struct Summarizer<'a>(&'a Recording);
 
-impl Tally<'_> {
+impl Summarizer<'_> {
     /// Gives the category whose table has `node`, if any table may have it.
     fn table(&self, node: &CallNode) -> Option<Category> {
         let role = self.0.region(node.key.region).role;
@@ -89,7 +90,7 @@ impl Tally<'_> {
         }
     }
 
-    /// The call paths of `processes` that belong in `table`.
+    /// Gives the call paths of `processes` that belong in `table`.
     fn rows<'p>(
         &self,
         processes: &'p [read::Process],
@@ -132,7 +133,7 @@ impl Tally<'_> {
         notices
     }
 
-    fn process(&self, process: &read::Process) -> Process {
+    fn process(&self, process: &read::Process) -> ProcessRow {
         let seconds_in = |table| {
             let mut sum = VisitTotals::default();
             let rows = self.rows(std::slice::from_ref(process), table);
@@ -140,11 +141,11 @@ impl Tally<'_> {
             self.0.clock.seconds(sum.time)
         };
         let Interruption { open, in_flight } = &process.interruption;
-        let unfinished = |location: &String, region| Unfinished {
+        let unfinished = |location: &String, region| UnfinishedRegion {
             location: location.clone(),
             name: self.0.region(region).name.clone(),
         };
-        Process {
+        ProcessRow {
             program: self.0.region(process.program).name.clone(),
             host: self.0.hosts[process.host].name.clone(),
             pid: process.pid,
@@ -164,7 +165,7 @@ impl Tally<'_> {
         }
     }
 
-    fn by_name(&self, table: Category) -> Vec<Named> {
+    fn by_name(&self, table: Category) -> Vec<RegionRow> {
         let mut sums = BTreeMap::<&str, VisitTotals>::new();
         for node in self.rows(&self.0.processes, table) {
             let name = &self.0.region(node.key.region).name;
@@ -178,7 +179,7 @@ impl Tally<'_> {
         rows
     }
 
-    fn copies(&self) -> Vec<Copies> {
+    fn copies(&self) -> Vec<CopyRow> {
         let mut sums = BTreeMap::<Direction, VisitTotals>::new();
         for node in self.rows(&self.0.processes, Category::Copy) {
             if let Some(direction) = node.key.direction {
@@ -187,7 +188,7 @@ impl Tally<'_> {
         }
         let rows = sums.into_iter().map(|(direction, sum)| {
             let times = self.times(&sum);
-            Copies {
+            CopyRow {
                 direction: direction.name().to_owned(),
                 bytes: sum.bytes,
                 bytes_per_second: (sum.time > 0).then(|| sum.bytes as f64 / times.seconds),
@@ -197,12 +198,12 @@ impl Tally<'_> {
         rows.collect()
     }
 
-    fn queues(&self) -> Vec<Queue> {
+    fn queues(&self) -> Vec<QueueRow> {
         let mut rows = Vec::new();
         for (rank, process) in self.0.processes.iter().enumerate() {
             for (queue, totals) in process.queues.iter().zip(&process.totals) {
                 let device = process.contexts[queue.context.index()].device;
-                rows.push(Queue {
+                rows.push(QueueRow {
                     process: rank,
                     name: queue.name.clone(),
                     device: self.0.device(process, device).model.clone(),
@@ -215,15 +216,18 @@ impl Tally<'_> {
         rows
     }
 
-    fn graphs(&self) -> Vec<Graph> {
+    fn graphs(&self) -> Vec<GraphRow> {
         let mut rows = Vec::new();
         for (rank, process) in self.0.processes.iter().enumerate() {
             for (id, graph) in &process.profile.graphs {
-                let nodes = graph.nodes.iter().map(|(&(index, region), sum)| Node {
-                    index,
-                    command: self.named(&self.0.region(region).name, sum),
-                });
-                rows.push(Graph {
+                let nodes = graph
+                    .nodes
+                    .iter()
+                    .map(|(&(index, region), sum)| GraphNodeRow {
+                        index,
+                        command: self.named(&self.0.region(region).name, sum),
+                    });
+                rows.push(GraphRow {
                     process: rank,
                     id: id.0,
                     times: self.times(&graph.runs),
@@ -235,16 +239,16 @@ impl Tally<'_> {
         rows
     }
 
-    fn named(&self, name: &str, sum: &VisitTotals) -> Named {
-        Named {
+    fn named(&self, name: &str, sum: &VisitTotals) -> RegionRow {
+        RegionRow {
             name: name.to_owned(),
             times: self.times(sum),
         }
     }
 
-    fn times(&self, sum: &VisitTotals) -> Times {
+    fn times(&self, sum: &VisitTotals) -> TimeStatistics {
         let seconds = |ticks| self.0.clock.seconds(ticks);
-        Times {
+        TimeStatistics {
             count: sum.visits,
             seconds: seconds(sum.time),
             mean_seconds: seconds(sum.time) / sum.visits.max(1) as f64,

@@ -13,7 +13,7 @@ use zescore_journal::event::ParameterValue;
 
 use crate::read::Recording;
 
-/// It precedes each event that is later than the one before.
+/// A timestamp, which precedes each event that is later than the one before.
 const TIMESTAMP: u64 = 9;
 /// The kind and the length of any record but Enter and Leave.
 const HEADER: u64 = 2;
@@ -21,19 +21,20 @@ const HEADER: u64 = 2;
 const SMALL: u64 = 2;
 /// An attribute's id and type.
 const ATTRIBUTE: u64 = SMALL + 1;
-/// Six sizes and the local memory.
+/// The attributes of a kernel: six sizes and the local memory.
 const SHAPE: u64 = 7 * (ATTRIBUTE + SMALL);
-/// Without its value.
+/// A metric event without its value.
 const METRIC: u64 = TIMESTAMP + HEADER + SMALL + 2;
 const REAL: u64 = 9;
 
 /// The anchor file, and the definitions that every trace has.
 const FIXED: u64 = 1_500;
-/// Definitions, without their strings.
+/// The definitions of a region, without their strings.
 const PER_REGION: u64 = 35;
+/// The definitions of a location.
 const PER_LOCATION: u64 = 150;
 
-/// The bytes of the whole trace, without the visits of the regions that are `left_out`.
+/// Gives the bytes of the whole trace, without the visits of the regions that are `left_out`.
 pub fn of(recording: &Recording, left_out: impl Fn(&Region) -> bool) -> u64 {
     let is_kept: Vec<_> = recording.regions.iter().map(|r| !left_out(r)).collect();
     let submitted = recording.accounting().submitted;
@@ -47,7 +48,7 @@ pub fn of(recording: &Recording, left_out: impl Fn(&Region) -> bool) -> u64 {
         let kept = nodes.iter().filter(|node| is_kept[node.key.region.index()]);
         let events = kept.map(|node| {
             let role = recording.region(node.key.region).role;
-            (node.values.visits).saturating_mul(visit(node, role, submitted))
+            (node.values.visits).saturating_mul(visit_bytes(node, role, submitted))
         });
         // A profile has the sum of a metric's values, but not their count: take one a visit.
         let reports = tree.metrics().keys().map(|&(node, _)| {
@@ -69,37 +70,38 @@ pub fn of(recording: &Recording, left_out: impl Fn(&Region) -> bool) -> u64 {
                     .index()]
             });
         // A kernel has an event of zeros at its start, and shares its timestamps.
-        let kernels = kernels.map(|(_, tallies)| counted(tallies, 2, 0));
+        let kernels = kernels.map(|(_, totals)| counter_bytes(totals, 2, 0));
         let samples = profile.counters.samples.values();
-        let samples = samples.map(|sampled| counted(&sampled.counters, 1, TIMESTAMP));
+        let samples = samples.map(|sampled| counter_bytes(&sampled.counters, 1, TIMESTAMP));
         bytes = kernels.chain(samples).fold(bytes, u64::saturating_add);
     }
     bytes
 }
 
-/// Of launches or samples with so many metric `events` each, and `more` bytes.
-fn counted(tallies: &BTreeMap<CounterId, CounterTotal>, events: u64, more: u64) -> u64 {
-    let count = tallies.values().map(|tally| tally.count).max().unwrap_or(0);
-    let values = tallies.values().map(|tally| match tally.sum {
-        Number::Unsigned(sum) => number(sum / tally.count.max(1)),
+/// Gives the bytes of the counters of launches or samples, each of which has that many metric
+/// `events` and `more` bytes.
+fn counter_bytes(totals: &BTreeMap<CounterId, CounterTotal>, events: u64, more: u64) -> u64 {
+    let count = totals.values().map(|total| total.count).max().unwrap_or(0);
+    let values = totals.values().map(|total| match total.sum {
+        Number::Unsigned(sum) => number_bytes(sum / total.count.max(1)),
         _ => REAL,
     });
-    let event = HEADER + SMALL + 1 + 2 * tallies.len() as u64;
+    let event = HEADER + SMALL + 1 + 2 * totals.len() as u64;
     count.saturating_mul(events * event + values.map(|bytes| bytes - 1).sum::<u64>() + more)
 }
 
-fn visit(CallNode { key, values, .. }: &CallNode, role: Role, submitted: u64) -> u64 {
+fn visit_bytes(CallNode { key, values, .. }: &CallNode, role: Role, submitted: u64) -> u64 {
     if let Some(parameter) = key.parameter {
         let value = match parameter.value {
             ParameterValue::Signed(value) => value.cast_unsigned(),
             ParameterValue::Unsigned(value) => value,
             ParameterValue::Text(text) => text.0.into(),
         };
-        return TIMESTAMP + HEADER + SMALL + number(value);
+        return TIMESTAMP + HEADER + SMALL + number_bytes(value);
     }
 
-    let serial = number(submitted / 2);
-    let size = number(values.bytes / values.visits.max(1));
+    let serial = number_bytes(submitted / 2);
+    let size = number_bytes(values.bytes / values.visits.max(1));
     let attributes = |bytes| HEADER + SMALL + bytes;
     let submission = |more| attributes(ATTRIBUTE + serial + more);
     let details = match role {
@@ -117,10 +119,10 @@ fn visit(CallNode { key, values, .. }: &CallNode, role: Role, submitted: u64) ->
     };
     let callsite = key
         .callsite
-        .map_or(0, |id| HEADER + 1 + number(id.0.into()));
-    2 * (TIMESTAMP + 1 + number(key.region.0.into())) + callsite + details
+        .map_or(0, |id| HEADER + 1 + number_bytes(id.0.into()));
+    2 * (TIMESTAMP + 1 + number_bytes(key.region.0.into())) + callsite + details
 }
 
-fn number(value: u64) -> u64 {
+fn number_bytes(value: u64) -> u64 {
     1 + u64::from(u64::BITS - value.leading_zeros()).div_ceil(8)
 }

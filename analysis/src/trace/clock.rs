@@ -9,13 +9,13 @@ pub type Nanos = u64;
 
 /// Takes the times of one process to [`Nanos`].
 #[derive(Clone, Copy)]
-pub struct Axis<'a> {
+pub struct ProcessClock<'a> {
     process: &'a Process,
     start: Timestamp,
     nanos_per_tick: f64,
 }
 
-impl<'a> Axis<'a> {
+impl<'a> ProcessClock<'a> {
     pub fn of(process: &'a Process, clock: TraceClock) -> Self {
         Self {
             process,
@@ -30,8 +30,8 @@ impl<'a> Axis<'a> {
         (ticks as f64 * self.nanos_per_tick) as Nanos
     }
 
-    /// The process's start and end.
-    pub fn life(&self) -> (Nanos, Nanos) {
+    /// Gives the process's start and end.
+    pub fn lifetime(&self) -> (Nanos, Nanos) {
         (self.nanos(self.process.start), self.nanos(self.process.end))
     }
 }

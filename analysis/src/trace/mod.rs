@@ -1,8 +1,8 @@
 //! The trace of an experiment, read from its journals as far as a report has time for.
 
-mod choice;
 mod clock;
-mod work;
+mod operations;
+mod selection;
 
 use std::path::Path;
 
@@ -10,13 +10,13 @@ use zescore_experiment::Experiment;
 
 use crate::read::Recording;
 
-pub use choice::spread;
-pub use clock::{Axis, Nanos, in_seconds};
-pub use work::{Work, WorkInOrder};
+pub use clock::{Nanos, ProcessClock, in_seconds};
+pub use operations::{DeviceOperation, MergedOperations};
+pub use selection::spread;
 
-/// Why a report has no events to go by.
+/// Why a report has no trace to go by.
 #[derive(Debug, thiserror::Error)]
-pub enum Absence {
+pub enum MissingTrace {
     #[error("measure with `zescore run --trace`")]
     NotTraced,
     #[error("it is read from the journals (journal-*), which have been deleted or lie elsewhere")]
@@ -27,39 +27,40 @@ pub enum Absence {
     Unreadable(String),
 }
 
-pub type Trace = Result<Recording, Absence>;
+/// A recording that has a trace, or the reason why there is none.
+pub type TraceResult = Result<Recording, MissingTrace>;
 
-/// All journals, or else those of as many whole hosts as can be read in a moment.
-pub fn open(directory: &Path, all: bool) -> Trace {
-    let experiment = Experiment::open(directory).map_err(|_| Absence::Deleted)?;
-    let hosts = experiment
-        .journals_by_host()
-        .map_err(|cause| Absence::Unreadable(format!("their folder cannot be read: {cause}")))?;
+/// Reads `all` journals, or else those of as many whole hosts as can be read in a moment.
+pub fn open(directory: &Path, all: bool) -> TraceResult {
+    let experiment = Experiment::open(directory).map_err(|_| MissingTrace::Deleted)?;
+    let hosts = experiment.journals_by_host().map_err(|cause| {
+        MissingTrace::Unreadable(format!("their folder cannot be read: {cause}"))
+    })?;
     let journals = match all {
-        _ if hosts.is_empty() => return Err(Absence::Deleted),
+        _ if hosts.is_empty() => return Err(MissingTrace::Deleted),
         true => hosts.concat(),
-        false => choice::quickly_read(&hosts),
+        false => selection::quickly_read(&hosts),
     };
     if journals.is_empty() {
-        return Err(Absence::TooLarge);
+        return Err(MissingTrace::TooLarge);
     }
     match Recording::of_journals(journals) {
-        Err(error) => Err(Absence::Unreadable(format!("zescore {error}"))),
+        Err(error) => Err(MissingTrace::Unreadable(format!("zescore {error}"))),
         Ok(none) if none.processes.is_empty() => {
-            Err(Absence::Unreadable(none.unreadable[0].clone()))
+            Err(MissingTrace::Unreadable(none.unreadable[0].clone()))
         }
         Ok(recording) => of(recording),
     }
 }
 
-pub fn of(recording: Recording) -> Trace {
+pub fn of(recording: Recording) -> TraceResult {
     match recording.settings.tracing {
         true => Ok(recording),
-        false => Err(Absence::NotTraced),
+        false => Err(MissingTrace::NotTraced),
     }
 }
 
-/// As the timeline and the findings call a process.
+/// Gives the name that the timeline has for a process.
 pub fn process_name(recording: &Recording, index: usize) -> String {
     let process = &recording.processes[index];
     let program = &recording.region(process.program).name;

@@ -28,7 +28,7 @@ fn records(process: &Process) -> Vec<(LocationId, TraceRecord)> {
     all
 }
 
-/// Visits and bytes, by name.
+/// Gives the visits and the bytes of each name.
 fn totals(recording: &Recording) -> BTreeMap<&str, (u64, u64)> {
     let mut totals = BTreeMap::<_, (u64, u64)>::new();
     let trees = recording.processes.iter().flat_map(|p| &p.profile.trees);

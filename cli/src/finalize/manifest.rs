@@ -49,7 +49,7 @@ pub fn write(
     Ok(written)
 }
 
-/// Score-P's settings, if its results are part of ours, and then those that only we have.
+/// Gives Score-P's settings, if its results are part of ours, and then those that only we have.
 fn settings(recording: &Recording, scorep: Option<&MergeStatus>) -> String {
     let mut text = match scorep {
         Some(MergeStatus::Merged { directory, .. }) => {
@@ -99,7 +99,7 @@ fn manifest(
             .map(|remark| format!("- {}", literal(remark))),
     );
     lines.push(format!("- {}", alignment(clocks, scorep)));
-    lines.extend(scorep.map(|origin| format!("- {}", literal(&origin.to_string()))));
+    lines.extend(scorep.map(|status| format!("- {}", literal(&status.to_string()))));
     lines.extend(["", "| File | Content |", "|---|---|"].map(String::from));
     let files = files
         .iter()
@@ -142,7 +142,7 @@ fn content(file: &str) -> &'static str {
     }
 }
 
-/// `text` as Markdown that shows just that text. An underscore within a word means nothing.
+/// Gives `text` as Markdown that shows just that text. An underscore within a word means nothing.
 fn literal(text: &str) -> String {
     let characters: Vec<_> = printable(text).chars().collect();
     let is_in_word = |index: usize| characters.get(index).is_some_and(|it| it.is_alphanumeric());
@@ -156,7 +156,8 @@ fn literal(text: &str) -> String {
     escaped
 }
 
-/// A file's name in a table. The user chooses that of the profile.
+/// Gives a file's name as a cell of a table. It may hold anything, since the user names the
+/// profile.
 fn code(name: &str) -> String {
     match name.contains(['`', '|']) || printable(name) != name {
         true => literal(name),
@@ -164,7 +165,7 @@ fn code(name: &str) -> String {
     }
 }
 
-/// `value` as a shell would read it back.
+/// Quotes `value` so that a shell would read it back.
 fn quoted(value: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.,/".contains(c);
     if !value.is_empty() && value.chars().all(is_plain) {

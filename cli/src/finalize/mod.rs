@@ -72,13 +72,14 @@ pub fn main(
     Ok(())
 }
 
-/// See [`Experiment::gather`].
+/// Copies this node's journals into the experiment, by [`Experiment::gather`].
 pub fn gather(experiment: &Experiment, folder: Option<&Path>) -> Result<()> {
     let directory = experiment.directory();
     let gathered = experiment.gather(folder);
     gathered.with_context(|| format!("cannot copy this node's journals into {directory:?}"))
 }
 
+/// Writes an experiment's results from its journals, unless they are already up to date.
 pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let directory = experiment.directory();
     let unwritable = || format!("cannot write into {directory:?}");
@@ -88,13 +89,14 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
         return Ok(Outcome::AlreadyFinished(summary));
     }
 
-    // Measured before they are read, so that whatever comes in between counts as growth.
+    // The journals are measured before they are read, so that whatever comes in between counts as
+    // growth.
     let journals = JournalSizes::of(experiment)?;
     let recording = Recording::open(experiment)?;
     let merged =
         (!recording.is_empty()).then(|| ScorepExperiment::merge_own(&recording, staging.path()));
     let (files, scorep) = match merged.flatten() {
-        Some(Ok((files, origin))) => (files.into(), Some(origin)),
+        Some(Ok((files, status))) => (files.into(), Some(status)),
         Some(Err(cause)) => {
             staging.clear().with_context(unwritable)?;
             let cause = format!("{cause:#}");
@@ -112,10 +114,10 @@ pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
 pub fn complete(
     recording: &Recording,
     journals: JournalSizes,
-    Written {
+    ResultFiles {
         mut files,
         trace_failure,
-    }: Written,
+    }: ResultFiles,
     scorep: Option<MergeStatus>,
     staging: Staging,
 ) -> Result<SummaryFile> {
@@ -140,12 +142,12 @@ pub fn complete(
 }
 
 /// The names of the results that have been written.
-pub struct Written {
+pub struct ResultFiles {
     files: Vec<String>,
     trace_failure: Option<String>,
 }
 
-impl From<Vec<String>> for Written {
+impl From<Vec<String>> for ResultFiles {
     fn from(files: Vec<String>) -> Self {
         let trace_failure = None;
         Self {
@@ -157,7 +159,7 @@ impl From<Vec<String>> for Written {
 
 /// Writes the trace and the profile, as far as they were asked for. A disk that is too small for the
 /// trace still gets the profile.
-fn write_results(recording: &Recording, staging: &Staging) -> Result<Written> {
+fn write_results(recording: &Recording, staging: &Staging) -> Result<ResultFiles> {
     let (mut files, mut trace_failure, folder) = (Vec::new(), None, staging.path());
     // Empty results would look like those of a program that did nothing.
     if recording.is_empty() {
@@ -180,7 +182,7 @@ fn write_results(recording: &Recording, staging: &Staging) -> Result<Written> {
         zescore_cube_writer::write(recording, &path).context("cannot write the profile")?;
         files.push(name);
     }
-    Ok(Written {
+    Ok(ResultFiles {
         files,
         trace_failure,
     })
@@ -213,7 +215,7 @@ pub fn announce(summary: &SummaryFile, directory: &Path) {
     say(format_args!("for a summary: zescore report {directory}"));
 }
 
-/// Those of `files` that people open.
+/// Gives those of `files` that people open.
 pub fn for_viewers(files: &[String]) -> impl Iterator<Item = &str> {
     let files = files.iter().map(String::as_str);
     files.filter(|name| name.ends_with(".otf2") || name.ends_with(".cubex"))

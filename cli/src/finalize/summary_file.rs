@@ -1,4 +1,4 @@
-//! `summary.json`: the report, and what it takes to tell whether the results are up to date.
+//! `summary.json`: the summary, and what it takes to tell whether the results are up to date.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,23 +13,25 @@ use crate::scorep::MergeStatus;
 
 #[derive(Serialize, Deserialize)]
 pub struct SummaryFile {
+    /// The tables that `zescore report` shows.
     #[serde(flatten)]
     pub report: Summary,
-    /// What was written with this summary.
+    /// The names of the results that were written with this summary.
     pub files: Vec<String>,
-    /// The bytes of each of those, so that a file which has been cut is noticed.
+    /// The size of each of `files`, so that a file which has been cut is noticed.
     #[serde(default)]
     pub sizes: Vec<u64>,
     /// Why there is no trace, though one was recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace_failure: Option<String>,
-    /// What it was made from.
+    /// The journals that the results were made from.
     pub journals: JournalSizes,
-    /// Set if a Score-P ran in the program.
+    /// What became of Score-P's results, if a Score-P ran in the program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scorep: Option<MergeStatus>,
 }
 
+/// The number and the total size of an experiment's journals.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JournalSizes {
     count: usize,
@@ -50,7 +52,7 @@ impl JournalSizes {
     }
 }
 
-/// The bytes of each of `files` in `directory`. Those of a folder are the sum of its files'.
+/// Gives the size of each of `files` in `directory`. That of a folder is the sum of its files'.
 pub(super) fn sizes(directory: &Path, files: &[String]) -> Vec<u64> {
     fn size(path: PathBuf) -> u64 {
         match fs::read_dir(&path) {
@@ -71,7 +73,7 @@ pub(super) fn sizes(directory: &Path, files: &[String]) -> Vec<u64> {
 impl SummaryFile {
     pub const FILE: &str = "summary.json";
 
-    /// The summary of `directory`, unless finalizing it would add anything.
+    /// Reads the summary of `directory`, unless finalizing it would add anything.
     pub fn if_finished(directory: &Path) -> Result<Option<Self>> {
         let Some(summary) = Self::read(directory)? else {
             return Ok(None);
@@ -83,8 +85,8 @@ impl SummaryFile {
         Ok(summary.is_current(&experiment)?.then_some(summary))
     }
 
-    /// Like [`Self::if_finished`], but the results have to be whole, and a merge or a trace that has
-    /// failed is worth another try.
+    /// Reads the summary as [`Self::if_finished`] does, but gives none if a result has been cut, or
+    /// if a merge or a trace that has failed is worth another try.
     pub(super) fn if_final(directory: &Path) -> Result<Option<Self>> {
         let Some(summary) = Self::if_finished(directory)? else {
             return Ok(None);
@@ -106,7 +108,7 @@ impl SummaryFile {
         Ok((!has_failed || journals != Some(summary.journals)).then_some(summary))
     }
 
-    /// A file that is still there, and has become shorter.
+    /// Finds a result that is still there, and has become shorter.
     fn cut_file(&self, directory: &Path) -> Option<&String> {
         let mut files = self
             .files
@@ -118,7 +120,7 @@ impl SummaryFile {
         })
     }
 
-    /// `None` for a summary that is missing or damaged.
+    /// Reads the summary of `directory`, or gives `None` if it is missing or damaged.
     pub fn read(directory: &Path) -> Result<Option<Self>> {
         #[derive(Deserialize)]
         struct Versioned {

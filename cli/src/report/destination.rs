@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::output::Output;
+use crate::output::OutputFile;
 
 pub enum Destination {
     Standard,
@@ -26,7 +26,8 @@ impl Destination {
         }
     }
 
-    /// `name` is that of the file in a folder. Gives the path, if there is one.
+    /// Writes `content`, and gives the path of its file, if it has one. In a folder the file is
+    /// called `name`.
     pub fn write(
         &self,
         name: &str,
@@ -46,7 +47,7 @@ impl Destination {
                 folder.join(name)
             }
         };
-        let written = Output::create(&path).and_then(|mut file| {
+        let written = OutputFile::create(&path).and_then(|mut file| {
             buffered(&mut file, content)?;
             file.publish()
         });

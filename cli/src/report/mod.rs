@@ -1,7 +1,7 @@
 //! `zescore report`: a measurement in a few tables and findings, as text, JSON, CSV or a page.
 
 mod destination;
-mod excerpt;
+mod selection;
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use zescore_analysis::findings::Findings;
 use zescore_analysis::read::Recording;
 use zescore_analysis::summary::Summary;
-use zescore_analysis::trace::{self, Absence, Trace};
+use zescore_analysis::trace::{self, MissingTrace, TraceResult};
 use zescore_experiment::Experiment;
 use zescore_report::{csv, html, json, tables, text};
 
@@ -41,7 +41,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME", requires = "csv", conflicts_with_all = ["json", "html", "propose_filter"])]
     table: Option<String>,
     #[command(flatten)]
-    excerpt: excerpt::Options,
+    selection: selection::Options,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -57,7 +57,7 @@ pub fn main(options: &Options) -> Result<()> {
     }
     let findings = Findings::of(&report, &trace)?;
     if options.html {
-        let page = html::render(&report, &findings, &trace, &options.excerpt.excerpt())?;
+        let page = html::render(&report, &findings, &trace, &options.selection.selection())?;
         write_page(&page, options, &output)
     } else if options.csv {
         findings.limits.iter().for_each(say);
@@ -71,7 +71,7 @@ pub fn main(options: &Options) -> Result<()> {
     }
 }
 
-fn read(options: &Options) -> Result<(Summary, Trace)> {
+fn read(options: &Options) -> Result<(Summary, TraceResult)> {
     let directory = &options.directory;
     let Some(summary) = SummaryFile::if_finished(directory)? else {
         let recording = Recording::open(&Experiment::open(directory)?)?;
@@ -83,12 +83,13 @@ fn read(options: &Options) -> Result<(Summary, Trace)> {
     };
     let trace = match summary.files.iter().any(|name| name.ends_with(".otf2")) {
         true if !options.propose_filter => trace::open(directory, options.all || options.html),
-        _ => Err(Absence::NotTraced),
+        _ => Err(MissingTrace::NotTraced),
     };
     Ok((summary.report, trace))
 }
 
-/// Unless the user has named a place: into the experiment or, if that fails, the working directory.
+/// Writes the page where the user has said, or else into the experiment or, if that fails, the
+/// working directory.
 fn write_page(page: &str, options: &Options, output: &Destination) -> Result<()> {
     const NAME: &str = "report.html";
     let written = match options.output {

@@ -18,10 +18,11 @@ use subprocess::in_subprocess;
 
 const ANCHOR: &str = "traces.otf2";
 
+/// An experiment directory that Score-P has written.
 pub struct ScorepExperiment {
     directory: PathBuf,
     has_trace: bool,
-    /// The file's name.
+    /// The name of the profile's file, if there is a profile.
     profile: Option<String>,
 }
 
@@ -31,9 +32,10 @@ pub struct ScorepExperiment {
 pub enum MergeStatus {
     Merged {
         directory: String,
-        /// The directory's, during the run.
+        /// The identity that the directory had during the run.
         identity: Option<String>,
-        /// Of its anchor file and profile. By this a copy of it is known.
+        /// The checksum of the anchor file and the profile, by which a copy of the directory is
+        /// known.
         checksum: u32,
     },
     NotMerged {
@@ -59,20 +61,20 @@ impl ScorepExperiment {
         let base = base.map(|name| name.trim_matches(['\'', '"']));
         let base = base.filter(|name| !name.is_empty() && !name.contains('/'));
         let profile = format!("{}.cubex", base.unwrap_or("profile"));
-        let partner = Self {
+        let experiment = Self {
             directory: directory.to_owned(),
             has_trace: directory.join(ANCHOR).exists(),
             profile: directory.join(&profile).exists().then_some(profile),
         };
         ensure!(
-            partner.has_trace || !directory.join("traces").exists(),
+            experiment.has_trace || !directory.join("traces").exists(),
             "{directory:?} has events but no {ANCHOR}: Score-P has not finished, or it is damaged"
         );
         ensure!(
-            partner.has_trace || partner.profile.is_some(),
+            experiment.has_trace || experiment.profile.is_some(),
             "{directory:?} holds neither a trace nor a profile"
         );
-        Ok(partner)
+        Ok(experiment)
     }
 
     /// Merges `recording` with the Score-P that ran in its processes, if any did.
@@ -80,18 +82,18 @@ impl ScorepExperiment {
         recording: &Recording,
         folder: &Path,
     ) -> Option<Result<(Vec<String>, MergeStatus)>> {
-        let companions: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
-        let known = companions.iter().flatten();
-        let first = known.max_by_key(|companion| companion.identity.is_some())?;
+        let processes: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
+        let known = processes.iter().flatten();
+        let first = known.max_by_key(|process| process.identity.is_some())?;
         let merge = || {
-            let count = identities(&companions).len();
+            let count = identities(&processes).len();
             ensure!(
                 count <= 1,
                 "the run has {count} experiments of Score-P's; `zescore merge` takes one of them"
             );
             let directory = first.find_directory();
             let directory = directory.context("its directory has not been written, or is gone")?;
-            let merged = Self::open(&directory)?.merge(recording, &companions, folder);
+            let merged = Self::open(&directory)?.merge(recording, &processes, folder);
             merged.with_context(|| format!("in {directory:?}"))
         };
         Some(merge())
@@ -101,8 +103,8 @@ impl ScorepExperiment {
         &self.directory
     }
 
-    /// For each process, the Score-P in it if that wrote this directory.
-    pub fn companions_in(
+    /// Gives for each process the Score-P that ran in it, if that wrote this directory.
+    pub fn processes_in(
         &self,
         recording: &Recording,
         earlier: Option<&MergeStatus>,
@@ -110,15 +112,12 @@ impl ScorepExperiment {
         if let Some(cause) = recording.unreadable.first() {
             bail!("{cause}");
         }
-        let mut companions: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
+        let mut processes: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
         ensure!(
-            companions.iter().any(Option::is_some),
+            processes.iter().any(Option::is_some),
             "they are not from the same run: no process that zescore measured had Score-P in it"
         );
-        let (noted, own) = (
-            identities(&companions),
-            directory_identity(&self.directory)?,
-        );
+        let (noted, own) = (identities(&processes), directory_identity(&self.directory)?);
         let identity = match earlier {
             _ if noted.contains(&own) => Some(own),
             Some(MergeStatus::Merged {
@@ -126,23 +125,23 @@ impl ScorepExperiment {
             }) if *checksum == self.checksum()? => identity.clone(),
             // Merging the traces shows whether they belong together.
             _ if noted.len() == 1 && self.has_trace && recording.settings.tracing => {
-                return Ok(companions);
+                return Ok(processes);
             }
             _ => bail!("they are not from the same run"),
         };
         if noted.len() > 1 {
-            for companion in &mut companions {
-                companion.take_if(|companion| companion.identity != identity);
+            for process in &mut processes {
+                process.take_if(|process| process.identity != identity);
             }
         }
-        Ok(companions)
+        Ok(processes)
     }
 
     /// Writes the merged results into `folder`, and names their files.
     pub fn merge(
         &self,
         recording: &Recording,
-        companions: &[Option<ScorepProcess>],
+        processes: &[Option<ScorepProcess>],
         folder: &Path,
     ) -> Result<(Vec<String>, MergeStatus)> {
         let settings = &recording.settings;
@@ -154,16 +153,16 @@ impl ScorepExperiment {
             self.profile.is_some() || !settings.profiling,
             "Score-P's profile is missing"
         );
-        let files = self.write(Some((recording, companions)), folder)?;
-        let origin = MergeStatus::Merged {
+        let files = self.write(Some((recording, processes)), folder)?;
+        let status = MergeStatus::Merged {
             directory: self.directory.display().to_string(),
-            identity: identities(companions).pop_first(),
+            identity: identities(processes).pop_first(),
             checksum: self.checksum()?,
         };
-        Ok((files, origin))
+        Ok((files, status))
     }
 
-    /// Like [`Self::merge`], with nothing of ours.
+    /// Writes Score-P's results into `folder` as [`Self::merge`] would, but with nothing of ours.
     pub fn pass_through(&self, folder: &Path) -> Result<Vec<String>> {
         self.write(None, folder)
     }
@@ -184,8 +183,8 @@ impl ScorepExperiment {
         }
         if let Some(name) = &self.profile {
             log::info!("merging the profile");
-            let (recording, companions) = ours.unzip();
-            let links: Vec<_> = companions.into_iter().flatten().map(link).collect();
+            let (recording, processes) = ours.unzip();
+            let links: Vec<_> = processes.into_iter().flatten().map(link).collect();
             let (theirs, out) = (self.directory.join(name), folder.join(name));
             zescore_cube_writer::merge(&theirs, recording, &links, &out).context(name.clone())?;
             files.push(name.clone());
@@ -193,7 +192,8 @@ impl ScorepExperiment {
         Ok(files)
     }
 
-    /// An anchor file holds a random id.
+    /// Sums up the anchor file and the profile. An anchor file holds a random id, so no two runs
+    /// have the same.
     fn checksum(&self) -> io::Result<u32> {
         let mut sum = crc32fast::Hasher::new();
         let names = [self.has_trace.then_some(ANCHOR), self.profile.as_deref()];
@@ -209,16 +209,16 @@ impl ScorepExperiment {
     }
 }
 
-fn identities(companions: &[Option<ScorepProcess>]) -> BTreeSet<String> {
-    let companions = companions.iter().flatten();
-    companions.filter_map(|c| c.identity.clone()).collect()
+fn identities(processes: &[Option<ScorepProcess>]) -> BTreeSet<String> {
+    let processes = processes.iter().flatten();
+    processes.filter_map(|c| c.identity.clone()).collect()
 }
 
-fn link(companion: &Option<ScorepProcess>) -> ScorepIds {
-    companion
+fn link(process: &Option<ScorepProcess>) -> ScorepIds {
+    process
         .as_ref()
-        .map_or_else(ScorepIds::default, |companion| ScorepIds {
-            rank: Some(companion.rank),
-            threads: companion.threads.clone(),
+        .map_or_else(ScorepIds::default, |process| ScorepIds {
+            rank: Some(process.rank),
+            threads: process.threads.clone(),
         })
 }

@@ -8,33 +8,37 @@ use zescore_journal::counters::CounterValue;
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::{Detail, Note, Operation, Parameter, ParameterValue};
 
-use super::events::{Finite, Text};
+use super::events::{FiniteNumber, JsonString};
 
 /// A recording's names as JSON, by their ids.
-pub struct Names {
-    /// Each a name and a category.
+pub struct JsonNames {
+    /// The members `name` and `cat` of each region's slices.
     pub regions: Vec<String>,
-    texts: Vec<Text>,
-    /// Each with its unit.
-    pub metrics: Vec<Text>,
-    /// Likewise.
-    pub counters: Vec<Text>,
+    texts: Vec<JsonString>,
+    /// The name of each metric, with its unit.
+    pub metrics: Vec<JsonString>,
+    /// The name of each counter, with its unit.
+    pub counters: Vec<JsonString>,
 }
 
-impl Names {
+impl JsonNames {
     pub fn of(recording: &Recording) -> Self {
         let label = |region: &Region| {
-            let (name, category) = (Text::new(&region.name), category(region.role));
+            let (name, category) = (JsonString::new(&region.name), category(region.role));
             format!(r#""name":{name},"cat":"{category}""#)
         };
         let with_unit = |name: &str, unit: &str| match unit {
-            "" => Text::new(name),
-            _ => Text::new(&format!("{name} ({unit})")),
+            "" => JsonString::new(name),
+            _ => JsonString::new(&format!("{name} ({unit})")),
         };
         let (metrics, counters) = (recording.metrics.iter(), recording.counters.iter());
         Self {
             regions: recording.regions.iter().map(label).collect(),
-            texts: recording.texts.iter().map(|text| Text::new(text)).collect(),
+            texts: recording
+                .texts
+                .iter()
+                .map(|text| JsonString::new(text))
+                .collect(),
             metrics: metrics.map(|m| with_unit(&m.name, &m.unit)).collect(),
             counters: counters.map(|c| with_unit(&c.name, &c.unit)).collect(),
         }
@@ -53,18 +57,18 @@ fn category(role: Role) -> &'static str {
 }
 
 /// The arguments of a visit on a thread.
-pub struct OfVisit<'a> {
-    pub names: &'a Names,
-    pub end: FlowEnd,
-    /// Of its Enter and its Leave.
+pub struct VisitArguments<'a> {
+    pub names: &'a JsonNames,
+    pub flow: FlowEnd,
+    /// The notes of the visit's Enter and its Leave.
     pub notes: [Note; 2],
     pub parameters: &'a [Parameter],
 }
 
-impl Display for OfVisit<'_> {
+impl Display for VisitArguments<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut members = Members::new(f);
-        members.submission(self.end)?;
+        let mut members = JsonMembers::new(f);
+        members.submission(self.flow)?;
         for note in self.notes {
             if let Note::Allocates(bytes) | Note::Frees(bytes) = note {
                 members.add("bytes", bytes)?;
@@ -84,17 +88,17 @@ impl Display for OfVisit<'_> {
 }
 
 /// The arguments of a span on a queue.
-pub struct OfWork<'a> {
-    pub names: &'a Names,
-    pub end: FlowEnd,
+pub struct SpanArguments<'a> {
+    pub names: &'a JsonNames,
+    pub flow: FlowEnd,
     pub operation: &'a Operation,
     pub counters: &'a [CounterValue],
 }
 
-impl Display for OfWork<'_> {
+impl Display for SpanArguments<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut members = Members::new(f);
-        members.submission(self.end)?;
+        let mut members = JsonMembers::new(f);
+        members.submission(self.flow)?;
         match self.operation.detail {
             Detail::None => {}
             Detail::Kernel(shape) => {
@@ -115,19 +119,19 @@ impl Display for OfWork<'_> {
         }
         let counters = self.counters.iter().filter_map(|value| {
             let name = &self.names.counters[value.counter.index()];
-            Some((name, Finite::new(value.number)?))
+            Some((name, FiniteNumber::new(value.number)?))
         });
         members.object("counters", counters)
     }
 }
 
 /// The members of an object, without its braces.
-struct Members<'a, 'f> {
+struct JsonMembers<'a, 'f> {
     f: &'a mut fmt::Formatter<'f>,
     separator: &'static str,
 }
 
-impl<'a, 'f> Members<'a, 'f> {
+impl<'a, 'f> JsonMembers<'a, 'f> {
     fn new(f: &'a mut fmt::Formatter<'f>) -> Self {
         Self { f, separator: "" }
     }
@@ -137,11 +141,11 @@ impl<'a, 'f> Members<'a, 'f> {
         write!(self.f, r#"{separator}"{key}":{value}"#)
     }
 
-    fn submission(&mut self, end: FlowEnd) -> fmt::Result {
-        end.id().map_or(Ok(()), |id| self.add("submission id", id))
+    fn submission(&mut self, flow: FlowEnd) -> fmt::Result {
+        flow.id().map_or(Ok(()), |id| self.add("submission id", id))
     }
 
-    /// Sizes that only the device knew are left out.
+    /// Adds three sizes, unless only the device knew them.
     fn sizes(&mut self, key: &'static str, [x, y, z]: [u32; 3]) -> fmt::Result {
         match [x, y, z] {
             [0, 0, 0] => Ok(()),
@@ -149,11 +153,12 @@ impl<'a, 'f> Members<'a, 'f> {
         }
     }
 
-    /// The program's own names get an object to themselves, unless there are none.
+    /// Adds an object of `members`, if there are any. It keeps the program's names apart from our
+    /// keys.
     fn object<'n>(
         &mut self,
         key: &'static str,
-        mut members: impl Iterator<Item = (&'n Text, impl Display)>,
+        mut members: impl Iterator<Item = (&'n JsonString, impl Display)>,
     ) -> fmt::Result {
         let Some((name, value)) = members.next() else {
             return Ok(());

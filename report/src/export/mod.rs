@@ -1,23 +1,23 @@
 //! The trace as Chrome trace JSON, for Perfetto. `doc/user/export.md` has the format.
 
 mod arguments;
+mod call_starts;
+mod error;
 mod events;
-mod failure;
 mod process;
-mod starts;
-mod track;
+mod track_clock;
 
 use std::io::Write;
 
 use zescore_analysis::progress::Stage;
 use zescore_analysis::read::Recording;
 
-use events::{Events, Text};
-pub use failure::Failure;
+pub use error::ExportError;
+use events::{ChromeTraceWriter, JsonString};
 
-pub fn write(recording: &Recording, out: &mut dyn Write) -> Result<(), Failure> {
-    let mut events = Events::begin(out)?;
-    let names = arguments::Names::of(recording);
+pub fn write(recording: &Recording, out: &mut dyn Write) -> Result<(), ExportError> {
+    let mut events = ChromeTraceWriter::begin(out)?;
+    let names = arguments::JsonNames::of(recording);
     let stage = Stage::begin("exporting processes", recording.processes.len());
     let mut first_track = 1;
     for (index, process) in recording.processes.iter().enumerate() {
@@ -28,7 +28,7 @@ pub fn write(recording: &Recording, out: &mut dyn Write) -> Result<(), Failure> 
     // A date in nanoseconds has more digits than JavaScript's numbers.
     events.end(format_args!(
         r#""creator":{},"complete":{},"start date":"{}""#,
-        Text::new(zescore_analysis::CREATOR),
+        JsonString::new(zescore_analysis::CREATOR),
         recording.is_complete(),
         recording.clock.start_date,
     ))

@@ -4,17 +4,17 @@ use std::io;
 
 use zescore_analysis::parallel::par_map;
 use zescore_analysis::read::Recording;
-use zescore_analysis::trace::{Nanos, WorkInOrder};
+use zescore_analysis::trace::{MergedOperations, Nanos};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
-use super::excerpt::number;
-use super::wire::Band;
+use super::encoding::LoadBand;
+use super::selection::number;
 
 const MOST_BANDS: usize = 128;
 const BINS: usize = 1_024;
 
-/// A band for each process or, in a large job, for each few that follow one another.
-pub fn of(recording: &Recording, window: (Nanos, Nanos)) -> io::Result<Vec<Band>> {
+/// Gives a band for each process or, in a large job, for each few that follow one another.
+pub fn of(recording: &Recording, window: (Nanos, Nanos)) -> io::Result<Vec<LoadBand>> {
     let processes = &recording.processes;
     let indices: Vec<_> = (0..processes.len()).collect();
     let bands = indices.chunks(indices.len().div_ceil(MOST_BANDS).max(1));
@@ -26,7 +26,7 @@ pub fn of(recording: &Recording, window: (Nanos, Nanos)) -> io::Result<Vec<Band>
         // Whatever ran shows, however short it was.
         let percent = |sum: f64| (100.0 * sum / members.len() as f64 - 1e-6).ceil() as u8;
         let ends = [members[0], members[members.len() - 1]];
-        Ok(Band {
+        Ok(LoadBand {
             ranks: ends.map(|index| number(index, &processes[index])),
             load: bins.into_iter().map(percent).collect(),
         })
@@ -42,12 +42,12 @@ fn add_process(
     let locations = recording.processes[index].locations.iter().zip(0..);
     let lanes = locations.filter(|(location, _)| matches!(location.kind, LocationKind::Lane(_)));
     let lanes: Vec<_> = lanes.map(|(_, id)| (index, LocationId(id))).collect();
-    let place =
+    let in_bins =
         |time: Nanos| (time.clamp(from, to) - from) as f64 * BINS as f64 / (to - from) as f64;
 
-    let (mut all, mut counted) = (WorkInOrder::of(recording, &lanes), 0);
-    while let Some(work) = all.next_work()?.filter(|work| work.start < to) {
-        let (start, end) = (place(work.start.max(counted)), place(work.end));
+    let (mut all, mut counted) = (MergedOperations::of(recording, &lanes), 0);
+    while let Some(work) = all.next_operation()?.filter(|work| work.start < to) {
+        let (start, end) = (in_bins(work.start.max(counted)), in_bins(work.end));
         counted = counted.max(work.end);
         let first = start as usize;
         for (bin, sum) in (first..end.ceil() as usize).zip(bins.iter_mut().skip(first)) {

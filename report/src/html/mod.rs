@@ -3,33 +3,34 @@
 //! What was measured enters the page only as JSON without a `<`, and as escaped text for readers
 //! without scripts. The policy forbids every request, and every way of turning a string into markup.
 
-mod excerpt;
+mod blocks;
+mod encoding;
 mod load;
+mod page_table;
+mod selection;
 mod series;
-mod sheet;
-mod texts;
+mod string_table;
 mod timeline;
-mod track;
-mod wire;
 
 use anyhow::Result;
 use serde::Serialize;
 
-pub use excerpt::Excerpt;
+pub use selection::TimelineSelection;
 
 use super::{json, tables, text};
-use sheet::Sheet;
-use texts::Texts;
+use page_table::PageTable;
+use string_table::StringTable;
 use zescore_analysis::findings::{Advice, Findings};
-use zescore_analysis::summary::{Operations, Summary};
-use zescore_analysis::trace::Trace;
+use zescore_analysis::summary::{OperationCounts, Summary};
+use zescore_analysis::trace::TraceResult;
 use zescore_analysis::words::{is_disruptive, printable};
 
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
     img-src data:; base-uri 'none'; form-action 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 const STYLE: &str = include_str!("page/style.css");
-/// They become one module, so no two may declare the same name, and an import takes one line.
+/// The scripts become one module, so no two may declare the same name, and an import takes one
+/// line.
 const MODULES: [&str; 15] = [
     include_str!("page/data.js"),
     include_str!("page/dom.js"),
@@ -40,7 +41,7 @@ const MODULES: [&str; 15] = [
     include_str!("page/timeline/model.js"),
     include_str!("page/timeline/view.js"),
     include_str!("page/timeline/palette.js"),
-    include_str!("page/timeline/paint.js"),
+    include_str!("page/timeline/render.js"),
     include_str!("page/timeline/overview.js"),
     include_str!("page/timeline/describe.js"),
     include_str!("page/timeline/input.js"),
@@ -50,42 +51,45 @@ const MODULES: [&str; 15] = [
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Data<'a> {
+struct PageData<'a> {
     subject: String,
     creator: &'a str,
     complete: bool,
     seconds: f64,
     kernel_seconds: f64,
     copy_seconds: f64,
-    /// Busy and idle seconds of all devices.
+    /// The busy and the idle seconds of all devices.
     devices: Option<[f64; 2]>,
-    operations: &'a Operations,
+    operations: &'a OperationCounts,
     remarks: Vec<String>,
     advice: &'a [Advice],
     limits: &'a [String],
-    sheets: Vec<Sheet>,
-    timeline: Option<wire::Timeline>,
+    tables: Vec<PageTable>,
+    timeline: Option<encoding::TimelineData>,
     /// Why there is no timeline.
-    absence: Option<String>,
+    missing_trace: Option<String>,
     texts: Vec<String>,
 }
 
 pub fn render(
     summary: &Summary,
     findings: &Findings,
-    trace: &Trace,
-    excerpt: &Excerpt,
+    trace: &TraceResult,
+    selection: &TimelineSelection,
 ) -> Result<String> {
-    let mut texts = Texts::default();
+    let mut texts = StringTable::default();
     let mut tables = tables::all(summary, findings);
     tables.retain(|table| table.rows > 0 && !tables::SUMMARIES.contains(&table.name));
-    let sheets = tables.iter().map(|t| Sheet::of(t, &mut texts)).collect();
+    let tables = tables
+        .iter()
+        .map(|t| PageTable::of(t, &mut texts))
+        .collect();
     let timeline = trace.as_ref().ok();
-    let timeline = timeline.map(|recording| timeline::of(recording, excerpt, &mut texts));
+    let timeline = timeline.map(|recording| timeline::of(recording, selection, &mut texts));
 
     let devices = findings.devices.iter();
     let devices = devices.map(|device| [device.busy_seconds, device.idle_seconds]);
-    let data = Data {
+    let data = PageData {
         subject: summary.subject().unwrap_or("No process".to_owned()),
         creator: &summary.creator,
         complete: summary.complete,
@@ -97,12 +101,12 @@ pub fn render(
         remarks: summary.remarks().iter().map(|r| printable(r)).collect(),
         advice: &findings.advice,
         limits: &findings.limits,
-        sheets,
+        tables,
         timeline: timeline.transpose()?,
-        absence: trace
+        missing_trace: trace
             .as_ref()
             .err()
-            .map(|absence| printable(&absence.to_string())),
+            .map(|missing_trace| printable(&missing_trace.to_string())),
         texts: texts.into_list(),
     };
     let is_unwanted = |c| c == '<' || is_disruptive(c);

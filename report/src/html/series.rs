@@ -3,7 +3,7 @@
 use zescore_analysis::trace::Nanos;
 
 #[derive(Clone, Copy)]
-pub struct Point {
+pub struct SeriesPoint {
     pub start: Nanos,
     pub end: Nanos,
     pub max: f64,
@@ -12,8 +12,8 @@ pub struct Point {
     integral: f64,
 }
 
-impl Point {
-    /// Weighted by time.
+impl SeriesPoint {
+    /// Gives the mean of the point's samples, weighted by time.
     pub fn mean(&self) -> f64 {
         self.integral / self.time
     }
@@ -30,13 +30,13 @@ impl Point {
     }
 }
 
-pub struct Series {
-    pub points: Vec<Point>,
+pub struct CounterSeries {
+    pub points: Vec<SeriesPoint>,
     pub samples_per_point: u64,
     most_points: usize,
 }
 
-impl Series {
+impl CounterSeries {
     pub fn new(most_points: usize) -> Self {
         Self {
             points: Vec::new(),
@@ -50,7 +50,7 @@ impl Series {
             return;
         }
         let time = (end - start) as f64;
-        let point = Point {
+        let point = SeriesPoint {
             start,
             end,
             max: value,
@@ -78,7 +78,7 @@ mod tests {
 
     #[test]
     fn merged_points_keep_the_mean_and_the_peak() {
-        let mut series = Series::new(10);
+        let mut series = CounterSeries::new(10);
         for n in 0..64 {
             series.add((4 * n, 4 * n + 1), 100.0);
             series.add((4 * n + 1, 4 * n + 4), 20.0);

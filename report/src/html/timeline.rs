@@ -8,69 +8,76 @@ use zescore_analysis::parallel::par_map;
 use zescore_analysis::read::{
     ClockAlignment, Flows, Process, Recording, TraceReader, TraceRecord, Visit,
 };
-use zescore_analysis::trace::{Axis, Nanos, in_seconds, process_name};
+use zescore_analysis::trace::{Nanos, ProcessClock, in_seconds, process_name};
 use zescore_analysis::units::seconds;
 use zescore_journal::counters::{Aggregation, CounterId, Sample};
 use zescore_journal::definitions::{LocationId, LocationKind};
 use zescore_journal::event::{Detail, Span};
 
-use super::excerpt::Excerpt;
+use super::blocks::{Block, BlockTrack, MOST_ROWS, fair_share};
+use super::encoding::{ProcessData, TimelineData, TimelineEncoder};
 use super::load;
-use super::series::Series;
-use super::texts::Texts;
-use super::track::{Block, MOST_ROWS, Track, fair_share};
-use super::wire::{Encoder, Group, Timeline};
+use super::selection::TimelineSelection;
+use super::series::CounterSeries;
+use super::string_table::StringTable;
 
 const MOST_BLOCKS: u64 = 400_000;
-/// Each has room for some blocks in each of its rows.
+/// The limit on locations leaves each of them room for some blocks in each of its rows.
 const MOST_LOCATIONS: usize = 2_048;
 const MOST_POINTS: usize = 200_000;
 const MOST_POINTS_OF_A_SERIES: usize = 16_000;
 
-struct Plan<'a> {
+/// Reads the timeline of a process, within the window and the limits on its size.
+struct TimelineReader<'a> {
     recording: &'a Recording,
     window: (Nanos, Nanos),
-    /// Of one track, and of one series.
+    /// The most blocks of one track.
     most_blocks: usize,
+    /// The most points of one series.
     most_points: usize,
 }
 
 /// The index of a process, and its locations that have anything to show.
-type Choice = (usize, Vec<LocationId>);
+type ChosenLocations = (usize, Vec<LocationId>);
 
 #[derive(Default)]
-struct Drawn {
-    tracks: Vec<(LocationId, Track)>,
-    series: BTreeMap<(LocationId, CounterId), Series>,
+struct ProcessTimeline {
+    tracks: Vec<(LocationId, BlockTrack)>,
+    series: BTreeMap<(LocationId, CounterId), CounterSeries>,
 }
 
-pub fn of(recording: &Recording, excerpt: &Excerpt, texts: &mut Texts) -> Result<Timeline> {
-    let window = excerpt.window(recording)?;
-    let (chosen, omitted) = choose(recording, &excerpt.processes(recording)?);
-    let plan = Plan::new(recording, window, &chosen);
-    let read = |choice| plan.read(choice);
-    let drawn = par_map("drawing the timeline", chosen.iter(), read);
-    let drawn = drawn.context("cannot read the trace")?;
-    let notices = notices(recording, &drawn, omitted);
+pub fn of(
+    recording: &Recording,
+    selection: &TimelineSelection,
+    texts: &mut StringTable,
+) -> Result<TimelineData> {
+    let window = selection.window(recording)?;
+    let (chosen, omitted) = choose(recording, &selection.processes(recording)?);
+    let reader = TimelineReader::new(recording, window, &chosen);
+    let read = |choice| reader.read(choice);
+    let timelines = par_map("drawing the timeline", chosen.iter(), read);
+    let timelines = timelines.context("cannot read the trace")?;
+    let notices = notices(recording, &timelines, omitted);
 
-    let mut encoder = Encoder::new(recording, texts);
-    let groups = chosen.iter().zip(drawn);
-    let groups = groups.map(|(&(index, _), drawn)| group(recording, index, drawn, &mut encoder));
-    let groups = groups.collect();
-    let (labels, arrows) = encoder.finish();
-    Ok(Timeline {
+    let mut encoder = TimelineEncoder::new(recording, texts);
+    let processes = chosen.iter().zip(timelines);
+    let processes = processes
+        .map(|(&(index, _), timeline)| encode_process(recording, index, timeline, &mut encoder));
+    let processes = processes.collect();
+    let (labels, flows) = encoder.finish();
+    Ok(TimelineData {
         start: window.0,
         end: window.1,
-        groups,
+        processes,
         labels,
-        arrows,
+        flows,
         bands: load::of(recording, window).context("cannot read the trace")?,
         notices,
     })
 }
 
-/// Also gives for how many locations there is no room.
-fn choose(recording: &Recording, processes: &[usize]) -> (Vec<Choice>, usize) {
+/// Chooses the locations to show, and counts those for which there is no room.
+fn choose(recording: &Recording, processes: &[usize]) -> (Vec<ChosenLocations>, usize) {
     let (mut chosen, mut room, mut omitted) = (Vec::new(), MOST_LOCATIONS, 0);
     for &index in processes {
         let process = &recording.processes[index];
@@ -94,14 +101,14 @@ fn visits(process: &Process, location: LocationId) -> u64 {
     nodes.fold(0, |sum, node| node.values.visits.saturating_add(sum))
 }
 
-/// How many a location samples.
+/// Gives the number of counters that a location samples.
 fn counters(process: &Process, location: LocationId) -> usize {
     let sampled = process.profile.counters.samples.get(&location);
     sampled.map_or(0, |sampled| sampled.counters.len())
 }
 
-impl<'a> Plan<'a> {
-    fn new(recording: &'a Recording, window: (Nanos, Nanos), chosen: &[Choice]) -> Self {
+impl<'a> TimelineReader<'a> {
+    fn new(recording: &'a Recording, window: (Nanos, Nanos), chosen: &[ChosenLocations]) -> Self {
         let all = chosen.iter().flat_map(|(index, locations)| {
             let process = &recording.processes[*index];
             locations.iter().map(move |&id| (process, id))
@@ -120,25 +127,25 @@ impl<'a> Plan<'a> {
         start <= self.window.1 && end >= self.window.0
     }
 
-    fn read(&self, (index, locations): &Choice) -> io::Result<Drawn> {
+    fn read(&self, (index, locations): &ChosenLocations) -> io::Result<ProcessTimeline> {
         let process = &self.recording.processes[*index];
-        let axis = Axis::of(process, self.recording.clock);
-        let (arrows, mut journal) = (Flows::of(process)?, TraceReader::of(process));
-        let mut drawn = Drawn::default();
+        let clock = ProcessClock::of(process, self.recording.clock);
+        let (flows, mut reader) = (Flows::of(process)?, TraceReader::of(process));
+        let mut timeline = ProcessTimeline::default();
         for &id in locations {
             if let LocationKind::Samples(_) = process.locations[id.index()].kind {
-                journal.for_each_sample(id, |sample| {
-                    self.add_sample(&mut drawn, id, axis, sample);
+                reader.for_each_sample(id, |sample| {
+                    self.add_sample(&mut timeline, id, clock, sample);
                     io::Result::Ok(())
                 })?;
                 continue;
             }
-            let mut track = Track::new(self.most_blocks);
-            journal.for_each_with_visit(id, |record, visit: Option<&mut Visit>| {
-                let (depth, (start, end), region, detail, arrow) = match (record, visit) {
+            let mut track = BlockTrack::new(self.most_blocks);
+            reader.for_each_with_visit(id, |record, visit: Option<&mut Visit>| {
+                let (depth, (start, end), region, detail, flow) = match (record, visit) {
                     (TraceRecord::Leave(end, region, _), Some(visit)) => {
-                        let arrow = arrows.end_of_call(id, visit.note);
-                        (visit.depth, (visit.start, end), region, Detail::None, arrow)
+                        let flow = flows.end_of_call(id, visit.note);
+                        (visit.depth, (visit.start, end), region, Detail::None, flow)
                     }
                     (
                         TraceRecord::Span(Span {
@@ -148,50 +155,64 @@ impl<'a> Plan<'a> {
                         }),
                         _,
                     ) => {
-                        let arrow = arrows.end_of_operation(&operation);
-                        (0, (start, end), operation.region, operation.detail, arrow)
+                        let flow = flows.end_of_operation(&operation);
+                        (0, (start, end), operation.region, operation.detail, flow)
                     }
                     _ => return Ok(()),
                 };
-                let times = (axis.nanos(start), axis.nanos(end));
+                let times = (clock.nanos(start), clock.nanos(end));
                 if self.shows(times) {
-                    track.add(depth, Block::new(times, region, detail, arrow));
+                    track.add(depth, Block::new(times, region, detail, flow));
                 }
                 io::Result::Ok(())
             })?;
-            drawn.tracks.push((id, track));
+            timeline.tracks.push((id, track));
         }
-        Ok(drawn)
+        Ok(timeline)
     }
 
-    /// A sum becomes a rate, since samples differ in length.
-    fn add_sample(&self, drawn: &mut Drawn, location: LocationId, axis: Axis, sample: Sample) {
+    /// Adds a sample to its series. A sum becomes a rate, since samples differ in length.
+    fn add_sample(
+        &self,
+        timeline: &mut ProcessTimeline,
+        location: LocationId,
+        clock: ProcessClock,
+        sample: Sample,
+    ) {
         let Sample::Taken { start, end, values } = sample else {
             return;
         };
-        let times = (axis.nanos(start), axis.nanos(end));
+        let times = (clock.nanos(start), clock.nanos(end));
         for value in values.iter().filter(|_| self.shows(times)) {
             let per = match self.recording.counter(value.counter).rule {
                 Aggregation::Sum => in_seconds(times.1.saturating_sub(times.0)),
                 Aggregation::Mean => 1.0,
             };
-            let series = drawn.series.entry((location, value.counter));
-            let series = series.or_insert_with(|| Series::new(self.most_points));
+            let series = timeline.series.entry((location, value.counter));
+            let series = series.or_insert_with(|| CounterSeries::new(self.most_points));
             series.add(times, value.number.as_f64() / per);
         }
     }
 }
 
-fn group(recording: &Recording, index: usize, drawn: Drawn, encoder: &mut Encoder) -> Group {
+fn encode_process(
+    recording: &Recording,
+    index: usize,
+    timeline: ProcessTimeline,
+    encoder: &mut TimelineEncoder,
+) -> ProcessData {
     let process = &recording.processes[index];
-    let place = |id: LocationId| &process.locations[id.index()];
-    let tracks = drawn.tracks.into_iter().filter(|(_, t)| !t.rows.is_empty());
-    let tracks = tracks.map(|(id, track)| encoder.track(place(id), track));
+    let location_of = |id: LocationId| &process.locations[id.index()];
+    let tracks = timeline
+        .tracks
+        .into_iter()
+        .filter(|(_, t)| !t.rows.is_empty());
+    let tracks = tracks.map(|(id, track)| encoder.track(location_of(id), track));
     let tracks = tracks.collect();
     let is_one_device = process.profile.counters.samples.len() == 1;
-    let series = drawn.series.iter().map(|(&(location, id), series)| {
+    let series = timeline.series.iter().map(|(&(location, id), series)| {
         let counter = recording.counter(id);
-        let title = match place(location).kind {
+        let title = match location_of(location).kind {
             LocationKind::Samples(context) if !is_one_device => {
                 format!(
                     "{} ({})",
@@ -208,32 +229,38 @@ fn group(recording: &Recording, index: usize, drawn: Drawn, encoder: &mut Encode
         };
         encoder.series(&title, &format!("{}{per}", counter.unit), series)
     });
-    Group {
+    ProcessData {
         series: series.collect(),
         name: encoder.texts.index(&process_name(recording, index)),
         tracks,
     }
 }
 
-/// All ways in which the timeline is less than the trace, or less certain than it looks.
-fn notices(recording: &Recording, drawn: &[Drawn], omitted: usize) -> Vec<String> {
-    let tracks = drawn.iter().flat_map(|drawn| &drawn.tracks);
+/// Says in which ways the timeline is less than the trace, or less certain than it looks.
+fn notices(recording: &Recording, timelines: &[ProcessTimeline], omitted: usize) -> Vec<String> {
+    let tracks = timelines.iter().flat_map(|timeline| &timeline.tracks);
     let tracks = tracks.map(|(_, track)| track);
     let blocks = tracks.clone().flat_map(|track| track.rows.iter().flatten());
     let visits: u64 = blocks.clone().map(|block| block.count).sum();
-    let grain = tracks.clone().map(|track| track.grain).max().unwrap_or(0);
+    let resolution = tracks
+        .clone()
+        .map(|track| track.resolution)
+        .max()
+        .unwrap_or(0);
     let too_deep: u64 = tracks.map(|track| track.too_deep).sum();
-    let series = drawn.iter().flat_map(|drawn| drawn.series.values());
+    let series = timelines
+        .iter()
+        .flat_map(|timeline| timeline.series.values());
     let samples = series.map(|series| series.samples_per_point).max();
-    let (shown, all) = (drawn.len(), recording.processes.len());
+    let (shown, all) = (timelines.len(), recording.processes.len());
     let notices = [
-        (grain > 0).then(|| {
+        (resolution > 0).then(|| {
             format!(
                 "Aggregated: {visits} calls and operations are drawn as {} blocks. Neighbours under {} may be merged: \
                  such a block is paler the emptier it is, and has no arrows. The tables and the findings are exact. \
                  For every event of a shorter time, add --from SECONDS --to SECONDS.",
                 blocks.count(),
-                seconds(in_seconds(grain)),
+                seconds(in_seconds(resolution)),
             )
         }),
         samples.filter(|&samples| samples > 1).map(|samples| {

@@ -1,7 +1,7 @@
 //! A table for each of the longest kernels, and for each of the first sampled devices.
 
 use zescore_analysis::summary::{
-    DeviceSamples, KernelCounters, Reading, Readings, taken_and_dropped,
+    CounterRow, CounterTable, DeviceSamples, KernelCounters, taken_and_dropped,
 };
 use zescore_analysis::units::{bandwidth, bytes, quantity, seconds};
 use zescore_analysis::words::{printable, shortened};
@@ -29,7 +29,7 @@ fn kernel(kernel: &KernelCounters) -> Option<String> {
         kernel.measured,
         kernel.count
     );
-    let each = |reading: &Reading, sum| amount(sum / reading.count.max(1) as f64, &reading.unit);
+    let each = |reading: &CounterRow, sum| amount(sum / reading.count.max(1) as f64, &reading.unit);
     section(heading, &kernel.readings, each)
 }
 
@@ -42,18 +42,18 @@ fn device(samples: &DeviceSamples) -> Option<String> {
         seconds(samples.seconds),
         taken_and_dropped(samples.taken, samples.dropped, samples.gaps)
     );
-    let rate = |reading: &Reading, sum: f64| match reading.unit.as_str() {
+    let rate = |reading: &CounterRow, sum: f64| match reading.unit.as_str() {
         "bytes" => bandwidth(sum / reading.seconds),
         unit => format!("{}/s", amount(sum / reading.seconds, unit)),
     };
     section(printable(&heading), &samples.readings, rate)
 }
 
-/// `mean_of_sum` gives the mean of a counter that is summed.
+/// Lays out counters under a heading. `mean_of_sum` gives the mean of a counter that is summed.
 fn section(
     heading: String,
-    readings: &Readings,
-    mean_of_sum: impl Fn(&Reading, f64) -> String,
+    readings: &CounterTable,
+    mean_of_sum: impl Fn(&CounterRow, f64) -> String,
 ) -> Option<String> {
     let counters = readings.counters.iter().map(|reading| {
         let value = reading.value.as_f64().unwrap_or_default();
@@ -68,7 +68,7 @@ fn section(
     Some(Vec::from_iter([heading].into_iter().chain(table)).join("\n"))
 }
 
-fn memory_bandwidth(readings: &Readings) -> Option<([String; 2], String)> {
+fn memory_bandwidth(readings: &CounterTable) -> Option<([String; 2], String)> {
     let both = [
         readings.read_bytes_per_second,
         readings.written_bytes_per_second,

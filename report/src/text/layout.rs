@@ -5,7 +5,8 @@ use zescore_analysis::words::{printable, shortened};
 
 const LINE_WIDTH: usize = 96;
 
-/// Numbers come first and the name last, so that a long name disturbs no column.
+/// Lays out at most `limit` rows. Numbers come first and the name last, so that a long name
+/// disturbs no column.
 pub(super) fn table<const N: usize>(
     headings: [&str; N],
     title: &str,

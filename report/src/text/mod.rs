@@ -1,22 +1,23 @@
 //! The report for people: the largest rows of each table.
 
 mod counters;
-mod excerpt;
+mod hot_paths;
 mod layout;
 
 use zescore_analysis::category::Category;
-use zescore_analysis::findings::{Device, Findings};
+use zescore_analysis::findings::{DeviceRow, Findings};
 use zescore_analysis::summary::{
-    CallPath, Copies, Function, Graph, Named, Process, Queue, Summary, Times, TraceEstimate,
+    CallPathRow, CopyRow, FunctionRow, GraphRow, ProcessRow, QueueRow, RegionRow, Summary,
+    TimeStatistics, TraceEstimate,
 };
 use zescore_analysis::units::{bandwidth, bytes, percent, seconds};
 use zescore_analysis::words::printable;
 
-use excerpt::Line;
+use hot_paths::CallTreeLine;
 use layout::{more, table, wrapped};
 
 const TOP: usize = 10;
-/// For tables that are of use only as a whole, such as the nodes of a graph.
+/// The most rows of a table that is of use only as a whole, such as the nodes of a graph.
 const MOST: usize = 32;
 const TOP_GRAPHS: usize = 5;
 const TIMES: [&str; 5] = ["Count", "Total", "Mean", "Min", "Max"];
@@ -56,7 +57,7 @@ pub fn render(summary: &Summary, findings: &Findings) -> String {
 
 fn headline(summary: &Summary) -> Option<String> {
     let what = summary.subject()?;
-    let sum = |of: fn(&Process) -> f64| seconds(summary.processes.iter().map(of).sum());
+    let sum = |of: fn(&ProcessRow) -> f64| seconds(summary.processes.iter().map(of).sum());
     Some(format!(
         "{what}: {}{}; kernels {}, copies {}",
         seconds(summary.seconds),
@@ -70,9 +71,9 @@ fn headline(summary: &Summary) -> Option<String> {
     ))
 }
 
-fn processes(processes: &[Process]) -> Option<String> {
+fn processes(processes: &[ProcessRow]) -> Option<String> {
     let rows = processes.iter().enumerate().map(|(index, process)| {
-        let Process {
+        let ProcessRow {
             program,
             host,
             pid,
@@ -95,14 +96,14 @@ fn processes(processes: &[Process]) -> Option<String> {
     table(["Time", "Kernels", "Copies"], "Process", rows, MOST)
 }
 
-fn regions(title: &str, regions: &[Named]) -> Option<String> {
+fn regions(title: &str, regions: &[RegionRow]) -> Option<String> {
     let rows = regions
         .iter()
         .map(|row| (times(&row.times), row.name.clone()));
     table(TIMES, title, rows, TOP)
 }
 
-fn copies(copies: &[Copies]) -> Option<String> {
+fn copies(copies: &[CopyRow]) -> Option<String> {
     let rows = copies.iter().map(|row| {
         let [count, total, ..] = times(&row.times);
         let rate = row.bytes_per_second.map_or("-".to_owned(), bandwidth);
@@ -114,7 +115,7 @@ fn copies(copies: &[Copies]) -> Option<String> {
     table(["Count", "Total", "Bytes", "Bandwidth"], "Copy", rows, TOP)
 }
 
-fn functions(functions: &[Function]) -> Option<String> {
+fn functions(functions: &[FunctionRow]) -> Option<String> {
     let rows = functions.iter().map(|row| {
         let [own, total] = [row.self_seconds, row.seconds].map(seconds);
         ([row.count.to_string(), total, own], row.name.clone())
@@ -122,8 +123,8 @@ fn functions(functions: &[Function]) -> Option<String> {
     table(["Count", "Total", "Self"], "Function or region", rows, TOP)
 }
 
-fn call_tree(paths: &[CallPath]) -> Option<String> {
-    let is_code = |path: &CallPath| {
+fn call_tree(paths: &[CallPathRow]) -> Option<String> {
+    let is_code = |path: &CallPathRow| {
         matches!(
             path.kind,
             Category::Function | Category::Region | Category::Caller
@@ -132,8 +133,8 @@ fn call_tree(paths: &[CallPath]) -> Option<String> {
     if !paths.iter().any(is_code) {
         return None;
     }
-    let lines = excerpt::of(paths);
-    let rows = lines.iter().map(|&Line { depth, path }| {
+    let lines = hot_paths::of(paths);
+    let rows = lines.iter().map(|&CallTreeLine { depth, path }| {
         let indent = "  ".repeat(depth);
         let Some(path) = path else {
             return (Default::default(), indent + "…");
@@ -174,7 +175,7 @@ fn trace_size(estimate: &TraceEstimate) -> String {
     }
 }
 
-fn queues(queues: &[Queue], several: bool) -> Option<String> {
+fn queues(queues: &[QueueRow], several: bool) -> Option<String> {
     let mut used: Vec<_> = queues.iter().filter(|queue| queue.count > 0).collect();
     if used.len() > MOST {
         used.sort_by(|a, b| b.busy_seconds.total_cmp(&a.busy_seconds));
@@ -193,7 +194,7 @@ fn queues(queues: &[Queue], several: bool) -> Option<String> {
     table(["Count", "Busy", "Idle", "Load"], "Queue", rows, MOST)
 }
 
-fn devices(devices: &[Device]) -> Option<String> {
+fn devices(devices: &[DeviceRow]) -> Option<String> {
     let mut devices: Vec<_> = devices.iter().collect();
     if devices.len() > MOST {
         devices.sort_by(|a, b| b.idle_seconds.total_cmp(&a.idle_seconds));
@@ -225,7 +226,7 @@ fn advice(findings: &Findings) -> Option<String> {
     (!lines.is_empty()).then(|| format!("What to look at\n{}", lines.join("\n")))
 }
 
-fn graph(graph: &Graph, several: bool) -> Option<String> {
+fn graph(graph: &GraphRow, several: bool) -> Option<String> {
     let nodes = graph.nodes.iter().map(|node| {
         let name = format!("node {}: {}", node.index, node.command.name);
         (times(&node.command.times), name)
@@ -254,7 +255,7 @@ fn owner(process: usize, several: bool) -> String {
     }
 }
 
-fn times(times: &Times) -> [String; 5] {
+fn times(times: &TimeStatistics) -> [String; 5] {
     [
         times.count.to_string(),
         seconds(times.seconds),

@@ -27,7 +27,7 @@ export function button(label, action, attributes = {}) {
 }
 
 /**
- * A field that calls `find` with its text in lower case.
+ * Makes a field that calls `find` with its text in lower case.
  * @param {string} label
  * @param {(text: string) => void} find
  */
@@ -54,14 +54,14 @@ export function notice(text) {
 }
 
 /**
- * Sizes a canvas's pixels to its place on the screen, and clears it.
+ * Sizes a canvas's pixels to its size on the screen, and clears it.
  * @param {HTMLCanvasElement} canvas
  */
 export function cleared(canvas) {
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
   canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.textBaseline = "middle";
-  return pen;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.textBaseline = "middle";
+  return context;
 }

@@ -18,10 +18,10 @@ export function duration(nanos) {
 }
 
 /**
- * A point in time, with the digits that tell it from one `step` away.
+ * Formats a point in time, with the digits that tell it from one `step` away.
  * @param {number} nanos
  * @param {number} step
- * @param {number} largest Of the times that are to have the same unit.
+ * @param {number} largest The largest of the times that are to have the same unit.
  */
 export function moment(nanos, step, largest = nanos) {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(largest, 1)) / 3));
@@ -41,7 +41,7 @@ export function percent(share) {
 
 /**
  * @param {number} value
- * @param {string} unit Whatever a device calls it.
+ * @param {string} unit The unit, as the device names it.
  */
 export function quantity(value, unit) {
   if (value !== 0 && Math.abs(value) < 1) return `${value.toPrecision(3)} ${unit}`.trim();
@@ -63,7 +63,7 @@ export const FORMATS = {
 };
 
 /**
- * Keeps both ends, since C++ names often differ only in the last.
+ * Cuts a name to `width`. It keeps both ends, since C++ names often differ only in the last.
  * @param {string} name
  * @param {number} width
  */

@@ -8,13 +8,13 @@ import { timeline } from "./timeline/timeline.js";
 import { callTree } from "./tree.js";
 
 const chart = data.timeline && timeline(data.timeline);
-const noChart = notice(`There is no timeline. It needs a trace: ${data.absence}.`);
-const tree = data.sheets.filter(({ name }) => name === "call_paths");
+const noChart = notice(`There is no timeline. It needs a trace: ${data.missingTrace}.`);
+const tree = data.tables.filter(({ name }) => name === "call_paths");
 const sections = [
   findings(chart?.reveal),
   chart?.section ?? section("timeline", "Timeline", [], noChart),
   ...tree.map(callTree),
-  ...data.sheets.filter((sheet) => !tree.includes(sheet)).map(sortableTable),
+  ...data.tables.filter((table) => !tree.includes(table)).map(sortableTable),
 ];
 const links = sections.map((part) =>
   element("a", { href: `#${part.id}` }, part.querySelector("h2")?.textContent ?? ""),

@@ -5,19 +5,19 @@ import { button, element, notice, searchField, section } from "./dom.js";
 import { FORMATS, count, elided } from "./format.js";
 
 /**
- * @import { Column, Sheet } from "./data.js"
- * @typedef {(a: number, b: number) => number} Order Compares two rows.
+ * @import { Column, PageTable } from "./data.js"
+ * @typedef {(a: number, b: number) => number} RowOrder Compares two rows.
  */
 
 const FIRST_ROWS = 10;
 const FURTHER_ROWS = 200;
 const NAME_WIDTH = 120;
-/** Columns whose cells have a bar. */
+/** The keys of the columns whose cells have a bar. */
 const TOTALS = /^(|self_|host_|device_|busy_|idle_|kernel_|copy_)seconds$/;
 
 /**
  * @param {Column} column
- * @returns {Order} Texts and ids rise, and quantities fall.
+ * @returns {RowOrder} An order in which texts and ids rise, and quantities fall.
  */
 function orderOf({ unit, cells }) {
   const text = (/** @type {number} */ row) => data.texts[cells[row] ?? -1] ?? "";
@@ -31,7 +31,7 @@ function orderOf({ unit, cells }) {
 
 /**
  * @param {Column[]} columns
- * @param {(order: Order) => void} sort
+ * @param {(order: RowOrder) => void} sort
  */
 export function headings(columns, sort) {
   const cells = columns.map((column) => {
@@ -53,7 +53,7 @@ export function headings(columns, sort) {
 }
 
 /**
- * A long name opens to its full length.
+ * Makes the element for a name. A long name opens to its full length.
  * @param {string} name
  */
 function nameOf(name) {
@@ -79,7 +79,7 @@ export function cellMaker({ key, unit, cells }) {
 }
 
 /**
- * The body of a table, and a line that offers further rows.
+ * Makes the body of a table, and a line that offers further rows.
  * @param {number} first How many rows there are at first.
  * @param {(row: number) => HTMLTableRowElement} make
  */
@@ -90,38 +90,38 @@ export function pagedBody(first, make) {
     limit += FURTHER_ROWS;
     show(listed);
   });
-  const tally = element("span");
-  foot.append(tally, more);
+  const shown = element("span");
+  foot.append(shown, more);
   let listed = /** @type {number[]} */ ([]);
   /** @param {number[]} rows */
   function show(rows) {
     listed = rows;
     body.replaceChildren(...rows.slice(0, limit).map(make));
-    tally.textContent = `${count(limit)} of ${count(rows.length)} rows`;
+    shown.textContent = `${count(limit)} of ${count(rows.length)} rows`;
     foot.hidden = rows.length <= limit;
   }
   return { body, foot, show };
 }
 
 /**
- * @param {Sheet} sheet
+ * @param {PageTable} table
  * @param {HTMLElement[]} tools
  * @param {HTMLTableSectionElement} head
  * @param {ReturnType<typeof pagedBody>} rows
  */
-export function tableSection(sheet, tools, head, { body, foot }) {
-  const kept = sheet.columns[0].cells.length;
-  const cut = `These are the ${count(kept)} longest of ${count(sheet.total)} rows; --csv has them all.`;
-  const table = element("div", { class: "card wide" }, element("table", {}, head, body));
-  return section(sheet.name, sheet.title, tools, table, foot, kept < sheet.total ? notice(cut) : null);
+export function tableSection(table, tools, head, { body, foot }) {
+  const kept = table.columns[0].cells.length;
+  const cut = `These are the ${count(kept)} longest of ${count(table.total)} rows; --csv has them all.`;
+  const card = element("div", { class: "card wide" }, element("table", {}, head, body));
+  return section(table.name, table.title, tools, card, foot, kept < table.total ? notice(cut) : null);
 }
 
-/** @param {Sheet} sheet */
-export function sortableTable(sheet) {
-  const columns = sheet.columns.filter(({ cells }) => cells.some((cell) => cell !== null));
+/** @param {PageTable} table */
+export function sortableTable(table) {
+  const columns = table.columns.filter(({ cells }) => cells.some((cell) => cell !== null));
   const makers = columns.map(cellMaker);
   const rows = pagedBody(FIRST_ROWS, (row) => element("tr", {}, ...makers.map((make) => make(row))));
-  const all = [...sheet.columns[0].cells.keys()];
+  const all = [...table.columns[0].cells.keys()];
   const names = columns.filter(({ unit }) => unit === "text");
   let wanted = "";
   /** @param {number} row */
@@ -138,5 +138,5 @@ export function sortableTable(sheet) {
     update();
   });
   update();
-  return tableSection(sheet, all.length > FIRST_ROWS && names.length ? [filter] : [], head, rows);
+  return tableSection(table, all.length > FIRST_ROWS && names.length ? [filter] : [], head, rows);
 }

@@ -4,16 +4,16 @@ import { data } from "./data.js";
 import { button, element } from "./dom.js";
 import { cellMaker, headings, pagedBody, tableSection } from "./table.js";
 
-/** @import { Sheet } from "./data.js" */
+/** @import { PageTable } from "./data.js" */
 
 const FIRST_PATHS = 16;
-/** Of the host's or the devices' time. A path with as much below it is open at first. */
+/** A path is open at first if a child has this share of the host's or the devices' time. */
 const HOT_SHARE = 0.05;
 const DEEPEST_INDENT = 30;
 
-/** @param {Sheet} sheet */
-export function callTree(sheet) {
-  const [indices, parents, names, kinds, ...numbers] = sheet.columns;
+/** @param {PageTable} table */
+export function callTree(table) {
+  const [indices, parents, names, kinds, ...numbers] = table.columns;
   const rowOf = new Map(indices.cells.map((index, row) => [index, row]));
   const children = indices.cells.map(() => /** @type {number[]} */ ([]));
   const roots = /** @type {number[]} */ ([]);
@@ -76,5 +76,5 @@ export function callTree(sheet) {
   };
   update();
   const tools = [button("Open all", setAll(true)), button("Close all", setAll(false))];
-  return tableSection(sheet, tools, head, rows);
+  return tableSection(table, tools, head, rows);
 }

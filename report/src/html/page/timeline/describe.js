@@ -1,4 +1,4 @@
-// Says in a few lines what is at a place of the timeline. The first line is the name.
+// Says in a few lines what is at a point of the timeline. The first line is the name.
 
 import { data } from "../data.js";
 import { count, duration, elided, moment, percent, quantity } from "../format.js";
@@ -6,16 +6,16 @@ import { nearest } from "./model.js";
 import { AXIS_HEIGHT } from "./view.js";
 
 /**
- * @import { Block, Model, Series } from "./model.js"
- * @import { View } from "./view.js"
+ * @import { Block, TimelineModel, Series } from "./model.js"
+ * @import { TimelineView } from "./view.js"
  */
 
 /** How many pixels the pointer may miss a block by. */
 const REACH = 3;
 
 /**
- * The line at a point of the canvas, and its entry there if it has one.
- * @param {View} view
+ * Finds the line at a point of the canvas, and its entry there if it has one.
+ * @param {TimelineView} view
  * @param {number} x
  * @param {number} y
  */
@@ -28,7 +28,7 @@ function entryAt(view, x, y) {
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {number} x
  * @param {number} y
  * @returns {Block | null}
@@ -39,7 +39,7 @@ export function blockAt(view, x, y) {
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {number} x
  * @param {number} y
  * @returns {string[]}
@@ -47,13 +47,13 @@ export function blockAt(view, x, y) {
 export function describePoint(view, x, y) {
   const { line, index } = entryAt(view, x, y);
   if (!line || line.type === "heading") return [];
-  if (x < view.gutter) return [line.name, line.group];
+  if (x < view.gutter) return [line.name, line.process];
   if (index < 0) return [];
   return line.type === "row" ? describeBlock(view.model, { row: line, index }) : describeSample(line, index);
 }
 
 /**
- * @param {Model} model
+ * @param {TimelineModel} model
  * @param {Block} block
  */
 export function describeBlock(model, block) {
@@ -63,24 +63,24 @@ export function describeBlock(model, block) {
   const when = `${duration(length)} at ${moment(start, length / 10)} on ${row.name}`;
   if (row.counts[index] > 1) {
     const busy = `${duration(row.busy[index])} in all, ${percent(row.busy[index] / (length || 1))} of the block`;
-    const title = `${count(row.counts[index])} merged, each under ${duration(row.grain)}`;
+    const title = `${count(row.counts[index])} merged, each under ${duration(row.resolution)}`;
     return [title, when, busy, `The longest is ${name}`];
   }
-  return [name, when, detail, describeArrows(model, block)].filter((line, at) => line || !at);
+  return [name, when, detail, describeFlows(model, block)].filter((line, at) => line || !at);
 }
 
 /**
- * @param {Model} model
+ * @param {TimelineModel} model
  * @param {Block} block
  */
-function describeArrows(model, block) {
-  const arrows = model.arrowsAt(block);
-  if (!arrows.length) return "";
-  const { from, to } = arrows[0];
+function describeFlows(model, block) {
+  const flows = model.flowsAt(block);
+  if (!flows.length) return "";
+  const { from, to } = flows[0];
   const delay = duration(to.row.starts[to.index] - from.row.starts[from.index]);
   const name = (/** @type {Block} */ end) => elided(model.labelOf(end).name, 80);
   if (to.row === block.row) return `Submitted by ${name(from)}, ${delay} earlier`;
-  const others = arrows.length > 1 ? `, and ${count(arrows.length - 1)} more` : "";
+  const others = flows.length > 1 ? `, and ${count(flows.length - 1)} more` : "";
   return `Submitted ${name(to)}, which started ${delay} later${others}`;
 }
 

@@ -7,14 +7,14 @@ import { AXIS_HEIGHT } from "./view.js";
 /**
  * @import { Block } from "./model.js"
  * @import { Overview } from "./overview.js"
- * @import { View } from "./view.js"
+ * @import { TimelineView } from "./view.js"
  */
 
 export const HELP =
   "Drag to pan, Ctrl+wheel to zoom, Shift+drag to zoom to a range. " +
   "Keys: + − zoom, ← → pan, 0 all, N P ↑ ↓ select, F follow the arrow, Enter zoom to the selection.";
 
-/** A pointer that moves fewer pixels has clicked. */
+/** A pointer that moves fewer pixels than this has clicked, not dragged. */
 const JITTER = 4;
 
 /**
@@ -40,7 +40,7 @@ function onDrag(target, begin) {
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {HTMLElement} target
  * @param {(x: number) => number} timeAt
  * @param {PointerEvent} down
@@ -65,10 +65,10 @@ function rangeDrag(view, target, timeAt, down, click) {
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {Overview} overview
  */
-export function steerByOverview(view, overview) {
+export function navigateByOverview(view, overview) {
   onDrag(overview.canvas, (down) => {
     const centre = () => view.pan(overview.time(down.offsetX) - (view.from + view.to) / 2);
     return rangeDrag(view, overview.canvas, (x) => overview.time(x), down, centre);
@@ -76,11 +76,11 @@ export function steerByOverview(view, overview) {
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {HTMLCanvasElement} canvas
  * @param {HTMLElement} scroller
  */
-export function steerByPointer(view, canvas, scroller) {
+export function navigateByPointer(view, canvas, scroller) {
   onDrag(canvas, (down) => {
     const block = blockAt(view, down.offsetX, down.offsetY);
     const click = () => view.select(block);
@@ -112,7 +112,7 @@ export function steerByPointer(view, canvas, scroller) {
   }, { passive: false });
 }
 
-/** @param {View} view */
+/** @param {TimelineView} view */
 function frameSelection(view) {
   if (!view.selected) return;
   const { row, index } = view.selected;
@@ -120,8 +120,9 @@ function frameSelection(view) {
 }
 
 /**
- * The block so many rows below the selected one, and so many later. At first there is the top one.
- * @param {View} view
+ * Finds the block that lies `rows` below the selected one and `blocks` after it. Without a
+ * selection, it finds one in the top row.
+ * @param {TimelineView} view
  * @param {number} rows
  * @param {number} blocks
  * @returns {Block | undefined}
@@ -135,10 +136,10 @@ function neighbour({ model, selected, from }, rows, blocks) {
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {HTMLElement} scroller
  */
-export function steerByKeys(view, scroller) {
+export function navigateByKeys(view, scroller) {
   /** @param {Block | undefined} block */
   const go = (block) => {
     if (!block) return;
@@ -151,8 +152,8 @@ export function steerByKeys(view, scroller) {
     scroller.scrollTop = Math.min(row.top, Math.max(least, scroller.scrollTop));
   };
   const follow = () => {
-    const [arrow] = view.selectedArrows;
-    go(arrow && (arrow.to.row === view.selected?.row ? arrow.from : arrow.to));
+    const [flow] = view.selectedFlows;
+    go(flow && (flow.to.row === view.selected?.row ? flow.from : flow.to));
   };
   /** @type {[string[], () => void][]} */
   const actions = [

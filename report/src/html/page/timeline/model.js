@@ -1,25 +1,25 @@
-// The timeline's lines from top to bottom, with their blocks, and the arrows between those.
+// The timeline's lines from top to bottom, with their blocks, and the flows between those.
 
 import { data } from "../data.js";
 
-/** @import { RowData, SeriesData, Times, TimelineData } from "../data.js" */
+/** @import { RowData, SeriesData, EncodedTimes, TimelineData } from "../data.js" */
 
 /**
- * @typedef {{starts: Float64Array, ends: Float64Array}} Spans In order, and apart.
- * @typedef {{top: number, height: number, name: string, group: string}} Place
- * @typedef {Place & {type: "heading"}} Heading
- * @typedef {Place & Spans & RowData & {type: "row", depth: number, grain: number, first: number}} Row
+ * @typedef {{starts: Float64Array, ends: Float64Array}} Spans Spans in order that do not overlap.
+ * @typedef {{top: number, height: number, name: string, process: string}} LineBox
+ * @typedef {LineBox & {type: "heading"}} Heading
+ * @typedef {LineBox & Spans & RowData & {type: "row", depth: number, resolution: number, first: number}} Row
  *   `first` is the number of its first block.
- * @typedef {Place & Spans & {type: "series", data: SeriesData, low: number, high: number}} Series
- * @typedef {Heading | Row | Series} Line
+ * @typedef {LineBox & Spans & {type: "series", data: SeriesData, low: number, high: number}} Series
+ * @typedef {Heading | Row | Series} TimelineLine
  * @typedef {{row: Row, index: number}} Block
- * @typedef {{from: Block, to: Block}} Arrow
+ * @typedef {{from: Block, to: Block}} Flow
  */
 
-const HEIGHTS = { heading: 26, row: 22, series: 44, padding: 4, arrows: 26 };
+const HEIGHTS = { heading: 26, row: 22, series: 44, padding: 4, flows: 26 };
 
 /**
- * The first index below `length` for which `isPast` holds, as it does for all later ones.
+ * Finds the first index below `length` for which `isPast` holds, as it does for all later ones.
  * @param {number} length
  * @param {(index: number) => boolean} isPast
  */
@@ -34,7 +34,7 @@ export function firstWhere(length, isPast) {
 }
 
 /**
- * The index of the first span that does not end before `time`.
+ * Finds the index of the first span that does not end before `time`.
  * @param {Spans} spans
  * @param {number} time
  */
@@ -43,7 +43,7 @@ export function firstFrom({ ends }, time) {
 }
 
 /**
- * The index of the span nearest to `time`, and how far away that is.
+ * Finds the index of the span nearest to `time`, and how far away that is.
  * @param {Spans} spans
  * @param {number} time
  */
@@ -55,7 +55,7 @@ export function nearest(spans, time) {
 }
 
 /**
- * @param {Times} times
+ * @param {EncodedTimes} times
  * @returns {Spans}
  */
 function decoded({ gaps, lengths }) {
@@ -67,8 +67,8 @@ function decoded({ gaps, lengths }) {
   return { starts, ends };
 }
 
-export class Model {
-  /** @type {Line[]} */
+export class TimelineModel {
+  /** @type {TimelineLine[]} */
   lines = [];
   /** @type {Row[]} */
   rows = [];
@@ -76,24 +76,24 @@ export class Model {
 
   /** @param {TimelineData} source */
   constructor(source) {
-    this.labels = source.labels.map(([name, kind, detail]) => ({
+    this.labels = source.labels.map(([name, category, detail]) => ({
       name: data.texts[name],
-      kind,
+      category,
       detail: data.texts[detail],
     }));
     let first = 0;
-    for (const { name, tracks, series } of source.groups) {
-      const group = data.texts[name];
-      this.lines.push({ type: "heading", ...this.#place(HEIGHTS.heading, name, group) });
+    for (const { name, tracks, series } of source.processes) {
+      const process = data.texts[name];
+      this.lines.push({ type: "heading", ...this.#append(HEIGHTS.heading, name, process) });
       const firstQueue = tracks.find((track) => track.is_queue);
       for (const track of tracks) {
-        const { name, grain, rows } = track;
-        const needsRoom = track === firstQueue && source.arrows.length > 0;
-        this.height += HEIGHTS.padding + (needsRoom ? HEIGHTS.arrows : 0);
+        const { name, resolution, rows } = track;
+        const needsRoom = track === firstQueue && source.flows.length > 0;
+        this.height += HEIGHTS.padding + (needsRoom ? HEIGHTS.flows : 0);
         rows.forEach((columns, depth) => {
-          const place = this.#place(HEIGHTS.row, name, group);
+          const box = this.#append(HEIGHTS.row, name, process);
           /** @type {Row} */
-          const row = { type: "row", depth, grain, first, ...place, ...columns, ...decoded(columns) };
+          const row = { type: "row", depth, resolution, first, ...box, ...columns, ...decoded(columns) };
           this.lines.push(row);
           if (row.starts.length) this.rows.push(row);
           first += row.starts.length;
@@ -103,24 +103,24 @@ export class Model {
       for (const one of series) {
         const values = [...one.means, ...one.peaks];
         const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
-        const place = this.#place(HEIGHTS.series, one.name, group);
-        this.lines.push({ type: "series", data: one, low, high, ...place, ...decoded(one) });
+        const box = this.#append(HEIGHTS.series, one.name, process);
+        this.lines.push({ type: "series", data: one, low, high, ...box, ...decoded(one) });
       }
     }
-    /** @type {Arrow[]} By the start of their work. */
-    this.arrows = source.arrows.map(([from, to]) => ({ from: this.#block(from), to: this.#block(to) }));
-    this.arrows.sort((a, b) => a.to.row.starts[a.to.index] - b.to.row.starts[b.to.index]);
+    /** @type {Flow[]} The flows, in the order in which their operations start. */
+    this.flows = source.flows.map(([from, to]) => ({ from: this.#block(from), to: this.#block(to) }));
+    this.flows.sort((a, b) => a.to.row.starts[a.to.index] - b.to.row.starts[b.to.index]);
   }
 
   /**
    * @param {number} height
    * @param {number} name
-   * @param {string} group
-   * @returns {Place}
+   * @param {string} process
+   * @returns {LineBox}
    */
-  #place(height, name, group) {
+  #append(height, name, process) {
     this.height += height;
-    return { top: this.height - height, height, name: data.texts[name], group };
+    return { top: this.height - height, height, name: data.texts[name], process };
   }
 
   /**
@@ -134,7 +134,7 @@ export class Model {
   }
 
   /**
-   * The lines that reach into the heights from `top` to `bottom`.
+   * Gives the lines that reach into the heights from `top` to `bottom`.
    * @param {number} top
    * @param {number} bottom
    */
@@ -150,11 +150,11 @@ export class Model {
   }
 
   /**
-   * The arrows that start or end at a block.
+   * Gives the flows that start or end at a block.
    * @param {Block} block
    */
-  arrowsAt({ row, index }) {
+  flowsAt({ row, index }) {
     const isIt = (/** @type {Block} */ end) => end.row === row && end.index === index;
-    return this.arrows.filter(({ from, to }) => isIt(from) || isIt(to));
+    return this.flows.filter(({ from, to }) => isIt(from) || isIt(to));
   }
 }

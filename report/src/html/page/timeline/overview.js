@@ -4,15 +4,15 @@ import { cleared, element } from "../dom.js";
 import { moment } from "../format.js";
 
 /**
- * @import { Band } from "../data.js"
+ * @import { LoadBand } from "../data.js"
  * @import { Palette } from "./palette.js"
- * @import { View } from "./view.js"
+ * @import { TimelineView } from "./view.js"
  */
 
 export class Overview {
   /**
-   * @param {Band[]} bands
-   * @param {View} view
+   * @param {LoadBand[]} bands
+   * @param {TimelineView} view
    */
   constructor(bands, view) {
     this.bands = bands;
@@ -20,7 +20,7 @@ export class Overview {
     const label = "The load of the devices over the whole run";
     this.canvas = element("canvas", { class: "overview", role: "img", "aria-label": label });
     this.canvas.style.height = `${Math.min(128, Math.max(36, 4 * bands.length))}px`;
-    /** A pixel for each band and bin, as opaque as the load is high. */
+    /** The heat map has a pixel for each band and bin, as opaque as the load is high. */
     this.heat = element("canvas");
     [this.heat.width, this.heat.height] = [bands[0]?.load.length ?? 1, bands.length || 1];
     const image = new ImageData(this.heat.width, this.heat.height);
@@ -37,48 +37,48 @@ export class Overview {
   }
 
   /** @param {Palette} palette */
-  paint(palette) {
+  render(palette) {
     const { view, bands } = this;
-    const [pen, height] = [cleared(this.canvas), this.canvas.clientHeight];
+    const [context, height] = [cleared(this.canvas), this.canvas.clientHeight];
     const width = view.width - view.gutter;
-    pen.fillStyle = palette.accent;
+    context.fillStyle = palette.accent;
     if (bands.length === 1) {
       const { load } = bands[0];
       const step = width / load.length;
       load.forEach((part, bin) => {
-        pen.rect(view.gutter + bin * step, height, step, (-(height - 6) * part) / 100);
+        context.rect(view.gutter + bin * step, height, step, (-(height - 6) * part) / 100);
       });
-      pen.globalAlpha = 0.7;
-      pen.fill();
+      context.globalAlpha = 0.7;
+      context.fill();
     } else {
-      pen.imageSmoothingEnabled = false;
-      pen.drawImage(this.heat, view.gutter, 0, width, height);
-      pen.globalCompositeOperation = "source-in";
-      pen.fillRect(0, 0, view.width, height);
-      pen.globalCompositeOperation = "source-over";
+      context.imageSmoothingEnabled = false;
+      context.drawImage(this.heat, view.gutter, 0, width, height);
+      context.globalCompositeOperation = "source-in";
+      context.fillRect(0, 0, view.width, height);
+      context.globalCompositeOperation = "source-over";
     }
 
     const x = (/** @type {number} */ time) =>
       view.gutter + (width * (time - view.start)) / (view.end - view.start);
     const [left, right] = [x(view.from), Math.max(x(view.to), x(view.from) + 3)];
-    pen.globalAlpha = 0.55;
-    pen.fillStyle = palette.card;
-    pen.fillRect(view.gutter, 0, left - view.gutter, height);
-    pen.fillRect(right, 0, width, height);
-    pen.globalAlpha = 1;
-    pen.strokeStyle = palette.text;
-    if (right - left < width - 1) pen.strokeRect(left, 0.5, right - left, height - 1);
-    pen.fillStyle = palette.rule;
-    pen.fillRect(view.gutter - 1, 0, 1, height);
-    pen.font = palette.font;
-    pen.fillStyle = palette.text;
-    pen.fillText("Device load", 12, 18, view.gutter - 18);
-    pen.fillStyle = palette.quiet;
-    if (height > 40) pen.fillText("by rank", 12, 34, view.gutter - 18);
+    context.globalAlpha = 0.55;
+    context.fillStyle = palette.card;
+    context.fillRect(view.gutter, 0, left - view.gutter, height);
+    context.fillRect(right, 0, width, height);
+    context.globalAlpha = 1;
+    context.strokeStyle = palette.text;
+    if (right - left < width - 1) context.strokeRect(left, 0.5, right - left, height - 1);
+    context.fillStyle = palette.rule;
+    context.fillRect(view.gutter - 1, 0, 1, height);
+    context.font = palette.font;
+    context.fillStyle = palette.text;
+    context.fillText("Device load", 12, 18, view.gutter - 18);
+    context.fillStyle = palette.quiet;
+    if (height > 40) context.fillText("by rank", 12, 34, view.gutter - 18);
   }
 
   /**
-   * The lines of a tooltip.
+   * Gives the lines of the tooltip for a point.
    * @param {number} x
    * @param {number} y
    */

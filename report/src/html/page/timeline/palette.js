@@ -1,13 +1,13 @@
 // The canvas's colours, which come from the style sheet and so follow the theme.
 
-/** @import { Model } from "./model.js" */
+/** @import { TimelineModel } from "./model.js" */
 
-/** Names of one kind differ by at most so many degrees of hue, and percent of lightness. */
+/** Names of one category differ by at most this many degrees of hue, and percent of lightness. */
 const HUE_SPREAD = { kernel: 64, other: 24 };
 const LIGHTNESS_SPREAD = 10;
 
 /**
- * From -0.5 to 0.5, and the same for the same name.
+ * Hashes a name to two numbers from -0.5 to 0.5.
  * @param {string} name
  */
 function scatter(name) {
@@ -16,20 +16,20 @@ function scatter(name) {
   return [(hash >>> 24) / 255 - 0.5, ((hash >>> 8) & 255) / 255 - 0.5];
 }
 
-/** @param {Model} model */
+/** @param {TimelineModel} model */
 export function paletteFor(model) {
   const style = getComputedStyle(document.documentElement);
   const value = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
   /** @type {Map<string, string>} */
   const known = new Map();
-  const fills = model.labels.map(({ name, kind }) => {
-    let fill = known.get(kind + name);
+  const fills = model.labels.map(({ name, category }) => {
+    let fill = known.get(category + name);
     if (!fill) {
-      const [hue, saturation, lightness] = (value(kind) || value("command")).split(" ").map(parseFloat);
+      const [hue, saturation, lightness] = (value(category) || value("command")).split(" ").map(parseFloat);
       const [a, b] = scatter(name);
-      const spread = HUE_SPREAD[kind === "kernel" ? kind : "other"];
+      const spread = HUE_SPREAD[category === "kernel" ? category : "other"];
       fill = `hsl(${hue + a * spread} ${saturation}% ${lightness + b * LIGHTNESS_SPREAD}%)`;
-      known.set(kind + name, fill);
+      known.set(category + name, fill);
     }
     return fill;
   });

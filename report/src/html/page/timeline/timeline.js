@@ -3,16 +3,16 @@
 import { button, cleared, element, notice, searchField, section } from "../dom.js";
 import { count, duration, elided, moment } from "../format.js";
 import { describeBlock, describePoint } from "./describe.js";
-import { HELP, steerByKeys, steerByOverview, steerByPointer } from "./input.js";
-import { Model } from "./model.js";
+import { HELP, navigateByKeys, navigateByOverview, navigateByPointer } from "./input.js";
+import { TimelineModel } from "./model.js";
 import { Overview } from "./overview.js";
-import { Painter } from "./paint.js";
+import { TimelineRenderer } from "./render.js";
 import { paletteFor } from "./palette.js";
-import { AXIS_HEIGHT, View } from "./view.js";
+import { AXIS_HEIGHT, TimelineView } from "./view.js";
 
 /** @import { TimelineData } from "../data.js" */
 
-const KINDS = [
+const CATEGORIES = [
   ["kernel", "Kernel"],
   ["copy", "Copy"],
   ["command", "Other command"],
@@ -52,62 +52,62 @@ function offerTooltip(target, tip, describe) {
 }
 
 /**
- * @param {View} view
- * @param {{inView: number, drawn: number}} arrows
+ * @param {TimelineView} view
+ * @param {{inView: number, drawn: number}} flows
  */
-function describeView({ from, to, model, showsArrows }, { inView, drawn }) {
+function describeView({ from, to, model, showsFlows }, { inView, drawn }) {
   const step = (to - from) / 100;
   const range = `${duration(to - from)}, from ${moment(from, step, to)} to ${moment(to, step)}`;
-  if (!showsArrows || !model.arrows.length) return range;
+  if (!showsFlows || !model.flows.length) return range;
   const some = drawn < inView ? `${count(drawn)} of ` : "";
   return `${range} · ${some}${count(inView)} ${inView === 1 ? "arrow" : "arrows"}`;
 }
 
 /**
- * @param {View} view
+ * @param {TimelineView} view
  * @param {(text: string) => void} find
  */
 function controls(view, find) {
-  const arrows = element("input", { type: "checkbox", checked: "" });
-  arrows.addEventListener("change", () => {
-    view.showsArrows = arrows.checked;
+  const checkbox = element("input", { type: "checkbox", checked: "" });
+  checkbox.addEventListener("change", () => {
+    view.showsFlows = checkbox.checked;
     view.changed();
   });
   return [
     searchField("Highlight", find),
-    element("label", {}, arrows, "Arrows"),
+    element("label", {}, checkbox, "Arrows"),
     button("−", () => view.zoom(0.5), { "aria-label": "Zoom out" }),
     button("+", () => view.zoom(2), { "aria-label": "Zoom in" }),
     button("All", () => view.show(view.start, view.end)),
   ];
 }
 
-/** @param {View} view */
+/** @param {TimelineView} view */
 function commandFor({ from, to }) {
   const digits = Math.min(9, Math.max(0, 11 - Math.floor(Math.log10(to - from))));
   const [first, last] = [from, to].map((time) => (time / 1e9).toFixed(digits));
   return `zescore report --html --from ${first} --to ${last} DIR`;
 }
 
-/** @param {Model} model */
+/** @param {TimelineModel} model */
 function legend({ labels }) {
-  const used = new Set(labels.map(({ kind }) => kind));
-  const entries = KINDS.filter(([kind]) => used.has(kind)).map(([kind, name]) =>
-    element("span", {}, element("span", { class: `mark ${kind}` }), name),
+  const used = new Set(labels.map(({ category }) => category));
+  const entries = CATEGORIES.filter(([category]) => used.has(category)).map(([category, name]) =>
+    element("span", {}, element("span", { class: `mark ${category}` }), name),
   );
   return element("span", { class: "legend" }, ...entries);
 }
 
 /** @param {TimelineData} source */
 export function timeline(source) {
-  const model = new Model(source);
+  const model = new TimelineModel(source);
   let request = 0;
-  const view = new View(model, source.start, source.end, () => {
+  const view = new TimelineView(model, source.start, source.end, () => {
     request ||= requestAnimationFrame(draw);
   });
   const overview = new Overview(source.bands, view);
   let palette = paletteFor(model);
-  let isWanted = model.labels.map(() => true);
+  let isHighlighted = model.labels.map(() => true);
   let described = view.selected;
 
   const canvas = element("canvas", { class: "tracks" });
@@ -126,9 +126,9 @@ export function timeline(source) {
     view.scroll = scroller.scrollTop;
     canvas.style.height = `${view.height}px`;
     overview.canvas.style.width = `${view.width}px`;
-    overview.paint(palette);
-    const arrows = new Painter(cleared(canvas), view, palette, isWanted).paint();
-    status.textContent = describeView(view, arrows);
+    overview.render(palette);
+    const flows = new TimelineRenderer(cleared(canvas), view, palette, isHighlighted).render();
+    status.textContent = describeView(view, flows);
     command.textContent = commandFor(view);
     if (described === view.selected) return;
     described = view.selected;
@@ -136,9 +136,9 @@ export function timeline(source) {
     details.hidden = !described;
   }
 
-  steerByPointer(view, canvas, scroller);
-  steerByKeys(view, scroller);
-  steerByOverview(view, overview);
+  navigateByPointer(view, canvas, scroller);
+  navigateByKeys(view, scroller);
+  navigateByOverview(view, overview);
   offerTooltip(canvas, tip, (x, y) => describePoint(view, x, y));
   offerTooltip(overview.canvas, tip, (x, y) => overview.describe(x, y));
   scroller.addEventListener("scroll", view.changed);
@@ -149,14 +149,14 @@ export function timeline(source) {
   });
 
   const tools = controls(view, (text) => {
-    isWanted = model.labels.map(({ name }) => name.toLowerCase().includes(text));
+    isHighlighted = model.labels.map(({ name }) => name.toLowerCase().includes(text));
     view.changed();
   });
   const foot = element("div", { class: "under quiet" }, legend(model), status);
   const card = element("div", { class: "card" }, overview.canvas, scroller, foot, details);
   const help = element("p", { class: "foot quiet" }, HELP);
   const notices = source.notices.map(notice);
-  if (model.rows.some(({ grain }) => grain > 0)) {
+  if (model.rows.some(({ resolution }) => resolution > 0)) {
     notices.push(element("p", { class: "foot quiet" }, "A page for what is in view:", command));
   }
   const whole = section("timeline", "Timeline", tools, card, ...notices, help, tip);

@@ -1,26 +1,26 @@
 // What part of the timeline is on the screen, and what the user has picked in it.
 
-/** @import { Arrow, Block, Model } from "./model.js" */
+/** @import { Flow, Block, TimelineModel } from "./model.js" */
 
 export const AXIS_HEIGHT = 24;
-/** In nanoseconds. */
+/** The shortest time that the view can zoom in to, in nanoseconds. */
 const SHORTEST_VIEW = 50;
 
-export class View {
-  /** In pixels. */
+export class TimelineView {
+  /** The view's size and scroll position are in pixels. */
   width = 1;
   height = 1;
   scroll = 0;
-  showsArrows = true;
+  showsFlows = true;
   /** @type {Block | null} */
   selected = null;
-  /** @type {Arrow[]} */
-  selectedArrows = [];
-  /** @type {[number, number] | null} A stretch of time that is pointed out. */
+  /** @type {Flow[]} */
+  selectedFlows = [];
+  /** @type {[number, number] | null} A time range that is highlighted. */
   marked = null;
 
   /**
-   * @param {Model} model
+   * @param {TimelineModel} model
    * @param {number} start
    * @param {number} end
    * @param {() => void} changed
@@ -68,7 +68,7 @@ export class View {
   }
 
   /**
-   * Shows a stretch with some room on both sides.
+   * Shows a time range with some room on both sides.
    * @param {number} from
    * @param {number} to
    */
@@ -77,7 +77,7 @@ export class View {
   }
 
   /**
-   * @param {number} factor Above 1 it zooms in.
+   * @param {number} factor A factor above 1 zooms in.
    * @param {number} pivot The time that stays in its place.
    */
   zoom(factor, pivot = this.#focus()) {
@@ -93,12 +93,12 @@ export class View {
   /** @param {Block | null} block */
   select(block) {
     this.selected = block;
-    this.selectedArrows = block ? this.model.arrowsAt(block) : [];
+    this.selectedFlows = block ? this.model.flowsAt(block) : [];
     this.marked = null;
     this.changed();
   }
 
-  /** The start of the selected block if that is in view, or else the middle. */
+  /** Gives the start of the selected block if that is in view, or else the middle. */
   #focus() {
     const start = this.selected?.row.starts[this.selected.index] ?? -1;
     return this.from <= start && start <= this.to ? start : (this.from + this.to) / 2;

@@ -1,5 +1,8 @@
-//! A set of one thread's submissions. It takes at most a bit for each, and next to nothing where
-//! it has all or none of a long stretch.
+//! A set of the serials of one thread's submissions. It takes at most a bit for each, and next to
+//! nothing where it has all or none of a long range.
+//!
+//! The scan inserts a serial for most records. `roaring` takes 8 to 20 times as long for that, and
+//! keeps a bit for each serial of a full range.
 
 const WORDS: usize = 64;
 const BLOCK: u64 = 64 * WORDS as u64;
@@ -7,22 +10,22 @@ const BLOCK: u64 = 64 * WORDS as u64;
 type Bits = [u64; WORDS];
 
 #[derive(Clone, Debug)]
-struct Block {
-    /// It holds the serials from `number * BLOCK` on.
+struct SerialBlock {
+    /// The block holds the serials from `number * BLOCK` on.
     number: u64,
     count: u64,
-    /// `None` once all are set.
+    /// A bit for each serial, or `None` once all are set.
     bits: Option<Box<Bits>>,
 }
 
-/// The blocks are in order, and none is empty.
+/// A set of serials. Its blocks are in order, and none is empty.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Serials(Vec<Block>);
+pub(super) struct SerialSet(Vec<SerialBlock>);
 
-impl Serials {
+impl SerialSet {
     #[inline]
     pub fn insert(&mut self, serial: u64) {
-        let (number, word, bit) = place(serial);
+        let (number, word, bit) = position(serial);
         let block = match self.0.last_mut() {
             Some(last) if last.number == number => last,
             _ => self.block(number),
@@ -38,11 +41,11 @@ impl Serials {
 
     #[inline]
     pub fn contains(&self, serial: u64) -> bool {
-        let (number, word, bit) = place(serial);
+        let (number, word, bit) = position(serial);
         self.bits(number)[word] & bit != 0
     }
 
-    /// The set whose bits `rule` makes of those of `sets`. It must make none of none.
+    /// Gives the set whose bits `rule` makes of those of `sets`. The rule must map zeros to zero.
     pub fn combine<const N: usize>(sets: [&Self; N], rule: impl Fn([u64; N]) -> u64) -> Self {
         let blocks = sets.iter().flat_map(|set| &set.0);
         let mut numbers: Vec<_> = blocks.map(|block| block.number).collect();
@@ -52,7 +55,7 @@ impl Serials {
             let given = sets.map(|set| set.bits(number));
             let bits: Bits = std::array::from_fn(|word| rule(given.map(|bits| bits[word])));
             let count = bits.iter().map(|word| u64::from(word.count_ones())).sum();
-            (count > 0).then(|| Block {
+            (count > 0).then(|| SerialBlock {
                 number,
                 count,
                 bits: (count < BLOCK).then(|| Box::new(bits)),
@@ -61,10 +64,10 @@ impl Serials {
         Self(blocks.collect())
     }
 
-    /// How much memory it takes.
+    /// Gives the memory that the set takes.
     pub fn bytes(&self) -> usize {
         let partial = self.0.iter().filter(|block| block.bits.is_some());
-        self.0.capacity() * size_of::<Block>() + partial.count() * size_of::<Bits>()
+        self.0.capacity() * size_of::<SerialBlock>() + partial.count() * size_of::<Bits>()
     }
 
     #[inline]
@@ -76,9 +79,9 @@ impl Serials {
     }
 
     #[inline(never)]
-    fn block(&mut self, number: u64) -> &mut Block {
+    fn block(&mut self, number: u64) -> &mut SerialBlock {
         let index = self.search(number).unwrap_or_else(|index| {
-            let empty = Block {
+            let empty = SerialBlock {
                 number,
                 count: 0,
                 bits: Some(Box::new([0; WORDS])),
@@ -95,9 +98,9 @@ impl Serials {
     }
 }
 
-/// The block, the word in that, and the bit in that.
+/// Gives a serial's block, its word in that block, and its bit in that word.
 #[inline]
-fn place(serial: u64) -> (u64, usize, u64) {
+fn position(serial: u64) -> (u64, usize, u64) {
     let word = (serial % BLOCK / 64) as usize;
     (serial / BLOCK, word, 1 << (serial % 64))
 }
@@ -110,17 +113,17 @@ mod tests {
 
     use super::*;
 
-    fn set_of(serials: impl Iterator<Item = u64>) -> Serials {
-        let mut set = Serials::default();
+    fn set_of(serials: impl Iterator<Item = u64>) -> SerialSet {
+        let mut set = SerialSet::default();
         serials.for_each(|serial| set.insert(serial));
         set
     }
 
     #[test]
-    fn a_long_stretch_takes_next_to_nothing() {
+    fn a_long_range_takes_next_to_nothing() {
         let all = set_of(0..1 << 20);
         assert!(all.bytes() < 10_000, "{}", all.bytes());
-        assert_eq!(Serials::combine([&all, &all], |[a, b]| a ^ b).bytes(), 0);
+        assert_eq!(SerialSet::combine([&all, &all], |[a, b]| a ^ b).bytes(), 0);
     }
 
     #[test]
@@ -129,19 +132,19 @@ mod tests {
         assert!(set.contains(u64::MAX) && !set.contains(0) && set.bytes() < 1000);
     }
 
-    fn stretches() -> impl Strategy<Value = Vec<u64>> {
-        let stretch = (0..3 * BLOCK, 0..2 * BLOCK, 1..3_usize)
+    fn ranges() -> impl Strategy<Value = Vec<u64>> {
+        let range = (0..3 * BLOCK, 0..2 * BLOCK, 1..3_usize)
             .prop_map(|(first, length, step)| (first..first + length).step_by(step));
-        prop::collection::vec(stretch, 0..4).prop_map(|all| all.into_iter().flatten().collect())
+        prop::collection::vec(range, 0..4).prop_map(|all| all.into_iter().flatten().collect())
     }
 
     proptest! {
         #![proptest_config(zescore_seeded::config(16))]
 
         #[test]
-        fn it_agrees_with_a_plain_set(a in stretches(), b in stretches()) {
+        fn it_agrees_with_a_plain_set(a in ranges(), b in ranges()) {
             let [left, right] = [&a, &b].map(|serials| set_of(serials.iter().copied()));
-            let either = Serials::combine([&left, &right], |[a, b]| a ^ b);
+            let either = SerialSet::combine([&left, &right], |[a, b]| a ^ b);
             let [a, b] = [a, b].map(BTreeSet::from_iter);
             for serial in 0..6 * BLOCK {
                 prop_assert_eq!(left.contains(serial), a.contains(&serial));

@@ -3,41 +3,41 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::texts::Texts;
-use crate::table::{Cell, Table, Unit};
+use super::string_table::StringTable;
+use crate::table::{CellValue, ColumnUnit, ReportTable};
 use crate::tables::CALL_PATHS;
 
 const MOST_ROWS: usize = 20_000;
 
 #[derive(Serialize)]
-pub struct Sheet {
+pub struct PageTable {
     name: &'static str,
     title: &'static str,
-    /// With the rows that were left out.
+    /// The number of rows, including those that were left out.
     total: usize,
-    columns: Vec<Column>,
+    columns: Vec<PageColumn>,
 }
 
 #[derive(Serialize)]
-struct Column {
+struct PageColumn {
     key: &'static str,
     heading: &'static str,
-    unit: Unit,
-    /// A text is there by its index.
+    unit: ColumnUnit,
+    /// The cells, of which a text is an index into the page's strings.
     cells: Vec<Value>,
 }
 
-impl Sheet {
-    pub fn of(table: &Table, texts: &mut Texts) -> Self {
+impl PageTable {
+    pub fn of(table: &ReportTable, texts: &mut StringTable) -> Self {
         let rows = longest_rows(table);
         let mut value = |cell| match cell {
-            Cell::Empty => Value::Null,
-            Cell::Text(text) => texts.index(text).into(),
-            Cell::Whole(number) => number.into(),
+            CellValue::Empty => Value::Null,
+            CellValue::Text(text) => texts.index(text).into(),
+            CellValue::Whole(number) => number.into(),
             // Nine digits are plenty, and half the size.
-            Cell::Real(number) => format!("{number:.8e}").parse::<f64>().ok().into(),
+            CellValue::Real(number) => format!("{number:.8e}").parse::<f64>().ok().into(),
         };
-        let columns = table.columns.iter().map(|column| Column {
+        let columns = table.columns.iter().map(|column| PageColumn {
             key: column.key,
             heading: column.heading,
             unit: column.unit,
@@ -52,16 +52,17 @@ impl Sheet {
     }
 }
 
-/// Those with the most time, in their order. A call path has no more than the path above it.
-fn longest_rows(table: &Table) -> Vec<usize> {
+/// Gives the rows with the most time, in their order. No call path is kept without its parent,
+/// which has at least its time.
+fn longest_rows(table: &ReportTable) -> Vec<usize> {
     let times = table.columns.iter();
-    let times = times.filter(|column| matches!(column.unit, Unit::Seconds));
+    let times = times.filter(|column| matches!(column.unit, ColumnUnit::Seconds));
     let times: Vec<_> = times
         .take(if table.name == CALL_PATHS { 2 } else { 1 })
         .collect();
     let time = |row| -> f64 {
         let seconds = times.iter().map(|column| match column.cell(row) {
-            Cell::Real(seconds) => seconds,
+            CellValue::Real(seconds) => seconds,
             _ => 0.0,
         });
         seconds.sum()

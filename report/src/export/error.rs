@@ -4,7 +4,7 @@ use std::io;
 
 /// Why a trace could not be written.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum ExportError {
     #[error("cannot read a journal: {0}")]
     Journal(#[from] io::Error),
     #[error("{0}")]

@@ -12,8 +12,8 @@ use zescore_journal::call_tree::VisitTotals;
 use zescore_journal::clock::{Alignment, Anchor, Timer, Timestamp};
 use zescore_journal::definitions::Annotation;
 
-use super::scan::Scan;
-use super::world::Line;
+use super::scan::JournalScan;
+use super::world_time::WorldTimeMap;
 
 /// The time axis that all processes share.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct TraceClock {
     pub ticks_per_second: u64,
     pub start: Timestamp,
     pub end: Timestamp,
-    /// Nanoseconds since 1970 at `start`.
+    /// The date at `start`, in nanoseconds since 1970.
     pub start_date: u64,
 }
 
@@ -31,10 +31,10 @@ impl TraceClock {
     }
 }
 
-/// What puts the processes on one axis.
+/// How the processes' clocks were aligned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ClockAlignment {
-    /// All have read the same clock.
+    /// All processes have read the same clock.
     #[default]
     Shared,
     /// Offsets were measured between ranks. None was off by more than this many nanoseconds.
@@ -87,17 +87,17 @@ impl Rescale {
     }
 }
 
-/// A timer against `CLOCK_MONOTONIC_RAW`.
+/// The rate and the origin of a timer, measured against `CLOCK_MONOTONIC_RAW`.
 #[derive(Clone, Copy)]
-struct Pace {
+struct TimerRate {
     timer: Timer,
     origin: Anchor,
-    /// Ticks for each nanosecond.
+    /// The timer's ticks per nanosecond.
     rate: f64,
 }
 
-impl Pace {
-    fn of(scan: &Scan) -> Self {
+impl TimerRate {
+    fn of(scan: &JournalScan) -> Self {
         let origin = scan.identity.start;
         let rate = origin.rate_until(scan.last_anchor());
         Self {
@@ -120,14 +120,15 @@ impl Pace {
 }
 
 /// The processes that read the same clocks.
-struct Domain<'a> {
-    wall: Line,
-    /// Those that have measured their offset, by start.
-    measured: Vec<&'a Scan>,
+struct ClockDomain<'a> {
+    /// The map to world time that the wall clock gives.
+    wall: WorldTimeMap,
+    /// The processes that have measured their offset, in the order of their starts.
+    measured: Vec<&'a JournalScan>,
 }
 
-impl<'a> Domain<'a> {
-    fn of(mut scans: Vec<&'a Scan>) -> Self {
+impl<'a> ClockDomain<'a> {
+    fn of(mut scans: Vec<&'a JournalScan>) -> Self {
         scans.sort_by_key(|scan| scan.identity.start.nanos);
         let first = scans[0].dates()[0];
         let last = scans
@@ -136,13 +137,14 @@ impl<'a> Domain<'a> {
             .max_by_key(|date| date.nanos);
         scans.retain(|scan| !scan.contents.alignments.is_empty());
         Self {
-            wall: Line::between(first, last.unwrap_or(first)),
+            wall: WorldTimeMap::between(first, last.unwrap_or(first)),
             measured: scans,
         }
     }
 
-    /// A process that has measured nothing goes by the latest one here that has.
-    fn line(&self, scan: &Scan) -> Line {
+    /// Gives a process's map to world time. One that has measured no offset uses that of the latest
+    /// process in its domain that has.
+    fn world_map(&self, scan: &JournalScan) -> WorldTimeMap {
         let start = scan.identity.start.nanos;
         let earlier = self
             .measured
@@ -156,33 +158,35 @@ impl<'a> Domain<'a> {
             [] => self.wall,
             // The job was killed before its second measurement.
             [only] => self.wall.moved_to(only),
-            [first, .., last] => Line::between(first, last),
+            [first, .., last] => WorldTimeMap::between(first, last),
         }
     }
 }
 
-pub(super) struct Axis {
+/// The shared time axis, and each process's way onto it.
+pub(super) struct TimeAxis {
     pub clock: TraceClock,
     pub clocks: ClockAlignment,
-    /// By process.
+    /// Each process's rescaling and clock offsets.
     pub placements: Vec<(Rescale, Option<[ClockOffset; 2]>)>,
 }
 
-impl Axis {
-    pub fn of(scans: Vec<&Scan>) -> Option<Self> {
+impl TimeAxis {
+    pub fn of(scans: Vec<&JournalScan>) -> Option<Self> {
         let mut members = HashMap::<_, Vec<_>>::new();
         for &scan in &scans {
             members.entry(domain_of(scan)).or_default().push(scan);
         }
-        let home = domain_of(scans.first()?);
+        let first_domain = domain_of(scans.first()?);
         // The longest run knows its timer's rate best.
-        let length = |scan: &&&Scan| scan.last_anchor().ticks.since(scan.identity.start.ticks);
-        let pace = Pace::of(members[home].iter().max_by_key(length)?);
+        let length =
+            |scan: &&&JournalScan| scan.last_anchor().ticks.since(scan.identity.start.ticks);
+        let timer = TimerRate::of(members[first_domain].iter().max_by_key(length)?);
         let domains = members
             .into_iter()
-            .map(|(name, scans)| (name, Domain::of(scans)));
+            .map(|(name, scans)| (name, ClockDomain::of(scans)));
         let domains: HashMap<_, _> = domains.collect();
-        let reference = domains[home].line(scans[0]);
+        let reference = domains[first_domain].world_map(scans[0]);
 
         let measured = scans.iter().flat_map(|scan| &scan.contents.alignments);
         let error = measured.map(|alignment| alignment.error).max();
@@ -194,68 +198,81 @@ impl Axis {
             _ => ClockAlignment::WallTime,
         };
 
-        let mut paths: Vec<_> = scans
+        let mut placements: Vec<_> = scans
             .iter()
             .map(|scan| {
-                let (domain, line) = (domain_of(scan), domains[domain_of(scan)].line(scan));
-                let is_exact =
-                    domain == home && (clocks == ClockAlignment::Shared || line == reference);
-                let lines = (!is_exact).then_some((line, reference));
-                Path::of(scan, pace, domain == home, lines)
+                let (domain, world_map) =
+                    (domain_of(scan), domains[domain_of(scan)].world_map(scan));
+                let is_exact = domain == first_domain
+                    && (clocks == ClockAlignment::Shared || world_map == reference);
+                let maps = (!is_exact).then_some((world_map, reference));
+                AxisPlacement::of(scan, timer, domain == first_domain, maps)
             })
             .collect();
 
         // A host that was started a moment ago has no readings for what others did before that.
-        let start = paths.iter().map(|path| path.on_axis[0]).min()?;
-        for path in &mut paths {
-            path.on_axis = path.on_axis.map(|time| time - start.min(0));
+        let start = placements
+            .iter()
+            .map(|placement| placement.on_axis[0])
+            .min()?;
+        for placement in &mut placements {
+            placement.on_axis = placement.on_axis.map(|time| time - start.min(0));
         }
-        let (first, scan) = paths
+        let (first, scan) = placements
             .iter()
             .zip(&scans)
-            .min_by_key(|(path, _)| path.on_axis[0])?;
-        let end = paths.iter().map(|path| path.on_axis[1]).max()?;
+            .min_by_key(|(placement, _)| placement.on_axis[0])?;
+        let end = placements
+            .iter()
+            .map(|placement| placement.on_axis[1])
+            .max()?;
         let has_offsets = domains.len() > 1 || error.is_some();
         let timestamp = |time: i128| Timestamp(time.try_into().unwrap_or(u64::MAX));
         Some(Self {
             clock: TraceClock {
-                ticks_per_second: (pace.rate * 1e9).round() as u64,
+                ticks_per_second: (timer.rate * 1e9).round() as u64,
                 start: timestamp(first.on_axis[0]),
                 end: timestamp(end),
                 start_date: scan.identity.start_date,
             },
             clocks,
-            placements: paths
+            placements: placements
                 .iter()
-                .map(|path| (path.rescale, has_offsets.then(|| path.offsets())))
+                .map(|placement| (placement.rescale, has_offsets.then(|| placement.offsets())))
                 .collect(),
         })
     }
 }
 
-/// A journal without a domain goes by its host's name.
-fn domain_of(scan: &Scan) -> &str {
+/// Names a process's clock domain. For a journal that has none, the host's name stands in.
+fn domain_of(scan: &JournalScan) -> &str {
     let domain = scan.annotation(Annotation::DOMAIN);
     domain.unwrap_or(&scan.identity.host)
 }
 
-/// The way of a process's start and end to the axis.
-struct Path {
+/// Where a process's start and end lie on the axis.
+struct AxisPlacement {
     rescale: Rescale,
     rescaled: [Timestamp; 2],
     on_axis: [i128; 2],
     error: u64,
 }
 
-impl Path {
-    /// `lines` are the process's and the axis's, if they differ.
-    fn of(scan: &Scan, axis: Pace, is_at_home: bool, lines: Option<(Line, Line)>) -> Self {
-        let own = Pace::of(scan);
-        let rescale = match is_at_home {
+impl AxisPlacement {
+    /// `maps` take the process's clock and the axis's to world time. They are `None` if they are
+    /// the same.
+    fn of(
+        scan: &JournalScan,
+        axis: TimerRate,
+        is_in_first_domain: bool,
+        maps: Option<(WorldTimeMap, WorldTimeMap)>,
+    ) -> Self {
+        let own = TimerRate::of(scan);
+        let rescale = match is_in_first_domain {
             true if own.timer == axis.timer => Rescale::NONE,
             _ => Rescale {
                 from: own.origin.ticks,
-                to: match is_at_home {
+                to: match is_in_first_domain {
                     true => axis.origin.ticks_at(own.origin.nanos, axis.rate),
                     false => own.origin.ticks,
                 },
@@ -264,11 +281,11 @@ impl Path {
         };
         let extent: [Timestamp; 2] = scan.extent().into();
         let rescaled = extent.map(|time| rescale.time(time));
-        let (on_axis, error) = match lines {
+        let (on_axis, error) = match maps {
             None => (rescaled.map(|time| time.0.into()), 0),
-            Some((line, reference)) => (
-                extent.map(|time| axis.ticks(reference.nanos(line.world(own.nanos(time))))),
-                (line.through.error as f64 * axis.rate) as u64,
+            Some((world_map, reference)) => (
+                extent.map(|time| axis.ticks(reference.nanos(world_map.world(own.nanos(time))))),
+                (world_map.through.error as f64 * axis.rate) as u64,
             ),
         };
         Self {

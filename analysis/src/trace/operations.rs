@@ -7,11 +7,12 @@ use std::io;
 use zescore_journal::definitions::{LocationId, Role};
 use zescore_journal::event::{Operation, Span};
 
-use super::clock::{Axis, Nanos};
+use super::clock::{Nanos, ProcessClock};
 use crate::read::{BatchedRecords, Recording, spans_of};
 
+/// A kernel, a copy or a fill that a device has executed.
 #[derive(Clone, Copy)]
-pub struct Work {
+pub struct DeviceOperation {
     pub start: Nanos,
     pub end: Nanos,
     /// An index into the recording's processes.
@@ -19,35 +20,38 @@ pub struct Work {
     pub operation: Operation,
 }
 
-/// Leaves out barriers and the like, during which a device waits.
-pub struct WorkInOrder<'a> {
+/// The operations of several lanes in the order of their starts. It leaves out barriers and the
+/// like, during which a device waits.
+pub struct MergedOperations<'a> {
     recording: &'a Recording,
-    /// A lane holds memory only from its process's start to its own end.
-    lanes: Vec<Option<Lane<'a>>>,
+    /// The reader of each lane, which holds memory only from its process's start to its own end.
+    lanes: Vec<Option<LaneReader<'a>>>,
     /// For each lane that has not ended, a time before which it has nothing.
     due: BinaryHeap<Reverse<(Nanos, usize)>>,
 }
 
-struct Lane<'a> {
+struct LaneReader<'a> {
     process: usize,
-    axis: Axis<'a>,
+    clock: ProcessClock<'a>,
     spans: BatchedRecords<'a, Span>,
-    next: Option<Work>,
+    next: Option<DeviceOperation>,
 }
 
-impl<'a> WorkInOrder<'a> {
-    /// `lanes` are the index of a process and one of its locations.
+impl<'a> MergedOperations<'a> {
+    /// Merges `lanes`, each of which is the index of a process and one of its locations.
     pub fn of(recording: &'a Recording, lanes: &[(usize, LocationId)]) -> Self {
         let lanes = lanes.iter().map(|&(index, location)| {
             let process = &recording.processes[index];
-            Lane {
+            LaneReader {
                 process: index,
-                axis: Axis::of(process, recording.clock),
+                clock: ProcessClock::of(process, recording.clock),
                 spans: spans_of(process, location),
                 next: None,
             }
         });
-        let due = |(index, lane): (_, Lane<'a>)| (Reverse((lane.axis.life().0, index)), Some(lane));
+        let due = |(index, lane): (_, LaneReader<'a>)| {
+            (Reverse((lane.clock.lifetime().0, index)), Some(lane))
+        };
         let (due, lanes) = lanes.enumerate().map(due).collect();
         Self {
             recording,
@@ -56,7 +60,7 @@ impl<'a> WorkInOrder<'a> {
         }
     }
 
-    pub fn next_work(&mut self) -> io::Result<Option<Work>> {
+    pub fn next_operation(&mut self) -> io::Result<Option<DeviceOperation>> {
         while let Some(Reverse((_, index))) = self.due.pop()
             && let Some(lane) = &mut self.lanes[index]
         {
@@ -74,16 +78,16 @@ impl<'a> WorkInOrder<'a> {
     }
 }
 
-impl Lane<'_> {
-    fn read(&mut self, recording: &Recording) -> io::Result<Option<Work>> {
+impl LaneReader<'_> {
+    fn read(&mut self, recording: &Recording) -> io::Result<Option<DeviceOperation>> {
         for span in &mut self.spans {
             let span = span?;
             if let Role::Kernel | Role::Copy | Role::Fill =
                 recording.region(span.operation.region).role
             {
-                return Ok(Some(Work {
-                    start: self.axis.nanos(span.start),
-                    end: self.axis.nanos(span.end),
+                return Ok(Some(DeviceOperation {
+                    start: self.clock.nanos(span.start),
+                    end: self.clock.nanos(span.end),
                     process: self.process,
                     operation: span.operation,
                 }));

@@ -6,37 +6,40 @@ import { firstFrom } from "./model.js";
 import { AXIS_HEIGHT } from "./view.js";
 
 /**
- * @import { Arrow, Line, Row, Series } from "./model.js"
+ * @import { Flow, TimelineLine, Row, Series } from "./model.js"
  * @import { Palette } from "./palette.js"
- * @import { View } from "./view.js"
+ * @import { TimelineView } from "./view.js"
  */
 
-/** In pixels. */
+/** The least distance between two ticks of the axis, in pixels. */
 const TICK_SPACING = 110;
+/** The least distance between the arrows of two flows, in pixels. */
 const ARROW_SPACING = 24;
+/** A block of fewer pixels than this has no caption. */
 const NARROWEST_NAMED = 28;
-/** The opacity of a place that is hardly in use. */
+/** The opacity of a block or a pixel that is hardly in use. */
 const FAINTEST = 0.55;
-const UNWANTED = 0.12;
+/** The opacity of a block that is not highlighted. */
+const DIMMED = 0.12;
 
-export class Painter {
+export class TimelineRenderer {
   /**
-   * @param {CanvasRenderingContext2D} pen
-   * @param {View} view
+   * @param {CanvasRenderingContext2D} context
+   * @param {TimelineView} view
    * @param {Palette} palette
-   * @param {boolean[]} isWanted By label.
+   * @param {boolean[]} isHighlighted Whether each label is highlighted.
    */
-  constructor(pen, view, palette, isWanted) {
-    this.pen = pen;
+  constructor(context, view, palette, isHighlighted) {
+    this.context = context;
     this.view = view;
     this.palette = palette;
-    this.isWanted = isWanted;
-    pen.font = palette.font;
+    this.isHighlighted = isHighlighted;
+    context.font = palette.font;
   }
 
-  /** Gives how many arrows end in view, and how many of them there was room for. */
-  paint() {
-    const { pen, view } = this;
+  /** Draws the view. Gives how many flows end in view, and how many of them there was room for. */
+  render() {
+    const { context, view } = this;
     const lines = view.model.linesIn(view.scroll, view.scroll + view.height - AXIS_HEIGHT);
     this.#axis();
     this.#clipTo(0);
@@ -46,17 +49,17 @@ export class Painter {
       if (line.type === "row") this.#row(line);
       if (line.type === "series") this.#series(line);
     }
-    pen.globalAlpha = 1;
-    const arrows = view.showsArrows ? this.#arrows() : { inView: 0, drawn: 0 };
+    context.globalAlpha = 1;
+    const flows = view.showsFlows ? this.#flows() : { inView: 0, drawn: 0 };
     this.#selection();
-    return arrows;
+    return flows;
   }
 
   /** @param {number} left */
   #clipTo(left) {
-    this.pen.beginPath();
-    this.pen.rect(left, AXIS_HEIGHT, this.view.width, this.view.height);
-    this.pen.clip();
+    this.context.beginPath();
+    this.context.rect(left, AXIS_HEIGHT, this.view.width, this.view.height);
+    this.context.clip();
   }
 
   /**
@@ -64,8 +67,8 @@ export class Painter {
    * @param {[x: number, y: number, width: number, height: number]} box
    */
   #fill(colour, ...box) {
-    this.pen.fillStyle = colour;
-    this.pen.fillRect(...box);
+    this.context.fillStyle = colour;
+    this.context.fillRect(...box);
   }
 
   /**
@@ -80,11 +83,11 @@ export class Painter {
     const cut = (/** @type {number} */ length) =>
       length >= text.length || length > 24 ? elided(text, length) : `${text.slice(0, length - 1)}…`;
     let length = Math.min(text.length, Math.floor(width / 4));
-    for (let excess; length > 3 && (excess = this.pen.measureText(cut(length)).width / width) > 1; ) {
+    for (let excess; length > 3 && (excess = this.context.measureText(cut(length)).width / width) > 1; ) {
       length = Math.min(length - 1, Math.floor(length / excess));
     }
-    this.pen.fillStyle = colour;
-    if (length > 5 || length === text.length) this.pen.fillText(cut(length), x, y);
+    this.context.fillStyle = colour;
+    if (length > 5 || length === text.length) this.context.fillText(cut(length), x, y);
   }
 
   #axis() {
@@ -95,22 +98,22 @@ export class Painter {
     for (let time = Math.ceil(view.from / step) * step; time <= view.to; time += step) {
       const [x, text] = [Math.round(view.x(time)), moment(time, step, view.to)];
       this.#fill(palette.band, x, 6, 1, view.height);
-      if (x + 5 + this.pen.measureText(text).width > view.width) continue;
+      if (x + 5 + this.context.measureText(text).width > view.width) continue;
       this.#write(palette.quiet, text, x + 5, AXIS_HEIGHT / 2 + 1, Infinity);
     }
     this.#fill(palette.rule, 0, AXIS_HEIGHT - 1, view.width, 1);
     this.#fill(palette.rule, view.gutter - 1, 0, 1, view.height);
   }
 
-  /** @param {Line} line */
+  /** @param {TimelineLine} line */
   #name(line) {
-    const { pen, view, palette } = this;
+    const { context, view, palette } = this;
     const [y, room] = [view.y(line.top), view.gutter - 18];
     if (line.type === "heading") {
       this.#fill(palette.band, 0, y, view.width, line.height);
-      pen.font = `600 ${palette.font}`;
+      context.font = `600 ${palette.font}`;
       this.#write(palette.text, line.name, 12, y + line.height / 2, view.width - 24);
-      pen.font = palette.font;
+      context.font = palette.font;
     } else if (line.type === "series") {
       const peak = `up to ${quantity(line.high, data.texts[line.data.unit])}`;
       this.#fill(palette.band, 0, y, view.width, 1);
@@ -123,17 +126,17 @@ export class Painter {
   }
 
   /**
-   * Blocks that share a pixel are drawn once, in the colour of the busiest.
+   * Draws a row. Blocks that share a pixel are drawn once, in the colour of the busiest.
    * @param {Row} row
    */
   #row(row) {
-    const { pen, view, palette, isWanted } = this;
+    const { context, view, palette, isHighlighted } = this;
     const { starts, ends, labels, busy } = row;
     const [y, height] = [view.y(row.top) + 1, row.height - 2];
     const { gutter, from, to, nanosPerPixel } = view;
     /** @type {(x: number, width: number, label: number, share: number) => void} */
     const box = (x, width, label, share) => {
-      pen.globalAlpha = isWanted[label] ? FAINTEST + (1 - FAINTEST) * Math.min(1, share) : UNWANTED;
+      context.globalAlpha = isHighlighted[label] ? FAINTEST + (1 - FAINTEST) * Math.min(1, share) : DIMMED;
       this.#fill(palette.fills[label], x, y, width, height);
     };
     let pixel = { x: -1, label: 0, weight: -1, time: 0 };
@@ -153,7 +156,7 @@ export class Painter {
         flush();
         pixel = { x: Math.floor(left), label, weight: -1, time: 0 };
       }
-      const weight = isWanted[label] ? time : -1;
+      const weight = isHighlighted[label] ? time : -1;
       if (weight > pixel.weight) Object.assign(pixel, { label, weight });
       pixel.time += time;
     }
@@ -169,16 +172,16 @@ export class Painter {
   #caption(row, index, left, width) {
     const { name } = this.view.model.labelOf({ row, index });
     const text = row.counts[index] > 1 ? `${row.counts[index]} merged` : name;
-    this.pen.globalAlpha = this.isWanted[row.labels[index]] ? 1 : FAINTEST;
+    this.context.globalAlpha = this.isHighlighted[row.labels[index]] ? 1 : FAINTEST;
     this.#write(this.palette.text, text, left + 4, this.view.y(row.top) + row.height / 2 + 1, width - 8);
   }
 
   /**
-   * Each column of pixels shows the mean of its samples, and their peak more faintly.
+   * Draws a counter. Each column of pixels shows the mean of its samples, and their peak more faintly.
    * @param {Series} series
    */
   #series(series) {
-    const { pen, view } = this;
+    const { context, view } = this;
     const { starts, ends, low, high } = series;
     const { means, peaks } = series.data;
     const bottom = view.y(series.top) + series.height - 3;
@@ -186,11 +189,11 @@ export class Painter {
       bottom - ((series.height - 8) * (value - low)) / (high - low || 1);
     /** @type {(x: number, value: number, opacity: number) => void} */
     const bar = (x, value, opacity) => {
-      pen.globalAlpha = opacity;
+      context.globalAlpha = opacity;
       // A zero is a thin line, unlike a sample that is missing.
-      pen.fillRect(x, y(0) + 0.5, 1, y(value) - y(0) - 1);
+      context.fillRect(x, y(0) + 0.5, 1, y(value) - y(0) - 1);
     };
-    pen.fillStyle = this.palette.accent;
+    context.fillStyle = this.palette.accent;
     for (let x = view.gutter; x < view.width; x++) {
       const [from, to] = [view.time(x), view.time(x + 1)];
       let [time, sum, peak] = [0, 0, -Infinity];
@@ -206,15 +209,15 @@ export class Painter {
     }
   }
 
-  /** Thins the arrows out so that each can be followed. */
-  #arrows() {
+  /** Draws the flows, thinned out so that each arrow can be followed. */
+  #flows() {
     const { view } = this;
     const counts = { inView: 0, drawn: 0 };
     /** @type {Map<Row, number>} */
     const free = new Map();
     const spacing = ARROW_SPACING * view.nanosPerPixel;
     const isSeen = (/** @type {number} */ time) => view.from <= time && time <= view.to;
-    const shown = view.model.arrows.filter(({ from, to }) => {
+    const shown = view.model.flows.filter(({ from, to }) => {
       const [start, end] = [from.row.starts[from.index], to.row.starts[to.index]];
       const [top, bottom] = [view.y(from.row.top), view.y(to.row.top)];
       if (!(isSeen(start) || isSeen(end)) || bottom < 0 || top > view.height) return false;
@@ -227,38 +230,38 @@ export class Painter {
       return true;
     });
     counts.drawn = shown.length;
-    this.pen.globalAlpha = view.selectedArrows.length ? 0.2 : 0.55;
-    for (const arrow of shown) this.#arrow(arrow, this.palette.arrow, 1);
-    this.pen.globalAlpha = 1;
+    this.context.globalAlpha = view.selectedFlows.length ? 0.2 : 0.55;
+    for (const flow of shown) this.#arrow(flow, this.palette.arrow, 1);
+    this.context.globalAlpha = 1;
     return counts;
   }
 
   /**
-   * @param {Arrow} arrow
+   * @param {Flow} flow
    * @param {string} colour
    * @param {number} thickness
    */
   #arrow({ from, to }, colour, thickness) {
-    const { pen, view } = this;
+    const { context, view } = this;
     // A canvas draws nothing that is very far out.
     const x = (/** @type {number} */ time) => Math.max(-1e5, Math.min(1e5, view.x(time)));
     const [x0, y0] = [x(from.row.starts[from.index]), view.y(from.row.top) + from.row.height - 2];
     const [x1, y1] = [x(to.row.starts[to.index]), view.y(to.row.top) + 1];
-    pen.strokeStyle = pen.fillStyle = colour;
-    pen.lineWidth = thickness;
-    pen.beginPath();
-    pen.moveTo(x0, y0);
-    pen.bezierCurveTo(x0, y0 + 14, x1, y1 - 22, x1, y1 - 4);
-    pen.stroke();
-    pen.beginPath();
-    pen.moveTo(x1, y1 + 1);
-    pen.lineTo(x1 - 2 - thickness, y1 - 5);
-    pen.lineTo(x1 + 2 + thickness, y1 - 5);
-    pen.fill();
+    context.strokeStyle = context.fillStyle = colour;
+    context.lineWidth = thickness;
+    context.beginPath();
+    context.moveTo(x0, y0);
+    context.bezierCurveTo(x0, y0 + 14, x1, y1 - 22, x1, y1 - 4);
+    context.stroke();
+    context.beginPath();
+    context.moveTo(x1, y1 + 1);
+    context.lineTo(x1 - 2 - thickness, y1 - 5);
+    context.lineTo(x1 + 2 + thickness, y1 - 5);
+    context.fill();
   }
 
   #selection() {
-    const { pen, view, palette } = this;
+    const { context, view, palette } = this;
     /** @type {(start: number, end: number) => [number, number]} */
     const across = (start, end) => {
       const left = Math.max(-5, view.x(start));
@@ -266,16 +269,16 @@ export class Painter {
     };
     if (view.marked) {
       const [left, width] = across(...view.marked);
-      pen.globalAlpha = 0.14;
+      context.globalAlpha = 0.14;
       this.#fill(palette.accent, left, 0, width, view.height);
-      pen.globalAlpha = 1;
+      context.globalAlpha = 1;
     }
     if (!view.selected) return;
     const { row, index } = view.selected;
     const [left, width] = across(row.starts[index], row.ends[index]);
-    pen.strokeStyle = palette.text;
-    pen.lineWidth = 2;
-    pen.strokeRect(left, view.y(row.top) + 1, width, row.height - 2);
-    for (const arrow of view.selectedArrows.slice(0, 1000)) this.#arrow(arrow, palette.text, 1.5);
+    context.strokeStyle = palette.text;
+    context.lineWidth = 2;
+    context.strokeRect(left, view.y(row.top) + 1, width, row.height - 2);
+    for (const flow of view.selectedFlows.slice(0, 1000)) this.#arrow(flow, palette.text, 1.5);
   }
 }

@@ -1,20 +1,20 @@
-//! From a host's clock to world time.
+//! Converts between a host's clock and world time.
 
 use zescore_journal::clock::Alignment;
 
-/// Takes a host's nanoseconds to world time, and back.
+/// A linear map from a host's nanoseconds to world time, and back.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Line {
+pub(crate) struct WorldTimeMap {
     pub through: Alignment,
-    /// How much faster world time runs.
+    /// The fraction by which world time runs faster than the host's clock.
     drift: f64,
 }
 
-impl Line {
-    /// No quartz is further off. More than this is a clock that has been set.
+impl WorldTimeMap {
+    /// No quartz drifts further than this. A larger drift means that the clock has been set.
     const MOST_DRIFT: f64 = 1e-3;
 
-    /// A drift that the readings' errors could explain is taken for none.
+    /// Fits the map to two readings. A drift that their errors could explain is taken for none.
     pub fn between(first: Alignment, last: Alignment) -> Self {
         let gain = (last.offset() - first.offset()) as f64;
         let drift = gain / last.nanos.saturating_sub(first.nanos) as f64;
@@ -44,7 +44,7 @@ impl Line {
         i128::from(self.through.world) + ahead + (ahead as f64 * self.drift).round() as i128
     }
 
-    /// It may be before the host was started.
+    /// Gives the host's time at `world`, which is negative if the host had not yet been started.
     pub fn nanos(&self, world: i128) -> i128 {
         let ahead = world - i128::from(self.through.world);
         let gain = ahead as f64 * self.drift / (1.0 + self.drift);
@@ -59,26 +59,26 @@ mod tests {
     const SECOND: u64 = 1_000_000_000;
     const DATE: u64 = 1_800_000_000 * SECOND;
 
-    fn line(seconds: u64, gain: u64, error: u64) -> Line {
+    fn map(seconds: u64, gain: u64, error: u64) -> WorldTimeMap {
         let at = |nanos, gain| Alignment {
             nanos,
             world: DATE + nanos + gain,
             error,
         };
-        Line::between(at(0, 0), at(seconds * SECOND, gain))
+        WorldTimeMap::between(at(0, 0), at(seconds * SECOND, gain))
     }
 
     #[test]
-    fn a_line_follows_drift_to_the_nanosecond_over_a_day() {
-        let (line, noon) = (line(86_400, 8_640_000_000, 500), 43_200 * SECOND);
+    fn drift_is_followed_to_the_nanosecond_over_a_day() {
+        let (map, noon) = (map(86_400, 8_640_000_000, 500), 43_200 * SECOND);
         let world = i128::from(DATE + noon + 4_320_000_000);
-        assert_eq!((line.world(noon), line.nanos(world)), (world, noon.into()));
+        assert_eq!((map.world(noon), map.nanos(world)), (world, noon.into()));
     }
 
     #[test]
     fn neither_noise_nor_a_step_is_taken_for_drift() {
-        for line in [line(1, 900, 500), line(10, SECOND, 0), line(0, 5, 0)] {
-            assert_eq!(line.world(3_600 * SECOND), (DATE + 3_600 * SECOND).into());
+        for map in [map(1, 900, 500), map(10, SECOND, 0), map(0, 5, 0)] {
+            assert_eq!(map.world(3_600 * SECOND), (DATE + 3_600 * SECOND).into());
         }
     }
 }

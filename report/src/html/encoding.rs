@@ -10,87 +10,89 @@ use zescore_analysis::units::bytes;
 use zescore_journal::definitions::{Location, RegionId};
 use zescore_journal::event::{Detail, Shape};
 
-use super::series;
-use super::texts::Texts;
-use super::track::{self, Block};
+use super::blocks::{Block, BlockTrack};
+use super::series::CounterSeries;
+use super::string_table::StringTable;
 
 #[derive(Serialize)]
-pub struct Timeline {
+pub struct TimelineData {
     pub start: Nanos,
     pub end: Nanos,
-    pub groups: Vec<Group>,
-    pub labels: Vec<Label>,
-    /// Each from one block to another. Blocks are numbered through all rows of all groups.
-    pub arrows: Vec<[usize; 2]>,
-    pub bands: Vec<Band>,
+    pub processes: Vec<ProcessData>,
+    pub labels: Vec<BlockLabel>,
+    /// The flows, each from one block to another. Blocks are numbered through all rows of all
+    /// processes.
+    pub flows: Vec<[usize; 2]>,
+    pub bands: Vec<LoadBand>,
     /// Whether and how the timeline is less than the trace.
     pub notices: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub struct Band {
-    /// The first and the last.
+pub struct LoadBand {
+    /// The first and the last rank of the band.
     pub ranks: [usize; 2],
-    /// In percent.
+    /// The load in each bin of time, in percent.
     pub load: Vec<u8>,
 }
 
 #[derive(Serialize)]
-pub struct Group {
+pub struct ProcessData {
     pub name: usize,
-    pub tracks: Vec<Track>,
-    pub series: Vec<Series>,
+    pub tracks: Vec<TrackData>,
+    pub series: Vec<SeriesData>,
 }
 
 #[derive(Serialize)]
-pub struct Track {
+pub struct TrackData {
     name: usize,
     is_queue: bool,
-    grain: Nanos,
-    rows: Vec<Row>,
+    resolution: Nanos,
+    rows: Vec<RowData>,
 }
 
 #[derive(Default, Serialize)]
-struct Row {
-    /// From the end of the block before.
+struct RowData {
+    /// The time from the end of the block before to each block's start.
     gaps: Vec<Nanos>,
     lengths: Vec<Nanos>,
     labels: Vec<usize>,
-    /// These two are empty in a track without a grain.
+    /// The number of visits in each block. It is empty in a track that has merged nothing.
     counts: Vec<u64>,
+    /// The time of each block's visits. It is empty in a track that has merged nothing.
     busy: Vec<Nanos>,
 }
 
-/// The name, the kind and the detail of a block.
+/// The name, the category and the detail of a block.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-pub struct Label(usize, Category, usize);
+pub struct BlockLabel(usize, Category, usize);
 
 #[derive(Default, Serialize)]
-pub struct Series {
+pub struct SeriesData {
     name: usize,
     unit: usize,
     samples: u64,
     gaps: Vec<Nanos>,
     lengths: Vec<Nanos>,
     means: Vec<f32>,
-    /// Empty if each point is one sample.
+    /// The highest sample of each point. It is empty if each point is one sample.
     peaks: Vec<f32>,
 }
 
-/// Tracks have to be given in the order of the page.
-pub struct Encoder<'a> {
+/// Encodes tracks and series. Tracks have to be given in the order of the page.
+pub struct TimelineEncoder<'a> {
     recording: &'a Recording,
-    pub texts: &'a mut Texts,
-    labels: Vec<Label>,
-    label_indices: HashMap<Label, usize>,
+    pub texts: &'a mut StringTable,
+    labels: Vec<BlockLabel>,
+    label_indices: HashMap<BlockLabel, usize>,
     names: HashMap<RegionId, usize>,
     blocks: usize,
     sources: HashMap<u64, usize>,
     destinations: Vec<(u64, usize)>,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(recording: &'a Recording, texts: &'a mut Texts) -> Self {
+impl<'a> TimelineEncoder<'a> {
+    pub fn new(recording: &'a Recording, texts: &'a mut StringTable) -> Self {
         Self {
             recording,
             texts,
@@ -103,23 +105,23 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    pub fn track(&mut self, location: &Location, track: track::Track) -> Track {
-        let is_merged = track.grain > 0;
+    pub fn track(&mut self, location: &Location, track: BlockTrack) -> TrackData {
+        let is_merged = track.resolution > 0;
         let rows = track.rows.into_iter().map(|row| self.row(&row, is_merged));
-        Track {
+        TrackData {
             rows: rows.collect(),
             name: self.texts.index(&location.name),
             is_queue: location.kind.queue().is_some(),
-            grain: track.grain,
+            resolution: track.resolution,
         }
     }
 
-    pub fn series(&mut self, name: &str, unit: &str, series: &series::Series) -> Series {
-        let mut encoded = Series {
+    pub fn series(&mut self, name: &str, unit: &str, series: &CounterSeries) -> SeriesData {
+        let mut encoded = SeriesData {
             name: self.texts.index(name),
             unit: self.texts.index(unit),
             samples: series.samples_per_point,
-            ..Series::default()
+            ..SeriesData::default()
         };
         let mut end = 0;
         for point in &series.points {
@@ -134,24 +136,24 @@ impl<'a> Encoder<'a> {
         encoded
     }
 
-    /// The labels, and the arrows of which both ends are on the page.
-    pub fn finish(self) -> (Vec<Label>, Vec<[usize; 2]>) {
-        let arrow = |(id, to): &(u64, usize)| Some([*self.sources.get(id)?, *to]);
+    /// Gives the labels, and the flows of which both ends are on the page.
+    pub fn finish(self) -> (Vec<BlockLabel>, Vec<[usize; 2]>) {
+        let flow = |(id, to): &(u64, usize)| Some([*self.sources.get(id)?, *to]);
         (
             self.labels,
-            self.destinations.iter().filter_map(arrow).collect(),
+            self.destinations.iter().filter_map(flow).collect(),
         )
     }
 
-    fn row(&mut self, blocks: &[Block], is_merged: bool) -> Row {
-        let (mut row, mut end) = (Row::default(), 0);
+    fn row(&mut self, blocks: &[Block], is_merged: bool) -> RowData {
+        let (mut row, mut end) = (RowData::default(), 0);
         for block in blocks {
             row.gaps.push(block.start.saturating_sub(end));
             row.lengths.push(block.end - block.start);
             row.labels.push(self.label(block));
             row.counts.extend(is_merged.then_some(block.count));
             row.busy.extend(is_merged.then_some(block.busy));
-            match block.arrow {
+            match block.flow {
                 FlowEnd::Source(id) => _ = self.sources.insert(id, self.blocks),
                 FlowEnd::Destination(id) => self.destinations.push((id, self.blocks)),
                 FlowEnd::Replay(_) | FlowEnd::None => {}
@@ -167,7 +169,7 @@ impl<'a> Encoder<'a> {
         let name = self.names.entry(block.region);
         let name = *name.or_insert_with(|| self.texts.index(&region.name));
         let detail = self.texts.index(&described(block.detail));
-        let label = Label(name, Category::of(region.role), detail);
+        let label = BlockLabel(name, Category::of(region.role), detail);
         *self.label_indices.entry(label).or_insert_with(|| {
             self.labels.push(label);
             self.labels.len() - 1

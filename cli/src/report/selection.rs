@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use zescore_analysis::trace::Nanos;
-use zescore_report::html::Excerpt;
+use zescore_report::html::TimelineSelection;
 
 #[derive(clap::Args)]
 #[group(requires = "html", conflicts_with_all = ["json", "csv", "propose_filter"])]
@@ -20,8 +20,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn excerpt(&self) -> Excerpt {
-        Excerpt {
+    pub fn selection(&self) -> TimelineSelection {
+        TimelineSelection {
             from: self.from,
             to: self.to,
             ranks: self.ranks.clone(),

@@ -7,17 +7,18 @@ use zescore_analysis::read::{Process, Recording};
 use zescore_analysis::trace::{Nanos, in_seconds, spread};
 use zescore_analysis::units::seconds;
 
-/// Unless the user names others.
+/// The timeline shows at most this many processes, unless the user names them.
 const MOST_PROCESSES: usize = 32;
 
-pub struct Excerpt {
+/// The part of a trace that the user has asked to see in the timeline.
+pub struct TimelineSelection {
     pub from: Option<Nanos>,
     pub to: Option<Nanos>,
-    /// If this is empty, some are chosen.
+    /// The ranks to show. If there are none, a sample of the processes is shown.
     pub ranks: Vec<RangeInclusive<usize>>,
 }
 
-impl Excerpt {
+impl TimelineSelection {
     pub fn window(&self, recording: &Recording) -> Result<(Nanos, Nanos)> {
         let clock = recording.clock;
         let length = clock.seconds(clock.end.since(clock.start));
@@ -33,7 +34,8 @@ impl Excerpt {
         Ok((from, to.min(end)))
     }
 
-    /// In order. Unasked, they are spread over the job, with the busiest and the least busy one.
+    /// Gives the indices of the processes to show, in order. By default they are spread over the
+    /// job, and include the busiest and the least busy one.
     pub fn processes(&self, recording: &Recording) -> Result<Vec<usize>> {
         let all = recording.processes.iter().enumerate();
         if !self.ranks.is_empty() {
@@ -58,7 +60,7 @@ impl Excerpt {
     }
 }
 
-/// A process outside of a job goes by its place among the others.
+/// Gives a process's rank or, outside of a job, its index.
 pub fn number(index: usize, process: &Process) -> usize {
     process.job.as_ref().map_or(index, |job| job.rank as usize)
 }

@@ -1,15 +1,15 @@
 //! One location's visits in bounded memory.
 //!
-//! All are kept as they are while they fit. Beyond that the track has a *grain*, a power of two:
-//! neighbours that are shorter, and start in the same multiple of it, become one block. The grain
-//! doubles whenever the track is full, so that what is long stays exact.
+//! All visits are kept as they are while they fit. Beyond that the track has a *resolution*, a
+//! power of two: neighbours that are shorter, and start in the same multiple of it, become one
+//! block. The resolution doubles whenever the track is full, so that what is long stays exact.
 
 use zescore_analysis::read::FlowEnd;
 use zescore_analysis::trace::Nanos;
 use zescore_journal::definitions::RegionId;
 use zescore_journal::event::Detail;
 
-/// Visits that are nested more deeply are left out.
+/// Visits that are nested more deeply than this are left out.
 pub const MOST_ROWS: usize = 64;
 
 /// A visit, or several. The region and the detail are those of the longest.
@@ -19,8 +19,8 @@ pub struct Block {
     pub end: Nanos,
     pub region: RegionId,
     pub detail: Detail,
-    /// Only a single visit is the end of an arrow.
-    pub arrow: FlowEnd,
+    /// The block's part in a flow. A block of several visits has none.
+    pub flow: FlowEnd,
     pub count: u64,
     /// The visits' own time, without the gaps between them.
     pub busy: Nanos,
@@ -32,7 +32,7 @@ impl Block {
         (start, end): (Nanos, Nanos),
         region: RegionId,
         detail: Detail,
-        arrow: FlowEnd,
+        flow: FlowEnd,
     ) -> Self {
         let length = end.saturating_sub(start);
         Self {
@@ -40,43 +40,44 @@ impl Block {
             end: start + length,
             region,
             detail,
-            arrow,
+            flow,
             count: 1,
             busy: length,
             longest: length,
         }
     }
 
-    /// Takes in the block that follows, if the grain allows.
-    fn absorb(&mut self, next: &Self, grain: Nanos) -> bool {
-        if self.longest.max(next.longest) >= grain || (self.start ^ next.start) >= grain {
+    /// Merges the block that follows into this one, if the resolution allows.
+    fn absorb(&mut self, next: &Self, resolution: Nanos) -> bool {
+        if self.longest.max(next.longest) >= resolution || (self.start ^ next.start) >= resolution {
             return false;
         }
         if next.longest > self.longest {
             (self.region, self.detail, self.longest) = (next.region, next.detail, next.longest);
         }
-        (self.end, self.arrow) = (next.end.max(self.end), FlowEnd::None);
+        (self.end, self.flow) = (next.end.max(self.end), FlowEnd::None);
         self.count += next.count;
         self.busy += next.busy;
         true
     }
 }
 
-pub struct Track {
-    /// By depth, and then by time.
+pub struct BlockTrack {
+    /// The blocks at each depth, in time order.
     pub rows: Vec<Vec<Block>>,
-    /// 0 while nothing has been merged.
-    pub grain: Nanos,
+    /// The length below which neighbours are merged, or 0 while nothing has been merged.
+    pub resolution: Nanos,
+    /// The number of visits that were nested too deeply to be kept.
     pub too_deep: u64,
     blocks: usize,
     most_blocks: usize,
 }
 
-impl Track {
+impl BlockTrack {
     pub fn new(most_blocks: usize) -> Self {
         Self {
             rows: Vec::new(),
-            grain: 0,
+            resolution: 0,
             too_deep: 0,
             blocks: 0,
             most_blocks,
@@ -94,27 +95,27 @@ impl Track {
         let row = &mut self.rows[depth];
         if !row
             .last_mut()
-            .is_some_and(|last| last.absorb(&block, self.grain))
+            .is_some_and(|last| last.absorb(&block, self.resolution))
         {
             row.push(block);
             self.blocks += 1;
         }
         while self.blocks > self.most_blocks
-            && let Some(grain) = self.grain.max(1).checked_mul(2)
+            && let Some(resolution) = self.resolution.max(1).checked_mul(2)
         {
-            self.coarsen(grain);
+            self.coarsen(resolution);
         }
     }
 
-    fn coarsen(&mut self, grain: Nanos) {
+    fn coarsen(&mut self, resolution: Nanos) {
         for row in &mut self.rows {
-            row.dedup_by(|next, last| last.absorb(next, grain));
+            row.dedup_by(|next, last| last.absorb(next, resolution));
         }
-        (self.grain, self.blocks) = (grain, self.rows.iter().map(Vec::len).sum());
+        (self.resolution, self.blocks) = (resolution, self.rows.iter().map(Vec::len).sum());
     }
 }
 
-/// The most that each may have for all to share `room`, if none needs more than it wants.
+/// Gives the highest limit on each of `wants` with which all of them fit into `room`.
 pub fn fair_share(mut wants: Vec<u64>, mut room: u64) -> u64 {
     wants.sort();
     for (want, others) in wants.iter().zip((1..=wants.len() as u64).rev()) {
@@ -133,7 +134,7 @@ mod tests {
     #[test]
     fn merging_keeps_the_count_the_time_and_every_long_visit() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut track, mut visits, mut now) = (Track::new(500), Vec::new(), 0);
+        let (mut track, mut visits, mut now) = (BlockTrack::new(500), Vec::new(), 0);
         for index in 0..100_000 {
             let length = match index % 10_000 {
                 0 => 5_000_000,
@@ -144,7 +145,7 @@ mod tests {
                 0,
                 Block::new(visits[index], RegionId(0), Detail::None, FlowEnd::None),
             );
-            assert!(track.blocks <= 500 && (track.grain == 0) == (index < 500));
+            assert!(track.blocks <= 500 && (track.resolution == 0) == (index < 500));
             now += length + random.u64(0..100);
         }
         let row = &track.rows[0];

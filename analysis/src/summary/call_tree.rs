@@ -7,23 +7,23 @@ use zescore_journal::call_tree::{CallNode, CallTree, VisitTotals};
 use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::Callsite;
 
-use super::model::{CallPath, Function};
+use super::model::{CallPathRow, FunctionRow};
 use crate::category::Category;
 use crate::read::{Recording, TraceClock};
 
 const UNKNOWN: &str = "(unknown call path)";
 
-pub struct Paths<'a> {
-    /// Parents come before their children.
-    pub nodes: Vec<Node<'a>>,
+pub struct MergedCallTree<'a> {
+    /// The nodes, of which parents come before their children.
+    pub nodes: Vec<MergedNode<'a>>,
     children: HashMap<(Option<usize>, &'a str, Category), usize>,
     /// The node of each launching call.
     launches: HashMap<Callsite, usize>,
-    /// The callsite of each path, for work whose call was not recorded.
+    /// The node of each call path, by its callsite, for work whose call was not recorded.
     enclosing: HashMap<Callsite, Option<usize>>,
 }
 
-pub struct Node<'a> {
+pub struct MergedNode<'a> {
     pub parent: Option<usize>,
     pub name: &'a str,
     pub kind: Category,
@@ -31,14 +31,15 @@ pub struct Node<'a> {
     pub region: Option<&'a Region>,
     pub visits: u64,
     pub host_time: u64,
-    /// A visit had a parameter or reported a metric.
+    /// Whether a visit had a parameter or reported a metric.
     pub has_values: bool,
-    /// Of this node and all below it, as are the `bytes`.
+    /// The device time of this node and all below it.
     device_time: u64,
+    /// The bytes that this node and all below it have copied and filled.
     bytes: u64,
 }
 
-impl<'a> Paths<'a> {
+impl<'a> MergedCallTree<'a> {
     pub fn of(recording: &'a Recording) -> Self {
         let mut paths = Self {
             nodes: Vec::new(),
@@ -64,13 +65,13 @@ impl<'a> Paths<'a> {
         paths
     }
 
-    /// Each path and then those below it, the ones with the most time first.
-    pub fn rows(&self, clock: TraceClock) -> Vec<CallPath> {
+    /// Gives each path and then those below it, the ones with the most time first.
+    pub fn rows(&self, clock: TraceClock) -> Vec<CallPathRow> {
         let mut row_of = vec![0; self.nodes.len()];
         let row = |(row, (_, index)): (usize, (usize, usize))| {
             let node = &self.nodes[index];
             row_of[index] = row;
-            CallPath {
+            CallPathRow {
                 parent: node.parent.map(|parent| row_of[parent]),
                 name: node.name.to_owned(),
                 kind: node.kind,
@@ -83,15 +84,16 @@ impl<'a> Paths<'a> {
         self.walk().into_iter().enumerate().map(row).collect()
     }
 
-    /// The regions of the program's whose visits were all recorded.
-    pub fn functions(&self, clock: TraceClock) -> Vec<Function> {
+    /// Gives the functions and user regions, which are the regions that had all their visits
+    /// recorded.
+    pub fn functions(&self, clock: TraceClock) -> Vec<FunctionRow> {
         let mut inner = vec![0_u64; self.nodes.len()];
         for node in &self.nodes {
             if let Some(parent) = node.parent {
                 inner[parent] = inner[parent].saturating_add(node.host_time);
             }
         }
-        let mut rows = BTreeMap::<&str, Function>::new();
+        let mut rows = BTreeMap::<&str, FunctionRow>::new();
         let (mut path, mut open) = (Vec::new(), HashMap::<_, usize>::new());
         for (depth, index) in self.walk() {
             for left in path.drain(depth..) {
@@ -116,12 +118,12 @@ impl<'a> Paths<'a> {
         rows
     }
 
-    /// Whether a node submitted device work, or is some.
+    /// Tells whether a node is device work, or has any below it.
     pub fn has_work(&self, index: usize) -> bool {
         self.nodes[index].kind.is_device_work() || self.nodes[index].device_time > 0
     }
 
-    /// The depth and the index of every node, depth first.
+    /// Gives the depth and the index of every node, depth first.
     fn walk(&self) -> Vec<(usize, usize)> {
         let mut least_first: Vec<_> = (0..self.nodes.len()).rev().collect();
         least_first.sort_by_key(|&index| {
@@ -192,7 +194,7 @@ impl<'a> Paths<'a> {
         let kind = region.map_or(Category::Unknown, |region| Category::of(region.role));
         let key = (parent, name, kind);
         *self.children.entry(key).or_insert_with(|| {
-            self.nodes.push(Node {
+            self.nodes.push(MergedNode {
                 parent,
                 name,
                 kind,
@@ -208,7 +210,7 @@ impl<'a> Paths<'a> {
     }
 }
 
-impl Node<'_> {
+impl MergedNode<'_> {
     fn add_visits(&mut self, values: &VisitTotals) {
         self.visits = self.visits.saturating_add(values.visits);
         self.host_time = self.host_time.saturating_add(values.time);

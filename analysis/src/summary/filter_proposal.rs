@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use zescore_filter::Filter;
 use zescore_journal::definitions::{Annotation, Region, Role};
 
+use super::call_tree::{MergedCallTree, MergedNode};
 use super::model::TraceEstimate;
-use super::paths::{Node, Paths};
 use super::trace_size;
 use crate::category::Category;
 use crate::read::Recording;
@@ -17,10 +17,10 @@ use crate::words::is_disruptive;
 const FREQUENT: u64 = 1_000;
 const SHORT_SECONDS: f64 = 10e-6;
 
-/// A name's visits, and their seconds in all.
-type Totals<'a> = BTreeMap<&'a str, (u64, f64)>;
+/// The visits and the total seconds of each name.
+type TotalsByName<'a> = BTreeMap<&'a str, (u64, f64)>;
 
-pub fn estimate(recording: &Recording, paths: &Paths) -> TraceEstimate {
+pub fn estimate(recording: &Recording, paths: &MergedCallTree) -> TraceEstimate {
     let names = dispensable(recording, paths);
     let is_named = |region: &Region| names.contains_key(region.name.as_str());
     let whole = trace_size::of(recording, |_| false);
@@ -47,9 +47,10 @@ pub fn estimate(recording: &Recording, paths: &Paths) -> TraceEstimate {
     }
 }
 
-/// A rule goes by the name, so one node that is needed keeps all of that name.
-fn dispensable<'a>(recording: &Recording, paths: &Paths<'a>) -> Totals<'a> {
-    let mut totals = Totals::new();
+/// Gives the names that the filter can exclude. A rule goes by the name, so one node that is needed
+/// keeps all of that name.
+fn dispensable<'a>(recording: &Recording, paths: &MergedCallTree<'a>) -> TotalsByName<'a> {
+    let mut totals = TotalsByName::new();
     let mut kept = HashSet::new();
     let is_needed = needed(paths, recording.settings.max_depth);
     for (node, is_needed) in paths.nodes.iter().zip(is_needed) {
@@ -72,13 +73,14 @@ fn dispensable<'a>(recording: &Recording, paths: &Paths<'a>) -> Totals<'a> {
     totals
 }
 
-/// By node, whether it lies on a path to a launch, a copy, a wait or an allocation.
-fn needed(paths: &Paths, max_depth: u32) -> Vec<bool> {
+/// Tells for each node whether it lies on a path to a launch, a copy, a wait or an allocation.
+fn needed(paths: &MergedCallTree, max_depth: u32) -> Vec<bool> {
     let nodes = &paths.nodes;
     // Work of unknown origin may have come from any call.
-    let is_blind = nodes.iter().any(|node| node.kind == Category::Unknown);
-    let is_goal = |(index, node): (usize, &Node)| {
-        paths.has_work(index) || (node.kind == Category::Call && (is_blind || is_essential(node)))
+    let has_unknown_origins = nodes.iter().any(|node| node.kind == Category::Unknown);
+    let is_goal = |(index, node): (usize, &MergedNode)| {
+        paths.has_work(index)
+            || (node.kind == Category::Call && (has_unknown_origins || is_essential(node)))
     };
     let mut needed: Vec<_> = nodes.iter().enumerate().map(is_goal).collect();
     for (index, node) in nodes.iter().enumerate().rev() {
@@ -97,15 +99,16 @@ fn needed(paths: &Paths, max_depth: u32) -> Vec<bool> {
     needed
 }
 
-/// A launch that is appended to a list submits nothing until the list is executed.
-fn is_essential(call: &Node) -> bool {
+/// Tells whether a call is needed even without device work below it. A launch that is appended to a
+/// list, for one, submits nothing until the list is executed.
+fn is_essential(call: &MergedNode) -> bool {
     call.region.is_some_and(|region| {
         let waits = region.group.as_ref().is_some_and(|g| g.ends_with("_SYNC"));
         waits || region.role != Role::Call || region.name.contains("Launch")
     })
 }
 
-/// What the measurement's own filter left out has to stay out.
+/// Gives the rules of the measurement's own filter, since what those left out has to stay out.
 fn filter_in_force(recording: &Recording) -> String {
     let mut processes = recording.processes.iter();
     let Some(text) = processes.find_map(|p| p.annotation(None, Annotation::FILTER)) else {

@@ -6,12 +6,15 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
 use serde_json::Value;
-use support::sample::{RECORDED, Sample, profiling, quiet_output, tool, tracing};
+use support::sample::{
+    RECORDED, Sample, output_within_deadline, profiling, quiet_output, tool, tracing,
+};
+use support::waiting::{eventually, exit_status};
 use support::*;
 
 const RESULTS: [&str; 7] = [
@@ -31,7 +34,7 @@ fn finalizer(sample: &Sample) -> Command {
 }
 
 fn finalize(sample: &Sample) -> Output {
-    let output = finalizer(sample).output().unwrap();
+    let output = output_within_deadline(&mut finalizer(sample));
     assert!(output.status.success(), "{}", stderr(&output));
     assert_eq!(stdout(&output), "");
     output
@@ -159,11 +162,14 @@ fn a_journal_that_is_cut_or_damaged_anywhere_still_gives_a_valid_archive() {
 fn a_finalizer_on_another_host_is_waited_for_until_it_falls_silent() {
     let sample = Sample::of(&[tracing()]);
     let theirs = sample.directory().join(".finalizing/00000000.1");
+    let start = Instant::now();
     fs::create_dir_all(&theirs).unwrap();
     let mut waiting = finalizer(&sample).stderr(Stdio::null()).spawn().unwrap();
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    assert!(theirs.exists() && waiting.try_wait().unwrap().is_none());
-    assert!(waiting.wait().unwrap().success());
+    eventually("the other's turn to be taken", || {
+        (!theirs.exists()).then_some(())
+    });
+    assert!(start.elapsed() >= Duration::from_secs(9));
+    assert!(exit_status(&mut waiting).success());
     assert_eq!(results(&sample), RESULTS);
 }
 
@@ -178,8 +184,10 @@ fn a_trace_that_cannot_be_written_leaves_the_profile_and_can_be_tried_again() {
             SigSet::from(Signal::SIGXFSZ).thread_block()?;
             Ok(setrlimit(Resource::RLIMIT_FSIZE, limit, limit)?)
         };
+        let mut command = finalizer(&sample);
         // SAFETY: the closure makes system calls and nothing else.
-        unsafe { finalizer(&sample).pre_exec(restrict).output() }.unwrap()
+        unsafe { command.pre_exec(restrict) };
+        output_within_deadline(&mut command)
     };
     assert_one_message(&finalize_within(100), 1, "cannot write the profile");
     assert!(results(&sample).is_empty());
@@ -214,7 +222,7 @@ fn a_result_that_has_been_cut_is_written_again_or_named() {
 
     cut("profile.cubex");
     fs::remove_file(sample.journal()).unwrap();
-    let output = finalizer(&sample).output().unwrap();
+    let output = output_within_deadline(&mut finalizer(&sample));
     assert_one_message(&output, 1, "profile.cubex\" has been cut");
 }
 
@@ -233,7 +241,7 @@ fn other_directories_and_later_versions_are_refused() {
         (sample.directory(), "format version 99"),
     ] {
         for command in ["finalize", "report"] {
-            let output = zescore().arg(command).arg(directory).output().unwrap();
+            let output = output_within_deadline(zescore().arg(command).arg(directory));
             assert_one_message(&output, 1, cause);
         }
     }

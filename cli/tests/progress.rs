@@ -5,24 +5,27 @@ mod support;
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::stat::Mode;
-use support::sample::{Sample, tracing};
+use support::sample::{DEADLINE, Sample, tracing};
+use support::waiting::{eventually, exit_status};
 
 const ERASE: &str = "\r\x1b[2K";
 
 /// A finalizer that has read one journal, and waits at the other, which is a named pipe.
-struct Stalled {
+struct StalledFinalizer {
     finalizer: Child,
     pipe: PathBuf,
     _sample: Sample,
 }
 
-impl Stalled {
+impl StalledFinalizer {
     fn start(stderr: impl Into<Stdio>) -> Self {
         let sample = Sample::of(&[tracing()]);
         let pipe = sample.experiment.journal_folder().join("~last.zsj");
@@ -37,12 +40,17 @@ impl Stalled {
     }
 
     fn finish(&mut self) {
-        File::options().write(true).open(&self.pipe).unwrap();
-        assert!(self.finalizer.wait().unwrap().success());
+        // Without a reader, opening the pipe like this fails instead of blocking.
+        let mut options = File::options();
+        options.write(true).custom_flags(OFlag::O_NONBLOCK.bits());
+        eventually("the finalizer to open the pipe", || {
+            options.open(&self.pipe).ok()
+        });
+        assert!(exit_status(&mut self.finalizer).success());
     }
 }
 
-impl Drop for Stalled {
+impl Drop for StalledFinalizer {
     fn drop(&mut self) {
         _ = self.finalizer.kill().and_then(|()| self.finalizer.wait());
     }
@@ -52,14 +60,15 @@ impl Drop for Stalled {
 fn a_terminal_shows_the_stage_after_a_while_and_is_left_clean() {
     let terminal = nix::pty::openpty(None, None).unwrap();
     let (mut screen, start) = (File::from(terminal.master), Instant::now());
-    let mut stalled = Stalled::start(terminal.slave);
+    let mut stalled = StalledFinalizer::start(terminal.slave);
     let mut shown = Vec::new();
     while !String::from_utf8_lossy(&shown).contains("zescore: reading journals 1/2 [") {
-        let ready = poll(
-            &mut [PollFd::new(screen.as_fd(), PollFlags::POLLIN)],
-            30_000_u16,
-        );
-        assert_eq!(ready, Ok(1), "{:?}", String::from_utf8_lossy(&shown));
+        let text = String::from_utf8_lossy(&shown);
+        assert!(start.elapsed() < *DEADLINE, "{text:?}");
+        let mut descriptors = [PollFd::new(screen.as_fd(), PollFlags::POLLIN)];
+        if poll(&mut descriptors, 100_u16) != Ok(1) {
+            continue;
+        }
         assert!(start.elapsed() >= Duration::from_millis(500));
         let mut piece = [0; 4096];
         let count = screen.read(&mut piece).unwrap();
@@ -76,7 +85,7 @@ fn a_terminal_shows_the_stage_after_a_while_and_is_left_clean() {
 
 #[test]
 fn a_log_gets_only_the_closing_lines() {
-    let mut stalled = Stalled::start(Stdio::piped());
+    let mut stalled = StalledFinalizer::start(Stdio::piped());
     std::thread::sleep(Duration::from_millis(800));
     stalled.finish();
     let log = std::io::read_to_string(stalled.finalizer.stderr.take().unwrap()).unwrap();

@@ -2,13 +2,16 @@
 
 mod support;
 
+use std::process::Stdio;
+
 use serde_json::{Value, json};
-use support::sample::{self, Sample, profiling, quiet_output};
+use support::sample::{self, Sample, output_within_deadline, profiling, quiet_output};
+use support::waiting::exit_status;
 use support::*;
 
 fn finalized(sample: Sample) -> Sample {
-    let output = zescore().arg("finalize").arg(sample.directory()).output();
-    assert!(output.unwrap().status.success());
+    let output = output_within_deadline(zescore().arg("finalize").arg(sample.directory()));
+    assert!(output.status.success(), "{}", stderr(&output));
     sample
 }
 
@@ -60,7 +63,7 @@ fn operations_that_do_not_add_up_are_an_internal_error_in_every_form() {
         let mut command = zescore();
         command.current_dir(sample.scratch.path());
         let output = command.arg("report").arg(sample.directory()).args(options);
-        let output = output.output().unwrap();
+        let output = output_within_deadline(output);
         assert!(output.status.success(), "{}", stderr(&output));
         stdout(&output).to_owned()
     };
@@ -104,7 +107,7 @@ fn an_unfinalized_directory_gives_the_same_report_and_is_not_changed() {
     let sample = Sample::of(&[sample::tracing()]);
     let mut report = zescore();
     report.args(["report", "--json"]).arg(sample.directory());
-    let early = report.output().unwrap();
+    let early = output_within_deadline(&mut report);
     assert_one_message(&early, 0, "zescore finalize");
     assert_eq!(names_in(sample.directory()).len(), 1);
     let _sample = finalized(sample);
@@ -115,7 +118,11 @@ fn an_unfinalized_directory_gives_the_same_report_and_is_not_changed() {
 fn a_closed_pipe_is_no_error() {
     let sample = finalized(Sample::of(&[profiling()]));
     let (_, pipe) = std::io::pipe().unwrap();
-    quiet_output(zescore().arg("report").arg(sample.directory()).stdout(pipe));
+    let mut report = zescore();
+    report.arg("report").arg(sample.directory());
+    let mut child = report.stdout(pipe).stderr(Stdio::piped()).spawn().unwrap();
+    assert!(exit_status(&mut child).success());
+    assert_eq!(stderr(&child.wait_with_output().unwrap()), "");
 }
 
 #[test]
@@ -202,7 +209,7 @@ fn an_export_has_a_kernels_counters_as_arguments_and_samples_as_tracks() {
 
     let mut export = zescore();
     let export = export.args(["export", "-o", "-"]).arg(sample.directory());
-    let file: Value = serde_json::from_slice(&export.output().unwrap().stdout).unwrap();
+    let file: Value = serde_json::from_slice(&output_within_deadline(export).stdout).unwrap();
     let arguments = |key: &str, value: &str, member: &str| {
         let events = file["traceEvents"].as_array().unwrap().iter();
         let found = events.filter(|event| event[key] == value);

@@ -10,9 +10,13 @@ use zescore_adapter::config::Config;
 use zescore_adapter::definitions::Role::{self, Function};
 use zescore_adapter::definitions::{Annotation, Region, UserRole};
 use zescore_adapter::event::{Note, Number, ParameterValue};
+use zescore_analysis::read::Recording;
+use zescore_analysis::summary::{Summary, TraceEstimate};
 use zescore_filter::Filter;
 
-use support::sample::{self, KERNEL, Program, Sample, profiling, quiet_output, tracing};
+use support::sample::{
+    self, KERNEL, Program, Sample, output_within_deadline, profiling, quiet_output, tracing,
+};
 use support::*;
 
 const TINY: &str = "operator[](int*, long) #1";
@@ -24,8 +28,8 @@ fn measured(configs: &[Config], body: impl Fn(&mut Program)) -> Sample {
         body(&mut program);
         program.end();
     }
-    let output = zescore().arg("finalize").arg(sample.directory()).output();
-    assert!(output.unwrap().status.success());
+    let output = output_within_deadline(zescore().arg("finalize").arg(sample.directory()));
+    assert!(output.status.success(), "{}", stderr(&output));
     sample
 }
 
@@ -42,7 +46,7 @@ fn json(sample: &Sample) -> Value {
     serde_json::from_str(&report(sample, &["--json"])).unwrap()
 }
 
-/// The row at the end of a path.
+/// Finds the row at the end of a call path.
 #[track_caller]
 fn row<'a>(report: &'a Value, path: &[&str]) -> &'a Value {
     let (rows, mut parent) = (report["call_paths"].as_array().unwrap(), None);
@@ -65,14 +69,14 @@ fn bytes_in(path: &Path) -> u64 {
     }
 }
 
-/// The estimate over the real size.
+/// Gives the ratio of an estimate to the real size of a trace.
 fn accuracy(estimate: &Value, traced: &Sample) -> f64 {
     let files = ["traces", "traces.def", "traces.otf2"];
     let sizes = files.map(|name| bytes_in(&traced.directory().join(name)));
     estimate.as_f64().unwrap() / sizes.iter().sum::<u64>() as f64
 }
 
-/// Many short visits, of which the filter leaves out those that `filter` excludes.
+/// Records many short visits, except those that `filter` excludes.
 fn busy(program: &mut Program, filter: &Filter) {
     let wait = Region {
         group: Some("TOY_SYNC".to_owned()),
@@ -97,6 +101,17 @@ fn busy(program: &mut Program, filter: &Filter) {
     }
     program.launch_in(&["sometimes"], Function);
     program.within("rare", Function, |_| {});
+}
+
+/// Gives every visit the same length first, since the measured ones grow on a busy machine.
+fn estimate_if_visits_take(recording: &mut Recording, seconds: f64) -> TraceEstimate {
+    let ticks = (seconds * recording.clock.ticks_per_second as f64) as u64;
+    for tree in &mut recording.processes[0].profile.trees {
+        for node in tree.parts_mut().0 {
+            node.values.time = node.values.visits * ticks;
+        }
+    }
+    Summary::of(recording).trace_estimate.unwrap()
 }
 
 #[test]
@@ -237,25 +252,31 @@ fn the_estimate_from_a_profile_is_near_the_size_of_the_trace() {
 
 #[test]
 fn the_proposed_filter_excludes_what_is_frequent_short_and_off_the_way_to_the_device() {
-    // On a busy machine the short regions of a run may be too long to be proposed.
-    let attempts = (0..10).map(|_| {
-        let sample = measured(&[profiling()], |program| {
-            let in_force = "SCOREP_REGION_NAMES_BEGIN EXCLUDE gone";
-            program
-                .measurement
-                .annotate(None, Annotation::FILTER, in_force);
-            busy(program, &Filter::default());
-        });
-        (report(&sample, &["--propose-filter"]), sample)
+    let sample = measured(&[profiling()], |program| {
+        let in_force = "SCOREP_REGION_NAMES_BEGIN EXCLUDE gone";
+        program
+            .measurement
+            .annotate(None, Annotation::FILTER, in_force);
+        busy(program, &Filter::default());
     });
-    let mut attempts = attempts.filter(|(text, _)| text.matches("visits of").count() >= 2);
-    let (text, sample) = attempts.next().unwrap();
-    let filter: Filter = text.parse().unwrap();
+    let excluded = |recording: &Recording, filter: &Filter| -> Vec<String> {
+        let excluded = recording.regions.iter().filter(|r| filter.excludes(r));
+        excluded.map(|region| region.name.clone()).collect()
+    };
+    let mut recording = sample.read();
+    let of_long_visits = estimate_if_visits_take(&mut recording, 11e-6).filter;
+    assert_eq!(
+        excluded(&recording, &of_long_visits.parse().unwrap()),
+        [""; 0]
+    );
 
-    let recording = sample.read();
-    let excluded = recording.regions.iter().filter(|r| filter.excludes(r));
-    let excluded: Vec<_> = excluded.map(|region| &region.name).collect();
-    assert_eq!(excluded, [TINY, "toyQuery"], "{text}");
+    let path = sample.directory().join("summary.json");
+    let mut summary: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    summary["trace_estimate"] = json!(estimate_if_visits_take(&mut recording, 9e-6));
+    fs::write(path, summary.to_string()).unwrap();
+    let text = report(&sample, &["--propose-filter"]);
+    let filter: Filter = text.parse().unwrap();
+    assert_eq!(excluded(&recording, &filter), [TINY, "toyQuery"], "{text}");
     assert!(filter.excludes(&Region::new("gone", Function)));
     assert!(!filter.excludes(&Region::new("operator[](int**, long) #1", Function)));
 

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod waiting;
+
 pub use zescore_sample as sample;
 
 use std::fs;

@@ -14,7 +14,7 @@ find_python() {
     fi
 }
 
-# Sets the array `pip` likewise.
+# Sets the array `pip` to a command for pip, fit to follow `env`.
 find_pip() {
     find_python
     if env "${python[@]}" -m pip --version; then

@@ -16,7 +16,7 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// Reads a text that ends in the version, and linker flags. `None` if OTF2 is too old.
+    /// Reads a text that ends in the version, and linker flags. Gives `None` if OTF2 is too old.
     fn parse(version: &str, flags: &str) -> Option<Self> {
         let mut numbers = version.split_whitespace().last()?.split(['.', '-']);
         let mut number = || numbers.next()?.parse().ok();
@@ -33,7 +33,7 @@ impl Installation {
     }
 }
 
-/// What `configure` recorded, else the system's OTF2, else the one that `make` fetched.
+/// Gives what `configure` recorded, else the system's OTF2, else the one that `make` fetched.
 pub fn installation(workspace: &Path, out: &Path) -> Result<Installation, String> {
     let record = workspace.join("config.mk");
     if let Ok(text) = fs::read_to_string(&record) {
@@ -51,7 +51,7 @@ pub fn installation(workspace: &Path, out: &Path) -> Result<Installation, String
     found.ok_or_else(|| format!("found no OTF2 {}.{} or later", OLDEST.0, OLDEST.1))
 }
 
-/// Does what `make` does. Cargo shows the script's messages if the build then fails.
+/// Fetches OTF2 as `make` does. Cargo shows the script's messages if the build then fails.
 fn fetch(workspace: &Path, deps: &Path) -> Option<Installation> {
     if env::var("CARGO_NET_OFFLINE").is_ok_and(|value| value == "true") {
         return None;

@@ -12,7 +12,7 @@ use crate::assert_measures;
 use crate::licenses::assert_has_licenses;
 use crate::source::{Source, scratch, succeed};
 
-/// Leaves nothing but `root`: no repository, no clone and no build folder.
+/// Installs into `root`, and leaves nothing else: no repository, no clone and no build folder.
 fn install(root: &Path) {
     let source = Source::fresh();
     let git = |arguments: &str| succeed(source.command("git").args(arguments.split(' ')));
@@ -54,7 +54,7 @@ fn preloaded(zescore: &Program) -> String {
     libraries[0].trim().to_owned()
 }
 
-/// One test, since the build takes most of its time.
+/// This is one test, since the build takes most of its time.
 #[test]
 fn the_executable_brings_its_libraries() {
     let (heat, site) = (need!(optional("target/programs/heat")), scratch());

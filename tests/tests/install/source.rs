@@ -11,7 +11,7 @@ use zescore_tests::parts::{product, repository};
 pub struct Source(TempDir);
 
 impl Source {
-    /// With nothing built and nothing fetched.
+    /// Copies the sources, with nothing built and nothing fetched.
     pub fn fresh() -> Self {
         let source = Self(scratch());
         let entries = fs::read_dir(repository("")).unwrap().map(Result::unwrap);
@@ -22,7 +22,7 @@ impl Source {
         source
     }
 
-    /// As after `make`: with the product under test as its release build.
+    /// Copies the sources as after `make`, with the product under test as the release build.
     pub fn built() -> Self {
         let source = Self::fresh();
         let release = product("zescore").with_file_name("");
@@ -62,7 +62,7 @@ impl Source {
     }
 }
 
-/// A folder outside the checkout.
+/// Makes a temporary folder outside the checkout.
 pub fn scratch() -> TempDir {
     TempDir::with_prefix("zescore-test-").unwrap()
 }

@@ -6,8 +6,7 @@ pub mod config;
 pub mod counters;
 pub mod launcher;
 pub mod record;
-pub mod scorep;
 pub mod signals;
 mod window;
 
-pub use zescore_journal::{accounting, definitions, event};
+pub use zescore_journal::{accounting, definitions, event, scorep};

@@ -1,6 +1,7 @@
 //! The `zescore` command. `doc/user/commands.md` is its manual.
 
 mod doctor;
+mod driver;
 mod export;
 mod finalize;
 mod generate;
@@ -14,6 +15,8 @@ mod progress;
 mod report;
 mod run;
 mod scorep;
+mod survey;
+mod variables;
 
 use std::process::ExitCode;
 
@@ -25,7 +28,7 @@ use zescore_adapter::config::Config;
 #[command(name = "zescore", version)]
 enum Command {
     /// Measure a program and its children
-    #[command(after_long_help = run::variables_help())]
+    #[command(after_long_help = variables::help())]
     Run(run::Options),
     /// Summarise a measurement
     Report(report::Options),

@@ -73,7 +73,7 @@ values! {
         ABANDONED = 3,
     }
 
-    QueueKind { COMMAND_QUEUE = 1, IN_ORDER_LIST = 2, OUT_OF_ORDER_LIST = 3 }
+    QueueKind { COMMAND_QUEUE = 1, IN_ORDER_LIST = 2, OUT_OF_ORDER_LIST = 3, CUDA_STREAM = 4 }
 
     OperationKind { KERNEL = 1, COPY = 2, FILL = 3, BARRIER = 4, OTHER = 5 }
 

@@ -4,6 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use zescore_runtime::{linker, shield, starts_a_program, symbols};
 
+use crate::table::{SOURCES, is_optional_export};
 use crate::{heap, lookup, open, own_libc, thread_exit};
 
 /// The start-up code of every executable and shared library calls this, if anybody defines it. It is
@@ -20,6 +21,7 @@ pub unsafe fn adjust() {
     static IS_PRECEDED: OnceLock<bool> = OnceLock::new();
     let is_preceded = *IS_PRECEDED.get_or_init(|| {
         own_libc::look_up_functions();
+        zescore_runtime::register_sources(SOURCES);
         heap::survive_forks();
         LazyLock::force(&thread_exit::KEY);
         lookup::is_preceded()
@@ -31,12 +33,13 @@ pub unsafe fn adjust() {
     let theirs = objects
         .iter()
         .filter(|it| !it.holds(adjust as *const () as usize));
-    let mut is_instrumented = false;
+    let awaited = || SOURCES.iter().filter_map(|source| source.on_import);
+    let mut due = Vec::new();
     for import in theirs.flat_map(linker::Object::imports) {
         let name = import.name();
-        is_instrumented |= name == zescore_functions::ENTER_HOOK;
+        due.extend(awaited().filter(|(symbol, _)| *symbol == name));
         if import.is_weak
-            && lookup::is_of_an_optional_library(name)
+            && is_optional_export(name)
             && !symbols::is_defined_for(objects[0].file(), name)
         {
             // SAFETY: the symbol is weak, and would be null without us.
@@ -52,7 +55,5 @@ pub unsafe fn adjust() {
             unsafe { import.bind(first) };
         }
     }
-    if is_instrumented {
-        zescore_functions::expect_calls();
-    }
+    due.iter().for_each(|(_, tell)| tell());
 }

@@ -1,10 +1,11 @@
 //! `libzescore.so`, which a measured program preloads.
 //!
 //! It does next to nothing until the program first uses a device API. The process's side of the
-//! work is in `zescore-runtime`, and each API has a crate of its own.
+//! work is in `zescore-runtime`, and each source has a crate of its own.
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `table` | The sources of events |
 //! | `lookup`, `open` | Our `dlsym` and `dlopen` |
 //! | `imports` | Adjusts what each newly loaded object is bound to |
 //! | `heap`, `own_libc`, `thread_exit` | Keep our memory, I/O and threads apart from the program's |
@@ -16,12 +17,10 @@ mod lookup;
 mod open;
 mod own_libc;
 mod sanitizer;
+mod table;
 mod thread_exit;
 
 use zescore_runtime::shield;
-
-// Linked for the functions that it exports.
-use zescore_user as _;
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -36,30 +35,13 @@ extern "C" fn constructor() {
         // SAFETY: this is a constructor.
         unsafe { imports::adjust() };
         zescore_runtime::load();
-        zescore_level_zero::load();
-        zescore_cuda::load();
-        zescore_callbacks::load(zescore_callbacks::Sources {
-            show_all_calls: zescore_level_zero::end_bypass,
-            take_stock,
-        });
-        zescore_scorep::load();
-        zescore_sycl::load();
-        zescore_runtime::note_inheritance();
-        zescore_functions::load();
+        zescore_callbacks::load();
+        zescore_runtime::load_sources();
     });
 }
 
 extern "C" fn destructor() {
-    shield(|| {
-        take_stock();
-        zescore_cuda::unload();
-        zescore_runtime::unload();
-    });
-}
-
-fn take_stock() {
-    zescore_level_zero::take_stock();
-    zescore_sycl::take_stock();
+    shield(zescore_runtime::unload);
 }
 
 /// AddressSanitizer refuses to start if its library is not the first one loaded.

@@ -6,7 +6,10 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
+use zescore_runtime::Source;
 use zescore_runtime::symbols::{self, Address, Next};
+
+use crate::table::{SOURCES, is_optional_export, starts_with};
 
 #[cfg(not(all(target_arch = "x86_64", target_env = "gnu")))]
 compile_error!("libzescore.so needs x86-64 and the GNU C library");
@@ -86,40 +89,13 @@ unsafe extern "C" fn ours_or_first(library: *mut c_void, name: *const c_char) ->
 /// Gives a `dlsym` of ours, if one is to answer. Allocators and sanitizers come here before any
 /// constructor has run, so it needs neither memory nor thread-local storage for other names.
 unsafe fn observe(library: *mut c_void, name: *const c_char) -> Option<Address> {
-    // SAFETY: the caller passes a terminated name. Its start is read without `strlen`, which a
-    // sanitizer may be in the middle of looking up.
+    // SAFETY: the arguments are those of a `dlsym`.
     unsafe {
-        let starts_with = |start: &[u8]| {
-            let is_at = |(index, letter)| (*name.add(index) as u8).eq_ignore_ascii_case(letter);
-            !name.is_null() && start.iter().enumerate().all(is_at)
-        };
-        let whole = || CStr::from_ptr(name);
-        let answer = if starts_with(b"ze") {
-            zescore_level_zero::observe_lookup(library, whole());
-            zescore_level_zero::dlsym_that_bypasses(library, whole())
-        } else if starts_with(b"xp") || starts_with(b"ur") {
-            return zescore_sycl::observe_lookup(library, whole());
-        } else if starts_with(b"cup") {
-            zescore_cuda::observe_lookup(whole());
-            None
-        } else {
-            starts_with(b"mpi").then_some(None)?
-        };
-        answer.or_else(|| {
-            is_of_an_optional_library(whole()).then(|| symbols::hiding_dlsym(whole()))?
-        })
+        let is_prefix = |prefix: &&str| starts_with(name, prefix.as_bytes());
+        let is_concerned = |source: &&&Source| source.symbol_prefixes.iter().any(is_prefix);
+        let source = SOURCES.iter().find(is_concerned)?;
+        let name = CStr::from_ptr(name);
+        (source.observe_lookup)(library, name)
+            .or_else(|| is_optional_export(name).then(|| symbols::hiding_dlsym(name))?)
     }
-}
-
-/// Whether we export `name` only to stand in front of a library that the program may lack. A
-/// program that looks for it to learn whether it has that library must not find ours.
-pub fn is_of_an_optional_library(name: &CStr) -> bool {
-    let mut all = [
-        zescore_mpi::EXPORTS,
-        zescore_cuda::EXPORTS,
-        zescore_level_zero::EXPORTS,
-    ]
-    .into_iter()
-    .flatten();
-    all.any(|ours| ours.as_bytes() == name.to_bytes())
 }

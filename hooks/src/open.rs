@@ -1,24 +1,17 @@
-//! Our `dlopen`. It notes `RTLD_DEEPBIND`, and lets Score-P find us as its substrate plug-in `zescore`.
-//!
-//! Score-P opens a plug-in under a name of its own making. Answering to that name here takes no
-//! second file and no search path, which a job script could reset.
+//! Our `dlopen`. It notes `RTLD_DEEPBIND`, and lets other tools find us as their plug-in.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zescore_runtime::symbols::Next;
-use zescore_scorep::{Info, LIBRARY};
+
+use crate::table::{SOURCES, starts_with};
 
 static HAS_BOUND_DEEPLY: AtomicBool = AtomicBool::new(false);
 
 /// Whether any library has been opened so that it finds the C library's functions before ours.
 pub fn has_bound_deeply() -> bool {
     HAS_BOUND_DEEPLY.load(Relaxed)
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn SCOREP_SubstratePlugin_zescore_get_info() -> Info {
-    zescore_scorep::info()
 }
 
 /// Jumps to the next `dlopen`, with our soname in the place of the plug-in's.
@@ -56,9 +49,9 @@ struct Request {
 unsafe extern "C" fn redirect(name: *const c_char, flags: c_int) -> Request {
     static NEXT: Next = Next::new("dlopen\0");
     HAS_BOUND_DEEPLY.fetch_or(flags & libc::RTLD_DEEPBIND != 0, Relaxed);
-    let mut wanted = LIBRARY.to_bytes_with_nul().iter().enumerate();
-    // SAFETY: the name is terminated, and the comparison ends at the first difference.
-    let is_plugin = !name.is_null() && wanted.all(|(i, &c)| unsafe { *name.add(i) } as u8 == c);
+    let mut plugins = SOURCES.iter().filter_map(|source| source.plugin_file);
+    // SAFETY: the name is null or terminated.
+    let is_plugin = plugins.any(|file| unsafe { starts_with(name, file.to_bytes_with_nul()) });
     Request {
         name: if is_plugin {
             c"libzescore.so".as_ptr()

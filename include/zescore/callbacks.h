@@ -94,7 +94,8 @@ typedef struct zescore_head {
 typedef enum zescore_cause {
     /* The program has made a call. */
     ZESCORE_CAUSE_CALL = 1,
-    /* The object is new to this subscriber, though no call has just created it. */
+    /* The object is new to this subscriber, though no call has just created it. Or the dispatch
+     * is CUDA's, which is known only when the operation has finished. */
     ZESCORE_CAUSE_FOUND = 2,
     /* The program has not destroyed the object, but its context or the process is going. */
     ZESCORE_CAUSE_ABANDONED = 3
@@ -133,7 +134,9 @@ typedef struct zescore_context_record {
 typedef enum zescore_queue_kind {
     ZESCORE_QUEUE_COMMAND_QUEUE = 1,
     ZESCORE_QUEUE_IN_ORDER_LIST = 2,
-    ZESCORE_QUEUE_OUT_OF_ORDER_LIST = 3
+    ZESCORE_QUEUE_OUT_OF_ORDER_LIST = 3,
+    /* All handles in the records of such a queue and of its operations are NULL. */
+    ZESCORE_QUEUE_CUDA_STREAM = 4
 } zescore_queue_kind;
 
 typedef struct zescore_queue_record {

@@ -31,7 +31,8 @@ impl Default for Classes {
 }
 
 impl Classes {
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
+    /// Parses a list of the classes' own names.
+    pub fn parse(text: &str) -> Result<Self, String> {
         let names: Vec<_> = Self::all().lower_case_names().collect();
         let names: Vec<_> = names
             .iter()
@@ -58,7 +59,8 @@ impl Classes {
         super::syntax::bitset(&words.join(","), &known).map(Self::from_bits_retain)
     }
 
-    pub(super) fn spelled(self) -> String {
+    /// The list that [`Self::parse`] turns into these classes.
+    pub fn spelled(self) -> String {
         let names: Vec<_> = self.lower_case_names().map(|(name, _)| name).collect();
         if names.is_empty() {
             "none".to_owned()
@@ -70,5 +72,27 @@ impl Classes {
     fn lower_case_names(self) -> impl Iterator<Item = (String, Self)> {
         let names = self.iter_names();
         names.map(|(name, class)| (name.to_ascii_lowercase(), class))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn callsites_go_with_kernels() {
+        let both = Classes::KERNEL | Classes::KERNEL_CALLSITE;
+        assert_eq!(Classes::parse("kernel_callsite"), Ok(both));
+        assert_eq!(
+            Classes::parse("default,~kernel"),
+            Ok(Classes::default() - both)
+        );
+    }
+
+    #[test]
+    fn classes_are_spelled_as_they_are_parsed() {
+        for classes in [Classes::empty(), Classes::all() - Classes::SYNC] {
+            assert_eq!(Classes::parse(&classes.spelled()), Ok(classes));
+        }
     }
 }

@@ -38,7 +38,6 @@ pub struct Config {
     pub sample_interval: Duration,
     /// Bytes for samples that have not been read yet. `None` leaves that to the source.
     pub sample_buffer: Option<u64>,
-    pub level_zero: Classes,
 }
 
 impl Default for Config {
@@ -62,7 +61,6 @@ impl Default for Config {
             sample_counters: None,
             sample_interval: Duration::from_millis(1),
             sample_buffer: None,
-            level_zero: Classes::default(),
         }
     }
 }
@@ -150,8 +148,6 @@ pub const VARIABLES: &[Variable] = &[
         "The time between samples, from 1us to 1s"),
     variable!(SAMPLE_BUFFER, sample_buffer, counters::buffer, counters::buffer_name,
         "Memory for each device's unread samples; without it, what suits the interval"),
-    variable!("SCOREP_LEVEL_ZERO_ENABLE", level_zero, classes, |c: &Classes| c.spelled(),
-        "What to record: a list of classes, default or all; ~ takes a class away"),
 ];
 
 impl Config {
@@ -181,16 +177,24 @@ impl Config {
     }
 }
 
+/// Parses a variable of a source's. One that is empty counts as not set.
+pub fn read<T>(
+    variable: &'static str,
+    parse: impl FnOnce(&str) -> Result<T, String>,
+) -> Result<Option<T>, BadVariable> {
+    let value = std::env::var_os(variable).filter(|value| !value.is_empty());
+    let parse = |value: OsString| {
+        parse(&value.to_string_lossy()).map_err(|cause| BadVariable::new(variable, value, cause))
+    };
+    value.map(parse).transpose()
+}
+
 fn text(value: &OsStr) -> Result<String, String> {
     Ok(value.to_string_lossy().into_owned())
 }
 
 pub fn boolean(value: &OsStr) -> Result<bool, String> {
     syntax::boolean(&text(value)?)
-}
-
-fn classes(value: &OsStr) -> Result<Classes, String> {
-    Classes::parse(&text(value)?)
 }
 
 fn path(value: &OsStr) -> Result<Option<PathBuf>, String> {
@@ -251,8 +255,6 @@ mod tests {
     #[test]
     fn settings_give_the_same_configuration_back() {
         for (name, value) in [
-            ("SCOREP_LEVEL_ZERO_ENABLE", "none"),
-            ("SCOREP_LEVEL_ZERO_ENABLE", "all,~sync"),
             ("SCOREP_TIMER", "clock_gettime"),
             ("SCOREP_TOTAL_MEMORY", "3M"),
             (DIRECTORY, "a b"),
@@ -267,14 +269,6 @@ mod tests {
                 |name: &str| Some(settings.iter().find(|it| it.0 == name)?.1.clone().into());
             assert_eq!(Config::from_lookup(stored).unwrap(), config);
         }
-    }
-
-    #[test]
-    fn callsites_go_with_kernels() {
-        let classes = |value| with("SCOREP_LEVEL_ZERO_ENABLE", value).unwrap().level_zero;
-        let both = Classes::KERNEL | Classes::KERNEL_CALLSITE;
-        assert_eq!(classes("kernel_callsite"), both);
-        assert_eq!(classes("default,~kernel"), Classes::default() - both);
     }
 
     #[test]

@@ -6,7 +6,7 @@
 //! | Turn that list into counters | [`DeviceCatalog::select`], on a catalogue that it fills |
 //! | Define them | [`Measurement::counter`](crate::record::Measurement::counter) |
 //! | Record a kernel's values | [`QueueRecorder::finish_counted`](crate::record::QueueRecorder::finish_counted) |
-//! | Record samples | [`claim_sampling`], then [`Measurement::sampler`](crate::record::Measurement::sampler) |
+//! | Record samples | [`Measurement::sampler`](crate::record::Measurement::sampler) |
 
 mod catalog;
 mod passes;
@@ -14,5 +14,4 @@ mod select;
 
 pub use catalog::{Catalog, CounterGroup, DeviceCatalog, Obstacle, Preset, Sampling, Submetric};
 pub use select::{SelectError, SelectedGroup, Selection};
-pub use zescore_experiment::{SamplingClaim, claim_sampling};
 pub use zescore_journal::counters::*;

@@ -6,34 +6,19 @@ use std::{env, fs};
 
 use anyhow::Result;
 use zescore_analysis::words::printable;
-use zescore_level_zero_setup::Inventory;
+use zescore_setup::Inspection;
+use zescore_sources::device_apis;
 
 use super::examination::Examination;
 
-/// The variables that steer zescore, the loader, the drivers and the runtimes begin with these.
-const RELEVANT: [&str; 15] = [
-    "ZESCORE_",
-    "SCOREP_",
-    "ZE_",
-    "ZEL_",
-    "ZES_",
-    "ZET_",
-    "ZEX_",
-    "NEO_",
-    "NEOReadDebugKeys",
-    "SYCL_",
-    "UR_",
-    "ONEAPI_DEVICE_SELECTOR",
-    "CUDA_VISIBLE_DEVICES",
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-];
+/// The variables that steer zescore and the dynamic linker begin with these. Each source adds its own.
+const RELEVANT: [&str; 4] = ["ZESCORE_", "SCOREP_", "LD_LIBRARY_PATH", "LD_PRELOAD"];
 const SECRET: [&str; 6] = ["AUTH", "CREDENTIAL", "_KEY", "PASS", "SECRET", "TOKEN"];
 
 /// `checks` is what the user has been shown, and `log` what the measured run has printed.
 pub fn text(
     checks: &str,
-    inventory: &Result<Inventory>,
+    inspections: &Result<Vec<Inspection>>,
     examination: &Result<Examination>,
     log: &str,
 ) -> String {
@@ -41,7 +26,7 @@ pub fn text(
     let sections = [
         ("Versions", versions()),
         ("Checks", lines(checks)),
-        ("Level Zero", level_zero(inventory)),
+        ("Drivers", drivers(inspections)),
         ("Variables", variables()),
         ("Trials", examination.iter().flat_map(trials).collect()),
         ("Log of the trials, with ZESCORE_LOG=debug", lines(log)),
@@ -72,7 +57,8 @@ fn versions() -> Vec<String> {
         let name = text.lines().find_map(|it| it.strip_prefix("PRETTY_NAME="));
         Some(name?.trim_matches('"').to_owned())
     });
-    let modules = ["i915", "xe", "nvidia"].into_iter().filter_map(|module| {
+    let modules = device_apis().flat_map(|(_, api)| api.kernel_modules);
+    let modules = modules.filter_map(|module| {
         let folder = format!("/sys/module/{module}");
         let version = read(&format!("{folder}/version"));
         let version = version.as_deref().unwrap_or("with no version of its own");
@@ -83,19 +69,11 @@ fn versions() -> Vec<String> {
     all.chain(modules).collect()
 }
 
-fn level_zero(inventory: &Result<Inventory>) -> Vec<String> {
-    let inventory = match inventory {
-        Ok(inventory) => inventory,
-        Err(cause) => return vec![format!("{cause:#}")],
-    };
-    let devices = inventory.devices.iter().enumerate().map(|(number, it)| {
-        let (major, minor) = it.api_version;
-        format!(
-            "Device {number}: {}, id {:#06x}, driver version {:#x}, API {major}.{minor}",
-            it.name, it.device_id, it.driver_version
-        )
-    });
-    inventory.libraries.iter().cloned().chain(devices).collect()
+fn drivers(inspections: &Result<Vec<Inspection>>) -> Vec<String> {
+    match inspections {
+        Ok(all) => all.iter().flat_map(|it| it.facts.clone()).collect(),
+        Err(cause) => vec![format!("{cause:#}")],
+    }
 }
 
 fn variables() -> Vec<String> {
@@ -114,16 +92,18 @@ fn variable(name: &str, value: &str) -> Option<String> {
         true => "(withheld)",
         false => value,
     };
-    let is_relevant = RELEVANT.iter().any(|start| name.starts_with(start));
+    let of_sources = device_apis().flat_map(|(_, api)| api.variable_prefixes);
+    let is_relevant = RELEVANT
+        .iter()
+        .chain(of_sources)
+        .any(|start| name.starts_with(start));
     is_relevant.then(|| format!("{name}={value}"))
 }
 
 fn trials(examination: &Examination) -> Vec<String> {
-    let level_zero = examination.level_zero_devices().iter().map(|it| &it.trials);
-    let cuda = examination.cuda_devices().iter().map(|it| &it.trials);
     let mut lines = vec!["Times are nanoseconds of CLOCK_MONOTONIC_RAW.".to_owned()];
-    for (number, trials) in level_zero.chain(cuda).enumerate() {
-        lines.extend(trials.iter().flatten().map(|trial| {
+    for (number, device) in examination.devices().enumerate() {
+        lines.extend(device.trials.iter().flatten().map(|trial| {
             let (way, before, after) = (&trial.way, trial.before, trial.after);
             let result = match examination.fills_of(trial).collect::<Vec<_>>()[..] {
                 [fill] => format!("ran from {} to {}", fill.start.0, fill.end.0),

@@ -5,26 +5,22 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use zescore_adapter::counters::Obstacle;
+use zescore_setup::Check;
 
-use super::checks::Check;
 use super::examination::Examination;
-use crate::metrics::Survey;
+use crate::survey::Survey;
 
 pub fn checks(examination: &Examination, soft_device: bool) -> Result<Vec<Check>> {
     let absent = |subject: &str, Obstacle { cause, remedy }: &Obstacle| {
         Check::failed(subject, cause.clone(), &format!("To have them, {remedy}.")).excused()
     };
-    let level_zero = examination.level_zero_devices().len();
-    let cuda = examination.cuda_devices().len();
-    let mut checks = Vec::new();
-    for (source, numbers, state) in [
-        (Survey::TRIED_LEVEL_ZERO, 0..level_zero, "free for use"),
-        (Survey::CUDA, level_zero..level_zero + cuda, "permitted"),
-    ] {
+    let (mut checks, mut numbers) = (Vec::new(), 0..0);
+    for ((name, api), trials) in zescore_sources::device_apis().zip(&examination.apis) {
+        numbers = numbers.end..numbers.end + trials.devices.len();
         if numbers.is_empty() {
             continue;
         }
-        let survey = Survey::of(&[source], soft_device)?;
+        let (survey, state) = (Survey::try_out(name, soft_device)?, api.usable_counters);
         checks.extend(survey.obstacles.iter().map(|why| absent("Counters", why)));
         for (number, device) in (numbers.start..).zip(&survey.devices) {
             let subject = format!("Device {number}, counters");

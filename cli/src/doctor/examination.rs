@@ -6,21 +6,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use zescore_adapter::accounting::Accounting;
-use zescore_adapter::config::{COUNTERS, Config, SAMPLE_COUNTERS};
+use zescore_adapter::config::{COUNTERS, SAMPLE_COUNTERS};
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::event::{Detail, Span};
 use zescore_analysis::read::{Recording, TraceReader, TraceRecord};
 use zescore_experiment::Experiment;
-use zescore_level_zero_setup::{Device, Findings, Trial};
+use zescore_setup::{DeviceTrials, Trial, Trials};
+use zescore_sources::device_apis;
 
-use super::cuda::{self, CudaDevice};
-use crate::run::uses_soft_device;
+use crate::driver::uses_soft_device;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Examination {
-    pub findings: Findings,
-    pub cuda: Result<Vec<CudaDevice>, String>,
+    /// What each device API has done, in the order of the sources.
+    pub apis: Vec<Trials>,
     /// The probe's fills, in nanoseconds of its own clock.
     pub fills: Vec<Span>,
     pub accounting: Accounting,
@@ -29,8 +29,7 @@ pub struct Examination {
 
 /// Leaves what the run has printed in `log`, even if it has failed.
 pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
-    Config::from_env()?;
-    zescore_cupti::Wish::from_env()?;
+    crate::variables::read()?;
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
     let [results, findings, messages] =
         ["results", "findings", "messages"].map(|name| scratch.path().join(name));
@@ -46,18 +45,15 @@ pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
         .arg(&findings);
     command
         .env("ZESCORE_LOG", "debug")
-        .env("SCOREP_TIMER", "clock_gettime")
-        .env("SCOREP_LEVEL_ZERO_ENABLE", "default");
-    for variable in [COUNTERS, SAMPLE_COUNTERS, zescore_cupti::ENABLE] {
+        .env("SCOREP_TIMER", "clock_gettime");
+    let of_sources = zescore_sources::variables().map(|variable| variable.name);
+    for variable in of_sources.chain([COUNTERS, SAMPLE_COUNTERS]) {
         command.env_remove(variable);
     }
-    let cupti = match uses_soft_device(soft_device)? {
-        true => Ok(false),
-        false => cuda::look_for_cupti(),
-    };
-    if cupti != Ok(true) {
-        command.env(zescore_cupti::ENABLE, "no");
-    }
+    let is_on_soft_device = uses_soft_device(soft_device)?;
+    let preparations = device_apis().map(|(_, api)| (api.prepare_trials)(is_on_soft_device));
+    let preparations: Vec<_> = preparations.collect();
+    command.envs(preparations.iter().flat_map(|it| it.variables.clone()));
     command
         .stdin(Stdio::null())
         .stderr(File::create(&messages)?);
@@ -69,10 +65,12 @@ pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
         bail!("ended with {status}: {last}");
     }
 
-    let (findings, cuda) = serde_json::from_slice(&fs::read(&findings)?)?;
+    let mut apis: Vec<Trials> = serde_json::from_slice(&fs::read(&findings)?)?;
+    for (trials, preparation) in apis.iter_mut().zip(preparations) {
+        trials.checks.extend(preparation.checks);
+    }
     let mut examination = Examination {
-        findings,
-        cuda: cupti.and(cuda),
+        apis,
         fills: Vec::new(),
         accounting: Accounting::default(),
         notices: Vec::new(),
@@ -85,18 +83,8 @@ pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
 }
 
 impl Examination {
-    pub fn level_zero_devices(&self) -> &[Device] {
-        match &self.findings {
-            Findings::Loader {
-                devices: Ok(devices),
-                ..
-            } => devices,
-            _ => &[],
-        }
-    }
-
-    pub fn cuda_devices(&self) -> &[CudaDevice] {
-        self.cuda.as_deref().unwrap_or_default()
+    pub fn devices(&self) -> impl Iterator<Item = &DeviceTrials> {
+        self.apis.iter().flat_map(|api| &api.devices)
     }
 
     /// The recorded fills that lie within a trial. There should be one.

@@ -4,18 +4,18 @@
 mod bug_report;
 mod checks;
 mod counters;
-mod cuda;
 mod examination;
-mod polls;
+mod inspection;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use zescore_analysis::words::printable;
+use zescore_setup::{Check, Verdict};
+use zescore_sources::device_apis;
 
 use crate::message::say;
-use checks::{Check, Verdict};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,43 +25,45 @@ pub struct Options {
     /// Be the program that is measured, and write its findings to this file
     #[arg(long, hide = true, value_name = "FILE")]
     probe: Option<std::path::PathBuf>,
-    /// Be the process that tries, for another one, whether this Level Zero loader starts
-    #[arg(long, hide = true, value_name = "FILE")]
-    count_devices: Option<std::ffi::OsString>,
-    /// Be the process that lists the devices and times their polls, without being measured
+    /// Be the process that this source has started, with this argument
+    #[arg(long, hide = true, num_args = 2, value_names = ["SOURCE", "ARGUMENT"])]
+    helper: Vec<std::ffi::OsString>,
+    /// Be the process that looks at the drivers without being measured
     #[arg(long, hide = true)]
-    inventory: bool,
+    inspect: bool,
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
     if let Some(file) = &options.probe {
-        let findings = (zescore_level_zero_setup::run(), cuda::probe());
-        std::fs::write(file, serde_json::to_vec(&findings)?)?;
-        return Ok(ExitCode::SUCCESS);
+        let trials: Vec<_> = device_apis().map(|(_, api)| (api.run_trials)()).collect();
+        std::fs::write(file, serde_json::to_vec(&trials)?)?;
+    } else if let [source, argument] = &options.helper[..] {
+        let named = device_apis().filter(|(name, _)| source == name);
+        named.for_each(|(_, api)| (api.helper)(argument));
+    } else if options.inspect {
+        crate::probe::answer(|| Vec::from_iter(device_apis().map(|(_, api)| (api.inspect)())))?;
+    } else {
+        return examine(options);
     }
-    if let Some(loader) = &options.count_devices {
-        zescore_level_zero_setup::count_devices(loader);
-        return Ok(ExitCode::SUCCESS);
-    }
-    if options.inventory {
-        crate::probe::answer(zescore_level_zero_setup::inventory)?;
-        return Ok(ExitCode::SUCCESS);
-    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn examine(options: &Options) -> Result<ExitCode> {
     let mut log = String::new();
     let examination = examination::run(options.soft_device, &mut log);
-    let inventory = polls::take_inventory(options.soft_device);
+    let inspections = inspection::run(options.soft_device);
     let mut checks = match &examination {
         Ok(examination) => checks::of(examination),
         Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
     };
     let healthy = checks.iter().all(|check| check.verdict != Verdict::Failed);
-    checks.extend(polls::checks(&inventory));
+    checks.extend(inspection::checks(&inspections));
     if let (Ok(examination), true) = (&examination, healthy) {
         checks.extend(counters::checks(examination, options.soft_device)?);
     }
     let text = text(&checks, healthy);
     _ = io::stdout().write_all(text.as_bytes());
-    match bug_report::save(&bug_report::text(&text, &inventory, &examination, &log)) {
+    match bug_report::save(&bug_report::text(&text, &inspections, &examination, &log)) {
         Ok(file) => {
             let file = printable(&file.to_string_lossy());
             _ = writeln!(io::stdout(), "If you report a bug, attach {file}");

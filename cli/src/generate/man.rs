@@ -5,7 +5,6 @@ use std::io;
 use clap::Command;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, italic, roman};
-use zescore_adapter::config::{Config, VARIABLES};
 
 /// The file name and the text of the page for `zescore` or for one of its subcommands.
 pub fn page(subject: &Command) -> io::Result<(String, Vec<u8>)> {
@@ -30,12 +29,8 @@ fn environment(roff: &mut Roff, of_a_measurement: bool) {
         roff.text([bold(name), roman("="), italic(default)]);
         roff.text([roman(help)]);
     };
-    for variable in VARIABLES.iter().filter(|_| of_a_measurement) {
-        let default = variable.value(&Config::default());
-        entry(variable.name, &default, variable.help);
-    }
-    if of_a_measurement {
-        entry(zescore_cupti::ENABLE, "default", zescore_cupti::ENABLE_HELP);
+    for (name, default, help) in crate::variables::all().filter(|_| of_a_measurement) {
+        entry(name, &default, help);
     }
     let levels = "The log level: off, error, warn, info, debug or trace";
     entry("ZESCORE_LOG", "warn", levels);

@@ -1,7 +1,6 @@
 //! `zescore metrics`: the hardware counters of this machine's devices.
 
 mod model;
-mod survey;
 mod text;
 
 use std::io::{self, ErrorKind, Write};
@@ -9,9 +8,8 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Context, Result, bail};
 use zescore_adapter::counters::SelectError;
 
-pub use survey::Survey;
-
 use crate::message::say;
+use crate::survey::{self, Survey};
 use model::{Device, Listing};
 
 #[derive(clap::Args)]
@@ -27,11 +25,14 @@ pub struct Options {
     /// Be the process that asks this API's driver
     #[arg(long, hide = true, value_name = "API")]
     probe: Option<String>,
+    /// With --probe: also use the counters for a moment
+    #[arg(long, hide = true, requires = "probe")]
+    try_out: bool,
 }
 
 pub fn main(options: &Options) -> Result<()> {
     if let Some(api) = &options.probe {
-        return survey::answer(api);
+        return survey::answer(api, options.try_out);
     }
     let survey = Survey::take(options.soft_device)?;
     let name = options.name.as_deref();

@@ -10,7 +10,7 @@ use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
 
 use crate::message::say;
-use crate::metrics::Survey;
+use crate::survey::Survey;
 
 #[derive(clap::Args)]
 #[group(id = "counting")]

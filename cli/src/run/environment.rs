@@ -1,47 +1,22 @@
 //! The variables through which the program comes to be measured.
 
-#[path = "../../../hooks/sources/sycl/src/variables.rs"]
-mod sycl;
-
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fmt::Write;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use zescore_adapter::config::{self, BadVariable, Classes, Config, VARIABLES};
-use zescore_adapter::scorep;
-use zescore_cupti::{ENABLE, ENABLE_HELP};
+use zescore_adapter::config;
 use zescore_experiment::{Experiment, RunId};
 
 use super::Options;
+use crate::driver::choose_driver;
 use crate::libraries;
 
 const HOOKS: &str = "libzescore.so";
 const TOOLS: &str = "ZESCORE_TOOLS";
-const SOFT_DEVICE: &str = "libzescore_soft_device.so";
-const SOFT_DEVICE_VARIABLE: &str = "ZESCORE_SOFT_DEVICE";
-
-/// Puts the software device in the place of the drivers, if the option or its variable says so.
-pub fn choose_driver(command: &mut Command, soft_device: bool) -> Result<()> {
-    if uses_soft_device(soft_device)? {
-        let driver = libraries::find(SOFT_DEVICE)?;
-        ensure!(
-            !has_any(&driver, b","),
-            "the Level Zero loader cannot load {driver:?}: move zescore to a path without a comma"
-        );
-        command.env("ZE_ENABLE_ALT_DRIVERS", driver);
-    }
-    Ok(())
-}
-
-/// Whether the `option` or its variable asks for it.
-pub fn uses_soft_device(option: bool) -> Result<bool> {
-    Ok(switch(SOFT_DEVICE_VARIABLE)? || option)
-}
 
 /// Sets all that does not depend on the experiment directory.
 pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
@@ -52,14 +27,16 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
     if options.unwind {
         command.env(config::UNWINDING, "true");
     }
-    command.env("ZE_ENABLE_TRACING_LAYER", "1");
-    if Config::from_env()?.level_zero.contains(Classes::RUNTIME) {
-        command.envs(sycl::missing());
-    }
-    command.env(scorep::PLUGINS, scorep::plugins_with_ours());
+    command.envs(of_sources());
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
     preload(command, &libraries::find(HOOKS)?, &tools(options)?)
+}
+
+fn of_sources() -> impl Iterator<Item = (&'static str, OsString)> {
+    zescore_sources::SETUPS
+        .iter()
+        .flat_map(|it| (it.environment)())
 }
 
 /// The clients of the callback API, by their full paths.
@@ -97,26 +74,12 @@ pub fn join(command: &mut Command, run: &RunId, experiment: &Experiment, launche
 
 /// Keeps the library out of the program after all.
 pub fn withdraw(command: &mut Command) {
-    for variable in ["LD_PRELOAD", scorep::PLUGINS] {
+    for variable in of_sources().map(|it| it.0).chain(["LD_PRELOAD"]) {
         match env::var_os(variable) {
             Some(value) => command.env(variable, value),
             None => command.env_remove(variable),
         };
     }
-}
-
-pub fn variables_help() -> String {
-    let mut help = "Variables, with their defaults:".to_owned();
-    for variable in VARIABLES {
-        let default = variable.value(&Config::default());
-        _ = write!(
-            help,
-            "\n  {}={default}\n          {}",
-            variable.name, variable.help
-        );
-    }
-    _ = write!(help, "\n  {ENABLE}=default\n          {ENABLE_HELP}");
-    help
 }
 
 /// `LD_PRELOAD` is split at blanks and colons, and `LD_LIBRARY_PATH` at colons and semicolons.
@@ -138,11 +101,6 @@ fn preload(command: &mut Command, library: &Path, tools: &[PathBuf]) -> Result<(
     let entries = [entry].into_iter().chain(tools).chain([&*others]);
     command.env("LD_PRELOAD", list(entries));
     Ok(())
-}
-
-fn switch(variable: &'static str) -> Result<bool> {
-    let value = env::var_os(variable).unwrap_or_default();
-    config::boolean(&value).map_err(|cause| BadVariable::new(variable, value, cause).into())
 }
 
 fn append(command: &mut Command, variable: &str, entry: &OsStr) {

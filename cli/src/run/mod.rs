@@ -17,13 +17,11 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Result, ensure};
-use zescore_adapter::config::{self, Config};
+use zescore_adapter::config;
 use zescore_adapter::counters::Obstacle;
 
-pub use environment::{choose_driver, uses_soft_device, variables_help};
-
 use crate::message::say;
-use crate::metrics::Survey;
+use crate::survey::Survey;
 use directory::{ClaimedDirectory, DirectoryRequest};
 use monitor::{ProcessMonitor, ProcessReports};
 use program::Unrunnable;
@@ -76,8 +74,7 @@ pub fn main(options: &Options) -> ExitCode {
 
 /// Fails only if the program has not run.
 fn measure(options: &Options) -> Result<ExitStatus> {
-    let config = Config::from_env()?;
-    let cuda = zescore_cupti::Wish::from_env()?;
+    let config = crate::variables::read()?;
     let request = DirectoryRequest::new(options.output.clone(), &config);
     let directory = &request.directory;
 
@@ -123,10 +120,11 @@ fn measure(options: &Options) -> Result<ExitStatus> {
     if let (Some(obstacle), Some(claimed)) = (&obstacle, &claimed) {
         counters::go_without(&mut command, obstacle, &claimed.experiment);
     }
-    if let (Some(message), Some(claimed)) = (cuda.disappointment(), &claimed)
-        && claimed.experiment.is_first_to_report("no-cuda")
-    {
-        say(message);
+    for setup in zescore_sources::SETUPS {
+        let topic = format!("no-{}", setup.paradigm.to_lowercase());
+        let is_first = |it: &ClaimedDirectory| it.experiment.is_first_to_report(&topic);
+        let warning = (setup.warning)().filter(|_| claimed.as_ref().is_some_and(is_first));
+        warning.inspect(|message| say(message));
     }
     log::info!("running {command:?}");
     let status = match child::spawn(command, &signals) {

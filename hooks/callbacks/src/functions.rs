@@ -3,17 +3,19 @@
 use std::ffi::{c_char, c_void};
 
 use zescore_client::{Domain, Status};
-use zescore_runtime::{Session, is_lent, nestable_shield};
+use zescore_runtime::{Session, is_in_subscriber, nestable_shield};
 
-use crate::hub::{Callback, Client, Hub, Release, bit};
+use crate::listeners::{Callback, Client, Release, bit, subscribers};
+use crate::outbox::Outbox;
+use crate::{life, threads};
 
-const MAILED: u32 =
+const QUEUED: u32 =
     bit(Domain::OPERATION_COMPLETED) | bit(Domain::WARNING) | bit(Domain::THREAD_STARTED);
 const LAST_DOMAIN: Domain = Domain::WARNING;
 
-fn serve(work: impl Fn(&'static Hub) -> Result<(), Status>) -> Status {
+fn serve(work: impl FnOnce() -> Result<(), Status>) -> Status {
     // Callbacks run inside the shield, and may call these functions too.
-    match nestable_shield(|| work(Hub::get())) {
+    match nestable_shield(work) {
         Some(Ok(())) => Status::OK,
         Some(Err(status)) => status,
         None => Status::INTERNAL,
@@ -33,13 +35,13 @@ unsafe extern "C" fn zescore_subscribe(
     data: *mut c_void,
     subscriber: *mut u64,
 ) -> Status {
-    serve(|hub| {
+    serve(|| {
         let callback = callback.filter(|_| !subscriber.is_null());
         let callback = callback.ok_or(Status::BAD_ARGUMENT)?;
         require(is_in_front(), Status::NOT_LOADED)?;
-        require(!hub.is_exiting(), Status::TOO_LATE)?;
-        zescore_runtime::watch_exit();
-        let id = hub.subscribers.add(Client {
+        require(!life::is_exiting(), Status::TOO_LATE)?;
+        Session::watch_exit();
+        let id = subscribers().add(Client {
             callback,
             release,
             data: data.expose_provenance(),
@@ -68,12 +70,12 @@ fn bits(domain: Domain) -> Result<u32, Status> {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_enable(subscriber: u64, domain: Domain) -> Status {
-    serve(|hub| {
+    serve(|| {
         let bits = bits(domain)?;
-        let is_known = hub.subscribers.change_domains(subscriber, |old| old | bits);
+        let is_known = subscribers().change_domains(subscriber, |old| old | bits);
         // Not from here, where the subscriber may be holding a lock that its callback takes.
-        if bits & bit(Domain::THREAD_STARTED) != 0 && hub.threads.exist() {
-            hub.mail.run(|hub| hub.threads.announce_starts());
+        if bits & bit(Domain::THREAD_STARTED) != 0 && threads::exist() {
+            Outbox::get().run(threads::announce_starts);
         }
         require(is_known, Status::BAD_SUBSCRIBER)
     })
@@ -81,28 +83,27 @@ extern "C" fn zescore_enable(subscriber: u64, domain: Domain) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_disable(subscriber: u64, domain: Domain) -> Status {
-    serve(|hub| {
+    serve(|| {
         let kept = !bits(domain)?;
-        let is_known = hub.subscribers.change_domains(subscriber, |old| old & kept);
+        let is_known = subscribers().change_domains(subscriber, |old| old & kept);
         require(is_known, Status::BAD_SUBSCRIBER)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
-    serve(|hub| {
-        let wants_mail = hub
-            .subscribers
+    serve(|| {
+        let has_queued = subscribers()
             .find(subscriber)
-            .is_some_and(|found| found.wants(MAILED));
-        if wants_mail && !is_lent() {
-            hub.flush();
+            .is_some_and(|found| found.wants(QUEUED));
+        if has_queued && !is_in_subscriber() {
+            life::flush();
         }
-        let removed = hub.subscribers.remove(subscriber);
+        let removed = subscribers().remove(subscriber);
         let removed = removed.ok_or(Status::BAD_SUBSCRIBER)?;
         removed.dismiss();
         // At the exit, a callback that is still running has been given up on.
-        if !is_lent() && !hub.is_exiting() {
+        if !is_in_subscriber() && !life::is_exiting() {
             removed.await_release();
         }
         Ok(())
@@ -111,16 +112,16 @@ extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_flush() -> Status {
-    serve(|hub| {
-        require(!is_lent(), Status::IN_CALLBACK)?;
-        hub.flush();
+    serve(|| {
+        require(!is_in_subscriber(), Status::IN_CALLBACK)?;
+        life::flush();
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_forgo_experiment() -> Status {
-    serve(|_| require(Session::forgo_experiment(), Status::TOO_LATE))
+    serve(|| require(Session::forgo_experiment(), Status::TOO_LATE))
 }
 
 #[unsafe(no_mangle)]

@@ -8,8 +8,8 @@ use zescore_adapter::definitions::{Region, Role};
 use zescore_adapter::event::{self, Detail};
 use zescore_client::{self as client, *};
 
-use crate::hub::{Subscriber, head, show};
-use crate::object::{Facts, Object};
+use crate::listeners::{Subscriber, head, show};
+use crate::object::{Object, ObjectInfo};
 
 /// A command for a device.
 #[derive(Clone)]
@@ -42,8 +42,8 @@ impl Operation {
         client::Operation {
             id: self.id,
             name: self.name.as_c_str().into(),
-            kernel: match self.kernel.as_ref().map(|kernel| &kernel.facts) {
-                Some(Facts::Kernel { kernel, .. }) => *kernel,
+            kernel: match self.kernel.as_ref().map(|kernel| &kernel.info) {
+                Some(ObjectInfo::Kernel { kernel, .. }) => *kernel,
                 _ => Kernel::default(),
             },
             bytes,
@@ -69,17 +69,17 @@ impl Operation {
 
 /// One execution of an operation.
 #[derive(Clone)]
-pub struct Run {
+pub struct Dispatch {
     pub operation: Operation,
     pub queue: Arc<Object>,
     /// The list that holds the operation.
     pub list: CommandList,
 }
 
-impl Run {
+impl Dispatch {
     pub(crate) fn command_queue(&self) -> CommandQueue {
-        match self.queue.facts {
-            Facts::Queue { command_queue, .. } => command_queue,
+        match self.queue.info {
+            ObjectInfo::Queue { command_queue, .. } => command_queue,
             _ => CommandQueue::default(),
         }
     }
@@ -97,7 +97,7 @@ pub enum Subject {
     Object(Arc<Object>),
     Append(Operation, CommandList, ListKind),
     /// With the dispatch's id.
-    Dispatch(Run, u64),
+    Dispatch(Dispatch, u64),
     Wait(Wait),
 }
 
@@ -131,14 +131,14 @@ impl Subject {
                     list_kind,
                 }
             ),
-            &Self::Dispatch(ref run, dispatch_id) => deliver!(
+            &Self::Dispatch(ref dispatch, dispatch_id) => deliver!(
                 delivery,
                 DispatchRecord {
-                    operation: &run.operation.laid_out(),
+                    operation: &dispatch.operation.laid_out(),
                     dispatch_id,
-                    queue_id: run.queue.id,
-                    command_queue: run.command_queue(),
-                    command_list: run.list,
+                    queue_id: dispatch.queue.id,
+                    command_queue: dispatch.command_queue(),
+                    command_list: dispatch.list,
                 }
             ),
             &Self::Wait(Wait {
@@ -165,8 +165,8 @@ impl Subject {
 }
 
 fn deliver_object(object: &Object, delivery: Delivery) {
-    match object.facts {
-        Facts::Device {
+    match object.info {
+        ObjectInfo::Device {
             device,
             ref name,
             ref uuid,
@@ -174,8 +174,8 @@ fn deliver_object(object: &Object, delivery: Delivery) {
             let (name, uuid) = (name.as_c_str().into(), uuid.as_c_str().into());
             deliver!(delivery, DeviceRecord { device, name, uuid })
         }
-        Facts::Context(context) => deliver!(delivery, ContextRecord { context }),
-        Facts::Queue {
+        ObjectInfo::Context(context) => deliver!(delivery, ContextRecord { context }),
+        ObjectInfo::Queue {
             command_queue,
             command_list,
             context,
@@ -196,7 +196,7 @@ fn deliver_object(object: &Object, delivery: Delivery) {
                 index,
             }
         ),
-        Facts::Module {
+        ObjectInfo::Module {
             module,
             context,
             device,
@@ -208,7 +208,7 @@ fn deliver_object(object: &Object, delivery: Delivery) {
                 device
             }
         ),
-        Facts::Kernel {
+        ObjectInfo::Kernel {
             kernel,
             module,
             ref symbol,

@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use crate::environment::{Environment, present};
 use crate::inheritance::Lack;
 use crate::symbols::Next;
-use crate::{farewell, shield};
+use crate::{no_return, shield};
 
 type Text = *const c_char;
 type Arguments = *const Text;
@@ -54,10 +54,10 @@ macro_rules! starters {
 }
 
 starters! {
-    { farewell::store() } execve(file: Text, arguments: Arguments;);
-    { farewell::store() } execvpe(file: Text, arguments: Arguments;);
-    { farewell::store() } fexecve(file: c_int, arguments: Arguments;);
-    { farewell::store() } execveat(folder: c_int, file: Text, arguments: Arguments; flags: c_int);
+    { no_return::store() } execve(file: Text, arguments: Arguments;);
+    { no_return::store() } execvpe(file: Text, arguments: Arguments;);
+    { no_return::store() } fexecve(file: c_int, arguments: Arguments;);
+    { no_return::store() } execveat(folder: c_int, file: Text, arguments: Arguments; flags: c_int);
     {} posix_spawn(id: Opaque, file: Text, actions: Opaque, options: Opaque, arguments: Arguments;);
     {} posix_spawnp(id: Opaque, file: Text, actions: Opaque, options: Opaque, arguments: Arguments;);
 }

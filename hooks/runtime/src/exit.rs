@@ -7,16 +7,16 @@
 //! work get such a destructor, so we also stand in front of `exit`.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::local::Local;
-use crate::poller::{self, Request};
-use crate::{Session, is_inside, is_main_thread, onlooker, shield, symbols};
+use crate::{is_main_thread, symbols};
 
 /// A handler takes memory for good, so threads that come and go without end stop adding any.
 const MOST_HANDLERS: u32 = 1024;
 
-static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+static HANDLER: OnceLock<extern "C" fn()> = OnceLock::new();
 
 pub type Destructor = unsafe extern "C" fn(*mut c_void);
 
@@ -47,32 +47,20 @@ pub fn watch_this_thread() {
     }
 }
 
+/// Registers the handler afresh, so that it runs before all that have been registered so far.
 pub(crate) fn come_first() {
-    if IS_WATCHED.load(Relaxed) {
-        add_handler();
-    }
-}
-
-/// From now on there is something to do at the exit.
-pub fn watch_exit() {
-    IS_WATCHED.store(true, Relaxed);
-    // In case such a thread ends the process from within the C library, as `err` does.
-    add_handler();
-}
-
-fn add_handler() {
-    static HANDLERS: AtomicU32 = AtomicU32::new(0);
-    extern "C" fn handler() {
-        crate::shield::reclaim();
-        if is_inside() {
-            // A signal handler has interrupted our code, so this thread cannot run it again.
-            return poller::ask(Request::End);
-        }
-        shield(|| Session::running().map(Session::wind_down));
-        shield(|| onlooker::tell(|onlooker| onlooker.exit_begins()));
-    }
-    if HANDLERS.fetch_add(1, Relaxed) < MOST_HANDLERS || is_main_thread() {
+    static REGISTERED: AtomicU32 = AtomicU32::new(0);
+    if let Some(&handler) = HANDLER.get()
+        && (REGISTERED.fetch_add(1, Relaxed) < MOST_HANDLERS || is_main_thread())
+    {
         // SAFETY: the handler lives as long as the process, for the library is never unloaded.
         unsafe { libc::atexit(handler) };
     }
+}
+
+/// From now on `handler` runs when the exit begins, and maybe again later in it.
+pub(crate) fn set_handler(handler: extern "C" fn()) {
+    HANDLER.get_or_init(|| handler);
+    // A thread without our destructor may end the process from within the C library, as `err` does.
+    come_first();
 }

@@ -7,13 +7,16 @@ use std::time::Duration;
 
 use zescore_adapter::record::Measurement;
 
-use crate::{Worker, shield};
+use crate::{Worker, fault, shield};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
 pub(crate) fn start(measurement: Arc<Measurement>) {
     let step = move || {
-        shield(|| measurement.flush_routinely());
+        shield(|| {
+            fault::report(&measurement);
+            measurement.flush_routinely();
+        });
         INTERVAL
     };
     if let Err(error) = Worker::start("zescore-flusher", INTERVAL, step) {

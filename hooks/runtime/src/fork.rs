@@ -50,6 +50,11 @@ impl<T: Sync + Send> PerProcess<T> {
         }
     }
 
+    /// The value, which `make` cannot fail to give.
+    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &'static T {
+        (self.get_or_make(|| Some(make()))).expect("it is always made")
+    }
+
     fn own(slot: *mut Slot<T>) -> Option<&'static Slot<T>> {
         // SAFETY: a slot that has been published is never freed.
         unsafe { slot.as_ref() }.filter(|slot| slot.generation == GENERATION.load(Relaxed))
@@ -72,8 +77,7 @@ impl<T: Sync + Send> PerProcess<T> {
 
 /// The gate that every fork of this process closes.
 pub(crate) fn gate() -> &'static ForkGate {
-    let gate = GATE.get_or_make(|| Some(ForkGate::default()));
-    gate.expect("it is always made")
+    GATE.get_or_init(ForkGate::default)
 }
 
 pub(crate) fn watch_forks() {

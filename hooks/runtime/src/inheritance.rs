@@ -12,7 +12,7 @@ use zescore_adapter::launcher;
 use zescore_experiment::RunId;
 
 use crate::environment::{Environment, entries, own_path, present, set_variable};
-use crate::{is_inside, shield};
+use crate::{is_inside, shield, sources};
 
 const PRELOAD: &[u8] = b"LD_PRELOAD=";
 const LIBRARY: &[u8] = b"libzescore.so";
@@ -71,11 +71,15 @@ pub fn note_inheritance() {
     // Without a slash, it is found by the search path, because its own path has a blank.
     let is_searched = !entry.contains(&b'/');
     let is_of_the_run = |name: &OsStr, value: &OsStr| match name.to_str().unwrap_or_default() {
-        "ZE_ENABLE_ALT_DRIVERS" => value.as_bytes().ends_with(SOFT_DEVICE),
         "LD_LIBRARY_PATH" => is_searched,
-        "SCOREP_CUDA_ENABLE" => true,
         DIRECTORY => false,
-        name => name.starts_with("ZESCORE_") || VARIABLES.iter().any(|it| it.name == name),
+        name => {
+            let of_sources = sources().iter().flat_map(|it| it.setup.variables);
+            name.starts_with("ZESCORE_")
+                || VARIABLES.iter().any(|it| it.name == name)
+                || of_sources.map(|it| it.name).any(|it| it == name)
+                || value.as_bytes().ends_with(SOFT_DEVICE)
+        }
     };
     let variables = std::env::vars_os()
         .filter(|(name, value)| is_of_the_run(name, value))

@@ -9,24 +9,29 @@
 //! | The library's destructor runs | [`unload`] ends the journal |
 //! | `_exit` or `exec` instead | The poller stores what has finished, while the caller waits |
 
+mod collector;
+pub mod device;
 mod environment;
 mod exec;
 mod exit;
-mod farewell;
+mod fault;
 mod flusher;
 mod fork;
 mod fork_gate;
 pub mod functions;
 mod inheritance;
+mod last_thread;
 pub mod linker;
 mod local;
 mod logger;
-mod onlooker;
+mod next_symbol;
+mod no_return;
+mod observer;
 mod poller;
 mod results;
-mod rival;
 mod session;
 mod shield;
+mod source;
 mod spawn;
 pub mod symbols;
 mod thread;
@@ -36,23 +41,26 @@ use zescore_adapter::config::FILTER;
 use zescore_adapter::launcher;
 use zescore_experiment::Experiment;
 
+pub use collector::Collector;
 pub use environment::{anchor_path, cede_directory, own_path, set_variable};
 pub use exec::starts_a_program;
-pub use exit::{Destructor, at_thread_exit, watch_exit, watch_this_thread};
+pub use exit::{Destructor, at_thread_exit, watch_this_thread};
 pub use fork::PerProcess;
-pub use inheritance::note_inheritance;
-pub use onlooker::{Onlooker, look_on};
+pub use next_symbol::{NextSymbol, NextSymbolCell};
+pub use observer::{Observer, set_observer};
 pub use results::find_command;
-pub use rival::{Rival, RivalOf};
-pub use session::{Session, Source};
+pub use session::Session;
 pub use shield::{
-    is_inside, is_lent, lend, light_shield, nestable_shield, shield, without_cancellation,
+    is_in_subscriber, is_inside, light_shield, nestable_shield, run_subscriber, shield,
+    without_cancellation,
 };
+pub use source::{Source, register_sources, sources};
 pub use symbols::library_at;
-pub use thread::greet_threads;
+pub use thread::on_new_thread;
 pub use worker::Worker;
+pub use zescore_setup::Setup;
 
-/// To be called by the library's constructor, while the process has one thread.
+/// Prepares the process. The library's constructor calls this, while there is one thread.
 pub fn load() {
     session::note_start();
     own_path();
@@ -62,13 +70,25 @@ pub fn load() {
     fork::watch_forks();
     exit::watch_this_thread();
     exec::look_up_functions();
-    farewell::look_up_functions();
-    farewell::watch_main_thread();
+    no_return::look_up_functions();
+    last_thread::watch_main_thread();
     launcher::report_loaded();
 }
 
-/// To be called by the library's destructor.
+/// Prepares the sources, in the order of their table. The library's constructor calls this last.
+pub fn load_sources() {
+    for source in sources() {
+        for (name, value) in (source.setup.environment)() {
+            set_variable(name, &value);
+        }
+        (source.load)();
+    }
+    inheritance::note_inheritance();
+}
+
+/// Ends the journal. The library's destructor calls this.
 pub fn unload() {
+    sources().iter().for_each(|it| (it.explain_gaps)());
     if let Some(session) = Session::running() {
         session.end();
     }

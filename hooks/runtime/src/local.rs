@@ -3,9 +3,17 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 use std::ptr;
 
-use crate::thread::Seated;
+use zescore_adapter::record::{Measurement, ThreadRecorder};
+
+pub(crate) struct OwnedRecorder {
+    /// The measurement that it belongs to, which is another one in a forked child.
+    pub measurement: *const Measurement,
+    /// A recorder that was inherited through a fork must not be dropped.
+    pub inner: ManuallyDrop<ThreadRecorder>,
+}
 
 /// It has no destructor, so that it still serves calls from the program's own destructors.
 pub(crate) struct Local {
@@ -14,11 +22,11 @@ pub(crate) struct Local {
     /// While the thread forks, this keeps the earlier value of `is_inside`.
     pub was_inside: Cell<bool>,
     /// From our code it has called a subscriber.
-    pub is_lent: Cell<bool>,
+    pub is_in_subscriber: Cell<bool>,
     /// The thread's end will put our exit handler first.
     pub is_watched: Cell<bool>,
     errno: Cell<*mut c_int>,
-    pub seated: RefCell<Option<Seated>>,
+    pub recorder: RefCell<Option<OwnedRecorder>>,
 }
 
 thread_local! {
@@ -26,10 +34,10 @@ thread_local! {
         Local {
             is_inside: Cell::new(false),
             was_inside: Cell::new(false),
-            is_lent: Cell::new(false),
+            is_in_subscriber: Cell::new(false),
             is_watched: Cell::new(false),
             errno: Cell::new(ptr::null_mut()),
-            seated: RefCell::new(None),
+            recorder: RefCell::new(None),
         }
     };
 }

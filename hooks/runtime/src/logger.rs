@@ -1,11 +1,11 @@
-//! Our messages: to standard error as far as the user wants them, and warnings to the onlooker.
+//! Our messages: to standard error as far as the user wants them, and warnings to the observer.
 
 use std::io::Write;
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use zescore_adapter::record::Measurement;
 
-use crate::onlooker;
+use crate::observer;
 
 struct Logger(env_logger::Logger);
 
@@ -16,7 +16,7 @@ impl Log for Logger {
 
     fn log(&self, record: &Record) {
         if record.level() <= Level::Warn || record.target() == Measurement::NOTICES {
-            onlooker::tell(|onlooker| onlooker.warning(record.args()));
+            observer::tell(|observer| observer.warning(record.args()));
         }
         self.0.log(record);
     }

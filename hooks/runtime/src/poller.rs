@@ -1,10 +1,8 @@
-//! The thread that collects device work that nobody waits for.
+//! The state of the thread that collects device work which nobody waits for.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::{Duration, Instant};
-
-use crate::{Session, Worker, farewell, shield};
 
 #[derive(Default)]
 pub(crate) struct Poller {
@@ -17,9 +15,9 @@ pub(crate) struct Poller {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Request {
-    /// Brings the journal up to date.
+    /// The journal is to be brought up to date.
     Store = 1,
-    /// Ends it.
+    /// The journal is to be ended.
     End,
 }
 
@@ -31,46 +29,29 @@ impl Poller {
     /// The thread that asks may have been interrupted holding a lock that the request needs.
     const LONGEST_REQUEST: Duration = Duration::from_secs(1);
 
-    pub fn start() {
-        // No source has said yet how soon its device's counter wraps.
-        let mut sleep = Duration::from_millis(1);
-        let started = Worker::start("zescore-poller", sleep, move || {
-            let session = Session::get();
-            sleep = session.map_or(Duration::MAX, |it| it.poller.round(it, sleep));
-            sleep
-        });
-        if let Err(error) = started {
-            log::error!("cannot start a thread: {error}; device work is read only at waits");
-        }
-    }
-
     pub fn has_started(&self) -> bool {
         self.has_started.load(SeqCst)
     }
 
-    /// Takes the length of the last sleep, and gives that of the next.
-    fn round(&self, session: &Session, mut sleep: Duration) -> Duration {
+    /// Runs `poll`, unless the poller has been stopped. Both take the length of the last sleep, and
+    /// give that of the next.
+    pub fn round(&self, sleep: Duration, poll: impl FnOnce(Duration) -> Duration) -> Duration {
         self.has_started.store(true, SeqCst);
         self.working.store(true, SeqCst);
-        if !self.is_stopped.load(SeqCst) {
-            sleep = (sleep * 2).min(Self::LONGEST_SLEEP);
-            shield(|| {
-                for source in session.sources() {
-                    sleep = sleep.min(source.poll());
-                }
-            });
-        }
+        let next = match self.is_stopped.load(SeqCst) {
+            true => sleep,
+            false => poll((sleep * 2).min(Self::LONGEST_SLEEP)),
+        };
         self.working.store(false, SeqCst);
-        self.serve(session);
-        farewell::exit_if_only_we_are_left();
-        sleep
+        next
     }
 
-    fn serve(&self, session: &Session) {
+    /// Has `serve` do the request that a thread is waiting for, if there is one.
+    pub fn serve(&self, serve: impl FnOnce(Request)) {
         match self.request.load(SeqCst) {
             0 => return,
-            request if request == Request::End as u8 => shield(|| session.end_journal()),
-            _ => shield(|| session.store()),
+            request if request == Request::End as u8 => serve(Request::End),
+            _ => serve(Request::Store),
         };
         self.request.store(0, SeqCst);
     }
@@ -91,13 +72,5 @@ impl Poller {
         while self.working.load(SeqCst) && asked.elapsed() < Self::LONGEST_ROUND {
             std::thread::yield_now();
         }
-    }
-}
-
-/// Has this process's poller do `request`, if there is one.
-pub(crate) fn ask(request: Request) {
-    // The child of a `vfork` sees its parent's session.
-    if let Some(session) = Session::running().filter(|session| session.pid == std::process::id()) {
-        session.poller.ask(request);
     }
 }

@@ -14,32 +14,20 @@ use zescore_adapter::launcher;
 use zescore_adapter::record::{Measurement, RegionRef};
 use zescore_filter::Filter;
 
-use crate::poller::Poller;
+use crate::collector::Collector;
+use crate::poller::{Poller, Request};
 use crate::results::Results;
-use crate::{PerProcess, exit, farewell, flusher, logger};
-
-/// An API whose device work finishes in the background.
-pub trait Source: Sync {
-    /// Collects what has finished, and says how long the next poll may be put off.
-    fn poll(&self) -> Duration;
-
-    /// Passes on all that has finished, without the usual delay.
-    fn store(&self) {}
-
-    /// Collects what can still be had, at the start of the process's exit. No poll follows.
-    fn wind_down(&self);
-
-    /// Accounts for all that is left, and drains every queue. The drivers may be gone by now.
-    fn end(&self);
-}
+use crate::{
+    PerProcess, Worker, exit, fault, flusher, is_inside, last_thread, logger, observer, shield,
+};
 
 pub struct Session {
     pub measurement: Arc<Measurement>,
     pub config: Config,
     filter: Filter,
-    pub(crate) pid: u32,
-    pub(crate) poller: Poller,
-    sources: Mutex<Vec<&'static dyn Source>>,
+    pid: u32,
+    poller: Poller,
+    collectors: Mutex<Vec<&'static dyn Collector>>,
     wound_down: AtomicBool,
     /// `None` if the process writes no experiment.
     results: Option<Results>,
@@ -122,8 +110,8 @@ impl Session {
             measurement.annotate(None, Annotation::MATCHED_RULE, "");
         }
 
-        exit::watch_exit();
-        Poller::start();
+        Self::watch_exit();
+        Self::start_poller();
         flusher::start(measurement.clone());
         Ok(Self {
             measurement,
@@ -131,7 +119,7 @@ impl Session {
             filter,
             pid: std::process::id(),
             poller: Poller::default(),
-            sources: Mutex::default(),
+            collectors: Mutex::default(),
             wound_down: AtomicBool::new(false),
             results,
         })
@@ -161,41 +149,101 @@ impl Session {
         Self::running().is_some_and(|it| it.poller.has_started() && !it.wound_down.load(SeqCst))
     }
 
-    /// Whether the sources have been wound down.
+    /// Whether the collectors have been wound down.
     pub fn is_exiting() -> bool {
         Self::running().is_some_and(|session| session.wound_down.load(SeqCst))
     }
 
-    pub fn add_source(&self, source: &'static dyn Source) {
+    pub fn add_collector(&self, collector: &'static dyn Collector) {
         self.measurement.annotate(None, Annotation::SOURCE, "");
-        self.sources.lock().push(source);
+        self.collectors.lock().push(collector);
     }
 
-    pub(crate) fn sources(&self) -> Vec<&'static dyn Source> {
-        self.sources.lock().clone()
+    fn collectors(&self) -> Vec<&'static dyn Collector> {
+        self.collectors.lock().clone()
     }
 
-    pub(crate) fn wind_down(&self) {
+    fn start_poller() {
+        // No collector has said yet how soon its device's counter wraps.
+        let mut sleep = Duration::from_millis(1);
+        let started = Worker::start("zescore-poller", sleep, move || {
+            sleep = Self::get().map_or(Duration::MAX, |session| session.poll(sleep));
+            sleep
+        });
+        if let Err(error) = started {
+            log::error!("cannot start a thread: {error}; device work is read only at waits");
+        }
+    }
+
+    /// Does one step of the poller's. Takes the length of the last sleep, and gives that of the next.
+    fn poll(&self, sleep: Duration) -> Duration {
+        let sleep = self.poller.round(sleep, |longest| {
+            let pauses = || self.collectors().into_iter().map(Collector::poll);
+            shield(|| pauses().fold(longest, Duration::min)).unwrap_or(longest)
+        });
+        self.poller.serve(|request| {
+            shield(|| match request {
+                Request::Store => self.store(),
+                Request::End => self.end_journal(),
+            });
+        });
+        last_thread::exit_if_only_we_are_left();
+        sleep
+    }
+
+    /// Has this process's poller do `request`, if there is one. This is safe in a signal handler.
+    pub(crate) fn ask_poller(request: Request) {
+        // The child of a `vfork` sees its parent's session.
+        if let Some(session) = Self::running().filter(|it| it.pid == std::process::id()) {
+            session.poller.ask(request);
+        }
+    }
+
+    /// From now on the start of the exit winds the session down, and is told to the observer.
+    pub fn watch_exit() {
+        extern "C" fn exit_begins() {
+            shield::reclaim();
+            if is_inside() {
+                // A signal handler has interrupted our code, so this thread cannot run it again.
+                return Session::ask_poller(Request::End);
+            }
+            shield(|| Session::running().map(Session::wind_down));
+            shield(|| observer::tell(|observer| observer.exit_begins()));
+        }
+        exit::set_handler(exit_begins);
+    }
+
+    /// Stores a variable of a source's with the results.
+    pub fn note_setting(&self, name: &str, value: &str) {
+        (self.measurement).annotate(None, Annotation::SETTING, &format!("{name}={value}"));
+    }
+
+    fn wind_down(&self) {
         if !self.wound_down.swap(true, SeqCst) {
             self.poller.stop();
-            self.sources().into_iter().for_each(Source::wind_down);
+            self.collectors().into_iter().for_each(Collector::wind_down);
             self.measurement.flush();
         }
     }
 
-    pub(crate) fn store(&self) {
-        // After that, the drivers may be gone.
+    /// Passes on all device work that has finished, without the usual delay.
+    pub fn collect(&self) {
+        self.collectors().into_iter().for_each(Collector::store);
+    }
+
+    fn store(&self) {
+        // Once the exit has begun, the drivers may be gone.
         if !self.wound_down.load(SeqCst) {
-            self.sources().into_iter().for_each(Source::store);
+            self.collect();
         }
         self.measurement.flush();
     }
 
-    pub(crate) fn end_journal(&self) {
+    fn end_journal(&self) {
         self.wind_down();
-        farewell::report_jumps(self);
+        fault::report(&self.measurement);
         self.measurement.begin_shutdown();
-        self.sources().into_iter().for_each(Source::end);
+        self.collectors().into_iter().for_each(Collector::end);
         self.measurement.end();
     }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::Session;
+use crate::fault;
 use crate::local::Local;
 
 unsafe extern "C" {
@@ -39,7 +39,7 @@ fn run_inside<R>(local: &Local, ours: impl FnOnce() -> R) -> Option<R> {
     let saved = local.errno().get();
     let result = catch_unwind(AssertUnwindSafe(ours)).map_err(drop);
     if result.is_err() {
-        report_panic();
+        fault::PANIC.note();
     }
     local.errno().set(saved);
     local.is_inside.set(was_inside);
@@ -64,11 +64,11 @@ pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// Runs a subscriber's code from inside the shield. No lock of the measurement's may be held.
-pub fn lend(theirs: impl FnOnce()) {
-    let is_lent = &Local::get().is_lent;
-    let before = is_lent.replace(true);
+pub fn run_subscriber(theirs: impl FnOnce()) {
+    let is_in_subscriber = &Local::get().is_in_subscriber;
+    let before = is_in_subscriber.replace(true);
     theirs();
-    is_lent.set(before);
+    is_in_subscriber.set(before);
 }
 
 /// Whether the thread is in our code.
@@ -78,21 +78,15 @@ pub fn is_inside() -> bool {
 }
 
 /// Whether the thread is in a subscriber's code.
-pub fn is_lent() -> bool {
-    Local::get().is_lent.get()
+pub fn is_in_subscriber() -> bool {
+    Local::get().is_in_subscriber.get()
 }
 
 /// A subscriber that has called `exit` will not return, so the thread is no longer in our code.
 pub(crate) fn reclaim() {
-    if is_lent() {
+    if is_in_subscriber() {
         Local::get().is_inside.set(false);
     }
-}
-
-#[cold]
-fn report_panic() {
-    const CAUSE: &str = "zescore met an internal error, so its records may have gaps";
-    let _ = catch_unwind(|| Session::running().map(|it| it.measurement.declare_incomplete(CAUSE)));
 }
 
 #[cfg(test)]

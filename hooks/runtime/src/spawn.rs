@@ -7,7 +7,7 @@ use std::thread::{self, Thread};
 use zescore_adapter::signals::without_signals;
 
 use crate::fork::gate;
-use crate::{PerProcess, onlooker, shield};
+use crate::{PerProcess, observer, shield};
 
 static RUNNING: PerProcess<AtomicUsize> = PerProcess::new();
 
@@ -21,7 +21,7 @@ pub(crate) fn running() -> usize {
 pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
     let own_name = name.to_owned();
     let run = move || {
-        let announce = || onlooker::tell(|onlooker| onlooker.thread_starts(&own_name));
+        let announce = || observer::tell(|observer| observer.thread_starts(&own_name));
         gate().between_forks(|| shield(announce));
         run();
     };

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use cupti_sys::*;
 use zescore_adapter::definitions::Properties;
 
+use crate::dynamic::text;
 use crate::functions::StreamArgument;
-use crate::library::text;
 use crate::{Api, Cupti, Driver, Failure, Function, Memory, Purpose};
 
 /// Its functions are called on the program's own thread, and must not unwind.
@@ -249,8 +249,14 @@ impl<'a> Call<'a> {
         self.result().is_some_and(|result| ENDS.contains(&result))
     }
 
+    /// CUPTI's structure of the function's arguments.
+    pub fn arguments(&self) -> *const c_void {
+        self.data.functionParams
+    }
+
+    /// What a function of the driver has returned, at its exit.
     #[inline]
-    fn result(&self) -> Option<CUresult> {
+    pub fn result(&self) -> Option<CUresult> {
         let has_one = self.data.callbackSite == CUPTI_API_EXIT && self.function.api == Api::Driver;
         // SAFETY: all of the driver's functions return this type.
         has_one.then(|| unsafe {

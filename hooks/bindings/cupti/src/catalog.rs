@@ -9,7 +9,7 @@ use zescore_adapter::counters::{
     Submetric,
 };
 
-use crate::library::{Library, text};
+use crate::dynamic::{Library, text};
 use crate::metrics::Host;
 use crate::{Cupti, Driver, Failure, Missing, presets};
 

@@ -6,7 +6,7 @@ use cupti_sys::*;
 use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::definitions::{Api, Device, Properties};
 
-use crate::library::Library;
+use crate::dynamic::Library;
 
 pub struct Driver(DriverFunctions);
 

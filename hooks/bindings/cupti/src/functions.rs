@@ -5,7 +5,7 @@
 use cupti_sys::*;
 
 use crate::Cupti;
-use crate::library::text;
+use crate::dynamic::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {

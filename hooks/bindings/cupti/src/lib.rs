@@ -3,9 +3,8 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `classes` | What `SCOREP_CUDA_ENABLE` asks for |
 //! | `driver` | The CUDA driver, and what it says of devices and streams |
-//! | `library` | Finds and opens CUPTI |
+//! | `library`, `dynamic` | Finds and opens CUPTI |
 //! | `functions` | What each function of the runtime and the driver is for |
 //! | `callbacks` | What CUPTI tells its one subscriber |
 //! | `activity` | Records of finished device work |
@@ -33,8 +32,8 @@ macro_rules! ask {
 mod activity;
 mod callbacks;
 mod catalog;
-mod classes;
 mod driver;
+mod dynamic;
 mod functions;
 mod library;
 mod metrics;
@@ -45,7 +44,6 @@ mod sampling;
 pub use activity::{BufferHandler, GraphNode, Record, Work};
 pub use callbacks::{Call, Context, Event, StreamHandle, StreamId, Subscriber, Subscription};
 pub use catalog::{Device, catalog};
-pub use classes::{ENABLE, ENABLE_HELP, Wish};
 pub use driver::Driver;
 pub use functions::{Api, Function, Memory, Purpose};
 pub use library::{Cupti, FILE, Failure, Missing};

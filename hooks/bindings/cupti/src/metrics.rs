@@ -6,7 +6,7 @@ use std::ptr::null;
 use cupti_sys::*;
 use zescore_adapter::counters::Sampling;
 
-use crate::library::text;
+use crate::dynamic::text;
 use crate::{Cupti, Failure};
 
 /// What CUPTI knows of one chip, for one way of sampling.

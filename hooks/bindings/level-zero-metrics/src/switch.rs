@@ -79,7 +79,7 @@ fn try_out(zescore: &Path) -> Verdict {
     let start = |setting| {
         let mut command = Command::new(zescore);
         command
-            .args(["doctor", "--count-devices"])
+            .args(["doctor", "--helper", "Level Zero"])
             .arg(loader_path());
         command
             .env(VARIABLE, setting)

@@ -9,16 +9,8 @@ use parking_lot::Mutex;
 use zescore_adapter::record::RegionRef;
 use zescore_adapter::signals::without_signals;
 
-use super::module::{Modules, exported_name};
+use super::module::{Code, Modules, exported_name};
 use crate::{PerProcess, Session};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Code {
-    /// The first instruction of an instrumented function.
-    Entry(usize),
-    /// An instruction that makes a call, in a function and those inlined into it.
-    Call(usize),
-}
 
 /// Outermost first, and without those that are filtered.
 type Regions = Arc<[RegionRef]>;

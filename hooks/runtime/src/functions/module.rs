@@ -6,10 +6,17 @@ use std::path::PathBuf;
 use hashbrown::HashMap;
 use zescore_adapter::definitions::{Region, Role};
 
-use super::cache::Code;
 use super::fortran;
 use super::symbols::Symbols;
 use crate::linker;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// The first instruction of an instrumented function.
+    Entry(usize),
+    /// An instruction that makes a call, in a function and those inlined into it.
+    Call(usize),
+}
 
 /// What lies between a program and the driver, or above `main`, is no part of a call path.
 const HIDDEN_LIBRARIES: [&str; 9] = [

@@ -5,7 +5,8 @@ use std::ffi::{c_int, c_void};
 use smallvec::SmallVec;
 use zescore_adapter::record::RegionRef;
 
-use super::cache::{self, Code};
+use super::cache;
+use super::module::Code;
 use crate::Session;
 
 /// Of a deeper stack, only this many of the innermost frames are looked at.

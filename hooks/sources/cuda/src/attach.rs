@@ -5,20 +5,23 @@
 
 use std::ffi::{OsString, c_int};
 use std::path::Path;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::Annotation;
-use zescore_cupti::{Driver, ENABLE, Wish};
+use zescore_cuda_setup::{ENABLE, SETUP, classes};
+use zescore_cupti::{BufferHandler, Cupti, Driver, Record, Subscription};
 use zescore_experiment::RunId;
-use zescore_runtime::{Session, anchor_path, own_path, set_variable, shield};
+use zescore_runtime::{Session, anchor_path, nestable_shield, own_path, set_variable, shield};
 
-use crate::tool::Tool;
+use crate::other_clients;
+use crate::tool::{ANOTHER_CLIENT, Tool};
 
 const INJECTION: &str = "CUDA_INJECTION64_PATH";
 
 static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
 
-/// To be called by the library's constructor.
 pub fn load() {
     anchor_path(zescore_cupti::FILE);
     if let Some(ours) = own_path().filter(|_| is_wanted() && other_injection().is_none()) {
@@ -26,8 +29,7 @@ pub fn load() {
     }
 }
 
-/// To be called by the library's destructor.
-pub fn unload() {
+pub fn explain_gaps() {
     if DRIVER_STARTED.load(Relaxed) {
         return;
     }
@@ -36,7 +38,7 @@ pub fn unload() {
     } else if let Some(session) = Session::running()
         // `zescore run` has said it already.
         && std::env::var_os(RunId::LAUNCHER_VARIABLE).is_none()
-        && let Some(message) = Wish::from_env().ok().and_then(|wish| wish.disappointment())
+        && let Some(message) = (SETUP.warning)()
     {
         session.measurement.notice(&message);
     }
@@ -44,7 +46,7 @@ pub fn unload() {
 
 /// A bad value counts, so that the user is told of it.
 fn is_wanted() -> bool {
-    !Wish::from_env().is_ok_and(|wish| wish.classes.is_empty())
+    !classes().is_ok_and(|classes| classes.is_empty())
 }
 
 fn other_injection() -> Option<OsString> {
@@ -63,15 +65,13 @@ extern "C" fn driver_starts() -> c_int {
 }
 
 fn attach() -> Result<(), String> {
-    let wish = Wish::from_env().map_err(|error| error.to_string())?;
-    let Some(session) = (!wish.classes.is_empty()).then(Session::get).flatten() else {
+    let classes = classes().map_err(|error| error.to_string())?;
+    let Some(session) = (!classes.is_empty()).then(Session::get).flatten() else {
         return Ok(());
     };
-    let setting = format!("{ENABLE}={}", wish.given.as_deref().unwrap_or("default"));
-    session
-        .measurement
-        .annotate(None, Annotation::SETTING, &setting);
-    Tool::start(session, wish.classes)
+    let given = std::env::var(ENABLE).ok().filter(|value| !value.is_empty());
+    session.note_setting(ENABLE, given.as_deref().unwrap_or("default"));
+    start(session, classes)
 }
 
 fn give_up(cause: &str) {
@@ -80,5 +80,49 @@ fn give_up(cause: &str) {
         measurement.annotate(None, Annotation::SOURCE, "");
         measurement.notice(&format!("CUDA was not measured: {cause}"));
         measurement.declare_incomplete("its use of CUDA was not measured");
+    }
+}
+
+/// The error says why CUDA cannot be measured.
+fn start(session: &'static Session, classes: Classes) -> Result<(), String> {
+    if other_clients::has_come() {
+        return Err(ANOTHER_CLIENT.to_owned());
+    }
+    let driver = Driver::open().ok_or("the driver is not called libcuda.so.1")?;
+    let cupti = Cupti::open(Some(&driver)).map_err(|missing| missing.to_string())?;
+    let subscription = Subscription::new::<Tool>(cupti).map_err(|failure| {
+        match failure.is_for_another_client() {
+            true => ANOTHER_CLIENT.to_owned(),
+            false => failure.to_string(),
+        }
+    })?;
+    let tool = Tool::create(session, classes, driver, cupti, subscription);
+    if let Err(failure) = cupti.start_recording::<Tool>(classes) {
+        tool.client.release();
+        cupti.stop_recording(classes);
+        subscription.cancel();
+        return Err(failure.to_string());
+    }
+    subscription.enable(|function| tool.needs(function));
+    session.add_collector(tool);
+    Ok(())
+}
+
+/// CUPTI also calls these from within calls of ours.
+impl BufferHandler for Tool {
+    fn lend() -> Option<NonNull<[u64]>> {
+        nestable_shield(|| Self::get().and_then(|tool| tool.buffers.lend(tool.clock())))?
+    }
+
+    fn take_back(
+        used: NonNull<[u8]>,
+        records: &mut dyn Iterator<Item = (usize, Record)>,
+        dropped: u64,
+    ) {
+        nestable_shield(|| {
+            let tool = Self::get()?;
+            tool.buffers
+                .take_back(used, records, dropped, &tool.regions)
+        });
     }
 }

@@ -4,11 +4,10 @@ use std::ptr::NonNull;
 
 use parking_lot::Mutex;
 use zescore_adapter::clock::{HostClock, Timestamp, monotonic_nanos};
-use zescore_cupti::{BufferHandler, Cupti, Record};
+use zescore_cupti::{Cupti, Record};
 
 use crate::ledger::{Delivery, Done};
 use crate::regions::Regions;
-use crate::tool::Tool;
 
 #[derive(Default)]
 pub struct Buffers(Mutex<Stock>);
@@ -72,65 +71,56 @@ impl Buffers {
             }
         }
     }
-}
 
-impl BufferHandler for Buffers {
-    fn lend() -> Option<NonNull<[u64]>> {
-        with_tool(|tool| {
-            let stock = &mut *tool.buffers.0.lock();
-            (stock.lent.len() < Self::MOST_LENT).then(|| {
-                let buffer = stock
-                    .spare
-                    .pop()
-                    .unwrap_or_else(|| vec![0; Self::WORDS].into());
-                let buffer = NonNull::from(Box::leak(buffer));
-                stock.lent.push(Loan {
-                    buffer,
-                    since: tool.clock().now(),
-                    since_nanos: monotonic_nanos(),
-                    taken: None,
-                });
-                buffer
-            })
-        })?
+    pub fn lend(&self, clock: &HostClock) -> Option<NonNull<[u64]>> {
+        let stock = &mut *self.0.lock();
+        (stock.lent.len() < Self::MOST_LENT).then(|| {
+            let buffer = stock
+                .spare
+                .pop()
+                .unwrap_or_else(|| vec![0; Self::WORDS].into());
+            let buffer = NonNull::from(Box::leak(buffer));
+            stock.lent.push(Loan {
+                buffer,
+                since: clock.now(),
+                since_nanos: monotonic_nanos(),
+                taken: None,
+            });
+            buffer
+        })
     }
 
-    fn take_back(
+    pub fn take_back(
+        &self,
         used: NonNull<[u8]>,
         records: &mut dyn Iterator<Item = (usize, Record)>,
         dropped: u64,
-    ) {
-        with_tool(|tool| {
-            // Outside the lock, which a launch may be waiting for.
-            let done = records.map(|(offset, record)| (offset, Done::new(record, &tool.regions)));
-            let done: Vec<_> = done.collect();
+        regions: &Regions,
+    ) -> Option<()> {
+        // Outside the lock, which a launch may be waiting for.
+        let done = records.map(|(offset, record)| (offset, Done::new(record, regions)));
+        let done: Vec<_> = done.collect();
 
-            let mut stock = tool.buffers.0.lock();
-            let index = stock
-                .lent
-                .iter()
-                .position(|loan| loan.buffer.addr() == used.addr())?;
-            let Loan { buffer, taken, .. } = stock.lent.remove(index);
-            let new = done.into_iter().filter(|(offset, _)| Some(*offset) > taken);
-            stock.done.extend(new.map(|(_, done)| done));
-            stock.dropped += dropped;
-            let is_kept = stock.spare.len() < Self::MOST_SPARE;
-            drop(stock);
+        let mut stock = self.0.lock();
+        let index = stock
+            .lent
+            .iter()
+            .position(|loan| loan.buffer.addr() == used.addr())?;
+        let Loan { buffer, taken, .. } = stock.lent.remove(index);
+        let new = done.into_iter().filter(|(offset, _)| Some(*offset) > taken);
+        stock.done.extend(new.map(|(_, done)| done));
+        stock.dropped += dropped;
+        let is_kept = stock.spare.len() < Self::MOST_SPARE;
+        drop(stock);
 
-            // SAFETY: it is the box that was leaked, and CUPTI is done with it.
-            let mut buffer = unsafe { Box::from_raw(buffer.as_ptr()) };
-            is_kept.then(|| {
-                // After each wait a buffer comes back that is nearly empty. The margin is for a
-                // record that CUPTI has begun and taken back.
-                let words = (used.len() + 4096) / size_of::<u64>();
-                buffer[..words.min(Self::WORDS)].fill(0);
-                tool.buffers.0.lock().spare.push(buffer);
-            })
-        });
+        // SAFETY: it is the box that was leaked, and CUPTI is done with it.
+        let mut buffer = unsafe { Box::from_raw(buffer.as_ptr()) };
+        is_kept.then(|| {
+            // After each wait a buffer comes back that is nearly empty. The margin is for a
+            // record that CUPTI has begun and taken back.
+            let words = (used.len() + 4096) / size_of::<u64>();
+            buffer[..words.min(Self::WORDS)].fill(0);
+            self.0.lock().spare.push(buffer);
+        })
     }
-}
-
-/// CUPTI also calls back from within calls of ours.
-fn with_tool<R>(ours: impl FnOnce(&'static Tool) -> R) -> Option<R> {
-    zescore_runtime::nestable_shield(|| Tool::get().map(ours))?
 }

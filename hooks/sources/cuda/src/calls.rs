@@ -1,28 +1,22 @@
 //! The callbacks: a region for each call, and what else some calls mean to us.
 
+use std::ffi::CString;
+use std::sync::atomic::Ordering::Relaxed;
+
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::config::Classes;
-use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Note;
-use zescore_adapter::record::{RegionRef, Submission};
-use zescore_cupti::{Call, Event, Memory, Purpose, StreamId, Subscriber};
+use zescore_adapter::record::RegionRef;
+use zescore_callbacks::CallReport;
+use zescore_cupti::{Api, Call, Event, Function, Memory, Purpose, StreamId, Subscriber};
+use zescore_runtime::device::Allocation;
 use zescore_runtime::functions::callers;
 use zescore_runtime::shield;
 
+use crate::desk::Submitting;
 use crate::ledger::{Kind, Launch};
-use crate::places::Allocation;
-use crate::plan::Part;
+use crate::plan::{Part, Plan};
 use crate::tool::Tool;
-
-/// What the exit of a driver's call that submits work needs from its entry.
-#[derive(Clone, Copy)]
-pub struct Submitting {
-    function: usize,
-    submission: Submission,
-    work: Option<RegionId>,
-    /// The work has gone into a graph, and not to the device.
-    is_captured: bool,
-}
 
 impl Subscriber for Tool {
     #[inline(always)]
@@ -72,6 +66,9 @@ impl Subscriber for Tool {
 impl Tool {
     #[inline(always)]
     fn begin(&'static self, call: Call) {
+        if zescore_callbacks::is_wanted() {
+            self.report_entry(call);
+        }
         let (session, plan) = (self.session, self.plan(call.function));
         match (plan.part, plan.region) {
             (Part::Submits(kind), region) => self.begin_submitting(call, kind, region),
@@ -108,6 +105,25 @@ impl Tool {
         }
         if plan.may_wait {
             self.after_wait(plan.waits && call.succeeded());
+        }
+        if self.has_reported.load(Relaxed) {
+            self.report_exit(call);
+        }
+    }
+
+    #[cold]
+    fn report_entry(&'static self, call: Call) {
+        self.has_reported.store(true, Relaxed);
+        let report = CallReport::begin(&self.plan(call.function).name, call.arguments());
+        (self.desks).at(|desk| desk.reports.push((call.function.index, report)));
+    }
+
+    /// A subscriber may have come in the middle of the call, which then has no report.
+    #[cold]
+    fn report_exit(&self, call: Call) {
+        let is_its = |(function, _): &mut (usize, _)| *function == call.function.index;
+        if let Some((_, report)) = self.desks.at(|desk| desk.reports.pop_if(is_its)) {
+            report.end(call.result().unwrap_or_default());
         }
     }
 
@@ -171,7 +187,7 @@ impl Tool {
                 });
                 if let Some(counting) = self.counting.as_ref().filter(|_| kind != Kind::Transfer) {
                     let is_wanted = work.is_some() && self.measurement().is_recording();
-                    desk.turn = counting.take_turn(self, call, kind, is_wanted);
+                    desk.turn = counting.take_turn(&self.client, call, kind, is_wanted);
                 }
             },
         );
@@ -188,7 +204,10 @@ impl Tool {
                 else {
                     return;
                 };
-                let counted = desk.turn.take().and_then(|turn| turn.end(self, call));
+                let counted = desk
+                    .turn
+                    .take()
+                    .and_then(|turn| turn.end(&self.client, call));
                 let handle = call.stream().filter(|_| !submitting.is_captured);
                 let stream =
                     handle.and_then(|handle| desk.streams.get(handle, || self.open_stream(call)));
@@ -214,7 +233,7 @@ impl Tool {
     #[cold]
     fn open_stream(&self, call: Call) -> Option<StreamId> {
         zescore_runtime::watch_this_thread();
-        let (id, properties) = call.identify_stream(&self.places.driver)?;
+        let (id, properties) = call.identify_stream(&self.client.contexts.driver)?;
         let device = call.context()?.device();
         self.ledger.lock().open_stream(id, device, properties);
         Some(id)
@@ -225,10 +244,12 @@ impl Tool {
         match (call.function.purpose, &self.counting) {
             (Purpose::Allocate(_), _) => return call.size().map_or(Note::None, Note::Allocates),
             (Purpose::Free, _) => {
-                let allocation = call.address().and_then(|address| self.places.take(address));
+                let allocation = call
+                    .address()
+                    .and_then(|address| self.allocations.begin_free(address));
                 self.desks.at(|desk| desk.freeing = allocation);
             }
-            (Purpose::BeginCapture, Some(counting)) => counting.count_captures(self, 1),
+            (Purpose::BeginCapture, Some(counting)) => counting.count_captures(&self.client, 1),
             _ => {}
         }
         Note::None
@@ -240,24 +261,22 @@ impl Tool {
             (Purpose::Free, _) => return self.after_free(call).unwrap_or(Note::None),
             (Purpose::Allocate(memory), _) => {
                 if let (Some(address), Some(bytes)) = (call.address(), call.size()) {
-                    let context = call.context();
+                    let (context, contexts) = (call.context(), &self.client.contexts);
                     let on_device = context.filter(|_| memory != Memory::Host);
-                    self.places.allocate(
+                    let allocation = Allocation {
                         address,
-                        Allocation {
-                            bytes,
-                            owner: context.map(|context| context.id),
-                            home: on_device
-                                .map(|context| self.places.context(context.id, context.device())),
-                        },
-                    );
+                        bytes,
+                        device: on_device.map(|it| contexts.get(it.id, it.device())),
+                        owner: context.map(|context| context.id),
+                    };
+                    self.allocations.add(self.measurement(), allocation);
                 }
             }
             (Purpose::BeginCapture, Some(counting)) if !call.succeeded() => {
-                counting.count_captures(self, -1)
+                counting.count_captures(&self.client, -1)
             }
             (Purpose::EndCapture, Some(counting)) if call.ended_capture() => {
-                counting.count_captures(self, -1)
+                counting.count_captures(&self.client, -1)
             }
             _ => {}
         }
@@ -266,11 +285,55 @@ impl Tool {
 
     fn after_free(&self, call: Call) -> Option<Note> {
         let allocation = self.desks.at(|desk| desk.freeing.take())?;
-        if !call.succeeded() {
-            self.places.put_back(call.address()?, allocation);
-            return None;
+        (self.allocations).end_free(self.measurement(), allocation, call.succeeded());
+        call.succeeded().then_some(Note::Frees(allocation.bytes))
+    }
+}
+
+impl Tool {
+    #[inline(always)]
+    fn plan(&self, function: &Function) -> &Plan {
+        self.plans.get(function, || Plan {
+            name: CString::new(&*function.name).unwrap_or_default(),
+            region: self.regions.call(function),
+            part: self.part(function),
+            may_wait: function.api == Api::Driver
+                && matches!(
+                    function.purpose,
+                    Purpose::Wait | Purpose::Transfer | Purpose::Free
+                ),
+            waits: match function.purpose {
+                Purpose::Transfer => {
+                    function.name.contains("DtoH") && !function.name.contains("Async")
+                }
+                purpose => purpose == Purpose::Wait,
+            },
+        })
+    }
+
+    /// Whether the calls of `function` are recorded, or mean something to us even if they are not.
+    pub fn needs(&self, function: &Function) -> bool {
+        self.regions.is_on(function)
+            || matches!(self.part(function), Part::Submits(_) | Part::Watched)
+    }
+
+    fn part(&self, function: &Function) -> Part {
+        let records = |classes| self.records(classes);
+        let part = match function.purpose {
+            Purpose::Launch if records(Classes::KERNEL) => Part::Submits(Kind::Kernel),
+            Purpose::Transfer if records(Classes::MEMCPY) => Part::Submits(Kind::Transfer),
+            Purpose::Replay if records(Classes::KERNEL | Classes::MEMCPY) => {
+                Part::Submits(Kind::Graph)
+            }
+            Purpose::Allocate(_) | Purpose::Free if records(Classes::MALLOC) => Part::Watched,
+            Purpose::BeginCapture | Purpose::EndCapture if self.counting.is_some() => Part::Watched,
+            Purpose::Wait => Part::Watched,
+            _ => Part::Plain,
+        };
+        match (function.api, part) {
+            (Api::Driver, part) => part,
+            (Api::Runtime, Part::Submits(_)) => Part::Source,
+            (Api::Runtime, _) => Part::Plain,
         }
-        self.places.free(allocation);
-        Some(Note::Frees(allocation.bytes))
     }
 }

@@ -6,8 +6,8 @@ use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::counters::{CounterId, CounterValue, Number, Obstacle, Sampling};
 use zescore_cupti::{Call, Context, Device, RangeProfiler};
 
+use crate::client::{CuptiClient, GRACE};
 use crate::ledger::{Counted, Kind};
-use crate::tool::Tool;
 
 pub struct Counting {
     list: &'static str,
@@ -45,14 +45,14 @@ impl Counting {
 
     pub fn take_turn(
         &'static self,
-        tool: &Tool,
+        client: &CuptiClient,
         call: Call,
         kind: Kind,
         is_wanted: bool,
     ) -> Option<Turn> {
-        let mut state = self.lock(tool)?;
+        let mut state = self.lock(client)?;
         if kind == Kind::Graph {
-            tool.notice("kernels in CUDA graphs have times, but no hardware counters");
+            client.notice("kernels in CUDA graphs have times, but no hardware counters");
         }
         let is_possible = kind == Kind::Kernel && state.captures == 0 && !state.is_over;
         let profiled = call
@@ -60,13 +60,13 @@ impl Counting {
             .filter(|_| is_possible && is_wanted)
             .and_then(|context| {
                 let open = || {
-                    self.gauge(tool, context)
-                        .inspect_err(|obstacle| tool.notice(obstacle))
+                    self.gauge(client, context)
+                        .inspect_err(|obstacle| client.notice(obstacle))
                         .ok()
                 };
                 let gauge = state.gauges.entry(context.id).or_insert_with(open);
                 if let Err(failure) = gauge.as_mut()?.profiler.start() {
-                    tool.notice(Obstacle::from(failure));
+                    client.notice(Obstacle::from(failure));
                     *gauge = None;
                 }
                 gauge.as_ref().map(|_| context.id)
@@ -75,44 +75,42 @@ impl Counting {
     }
 
     /// Once CUPTI has stopped calling us, a turn that is under way never ends.
-    fn lock(&self, tool: &Tool) -> Option<MutexGuard<'_, State>> {
-        let attempts = std::iter::from_fn(|| {
-            tool.has_cupti()
-                .then(|| self.state.try_lock_for(Tool::GRACE))
-        });
+    fn lock(&self, client: &CuptiClient) -> Option<MutexGuard<'_, State>> {
+        let attempts =
+            std::iter::from_fn(|| client.has_cupti().then(|| self.state.try_lock_for(GRACE)));
         attempts.flatten().next()
     }
 
-    fn gauge(&self, tool: &Tool, context: Context) -> Result<Gauge, Obstacle> {
-        let device = Device::open(tool.cupti, context.device())?;
+    fn gauge(&self, client: &CuptiClient, context: Context) -> Result<Gauge, Obstacle> {
+        let device = Device::open(client.cupti, context.device())?;
         let counters = device.select(self.list, Sampling::Kernel)?;
         let names: Vec<_> = counters.iter().map(|counter| &*counter.name).collect();
         let profiler = RangeProfiler::new(&device, context, &names)?;
         if let passes @ 2.. = profiler.passes() {
-            tool.notice(format!(
+            client.notice(format!(
                 "the counters need {passes} passes, so each CUDA kernel ran that often"
             ));
         }
-        let define = |counter| tool.measurement().counter(counter);
+        let define = |counter| client.session.measurement.counter(counter);
         let counters = counters.into_iter().map(define).collect();
         Ok(Gauge { profiler, counters })
     }
 
-    pub fn count_captures(&self, tool: &Tool, change: i32) {
-        if let Some(mut state) = self.lock(tool) {
+    pub fn count_captures(&self, client: &CuptiClient, change: i32) {
+        if let Some(mut state) = self.lock(client) {
             state.captures = state.captures.saturating_add_signed(change);
         }
     }
 
-    pub fn close_context(&self, tool: &Tool, context: Context) {
-        if let Some(mut state) = self.lock(tool) {
+    pub fn close_context(&self, client: &CuptiClient, context: Context) {
+        if let Some(mut state) = self.lock(client) {
             state.gauges.remove(&context.id);
         }
     }
 
     /// Gives the counters back, unless a launch is using them.
     pub fn stop(&self) {
-        if let Some(mut state) = self.state.try_lock_for(Tool::GRACE) {
+        if let Some(mut state) = self.state.try_lock_for(GRACE) {
             state.is_over = true;
             state.gauges.clear();
         }
@@ -120,14 +118,14 @@ impl Counting {
 }
 
 impl Turn {
-    pub fn end(mut self, tool: &Tool, call: Call) -> Option<Box<Counted>> {
+    pub fn end(mut self, client: &CuptiClient, call: Call) -> Option<Box<Counted>> {
         let end = monotonic_nanos();
         let slot = self.state.gauges.get_mut(&self.profiled?)?;
         let gauge = slot.as_mut()?;
         match gauge.profiler.stop() {
             Ok(None) if call.succeeded() => {
                 let cause = "CUPTI gave no values for a CUDA kernel";
-                tool.notice(Obstacle::new(cause, "try the CUPTI of CUDA 13"));
+                client.notice(Obstacle::new(cause, "try the CUPTI of CUDA 13"));
                 None
             }
             Ok(measured) => measured.map(|(nanoseconds, values)| {
@@ -142,7 +140,7 @@ impl Turn {
                 })
             }),
             Err(failure) => {
-                tool.notice(Obstacle::from(failure));
+                client.notice(Obstacle::from(failure));
                 *slot = None;
                 None
             }

@@ -11,13 +11,24 @@ use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use parking_lot::Mutex;
 use zescore_adapter::definitions::RegionId;
+use zescore_adapter::record::Submission;
 use zescore_adapter::record::spsc::{self, Consumer, Producer};
+use zescore_callbacks::CallReport;
 use zescore_cupti::{StreamHandle, StreamId};
+use zescore_runtime::device::Allocation;
 
-use crate::calls::Submitting;
 use crate::counting::Turn;
 use crate::ledger::{Counted, Delivery, Launch};
-use crate::places::Allocation;
+
+/// What the exit of a driver's call that submits work needs from its entry.
+#[derive(Clone, Copy)]
+pub struct Submitting {
+    pub function: usize,
+    pub submission: Submission,
+    pub work: Option<RegionId>,
+    /// The work has gone into a graph, and not to the device.
+    pub is_captured: bool,
+}
 
 /// The launches of all threads.
 #[derive(Default)]
@@ -46,6 +57,8 @@ pub struct Desk {
     pub submitting: Option<Submitting>,
     pub turn: Option<Turn>,
     pub freeing: Option<Allocation>,
+    /// The open calls that subscribers have been told of, each with its function's index.
+    pub reports: Vec<(usize, CallReport)>,
 }
 
 /// A map that has its last answer at hand.
@@ -137,6 +150,7 @@ impl Desks {
             submitting: None,
             turn: None,
             freeing: None,
+            reports: Vec::new(),
         }
     }
 

@@ -1,24 +1,22 @@
 //! The regions of calls and of device work, each defined at its first use.
 
 use std::ffi::{CStr, CString};
-use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{Region, RegionId, Role};
-use zescore_adapter::event::{Detail, Direction};
+use zescore_adapter::event::Detail;
 use zescore_adapter::record::RegionRef;
 use zescore_cupti::{Api, Driver, Function, Purpose, Work};
 use zescore_runtime::Session;
+use zescore_runtime::device::{CommandKind, CommandRegions};
 
 pub struct Regions {
     session: &'static Session,
     classes: Classes,
     kernels: Mutex<HashMap<CString, Option<RegionId>>>,
-    copies: [OnceLock<RegionId>; Direction::ALL.len()],
-    fill: OnceLock<RegionId>,
-    replay: OnceLock<RegionId>,
+    commands: CommandRegions,
 }
 
 impl Regions {
@@ -27,9 +25,7 @@ impl Regions {
             session,
             classes,
             kernels: Mutex::default(),
-            copies: Default::default(),
-            fill: OnceLock::new(),
-            replay: OnceLock::new(),
+            commands: CommandRegions::new(session, of),
         }
     }
 
@@ -75,30 +71,16 @@ impl Regions {
     pub fn work(&self, work: Work) -> Option<(RegionId, Detail)> {
         Some(match work {
             Work::Kernel(symbol, shape) => (self.kernel(symbol)?, Detail::Kernel(shape)),
-            Work::Copy(bytes, direction) => {
-                let copy =
-                    || self.define(&format!("copy {}", direction.name()), Role::Copy, "MEMCPY");
-                let region = *self.copies[direction as usize].get_or_init(copy);
-                (region, Detail::Copy { bytes, direction })
-            }
-            Work::Fill(bytes) => {
-                let fill = || self.define("memory fill", Role::Fill, "MEMCPY");
-                (*self.fill.get_or_init(fill), Detail::Fill { bytes })
-            }
+            Work::Copy(bytes, direction) => (
+                self.commands.of(CommandKind::Copy(direction)),
+                Detail::Copy { bytes, direction },
+            ),
+            Work::Fill(bytes) => (self.commands.of(CommandKind::Fill), Detail::Fill { bytes }),
         })
     }
 
     pub fn replay(&self) -> RegionId {
-        *self
-            .replay
-            .get_or_init(|| self.define("graph replay", Role::Replay, "REPLAY"))
-    }
-
-    fn define(&self, name: &str, role: Role, group: &str) -> RegionId {
-        self.session
-            .measurement
-            .region(of(Region::new(name, role), group))
-            .id
+        self.commands.of(CommandKind::Replay)
     }
 }
 

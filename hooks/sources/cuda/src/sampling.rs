@@ -3,16 +3,26 @@
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use zescore_adapter::clock::DeviceTicks;
-use zescore_adapter::counters::{Number, Obstacle, Sampling, SamplingClaim, claim_sampling};
+use zescore_adapter::counters::{Number, Obstacle, Sampling};
+use zescore_adapter::definitions::ContextId;
 use zescore_adapter::record::SampleRecorder;
 use zescore_cupti::{Context, Device, Failure, Sample, Sampler};
+use zescore_experiment::SamplingClaim;
+use zescore_runtime::device::SamplerElection;
 
-use crate::tool::Tool;
+use crate::client::CuptiClient;
 
 pub struct Samplers {
     list: &'static str,
-    /// By device. `None` where another process samples, or there is an obstacle.
-    streams: Mutex<HashMap<u32, Option<Stream>>>,
+    devices: Mutex<HashMap<u32, SamplerState>>,
+}
+
+enum SamplerState {
+    /// Another process samples the device with this UUID, which we use in this context.
+    Waiting(SamplerElection, String, ContextId),
+    Sampling(Stream),
+    /// There is an obstacle, or the process is ending.
+    Stopped,
 }
 
 struct Stream {
@@ -25,31 +35,47 @@ impl Samplers {
     pub fn new(list: &'static str) -> Self {
         Self {
             list,
-            streams: Mutex::default(),
+            devices: Mutex::default(),
         }
     }
 
-    pub fn start(&self, tool: &Tool, context: Context) {
-        self.streams
-            .lock()
-            .entry(context.device())
-            .or_insert_with(|| {
-                let uuid = tool.places.driver.describe(context.device()).uuid;
-                let claim = claim_sampling(tool.session.journal_folder()?, &uuid)?;
-                self.open(tool, context, claim)
-                    .inspect_err(|obstacle| tool.notice(obstacle))
-                    .ok()
-            });
+    pub fn start(&self, client: &CuptiClient, context: Context) {
+        let device = context.device();
+        self.devices.lock().entry(device).or_insert_with(|| {
+            let uuid = client.contexts.driver.describe(device).uuid;
+            let context = client.contexts.get(context.id, device);
+            let mut state = SamplerState::Waiting(SamplerElection::default(), uuid, context);
+            self.try_to_start(client, device, &mut state);
+            state
+        });
+    }
+
+    fn try_to_start(&self, client: &CuptiClient, device: u32, state: &mut SamplerState) {
+        if let SamplerState::Waiting(election, uuid, context) = state
+            && let Some(folder) = client.session.journal_folder()
+            && let Some(claim) = election.try_to_win(folder, uuid)
+        {
+            let opened = self.open(client, (device, *context), claim);
+            *state = match opened.inspect_err(|obstacle| client.notice(obstacle)) {
+                Ok(mut stream) => {
+                    if election.is_takeover() {
+                        stream.recorder.lose_uncounted();
+                    }
+                    SamplerState::Sampling(stream)
+                }
+                Err(_) => SamplerState::Stopped,
+            };
+        }
     }
 
     fn open(
         &self,
-        tool: &Tool,
-        context: Context,
+        client: &CuptiClient,
+        (device, context): (u32, ContextId),
         claim: SamplingClaim,
     ) -> Result<Stream, Obstacle> {
-        let (config, measurement) = (&tool.session.config, tool.measurement());
-        let device = Device::open(tool.cupti, context.device())?;
+        let (config, measurement) = (&client.session.config, &client.session.measurement);
+        let device = Device::open(client.cupti, device)?;
         let counters = device.select(self.list, Sampling::Time)?;
         let names: Vec<_> = counters.iter().map(|counter| &*counter.name).collect();
         let sampler = Sampler::start(
@@ -64,44 +90,49 @@ impl Samplers {
             .collect();
         Ok(Stream {
             sampler,
-            recorder: measurement
-                .sampler(tool.places.context(context.id, context.device()), &counters),
+            recorder: measurement.sampler(context, &counters),
             _claim: claim,
         })
     }
 
-    pub fn read(&self, tool: &Tool) {
+    pub fn read(&self, client: &CuptiClient) {
         // Whoever has the lock is starting a sampler, which takes long.
-        for slot in self
-            .streams
-            .try_lock()
-            .iter_mut()
-            .flat_map(|streams| streams.values_mut())
-        {
-            if let Some(Err(failure)) = slot.as_mut().map(|stream| stream.read(tool)) {
-                tool.notice(format!("the sampling of counters ended early: {failure}"));
-                *slot = None;
+        let Some(mut devices) = self.devices.try_lock() else {
+            return;
+        };
+        for (&device, state) in devices.iter_mut() {
+            self.try_to_start(client, device, state);
+            if let SamplerState::Sampling(stream) = state
+                && let Err(failure) = stream.read(client)
+            {
+                client.notice(format!("the sampling of counters ended early: {failure}"));
+                *state = SamplerState::Stopped;
             }
         }
     }
 
-    pub fn stop(&self, tool: &Tool) {
-        for mut stream in self.streams.lock().values_mut().filter_map(Option::take) {
-            stream.sampler.stop();
-            _ = stream.read(tool);
+    pub fn stop(&self, client: &CuptiClient) {
+        for state in self.devices.lock().values_mut() {
+            if let SamplerState::Sampling(mut stream) =
+                std::mem::replace(state, SamplerState::Stopped)
+            {
+                stream.sampler.stop();
+                _ = stream.read(client);
+            }
         }
     }
 }
 
 impl Stream {
-    fn read(&mut self, tool: &Tool) -> Result<(), Failure> {
-        tool.device_clock.sample_if_due();
+    fn read(&mut self, client: &CuptiClient) -> Result<(), Failure> {
+        client.device_clock.sample_if_due();
         self.sampler.read(|sample| match sample {
             Sample::Dropped(count) => self.recorder.lose(count),
             Sample::Taken(start, end, values) => {
                 let time = |nanos| {
-                    tool.device_clock
-                        .time_of(DeviceTicks(nanos), tool.clock().now())
+                    client
+                        .device_clock
+                        .time_of(DeviceTicks(nanos), client.session.measurement.clock().now())
                 };
                 let numbers: Vec<_> = values.iter().copied().map(Number::real).collect();
                 match time(start).zip(time(end)) {

@@ -1,6 +1,5 @@
 //! All that one process knows about its use of CUDA.
 
-use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -13,46 +12,47 @@ use zescore_adapter::counters::Sampling;
 use zescore_adapter::record::Measurement;
 use zescore_cupti::{Context, Cupti, Driver, StreamId, Subscription};
 use zescore_journal::write_ahead::SubmissionCount;
-use zescore_runtime::{PerProcess, Session, Source};
+use zescore_runtime::device::Allocations;
+use zescore_runtime::{Collector, PerProcess, Session};
 
 use crate::buffers::Buffers;
+use crate::client::{CuptiClient, GRACE};
+use crate::contexts::Contexts;
 use crate::counting::Counting;
 use crate::desk::Desks;
 use crate::ledger::Ledger;
-use crate::places::Places;
 use crate::plan::Plans;
 use crate::regions::Regions;
-use crate::rivals;
 use crate::sampling::Samplers;
 
 pub struct Tool {
     pub session: &'static Session,
-    pub cupti: &'static Cupti,
+    pub client: CuptiClient,
     pub plans: Plans,
     pub regions: Regions,
-    pub places: Arc<Places>,
+    pub allocations: Allocations,
     pub desks: Desks,
     pub submissions: SubmissionCount,
     pub buffers: Buffers,
     pub ledger: Mutex<Ledger>,
     pub counting: Option<Counting>,
-    pub device_clock: Arc<DeviceClock>,
     samplers: Option<Samplers>,
     classes: Classes,
     subscription: &'static Subscription,
     /// Is held while we call CUPTI of our own accord.
     calling: Mutex<()>,
-    /// Until CUPTI fails, or is left to another client.
-    has_cupti: AtomicBool,
+    /// A subscriber of the callback API has been told of a call.
+    pub has_reported: AtomicBool,
     is_exiting: AtomicBool,
     last_flush: AtomicU64,
 }
 
+pub const ANOTHER_CLIENT: &str =
+    "another tool in the process uses CUPTI, such as Score-P or PyTorch's profiler";
+
 static TOOL: PerProcess<Tool> = PerProcess::new();
 
 impl Tool {
-    /// At exit, work that is still in flight gets this long to finish.
-    pub const GRACE: Duration = Duration::from_millis(100);
     const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
     /// While there are launches, the rings are emptied this often.
     const BUSY_INTERVAL: Duration = Duration::from_millis(5);
@@ -63,32 +63,15 @@ impl Tool {
         TOOL.get()
     }
 
-    /// The error says why CUDA cannot be measured.
-    pub fn start(session: &'static Session, classes: Classes) -> Result<(), String> {
-        if rivals::has_come() {
-            return Err(rivals::CAUSE.to_owned());
-        }
-        let driver = Driver::open().ok_or("the driver is not called libcuda.so.1")?;
-        let cupti = Cupti::open(Some(&driver)).map_err(|missing| missing.to_string())?;
-        let subscription = Subscription::new::<Self>(cupti).map_err(|failure| {
-            match failure.is_for_another_client() {
-                true => rivals::CAUSE.to_owned(),
-                false => failure.to_string(),
-            }
-        })?;
-        let make = || Some(Self::new(session, classes, driver, cupti, subscription));
-        let tool = TOOL
-            .get_or_make(make)
-            .ok_or("zescore met an internal error")?;
-        if let Err(failure) = cupti.start_recording::<Buffers>(classes) {
-            tool.has_cupti.store(false, Relaxed);
-            cupti.stop_recording(classes);
-            subscription.cancel();
-            return Err(failure.to_string());
-        }
-        subscription.enable(|function| tool.needs(function));
-        session.add_source(tool);
-        Ok(())
+    /// Makes the one that [`Self::get`] gives.
+    pub fn create(
+        session: &'static Session,
+        classes: Classes,
+        driver: Driver,
+        cupti: &'static Cupti,
+        subscription: &'static Subscription,
+    ) -> &'static Self {
+        TOOL.get_or_init(|| Self::new(session, classes, driver, cupti, subscription))
     }
 
     fn new(
@@ -99,7 +82,7 @@ impl Tool {
         subscription: &'static Subscription,
     ) -> Self {
         let measurement = &session.measurement;
-        let places = Arc::new(Places::new(measurement.clone(), driver));
+        let contexts = Arc::new(Contexts::new(measurement.clone(), driver));
         let device_clock = Arc::new(clock_of_records(*measurement.clock()));
         let nobody = session.on_thread(|thread| thread.enter_submitting(None, &[], false));
         let request = |wanted| {
@@ -110,7 +93,6 @@ impl Tool {
         };
         Self {
             session,
-            cupti,
             plans: Plans::new(),
             regions: Regions::new(session, classes),
             desks: Desks::default(),
@@ -118,18 +100,24 @@ impl Tool {
             buffers: Buffers::default(),
             ledger: Mutex::new(Ledger::new(
                 measurement.clone(),
-                places.clone(),
+                contexts.clone(),
                 device_clock.clone(),
                 nobody,
             )),
-            places,
+            allocations: Allocations::default(),
             counting: request(Sampling::Kernel).map(Counting::new),
-            device_clock,
+            client: CuptiClient {
+                session,
+                cupti,
+                contexts,
+                device_clock,
+                is_released: AtomicBool::new(false),
+            },
             samplers: request(Sampling::Time).map(Samplers::new),
             classes,
             subscription,
             calling: Mutex::default(),
-            has_cupti: AtomicBool::new(true),
+            has_reported: AtomicBool::new(false),
             is_exiting: AtomicBool::new(false),
             last_flush: AtomicU64::new(0),
         }
@@ -148,30 +136,23 @@ impl Tool {
         self.classes.intersects(classes)
     }
 
-    pub fn has_cupti(&self) -> bool {
-        self.has_cupti.load(Relaxed)
-    }
-
-    pub fn notice(&self, message: impl Display) {
-        self.measurement().notice(&message.to_string());
-    }
-
     pub fn open_context(&self, context: Context) {
-        self.places.context(context.id, context.device());
+        self.client.contexts.get(context.id, context.device());
         if let Some(samplers) = self
             .samplers
             .as_ref()
             .filter(|_| !self.is_exiting.load(Relaxed))
         {
-            samplers.start(self, context);
+            samplers.start(&self.client, context);
         }
     }
 
     pub fn close_context(&self, context: Context) {
         if let Some(counting) = &self.counting {
-            counting.close_context(self, context);
+            counting.close_context(&self.client, context);
         }
-        self.places.free_all_of(context.id);
+        self.allocations
+            .free_all(self.measurement(), Some(context.id));
         self.close_streams(|id| id.context == context.id);
     }
 
@@ -185,7 +166,7 @@ impl Tool {
     #[inline]
     pub fn after_wait(&self, has_waited: bool) {
         if self.is_exiting.load(Relaxed) {
-            self.with_cupti(|| self.cupti.flush());
+            self.with_cupti(|| self.client.cupti.flush());
         } else if has_waited && self.measurement().has_write_ahead_log() {
             self.fetch();
         }
@@ -194,26 +175,26 @@ impl Tool {
     /// Leaves CUPTI to another client, for good.
     pub fn stand_back(&self) {
         self.with_cupti(|| {
-            self.has_cupti.store(false, Relaxed);
+            self.client.release();
             self.finish_up();
             self.subscription.cancel();
-            self.cupti.stop_recording(self.classes);
+            self.client.cupti.stop_recording(self.classes);
             self.collect(Some(Loss::Ceded));
-            self.notice(format!(
+            self.client.notice(format!(
                 "CUDA was measured only for a while, since {}",
-                rivals::CAUSE
+                ANOTHER_CLIENT
             ));
         });
         // The other client takes over even if a thread of ours was too long in CUPTI.
-        if self.has_cupti() {
-            self.give_up(rivals::CAUSE);
+        if self.client.has_cupti() {
+            self.give_up(ANOTHER_CLIENT);
             self.subscription.cancel();
         }
     }
 
     pub fn give_up(&self, reason: &str) {
-        self.has_cupti.store(false, Relaxed);
-        self.notice(format!(
+        self.client.release();
+        self.client.notice(format!(
             "CUDA was measured only until CUPTI gave up: {reason}"
         ));
         self.measurement()
@@ -222,8 +203,8 @@ impl Tool {
 
     /// It gives up on a thread that is stuck in CUPTI.
     fn with_cupti(&self, work: impl FnOnce()) {
-        let calling = self.calling.try_lock_for(10 * Self::GRACE);
-        if calling.is_some() && self.has_cupti() {
+        let calling = self.calling.try_lock_for(10 * GRACE);
+        if calling.is_some() && self.client.has_cupti() {
             work();
         }
     }
@@ -231,25 +212,25 @@ impl Tool {
     /// Waits a little for work in flight, and gives the hardware's counters back.
     fn finish_up(&self) {
         let begun = Instant::now();
-        self.cupti.flush();
-        while !self.buffers.are_all_back() && begun.elapsed() < Self::GRACE {
+        self.client.cupti.flush();
+        while !self.buffers.are_all_back() && begun.elapsed() < GRACE {
             std::thread::sleep(Duration::from_micros(500));
-            self.cupti.flush();
+            self.client.cupti.flush();
         }
         self.counting.iter().for_each(Counting::stop);
         self.samplers
             .iter()
-            .for_each(|samplers| samplers.stop(self));
+            .for_each(|samplers| samplers.stop(&self.client));
     }
 
     /// Books all that has finished so far, of all threads alike, so that it can be put in order.
     fn fetch(&self) {
         self.with_cupti(|| {
-            self.cupti.flush();
-            self.buffers.peek(self.cupti, &self.regions);
+            self.client.cupti.flush();
+            self.buffers.peek(self.client.cupti, &self.regions);
             self.samplers
                 .iter()
-                .for_each(|samplers| samplers.read(self));
+                .for_each(|samplers| samplers.read(&self.client));
         });
         // Booking takes about as long as a busy thread takes to fill its ring.
         self.measurement().drain_rings();
@@ -265,7 +246,7 @@ impl Tool {
     }
 }
 
-impl Source for Tool {
+impl Collector for Tool {
     fn poll(&self) -> Duration {
         let now = monotonic_nanos();
         if Duration::from_nanos(now - self.last_flush.load(Relaxed)) >= Self::FLUSH_INTERVAL {
@@ -287,8 +268,8 @@ impl Source for Tool {
     fn wind_down(&self) {
         self.with_cupti(|| {
             self.finish_up();
-            self.cupti.force_flush();
-            self.ledger.lock().delivery.dropped += self.cupti.dropped_records();
+            self.client.cupti.force_flush();
+            self.ledger.lock().delivery.dropped += self.client.cupti.dropped_records();
         });
         self.is_exiting.store(true, Relaxed);
         self.collect(Some(Loss::Unfinished));

@@ -5,19 +5,26 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed, Ordering::SeqC
 
 use zescore_adapter::record::RegionRef;
 use zescore_runtime::symbols::{Address, Next};
-use zescore_runtime::{Rival, RivalOf, Session, functions, is_inside, light_shield, linker};
+use zescore_runtime::{
+    NextSymbol, NextSymbolCell, Session, Setup, Source, functions, is_inside, light_shield, linker,
+};
 
 type Hook = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
-pub const ENTER_HOOK: &CStr = c"__cyg_profile_func_enter";
-static ENTER_RIVAL: RivalOf = RivalOf::new(ENTER_HOOK);
-static EXIT_RIVAL: RivalOf = RivalOf::new(c"__cyg_profile_func_exit");
+pub static SOURCE: Source = Source {
+    load,
+    on_import: Some((ENTER_HOOK, expect_calls)),
+    ..Source::new(&Setup::new("Functions", "COMPILER"))
+};
+
+const ENTER_HOOK: &CStr = c"__cyg_profile_func_enter";
+static ENTER_NEXT: NextSymbolCell = NextSymbolCell::new(ENTER_HOOK);
+static EXIT_NEXT: NextSymbolCell = NextSymbolCell::new(c"__cyg_profile_func_exit");
 
 static IS_LOADED: AtomicBool = AtomicBool::new(false);
 static EXPECTS_CALLS: AtomicBool = AtomicBool::new(false);
 
-/// To be called at the end of the library's constructor.
-pub fn load() {
+fn load() {
     IS_LOADED.store(true, SeqCst);
     if EXPECTS_CALLS.load(SeqCst) {
         expect_calls();
@@ -26,10 +33,10 @@ pub fn load() {
 
 /// Begins the measurement for instrumented code that has been loaded. Its first call may be in an
 /// allocator or a signal handler, where no thread can be started.
-pub fn expect_calls() {
+fn expect_calls() {
     EXPECTS_CALLS.store(true, SeqCst);
-    let rivals = [ENTER_RIVAL.get(), EXIT_RIVAL.get()];
-    if IS_LOADED.load(SeqCst) && !matches!(rivals[0], Rival::ScoreP(_)) {
+    let hidden = [ENTER_NEXT.get(), EXIT_NEXT.get()];
+    if IS_LOADED.load(SeqCst) && !matches!(hidden[0], NextSymbol::ScoreP(_)) {
         Session::unless_forked();
     }
 }
@@ -85,7 +92,7 @@ export!(__cyg_profile_func_exit => exit);
 
 unsafe extern "C" fn enter(function: *mut c_void, caller: *mut c_void) {
     // SAFETY: these are the compiler's arguments.
-    if unsafe { pass_on(&ENTER_RIVAL, function, caller) } {
+    if unsafe { pass_on(&ENTER_NEXT, function, caller) } {
         with_region(function, |session, region| {
             session.on_thread(|thread| thread.enter_function(region, function.addr()))
         });
@@ -94,7 +101,7 @@ unsafe extern "C" fn enter(function: *mut c_void, caller: *mut c_void) {
 
 unsafe extern "C" fn exit(function: *mut c_void, caller: *mut c_void) {
     // SAFETY: these are the compiler's arguments.
-    if unsafe { pass_on(&EXIT_RIVAL, function, caller) } {
+    if unsafe { pass_on(&EXIT_NEXT, function, caller) } {
         let mut has_left = false;
         light_shield(|| {
             Session::if_on_thread(|_, thread| has_left = thread.leave_function(function.addr()))
@@ -115,17 +122,21 @@ fn leave_outer(function: *mut c_void) {
 
 /// Calls the hook that ours hides, and says whether the function is still ours to record.
 #[inline]
-unsafe fn pass_on(rival: &RivalOf, function: *mut c_void, caller: *mut c_void) -> bool {
-    // An instrumented allocator comes here from our own calls, the look-up of the rival among them.
-    if !rival.is_known_to_be_none() && is_inside() {
+unsafe fn pass_on(
+    next_symbol: &NextSymbolCell,
+    function: *mut c_void,
+    caller: *mut c_void,
+) -> bool {
+    // An instrumented allocator comes here from our own calls, the look-up of the next symbol among them.
+    if !next_symbol.is_known_to_be_none() && is_inside() {
         return false;
     }
-    let rival = rival.get();
-    if let Rival::ScoreP(hook) | Rival::Other(hook) = rival {
+    let next_symbol = next_symbol.get();
+    if let NextSymbol::ScoreP(hook) | NextSymbol::Other(hook) = next_symbol {
         // SAFETY: a function by this name has this type.
         unsafe { std::mem::transmute::<*mut c_void, Hook>(hook)(function, caller) };
     }
-    !matches!(rival, Rival::ScoreP(_))
+    !matches!(next_symbol, NextSymbol::ScoreP(_))
 }
 
 #[inline(always)]

@@ -6,32 +6,26 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::ManuallyDrop;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Once, OnceLock};
 
 use level_zero_sys::*;
 use libloading::os::unix::Library;
-use zescore_runtime::{Session, linker, set_variable, shield};
+use zescore_level_zero_setup::{ENABLE, TRACING_LAYER, classes};
+use zescore_runtime::{Session, linker, shield};
 
-use crate::{bypass, calls, counters, driver, rival};
+use crate::{bypass, calls, counters, driver, metrics_user};
 
-const ENABLE: &str = "ZE_ENABLE_TRACING_LAYER";
 const TRACER_TABLE: &CStr = c"zelGetTracerApiProcAddrTable";
 
 static LOADER_STARTED: AtomicBool = AtomicBool::new(false);
-static ATTACHED: OnceLock<()> = OnceLock::new();
 
-/// To be called by the library's constructor.
-pub fn load() {
-    // Unlike `zelEnableTracingLayer`, the variable cannot be undone by a later init call.
-    set_variable(ENABLE, "1".as_ref());
-}
-
-/// To be called before the process looks up `name` in `library`.
+/// Attaches when the loader sets its layer up. Gives a `dlsym` to answer in place of the real one, if
+/// the lookup is for a table of the layer's or for the activation of metrics.
 ///
 /// # Safety
 /// `library` is what the process hands to `dlsym`.
-pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) {
+pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) -> Option<*mut c_void> {
     if name == c"zeGetGlobalProcAddrTable" {
         LOADER_STARTED.store(true, Relaxed);
         shield(counters::prepare_driver);
@@ -39,16 +33,13 @@ pub unsafe fn observe_lookup(library: *mut c_void, name: &CStr) {
         // SAFETY: the handle is the caller's, and so is never closed here.
         let library = ManuallyDrop::new(unsafe { Library::from_raw(library) });
         // A static stub asks the loader for the same table.
-        shield(|| is_layer(&library).then(|| ATTACHED.get_or_init(|| attach(&library))));
+        shield(|| is_layer(&library).then(|| driver::ATTACHED.get_or_init(|| attach(&library))));
     }
+    // SAFETY: the caller's promise.
+    unsafe { own_dlsym(library, name) }
 }
 
-/// A `dlsym` to answer that lookup in place of the real one, if it is for a table of the layer's
-/// or for the activation of metrics.
-///
-/// # Safety
-/// As for [`observe_lookup`].
-pub unsafe fn dlsym_that_bypasses(library: *mut c_void, name: &CStr) -> Option<*mut c_void> {
+unsafe fn own_dlsym(library: *mut c_void, name: &CStr) -> Option<*mut c_void> {
     unsafe extern "C" fn answer(library: *mut c_void, name: *const c_char) -> *mut c_void {
         // SAFETY: the name is the one that was looked at before.
         let name = unsafe { CStr::from_ptr(name) };
@@ -58,24 +49,24 @@ pub unsafe fn dlsym_that_bypasses(library: *mut c_void, name: &CStr) -> Option<*
     }
     // The special handles mean something else to a `dlsym` of ours.
     let is_special = library.is_null() || library == libc::RTLD_NEXT;
-    if is_special || !(name.to_bytes().ends_with(b"ProcAddrTable") || name == rival::NAME) {
+    if is_special || !(name.to_bytes().ends_with(b"ProcAddrTable") || name == metrics_user::NAME) {
         return None;
     }
     shield(|| {
         // SAFETY: the handle is the caller's, and so is never closed here.
         let opened = ManuallyDrop::new(unsafe { Library::from_raw(library) });
-        if name == rival::NAME {
-            return rival::dlsym_for(&opened);
+        if name == metrics_user::NAME {
+            return metrics_user::dlsym_for(&opened);
         }
         (driver::has_symbol(&opened, TRACER_TABLE) && is_layer(&opened)).then_some(())?;
         bypass::stand_in(library, name).map(|_| answer as *mut c_void)
     })?
 }
 
-/// Says so if a loader has run without us. To be called when the process exits.
-pub fn take_stock() {
+/// Says so if a loader has run without us.
+pub fn explain_gaps() {
     let cause = match () {
-        _ if is_attached() => return,
+        _ if driver::is_attached() => return,
         _ if LOADER_STARTED.load(Relaxed) => {
             "the Level Zero loader did not load libze_tracing_layer.so.1; install it beside libze_loader.so.1"
         }
@@ -96,17 +87,13 @@ fn has_loader_in_another_namespace() -> bool {
         && String::from_utf8_lossy(&maps()).contains(LOADER)
 }
 
-pub fn is_attached() -> bool {
-    ATTACHED.get().is_some()
-}
-
 fn is_layer(library: &Library) -> bool {
     !driver::has_symbol(library, c"zeLoaderInit")
 }
 
 fn attach(layer: &Library) {
     if let Some(session) = Session::get()
-        && let Err(cause) = trace(layer)
+        && let Err(cause) = trace(session, layer)
     {
         give_up(session, &cause);
     }
@@ -124,10 +111,12 @@ fn give_up(session: &Session, cause: &str) {
     });
 }
 
-fn trace(layer: &Library) -> Result<(), String> {
-    if std::env::var_os(ENABLE).is_none_or(|value| value != "1") {
+fn trace(session: &Session, layer: &Library) -> Result<(), String> {
+    let classes = classes().map_err(|error| error.to_string())?;
+    session.note_setting(ENABLE, &classes.spelled());
+    if std::env::var_os(TRACING_LAYER).is_none_or(|value| value != "1") {
         return Err(format!(
-            "{ENABLE} was not 1 when Level Zero started; set it"
+            "{TRACING_LAYER} was not 1 when Level Zero started; set it"
         ));
     }
     driver::open()?;

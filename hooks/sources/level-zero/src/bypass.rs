@@ -14,8 +14,8 @@ use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_runtime::{Session, nestable_shield, shield};
 
-use crate::calls::{self, NAMES};
-use crate::driver;
+use crate::names::{Index, NAMES};
+use crate::{calls, driver};
 
 type Address = *mut c_void;
 type Getter = unsafe extern "C" fn(ze_api_version_t, *mut Address) -> ze_result_t;
@@ -34,7 +34,7 @@ static HAS_OTHER_TRACERS: AtomicBool = AtomicBool::new(false);
 
 macro_rules! jumps {
     ($($name:ident: $arguments:ident, $registrar:literal;)*) => {
-        const JUMPS: &[unsafe extern "C" fn()] = &[$(jump::<{ calls::Index::$name as usize }>),*];
+        const JUMPS: &[unsafe extern "C" fn()] = &[$(jump::<{ Index::$name as usize }>),*];
     };
 }
 traceable_calls!(jumps);
@@ -124,7 +124,7 @@ unsafe fn fill(
 
 /// The place and the index of those `calls` that the layer traces and we do not need.
 fn unwanted(calls: &[&str]) -> Option<Vec<(usize, usize)>> {
-    let classes = Session::get()?.config.level_zero;
+    let classes = Session::get().and(zescore_level_zero_setup::classes().ok())?;
     let index = |name| NAMES.iter().position(|known| *known == name);
     let calls = calls.iter().enumerate();
     let calls = calls.filter_map(|(place, &name)| Some((place, index(name)?)));

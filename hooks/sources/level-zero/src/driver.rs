@@ -10,6 +10,13 @@ use std::sync::OnceLock;
 use level_zero_sys::*;
 use libloading::os::unix::Library;
 
+/// This is set once we have tried to put our tracer on the tracing layer.
+pub static ATTACHED: OnceLock<()> = OnceLock::new();
+
+pub fn is_attached() -> bool {
+    ATTACHED.get().is_some()
+}
+
 /// A call that failed, with its result.
 #[derive(Clone, Copy, Debug)]
 pub struct Failure(pub &'static str, pub ze_result_t);

@@ -9,8 +9,8 @@
 //! | `objects` | What we know of the program's devices, contexts, pools and kernels, and the objects that we create |
 //! | `timing` | Gets each command's timestamps, from its append to its queue's timeline |
 //! | `counters` | Reads hardware counters for each kernel, or over time |
-//! | `rival` | Notices that the program wants those counters for itself |
-//! | `regions` | The names, roles and classes of calls and device work |
+//! | `metrics_user` | Notices that the program wants those counters for itself |
+//! | `names`, `regions` | The calls by number, and their roles and classes |
 //! | `driver` | The calls that we make ourselves |
 //! | `validation` | What the loader's checkers ask of us |
 //! | `tool` | Holds all this for one process, polls it, and winds it down |
@@ -21,13 +21,21 @@ mod calls;
 mod counters;
 mod driver;
 mod main_thread;
+mod metrics_user;
+mod names;
 mod objects;
 mod regions;
-mod rival;
 mod timing;
 mod tool;
 mod validation;
 
-pub use attach::{dlsym_that_bypasses, load, observe_lookup, take_stock};
-pub use bypass::end_bypass;
-pub use rival::EXPORTS;
+use zescore_runtime::Source;
+
+pub static SOURCE: Source = Source {
+    optional_exports: metrics_user::EXPORTS,
+    symbol_prefixes: &["ze"],
+    observe_lookup: attach::observe_lookup,
+    report_all_calls: bypass::end_bypass,
+    explain_gaps: attach::explain_gaps,
+    ..Source::new(&zescore_level_zero_setup::SETUP)
+};

@@ -30,7 +30,7 @@ pub unsafe extern "C" fn __cxa_thread_atexit(
         let name = library_at(library)?.file_name()?.to_owned();
         Some(name.as_encoded_bytes().starts_with(b"libze_tracing_layer."))
     };
-    if crate::attach::is_attached()
+    if crate::driver::is_attached()
         && is_main_thread()
         && nestable_shield(is_of_the_layer) == Some(Some(true))
     {

@@ -3,65 +3,28 @@
 use std::sync::OnceLock;
 
 use zescore_adapter::config::Classes;
-use zescore_adapter::definitions::{Api, Region, RegionId, Role};
-use zescore_adapter::event::Direction;
+use zescore_adapter::definitions::{Region, RegionId, Role};
 use zescore_adapter::record::RegionRef;
+use zescore_level_zero_setup::SETUP;
 use zescore_runtime::Session;
+use zescore_runtime::device::{CommandKind, CommandRegions};
 
-use crate::calls::NAMES;
-
-pub fn api() -> Api {
-    Api {
-        name: "Level Zero".to_owned(),
-        tag: "LEVEL_ZERO".to_owned(),
-    }
-}
-
-/// What a device does when it runs no kernel of the program's.
-#[derive(Clone, Copy)]
-pub enum Work {
-    Copy(Direction),
-    Fill,
-    Barrier,
-    TimestampWrite,
-    TimestampQuery,
-    Semaphore,
-    HostFunction,
-    Replay,
-}
-
-impl Work {
-    const COUNT: usize = 11;
-
-    fn describe(self) -> (usize, &'static str, Role) {
-        match self {
-            Self::Copy(Direction::HostToDevice) => (0, "copy host to device", Role::Copy),
-            Self::Copy(Direction::DeviceToHost) => (1, "copy device to host", Role::Copy),
-            Self::Copy(Direction::DeviceToDevice) => (2, "copy device to device", Role::Copy),
-            Self::Copy(Direction::HostToHost) => (3, "copy host to host", Role::Copy),
-            Self::Fill => (4, "memory fill", Role::Fill),
-            Self::Barrier => (5, "command barrier", Role::Barrier),
-            Self::TimestampWrite => (6, "timestamp write", Role::Command),
-            Self::TimestampQuery => (7, "timestamp query", Role::Command),
-            Self::Semaphore => (8, "external semaphore", Role::Command),
-            Self::HostFunction => (9, "host function", Role::Command),
-            Self::Replay => (10, "graph replay", Role::Replay),
-        }
-    }
-}
+use crate::names::NAMES;
 
 pub struct Regions {
     session: &'static Session,
     calls: Box<[OnceLock<Option<RegionRef>>]>,
-    work: [OnceLock<RegionId>; Work::COUNT],
+    pub commands: CommandRegions,
+    classes: Classes,
 }
 
 impl Regions {
-    pub fn new(session: &'static Session) -> Self {
+    pub fn new(session: &'static Session, classes: Classes) -> Self {
         Self {
             session,
             calls: NAMES.iter().map(|_| OnceLock::new()).collect(),
-            work: Default::default(),
+            commands: CommandRegions::new(session, |region, group| region.of(&SETUP.api(), group)),
+            classes,
         }
     }
 
@@ -71,29 +34,14 @@ impl Regions {
         *self.calls[index].get_or_init(|| {
             let name = NAMES[index];
             let (class, role) = classify(name);
-            let region = || Region::new(name, role).of(&api(), group(class));
-            let is_on = self.session.config.level_zero.contains(class);
+            let region = || Region::new(name, role).of(&SETUP.api(), group(class));
+            let is_on = self.classes.contains(class);
             is_on.then(|| self.session.region(region()))?
         })
     }
 
-    pub fn work(&self, work: Work) -> RegionId {
-        let (index, name, role) = work.describe();
-        *self.work[index].get_or_init(|| {
-            let group = match role {
-                Role::Copy | Role::Fill => "MEMCPY",
-                Role::Replay => "REPLAY",
-                _ => "SYNC",
-            };
-            self.session
-                .measurement
-                .region(Region::new(name, role).of(&api(), group))
-                .id
-        })
-    }
-
     pub fn replay(&self) -> RegionId {
-        self.work(Work::Replay)
+        self.commands.of(CommandKind::Replay)
     }
 }
 

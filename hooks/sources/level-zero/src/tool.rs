@@ -11,7 +11,7 @@ use zescore_adapter::clock::{DeviceClock, HostClock};
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{self, Properties, QueueId};
 use zescore_adapter::record::Measurement;
-use zescore_runtime::{PerProcess, Session, Source};
+use zescore_runtime::{Collector, PerProcess, Session};
 
 use crate::calls::Inventory;
 use crate::counters::{self, Counters};
@@ -44,6 +44,7 @@ pub struct Tool {
     pub failed_init: OnceLock<ze_result_t>,
     /// The program has looked up a function that refuses events with timestamps.
     pub needs_plain_events: AtomicBool,
+    classes: Classes,
     devices: Mutex<Vec<Arc<Device>>>,
     /// Of both kinds, until they are closed.
     /// A change copies the list while it is in use, so that a wait can walk it without an allocation.
@@ -59,10 +60,8 @@ impl Tool {
     pub fn get() -> Option<&'static Self> {
         static TOOL: PerProcess<Tool> = PerProcess::new();
         let tool = TOOL.get_or_make(|| Session::get().map(Self::new))?;
-        tool.announced.call_once(|| {
-            tool.session.add_source(tool);
-            zescore_callbacks::serve_as_source(tool);
-        });
+        tool.announced
+            .call_once(|| tool.session.add_collector(tool));
         Some(tool)
     }
 
@@ -70,10 +69,12 @@ impl Tool {
         // SAFETY: only the calls that create and destroy such handles change these.
         let (command_queues, lists, kernels) =
             unsafe { (Registry::hinted(), Registry::hinted(), Registry::hinted()) };
+        let classes = zescore_level_zero_setup::classes().unwrap_or_default();
         let counters = Counters::new(session);
         Self {
             session,
-            regions: Regions::new(session),
+            regions: Regions::new(session, classes),
+            classes,
             timer: Timer::new(session.measurement.clone(), counters),
             inventory: Inventory::default(),
             counters,
@@ -104,7 +105,7 @@ impl Tool {
 
     /// Whether any of `classes` is switched on.
     pub fn records(&self, classes: Classes) -> bool {
-        self.session.config.level_zero.intersects(classes)
+        self.classes.intersects(classes)
     }
 
     pub fn device(&self, handle: ze_device_handle_t) -> Arc<Device> {
@@ -246,17 +247,7 @@ impl Tool {
     }
 }
 
-impl zescore_callbacks::Collector for Tool {
-    fn measurement(&self) -> &Measurement {
-        &self.session.measurement
-    }
-
-    fn collect(&self) {
-        self.store();
-    }
-}
-
-impl Source for Tool {
+impl Collector for Tool {
     fn poll(&self) -> Duration {
         self.retain_queues(Queue::poll);
         let clocks = self.clocks();

@@ -18,4 +18,10 @@ mod library;
 mod rank;
 mod tree;
 
-pub use entry::EXPORTS;
+use zescore_runtime::{Setup, Source};
+
+pub static SOURCE: Source = Source {
+    optional_exports: entry::EXPORTS,
+    symbol_prefixes: &["mpi"],
+    ..Source::new(&Setup::new("MPI", "MPI"))
+};

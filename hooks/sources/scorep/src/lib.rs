@@ -4,6 +4,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `interface` | Score-P's declarations |
+//! | `definitions` | Asks Score-P for its regions |
 //! | `plugin` | The functions that Score-P calls |
 //! | `track` | What is open on each of Score-P's threads |
 //! | `mirror` | Shows that to the thread's recorder, once the thread has one |
@@ -13,23 +14,18 @@
 //! The plug-in never begins a measurement. Until something else does, it only keeps the tracks.
 
 mod clock;
+mod definitions;
 mod interface;
 mod mirror;
 mod notes;
 mod plugin;
 mod track;
 
-use std::ffi::CStr;
+use zescore_runtime::Source;
 
-use zescore_adapter::scorep::{PLUGINS, plugins_with_ours};
-
-pub use interface::Info;
-pub use plugin::info;
-
-/// The library that Score-P opens to get the plug-in.
-pub const LIBRARY: &CStr = c"libscorep_substrate_zescore.so";
-
-/// To be called by the library's constructor: asks a Score-P that starts later for the plug-in.
-pub fn load() {
-    zescore_runtime::set_variable(PLUGINS, plugins_with_ours().as_ref());
-}
+/// Score-P opens a plug-in under a name of its own making. Answering to that name takes no second file
+/// and no search path, which a job script could reset.
+pub static SOURCE: Source = Source {
+    plugin_file: Some(c"libscorep_substrate_zescore.so"),
+    ..Source::new(&zescore_scorep_setup::SETUP)
+};

@@ -6,27 +6,17 @@
 use std::cell::Cell;
 use std::ptr;
 
-use hashbrown::HashMap;
-use zescore_adapter::definitions::RegionId;
-use zescore_adapter::record::{RegionRef, ThreadRecorder};
+use zescore_adapter::record::ThreadRecorder;
 use zescore_runtime::Session;
 
-use crate::interface::RegionHandle;
-use crate::track::Track;
-use crate::{notes, plugin};
+use crate::track::{Mirror, Track};
+use crate::{definitions, notes};
 
 thread_local! {
     /// The location that Score-P has last activated on this thread.
     static OWN: Cell<Option<&'static Track>> = const { Cell::new(None) };
     /// The one that the recorder has been told of.
     static SHOWN: Cell<Option<&'static Track>> = const { Cell::new(None) };
-}
-
-/// How a track appears in a recorder.
-#[derive(Default)]
-pub struct Mirror {
-    open: Vec<RegionId>,
-    defined: HashMap<RegionHandle, RegionRef>,
 }
 
 /// Makes `track` the calling thread's.
@@ -68,7 +58,7 @@ fn show(track: &'static Track, session: &'static Session, recorder: &mut ThreadR
     for region in entered.into_iter().map_while(|handle| {
         let known = mirror.defined.get(&handle).copied();
         known.or_else(|| {
-            let region = session.measurement.region(plugin::region(handle)?);
+            let region = session.measurement.region(definitions::region(handle)?);
             mirror.defined.insert(handle, region);
             Some(region)
         })

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use zescore_adapter::definitions::LocationId;
 use zescore_adapter::scorep::{directory_identity, key};
-use zescore_runtime::{PerProcess, Session, Source};
+use zescore_runtime::{Collector, PerProcess, Session};
 
 use crate::clock;
 
@@ -97,7 +97,7 @@ pub fn introduce(session: &'static Session, location: LocationId, number: Option
             session.measurement.set_recording(false);
         }
         scribe.write_facts();
-        session.add_source(scribe);
+        session.add_collector(scribe);
     }
 }
 
@@ -133,7 +133,7 @@ impl Scribe {
     }
 }
 
-impl Source for Scribe {
+impl Collector for Scribe {
     fn poll(&self) -> Duration {
         let mut anchored = self.anchored.lock();
         if anchored.elapsed() >= ANCHOR_INTERVAL {

@@ -2,26 +2,20 @@
 //!
 //! An event's function is declared with the arguments that it reads. Score-P passes more.
 
-use std::ffi::{CStr, OsStr, c_char, c_uint};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::c_uint;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use zescore_adapter::definitions::{Region, Role};
 use zescore_runtime::shield;
 
+use crate::definitions::{CALLBACKS, ENDED, text};
 use crate::interface::{self, Callbacks, Function, Info, Location, RegionHandle, event};
 use crate::track::Track;
 use crate::{clock, mirror, notes};
 
-static CALLBACKS: OnceLock<Callbacks> = OnceLock::new();
 static PLUGIN_ID: AtomicUsize = AtomicUsize::new(0);
-/// Score-P has begun to take itself apart, so its handles are of no more use.
-static ENDED: AtomicBool = AtomicBool::new(false);
-
-/// What `SCOREP_SubstratePlugin_zescore_get_info` returns.
-pub fn info() -> Info {
+#[unsafe(no_mangle)]
+extern "C" fn SCOREP_SubstratePlugin_zescore_get_info() -> Info {
     Info {
         plugin_version: interface::VERSION,
         init: None,
@@ -40,29 +34,6 @@ pub fn info() -> Info {
     }
 }
 
-/// Score-P's definition of a region that it has entered, unless it has ended since.
-pub(crate) fn region(handle: RegionHandle) -> Option<Region> {
-    let scorep = CALLBACKS.get().filter(|_| !ENDED.load(Relaxed))?;
-    // SAFETY: the handle is Score-P's, whose definitions are whole until it ends.
-    unsafe {
-        let owned = |name| text(name).map(|name| name.to_string_lossy().into_owned());
-        let name = owned((scorep.region_name)(handle))?;
-        Some(Region {
-            symbol: owned((scorep.region_canonical_name)(handle)).filter(|other| *other != name),
-            file: owned((scorep.region_file_name)(handle)),
-            lines: [scorep.region_begin_line, scorep.region_end_line].map(|line| line(handle)),
-            ..Region::new(&name, Role::Foreign)
-        })
-    }
-}
-
-/// # Safety
-/// `text` is null, or terminated and valid for `'a`.
-unsafe fn text<'a>(text: *const c_char) -> Option<&'a OsStr> {
-    // SAFETY: the caller's promise.
-    (!text.is_null()).then(|| OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()))
-}
-
 unsafe extern "C" fn set_callbacks(callbacks: *const Callbacks, size: usize) {
     if size < size_of::<Callbacks>() {
         return;
@@ -72,7 +43,7 @@ unsafe extern "C" fn set_callbacks(callbacks: *const Callbacks, size: usize) {
     shield(|| {
         CALLBACKS.get_or_init(|| scorep);
         notes::begin(directory.unwrap_or_default().as_ref());
-        zescore_runtime::greet_threads(mirror::greet);
+        zescore_runtime::on_new_thread(mirror::greet);
     });
 }
 

@@ -2,13 +2,15 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use hashbrown::HashMap;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
+use zescore_adapter::definitions::RegionId;
+use zescore_adapter::record::RegionRef;
 use zescore_adapter::scorep::UNKNOWN_POSITION;
 
 use crate::clock;
 use crate::interface::RegionHandle;
-use crate::mirror::Mirror;
 
 pub type Regions = SmallVec<[RegionHandle; 32]>;
 
@@ -27,6 +29,13 @@ struct Path {
     regions: Regions,
     /// For each team that has not been joined, its fork's number and the depth at the fork.
     forks: Vec<(u32, usize)>,
+}
+
+/// How a track appears in a recorder.
+#[derive(Default)]
+pub struct Mirror {
+    pub open: Vec<RegionId>,
+    pub defined: HashMap<RegionHandle, RegionRef>,
 }
 
 impl Track {

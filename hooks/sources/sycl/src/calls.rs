@@ -5,9 +5,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zescore_adapter::config::Classes;
-use zescore_adapter::definitions::{Api, Region, Role};
+use zescore_adapter::definitions::{Region, Role};
 use zescore_adapter::record::RegionRef;
 use zescore_runtime::{PerProcess, Session};
+use zescore_sycl_setup::SETUP;
+
+use crate::CLASSES;
 
 /// The runtime numbers its functions, and has fewer than 300.
 const FUNCTIONS: usize = 1024;
@@ -47,11 +50,7 @@ impl Call {
             IGNORED[self.function as usize].store(true, Relaxed);
             return None;
         }
-        let api = Api {
-            name: "SYCL".to_owned(),
-            tag: "SYCL".to_owned(),
-        };
-        session.region(Region::new(&name, Role::Call).of(&api, "RUNTIME"))
+        session.region(Region::new(&name, Role::Call).of(&SETUP.api(), "RUNTIME"))
     }
 }
 
@@ -59,7 +58,7 @@ impl Call {
 pub fn enter(call: &Call) -> Option<()> {
     let session = Session::running()?;
     let region = call.region(session)?;
-    let callsite = session.config.level_zero.contains(Classes::KERNEL_CALLSITE);
+    let callsite = CLASSES.contains(Classes::KERNEL_CALLSITE);
     let callers = zescore_runtime::functions::callers(session);
     session.on_thread(|thread| thread.enter_runtime_call(region, &callers, callsite));
     Some(())

@@ -1,6 +1,6 @@
 //! Score-P's user API: the regions, parameters and metrics that a program's source marks.
 //!
-//! The crate has no Rust interface. Linking it exports the functions that `include/scorep/` and
+//! The crate exports the functions that `include/scorep/` and
 //! Score-P's own headers call.
 //!
 //! | Module | Holds | For how long |
@@ -17,3 +17,7 @@ mod misuse;
 mod region;
 mod table;
 mod thread;
+
+use zescore_runtime::{Setup, Source};
+
+pub static SOURCE: Source = Source::new(&Setup::new("User regions", "USER"));

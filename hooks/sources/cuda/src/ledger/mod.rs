@@ -14,12 +14,12 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{Bounds, DeviceClock, DeviceTicks, Timestamp};
 use zescore_adapter::definitions::{GraphId, Properties, RegionId};
 use zescore_adapter::event::{Detail, GraphNode, Operation};
-use zescore_adapter::record::{Finished, Measurement, ReplayId, Submission};
+use zescore_adapter::record::{Completion, Finished, Measurement, ReplayId, Submission};
 use zescore_cupti::StreamId;
 
 pub use self::entries::{Counted, Delivery, Done, Kind, Launch};
 use self::stream::{Stream, Streams};
-use crate::places::Places;
+use crate::contexts::Contexts;
 use crate::regions::Regions;
 
 /// It is written all the time, so it shares no cache line with what the callbacks read.
@@ -51,12 +51,12 @@ impl Ledger {
 
     pub fn new(
         measurement: Arc<Measurement>,
-        places: Arc<Places>,
+        contexts: Arc<Contexts>,
         clock: Arc<DeviceClock>,
         nobody: Submission,
     ) -> Self {
         Self {
-            streams: Streams::new(measurement.clone(), places, clock),
+            streams: Streams::new(measurement.clone(), contexts, clock),
             measurement,
             delivery: Delivery::default(),
             pending: HashMap::new(),
@@ -169,9 +169,16 @@ impl Ledger {
         let stream = self.streams.open(id, done.device, Properties::new());
         stream.recorder.submit();
         let times = done.times.or(counted.as_ref().map(|counted| counted.times));
-        match (done.work.filter(|_| is_wanted), times) {
+        let work = done.work.filter(|_| is_wanted);
+        let token = work.and_then(|work| stream.report(&self.measurement, work));
+        match (work, times) {
             (None, _) => stream.recorder.filter(),
-            (Some(_), None) => stream.recorder.lose(untimed),
+            (Some(_), None) => {
+                stream
+                    .recorder
+                    .report_completion(token, Completion::Lost(untimed));
+                stream.recorder.lose(untimed);
+            }
             (Some((region, detail)), Some((start, end))) => {
                 let finished = Finished {
                     operation: operation(region, detail, submission, node),
@@ -187,6 +194,7 @@ impl Ledger {
                     finished,
                     counted.as_ref().map_or(&[], |counted| &counted.values),
                 );
+                token.inspect(|&token| stream.recorder.set_completion_token(token));
             }
         }
     }

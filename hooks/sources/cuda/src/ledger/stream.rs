@@ -7,15 +7,18 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::{DeviceClock, Timestamp};
 use zescore_adapter::counters::CounterValue;
 use zescore_adapter::definitions::{Properties, Queue, RegionId};
-use zescore_adapter::record::{Finished, Measurement, QueueRecorder};
+use zescore_adapter::event::Detail;
+use zescore_adapter::record::{CompletionToken, Finished, Measurement, QueueRecorder};
+use zescore_callbacks::{Dispatch, Object, ObjectInfo, Operation};
+use zescore_client::QueueKind;
 use zescore_cupti::StreamId;
 
-use super::Launch;
-use crate::places::Places;
+use super::entries::Launch;
+use crate::contexts::Contexts;
 
 pub struct Streams {
     measurement: Arc<Measurement>,
-    places: Arc<Places>,
+    contexts: Arc<Contexts>,
     clock: Arc<DeviceClock>,
     open: HashMap<StreamId, Stream>,
 }
@@ -23,6 +26,8 @@ pub struct Streams {
 pub struct Stream {
     pub recorder: QueueRecorder,
     pub has_ended: bool,
+    /// The stream as subscribers know it, once they have been told of its work.
+    object: Option<Arc<Object>>,
     /// When the latest launch that has a record was made.
     pub finished_since: Timestamp,
     /// Nothing that is in flight was launched before this.
@@ -35,12 +40,12 @@ pub struct Stream {
 impl Streams {
     pub fn new(
         measurement: Arc<Measurement>,
-        places: Arc<Places>,
+        contexts: Arc<Contexts>,
         clock: Arc<DeviceClock>,
     ) -> Self {
         Self {
             measurement,
-            places,
+            contexts,
             clock,
             open: HashMap::new(),
         }
@@ -59,13 +64,14 @@ impl Streams {
         self.open.entry(id).or_insert_with(|| {
             let queue = Queue {
                 name: format!("CUDA[{device}:{}]", id.stream),
-                context: self.places.context(id.context, device),
+                context: self.contexts.get(id.context, device),
                 properties,
             };
             Stream {
                 // A graph's branches overlap, and so may a kernel and the one that depends on it.
                 recorder: self.measurement.queue(|_| queue, self.clock.clone(), false),
                 has_ended: false,
+                object: None,
                 finished_since: Timestamp(0),
                 watermark: Timestamp(0),
                 is_awaited: false,
@@ -101,6 +107,39 @@ impl Streams {
 }
 
 impl Stream {
+    /// Tells the callback API's subscribers of an operation, if there are any.
+    pub fn report(
+        &mut self,
+        measurement: &Measurement,
+        (region, detail): (RegionId, Detail),
+    ) -> Option<CompletionToken> {
+        zescore_callbacks::wants_operations().then_some(())?;
+        let info = ObjectInfo::Queue {
+            command_queue: Default::default(),
+            command_list: Default::default(),
+            context: Default::default(),
+            device: Default::default(),
+            kind: QueueKind::CUDA_STREAM,
+            ordinal: 0,
+            index: 0,
+        };
+        let queue = self
+            .object
+            .get_or_insert_with(|| Object::new(info, Vec::new()));
+        let (name, role) = Operation::label(&measurement.definition_of(region));
+        Some(zescore_callbacks::report_found(Dispatch {
+            operation: Operation {
+                id: Operation::fresh_id(),
+                name,
+                role,
+                detail,
+                kernel: None,
+            },
+            queue: queue.clone(),
+            list: Default::default(),
+        }))
+    }
+
     pub fn finish(&mut self, finished: Finished, values: &[CounterValue]) {
         if self.recorder.is_full() {
             self.recorder.advance(self.watermark);

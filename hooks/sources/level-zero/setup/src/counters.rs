@@ -8,8 +8,8 @@ use level_zero_sys::*;
 use zescore_adapter::counters::{Catalog, DeviceCatalog, Obstacle, Sampling};
 use zescore_level_zero_metrics::{Api, Failure, Offer, diagnosis, switch, text, uuid};
 
+use crate::devices::{enumerate, properties};
 use crate::loader::{Loader, call};
-use crate::{enumerate, properties};
 
 /// Tries for another process whether that loader starts, and prints the answer.
 pub fn count_devices(loader: &OsStr) {

@@ -8,7 +8,6 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use level_zero_sys::*;
-use serde::{Deserialize, Serialize};
 
 use crate::bench::{Bench, Result};
 use crate::loader::{Loader, call};
@@ -17,7 +16,7 @@ use crate::loader::{Loader, call};
 const PATIENCE: Duration = Duration::from_millis(100);
 
 /// One call on a pending event.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Poll {
     pub call: String,
     pub seconds: f64,

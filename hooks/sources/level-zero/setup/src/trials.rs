@@ -1,8 +1,8 @@
 //! The commands that one device gets.
 
 use level_zero_sys::*;
+use zescore_setup::Trial;
 
-use crate::Trial;
 use crate::bench::{Bench, LARGEST, NO_EVENT, Result, TIMEOUT_NANOS};
 use crate::loader::{Loader, call};
 

@@ -4,12 +4,12 @@ use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::Submission;
+use zescore_runtime::device::CommandKind;
 
 use super::Arguments;
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use crate::driver;
-use crate::regions::Work;
 use crate::timing::{Append, Command, List, Role, Target, Waiter, When};
 use crate::tool::Tool;
 
@@ -72,25 +72,28 @@ appends!(phCommandList:
 );
 
 pub fn hook(hooks: &mut Hooks) {
-    orders::<ze_command_list_append_barrier_params_t>(hooks, Work::Barrier, Role::Barrier);
+    orders::<ze_command_list_append_barrier_params_t>(hooks, CommandKind::Barrier, Role::Barrier);
     orders::<ze_command_list_append_memory_ranges_barrier_params_t>(
         hooks,
-        Work::Barrier,
+        CommandKind::Barrier,
         Role::Control,
     );
     orders::<ze_command_list_append_signal_external_semaphore_ext_params_t>(
         hooks,
-        Work::Semaphore,
+        CommandKind::Semaphore,
         Role::Control,
     );
-    blocks::<ze_command_list_append_wait_external_semaphore_ext_params_t>(hooks, Work::Semaphore);
-    blocks::<ze_command_list_append_host_function_params_t>(hooks, Work::HostFunction);
+    blocks::<ze_command_list_append_wait_external_semaphore_ext_params_t>(
+        hooks,
+        CommandKind::Semaphore,
+    );
+    blocks::<ze_command_list_append_host_function_params_t>(hooks, CommandKind::HostFunction);
     appends_operation::<ze_command_list_append_write_global_timestamp_params_t>(
         hooks,
         |p, tool, list| {
             Some(Operation {
                 uses_ordinary_host_memory: is_ordinary(tool, list, p.pdstptr.addr()),
-                ..Operation::of_sync(tool, Work::TimestampWrite, Role::Control)
+                ..Operation::of_sync(tool, CommandKind::TimestampWrite, Role::Control)
             })
         },
     );
@@ -170,8 +173,8 @@ impl Operation {
         }
     }
 
-    fn of_sync(tool: &Tool, work: Work, role: Role) -> Self {
-        let command = || Command::new(Some(tool.regions.work(work)), Detail::None);
+    fn of_sync(tool: &Tool, work: CommandKind, role: Role) -> Self {
+        let command = || Command::new(Some(tool.regions.commands.of(work)), Detail::None);
         Self::new(tool.records(Classes::SYNC).then(command), role)
     }
 }
@@ -242,14 +245,14 @@ fn end(p: &mut impl Appends, call: &mut Call, (append, submission, _waits): Begu
     }
 }
 
-fn orders<A: Appends>(hooks: &mut Hooks, work: Work, role: Role) {
+fn orders<A: Appends>(hooks: &mut Hooks, work: CommandKind, role: Role) {
     appends_operation::<A>(hooks, move |_, tool, _| {
         Some(Operation::of_sync(tool, work, role))
     });
 }
 
 /// The same for a command that may wait for anything.
-fn blocks<A: Appends>(hooks: &mut Hooks, work: Work) {
+fn blocks<A: Appends>(hooks: &mut Hooks, work: CommandKind) {
     let before = move |p: &mut A, call: &mut Call| {
         let tool = call.tool;
         let target = Target::new(&tool.timer, tool.lists.get(p.list())?, p.waits())?;
@@ -280,7 +283,7 @@ fn begin_query(
     let addresses = [p.pdstptr.addr(), p.ppOffsets.addr()];
     let operation = Operation {
         uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(tool, &list, it)),
-        ..Operation::of_sync(tool, Work::TimestampQuery, Role::Work)
+        ..Operation::of_sync(tool, CommandKind::TimestampQuery, Role::Work)
     };
     let mut target = Target::new(&tool.timer, list, p.waits())?;
     // SAFETY: the call passes that count for this array.

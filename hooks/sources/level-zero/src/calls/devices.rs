@@ -25,10 +25,7 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.before::<ze_context_destroy_params_t>(|p, tool| {
         let context = tool.contexts.remove(*p.phContext)?;
         tool.close(&context);
-        for (_, allocation) in context.allocations.lock().drain() {
-            tool.measurement()
-                .memory(allocation.home, -(allocation.bytes as i64));
-        }
+        context.allocations.free_all(tool.measurement(), None);
         Some(())
     });
 }

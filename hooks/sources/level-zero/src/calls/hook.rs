@@ -8,9 +8,9 @@ use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
-use zescore_callbacks::Report;
+use zescore_callbacks::CallReport;
 
-use super::{Arguments, parcel, waits};
+use super::{Arguments, parcel};
 use crate::tool::Tool;
 
 /// One end of a call of the program's.
@@ -21,7 +21,7 @@ pub struct Call {
     /// For the event at this end.
     pub note: Note,
     /// In the prologue, if there may be subscribers.
-    pub report: Option<Box<Report>>,
+    pub report: Option<Box<CallReport>>,
     /// Until its event at this end has been recorded.
     region: Option<RegionRef>,
 }
@@ -50,7 +50,7 @@ impl Call {
     ) -> Self {
         let mut call = Self::new(tool, index);
         // SAFETY: the caller's promise.
-        if unsafe { waits::is_poll(index, arguments) } && !tool.records(Classes::POLLING) {
+        if unsafe { is_poll(index, arguments) } && !tool.records(Classes::POLLING) {
             call.region = None;
         }
         call
@@ -89,6 +89,31 @@ impl Call {
                 .on_thread(|thread| thread.leave(self.note));
         }
     }
+}
+
+/// Whether the call with this index is a wait whose timeout is so short that it is a poll.
+///
+/// # Safety
+/// `arguments` must point at the [`Arguments`] with this index.
+#[inline(always)]
+unsafe fn is_poll(index: usize, arguments: *mut c_void) -> bool {
+    const SHORTEST_WAIT: u64 = 10_000;
+    macro_rules! timeout_of {
+        ($($type:ident),*) => {
+            match index {
+                // SAFETY: the caller's promise.
+                $($type::INDEX => unsafe { *(*arguments.cast::<$type>()).ptimeout },)*
+                _ => u64::MAX,
+            }
+        };
+    }
+    let timeout = timeout_of!(
+        ze_event_host_synchronize_params_t,
+        ze_fence_host_synchronize_params_t,
+        ze_command_queue_synchronize_params_t,
+        ze_command_list_host_synchronize_params_t
+    );
+    timeout < SHORTEST_WAIT
 }
 
 pub(super) trait Hook: Send + Sync {

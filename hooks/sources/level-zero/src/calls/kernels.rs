@@ -7,12 +7,12 @@ use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::Region;
 use zescore_adapter::event::{Detail, Shape};
+use zescore_level_zero_setup::SETUP;
 
 use super::appends::{appends, times, times_as};
 use super::argument::Pointer;
 use super::hook::Hooks;
 use crate::objects::Kernel;
-use crate::regions::api;
 use crate::timing::{Command, Role};
 use crate::tool::Tool;
 
@@ -113,7 +113,7 @@ fn launch_several(tool: &Tool, kernels: &[ze_kernel_handle_t]) -> Option<Command
     if names.len() <= 1 {
         return launch(tool, *kernels.first()?, UNKNOWN);
     }
-    let region = Region::kernel(&names.join(" + ")).of(&api(), "KERNEL");
+    let region = Region::kernel(&names.join(" + ")).of(&SETUP.api(), "KERNEL");
     Some(Command::new(
         tool.session.region(region).map(|region| region.id),
         Detail::Kernel(Shape::default()),

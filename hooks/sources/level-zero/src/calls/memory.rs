@@ -3,11 +3,11 @@
 use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
+use zescore_runtime::device::Allocation;
 
 use super::Arguments;
 use super::argument::Pointer;
 use super::hook::Hooks;
-use crate::objects::Allocation;
 
 /// An allocating call's context, device and size.
 type Request = (ze_context_handle_t, ze_device_handle_t, usize);
@@ -55,16 +55,13 @@ fn allocates<A: Arguments>(
         move |p, call, (context, device, bytes)| {
             let tool = call.tool;
             if let Some(address) = address(p).filter(|_| call.succeeded()) {
-                let home = (!device.is_null()).then(|| tool.site(context, device).id);
                 let allocation = Allocation {
+                    address: address as u64,
                     bytes: bytes as u64,
-                    home,
+                    device: (!device.is_null()).then(|| tool.site(context, device).id),
+                    owner: None,
                 };
-                tool.context(context)
-                    .allocations
-                    .lock()
-                    .insert(address, allocation);
-                tool.measurement().memory(home, bytes as i64);
+                (tool.context(context).allocations).add(tool.measurement(), allocation);
             }
         },
     );
@@ -72,22 +69,16 @@ fn allocates<A: Arguments>(
 
 fn frees<A: Arguments>(hooks: &mut Hooks, what: fn(&A) -> (ze_context_handle_t, usize)) {
     hooks.around(
-        // Taken out beforehand, since another thread may be given the address at once.
         move |p, call| {
             let (context, address) = what(p);
             let context = call.tool.contexts.get(context)?;
-            let allocation = context.allocations.lock().remove(&address)?;
-            Some((context, address, allocation))
+            Some((context.allocations.begin_free(address as u64)?, context))
         },
-        |_, call, (context, address, allocation)| {
+        |_, call, (allocation, context)| {
             if call.succeeded() {
                 call.note = Note::Frees(allocation.bytes);
-                call.tool
-                    .measurement()
-                    .memory(allocation.home, -(allocation.bytes as i64));
-            } else {
-                context.allocations.lock().insert(address, allocation);
             }
+            (context.allocations).end_free(call.tool.measurement(), allocation, call.succeeded());
         },
     );
 }

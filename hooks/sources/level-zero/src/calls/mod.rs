@@ -29,6 +29,7 @@ use zescore_runtime::{light_shield, without_cancellation};
 use self::hook::{Call, Hooks};
 pub use self::observed::Inventory;
 use crate::driver;
+use crate::names::{Index, NAMES};
 use crate::regions::classify;
 use crate::tool::Tool;
 
@@ -41,12 +42,7 @@ type Callback = unsafe extern "C" fn(*mut c_void, ze_result_t, *mut c_void, *mut
 
 macro_rules! table {
     ($($name:ident: $arguments:ident, $registrar:literal;)*) => {
-        #[allow(non_camel_case_types, clippy::enum_variant_names)]
-        pub enum Index { $($name),* }
-
         $(impl Arguments for $arguments<'static> { const INDEX: usize = Index::$name as usize; })*
-
-        pub const NAMES: &[&str] = &[$(stringify!($name)),*];
 
         const C_NAMES: &[&CStr] = &[$(c_name(concat!(stringify!($name), "\0"))),*];
 

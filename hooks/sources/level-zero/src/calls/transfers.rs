@@ -3,13 +3,13 @@
 use level_zero_sys::*;
 use zescore_adapter::config::Classes;
 use zescore_adapter::event::{Detail, Direction};
+use zescore_runtime::device::CommandKind;
 
 use super::appends::{Appends, Operation, appends, appends_operation, times};
 use super::argument::Pointer;
 use super::hook::Hooks;
 use crate::driver;
 use crate::objects::Image;
-use crate::regions::Work;
 use crate::timing::{Command, Role};
 use crate::tool::Tool;
 
@@ -152,7 +152,7 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
             [true, false] => Direction::DeviceToHost,
             [true, true] => Direction::DeviceToDevice,
         };
-        let region = tool.regions.work(Work::Copy(direction));
+        let region = tool.regions.commands.of(CommandKind::Copy(direction));
         let command = Command::new(Some(region), Detail::Copy { bytes, direction });
         let is_memory = !matches!(from, End::Image) && !matches!(to, End::Image);
         let role = match (places, bytes) {
@@ -174,7 +174,7 @@ fn copies<A: Appends>(hooks: &mut Hooks, describe: fn(&A, &Tool) -> (End, End, u
 fn fills<A: Appends>(hooks: &mut Hooks, bytes: fn(&A) -> usize) {
     times::<A>(hooks, Classes::MEMCPY, move |p, tool, _| {
         Some(Command::new(
-            Some(tool.regions.work(Work::Fill)),
+            Some(tool.regions.commands.of(CommandKind::Fill)),
             Detail::Fill {
                 bytes: bytes(p) as u64,
             },

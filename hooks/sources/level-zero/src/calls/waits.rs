@@ -1,6 +1,5 @@
 //! Calls that tell the program that work is done, and so tell us too.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 
 use level_zero_sys::*;
@@ -44,31 +43,6 @@ pub fn hook(hooks: &mut Hooks) {
         });
         Some(own.map(|queue| queue.progress.latest()).collect())
     });
-}
-
-/// Whether the call with this index is a wait whose timeout is so short that it is a poll.
-///
-/// # Safety
-/// `arguments` must point at the [`Arguments`] with this index.
-#[inline(always)]
-pub unsafe fn is_poll(index: usize, arguments: *mut c_void) -> bool {
-    const SHORTEST_WAIT: u64 = 10_000;
-    macro_rules! timeout_of {
-        ($($type:ident),*) => {
-            match index {
-                // SAFETY: the caller's promise.
-                $($type::INDEX => unsafe { *(*arguments.cast::<$type>()).ptimeout },)*
-                _ => u64::MAX,
-            }
-        };
-    }
-    let timeout = timeout_of!(
-        ze_event_host_synchronize_params_t,
-        ze_fence_host_synchronize_params_t,
-        ze_command_queue_synchronize_params_t,
-        ze_command_list_host_synchronize_params_t
-    );
-    timeout < SHORTEST_WAIT
 }
 
 /// Hooks a call that asks about the event in the argument `event`.

@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use zescore_adapter::counters::CounterValue;
 use zescore_level_zero_metrics::{Calculator, Failure};
 
-use super::{Counters, Gap, Query, Setup};
-use crate::objects::OwnEvent;
+use super::{Counters, Gap, Setup};
 
 const POOL_QUERIES: u32 = 64;
 /// Their reports fill the largest buffer of a Max GPU.
@@ -71,17 +70,16 @@ impl Bank {
         self.setup.counters
     }
 
-    /// A query whose end will signal `done`.
-    pub fn lend(self: &Arc<Self>, done: OwnEvent) -> Result<Arc<Query>, Gap> {
+    /// Gives a free query.
+    pub(super) fn take(&self) -> Result<Handles, Gap> {
         let vault = &mut *self.vault.lock();
         vault.stop.map_or(Ok(()), Err)?;
-        let handles = match vault.free.pop() {
-            Some(handles) => handles,
-            None if vault.all.len() >= MOST_QUERIES => return Err(Gap::Crowded),
+        match vault.free.pop() {
+            Some(handles) => Ok(handles),
+            None if vault.all.len() >= MOST_QUERIES => Err(Gap::Crowded),
             None => (self.create(vault).map_err(Gap::Failed))
-                .inspect_err(|&gap| vault.count_failure(gap))?,
-        };
-        Ok(Arc::new(Query::new(self.clone(), handles, done)))
+                .inspect_err(|&gap| vault.count_failure(gap)),
+        }
     }
 
     /// Takes back a query that the device has finished with.

@@ -43,7 +43,7 @@ impl Bracket {
                 .event(OwnKind::default())
                 .map_err(|_| Gap::Crowded)
         };
-        let query = obstacle.map_or_else(|| bank.lend(done()?), Err);
+        let query = obstacle.map_or_else(|| Query::new(&bank, done()?), Err);
         Some(Box::new(Self { counters, query }))
     }
 

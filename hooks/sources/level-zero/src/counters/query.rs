@@ -41,14 +41,14 @@ pub struct Run(Arc<Query>, u64);
 pub(super) struct Claim(pub Run);
 
 impl Query {
-    pub(super) fn new(bank: Arc<Bank>, handles: Handles, done: OwnEvent) -> Self {
-        let runs = Mutex::default();
-        Self {
-            bank,
-            handles,
+    /// Takes a query from `bank`. Its end will signal `done`.
+    pub(super) fn new(bank: &Arc<Bank>, done: OwnEvent) -> Result<Arc<Self>, Gap> {
+        Ok(Arc::new(Self {
+            handles: bank.take()?,
+            bank: bank.clone(),
             done,
-            runs,
-        }
+            runs: Mutex::default(),
+        }))
     }
 
     pub fn append_begin(&self, list: ze_command_list_handle_t) -> Result<(), Gap> {

@@ -1,31 +1,29 @@
 //! Who samples which tile: of all processes and contexts that use it, the one that has the claim.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use zescore_adapter::counters::{SamplingClaim, claim_sampling};
+use zescore_experiment::SamplingClaim;
+use zescore_runtime::device::SamplerElection;
 
 use super::stream::Stream;
 use super::{Counters, Setup};
 use crate::objects::Site;
 
-/// Between attempts to take over from another process. Each is a look at a shared file system.
-const RETRY: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(1));
 /// At the end, the sample that is under way is waited for if it takes no longer.
 const LAST_SAMPLE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
-pub(super) struct Sampler(Vec<(Arc<Site>, Post)>);
+pub(super) struct Sampler(Vec<(Arc<Site>, SamplerState)>);
 
-enum Post {
-    /// For the claim: since when, and until when before the next attempt.
-    Waiting(Instant, Instant),
-    Sampling(Box<Duty>),
+enum SamplerState {
+    Waiting(SamplerElection),
+    Sampling(Box<ActiveSampler>),
     /// The user has been told why.
     Failed,
 }
 
-struct Duty {
+struct ActiveSampler {
     setup: Setup,
     streams: Vec<Stream>,
     _claim: SamplingClaim,
@@ -34,27 +32,22 @@ struct Duty {
 impl Sampler {
     pub fn want(&mut self, counters: &'static Counters, tile: Arc<Site>) {
         if !self.0.iter().any(|(known, _)| Arc::ptr_eq(known, &tile)) {
-            let post = Post::apply(counters, &tile, Instant::now());
-            self.0.push((tile, post));
+            let mut state = SamplerState::Waiting(SamplerElection::default());
+            state.try_to_start(counters, &tile);
+            self.0.push((tile, state));
         }
     }
 
     /// Says how long the next poll may be put off.
     pub fn poll(&mut self, counters: &'static Counters) -> Duration {
         let mut pause = Duration::MAX;
-        for (tile, post) in &mut self.0 {
-            match post {
-                Post::Waiting(since, next) if *next <= Instant::now() => {
-                    *post = Post::apply(counters, tile, *since);
-                    // Nobody has sampled since the other one stopped.
-                    if let Post::Sampling(duty) = post {
-                        duty.streams.iter_mut().take(1).for_each(Stream::note_gap);
-                    }
-                }
-                Post::Sampling(duty) => {
-                    let Duty { setup, streams, .. } = &mut **duty;
+        for (tile, state) in &mut self.0 {
+            match state {
+                SamplerState::Waiting(_) => state.try_to_start(counters, tile),
+                SamplerState::Sampling(active) => {
+                    let ActiveSampler { setup, streams, .. } = &mut **active;
                     if !streams.iter_mut().all(|stream| stream.read(setup)) {
-                        *post = Post::Failed;
+                        *state = SamplerState::Failed;
                         continue;
                     }
                     pause = streams
@@ -62,7 +55,7 @@ impl Sampler {
                         .map(Stream::patience)
                         .fold(pause, Duration::min);
                 }
-                _ => {}
+                SamplerState::Failed => {}
             }
         }
         pause
@@ -71,53 +64,58 @@ impl Sampler {
     /// Stores the last samples of some sites. Another context takes over at the next poll.
     pub fn stop(&mut self, which: impl Fn(&Site) -> bool) {
         let stopped = self.0.extract_if(.., |(site, _)| which(site));
-        let mut duties: Vec<_> = stopped
-            .filter_map(|(_, post)| match post {
-                Post::Sampling(duty) => Some(duty),
+        let mut samplers: Vec<_> = stopped
+            .filter_map(|(_, state)| match state {
+                SamplerState::Sampling(active) => Some(active),
                 _ => None,
             })
             .collect();
-        let periods = duties
+        let periods = samplers
             .iter()
-            .flat_map(|duty| &duty.streams)
+            .flat_map(|active| &active.streams)
             .map(Stream::period);
         if let Some(period) = periods.max().filter(|period| *period <= LAST_SAMPLE) {
             std::thread::sleep(period);
         }
-        for duty in &mut duties {
-            let Duty { setup, streams, .. } = &mut **duty;
+        for active in &mut samplers {
+            let ActiveSampler { setup, streams, .. } = &mut **active;
             streams.iter_mut().for_each(|stream| _ = stream.read(setup));
         }
-        for (_, post) in &mut self.0 {
-            if let (Post::Waiting(_, next), false) = (post, duties.is_empty()) {
-                *next = Instant::now();
+        for (_, state) in &mut self.0 {
+            if let (SamplerState::Waiting(election), false) = (state, samplers.is_empty()) {
+                election.hurry();
             }
         }
     }
 }
 
-impl Post {
-    fn apply(counters: &'static Counters, tile: &Arc<Site>, since: Instant) -> Self {
-        let Some(claim) = claim_sampling(counters.journal_folder, &tile.device.uuid) else {
-            let pause = (since.elapsed() / 4).clamp(RETRY.0, RETRY.1);
-            return Self::Waiting(since, Instant::now() + pause);
+impl SamplerState {
+    fn try_to_start(&mut self, counters: &'static Counters, tile: &Arc<Site>) {
+        let Self::Waiting(election) = self else {
+            return;
         };
-        let duty = Setup::activate(counters, tile).and_then(|setup| {
-            let mut duty = Duty {
+        let Some(claim) = election.try_to_win(counters.journal_folder, &tile.device.uuid) else {
+            return;
+        };
+        let active = Setup::activate(counters, tile).and_then(|setup| {
+            let mut active = ActiveSampler {
                 setup,
                 streams: Vec::new(),
                 _claim: claim,
             };
-            for group in 0..duty.setup.groups.len() {
-                duty.streams.push(Stream::open(&duty.setup, group)?);
+            for group in 0..active.setup.groups.len() {
+                active.streams.push(Stream::open(&active.setup, group)?);
             }
-            Some(Box::new(duty))
+            if election.is_takeover() {
+                active.streams.iter_mut().take(1).for_each(Stream::note_gap);
+            }
+            Some(Box::new(active))
         });
-        duty.map_or(Self::Failed, Self::Sampling)
+        *self = active.map_or(Self::Failed, Self::Sampling);
     }
 }
 
-impl Drop for Duty {
+impl Drop for ActiveSampler {
     fn drop(&mut self) {
         self.streams
             .drain(..)

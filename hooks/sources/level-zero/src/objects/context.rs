@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
 use level_zero_sys::*;
 use parking_lot::Mutex;
 use zescore_adapter::definitions::ContextId;
 use zescore_adapter::record::Measurement;
+use zescore_runtime::device::Allocations;
 
 use super::device::Device;
 use super::resources::Resources;
@@ -14,15 +14,7 @@ use super::resources::Resources;
 pub struct Context {
     pub handle: ze_context_handle_t,
     sites: Mutex<Vec<Arc<Site>>>,
-    /// By address or, for physical memory, by handle.
-    pub allocations: Mutex<HashMap<usize, Allocation>>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Allocation {
-    pub bytes: u64,
-    /// `None` on the host.
-    pub home: Option<ContextId>,
+    pub allocations: Allocations,
 }
 
 /// One device within one context. Queues, and the events that time their work, belong to one.
@@ -53,7 +45,7 @@ impl Context {
         Self {
             handle,
             sites: Mutex::default(),
-            allocations: Mutex::default(),
+            allocations: Allocations::default(),
         }
     }
 

@@ -7,9 +7,9 @@ use zescore_adapter::clock::{DeviceClock, DeviceTicks, HostClock, TickCounter};
 use zescore_adapter::definitions::{self, DeviceId, Properties};
 use zescore_adapter::record::Measurement;
 use zescore_level_zero_metrics::{text, uuid};
+use zescore_level_zero_setup::SETUP;
 
 use crate::driver;
-use crate::regions::api;
 
 pub struct Device {
     pub handle: ze_device_handle_t,
@@ -37,7 +37,7 @@ impl Device {
         Self {
             handle,
             id: measurement.device(definitions::Device {
-                api: api(),
+                api: SETUP.api(),
                 uuid: uuid.clone(),
                 model: model.clone(),
                 properties: describe(&properties, pci),

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use level_zero_sys::*;
 use zescore_adapter::definitions::{Region, RegionId};
 use zescore_adapter::event::Shape;
+use zescore_level_zero_setup::SETUP;
 use zescore_runtime::Session;
 
 use crate::driver;
-use crate::regions::api;
 
 pub struct Kernel {
     pub symbol: String,
@@ -37,7 +37,7 @@ impl Kernel {
     /// Defined at the first launch, since libraries create far more kernels than they run.
     /// `None` if it is filtered.
     pub fn region(&self, session: &Session) -> Option<RegionId> {
-        let region = || Region::kernel(&self.symbol).of(&api(), "KERNEL");
+        let region = || Region::kernel(&self.symbol).of(&SETUP.api(), "KERNEL");
         *self
             .region
             .get_or_init(|| session.region(region()).map(|region| region.id))

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use zescore_runtime::{Rival, RivalOf};
+use zescore_runtime::{NextSymbol, NextSymbolCell};
 
 /// Exports functions under C names: `"name" | "another" => function;`.
 macro_rules! export {
@@ -40,7 +40,7 @@ pub struct Route {
     /// Where the exported function jumps to. It has to be the first field.
     target: AtomicPtr<c_void>,
     ours: AtomicPtr<c_void>,
-    rival: RivalOf,
+    next_symbol: NextSymbolCell,
 }
 
 impl Route {
@@ -51,15 +51,15 @@ impl Route {
         Self {
             target: AtomicPtr::new(first_call as *mut c_void),
             ours: AtomicPtr::new(ours),
-            rival: RivalOf::new(name),
+            next_symbol: NextSymbolCell::new(name),
         }
     }
 
     /// A handle can have only one owner, so any other library with this function gets it whole.
     extern "C" fn settle(&self) -> *mut c_void {
-        let target = match self.rival.get() {
-            Rival::ScoreP(theirs) | Rival::Other(theirs) => theirs,
-            Rival::None => self.ours.load(Relaxed),
+        let target = match self.next_symbol.get() {
+            NextSymbol::ScoreP(theirs) | NextSymbol::Other(theirs) => theirs,
+            NextSymbol::None => self.ours.load(Relaxed),
         };
         self.target.store(target, Relaxed);
         target

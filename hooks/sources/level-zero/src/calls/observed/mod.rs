@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use level_zero_sys::*;
 use smallvec::SmallVec;
-use zescore_callbacks::Report;
+use zescore_callbacks::CallReport;
 use zescore_runtime::shield;
 
 pub use self::inventory::Inventory;
@@ -24,7 +24,7 @@ use super::hook::{Call, Hooks};
 use super::{C_NAMES, SIZES};
 use crate::tool::Tool;
 
-/// They run around the others, and find the [`Report`] in their [`Call`].
+/// They run around the others, and find the [`CallReport`] in their [`Call`].
 static OBSERVERS: LazyLock<Hooks> = LazyLock::new(|| {
     let mut observers = Hooks::new(C_NAMES.len());
     objects::observe(&mut observers);
@@ -34,7 +34,7 @@ static OBSERVERS: LazyLock<Hooks> = LazyLock::new(|| {
 
 /// Goes from prologue to epilogue in place of a hook's state, which has no odd address.
 struct Observation {
-    report: Option<Box<Report>>,
+    report: Option<Box<CallReport>>,
     observer_state: *mut c_void,
     hook_state: *mut c_void,
     arguments: Originals,
@@ -51,7 +51,7 @@ pub fn is_observation(state: *mut c_void) -> bool {
 pub unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
     let observation = shield(|| {
         let mut call = Call::new(Tool::get()?, index);
-        call.report = Some(Box::new(Report::begin(C_NAMES[index], arguments)));
+        call.report = Some(Box::new(CallReport::begin(C_NAMES[index], arguments)));
         // SAFETY: the sizes, the observer and the hook at an index are for these arguments.
         let (originals, observer_state, hook_state) = unsafe {
             let originals = Originals::of(arguments, SIZES[index]);

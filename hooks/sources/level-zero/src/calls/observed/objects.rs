@@ -5,13 +5,14 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use zescore_callbacks::{Facts, Object};
+use zescore_callbacks::{Object, ObjectInfo};
 use zescore_client::{CommandList, CommandQueue, Context, Device, Kernel, Module, QueueKind};
 
 use super::inventory::{Inventory, Objects};
+use crate::calls::Arguments;
 use crate::calls::argument::Pointer;
 use crate::calls::hook::{Call, Hooks};
-use crate::calls::{Arguments, Index};
+use crate::names::Index;
 use crate::tool::Tool;
 
 /// A tool may subscribe at any time, and is then told of what there is.
@@ -37,7 +38,7 @@ pub fn observe(hooks: &mut Hooks) {
         meet(tool, unsafe { p.pphSubdevices.items(p.ppCount.value()?) })
     });
 
-    let context = |handle: ze_context_handle_t| Some(Facts::Context(Context(handle.into())));
+    let context = |handle: ze_context_handle_t| Some(ObjectInfo::Context(Context(handle.into())));
     creates(
         hooks,
         |all| &all.contexts,
@@ -91,7 +92,7 @@ pub fn observe(hooks: &mut Hooks) {
         |all| &all.modules,
         |p: &ze_module_create_params_t| (*p.pphModule, Owners::site(*p.phContext, *p.phDevice)),
         |p, handle| {
-            Some(Facts::Module {
+            Some(ObjectInfo::Module {
                 module: Module(handle.into()),
                 context: Context((*p.phContext).into()),
                 device: Device((*p.phDevice).into()),
@@ -104,7 +105,7 @@ pub fn observe(hooks: &mut Hooks) {
         |p: &ze_kernel_create_params_t| (*p.pphKernel, Owners::module(*p.phModule)),
         |p, handle| {
             let symbol = Some(p.pdesc.pointee()?.pKernelName).filter(|name| !name.is_null())?;
-            Some(Facts::Kernel {
+            Some(ObjectInfo::Kernel {
                 kernel: Kernel(handle.into()),
                 module: Module((*p.phModule).into()),
                 // SAFETY: the driver reads it as a terminated string too.
@@ -168,7 +169,7 @@ impl Owners {
     fn all(self, tool: &Tool) -> Vec<Arc<Object>> {
         if !self.0.is_null() {
             device(tool, self.0);
-            let make = || Object::new(Facts::Context(Context(self.1.into())), Vec::new());
+            let make = || Object::new(ObjectInfo::Context(Context(self.1.into())), Vec::new());
             tool.inventory.contexts.get_or_make(self.1, make);
         }
         self.known(&tool.inventory)
@@ -180,7 +181,7 @@ fn creates<A: Arguments, H: Handle>(
     hooks: &mut Hooks,
     shelf: fn(&Inventory) -> &Objects<H>,
     result: fn(&A) -> (*mut H, Owners),
-    facts: impl Fn(&A, H) -> Option<Facts> + Copy + Send + Sync + 'static,
+    facts: impl Fn(&A, H) -> Option<ObjectInfo> + Copy + Send + Sync + 'static,
 ) {
     hooks.around(
         move |p: &mut A, call| {
@@ -233,8 +234,8 @@ fn queue(
     device: ze_device_handle_t,
     desc: &ze_command_queue_desc_t,
     kind: QueueKind,
-) -> Facts {
-    Facts::Queue {
+) -> ObjectInfo {
+    ObjectInfo::Queue {
         command_queue,
         command_list,
         context: Context(context.into()),
@@ -248,7 +249,7 @@ fn queue(
 fn device(tool: &Tool, handle: ze_device_handle_t) -> Arc<Object> {
     let known = tool.device(handle);
     let text = |text: &str| CString::new(text).unwrap_or_default();
-    let facts = Facts::Device {
+    let facts = ObjectInfo::Device {
         device: Device(handle.into()),
         name: text(&known.model),
         uuid: text(&known.uuid),
@@ -259,6 +260,6 @@ fn device(tool: &Tool, handle: ze_device_handle_t) -> Arc<Object> {
 
 fn meet(tool: &Tool, devices: &[ze_device_handle_t]) -> Option<()> {
     let devices = devices.iter().filter(|handle| !handle.is_null());
-    devices.for_each(|&handle| device(tool, handle).introduce());
+    devices.for_each(|&handle| device(tool, handle).announce());
     Some(())
 }

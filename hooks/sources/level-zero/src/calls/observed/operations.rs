@@ -2,7 +2,7 @@
 
 use level_zero_sys::*;
 use zescore_adapter::record::CompletionToken;
-use zescore_callbacks::{Operation, Run};
+use zescore_callbacks::{Dispatch, Operation};
 use zescore_client::{CommandList, ListKind};
 
 use crate::calls::hook::Call;
@@ -37,7 +37,7 @@ impl Call {
         };
         let list = CommandList(list.into());
         report.appends(&operation, list, kind, queue.as_ref());
-        report.dispatches(Run {
+        report.dispatches(Dispatch {
             operation,
             queue: queue.filter(|_| runs_now)?,
             list,
@@ -66,7 +66,7 @@ impl Call {
         let operations: Vec<_> = operations.collect();
         drop(recording);
         let dispatch = |operation: Option<_>| {
-            report.dispatches(Run {
+            report.dispatches(Dispatch {
                 operation: operation?,
                 queue: queue.clone(),
                 list: CommandList(list.into()),

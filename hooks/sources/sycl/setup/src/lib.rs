@@ -1,15 +1,31 @@
-//! The variables that make the runtime announce its calls. `zescore run` has this file too, since a
-//! library's constructor may start the runtime before ours has run.
+//! What the command knows of the SYCL source: the variables that make the runtime announce its calls.
 
 use std::env;
 use std::ffi::OsString;
+
+use zescore_adapter::config::Classes;
+use zescore_setup::Setup;
+
+pub static SETUP: Setup = Setup {
+    environment: || {
+        missing()
+            .filter(|_| classes().contains(Classes::RUNTIME))
+            .collect()
+    },
+    ..Setup::new("SYCL", "SYCL")
+};
+
+/// The runtime's calls are the class `runtime` of Level Zero's variable.
+pub fn classes() -> Classes {
+    zescore_level_zero_setup::classes().unwrap_or(Classes::empty())
+}
 
 const FRAMEWORK: &str = "XPTI_FRAMEWORK_DISPATCHER";
 const LAYERS: &str = "UR_ENABLE_LAYERS";
 const TRACING: &str = "UR_LAYER_TRACING";
 
-/// Those that have to be set, with their values. The user's own framework and layers stay.
-pub fn missing() -> impl Iterator<Item = (&'static str, OsString)> {
+/// The variables that have to be set, with their values. The user's own framework and layers stay.
+fn missing() -> impl Iterator<Item = (&'static str, OsString)> {
     let given = |name| env::var_os(name).unwrap_or_default();
     // The runtime opens it, and its own folder is on its search path.
     let framework = given(FRAMEWORK).is_empty().then_some("libxptifw.so");

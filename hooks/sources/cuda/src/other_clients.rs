@@ -12,9 +12,6 @@ use zescore_runtime::{nestable_shield, shield};
 
 use crate::tool::Tool;
 
-pub const CAUSE: &str =
-    "another tool in the process uses CUPTI, such as Score-P or PyTorch's profiler";
-
 static HAS_COME: AtomicBool = AtomicBool::new(false);
 
 pub fn has_come() -> bool {

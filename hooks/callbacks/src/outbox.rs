@@ -10,33 +10,34 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::record::{Completion, CompletionToken};
-use zescore_client::{CompletionRecord, Domain, Outcome, Phase, Text, WarningRecord};
-use zescore_runtime::{Worker, shield};
+use zescore_client::{Cause, CompletionRecord, Domain, Outcome, Phase, Text, WarningRecord};
+use zescore_runtime::{PerProcess, Session, Worker, shield};
 
-use crate::hub::{Hub, Listeners, bit, head, show};
-use crate::subject::{Run, c_string};
+use crate::listeners::{Listeners, bit, head, listeners, show};
+use crate::scope::Scope;
+use crate::subject::{Dispatch, Subject, c_string};
 
 #[derive(Default)]
-pub struct Mail {
+pub struct Outbox {
     state: Mutex<State>,
-    /// Another letter has been delivered.
+    /// Another message has been delivered.
     progress: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     expected: HashMap<CompletionToken, Expected>,
-    letters: VecDeque<Letter>,
-    /// How many letters there have been, and how many of them are done with.
+    messages: VecDeque<Message>,
+    /// How many messages there have been, and how many of them are done with.
     posted: u64,
     delivered: u64,
     /// At that count, a subscriber was found to be stuck.
     stuck_at: Option<u64>,
-    postman: Option<Worker>,
+    thread: Option<Worker>,
 }
 
 struct Expected {
-    run: Run,
+    dispatch: Dispatch,
     /// Those who wanted completions at the dispatch.
     listeners: Listeners,
     /// Its `EXIT` has been delivered.
@@ -44,31 +45,40 @@ struct Expected {
     is_settled: bool,
 }
 
-enum Letter {
+enum Message {
     Completion(CompletionToken, Completion),
+    /// A dispatch that its source has learnt of only when the work had finished.
+    Found(Dispatch, CompletionToken),
     Warning(CString),
-    Errand(fn(&Hub)),
+    Task(fn()),
 }
 
-impl Mail {
-    /// With more letters than this undelivered, a dispatch waits for the subscribers to catch up.
+impl Outbox {
+    /// With more messages than this undelivered, a dispatch waits for the subscribers to catch up.
     const BACKLOG: u64 = 1 << 16;
     /// But not for one that is stuck, perhaps behind the dispatching thread.
     const STUCK: Duration = Duration::from_millis(100);
 
-    pub fn expect(&self, token: CompletionToken, run: Run, listeners: Listeners) {
+    pub fn get() -> &'static Self {
+        static OUTBOX: PerProcess<Outbox> = PerProcess::new();
+        OUTBOX.get_or_init(Self::default)
+    }
+
+    /// Notes a dispatch whose completion is to come, once the subscribers have caught up.
+    pub fn expect(&self, token: CompletionToken, dispatch: Dispatch, listeners: Listeners) {
         let mut state = self.state.lock();
         if state.stuck_at != Some(state.delivered) {
             let goal = state.posted.saturating_sub(Self::BACKLOG);
             self.await_count(&mut state, goal, Self::STUCK);
         }
-        let expected = Expected {
-            run,
-            listeners,
-            is_confirmed: false,
-            is_settled: false,
-        };
-        state.expected.insert(token, expected);
+        state.expect(token, dispatch, listeners, false);
+    }
+
+    /// Posts a dispatch whose call has long returned, and notes that its completion is to come.
+    pub fn post_found(&self, token: CompletionToken, dispatch: Dispatch, listeners: Listeners) {
+        let mut state = self.state.lock();
+        state.expect(token, dispatch.clone(), listeners, true);
+        self.post(state, Message::Found(dispatch, token));
     }
 
     /// The call that dispatched these has returned.
@@ -80,8 +90,8 @@ impl Mail {
                 _ => _ = state.expected.remove(token),
             }
         }
-        if !state.letters.is_empty() {
-            state.postman.iter().for_each(Worker::wake);
+        if !state.messages.is_empty() {
+            state.thread.iter().for_each(Worker::wake);
         }
     }
 
@@ -90,17 +100,17 @@ impl Mail {
         if let Some(expected) = state.expected.get_mut(&token)
             && !std::mem::replace(&mut expected.is_settled, true)
         {
-            self.post(state, Letter::Completion(token, completion));
+            self.post(state, Message::Completion(token, completion));
         }
     }
 
     pub fn warn(&self, message: &str) {
-        self.post(self.state.lock(), Letter::Warning(c_string(message)));
+        self.post(self.state.lock(), Message::Warning(c_string(message)));
     }
 
-    /// Has the delivering thread run `errand`, after all letters so far.
-    pub fn run(&self, errand: fn(&Hub)) {
-        self.post(self.state.lock(), Letter::Errand(errand));
+    /// Has the delivering thread run `task`, after all messages so far.
+    pub fn run(&self, task: fn()) {
+        self.post(self.state.lock(), Message::Task(task));
     }
 
     pub fn awaits_completions(&self) -> bool {
@@ -119,7 +129,7 @@ impl Mail {
         }
     }
 
-    /// Waits for all letters so far, unless one of them takes longer than `patience`.
+    /// Waits for all messages so far, unless one of them takes longer than `patience`.
     pub fn await_delivery(&self, patience: Duration) {
         let mut state = self.state.lock();
         let goal = state.posted;
@@ -127,7 +137,7 @@ impl Mail {
     }
 
     fn await_count(&self, state: &mut MutexGuard<State>, goal: u64, patience: Duration) {
-        while state.delivered < goal && state.postman.is_some() {
+        while state.delivered < goal && state.thread.is_some() {
             let before = state.delivered;
             if self.progress.wait_for(state, patience).timed_out() && state.delivered == before {
                 state.stuck_at = Some(before);
@@ -136,23 +146,23 @@ impl Mail {
         }
     }
 
-    fn post(&self, mut state: MutexGuard<State>, letter: Letter) {
-        state.letters.push_back(letter);
+    fn post(&self, mut state: MutexGuard<State>, message: Message) {
+        state.messages.push_back(message);
         state.posted += 1;
-        if state.postman.is_none() {
-            let step = || shield(|| Hub::get().mail.deliver_next()).unwrap_or_default();
-            // After a failure, the next letter tries again.
-            state.postman = Worker::start("zescore-tools", Duration::ZERO, step).ok();
+        if state.thread.is_none() {
+            let step = || shield(|| Outbox::get().deliver_next()).unwrap_or_default();
+            // After a failure, the next message tries again.
+            state.thread = Worker::start("zescore-tools", Duration::ZERO, step).ok();
         }
-        state.postman.iter().for_each(Worker::wake);
+        state.thread.iter().for_each(Worker::wake);
     }
 
-    /// Delivers one letter if there is any, and says how long to pause.
+    /// Delivers one message if there is any, and says how long to pause.
     fn deliver_next(&self) -> Duration {
-        let Some((letter, expected)) = self.state.lock().next_letter() else {
+        let Some((message, expected)) = self.state.lock().next_message() else {
             return Duration::MAX;
         };
-        deliver(letter, expected);
+        deliver(message, expected);
         self.state.lock().delivered += 1;
         self.progress.notify_all();
         Duration::ZERO
@@ -160,32 +170,58 @@ impl Mail {
 }
 
 impl State {
+    fn expect(
+        &mut self,
+        token: CompletionToken,
+        dispatch: Dispatch,
+        listeners: Listeners,
+        is_confirmed: bool,
+    ) {
+        if let Some(session) = Session::running() {
+            (session.measurement).on_completion(|token, it| Outbox::get().settle(token, it));
+        }
+        let expected = Expected {
+            dispatch,
+            listeners,
+            is_confirmed,
+            is_settled: false,
+        };
+        self.expected.insert(token, expected);
+    }
+
     /// A completion, and all behind it, waits for the `EXIT` of its dispatch.
-    fn next_letter(&mut self) -> Option<(Letter, Option<Expected>)> {
-        let expected = match self.letters.front()? {
-            Letter::Completion(token, _) => match self.expected.get(token) {
+    fn next_message(&mut self) -> Option<(Message, Option<Expected>)> {
+        let expected = match self.messages.front()? {
+            Message::Completion(token, _) => match self.expected.get(token) {
                 Some(expected) if !expected.is_confirmed => return None,
                 _ => self.expected.remove(token),
             },
-            Letter::Warning(_) | Letter::Errand(_) => None,
+            Message::Found(..) | Message::Warning(_) | Message::Task(_) => None,
         };
-        Some((self.letters.pop_front()?, expected))
+        Some((self.messages.pop_front()?, expected))
     }
 }
 
-fn deliver(letter: Letter, expected: Option<Expected>) {
-    match (letter, expected) {
-        (Letter::Completion(token, completion), Some(expected)) => {
+fn deliver(message: Message, expected: Option<Expected>) {
+    match (message, expected) {
+        (Message::Completion(token, completion), Some(expected)) => {
             complete(token, completion, &expected)
         }
-        (Letter::Completion(..), None) => {}
-        (Letter::Errand(errand), _) => errand(Hub::get()),
-        (Letter::Warning(message), _) => {
+        (Message::Completion(..), None) => {}
+        (Message::Found(dispatch, token), _) => {
+            let domain = Domain::OPERATION_DISPATCHED;
+            let listeners = listeners(domain);
+            dispatch.queue.announce();
+            let subject = Subject::Dispatch(dispatch, token.number());
+            Scope::without_call(domain, subject, listeners, Cause::FOUND);
+        }
+        (Message::Task(task), _) => task(),
+        (Message::Warning(message), _) => {
             let record = WarningRecord {
                 head: head::<WarningRecord>(Domain::WARNING, Phase::INSTANT),
                 message: message.as_c_str().into(),
             };
-            for listener in Hub::get().listeners(Domain::WARNING) {
+            for listener in listeners(Domain::WARNING) {
                 show(&listener, &record, &mut 0);
             }
         }
@@ -195,21 +231,25 @@ fn deliver(letter: Letter, expected: Option<Expected>) {
 fn complete(
     token: CompletionToken,
     completion: Completion,
-    Expected { run, listeners, .. }: &Expected,
+    Expected {
+        dispatch,
+        listeners,
+        ..
+    }: &Expected,
 ) {
     const DOMAIN: Domain = Domain::OPERATION_COMPLETED;
     let ((lane, start, end), reason) = match completion {
-        Completion::Recorded { lane, start, end } => (place(run, lane, [start, end]), None),
+        Completion::Recorded { lane, start, end } => (place(dispatch, lane, [start, end]), None),
         Completion::Filtered => ((0, 0, 0), Some(c_string("recording was switched off"))),
         Completion::Lost(loss) => ((0, 0, 0), Some(c_string(loss.reason()))),
     };
     let record = CompletionRecord {
         head: head::<CompletionRecord>(DOMAIN, Phase::INSTANT),
-        operation: &run.operation.laid_out(),
+        operation: &dispatch.operation.laid_out(),
         dispatch_id: token.number(),
-        queue_id: run.queue.id,
-        command_queue: run.command_queue(),
-        command_list: run.list,
+        queue_id: dispatch.queue.id,
+        command_queue: dispatch.command_queue(),
+        command_list: dispatch.list,
         outcome: reason.as_ref().map_or(Outcome::TIMED, |_| Outcome::LOST),
         lane,
         start,
@@ -223,9 +263,9 @@ fn complete(
 
 /// Takes a span to the subscribers' clock. That is good to some 20 ns, which must not make the
 /// span overlap the one before it.
-fn place(run: &Run, lane: u32, times: [Timestamp; 2]) -> (u32, u64, u64) {
-    let [start, end] = Hub::get().clock().map_or([0; 2], |it| it.nanos(times));
-    let mut lanes = run.queue.lanes.lock();
+fn place(dispatch: &Dispatch, lane: u32, times: [Timestamp; 2]) -> (u32, u64, u64) {
+    let [start, end] = Session::running().map_or([0; 2], |it| it.measurement.clock().nanos(times));
+    let mut lanes = dispatch.queue.lanes.lock();
     if lanes.len() <= lane as usize {
         lanes.resize(lane as usize + 1, 0);
     }

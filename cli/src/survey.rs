@@ -6,15 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use zescore_adapter::counters::{Catalog, DeviceCatalog, Obstacle};
+use zescore_sources::device_apis;
 
+use crate::driver::choose_driver;
 use crate::probe::{self, Probe};
-use crate::run::choose_driver;
 
 type Answer = Result<Catalog, Obstacle>;
-type Ask = fn() -> Answer;
-
-/// An API's name, and its probe.
-type Source = (&'static str, Ask);
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -27,23 +24,29 @@ pub struct Survey {
 }
 
 impl Survey {
-    const LEVEL_ZERO: Source = ("Level Zero", zescore_level_zero_setup::catalog);
-    /// It also uses the counters for a moment, which no rank of a running job should do.
-    pub const TRIED_LEVEL_ZERO: Source =
-        ("Level Zero metric", zescore_level_zero_setup::tried_catalog);
-    pub const CUDA: Source = ("CUDA", zescore_cupti::catalog);
-
-    /// There is a device or an obstacle in it. Fails only for a bad option.
+    /// Asks all drivers, and finds a device or an obstacle. Fails only for a bad option.
     pub fn take(soft_device: bool) -> Result<Self> {
-        Self::of(&[Self::LEVEL_ZERO, Self::CUDA], soft_device)
+        Self::of(device_apis().map(|(name, _)| name), &[], soft_device)
     }
 
-    pub fn of(sources: &[Source], soft_device: bool) -> Result<Self> {
+    /// Asks one driver, and also uses its counters for a moment, which no rank of a job should do.
+    pub fn try_out(api: &'static str, soft_device: bool) -> Result<Self> {
+        Self::of([api], &["--try-out"], soft_device)
+    }
+
+    fn of(
+        apis: impl IntoIterator<Item = &'static str>,
+        options: &[&str],
+        soft_device: bool,
+    ) -> Result<Self> {
         let zescore = std::env::current_exe().context("cannot tell where zescore is installed")?;
         let mut probes = Vec::new();
-        for (api, _) in sources {
+        for api in apis {
             let mut command = Command::new(&zescore);
-            choose_driver(command.args(["metrics", "--probe", api]), soft_device)?;
+            choose_driver(
+                command.args(["metrics", "--probe", api]).args(options),
+                soft_device,
+            )?;
             probes.push((api, Probe::start(command)));
         }
         let mut survey = Self::default();
@@ -75,10 +78,13 @@ impl Survey {
     }
 }
 
-/// What the process for `api` does.
-pub fn answer(api: &str) -> Result<()> {
-    let sources = [Survey::LEVEL_ZERO, Survey::TRIED_LEVEL_ZERO, Survey::CUDA];
-    let source = sources.iter().find(|(name, _)| *name == api);
-    let (_, catalog) = source.context("there is no such source of counters")?;
-    probe::answer(catalog)
+/// Is the process that asks the driver of the API with this `name`.
+pub fn answer(name: &str, tries_out: bool) -> Result<()> {
+    let found = device_apis().find(|(known, _)| *known == name);
+    let (_, api) = found.context("there is no such source of counters")?;
+    probe::answer(if tries_out {
+        api.tried_catalog
+    } else {
+        api.catalog
+    })
 }

@@ -1,13 +1,18 @@
-//! The plug-in through which we follow a Score-P in the same process.
+//! What the command knows of the Score-P source: how a Score-P is asked to load our plug-in.
 
-pub use zescore_journal::scorep::*;
+use zescore_setup::Setup;
+
+pub static SETUP: Setup = Setup {
+    environment: || vec![(PLUGINS, plugins_with_ours().into())],
+    ..Setup::new("Score-P", "SCOREP")
+};
 
 /// The name of the plug-in in [`PLUGINS`].
-pub const PLUGIN: &str = "zescore";
-pub const PLUGINS: &str = "SCOREP_SUBSTRATE_PLUGINS";
+const PLUGIN: &str = "zescore";
+const PLUGINS: &str = "SCOREP_SUBSTRATE_PLUGINS";
 
 /// The value of [`PLUGINS`] that has ours after those that the environment names.
-pub fn plugins_with_ours() -> String {
+fn plugins_with_ours() -> String {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let Some(others) = variable(PLUGINS) else {
         return PLUGIN.to_owned();

@@ -13,7 +13,7 @@ use zescore_runtime::{nestable_shield, shield, symbols};
 
 use crate::timing::Effort;
 use crate::tool::Tool;
-use crate::{attach, counters, driver};
+use crate::{counters, driver};
 
 pub const NAME: &CStr = c"zetContextActivateMetricGroups";
 pub const EXPORTS: &[&str] = &["zetContextActivateMetricGroups"];
@@ -48,7 +48,7 @@ unsafe extern "C" fn activate(
     groups: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
     shield(|| {
-        let tool = attach::is_attached().then(Tool::get)??;
+        let tool = crate::driver::is_attached().then(Tool::get)??;
         let counters = tool.counters?;
         tool.queues()
             .iter()

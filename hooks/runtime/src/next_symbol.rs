@@ -11,15 +11,15 @@ use crate::{nestable_shield, symbols};
 
 /// Who would get the calls of a function without us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rival {
+pub enum NextSymbol {
     /// Nobody, or the C library's function that does nothing.
     None,
     ScoreP(*mut c_void),
     Other(*mut c_void),
 }
 
-/// Looks a function's [`Rival`] up at its first call, which may come before our constructor.
-pub struct RivalOf {
+/// Looks a function's [`NextSymbol`] up at its first call, which may come before our constructor.
+pub struct NextSymbolCell {
     name: &'static CStr,
     kind: AtomicU8,
     address: AtomicPtr<c_void>,
@@ -30,7 +30,7 @@ const NONE: u8 = 1;
 const SCOREP: u8 = 2;
 const OTHER: u8 = 3;
 
-impl RivalOf {
+impl NextSymbolCell {
     pub const fn new(name: &'static CStr) -> Self {
         Self {
             name,
@@ -40,15 +40,15 @@ impl RivalOf {
     }
 
     #[inline]
-    pub fn get(&self) -> Rival {
+    pub fn get(&self) -> NextSymbol {
         let kind = match self.kind.load(Acquire) {
             UNKNOWN => self.look_up(),
             kind => kind,
         };
         match kind {
-            SCOREP => Rival::ScoreP(self.address.load(Relaxed)),
-            OTHER => Rival::Other(self.address.load(Relaxed)),
-            _ => Rival::None,
+            SCOREP => NextSymbol::ScoreP(self.address.load(Relaxed)),
+            OTHER => NextSymbol::Other(self.address.load(Relaxed)),
+            _ => NextSymbol::None,
         }
     }
 

@@ -1,11 +1,9 @@
 //! `SCOREP_CUDA_ENABLE`, with Score-P's names.
 
-use zescore_adapter::config::{BadVariable, Classes};
-
-use crate::Driver;
+use zescore_adapter::config::{self, BadVariable, Classes};
+use zescore_cupti::Driver;
 
 pub const ENABLE: &str = "SCOREP_CUDA_ENABLE";
-pub const ENABLE_HELP: &str = "What to record of CUDA: a list of classes, default, all or no";
 
 const NAMES: &[(&str, Classes)] = &[
     ("runtime", Classes::RUNTIME),
@@ -27,37 +25,21 @@ const NAMES: &[(&str, Classes)] = &[
     ("dontflushatexit", Classes::empty()),
 ];
 
-/// What the user wants of CUDA.
-#[derive(Clone, Debug)]
-pub struct Wish {
-    pub classes: Classes,
-    /// The variable's value, if it has one.
-    pub given: Option<String>,
+/// The classes that the user has switched on.
+pub fn classes() -> Result<Classes, BadVariable> {
+    Ok(given_classes()?.unwrap_or_default())
 }
 
-impl Wish {
-    pub fn from_env() -> Result<Self, BadVariable> {
-        let Some(value) = std::env::var_os(ENABLE).filter(|value| !value.is_empty()) else {
-            return Ok(Self {
-                classes: Classes::default(),
-                given: None,
-            });
-        };
-        let given = value.to_string_lossy().into_owned();
-        let classes = Classes::parse_with(&given, NAMES);
-        Ok(Self {
-            classes: classes.map_err(|cause| BadVariable::new(ENABLE, value, cause))?,
-            given: Some(given),
-        })
-    }
+fn given_classes() -> Result<Option<Classes>, BadVariable> {
+    config::read(ENABLE, |list| Classes::parse_with(list, NAMES))
+}
 
-    /// What to tell a user who has asked for CUDA in so many words, where there is none.
-    pub fn disappointment(&self) -> Option<String> {
-        let is_asked = self.given.is_some() && !self.classes.is_empty();
-        (is_asked && Driver::open().is_none()).then(|| {
-            format!("{ENABLE} asks for CUDA, but there is no NVIDIA driver (libcuda.so.1) here")
-        })
-    }
+/// What to tell a user who has asked for CUDA in so many words, where there is none.
+pub fn warning() -> Option<String> {
+    let is_asked = given_classes().ok()?.is_some_and(|it| !it.is_empty());
+    (is_asked && Driver::open().is_none()).then(|| {
+        format!("{ENABLE} asks for CUDA, but there is no NVIDIA driver (libcuda.so.1) here")
+    })
 }
 
 #[cfg(test)]

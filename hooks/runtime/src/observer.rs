@@ -4,7 +4,7 @@ use std::fmt::Arguments;
 use std::sync::OnceLock;
 
 /// Each method is called inside the [`shield`](crate::shield).
-pub trait Onlooker: Sync {
+pub trait Observer: Sync {
     /// Comes on a thread of ours, before that does anything else.
     fn thread_starts(&self, name: &str);
 
@@ -15,14 +15,14 @@ pub trait Onlooker: Sync {
     fn exit_begins(&self);
 }
 
-static ONLOOKER: OnceLock<&'static dyn Onlooker> = OnceLock::new();
+static OBSERVER: OnceLock<&'static dyn Observer> = OnceLock::new();
 
-pub fn look_on(onlooker: &'static dyn Onlooker) {
-    ONLOOKER.get_or_init(|| onlooker);
+pub fn set_observer(observer: &'static dyn Observer) {
+    OBSERVER.get_or_init(|| observer);
 }
 
-pub(crate) fn tell(what: impl FnOnce(&dyn Onlooker)) {
-    if let Some(&onlooker) = ONLOOKER.get() {
-        what(onlooker);
+pub(crate) fn tell(what: impl FnOnce(&dyn Observer)) {
+    if let Some(&observer) = OBSERVER.get() {
+        what(observer);
     }
 }

@@ -1,0 +1,48 @@
+//! The C library's functions that do not return, such as `_exit` and `longjmp`.
+
+use crate::exit::come_first;
+use crate::poller::Request;
+use crate::symbols::{Address, Next};
+use crate::{Session, fault, is_in_subscriber, is_inside};
+
+/// Exports functions that do something first, and then jump to the real ones.
+macro_rules! endings {
+    ($($name:ident: $first:ident),* $(,)?) => {
+        $(#[allow(non_snake_case, reason = "the module is named after the C function")]
+        mod $name {
+            pub static NEXT: super::Next = super::Next::new(concat!(stringify!($name), "\0"));
+
+            extern "C" fn prepare() -> super::Address {
+                super::$first();
+                NEXT.address()
+            }
+            crate::precede!(stringify!($name), prepare);
+        })*
+
+        /// These may be called in a signal handler or after a `vfork`, where no lookup is safe.
+        pub(crate) fn look_up_functions() {
+            $($name::NEXT.address();)*
+        }
+    };
+}
+
+endings! {
+    exit: come_first, _exit: end, _Exit: end, quick_exit: end,
+    longjmp: note_jump, _longjmp: note_jump, siglongjmp: note_jump, __longjmp_chk: note_jump,
+}
+
+/// A thread that jumps out of our code leaves its records half written, and records nothing more.
+fn note_jump() {
+    if is_inside() && !is_in_subscriber() {
+        fault::JUMP.note();
+    }
+}
+
+fn end() {
+    Session::ask_poller(Request::End);
+}
+
+/// An `exec` may fail, and then the measurement goes on.
+pub(crate) fn store() {
+    Session::ask_poller(Request::Store);
+}

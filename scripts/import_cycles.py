@@ -12,6 +12,7 @@ Module = tuple[str, ...]
 
 COMMENT_OR_TESTS = re.compile(r"//.*|^#\[cfg\(test\)\]\nmod \w+ \{[\s\S]*", re.MULTILINE)
 USE = re.compile(r"(pub(?:\(\w+\))? )?\buse ([^;]+);")
+TOP_LEVEL_USE = re.compile(r"^(?:pub\S* )?use ([^;]+);", re.MULTILINE)
 QUALIFIED = re.compile(r"\b(?:crate|super)(?:::\w+)+")
 
 
@@ -47,7 +48,7 @@ class Crate:
 
     def exporter(self, module: Module, path: Module) -> Module | None:
         """Follows `path` through the `use` declarations of `module`."""
-        for _, tree in USE.findall(self.texts[module]):
+        for tree in TOP_LEVEL_USE.findall(self.texts[module]):
             for used in expand(tree):
                 if used[-1] == path[0]:
                     return self.definer(module, used + path[1:])

@@ -177,3 +177,39 @@ impl Outcome {
         assert!(good, "{}\n{}", self.status, self.stderr);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    fn start(mut command: Command) -> Running {
+        command.arg("600");
+        Running::start(command, tempfile::tempdir().unwrap(), Driver::Soft)
+    }
+
+    #[test]
+    fn a_run_ends_on_an_interrupt_that_its_parent_ignores() {
+        let mut sleep = Command::new("sleep");
+        // SAFETY: `signal` is async-signal-safe.
+        unsafe {
+            sleep.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_IGN);
+                Ok(())
+            })
+        };
+        let running = start(sleep);
+        running.signal(libc::SIGINT);
+        assert_eq!(running.wait().status.signal(), Some(libc::SIGINT));
+    }
+
+    #[test]
+    fn a_run_that_is_dropped_is_killed() {
+        let running = start(Command::new("sleep"));
+        let process = PathBuf::from(format!("/proc/{}", running.child.0.id()));
+        assert!(process.exists());
+        drop(running);
+        assert!(!process.exists());
+    }
+}

@@ -17,10 +17,10 @@ use zescore_cube_writer::{ScorepIds, merge};
 
 const CALL_TREE: &str = "cubex/call-tree-test.cubex";
 const CUDA: &str = "cubex/cuda-callsite.cubex";
-/// It is big-endian.
+/// This profile is big-endian.
 const KRIPKE: &str = "cubex/kripke-p8.cubex";
 const MPI: &str = "otf2/mpi-late-sender/profile.cubex";
-/// It has two roots, which pycubexr cannot read.
+/// This profile has two roots, which pycubexr cannot read.
 const OPENCL: &str = "otf2/opencl-deps/profile.cubex";
 
 type Files = BTreeMap<String, Vec<u8>>;

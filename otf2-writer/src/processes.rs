@@ -40,7 +40,7 @@ pub fn write<'a>(
     let counters = CounterDefinitions::define(definitions, recording)?;
     let api = api(recording);
     let mut definer = ProcessDefiner {
-        memory: definitions.byte_gauge(&format!("{} Memory", api.name))?,
+        memory: definitions.memory_metric(&format!("{} Memory", api.name))?,
         definitions,
         recording,
         layout,

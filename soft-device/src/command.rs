@@ -26,7 +26,7 @@ pub struct Events {
 #[derive(Clone)]
 pub enum Action {
     Launch(Launch),
-    /// As many of the launches as `count` says when they run.
+    /// Several launches, of which as many run as `count` says at that time.
     LaunchMany {
         launches: Vec<Launch>,
         count: Address,

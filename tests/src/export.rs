@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::parts::product;
 
 pub struct Export {
-    /// In the order of their starts.
+    /// All slices, in the order of their starts.
     pub slices: Vec<Slice>,
     /// The values of each counter in order, by its name and its series.
     pub counters: BTreeMap<String, Vec<f64>>,

@@ -9,7 +9,7 @@ use super::error::{check, non_null};
 use super::reader::{CallbackData, expect_count};
 use super::{ArchiveReader, Error, EventWriter, Result};
 
-/// As much of an event's kind as decides what may come before it.
+/// The class of a copied event, which decides what may be inserted before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventClass {
     ProgramBegin,

@@ -21,7 +21,7 @@ impl DefinitionWriter<'_> {
     pub const MAX_MEMBERS: usize = u8::MAX as usize;
 
     /// Defines a metric class for a number of bytes that holds until its next value.
-    pub fn byte_gauge(&mut self, name: &str) -> Result<OTF2_MetricRef> {
+    pub fn memory_metric(&mut self, name: &str) -> Result<OTF2_MetricRef> {
         let (source, mode) = (OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT);
         let member = self.member([name, name, "bytes"], source, mode, Number::Unsigned(0))?;
         self.metric_class(&[member], OTF2_RECORDER_KIND_ABSTRACT)

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::ffi::{Address, Chain, In};
 use crate::list::List;
 use crate::memory::MEMORY;
-use crate::program::{Groups, Kernel, Launch};
+use crate::program::{GroupCount, Kernel, Launch};
 use level_zero_sys::*;
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -79,7 +79,7 @@ pub fn indirect(
     MEMORY.check_range(groups, GROUP_COUNT)?;
     append(
         &list,
-        kernel.launch(Groups::Indirect(groups)),
+        kernel.launch(GroupCount::Indirect(groups)),
         events(signal, count, waits)?,
     )
 }
@@ -97,7 +97,7 @@ pub fn multiple_indirect(
     MEMORY.check_range(launch_count, size_of::<u32>())?;
     MEMORY.check_range(groups, kernel_count as usize * GROUP_COUNT)?;
     let launch = |(index, kernel): (usize, Arc<Kernel>)| {
-        kernel.launch(Groups::Indirect(groups.add(index * GROUP_COUNT)))
+        kernel.launch(GroupCount::Indirect(groups.add(index * GROUP_COUNT)))
     };
     let launches: Vec<_> = kernels
         .each(kernel_count)?

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
 pub struct Graph {
-    /// Set when a list begins to capture into the graph.
+    /// The capture, which is set when a list begins to capture into the graph.
     pub capture: OnceLock<Arc<Capture>>,
     pub on_destroy: Lock<Vec<Callback>>,
 }

@@ -4,7 +4,7 @@ use super::Argument;
 use super::builtin::Builtin;
 use super::spirv::{Parameter, Signature};
 use crate::ffi::Address;
-use crate::ffi::opencl::{self, Value};
+use crate::ffi::opencl::{self, ArgumentValue};
 
 pub struct Function {
     pub name: String,
@@ -50,12 +50,14 @@ impl Function {
     }
 
     /// The arguments as OpenCL takes them.
-    pub fn values(&self, arguments: &[Argument]) -> Vec<Value> {
+    pub fn values(&self, arguments: &[Argument]) -> Vec<ArgumentValue> {
         let value = |(argument, parameter): (&Argument, &Parameter)| match (*parameter, argument) {
-            (Parameter::Pointer, _) => Value::Pointer(argument.address()),
-            (Parameter::Local, &Argument::Null(size)) => Value::Local(size.max(1)),
-            (Parameter::Local, _) => Value::Local(1),
-            (Parameter::Value(size), _) => Value::Bytes(argument.padded().take(size).collect()),
+            (Parameter::Pointer, _) => ArgumentValue::Pointer(argument.address()),
+            (Parameter::Local, &Argument::Null(size)) => ArgumentValue::Local(size.max(1)),
+            (Parameter::Local, _) => ArgumentValue::Local(1),
+            (Parameter::Value(size), _) => {
+                ArgumentValue::Bytes(argument.padded().take(size).collect())
+            }
         };
         arguments
             .iter()

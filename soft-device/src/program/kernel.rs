@@ -26,7 +26,7 @@ impl Kernel {
         let launch = Launch {
             arguments: vec![Argument::Unset; function.signature.parameters.len()],
             function: Arc::new(function),
-            groups: Groups::Direct([1; 3]),
+            groups: GroupCount::Direct([1; 3]),
             group_size: [1; 3],
             offset: [0; 3],
         };
@@ -40,7 +40,7 @@ impl Kernel {
         self.next.lock().function.clone()
     }
 
-    pub fn launch(&self, groups: Groups) -> Launch {
+    pub fn launch(&self, groups: GroupCount) -> Launch {
         Launch {
             groups,
             ..self.next.lock().clone()
@@ -49,13 +49,13 @@ impl Kernel {
 }
 
 #[derive(Clone, Copy)]
-pub enum Groups {
+pub enum GroupCount {
     Direct([u32; 3]),
     /// The counts are read when the kernel runs.
     Indirect(Address),
 }
 
-impl From<ze_group_count_t> for Groups {
+impl From<ze_group_count_t> for GroupCount {
     fn from(count: ze_group_count_t) -> Self {
         Self::Direct([count.groupCountX, count.groupCountY, count.groupCountZ])
     }
@@ -65,7 +65,7 @@ impl From<ze_group_count_t> for Groups {
 pub struct Launch {
     pub function: Arc<Function>,
     pub arguments: Vec<Argument>,
-    pub groups: Groups,
+    pub groups: GroupCount,
     pub group_size: [u32; 3],
     pub offset: [u32; 3],
 }
@@ -116,8 +116,8 @@ impl Launch {
 
     fn group_count(&self) -> [u32; 3] {
         match self.groups {
-            Groups::Direct(groups) => groups,
-            Groups::Indirect(address) => address.read(),
+            GroupCount::Direct(groups) => groups,
+            GroupCount::Indirect(address) => address.read(),
         }
     }
 
@@ -145,7 +145,7 @@ impl Launch {
                 let local = self.group_size.map(|side| side as usize);
                 let global = std::array::from_fn(|axis| local[axis] * groups[axis] as usize);
                 let offset = self.offset.map(|offset| offset as usize);
-                let range = opencl::Range {
+                let range = opencl::NdRange {
                     offset,
                     global,
                     local,

@@ -8,7 +8,7 @@ mod module;
 mod spirv;
 
 pub use argument::Argument;
-pub use kernel::{Groups, Kernel, Launch};
+pub use kernel::{GroupCount, Kernel, Launch};
 pub use module::{BuildLog, Module};
 pub use spirv::Spirv;
 

@@ -64,7 +64,7 @@ pub struct Location {
     pub pid: u32,
     /// The name of its context or process.
     pub group: String,
-    /// Its device's node in the system tree, and the UUID there.
+    /// The node of the location's device in the system tree, and the UUID there.
     pub device: Option<(u64, String)>,
 }
 

@@ -4,5 +4,5 @@ mod api;
 mod program;
 mod runtime;
 
-pub use program::{Kernel, Program, Range, Value};
+pub use program::{ArgumentValue, Kernel, NdRange, Program};
 pub use runtime::{SHUT_DOWN, has_shut_down};

@@ -132,14 +132,14 @@ impl Drop for Program {
 /// A kernel, which is locked from the setting of its arguments until they have been enqueued.
 pub struct Kernel(Lock<Id>);
 
-pub enum Value {
+pub enum ArgumentValue {
     Pointer(Address),
     Local(usize),
     Bytes(Vec<u8>),
 }
 
 /// The work items of a launch.
-pub struct Range {
+pub struct NdRange {
     pub offset: [usize; 3],
     pub global: [usize; 3],
     pub local: [usize; 3],
@@ -147,7 +147,7 @@ pub struct Range {
 
 impl Kernel {
     /// Runs the kernel to its end.
-    pub fn run(&self, arguments: &[Value], range: &Range) -> Result<(), String> {
+    pub fn run(&self, arguments: &[ArgumentValue], range: &NdRange) -> Result<(), String> {
         static FIRST_RUN: Once = Once::new();
         runtime::with(|cl| {
             let idle = cl.idle_queues.lock().pop();
@@ -171,19 +171,21 @@ impl Kernel {
         &self,
         cl: &Runtime,
         queue: Id,
-        arguments: &[Value],
-        range: &Range,
+        arguments: &[ArgumentValue],
+        range: &NdRange,
     ) -> Result<(), String> {
         let kernel = self.0.lock();
         for (index, argument) in (0..).zip(arguments) {
             // SAFETY: the kernel is locked, and a value's size is its own.
             let status = unsafe {
                 match argument {
-                    Value::Pointer(address) => {
+                    ArgumentValue::Pointer(address) => {
                         (cl.api.clSetKernelArgSVMPointer)(*kernel, index, address.pointer())
                     }
-                    Value::Local(size) => (cl.api.clSetKernelArg)(*kernel, index, *size, null()),
-                    Value::Bytes(bytes) => {
+                    ArgumentValue::Local(size) => {
+                        (cl.api.clSetKernelArg)(*kernel, index, *size, null())
+                    }
+                    ArgumentValue::Bytes(bytes) => {
                         (cl.api.clSetKernelArg)(*kernel, index, bytes.len(), bytes.as_ptr())
                     }
                 }

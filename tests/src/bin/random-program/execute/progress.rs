@@ -16,7 +16,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// From now on, a panic in any thread ends the process, and so does a hang.
+    /// Starts to watch the threads. From now on, a panic in any of them ends the process, and so
+    /// does a hang.
     pub fn watched(threads: usize) -> Arc<Self> {
         let progress = Arc::new(Self {
             threads: Mutex::new(vec![ThreadProgress::default(); threads]),

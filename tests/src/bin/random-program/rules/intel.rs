@@ -1,8 +1,8 @@
 //! Keeps out the legal programs that go wrong on Intel's drivers even without a tool.
 //!
 //! The drivers keep part of an event's state on the host, and change it when a command is appended
-//! or recorded, not when it runs. `doc/internals/card.md` lists these rules. The soft device plays
-//! the drivers' habits with events, so the rules about those hold for it too.
+//! or recorded, not when it runs. `doc/internals/card.md` lists these rules. The soft device
+//! imitates what the drivers do with events, so the rules about those hold for it too.
 
 use super::device::TargetList;
 use super::event::EventOwner;

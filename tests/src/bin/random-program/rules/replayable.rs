@@ -226,7 +226,7 @@ impl Model {
                 !replayable_is_graph
                     || queue.kind != QueueKind::CommandQueue && replay.replayables.len() == 1,
             )?;
-            past = self.play(id, replayable, past)?;
+            past = self.submit_replayable(id, replayable, past)?;
         }
         if let Some(event) = signal {
             let end = self.runs.len() - 1;
@@ -245,7 +245,12 @@ impl Model {
     }
 
     /// Puts one replayable in flight after `past`. Gives what its end implies.
-    fn play(&mut self, queue: QueueId, id: ReplayableId, past: RunSet) -> Legal<RunSet> {
+    fn submit_replayable(
+        &mut self,
+        queue: QueueId,
+        id: ReplayableId,
+        past: RunSet,
+    ) -> Legal<RunSet> {
         let state = self.replayable(id)?.clone();
         require(
             state.replayable.group == self.queue(queue)?.queue.group && past.covers(&state.replays),

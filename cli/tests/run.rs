@@ -4,8 +4,9 @@ mod support;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
 
-use support::sample::{self, Sample};
+use support::sample::{self, DEADLINE, Sample, output_within_deadline};
 use support::*;
 
 #[test]
@@ -16,7 +17,7 @@ fn a_run_ends_with_results_and_the_program_s_status() {
         &["-o", "out"],
         &format!("cd /; {BRING_JOURNAL}; echo hi; exit 3"),
     );
-    let output = run.env("JOURNAL", sample.journal()).output().unwrap();
+    let output = output_within_deadline(run.env("JOURNAL", sample.journal()));
 
     assert_eq!((output.status.code(), stdout(&output)), (Some(3), "hi\n"));
     let text = stderr(&output);
@@ -37,12 +38,12 @@ fn a_run_ends_with_results_and_the_program_s_status() {
 #[test]
 fn a_program_without_gpu_use_gets_one_message_and_no_directory() {
     let site = Installation::new();
-    let output = site.run(&["true"]).output().unwrap();
+    let output = output_within_deadline(&mut site.run(&["true"]));
     assert_one_message(&output, 0, "made no Level Zero call");
     assert!(names_in(&site.work).is_empty());
 
-    let output = site.run(&["--trace", "-o", "out", "false"]).output();
-    assert_one_message(&output.unwrap(), 1, "made no Level Zero call");
+    let output = output_within_deadline(&mut site.run(&["--trace", "-o", "out", "false"]));
+    assert_one_message(&output, 1, "made no Level Zero call");
     assert!(!site.work.join("out/traces.otf2").exists());
 }
 
@@ -53,17 +54,17 @@ fn the_notice_of_an_empty_journal_is_the_one_message() {
     program.measurement.notice("no tracing layer");
     program.end();
     let mut run = site.script(&["-o", "out"], BRING_JOURNAL);
-    let output = run.env("JOURNAL", sample.journal()).output().unwrap();
+    let output = output_within_deadline(run.env("JOURNAL", sample.journal()));
     assert_eq!(stderr(&output), "zescore: no tracing layer\n");
     assert!(!site.work.join("out/traces.otf2").exists());
 }
 
 #[test]
 fn a_failure_to_finalize_keeps_the_status() {
-    let output = Installation::new()
-        .script(&["-o", "out"], "rm -r out; exit 7")
-        .output();
-    assert_one_message(&output.unwrap(), 7, "cannot write into");
+    let output = output_within_deadline(
+        &mut Installation::new().script(&["-o", "out"], "rm -r out; exit 7"),
+    );
+    assert_one_message(&output, 7, "cannot write into");
 }
 
 #[test]
@@ -73,7 +74,7 @@ fn the_program_gets_the_variables_that_measure_it() {
     run.env("ZESCORE_SOFT_DEVICE", "yes");
     run.env("LD_PRELOAD", "libm.so.6")
         .env("ASAN_OPTIONS", "a=1");
-    let output = run.output().unwrap();
+    let output = output_within_deadline(&mut run);
     let (lib, work) = (site.prefix.join("lib"), site.work.display());
     for line in [
         &format!("LD_PRELOAD={}/libzescore.so:libm.so.6", lib.display()),
@@ -94,10 +95,10 @@ fn the_program_gets_the_variables_that_measure_it() {
 #[test]
 fn a_blank_in_the_installation_s_path_works_and_a_colon_is_refused() {
     let site = Installation::named("my tools");
-    let output = site.run(&["cat", "/proc/self/maps"]).output().unwrap();
+    let output = output_within_deadline(&mut site.run(&["cat", "/proc/self/maps"]));
     assert!(stdout(&output).contains("my tools/lib/libzescore.so"));
 
-    let output = Installation::named("a:b").run(&["true"]).output().unwrap();
+    let output = output_within_deadline(&mut Installation::named("a:b").run(&["true"]));
     assert_one_message(&output, 2, "without a colon");
 }
 
@@ -114,7 +115,7 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
         fs::set_permissions(site.work.join(name), PermissionsExt::from_mode(0o755)).unwrap();
     }
     let refused = |command: &mut std::process::Command, status, cause| {
-        assert_one_message(&command.output().unwrap(), status, cause);
+        assert_one_message(&output_within_deadline(command), status, cause);
         assert_eq!(names_in(&site.work), ["orphan", "out", "plain"]);
         assert_eq!(names_in(&site.work.join("out")), ["journal-1.1"]);
     };
@@ -147,7 +148,7 @@ fn bad_input_is_refused_with_its_cause_and_nothing_is_moved() {
     fs::remove_file(site.prefix.join("lib/libzescore.so")).unwrap();
     refused(&mut touch("out"), 2, "libzescore.so");
 
-    let output = site.run(&["--tarce", "--", "true"]).output().unwrap();
+    let output = output_within_deadline(&mut site.run(&["--tarce", "--", "true"]));
     assert!(stderr(&output).contains("--trace"));
     assert_eq!(output.status.code(), Some(2));
 }
@@ -172,7 +173,7 @@ fn bad_options_for_counters_are_refused() {
         ("--counters=", "--counters is empty"),
     ] {
         let options: Vec<_> = options.split(' ').collect();
-        let output = site.script(&options, "touch ran").output().unwrap();
+        let output = output_within_deadline(&mut site.script(&options, "touch ran"));
         assert_one_message(&output, 2, part);
         assert!(names_in(&site.work).is_empty());
     }
@@ -180,19 +181,19 @@ fn bad_options_for_counters_are_refused() {
 
 /// What the ranks of a job print, all together. The installation's driver is an empty file.
 fn job(site: &Installation, options: &[&str], script: &str) -> Vec<std::process::Output> {
-    let start = |rank: u32| {
+    let rank = |rank: u32| {
         let mut run = site.script(&[&["--soft-device", "-o", "out"], options].concat(), script);
         run.envs([
             ("SLURM_JOB_ID", "7"),
             ("SLURM_STEP_ID", "0"),
             ("SLURM_STEP_NUM_TASKS", "3"),
         ]);
-        run.env("SLURM_PROCID", rank.to_string());
-        let pipe = std::process::Stdio::piped;
-        run.stdout(pipe()).stderr(pipe()).spawn().unwrap()
+        output_within_deadline(run.env("SLURM_PROCID", rank.to_string()))
     };
-    let ranks = [0, 1, 2].map(start);
-    ranks.map(|rank| rank.wait_with_output().unwrap()).into()
+    std::thread::scope(|scope| {
+        let threads = [0, 1, 2].map(|number| scope.spawn(move || rank(number)));
+        threads.map(|thread| thread.join().unwrap()).into()
+    })
 }
 
 #[test]
@@ -204,11 +205,21 @@ fn counters_stay_asked_for_without_a_gpu_since_the_program_may_bring_a_loader() 
 }
 
 #[test]
-fn one_rank_speaks_for_all_that_refuse() {
-    let site = Installation::new();
-    let ranks = job(&site, &["--counters="], "touch ran");
-    assert!(ranks.iter().all(|rank| rank.status.code() == Some(2)));
-    let text: String = ranks.iter().map(stderr).collect();
+fn one_rank_prints_the_refusal_of_all() {
+    // A rank that starts after the first has ended prints the message again, as it should. The job
+    // then takes at least this long, and says nothing about ranks that start together.
+    const TWO_IN_A_ROW: Duration = Duration::from_secs(4);
+    let (site, began) = (Installation::new(), Instant::now());
+    let text = loop {
+        let attempt = Instant::now();
+        let ranks = job(&site, &["--counters="], "touch ran");
+        assert!(ranks.iter().all(|rank| rank.status.code() == Some(2)));
+        assert!(names_in(&site.work).is_empty());
+        let text: String = ranks.iter().map(stderr).collect();
+        let was_late = text.lines().count() > 1 && attempt.elapsed() >= TWO_IN_A_ROW;
+        if !was_late || began.elapsed() > *DEADLINE {
+            break text;
+        }
+    };
     assert_eq!(text, "zescore: --counters is empty\n");
-    assert!(names_in(&site.work).is_empty());
 }

@@ -3,32 +3,70 @@
 mod support;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use nix::libc;
 use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
 use nix::unistd::{Pid, setsid};
+use support::sample::{DEADLINE, output_within_deadline};
 use support::*;
 
-/// Starts a script, and waits for its first line.
-fn start(command: &mut Command) -> (Child, BufReader<ChildStdout>) {
-    let command = command.stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap());
-    lines.read_line(&mut String::new()).unwrap();
-    (child, lines)
+/// A launcher whose script waits for signals. It is killed when this is dropped.
+struct WaitingLauncher {
+    child: Child,
+    lines: Receiver<String>,
 }
 
-fn send(child: &Child, signal: Signal) {
-    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+impl WaitingLauncher {
+    /// The command for a script that sets `traps`, prints a line, and then outlasts the deadline.
+    fn command(site: &Installation, traps: &str) -> Command {
+        let sleeps = DEADLINE.as_secs() * 100;
+        let wait = format!("i=0; while [ $((i += 1)) -lt {sleeps} ]; do sleep 0.02; done");
+        site.script(&[], &format!("{traps}\necho ready; {wait}"))
+    }
+
+    /// Starts such a command, and waits until its traps are set.
+    fn start(command: &mut Command) -> Self {
+        let command = command.stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || output.lines().try_for_each(|it| sender.send(it.unwrap())));
+        let launcher = Self { child, lines };
+        assert_eq!(launcher.line().unwrap(), "ready");
+        launcher
+    }
+
+    fn send(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+    }
+
+    /// Gives the script's next line, or `None` once both it and the launcher have ended.
+    fn line(&self) -> Option<String> {
+        let line = self.lines.recv_timeout(*DEADLINE);
+        assert_ne!(
+            line,
+            Err(RecvTimeoutError::Timeout),
+            "the script still runs"
+        );
+        line.ok()
+    }
+
+    /// Waits for the end of both processes, which must print nothing more.
+    fn end(mut self) -> ExitStatus {
+        assert_eq!(self.line(), None);
+        self.child.wait().unwrap()
+    }
 }
 
-fn rest(mut lines: impl Read) -> String {
-    let mut text = String::new();
-    lines.read_to_string(&mut text).unwrap();
-    text
+impl Drop for WaitingLauncher {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
 }
 
 #[test]
@@ -41,7 +79,7 @@ fn the_launcher_dies_by_the_program_s_signal() {
         libc::SIGRTMIN(),
     ] {
         let script = format!("ulimit -c 0; kill -{signal} $$");
-        let output = site.script(&[], &script).output().unwrap();
+        let output = output_within_deadline(&mut site.script(&[], &script));
         assert_eq!(output.status.signal(), Some(signal));
         assert!(!output.status.core_dumped());
     }
@@ -50,20 +88,18 @@ fn the_launcher_dies_by_the_program_s_signal() {
 #[test]
 fn a_signal_for_the_launcher_reaches_the_program_s_handler() {
     let site = Installation::new();
-    let script = "trap 'exit 42' TERM; echo ready; for i in $(seq 500); do sleep 0.02; done";
-    let (mut child, _) = start(&mut site.script(&[], script));
-    send(&child, Signal::SIGTERM);
-    assert_eq!(child.wait().unwrap().code(), Some(42));
+    let launcher =
+        WaitingLauncher::start(&mut WaitingLauncher::command(&site, "trap 'exit 42' TERM"));
+    launcher.send(Signal::SIGTERM);
+    assert_eq!(launcher.end().code(), Some(42));
 }
 
 #[test]
 fn killing_the_launcher_kills_the_program() {
     let site = Installation::new();
-    let script = "echo ready; for i in $(seq 500); do sleep 0.02; done; echo survived";
-    let (mut child, lines) = start(&mut site.script(&[], script));
-    send(&child, Signal::SIGKILL);
-    child.wait().unwrap();
-    assert_eq!(rest(lines), "");
+    let launcher = WaitingLauncher::start(&mut WaitingLauncher::command(&site, ""));
+    launcher.send(Signal::SIGKILL);
+    assert_eq!(launcher.end().signal(), Some(libc::SIGKILL));
 }
 
 #[test]
@@ -78,10 +114,7 @@ fn the_program_inherits_dispositions_and_mask() {
         };
         // SAFETY: the closure makes system calls and nothing else.
         unsafe { command.pre_exec(move || if unusual { prepare() } else { Ok(()) }) };
-        let output = command
-            .args(["^Sig[BI]", "/proc/self/status"])
-            .output()
-            .unwrap();
+        let output = output_within_deadline(command.args(["^Sig[BI]", "/proc/self/status"]));
         assert!(output.status.success());
         stdout(&output).to_owned()
     };
@@ -96,9 +129,8 @@ fn the_program_inherits_dispositions_and_mask() {
 fn ctrl_c_reaches_the_program_once() {
     let site = Installation::new();
     let terminal = nix::pty::openpty(None, None).unwrap();
-    let script = "trap 'echo interrupted' INT; trap exit TERM; echo ready
-                  for i in $(seq 500); do sleep 0.02; done";
-    let mut run = site.script(&[], script);
+    let mut run =
+        WaitingLauncher::command(&site, "trap 'echo interrupted' INT; trap 'exit 42' TERM");
     let adopt_terminal = || {
         setsid()?;
         // A script's background jobs start with SIGINT ignored, and a shell cannot trap it then.
@@ -109,18 +141,15 @@ fn ctrl_c_reaches_the_program_once() {
         Ok(())
     };
     // SAFETY: the closure makes system calls and nothing else.
-    let (mut child, mut lines) =
-        start(unsafe { run.stdin(terminal.slave).pre_exec(adopt_terminal) });
+    let launcher =
+        WaitingLauncher::start(unsafe { run.stdin(terminal.slave).pre_exec(adopt_terminal) });
 
     // A second signal that came at once would merge with the first, so the launcher is held back.
-    send(&child, Signal::SIGSTOP);
+    launcher.send(Signal::SIGSTOP);
     let mut keyboard = File::from(terminal.master);
     keyboard.write_all(b"\x03").unwrap();
-    let mut line = String::new();
-    lines.read_line(&mut line).unwrap();
-    send(&child, Signal::SIGCONT);
-    send(&child, Signal::SIGTERM);
-
-    assert_eq!(line + &rest(lines), "interrupted\n");
-    child.wait().unwrap();
+    assert_eq!(launcher.line().unwrap(), "interrupted");
+    launcher.send(Signal::SIGCONT);
+    launcher.send(Signal::SIGTERM);
+    assert_eq!(launcher.end().code(), Some(42));
 }

@@ -48,7 +48,7 @@ impl QueryResult {
 }
 
 impl DeviceClock {
-    /// Of this many queries in a row, the fastest is the sample.
+    /// The number of queries in a row, of which the fastest is the sample.
     const BURST: usize = 3;
     /// Samples are as far apart as the map is old, within these limits.
     const INTERVAL: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(20));

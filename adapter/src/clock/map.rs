@@ -50,7 +50,7 @@ pub(crate) struct Placement {
 struct MapPoint {
     host: i128,
     device: i128,
-    /// This is false for a point that only pins down an extrapolation which has been used.
+    /// Whether the point is a sample, and does not only pin down an extrapolation that was used.
     sampled: bool,
 }
 

@@ -233,8 +233,8 @@ mod tests {
                 .unwrap()
                 .1
         };
-        let [parent, child, stranger] = ["1;", "1;", "12;"].map(run);
-        assert!(parent == child && parent != stranger);
+        let [parent, child, unrelated] = ["1;", "1;", "12;"].map(run);
+        assert!(parent == child && parent != unrelated);
     }
 
     #[test]

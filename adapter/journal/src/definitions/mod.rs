@@ -195,7 +195,7 @@ pub struct Api {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
     pub api: Api,
-    /// With the host's name, this identifies the device in every process.
+    /// The UUID, which with the host's name identifies the device in every process.
     pub uuid: String,
     /// The product name.
     pub model: String,

@@ -55,7 +55,7 @@ impl Neighbours {
 mod tests {
     use super::*;
 
-    /// The round in which each rank learns the time. Fails if one is told twice, or by a stranger.
+    /// The round in which each rank learns the time. Only its parent may tell it, and only once.
     fn rounds(domains: &[u64]) -> Vec<u32> {
         let mut rounds = vec![None; domains.len()];
         rounds[0] = Some(0);

@@ -23,7 +23,7 @@
 //! |---|---|---|
 //! | Which run has the directory? | [`Experiment::claim`] | `Lock::folder`, `wait_or_break` |
 //! | Who may write the results? | [`FinalizerLock`] | `Lock::folder`, `wait_or_break` |
-//! | Who prints an error, before there is a directory? | [`report_once`] | `Lock::file`, `wait_or_break` |
+//! | Who prints an error, before there is a directory? | [`report_once()`] | `Lock::file`, `wait_or_break` |
 //! | Who prints a warning? | [`Experiment::is_first_to_report`] | `claim` |
 //! | Which run is a rank part of, and is it the last to leave? | [`JobMember`] | `claim_or_share`, `claim` |
 //! | Is every MPI rank measured? | [`ParticipationCheck`] | `claim`, `propose` |

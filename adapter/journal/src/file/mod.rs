@@ -24,7 +24,7 @@
 //! without a trace does not grow with time, and a torn checkpoint leaves the one before it.
 //!
 //! Postcard stores no names. Adding a variant at the end of an enum keeps old journals readable;
-//! any other change to a stored type needs a new [`VERSION`], and a reader for the old one.
+//! any other change to a stored type needs a new `VERSION`, and a reader for the old one.
 //! `cli/tests/stored/` has an experiment of each version.
 
 mod codec;

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 /// Starts the line with the answer, which a driver may surround with anything.
 const MARK: &str = "zescore answer: ";
 
-/// Is the process that a [`Probe`] has started, and prints what `ask` gives.
+/// Prints what `ask` gives, in the process that a [`DriverProbe`] has started.
 pub fn answer<T: Serialize>(ask: impl FnOnce() -> T) -> anyhow::Result<()> {
     _ = prctl::set_pdeathsig(Signal::SIGKILL);
     let line = format!("\n{MARK}{}\n", serde_json::to_string(&ask())?);
@@ -22,14 +22,15 @@ pub fn answer<T: Serialize>(ask: impl FnOnce() -> T) -> anyhow::Result<()> {
 }
 
 /// A process that is to [`answer`].
-pub struct Probe {
+pub struct DriverProbe {
     child: Child,
-    /// Both of its streams. Unlike a pipe, this need not be read while it runs.
+    /// The process's standard output and standard error. Unlike a pipe, this file need not be read
+    /// while the process runs.
     output: File,
     started: Instant,
 }
 
-impl Probe {
+impl DriverProbe {
     pub fn start(mut command: Command) -> io::Result<Self> {
         let output = File::from(memfd_create("answer", MFdFlags::MFD_CLOEXEC)?);
         command.stdin(Stdio::null());
@@ -43,7 +44,8 @@ impl Probe {
         })
     }
 
-    /// The answer counts even if the driver then fails to end. The error is a predicate.
+    /// Waits for the answer, which counts even if the driver then fails to end. The error completes
+    /// a sentence about the query, such as "ended with ...".
     pub fn finish<T: DeserializeOwned>(mut self, deadline: Duration) -> Result<T, String> {
         let ending = loop {
             match self.child.try_wait() {
@@ -54,7 +56,8 @@ impl Probe {
                     std::thread::sleep(Duration::from_millis(2));
                 }
                 Ok(None) => {
-                    // Not waited for, since a process that is stuck in a driver may not even die.
+                    // The child is not waited for, since a process that is stuck in a driver may
+                    // not even die.
                     _ = self.child.kill();
                     break format!("got no answer in {} s", deadline.as_secs());
                 }
@@ -81,7 +84,7 @@ mod tests {
     fn ask(script: &str, deadline: Duration) -> Result<Vec<u32>, String> {
         let mut command = Command::new("sh");
         command.args(["-c", script]);
-        Probe::start(command).unwrap().finish(deadline)
+        DriverProbe::start(command).unwrap().finish(deadline)
     }
 
     #[test]

@@ -9,7 +9,7 @@ use zescore_adapter::counters::{Catalog, DeviceCatalog, Obstacle};
 use zescore_sources::device_apis;
 
 use crate::driver::choose_driver;
-use crate::probe::{self, Probe};
+use crate::probe::{self, DriverProbe};
 
 type Answer = Result<Catalog, Obstacle>;
 
@@ -19,7 +19,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub struct Survey {
     pub devices: Vec<DeviceCatalog>,
-    /// Of the drivers that have given no catalogue.
+    /// The obstacles of the drivers that have given no catalogue.
     pub obstacles: Vec<Obstacle>,
 }
 
@@ -47,7 +47,7 @@ impl Survey {
                 command.args(["metrics", "--probe", api]).args(options),
                 soft_device,
             )?;
-            probes.push((api, Probe::start(command)));
+            probes.push((api, DriverProbe::start(command)));
         }
         let mut survey = Self::default();
         for (api, probe) in probes {
@@ -71,14 +71,14 @@ impl Survey {
         Obstacle::new("no GPU was found", "`zescore doctor` tells why")
     }
 
-    /// The drivers', and then the devices'.
+    /// Gives the drivers' obstacles, and then the devices'.
     pub fn all_obstacles(&self) -> impl Iterator<Item = &Obstacle> {
         let of_devices = self.devices.iter().filter_map(|d| d.obstacle.as_ref());
         self.obstacles.iter().chain(of_devices)
     }
 }
 
-/// Is the process that asks the driver of the API with this `name`.
+/// Asks the driver of the API with this `name`, in the process that a [`Survey`] has started.
 pub fn answer(name: &str, tries_out: bool) -> Result<()> {
     let found = device_apis().find(|(known, _)| *known == name);
     let (_, api) = found.context("there is no such source of counters")?;

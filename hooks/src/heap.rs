@@ -1,5 +1,5 @@
-//! Our memory is apart from the program's. Our code may run inside the program's allocator, or in a
-//! signal handler that has interrupted it.
+//! Our heap is separate from the program's. Our code may run inside the program's allocator, or in
+//! a signal handler that has interrupted it.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
@@ -11,8 +11,8 @@ use dlmalloc::Dlmalloc;
 
 use crate::sanitizer::is_sanitized;
 
-/// A sanitizer has to see all memory, or it takes what only we point to for a leak. So in a program
-/// that has one, this only passes calls on to `malloc`.
+/// The global allocator. A sanitizer has to see all memory, or it takes what only we point to for a
+/// leak. So in a program that has one, this only passes calls on to `malloc`.
 struct Heap {
     blocks: UnsafeCell<Dlmalloc>,
     /// The thread that has locked the heap, or 0.
@@ -89,14 +89,14 @@ unsafe impl GlobalAlloc for Heap {
 }
 
 /// Has every `fork` lock the heap. Handlers that are registered later run outside of that.
-pub fn survive_forks() {
+pub fn lock_at_forks() {
     extern "C" fn before() {
         // A signal handler that forks may have interrupted this thread in the heap.
-        let is_free_of_us = HEAP.owner.load(Relaxed) != this_thread();
-        if is_free_of_us {
+        let must_lock = HEAP.owner.load(Relaxed) != this_thread();
+        if must_lock {
             HEAP.lock();
         }
-        HEAP.is_locked_for_fork.store(is_free_of_us, Relaxed);
+        HEAP.is_locked_for_fork.store(must_lock, Relaxed);
     }
     extern "C" fn after() {
         if HEAP.is_locked_for_fork.load(Relaxed) {

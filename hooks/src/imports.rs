@@ -12,17 +12,20 @@ use crate::{heap, lookup, open, own_libc, thread_exit};
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __gmon_start__() {
     // SAFETY: the caller is a constructor.
-    shield(|| unsafe { adjust() });
+    shield(|| unsafe { adjust_new_imports() });
 }
 
+/// Rebinds imports of the objects that have been loaded since the last call, and notifies the
+/// sources that watch for one.
+///
 /// # Safety
 /// The dynamic linker is running constructors on this thread.
-pub unsafe fn adjust() {
+pub unsafe fn adjust_new_imports() {
     static IS_PRECEDED: OnceLock<bool> = OnceLock::new();
     let is_preceded = *IS_PRECEDED.get_or_init(|| {
         own_libc::look_up_functions();
         zescore_runtime::register_sources(SOURCES);
-        heap::survive_forks();
+        heap::lock_at_forks();
         LazyLock::force(&thread_exit::KEY);
         lookup::is_preceded()
     });
@@ -32,12 +35,12 @@ pub unsafe fn adjust() {
     let objects = unsafe { linker::new_objects() };
     let theirs = objects
         .iter()
-        .filter(|it| !it.holds(adjust as *const () as usize));
-    let awaited = || SOURCES.iter().filter_map(|source| source.on_import);
+        .filter(|it| !it.holds(adjust_new_imports as *const () as usize));
+    let watched = || SOURCES.iter().filter_map(|source| source.on_import);
     let mut due = Vec::new();
-    for import in theirs.flat_map(linker::Object::imports) {
+    for import in theirs.flat_map(linker::LoadedObject::imports) {
         let name = import.name();
-        due.extend(awaited().filter(|(symbol, _)| *symbol == name));
+        due.extend(watched().filter(|(symbol, _)| *symbol == name));
         if import.is_weak
             && is_optional_export(name)
             && !symbols::is_defined_for(objects[0].file(), name)
@@ -55,5 +58,5 @@ pub unsafe fn adjust() {
             unsafe { import.bind(first) };
         }
     }
-    due.iter().for_each(|(_, tell)| tell());
+    due.iter().for_each(|(_, notify)| notify());
 }

@@ -8,8 +8,8 @@
 //! | `table` | The sources of events |
 //! | `lookup`, `open` | Our `dlsym` and `dlopen` |
 //! | `imports` | Adjusts what each newly loaded object is bound to |
-//! | `heap`, `own_libc`, `thread_exit` | Keep our memory, I/O and threads apart from the program's |
-//! | `sanitizer` | Says when they must not be apart |
+//! | `heap`, `own_libc`, `thread_exit` | Keep our memory, I/O and threads separate from the program's |
+//! | `sanitizer` | Detects a sanitizer, with which they must not be separate |
 
 mod heap;
 mod imports;
@@ -33,7 +33,7 @@ static DESTRUCTOR: extern "C" fn() = destructor;
 extern "C" fn constructor() {
     shield(|| {
         // SAFETY: this is a constructor.
-        unsafe { imports::adjust() };
+        unsafe { imports::adjust_new_imports() };
         zescore_runtime::load();
         zescore_callbacks::load();
         zescore_runtime::load_sources();

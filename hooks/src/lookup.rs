@@ -49,7 +49,7 @@ pub unsafe extern "C" fn dlsym(library: *mut c_void, name: *const c_char) -> *mu
     jump_to_choice!(ours_or_next)
 }
 
-/// Objects are bound to this if they would not reach [`dlsym`].
+/// The `dlsym` that objects are bound to if they would not reach [`dlsym`].
 ///
 /// # Safety
 /// As for the C library's `dlsym`.

@@ -38,21 +38,22 @@ pub unsafe extern "C" fn dlopen(name: *const c_char, flags: c_int) -> *mut c_voi
     )
 }
 
-/// Is returned in `rax` and `rdx`.
+/// The name to open and the function to open it with, which are returned in `rax` and `rdx`.
 #[repr(C)]
-struct Request {
+struct RedirectedCall {
     name: *const c_char,
     dlopen: *mut c_void,
 }
 
-/// May run before any constructor, so it needs neither memory nor thread-local storage.
-unsafe extern "C" fn redirect(name: *const c_char, flags: c_int) -> Request {
+/// Chooses the name to open. This may run before any constructor, so it needs neither memory nor
+/// thread-local storage.
+unsafe extern "C" fn redirect(name: *const c_char, flags: c_int) -> RedirectedCall {
     static NEXT: Next = Next::new("dlopen\0");
     HAS_BOUND_DEEPLY.fetch_or(flags & libc::RTLD_DEEPBIND != 0, Relaxed);
     let mut plugins = SOURCES.iter().filter_map(|source| source.plugin_file);
     // SAFETY: the name is null or terminated.
     let is_plugin = plugins.any(|file| unsafe { starts_with(name, file.to_bytes_with_nul()) });
-    Request {
+    RedirectedCall {
         name: if is_plugin {
             c"libzescore.so".as_ptr()
         } else {

@@ -13,7 +13,7 @@ use zescore_runtime::without_cancellation;
 use crate::sanitizer::is_sanitized;
 
 /// None of the functions has more than six arguments, and all those are integers or pointers.
-type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
+type LibcFunction = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
 
 /// Defines a C function for this library alone.
 macro_rules! hidden {
@@ -33,9 +33,9 @@ pub(crate) use hidden;
 macro_rules! functions {
     ($($name:ident)*) => {
         #[allow(non_camel_case_types)]
-        enum Index { $($name),* }
+        enum LibcIndex { $($name),* }
         const NAMES: &[&CStr] = &[$(c_name(concat!(stringify!($name), "\0"))),*];
-        $(hidden!(stringify!($name) => call::<{ Index::$name as usize }>);)*
+        $(hidden!(stringify!($name) => call::<{ LibcIndex::$name as usize }>);)*
     };
 }
 
@@ -63,7 +63,9 @@ unsafe extern "C" fn call<const INDEX: usize>(
     }
     // SAFETY: the function ignores the arguments that it does not have, and its caller the result.
     without_cancellation(|| unsafe {
-        std::mem::transmute::<Address, Function>(ADDRESSES[INDEX].load(Relaxed))(a, b, c, d, e, f)
+        std::mem::transmute::<Address, LibcFunction>(ADDRESSES[INDEX].load(Relaxed))(
+            a, b, c, d, e, f,
+        )
     })
 }
 
@@ -74,7 +76,7 @@ extern "C" fn absent() -> isize {
     -1
 }
 
-/// A look-up is not safe in a signal handler, so all are made at the start.
+/// Looks up all the functions at the start, since a look-up is not safe in a signal handler.
 pub fn look_up_functions() {
     // SAFETY: the names are terminated, nothing is loaded, and the scopes are open or special.
     unsafe {

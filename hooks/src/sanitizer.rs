@@ -17,7 +17,7 @@ unsafe extern "C" {
     safe static zescore_sanitizer: usize;
 }
 
-/// This needs no memory, and its answer never changes.
+/// Whether the program has a sanitizer. This needs no memory, and its answer never changes.
 pub fn is_sanitized() -> bool {
     static ANSWER: LazyLock<bool> = LazyLock::new(|| zescore_sanitizer != 0 || has_static_one());
     *ANSWER

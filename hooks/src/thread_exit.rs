@@ -10,7 +10,7 @@ use zescore_runtime::{Destructor, nestable_shield};
 
 use crate::own_libc::hidden;
 
-/// Only the first 32 keys need no memory, so this is made at the start.
+/// Only the first 32 keys need no memory, so this key is made at the start.
 pub static KEY: LazyLock<libc::pthread_key_t> = LazyLock::new(|| {
     let mut key = 0;
     // SAFETY: `key` is valid for writing.
@@ -18,7 +18,7 @@ pub static KEY: LazyLock<libc::pthread_key_t> = LazyLock::new(|| {
     key
 });
 
-struct Entry {
+struct Registration {
     run: Destructor,
     object: *mut c_void,
     earlier: *mut c_void,
@@ -30,7 +30,7 @@ unsafe extern "C" fn register(run: Destructor, object: *mut c_void) -> c_int {
     // SAFETY: the key exists, and its value is null or the latest entry.
     unsafe {
         let earlier = libc::pthread_getspecific(*KEY);
-        let entry = Box::new(Entry {
+        let entry = Box::new(Registration {
             run,
             object,
             earlier,
@@ -44,7 +44,7 @@ unsafe extern "C" fn run_all(mut latest: *mut c_void) {
         while !latest.is_null() {
             // SAFETY: the pointer is one from `register`, and its object is still there.
             unsafe {
-                let entry = Box::from_raw(latest.cast::<Entry>());
+                let entry = Box::from_raw(latest.cast::<Registration>());
                 (entry.run)(entry.object);
                 latest = entry.earlier;
             }

@@ -32,7 +32,7 @@ pub struct Config {
     pub max_depth: u32,
     pub filter: Option<PathBuf>,
     pub unwinding: bool,
-    /// Sources go by [`Self::counter_request`].
+    /// The counters to read for each kernel. Sources use [`Self::counter_request`].
     pub counters: Option<String>,
     pub sample_counters: Option<String>,
     pub sample_interval: Duration,
@@ -83,23 +83,23 @@ impl BadVariable {
     }
 }
 
-pub struct Variable {
+pub struct ConfigVariable {
     pub name: &'static str,
     pub help: &'static str,
     set: fn(&mut Config, &OsStr) -> Result<(), String>,
     get: fn(&Config) -> String,
 }
 
-impl Variable {
+impl ConfigVariable {
     pub fn value(&self, config: &Config) -> String {
         (self.get)(config)
     }
 }
 
-/// A [`Variable`] for a field, with the functions that parse and spell its value.
+/// A [`ConfigVariable`] for a field, with the functions that parse and spell its value.
 macro_rules! variable {
     ($name:expr, $field:ident, $parse:expr, $spell:expr, $help:expr) => {
-        Variable {
+        ConfigVariable {
             name: $name,
             help: $help,
             set: |config, value| $parse(value).map(|value| config.$field = value),
@@ -113,7 +113,7 @@ pub const FILTER: &str = "SCOREP_FILTERING_FILE";
 pub const UNWINDING: &str = "SCOREP_ENABLE_UNWINDING";
 
 #[rustfmt::skip]
-pub const VARIABLES: &[Variable] = &[
+pub const VARIABLES: &[ConfigVariable] = &[
     variable!(PROFILING, profiling, boolean, bool::to_string,
         "Write a Cube profile"),
     variable!(TRACING, tracing, boolean, bool::to_string,
@@ -155,7 +155,7 @@ impl Config {
         Self::from_lookup(|name| std::env::var_os(name))
     }
 
-    /// A variable that is empty counts as not set.
+    /// Reads the variables from `lookup`. One that is empty counts as not set.
     pub fn from_lookup(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, BadVariable> {
         let mut config = Self::default();
         for variable in VARIABLES {
@@ -172,7 +172,7 @@ impl Config {
 
     /// Every variable with its value.
     pub fn settings(&self) -> Properties {
-        let setting = |variable: &Variable| (variable.name.to_owned(), variable.value(self));
+        let setting = |variable: &ConfigVariable| (variable.name.to_owned(), variable.value(self));
         VARIABLES.iter().map(setting).collect()
     }
 }

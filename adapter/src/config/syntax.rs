@@ -1,6 +1,7 @@
 //! Score-P's syntax for the values of variables. Case never matters.
 
-/// As in Score-P, any integer but 0 is true. Score-P takes a misspelt word for false, and we refuse it.
+/// Parses a boolean. As in Score-P, any integer but 0 is true. Score-P takes a misspelt word for
+/// false, and we refuse it.
 pub fn boolean(text: &str) -> Result<bool, String> {
     match text.trim().to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Ok(true),
@@ -28,7 +29,7 @@ pub(super) fn size(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "that is too large".to_owned())
 }
 
-/// Names from `known`, applied from left to right; `~name` takes one away.
+/// Parses a list of names from `known`, applied from left to right; `~name` takes one away.
 pub(super) fn bitset(text: &str, known: &[(&str, u32)]) -> Result<u32, String> {
     let text = text.trim().to_ascii_lowercase();
     if matches!(text.as_str(), "no" | "none" | "false" | "off" | "0") {

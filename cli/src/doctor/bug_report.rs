@@ -9,17 +9,18 @@ use zescore_analysis::words::printable;
 use zescore_setup::Inspection;
 use zescore_sources::device_apis;
 
-use super::examination::Examination;
+use super::test_run::TestRun;
 
 /// The variables that steer zescore and the dynamic linker begin with these. Each source adds its own.
 const RELEVANT: [&str; 4] = ["ZESCORE_", "SCOREP_", "LD_LIBRARY_PATH", "LD_PRELOAD"];
 const SECRET: [&str; 6] = ["AUTH", "CREDENTIAL", "_KEY", "PASS", "SECRET", "TOKEN"];
 
-/// `checks` is what the user has been shown, and `log` what the measured run has printed.
+/// Gives the file's text. `checks` is what the user has been shown, and `log` what the measured run
+/// has printed.
 pub fn text(
     checks: &str,
     inspections: &Result<Vec<Inspection>>,
-    examination: &Result<Examination>,
+    test_run: &Result<TestRun>,
     log: &str,
 ) -> String {
     let lines = |text: &str| text.lines().map(String::from).collect();
@@ -28,7 +29,7 @@ pub fn text(
         ("Checks", lines(checks)),
         ("Drivers", drivers(inspections)),
         ("Variables", variables()),
-        ("Trials", examination.iter().flat_map(trials).collect()),
+        ("Trials", test_run.iter().flat_map(trials).collect()),
         ("Log of the trials, with ZESCORE_LOG=debug", lines(log)),
     ];
     let section = |(title, lines): (&str, Vec<String>)| {
@@ -100,12 +101,12 @@ fn variable(name: &str, value: &str) -> Option<String> {
     is_relevant.then(|| format!("{name}={value}"))
 }
 
-fn trials(examination: &Examination) -> Vec<String> {
+fn trials(test_run: &TestRun) -> Vec<String> {
     let mut lines = vec!["Times are nanoseconds of CLOCK_MONOTONIC_RAW.".to_owned()];
-    for (number, device) in examination.devices().enumerate() {
+    for (number, device) in test_run.devices().enumerate() {
         lines.extend(device.trials.iter().flatten().map(|trial| {
             let (way, before, after) = (&trial.way, trial.before, trial.after);
-            let result = match examination.fills_of(trial).collect::<Vec<_>>()[..] {
+            let result = match test_run.fills_of(trial).collect::<Vec<_>>()[..] {
                 [fill] => format!("ran from {} to {}", fill.start.0, fill.end.0),
                 ref fills => format!("has {} recorded fills in place of one", fills.len()),
             };

@@ -1,32 +1,32 @@
-//! What an examination says about this machine.
+//! What a test run says about this machine.
 
 use zescore_adapter::event::Span;
 use zescore_analysis::units::seconds;
 use zescore_setup::{Check, Trial};
 
-use super::examination::Examination;
+use super::test_run::TestRun;
 
 const TRY_WITHOUT: &str = "See whether other programs run on this device.";
 const REPORT: &str = "Please report this, with the file that is named below.";
 
-pub fn of(examination: &Examination) -> Vec<Check> {
-    let checks = examination.apis.iter().flat_map(|it| it.checks.clone());
-    if examination.devices().next().is_none() {
+pub fn of(test_run: &TestRun) -> Vec<Check> {
+    let checks = test_run.apis.iter().flat_map(|it| it.checks.clone());
+    if test_run.devices().next().is_none() {
         return checks.collect();
     }
     // One vendor's GPUs need nothing of the other's.
     let mut checks: Vec<_> = checks.map(Check::excused).collect();
-    let notices = examination.notices.iter();
+    let notices = test_run.notices.iter();
     checks.extend(notices.map(|notice| Check::failed("Measurement", notice.clone(), "")));
     // With nothing submitted, a notice has named the cause.
-    if examination.accounting.submitted > 0 || examination.notices.is_empty() {
-        for (number, device) in examination.devices().enumerate() {
+    if test_run.accounting.submitted > 0 || test_run.notices.is_empty() {
+        for (number, device) in test_run.devices().enumerate() {
             let subject = format!("Device {number}");
             checks.push(Check::passed(&subject, device.description.clone()));
-            checks.extend(of_trials(&subject, &device.trials, examination));
+            checks.extend(of_trials(&subject, &device.trials, test_run));
             checks.extend(device.checks.iter().map(|it| of_device(number, it)));
         }
-        checks.push(of_accounting(examination));
+        checks.push(of_accounting(test_run));
     }
     checks
 }
@@ -39,30 +39,20 @@ pub fn of_device(number: usize, check: &Check) -> Check {
     }
 }
 
-fn of_trials(
-    subject: &str,
-    trials: &Result<Vec<Trial>, String>,
-    examination: &Examination,
-) -> Vec<Check> {
+fn of_trials(subject: &str, trials: &Result<Vec<Trial>, String>, test_run: &TestRun) -> Vec<Check> {
     match trials {
         Err(cause) => vec![Check::failed(subject, cause.clone(), TRY_WITHOUT)],
         Ok(trials) => (trials.chunk_by(|a, b| a.way == b.way))
-            .map(|trials| {
-                of_way(
-                    &format!("{subject}, {}", trials[0].way),
-                    trials,
-                    examination,
-                )
-            })
+            .map(|trials| of_way(&format!("{subject}, {}", trials[0].way), trials, test_run))
             .collect(),
     }
 }
 
-/// A command cannot run before its append or after its wait, so the narrowest margins bound the
-/// error of the timeline from both sides.
-fn of_way(subject: &str, trials: &[Trial], examination: &Examination) -> Check {
+/// Checks the trials of one kind of list or stream. A command cannot run before its append or after
+/// its wait, so the narrowest margins bound the error of the timeline from both sides.
+fn of_way(subject: &str, trials: &[Trial], test_run: &TestRun) -> Check {
     let timed = trials.iter().filter_map(|trial| {
-        let fills: Vec<_> = examination.fills_of(trial).collect();
+        let fills: Vec<_> = test_run.fills_of(trial).collect();
         (fills.len() == 1).then(|| (trial, fills[0]))
     });
     let (timed, expected) = (timed.collect::<Vec<_>>(), trials.len());
@@ -92,8 +82,8 @@ fn of_way(subject: &str, trials: &[Trial], examination: &Examination) -> Check {
     }
 }
 
-fn of_accounting(examination: &Examination) -> Check {
-    let accounting = &examination.accounting;
+fn of_accounting(test_run: &TestRun) -> Check {
+    let accounting = &test_run.accounting;
     let losses = accounting.losses.iter();
     let mut faults: Vec<_> = losses
         .map(|(loss, count)| format!("{count} lost: {}", loss.reason()))

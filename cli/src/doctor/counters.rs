@@ -7,15 +7,15 @@ use anyhow::Result;
 use zescore_adapter::counters::Obstacle;
 use zescore_setup::Check;
 
-use super::examination::Examination;
+use super::test_run::TestRun;
 use crate::survey::Survey;
 
-pub fn checks(examination: &Examination, soft_device: bool) -> Result<Vec<Check>> {
+pub fn checks(test_run: &TestRun, soft_device: bool) -> Result<Vec<Check>> {
     let absent = |subject: &str, Obstacle { cause, remedy }: &Obstacle| {
         Check::failed(subject, cause.clone(), &format!("To have them, {remedy}.")).excused()
     };
     let (mut checks, mut numbers) = (Vec::new(), 0..0);
-    for ((name, api), trials) in zescore_sources::device_apis().zip(&examination.apis) {
+    for ((name, api), trials) in zescore_sources::device_apis().zip(&test_run.apis) {
         numbers = numbers.end..numbers.end + trials.devices.len();
         if numbers.is_empty() {
             continue;

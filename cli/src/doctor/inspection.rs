@@ -8,7 +8,7 @@ use zescore_setup::{Check, Inspection};
 
 use super::checks::of_device;
 use crate::driver::choose_driver;
-use crate::probe::Probe;
+use crate::probe::DriverProbe;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -17,7 +17,7 @@ pub fn run(soft_device: bool) -> Result<Vec<Inspection>> {
     let zescore = std::env::current_exe().context("cannot tell where zescore is installed")?;
     let mut command = Command::new(zescore);
     choose_driver(command.args(["doctor", "--inspect"]), soft_device)?;
-    let probe = Probe::start(command).context("cannot start zescore")?;
+    let probe = DriverProbe::start(command).context("cannot start zescore")?;
     let answer = probe.finish(DEADLINE);
     answer.map_err(|what| anyhow!("the query of the driver without zescore {what}"))
 }

@@ -4,15 +4,15 @@
 mod bug_report;
 mod checks;
 mod counters;
-mod examination;
 mod inspection;
+mod test_run;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use zescore_analysis::words::printable;
-use zescore_setup::{Check, Verdict};
+use zescore_setup::{Check, CheckVerdict};
 use zescore_sources::device_apis;
 
 use crate::message::say;
@@ -50,20 +50,22 @@ pub fn main(options: &Options) -> Result<ExitCode> {
 
 fn examine(options: &Options) -> Result<ExitCode> {
     let mut log = String::new();
-    let examination = examination::run(options.soft_device, &mut log);
+    let test_run = test_run::run(options.soft_device, &mut log);
     let inspections = inspection::run(options.soft_device);
-    let mut checks = match &examination {
-        Ok(examination) => checks::of(examination),
+    let mut checks = match &test_run {
+        Ok(test_run) => checks::of(test_run),
         Err(cause) => vec![Check::failed("Test run", format!("{cause:#}"), "")],
     };
-    let healthy = checks.iter().all(|check| check.verdict != Verdict::Failed);
+    let healthy = checks
+        .iter()
+        .all(|check| check.verdict != CheckVerdict::Failed);
     checks.extend(inspection::checks(&inspections));
-    if let (Ok(examination), true) = (&examination, healthy) {
-        checks.extend(counters::checks(examination, options.soft_device)?);
+    if let (Ok(test_run), true) = (&test_run, healthy) {
+        checks.extend(counters::checks(test_run, options.soft_device)?);
     }
     let text = text(&checks, healthy);
     _ = io::stdout().write_all(text.as_bytes());
-    match bug_report::save(&bug_report::text(&text, &inspections, &examination, &log)) {
+    match bug_report::save(&bug_report::text(&text, &inspections, &test_run, &log)) {
         Ok(file) => {
             let file = printable(&file.to_string_lossy());
             _ = writeln!(io::stdout(), "If you report a bug, attach {file}");
@@ -83,9 +85,9 @@ fn text(checks: &[Check], healthy: bool) -> String {
     let mut lines = Vec::new();
     for check in checks {
         let verdict = match check.verdict {
-            Verdict::Passed => "ok",
-            Verdict::Absent => "absent",
-            Verdict::Failed => "FAILED",
+            CheckVerdict::Passed => "ok",
+            CheckVerdict::Absent => "absent",
+            CheckVerdict::Failed => "FAILED",
         };
         let finding = printable(&check.finding);
         lines.push(format!("{verdict:<8}{}: {finding}", check.subject));

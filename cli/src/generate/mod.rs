@@ -44,7 +44,7 @@ pub fn main(options: &Options, command: &Command) -> Result<()> {
     Ok(())
 }
 
-/// Without the hidden options and subcommands, which completions would offer.
+/// Copies a command without the hidden options and subcommands, which completions would offer.
 fn visible(command: &Command) -> Command {
     let subcommands = command.get_subcommands().filter(|c| !c.is_hide_set());
     Command::new(command.get_name().to_owned())

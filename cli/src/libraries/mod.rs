@@ -9,18 +9,19 @@ use anyhow::{Context, Result};
 
 use bundle::Bundle;
 
-/// Has files only after `cargo install`: see `build/libraries.rs`.
+/// The embedded libraries. Only `cargo install` embeds any: see `build/libraries.rs`.
 static EMBEDDED: Bundle = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
 
-/// Looks beside the executable, as after a build, and in `../lib`, as after an install. An
-/// executable that has the libraries in it takes only those, since others may be of another version.
+/// Finds a library. It looks beside the executable, as after a build, and in `../lib`, as after an
+/// install. An executable that has the libraries in it takes only those, since others may be of
+/// another version.
 pub fn find(name: &str) -> Result<PathBuf> {
     let executable = env::current_exe().context("cannot tell where zescore is installed")?;
     let here = executable.parent().unwrap_or(&executable);
     let lib = here.with_file_name("lib");
     if !EMBEDDED.files.is_empty() {
-        let places: Vec<_> = [lib].into_iter().chain(cache()).collect();
-        return Ok(EMBEDDED.unpack(&places, &executable)?.join(name));
+        let parents: Vec<_> = [lib].into_iter().chain(cache()).collect();
+        return Ok(EMBEDDED.unpack(&parents, &executable)?.join(name));
     }
     let found = [here.join(name), lib.join(name)]
         .into_iter()
@@ -33,7 +34,8 @@ pub fn find(name: &str) -> Result<PathBuf> {
     })
 }
 
-/// A relative path would lead somewhere else as soon as the program changes its directory.
+/// Gives the user's cache folder. A relative path is ignored, since it would lead somewhere else as
+/// soon as the program changes its directory.
 fn cache() -> Option<PathBuf> {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
     let usual = env::home_dir().map(|home| home.join(".cache"));

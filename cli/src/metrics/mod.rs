@@ -10,7 +10,7 @@ use zescore_adapter::counters::SelectError;
 
 use crate::message::say;
 use crate::survey::{self, Survey};
-use model::{Device, Listing};
+use model::{DeviceListing, Listing};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,7 +43,10 @@ pub fn main(options: &Options) -> Result<()> {
     }
     obstacles.iter().for_each(say);
 
-    let devices = survey.devices.iter().filter_map(|d| Device::of(d, name));
+    let devices = survey
+        .devices
+        .iter()
+        .filter_map(|d| DeviceListing::of(d, name));
     let listing = Listing {
         devices: devices.collect(),
     };

@@ -7,22 +7,23 @@ use zescore_adapter::counters::{Counter, CounterGroup, DeviceCatalog, Obstacle, 
 
 #[derive(Serialize)]
 pub struct Listing {
-    pub devices: Vec<Device>,
+    pub devices: Vec<DeviceListing>,
 }
 
 #[derive(Serialize)]
-pub struct Device {
+pub struct DeviceListing {
     pub name: String,
     pub uuid: String,
     pub properties: BTreeMap<String, String>,
     pub obstacle: Option<Obstacle>,
-    /// Each with those of its names that the device has.
+    /// The presets, each with those of its names that the device has.
     pub presets: BTreeMap<Preset, Vec<String>>,
     pub groups: Vec<CounterGroup>,
 }
 
-impl Device {
-    /// With a `name`, only what that stands for, or `None` if the device knows no such name.
+impl DeviceListing {
+    /// Lists a device's counters. With a `name`, it gives only what that stands for, or `None` if
+    /// the device knows no such name.
     pub fn of(catalog: &DeviceCatalog, name: Option<&str>) -> Option<Self> {
         let mut presets = catalog.presets.clone();
         for names in presets.values_mut() {

@@ -4,13 +4,15 @@ use comfy_table::{Table, presets};
 use zescore_adapter::counters::{Aggregation, Counter, CounterGroup};
 use zescore_analysis::words::printable;
 
-use super::model::{Device, Listing};
+use super::model::{DeviceListing, Listing};
 
 const DESCRIPTION_WIDTH: usize = 72;
 
-/// An `explanation` has whole descriptions, and spells out the forms of a single counter.
+/// Renders the listing. An `explanation` has whole descriptions, and spells out the forms of a
+/// single counter.
 pub fn render(listing: &Listing, explanation: bool) -> String {
-    let alike = |a: &Device, b: &Device| (&a.groups, &a.presets) == (&b.groups, &b.presets);
+    let alike =
+        |a: &DeviceListing, b: &DeviceListing| (&a.groups, &a.presets) == (&b.groups, &b.presets);
     let mut sections = Vec::new();
     for devices in sets(&listing.devices, alike) {
         sections.push(lines(devices.iter().map(|device| heading(device))));
@@ -37,7 +39,7 @@ pub fn render(listing: &Listing, explanation: bool) -> String {
     sections.join("\n\n")
 }
 
-fn heading(device: &Device) -> String {
+fn heading(device: &DeviceListing) -> String {
     let properties = device
         .properties
         .iter()
@@ -52,13 +54,13 @@ fn heading(device: &Device) -> String {
 
 /// A line for each name, with the ways in which it can be measured.
 fn titles(groups: &[&CounterGroup]) -> String {
-    let title = |twins: Vec<&&CounterGroup>| {
-        let ways = twins.iter().map(|group| group.sampling);
+    let title = |namesakes: Vec<&&CounterGroup>| {
+        let ways = namesakes.iter().map(|group| group.sampling);
         let ways = ways.map(|way| format!("{} ({})", way.manner(), way.option()));
         let ways = ways.collect::<Vec<_>>().join(" or ");
         let CounterGroup {
             name, description, ..
-        } = twins[0];
+        } = namesakes[0];
         match description.as_str() {
             "" => format!("Group {name}, {ways}"),
             _ => format!("Group {name}, {ways}: {description}"),
@@ -102,7 +104,7 @@ fn counters(group: &CounterGroup, explanation: bool) -> String {
     }
 }
 
-/// Those of `items` that are alike, in the order of their first members.
+/// Groups the `items` that are alike, in the order of their first members.
 fn sets<T>(items: &[T], alike: impl Fn(&T, &T) -> bool) -> Vec<Vec<&T>> {
     let mut sets: Vec<Vec<&T>> = Vec::new();
     for item in items {
@@ -145,7 +147,7 @@ mod tests {
                 "groups": [group("kernel"), group("time")],
                 "presets": {"memory": ["writes.rate", "absent"], "tensor": ["absent"]},
             });
-            Device::of(
+            DeviceListing::of(
                 &serde_json::from_value::<DeviceCatalog>(catalog).unwrap(),
                 name,
             )

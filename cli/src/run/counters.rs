@@ -1,4 +1,4 @@
-//! Hardware counters: what is asked for is held against the devices before the program starts.
+//! Hardware counters: what is asked for is checked against the devices before the program starts.
 
 use std::ffi::OsString;
 use std::process::Command;
@@ -132,7 +132,7 @@ mod tests {
 
     use super::*;
 
-    /// With each counter in a group of its own, all in one domain.
+    /// Makes a device with each counter in a group of its own, all in one domain.
     fn device(counters: &[&str], obstacle: Option<&str>) -> DeviceCatalog {
         let group = |name: &&str| CounterGroup {
             name: format!("{name}Group"),

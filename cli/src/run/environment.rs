@@ -82,7 +82,8 @@ pub fn withdraw(command: &mut Command) {
     }
 }
 
-/// `LD_PRELOAD` is split at blanks and colons, and `LD_LIBRARY_PATH` at colons and semicolons.
+/// Preloads the library and the tools. `LD_PRELOAD` is split at blanks and colons, and
+/// `LD_LIBRARY_PATH` at colons and semicolons.
 fn preload(command: &mut Command, library: &Path, tools: &[PathBuf]) -> Result<()> {
     let entry = match library.parent() {
         _ if !has_any(library, b" :") => library.as_os_str(),
@@ -108,7 +109,8 @@ fn append(command: &mut Command, variable: &str, entry: &OsStr) {
     command.env(variable, list([&*others, entry]));
 }
 
-/// An empty entry is left out: in a search path it would stand for the working directory.
+/// Joins entries with colons. An empty one is left out: in a search path it would stand for the
+/// working directory.
 fn list<'a>(entries: impl IntoIterator<Item = &'a OsStr>) -> OsString {
     let entries: Vec<_> = entries.into_iter().filter(|e| !e.is_empty()).collect();
     entries.join(":".as_ref())

@@ -72,7 +72,7 @@ pub fn main(options: &Options) -> ExitCode {
     }
 }
 
-/// Fails only if the program has not run.
+/// Runs and measures the program. Fails only if the program has not run.
 fn measure(options: &Options) -> Result<ExitStatus> {
     let config = crate::variables::read()?;
     let request = DirectoryRequest::new(options.output.clone(), &config);
@@ -106,7 +106,7 @@ fn measure(options: &Options) -> Result<ExitStatus> {
 
     let signals = Signals::take_over()?;
     let claimed = request.claim()?;
-    // The run can do without it, as its processes on other nodes have to.
+    // The run can do without the monitor, as its processes on other nodes have to.
     let monitor = ProcessMonitor::start()
         .inspect_err(|error| log::info!("cannot listen to the program: {error}"))
         .ok();

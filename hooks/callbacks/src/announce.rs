@@ -12,14 +12,14 @@ use crate::object::{Announcements, Object};
 use crate::scope::Scope;
 use crate::subject::Subject;
 
-/// The objects that have come up while anybody was subscribed, and are still there.
+/// The objects that have been announced to a subscriber, and have not been destroyed.
 fn live_objects() -> &'static Mutex<BTreeMap<u64, Arc<Object>>> {
     static ALL: PerProcess<Mutex<BTreeMap<u64, Arc<Object>>>> = PerProcess::new();
     ALL.get_or_init(Mutex::default)
 }
 
 impl Object {
-    /// Announces it to all who want to hear of its kind and have not heard of it.
+    /// Announces the object to each subscriber that wants its kind and has not heard of it.
     pub fn announce(self: &Arc<Self>) {
         self.announce_parents();
         let (domain, _) = self.domains();
@@ -36,8 +36,8 @@ impl Object {
         self.parents.iter().for_each(Self::announce);
     }
 
-    /// Notes that these subscribers are about to hear of its creation.
-    pub(crate) fn is_known_to(self: &Arc<Self>, subscribers: impl Iterator<Item = u64>) {
+    /// Notes that these subscribers are about to hear of the object's creation.
+    pub(crate) fn note_announced_to(self: &Arc<Self>, subscribers: impl Iterator<Item = u64>) {
         self.note_told(&mut self.announcements.lock(), subscribers);
     }
 
@@ -56,7 +56,7 @@ impl Object {
         self.announcements.lock().is_destroyed
     }
 
-    /// Says whether it was still there.
+    /// Marks the object as destroyed, and says whether it was alive until now.
     pub(crate) fn mark_destroyed(&self) -> bool {
         let mut announcements = self.announcements.lock();
         if std::mem::replace(&mut announcements.is_listed, true) {

@@ -1,19 +1,20 @@
-//! The exported functions. The header describes them.
+//! The exported functions of the callback API, which `include/zescore/callbacks.h` describes.
 
 use std::ffi::{c_char, c_void};
 
 use zescore_client::{Domain, Status};
 use zescore_runtime::{Session, is_in_subscriber, nestable_shield};
 
-use crate::listeners::{Callback, Client, Release, bit, subscribers};
+use crate::listeners::{CFunctions, Callback, Release, bit, subscribers};
 use crate::outbox::Outbox;
 use crate::{life, threads};
 
+/// The domains whose records go through the [`Outbox`].
 const QUEUED: u32 =
     bit(Domain::OPERATION_COMPLETED) | bit(Domain::WARNING) | bit(Domain::THREAD_STARTED);
 const LAST_DOMAIN: Domain = Domain::WARNING;
 
-fn serve(work: impl FnOnce() -> Result<(), Status>) -> Status {
+fn run_shielded(work: impl FnOnce() -> Result<(), Status>) -> Status {
     // Callbacks run inside the shield, and may call these functions too.
     match nestable_shield(work) {
         Some(Ok(())) => Status::OK,
@@ -35,13 +36,13 @@ unsafe extern "C" fn zescore_subscribe(
     data: *mut c_void,
     subscriber: *mut u64,
 ) -> Status {
-    serve(|| {
+    run_shielded(|| {
         let callback = callback.filter(|_| !subscriber.is_null());
         let callback = callback.ok_or(Status::BAD_ARGUMENT)?;
-        require(is_in_front(), Status::NOT_LOADED)?;
+        require(is_our_dlsym_in_use(), Status::NOT_LOADED)?;
         require(!life::is_exiting(), Status::TOO_LATE)?;
         Session::watch_exit();
-        let id = subscribers().add(Client {
+        let id = subscribers().add(CFunctions {
             callback,
             release,
             data: data.expose_provenance(),
@@ -53,7 +54,7 @@ unsafe extern "C" fn zescore_subscribe(
 }
 
 /// Whether the process uses our `dlsym`, without which we never see a loader.
-fn is_in_front() -> bool {
+fn is_our_dlsym_in_use() -> bool {
     let first = zescore_runtime::symbols::global(c"dlsym");
     let theirs = first.and_then(|it| zescore_runtime::library_at(it));
     // Behind another tool's `dlsym`, the program's libraries are bound to ours.
@@ -70,10 +71,11 @@ fn bits(domain: Domain) -> Result<u32, Status> {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_enable(subscriber: u64, domain: Domain) -> Status {
-    serve(|| {
+    run_shielded(|| {
         let bits = bits(domain)?;
         let is_known = subscribers().change_domains(subscriber, |old| old | bits);
-        // Not from here, where the subscriber may be holding a lock that its callback takes.
+        // The delivering thread announces them, since the subscriber may be holding a lock here
+        // that its callback takes.
         if bits & bit(Domain::THREAD_STARTED) != 0 && threads::exist() {
             Outbox::get().run(threads::announce_starts);
         }
@@ -83,7 +85,7 @@ extern "C" fn zescore_enable(subscriber: u64, domain: Domain) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_disable(subscriber: u64, domain: Domain) -> Status {
-    serve(|| {
+    run_shielded(|| {
         let kept = !bits(domain)?;
         let is_known = subscribers().change_domains(subscriber, |old| old & kept);
         require(is_known, Status::BAD_SUBSCRIBER)
@@ -92,7 +94,7 @@ extern "C" fn zescore_disable(subscriber: u64, domain: Domain) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
-    serve(|| {
+    run_shielded(|| {
         let has_queued = subscribers()
             .find(subscriber)
             .is_some_and(|found| found.wants(QUEUED));
@@ -101,7 +103,7 @@ extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
         }
         let removed = subscribers().remove(subscriber);
         let removed = removed.ok_or(Status::BAD_SUBSCRIBER)?;
-        removed.dismiss();
+        removed.close();
         // At the exit, a callback that is still running has been given up on.
         if !is_in_subscriber() && !life::is_exiting() {
             removed.await_release();
@@ -112,7 +114,7 @@ extern "C" fn zescore_unsubscribe(subscriber: u64) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_flush() -> Status {
-    serve(|| {
+    run_shielded(|| {
         require(!is_in_subscriber(), Status::IN_CALLBACK)?;
         life::flush();
         Ok(())
@@ -121,7 +123,7 @@ extern "C" fn zescore_flush() -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn zescore_forgo_experiment() -> Status {
-    serve(|| require(Session::forgo_experiment(), Status::TOO_LATE))
+    run_shielded(|| require(Session::forgo_experiment(), Status::TOO_LATE))
 }
 
 #[unsafe(no_mangle)]

@@ -1,8 +1,8 @@
 //! The library's side of the callback API, which `include/zescore/callbacks.h` declares.
 //!
-//! A source of events asks [`is_wanted`] in each call, and only then tells a [`CallReport`] what the
-//! call is about. No lock of a source's may be held meanwhile, for subscribers run inside. A source
-//! that learns of device work only afterwards uses [`report_found`].
+//! A source of events asks [`is_wanted`] in each call, and only then tells a [`CallReport`] what
+//! the call is about. No lock of a source's may be held meanwhile, for subscribers run inside. A
+//! source that learns of device work only afterwards uses [`report_found`].
 //!
 //! Each module uses only those below it in this table.
 //!

@@ -6,19 +6,20 @@ use std::time::Duration;
 use zescore_client::Domain;
 use zescore_runtime::{Observer, PerProcess, Session, is_in_subscriber, sources};
 
-use crate::listeners::{is_domain_wanted, subscribers, tell_sources};
+use crate::listeners::{is_domain_wanted, request_all_calls, subscribers};
 use crate::outbox::Outbox;
 use crate::{announce, threads};
 
 /// At exit, a callback that takes longer is not waited for.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LONGEST_CALLBACK: Duration = Duration::from_secs(5);
 
 static IS_EXITING: PerProcess<AtomicBool> = PerProcess::new();
 
-/// The library's constructor calls this. That of a tool may have run before it.
+/// Connects the callback API to the runtime and the sources. The library's constructor calls this,
+/// and a tool's constructor may have run before it.
 pub fn load() {
-    zescore_runtime::set_observer(&Process);
-    tell_sources();
+    zescore_runtime::set_observer(&RuntimeObserver);
+    request_all_calls();
 }
 
 pub fn is_exiting() -> bool {
@@ -40,46 +41,47 @@ fn collect() {
 }
 
 /// Ends all subscriptions while their owners' static objects are still whole.
-fn close() {
+fn end_subscriptions() {
     let was_exiting = IS_EXITING
         .get_or_init(AtomicBool::default)
         .swap(true, SeqCst);
-    if was_exiting || subscribers().roll().is_empty() {
+    if was_exiting || subscribers().snapshot().is_empty() {
         return;
     }
     // The callback that has called `exit` will not return, and may hold a lock that others need.
     if is_in_subscriber() {
-        return dismiss_all();
+        return close_subscribers();
     }
     sources().iter().for_each(|it| (it.explain_gaps)());
     collect();
     let outbox = Outbox::get();
     outbox.give_up_on_completions();
-    // The last callbacks run on the other thread, since this one's thread-local objects are gone.
+    // The last callbacks run on the delivering thread, since this one's thread-local objects are
+    // gone.
     outbox.run(|| {
         announce::abandon(|_| true);
         threads::announce_ends();
-        dismiss_all();
+        close_subscribers();
         subscribers()
-            .roll()
+            .snapshot()
             .iter()
             .for_each(|it| it.await_release());
     });
-    outbox.await_delivery(PATIENCE);
-    dismiss_all();
+    outbox.await_delivery(LONGEST_CALLBACK);
+    close_subscribers();
 }
 
-/// The subscribers stay known, so that their owners can still unsubscribe.
-fn dismiss_all() {
-    for subscriber in subscribers().roll().iter().rev() {
+/// Ends all callbacks. The subscribers stay known, so that their owners can still unsubscribe.
+fn close_subscribers() {
+    for subscriber in subscribers().snapshot().iter().rev() {
         subscribers().change_domains(subscriber.id, |_| 0);
-        subscriber.dismiss();
+        subscriber.close();
     }
 }
 
-struct Process;
+struct RuntimeObserver;
 
-impl Observer for Process {
+impl Observer for RuntimeObserver {
     fn thread_starts(&self, name: &str) {
         threads::start(name);
     }
@@ -91,6 +93,6 @@ impl Observer for Process {
     }
 
     fn exit_begins(&self) {
-        close();
+        end_subscriptions();
     }
 }

@@ -24,29 +24,29 @@ pub fn is_domain_wanted(domain: Domain) -> bool {
     WANTED.load(Relaxed) & bit(domain) != 0
 }
 
-pub fn subscribers() -> &'static Subscribers<Client> {
-    static ALL: PerProcess<Subscribers<Client>> = PerProcess::new();
+pub fn subscribers() -> &'static Subscribers<CFunctions> {
+    static ALL: PerProcess<Subscribers<CFunctions>> = PerProcess::new();
     ALL.get_or_init(|| {
         Subscribers::new(|domains| {
             WANTED.store(domains, Relaxed);
-            tell_sources();
+            request_all_calls();
         })
     })
 }
 
-/// Has the sources report all calls, if anybody wants them.
-pub fn tell_sources() {
+/// Makes the sources report all calls, if any subscriber wants them.
+pub fn request_all_calls() {
     if is_domain_wanted(Domain::DRIVER_CALL) {
         sources().iter().for_each(|it| (it.report_all_calls)());
     }
 }
 
-/// Gives those who want `domain` now, in the order of their subscription.
+/// Gives the subscribers that want `domain` now, in the order of their subscription.
 pub fn listeners(domain: Domain) -> Listeners {
     if !is_domain_wanted(domain) {
         return Listeners::new();
     }
-    let all = subscribers().roll();
+    let all = subscribers().snapshot();
     let wanting = all.iter().filter(|known| known.wants(bit(domain)));
     wanting.cloned().collect()
 }
@@ -54,14 +54,15 @@ pub fn listeners(domain: Domain) -> Listeners {
 pub type Callback = unsafe extern "C" fn(*const Head, *mut u64, *mut c_void);
 pub type Release = unsafe extern "C" fn(*mut c_void);
 
-pub struct Client {
+/// The functions and the data that were passed to `zescore_subscribe`.
+pub struct CFunctions {
     pub callback: Callback,
     pub release: Option<Release>,
-    /// An address, which is the subscriber's to make sense of.
+    /// The address of the subscriber's own data, which is passed back to it.
     pub data: usize,
 }
 
-impl subscribers::Client for Client {
+impl subscribers::Client for CFunctions {
     fn release(&self) {
         if let Some(release) = self.release {
             // SAFETY: the subscriber has given both for this.
@@ -70,7 +71,8 @@ impl subscribers::Client for Client {
     }
 }
 
-pub type Subscriber = Arc<subscribers::Subscriber<Client>>;
+pub type Subscriber = Arc<subscribers::Subscriber<CFunctions>>;
+/// The subscribers that get one record.
 pub type Listeners = SmallVec<[Subscriber; 2]>;
 
 pub const fn bit(domain: Domain) -> u32 {
@@ -88,8 +90,8 @@ pub fn head<R>(domain: Domain, phase: Phase) -> Head {
 }
 
 /// Calls a subscriber back. `record` starts with its [`head`].
-pub fn show<R>(subscriber: &Subscriber, record: &R, slot: &mut u64) {
-    subscriber.visit(|client| {
+pub fn deliver_to<R>(subscriber: &Subscriber, record: &R, slot: &mut u64) {
+    subscriber.call_back(|client| {
         let head = std::ptr::from_ref(record).cast();
         // SAFETY: the subscriber has given the function and its data for this.
         run_subscriber(|| unsafe { (client.callback)(head, slot, client.data as *mut c_void) });

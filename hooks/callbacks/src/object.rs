@@ -40,15 +40,16 @@ pub enum ObjectInfo {
 }
 
 pub struct Object {
-    /// Later objects have higher ones. It is 0 in a draft.
+    /// The object's number, which is higher for later objects and 0 in a draft.
     pub(crate) id: u64,
     pub(crate) info: ObjectInfo,
-    /// Of a kernel. Libraries create thousands, so it is demangled only for a subscriber.
+    /// A kernel's demangled name. Libraries create thousands of kernels, so a name is demangled
+    /// only for a subscriber.
     pub(crate) demangled: OnceLock<CString>,
-    /// Of a queue: the last end that was reported for each lane.
+    /// The last end time that was reported for each lane of a queue.
     pub(crate) lanes: Mutex<Vec<u64>>,
     pub(crate) parents: Vec<Arc<Self>>,
-    /// It is held during the announcement, so that no other thread's record overtakes that.
+    /// The lock is held during an announcement, so that no other thread's record overtakes that.
     pub(crate) announcements: Mutex<Announcements>,
 }
 
@@ -60,13 +61,13 @@ pub(crate) struct Announcements {
 }
 
 impl Object {
-    /// `parents` are announced before it, and it is given up before them.
+    /// Makes an object that is announced after its `parents`, and abandoned before them.
     pub fn new(info: ObjectInfo, parents: Vec<Arc<Self>>) -> Arc<Self> {
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
         Self::with_id(LAST_ID.fetch_add(1, Relaxed) + 1, info, parents)
     }
 
-    /// One that a call is about to create.
+    /// Makes the draft of an object that a call is about to create.
     pub(crate) fn draft(info: ObjectInfo, parents: Vec<Arc<Self>>) -> Arc<Self> {
         Self::with_id(0, info, parents)
     }
@@ -82,7 +83,7 @@ impl Object {
         })
     }
 
-    /// Those of its creation and of its destruction.
+    /// Gives the domains of the object's creation and of its destruction.
     pub(crate) fn domains(&self) -> (Domain, Domain) {
         match self.info {
             ObjectInfo::Device { .. } => (Domain::DEVICE_CREATED, Domain::DEVICE_DESTROYED),
@@ -94,8 +95,8 @@ impl Object {
     }
 
     pub(crate) fn descends_from(&self, ancestor: &Self) -> bool {
-        let is_way_up =
+        let leads_to_ancestor =
             |parent: &Arc<Self>| parent.id == ancestor.id || parent.descends_from(ancestor);
-        self.parents.iter().any(is_way_up)
+        self.parents.iter().any(leads_to_ancestor)
     }
 }

@@ -13,36 +13,37 @@ use zescore_adapter::record::{Completion, CompletionToken};
 use zescore_client::{Cause, CompletionRecord, Domain, Outcome, Phase, Text, WarningRecord};
 use zescore_runtime::{PerProcess, Session, Worker, shield};
 
-use crate::listeners::{Listeners, bit, head, listeners, show};
+use crate::listeners::{Listeners, bit, deliver_to, head, listeners};
 use crate::scope::Scope;
 use crate::subject::{Dispatch, Subject, c_string};
 
 #[derive(Default)]
 pub struct Outbox {
-    state: Mutex<State>,
-    /// Another message has been delivered.
+    state: Mutex<OutboxState>,
+    /// This is notified whenever a message has been delivered.
     progress: Condvar,
 }
 
 #[derive(Default)]
-struct State {
-    expected: HashMap<CompletionToken, Expected>,
+struct OutboxState {
+    expected: HashMap<CompletionToken, PendingDispatch>,
     messages: VecDeque<Message>,
-    /// How many messages there have been, and how many of them are done with.
+    /// How many messages have been posted. `delivered` counts those that are done with.
     posted: u64,
     delivered: u64,
-    /// At that count, a subscriber was found to be stuck.
+    /// The value of `delivered` at which a subscriber was last found to be stuck.
     stuck_at: Option<u64>,
     thread: Option<Worker>,
 }
 
-struct Expected {
+/// A dispatch whose completion has not been delivered yet.
+struct PendingDispatch {
     dispatch: Dispatch,
-    /// Those who wanted completions at the dispatch.
+    /// The subscribers that wanted completions at the dispatch.
     listeners: Listeners,
-    /// Its `EXIT` has been delivered.
+    /// The dispatch's `EXIT` has been delivered.
     is_confirmed: bool,
-    is_settled: bool,
+    has_completion: bool,
 }
 
 enum Message {
@@ -56,8 +57,9 @@ enum Message {
 impl Outbox {
     /// With more messages than this undelivered, a dispatch waits for the subscribers to catch up.
     const BACKLOG: u64 = 1 << 16;
-    /// But not for one that is stuck, perhaps behind the dispatching thread.
-    const STUCK: Duration = Duration::from_millis(100);
+    /// A dispatch stops waiting for a callback that takes this long, since that may be waiting for
+    /// the dispatching thread.
+    const STUCK_AFTER: Duration = Duration::from_millis(100);
 
     pub fn get() -> &'static Self {
         static OUTBOX: PerProcess<Outbox> = PerProcess::new();
@@ -69,7 +71,7 @@ impl Outbox {
         let mut state = self.state.lock();
         if state.stuck_at != Some(state.delivered) {
             let goal = state.posted.saturating_sub(Self::BACKLOG);
-            self.await_count(&mut state, goal, Self::STUCK);
+            self.await_count(&mut state, goal, Self::STUCK_AFTER);
         }
         state.expect(token, dispatch, listeners, false);
     }
@@ -81,7 +83,7 @@ impl Outbox {
         self.post(state, Message::Found(dispatch, token));
     }
 
-    /// The call that dispatched these has returned.
+    /// Notes that the call which dispatched these `tokens` has returned.
     pub fn confirm(&self, tokens: &[CompletionToken], succeeded: bool) {
         let mut state = self.state.lock();
         for token in tokens {
@@ -95,10 +97,10 @@ impl Outbox {
         }
     }
 
-    pub fn settle(&self, token: CompletionToken, completion: Completion) {
+    pub fn post_completion(&self, token: CompletionToken, completion: Completion) {
         let mut state = self.state.lock();
         if let Some(expected) = state.expected.get_mut(&token)
-            && !std::mem::replace(&mut expected.is_settled, true)
+            && !std::mem::replace(&mut expected.has_completion, true)
         {
             self.post(state, Message::Completion(token, completion));
         }
@@ -125,28 +127,28 @@ impl Outbox {
         drop(state);
         tokens.sort_unstable();
         for token in tokens {
-            self.settle(token, Completion::Lost(Loss::Unfinished));
+            self.post_completion(token, Completion::Lost(Loss::Unfinished));
         }
     }
 
-    /// Waits for all messages so far, unless one of them takes longer than `patience`.
-    pub fn await_delivery(&self, patience: Duration) {
+    /// Waits for all messages so far, unless one of them takes longer than `timeout`.
+    pub fn await_delivery(&self, timeout: Duration) {
         let mut state = self.state.lock();
         let goal = state.posted;
-        self.await_count(&mut state, goal, patience);
+        self.await_count(&mut state, goal, timeout);
     }
 
-    fn await_count(&self, state: &mut MutexGuard<State>, goal: u64, patience: Duration) {
+    fn await_count(&self, state: &mut MutexGuard<OutboxState>, goal: u64, timeout: Duration) {
         while state.delivered < goal && state.thread.is_some() {
             let before = state.delivered;
-            if self.progress.wait_for(state, patience).timed_out() && state.delivered == before {
+            if self.progress.wait_for(state, timeout).timed_out() && state.delivered == before {
                 state.stuck_at = Some(before);
                 return;
             }
         }
     }
 
-    fn post(&self, mut state: MutexGuard<State>, message: Message) {
+    fn post(&self, mut state: MutexGuard<OutboxState>, message: Message) {
         state.messages.push_back(message);
         state.posted += 1;
         if state.thread.is_none() {
@@ -169,7 +171,7 @@ impl Outbox {
     }
 }
 
-impl State {
+impl OutboxState {
     fn expect(
         &mut self,
         token: CompletionToken,
@@ -178,19 +180,21 @@ impl State {
         is_confirmed: bool,
     ) {
         if let Some(session) = Session::running() {
-            (session.measurement).on_completion(|token, it| Outbox::get().settle(token, it));
+            (session.measurement)
+                .on_completion(|token, it| Outbox::get().post_completion(token, it));
         }
-        let expected = Expected {
+        let expected = PendingDispatch {
             dispatch,
             listeners,
             is_confirmed,
-            is_settled: false,
+            has_completion: false,
         };
         self.expected.insert(token, expected);
     }
 
-    /// A completion, and all behind it, waits for the `EXIT` of its dispatch.
-    fn next_message(&mut self) -> Option<(Message, Option<Expected>)> {
+    /// Takes the next message. A completion, and all behind it, waits for the `EXIT` of its
+    /// dispatch.
+    fn next_message(&mut self) -> Option<(Message, Option<PendingDispatch>)> {
         let expected = match self.messages.front()? {
             Message::Completion(token, _) => match self.expected.get(token) {
                 Some(expected) if !expected.is_confirmed => return None,
@@ -202,7 +206,7 @@ impl State {
     }
 }
 
-fn deliver(message: Message, expected: Option<Expected>) {
+fn deliver(message: Message, expected: Option<PendingDispatch>) {
     match (message, expected) {
         (Message::Completion(token, completion), Some(expected)) => {
             complete(token, completion, &expected)
@@ -222,7 +226,7 @@ fn deliver(message: Message, expected: Option<Expected>) {
                 message: message.as_c_str().into(),
             };
             for listener in listeners(Domain::WARNING) {
-                show(&listener, &record, &mut 0);
+                deliver_to(&listener, &record, &mut 0);
             }
         }
     }
@@ -231,21 +235,23 @@ fn deliver(message: Message, expected: Option<Expected>) {
 fn complete(
     token: CompletionToken,
     completion: Completion,
-    Expected {
+    PendingDispatch {
         dispatch,
         listeners,
         ..
-    }: &Expected,
+    }: &PendingDispatch,
 ) {
     const DOMAIN: Domain = Domain::OPERATION_COMPLETED;
     let ((lane, start, end), reason) = match completion {
-        Completion::Recorded { lane, start, end } => (place(dispatch, lane, [start, end]), None),
+        Completion::Recorded { lane, start, end } => {
+            (to_subscriber_time(dispatch, lane, [start, end]), None)
+        }
         Completion::Filtered => ((0, 0, 0), Some(c_string("recording was switched off"))),
         Completion::Lost(loss) => ((0, 0, 0), Some(c_string(loss.reason()))),
     };
     let record = CompletionRecord {
         head: head::<CompletionRecord>(DOMAIN, Phase::INSTANT),
-        operation: &dispatch.operation.laid_out(),
+        operation: &dispatch.operation.to_record(),
         dispatch_id: token.number(),
         queue_id: dispatch.queue.id,
         command_queue: dispatch.command_queue(),
@@ -257,13 +263,13 @@ fn complete(
         reason: reason.as_deref().map_or_else(Text::default, Into::into),
     };
     for listener in listeners.iter().filter(|it| it.wants(bit(DOMAIN))) {
-        show(listener, &record, &mut 0);
+        deliver_to(listener, &record, &mut 0);
     }
 }
 
-/// Takes a span to the subscribers' clock. That is good to some 20 ns, which must not make the
-/// span overlap the one before it.
-fn place(dispatch: &Dispatch, lane: u32, times: [Timestamp; 2]) -> (u32, u64, u64) {
+/// Converts a span to the subscribers' clock. The conversion is good to some 20 ns, which must not
+/// make the span overlap the one before it.
+fn to_subscriber_time(dispatch: &Dispatch, lane: u32, times: [Timestamp; 2]) -> (u32, u64, u64) {
     let [start, end] = Session::running().map_or([0; 2], |it| it.measurement.clock().nanos(times));
     let mut lanes = dispatch.queue.lanes.lock();
     if lanes.len() <= lane as usize {

@@ -16,7 +16,7 @@ use crate::subject::{Dispatch, Operation, Subject, Wait};
 
 /// A call of the program's, from its prologue to its epilogue.
 ///
-/// Each method settles who listens before it introduces the objects that its record names. So a
+/// Each method chooses the listeners before it announces the objects that its record names. So a
 /// subscriber that another thread is enabling cannot get the record without them.
 pub struct CallReport {
     call: Call<'static>,
@@ -42,14 +42,14 @@ impl CallReport {
         report
     }
 
-    /// The call is to create an object, whose own handle is still 0 in `info`.
+    /// Reports that the call is to create an object, whose own handle is still 0 in `info`.
     pub fn creates(&mut self, info: ObjectInfo, parents: Vec<Arc<Object>>) {
         let draft = Object::draft(info, parents);
         let subject = Subject::Object(draft.clone());
         self.enter(draft.domains().0, subject, || draft.announce_parents());
     }
 
-    /// It has done so.
+    /// Notes that the call has created `object`, which replaces the draft.
     pub fn has_created(&mut self, object: &Arc<Object>) {
         if !crate::is_wanted() {
             return;
@@ -58,10 +58,10 @@ impl CallReport {
         let is_creation = |scope: &&mut Scope| scope.domain == object.domains().0;
         match self.scopes.iter_mut().find(is_creation) {
             Some(scope) => {
-                object.is_known_to(scope.listeners.iter().map(|(listener, _)| listener.id));
+                object.note_announced_to(scope.listeners.iter().map(|(listener, _)| listener.id));
                 scope.subject = Subject::Object(object.clone());
             }
-            None => object.is_known_to(std::iter::empty()),
+            None => object.note_announced_to(std::iter::empty()),
         }
     }
 
@@ -76,7 +76,8 @@ impl CallReport {
         }
     }
 
-    /// `queue` is the list, if that is an immediate one.
+    /// Reports that the call appends `operation`. `queue` is the list's object, if the list is an
+    /// immediate one.
     pub fn appends(
         &mut self,
         operation: &Operation,
@@ -90,7 +91,8 @@ impl CallReport {
         });
     }
 
-    /// Gives a token if somebody wants to hear how the run ends.
+    /// Reports that the call dispatches an operation. Gives a token if a subscriber wants to hear
+    /// how the run ends.
     pub fn dispatches(&mut self, dispatch: Dispatch) -> Option<CompletionToken> {
         let (token, outbox) = (CompletionToken::fresh(), Outbox::get());
         let announce = || {
@@ -111,7 +113,7 @@ impl CallReport {
         is_followed.then_some(token)
     }
 
-    /// `object` is what it waits for, if that is a queue or a device.
+    /// Reports that the call waits. `object` is what it waits for, if that is a queue or a device.
     pub fn waits(&mut self, wait: Wait, object: Option<Arc<Object>>) {
         self.enter(Domain::HOST_SYNCHRONIZED, Subject::Wait(wait), || {
             object.iter().for_each(Object::announce)
@@ -123,7 +125,8 @@ impl CallReport {
         if let Some(object) = self.destroyed.filter(|_| result == 0) {
             object.mark_destroyed();
         }
-        // Dispatches stand side by side and last, and keep their order.
+        // Dispatches do not nest in each other. They are entered last, and are left in the same
+        // order.
         let is_dispatch = |scope: &Scope| scope.domain == Domain::OPERATION_DISPATCHED;
         let first = self.scopes.partition_point(|scope| !is_dispatch(scope));
         self.scopes[..first].reverse();

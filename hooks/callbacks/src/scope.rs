@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 use zescore_client::{Call, Cause, Domain, Phase, Text};
 
 use crate::listeners::{Listeners, Subscriber};
-use crate::subject::{Delivery, Subject};
+use crate::subject::{Recipient, Subject};
 
-/// An `ENTER` that has been delivered. Just those who got it get its `EXIT`.
+/// An `ENTER` that has been delivered. Only the subscribers that got it get its `EXIT`.
 pub struct Scope {
     pub domain: Domain,
     pub subject: Subject,
@@ -42,7 +42,7 @@ impl Scope {
 
     fn deliver(&mut self, phase: Phase, call: Call<'static>) {
         for (to, slot) in &mut self.listeners {
-            self.subject.deliver(Delivery {
+            self.subject.deliver(Recipient {
                 to,
                 slot,
                 domain: self.domain,

@@ -8,7 +8,7 @@ use zescore_adapter::definitions::{Region, Role};
 use zescore_adapter::event::{self, Detail};
 use zescore_client::{self as client, *};
 
-use crate::listeners::{Subscriber, head, show};
+use crate::listeners::{Subscriber, deliver_to, head};
 use crate::object::{Object, ObjectInfo};
 
 /// A command for a device.
@@ -32,7 +32,7 @@ impl Operation {
         (Arc::new(c_string(&region.name)), region.role)
     }
 
-    pub(crate) fn laid_out(&self) -> client::Operation<'_> {
+    pub(crate) fn to_record(&self) -> client::Operation<'_> {
         let (shape, bytes, direction) = match self.detail {
             Detail::Kernel(shape) => (shape, 0, None),
             Detail::Copy { bytes, direction } => (Default::default(), bytes, Some(direction)),
@@ -96,13 +96,13 @@ pub enum Subject {
     Call,
     Object(Arc<Object>),
     Append(Operation, CommandList, ListKind),
-    /// With the dispatch's id.
+    /// A dispatch, with its id.
     Dispatch(Dispatch, u64),
     Wait(Wait),
 }
 
-/// One record for one subscriber.
-pub struct Delivery<'a> {
+/// The subscriber that gets a record, and the fields that all records have.
+pub struct Recipient<'a> {
     pub to: &'a Subscriber,
     pub slot: &'a mut u64,
     pub domain: Domain,
@@ -110,31 +110,31 @@ pub struct Delivery<'a> {
     pub call: Call<'static>,
 }
 
-/// Makes a record with a head and a call, and shows it.
+/// Makes a record with a head and a call, and calls the subscriber with it.
 macro_rules! deliver {
-    ($delivery:ident, $type:ident { $($fields:tt)* }) => {{
-        let head = head::<$type>($delivery.domain, $delivery.phase);
-        show($delivery.to, &$type { head, call: $delivery.call, $($fields)* }, $delivery.slot)
+    ($recipient:ident, $type:ident { $($fields:tt)* }) => {{
+        let head = head::<$type>($recipient.domain, $recipient.phase);
+        deliver_to($recipient.to, &$type { head, call: $recipient.call, $($fields)* }, $recipient.slot)
     }};
 }
 
 impl Subject {
-    pub fn deliver(&self, delivery: Delivery) {
+    pub fn deliver(&self, recipient: Recipient) {
         match self {
-            Self::Call => deliver!(delivery, CallRecord {}),
-            Self::Object(object) => deliver_object(object, delivery),
+            Self::Call => deliver!(recipient, CallRecord {}),
+            Self::Object(object) => deliver_object(object, recipient),
             &Self::Append(ref operation, command_list, list_kind) => deliver!(
-                delivery,
+                recipient,
                 AppendRecord {
-                    operation: &operation.laid_out(),
+                    operation: &operation.to_record(),
                     command_list,
                     list_kind,
                 }
             ),
             &Self::Dispatch(ref dispatch, dispatch_id) => deliver!(
-                delivery,
+                recipient,
                 DispatchRecord {
-                    operation: &dispatch.operation.laid_out(),
+                    operation: &dispatch.operation.to_record(),
                     dispatch_id,
                     queue_id: dispatch.queue.id,
                     command_queue: dispatch.command_queue(),
@@ -148,7 +148,7 @@ impl Subject {
             }) => {
                 let of = |wanted| if kind == wanted { handle } else { 0 };
                 deliver!(
-                    delivery,
+                    recipient,
                     WaitRecord {
                         kind,
                         timeout,
@@ -164,7 +164,7 @@ impl Subject {
     }
 }
 
-fn deliver_object(object: &Object, delivery: Delivery) {
+fn deliver_object(object: &Object, recipient: Recipient) {
     match object.info {
         ObjectInfo::Device {
             device,
@@ -172,9 +172,9 @@ fn deliver_object(object: &Object, delivery: Delivery) {
             ref uuid,
         } => {
             let (name, uuid) = (name.as_c_str().into(), uuid.as_c_str().into());
-            deliver!(delivery, DeviceRecord { device, name, uuid })
+            deliver!(recipient, DeviceRecord { device, name, uuid })
         }
-        ObjectInfo::Context(context) => deliver!(delivery, ContextRecord { context }),
+        ObjectInfo::Context(context) => deliver!(recipient, ContextRecord { context }),
         ObjectInfo::Queue {
             command_queue,
             command_list,
@@ -184,7 +184,7 @@ fn deliver_object(object: &Object, delivery: Delivery) {
             ordinal,
             index,
         } => deliver!(
-            delivery,
+            recipient,
             QueueRecord {
                 queue_id: object.id,
                 command_queue,
@@ -201,7 +201,7 @@ fn deliver_object(object: &Object, delivery: Delivery) {
             context,
             device,
         } => deliver!(
-            delivery,
+            recipient,
             ModuleRecord {
                 module,
                 context,
@@ -215,7 +215,7 @@ fn deliver_object(object: &Object, delivery: Delivery) {
         } => {
             let demangle = || c_string(&Region::kernel(&symbol.to_string_lossy()).name);
             deliver!(
-                delivery,
+                recipient,
                 KernelRecord {
                     kernel,
                     module,

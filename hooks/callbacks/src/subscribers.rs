@@ -12,9 +12,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, atomic};
 
 use atomic::AtomicU32;
 
-/// What is called back.
+/// The code and data of a subscriber.
 pub trait Client {
-    /// Comes once, after the last visit.
+    /// Releases the client. This is called once, after its last callback has returned.
     fn release(&self);
 }
 
@@ -22,34 +22,34 @@ pub struct Subscriber<C> {
     pub id: u64,
     client: C,
     domains: AtomicU32,
-    /// [`GONE`], and [`VISIT`] for each visit that is under way.
+    /// The sum of [`CLOSED`], and of [`RUNNING_CALLBACK`] for each callback that is under way.
     state: AtomicU32,
     is_released: Mutex<bool>,
     released: Condvar,
 }
 
-const GONE: u32 = 1;
-const VISIT: u32 = 2;
+const CLOSED: u32 = 1;
+const RUNNING_CALLBACK: u32 = 2;
 
 impl<C: Client> Subscriber<C> {
     pub fn wants(&self, domains: u32) -> bool {
         self.domains.load(Acquire) & domains != 0
     }
 
-    /// Calls the client, unless it has been dismissed.
-    pub fn visit(&self, call: impl FnOnce(&C)) {
-        let begin = |state| (state & GONE == 0).then_some(state + VISIT);
+    /// Calls the client, unless the subscriber has been closed.
+    pub fn call_back(&self, call: impl FnOnce(&C)) {
+        let begin = |state| (state & CLOSED == 0).then_some(state + RUNNING_CALLBACK);
         if self.state.fetch_update(Acquire, Relaxed, begin).is_ok() {
             call(&self.client);
-            if self.state.fetch_sub(VISIT, AcqRel) == GONE | VISIT {
+            if self.state.fetch_sub(RUNNING_CALLBACK, AcqRel) == CLOSED | RUNNING_CALLBACK {
                 self.release();
             }
         }
     }
 
-    /// Lets no further visit begin. The client is released now, or by the last visit to end.
-    pub fn dismiss(&self) {
-        if self.state.fetch_or(GONE, AcqRel) == 0 {
+    /// Lets no further callback begin. The client is released now, or by the last callback to end.
+    pub fn close(&self) {
+        if self.state.fetch_or(CLOSED, AcqRel) == 0 {
             self.release();
         }
     }
@@ -68,35 +68,36 @@ impl<C: Client> Subscriber<C> {
     }
 }
 
-/// In the order of subscription. It is replaced and never changed, so callbacks run without a lock.
-pub type Roll<C> = Arc<[Arc<Subscriber<C>>]>;
+/// All subscribers, in the order of subscription. The list is replaced and never changed, so
+/// callbacks run without a lock.
+pub type SubscriberList<C> = Arc<[Arc<Subscriber<C>>]>;
 
 pub struct Subscribers<C> {
-    roll: Mutex<Roll<C>>,
-    /// Is told which domains anybody wants, in the order of the changes.
+    list: Mutex<SubscriberList<C>>,
+    /// This function is told which domains anybody wants, in the order of the changes.
     publish: Box<dyn Fn(u32) + Send + Sync>,
 }
 
 impl<C: Client> Subscribers<C> {
     pub fn new(publish: impl Fn(u32) + Send + Sync + 'static) -> Self {
         Self {
-            roll: Mutex::new(Roll::default()),
+            list: Mutex::new(SubscriberList::default()),
             publish: Box::new(publish),
         }
     }
 
-    pub fn roll(&self) -> Roll<C> {
-        lock(&self.roll).clone()
+    pub fn snapshot(&self) -> SubscriberList<C> {
+        lock(&self.list).clone()
     }
 
     pub fn find(&self, id: u64) -> Option<Arc<Subscriber<C>>> {
-        self.roll().iter().find(|known| known.id == id).cloned()
+        self.snapshot().iter().find(|known| known.id == id).cloned()
     }
 
     pub fn add(&self, client: C) -> u64 {
-        // It goes on in a forked child, where an inherited id must name nobody.
+        // The numbering goes on in a forked child, where an inherited id must name nobody.
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
-        let mut roll = lock(&self.roll);
+        let mut list = lock(&self.list);
         let id = LAST_ID.fetch_add(1, Relaxed) + 1;
         let subscriber = Subscriber {
             id,
@@ -106,34 +107,34 @@ impl<C: Client> Subscribers<C> {
             is_released: Mutex::new(false),
             released: Condvar::new(),
         };
-        *roll = roll.iter().cloned().chain([subscriber.into()]).collect();
+        *list = list.iter().cloned().chain([subscriber.into()]).collect();
         id
     }
 
-    /// Says whether there is such a subscriber.
+    /// Changes a subscriber's domains, and says whether there is such a subscriber.
     pub fn change_domains(&self, id: u64, change: impl FnOnce(u32) -> u32) -> bool {
-        let roll = lock(&self.roll);
-        let Some(subscriber) = roll.iter().find(|known| known.id == id) else {
+        let list = lock(&self.list);
+        let Some(subscriber) = list.iter().find(|known| known.id == id) else {
             return false;
         };
         let domains = change(subscriber.domains.load(Relaxed));
         subscriber.domains.store(domains, Release);
-        self.announce(&roll);
+        self.publish_domains(&list);
         true
     }
 
-    /// Only one of several callers gets the subscriber, which is then to be dismissed.
+    /// Removes a subscriber. Only one of several callers gets it, and must then close it.
     pub fn remove(&self, id: u64) -> Option<Arc<Subscriber<C>>> {
-        let mut roll = lock(&self.roll);
-        let subscriber = roll.iter().find(|known| known.id == id)?.clone();
-        let others = roll.iter().filter(|known| known.id != id);
-        *roll = others.cloned().collect();
-        self.announce(&roll);
+        let mut list = lock(&self.list);
+        let subscriber = list.iter().find(|known| known.id == id)?.clone();
+        let others = list.iter().filter(|known| known.id != id);
+        *list = others.cloned().collect();
+        self.publish_domains(&list);
         Some(subscriber)
     }
 
-    fn announce(&self, roll: &Roll<C>) {
-        let wanted = roll.iter().map(|known| known.domains.load(Relaxed));
+    fn publish_domains(&self, list: &SubscriberList<C>) {
+        let wanted = list.iter().map(|known| known.domains.load(Relaxed));
         (self.publish)(wanted.fold(0, |all, domains| all | domains));
     }
 }

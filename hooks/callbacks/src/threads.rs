@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use zescore_client::{Domain, Phase, ThreadRecord};
 use zescore_runtime::PerProcess;
 
-use crate::listeners::{Subscriber, head, listeners, show};
+use crate::listeners::{Subscriber, deliver_to, head, listeners};
 use crate::subject::c_string;
 
 /// A thread of ours, with the subscribers that have been told of it.
@@ -35,7 +35,7 @@ pub fn start(name: &str) {
     threads.push((thread.clone(), listeners.iter().map(|it| it.id).collect()));
     drop(threads);
     for listener in &listeners {
-        thread.show(listener, Domain::THREAD_STARTED);
+        thread.deliver_to(listener, Domain::THREAD_STARTED);
     }
 }
 
@@ -43,18 +43,18 @@ pub fn exist() -> bool {
     !all().lock().is_empty()
 }
 
-/// Tells of the threads that started before a subscriber was listening.
+/// Announces the threads that started before a subscriber was listening.
 pub fn announce_starts() {
     for listener in listeners(Domain::THREAD_STARTED) {
-        let mut news = Vec::new();
+        let mut unannounced = Vec::new();
         for (thread, told) in &mut *all().lock() {
             if !told.contains(&listener.id) {
                 told.push(listener.id);
-                news.push(thread.clone());
+                unannounced.push(thread.clone());
             }
         }
-        for thread in news {
-            thread.show(&listener, Domain::THREAD_STARTED);
+        for thread in unannounced {
+            thread.deliver_to(&listener, Domain::THREAD_STARTED);
         }
     }
 }
@@ -63,18 +63,18 @@ pub fn announce_ends() {
     let threads = std::mem::take(&mut *all().lock());
     for (thread, _) in threads.iter().rev() {
         for listener in listeners(Domain::THREAD_ENDED) {
-            thread.show(&listener, Domain::THREAD_ENDED);
+            thread.deliver_to(&listener, Domain::THREAD_ENDED);
         }
     }
 }
 
 impl Thread {
-    fn show(&self, listener: &Subscriber, domain: Domain) {
+    fn deliver_to(&self, listener: &Subscriber, domain: Domain) {
         let record = ThreadRecord {
             head: head::<ThreadRecord>(domain, Phase::INSTANT),
             name: self.name.as_c_str().into(),
             thread_id: self.id,
         };
-        show(listener, &record, &mut 0);
+        deliver_to(listener, &record, &mut 0);
     }
 }

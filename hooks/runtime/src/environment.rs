@@ -13,10 +13,11 @@ use zescore_experiment::{Experiment, RunId};
 
 use crate::symbols::library_at;
 
-/// Set where the run's first process is a rank, whose family has to join the other ranks.
+/// This variable is set if the run's first process is a rank. That process and its descendants, its
+/// family, have to join the other ranks.
 const JOB: &str = "ZESCORE_JOB";
 
-/// With the name of the family.
+/// Gives the job that this process has to join, and the name of its family.
 pub(crate) fn job_to_join() -> Option<(Job, String)> {
     let text = std::env::var(JOB).ok()?;
     let (job, family) = text.split_once('/')?;
@@ -76,7 +77,7 @@ unsafe extern "C" {
     static environ: AtomicPtr<*const c_char>;
 }
 
-pub(crate) fn present() -> Environment {
+pub(crate) fn current_environment() -> Environment {
     // SAFETY: the C library defines it.
     unsafe { environ.load(SeqCst) }
 }
@@ -108,7 +109,8 @@ pub fn set_variable(name: &str, value: &OsStr) {
     let mut kept = KEPT.lock();
     // SAFETY: the environment is valid, and so is the copy, which is never freed.
     unsafe {
-        let others = entries(present()).filter(|it| !it.to_bytes().starts_with(&prefix));
+        let others =
+            entries(current_environment()).filter(|it| !it.to_bytes().starts_with(&prefix));
         let all = others
             .chain([&*setting])
             .map(|it| it.as_ptr().expose_provenance());

@@ -1,17 +1,17 @@
-//! The functions that start a program. Each passes the call on with an environment that is
-//! [mended](crate::inheritance), and an `exec` has finished work stored first.
+//! The functions that start a program. Each passes the call on with an environment that has the
+//! run's variables [restored](crate::inheritance), and an `exec` has finished work stored first.
 //!
 //! `system` is a cancellation point, so these may be unwound, and own nothing that would be dropped.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
-use crate::environment::{Environment, present};
-use crate::inheritance::Lack;
+use crate::environment::{Environment, current_environment};
+use crate::inheritance::MissingVariables;
 use crate::symbols::Next;
 use crate::{no_return, shield};
 
-type Text = *const c_char;
-type Arguments = *const Text;
+type CText = *const c_char;
+type Argv = *const CText;
 type Opaque = *const c_void;
 
 /// Whether this module has a function of that name.
@@ -22,7 +22,7 @@ pub fn starts_a_program(name: &CStr) -> bool {
 }
 
 /// Exports functions whose arguments include `environment`.
-macro_rules! starters {
+macro_rules! export_with_environment {
     ($($first:block $name:ident($($before:ident: $type:ty),* ; $($after:ident: $other:ty)?);)*) => {
         $(mod $name {
             pub static NEXT: super::Next = super::Next::new(concat!(stringify!($name), "\0"));
@@ -37,14 +37,15 @@ macro_rules! starters {
             // SAFETY: that is the function's type, and the arguments are the program's.
             unsafe {
                 let start = |it| $name::NEXT.get::<Function>()($($before,)* it $(, $after)?);
-                match Lack::of(environment) {
-                    Some(lack) => lack.mend(start),
+                match MissingVariables::of(environment) {
+                    Some(missing_variables) => missing_variables.with_restored(start),
                     None => start(environment),
                 }
             }
         })*
 
-        /// These may be called in a signal handler or after a `vfork`, where no lookup is safe.
+        /// Looks up the real functions, since ours may be called in a signal handler or after a
+        /// `vfork`, where no lookup is safe.
         pub(crate) fn look_up_functions() {
             $($name::NEXT.address();)*
             // SAFETY: this only takes the error of a function that an old C library lacks.
@@ -53,29 +54,29 @@ macro_rules! starters {
     };
 }
 
-starters! {
-    { no_return::store() } execve(file: Text, arguments: Arguments;);
-    { no_return::store() } execvpe(file: Text, arguments: Arguments;);
-    { no_return::store() } fexecve(file: c_int, arguments: Arguments;);
-    { no_return::store() } execveat(folder: c_int, file: Text, arguments: Arguments; flags: c_int);
-    {} posix_spawn(id: Opaque, file: Text, actions: Opaque, options: Opaque, arguments: Arguments;);
-    {} posix_spawnp(id: Opaque, file: Text, actions: Opaque, options: Opaque, arguments: Arguments;);
+export_with_environment! {
+    { no_return::store() } execve(file: CText, arguments: Argv;);
+    { no_return::store() } execvpe(file: CText, arguments: Argv;);
+    { no_return::store() } fexecve(file: c_int, arguments: Argv;);
+    { no_return::store() } execveat(folder: c_int, file: CText, arguments: Argv; flags: c_int);
+    {} posix_spawn(id: Opaque, file: CText, actions: Opaque, options: Opaque, arguments: Argv;);
+    {} posix_spawnp(id: Opaque, file: CText, actions: Opaque, options: Opaque, arguments: Argv;);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn execv(file: Text, arguments: Arguments) -> c_int {
+unsafe extern "C-unwind" fn execv(file: CText, arguments: Argv) -> c_int {
     // SAFETY: the arguments are the program's.
-    unsafe { execve(file, arguments, present()) }
+    unsafe { execve(file, arguments, current_environment()) }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn execvp(file: Text, arguments: Arguments) -> c_int {
+unsafe extern "C-unwind" fn execvp(file: CText, arguments: Argv) -> c_int {
     // SAFETY: the arguments are the program's.
-    unsafe { execvpe(file, arguments, present()) }
+    unsafe { execvpe(file, arguments, current_environment()) }
 }
 
-/// The environment follows the null that ends the arguments.
-unsafe extern "C-unwind" fn exec_with_environment(file: Text, arguments: Arguments) -> c_int {
+/// Implements `execle`, whose environment follows the null that ends the arguments.
+unsafe extern "C-unwind" fn exec_with_environment(file: CText, arguments: Argv) -> c_int {
     // SAFETY: the arguments are the program's.
     unsafe {
         let count = crate::environment::entries(arguments).count();
@@ -86,7 +87,7 @@ unsafe extern "C-unwind" fn exec_with_environment(file: Text, arguments: Argumen
 /// Exports functions that take a list of arguments, and passes that on as an array.
 ///
 /// The first five come in registers. They go where the return address was, just below the others.
-macro_rules! with_lists {
+macro_rules! export_variadic {
     ($($name:ident => $with_array:ident),*) => {$(
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
@@ -107,33 +108,36 @@ macro_rules! with_lists {
     )*};
 }
 
-with_lists!(execl => execv, execlp => execvp, execle => exec_with_environment);
+export_variadic!(execl => execv, execlp => execvp, execle => exec_with_environment);
 
 #[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn system(command: Text) -> c_int {
+unsafe extern "C-unwind" fn system(command: CText) -> c_int {
     static NEXT: Next = Next::new("system\0");
-    type System = unsafe extern "C-unwind" fn(Text) -> c_int;
+    type System = unsafe extern "C-unwind" fn(CText) -> c_int;
     // SAFETY: that is the function's type, and the argument is the program's.
     unsafe { in_shell(command, |command| NEXT.get::<System>()(command)) }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C-unwind" fn popen(command: Text, mode: Text) -> Opaque {
+unsafe extern "C-unwind" fn popen(command: CText, mode: CText) -> Opaque {
     static NEXT: Next = Next::new("popen\0");
-    type Open = unsafe extern "C-unwind" fn(Text, Text) -> Opaque;
+    type Open = unsafe extern "C-unwind" fn(CText, CText) -> Opaque;
     // SAFETY: that is the function's type, and the arguments are the program's.
     unsafe { in_shell(command, |command| NEXT.get::<Open>()(command, mode)) }
 }
 
-/// The C library gives its shell the present environment, so the command has to mend that.
-unsafe fn in_shell<R: Copy>(command: Text, start: impl Copy + FnOnce(Text) -> R) -> R {
+/// Starts a shell command. The C library gives its shell the process's environment, so the command
+/// itself has to set what is missing there.
+unsafe fn in_shell<R: Copy>(command: CText, start: impl Copy + FnOnce(CText) -> R) -> R {
     // SAFETY: the command is null or terminated, and the program leaves the environment alone.
-    let mended = unsafe {
-        let lack = Lack::of(present()).filter(|_| !command.is_null());
-        lack.and_then(|it| shield(|| Some(it.mend_command(CStr::from_ptr(command))?.into_raw()))?)
+    let prefixed = unsafe {
+        let missing_variables =
+            MissingVariables::of(current_environment()).filter(|_| !command.is_null());
+        missing_variables
+            .and_then(|it| shield(|| Some(it.prefix_command(CStr::from_ptr(command))?.into_raw()))?)
     };
-    let result = start(mended.map_or(command, <*mut _>::cast_const));
+    let result = start(prefixed.map_or(command, <*mut _>::cast_const));
     // SAFETY: the pointer is the one from `into_raw`.
-    mended.map(|text| shield(|| drop(unsafe { CString::from_raw(text) })));
+    prefixed.map(|text| shield(|| drop(unsafe { CString::from_raw(text) })));
     result
 }

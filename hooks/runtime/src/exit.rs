@@ -1,10 +1,10 @@
-//! Getting in first when the process exits.
+//! Runs our exit handler before those of drivers and runtimes.
 //!
-//! Drivers and runtimes take themselves apart in exit handlers, which run in the reverse order of
-//! their registration. Only the exiting thread's thread-local destructors run earlier, so one of
-//! those registers our handler afresh. It cannot do the work itself, because it does not know
-//! whether the process ends or just its thread. Only the main thread and those that submit device
-//! work get such a destructor, so we also stand in front of `exit`.
+//! Drivers and runtimes shut down in exit handlers, which run in the reverse order of their
+//! registration. Only the exiting thread's thread-local destructors run earlier, so one of those
+//! registers our handler afresh. It cannot do the work itself, because it does not know whether the
+//! process ends or just its thread. Only the main thread and those that submit device work get such
+//! a destructor, so we also interpose `exit`.
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
@@ -35,11 +35,12 @@ pub unsafe fn at_thread_exit(
     unsafe { REGISTER.get::<Register>()(destructor, object, library) }
 }
 
-/// The first call on a thread allocates from the program's heap.
+/// Makes the end of this thread register the handler afresh. The first call on a thread allocates
+/// from the program's heap.
 #[inline]
 pub fn watch_this_thread() {
     extern "C" fn thread_ends(_: *mut c_void) {
-        come_first();
+        register_handler_again();
     }
     if !Local::get().is_watched.replace(true) {
         // SAFETY: the destructor ignores its argument, and the library is never unloaded.
@@ -48,7 +49,7 @@ pub fn watch_this_thread() {
 }
 
 /// Registers the handler afresh, so that it runs before all that have been registered so far.
-pub(crate) fn come_first() {
+pub(crate) fn register_handler_again() {
     static REGISTERED: AtomicU32 = AtomicU32::new(0);
     if let Some(&handler) = HANDLER.get()
         && (REGISTERED.fetch_add(1, Relaxed) < MOST_HANDLERS || is_main_thread())
@@ -62,5 +63,5 @@ pub(crate) fn come_first() {
 pub(crate) fn set_handler(handler: extern "C" fn()) {
     HANDLER.get_or_init(|| handler);
     // A thread without our destructor may end the process from within the C library, as `err` does.
-    come_first();
+    register_handler_again();
 }

@@ -1,4 +1,4 @@
-//! Mishaps that leave gaps in the records. They happen where no lock may be taken, so they are only
+//! Faults that leave gaps in the records. They happen where no lock may be taken, so they are only
 //! noted there, and reach the journal with the next flush.
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use zescore_adapter::record::Measurement;
 
 pub(crate) struct Fault {
-    /// The process in which it has happened, which a forked child is not.
+    /// The process in which the fault has happened. A forked child must not report its parent's
+    /// fault.
     pid: AtomicU32,
     cause: &'static str,
 }
@@ -23,7 +24,7 @@ impl Fault {
         Self { pid, cause }
     }
 
-    /// This is safe in a signal handler.
+    /// Notes that the fault has happened. This is safe in a signal handler.
     #[cold]
     pub fn note(&self) {
         self.pid.store(std::process::id(), SeqCst);

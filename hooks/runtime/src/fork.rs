@@ -20,9 +20,9 @@ static GENERATION: AtomicU32 = AtomicU32::new(0);
 /// A value that each process makes for itself on first use, and never drops.
 ///
 /// A child leaves its parent's value untouched, since any lock in it may be held for good.
-pub struct PerProcess<T: Sync + Send + 'static>(AtomicPtr<Slot<T>>);
+pub struct PerProcess<T: Sync + Send + 'static>(AtomicPtr<ProcessValue<T>>);
 
-struct Slot<T> {
+struct ProcessValue<T> {
     generation: u32,
     value: OnceLock<Option<T>>,
 }
@@ -44,7 +44,7 @@ impl<T: Sync + Send> PerProcess<T> {
         loop {
             let current = self.0.load(Acquire);
             match Self::own(current) {
-                Some(slot) => return slot.value.get_or_init(make).as_ref(),
+                Some(stored) => return stored.value.get_or_init(make).as_ref(),
                 None => self.replace(current),
             }
         }
@@ -55,15 +55,15 @@ impl<T: Sync + Send> PerProcess<T> {
         (self.get_or_make(|| Some(make()))).expect("it is always made")
     }
 
-    fn own(slot: *mut Slot<T>) -> Option<&'static Slot<T>> {
-        // SAFETY: a slot that has been published is never freed.
-        unsafe { slot.as_ref() }.filter(|slot| slot.generation == GENERATION.load(Relaxed))
+    fn own(stored: *mut ProcessValue<T>) -> Option<&'static ProcessValue<T>> {
+        // SAFETY: a value that has been published is never freed.
+        unsafe { stored.as_ref() }.filter(|stored| stored.generation == GENERATION.load(Relaxed))
     }
 
     #[cold]
-    fn replace(&self, inherited: *mut Slot<T>) {
+    fn replace(&self, inherited: *mut ProcessValue<T>) {
         watch_forks();
-        let fresh = Box::into_raw(Box::new(Slot {
+        let fresh = Box::into_raw(Box::new(ProcessValue {
             generation: GENERATION.load(Relaxed),
             value: OnceLock::new(),
         }));

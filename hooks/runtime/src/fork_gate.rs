@@ -1,5 +1,5 @@
-//! Keeps our threads still while the process forks, so that the child inherits no lock that one of
-//! them holds, such as a driver's.
+//! Pauses our threads while the process forks, so that the child inherits no lock that one of them
+//! holds, such as a driver's.
 
 use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -10,12 +10,12 @@ use std::time::Duration;
 /// Nothing allocates under its lock, for another fork handler may have locked the allocator.
 #[derive(Default)]
 pub(crate) struct ForkGate {
-    state: Mutex<State>,
+    state: Mutex<GateState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct GateState {
     /// How many forks are under way.
     forks: u32,
     /// How many steps are under way that began in the present epoch.
@@ -43,14 +43,14 @@ impl ForkGate {
         result
     }
 
-    /// Lets no step begin until [`Self::open`], and waits up to `patience` for those under way.
-    pub fn close(&self, patience: Duration) {
+    /// Lets no step begin until [`Self::open`], and waits up to `timeout` for those under way.
+    pub fn close(&self, timeout: Duration) {
         // A subscriber may fork from within a step, which then must not wait for itself.
         self.end_step();
         let mut state = self.lock();
         state.forks += 1;
-        let still = (self.changed).wait_timeout_while(state, patience, |it| it.steps > 0);
-        let (mut state, _) = still.unwrap_or_else(PoisonError::into_inner);
+        let idle = (self.changed).wait_timeout_while(state, timeout, |it| it.steps > 0);
+        let (mut state, _) = idle.unwrap_or_else(PoisonError::into_inner);
         if state.steps > 0 {
             (state.steps, state.epoch) = (0, state.epoch + 1);
             self.changed.notify_all();
@@ -74,7 +74,7 @@ impl ForkGate {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, GateState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -132,8 +132,8 @@ mod tests {
         scope(|threads| {
             threads.spawn(|| gate.between_forks(|| [meeting.wait(), meeting.wait()]));
             meeting.wait();
-            for patience in [MOMENT, LONG] {
-                gate.close(patience);
+            for timeout in [MOMENT, LONG] {
+                gate.close(timeout);
                 gate.open();
             }
             meeting.wait();

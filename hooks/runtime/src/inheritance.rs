@@ -11,14 +11,14 @@ use zescore_adapter::config::{DIRECTORY, VARIABLES};
 use zescore_adapter::launcher;
 use zescore_experiment::RunId;
 
-use crate::environment::{Environment, entries, own_path, present, set_variable};
+use crate::environment::{Environment, current_environment, entries, own_path, set_variable};
 use crate::{is_inside, shield, sources};
 
 const PRELOAD: &[u8] = b"LD_PRELOAD=";
 const LIBRARY: &[u8] = b"libzescore.so";
 const SOFT_DEVICE: &[u8] = b"libzescore_soft_device.so";
 
-/// These say which run a process belongs to.
+/// These variables say which run a process belongs to.
 const IDENTITY: [&str; 3] = [
     RunId::VARIABLE,
     RunId::DIRECTORY_VARIABLE,
@@ -39,7 +39,7 @@ struct Inheritance {
 impl Inheritance {
     /// The variables that belong into an environment which has this `run`. The settings of a
     /// process that is still in a run are its parent's business.
-    fn owed_with(&self, run: Option<&CStr>) -> &[CString] {
+    fn required_with(&self, run: Option<&CStr>) -> &[CString] {
         let identity = &self.variables[..self.variables.partition_point(|it| is_identity(it))];
         match run {
             None => &self.variables,
@@ -53,8 +53,8 @@ fn is_identity(entry: &CStr) -> bool {
     IDENTITY.iter().any(|it| it.as_bytes() == name_of(entry))
 }
 
-/// What an environment lacks.
-pub(crate) struct Lack<'a> {
+/// The run's variables, and our entry in `LD_PRELOAD`, as far as an environment lacks them.
+pub(crate) struct MissingVariables<'a> {
     environment: Environment,
     /// This is the value of `LD_PRELOAD`, if our library is not in it.
     preload: Option<&'a [u8]>,
@@ -68,7 +68,8 @@ pub fn note_inheritance() {
     let Some(entry) = our_entry(preload.as_bytes()) else {
         return;
     };
-    // Without a slash, it is found by the search path, because its own path has a blank.
+    // An entry without a slash is found by the search path, because the library's own path has a
+    // blank.
     let is_searched = !entry.contains(&b'/');
     let is_of_the_run = |name: &OsStr, value: &OsStr| match name.to_str().unwrap_or_default() {
         "LD_LIBRARY_PATH" => is_searched,
@@ -100,9 +101,10 @@ pub fn note_inheritance() {
 /// Puts the run's variables back if the program has cleared its own environment.
 pub(crate) fn restore() {
     // SAFETY: the environment is valid, and what it lacks is ours.
-    let missing: Vec<_> = unsafe { Lack::in_any_caller(present()) }.map_or_else(Vec::new, |lack| {
-        lack.missing().map(CStr::to_owned).collect()
-    });
+    let missing: Vec<_> = unsafe { MissingVariables::find(current_environment()) }
+        .map_or_else(Vec::new, |missing_variables| {
+            missing_variables.missing().map(CStr::to_owned).collect()
+        });
     for entry in &missing {
         let (name, value) = entry.to_bytes().split_at(name_of(entry).len());
         set_variable(
@@ -122,44 +124,47 @@ fn name_of(entry: &CStr) -> &[u8] {
     parts.next().unwrap_or_default()
 }
 
-impl Lack<'_> {
-    /// Gives `None` if nothing is missing, or if the child is a helper of ours.
+impl MissingVariables<'_> {
+    /// Compares `environment` with the run's. Gives `None` if nothing is missing, or if the child
+    /// is a helper of ours.
     ///
     /// # Safety
     /// `environment` is valid, and stays so.
     pub unsafe fn of(environment: Environment) -> Option<Self> {
         // SAFETY: the caller's promise.
-        (!is_inside()).then(|| unsafe { Self::in_any_caller(environment) })?
+        (!is_inside()).then(|| unsafe { Self::find(environment) })?
     }
 
-    unsafe fn in_any_caller(environment: Environment) -> Option<Self> {
+    unsafe fn find(environment: Environment) -> Option<Self> {
         let ours = INHERITANCE.get()?;
         // SAFETY: the caller's promise.
         let all = || unsafe { entries(environment) };
-        // The dynamic linker takes the last one.
+        // The dynamic linker takes the last `LD_PRELOAD`.
         let preload = all().filter_map(|it| it.to_bytes().strip_prefix(PRELOAD));
         let preload = preload.last().unwrap_or_default();
         let is_usable = |entry: &[u8]| entry == LIBRARY || entry.starts_with(b"/");
         let run = all().find(|it| name_of(it) == RunId::VARIABLE.as_bytes());
-        let lack = Self {
+        let missing_variables = Self {
             environment,
             preload: (!our_entry(preload).is_some_and(is_usable)).then_some(preload),
             library: &ours.library,
-            variables: ours.owed_with(run),
+            variables: ours.required_with(run),
         };
-        let lacks_any = lack.preload.is_some() || lack.missing().next().is_some();
-        lacks_any.then_some(lack)
+        let is_any_missing =
+            missing_variables.preload.is_some() || missing_variables.missing().next().is_some();
+        is_any_missing.then_some(missing_variables)
     }
 
-    /// Calls `start` with the environment and what it lacks. That lies on the stack, which may be a
-    /// small one of a thread or a signal handler, so it takes little more than it needs.
-    pub fn mend<R>(&self, start: impl FnOnce(Environment) -> R) -> R {
+    /// Calls `start` with a copy of the environment that has the missing entries. The copy lies on
+    /// the stack, which may be a small one of a thread or a signal handler, so it takes little more
+    /// than it needs.
+    pub fn with_restored<R>(&self, start: impl FnOnce(Environment) -> R) -> R {
         let entries = self.given().count() + self.missing().count() + 2;
         match entries.max(self.new_preload().count() / 4 + 1) {
-            ..=64 => self.mend_within::<64, R>(start),
-            65..=256 => self.mend_within::<256, R>(start),
-            257..=1024 => self.mend_within::<1024, R>(start),
-            1025..=4096 => self.mend_within::<4096, R>(start),
+            ..=64 => self.with_restored_in::<64, R>(start),
+            65..=256 => self.with_restored_in::<256, R>(start),
+            257..=1024 => self.with_restored_in::<1024, R>(start),
+            1025..=4096 => self.with_restored_in::<4096, R>(start),
             _ => {
                 const CAUSE: &str = "its environment was too large to add libzescore.so to";
                 let child = || format!("a child of {}", launcher::describe_process());
@@ -169,9 +174,10 @@ impl Lack<'_> {
         }
     }
 
-    /// There is room for `SIZE` entries, and for four times as many bytes of `LD_PRELOAD`.
+    /// Does the work of [`Self::with_restored`] with room for `SIZE` entries, and for four times as
+    /// many bytes of `LD_PRELOAD`.
     #[inline(never)]
-    fn mend_within<const SIZE: usize, R>(&self, start: impl FnOnce(Environment) -> R) -> R {
+    fn with_restored_in<const SIZE: usize, R>(&self, start: impl FnOnce(Environment) -> R) -> R {
         let mut preload = [[0; 4]; SIZE];
         let preload = preload.as_flattened_mut();
         (preload.iter_mut().zip(self.new_preload())).for_each(|(to, from)| *to = from);
@@ -180,13 +186,13 @@ impl Lack<'_> {
         let all = (kept.chain(self.missing()).map(CStr::as_ptr))
             .chain(self.preload.map(|_| preload.as_ptr().cast()))
             .chain([std::ptr::null()]);
-        let mut mended = [MaybeUninit::<*const c_char>::uninit(); SIZE];
-        (mended.iter_mut().zip(all)).for_each(|(to, from)| _ = to.write(from));
-        start(mended.as_ptr().cast())
+        let mut restored = [MaybeUninit::<*const c_char>::uninit(); SIZE];
+        (restored.iter_mut().zip(all)).for_each(|(to, from)| _ = to.write(from));
+        start(restored.as_ptr().cast())
     }
 
     /// A shell command that sets what is missing, and then runs `command`.
-    pub fn mend_command(&self, command: &CStr) -> Option<CString> {
+    pub fn prefix_command(&self, command: &CStr) -> Option<CString> {
         let preload: Vec<u8> = self.new_preload().collect();
         let settings = (self.missing().map(CStr::to_bytes)).chain(self.preload.map(|_| &*preload));
         let mut text = b"export".to_vec();
@@ -210,7 +216,8 @@ impl Lack<'_> {
             .filter(is_missing)
     }
 
-    /// We come last, so that the libraries which the parent has asked for are as it wanted them.
+    /// Gives the new `LD_PRELOAD` entry. Our library comes last, so that the libraries which the
+    /// parent has asked for are as it wanted them.
     fn new_preload(&self) -> impl Iterator<Item = u8> {
         let others = self.preload.unwrap_or_default();
         let separator = if others.is_empty() { "" } else { ":" };

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 static MAIN_HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
-/// The main thread calls this. Its `pthread_exit` runs only this kind of destructor.
+/// Notes when the main thread ends. That thread calls this, and its `pthread_exit` runs only this
+/// kind of destructor.
 pub(crate) fn watch_main_thread() {
     unsafe extern "C" fn ended(_: *mut c_void) {
         MAIN_HAS_ENDED.store(true, SeqCst);

@@ -3,8 +3,8 @@
 //! | When | What happens |
 //! |---|---|
 //! | The library is loaded | [`load`] notes the time and names the run, and does no more |
-//! | A source first has something to say | [`Session::get`] starts the journal, the poller and the flusher |
-//! | `fork` | Every [`Worker`] is between two steps. The child forgets every [`PerProcess`] value, and may start a session of its own |
+//! | A source has its first event | [`Session::get`] starts the journal, the poller and the flusher |
+//! | `fork` | Every [`Worker`] is between two steps. The child forgets every [`PerProcess`] value, and may start its own session |
 //! | `exit` begins | Sources collect their last device work, while the drivers are still whole |
 //! | The library's destructor runs | [`unload`] ends the journal |
 //! | `_exit` or `exec` instead | The poller stores what has finished, while the caller waits |

@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
 /// An executable or a shared library.
-pub struct Object(dl_phdr_info);
+pub struct LoadedObject(dl_phdr_info);
 
 /// A pointer in an object that the dynamic linker sets to a function of another one.
 pub struct Import<'a> {
     name: *const c_char,
     pub is_weak: bool,
     slot: &'a AtomicUsize,
-    object: &'a Object,
+    object: &'a LoadedObject,
 }
 
 #[repr(C)]
@@ -25,26 +25,26 @@ struct Relocation {
 }
 
 /// Looks at each object, in the order of loading. `look` must not call the dynamic linker.
-pub fn objects<T>(mut look: impl FnMut(Object) -> T) -> Vec<T> {
-    type Visit<'a> = &'a mut dyn FnMut(Object);
+pub fn objects<T>(mut look: impl FnMut(LoadedObject) -> T) -> Vec<T> {
+    type Visitor<'a> = &'a mut dyn FnMut(LoadedObject);
     unsafe extern "C" fn call(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the linker passes a valid description, and `visit` is the closure below.
-        unsafe { (*visit.cast::<Visit>())(Object(*info)) };
+        unsafe { (*visit.cast::<Visitor>())(LoadedObject(*info)) };
         0
     }
     let mut found = Vec::new();
-    let mut visit: Visit = &mut |object| found.push(look(object));
+    let mut visit: Visitor = &mut |object| found.push(look(object));
     // SAFETY: `call` takes the pointer for what it is.
     unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
     found
 }
 
-/// The objects that have come since the last call. The first is the one that was asked for.
+/// The objects that have been loaded since the last call. The first is the one that was asked for.
 ///
 /// # Safety
 /// The dynamic linker is running constructors on this thread, and the objects are dropped before
 /// that ends. Until then it has relocated them all, and unloads none.
-pub unsafe fn new_objects() -> Vec<Object> {
+pub unsafe fn new_objects() -> Vec<LoadedObject> {
     static LOADS: AtomicU64 = AtomicU64::new(0);
     unsafe extern "C" fn count(info: *mut dl_phdr_info, _: usize, loads: *mut c_void) -> c_int {
         // SAFETY: the linker passes a valid description, and `loads` is the number below.
@@ -65,14 +65,14 @@ pub unsafe fn new_objects() -> Vec<Object> {
 
 /// Whether the program has loaded objects into a namespace of their own, with `dlmopen`.
 pub fn has_other_namespaces() -> bool {
-    let loaded = objects(|Object(info)| info.dlpi_adds.wrapping_sub(info.dlpi_subs));
+    let loaded = objects(|LoadedObject(info)| info.dlpi_adds.wrapping_sub(info.dlpi_subs));
     loaded
         .first()
         .is_some_and(|&all| all != loaded.len() as u64)
 }
 
-impl Object {
-    /// This is empty for the executable.
+impl LoadedObject {
+    /// The object's file name, which is empty for the executable.
     pub fn file(&self) -> &CStr {
         // SAFETY: the name is terminated, and lasts as long as the object.
         unsafe { CStr::from_ptr(self.0.dlpi_name) }
@@ -153,7 +153,8 @@ impl Object {
         entries.find_map(|entry| (entry[0] == tag).then_some(entry[1] as usize))
     }
 
-    /// The dynamic linker adds the bias to an address there only if the section is writable.
+    /// Gives the address of a table that the dynamic section names. The dynamic linker adds the
+    /// bias there only if the section is writable.
     fn table(&self, tag: u64) -> Option<usize> {
         let address = self.entry(tag)?;
         Some(if self.holds(address) {
@@ -184,13 +185,13 @@ impl Import<'_> {
         }
         // The dynamic linker has made the whole pages of this segment read-only.
         let page = address & !(PAGE - 1);
-        let is_sealed = object.segments(libc::PT_GNU_RELRO).any(|it| {
+        let is_read_only = object.segments(libc::PT_GNU_RELRO).any(|it| {
             let start = object.bias() + it.p_vaddr as usize;
             start < page + PAGE && page + PAGE <= start + it.p_memsz as usize
         });
         // SAFETY: the page is the object's, and gets its protection back.
         let protect =
-            |access| !is_sealed || unsafe { libc::mprotect(page as _, PAGE, access) } == 0;
+            |access| !is_read_only || unsafe { libc::mprotect(page as _, PAGE, access) } == 0;
         if protect(libc::PROT_READ | libc::PROT_WRITE) {
             self.slot.store(target.addr(), SeqCst);
             protect(libc::PROT_READ);

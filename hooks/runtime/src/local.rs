@@ -9,19 +9,20 @@ use std::ptr;
 use zescore_adapter::record::{Measurement, ThreadRecorder};
 
 pub(crate) struct OwnedRecorder {
-    /// The measurement that it belongs to, which is another one in a forked child.
+    /// The measurement that the recorder belongs to, which is another one in a forked child.
     pub measurement: *const Measurement,
     /// A recorder that was inherited through a fork must not be dropped.
     pub inner: ManuallyDrop<ThreadRecorder>,
 }
 
-/// It has no destructor, so that it still serves calls from the program's own destructors.
+/// The runtime's state of one thread. It has no destructor, so that it still serves calls from the
+/// program's own destructors.
 pub(crate) struct Local {
     /// The thread is in our code.
     pub is_inside: Cell<bool>,
     /// While the thread forks, this keeps the earlier value of `is_inside`.
     pub was_inside: Cell<bool>,
-    /// From our code it has called a subscriber.
+    /// The thread is in a subscriber's code, which ours has called.
     pub is_in_subscriber: Cell<bool>,
     /// The thread's end will put our exit handler first.
     pub is_watched: Cell<bool>,
@@ -43,7 +44,8 @@ thread_local! {
 }
 
 impl Local {
-    /// Unlike with `LocalKey::with`, what the caller does with it is inlined.
+    /// Gives the calling thread's state. Unlike with `LocalKey::with`, what the caller does with it
+    /// is inlined.
     #[inline(always)]
     pub fn get() -> &'static Self {
         // SAFETY: it lasts as long as this thread, and being no `Sync` cannot reach another.

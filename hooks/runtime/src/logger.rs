@@ -16,7 +16,7 @@ impl Log for Logger {
 
     fn log(&self, record: &Record) {
         if record.level() <= Level::Warn || record.target() == Measurement::NOTICES {
-            observer::tell(|observer| observer.warning(record.args()));
+            observer::notify(|observer| observer.warning(record.args()));
         }
         self.0.log(record);
     }

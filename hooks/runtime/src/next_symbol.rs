@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicPtr, AtomicU8};
 
 use crate::{nestable_shield, symbols};
 
-/// Who would get the calls of a function without us.
+/// The definition that would get the calls of a function without us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NextSymbol {
-    /// Nobody, or the C library's function that does nothing.
+    /// There is no other definition, or only the C library's, which does nothing.
     None,
     ScoreP(*mut c_void),
     Other(*mut c_void),

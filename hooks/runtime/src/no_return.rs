@@ -1,12 +1,12 @@
 //! The C library's functions that do not return, such as `_exit` and `longjmp`.
 
-use crate::exit::come_first;
+use crate::exit::register_handler_again;
 use crate::poller::Request;
 use crate::symbols::{Address, Next};
 use crate::{Session, fault, is_in_subscriber, is_inside};
 
 /// Exports functions that do something first, and then jump to the real ones.
-macro_rules! endings {
+macro_rules! export_preceded {
     ($($name:ident: $first:ident),* $(,)?) => {
         $(#[allow(non_snake_case, reason = "the module is named after the C function")]
         mod $name {
@@ -19,15 +19,16 @@ macro_rules! endings {
             crate::precede!(stringify!($name), prepare);
         })*
 
-        /// These may be called in a signal handler or after a `vfork`, where no lookup is safe.
+        /// Looks up the real functions, since ours may be called in a signal handler or after a
+        /// `vfork`, where no lookup is safe.
         pub(crate) fn look_up_functions() {
             $($name::NEXT.address();)*
         }
     };
 }
 
-endings! {
-    exit: come_first, _exit: end, _Exit: end, quick_exit: end,
+export_preceded! {
+    exit: register_handler_again, _exit: end, _Exit: end, quick_exit: end,
     longjmp: note_jump, _longjmp: note_jump, siglongjmp: note_jump, __longjmp_chk: note_jump,
 }
 
@@ -42,7 +43,8 @@ fn end() {
     Session::ask_poller(Request::End);
 }
 
-/// An `exec` may fail, and then the measurement goes on.
+/// Brings the journal up to date without ending it, since an `exec` may fail and let the
+/// measurement go on.
 pub(crate) fn store() {
     Session::ask_poller(Request::Store);
 }

@@ -3,15 +3,17 @@
 use std::fmt::Arguments;
 use std::sync::OnceLock;
 
-/// Each method is called inside the [`shield`](crate::shield).
+/// The callback API's view of the runtime. Each method is called inside the
+/// [`shield`](crate::shield).
 pub trait Observer: Sync {
-    /// Comes on a thread of ours, before that does anything else.
+    /// Reports a new thread of ours. This is called on that thread, before it does anything else.
     fn thread_starts(&self, name: &str);
 
-    /// Any lock may be held.
+    /// Reports a warning. The caller may hold any lock.
     fn warning(&self, message: &Arguments);
 
-    /// Comes after the sources have wound down, and maybe more than once.
+    /// Reports that the exit has begun. This is called after the sources have wound down, and maybe
+    /// more than once.
     fn exit_begins(&self);
 }
 
@@ -21,7 +23,7 @@ pub fn set_observer(observer: &'static dyn Observer) {
     OBSERVER.get_or_init(|| observer);
 }
 
-pub(crate) fn tell(what: impl FnOnce(&dyn Observer)) {
+pub(crate) fn notify(what: impl FnOnce(&dyn Observer)) {
     if let Some(&observer) = OBSERVER.get() {
         what(observer);
     }

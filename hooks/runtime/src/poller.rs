@@ -9,7 +9,7 @@ pub(crate) struct Poller {
     has_started: AtomicBool,
     is_stopped: AtomicBool,
     working: AtomicBool,
-    /// A [`Request`] until it is done, else 0.
+    /// The pending [`Request`], or 0 if there is none.
     request: AtomicU8,
 }
 
@@ -26,7 +26,8 @@ impl Poller {
     /// A round that takes longer is stuck in a driver, or behind the thread that stops it.
     const LONGEST_ROUND: Duration = Duration::from_millis(200);
 
-    /// The thread that asks may have been interrupted holding a lock that the request needs.
+    /// The wait for a request ends after this time, since the thread that asks may have been
+    /// interrupted holding a lock that the request needs.
     const LONGEST_REQUEST: Duration = Duration::from_secs(1);
 
     pub fn has_started(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The experiment that a process records into, and what it owes that at its end.
+//! The experiment that a process records into, and who finalizes it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -17,7 +17,8 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    /// If a tool has `forgone` them, Score-P's default of a profile does not count as a wish.
+    /// Whether the process writes an experiment. If a tool has `forgone` that, Score-P's default of
+    /// a profile does not count as a request.
     pub fn are_wanted(config: &Config, forgone: bool) -> bool {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         let wants_profile = !forgone || is_set(PROFILING) || config.directory.is_some();
@@ -46,7 +47,7 @@ impl Results {
         };
         experiment
             .move_notice()
-            .inspect(|news| log::error!("{news}"));
+            .inspect(|notice| log::error!("{notice}"));
         Ok(Self {
             experiment: experiment.with_local_from_env(),
             is_launched: launched,
@@ -67,7 +68,8 @@ impl Results {
     }
 }
 
-/// The writers run in a process of their own, so that libotf2 never meets the program.
+/// Runs `zescore finalize`. The writers run in a process of their own, so that libotf2 never meets
+/// the program.
 fn finalize(command: &Path, directory: &Path) {
     // The program is all but gone, and must not hear of a child that is not its own.
     // SAFETY: this installs no handler.
@@ -84,7 +86,8 @@ fn finalize(command: &Path, directory: &Path) {
 pub fn find_command() -> PathBuf {
     let library = crate::own_path().and_then(|path| std::fs::canonicalize(path).ok());
     let folder = library.as_deref().and_then(Path::parent);
-    let places = folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));
-    let command = places.into_iter().flatten().find(|path| path.is_file());
+    let candidates =
+        folder.map(|folder| ["zescore", "../bin/zescore"].map(|name| folder.join(name)));
+    let command = candidates.into_iter().flatten().find(|path| path.is_file());
     command.unwrap_or_else(|| "zescore".into())
 }

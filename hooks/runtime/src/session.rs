@@ -29,7 +29,7 @@ pub struct Session {
     poller: Poller,
     collectors: Mutex<Vec<&'static dyn Collector>>,
     wound_down: AtomicBool,
-    /// `None` if the process writes no experiment.
+    /// This is `None` if the process writes no experiment.
     results: Option<Results>,
 }
 
@@ -64,7 +64,8 @@ impl Session {
         })
     }
 
-    /// The same, except that a forked child begins none. It is most likely about to `exec`.
+    /// Does what [`Self::get`] does, except that a forked child begins no session, since it is most
+    /// likely about to `exec`.
     #[inline]
     pub fn unless_forked() -> Option<&'static Self> {
         Self::running().or_else(|| {
@@ -202,13 +203,13 @@ impl Session {
     /// From now on the start of the exit winds the session down, and is told to the observer.
     pub fn watch_exit() {
         extern "C" fn exit_begins() {
-            shield::reclaim();
+            shield::leave_if_in_subscriber();
             if is_inside() {
                 // A signal handler has interrupted our code, so this thread cannot run it again.
                 return Session::ask_poller(Request::End);
             }
             shield(|| Session::running().map(Session::wind_down));
-            shield(|| observer::tell(|observer| observer.exit_begins()));
+            shield(|| observer::notify(|observer| observer.exit_begins()));
         }
         exit::set_handler(exit_begins);
     }

@@ -46,7 +46,8 @@ fn run_inside<R>(local: &Local, ours: impl FnOnce() -> R) -> Option<R> {
     result.ok()
 }
 
-/// A cancellation that comes meanwhile takes effect at the program's next cancellation point.
+/// Runs `work` with thread cancellation disabled. A cancellation that comes meanwhile takes effect
+/// at the program's next cancellation point.
 #[inline(always)]
 pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
     const DISABLE: c_int = 1;
@@ -83,7 +84,7 @@ pub fn is_in_subscriber() -> bool {
 }
 
 /// A subscriber that has called `exit` will not return, so the thread is no longer in our code.
-pub(crate) fn reclaim() {
+pub(crate) fn leave_if_in_subscriber() {
     if is_in_subscriber() {
         Local::get().is_inside.set(false);
     }

@@ -14,14 +14,15 @@ use crate::symbols::Address;
 /// Once the program does, the source calls [`Session::get`](crate::Session::get) and records. If its
 /// device work finishes in the background, it also adds a [`Collector`](crate::Collector).
 pub struct Source {
-    /// Its name, paradigm, variables and checks, which the command knows too.
+    /// The source's name, paradigm, variables and checks, which the command knows too.
     pub setup: &'static Setup,
     /// The library's constructor calls this, after it has set the [`Setup::environment`].
     pub load: fn(),
-    /// The functions that the source exports only to stand in front of a library which the program
-    /// may lack. They are hidden from a program that looks for them to learn whether it has that one.
+    /// The functions that the source exports only to interpose on a library which the program may
+    /// lack. They are hidden from a program that looks for them to learn whether it has that one.
     pub optional_exports: &'static [&'static str],
-    /// How those and the names for [`Self::observe_lookup`] begin, in either case.
+    /// The prefixes, in either case, of [`Self::optional_exports`] and of the names for
+    /// [`Self::observe_lookup`].
     pub symbol_prefixes: &'static [&'static str],
     /// Our `dlsym` calls this first, with its arguments. It may give a `dlsym` to answer instead.
     pub observe_lookup: unsafe fn(*mut c_void, &CStr) -> Option<Address>,
@@ -29,7 +30,8 @@ pub struct Source {
     pub on_import: Option<(&'static CStr, fn())>,
     /// A name under which another tool opens `libzescore.so` as its plug-in.
     pub plugin_file: Option<&'static CStr>,
-    /// A subscriber of the callback API wants all calls from now on, also those that are not recorded.
+    /// This is called when a subscriber of the callback API wants all calls from now on, also those
+    /// that are not recorded.
     pub report_all_calls: fn(),
     /// Tells the user what has gone unmeasured. The exit calls this, maybe more than once.
     pub explain_gaps: fn(),

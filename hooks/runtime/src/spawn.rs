@@ -17,11 +17,11 @@ pub(crate) fn running() -> usize {
 }
 
 /// Starts a thread that takes none of the program's signals. Only a [`Worker`](crate::Worker) is
-/// kept still during a fork.
+/// paused during a fork.
 pub fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
     let own_name = name.to_owned();
     let run = move || {
-        let announce = || observer::tell(|observer| observer.thread_starts(&own_name));
+        let announce = || observer::notify(|observer| observer.thread_starts(&own_name));
         gate().between_forks(|| shield(announce));
         run();
     };

@@ -22,8 +22,9 @@ pub unsafe fn real_dlsym(scope: *mut c_void, name: &CStr) -> Address {
     // SAFETY: the strings are terminated, and every C library for x86-64 has this version.
     unsafe {
         if REAL.load(Relaxed).is_null() {
-            let real =
-                of_libc(|scope| libc::dlvsym(scope, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr()));
+            let real = look_up_in_libc(|scope| {
+                libc::dlvsym(scope, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr())
+            });
             REAL.store(real, Relaxed);
         }
         let dlsym = std::mem::transmute::<Address, Dlsym>(REAL.load(Relaxed));
@@ -32,13 +33,14 @@ pub unsafe fn real_dlsym(scope: *mut c_void, name: &CStr) -> Address {
     }
 }
 
-/// The C library comes before us in the search order if we were loaded for another library.
-fn of_libc(look_up: impl Fn(*mut c_void) -> Address) -> Address {
+/// Looks up a function of the C library's. That comes before us in the search order if we were
+/// loaded for another library.
+fn look_up_in_libc(look_up: impl Fn(*mut c_void) -> Address) -> Address {
     let found = Some(look_up(libc::RTLD_NEXT)).filter(|it| !it.is_null());
     found.unwrap_or_else(|| look_up(libc::RTLD_DEFAULT))
 }
 
-/// A function of the C library's, or of the next preloaded tool that stands in front of it.
+/// A function of the C library's, or of the next preloaded tool that interposes it.
 pub struct Next(&'static CStr, AtomicPtr<c_void>);
 
 impl Next {
@@ -52,7 +54,7 @@ impl Next {
     pub fn address(&self) -> Address {
         if self.1.load(Relaxed).is_null() {
             // SAFETY: the scopes are special ones.
-            let address = of_libc(|scope| unsafe { real_dlsym(scope, self.0) });
+            let address = look_up_in_libc(|scope| unsafe { real_dlsym(scope, self.0) });
             self.1.store(address, Relaxed);
         }
         self.1.load(Relaxed)
@@ -139,7 +141,7 @@ macro_rules! precede {
 /// Exports a function of at most four integer arguments that jumps to `$handler`, with its caller
 /// and its name as the fifth and the sixth.
 #[macro_export]
-macro_rules! stand_in_front {
+macro_rules! interpose {
     ($name:literal, $handler:ident) => {
         $crate::export_assembly!(
             $name,

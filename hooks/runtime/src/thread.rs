@@ -36,7 +36,7 @@ impl Session {
         record(&mut recorder.inner)
     }
 
-    /// Like [`Self::on_thread`], but does nothing on a thread that has no location yet.
+    /// Records as [`Self::on_thread`] does, but not on a thread that has no location yet.
     #[inline(always)]
     pub fn if_on_thread(record: impl FnOnce(&'static Self, &mut ThreadRecorder)) {
         if let Some(session) = Self::running() {

@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 /// One line of what `doctor` prints.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Check {
-    pub verdict: Verdict,
+    pub verdict: CheckVerdict,
     pub subject: String,
     pub finding: String,
-    /// What to do about it. This is empty if the finding says it all.
+    /// What the user can do about the finding. This is empty if the finding says it all.
     pub remedy: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum CheckVerdict {
     Passed,
     /// The subject is missing, but this machine can be measured without it.
     Absent,
@@ -23,14 +23,14 @@ pub enum Verdict {
 impl Check {
     pub fn passed(subject: &str, finding: String) -> Self {
         Self {
-            verdict: Verdict::Passed,
+            verdict: CheckVerdict::Passed,
             ..Self::failed(subject, finding, "")
         }
     }
 
     pub fn failed(subject: &str, finding: String, remedy: &str) -> Self {
         Self {
-            verdict: Verdict::Failed,
+            verdict: CheckVerdict::Failed,
             subject: subject.to_owned(),
             finding,
             remedy: remedy.to_owned(),
@@ -39,8 +39,8 @@ impl Check {
 
     /// Turns a failure into something that is only absent.
     pub fn excused(mut self) -> Self {
-        if self.verdict == Verdict::Failed {
-            self.verdict = Verdict::Absent;
+        if self.verdict == CheckVerdict::Failed {
+            self.verdict = CheckVerdict::Absent;
         }
         self
     }
@@ -65,16 +65,16 @@ pub struct Trials {
 #[derive(Serialize, Deserialize)]
 pub struct DeviceTrials {
     pub description: String,
-    /// The error names the call that failed.
+    /// The device's trials, or an error that names the call that failed.
     pub trials: Result<Vec<Trial>, String>,
-    /// Further checks. `doctor` puts the device's number before their subjects.
+    /// Further checks of the device. `doctor` puts the device's number before their subjects.
     pub checks: Vec<Check>,
 }
 
 /// A fill that ran between two readings of `CLOCK_MONOTONIC_RAW`.
 #[derive(Serialize, Deserialize)]
 pub struct Trial {
-    /// The kind of list or stream that it was submitted to.
+    /// The kind of list or stream that the fill was submitted to.
     pub way: String,
     pub before: u64,
     pub after: u64,

@@ -11,9 +11,9 @@ use zescore_adapter::config::BadVariable;
 use zescore_adapter::counters::{Catalog, Obstacle};
 use zescore_adapter::definitions::Api;
 
-pub use doctor::{Check, DeviceTrials, Inspection, Preparation, Trial, Trials, Verdict};
+pub use doctor::{Check, CheckVerdict, DeviceTrials, Inspection, Preparation, Trial, Trials};
 
-/// A source fills in what differs from [`Setup::new`].
+/// The static description of a source, which fills in what differs from [`Setup::new`].
 pub struct Setup {
     /// The name as in prose, such as `Level Zero`.
     pub name: &'static str,
@@ -69,16 +69,18 @@ pub struct DeviceApi {
     pub inspect: fn() -> Inspection,
     /// Lists the devices' hardware counters.
     pub catalog: fn() -> Result<Catalog, Obstacle>,
-    /// Also finds the obstacles that show only in use, and so disturbs other users for a moment.
+    /// Lists the counters with the obstacles that show only in use, and so disturbs other users for
+    /// a moment.
     pub tried_catalog: fn() -> Result<Catalog, Obstacle>,
     /// What `doctor` calls counters in which [`Self::tried_catalog`] finds no obstacle.
     pub usable_counters: &'static str,
-    /// Is the process that the source itself starts as `zescore doctor --helper NAME ARGUMENT`.
+    /// This is the main function of the process that the source itself starts as `zescore doctor
+    /// --helper NAME ARGUMENT`.
     pub helper: fn(&OsStr),
     /// The variable that makes the soft device the API's only driver, if it is one.
     pub soft_device_variable: Option<&'static str>,
-    /// How the names of the variables begin that belong into a bug report.
+    /// The prefixes of the variables that belong into a bug report.
     pub variable_prefixes: &'static [&'static str],
-    /// The kernel modules whose versions belong there too.
+    /// The kernel modules whose versions belong into a bug report.
     pub kernel_modules: &'static [&'static str],
 }

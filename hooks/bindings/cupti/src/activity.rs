@@ -11,29 +11,31 @@ use zescore_adapter::event::{Direction, Shape};
 
 use crate::{Cupti, Failure, StreamId};
 
-/// Both functions may be called on any thread, and must not unwind.
+/// Gives CUPTI its buffers and takes them back. Both functions may be called on any thread, and
+/// must not unwind.
 pub trait BufferHandler {
-    /// Memory that CUPTI may use until it gives it back. With none, it drops its records.
+    /// Gives memory that CUPTI may use until it gives it back. With none, it drops its records.
     fn lend() -> Option<NonNull<[u64]>>;
 
-    /// `used` is the part of the buffer that holds the `records`, which come with their offsets in
-    /// bytes. `dropped` others have found no room.
+    /// Takes a buffer back. `used` is the part of the buffer that holds the `records`, which come
+    /// with their offsets in bytes. `dropped` others have found no room.
     fn take_back(
         used: NonNull<[u8]>,
-        records: &mut dyn Iterator<Item = (usize, Record)>,
+        records: &mut dyn Iterator<Item = (usize, ActivityRecord)>,
         dropped: u64,
     );
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Record<'a> {
+pub struct ActivityRecord<'a> {
     pub correlation: u32,
     pub device: u32,
     pub stream: StreamId,
-    /// In nanoseconds of `CLOCK_MONOTONIC_RAW`, unless it is unfinished or was not timed.
+    /// The start and the end in nanoseconds of `CLOCK_MONOTONIC_RAW`, unless the work is unfinished
+    /// or was not timed.
     pub times: Option<(u64, u64)>,
     pub node: Option<GraphNode>,
-    pub work: Work<'a>,
+    pub work: ActivityKind<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +45,7 @@ pub struct GraphNode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Work<'a> {
+pub enum ActivityKind<'a> {
     Kernel(&'a CStr, Shape),
     Copy(u64, Direction),
     Fill(u64),
@@ -179,7 +181,7 @@ impl Cupti {
         buffer: NonNull<[u64]>,
         after: Option<usize>,
         finished: impl Fn((u64, u64)) -> bool,
-    ) -> impl Iterator<Item = (usize, Record<'_>)> {
+    ) -> impl Iterator<Item = (usize, ActivityRecord<'_>)> {
         let (start, length) = (buffer.cast().as_ptr(), buffer.len() * size_of::<u64>());
         // SAFETY: CUPTI finds no record in zeros, and a finished one has its name.
         unsafe {
@@ -190,22 +192,22 @@ impl Cupti {
     }
 
     /// # Safety
-    /// `length` bytes at `start` must be a buffer of CUPTI's. The records whose times it
-    /// `is_taken` for must be whole.
+    /// `length` bytes at `start` must be a buffer of CUPTI's. The records whose times `is_taken`
+    /// accepts must be whole.
     unsafe fn records(
         &self,
         start: *mut u8,
         length: usize,
         after: Option<usize>,
         is_taken: impl Fn(Option<(u64, u64)>) -> bool,
-    ) -> impl Iterator<Item = (usize, Record<'_>)> {
+    ) -> impl Iterator<Item = (usize, ActivityRecord<'_>)> {
         let mut current = after.map_or(null_mut(), |offset| start.wrapping_add(offset).cast());
         let raws = std::iter::from_fn(move || {
             // SAFETY: the caller vouches for the buffer, and `current` is null or a record in it.
             unsafe {
                 let next = self.functions.cuptiActivityGetNextRecord?;
                 (next(start, length, &mut current) == CUPTI_SUCCESS)
-                    .then(|| (current.addr() - start.addr(), Raw::read(current)))
+                    .then(|| (current.addr() - start.addr(), RawRecord::read(current)))
             }
         });
         raws.filter_map(|(offset, raw)| Some((offset, raw?)))
@@ -216,15 +218,15 @@ impl Cupti {
 }
 
 /// A record whose pointer to a name has not been followed.
-struct Raw {
-    record: Record<'static>,
+struct RawRecord {
+    record: ActivityRecord<'static>,
     name: *const c_char,
 }
 
-/// Makes a [`Record`] of one of CUPTI's, all of whose types name these fields alike.
+/// Makes an [`ActivityRecord`] of one of CUPTI's, all of whose types name these fields alike.
 macro_rules! record {
     ($record:ident, $work:expr) => {
-        Record {
+        ActivityRecord {
             correlation: $record.correlationId,
             device: $record.deviceId,
             stream: StreamId {
@@ -242,8 +244,8 @@ macro_rules! record {
     };
 }
 
-impl Raw {
-    /// `None` for a kind that we have not asked for.
+impl RawRecord {
+    /// Reads a record, or gives `None` for a kind that we have not asked for.
     ///
     /// # Safety
     /// `at` must be a record of CUPTI's. It may still be being written.
@@ -255,22 +257,28 @@ impl Raw {
                 CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL => {
                     let kernel = at.cast::<CUpti_ActivityKernel5>().read_volatile();
                     name = kernel.name;
-                    record!(kernel, Work::Kernel(c"unknown kernel", shape(&kernel)))
+                    record!(
+                        kernel,
+                        ActivityKind::Kernel(c"unknown kernel", shape(&kernel))
+                    )
                 }
                 CUPTI_ACTIVITY_KIND_MEMCPY => {
                     let copy = at.cast::<CUpti_ActivityMemcpy4>().read_volatile();
                     record!(
                         copy,
-                        Work::Copy(copy.bytes, direction(copy.copyKind.into()))
+                        ActivityKind::Copy(copy.bytes, direction(copy.copyKind.into()))
                     )
                 }
                 CUPTI_ACTIVITY_KIND_MEMCPY2 => {
                     let copy = at.cast::<CUpti_ActivityMemcpyPtoP3>().read_volatile();
-                    record!(copy, Work::Copy(copy.bytes, Direction::DeviceToDevice))
+                    record!(
+                        copy,
+                        ActivityKind::Copy(copy.bytes, Direction::DeviceToDevice)
+                    )
                 }
                 CUPTI_ACTIVITY_KIND_MEMSET => {
                     let fill = at.cast::<CUpti_ActivityMemset3>().read_volatile();
-                    record!(fill, Work::Fill(fill.bytes))
+                    record!(fill, ActivityKind::Fill(fill.bytes))
                 }
                 _ => return None,
             }
@@ -280,9 +288,9 @@ impl Raw {
 
     /// # Safety
     /// The record must be whole, and its name must last for `'a`.
-    unsafe fn named<'a>(self) -> Record<'a> {
+    unsafe fn named<'a>(self) -> ActivityRecord<'a> {
         let mut record = self.record;
-        if let (Work::Kernel(name, _), false) = (&mut record.work, self.name.is_null()) {
+        if let (ActivityKind::Kernel(name, _), false) = (&mut record.work, self.name.is_null()) {
             // SAFETY: the caller vouches for it.
             *name = unsafe { CStr::from_ptr(self.name) };
         }

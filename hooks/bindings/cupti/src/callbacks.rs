@@ -10,14 +10,15 @@ use crate::dynamic::text;
 use crate::functions::StreamArgument;
 use crate::{Api, Cupti, Driver, Failure, Function, Memory, Purpose};
 
-/// Its functions are called on the program's own thread, and must not unwind.
+/// What CUPTI calls back. The functions are called on the program's own thread, and must not
+/// unwind.
 pub trait Subscriber {
     fn enter(call: Call);
     fn exit(call: Call);
-    fn hear(event: Event);
+    fn notify(event: Notification);
 }
 
-pub enum Event<'a> {
+pub enum Notification<'a> {
     ContextCreated(Context<'a>),
     ContextEnds(Context<'a>),
     StreamEnds(StreamId),
@@ -74,9 +75,9 @@ const RESOURCES: [CUpti_CallbackId; 5] = [
 ];
 
 impl Subscription {
-    /// `S` hears nothing until [`Self::enable`].
+    /// Subscribes `S`, which gets no callback until [`Self::enable`].
     pub fn new<S: Subscriber>(cupti: &'static Cupti) -> Result<&'static Self, Failure> {
-        unsafe extern "C" fn hear<S: Subscriber>(
+        unsafe extern "C" fn notify<S: Subscriber>(
             subscription: *mut c_void,
             domain: CUpti_CallbackDomain,
             id: CUpti_CallbackId,
@@ -88,7 +89,7 @@ impl Subscription {
                 match subscription.call(domain, id, data) {
                     Some(call) if call.data.callbackSite == CUPTI_API_ENTER => S::enter(call),
                     Some(call) => S::exit(call),
-                    None => subscription.tell::<S>(domain, id, data),
+                    None => subscription.notify_of::<S>(domain, id, data),
                 }
             }
         }
@@ -102,7 +103,7 @@ impl Subscription {
         unsafe {
             call!(
                 cupti,
-                cuptiSubscribe(&mut handle, Some(hear::<S>), user.cast())
+                cuptiSubscribe(&mut handle, Some(notify::<S>), user.cast())
             )
         }?;
         this.handle.get_or_init(|| handle.expose_provenance());
@@ -156,7 +157,7 @@ impl Subscription {
     /// # Safety
     /// As for [`Self::call`].
     #[inline(never)]
-    unsafe fn tell<S: Subscriber>(&self, domain: u32, id: u32, data: *const c_void) {
+    unsafe fn notify_of<S: Subscriber>(&self, domain: u32, id: u32, data: *const c_void) {
         // SAFETY: the caller vouches for the data, and a message is null or terminated.
         let event = unsafe {
             match domain {
@@ -164,14 +165,14 @@ impl Subscription {
                     .and_then(|data| self.resource(id, data)),
                 CUPTI_CB_DOMAIN_STATE => (data.cast::<CUpti_StateData>().as_ref())
                     .map(|state| state.__bindgen_anon_1.notification.message)
-                    .map(|message| Event::Fatal(text(message).unwrap_or_default())),
+                    .map(|message| Notification::Fatal(text(message).unwrap_or_default())),
                 _ => None,
             }
         };
-        event.into_iter().for_each(S::hear);
+        event.into_iter().for_each(S::notify);
     }
 
-    fn resource(&self, id: u32, data: &CUpti_ResourceData) -> Option<Event<'_>> {
+    fn resource(&self, id: u32, data: &CUpti_ResourceData) -> Option<Notification<'_>> {
         let context = || {
             let (cupti, handle, mut id) = (self.cupti, data.context, 0);
             // SAFETY: the context is the one that the event is about.
@@ -179,15 +180,15 @@ impl Subscription {
             Some(Context { cupti, handle, id })
         };
         Some(match id {
-            CUPTI_CBID_RESOURCE_CONTEXT_CREATED => Event::ContextCreated(context()?),
-            CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING => Event::ContextEnds(context()?),
+            CUPTI_CBID_RESOURCE_CONTEXT_CREATED => Notification::ContextCreated(context()?),
+            CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING => Notification::ContextEnds(context()?),
             CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING => {
                 // SAFETY: the event has a stream, which exists until the callback returns.
                 let id = unsafe { context()?.stream_id(data.resourceHandle.stream, false) };
-                Event::StreamEnds(id?)
+                Notification::StreamEnds(id?)
             }
-            CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING => Event::ModuleEnds,
-            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => Event::NodeCreated,
+            CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING => Notification::ModuleEnds,
+            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED => Notification::NodeCreated,
             _ => return None,
         })
     }
@@ -219,7 +220,7 @@ impl Context<'_> {
 }
 
 impl<'a> Call<'a> {
-    /// The records of the call's work have the same number.
+    /// Gives the call's correlation id. The records of its work have the same number.
     #[inline]
     pub fn correlation(&self) -> u32 {
         self.data.correlationId
@@ -268,7 +269,8 @@ impl<'a> Call<'a> {
         })?
     }
 
-    /// Stands for the [kernel](Self::kernel) until a module ends, and costs no pass over its name.
+    /// Gives a number that identifies the [kernel](Self::kernel) until a module ends, and costs no
+    /// pass over its name.
     #[inline]
     pub fn kernel_key(&self) -> usize {
         self.data.symbolName.addr()
@@ -302,7 +304,7 @@ impl<'a> Call<'a> {
         })
     }
 
-    /// That stream as records name it, and what else there is to say of it.
+    /// The [stream](Self::stream) as records name it, and what else there is to say of it.
     pub fn identify_stream(&self, driver: &Driver) -> Option<(StreamId, Properties)> {
         const LEGACY: usize = 1;
         const PER_THREAD: usize = 2;
@@ -337,7 +339,8 @@ impl<'a> Call<'a> {
 
     /// What a call frees, or has allocated.
     pub fn address(&self) -> Option<u64> {
-        // SAFETY: as for the size. The driver has written through the pointer.
+        // SAFETY: the functions with these purposes have these arguments. The driver has written
+        // through the pointer.
         unsafe {
             match self.function.purpose {
                 Purpose::Allocate(_) if self.succeeded() => {

@@ -10,14 +10,14 @@ use zescore_adapter::counters::{
 };
 
 use crate::dynamic::{Library, text};
-use crate::metrics::Host;
-use crate::{Cupti, Driver, Failure, Missing, presets};
+use crate::metrics::ProfilerHost;
+use crate::{Cupti, CuptiMissing, Driver, Failure, presets};
 
 /// Names a chip whose metrics are listed whether or not the machine has one.
 const CHIP: &str = "ZESCORE_CUDA_CHIP";
 const SAMPLINGS: [Sampling; 2] = [Sampling::Kernel, Sampling::Time];
 
-/// Starts the driver, so this is for a process of its own.
+/// Lists the counters of all devices. This starts the driver, so it needs a process of its own.
 pub fn catalog() -> Result<Catalog, Obstacle> {
     let driver = Driver::open();
     let chip = std::env::var(CHIP).ok().filter(|chip| !chip.is_empty());
@@ -26,15 +26,20 @@ pub fn catalog() -> Result<Catalog, Obstacle> {
         return Ok(Catalog::default());
     }
     let cupti = Cupti::open(driver.as_ref());
-    let cupti = cupti.map_err(|missing| Obstacle::new(missing.cause, Missing::REMEDY))?;
+    let cupti = cupti.map_err(|missing| Obstacle::new(missing.cause, CuptiMissing::REMEDY))?;
     let devices = match (chip, driver) {
-        (None, Some(driver)) => (0..count).map(|n| present(cupti, &driver, n)).collect(),
-        (chip, _) => vec![absent(cupti, &chip.unwrap_or_default().to_uppercase())?],
+        (None, Some(driver)) => (0..count)
+            .map(|n| catalog_of_device(cupti, &driver, n))
+            .collect(),
+        (chip, _) => vec![catalog_of_chip(
+            cupti,
+            &chip.unwrap_or_default().to_uppercase(),
+        )?],
     };
     Ok(Catalog { devices })
 }
 
-fn present(cupti: &'static Cupti, driver: &Driver, ordinal: u32) -> DeviceCatalog {
+fn catalog_of_device(cupti: &'static Cupti, driver: &Driver, ordinal: u32) -> DeviceCatalog {
     let listed = Device::open(cupti, ordinal).and_then(|device| {
         Ok(DeviceCatalog {
             obstacle: (device.check(Sampling::Kernel))
@@ -55,10 +60,10 @@ fn present(cupti: &'static Cupti, driver: &Driver, ordinal: u32) -> DeviceCatalo
     }
 }
 
-fn absent(cupti: &'static Cupti, chip: &str) -> Result<DeviceCatalog, Obstacle> {
+fn catalog_of_chip(cupti: &'static Cupti, chip: &str) -> Result<DeviceCatalog, Obstacle> {
     // Without a driver that fails, but only after it has set up what the Host API needs.
     _ = start_profiler(cupti)?;
-    let chips = Host::chips(cupti)?;
+    let chips = ProfilerHost::chips(cupti)?;
     if !chips.iter().any(|known| known == chip) {
         let remedy = format!("set it to one of {}", chips.join(", "));
         return Err(Obstacle::new(
@@ -79,7 +84,7 @@ fn absent(cupti: &'static Cupti, chip: &str) -> Result<DeviceCatalog, Obstacle> 
     })
 }
 
-/// The outer error is for a CUPTI that is too old.
+/// Initializes CUPTI's profiler. The outer error is for a CUPTI that is too old.
 fn start_profiler(cupti: &Cupti) -> Result<Result<(), Failure>, Obstacle> {
     if cupti.functions.cuptiRangeProfilerEnable.is_none() {
         return Err(Obstacle::new(
@@ -136,8 +141,8 @@ impl Device {
         &self,
         sampling: Sampling,
         available: Option<&[u8]>,
-    ) -> Result<Host, Failure> {
-        Host::new(self.cupti, &self.chip, sampling, available)
+    ) -> Result<ProfilerHost, Failure> {
+        ProfilerHost::new(self.cupti, &self.chip, sampling, available)
     }
 
     /// Whether the chip can measure all of `names` together.
@@ -179,11 +184,13 @@ impl Device {
             (support.cmp, "it is a mining processor"),
             (support.wsl, "it runs under WSL"),
         ];
-        let bars = [
+        let unsupported = [
             CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED,
             CUPTI_PROFILER_CONFIGURATION_DISABLED,
         ];
-        let reason = reasons.iter().find(|(level, _)| bars.contains(level));
+        let reason = reasons
+            .iter()
+            .find(|(level, _)| unsupported.contains(level));
         let reason = reason.map_or("it may be a MIG slice", |(_, reason)| reason);
         let manner = sampling.manner();
         Err(Obstacle::new(
@@ -216,7 +223,7 @@ impl Device {
                     .filter(|group| !group.counters.is_empty()),
             );
         }
-        let chips = Host::chips(self.cupti)?.join(" ");
+        let chips = ProfilerHost::chips(self.cupti)?.join(" ");
         Ok(DeviceCatalog {
             properties: vec![
                 ("Chip".to_owned(), self.chip.to_string_lossy().into_owned()),
@@ -245,7 +252,7 @@ const KINDS: [(CUpti_MetricType, &str, &[&str]); 3] = [
 const OF_PEAK: &str = ".avg.pct_of_peak_sustained_elapsed";
 
 /// A group for each unit of the chip and each kind of metric, since a kind decides on the suffixes.
-fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<CounterGroup>, Failure> {
+fn groups_of(host: &ProfilerHost, sampling: Sampling) -> Result<Vec<CounterGroup>, Failure> {
     let mut groups = Vec::new();
     for (kind, plural, usual) in KINDS {
         let mut units = BTreeMap::<_, Vec<_>>::new();
@@ -278,7 +285,7 @@ fn groups_of(host: &Host, sampling: Sampling) -> Result<Vec<CounterGroup>, Failu
     Ok(groups)
 }
 
-fn counter(host: &Host, name: String, kind: CUpti_MetricType) -> Counter {
+fn counter(host: &ProfilerHost, name: String, kind: CUpti_MetricType) -> Counter {
     let meaning = presets::meaning(&name);
     let guess = || (String::new(), meaning.map_or("", |_| "byte").to_owned());
     let (description, unit) = host.explain(&name).unwrap_or_else(guess);
@@ -318,7 +325,8 @@ fn submetric(suffix: String) -> Submetric {
     Submetric { suffix, unit, rule }
 }
 
-/// The driver's own setting tells this without taking the counters from anybody.
+/// Checks that the user may read counters. The driver's own setting tells this without taking the
+/// counters from anybody.
 fn permission() -> Result<(), Obstacle> {
     const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
     let field = |file, name| {

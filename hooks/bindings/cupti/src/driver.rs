@@ -17,8 +17,9 @@ macro_rules! succeeds {
     };
 }
 
-/// The same as a `Result` that names the call.
-macro_rules! demand {
+/// Calls a function of the driver, and gives a `Result` whose error names it. It needs an `unsafe`
+/// block.
+macro_rules! try_call {
     ($driver:expr, $name:ident($($argument:expr),*)) => {
         match $driver.0.$name.map(|call| call($($argument),*)) {
             Some(CUDA_SUCCESS) => Ok(()),
@@ -50,7 +51,7 @@ impl Driver {
         }
     }
 
-    /// The newest major version of CUDA that it can run.
+    /// The newest major version of CUDA that the driver can run.
     pub(crate) fn major_version(&self) -> Option<u32> {
         let mut version = 0;
         // SAFETY: the number is valid for writing.
@@ -64,7 +65,7 @@ impl Driver {
         // SAFETY: the number is valid for writing.
         unsafe {
             match self.0.cuInit.map(|init| init(0)) {
-                Some(CUDA_SUCCESS) => demand!(self, cuDeviceGetCount(&mut count))?,
+                Some(CUDA_SUCCESS) => try_call!(self, cuDeviceGetCount(&mut count))?,
                 Some(CUDA_ERROR_NO_DEVICE) => {}
                 Some(error) => return Err(format!("cuInit gave error {error}")),
                 None => return Err("the driver has no cuInit".to_owned()),
@@ -113,20 +114,20 @@ impl Driver {
         let (device, mut context, mut memory) = (ordinal as CUdevice, std::ptr::null_mut(), 0);
         // SAFETY: the handles are valid for writing, and are used once the driver has set them.
         unsafe {
-            demand!(self, cuDevicePrimaryCtxRetain(&mut context, device))?;
-            demand!(self, cuCtxSetCurrent(context))?;
-            demand!(self, cuMemAlloc_v2(&mut memory, BYTES))?;
+            try_call!(self, cuDevicePrimaryCtxRetain(&mut context, device))?;
+            try_call!(self, cuCtxSetCurrent(context))?;
+            try_call!(self, cuMemAlloc_v2(&mut memory, BYTES))?;
             let fill = |_| {
                 let before = monotonic_nanos();
-                demand!(
+                try_call!(
                     self,
                     cuMemsetD8Async(memory, 1, BYTES, std::ptr::null_mut())
                 )?;
-                demand!(self, cuCtxSynchronize())?;
+                try_call!(self, cuCtxSynchronize())?;
                 Ok((before, monotonic_nanos()))
             };
             let times = (0..count).map(fill).collect();
-            demand!(self, cuDevicePrimaryCtxRelease_v2(device)).and(times)
+            try_call!(self, cuDevicePrimaryCtxRelease_v2(device)).and(times)
         }
     }
 

@@ -16,9 +16,9 @@ pub enum Api {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Launch,
-    /// Launches a graph.
+    /// The function launches a graph.
     Replay,
-    /// Copies or fills.
+    /// The function copies or fills.
     Transfer,
     /// Only the driver's functions have this purpose and the next three.
     Allocate(Memory),
@@ -26,7 +26,7 @@ pub enum Purpose {
     BeginCapture,
     EndCapture,
     Wait,
-    /// Only asks, and is called in great numbers.
+    /// The function only asks, and is called in great numbers.
     Query,
     Other,
 }
@@ -35,25 +35,25 @@ pub enum Purpose {
 pub enum Memory {
     Host,
     Device,
-    /// On the device, in rows.
+    /// The memory is on the device, in rows.
     Pitched,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StreamArgument {
     None,
-    /// At this offset among the arguments.
+    /// The stream is at this offset among the arguments.
     At(usize),
-    /// In the launch configuration that the first argument points at.
+    /// The stream is in the launch configuration that the first argument points at.
     InConfig,
 }
 
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// Below [`Self::COUNT`], and unique.
+    /// A unique number below [`Self::COUNT`].
     pub index: usize,
     pub api: Api,
-    /// As the program's source has it, but for the driver's `_v2` and `_ptsz`.
+    /// The name as the program's source has it, but for the driver's `_v2` and `_ptsz`.
     pub name: String,
     pub purpose: Purpose,
     pub(crate) stream: StreamArgument,
@@ -85,7 +85,7 @@ impl Function {
         (self.index / 2) as u32
     }
 
-    /// All that this CUPTI knows, by index.
+    /// All functions that this CUPTI knows, by index.
     pub(crate) fn all(cupti: &Cupti) -> Vec<Option<Self>> {
         let function = |index: usize| {
             let (api, mut name) = ([Api::Driver, Api::Runtime][index % 2], std::ptr::null());
@@ -133,7 +133,8 @@ impl Function {
     }
 }
 
-/// Arguments are read of those that allocate and free, so only the ones that we know are named.
+/// Gives the purposes that only the driver's functions have. We read the arguments of those that
+/// allocate and free, so only known names count.
 fn purpose_in_driver(base: &str, name: &str) -> Option<Purpose> {
     Some(match name.trim_end_matches("_ptsz") {
         "cuMemAlloc_v2"
@@ -160,7 +161,7 @@ fn purpose_of(base: &str) -> Purpose {
         _ if starts(&["Launch"]) && !has(&["HostFunc"]) => Purpose::Launch,
         _ if starts(&["Memcpy", "Memset"]) => Purpose::Transfer,
         _ if has(&["Synchronize"]) => Purpose::Wait,
-        // Those load code, or start the driver.
+        // The exceptions load code, or start the driver.
         _ if asks && !starts(&["Module", "Library", "GetDeviceCount"]) => Purpose::Query,
         _ => Purpose::Other,
     }

@@ -41,11 +41,13 @@ mod presets;
 mod ranges;
 mod sampling;
 
-pub use activity::{BufferHandler, GraphNode, Record, Work};
-pub use callbacks::{Call, Context, Event, StreamHandle, StreamId, Subscriber, Subscription};
+pub use activity::{ActivityKind, ActivityRecord, BufferHandler, GraphNode};
+pub use callbacks::{
+    Call, Context, Notification, StreamHandle, StreamId, Subscriber, Subscription,
+};
 pub use catalog::{Device, catalog};
 pub use driver::Driver;
 pub use functions::{Api, Function, Memory, Purpose};
-pub use library::{Cupti, FILE, Failure, Missing};
+pub use library::{Cupti, CuptiMissing, FILE, Failure};
 pub use ranges::RangeProfiler;
 pub use sampling::{Sample, Sampler};

@@ -22,11 +22,11 @@ pub struct Cupti {
 /// Why there is no CUPTI.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}; {}", Self::REMEDY)]
-pub struct Missing {
+pub struct CuptiMissing {
     pub(crate) cause: String,
 }
 
-impl Missing {
+impl CuptiMissing {
     pub(crate) const REMEDY: &str =
         "set CUDA_HOME to the CUDA toolkit, or ZESCORE_CUPTI to the file of its libcupti.so";
 }
@@ -49,23 +49,25 @@ impl Failure {
 impl Cupti {
     /// Opens the copy that the program has loaded, since a process can use only one. Failing that,
     /// it is the one that belongs to the program's runtime, or the newest that `driver` can run.
-    pub fn open(driver: Option<&Driver>) -> Result<&'static Self, Missing> {
+    pub fn open(driver: Option<&Driver>) -> Result<&'static Self, CuptiMissing> {
         let library = match env::var_os(FILE).filter(|file| !file.is_empty()) {
             Some(file) => Library::open(file.as_ref()).map_err(|error| format!("{FILE}: {error}")),
             None => search(driver.and_then(Driver::major_version))
                 .ok_or_else(|| "CUPTI (libcupti.so.12 or later) was not found".to_owned()),
         };
-        let library = library.map_err(|cause| Missing { cause })?;
-        let path = library.path(c"cuptiSubscribe").ok_or_else(|| Missing {
-            cause: format!("{FILE} names a library that is not CUPTI"),
-        })?;
+        let library = library.map_err(|cause| CuptiMissing { cause })?;
+        let path = library
+            .path(c"cuptiSubscribe")
+            .ok_or_else(|| CuptiMissing {
+                cause: format!("{FILE} names a library that is not CUPTI"),
+            })?;
         log::info!("using {path:?}");
         // SAFETY: CUPTI's functions have these types in all versions.
         let functions = unsafe { CuptiFunctions::load(|name| library.symbol(name)) };
         Ok(Box::leak(Box::new(Self { functions, path })))
     }
 
-    /// `code` is `None` where the library lacks the function.
+    /// Turns a call's `code` into a result. It is `None` where the library lacks the function.
     pub(crate) fn check(&self, call: &'static str, code: Option<u32>) -> Result<(), Failure> {
         let code = code.unwrap_or(CUPTI_ERROR_NOT_SUPPORTED);
         if code == CUPTI_SUCCESS {

@@ -10,16 +10,17 @@ use crate::dynamic::text;
 use crate::{Cupti, Failure};
 
 /// What CUPTI knows of one chip, for one way of sampling.
-pub(crate) struct Host {
+pub(crate) struct ProfilerHost {
     cupti: &'static Cupti,
     object: *mut CUpti_Profiler_Host_Object,
 }
 
 // SAFETY: the object belongs to no thread.
-unsafe impl Send for Host {}
+unsafe impl Send for ProfilerHost {}
 
-impl Host {
-    /// `available` is an image that says which counters a device can spare at present.
+impl ProfilerHost {
+    /// Opens the API for a chip. `available` is an image that says which counters a device can
+    /// spare at present.
     pub fn new(
         cupti: &'static Cupti,
         chip: &CStr,
@@ -68,7 +69,7 @@ impl Host {
 
     pub fn suffixes(&self, kind: CUpti_MetricType, name: &str) -> Result<Vec<String>, Failure> {
         let name = CString::new(name).unwrap_or_default();
-        // SAFETY: as for the names.
+        // SAFETY: the object is alive, and the answer is a list of so many names.
         unsafe {
             let answer = ask!(
                 self.cupti,
@@ -99,7 +100,7 @@ impl Host {
         }
     }
 
-    pub fn configure(self, names: &[&str]) -> Result<Metrics, Failure> {
+    pub fn configure(self, names: &[&str]) -> Result<MetricConfig, Failure> {
         let owned = names
             .iter()
             .map(|&name| CString::new(name).unwrap_or_default());
@@ -138,7 +139,7 @@ impl Host {
                     pConfigImage: config.as_mut_ptr(),
                 }
             )?;
-            Ok(Metrics {
+            Ok(MetricConfig {
                 host: self,
                 names,
                 _owned: owned,
@@ -149,7 +150,7 @@ impl Host {
     }
 }
 
-impl Drop for Host {
+impl Drop for ProfilerHost {
     fn drop(&mut self) {
         // SAFETY: the object is alive, and is not used again.
         _ = unsafe {
@@ -164,8 +165,8 @@ impl Drop for Host {
 }
 
 /// A list of metrics, and how the hardware is to be set up for it.
-pub(crate) struct Metrics {
-    host: Host,
+pub(crate) struct MetricConfig {
+    host: ProfilerHost,
     pub names: Vec<*const c_char>,
     _owned: Vec<CString>,
     pub config: Vec<u8>,
@@ -173,9 +174,9 @@ pub(crate) struct Metrics {
 }
 
 // SAFETY: the names point into strings that it owns.
-unsafe impl Send for Metrics {}
+unsafe impl Send for MetricConfig {}
 
-impl Metrics {
+impl MetricConfig {
     /// The values of the range or sample with this index.
     ///
     /// # Safety

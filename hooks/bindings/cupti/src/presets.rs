@@ -9,9 +9,9 @@ const READ: &str = "dram__bytes_read.sum dram__bytes_op_read.sum dram__read_byte
 const WRITTEN: &str = "dram__bytes_write.sum dram__bytes_op_write.sum dram__write_bytes.sum";
 const BUSY: &str = "sm__cycles_active.avg.%";
 
-/// The most important first. Each entry lists names of one thing, of which the first that the chip
-/// has is taken. `%` stands for the percentage of the peak.
-fn wishes(preset: Preset, sampling: Sampling) -> &'static [&'static str] {
+/// The metrics of a preset, the most important first. Each entry lists names of one thing, of which
+/// the first that the chip has is taken. `%` stands for the percentage of the peak.
+fn candidates(preset: Preset, sampling: Sampling) -> &'static [&'static str] {
     match (preset, sampling) {
         (Preset::Overview, Sampling::Kernel) => &[
             READ,
@@ -100,16 +100,16 @@ pub(crate) fn group(
             ..group.form(index, form)
         })
     };
-    let wishes = wishes(preset, sampling).iter();
-    let wished: Vec<_> = wishes
+    let candidates = candidates(preset, sampling).iter();
+    let found: Vec<_> = candidates
         .filter_map(|names| names.split(' ').find_map(find))
         .collect();
     let fits = |counters: &[Counter]| fits(&counters.iter().map(|c| &*c.name).collect::<Vec<_>>());
     let mut counters = Vec::new();
-    if fits(&wished) {
-        counters = wished;
+    if fits(&found) {
+        counters = found;
     } else {
-        for counter in wished {
+        for counter in found {
             counters.push(counter);
             counters.truncate(counters.len() - usize::from(!fits(&counters)));
         }

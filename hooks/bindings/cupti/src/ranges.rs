@@ -6,7 +6,7 @@
 use cupti_sys::*;
 use zescore_adapter::counters::{Obstacle, Sampling};
 
-use crate::metrics::Metrics;
+use crate::metrics::MetricConfig;
 use crate::{Context, Cupti, Device, Failure};
 
 /// CUPTI gives no times to the record of a kernel that it profiles, so this is always measured.
@@ -15,9 +15,10 @@ const DURATION: &str = "gpu__time_duration.sum";
 pub struct RangeProfiler {
     cupti: &'static Cupti,
     object: *mut CUpti_RangeProfiler_Object,
-    metrics: Metrics,
-    /// How many metrics were asked for, and where the duration is among all.
+    metrics: MetricConfig,
+    /// How many metrics were asked for.
     asked: usize,
+    /// The index of the duration among all metrics.
     duration: usize,
     image: Vec<u8>,
 }
@@ -26,7 +27,7 @@ pub struct RangeProfiler {
 unsafe impl Send for RangeProfiler {}
 
 impl RangeProfiler {
-    /// It has to be dropped before `context` ends.
+    /// Makes a profiler, which has to be dropped before `context` ends.
     pub fn new(device: &Device, context: Context, names: &[&str]) -> Result<Self, Obstacle> {
         let (cupti, mut all) = (device.cupti, names.to_vec());
         let duration = all
@@ -103,7 +104,8 @@ impl RangeProfiler {
         }
     }
 
-    /// More than one, so that it shows if a launch should ever bring another kernel with it.
+    /// There is room for more than one range, so that it shows if a launch should ever bring
+    /// another kernel with it.
     const RANGES: usize = 2;
 
     /// How often each kernel runs.
@@ -111,7 +113,8 @@ impl RangeProfiler {
         self.metrics.passes
     }
 
-    /// To be called just before a launch. It must not be one into a stream that is being captured.
+    /// Starts a range. The launch must come next, and must not go into a stream that is being
+    /// captured.
     pub fn start(&mut self) -> Result<(), Failure> {
         let (cupti, object) = (self.cupti, self.object);
         // SAFETY: the object is alive, and the name lasts for good.
@@ -147,7 +150,8 @@ impl RangeProfiler {
         .map(drop)
     }
 
-    /// To be called after the launch. Gives the kernel's nanoseconds and values, if exactly one ran.
+    /// Ends the range after the launch. Gives the kernel's nanoseconds and values, if exactly one
+    /// ran.
     pub fn stop(&mut self) -> Result<Option<(u64, Vec<f64>)>, Failure> {
         let (cupti, object) = (self.cupti, self.object);
         // SAFETY: the object is alive, and the image is the one that it fills.

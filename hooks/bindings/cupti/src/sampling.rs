@@ -6,20 +6,21 @@ use cupti_sys::*;
 use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::counters::{Obstacle, Sampling};
 
-use crate::metrics::{Metrics, split};
+use crate::metrics::{MetricConfig, split};
 use crate::{Cupti, Device, Failure};
 
 pub enum Sample<'a> {
-    /// Its start and end, on the clock of [records](crate::Record::times), and its values.
+    /// A sample's start and end, on the clock of [records](crate::ActivityRecord::times), and its
+    /// values.
     Taken(u64, u64, &'a [f64]),
-    /// So many are missing.
+    /// So many samples are missing.
     Dropped(u64),
 }
 
 pub struct Sampler {
     cupti: &'static Cupti,
     object: *mut CUpti_PmSampling_Object,
-    metrics: Metrics,
+    metrics: MetricConfig,
     image: Vec<u8>,
     interval: u64,
     started: u64,
@@ -32,7 +33,8 @@ unsafe impl Send for Sampler {}
 impl Sampler {
     /// The image that samples are decoded into holds those of so long a time, within these counts.
     const BACKLOG: (Duration, u32, u32) = (Duration::from_millis(500), 64, 8192);
-    /// Without a wish, the device's buffer has so much for each sample of the backlog.
+    /// Unless the user has given a size, the device's buffer has so much for each sample of the
+    /// backlog.
     const BYTES_PER_SAMPLE: u64 = 16 << 10;
 
     pub fn start(
@@ -109,7 +111,7 @@ impl Sampler {
         }
     }
 
-    /// Takes no more samples. Those that are left can still be read.
+    /// Stops the sampling. The samples that are left can still be read.
     pub fn stop(&mut self) {
         // SAFETY: the object is alive.
         _ = unsafe {

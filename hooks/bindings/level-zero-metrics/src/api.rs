@@ -26,14 +26,14 @@ macro_rules! functions {
         #[allow(non_snake_case)]
         pub struct Api {
             /// Intel's metric libraries share state between all objects of a device, unguarded.
-            turn: Mutex<()>,
+            lock: Mutex<()>,
             $($name: $type,)*
         }
 
         impl Api {
             fn of(loader: &Library) -> Self {
                 Self {
-                    turn: Mutex::new(()),
+                    lock: Mutex::new(()),
                     // SAFETY: names and types are from the same headers.
                     $($name: unsafe { loader.get(stringify!($name).as_bytes()) }.ok().and_then(|f| *f),)*
                 }
@@ -66,10 +66,10 @@ functions! {
     zetMetricStreamerReadData: zet_pfnMetricStreamerReadData_t,
 }
 
-/// A call that the loader lacks counts as unsupported.
+/// Makes a call under the lock. One that the loader lacks counts as unsupported.
 macro_rules! call {
     ($api:ident.$name:ident($($argument:expr),* $(,)?)) => {{
-        let _turn = $api.turn.lock();
+        let _guard = $api.lock.lock();
         // SAFETY: every pointer is valid for the call, and the handles are alive.
         let result = $api.$name.map(|function| unsafe { function($($argument),*) });
         match result.unwrap_or(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE) {
@@ -79,10 +79,10 @@ macro_rules! call {
     }};
 }
 
-type Group = zet_metric_group_handle_t;
-type Query = zet_metric_query_handle_t;
+type GroupHandle = zet_metric_group_handle_t;
+type QueryHandle = zet_metric_query_handle_t;
 /// A context, and a device in it.
-type Site = (ze_context_handle_t, ze_device_handle_t);
+type ContextAndDevice = (ze_context_handle_t, ze_device_handle_t);
 
 /// The loader that the process has opened, which stays loaded from now on.
 pub fn loader() -> Option<std::mem::ManuallyDrop<Library>> {
@@ -92,7 +92,7 @@ pub fn loader() -> Option<std::mem::ManuallyDrop<Library>> {
     loader.ok().map(std::mem::ManuallyDrop::new)
 }
 
-/// Groups.
+/// The calls for metric groups.
 impl Api {
     pub fn open() -> Option<Self> {
         loader().map(|loader| Self::of(&loader))
@@ -106,18 +106,21 @@ impl Api {
         call!(self.zetDeviceEnableMetricsExp(device))
     }
 
-    pub(crate) fn groups(&self, device: ze_device_handle_t) -> Result<Vec<Group>> {
+    pub(crate) fn groups(&self, device: ze_device_handle_t) -> Result<Vec<GroupHandle>> {
         list(|count, groups| call!(self.zetMetricGroupGet(device, count, groups)))
     }
 
-    pub(crate) fn group_properties(&self, group: Group) -> Result<zet_metric_group_properties_t> {
+    pub(crate) fn group_properties(
+        &self,
+        group: GroupHandle,
+    ) -> Result<zet_metric_group_properties_t> {
         self.extended_properties(group, null_mut())
     }
 
     /// The rate and the width of the clock that stamps a group's reports.
     pub fn resolution(
         &self,
-        group: Group,
+        group: GroupHandle,
     ) -> Result<zet_metric_global_timestamps_resolution_exp_t> {
         let mut resolution = zet_metric_global_timestamps_resolution_exp_t {
             stype: ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP,
@@ -129,7 +132,7 @@ impl Api {
 
     fn extended_properties(
         &self,
-        group: Group,
+        group: GroupHandle,
         extension: *mut std::ffi::c_void,
     ) -> Result<zet_metric_group_properties_t> {
         let mut properties = zet_metric_group_properties_t {
@@ -140,14 +143,14 @@ impl Api {
         call!(self.zetMetricGroupGetProperties(group, &mut properties)).map(|()| properties)
     }
 
-    /// One moment on the driver's host clock, and in ticks of that one.
-    pub fn timestamps(&self, group: Group) -> Result<(u64, u64)> {
+    /// One moment on the driver's host clock, and on the clock of the group's reports.
+    pub fn timestamps(&self, group: GroupHandle) -> Result<(u64, u64)> {
         let (mut host, mut ticks) = (0, 0);
         call!(self.zetMetricGroupGetGlobalTimestampsExp(group, 1, &mut host, &mut ticks))?;
         Ok((host, ticks))
     }
 
-    pub(crate) fn metrics(&self, group: Group) -> Result<Vec<zet_metric_properties_t>> {
+    pub(crate) fn metrics(&self, group: GroupHandle) -> Result<Vec<zet_metric_properties_t>> {
         let describe = |metric| {
             let mut properties = zet_metric_properties_t {
                 stype: ZET_STRUCTURE_TYPE_METRIC_PROPERTIES,
@@ -160,7 +163,7 @@ impl Api {
     }
 
     /// Replaces all that was active on the device.
-    pub fn activate(&self, (context, device): Site, groups: &[Group]) -> Result {
+    pub fn activate(&self, (context, device): ContextAndDevice, groups: &[GroupHandle]) -> Result {
         let (count, groups) = match groups {
             [] => (0, null_mut()),
             _ => (groups.len() as u32, groups.as_ptr().cast_mut()),
@@ -172,7 +175,7 @@ impl Api {
     /// they are from, and whether the driver misses any.
     pub(crate) fn calculate(
         &self,
-        group: Group,
+        group: GroupHandle,
         raw: &[u8],
         values: &mut Vec<zet_typed_value_t>,
     ) -> Result<(usize, bool)> {
@@ -221,12 +224,12 @@ impl Api {
     }
 }
 
-/// Queries.
+/// The calls for metric queries.
 impl Api {
     pub fn create_pool(
         &self,
-        (context, device): Site,
-        group: Group,
+        (context, device): ContextAndDevice,
+        group: GroupHandle,
         count: u32,
     ) -> Result<zet_metric_query_pool_handle_t> {
         let desc = zet_metric_query_pool_desc_t {
@@ -244,34 +247,38 @@ impl Api {
         call!(self.zetMetricQueryPoolDestroy(pool))
     }
 
-    pub fn create_query(&self, pool: zet_metric_query_pool_handle_t, index: u32) -> Result<Query> {
-        let mut query = Query::NULL;
+    pub fn create_query(
+        &self,
+        pool: zet_metric_query_pool_handle_t,
+        index: u32,
+    ) -> Result<QueryHandle> {
+        let mut query = QueryHandle::NULL;
         call!(self.zetMetricQueryCreate(pool, index, &mut query)).map(|()| query)
     }
 
-    pub fn reset_query(&self, query: Query) -> Result {
+    pub fn reset_query(&self, query: QueryHandle) -> Result {
         call!(self.zetMetricQueryReset(query))
     }
 
-    pub fn destroy_query(&self, query: Query) -> Result {
+    pub fn destroy_query(&self, query: QueryHandle) -> Result {
         call!(self.zetMetricQueryDestroy(query))
     }
 
-    pub fn append_begin(&self, list: ze_command_list_handle_t, query: Query) -> Result {
+    pub fn append_begin(&self, list: ze_command_list_handle_t, query: QueryHandle) -> Result {
         call!(self.zetCommandListAppendMetricQueryBegin(list, query))
     }
 
     pub fn append_end(
         &self,
         list: ze_command_list_handle_t,
-        query: Query,
+        query: QueryHandle,
         signal: ze_event_handle_t,
     ) -> Result {
         call!(self.zetCommandListAppendMetricQueryEnd(list, query, signal, 0, null_mut()))
     }
 
-    /// The query's end must have signalled its event.
-    pub fn read_query(&self, query: Query, raw: &mut Vec<u8>) -> Result {
+    /// Reads a query's raw data. Its end must have signalled its event.
+    pub fn read_query(&self, query: QueryHandle, raw: &mut Vec<u8>) -> Result {
         fetch(raw, |size, data| {
             call!(self.zetMetricQueryGetData(query, size, data))
         })
@@ -279,13 +286,14 @@ impl Api {
     }
 }
 
-/// Streamers.
+/// The calls for metric streamers.
 impl Api {
-    /// With room for `reports`. Also gives the period that the device has rounded `nanos` to.
+    /// Opens a streamer with room for `reports`. Also gives the period that the device has rounded
+    /// `nanos` to.
     pub fn open_streamer(
         &self,
-        (context, device): Site,
-        group: Group,
+        (context, device): ContextAndDevice,
+        group: GroupHandle,
         (nanos, reports): (u32, u32),
     ) -> Result<(zet_metric_streamer_handle_t, u32)> {
         let mut desc = zet_metric_streamer_desc_t {
@@ -329,7 +337,8 @@ fn list<T: Clone + Default>(get: impl Fn(&mut u32, *mut T) -> Result) -> Result<
     Ok(items)
 }
 
-/// The same for raw data. Says whether the driver warns that some was dropped.
+/// Asks for a size, and then for that much raw data. Says whether the driver warns that some was
+/// dropped.
 fn fetch(raw: &mut Vec<u8>, get: impl Fn(&mut usize, *mut u8) -> Result) -> Result<bool> {
     let mut size = 0;
     let mut dropped = warns(get(&mut size, null_mut()))?;

@@ -9,9 +9,9 @@ use level_zero_sys::*;
 use zescore_adapter::counters::Obstacle;
 
 use crate::Failure;
-use crate::switch::{self, VARIABLE, Verdict};
+use crate::switch::{self, TrialOutcome, VARIABLE};
 
-/// Each with its package. The driver takes any of a library's names.
+/// The metric libraries, each with its package. The driver takes any of a library's names.
 const LIBRARIES: [(&[&str], &str); 2] = [
     (&["libigdmd.so.1", "libmd.so.1"], "intel-metrics-discovery"),
     (&["libigdml.so.1"], "intel-metrics-library"),
@@ -22,20 +22,20 @@ const SYSCTLS: [&str; 2] = [
 ];
 const IN_USE: &str = "end the other tool or job that reads them, or use another device";
 
-/// Level Zero does not start with the variable set.
+/// Explains why Level Zero does not start with the variable set.
 pub fn of_start() -> Obstacle {
     let symptom = format!("Level Zero does not start with {VARIABLE}=1");
     of_libraries(&symptom, &missing_libraries())
 }
 
-/// Metrics were not on from the start, and could not be switched on later.
+/// Explains why metrics, which were not on from the start, could not be switched on later.
 pub(crate) fn of_enabling(failure: Failure) -> Obstacle {
-    match switch::verdict() {
-        Some(Verdict::Fatal) => of_start(),
+    match switch::outcome() {
+        Some(TrialOutcome::Fatal) => of_start(),
         _ if failure.1 == ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE => of_listing(failure),
-        verdict => Obstacle::new(
-            match verdict {
-                Some(Verdict::Unknown(why)) => format!("{VARIABLE} was not set, since {why}"),
+        outcome => Obstacle::new(
+            match outcome {
+                Some(TrialOutcome::Unknown(why)) => format!("{VARIABLE} was not set, since {why}"),
                 _ => format!("Level Zero started without {VARIABLE}=1"),
             },
             format!("set {VARIABLE}=1 yourself if `zescore doctor` finds counters here"),
@@ -53,7 +53,8 @@ pub(crate) fn of_listing(failure: Failure) -> Obstacle {
     }
 }
 
-/// Without its libraries, the driver of a Max GPU still has a group for stalls.
+/// Explains why a device has no counters. Without its libraries, the driver of a Max GPU still has
+/// a group for stalls.
 pub(crate) fn of_no_counters(has_other_groups: bool) -> Obstacle {
     match has_other_groups {
         true => of_libraries(
@@ -67,7 +68,7 @@ pub(crate) fn of_no_counters(has_other_groups: bool) -> Obstacle {
     }
 }
 
-/// The groups are there, but a streamer or queries are refused.
+/// Explains why a streamer or queries are refused, although the groups are there.
 pub fn of_access(failure: Failure) -> Obstacle {
     explain_access(failure, Permission::here())
 }
@@ -134,7 +135,7 @@ fn missing_libraries() -> Vec<(&'static str, &'static str)> {
 #[derive(Clone, Copy)]
 enum Permission {
     Granted,
-    /// By this sysctl.
+    /// This sysctl denies the access.
     Denied(&'static str),
     /// Neither sysctl can be read, as in some containers.
     Unknown,

@@ -22,10 +22,10 @@ const FAULTS: [&str; 7] = [
 ];
 
 /// What one device can count.
-pub struct Offer {
-    /// Without the device's name.
+pub struct DeviceMetrics {
+    /// The catalogue, without the device's name.
     pub catalog: DeviceCatalog,
-    /// In the order of the catalogue.
+    /// The groups, in the order of the catalogue.
     groups: Vec<Group>,
 }
 
@@ -40,22 +40,24 @@ pub struct Group {
     pub(crate) faults: Vec<usize>,
 }
 
-impl Offer {
+impl DeviceMetrics {
     pub fn of(api: &Api, device: ze_device_handle_t) -> Result<Self, Obstacle> {
         switch::enable(api, device).map_err(diagnosis::of_enabling)?;
         let handles = api.groups(device).map_err(diagnosis::of_listing)?;
-        let mut offer = Self {
+        let mut device_metrics = Self {
             catalog: DeviceCatalog::default(),
             groups: Vec::new(),
         };
         for &handle in &handles {
-            offer.add(api, handle).map_err(diagnosis::of_listing)?;
+            device_metrics
+                .add(api, handle)
+                .map_err(diagnosis::of_listing)?;
         }
-        if offer.groups.is_empty() {
+        if device_metrics.groups.is_empty() {
             return Err(diagnosis::of_no_counters(!handles.is_empty()));
         }
-        offer.catalog.presets = presets::of(&offer.catalog.groups);
-        Ok(offer)
+        device_metrics.catalog.presets = presets::of(&device_metrics.catalog.groups);
+        Ok(device_metrics)
     }
 
     /// The groups to activate for a user's list, each with just the counters that it asks for.
@@ -110,7 +112,7 @@ impl Group {
         handle: zet_metric_group_handle_t,
         metrics: &[zet_metric_properties_t],
     ) -> Self {
-        let place = |name: &str| metrics.iter().position(|metric| text(&metric.name) == name);
+        let column = |name: &str| metrics.iter().position(|metric| text(&metric.name) == name);
         let is_stamp = |m: &zet_metric_properties_t| m.metricType == ZET_METRIC_TYPE_TIMESTAMP;
         let counters = (0..)
             .zip(metrics)
@@ -119,9 +121,9 @@ impl Group {
             handle,
             counters: counters.collect(),
             width: metrics.len(),
-            stamp: place("QueryBeginTime").or_else(|| metrics.iter().position(is_stamp)),
-            length: place("GpuTime"),
-            faults: FAULTS.into_iter().filter_map(place).collect(),
+            stamp: column("QueryBeginTime").or_else(|| metrics.iter().position(is_stamp)),
+            length: column("GpuTime"),
+            faults: FAULTS.into_iter().filter_map(column).collect(),
         }
     }
 
@@ -130,8 +132,8 @@ impl Group {
     }
 }
 
-/// The type does not tell how values combine: Intel's percentages are durations, its frequencies
-/// events, and a throughput may be plain bytes.
+/// Describes a metric as a counter, if it is a quantity. Its type does not tell how values combine:
+/// Intel's percentages are durations, its frequencies events, and a throughput may be plain bytes.
 fn counter(metric: &zet_metric_properties_t) -> Option<Counter> {
     let is_quantity = metric.metricType <= ZET_METRIC_TYPE_RAW
         && !matches!(

@@ -20,6 +20,6 @@ mod report;
 pub mod switch;
 
 pub use api::{Api, Failure, loader};
-pub use group::{Group, Offer};
+pub use group::{DeviceMetrics, Group};
 pub use names::{text, uuid};
 pub use report::{Calculator, Report};

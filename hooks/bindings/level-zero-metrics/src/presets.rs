@@ -36,7 +36,8 @@ fn candidates(preset: Preset) -> &'static str {
     }
 }
 
-/// Each preset is cut down to what one group has of it, so that it takes one pass.
+/// Gives the counters of each preset. A preset is cut down to what one group has of it, so that it
+/// takes one pass.
 pub fn of(groups: &[CounterGroup]) -> BTreeMap<Preset, Vec<String>> {
     let within = |preset, group: &CounterGroup| -> Vec<_> {
         let names = candidates(preset).split_whitespace();

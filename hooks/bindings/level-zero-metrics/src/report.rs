@@ -6,10 +6,10 @@ use zescore_adapter::counters::{Aggregation, Counter, Number};
 use crate::Group;
 use crate::api::{Api, Result};
 
-/// These pass on all tiles at once, so they do not add up.
+/// These metrics elapse on all tiles at once, so they do not add up.
 const ELAPSED: [&str; 3] = ["GpuTime", "GpuCoreClocks", "GpuSliceClocksCount"];
 
-/// Keeps its memory from one calculation to the next.
+/// Calculates values from raw data, and keeps its memory from one calculation to the next.
 #[derive(Default)]
 pub struct Calculator {
     pub raw: Vec<u8>,
@@ -24,7 +24,8 @@ pub struct Report<'a> {
 }
 
 impl Calculator {
-    /// `None` if the driver tells that the query has not measured its work.
+    /// Calculates a query's report, or gives `None` if the driver tells that the query has not
+    /// measured its work.
     pub fn query<'a>(&'a mut self, api: &Api, group: &'a Group) -> Result<Option<Report<'a>>> {
         let (tiles, dropped) = api.calculate(group.handle, &self.raw, &mut self.values)?;
         let values = &self.values[..];
@@ -49,19 +50,19 @@ impl Calculator {
 }
 
 impl Report<'_> {
-    /// Those of the group's counters.
+    /// The values of the group's counters.
     pub fn numbers(&self) -> impl Iterator<Item = Number> {
         let counters = self.group.counters.iter();
         counters.map(|(column, counter)| self.combine(*column, counter))
     }
 
-    /// Nanoseconds of the metric clock. Intel's driver calls it the begin, which it is for a
-    /// query. For a sample it is the end.
+    /// The report's time, in nanoseconds of the metric clock. Intel's driver calls it the begin,
+    /// which it is for a query. For a sample it is the end.
     pub fn stamp(&self) -> Option<u64> {
         self.column(self.group.stamp?).next().map(whole)
     }
 
-    /// In nanoseconds.
+    /// The time that the report covers, in nanoseconds.
     pub fn length(&self) -> Option<u64> {
         self.column(self.group.length?).map(whole).max()
     }
@@ -128,7 +129,7 @@ mod tests {
     use crate::group::tests::metric;
 
     #[test]
-    fn tiles_add_up_but_for_time_and_shares_and_one_fault_spoils_all() {
+    fn tiles_add_up_but_for_time_and_shares_and_one_fault_invalidates_all() {
         let metrics = [
             metric("GpuTime", ZET_METRIC_TYPE_DURATION, "ns"),
             metric("L3_BYTE_READ", ZET_METRIC_TYPE_EVENT, "bytes"),

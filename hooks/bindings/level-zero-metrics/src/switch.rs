@@ -24,13 +24,13 @@ const MARK: &str = "zescore devices: ";
 const SURVIVED: &str = "zescore has survived";
 const DEADLINE: Duration = Duration::from_secs(30);
 
-static VERDICT: OnceLock<Verdict> = OnceLock::new();
+static OUTCOME: OnceLock<TrialOutcome> = OnceLock::new();
 static MAY_ENABLE_LATER: AtomicBool = AtomicBool::new(false);
 
-pub(crate) enum Verdict {
+pub(crate) enum TrialOutcome {
     Harmless,
     Fatal,
-    /// With the reason.
+    /// The trials have given no answer, for this reason.
     Unknown(String),
 }
 
@@ -38,14 +38,18 @@ pub fn is_on() -> bool {
     std::env::var_os(VARIABLE).is_some_and(|value| value == "1")
 }
 
-pub(crate) fn verdict() -> Option<&'static Verdict> {
-    VERDICT.get()
+pub(crate) fn outcome() -> Option<&'static TrialOutcome> {
+    OUTCOME.get()
 }
 
-/// Whether [`VARIABLE`] is to be set. To be called once the loader is open, and before it starts its
+/// Whether [`VARIABLE`] is to be set. The loader must be open, and must not have started its
 /// drivers. `zescore` is the command.
 pub fn may_turn_on(zescore: &Path) -> bool {
-    !is_on() && matches!(VERDICT.get_or_init(|| try_out(zescore)), Verdict::Harmless)
+    !is_on()
+        && matches!(
+            OUTCOME.get_or_init(|| try_out(zescore)),
+            TrialOutcome::Harmless
+        )
 }
 
 /// Switches metrics on for a device, unless they are on or no trial has survived that.
@@ -57,8 +61,9 @@ pub(crate) fn enable(api: &Api, device: ze_device_handle_t) -> Result<(), Failur
     }
 }
 
-/// What a trial does. `start` starts Level Zero, and gives its devices.
-pub fn be_the_trial(start: impl FnOnce() -> Vec<ze_device_handle_t>) {
+/// Runs one trial, in the process that was started for it. `start` starts Level Zero, and gives its
+/// devices.
+pub fn run_trial(start: impl FnOnce() -> Vec<ze_device_handle_t>) {
     let none = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,
@@ -75,7 +80,7 @@ pub fn be_the_trial(start: impl FnOnce() -> Vec<ze_device_handle_t>) {
     }
 }
 
-fn try_out(zescore: &Path) -> Verdict {
+fn try_out(zescore: &Path) -> TrialOutcome {
     let start = |setting| {
         let mut command = Command::new(zescore);
         command
@@ -93,20 +98,23 @@ fn try_out(zescore: &Path) -> Verdict {
         .map(|trial| trial.map(|child| finish(child, deadline)))
     {
         [Err(error), _] | [_, Err(error)] => {
-            Verdict::Unknown(format!("{zescore:?} could not be run to try it ({error})"))
+            TrialOutcome::Unknown(format!("{zescore:?} could not be run to try it ({error})"))
         }
-        [Ok(0), _] => Verdict::Unknown("a process that was to try it found no device".to_owned()),
-        [Ok(without), Ok(with)] if with < without => Verdict::Fatal,
-        _ => Verdict::Harmless,
+        [Ok(0), _] => {
+            TrialOutcome::Unknown("a process that was to try it found no device".to_owned())
+        }
+        [Ok(without), Ok(with)] if with < without => TrialOutcome::Fatal,
+        _ => TrialOutcome::Harmless,
     }
 }
 
-/// The number of devices, which is 0 after a crash or a hang.
+/// Waits for a trial, and gives its number of devices, which is 0 after a crash or a hang.
 fn finish(mut trial: Child, deadline: Instant) -> usize {
     // An error means that the program ignores SIGCHLD or has reaped the trial, which is over.
     while let Ok(None) = trial.try_wait() {
         if Instant::now() >= deadline {
-            // Not waited for, since a process that is stuck in a driver may not even die.
+            // The trial is not waited for, since a process that is stuck in a driver may not even
+            // die.
             _ = trial.kill();
             return 0;
         }
@@ -120,7 +128,8 @@ fn finish(mut trial: Child, deadline: Instant) -> usize {
     answers.find_map(|count| count.parse().ok()).unwrap_or(0)
 }
 
-/// A program may have found its loader where the trial would not.
+/// Gives the file of this process's loader, which a program may have found where the trial would
+/// not.
 fn loader_path() -> OsString {
     // SAFETY: the symbol is only an address here, and a name that `dladdr` finds is terminated.
     let found = crate::api::loader().and_then(|loader| unsafe {

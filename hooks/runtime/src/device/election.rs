@@ -24,7 +24,8 @@ impl Default for SamplerElection {
 }
 
 impl SamplerElection {
-    /// The pause between two attempts grows within these limits, since each reads a shared file system.
+    /// The pause between two attempts grows within these limits, since each reads a shared file
+    /// system.
     const PAUSE: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(1));
 
     /// Makes an attempt, if one is due.
@@ -38,13 +39,14 @@ impl SamplerElection {
         claim
     }
 
-    /// Whether another sampler has come before, so that samples are missing between its and ours.
+    /// Whether another sampler has come before, so that samples are missing between its last one
+    /// and our first.
     pub fn is_takeover(&self) -> bool {
         self.has_lost
     }
 
     /// Makes the next attempt due at once.
-    pub fn hurry(&mut self) {
+    pub fn retry_now(&mut self) {
         self.next_attempt = Instant::now();
     }
 }
@@ -60,7 +62,7 @@ mod tests {
         let claim = first.try_to_win(folder.path(), "device").unwrap();
         assert!(second.try_to_win(folder.path(), "device").is_none());
         drop(claim);
-        second.hurry();
+        second.retry_now();
         assert!(second.try_to_win(folder.path(), "device").is_some());
         assert!(second.is_takeover() && !first.is_takeover());
     }

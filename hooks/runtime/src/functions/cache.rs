@@ -12,13 +12,13 @@ use zescore_adapter::signals::without_signals;
 use super::module::{Code, Modules, exported_name};
 use crate::{PerProcess, Session};
 
-/// Outermost first, and without those that are filtered.
-type Regions = Arc<[RegionRef]>;
+/// The regions at one address, outermost first, and without those that are filtered.
+type RegionChain = Arc<[RegionRef]>;
 
 /// Counts the calls of `dlclose`.
 static EPOCH: AtomicU64 = AtomicU64::new(0);
 
-static SHARED: PerProcess<Mutex<(Known, Modules)>> = PerProcess::new();
+static SHARED: PerProcess<Mutex<(AddressCache, Modules)>> = PerProcess::new();
 
 /// An instrumented function's address, and its region unless it is filtered.
 type Recent = (usize, Option<RegionRef>);
@@ -26,17 +26,17 @@ type Recent = (usize, Option<RegionRef>);
 const RECENT: usize = 256;
 
 #[derive(Default)]
-struct Known {
+struct AddressCache {
     /// The epoch, and the session's address, which is another in a forked child.
     valid_for: (u64, usize),
-    regions: HashMap<Code, Regions>,
-    /// In front of `regions`, with one place for each address. Empty until it is needed.
+    regions: HashMap<Code, RegionChain>,
+    /// A direct-mapped cache in front of `regions`. It is empty until it is needed.
     recent: Vec<Recent>,
 }
 
-impl Known {
+impl AddressCache {
     #[inline]
-    fn regions(&mut self, session: &Session) -> &mut HashMap<Code, Regions> {
+    fn regions(&mut self, session: &Session) -> &mut HashMap<Code, RegionChain> {
         let now = validity(session);
         if std::mem::replace(&mut self.valid_for, now) != now {
             self.regions.clear();
@@ -52,7 +52,7 @@ fn validity(session: &Session) -> (u64, usize) {
 }
 
 thread_local! {
-    static ON_THREAD: RefCell<Known> = RefCell::default();
+    static ON_THREAD: RefCell<AddressCache> = RefCell::default();
 }
 
 pub fn forget_addresses() {
@@ -63,22 +63,23 @@ pub fn forget_addresses() {
 #[inline(always)]
 pub fn function(session: &Session, address: usize) -> Option<RegionRef> {
     // Functions are aligned to 16 bytes.
-    let place = (address >> 4) % RECENT;
+    let index = (address >> 4) % RECENT;
     let recent = ON_THREAD.try_with(|known| {
         let known = known.try_borrow().ok()?;
-        let &(recent, region) = known.recent.get(place)?;
+        let &(recent, region) = known.recent.get(index)?;
         (recent == address && known.valid_for == validity(session)).then_some(region)
     });
     match recent {
         Ok(Some(region)) => region,
-        _ => recall(session, address, place),
+        _ => look_up_function(session, address, index),
     }
 }
 
 #[inline(never)]
-fn recall(session: &Session, address: usize, place: usize) -> Option<RegionRef> {
+fn look_up_function(session: &Session, address: usize, index: usize) -> Option<RegionRef> {
     let code = Code::Entry(address);
-    let has = |known: &RefCell<Known>| known.borrow_mut().regions(session).contains_key(&code);
+    let has =
+        |known: &RefCell<AddressCache>| known.borrow_mut().regions(session).contains_key(&code);
     let find = || with(session, code, |all| all.first().copied());
     let region = match ON_THREAD.try_with(has).unwrap_or(false) {
         true => find(),
@@ -87,12 +88,12 @@ fn recall(session: &Session, address: usize, place: usize) -> Option<RegionRef> 
     _ = ON_THREAD.try_with(|known| {
         let recent = &mut known.borrow_mut().recent;
         recent.resize(RECENT, Recent::default());
-        recent[place] = (address, region);
+        recent[index] = (address, region);
     });
     region
 }
 
-/// Such a stack may be too small for reading symbols.
+/// Whether the thread is on an alternate signal stack, which may be too small for reading symbols.
 fn is_on_signal_stack() -> bool {
     // SAFETY: all zeros are a valid `stack_t`, and the call only writes to it.
     unsafe {
@@ -103,7 +104,8 @@ fn is_on_signal_stack() -> bool {
 }
 
 fn is_known(session: &Session, code: Code) -> bool {
-    let knows = |shared: &Mutex<(Known, _)>| shared.lock().0.regions(session).contains_key(&code);
+    let knows =
+        |shared: &Mutex<(AddressCache, _)>| shared.lock().0.regions(session).contains_key(&code);
     SHARED.get().is_some_and(knows)
 }
 
@@ -123,9 +125,9 @@ pub fn with<R>(session: &Session, code: Code, mut look: impl FnMut(&[RegionRef])
 }
 
 #[cold]
-fn shared(session: &Session, code: Code) -> Regions {
+fn shared(session: &Session, code: Code) -> RegionChain {
     let Some(shared) = SHARED.get_or_make(|| Some(Mutex::default())) else {
-        return Regions::default();
+        return RegionChain::default();
     };
     if let Some(regions) = shared.lock().0.regions(session).get(&code) {
         return regions.clone();
@@ -136,7 +138,7 @@ fn shared(session: &Session, code: Code) -> Regions {
     let exported = is_nameless.then(|| exported_name(code)).flatten();
     let (known, modules) = &mut *shared.lock();
     let regions = modules.regions(code, exported).into_iter();
-    let regions: Regions = regions
+    let regions: RegionChain = regions
         .filter_map(|region| session.region(region))
         .collect();
     known.regions(session).insert(code, regions.clone());

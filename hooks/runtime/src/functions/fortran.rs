@@ -10,7 +10,7 @@ pub fn is_source(file: &str) -> bool {
         .any(|it| it.eq_ignore_ascii_case(extension))
 }
 
-pub fn is_of_a_runtime(symbol: &str) -> bool {
+pub fn is_runtime_symbol(symbol: &str) -> bool {
     symbol.starts_with("_gfortran_") || symbol.starts_with("for_set_reentrancy")
 }
 

@@ -35,7 +35,7 @@ const HIDDEN_LIBRARIES: [&str; 9] = [
 pub struct Modules {
     /// How many objects the process had unloaded when these were opened.
     unloads: u64,
-    /// By how far each lies from the addresses in its file.
+    /// The modules, by how far each lies from the addresses in its file.
     by_bias: HashMap<usize, Module>,
 }
 
@@ -52,7 +52,8 @@ impl Modules {
         matches!(code, Code::Entry(address) if self.at(address).and_then(name).is_none())
     }
 
-    /// `exported` is the name that the dynamic linker has for the code, if any.
+    /// Gives the regions at `code`. `exported` is the name that the dynamic linker has for the
+    /// code, if any.
     pub fn regions(&mut self, code: Code, exported: Option<String>) -> Vec<Region> {
         let (Code::Entry(address) | Code::Call(address)) = code;
         match (code, self.at(address)) {
@@ -77,7 +78,8 @@ impl Modules {
 }
 
 impl Module {
-    /// The kernel knows the file even if it was opened by a relative name, or is the executable.
+    /// Finds the module in `/proc/self/maps`. The kernel knows the file even if it was opened by a
+    /// relative name, or is the executable.
     fn at(address: usize) -> Self {
         let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
         let path = String::from_utf8_lossy(&maps)
@@ -174,8 +176,9 @@ fn mapped_file(line: &str, address: usize) -> Option<PathBuf> {
         .then_some(line[line.find('/')?..].into())
 }
 
-/// In an executable that is not position-independent, a library's function may have the address
-/// of its stub. Only the dynamic linker knows the name of that.
+/// Gives a function's name by `dladdr`. In an executable that is not position-independent, a
+/// library's function may have the address of its stub. Only the dynamic linker knows the name of
+/// that.
 pub fn exported_name(code: Code) -> Option<String> {
     let Code::Entry(address) = code else {
         return None;

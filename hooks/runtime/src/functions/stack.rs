@@ -9,10 +9,10 @@ use super::cache;
 use super::module::Code;
 use crate::Session;
 
-/// Of a deeper stack, only this many of the innermost frames are looked at.
+/// Only this many of the innermost frames are looked at.
 const MOST_FRAMES: usize = 512;
 
-type Addresses = SmallVec<[usize; 64]>;
+type ReturnAddresses = SmallVec<[usize; 64]>;
 
 // The unwinder of C++ exceptions, which needs no frame pointers. Rust's own library links it.
 unsafe extern "C" {
@@ -49,14 +49,18 @@ fn walk(session: &'static Session) -> Vec<RegionRef> {
     regions
 }
 
-fn return_addresses() -> Addresses {
+fn return_addresses() -> ReturnAddresses {
     const GO_ON: c_int = 0;
     const STOP: c_int = 5;
 
     unsafe extern "C" fn visit(frame: *mut c_void, addresses: *mut c_void) -> c_int {
         // SAFETY: the frame is the unwinder's, and `addresses` is the list below.
-        let (address, addresses) =
-            unsafe { (_Unwind_GetIP(frame), &mut *addresses.cast::<Addresses>()) };
+        let (address, addresses) = unsafe {
+            (
+                _Unwind_GetIP(frame),
+                &mut *addresses.cast::<ReturnAddresses>(),
+            )
+        };
         addresses.extend((address > 0).then_some(address));
         if addresses.len() < MOST_FRAMES {
             GO_ON
@@ -65,7 +69,7 @@ fn return_addresses() -> Addresses {
         }
     }
 
-    let mut addresses = Addresses::new();
+    let mut addresses = ReturnAddresses::new();
     // SAFETY: `addresses` outlives the call.
     unsafe { _Unwind_Backtrace(visit, (&raw mut addresses).cast()) };
     addresses

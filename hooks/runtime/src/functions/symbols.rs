@@ -12,17 +12,17 @@ use super::fortran;
 
 pub struct Symbols {
     file: Mmap,
-    /// By address.
-    functions: Vec<Function>,
-    /// Parses a compilation unit when it is first asked about it.
+    /// The functions, sorted by address.
+    functions: Vec<FunctionSymbol>,
+    /// The debug information, of which a compilation unit is parsed when it is first needed.
     debug: Option<addr2line::Loader>,
-    /// Its symbol table names a Fortran source file, or a Fortran compiler's runtime.
+    /// The symbol table names a Fortran source file, or a Fortran compiler's runtime.
     pub has_fortran: bool,
 }
 
-struct Function {
+struct FunctionSymbol {
     code: Range<u64>,
-    /// Within the file.
+    /// Where the name's bytes lie in the file.
     name: Range<usize>,
 }
 
@@ -45,7 +45,7 @@ impl Symbols {
         let function = |symbol: object::Symbol| {
             let name = symbol.name_bytes().ok()?;
             let start = name.as_ptr().addr().checked_sub(file.as_ptr().addr())?;
-            Some(Function {
+            Some(FunctionSymbol {
                 code: symbol.address()..symbol.address().saturating_add(symbol.size().max(1)),
                 name: start..start + name.len(),
             })
@@ -61,7 +61,7 @@ impl Symbols {
                 let name = symbol.name().unwrap_or_default();
                 match symbol.kind() {
                     SymbolKind::File => fortran::is_source(name),
-                    _ => fortran::is_of_a_runtime(name),
+                    _ => fortran::is_runtime_symbol(name),
                 }
             });
         let debug = addr2line::Loader::new(path).ok();
@@ -98,8 +98,11 @@ impl Symbols {
             file: frame
                 .location
                 .as_ref()
-                .and_then(|place| Some(place.file?.to_owned())),
-            line: frame.location.and_then(|place| place.line).unwrap_or(0),
+                .and_then(|location| Some(location.file?.to_owned())),
+            line: frame
+                .location
+                .and_then(|location| location.line)
+                .unwrap_or(0),
         };
         frames.map(describe).collect()
     }

@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::Annotation;
 use zescore_cuda_setup::{ENABLE, SETUP, classes};
-use zescore_cupti::{BufferHandler, Cupti, Driver, Record, Subscription};
+use zescore_cupti::{ActivityRecord, BufferHandler, Cupti, Driver, Subscription};
 use zescore_experiment::RunId;
 use zescore_runtime::{Session, anchor_path, nestable_shield, own_path, set_variable, shield};
 
 use crate::other_clients;
-use crate::tool::{ANOTHER_CLIENT, Tool};
+use crate::state::{ANOTHER_CLIENT, CudaState};
 
 const INJECTION: &str = "CUDA_INJECTION64_PATH";
 
@@ -44,7 +44,7 @@ pub fn explain_gaps() {
     }
 }
 
-/// A bad value counts, so that the user is told of it.
+/// Whether CUDA is to be measured. A bad value counts as yes, so that the user is told of it.
 fn is_wanted() -> bool {
     !classes().is_ok_and(|classes| classes.is_empty())
 }
@@ -54,7 +54,7 @@ fn other_injection() -> Option<OsString> {
     std::env::var_os(INJECTION).filter(|path| !path.is_empty() && !is_ours(path))
 }
 
-/// What the driver calls, within the program's first `cuInit`.
+/// The driver calls this within the program's first `cuInit`.
 #[unsafe(export_name = "InitializeInjection")]
 extern "C" fn driver_starts() -> c_int {
     const SUCCESS: c_int = 1;
@@ -83,46 +83,46 @@ fn give_up(cause: &str) {
     }
 }
 
-/// The error says why CUDA cannot be measured.
+/// Subscribes to CUPTI and starts its recording. The error says why CUDA cannot be measured.
 fn start(session: &'static Session, classes: Classes) -> Result<(), String> {
-    if other_clients::has_come() {
+    if other_clients::is_present() {
         return Err(ANOTHER_CLIENT.to_owned());
     }
     let driver = Driver::open().ok_or("the driver is not called libcuda.so.1")?;
     let cupti = Cupti::open(Some(&driver)).map_err(|missing| missing.to_string())?;
-    let subscription = Subscription::new::<Tool>(cupti).map_err(|failure| {
+    let subscription = Subscription::new::<CudaState>(cupti).map_err(|failure| {
         match failure.is_for_another_client() {
             true => ANOTHER_CLIENT.to_owned(),
             false => failure.to_string(),
         }
     })?;
-    let tool = Tool::create(session, classes, driver, cupti, subscription);
-    if let Err(failure) = cupti.start_recording::<Tool>(classes) {
-        tool.client.release();
+    let cuda = CudaState::create(session, classes, driver, cupti, subscription);
+    if let Err(failure) = cupti.start_recording::<CudaState>(classes) {
+        cuda.client.release();
         cupti.stop_recording(classes);
         subscription.cancel();
         return Err(failure.to_string());
     }
-    subscription.enable(|function| tool.needs(function));
-    session.add_collector(tool);
+    subscription.enable(|function| cuda.needs(function));
+    session.add_collector(cuda);
     Ok(())
 }
 
 /// CUPTI also calls these from within calls of ours.
-impl BufferHandler for Tool {
+impl BufferHandler for CudaState {
     fn lend() -> Option<NonNull<[u64]>> {
-        nestable_shield(|| Self::get().and_then(|tool| tool.buffers.lend(tool.clock())))?
+        nestable_shield(|| Self::get().and_then(|cuda| cuda.buffers.lend(cuda.clock())))?
     }
 
     fn take_back(
         used: NonNull<[u8]>,
-        records: &mut dyn Iterator<Item = (usize, Record)>,
+        records: &mut dyn Iterator<Item = (usize, ActivityRecord)>,
         dropped: u64,
     ) {
         nestable_shield(|| {
-            let tool = Self::get()?;
-            tool.buffers
-                .take_back(used, records, dropped, &tool.regions)
+            let cuda = Self::get()?;
+            cuda.buffers
+                .take_back(used, records, dropped, &cuda.regions)
         });
     }
 }

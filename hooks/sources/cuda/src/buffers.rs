@@ -4,39 +4,40 @@ use std::ptr::NonNull;
 
 use parking_lot::Mutex;
 use zescore_adapter::clock::{HostClock, Timestamp, monotonic_nanos};
-use zescore_cupti::{Cupti, Record};
+use zescore_cupti::{ActivityRecord, Cupti};
 
-use crate::ledger::{Delivery, Done};
-use crate::regions::Regions;
-
-#[derive(Default)]
-pub struct Buffers(Mutex<Stock>);
+use crate::matcher::{FinishedWork, MatcherInput};
+use crate::regions::CudaRegions;
 
 #[derive(Default)]
-struct Stock {
-    /// The oldest first.
-    lent: Vec<Loan>,
-    /// All zeros, so that no old record is peeked at.
+pub struct Buffers(Mutex<BufferPool>);
+
+#[derive(Default)]
+struct BufferPool {
+    /// The buffers that CUPTI has, the oldest first.
+    lent: Vec<LentBuffer>,
+    /// The free buffers. They are all zeros, so that no old record is peeked at.
     spare: Vec<Box<[u64]>>,
-    done: Vec<Done>,
+    done: Vec<FinishedWork>,
     dropped: u64,
 }
 
-struct Loan {
+struct LentBuffer {
     buffer: NonNull<[u64]>,
     since: Timestamp,
     since_nanos: u64,
     /// The offset of the last record that has been peeked at.
-    taken: Option<usize>,
+    last_peeked: Option<usize>,
 }
 
 // SAFETY: the buffer belongs to no thread.
-unsafe impl Send for Loan {}
+unsafe impl Send for LentBuffer {}
 
 impl Buffers {
-    /// About 1,200 kernels. Changing buffers costs the launching thread some 20 µs.
+    /// A buffer holds about 1,200 kernels. Changing buffers costs the launching thread some 20 µs.
     const WORDS: usize = (256 << 10) / size_of::<u64>();
-    /// Beyond this many, CUPTI has to drop records. Each launching thread holds at least one.
+    /// Beyond this many buffers, CUPTI has to drop records. Each launching thread holds at least
+    /// one.
     const MOST_LENT: usize = 2048;
     const MOST_SPARE: usize = 8;
 
@@ -44,47 +45,47 @@ impl Buffers {
         self.0.lock().lent.is_empty()
     }
 
-    /// Adds what has come since the last time to `delivery`.
-    pub fn hand_over(&self, delivery: &mut Delivery, clock: &HostClock) {
-        let stock = &mut *self.0.lock();
-        delivery.done.append(&mut stock.done);
-        delivery.dropped += std::mem::take(&mut stock.dropped);
-        delivery.all_until = stock
+    /// Moves the records that have come since the last time to `input`.
+    pub fn drain_into(&self, input: &mut MatcherInput, clock: &HostClock) {
+        let pool = &mut *self.0.lock();
+        input.done.append(&mut pool.done);
+        input.dropped += std::mem::take(&mut pool.dropped);
+        input.all_until = pool
             .lent
             .first()
-            .map_or_else(|| clock.now(), |loan| loan.since);
+            .map_or_else(|| clock.now(), |lent| lent.since);
     }
 
-    /// Takes the finished records out of the buffers that CUPTI withholds. It should have been
+    /// Takes the finished records out of the buffers that CUPTI withholds. CUPTI should have been
     /// flushed just before.
-    pub fn peek(&self, cupti: &Cupti, regions: &Regions) {
+    pub fn peek(&self, cupti: &Cupti, regions: &CudaRegions) {
         /// CUPTI's times are never further off.
         const SLACK: u64 = 1_000_000;
-        let (stock, now) = (&mut *self.0.lock(), monotonic_nanos());
-        for loan in &mut stock.lent {
-            let since = loan.since_nanos.saturating_sub(SLACK);
+        let (pool, now) = (&mut *self.0.lock(), monotonic_nanos());
+        for lent in &mut pool.lent {
+            let since = lent.since_nanos.saturating_sub(SLACK);
             let finished = |(start, end)| since <= start && start <= end && end <= now + SLACK;
             // SAFETY: it was all zeros, and while we hold the lock it cannot come back.
-            for (offset, record) in unsafe { cupti.peek(loan.buffer, loan.taken, finished) } {
-                loan.taken = Some(offset);
-                stock.done.push(Done::new(record, regions));
+            for (offset, record) in unsafe { cupti.peek(lent.buffer, lent.last_peeked, finished) } {
+                lent.last_peeked = Some(offset);
+                pool.done.push(FinishedWork::new(record, regions));
             }
         }
     }
 
     pub fn lend(&self, clock: &HostClock) -> Option<NonNull<[u64]>> {
-        let stock = &mut *self.0.lock();
-        (stock.lent.len() < Self::MOST_LENT).then(|| {
-            let buffer = stock
+        let pool = &mut *self.0.lock();
+        (pool.lent.len() < Self::MOST_LENT).then(|| {
+            let buffer = pool
                 .spare
                 .pop()
                 .unwrap_or_else(|| vec![0; Self::WORDS].into());
             let buffer = NonNull::from(Box::leak(buffer));
-            stock.lent.push(Loan {
+            pool.lent.push(LentBuffer {
                 buffer,
                 since: clock.now(),
                 since_nanos: monotonic_nanos(),
-                taken: None,
+                last_peeked: None,
             });
             buffer
         })
@@ -93,25 +94,31 @@ impl Buffers {
     pub fn take_back(
         &self,
         used: NonNull<[u8]>,
-        records: &mut dyn Iterator<Item = (usize, Record)>,
+        records: &mut dyn Iterator<Item = (usize, ActivityRecord)>,
         dropped: u64,
-        regions: &Regions,
+        regions: &CudaRegions,
     ) -> Option<()> {
-        // Outside the lock, which a launch may be waiting for.
-        let done = records.map(|(offset, record)| (offset, Done::new(record, regions)));
+        // The records are converted outside the lock, which a launch may be waiting for.
+        let done = records.map(|(offset, record)| (offset, FinishedWork::new(record, regions)));
         let done: Vec<_> = done.collect();
 
-        let mut stock = self.0.lock();
-        let index = stock
+        let mut pool = self.0.lock();
+        let index = pool
             .lent
             .iter()
-            .position(|loan| loan.buffer.addr() == used.addr())?;
-        let Loan { buffer, taken, .. } = stock.lent.remove(index);
-        let new = done.into_iter().filter(|(offset, _)| Some(*offset) > taken);
-        stock.done.extend(new.map(|(_, done)| done));
-        stock.dropped += dropped;
-        let is_kept = stock.spare.len() < Self::MOST_SPARE;
-        drop(stock);
+            .position(|lent| lent.buffer.addr() == used.addr())?;
+        let LentBuffer {
+            buffer,
+            last_peeked,
+            ..
+        } = pool.lent.remove(index);
+        let new = done
+            .into_iter()
+            .filter(|(offset, _)| Some(*offset) > last_peeked);
+        pool.done.extend(new.map(|(_, done)| done));
+        pool.dropped += dropped;
+        let is_kept = pool.spare.len() < Self::MOST_SPARE;
+        drop(pool);
 
         // SAFETY: it is the box that was leaked, and CUPTI is done with it.
         let mut buffer = unsafe { Box::from_raw(buffer.as_ptr()) };

@@ -8,24 +8,24 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
 use zescore_callbacks::CallReport;
-use zescore_cupti::{Api, Call, Event, Function, Memory, Purpose, StreamId, Subscriber};
+use zescore_cupti::{Api, Call, Function, Memory, Notification, Purpose, StreamId, Subscriber};
 use zescore_runtime::device::Allocation;
 use zescore_runtime::functions::callers;
 use zescore_runtime::shield;
 
-use crate::desk::Submitting;
-use crate::ledger::{Kind, Launch};
-use crate::plan::{Part, Plan};
-use crate::tool::Tool;
+use crate::handling::{CallHandling, CallRole};
+use crate::matcher::{CudaLaunch, LaunchKind};
+use crate::state::CudaState;
+use crate::threads::SubmittingCall;
 
-impl Subscriber for Tool {
+impl Subscriber for CudaState {
     #[inline(always)]
     fn enter(call: Call) {
         shield(
             #[inline(always)]
             || {
-                if let Some(tool) = Self::get() {
-                    tool.begin(call)
+                if let Some(cuda) = Self::get() {
+                    cuda.begin(call)
                 }
             },
         );
@@ -36,43 +36,43 @@ impl Subscriber for Tool {
         shield(
             #[inline(always)]
             || {
-                if let Some(tool) = Self::get() {
-                    tool.end(call)
+                if let Some(cuda) = Self::get() {
+                    cuda.end(call)
                 }
             },
         );
     }
 
-    fn hear(event: Event) {
+    fn notify(event: Notification) {
         shield(|| {
-            let tool = Self::get()?;
+            let cuda = Self::get()?;
             match event {
-                Event::NodeCreated => tool.desks.at(|desk| {
-                    if let Some(submitting) = &mut desk.submitting {
+                Notification::NodeCreated => cuda.threads.with_current(|state| {
+                    if let Some(submitting) = &mut state.submitting {
                         submitting.is_captured = true;
                     }
                 }),
-                Event::ContextCreated(context) => tool.open_context(context),
-                Event::ContextEnds(context) => tool.close_context(context),
-                Event::StreamEnds(stream) => tool.close_streams(|id| id == stream),
-                Event::ModuleEnds => tool.desks.forget_handles(),
-                Event::Fatal(reason) => tool.give_up(&reason),
+                Notification::ContextCreated(context) => cuda.open_context(context),
+                Notification::ContextEnds(context) => cuda.close_context(context),
+                Notification::StreamEnds(stream) => cuda.close_streams(|id| id == stream),
+                Notification::ModuleEnds => cuda.threads.forget_handles(),
+                Notification::Fatal(reason) => cuda.give_up(&reason),
             }
             Some(())
         });
     }
 }
 
-impl Tool {
+impl CudaState {
     #[inline(always)]
     fn begin(&'static self, call: Call) {
         if zescore_callbacks::is_wanted() {
             self.report_entry(call);
         }
-        let (session, plan) = (self.session, self.plan(call.function));
-        match (plan.part, plan.region) {
-            (Part::Submits(kind), region) => self.begin_submitting(call, kind, region),
-            (Part::Source, Some(region)) => {
+        let (session, handling) = (self.session, self.handling(call.function));
+        match (handling.role, handling.region) {
+            (CallRole::Submits(kind), region) => self.begin_submitting(call, kind, region),
+            (CallRole::RuntimeSubmits, Some(region)) => {
                 let (callers, callsite) =
                     (callers(session), self.records(Classes::KERNEL_CALLSITE));
                 session.on_thread(
@@ -80,7 +80,7 @@ impl Tool {
                     |thread| thread.enter_runtime_call(region, &callers, callsite),
                 );
             }
-            (Part::Watched, region) => self.enter_region(region, self.before(call)),
+            (CallRole::Watched, region) => self.enter_region(region, self.before(call)),
             (_, region) => self.enter_region(region, Note::None),
         }
     }
@@ -94,17 +94,17 @@ impl Tool {
 
     #[inline(always)]
     fn end(&'static self, call: Call) {
-        let plan = self.plan(call.function);
-        if let Part::Watched = plan.part {
-            self.end_watched(call, plan.region);
+        let handling = self.handling(call.function);
+        if let CallRole::Watched = handling.role {
+            self.end_watched(call, handling.region);
         } else {
-            let left = self.leave(plan.region);
-            if let Part::Submits(kind) = plan.part {
+            let left = self.leave(handling.region);
+            if let CallRole::Submits(kind) = handling.role {
                 self.end_submitting(call, kind, left);
             }
         }
-        if plan.may_wait {
-            self.after_wait(plan.waits && call.succeeded());
+        if handling.may_wait {
+            self.after_wait(handling.waits && call.succeeded());
         }
         if self.has_reported.load(Relaxed) {
             self.report_exit(call);
@@ -114,15 +114,19 @@ impl Tool {
     #[cold]
     fn report_entry(&'static self, call: Call) {
         self.has_reported.store(true, Relaxed);
-        let report = CallReport::begin(&self.plan(call.function).name, call.arguments());
-        (self.desks).at(|desk| desk.reports.push((call.function.index, report)));
+        let report = CallReport::begin(&self.handling(call.function).name, call.arguments());
+        (self.threads).with_current(|state| state.reports.push((call.function.index, report)));
     }
 
-    /// A subscriber may have come in the middle of the call, which then has no report.
+    /// Ends the call's report. A subscriber may have come in the middle of the call, which then has
+    /// no report.
     #[cold]
     fn report_exit(&self, call: Call) {
-        let is_its = |(function, _): &mut (usize, _)| *function == call.function.index;
-        if let Some((_, report)) = self.desks.at(|desk| desk.reports.pop_if(is_its)) {
+        let is_same_function = |(function, _): &mut (usize, _)| *function == call.function.index;
+        if let Some((_, report)) = self
+            .threads
+            .with_current(|state| state.reports.pop_if(is_same_function))
+        {
             report.end(call.result().unwrap_or_default());
         }
     }
@@ -135,8 +139,8 @@ impl Tool {
         }
     }
 
-    /// We subscribe in the middle of a call, so the region need not be open. Gives the time, if
-    /// that has been read anyway.
+    /// Leaves a call's region. We subscribe in the middle of a call, so the region need not be
+    /// open. Gives the time, if that has been read anyway.
     #[inline(always)]
     fn leave(&'static self, region: Option<RegionRef>) -> Option<Timestamp> {
         let region = region?;
@@ -151,7 +155,7 @@ impl Tool {
     }
 
     #[inline(always)]
-    fn begin_submitting(&'static self, call: Call, kind: Kind, region: Option<RegionRef>) {
+    fn begin_submitting(&'static self, call: Call, kind: LaunchKind, region: Option<RegionRef>) {
         let (callers, callsite) = (
             callers(self.session),
             self.records(Classes::KERNEL_CALLSITE),
@@ -163,56 +167,61 @@ impl Tool {
                 thread.enter_submitting(region, &callers, callsite)
             },
         );
-        self.desks.at(
+        self.threads.with_current(
             #[inline(always)]
-            |desk| {
+            |state| {
                 // Of nested calls, the outermost counts.
-                if desk.submitting.is_some() {
+                if state.submitting.is_some() {
                     return;
                 }
                 let work = match kind {
-                    Kind::Kernel => {
+                    LaunchKind::Kernel => {
                         let find = || Some(self.regions.kernel(call.kernel()?));
-                        desk.kernels.get(call.kernel_key(), find).flatten()
+                        state.kernels.get(call.kernel_key(), find).flatten()
                     }
-                    Kind::Graph => Some(self.regions.replay()),
-                    Kind::Transfer => None,
+                    LaunchKind::Graph => Some(self.regions.replay()),
+                    LaunchKind::Transfer => None,
                 };
-                desk.begin_submitting(call.correlation());
-                desk.submitting = Some(Submitting {
+                state.begin_submitting(call.correlation());
+                state.submitting = Some(SubmittingCall {
                     function: call.function.index,
                     submission,
                     work,
                     is_captured: false,
                 });
-                if let Some(counting) = self.counting.as_ref().filter(|_| kind != Kind::Transfer) {
+                if let Some(kernel_counters) = self
+                    .kernel_counters
+                    .as_ref()
+                    .filter(|_| kind != LaunchKind::Transfer)
+                {
                     let is_wanted = work.is_some() && self.measurement().is_recording();
-                    desk.turn = counting.take_turn(&self.client, call, kind, is_wanted);
+                    state.launch_guard =
+                        kernel_counters.begin_launch(&self.client, call, kind, is_wanted);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn end_submitting(&'static self, call: Call, kind: Kind, left: Option<Timestamp>) {
-        self.desks.at(
+    fn end_submitting(&'static self, call: Call, kind: LaunchKind, left: Option<Timestamp>) {
+        self.threads.with_current(
             #[inline(always)]
-            |desk| {
-                let Some(submitting) = desk
+            |state| {
+                let Some(submitting) = state
                     .submitting
                     .take_if(|open| open.function == call.function.index)
                 else {
                     return;
                 };
-                let counted = desk
-                    .turn
+                let counted = state
+                    .launch_guard
                     .take()
-                    .and_then(|turn| turn.end(&self.client, call));
+                    .and_then(|launch_guard| launch_guard.end(&self.client, call));
                 let handle = call.stream().filter(|_| !submitting.is_captured);
                 let stream =
-                    handle.and_then(|handle| desk.streams.get(handle, || self.open_stream(call)));
+                    handle.and_then(|handle| state.streams.get(handle, || self.open_stream(call)));
                 if let Some(stream) = stream {
-                    let launch = Launch {
+                    let launch = CudaLaunch {
                         correlation: call.correlation(),
                         kind,
                         stream,
@@ -222,34 +231,38 @@ impl Tool {
                         is_wanted: self.measurement().is_recording(),
                     };
                     self.submissions.add(1);
-                    desk.hand_in(launch, counted);
+                    state.push_launch(launch, counted);
                 }
-                desk.end_submitting();
+                state.end_submitting();
             },
         );
     }
 
-    /// A stream gets its location with its first work, since libraries create them by the hundred.
+    /// Defines the call's stream. A stream gets its location with its first work, since libraries
+    /// create them by the hundred.
     #[cold]
     fn open_stream(&self, call: Call) -> Option<StreamId> {
         zescore_runtime::watch_this_thread();
         let (id, properties) = call.identify_stream(&self.client.contexts.driver)?;
         let device = call.context()?.device();
-        self.ledger.lock().open_stream(id, device, properties);
+        self.matcher.lock().open_stream(id, device, properties);
         Some(id)
     }
 
     #[inline(never)]
     fn before(&self, call: Call) -> Note {
-        match (call.function.purpose, &self.counting) {
+        match (call.function.purpose, &self.kernel_counters) {
             (Purpose::Allocate(_), _) => return call.size().map_or(Note::None, Note::Allocates),
             (Purpose::Free, _) => {
                 let allocation = call
                     .address()
                     .and_then(|address| self.allocations.begin_free(address));
-                self.desks.at(|desk| desk.freeing = allocation);
+                self.threads
+                    .with_current(|state| state.freeing = allocation);
             }
-            (Purpose::BeginCapture, Some(counting)) => counting.count_captures(&self.client, 1),
+            (Purpose::BeginCapture, Some(kernel_counters)) => {
+                kernel_counters.count_captures(&self.client, 1)
+            }
             _ => {}
         }
         Note::None
@@ -257,7 +270,7 @@ impl Tool {
 
     #[inline(never)]
     fn after(&self, call: Call) -> Note {
-        match (call.function.purpose, &self.counting) {
+        match (call.function.purpose, &self.kernel_counters) {
             (Purpose::Free, _) => return self.after_free(call).unwrap_or(Note::None),
             (Purpose::Allocate(memory), _) => {
                 if let (Some(address), Some(bytes)) = (call.address(), call.size()) {
@@ -272,11 +285,11 @@ impl Tool {
                     self.allocations.add(self.measurement(), allocation);
                 }
             }
-            (Purpose::BeginCapture, Some(counting)) if !call.succeeded() => {
-                counting.count_captures(&self.client, -1)
+            (Purpose::BeginCapture, Some(kernel_counters)) if !call.succeeded() => {
+                kernel_counters.count_captures(&self.client, -1)
             }
-            (Purpose::EndCapture, Some(counting)) if call.ended_capture() => {
-                counting.count_captures(&self.client, -1)
+            (Purpose::EndCapture, Some(kernel_counters)) if call.ended_capture() => {
+                kernel_counters.count_captures(&self.client, -1)
             }
             _ => {}
         }
@@ -284,19 +297,19 @@ impl Tool {
     }
 
     fn after_free(&self, call: Call) -> Option<Note> {
-        let allocation = self.desks.at(|desk| desk.freeing.take())?;
+        let allocation = self.threads.with_current(|state| state.freeing.take())?;
         (self.allocations).end_free(self.measurement(), allocation, call.succeeded());
         call.succeeded().then_some(Note::Frees(allocation.bytes))
     }
 }
 
-impl Tool {
+impl CudaState {
     #[inline(always)]
-    fn plan(&self, function: &Function) -> &Plan {
-        self.plans.get(function, || Plan {
+    fn handling(&self, function: &Function) -> &CallHandling {
+        self.handlings.get(function, || CallHandling {
             name: CString::new(&*function.name).unwrap_or_default(),
             region: self.regions.call(function),
-            part: self.part(function),
+            role: self.role(function),
             may_wait: function.api == Api::Driver
                 && matches!(
                     function.purpose,
@@ -314,26 +327,33 @@ impl Tool {
     /// Whether the calls of `function` are recorded, or mean something to us even if they are not.
     pub fn needs(&self, function: &Function) -> bool {
         self.regions.is_on(function)
-            || matches!(self.part(function), Part::Submits(_) | Part::Watched)
+            || matches!(
+                self.role(function),
+                CallRole::Submits(_) | CallRole::Watched
+            )
     }
 
-    fn part(&self, function: &Function) -> Part {
+    fn role(&self, function: &Function) -> CallRole {
         let records = |classes| self.records(classes);
-        let part = match function.purpose {
-            Purpose::Launch if records(Classes::KERNEL) => Part::Submits(Kind::Kernel),
-            Purpose::Transfer if records(Classes::MEMCPY) => Part::Submits(Kind::Transfer),
-            Purpose::Replay if records(Classes::KERNEL | Classes::MEMCPY) => {
-                Part::Submits(Kind::Graph)
+        let role = match function.purpose {
+            Purpose::Launch if records(Classes::KERNEL) => CallRole::Submits(LaunchKind::Kernel),
+            Purpose::Transfer if records(Classes::MEMCPY) => {
+                CallRole::Submits(LaunchKind::Transfer)
             }
-            Purpose::Allocate(_) | Purpose::Free if records(Classes::MALLOC) => Part::Watched,
-            Purpose::BeginCapture | Purpose::EndCapture if self.counting.is_some() => Part::Watched,
-            Purpose::Wait => Part::Watched,
-            _ => Part::Plain,
+            Purpose::Replay if records(Classes::KERNEL | Classes::MEMCPY) => {
+                CallRole::Submits(LaunchKind::Graph)
+            }
+            Purpose::Allocate(_) | Purpose::Free if records(Classes::MALLOC) => CallRole::Watched,
+            Purpose::BeginCapture | Purpose::EndCapture if self.kernel_counters.is_some() => {
+                CallRole::Watched
+            }
+            Purpose::Wait => CallRole::Watched,
+            _ => CallRole::Plain,
         };
-        match (function.api, part) {
-            (Api::Driver, part) => part,
-            (Api::Runtime, Part::Submits(_)) => Part::Source,
-            (Api::Runtime, _) => Part::Plain,
+        match (function.api, role) {
+            (Api::Driver, role) => role,
+            (Api::Runtime, CallRole::Submits(_)) => CallRole::RuntimeSubmits,
+            (Api::Runtime, _) => CallRole::Plain,
         }
     }
 }

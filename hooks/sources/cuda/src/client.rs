@@ -1,4 +1,4 @@
-//! Our use of CUPTI, as far as the counters need it too.
+//! The process's connection to CUPTI, which the state and the counters share.
 
 use std::fmt::Display;
 use std::sync::Arc;

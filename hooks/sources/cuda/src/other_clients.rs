@@ -1,8 +1,8 @@
-//! Makes way for any other client of CUPTI, such as Score-P or PyTorch's profiler.
+//! Hands CUPTI over to any other client, such as Score-P or PyTorch's profiler.
 //!
 //! CUPTI serves one client. A second subscriber is refused, and a second taker of buffers silently
-//! gets the first one's. So the library stands in front of the functions with which a client
-//! begins, and the program's own tool finds CUPTI free.
+//! gets the first one's. So the library interposes the functions with which a client begins, and
+//! the program's own tool finds CUPTI free.
 
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use zescore_runtime::symbols::{self, Address};
 use zescore_runtime::{nestable_shield, shield};
 
-use crate::tool::Tool;
+use crate::state::CudaState;
 
-static HAS_COME: AtomicBool = AtomicBool::new(false);
+static IS_PRESENT: AtomicBool = AtomicBool::new(false);
 
-pub fn has_come() -> bool {
-    HAS_COME.load(SeqCst)
+pub fn is_present() -> bool {
+    IS_PRESENT.load(SeqCst)
 }
 
 /// Each of the functions takes at most four pointers.
@@ -25,7 +25,7 @@ type Begin = unsafe extern "C" fn(usize, usize, usize, usize) -> u32;
 macro_rules! export {
     ($($name:literal)*) => {
         pub const EXPORTS: &[&str] = &[$($name),*];
-        $(zescore_runtime::stand_in_front!($name, begin);)*
+        $(zescore_runtime::interpose!($name, begin);)*
     };
 }
 
@@ -43,7 +43,7 @@ unsafe extern "C" fn begin(
     name: *const c_char,
 ) -> u32 {
     const NOT_INITIALIZED: u32 = 15;
-    shield(make_way);
+    shield(release_cupti);
     // SAFETY: the name is one of ours, and terminated.
     let find = || symbols::next(unsafe { CStr::from_ptr(name) }, caller);
     // SAFETY: a function of this name has this type, and the arguments are the program's.
@@ -53,19 +53,20 @@ unsafe extern "C" fn begin(
         .map_or(NOT_INITIALIZED, pass_on)
 }
 
-/// To be called before the process looks up `name`, which is how some clients begin.
+/// Releases CUPTI if the process is about to look up one of [`EXPORTS`], which is how some clients
+/// begin.
 pub fn observe_lookup(name: &CStr) {
     if EXPORTS
         .iter()
         .any(|ours| ours.as_bytes() == name.to_bytes())
     {
-        shield(|| symbols::next(name, std::ptr::null_mut()).inspect(|_| make_way()));
+        shield(|| symbols::next(name, std::ptr::null_mut()).inspect(|_| release_cupti()));
     }
 }
 
-fn make_way() {
-    HAS_COME.store(true, SeqCst);
-    if let Some(tool) = Tool::get() {
-        tool.stand_back();
+fn release_cupti() {
+    IS_PRESENT.store(true, SeqCst);
+    if let Some(cuda) = CudaState::get() {
+        cuda.cede_cupti();
     }
 }

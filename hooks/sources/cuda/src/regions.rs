@@ -8,24 +8,24 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{Region, RegionId, Role};
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::RegionRef;
-use zescore_cupti::{Api, Driver, Function, Purpose, Work};
+use zescore_cupti::{ActivityKind, Api, Driver, Function, Purpose};
 use zescore_runtime::Session;
 use zescore_runtime::device::{CommandKind, CommandRegions};
 
-pub struct Regions {
+pub struct CudaRegions {
     session: &'static Session,
     classes: Classes,
     kernels: Mutex<HashMap<CString, Option<RegionId>>>,
     commands: CommandRegions,
 }
 
-impl Regions {
+impl CudaRegions {
     pub fn new(session: &'static Session, classes: Classes) -> Self {
         Self {
             session,
             classes,
             kernels: Mutex::default(),
-            commands: CommandRegions::new(session, of),
+            commands: CommandRegions::new(session, in_group),
         }
     }
 
@@ -40,7 +40,7 @@ impl Regions {
         }
     }
 
-    /// `None` if it is filtered or its class is off.
+    /// Gives a call's region, or `None` if it is filtered or its class is off.
     pub fn call(&self, function: &Function) -> Option<RegionRef> {
         let file = match function.api {
             Api::Driver => "CUDRV",
@@ -52,30 +52,32 @@ impl Regions {
         };
         let region = Region {
             file: Some(file.to_owned()),
-            ..of(Region::new(&function.name, Role::Call), group)
+            ..in_group(Region::new(&function.name, Role::Call), group)
         };
         self.is_on(function).then(|| self.session.region(region))?
     }
 
-    /// `None` if it is filtered.
+    /// Gives a kernel's region, or `None` if it is filtered.
     pub fn kernel(&self, symbol: &CStr) -> Option<RegionId> {
         let mut kernels = self.kernels.lock();
         kernels.get(symbol).copied().unwrap_or_else(|| {
-            let region = of(Region::kernel(&symbol.to_string_lossy()), "KERNEL");
+            let region = in_group(Region::kernel(&symbol.to_string_lossy()), "KERNEL");
             let region = self.session.region(region).map(|region| region.id);
             kernels.insert(symbol.to_owned(), region);
             region
         })
     }
 
-    pub fn work(&self, work: Work) -> Option<(RegionId, Detail)> {
+    pub fn work(&self, work: ActivityKind) -> Option<(RegionId, Detail)> {
         Some(match work {
-            Work::Kernel(symbol, shape) => (self.kernel(symbol)?, Detail::Kernel(shape)),
-            Work::Copy(bytes, direction) => (
+            ActivityKind::Kernel(symbol, shape) => (self.kernel(symbol)?, Detail::Kernel(shape)),
+            ActivityKind::Copy(bytes, direction) => (
                 self.commands.of(CommandKind::Copy(direction)),
                 Detail::Copy { bytes, direction },
             ),
-            Work::Fill(bytes) => (self.commands.of(CommandKind::Fill), Detail::Fill { bytes }),
+            ActivityKind::Fill(bytes) => {
+                (self.commands.of(CommandKind::Fill), Detail::Fill { bytes })
+            }
         })
     }
 
@@ -84,8 +86,8 @@ impl Regions {
     }
 }
 
-/// Score-P files CUDA's device work under the name of its group.
-fn of(region: Region, group: &str) -> Region {
+/// Puts a region into one of CUDA's groups. As in Score-P, the group's name is also its file.
+fn in_group(region: Region, group: &str) -> Region {
     let region = region.of(&Driver::api(), group);
     Region {
         file: region.group.clone(),

@@ -20,12 +20,12 @@ pub struct Samplers {
 enum SamplerState {
     /// Another process samples the device with this UUID, which we use in this context.
     Waiting(SamplerElection, String, ContextId),
-    Sampling(Stream),
+    Sampling(ActiveSampler),
     /// There is an obstacle, or the process is ending.
     Stopped,
 }
 
-struct Stream {
+struct ActiveSampler {
     sampler: Sampler,
     recorder: SampleRecorder,
     _claim: SamplingClaim,
@@ -57,11 +57,11 @@ impl Samplers {
         {
             let opened = self.open(client, (device, *context), claim);
             *state = match opened.inspect_err(|obstacle| client.notice(obstacle)) {
-                Ok(mut stream) => {
+                Ok(mut active) => {
                     if election.is_takeover() {
-                        stream.recorder.lose_uncounted();
+                        active.recorder.lose_uncounted();
                     }
-                    SamplerState::Sampling(stream)
+                    SamplerState::Sampling(active)
                 }
                 Err(_) => SamplerState::Stopped,
             };
@@ -73,7 +73,7 @@ impl Samplers {
         client: &CuptiClient,
         (device, context): (u32, ContextId),
         claim: SamplingClaim,
-    ) -> Result<Stream, Obstacle> {
+    ) -> Result<ActiveSampler, Obstacle> {
         let (config, measurement) = (&client.session.config, &client.session.measurement);
         let device = Device::open(client.cupti, device)?;
         let counters = device.select(self.list, Sampling::Time)?;
@@ -88,7 +88,7 @@ impl Samplers {
             .into_iter()
             .map(|c| measurement.counter(c))
             .collect();
-        Ok(Stream {
+        Ok(ActiveSampler {
             sampler,
             recorder: measurement.sampler(context, &counters),
             _claim: claim,
@@ -102,8 +102,8 @@ impl Samplers {
         };
         for (&device, state) in devices.iter_mut() {
             self.try_to_start(client, device, state);
-            if let SamplerState::Sampling(stream) = state
-                && let Err(failure) = stream.read(client)
+            if let SamplerState::Sampling(active) = state
+                && let Err(failure) = active.read(client)
             {
                 client.notice(format!("the sampling of counters ended early: {failure}"));
                 *state = SamplerState::Stopped;
@@ -113,17 +113,17 @@ impl Samplers {
 
     pub fn stop(&self, client: &CuptiClient) {
         for state in self.devices.lock().values_mut() {
-            if let SamplerState::Sampling(mut stream) =
+            if let SamplerState::Sampling(mut active) =
                 std::mem::replace(state, SamplerState::Stopped)
             {
-                stream.sampler.stop();
-                _ = stream.read(client);
+                active.sampler.stop();
+                _ = active.read(client);
             }
         }
     }
 }
 
-impl Stream {
+impl ActiveSampler {
     fn read(&mut self, client: &CuptiClient) -> Result<(), Failure> {
         client.device_clock.sample_if_due();
         self.sampler.read(|sample| match sample {

@@ -9,7 +9,7 @@ use zescore_runtime::{
     NextSymbol, NextSymbolCell, Session, Setup, Source, functions, is_inside, light_shield, linker,
 };
 
-type Hook = unsafe extern "C" fn(*mut c_void, *mut c_void);
+type CompilerHook = unsafe extern "C" fn(*mut c_void, *mut c_void);
 
 pub static SOURCE: Source = Source {
     load,
@@ -112,7 +112,7 @@ unsafe extern "C" fn exit(function: *mut c_void, caller: *mut c_void) {
     }
 }
 
-/// For a function that is filtered, or has others open inside it after a `longjmp`.
+/// Leaves a function that is filtered, or has others open inside it after a `longjmp`.
 #[inline(never)]
 fn leave_outer(function: *mut c_void) {
     with_region(function, |session, region| {
@@ -127,14 +127,15 @@ unsafe fn pass_on(
     function: *mut c_void,
     caller: *mut c_void,
 ) -> bool {
-    // An instrumented allocator comes here from our own calls, the look-up of the next symbol among them.
+    // An instrumented allocator comes here from our own calls, the look-up of the next symbol among
+    // them.
     if !next_symbol.is_known_to_be_none() && is_inside() {
         return false;
     }
     let next_symbol = next_symbol.get();
     if let NextSymbol::ScoreP(hook) | NextSymbol::Other(hook) = next_symbol {
         // SAFETY: a function by this name has this type.
-        unsafe { std::mem::transmute::<*mut c_void, Hook>(hook)(function, caller) };
+        unsafe { std::mem::transmute::<*mut c_void, CompilerHook>(hook)(function, caller) };
     }
     !matches!(next_symbol, NextSymbol::ScoreP(_))
 }
@@ -149,8 +150,9 @@ fn with_region(function: *mut c_void, record: impl FnOnce(&'static Session, Regi
     });
 }
 
-/// The constructor of a library may come before ours. So may the C library's calls of an allocator
-/// that the executable defines, and those are too early for a session.
+/// Begins the session, unless it is too early. The constructor of a library may come before ours.
+/// So may the C library's calls of an allocator that the executable defines, and those are too
+/// early for a session.
 #[cold]
 fn begin_session(function: *mut c_void) -> Option<&'static Session> {
     let is_in_executable =
@@ -158,7 +160,7 @@ fn begin_session(function: *mut c_void) -> Option<&'static Session> {
     (IS_LOADED.load(Relaxed) || !is_in_executable()).then(Session::unless_forked)?
 }
 
-/// Another library may come to lie where this one was.
+/// Forgets the known addresses, since another library may come to lie where this one was.
 ///
 /// # Safety
 /// As for the C library's `dlclose`.

@@ -43,7 +43,7 @@ unsafe fn own_dlsym(library: *mut c_void, name: &CStr) -> Option<*mut c_void> {
     unsafe extern "C" fn answer(library: *mut c_void, name: *const c_char) -> *mut c_void {
         // SAFETY: the name is the one that was looked at before.
         let name = unsafe { CStr::from_ptr(name) };
-        shield(|| bypass::stand_in(library, name))
+        shield(|| bypass::replacement_for(library, name))
             .flatten()
             .unwrap_or_default()
     }
@@ -59,11 +59,11 @@ unsafe fn own_dlsym(library: *mut c_void, name: &CStr) -> Option<*mut c_void> {
             return metrics_user::dlsym_for(&opened);
         }
         (driver::has_symbol(&opened, TRACER_TABLE) && is_layer(&opened)).then_some(())?;
-        bypass::stand_in(library, name).map(|_| answer as *mut c_void)
+        bypass::replacement_for(library, name).map(|_| answer as *mut c_void)
     })?
 }
 
-/// Says so if a loader has run without us.
+/// Tells the user if a loader has run without us.
 pub fn explain_gaps() {
     let cause = match () {
         _ if driver::is_attached() => return,
@@ -145,7 +145,8 @@ fn trace(session: &Session, layer: &Library) -> Result<(), String> {
     }
 }
 
-/// Old layers refuse a version below their own and new ones a version above it.
+/// Asks for the table in each API version, since old layers refuse a version below their own and
+/// new ones a version above it.
 fn tracer_table(layer: &Library) -> Option<zel_tracer_dditable_t> {
     // SAFETY: that is the type that the API declares for the name.
     let get =

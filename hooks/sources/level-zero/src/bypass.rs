@@ -1,9 +1,10 @@
 //! Takes the calls that we have no callback for past the tracing layer.
 //!
 //! Once any tracer is enabled, the layer costs some 100 ns on every call, whether that tracer wants
-//! the call or not. The loader has the layer fill in its tables of functions, and we look on. For a
-//! call that is of no use to us we put in a jump to what the layer would have called, and point that
-//! back at the layer as soon as anybody else creates a tracer, or subscribes to all calls.
+//! the call or not. The loader has the layer fill in its tables of functions, and we watch that.
+//! For a call that is of no use to us we put in a jump to what the layer would have called, and
+//! point that back at the layer as soon as anybody else creates a tracer, or subscribes to all
+//! calls.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
@@ -19,15 +20,16 @@ use crate::{calls, driver};
 
 type Address = *mut c_void;
 type Getter = unsafe extern "C" fn(ze_api_version_t, *mut Address) -> ze_result_t;
-type Addresses<const N: usize> = [AtomicPtr<c_void>; N];
+type AtomicAddresses<const N: usize> = [AtomicPtr<c_void>; N];
 
-const fn addresses<const N: usize>() -> Addresses<N> {
+const fn addresses<const N: usize>() -> AtomicAddresses<N> {
     [const { AtomicPtr::new(null_mut()) }; N]
 }
 
-/// By call: where its jump leads, and the layer's function.
-static TARGETS: Addresses<{ NAMES.len() }> = addresses();
-static TRACED: Addresses<{ NAMES.len() }> = addresses();
+/// Where each call's jump leads.
+static TARGETS: AtomicAddresses<{ NAMES.len() }> = addresses();
+/// The layer's function for each call.
+static TRACED: AtomicAddresses<{ NAMES.len() }> = addresses();
 static LAYER: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 static CREATE_TRACER: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 static HAS_OTHER_TRACERS: AtomicBool = AtomicBool::new(false);
@@ -47,18 +49,18 @@ unsafe extern "C" fn jump<const CALL: usize>() {
 macro_rules! tables {
     ($($getter:ident: $($call:ident)*;)*) => {
         #[allow(non_camel_case_types, clippy::enum_variant_names)]
-        enum Table { $($getter),* }
+        enum TableIndex { $($getter),* }
 
         /// The name of each table's getter, our getter, and the calls in the table.
         const TABLES: &[(&str, Getter, &[&str])] = &[$(
-            (stringify!($getter), get_table::<{ Table::$getter as usize }>, &[$(stringify!($call)),*])
+            (stringify!($getter), get_table::<{ TableIndex::$getter as usize }>, &[$(stringify!($call)),*])
         ),*];
     };
 }
 function_tables!(tables);
 
 /// What the process is to get in place of the layer's function `name`, if anything.
-pub fn stand_in(layer: Address, name: &CStr) -> Option<Address> {
+pub fn replacement_for(layer: Address, name: &CStr) -> Option<Address> {
     let name = name.to_str().ok()?;
     let ours = match name {
         "zelGetTracerApiProcAddrTable" => get_tracer_table,
@@ -103,18 +105,18 @@ unsafe fn fill(
         .flatten()
         .filter(|_| !table.is_null());
     let unwanted = unwanted.unwrap_or_default().into_iter();
-    // SAFETY: the layer knows these calls, so its loader's table has their places.
+    // SAFETY: the layer knows these calls, so its loader's table has their entries.
     unsafe {
         let below: Vec<_> = unwanted
-            .map(|(place, call)| (place, call, *table.add(place)))
+            .map(|(position, call)| (position, call, *table.add(position)))
             .collect();
         let result = get(version, table);
-        for (place, call, below) in below {
-            let (traced, jump) = (*table.add(place), JUMPS[call] as Address);
+        for (position, call, below) in below {
+            let (traced, jump) = (*table.add(position), JUMPS[call] as Address);
             if traced != below && !below.is_null() && below != jump {
                 TRACED[call].store(traced, SeqCst);
                 TARGETS[call].store(below, SeqCst);
-                *table.add(place) = jump;
+                *table.add(position) = jump;
             }
         }
         end_if_others_trace();
@@ -122,12 +124,13 @@ unsafe fn fill(
     }
 }
 
-/// The place and the index of those `calls` that the layer traces and we do not need.
+/// The position in the table and the index of those `calls` that the layer traces and we do not
+/// need.
 fn unwanted(calls: &[&str]) -> Option<Vec<(usize, usize)>> {
     let classes = Session::get().and(zescore_level_zero_setup::classes().ok())?;
     let index = |name| NAMES.iter().position(|known| *known == name);
     let calls = calls.iter().enumerate();
-    let calls = calls.filter_map(|(place, &name)| Some((place, index(name)?)));
+    let calls = calls.filter_map(|(position, &name)| Some((position, index(name)?)));
     let is_traced = |call| with_layer(|layer| calls::is_known_to(layer, call));
     Some(
         calls
@@ -136,7 +139,8 @@ fn unwanted(calls: &[&str]) -> Option<Vec<(usize, usize)>> {
     )
 }
 
-/// Ours is made through a table that we get from the layer directly.
+/// Wraps the layer's getter, to notice when anybody else creates a tracer. Ours is made through a
+/// table that we get from the layer directly.
 unsafe extern "C" fn get_tracer_table(
     version: ze_api_version_t,
     table: *mut Address,

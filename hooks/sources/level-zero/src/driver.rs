@@ -300,8 +300,8 @@ pub fn wait_for_event(event: ze_event_handle_t, timeout: u64) -> Result<bool> {
     if_ready(ask!(zeEventHostSynchronize(event, timeout))).map(|ready| ready.is_some())
 }
 
-/// Gives `None` while the event is not signalled. Intel's driver spins for up to 5 s instead if the
-/// event is counter-based.
+/// Gives an event's timestamps, or `None` while it is not signalled. Intel's driver spins for up to
+/// 5 s instead if the event is counter-based.
 pub fn timestamps(event: ze_event_handle_t) -> Result<Option<ze_kernel_timestamp_result_t>> {
     let mut result = ze_kernel_timestamp_result_t::default();
     if_ready(ask!(zeEventQueryKernelTimestamp(event, &mut result)).map(|()| result))

@@ -13,7 +13,7 @@
 //! | `names`, `regions` | The calls by number, and their roles and classes |
 //! | `driver` | The calls that we make ourselves |
 //! | `validation` | What the loader's checkers ask of us |
-//! | `tool` | Holds all this for one process, polls it, and winds it down |
+//! | `state` | Holds all this for one process, polls it, and winds it down |
 
 mod attach;
 mod bypass;
@@ -25,8 +25,8 @@ mod metrics_user;
 mod names;
 mod objects;
 mod regions;
+mod state;
 mod timing;
-mod tool;
 mod validation;
 
 use zescore_runtime::Source;

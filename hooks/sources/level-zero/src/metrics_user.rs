@@ -1,8 +1,8 @@
 //! Notices that the program wants the counters for itself.
 //!
 //! A device's counters have one user, and no `zet` call passes the tracing layer. But every use
-//! begins with an activation, so we stand in front of that function, whether the program is linked
-//! to it or looks it up in the loader.
+//! begins with an activation, so we interpose that function, whether the program is linked to it or
+//! looks it up in the loader.
 
 use std::ffi::{CStr, c_char, c_void};
 
@@ -11,8 +11,8 @@ use libloading::os::unix::Library;
 use zescore_level_zero_metrics::loader;
 use zescore_runtime::{nestable_shield, shield, symbols};
 
+use crate::state::LevelZeroState;
 use crate::timing::Effort;
-use crate::tool::Tool;
 use crate::{counters, driver};
 
 pub const NAME: &CStr = c"zetContextActivateMetricGroups";
@@ -21,7 +21,7 @@ pub const EXPORTS: &[&str] = &["zetContextActivateMetricGroups"];
 /// A `dlsym` that gives our function, if `library` is the loader and we have a use for the counters.
 pub fn dlsym_for(library: &Library) -> Option<*mut c_void> {
     extern "C" fn answer(_: *mut c_void, _: *const c_char) -> *mut c_void {
-        // Not the exported name, which may stand for the loader's function here.
+        // The exported name will not do, since it may stand for the loader's function here.
         activate as *mut c_void
     }
     let is_loader = driver::has_symbol(library, c"zelTracerCreate");
@@ -48,12 +48,12 @@ unsafe extern "C" fn activate(
     groups: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
     shield(|| {
-        let tool = crate::driver::is_attached().then(Tool::get)??;
-        let counters = tool.counters?;
-        tool.queues()
+        let ze = crate::driver::is_attached().then(LevelZeroState::get)??;
+        let counters = ze.counters?;
+        ze.queues()
             .iter()
             .for_each(|queue| _ = queue.search(Effort::Thorough));
-        counters.give_way();
+        counters.cede_to_program();
         Some(())
     });
     // In the shield, our own `dlsym` does not answer with this function again.
@@ -64,7 +64,8 @@ unsafe extern "C" fn activate(
     })
 }
 
-/// The next in line may be a static stub, which would look our function up again.
+/// Finds the loader's function. The next definition after ours may be a static stub, which would
+/// look our function up again.
 fn find() -> zet_pfnContextActivateMetricGroups_t {
     // SAFETY: that is the type that the API declares for the name.
     unsafe {

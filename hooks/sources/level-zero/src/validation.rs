@@ -9,7 +9,8 @@ pub fn forbids_threads() -> bool {
     *CHECKS_HANDLES || checks_events()
 }
 
-/// That checker warns of an event that two appends name as their signal, with no reset between.
+/// Whether the events checker is on. It warns of an event that two appends name as their signal,
+/// with no reset between.
 pub fn checks_events() -> bool {
     static CHECKS: LazyLock<bool> = LazyLock::new(|| checks("ZEL_ENABLE_EVENTS_CHECKER"));
     *CHECKS

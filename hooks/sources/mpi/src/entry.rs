@@ -20,7 +20,7 @@ const FAILURE: c_int = 1;
 macro_rules! export {
     (init: $($init:literal)*; spawn: $($spawn:literal)*;) => {
         pub const EXPORTS: &[&str] = &[$($init,)* $($spawn),*];
-        $(zescore_runtime::stand_in_front!($init, init);)*
+        $(zescore_runtime::interpose!($init, init);)*
         $(zescore_runtime::precede!($spawn, spawn);)*
     };
 }
@@ -60,7 +60,8 @@ unsafe extern "C" fn init(
     result
 }
 
-/// The workers that a program spawns are measured only if their launcher runs under zescore.
+/// Notes that the program spawns workers. They are measured only if their launcher runs under
+/// zescore.
 unsafe extern "C" fn spawn(caller: Address, name: *const c_char) -> Address {
     extern "C" fn fail() -> c_int {
         FAILURE

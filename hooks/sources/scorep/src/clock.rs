@@ -11,9 +11,9 @@ use zescore_adapter::clock::{HostClock, Timer};
 struct Candidate {
     name: &'static str,
     read: fn() -> u64,
-    /// The least by which it has been off a timestamp.
+    /// The least by which the clock has been off a timestamp.
     nearest: AtomicU64,
-    /// The sum of how badly it has fitted.
+    /// The weighted sum of the clock's distances from the timestamps.
     misfit: AtomicU64,
 }
 

@@ -10,7 +10,7 @@ use zescore_adapter::definitions::{Region, Role};
 use crate::interface::{Callbacks, RegionHandle};
 
 pub static CALLBACKS: OnceLock<Callbacks> = OnceLock::new();
-/// Score-P has begun to take itself apart, so its handles are of no more use.
+/// Score-P has begun to shut down, so its handles are of no more use.
 pub static ENDED: AtomicBool = AtomicBool::new(false);
 
 /// Score-P's definition of a region that it has entered, unless it has ended since.

@@ -9,11 +9,11 @@ pub const VERSION: u32 = 3;
 pub const CPU_THREAD: c_uint = 0;
 pub const RECORDING_ENABLED: c_uint = 0;
 
-pub type Location = *const c_void;
+pub type LocationHandle = *const c_void;
 pub type RegionHandle = u32;
-pub type Function = Option<unsafe extern "C" fn()>;
+pub type UntypedFunction = Option<unsafe extern "C" fn()>;
 
-/// Places in the table of event functions, from `scorep/SCOREP_SubstrateEvents.h`.
+/// Indices into the table of event functions, from `scorep/SCOREP_SubstrateEvents.h`.
 pub mod event {
     pub const ENABLE_RECORDING: usize = 0;
     pub const DISABLE_RECORDING: usize = 1;
@@ -34,16 +34,16 @@ pub mod event {
 #[derive(Clone, Copy)]
 pub struct Callbacks {
     pub experiment_dir_name: unsafe extern "C" fn() -> *const c_char,
-    _ipc_size: Function,
+    _ipc_size: UntypedFunction,
     pub ipc_rank: unsafe extern "C" fn() -> c_int,
-    _ipc: [Function; 11],
-    pub location_type: unsafe extern "C" fn(Location) -> c_uint,
-    _location_name: Function,
-    pub location_id: unsafe extern "C" fn(Location) -> u32,
-    _location_global_id: Function,
-    pub location_set_data: unsafe extern "C" fn(Location, usize, *mut c_void),
-    pub location_data: unsafe extern "C" fn(Location, usize) -> *mut c_void,
-    _other_handles: [Function; 13],
+    _ipc: [UntypedFunction; 11],
+    pub location_type: unsafe extern "C" fn(LocationHandle) -> c_uint,
+    _location_name: UntypedFunction,
+    pub location_id: unsafe extern "C" fn(LocationHandle) -> u32,
+    _location_global_id: UntypedFunction,
+    pub location_set_data: unsafe extern "C" fn(LocationHandle, usize, *mut c_void),
+    pub location_data: unsafe extern "C" fn(LocationHandle, usize) -> *mut c_void,
+    _other_handles: [UntypedFunction; 13],
     pub region_name: unsafe extern "C" fn(RegionHandle) -> *const c_char,
     pub region_canonical_name: unsafe extern "C" fn(RegionHandle) -> *const c_char,
     pub region_file_name: unsafe extern "C" fn(RegionHandle) -> *const c_char,
@@ -55,19 +55,19 @@ pub struct Callbacks {
 #[repr(C)]
 pub struct Info {
     pub(crate) plugin_version: u32,
-    pub(crate) init: Function,
+    pub(crate) init: UntypedFunction,
     pub(crate) assign_id: extern "C" fn(usize),
     pub(crate) init_mpp: extern "C" fn(),
-    pub(crate) finalize: Function,
-    pub(crate) create_location: Function,
-    pub(crate) activate_cpu_location: unsafe extern "C" fn(Location, Location, u32),
-    pub(crate) deactivate_cpu_location: unsafe extern "C" fn(Location, Location),
-    pub(crate) delete_location: Function,
+    pub(crate) finalize: UntypedFunction,
+    pub(crate) create_location: UntypedFunction,
+    pub(crate) activate_cpu_location: unsafe extern "C" fn(LocationHandle, LocationHandle, u32),
+    pub(crate) deactivate_cpu_location: unsafe extern "C" fn(LocationHandle, LocationHandle),
+    pub(crate) delete_location: UntypedFunction,
     pub(crate) pre_unify: extern "C" fn(),
-    /// From `write_data` to `new_definition_handle`.
-    pub(crate) unused: [Function; 4],
-    pub(crate) get_event_functions: unsafe extern "C" fn(c_uint, *mut *mut Function) -> u32,
+    /// The functions from `write_data` to `new_definition_handle`.
+    pub(crate) unused: [UntypedFunction; 4],
+    pub(crate) get_event_functions: unsafe extern "C" fn(c_uint, *mut *mut UntypedFunction) -> u32,
     pub(crate) set_callbacks: unsafe extern "C" fn(*const Callbacks, usize),
-    /// From `get_requirement` to the end of `undeclared`.
-    pub(crate) rest: [Function; 101],
+    /// The functions from `get_requirement` to the end of `undeclared`.
+    pub(crate) rest: [UntypedFunction; 101],
 }

@@ -1,4 +1,4 @@
-//! The C boundary: the functions that Score-P calls, and a safe face for those that we call.
+//! The C boundary: the functions that Score-P calls.
 //!
 //! An event's function is declared with the arguments that it reads. Score-P passes more.
 
@@ -9,9 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use zescore_runtime::shield;
 
 use crate::definitions::{CALLBACKS, ENDED, text};
-use crate::interface::{self, Callbacks, Function, Info, Location, RegionHandle, event};
-use crate::track::Track;
-use crate::{clock, mirror, notes};
+use crate::interface::{
+    self, Callbacks, Info, LocationHandle, RegionHandle, UntypedFunction, event,
+};
+use crate::location::LocationState;
+use crate::{annotations, call_path, clock};
 
 static PLUGIN_ID: AtomicUsize = AtomicUsize::new(0);
 #[unsafe(no_mangle)]
@@ -42,8 +44,8 @@ unsafe extern "C" fn set_callbacks(callbacks: *const Callbacks, size: usize) {
     let (scorep, directory) = unsafe { (*callbacks, text(((*callbacks).experiment_dir_name)())) };
     shield(|| {
         CALLBACKS.get_or_init(|| scorep);
-        notes::begin(directory.unwrap_or_default().as_ref());
-        zescore_runtime::on_new_thread(mirror::greet);
+        annotations::begin(directory.unwrap_or_default().as_ref());
+        zescore_runtime::on_new_thread(call_path::on_new_recorder);
     });
 }
 
@@ -54,25 +56,29 @@ extern "C" fn assign_id(id: usize) {
 extern "C" fn init_mpp() {
     // SAFETY: the rank is known from this call on.
     let rank = CALLBACKS.get().map(|scorep| unsafe { (scorep.ipc_rank)() });
-    shield(|| rank.map(|rank| notes::set_rank(rank.cast_unsigned())));
+    shield(|| rank.map(|rank| annotations::set_rank(rank.cast_unsigned())));
 }
 
 extern "C" fn pre_unify() {
     ENDED.store(true, Relaxed);
-    shield(notes::end);
+    shield(annotations::end);
 }
 
-unsafe extern "C" fn get_event_functions(mode: c_uint, functions: *mut *mut Function) -> u32 {
+unsafe extern "C" fn get_event_functions(
+    mode: c_uint,
+    functions: *mut *mut UntypedFunction,
+) -> u32 {
     // Score-P may free the table.
     // SAFETY: the call has no preconditions.
-    let table = unsafe { libc::calloc(event::COUNT, size_of::<Function>()) }.cast::<*const ()>();
+    let table =
+        unsafe { libc::calloc(event::COUNT, size_of::<UntypedFunction>()) }.cast::<*const ()>();
     // SAFETY: Score-P passes a place for the table.
     unsafe { functions.write(table.cast()) };
     if table.is_null() {
         return 0;
     }
     if mode == interface::RECORDING_ENABLED {
-        for (place, function) in [
+        for (index, function) in [
             (event::PROGRAM_BEGIN, program_begin as *const ()),
             (event::ENABLE_RECORDING, enable_recording as _),
             (event::DISABLE_RECORDING, disable_recording as _),
@@ -86,106 +92,121 @@ unsafe extern "C" fn get_event_functions(mode: c_uint, functions: *mut *mut Func
             (event::CALLING_CONTEXT_ENTER, calling_context_enter as _),
             (event::EXIT_REWIND_REGION, exit_rewind_region as _),
         ] {
-            // SAFETY: each place is below the table's length.
-            unsafe { table.add(place).write(function) };
+            // SAFETY: each index is below the table's length.
+            unsafe { table.add(index).write(function) };
         }
     }
     event::COUNT as u32
 }
 
-/// The track of a thread's location, which is made on first use and never freed.
+/// The state of a thread's location, which is made on first use and never freed.
 ///
 /// # Safety
 /// `location` is null, or one that Score-P has passed to the running call.
-unsafe fn track_of(location: Location) -> Option<&'static Track> {
+unsafe fn state_of(location: LocationHandle) -> Option<&'static LocationState> {
     let scorep = CALLBACKS.get().filter(|_| !location.is_null())?;
     let id = PLUGIN_ID.load(Relaxed);
-    // SAFETY: the location is alive, and its data under our id is null or a leaked `Track`.
+    // SAFETY: the location is alive, and its data under our id is null or a leaked `LocationState`.
     unsafe {
-        let mut track = (scorep.location_data)(location, id).cast::<Track>();
-        if track.is_null() && (scorep.location_type)(location) == interface::CPU_THREAD {
-            track = Box::into_raw(Box::new(Track::new((scorep.location_id)(location))));
-            (scorep.location_set_data)(location, id, track.cast());
+        let mut state = (scorep.location_data)(location, id).cast::<LocationState>();
+        if state.is_null() && (scorep.location_type)(location) == interface::CPU_THREAD {
+            state = Box::into_raw(Box::new(LocationState::new((scorep.location_id)(location))));
+            (scorep.location_set_data)(location, id, state.cast());
         }
-        track.as_ref()
+        state.as_ref()
     }
 }
 
-/// Changes a location's track, and lets the recorder follow.
+/// Changes a location's state, and lets the recorder follow.
 ///
 /// The change is made outside the shield, because Score-P also records calls that we make.
 ///
 /// # Safety
-/// As for [`track_of`].
+/// As for [`state_of`].
 #[inline]
-unsafe fn update(location: Location, change: impl FnOnce(&'static Track)) {
+unsafe fn update(location: LocationHandle, change: impl FnOnce(&'static LocationState)) {
     // SAFETY: the caller's promise.
-    if let Some(track) = unsafe { track_of(location) } {
-        _ = catch_unwind(AssertUnwindSafe(|| change(track)));
-        shield(|| mirror::follow(track));
+    if let Some(state) = unsafe { state_of(location) } {
+        _ = catch_unwind(AssertUnwindSafe(|| change(state)));
+        shield(|| call_path::follow(state));
     }
 }
 
-unsafe extern "C" fn activate_cpu_location(location: Location, parent: Location, fork: u32) {
+unsafe extern "C" fn activate_cpu_location(
+    location: LocationHandle,
+    parent: LocationHandle,
+    fork: u32,
+) {
     // SAFETY: the locations come from Score-P.
     unsafe {
-        let parent = track_of(parent);
-        update(location, |track| {
-            mirror::adopt(track);
-            track.clear();
+        let parent = state_of(parent);
+        update(location, |state| {
+            call_path::set_current(state);
+            state.clear();
         });
-        update(location, |track| track.continue_from(parent, fork));
+        update(location, |state| state.continue_from(parent, fork));
     }
 }
 
-unsafe extern "C" fn deactivate_cpu_location(location: Location, _parent: Location) {
+unsafe extern "C" fn deactivate_cpu_location(location: LocationHandle, _parent: LocationHandle) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, Track::clear) }
+    unsafe { update(location, LocationState::clear) }
 }
 
-unsafe extern "C" fn enter(location: Location, time: u64, region: RegionHandle) {
+unsafe extern "C" fn enter(location: LocationHandle, time: u64, region: RegionHandle) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, |track| track.enter(time, region)) }
+    unsafe { update(location, |state| state.enter(time, region)) }
 }
 
-unsafe extern "C" fn exit(location: Location) {
+unsafe extern "C" fn exit(location: LocationHandle) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, Track::leave) }
+    unsafe { update(location, LocationState::leave) }
 }
 
-unsafe extern "C" fn fork(location: Location, _time: u64, _kind: c_uint, _size: u32, fork: u32) {
+unsafe extern "C" fn fork(
+    location: LocationHandle,
+    _time: u64,
+    _kind: c_uint,
+    _size: u32,
+    fork: u32,
+) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, |track| track.fork(fork)) }
+    unsafe { update(location, |state| state.fork(fork)) }
 }
 
-unsafe extern "C" fn join(location: Location) {
+unsafe extern "C" fn join(location: LocationHandle) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, Track::join) }
+    unsafe { update(location, LocationState::join) }
 }
 
-unsafe extern "C" fn calling_context_enter(location: Location) {
+unsafe extern "C" fn calling_context_enter(location: LocationHandle) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, Track::lose_count) }
+    unsafe { update(location, LocationState::lose_count) }
 }
 
-unsafe extern "C" fn exit_rewind_region(location: Location, _: u64, _: RegionHandle, rewind: bool) {
+unsafe extern "C" fn exit_rewind_region(
+    location: LocationHandle,
+    _: u64,
+    _: RegionHandle,
+    rewind: bool,
+) {
     if rewind {
         // SAFETY: the location comes from Score-P.
-        unsafe { update(location, Track::lose_count) }
+        unsafe { update(location, LocationState::lose_count) }
     }
 }
 
-extern "C" fn program_begin(_location: Location, time: u64) {
+extern "C" fn program_begin(_location: LocationHandle, time: u64) {
     shield(|| {
         clock::observe(time);
-        notes::set_begin(time);
+        annotations::set_begin(time);
     });
 }
 
 extern "C" fn enable_recording() {
-    shield(|| notes::set_recording(true));
+    shield(|| annotations::set_recording(true));
 }
 
 extern "C" fn disable_recording() {
-    shield(|| notes::set_recording(false));
+    shield(|| annotations::set_recording(false));
 }

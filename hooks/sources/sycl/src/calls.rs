@@ -15,7 +15,7 @@ use crate::CLASSES;
 /// The runtime numbers its functions, and has fewer than 300.
 const FUNCTIONS: usize = 1024;
 
-/// By function, whether it is known not to submit.
+/// For each function, whether it is known not to submit.
 static IGNORED: [AtomicBool; FUNCTIONS] = [const { AtomicBool::new(false) }; FUNCTIONS];
 
 /// The beginning of XPTI's `function_with_args_t`. Only the runtime makes one.
@@ -26,14 +26,14 @@ pub struct Call {
 }
 
 impl Call {
-    /// Most calls do not, and cost no more than this.
+    /// Whether the call may submit work. Most calls do not, and cost no more than this.
     #[inline]
     pub fn may_submit(&self) -> bool {
         let ignored = IGNORED.get(self.function as usize);
         ignored.is_some_and(|ignored| !ignored.load(Relaxed))
     }
 
-    /// `None` unless it submits, and passes the filter.
+    /// Gives the call's region if it submits, and passes the filter.
     #[inline]
     fn region(&self, session: &Session) -> Option<RegionRef> {
         static REGIONS: PerProcess<Box<[OnceLock<Option<RegionRef>>]>> = PerProcess::new();
@@ -54,7 +54,7 @@ impl Call {
     }
 }
 
-/// A process that has started no device API of ours stays unmeasured.
+/// Enters a call's region. A process that has started no device API of ours stays unmeasured.
 pub fn enter(call: &Call) -> Option<()> {
     let session = Session::running()?;
     let region = call.region(session)?;
@@ -72,7 +72,7 @@ pub fn leave(call: &Call) {
     });
 }
 
-/// Going by the name covers calls yet to come.
+/// Whether a function submits work. Going by the name covers calls yet to come.
 fn submits(name: &str) -> bool {
     let others = [
         "urBindlessImagesImageCopy",

@@ -5,11 +5,11 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `tap` | Hears the notifications on their way into that framework |
+//! | `interposer` | Intercepts the notifications on their way into the XPTI framework |
 //! | `calls` | Records the calls that submit |
 
 mod calls;
-mod tap;
+mod interposer;
 
 use std::ffi::{CStr, c_void};
 use std::sync::LazyLock;
@@ -29,8 +29,8 @@ pub static SOURCE: Source = Source {
 static CLASSES: LazyLock<Classes> = LazyLock::new(zescore_sycl_setup::classes);
 static RUNTIME_STARTED: AtomicBool = AtomicBool::new(false);
 
-/// Gives a `dlsym` to answer in place of the real one, if `name` is
-/// a function of the XPTI framework's that we stand in front of.
+/// Gives a `dlsym` to answer in place of the real one, if `name` is a function of the XPTI
+/// framework's that we interpose.
 ///
 /// # Safety
 /// `library` is what the process hands to `dlsym`.
@@ -40,19 +40,22 @@ unsafe fn observe_lookup(library: *mut c_void, name: &CStr) -> Option<*mut c_voi
         return None;
     }
     // The special handles mean something else to a `dlsym` of ours.
-    if library.is_null() || library == libc::RTLD_NEXT || tap::stand_in(name).is_none() {
+    if library.is_null()
+        || library == libc::RTLD_NEXT
+        || interposer::replacement_for(name).is_none()
+    {
         return None;
     }
     // SAFETY: the handle is that of an open library.
-    let dlsym = || unsafe { tap::dlsym_for(library) };
+    let dlsym = || unsafe { interposer::dlsym_for(library) };
     shield(|| CLASSES.contains(Classes::RUNTIME).then(dlsym))??
 }
 
-/// Says so if a runtime has run unheard.
+/// Tells the user if a runtime has run without notifying us.
 fn explain_gaps() {
     if RUNTIME_STARTED.load(Relaxed)
         && CLASSES.contains(Classes::RUNTIME)
-        && !tap::has_heard()
+        && !interposer::was_notified()
         && let Some(session) = Session::running()
     {
         session.measurement.notice(

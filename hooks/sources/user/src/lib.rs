@@ -1,7 +1,6 @@
 //! Score-P's user API: the regions, parameters and metrics that a program's source marks.
 //!
-//! The crate exports the functions that `include/scorep/` and
-//! Score-P's own headers call.
+//! The crate exports the functions that `include/scorep/` and Score-P's own headers call.
 //!
 //! | Module | Holds | For how long |
 //! |---|---|---|

@@ -5,11 +5,11 @@ use zescore_adapter::event::Number;
 use zescore_adapter::record::Measurement;
 
 use crate::misuse::Misuse;
-use crate::table::{Entry, Table};
+use crate::table::{Table, TableEntry};
 
 static METRICS: Table<Metric, ()> = Table::new(0x3e71_0000);
 
-pub type UserMetric = Entry<Metric, ()>;
+pub type UserMetric = TableEntry<Metric, ()>;
 
 impl UserMetric {
     #[inline]
@@ -17,7 +17,7 @@ impl UserMetric {
         METRICS.get(handle)
     }
 
-    /// `kind` is one of `SCOREP_USER_METRIC_TYPE_*`.
+    /// Declares a metric. `kind` is one of `SCOREP_USER_METRIC_TYPE_*`.
     pub fn declare<'a>(name: &'a [u8], unit: &[u8], kind: u32) -> Result<Self, Misuse<'a>> {
         let zero = match kind {
             0 => Number::Signed(0),

@@ -20,20 +20,22 @@ pub enum Misuse<'a> {
 }
 
 impl Misuse<'_> {
-    /// Only the first of each kind is told, so one in a loop costs neither time nor memory.
+    /// Gives the user a notice. Only the first misuse of each kind gets one, so one in a loop costs
+    /// neither time nor memory.
     #[cold]
     pub fn report(self, session: &Session) {
-        static TOLD: PerProcess<AtomicU32> = PerProcess::new();
+        static REPORTED: PerProcess<AtomicU32> = PerProcess::new();
         let bit = self.bit();
-        if let Some(told) = TOLD.get_or_make(|| Some(AtomicU32::new(0)))
-            && told.load(Relaxed) & bit == 0
-            && told.fetch_or(bit | self.consequences(), Relaxed) & bit == 0
+        if let Some(reported) = REPORTED.get_or_make(|| Some(AtomicU32::new(0)))
+            && reported.load(Relaxed) & bit == 0
+            && reported.fetch_or(bit | self.consequences(), Relaxed) & bit == 0
         {
             session.measurement.notice(&self.to_string());
         }
     }
 
-    /// A failed initialisation leaves its handle unset, which is then no news.
+    /// The kinds of misuse that follow from this one: a failed initialisation leaves its handle
+    /// unset.
     fn consequences(self) -> u32 {
         match self {
             Self::Null => Self::UnsetRegion.bit() | Self::UnsetMetric.bit(),

@@ -6,17 +6,17 @@ use zescore_adapter::definitions::{Region, Role, UserRole};
 use zescore_adapter::record::Measurement;
 
 use crate::misuse::Misuse;
-use crate::table::{Entry, Table};
+use crate::table::{Table, TableEntry};
 
 static REGIONS: Table<Identity, Details> = Table::new(0x5e61_0000);
 
-pub type UserRegion = Entry<Identity, Details>;
+pub type UserRegion = TableEntry<Identity, Details>;
 
 /// The arguments with which the program describes a region.
 #[derive(Clone, Copy)]
-pub struct Mark<'a> {
+pub struct RegionArguments<'a> {
     pub name: &'a [u8],
-    pub kind: Kind,
+    pub kind: RegionType,
     pub file: &'a [u8],
     pub line: u32,
 }
@@ -24,24 +24,25 @@ pub struct Mark<'a> {
 /// The bits `SCOREP_USER_REGION_TYPE_*`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Kind(u32);
+pub struct RegionType(u32);
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct Identity {
     name: String,
-    /// `None` for a region that is known by its name alone.
-    place: Option<Place>,
+    /// The position is `None` for a region that is known by its name alone.
+    position: Option<SourcePosition>,
 }
 
 pub struct Details {
-    kind: Kind,
-    place: Place,
-    /// Settled by the first visit at the latest, so that all threads define the same region.
+    kind: RegionType,
+    position: SourcePosition,
+    /// The group is fixed by the first visit at the latest, so that all threads define the same
+    /// region.
     group: OnceLock<Option<String>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Place {
+struct SourcePosition {
     file: String,
     line: u32,
 }
@@ -53,27 +54,29 @@ impl UserRegion {
     }
 
     /// The region with this name at this place in the source.
-    pub fn at(mark: Mark) -> Self {
-        let details = Details::of(mark);
+    pub fn at(arguments: RegionArguments) -> Self {
+        let details = Details::of(arguments);
         let identity = Identity {
-            place: Some(details.place.clone()),
-            ..Identity::named(mark.name)
+            position: Some(details.position.clone()),
+            ..Identity::named(arguments.name)
         };
         REGIONS.intern(identity, details, |_| Identity::of_others())
     }
 
-    /// The region with this name, as its first mark has described it.
-    pub fn named(mark: Mark) -> Self {
-        REGIONS.intern(Identity::named(mark.name), Details::of(mark), |_| {
-            Identity::of_others()
-        })
+    /// The region with this name, as the first call has described it.
+    pub fn named(arguments: RegionArguments) -> Self {
+        REGIONS.intern(
+            Identity::named(arguments.name),
+            Details::of(arguments),
+            |_| Identity::of_others(),
+        )
     }
 
     pub fn find(name: &[u8]) -> Option<Self> {
         (REGIONS.find(&Identity::named(name))).or_else(|| REGIONS.find(&Identity::of_others()))
     }
 
-    /// Whether it stands for all regions for which there was no room.
+    /// Whether this region stands for all regions for which there was no room.
     pub fn is_of_others(self) -> bool {
         REGIONS.is_full() && self.name() == Measurement::OTHERS
     }
@@ -83,22 +86,26 @@ impl UserRegion {
     }
 
     pub fn is_dynamic(self) -> bool {
-        self.value.kind.has(Kind::DYNAMIC)
+        self.value.kind.has(RegionType::DYNAMIC)
     }
 
     pub fn set_group(self, group: &[u8]) -> Result<(), Misuse<'static>> {
         let group = String::from_utf8_lossy(group);
         match self.value.group.get_or_init(|| Some(group.to_string())) {
-            Some(settled) if *settled == group => Ok(()),
+            Some(fixed) if *fixed == group => Ok(()),
             _ => Err(Misuse::LateGroup(self.name())),
         }
     }
 
     pub fn definition(self) -> Region {
-        let Details { kind, place, group } = self.value;
+        let Details {
+            kind,
+            position,
+            group,
+        } = self.value;
         Region {
-            file: (!place.file.is_empty()).then(|| place.file.clone()),
-            lines: [place.line, 0],
+            file: (!position.file.is_empty()).then(|| position.file.clone()),
+            lines: [position.line, 0],
             group: group.get_or_init(|| None).clone(),
             ..Region::new(self.name(), Role::User(kind.role()))
         }
@@ -113,25 +120,25 @@ impl Identity {
     fn named(name: &[u8]) -> Self {
         Self {
             name: String::from_utf8_lossy(name).into_owned(),
-            place: None,
+            position: None,
         }
     }
 }
 
 impl Details {
-    fn of(mark: Mark) -> Self {
+    fn of(arguments: RegionArguments) -> Self {
         Self {
-            kind: mark.kind,
-            place: Place {
-                file: String::from_utf8_lossy(mark.file).into_owned(),
-                line: mark.line,
+            kind: arguments.kind,
+            position: SourcePosition {
+                file: String::from_utf8_lossy(arguments.file).into_owned(),
+                line: arguments.line,
             },
             group: OnceLock::new(),
         }
     }
 }
 
-impl Kind {
+impl RegionType {
     const FUNCTION: u32 = 1;
     const LOOP: u32 = 2;
     const DYNAMIC: u32 = 4;
@@ -143,10 +150,10 @@ impl Kind {
 
     fn role(self) -> UserRole {
         const STRONGEST_FIRST: [(u32, UserRole); 4] = [
-            (Kind::PHASE, UserRole::Phase),
-            (Kind::LOOP, UserRole::Loop),
-            (Kind::FUNCTION, UserRole::Function),
-            (Kind::DYNAMIC, UserRole::Dynamic),
+            (RegionType::PHASE, UserRole::Phase),
+            (RegionType::LOOP, UserRole::Loop),
+            (RegionType::FUNCTION, UserRole::Function),
+            (RegionType::DYNAMIC, UserRole::Dynamic),
         ];
         let role = STRONGEST_FIRST.iter().find(|(bit, _)| self.has(*bit));
         role.map_or(UserRole::Code, |&(_, role)| role)

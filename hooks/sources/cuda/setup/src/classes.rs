@@ -34,7 +34,7 @@ fn given_classes() -> Result<Option<Classes>, BadVariable> {
     config::read(ENABLE, |list| Classes::parse_with(list, NAMES))
 }
 
-/// What to tell a user who has asked for CUDA in so many words, where there is none.
+/// What to tell a user who has explicitly asked for CUDA, where there is none.
 pub fn warning() -> Option<String> {
     let is_asked = given_classes().ok()?.is_some_and(|it| !it.is_empty());
     (is_asked && Driver::open().is_none()).then(|| {

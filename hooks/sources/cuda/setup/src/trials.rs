@@ -1,4 +1,4 @@
-//! The examination of NVIDIA's GPUs.
+//! The trials that `zescore doctor` runs on NVIDIA's GPUs.
 
 use zescore_cupti::{Cupti, Driver};
 use zescore_setup::{Check, DeviceTrials, Preparation, Trial, Trials};

@@ -6,42 +6,42 @@ use std::ffi::OsStr;
 
 use level_zero_sys::*;
 use zescore_adapter::counters::{Catalog, DeviceCatalog, Obstacle, Sampling};
-use zescore_level_zero_metrics::{Api, Failure, Offer, diagnosis, switch, text, uuid};
+use zescore_level_zero_metrics::{Api, DeviceMetrics, Failure, diagnosis, switch, text, uuid};
 
 use crate::devices::{enumerate, properties};
 use crate::loader::{Loader, call};
 
 /// Tries for another process whether that loader starts, and prints the answer.
 pub fn count_devices(loader: &OsStr) {
-    switch::be_the_trial(|| {
+    switch::run_trial(|| {
         let found = Loader::open_at(loader).and_then(|ze| enumerate(&ze));
         found.iter().flatten().map(|&(_, device)| device).collect()
     });
 }
 
-/// The process must be the `zescore` command.
+/// Lists the devices' counters. The process must be the `zescore` command.
 pub fn catalog() -> Result<Catalog, Obstacle> {
     survey(|_, _, _, _| None)
 }
 
-/// The same, with the obstacles that show only when the counters are used. For a moment this keeps
-/// other processes from them.
+/// Lists the devices' counters with the obstacles that show only when the counters are used. For a
+/// moment this keeps other processes from them.
 pub fn tried_catalog() -> Result<Catalog, Obstacle> {
-    survey(|ze, api, (driver, device), offer| {
-        let context = crate::bench::context(ze, driver).ok()?;
+    survey(|ze, api, (driver, device), device_metrics| {
+        let context = crate::trial_context::context(ze, driver).ok()?;
         let tried = [Sampling::Kernel, Sampling::Time]
             .into_iter()
-            .try_for_each(|sampling| try_out(api, (context, device), offer, sampling));
+            .try_for_each(|sampling| try_out(api, (context, device), device_metrics, sampling));
         _ = api.activate((context, device), &[]);
         _ = call!(ze, zeContextDestroy: ze_pfnContextDestroy_t, context);
         tried.err().map(diagnosis::of_access)
     })
 }
 
-type Device = (ze_driver_handle_t, ze_device_handle_t);
+type DriverAndDevice = (ze_driver_handle_t, ze_device_handle_t);
 
 fn survey(
-    check: impl Fn(&Loader, &Api, Device, &Offer) -> Option<Obstacle>,
+    check: impl Fn(&Loader, &Api, DriverAndDevice, &DeviceMetrics) -> Option<Obstacle>,
 ) -> Result<Catalog, Obstacle> {
     let (Ok(ze), Some(api)) = (Loader::open(), Api::open()) else {
         return Ok(Catalog::default());
@@ -58,10 +58,10 @@ fn survey(
     };
     let describe = |(driver, device)| {
         let properties = properties(&ze, device).unwrap_or_default();
-        let catalog = match Offer::of(&api, device) {
-            Ok(offer) => DeviceCatalog {
-                obstacle: check(&ze, &api, (driver, device), &offer),
-                ..offer.catalog
+        let catalog = match DeviceMetrics::of(&api, device) {
+            Ok(device_metrics) => DeviceCatalog {
+                obstacle: check(&ze, &api, (driver, device), &device_metrics),
+                ..device_metrics.catalog
             },
             Err(obstacle) => DeviceCatalog {
                 obstacle: Some(obstacle),
@@ -82,22 +82,22 @@ fn survey(
 /// Makes and destroys what the first group of that kind is read with.
 fn try_out(
     api: &Api,
-    site: (ze_context_handle_t, ze_device_handle_t),
-    offer: &Offer,
+    handles: (ze_context_handle_t, ze_device_handle_t),
+    device_metrics: &DeviceMetrics,
     sampling: Sampling,
 ) -> Result<(), Failure> {
-    let first = offer
+    let first = device_metrics
         .catalog
         .groups
         .iter()
         .find(|group| group.sampling == sampling);
-    let groups = first.and_then(|group| offer.select(&group.name, sampling).ok());
+    let groups = first.and_then(|group| device_metrics.select(&group.name, sampling).ok());
     groups.iter().flatten().try_for_each(|group| {
-        api.activate(site, &[group.handle])?;
+        api.activate(handles, &[group.handle])?;
         match sampling {
-            Sampling::Kernel => api.destroy_pool(api.create_pool(site, group.handle, 1)?),
+            Sampling::Kernel => api.destroy_pool(api.create_pool(handles, group.handle, 1)?),
             Sampling::Time => {
-                let (streamer, _) = api.open_streamer(site, group.handle, (1_000_000, 1024))?;
+                let (streamer, _) = api.open_streamer(handles, group.handle, (1_000_000, 1024))?;
                 api.close_streamer(streamer)
             }
         }

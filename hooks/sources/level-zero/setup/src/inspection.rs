@@ -11,7 +11,8 @@ use crate::devices::{api_version, enumerate, properties};
 use crate::loader::{Loader, call};
 use crate::polls::{self, Poll};
 
-/// Finds nothing if Level Zero does not start. The measured process tells why.
+/// Inspects the drivers, and finds nothing if Level Zero does not start. The measured process tells
+/// why.
 pub fn inspect() -> Inspection {
     let Ok(ze) = Loader::open() else {
         return Inspection::default();
@@ -38,7 +39,8 @@ pub fn inspect() -> Inspection {
     Inspection { facts, devices }
 }
 
-/// That polls block is the driver's habit and no fault, so it is only told.
+/// Reports how the polls have behaved. One that blocks is the driver's usual behaviour, and so does
+/// not fail the check.
 fn check_polls(polls: Result<Vec<Poll>, String>) -> Check {
     const SUBJECT: &str = "polls of a pending event with timestamps";
     const BLOCKS: &str =

@@ -2,18 +2,18 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `examination`, `trials` | The program that `zescore doctor` measures |
+//! | `test_run`, `trials` | The program that `zescore doctor` measures |
 //! | `inspection`, `polls` | What the drivers are and how they behave, without a measurement |
 //! | `counters` | The catalogue of hardware counters |
-//! | `bench`, `devices`, `loader` | The calls of Level Zero that those share |
+//! | `trial_context`, `devices`, `loader` | The calls of Level Zero that those share |
 
-mod bench;
 mod counters;
 mod devices;
-mod examination;
 mod inspection;
 mod loader;
 mod polls;
+mod test_run;
+mod trial_context;
 mod trials;
 
 use zescore_adapter::config::{self, BadVariable, Classes};
@@ -33,7 +33,7 @@ pub static SETUP: Setup = Setup {
     environment: || vec![(TRACING_LAYER, "1".into())],
     devices: Some(&DeviceApi {
         prepare_trials: |_| Preparation::default(),
-        run_trials: examination::run,
+        run_trials: test_run::run,
         inspect: inspection::inspect,
         catalog: counters::catalog,
         tried_catalog: counters::tried_catalog,

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use level_zero_sys::*;
 
-use crate::bench::{Bench, Result};
 use crate::loader::{Loader, call};
+use crate::trial_context::{Result, TrialContext};
 
 /// How long a call may block before its event is let complete.
-const PATIENCE: Duration = Duration::from_millis(100);
+const LONGEST_POLL: Duration = Duration::from_millis(100);
 
 /// One call on a pending event.
 #[derive(Debug)]
@@ -29,41 +29,41 @@ pub fn run(
     driver: ze_driver_handle_t,
     device: ze_device_handle_t,
 ) -> Result<Vec<Poll>> {
-    let bench = Bench::new(ze, driver, device)?;
-    let in_order = bench.immediate_list(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
-    let list = in_order.or_else(|_| bench.immediate_list(0))?;
+    let trial_context = TrialContext::new(ze, driver, device)?;
+    let in_order = trial_context.immediate_list(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
+    let list = in_order.or_else(|_| trial_context.immediate_list(0))?;
     let polls = vec![
         time(
-            &bench,
+            &trial_context,
             list,
             "zeEventHostSynchronize with timeout 0",
             |event| call!(ze, zeEventHostSynchronize: ze_pfnEventHostSynchronize_t, event, 0),
         )?,
         time(
-            &bench,
+            &trial_context,
             list,
             "zeEventQueryStatus",
             |event| call!(ze, zeEventQueryStatus: ze_pfnEventQueryStatus_t, event),
         )?,
     ];
-    bench.close()?;
+    trial_context.close()?;
     Ok(polls)
 }
 
 fn time(
-    bench: &Bench,
+    trial_context: &TrialContext,
     list: ze_command_list_handle_t,
     name: &str,
     poll: impl FnOnce(ze_event_handle_t) -> Result,
 ) -> Result<Poll> {
-    let (ze, gate) = (bench.ze, bench.event(0)?);
-    let event = bench.event(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP)?;
-    bench.fill(list, 64, event, Some(gate))?;
+    let (ze, gate) = (trial_context.ze, trial_context.event(0)?);
+    let event = trial_context.event(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP)?;
+    trial_context.fill(list, 64, event, Some(gate))?;
 
     let (polling, returned) = mpsc::channel::<()>();
     let (took, opened) = std::thread::scope(|threads| {
         let opener = threads.spawn(move || {
-            _ = returned.recv_timeout(PATIENCE);
+            _ = returned.recv_timeout(LONGEST_POLL);
             call!(ze, zeEventHostSignal: ze_pfnEventHostSignal_t, gate)
         });
         let began = Instant::now();
@@ -74,10 +74,10 @@ fn time(
         (took, opener.join().expect("the thread only makes a call"))
     });
     opened?;
-    bench.wait_for(event)?;
+    trial_context.wait_for(event)?;
     Ok(Poll {
         call: name.to_owned(),
         seconds: took.as_secs_f64(),
-        blocked: took > PATIENCE / 2,
+        blocked: took > LONGEST_POLL / 2,
     })
 }

@@ -3,8 +3,8 @@
 use level_zero_sys::*;
 use zescore_setup::Trial;
 
-use crate::bench::{Bench, LARGEST, NO_EVENT, Result, TIMEOUT_NANOS};
 use crate::loader::{Loader, call};
+use crate::trial_context::{LARGEST, NO_EVENT, Result, TIMEOUT_NANOS, TrialContext};
 
 /// Small fills show how closely the two clocks agree, and a large one takes measurable time.
 const SIZES: [usize; 8] = [64, 64, 64, 64, 64, 64, 64, LARGEST];
@@ -16,34 +16,43 @@ pub fn run(
     driver: ze_driver_handle_t,
     device: ze_device_handle_t,
 ) -> Result<(Vec<Trial>, Option<String>)> {
-    let bench = Bench::new(ze, driver, device)?;
-    let list = bench.immediate_list(0)?;
-    let mut trials = immediate(&bench, "out-of-order immediate list", list)?;
-    // These came with API 1.7, but Intel's long-term driver has them and reports 1.6.
-    let in_order = bench.immediate_list(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
+    let trial_context = TrialContext::new(ze, driver, device)?;
+    let list = trial_context.immediate_list(0)?;
+    let mut trials = immediate(&trial_context, "out-of-order immediate list", list)?;
+    // In-order lists came with API 1.7, but Intel's long-term driver has them and reports 1.6.
+    let in_order = trial_context.immediate_list(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
     if let Ok(list) = in_order {
-        trials.extend(immediate(&bench, "in-order immediate list", list)?);
+        trials.extend(immediate(&trial_context, "in-order immediate list", list)?);
     }
-    trials.extend(replay(&bench)?);
-    bench.close()?;
+    trials.extend(replay(&trial_context)?);
+    trial_context.close()?;
     Ok((trials, in_order.err()))
 }
 
-fn immediate(bench: &Bench, way: &str, list: ze_command_list_handle_t) -> Result<Vec<Trial>> {
+fn immediate(
+    trial_context: &TrialContext,
+    way: &str,
+    list: ze_command_list_handle_t,
+) -> Result<Vec<Trial>> {
     let trial = |bytes| {
-        let event = bench.event(0)?;
+        let event = trial_context.event(0)?;
         time(way, || {
-            bench.fill(list, bytes, event, None)?;
-            bench.wait_for(event)
+            trial_context.fill(list, bytes, event, None)?;
+            trial_context.wait_for(event)
         })
     };
     SIZES.into_iter().map(trial).collect()
 }
 
-/// Waits for each run, since the specification forbids submitting a list that is still running.
-fn replay(bench: &Bench) -> Result<Vec<Trial>> {
-    let (ze, queue, mut list) = (bench.ze, bench.queue()?, bench.regular_list()?);
-    bench.fill(list, LARGEST, NO_EVENT, None)?;
+/// Runs a regular list several times. It waits for each run, since the specification forbids
+/// submitting a list that is still running.
+fn replay(trial_context: &TrialContext) -> Result<Vec<Trial>> {
+    let (ze, queue, mut list) = (
+        trial_context.ze,
+        trial_context.queue()?,
+        trial_context.regular_list()?,
+    );
+    trial_context.fill(list, LARGEST, NO_EVENT, None)?;
     call!(ze, zeCommandListClose: ze_pfnCommandListClose_t, list)?;
     let mut run = || {
         call!(ze, zeCommandQueueExecuteCommandLists: ze_pfnCommandQueueExecuteCommandLists_t, queue, 1, &mut list, ze_fence_handle_t::NULL)?;

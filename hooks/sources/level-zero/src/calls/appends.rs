@@ -10,8 +10,8 @@ use super::Arguments;
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use crate::driver;
+use crate::state::LevelZeroState;
 use crate::timing::{Append, Command, List, Role, Target, Waiter, When};
-use crate::tool::Tool;
 
 /// The events that the driver is to wait for, if they are not the program's.
 pub type ChangedWaits = Option<Vec<ze_event_handle_t>>;
@@ -23,13 +23,18 @@ pub trait Appends: Arguments {
     fn waits(&self) -> &[ze_event_handle_t];
     fn waits_argument(&mut self) -> &mut *mut ze_event_handle_t;
 
-    fn target(&self, tool: &'static Tool, waiter: Waiter) -> Option<(Target, ChangedWaits)> {
-        let mut target = Target::new(&tool.timer, tool.lists.get(self.list())?, self.waits())?;
+    fn target(
+        &self,
+        ze: &'static LevelZeroState,
+        waiter: Waiter,
+    ) -> Option<(Target, ChangedWaits)> {
+        let mut target = Target::new(&ze.timer, ze.lists.get(self.list())?, self.waits())?;
         let waits = target.note_waits(waiter);
         Some((target, waits))
     }
 
-    /// `waits` must then be kept until the epilogue.
+    /// Passes the driver the changed `waits`, if there are any. They must be kept until the
+    /// epilogue.
     fn change_waits(&mut self, waits: &mut ChangedWaits) {
         if let Some(waits) = waits {
             *self.waits_argument() = waits.as_mut_ptr();
@@ -72,45 +77,55 @@ appends!(phCommandList:
 );
 
 pub fn hook(hooks: &mut Hooks) {
-    orders::<ze_command_list_append_barrier_params_t>(hooks, CommandKind::Barrier, Role::Barrier);
-    orders::<ze_command_list_append_memory_ranges_barrier_params_t>(
+    hook_ordering::<ze_command_list_append_barrier_params_t>(
+        hooks,
+        CommandKind::Barrier,
+        Role::Barrier,
+    );
+    hook_ordering::<ze_command_list_append_memory_ranges_barrier_params_t>(
         hooks,
         CommandKind::Barrier,
         Role::Control,
     );
-    orders::<ze_command_list_append_signal_external_semaphore_ext_params_t>(
+    hook_ordering::<ze_command_list_append_signal_external_semaphore_ext_params_t>(
         hooks,
         CommandKind::Semaphore,
         Role::Control,
     );
-    blocks::<ze_command_list_append_wait_external_semaphore_ext_params_t>(
+    hook_blocking::<ze_command_list_append_wait_external_semaphore_ext_params_t>(
         hooks,
         CommandKind::Semaphore,
     );
-    blocks::<ze_command_list_append_host_function_params_t>(hooks, CommandKind::HostFunction);
+    hook_blocking::<ze_command_list_append_host_function_params_t>(
+        hooks,
+        CommandKind::HostFunction,
+    );
     appends_operation::<ze_command_list_append_write_global_timestamp_params_t>(
         hooks,
-        |p, tool, list| {
-            Some(Operation {
-                uses_ordinary_host_memory: is_ordinary(tool, list, p.pdstptr.addr()),
-                ..Operation::of_sync(tool, CommandKind::TimestampWrite, Role::Control)
+        |p, ze, list| {
+            Some(AppendedOperation {
+                uses_ordinary_host_memory: is_ordinary(ze, list, p.pdstptr.addr()),
+                ..AppendedOperation::of_sync(ze, CommandKind::TimestampWrite, Role::Control)
             })
         },
     );
-    hooks.around(begin_query, |p, call, (begun, _events)| end(p, call, begun));
+    hooks.around(begin_query, |p, call, (pending, _events)| {
+        end(p, call, pending)
+    });
     hook_event_commands(hooks);
 }
 
-/// These three are no operations: they take no time that a device would report.
+/// Hooks the commands that signal, reset and wait for events. They are no operations: they take no
+/// time that a device would report.
 fn hook_event_commands(hooks: &mut Hooks) {
     hooks.around::<ze_command_list_append_signal_event_params_t, _>(
         |p, call| {
             let list = call
-                .tool
+                .ze
                 .lists
                 .get(*p.phCommandList)
                 .filter(|_| !p.phEvent.is_null())?;
-            let target = Target::new(&call.tool.timer, list, &[])?;
+            let target = Target::new(&call.ze.timer, list, &[])?;
             Some(Append::begin(target, Role::Signal, None, None, p.phEvent))
         },
         |p, call, append| match call.succeeded() {
@@ -120,7 +135,7 @@ fn hook_event_commands(hooks: &mut Hooks) {
     );
     hooks.around::<ze_command_list_append_event_reset_params_t, _>(
         |p, call| {
-            let (timer, list) = (&call.tool.timer, call.tool.lists.get(*p.phCommandList)?);
+            let (timer, list) = (&call.ze.timer, call.ze.lists.get(*p.phCommandList)?);
             let event = timer.events.get(*p.phEvent)?.resolve_for_ordinary_use();
             // The driver refuses to reset a counter-based event.
             let target = Target::new(timer, list, &[]).filter(|_| !event.kind.counter_based)?;
@@ -137,11 +152,11 @@ fn hook_event_commands(hooks: &mut Hooks) {
     hooks.around::<ze_command_list_append_wait_on_events_params_t, _>(
         |p, call| {
             let (list, waits) = (
-                call.tool.lists.get(*p.phCommandList)?,
+                call.ze.lists.get(*p.phCommandList)?,
                 // SAFETY: the call passes that count for this array.
                 unsafe { p.pphEvents.items(*p.pnumEvents) },
             );
-            let mut target = Target::new(&call.tool.timer, list, waits)?;
+            let mut target = Target::new(&call.ze.timer, list, waits)?;
             let mut waits = target.note_waits(Waiter::WaitCommand);
             waits
                 .iter_mut()
@@ -157,14 +172,14 @@ fn hook_event_commands(hooks: &mut Hooks) {
 }
 
 /// What a call appends.
-pub struct Operation {
+pub struct AppendedOperation {
     /// This is `None` if the operation's class is switched off.
     pub command: Option<Command>,
     pub role: Role,
     pub uses_ordinary_host_memory: bool,
 }
 
-impl Operation {
+impl AppendedOperation {
     fn new(command: Option<Command>, role: Role) -> Self {
         Self {
             command,
@@ -173,9 +188,9 @@ impl Operation {
         }
     }
 
-    fn of_sync(tool: &Tool, work: CommandKind, role: Role) -> Self {
-        let command = || Command::new(Some(tool.regions.commands.of(work)), Detail::None);
-        Self::new(tool.records(Classes::SYNC).then(command), role)
+    fn of_sync(ze: &LevelZeroState, kind: CommandKind, role: Role) -> Self {
+        let command = || Command::new(Some(ze.regions.commands.of(kind)), Detail::None);
+        Self::new(ze.records(Classes::SYNC).then(command), role)
     }
 }
 
@@ -183,12 +198,12 @@ impl Operation {
 /// and is left alone for the driver to refuse.
 pub fn appends_operation<A: Appends>(
     hooks: &mut Hooks,
-    describe: impl Fn(&A, &Tool, &List) -> Option<Operation> + Send + Sync + 'static,
+    describe: impl Fn(&A, &LevelZeroState, &List) -> Option<AppendedOperation> + Send + Sync + 'static,
 ) {
     let before = move |p: &mut A, call: &mut Call| {
-        let list = call.tool.lists.get(p.list())?;
-        let operation = describe(p, call.tool, &list)?;
-        let target = Target::new(&call.tool.timer, list, p.waits())?;
+        let list = call.ze.lists.get(p.list())?;
+        let operation = describe(p, call.ze, &list)?;
+        let target = Target::new(&call.ze.timer, list, p.waits())?;
         Some(begin(p, call, target, operation))
     };
     hooks.around(before, end);
@@ -198,7 +213,7 @@ pub fn appends_operation<A: Appends>(
 pub fn times<A: Appends>(
     hooks: &mut Hooks,
     class: Classes,
-    describe: impl Fn(&A, &Tool, &List) -> Option<Command> + Send + Sync + 'static,
+    describe: impl Fn(&A, &LevelZeroState, &List) -> Option<Command> + Send + Sync + 'static,
 ) {
     times_as(hooks, class, Role::Work, describe);
 }
@@ -207,20 +222,25 @@ pub fn times_as<A: Appends>(
     hooks: &mut Hooks,
     class: Classes,
     role: Role,
-    describe: impl Fn(&A, &Tool, &List) -> Option<Command> + Send + Sync + 'static,
+    describe: impl Fn(&A, &LevelZeroState, &List) -> Option<Command> + Send + Sync + 'static,
 ) {
-    appends_operation(hooks, move |p, tool, list| {
-        let command = match tool.records(class) {
-            true => Some(describe(p, tool, list)?),
+    appends_operation(hooks, move |p, ze, list| {
+        let command = match ze.records(class) {
+            true => Some(describe(p, ze, list)?),
             false => None,
         };
-        Some(Operation::new(command, role))
+        Some(AppendedOperation::new(command, role))
     });
 }
 
-type Begun = (Append, Option<Submission>, ChangedWaits);
+type PendingAppend = (Append, Option<Submission>, ChangedWaits);
 
-fn begin(p: &mut impl Appends, call: &mut Call, mut target: Target, operation: Operation) -> Begun {
+fn begin(
+    p: &mut impl Appends,
+    call: &mut Call,
+    mut target: Target,
+    operation: AppendedOperation,
+) -> PendingAppend {
     let role = operation.role;
     let mut command = operation.command.filter(|_| role.is_operation());
     let reported = command.as_mut().filter(|_| call.report.is_some());
@@ -238,39 +258,40 @@ fn begin(p: &mut impl Appends, call: &mut Call, mut target: Target, operation: O
     (append, is_submitted.then(|| call.submit()), waits)
 }
 
-fn end(p: &mut impl Appends, call: &mut Call, (append, submission, _waits): Begun) {
+fn end(p: &mut impl Appends, call: &mut Call, (append, submission, _waits): PendingAppend) {
     match call.succeeded() {
         true => append.commit(*p.signal(), submission),
         false => append.cancel(),
     }
 }
 
-fn orders<A: Appends>(hooks: &mut Hooks, work: CommandKind, role: Role) {
-    appends_operation::<A>(hooks, move |_, tool, _| {
-        Some(Operation::of_sync(tool, work, role))
+/// Hooks a call whose command only orders other work.
+fn hook_ordering<A: Appends>(hooks: &mut Hooks, kind: CommandKind, role: Role) {
+    appends_operation::<A>(hooks, move |_, ze, _| {
+        Some(AppendedOperation::of_sync(ze, kind, role))
     });
 }
 
-/// The same for a command that may wait for anything.
-fn blocks<A: Appends>(hooks: &mut Hooks, work: CommandKind) {
+/// Hooks a call whose command may wait for anything, as a host function may.
+fn hook_blocking<A: Appends>(hooks: &mut Hooks, kind: CommandKind) {
     let before = move |p: &mut A, call: &mut Call| {
-        let tool = call.tool;
-        let target = Target::new(&tool.timer, tool.lists.get(p.list())?, p.waits())?;
+        let ze = call.ze;
+        let target = Target::new(&ze.timer, ze.lists.get(p.list())?, p.waits())?;
         target.note_unseen_wait();
         Some(begin(
             p,
             call,
             target,
-            Operation::of_sync(tool, work, Role::Control),
+            AppendedOperation::of_sync(ze, kind, Role::Control),
         ))
     };
     hooks.around(before, end);
 }
 
 /// Whether `address` is in memory that the driver has not allocated, as far as that matters.
-fn is_ordinary(tool: &Tool, list: &List, address: usize) -> bool {
-    let kind = || driver::memory_kind(list.engine.site.context, address);
-    let matters = tool.timer.reader.host_copies.matter() && address != 0;
+fn is_ordinary(ze: &LevelZeroState, list: &List, address: usize) -> bool {
+    let kind = || driver::memory_kind(list.engine.device_context.context, address);
+    let matters = ze.timer.reader.host_copies.matter() && address != 0;
     matters && matches!(kind(), Ok((ZE_MEMORY_TYPE_UNKNOWN, _)))
 }
 
@@ -278,19 +299,19 @@ fn is_ordinary(tool: &Tool, list: &List, address: usize) -> bool {
 fn begin_query(
     p: &mut ze_command_list_append_query_kernel_timestamps_params_t<'static>,
     call: &mut Call,
-) -> Option<(Begun, Vec<ze_event_handle_t>)> {
-    let (tool, list) = (call.tool, call.tool.lists.get(p.list())?);
+) -> Option<(PendingAppend, Vec<ze_event_handle_t>)> {
+    let (ze, list) = (call.ze, call.ze.lists.get(p.list())?);
     let addresses = [p.pdstptr.addr(), p.ppOffsets.addr()];
-    let operation = Operation {
-        uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(tool, &list, it)),
-        ..Operation::of_sync(tool, CommandKind::TimestampQuery, Role::Work)
+    let operation = AppendedOperation {
+        uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(ze, &list, it)),
+        ..AppendedOperation::of_sync(ze, CommandKind::TimestampQuery, Role::Work)
     };
-    let mut target = Target::new(&tool.timer, list, p.waits())?;
+    let mut target = Target::new(&ze.timer, list, p.waits())?;
     // SAFETY: the call passes that count for this array.
     let mut events = unsafe { p.pphEvents.items(*p.pnumEvents) }.to_vec();
     if target.redirect_query(&mut events) {
         *p.pphEvents = events.as_mut_ptr();
     }
-    let begun = begin(p, call, target, operation);
-    Some((begun, events))
+    let pending = begin(p, call, target, operation);
+    Some((pending, events))
 }

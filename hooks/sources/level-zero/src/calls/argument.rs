@@ -12,7 +12,7 @@ pub trait Pointer<T> {
     fn address(&self) -> *const T;
 
     fn pointee(&self) -> Option<&T> {
-        // SAFETY: see above.
+        // SAFETY: the API's rules make the pointer null or valid.
         unsafe { self.address().as_ref() }
     }
 

@@ -1,7 +1,7 @@
 //! Functions that a program gets from `zeDriverGetExtensionFunctionAddress`.
 //!
 //! They bypass the tracing layer. For those that start device work, capture it, or make events with
-//! timestamps, we hand out a wrapper that passes them off as their twin in the API proper.
+//! timestamps, we hand out a wrapper that records them as the equivalent call of the core API.
 
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
@@ -19,23 +19,24 @@ struct Wrapper {
     real: &'static AtomicPtr<c_void>,
 }
 
-/// Each entry names a function, its twin's arguments, and its own under the twin's names.
+/// Each entry names a function, the arguments of its core equivalent, and its own arguments under
+/// the equivalent's names.
 macro_rules! wrappers {
-    ($($name:literal as $twin:ident($($argument:ident: $type:ty),*);)*) => {[$({
+    ($($name:literal as $core_call:ident($($argument:ident: $type:ty),*);)*) => {[$({
         static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
         #[allow(non_snake_case)]
         unsafe extern "C" fn wrapper($(mut $argument: $type),*) -> ze_result_t {
             type Real = unsafe extern "C" fn($($type),*) -> ze_result_t;
-            let index = <$twin<'static>>::INDEX;
-            let mut twin = $twin { $($argument: &mut $argument,)* call: PhantomData };
-            // SAFETY: the index is the twin's, and the real function is stored before the wrapper
-            // is handed out.
+            let index = <$core_call<'static>>::INDEX;
+            let mut core_call = $core_call { $($argument: &mut $argument,)* call: PhantomData };
+            // SAFETY: the index is the core call's, and the real function is stored before the
+            // wrapper is handed out.
             unsafe {
                 let real = std::mem::transmute::<*mut c_void, Real>(REAL.load(SeqCst));
-                let state = enter(index, (&raw mut twin).cast());
-                let result = real($(*twin.$argument),*);
-                leave(index, (&raw mut twin).cast(), result, state);
+                let state = enter(index, (&raw mut core_call).cast());
+                let result = real($(*core_call.$argument),*);
+                leave(index, (&raw mut core_call).cast(), result, state);
                 result
             }
         }
@@ -44,35 +45,35 @@ macro_rules! wrappers {
     }),*]};
 }
 
-type List = ze_command_list_handle_t;
-type Event = ze_event_handle_t;
-type Next = *const c_void;
+type ListHandle = ze_command_list_handle_t;
+type EventHandle = ze_event_handle_t;
+type ExtensionChain = *const c_void;
 
 fn wrappers() -> impl IntoIterator<Item = Wrapper> {
     wrappers! {
         c"zexCommandListAppendMemoryCopyWithParameters" as ze_command_list_append_memory_copy_with_parameters_params_t(
-            phCommandList: List, pdstptr: *mut c_void, psrcptr: *const c_void, psize: usize, ppNext: Next,
-            pnumWaitEvents: u32, pphWaitEvents: *mut Event, phSignalEvent: Event);
+            phCommandList: ListHandle, pdstptr: *mut c_void, psrcptr: *const c_void, psize: usize, ppNext: ExtensionChain,
+            pnumWaitEvents: u32, pphWaitEvents: *mut EventHandle, phSignalEvent: EventHandle);
         c"zexCommandListAppendMemoryFillWithParameters" as ze_command_list_append_memory_fill_with_parameters_params_t(
-            phCommandList: List, pptr: *mut c_void, ppattern: *const c_void, ppattern_size: usize, psize: usize,
-            ppNext: Next, phSignalEvent: Event, pnumWaitEvents: u32, pphWaitEvents: *mut Event);
+            phCommandList: ListHandle, pptr: *mut c_void, ppattern: *const c_void, ppattern_size: usize, psize: usize,
+            ppNext: ExtensionChain, phSignalEvent: EventHandle, pnumWaitEvents: u32, pphWaitEvents: *mut EventHandle);
         c"zeCommandListAppendHostFunction" as ze_command_list_append_host_function_params_t(
-            phCommandList: List, ppfnHostFunction: ze_host_function_callback_t, ppUserData: *mut c_void,
-            ppNext: Next, phSignalEvent: Event, pnumWaitEvents: u32, pphWaitEvents: *mut Event);
+            phCommandList: ListHandle, ppfnHostFunction: ze_host_function_callback_t, ppUserData: *mut c_void,
+            ppNext: ExtensionChain, phSignalEvent: EventHandle, pnumWaitEvents: u32, pphWaitEvents: *mut EventHandle);
         c"zexCounterBasedEventCreate2" as ze_event_counter_based_create_params_t(
             phContext: ze_context_handle_t, phDevice: ze_device_handle_t,
-            pdesc: *const ze_event_counter_based_desc_t, pphEvent: *mut Event);
+            pdesc: *const ze_event_counter_based_desc_t, pphEvent: *mut EventHandle);
         c"zeCommandListBeginGraphCaptureExp" as ze_command_list_begin_graph_capture_ext_params_t(
-            phCommandList: List, ppNext: Next);
+            phCommandList: ListHandle, ppNext: ExtensionChain);
         c"zeCommandListBeginCaptureIntoGraphExp" as ze_command_list_begin_capture_into_graph_ext_params_t(
-            phCommandList: List, phGraph: ze_graph_handle_t, ppNext: Next);
+            phCommandList: ListHandle, phGraph: ze_graph_handle_t, ppNext: ExtensionChain);
         c"zeCommandListEndGraphCaptureExp" as ze_command_list_end_graph_capture_ext_params_t(
-            phCommandList: List, pphGraph: *mut ze_graph_handle_t, ppNext: Next);
+            phCommandList: ListHandle, pphGraph: *mut ze_graph_handle_t, ppNext: ExtensionChain);
         c"zeCommandListInstantiateGraphExp" as ze_graph_instantiate_ext_params_t(
-            phGraph: ze_graph_handle_t, pphExecutableGraph: *mut ze_executable_graph_handle_t, ppNext: Next);
+            phGraph: ze_graph_handle_t, pphExecutableGraph: *mut ze_executable_graph_handle_t, ppNext: ExtensionChain);
         c"zeCommandListAppendGraphExp" as ze_command_list_append_graph_ext_params_t(
-            phCommandList: List, phGraph: ze_executable_graph_handle_t, ppNext: Next,
-            phSignalEvent: Event, pnumWaitEvents: u32, pphWaitEvents: *mut Event);
+            phCommandList: ListHandle, phGraph: ze_executable_graph_handle_t, ppNext: ExtensionChain,
+            phSignalEvent: EventHandle, pnumWaitEvents: u32, pphWaitEvents: *mut EventHandle);
         c"zeGraphDestroyExp" as ze_graph_destroy_ext_params_t(phGraph: ze_graph_handle_t);
         c"zeExecutableGraphDestroyExp" as ze_executable_graph_destroy_ext_params_t(
             phGraph: ze_executable_graph_handle_t);
@@ -80,7 +81,7 @@ fn wrappers() -> impl IntoIterator<Item = Wrapper> {
 }
 
 pub fn hook(hooks: &mut Hooks) {
-    hooks.on_success::<ze_driver_get_extension_function_address_params_t>(|p, tool| {
+    hooks.on_success::<ze_driver_get_extension_function_address_params_t>(|p, ze| {
         let real = p
             .pppFunctionAddress
             .value()
@@ -88,7 +89,7 @@ pub fn hook(hooks: &mut Hooks) {
         // SAFETY: the driver has found a function by this name, so it is a terminated string.
         let name = unsafe { CStr::from_ptr(*p.pname) };
         if name == c"zexEventGetDeviceAddress" {
-            tool.needs_plain_events.store(true, SeqCst);
+            ze.needs_plain_events.store(true, SeqCst);
         }
         let entry = wrappers().into_iter().find(|entry| entry.name == name)?;
         // A wrapper serves one driver, the first to be asked.

@@ -6,24 +6,24 @@ use super::appends::{Appends, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use super::observed::Runner;
-use super::replays::{self, Appended, Begun, Running};
+use super::replays::{self, Appended, RecordingUse, RunningReplay};
+use crate::state::LevelZeroState;
 use crate::timing::{Recording, Replay, SharedRecording, Waiter};
-use crate::tool::Tool;
 
 appends!(phCommandList: ze_command_list_append_graph_ext_params_t);
 
 pub fn hook(hooks: &mut Hooks) {
-    hooks.on_success::<ze_command_list_begin_graph_capture_ext_params_t>(|p, tool| {
-        begin_capture(tool, *p.phCommandList).map(drop)
+    hooks.on_success::<ze_command_list_begin_graph_capture_ext_params_t>(|p, ze| {
+        begin_capture(ze, *p.phCommandList).map(drop)
     });
-    hooks.on_success::<ze_command_list_begin_capture_into_graph_ext_params_t>(|p, tool| {
-        tool.graphs
-            .insert(*p.phGraph, begin_capture(tool, *p.phCommandList)?);
+    hooks.on_success::<ze_command_list_begin_capture_into_graph_ext_params_t>(|p, ze| {
+        ze.graphs
+            .insert(*p.phGraph, begin_capture(ze, *p.phCommandList)?);
         Some(())
     });
     hooks.around::<ze_command_list_end_graph_capture_ext_params_t, _>(
         |p, call| {
-            call.tool
+            call.ze
                 .lists
                 .get(*p.phCommandList)
                 .filter(|list| list.queue.is_some())?
@@ -32,42 +32,42 @@ pub fn hook(hooks: &mut Hooks) {
         |p, call, recording| end_capture(call, recording, p.pphGraph.value()),
     );
 
-    hooks.on_success::<ze_graph_instantiate_ext_params_t>(|p, tool| {
-        let instance = tool
+    hooks.on_success::<ze_graph_instantiate_ext_params_t>(|p, ze| {
+        let instance = ze
             .graphs
             .get(*p.phGraph)?
             .lock()
-            .duplicate(tool.measurement().graph());
-        tool.executables
+            .duplicate(ze.measurement().graph());
+        ze.executables
             .insert(p.pphExecutableGraph.value()?, instance.share());
         Some(())
     });
     hooks.around(run, replays::end);
 
-    // Each is dropped only afterwards, so that our events in it outlive it.
+    // A recording is dropped only afterwards, so that our events in it outlive it.
     hooks.around::<ze_graph_destroy_ext_params_t, _>(
-        |p, call| call.tool.graphs.remove(*p.phGraph),
+        |p, call| call.ze.graphs.remove(*p.phGraph),
         |_, _, _| (),
     );
     hooks.around::<ze_executable_graph_destroy_ext_params_t, _>(
         |p, call| {
-            let graph = call.tool.executables.remove(*p.phGraph);
-            graph.inspect(|graph| graph.lock().read_last_run(&call.tool.timer.reader))
+            let graph = call.ze.executables.remove(*p.phGraph);
+            graph.inspect(|graph| graph.lock().read_last_run(&call.ze.timer.reader))
         },
         |_, _, _| (),
     );
 }
 
-fn begin_capture(tool: &Tool, list: ze_command_list_handle_t) -> Option<SharedRecording> {
-    let list = tool.lists.get(list).filter(|list| list.queue.is_some())?;
-    let recording = Recording::new(tool.measurement().graph()).share();
+fn begin_capture(ze: &LevelZeroState, list: ze_command_list_handle_t) -> Option<SharedRecording> {
+    let list = ze.lists.get(list).filter(|list| list.queue.is_some())?;
+    let recording = Recording::new(ze.measurement().graph()).share();
     recording.lock().is_capturing = true;
     list.record_into(recording.clone());
     Some(recording)
 }
 
 fn end_capture(call: &Call, recording: SharedRecording, graph: Option<ze_graph_handle_t>) {
-    // Unjoined forks spoil the graph, but the capture is over all the same.
+    // Unjoined forks invalidate the graph, but the capture is over all the same.
     if matches!(
         call.result,
         ZE_RESULT_SUCCESS | ZE_RESULT_ERROR_GRAPH_UNJOINED_FORKS
@@ -75,7 +75,7 @@ fn end_capture(call: &Call, recording: SharedRecording, graph: Option<ze_graph_h
         recording.lock().is_capturing = false;
     }
     if let Some(graph) = graph.filter(|_| call.succeeded()) {
-        call.tool.graphs.insert(graph, recording);
+        call.ze.graphs.insert(graph, recording);
     }
 }
 
@@ -83,19 +83,19 @@ fn run(
     p: &mut ze_command_list_append_graph_ext_params_t<'static>,
     call: &mut Call,
 ) -> Option<Appended> {
-    let graph = call.tool.executables.get(*p.phGraph)?;
-    let (target, waits) = p.target(call.tool, Waiter::Operation)?;
-    let begun = match Replay::on_immediate_list(&target) {
-        None => Begun::Embedding(vec![graph]),
+    let graph = call.ze.executables.get(*p.phGraph)?;
+    let (target, waits) = p.target(call.ze, Waiter::Operation)?;
+    let recording_use = match Replay::on_immediate_list(&target) {
+        None => RecordingUse::Embedding(vec![graph]),
         Some(mut replay) => {
             let runner = Runner::ImmediateList(p.list());
             let tokens = call.report_run(runner, ze_command_list_handle_t::NULL, &graph);
-            let prelude = replay.add(&mut graph.lock(), call.tool.regions.replay(), tokens);
+            let prelude = replay.add(&mut graph.lock(), call.ze.regions.replay(), tokens);
             prelude
                 .iter()
                 .for_each(|prelude| prelude.append_to(&target));
-            Begun::Running(Running::new(replay, call, Vec::new()))
+            RecordingUse::Running(RunningReplay::new(replay, call, Vec::new()))
         }
     };
-    Some(Appended::new(p, (target, waits), begun))
+    Some(Appended::new(p, (target, waits), recording_use))
 }

@@ -10,47 +10,48 @@ use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
 use zescore_callbacks::CallReport;
 
-use super::{Arguments, parcel};
-use crate::tool::Tool;
+use super::{Arguments, hook_state};
+use crate::state::LevelZeroState;
 
 /// One end of a call of the program's.
 pub struct Call {
-    pub tool: &'static Tool,
-    /// In the epilogue.
+    pub ze: &'static LevelZeroState,
+    /// The call's result, which is known in the epilogue.
     pub result: ze_result_t,
-    /// For the event at this end.
+    /// The note for the Enter or Leave event at this end.
     pub note: Note,
-    /// In the prologue, if there may be subscribers.
+    /// The report to the callback API, which the prologue has if there may be subscribers.
     pub report: Option<Box<CallReport>>,
-    /// Until its event at this end has been recorded.
+    /// The call's region, until its event at this end has been recorded.
     region: Option<RegionRef>,
 }
 
 impl Call {
     #[inline(always)]
-    pub(super) fn new(tool: &'static Tool, index: usize) -> Self {
+    pub(super) fn new(ze: &'static LevelZeroState, index: usize) -> Self {
         Self {
-            tool,
+            ze,
             result: ZE_RESULT_SUCCESS,
             note: Note::None,
             report: None,
-            region: tool.regions.call(index),
+            region: ze.regions.call(index),
         }
     }
 
-    /// A wait that only polls is recorded only with the class for polling.
+    /// Makes the call from its arguments. A wait that only polls is recorded only with the class
+    /// for polling.
     ///
     /// # Safety
     /// `arguments` must point at the [`Arguments`] with this index.
     #[inline(always)]
     pub(super) unsafe fn with_arguments(
-        tool: &'static Tool,
+        ze: &'static LevelZeroState,
         index: usize,
         arguments: *mut c_void,
     ) -> Self {
-        let mut call = Self::new(tool, index);
+        let mut call = Self::new(ze, index);
         // SAFETY: the caller's promise.
-        if unsafe { is_poll(index, arguments) } && !tool.records(Classes::POLLING) {
+        if unsafe { is_poll(index, arguments) } && !ze.records(Classes::POLLING) {
             call.region = None;
         }
         call
@@ -64,9 +65,9 @@ impl Call {
     pub fn submit(&mut self) -> Submission {
         let (region, callsite) = (
             self.region.take(),
-            self.tool.records(Classes::KERNEL_CALLSITE),
+            self.ze.records(Classes::KERNEL_CALLSITE),
         );
-        let session = self.tool.session;
+        let session = self.ze.session;
         zescore_runtime::watch_this_thread();
         let callers = zescore_runtime::functions::callers(session);
         session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite))
@@ -75,7 +76,7 @@ impl Call {
     #[inline(always)]
     pub(super) fn enter(self) {
         if let Some(region) = self.region {
-            self.tool
+            self.ze
                 .session
                 .on_thread(|thread| thread.enter(region, self.note));
         }
@@ -84,9 +85,7 @@ impl Call {
     #[inline(always)]
     pub(super) fn leave(self) {
         if self.region.is_some() {
-            self.tool
-                .session
-                .on_thread(|thread| thread.leave(self.note));
+            self.ze.session.on_thread(|thread| thread.leave(self.note));
         }
     }
 }
@@ -122,7 +121,8 @@ pub(super) trait Hook: Send + Sync {
     unsafe fn before(&self, arguments: *mut c_void, call: &mut Call) -> *mut c_void;
 
     /// # Safety
-    /// The same, and `state` must be null or what `before` gave.
+    /// `arguments` must be of the type that the hook was made for, and `state` must be null or
+    /// what `before` gave.
     unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void);
 }
 
@@ -136,19 +136,19 @@ where
     unsafe fn before(&self, arguments: *mut c_void, call: &mut Call) -> *mut c_void {
         // SAFETY: the caller vouches for the type.
         let state = (self.0)(unsafe { &mut *arguments.cast() }, call);
-        state.map_or(null_mut(), parcel::wrap)
+        state.map_or(null_mut(), hook_state::store)
     }
 
     unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void) {
         if !state.is_null() {
-            // SAFETY: the caller vouches for the type, and the state is the parcel from `before`.
-            let (arguments, state) = unsafe { (&mut *arguments.cast(), parcel::unwrap(state)) };
+            // SAFETY: the caller vouches for the type, and the state is the one from `before`.
+            let (arguments, state) = unsafe { (&mut *arguments.cast(), hook_state::take(state)) };
             (self.1)(arguments, call, state);
         }
     }
 }
 
-/// At most one hook for each call.
+/// The hooks by call index, with at most one hook for each call.
 pub(super) struct Hooks(Vec<Option<Box<dyn Hook>>>);
 
 impl Hooks {
@@ -177,10 +177,10 @@ impl Hooks {
     /// Runs `action` in the prologue. It gives an `Option` so that it can end early with `?`.
     pub fn before<A: Arguments>(
         &mut self,
-        action: impl Fn(&mut A, &'static Tool) -> Option<()> + Send + Sync + 'static,
+        action: impl Fn(&mut A, &'static LevelZeroState) -> Option<()> + Send + Sync + 'static,
     ) {
         self.around(
-            move |arguments, call| action(arguments, call.tool),
+            move |arguments, call| action(arguments, call.ze),
             |_, _, ()| (),
         );
     }
@@ -188,13 +188,13 @@ impl Hooks {
     /// Runs `action` in the epilogue of a call that has succeeded.
     pub fn on_success<A: Arguments>(
         &mut self,
-        action: impl Fn(&mut A, &'static Tool) -> Option<()> + Send + Sync + 'static,
+        action: impl Fn(&mut A, &'static LevelZeroState) -> Option<()> + Send + Sync + 'static,
     ) {
         self.around(
             |_, _| Some(()),
             move |arguments, call, ()| {
                 if call.succeeded() {
-                    action(arguments, call.tool);
+                    action(arguments, call.ze);
                 }
             },
         );

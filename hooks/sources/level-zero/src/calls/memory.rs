@@ -10,7 +10,7 @@ use super::argument::Pointer;
 use super::hook::Hooks;
 
 /// An allocating call's context, device and size.
-type Request = (ze_context_handle_t, ze_device_handle_t, usize);
+type AllocationRequest = (ze_context_handle_t, ze_device_handle_t, usize);
 
 pub fn hook(hooks: &mut Hooks) {
     allocates::<ze_mem_alloc_device_params_t>(
@@ -43,25 +43,25 @@ pub fn hook(hooks: &mut Hooks) {
 
 fn allocates<A: Arguments>(
     hooks: &mut Hooks,
-    request: fn(&A) -> Option<Request>,
+    request: fn(&A) -> Option<AllocationRequest>,
     address: fn(&A) -> Option<usize>,
 ) {
     hooks.around(
         move |p, call| {
-            let request = request(p).filter(|_| call.tool.records(Classes::MALLOC))?;
+            let request = request(p).filter(|_| call.ze.records(Classes::MALLOC))?;
             call.note = Note::Allocates(request.2 as u64);
             Some(request)
         },
         move |p, call, (context, device, bytes)| {
-            let tool = call.tool;
+            let ze = call.ze;
             if let Some(address) = address(p).filter(|_| call.succeeded()) {
                 let allocation = Allocation {
                     address: address as u64,
                     bytes: bytes as u64,
-                    device: (!device.is_null()).then(|| tool.site(context, device).id),
+                    device: (!device.is_null()).then(|| ze.device_context(context, device).id),
                     owner: None,
                 };
-                (tool.context(context).allocations).add(tool.measurement(), allocation);
+                (ze.context(context).allocations).add(ze.measurement(), allocation);
             }
         },
     );
@@ -71,14 +71,14 @@ fn frees<A: Arguments>(hooks: &mut Hooks, what: fn(&A) -> (ze_context_handle_t, 
     hooks.around(
         move |p, call| {
             let (context, address) = what(p);
-            let context = call.tool.contexts.get(context)?;
+            let context = call.ze.contexts.get(context)?;
             Some((context.allocations.begin_free(address as u64)?, context))
         },
         |_, call, (allocation, context)| {
             if call.succeeded() {
                 call.note = Note::Frees(allocation.bytes);
             }
-            (context.allocations).end_free(call.tool.measurement(), allocation, call.succeeded());
+            (context.allocations).end_free(call.ze.measurement(), allocation, call.succeeded());
         },
     );
 }

@@ -7,12 +7,12 @@ mod events;
 mod extensions;
 mod graphs;
 mod hook;
+mod hook_state;
 mod kernels;
 mod lists;
 mod memory;
 mod mutable;
 mod observed;
-mod parcel;
 mod replays;
 mod transfers;
 mod waits;
@@ -27,18 +27,18 @@ use zescore_runtime::symbols::c_name;
 use zescore_runtime::{light_shield, without_cancellation};
 
 use self::hook::{Call, Hooks};
-pub use self::observed::Inventory;
+pub use self::observed::ObservedObjects;
 use crate::driver;
 use crate::names::{Index, NAMES};
 use crate::regions::classify;
-use crate::tool::Tool;
+use crate::state::LevelZeroState;
 
 /// The arguments of a traceable call.
 trait Arguments: 'static {
     const INDEX: usize;
 }
 
-type Callback = unsafe extern "C" fn(*mut c_void, ze_result_t, *mut c_void, *mut *mut c_void);
+type TracerCallback = unsafe extern "C" fn(*mut c_void, ze_result_t, *mut c_void, *mut *mut c_void);
 
 macro_rules! table {
     ($($name:ident: $arguments:ident, $registrar:literal;)*) => {
@@ -46,10 +46,10 @@ macro_rules! table {
 
         const C_NAMES: &[&CStr] = &[$(c_name(concat!(stringify!($name), "\0"))),*];
 
-        /// Of each call's arguments.
+        /// The sizes of each call's arguments.
         const SIZES: &[&[usize]] = &[$($arguments::SIZES),*];
 
-        const CALLBACKS: &[(&CStr, Callback, Callback)] = &[$((
+        const CALLBACKS: &[(&CStr, TracerCallback, TracerCallback)] = &[$((
             $registrar,
             prologue::<{ Index::$name as usize }>,
             epilogue::<{ Index::$name as usize }>,
@@ -77,7 +77,7 @@ static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
 });
 
 type Registrar =
-    unsafe extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, Callback) -> ze_result_t;
+    unsafe extern "C" fn(zel_tracer_handle_t, zel_tracer_reg_t, TracerCallback) -> ze_result_t;
 
 /// Whether the call with this index is recorded, or means something to us even if it is not.
 pub fn is_needed(index: usize, classes: Classes) -> bool {
@@ -143,14 +143,14 @@ unsafe extern "C" fn epilogue<const INDEX: usize>(
 #[inline(never)]
 unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
     let state = light_shield(|| {
-        let tool = Tool::get()?;
+        let ze = LevelZeroState::get()?;
         let Some(hook) = HOOKS.get(index) else {
             // Apart from the rest, so that the compiler knows that there is no note.
-            Call::new(tool, index).enter();
+            Call::new(ze, index).enter();
             return None;
         };
         // SAFETY: the caller's promise.
-        let mut call = unsafe { Call::with_arguments(tool, index, arguments) };
+        let mut call = unsafe { Call::with_arguments(ze, index, arguments) };
         // SAFETY: the hook at an index is for the arguments with that index.
         let state = without_cancellation(|| unsafe { hook.before(arguments, &mut call) });
         call.enter();
@@ -164,13 +164,13 @@ unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
 #[inline(never)]
 unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state: *mut c_void) {
     light_shield(|| {
-        let tool = Tool::get()?;
+        let ze = LevelZeroState::get()?;
         let Some(hook) = HOOKS.get(index) else {
-            Call::new(tool, index).leave();
+            Call::new(ze, index).leave();
             return None;
         };
         // SAFETY: the caller's promise.
-        let mut call = unsafe { Call::with_arguments(tool, index, arguments) };
+        let mut call = unsafe { Call::with_arguments(ze, index, arguments) };
         call.result = result;
         // SAFETY: as in `enter`.
         without_cancellation(|| unsafe { hook.after(arguments, &mut call, state) });

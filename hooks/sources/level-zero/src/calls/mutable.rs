@@ -6,50 +6,50 @@ use zescore_adapter::event::{Detail, Shape};
 use super::argument::{Pointer, chain};
 use super::hook::Hooks;
 use super::kernels::{counts, launch};
+use crate::state::LevelZeroState;
 use crate::timing::{Command, Recording, SharedRecording};
-use crate::tool::Tool;
 
 pub fn hook(hooks: &mut Hooks) {
-    hooks.on_success::<ze_command_list_get_next_command_id_exp_params_t>(|p, tool| {
+    hooks.on_success::<ze_command_list_get_next_command_id_exp_params_t>(|p, ze| {
         name_next(
-            tool,
+            ze,
             *p.phCommandList,
             p.ppCommandId.value()?,
             p.pdesc.pointee()?,
         )
     });
-    hooks.on_success::<ze_command_list_get_next_command_id_with_kernels_exp_params_t>(|p, tool| {
+    hooks.on_success::<ze_command_list_get_next_command_id_with_kernels_exp_params_t>(|p, ze| {
         name_next(
-            tool,
+            ze,
             *p.phCommandList,
             p.ppCommandId.value()?,
             p.pdesc.pointee()?,
         )
     });
 
-    hooks.on_success::<ze_command_list_update_mutable_commands_exp_params_t>(|p, tool| {
-        let recording = recording(tool, *p.phCommandList)?;
+    hooks.on_success::<ze_command_list_update_mutable_commands_exp_params_t>(|p, ze| {
+        let recording = recording(ze, *p.phCommandList)?;
         // SAFETY: the chain is the argument's, and the driver has accepted it.
         for update in unsafe { chain(p.pdesc.pointee()?.pNext) } {
             reshape(&mut recording.lock(), update);
         }
         Some(())
     });
-    hooks.on_success::<ze_command_list_update_mutable_command_kernels_exp_params_t>(|p, tool| {
+    hooks.on_success::<ze_command_list_update_mutable_command_kernels_exp_params_t>(|p, ze| {
         let (ids, kernels) = (
             // SAFETY: the call passes that count for this array.
             unsafe { p.ppCommandId.items(*p.pnumKernels) },
             // SAFETY: the call passes that count for this array.
             unsafe { p.pphKernels.items(*p.pnumKernels) },
         );
-        let recording = recording(tool, *p.phCommandList)?;
+        let recording = recording(ze, *p.phCommandList)?;
         for (&id, &kernel) in ids.iter().zip(kernels) {
             if let Some(command) = recording.lock().command_mut(id)
                 && let Detail::Kernel(old) = command.detail
             {
                 *command = Command {
                     id: command.id,
-                    ..launch(tool, kernel, old.groups)?
+                    ..launch(ze, kernel, old.groups)?
                 };
             }
         }
@@ -57,14 +57,13 @@ pub fn hook(hooks: &mut Hooks) {
     });
     hooks.around::<ze_command_list_update_mutable_command_signal_event_exp_params_t, _>(
         |p, call| {
-            let event =
-                (!p.phSignalEvent.is_null()).then(|| call.tool.timer.event(*p.phSignalEvent));
+            let event = (!p.phSignalEvent.is_null()).then(|| call.ze.timer.event(*p.phSignalEvent));
             let event = event.map(|event| event.resolve_for_ordinary_use());
             event
                 .iter()
                 .for_each(|event| *p.phSignalEvent = event.handle);
-            let recording = recording(call.tool, *p.phCommandList)?;
-            recording.lock().read_last_run(&call.tool.timer.reader);
+            let recording = recording(call.ze, *p.phCommandList)?;
+            recording.lock().read_last_run(&call.ze.timer.reader);
             Some((recording, event))
         },
         |p, call, (recording, event)| {
@@ -77,7 +76,7 @@ pub fn hook(hooks: &mut Hooks) {
     hooks.around::<ze_command_list_update_mutable_command_wait_events_exp_params_t, _>(
         |p, call| {
             let resolve = |&handle| {
-                let event = call.tool.timer.events.get(handle);
+                let event = call.ze.timer.events.get(handle);
                 event.map_or(handle, |event| event.resolve_for_ordinary_use().handle)
             };
             // SAFETY: the call passes that count for this array.
@@ -92,12 +91,12 @@ pub fn hook(hooks: &mut Hooks) {
     );
 }
 
-fn recording(tool: &Tool, list: ze_command_list_handle_t) -> Option<SharedRecording> {
-    tool.lists.get(list)?.recording()
+fn recording(ze: &LevelZeroState, list: ze_command_list_handle_t) -> Option<SharedRecording> {
+    ze.lists.get(list)?.recording()
 }
 
 fn name_next(
-    tool: &Tool,
+    ze: &LevelZeroState,
     list: ze_command_list_handle_t,
     id: u64,
     desc: &ze_mutable_command_id_exp_desc_t,
@@ -105,7 +104,7 @@ fn name_next(
     // No flags at all stand for everything but the kernel.
     let signal_is_mutable =
         desc.flags == 0 || desc.flags & ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT != 0;
-    recording(tool, list)?
+    recording(ze, list)?
         .lock()
         .name_next_command(id, signal_is_mutable);
     Some(())
@@ -123,7 +122,7 @@ fn reshape(recording: &mut Recording, update: &ze_base_desc_t) -> Option<()> {
             shape(recording, id)?.groups = counts(groups);
         }
         ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC => {
-            // SAFETY: as above.
+            // SAFETY: a structure is what its `stype` says, and the driver has read this one.
             let update = unsafe { whole.cast::<ze_mutable_group_size_exp_desc_t>().read() };
             shape(recording, update.commandId)?.group_size =
                 [update.groupSizeX, update.groupSizeY, update.groupSizeZ];

@@ -20,18 +20,18 @@ type Lists<'a> = (&'a mut u32, &'a mut *mut ze_command_list_handle_t);
 pub fn hook(hooks: &mut Hooks) {
     hooks.around::<ze_command_queue_execute_command_lists_params_t, _>(
         |p, call| {
-            let queue = call.tool.command_queues.get(*p.phCommandQueue)?;
+            let queue = call.ze.command_queues.get(*p.phCommandQueue)?;
             let submitting = queue.begin_submission();
-            let replay = Replay::on_command_queue(&call.tool.timer, &submitting);
+            let replay = Replay::on_command_queue(&call.ze.timer, &submitting);
             let runner = Runner::CommandQueue(*p.phCommandQueue);
             let lists = (&mut *p.pnumCommandLists, &mut *p.pphCommandLists);
             Some((run(call, runner, replay, lists, None), submitting))
         },
         |p, call, (running, submitting)| {
             running.end(call);
-            if call.succeeded() && call.tool.fences.get(*p.phFence).is_some() {
+            if call.succeeded() && call.ze.fences.get(*p.phFence).is_some() {
                 let end = submitting.at.end();
-                call.tool.fences.insert(*p.phFence, Some(end));
+                call.ze.fences.insert(*p.phFence, Some(end));
             }
         },
     );
@@ -45,14 +45,14 @@ pub fn hook(hooks: &mut Hooks) {
 }
 
 /// A call that runs recordings, between its prologue and its epilogue.
-pub struct Running {
+pub struct RunningReplay {
     replay: Box<Replay>,
     submission: Submission,
     /// The array of lists that the driver is reading.
     _lists: Vec<ze_command_list_handle_t>,
 }
 
-impl Running {
+impl RunningReplay {
     pub fn new(replay: Replay, call: &mut Call, lists: Vec<ze_command_list_handle_t>) -> Self {
         Self {
             replay: Box::new(replay),
@@ -70,46 +70,55 @@ impl Running {
 }
 
 /// What becomes of recordings that are appended to a list.
-pub enum Begun {
-    Running(Running),
+pub enum RecordingUse {
+    Running(RunningReplay),
     /// The list is being recorded itself, and takes them in.
     Embedding(Vec<SharedRecording>),
 }
 
 /// A call that appends recordings to a list, between its prologue and its epilogue.
 pub struct Appended {
-    begun: Begun,
+    recording_use: RecordingUse,
     /// The call's own signal, which comes after all that the recordings do.
     signal: Append,
     _waits: ChangedWaits,
 }
 
 impl Appended {
-    /// This changes the call's arguments, so subscribers must have been told before.
+    /// Begins the append. This changes the call's arguments, so subscribers must have been told
+    /// before.
     pub fn new(
         p: &mut impl Appends,
         (target, mut waits): (Target, ChangedWaits),
-        begun: Begun,
+        recording_use: RecordingUse,
     ) -> Self {
         p.change_waits(&mut waits);
         Self {
-            begun,
+            recording_use,
             signal: Append::begin(target, Role::Run, None, None, p.signal()),
             _waits: waits,
         }
     }
 }
 
-pub fn end(p: &mut impl Appends, call: &mut Call, Appended { begun, signal, .. }: Appended) {
-    match (begun, &signal.target.when) {
-        (Begun::Running(running), _) => running.end(call),
-        (Begun::Embedding(inner), When::Later(outer)) if call.succeeded() => {
+pub fn end(
+    p: &mut impl Appends,
+    call: &mut Call,
+    Appended {
+        recording_use,
+        signal,
+        ..
+    }: Appended,
+) {
+    match (recording_use, &signal.target.when) {
+        (RecordingUse::Running(running), _) => running.end(call),
+        (RecordingUse::Embedding(inner), When::Later(outer)) if call.succeeded() => {
             for recording in inner {
-                let copy = recording.lock().duplicate(call.tool.measurement().graph());
+                let copy = recording.lock().duplicate(call.ze.measurement().graph());
                 outer.lock().embed(copy);
             }
         }
-        (Begun::Embedding(_), _) => {}
+        (RecordingUse::Embedding(_), _) => {}
     }
     match call.succeeded() {
         true => signal.commit(*p.signal(), None),
@@ -119,18 +128,20 @@ pub fn end(p: &mut impl Appends, call: &mut Call, Appended { begun, signal, .. }
 
 fn appends_lists<A: Appends>(hooks: &mut Hooks, lists: fn(&mut A) -> Lists) {
     let begin = move |p: &mut A, call: &mut Call| {
-        let (target, waits) = p.target(call.tool, Waiter::Operation)?;
+        let (target, waits) = p.target(call.ze, Waiter::Operation)?;
         let runner = Runner::ImmediateList(p.list());
-        let begun = match Replay::on_immediate_list(&target) {
-            Some(replay) => Begun::Running(run(call, runner, replay, lists(p), Some(&target))),
+        let recording_use = match Replay::on_immediate_list(&target) {
+            Some(replay) => {
+                RecordingUse::Running(run(call, runner, replay, lists(p), Some(&target)))
+            }
             None => {
                 let (count, array) = lists(p);
                 // SAFETY: the call passes that count for this array.
                 let inner = unsafe { array.items(*count) }.iter();
-                Begun::Embedding(inner.filter_map(|&list| recording(call, list)).collect())
+                RecordingUse::Embedding(inner.filter_map(|&list| recording(call, list)).collect())
             }
         };
-        Some(Appended::new(p, (target, waits), begun))
+        Some(Appended::new(p, (target, waits), recording_use))
     };
     hooks.around(begin, end);
 }
@@ -142,13 +153,13 @@ fn run(
     mut replay: Replay,
     (count, array): Lists,
     immediate_list: Option<&Target>,
-) -> Running {
+) -> RunningReplay {
     let mut lists = Vec::new();
     // SAFETY: the call passes that count for this array.
     for &list in unsafe { array.items(*count) } {
         if let Some(recording) = recording(call, list) {
             let tokens = call.report_run(runner, list, &recording);
-            let region = call.tool.regions.replay();
+            let region = call.ze.regions.replay();
             if let Some(prelude) = replay.add(&mut recording.lock(), region, tokens) {
                 immediate_list.inspect(|target| prelude.order_on(target));
                 lists.push(prelude.list);
@@ -159,11 +170,11 @@ fn run(
     if lists.len() > *count as usize {
         (*count, *array) = (lists.len() as u32, lists.as_mut_ptr());
     }
-    Running::new(replay, call, lists)
+    RunningReplay::new(replay, call, lists)
 }
 
 fn recording(call: &Call, list: ze_command_list_handle_t) -> Option<SharedRecording> {
-    call.tool
+    call.ze
         .lists
         .get(list)
         .filter(|list| list.queue.is_none())?

@@ -2,29 +2,29 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `setup` | The groups that are active on one device, and the counters wanted of them |
-//! | `bank` | The queries of one device and context |
-//! | `bracket` | Puts a query around a launch |
+//! | `active_groups` | The groups that are active on one device, and the counters wanted of them |
+//! | `allocator` | The queries of one device and context |
+//! | `launch_query` | Puts a query around a launch |
 //! | `query` | One query, through each of its runs |
-//! | `count` | What one launch waits for besides its timestamps |
-//! | `gap` | Why a launch has no values |
+//! | `pending` | What one launch waits for besides its timestamps |
+//! | `missing` | Why a launch has no values |
 //! | `overlap` | Notices kernels that are in each other's values |
 //! | `sampler` | Who samples which tile |
-//! | `stream` | One streamer's samples, on their way to the host's time axis |
-//! | `axis` | From the metric clock to the host's time |
+//! | `streamer` | One streamer's samples, on their way to the host's time axis |
+//! | `metric_clock` | From the metric clock to the host's time |
 //!
-//! Locks are taken after those of `timing`, in this order: sampler, banks, query, bank.
+//! Locks are taken after those of `timing`, in this order: samplers, allocators, query, allocator.
 
-mod axis;
-mod bank;
-mod bracket;
-mod count;
-mod gap;
+mod active_groups;
+mod allocator;
+mod launch_query;
+mod metric_clock;
+mod missing;
 mod overlap;
+mod pending;
 mod query;
 mod sampler;
-mod setup;
-mod stream;
+mod streamer;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -39,19 +39,20 @@ use zescore_adapter::counters::Sampling;
 use zescore_level_zero_metrics::{Api, diagnosis, switch};
 use zescore_runtime::{Session, find_command};
 
-pub use bracket::Bracket;
-pub use count::Count;
-pub use gap::Gap;
+pub use launch_query::LaunchQuery;
+pub use missing::MissingReason;
+pub use pending::PendingValues;
 
-use crate::objects::Site;
-use bank::Bank;
+use crate::objects::DeviceContext;
+use active_groups::ActiveGroups;
+use allocator::QueryAllocator;
 use overlap::Overlaps;
-use query::Query;
-use sampler::Sampler;
-use setup::Setup;
+use query::MetricQuery;
+use sampler::TileSamplers;
 
-/// `None` where the user has been told why there are no counters.
-type Banks = Vec<(Arc<Site>, Option<Arc<Bank>>)>;
+/// The allocator of each device and context, or `None` where the user has been told why there are
+/// no counters.
+type Allocators = Vec<(Arc<DeviceContext>, Option<Arc<QueryAllocator>>)>;
 
 pub struct Counters {
     session: &'static Session,
@@ -59,16 +60,17 @@ pub struct Counters {
     api: Api,
     list: &'static str,
     sampling: Sampling,
-    banks: Mutex<Banks>,
-    sampler: Mutex<Sampler>,
-    /// The sites that have our groups active.
-    active: Mutex<Vec<Arc<Site>>>,
-    gaps: Mutex<BTreeMap<Gap, u64>>,
+    allocators: Mutex<Allocators>,
+    sampler: Mutex<TileSamplers>,
+    /// The devices and contexts that have our groups active.
+    active: Mutex<Vec<Arc<DeviceContext>>>,
+    missing_values: Mutex<BTreeMap<MissingReason, u64>>,
     overlaps: Mutex<Overlaps>,
-    has_given_way: AtomicBool,
+    has_ceded: AtomicBool,
 }
 
-/// To be called before the loader starts its drivers.
+/// Switches metrics on if counters are wanted. This has an effect only before the loader starts its
+/// drivers.
 pub fn prepare_driver() {
     if are_wanted() && switch::may_turn_on(&find_command()) {
         zescore_runtime::set_variable(switch::VARIABLE, "1".as_ref());
@@ -80,7 +82,7 @@ pub fn are_wanted() -> bool {
 }
 
 /// What may be behind a failed init call.
-pub fn suspicion_of_init() -> Option<String> {
+pub fn explain_failed_init() -> Option<String> {
     switch::is_on().then(|| {
         let obstacle = diagnosis::of_start();
         format!("{}; {}, or unset it", obstacle.cause, obstacle.remedy)
@@ -88,7 +90,8 @@ pub fn suspicion_of_init() -> Option<String> {
 }
 
 impl Counters {
-    /// `None` unless the user has asked for any, and there is an experiment to hold them.
+    /// Gives `None` unless the user has asked for counters, and there is an experiment to hold
+    /// them.
     pub fn new(session: &'static Session) -> Option<&'static Self> {
         let (list, sampling) = session.config.counter_request()?;
         Some(Box::leak(Box::new(Self {
@@ -97,12 +100,12 @@ impl Counters {
             api: Api::open()?,
             list,
             sampling,
-            banks: Mutex::default(),
+            allocators: Mutex::default(),
             sampler: Mutex::default(),
             active: Mutex::default(),
-            gaps: Mutex::default(),
+            missing_values: Mutex::default(),
             overlaps: Mutex::default(),
-            has_given_way: AtomicBool::new(false),
+            has_ceded: AtomicBool::new(false),
         })))
     }
 
@@ -110,37 +113,47 @@ impl Counters {
         self.sampling == Sampling::Kernel
     }
 
-    /// Where the site's kernels get their queries, if they can have any.
-    fn bank(&'static self, site: &Arc<Site>) -> Option<Arc<Bank>> {
-        let mut banks = self.banks.lock();
-        if self.has_given_way.load(SeqCst) {
+    /// Gives the allocator of queries for a device and context, if their kernels can have any.
+    fn allocator(
+        &'static self,
+        device_context: &Arc<DeviceContext>,
+    ) -> Option<Arc<QueryAllocator>> {
+        let mut allocators = self.allocators.lock();
+        if self.has_ceded.load(SeqCst) {
             return None;
         }
-        if let Some((_, bank)) = banks.iter().find(|(its, _)| Arc::ptr_eq(its, site)) {
-            return bank.clone();
+        if let Some((_, allocator)) = allocators
+            .iter()
+            .find(|(known, _)| Arc::ptr_eq(known, device_context))
+        {
+            return allocator.clone();
         }
-        let bank = Setup::activate(self, site).and_then(Bank::open);
-        banks.push((site.clone(), bank.clone()));
-        bank
+        let allocator = ActiveGroups::activate(self, device_context).and_then(QueryAllocator::open);
+        allocators.push((device_context.clone(), allocator.clone()));
+        allocator
     }
 
-    /// Notes that `site` gets a queue. `site_of` gives the site of one of its tiles.
-    pub fn meet(
+    /// Starts to sample a device that gets a queue, if samples are wanted. `context_of_tile` gives
+    /// the [`DeviceContext`] of one of its tiles.
+    pub fn add_device(
         &'static self,
-        site: &Arc<Site>,
-        site_of: impl Fn(ze_device_handle_t) -> Arc<Site>,
+        device_context: &Arc<DeviceContext>,
+        context_of_tile: impl Fn(ze_device_handle_t) -> Arc<DeviceContext>,
     ) {
         if self.are_for_kernels() || Session::is_exiting() {
             return;
         }
         // Each tile has counters and a stream of its own, and may be another process's device.
-        let tiles = self.api.tiles(site.device.handle).unwrap_or_default();
+        let tiles = self
+            .api
+            .tiles(device_context.device.handle)
+            .unwrap_or_default();
         let tiles: Vec<_> = match &tiles[..] {
-            [] => vec![site.clone()],
-            _ => tiles.iter().map(|&tile| site_of(tile)).collect(),
+            [] => vec![device_context.clone()],
+            _ => tiles.iter().map(|&tile| context_of_tile(tile)).collect(),
         };
         let mut sampler = self.sampler.lock();
-        if !self.has_given_way.load(SeqCst) {
+        if !self.has_ceded.load(SeqCst) {
             tiles.into_iter().for_each(|tile| sampler.want(self, tile));
         }
     }
@@ -150,44 +163,46 @@ impl Counters {
         self.sampler.lock().poll(self)
     }
 
-    /// To be called before the context is destroyed, once its queues are settled.
+    /// Releases the streamers and queries of a context. Its queues must have been collected, and it
+    /// must still exist.
     pub fn close(&'static self, context: ze_context_handle_t) {
-        let is_its = |site: &Site| site.context == context;
+        let is_in_context = |device_context: &DeviceContext| device_context.context == context;
         let mut sampler = self.sampler.lock();
-        sampler.stop(is_its);
+        sampler.stop(is_in_context);
         sampler.poll(self);
-        let mut banks = self.banks.lock();
-        let closed = banks.extract_if(.., |(site, _)| is_its(site));
+        let mut allocators = self.allocators.lock();
+        let closed = allocators.extract_if(.., |(device_context, _)| is_in_context(device_context));
         closed
-            .filter_map(|(_, bank)| bank)
-            .for_each(|bank| bank.close());
+            .filter_map(|(_, allocator)| allocator)
+            .for_each(|allocator| allocator.close());
     }
 
-    /// Queries go on, since exit handlers may still launch kernels.
+    /// Stops the sampling. Queries go on, since exit handlers may still launch kernels.
     pub fn wind_down(&self) {
         self.sampler.lock().stop(|_| true);
     }
 
     pub fn end(&self) {
-        for (gap, launches) in std::mem::take(&mut *self.gaps.lock()) {
-            gap.explain(launches)
+        for (reason, launches) in std::mem::take(&mut *self.missing_values.lock()) {
+            reason
+                .explain(launches)
                 .inspect(|message| self.notice(message));
         }
     }
 
     /// Leaves the counters to the program, for good.
-    pub fn give_way(&self) {
-        if !self.has_given_way.swap(true, SeqCst) {
+    pub fn cede_to_program(&self) {
+        if !self.has_ceded.swap(true, SeqCst) {
             self.notice(
                 "the program uses hardware counters itself, and a device has only one set, so \
                  zescore has left them to it from then on",
             );
             self.sampler.lock().stop(|_| true);
-            let banks = self.banks.lock();
-            banks
+            let allocators = self.allocators.lock();
+            allocators
                 .iter()
-                .flat_map(|(_, bank)| bank)
-                .for_each(|bank| bank.retire());
+                .flat_map(|(_, allocator)| allocator)
+                .for_each(|allocator| allocator.stop());
         }
     }
 

@@ -32,8 +32,9 @@ impl Counters {
         let reach = Duration::from_nanos(length) + Duration::from_millis(100);
         let latest_first = overlaps.recent.iter().rev();
         let mut near = latest_first.take_while(|(.., read)| now - *read < reach);
-        overlaps.is_known = near.any(|&(its, other_begin, other_end, _)| {
-            its == device && end.min(other_end).saturating_sub(begin.max(other_begin)) > SLACK
+        overlaps.is_known = near.any(|&(other_device, other_begin, other_end, _)| {
+            other_device == device
+                && end.min(other_end).saturating_sub(begin.max(other_begin)) > SLACK
         });
         if overlaps.is_known {
             self.notice(NOTICE);

@@ -2,7 +2,7 @@
 //!
 //! In a regular list, every run writes the same report and signals the same event. If a run is
 //! submitted before the last has been read, no report can be told from another any more, and the
-//! query is *spoilt* for good.
+//! query is *invalid* for good.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,86 +11,101 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 use zescore_adapter::counters::CounterValue;
 
-use super::bank::Handles;
-use super::{Bank, Gap};
+use super::allocator::QueryHandles;
+use super::{MissingReason, QueryAllocator};
 use crate::objects::{Milestone, OwnEvent};
 
-type Values = Result<Vec<CounterValue>, Gap>;
+type Values = Result<Vec<CounterValue>, MissingReason>;
 
-/// Goes back to its bank when dropped.
-pub struct Query {
-    bank: Arc<Bank>,
-    handles: Handles,
+/// A query for each active group. It goes back to its allocator when it is dropped.
+pub struct MetricQuery {
+    allocator: Arc<QueryAllocator>,
+    handles: QueryHandles,
     done: OwnEvent,
-    runs: Mutex<Runs>,
+    runs: Mutex<QueryRuns>,
 }
 
 #[derive(Default)]
-struct Runs {
+struct QueryRuns {
     started: u64,
     read: u64,
-    spoilt: Option<Gap>,
+    invalid: Option<MissingReason>,
     /// The runs whose values somebody waits for.
     claims: VecDeque<(u64, Option<Values>)>,
 }
 
 /// A query's run, by its number.
-pub struct Run(Arc<Query>, u64);
+pub struct QueryRun(Arc<MetricQuery>, u64);
 
 /// A run whose values are kept for as long as this lives.
-pub(super) struct Claim(pub Run);
+pub(super) struct ClaimedRun(pub QueryRun);
 
-impl Query {
-    /// Takes a query from `bank`. Its end will signal `done`.
-    pub(super) fn new(bank: &Arc<Bank>, done: OwnEvent) -> Result<Arc<Self>, Gap> {
+impl MetricQuery {
+    /// Takes a query from `allocator`. Its end will signal `done`.
+    pub(super) fn new(
+        allocator: &Arc<QueryAllocator>,
+        done: OwnEvent,
+    ) -> Result<Arc<Self>, MissingReason> {
         Ok(Arc::new(Self {
-            handles: bank.take()?,
-            bank: bank.clone(),
+            handles: allocator.take()?,
+            allocator: allocator.clone(),
             done,
             runs: Mutex::default(),
         }))
     }
 
-    pub fn append_begin(&self, list: ze_command_list_handle_t) -> Result<(), Gap> {
-        let begin = |&query| self.bank.setup.api().append_begin(list, query);
-        self.check(self.handles.iter().try_for_each(begin).map_err(Gap::Failed))
+    pub fn append_begin(&self, list: ze_command_list_handle_t) -> Result<(), MissingReason> {
+        let begin = |&query| self.allocator.active_groups.api().append_begin(list, query);
+        self.check(
+            self.handles
+                .iter()
+                .try_for_each(begin)
+                .map_err(MissingReason::Failed),
+        )
     }
 
-    pub fn append_end(&self, list: ze_command_list_handle_t) -> Result<(), Gap> {
+    pub fn append_end(&self, list: ze_command_list_handle_t) -> Result<(), MissingReason> {
         let end = |(index, &query)| {
             let signal = if index == 0 {
                 self.done.handle
             } else {
                 Default::default()
             };
-            self.bank.setup.api().append_end(list, query, signal)
+            self.allocator
+                .active_groups
+                .api()
+                .append_end(list, query, signal)
         };
         let mut innermost_first = self.handles.iter().enumerate().rev();
-        self.check(innermost_first.try_for_each(end).map_err(Gap::Failed))
+        self.check(
+            innermost_first
+                .try_for_each(end)
+                .map_err(MissingReason::Failed),
+        )
     }
 
-    fn check(&self, result: Result<(), Gap>) -> Result<(), Gap> {
-        result.inspect_err(|&gap| {
-            self.spoil(gap);
-            self.bank.count_failure(gap);
+    fn check(&self, result: Result<(), MissingReason>) -> Result<(), MissingReason> {
+        result.inspect_err(|&reason| {
+            self.invalidate(reason);
+            self.allocator.count_failure(reason);
         })
     }
 
-    /// To be called before a recorded query first runs. A driver that does not capture queries has
-    /// run this one when it was appended, without its kernel.
-    pub fn prime(&self) {
+    /// Resets the event before a recorded query's first run. A driver that does not capture queries
+    /// has run this one when it was appended, without its kernel.
+    pub fn reset_before_first_run(&self) {
         if self.runs.lock().started == 0 {
             let _ = self.done.reset();
         }
     }
 
     /// Notes that a run is being submitted.
-    pub(super) fn start(self: &Arc<Self>) -> Claim {
+    pub(super) fn start(self: &Arc<Self>) -> ClaimedRun {
         let mut runs = self.runs.lock();
         let number = runs.started;
         runs.started += 1;
         runs.claims.push_back((number, None));
-        Claim(Run(self.clone(), number))
+        ClaimedRun(QueryRun(self.clone(), number))
     }
 
     /// Takes back the latest start, for a call that the driver has refused.
@@ -101,36 +116,37 @@ impl Query {
 
     /// Gives the query up if a further run would overwrite an unread one. First tries to read that
     /// one, if we `may_ask` the driver.
-    pub fn make_way(&self, may_ask: bool) {
+    pub fn prepare_rerun(&self, may_ask: bool) {
         let mut runs = self.runs.lock();
         if may_ask {
             self.advance(&mut runs);
         }
         if runs.read < runs.started {
             drop(runs);
-            self.spoil(Gap::Overwritten);
+            self.invalidate(MissingReason::Overwritten);
         }
     }
 
-    /// Gives up all runs that are unread or yet to come. The device may write to it for ever.
-    pub fn spoil(&self, gap: Gap) {
-        self.runs.lock().spoilt.get_or_insert(gap);
+    /// Gives up all runs that are unread or yet to come. The device may write to the query for
+    /// ever.
+    pub fn invalidate(&self, reason: MissingReason) {
+        self.runs.lock().invalid.get_or_insert(reason);
         self.done.abandon([&Milestone::never()]);
-        self.bank.doubt();
+        self.allocator.note_pending_write();
     }
 
     /// Reads the oldest unread run if it has ended. Never blocks.
-    fn advance(&self, runs: &mut Runs) {
-        if runs.read == runs.started || runs.spoilt.is_some() {
+    fn advance(&self, runs: &mut QueryRuns) {
+        if runs.read == runs.started || runs.invalid.is_some() {
             return;
         }
         let values = match self.done.timestamps() {
             Ok(None) => return,
-            Ok(Some(_)) => self.bank.read(&self.handles),
-            Err(_) => Err(Gap::Unfinished),
+            Ok(Some(_)) => self.allocator.read(&self.handles),
+            Err(_) => Err(MissingReason::Unfinished),
         };
         if self.done.reset().is_err() {
-            runs.spoilt = Some(Gap::Unfinished);
+            runs.invalid = Some(MissingReason::Unfinished);
         }
         if let Some((_, claimed)) = runs.claims.iter_mut().find(|(run, _)| *run == runs.read) {
             *claimed = Some(values);
@@ -139,50 +155,50 @@ impl Query {
     }
 }
 
-impl Drop for Query {
+impl Drop for MetricQuery {
     fn drop(&mut self) {
         let is_idle = {
             let runs = &mut *self.runs.lock();
             self.advance(runs);
-            runs.read == runs.started && runs.spoilt.is_none()
+            runs.read == runs.started && runs.invalid.is_none()
         };
         match is_idle {
-            true => self.bank.take_back(std::mem::take(&mut self.handles)),
-            false => self.spoil(Gap::Unfinished),
+            true => self.allocator.take_back(std::mem::take(&mut self.handles)),
+            false => self.invalidate(MissingReason::Unfinished),
         }
     }
 }
 
-impl Run {
-    /// Whether it has been read or given up.
+impl QueryRun {
+    /// Whether the run has been read or given up.
     pub fn is_over(&self) -> bool {
         let runs = &mut *self.0.runs.lock();
         self.0.advance(runs);
-        runs.read > self.1 || runs.spoilt.is_some()
+        runs.read > self.1 || runs.invalid.is_some()
     }
 
-    /// Makes no driver call.
-    pub fn give_up(&self, gap: Gap) {
+    /// Gives the run up if it is unread, without a driver call.
+    pub fn give_up(&self, reason: MissingReason) {
         if self.0.runs.lock().read <= self.1 {
-            self.0.spoil(gap);
+            self.0.invalidate(reason);
         }
     }
 }
 
-impl Claim {
-    /// The run must be over.
+impl ClaimedRun {
+    /// Takes the values of the run, which must be over.
     pub fn take(&self) -> Values {
-        let Run(query, number) = &self.0;
+        let QueryRun(query, number) = &self.0;
         let runs = &mut *query.runs.lock();
         let claim = runs.claims.iter_mut().find(|(run, _)| run == number);
         let values = claim.and_then(|(_, values)| values.take());
-        values.unwrap_or(Err(runs.spoilt.unwrap_or(Gap::Unfinished)))
+        values.unwrap_or(Err(runs.invalid.unwrap_or(MissingReason::Unfinished)))
     }
 }
 
-impl Drop for Claim {
+impl Drop for ClaimedRun {
     fn drop(&mut self) {
-        let Run(query, number) = &self.0;
+        let QueryRun(query, number) = &self.0;
         let claims = &mut query.runs.lock().claims;
         if let Some(index) = claims.iter().position(|(run, _)| run == number) {
             claims.remove(index);

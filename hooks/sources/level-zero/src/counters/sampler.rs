@@ -6,31 +6,31 @@ use std::time::Duration;
 use zescore_experiment::SamplingClaim;
 use zescore_runtime::device::SamplerElection;
 
-use super::stream::Stream;
-use super::{Counters, Setup};
-use crate::objects::Site;
+use super::streamer::Streamer;
+use super::{ActiveGroups, Counters};
+use crate::objects::DeviceContext;
 
 /// At the end, the sample that is under way is waited for if it takes no longer.
 const LAST_SAMPLE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
-pub(super) struct Sampler(Vec<(Arc<Site>, SamplerState)>);
+pub(super) struct TileSamplers(Vec<(Arc<DeviceContext>, SamplerState)>);
 
 enum SamplerState {
     Waiting(SamplerElection),
     Sampling(Box<ActiveSampler>),
-    /// The user has been told why.
+    /// The tile cannot be sampled, and the user has been told why.
     Failed,
 }
 
 struct ActiveSampler {
-    setup: Setup,
-    streams: Vec<Stream>,
+    active_groups: ActiveGroups,
+    streamers: Vec<Streamer>,
     _claim: SamplingClaim,
 }
 
-impl Sampler {
-    pub fn want(&mut self, counters: &'static Counters, tile: Arc<Site>) {
+impl TileSamplers {
+    pub fn want(&mut self, counters: &'static Counters, tile: Arc<DeviceContext>) {
         if !self.0.iter().any(|(known, _)| Arc::ptr_eq(known, &tile)) {
             let mut state = SamplerState::Waiting(SamplerElection::default());
             state.try_to_start(counters, &tile);
@@ -38,21 +38,28 @@ impl Sampler {
         }
     }
 
-    /// Says how long the next poll may be put off.
+    /// Stores the samples so far, and says how long the next poll may be put off.
     pub fn poll(&mut self, counters: &'static Counters) -> Duration {
         let mut pause = Duration::MAX;
         for (tile, state) in &mut self.0 {
             match state {
                 SamplerState::Waiting(_) => state.try_to_start(counters, tile),
                 SamplerState::Sampling(active) => {
-                    let ActiveSampler { setup, streams, .. } = &mut **active;
-                    if !streams.iter_mut().all(|stream| stream.read(setup)) {
+                    let ActiveSampler {
+                        active_groups,
+                        streamers,
+                        ..
+                    } = &mut **active;
+                    if !streamers
+                        .iter_mut()
+                        .all(|streamer| streamer.read(active_groups))
+                    {
                         *state = SamplerState::Failed;
                         continue;
                     }
-                    pause = streams
+                    pause = streamers
                         .iter()
-                        .map(Stream::patience)
+                        .map(Streamer::longest_pause)
                         .fold(pause, Duration::min);
                 }
                 SamplerState::Failed => {}
@@ -61,9 +68,11 @@ impl Sampler {
         pause
     }
 
-    /// Stores the last samples of some sites. Another context takes over at the next poll.
-    pub fn stop(&mut self, which: impl Fn(&Site) -> bool) {
-        let stopped = self.0.extract_if(.., |(site, _)| which(site));
+    /// Stores the last samples of the chosen tiles. Another context takes over at the next poll.
+    pub fn stop(&mut self, which: impl Fn(&DeviceContext) -> bool) {
+        let stopped = self
+            .0
+            .extract_if(.., |(device_context, _)| which(device_context));
         let mut samplers: Vec<_> = stopped
             .filter_map(|(_, state)| match state {
                 SamplerState::Sampling(active) => Some(active),
@@ -72,42 +81,54 @@ impl Sampler {
             .collect();
         let periods = samplers
             .iter()
-            .flat_map(|active| &active.streams)
-            .map(Stream::period);
+            .flat_map(|active| &active.streamers)
+            .map(Streamer::period);
         if let Some(period) = periods.max().filter(|period| *period <= LAST_SAMPLE) {
             std::thread::sleep(period);
         }
         for active in &mut samplers {
-            let ActiveSampler { setup, streams, .. } = &mut **active;
-            streams.iter_mut().for_each(|stream| _ = stream.read(setup));
+            let ActiveSampler {
+                active_groups,
+                streamers,
+                ..
+            } = &mut **active;
+            streamers
+                .iter_mut()
+                .for_each(|streamer| _ = streamer.read(active_groups));
         }
         for (_, state) in &mut self.0 {
             if let (SamplerState::Waiting(election), false) = (state, samplers.is_empty()) {
-                election.hurry();
+                election.retry_now();
             }
         }
     }
 }
 
 impl SamplerState {
-    fn try_to_start(&mut self, counters: &'static Counters, tile: &Arc<Site>) {
+    fn try_to_start(&mut self, counters: &'static Counters, tile: &Arc<DeviceContext>) {
         let Self::Waiting(election) = self else {
             return;
         };
         let Some(claim) = election.try_to_win(counters.journal_folder, &tile.device.uuid) else {
             return;
         };
-        let active = Setup::activate(counters, tile).and_then(|setup| {
+        let active = ActiveGroups::activate(counters, tile).and_then(|active_groups| {
             let mut active = ActiveSampler {
-                setup,
-                streams: Vec::new(),
+                active_groups,
+                streamers: Vec::new(),
                 _claim: claim,
             };
-            for group in 0..active.setup.groups.len() {
-                active.streams.push(Stream::open(&active.setup, group)?);
+            for group in 0..active.active_groups.groups.len() {
+                active
+                    .streamers
+                    .push(Streamer::open(&active.active_groups, group)?);
             }
             if election.is_takeover() {
-                active.streams.iter_mut().take(1).for_each(Stream::note_gap);
+                active
+                    .streamers
+                    .iter_mut()
+                    .take(1)
+                    .for_each(Streamer::note_gap);
             }
             Some(Box::new(active))
         });
@@ -117,9 +138,9 @@ impl SamplerState {
 
 impl Drop for ActiveSampler {
     fn drop(&mut self) {
-        self.streams
+        self.streamers
             .drain(..)
-            .for_each(|stream| stream.close(&self.setup));
-        self.setup.deactivate();
+            .for_each(|streamer| streamer.close(&self.active_groups));
+        self.active_groups.deactivate();
     }
 }

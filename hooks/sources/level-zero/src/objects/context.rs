@@ -13,12 +13,12 @@ use super::resources::Resources;
 
 pub struct Context {
     pub handle: ze_context_handle_t,
-    sites: Mutex<Vec<Arc<Site>>>,
+    device_contexts: Mutex<Vec<Arc<DeviceContext>>>,
     pub allocations: Allocations,
 }
 
 /// One device within one context. Queues, and the events that time their work, belong to one.
-pub struct Site {
+pub struct DeviceContext {
     pub id: ContextId,
     pub context: ze_context_handle_t,
     pub device: Arc<Device>,
@@ -28,15 +28,16 @@ pub struct Site {
 /// Where and how the commands of a list or a queue run.
 #[derive(Clone)]
 pub struct Engine {
-    pub site: Arc<Site>,
+    pub device_context: Arc<DeviceContext>,
     pub ordinal: u32,
     pub in_order: bool,
 }
 
 impl Engine {
-    /// Such an engine runs one command at a time, and cannot query timestamps.
+    /// Whether this is a copy engine. Such an engine runs one command at a time, and cannot query
+    /// timestamps.
     pub fn is_copy_only(&self) -> bool {
-        self.site.device.is_copy_only(self.ordinal)
+        self.device_context.device.is_copy_only(self.ordinal)
     }
 }
 
@@ -44,30 +45,34 @@ impl Context {
     pub fn new(handle: ze_context_handle_t) -> Self {
         Self {
             handle,
-            sites: Mutex::default(),
+            device_contexts: Mutex::default(),
             allocations: Allocations::default(),
         }
     }
 
-    pub fn site(&self, device: Arc<Device>, measurement: &Measurement) -> Arc<Site> {
-        let mut sites = self.sites.lock();
-        if let Some(site) = sites
+    pub fn device_context(
+        &self,
+        device: Arc<Device>,
+        measurement: &Measurement,
+    ) -> Arc<DeviceContext> {
+        let mut device_contexts = self.device_contexts.lock();
+        if let Some(device_context) = device_contexts
             .iter()
-            .find(|site| site.device.handle == device.handle)
+            .find(|device_context| device_context.device.handle == device.handle)
         {
-            return site.clone();
+            return device_context.clone();
         }
-        let site = Arc::new(Site {
+        let device_context = Arc::new(DeviceContext {
             id: measurement.context(device.id, |id| format!("Level Zero Context {}", id.0)),
             context: self.handle,
             resources: Arc::new(Resources::new(self.handle, device.handle)),
             device,
         });
-        sites.push(site.clone());
-        site
+        device_contexts.push(device_context.clone());
+        device_context
     }
 
-    pub fn sites(&self) -> Vec<Arc<Site>> {
-        self.sites.lock().clone()
+    pub fn device_contexts(&self) -> Vec<Arc<DeviceContext>> {
+        self.device_contexts.lock().clone()
     }
 }

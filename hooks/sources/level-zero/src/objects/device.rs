@@ -18,7 +18,7 @@ pub struct Device {
     pub model: String,
     /// For each queue group, whether it runs kernels.
     computes: Vec<bool>,
-    /// It is a card whose tiles share each kernel.
+    /// The device is a card whose tiles share each kernel.
     pub has_tiles: bool,
     pub counter: TickCounter,
     host: HostClock,

@@ -41,7 +41,7 @@ impl Image {
     }
 }
 
-/// 0 for the video layouts, whose size depends on more than the number of pixels.
+/// Gives 0 for the video layouts, whose size depends on more than the number of pixels.
 fn bits_per_pixel(layout: ze_image_format_layout_t) -> u64 {
     match layout {
         ZE_IMAGE_FORMAT_LAYOUT_8 => 8,

@@ -34,8 +34,8 @@ impl Kernel {
         }
     }
 
-    /// Defined at the first launch, since libraries create far more kernels than they run.
-    /// `None` if it is filtered.
+    /// Gives the kernel's region, or `None` if it is filtered. It is defined at the first launch,
+    /// since libraries create far more kernels than they run.
     pub fn region(&self, session: &Session) -> Option<RegionId> {
         let region = || Region::kernel(&self.symbol).of(&SETUP.api(), "KERNEL");
         *self

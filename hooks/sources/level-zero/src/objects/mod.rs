@@ -9,7 +9,7 @@ mod progress;
 mod registry;
 mod resources;
 
-pub use context::{Context, Engine, Site};
+pub use context::{Context, DeviceContext, Engine};
 pub use device::Device;
 pub use image::Image;
 pub use kernel::Kernel;

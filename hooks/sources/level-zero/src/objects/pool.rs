@@ -20,12 +20,12 @@ pub enum Timestamps {
 #[derive(Clone, Copy, Debug)]
 pub struct EventKind {
     pub timestamps: Timestamps,
-    /// It has timestamps, and the host can read them.
+    /// The event has timestamps, and the host can read them.
     pub readable: bool,
     pub counter_based: bool,
-    /// Its pool has the IPC flag.
+    /// The event's pool has the IPC flag.
     pub ipc: bool,
-    /// The program may ask for its timestamps in host time.
+    /// The program may ask for the event's timestamps in host time.
     pub mapped: bool,
 }
 
@@ -98,11 +98,11 @@ impl Pool {
         self.is_shared.load(Relaxed)
     }
 
-    pub fn admit(&self, event: ze_event_handle_t) {
+    pub fn add_member(&self, event: ze_event_handle_t) {
         self.members.lock().insert(event);
     }
 
-    pub fn dismiss(&self, event: ze_event_handle_t) {
+    pub fn remove_member(&self, event: ze_event_handle_t) {
         self.members.lock().remove(&event);
     }
 

@@ -26,7 +26,7 @@ pub struct EngineId {
 #[derive(Default)]
 pub struct Progress {
     pub engine: EngineId,
-    /// The valid bits of its timestamps, if several tiles share each of its commands.
+    /// The valid bits of the queue's timestamps, if several tiles share each of its commands.
     pub shared_counter_bits: Option<u32>,
     /// The last submission whose call has begun.
     begun: AtomicU64,
@@ -113,7 +113,7 @@ impl Milestone {
         Arc::new(Progress::default()).begin_submission()
     }
 
-    /// The same part, for an event that is signalled last of all, or not.
+    /// Gives this part for an event that is signalled last of all, or not.
     pub fn with_final(&self, is_final: bool) -> Self {
         Self {
             is_final,
@@ -166,7 +166,7 @@ impl Milestone {
         }
     }
 
-    /// Whether its call has returned.
+    /// Whether the submission's call has returned.
     pub fn is_submitted(&self) -> bool {
         self.progress.submitted.load(Acquire) >= self.number
     }

@@ -1,7 +1,8 @@
-//! A map from handles to objects, in which threads find theirs without meeting each other.
+//! A map from handles to objects, in which threads find theirs without contention.
 //!
-//! In a [`Registry::hinted`], each thread remembers where it has found an object. That holds until something is taken out of
-//! the object's shard, so the usual look-up takes no lock and writes nothing.
+//! In a [`Registry::hinted`], each thread remembers where it has found an object. That holds until
+//! something is taken out of the object's shard, so the usual look-up takes no lock and writes
+//! nothing.
 
 use std::cell::{Cell, OnceCell};
 use std::hash::{BuildHasher, Hash};
@@ -14,7 +15,8 @@ use parking_lot::RwLock;
 const SHARDS: usize = 32;
 const HINTS: usize = 512;
 
-/// Handles are addresses and come back, so an object is removed before the driver frees it.
+/// The objects of one kind. Handles are addresses and come back, so an object is removed before the
+/// driver frees it.
 pub struct Registry<H, T> {
     shards: Box<[Shard<H, T>; SHARDS]>,
     hasher: DefaultHashBuilder,
@@ -22,20 +24,20 @@ pub struct Registry<H, T> {
 }
 
 struct Shard<H, T> {
-    /// Changes when an object is taken out. No two shards ever have the same.
-    edition: Apart<AtomicU64>,
+    /// The version changes when an object is taken out. No two shards ever have the same one.
+    version: CacheAligned<AtomicU64>,
     /// The boxes keep objects in their places while the map grows.
-    objects: Apart<RwLock<HashMap<H, Box<T>>>>,
+    objects: CacheAligned<RwLock<HashMap<H, Box<T>>>>,
 }
 
-/// On a cache line of its own.
+/// A value on a cache line of its own.
 #[repr(align(64))]
-struct Apart<T>(T);
+struct CacheAligned<T>(T);
 
-/// Where the object of a handle was, in the shard with this edition.
+/// Where the object of a handle was, in the shard with this version.
 #[derive(Clone, Copy, Default)]
 struct Hint {
-    edition: u64,
+    version: u64,
     handle: usize,
     object: *const (),
 }
@@ -44,16 +46,16 @@ thread_local! {
     static ON_THREAD: OnceCell<Box<[Cell<Hint>]>> = const { OnceCell::new() };
 }
 
-fn new_edition() -> u64 {
-    static EDITIONS: AtomicU64 = AtomicU64::new(1);
-    EDITIONS.fetch_add(1, Relaxed)
+fn new_version() -> u64 {
+    static VERSIONS: AtomicU64 = AtomicU64::new(1);
+    VERSIONS.fetch_add(1, Relaxed)
 }
 
 impl<H, T> Default for Registry<H, T> {
     fn default() -> Self {
         let shard = |_| Shard {
-            edition: Apart(AtomicU64::new(new_edition())),
-            objects: Apart(RwLock::default()),
+            version: CacheAligned(AtomicU64::new(new_version())),
+            objects: CacheAligned(RwLock::default()),
         };
         Self {
             shards: Box::new(std::array::from_fn(shard)),
@@ -84,12 +86,12 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
     /// Looks at an object in place. `look` must not use this registry.
     #[inline]
     pub fn with<R>(&self, handle: H, look: impl FnOnce(&T) -> R) -> Option<R> {
-        let (shard, place) = self.locate(handle);
-        let now = (shard.edition.0.load(Relaxed), handle.into());
-        match ON_THREAD.try_with(|hints| hints.get().map(|hints| hints[place].get())) {
-            Ok(Some(hint)) if (hint.edition, hint.handle) == now => {
-                // SAFETY: by its edition the object is one of this shard's and still there, and
-                // it stays for as long as its handle is in use.
+        let (shard, index) = self.locate(handle);
+        let now = (shard.version.0.load(Relaxed), handle.into());
+        match ON_THREAD.try_with(|hints| hints.get().map(|hints| hints[index].get())) {
+            Ok(Some(hint)) if (hint.version, hint.handle) == now => {
+                // SAFETY: by its version the object is one of this shard's and still there, and it
+                // stays for as long as its handle is in use.
                 Some(look(unsafe { &*hint.object.cast() }))
             }
             _ => self.search(handle, look),
@@ -98,12 +100,12 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
 
     #[inline(never)]
     fn search<R>(&self, handle: H, look: impl FnOnce(&T) -> R) -> Option<R> {
-        let (shard, place) = self.locate(handle);
+        let (shard, index) = self.locate(handle);
         let objects = shard.objects.0.read();
         let object: &T = objects.get(&handle)?;
         let remember = |hints: &OnceCell<Box<[Cell<Hint>]>>| {
-            hints.get_or_init(|| vec![Cell::default(); HINTS].into())[place].set(Hint {
-                edition: shard.edition.0.load(Relaxed),
+            hints.get_or_init(|| vec![Cell::default(); HINTS].into())[index].set(Hint {
+                version: shard.version.0.load(Relaxed),
                 handle: handle.into(),
                 object: ptr::from_ref(object).cast(),
             });
@@ -114,7 +116,7 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
         Some(look(object))
     }
 
-    /// `make` must not use this registry.
+    /// Gives an object, which is made if the handle is unknown. `make` must not use this registry.
     pub fn get_or_make(&self, handle: H, make: impl FnOnce() -> T) -> T {
         self.get(handle).unwrap_or_else(|| {
             let mut objects = self.locate(handle).0.objects.0.write();
@@ -146,11 +148,11 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
         let shard = self.locate(handle).0;
         let mut objects = shard.objects.0.write();
         let old = change(&mut objects)?;
-        shard.edition.0.store(new_edition(), Relaxed);
+        shard.version.0.store(new_version(), Relaxed);
         Some(*old)
     }
 
-    /// A handle's shard, and the place of its hint.
+    /// A handle's shard, and the index of its hint.
     #[inline]
     fn locate(&self, handle: H) -> (&Shard<H, T>, usize) {
         let hash = self.hasher.hash_one(handle) as usize;

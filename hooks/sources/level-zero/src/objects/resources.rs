@@ -14,7 +14,7 @@ use super::progress::{Milestone, Milestones};
 use crate::driver::{self, Failure, Result};
 use crate::validation;
 
-type Slot = ze_kernel_timestamp_result_t;
+type KernelTimestamps = ze_kernel_timestamp_result_t;
 
 const FEWEST_POOL_EVENTS: usize = 64;
 const MOST_POOL_EVENTS: usize = 1024;
@@ -24,7 +24,7 @@ const CLOSED: Failure = Failure("a destroyed context", ZE_RESULT_ERROR_UNINITIAL
 pub struct Resources {
     context: ze_context_handle_t,
     device: ze_device_handle_t,
-    inventory: Mutex<Inventory>,
+    objects: Mutex<OwnObjects>,
     converts: OnceLock<bool>,
     is_closed: AtomicBool,
 }
@@ -39,7 +39,7 @@ pub struct OwnKind {
 }
 
 #[derive(Default)]
-struct Inventory {
+struct OwnObjects {
     pools: Vec<ze_event_pool_handle_t>,
     events: Vec<ze_event_handle_t>,
     /// The events that nothing uses, and whether each needs a reset.
@@ -50,23 +50,23 @@ struct Inventory {
     idle_allocations: HashMap<usize, Vec<usize>>,
     lists: HashSet<ze_command_list_handle_t>,
     /// What was dropped while the device could still write to it, and the work that might.
-    abandoned: Vec<Item>,
+    abandoned: Vec<Reusable>,
     writers: Milestones,
 }
 
-enum Item {
+enum Reusable {
     Event(OwnKind, ze_event_handle_t),
     Slots { count: usize, address: usize },
 }
 
-impl Inventory {
-    fn put_back(&mut self, item: Item, is_abandoned: bool) {
+impl OwnObjects {
+    fn put_back(&mut self, item: Reusable, is_abandoned: bool) {
         match item {
             _ if is_abandoned => self.abandoned.push(item),
-            Item::Event(kind, handle) => {
+            Reusable::Event(kind, handle) => {
                 (self.idle_events.entry(kind).or_default()).push((handle, true));
             }
-            Item::Slots { count, address } => {
+            Reusable::Slots { count, address } => {
                 (self.idle_allocations.entry(count).or_default()).push(address);
             }
         }
@@ -88,7 +88,7 @@ impl Resources {
         Self {
             context,
             device,
-            inventory: Mutex::default(),
+            objects: Mutex::default(),
             converts: OnceLock::new(),
             is_closed: AtomicBool::new(false),
         }
@@ -98,7 +98,7 @@ impl Resources {
     pub fn event(self: &Arc<Self>, kind: OwnKind) -> Result<OwnEvent> {
         self.check_open()?;
         let idle = self
-            .inventory
+            .objects
             .lock()
             .reclaim()
             .idle_events
@@ -131,7 +131,7 @@ impl Resources {
     }
 
     fn add_events(&self, kind: OwnKind) -> Result {
-        let count = self.inventory.lock().events.len();
+        let count = self.objects.lock().events.len();
         let flags = match kind.is_mapped {
             true => ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP,
             false => ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
@@ -144,7 +144,7 @@ impl Resources {
             self.keep_ordinary(&events)?;
         }
         let idle = events.into_iter().rev().map(|event| (event, false));
-        self.inventory
+        self.objects
             .lock()
             .idle_events
             .entry(kind)
@@ -159,9 +159,9 @@ impl Resources {
         count: usize,
     ) -> Result<Vec<ze_event_handle_t>> {
         let pool = driver::create_pool(self.context, self.device, kind, count as u32)?;
-        self.inventory.lock().pools.push(pool);
+        self.objects.lock().pools.push(pool);
         let create = |index| {
-            driver::create_event(pool, index).inspect(|&it| self.inventory.lock().events.push(it))
+            driver::create_event(pool, index).inspect(|&it| self.objects.lock().events.push(it))
         };
         (0..count as u32).map(create).collect()
     }
@@ -185,7 +185,7 @@ impl Resources {
     /// converted and has timestamps. Only an appended signal always brings it, and that stalls other
     /// lists unless its event is counter-based.
     pub fn restore_order(&self, list: ze_command_list_handle_t) -> Result {
-        let idle = self.inventory.lock().idle_counter_based_events.pop();
+        let idle = self.objects.lock().idle_counter_based_events.pop();
         let event = match idle {
             Some(event) => event,
             None => self.create_events((0, true), 1)?[0],
@@ -193,7 +193,7 @@ impl Resources {
         let appended = driver::append_signal(list, event);
         // A counter-based event cannot be reset, so for that checker each serves only once.
         if !validation::checks_events() {
-            self.inventory.lock().idle_counter_based_events.push(event);
+            self.objects.lock().idle_counter_based_events.push(event);
         }
         appended
     }
@@ -205,18 +205,18 @@ impl Resources {
     pub fn slots(self: &Arc<Self>, count: usize) -> Result<Slots> {
         self.check_open()?;
         let count = count.next_power_of_two().max(16);
-        let mut inventory = self.inventory.lock();
-        let idle = inventory
+        let mut objects = self.objects.lock();
+        let idle = objects
             .reclaim()
             .idle_allocations
             .entry(count)
             .or_default()
             .pop();
-        drop(inventory);
+        drop(objects);
         let address = match idle {
             Some(address) => address,
             None => driver::allocate_host(self.context, count * Slots::BYTES_EACH)
-                .inspect(|&address| self.inventory.lock().allocations.push(address))?,
+                .inspect(|&address| self.objects.lock().allocations.push(address))?,
         };
         Ok(Slots {
             address,
@@ -230,7 +230,7 @@ impl Resources {
     pub fn list(self: &Arc<Self>, ordinal: u32) -> Result<OwnList> {
         self.check_open()?;
         let handle = driver::create_list(self.context, self.device, ordinal)?;
-        self.inventory.lock().lists.insert(handle);
+        self.objects.lock().lists.insert(handle);
         let resources = self.clone();
         Ok(OwnList { handle, resources })
     }
@@ -238,7 +238,7 @@ impl Resources {
     /// Destroys everything. What is still handed out does nothing from now on.
     pub fn close(&self) {
         self.is_closed.store(true, Relaxed);
-        let all = std::mem::take(&mut *self.inventory.lock());
+        let all = std::mem::take(&mut *self.objects.lock());
         if !all.writers.are_finished() {
             log::debug!(
                 "Our objects outlive their context, because the device may still write to them."
@@ -259,7 +259,7 @@ impl Resources {
     }
 
     fn note_writers<'a>(&self, writers: impl IntoIterator<Item = &'a Milestone>) {
-        let all = &mut self.inventory.lock().writers;
+        let all = &mut self.objects.lock().writers;
         writers.into_iter().for_each(|it| all.add(it));
     }
 
@@ -280,8 +280,8 @@ pub struct OwnEvent {
 }
 
 impl OwnEvent {
-    /// Gives `None` while the event is not signalled.
-    pub fn timestamps(&self) -> Result<Option<Slot>> {
+    /// Gives the event's timestamps, or `None` while it is not signalled.
+    pub fn timestamps(&self) -> Result<Option<KernelTimestamps>> {
         self.resources.check_open()?;
         driver::timestamps(self.handle)
     }
@@ -300,8 +300,8 @@ impl OwnEvent {
 
 impl Drop for OwnEvent {
     fn drop(&mut self) {
-        let item = Item::Event(self.kind, self.handle);
-        (self.resources.inventory.lock()).put_back(item, *self.is_abandoned.get_mut());
+        let item = Reusable::Event(self.kind, self.handle);
+        (self.resources.objects.lock()).put_back(item, *self.is_abandoned.get_mut());
     }
 }
 
@@ -314,18 +314,18 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub const BYTES_EACH: usize = size_of::<Slot>();
+    pub const BYTES_EACH: usize = size_of::<KernelTimestamps>();
 
     pub fn address(&self, index: usize) -> usize {
         assert!(index < self.count);
         self.address + index * Self::BYTES_EACH
     }
 
-    pub fn read(&self, index: usize) -> Result<Slot> {
+    pub fn read(&self, index: usize) -> Result<KernelTimestamps> {
         self.resources.check_open()?;
         // SAFETY: the slot is within an allocation that stays until the context is destroyed. By
-        // then the context's queues are settled, so that no thread of ours is reading.
-        Ok(unsafe { (self.address(index) as *const Slot).read_volatile() })
+        // then the context's queues have been collected, so that no thread of ours is reading.
+        Ok(unsafe { (self.address(index) as *const KernelTimestamps).read_volatile() })
     }
 
     /// Keeps the memory from being reused or freed until the `writers` have finished.
@@ -338,8 +338,8 @@ impl Slots {
 impl Drop for Slots {
     fn drop(&mut self) {
         let (count, address) = (self.count, self.address);
-        let item = Item::Slots { count, address };
-        (self.resources.inventory.lock()).put_back(item, *self.is_abandoned.get_mut());
+        let item = Reusable::Slots { count, address };
+        (self.resources.objects.lock()).put_back(item, *self.is_abandoned.get_mut());
     }
 }
 
@@ -351,7 +351,7 @@ pub struct OwnList {
 
 impl Drop for OwnList {
     fn drop(&mut self) {
-        let exists = self.resources.inventory.lock().lists.remove(&self.handle);
+        let exists = self.resources.objects.lock().lists.remove(&self.handle);
         if exists {
             let _ = driver::destroy_list(self.handle);
         }

@@ -17,7 +17,7 @@ use super::queue::Submitting;
 use super::recording::{Meter, Node, SharedRecording, Step};
 use super::target::{Target, When};
 use super::timed_event::Reading;
-use crate::counters::{Bracket, Gap};
+use crate::counters::{LaunchQuery, MissingReason};
 use crate::driver;
 use crate::objects::{Milestone, OwnKind};
 
@@ -64,7 +64,7 @@ pub struct Append {
     /// The reading of the program's own event on an immediate list. It exists before the call, since
     /// another thread may be waiting to reset the event.
     in_event: Option<Reading>,
-    bracket: Option<Box<Bracket>>,
+    launch_query: Option<Box<LaunchQuery>>,
 }
 
 impl Append {
@@ -96,10 +96,10 @@ impl Append {
             counts: false,
             meter: Meter::None(Loss::Untimed),
             in_event: None,
-            bracket: None,
+            launch_query: None,
             target,
         };
-        append.bracket = append.plan_bracket(mutability);
+        append.launch_query = append.plan_query(mutability);
         let method = append.decide(mutability);
         append.prepare(method, mutability);
         *signal = append.signal();
@@ -113,22 +113,24 @@ impl Append {
         }
     }
 
-    fn plan_bracket(&self, mutability: Mutability) -> Option<Box<Bracket>> {
+    fn plan_query(&self, mutability: Mutability) -> Option<Box<LaunchQuery>> {
         let counters = self.target.timer.counters?;
         self.command
             .filter(|it| matches!(it.detail, Detail::Kernel(_)))?;
         let obstacle = match () {
-            _ if mutability != Mutability::Fixed => Some(Gap::NoRoom),
-            _ if !self.list.allows_barrier || self.target.would_stall_engine() => Some(Gap::Hazard),
+            _ if mutability != Mutability::Fixed => Some(MissingReason::NoRoom),
+            _ if !self.list.allows_barrier || self.target.would_stall_engine() => {
+                Some(MissingReason::WouldBlock)
+            }
             _ => None,
         };
-        Bracket::plan(counters, &self.target.list.engine, obstacle)
+        LaunchQuery::plan(counters, &self.target.list.engine, obstacle)
     }
 
     fn decide(&mut self, mutability: Mutability) -> Method {
         let command = CommandFacts {
             is_timed: self.command.is_some(),
-            is_counted: self.bracket.as_ref().is_some_and(|it| it.has_query()),
+            is_counted: self.launch_query.as_ref().is_some_and(|it| it.has_query()),
             mutability,
             is_captured: self.target.is_captured(),
         };
@@ -158,7 +160,7 @@ impl Append {
         let Target {
             list, timer, when, ..
         } = &self.target;
-        let resources = &list.engine.site.resources;
+        let resources = &list.engine.device_context.resources;
         let may_convert = self.list.in_order && self.list.is_immediate;
         if may_convert
             && event.must_not_convert()
@@ -207,7 +209,7 @@ impl Append {
                 self.in_event = self.submit_signal(event);
             }
         }
-        self.open_bracket();
+        self.open_query();
         if let Meter::Between(before, _) = &self.meter {
             let list = self.target.list.handle;
             let _ = driver::append_wait(list, &self.target.waits)
@@ -221,21 +223,24 @@ impl Append {
     ///
     /// Whoever waits for a substitute must also wait for the end of a query for counters.
     fn needs_marker(&self) -> bool {
-        let is_shared = self.target.list.engine.site.device.has_tiles && !self.list.is_copy_only;
+        let is_shared =
+            self.target.list.engine.device_context.device.has_tiles && !self.list.is_copy_only;
         let is_kernel = matches!(self.role, Role::Work | Role::HostCopy);
-        let has_query = self.counts && self.bracket.as_ref().is_some_and(|it| it.has_query());
+        let has_query = self.counts && self.launch_query.as_ref().is_some_and(|it| it.has_query());
         ((is_shared && is_kernel) || has_query) && self.list.in_order && self.list.is_immediate
     }
 
-    fn open_bracket(&mut self) {
-        let Some(bracket) = &mut self.bracket else {
+    fn open_query(&mut self) {
+        let Some(launch_query) = &mut self.launch_query else {
             return;
         };
         match self.meter {
-            Meter::None(_) => bracket.give_up(Gap::NoRoom),
+            Meter::None(_) => launch_query.give_up(MissingReason::NoRoom),
             // In a capture, the program's event may be the end of a fork, which nothing may follow.
-            Meter::Borrowed if self.target.is_captured() => bracket.give_up(Gap::NoRoom),
-            _ => bracket.open(
+            Meter::Borrowed if self.target.is_captured() => {
+                launch_query.give_up(MissingReason::NoRoom)
+            }
+            _ => launch_query.open(
                 self.target.list.handle,
                 self.list.in_order,
                 &self.target.waits,
@@ -290,8 +295,8 @@ impl Append {
     pub fn cancel(self) {
         self.count_submission(-1);
         self.in_event.iter().for_each(Reading::cancel);
-        if let Some(bracket) = self.bracket {
-            bracket.cancel(self.target.list.handle);
+        if let Some(launch_query) = self.launch_query {
+            launch_query.cancel(self.target.list.handle);
         }
         if let Meter::Between(before, _) = self.meter {
             // The barrier that signals it is in the list already.
@@ -305,11 +310,17 @@ impl Append {
         let is_displaced = signal != self.signal();
         let list = self.target.list.handle;
         let _ = match &self.meter {
-            Meter::Marked(..) => self.target.list.engine.site.resources.restore_order(list),
+            Meter::Marked(..) => self
+                .target
+                .list
+                .engine
+                .device_context
+                .resources
+                .restore_order(list),
             Meter::Between(_, behind) => driver::append_barrier(list, behind.handle, &[]),
             _ => Ok(()),
         };
-        self.bracket.iter_mut().for_each(|it| it.close(list));
+        self.launch_query.iter_mut().for_each(|it| it.close(list));
         if let Meter::Marked(_, marker) = &self.meter {
             let _ = driver::append_barrier(list, marker.handle, &[]);
         }
@@ -391,7 +402,10 @@ impl Append {
             watch,
             waits: !self.target.waits.is_empty(),
             token: self.token,
-            count: self.bracket.as_ref().map(|bracket| bracket.start()),
+            counter_values: self
+                .launch_query
+                .as_ref()
+                .map(|launch_query| launch_query.start()),
         };
         Some(Submitted::Launch(launch, submission))
     }
@@ -416,7 +430,7 @@ impl Append {
             is_displaced,
             waits: has_waited || !self.target.waits.is_empty(),
             id: next.map(|next| next.id),
-            bracket: self.bracket.take(),
+            launch_query: self.launch_query.take(),
         }));
         drop(recording);
         if let Meter::Between(..) = self.meter {

@@ -69,7 +69,7 @@ impl CopyLists {
 
 impl CopyList {
     fn new(engine: &Engine, at: &Milestone, contents: &Contents) -> driver::Result<Self> {
-        let list = engine.site.resources.list(engine.ordinal)?;
+        let list = engine.device_context.resources.list(engine.ordinal)?;
         let events: Vec<_> = contents.events.iter().map(|event| event.handle).collect();
         let resets: Vec<_> = contents.to_reset().map(|event| event.handle).collect();
         let sources = Sources {
@@ -77,7 +77,7 @@ impl CopyList {
             nested: &contents.nested,
             resets: &resets,
         };
-        let copy_out = CopyOut::append(list.handle, &engine.site, &sources)?;
+        let copy_out = CopyOut::append(list.handle, &engine.device_context, &sources)?;
         driver::close_list(list.handle)?;
         Ok(Self {
             list,

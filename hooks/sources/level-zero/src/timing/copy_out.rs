@@ -16,7 +16,7 @@ use super::history::Copied;
 use super::reader::Reader;
 use super::ticks::Content;
 use crate::driver::{self, Result};
-use crate::objects::{Milestone, Milestones, OwnEvent, OwnKind, Site, Slots};
+use crate::objects::{DeviceContext, Milestone, Milestones, OwnEvent, OwnKind, Slots};
 
 /// The commands in a list that make the copy. They may run many times.
 pub struct CopyOut {
@@ -74,14 +74,14 @@ impl Copied for Slot {
 impl CopyOut {
     pub fn append(
         list: ze_command_list_handle_t,
-        site: &Site,
+        device_context: &DeviceContext,
         from: &Sources,
     ) -> Result<Arc<Self>> {
         let count = from.events.len() + from.nested.iter().map(|it| it.count).sum::<usize>();
         let copy_out = Self {
-            slots: site.resources.slots(count)?,
+            slots: device_context.resources.slots(count)?,
             count,
-            done: site.resources.event(OwnKind::default())?,
+            done: device_context.resources.event(OwnKind::default())?,
             runs: Mutex::default(),
         };
         let appended = copy_out.append_commands(list, from);

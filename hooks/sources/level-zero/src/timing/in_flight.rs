@@ -18,7 +18,7 @@ use super::probe::Probe;
 use super::reader::Reader;
 use super::ticks::{Outcome, Timing};
 use super::timed_event::TimedEvent;
-use crate::counters::Count;
+use crate::counters::PendingValues;
 use crate::objects::Progress;
 
 pub struct InFlight {
@@ -53,7 +53,7 @@ struct Work {
     waits: bool,
     run: Option<record::ReplayId>,
     token: Option<CompletionToken>,
-    count: Option<Box<Count>>,
+    counter_values: Option<Box<PendingValues>>,
 }
 
 /// How hard to look for finished work.
@@ -164,7 +164,7 @@ impl InFlight {
                     waits: launch.waits || was_delayed || follows_others,
                     run: part_of.map(|(run, _)| run),
                     token: launch.token,
-                    count: launch.count,
+                    counter_values: launch.counter_values,
                 });
             }
         }
@@ -280,7 +280,9 @@ impl InFlight {
             let outcome = entry
                 .outcome
                 .unwrap_or_else(|| entry.watch.probe.give_up(loss));
-            entry.count().inspect(|count| count.give_up());
+            entry
+                .counter_values()
+                .inspect(|counter_values| counter_values.give_up());
             self.land(0, outcome);
         }
     }
@@ -335,9 +337,11 @@ impl InFlight {
             bounds,
             replay: work.run,
         };
-        match &work.count {
+        match &work.counter_values {
             None => self.recorder.finish(finished),
-            Some(count) => self.recorder.finish_counted(finished, &count.values()),
+            Some(counter_values) => self
+                .recorder
+                .finish_counted(finished, &counter_values.values()),
         }
         work.token
             .into_iter()
@@ -396,8 +400,8 @@ impl InFlight {
 }
 
 impl Entry {
-    fn count(&self) -> Option<&Count> {
-        self.work.as_ref()?.count.as_deref()
+    fn counter_values(&self) -> Option<&PendingValues> {
+        self.work.as_ref()?.counter_values.as_deref()
     }
 
     fn poll(&mut self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
@@ -406,10 +410,14 @@ impl Entry {
             self.outcome = probe.poll(at, reader, occasion);
         }
         let outcome = self.outcome?;
-        match self.work.as_mut().and_then(|work| work.count.as_mut()) {
-            Some(count) => reader
+        match self
+            .work
+            .as_mut()
+            .and_then(|work| work.counter_values.as_mut())
+        {
+            Some(counter_values) => reader
                 .host_copies
-                .ask(at, || count.poll())?
+                .ask(at, || counter_values.poll())?
                 .then_some(outcome),
             None => Some(outcome),
         }

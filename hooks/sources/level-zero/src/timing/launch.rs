@@ -10,7 +10,7 @@ use zescore_adapter::record::{CompletionToken, Submission};
 
 use super::probe::Probe;
 use super::timed_event::TimedEvent;
-use crate::counters::Count;
+use crate::counters::PendingValues;
 use crate::objects::Milestone;
 
 /// What a device is to do.
@@ -82,7 +82,7 @@ pub struct Launch {
     /// It has events to wait for.
     pub waits: bool,
     pub token: Option<CompletionToken>,
-    pub count: Option<Box<Count>>,
+    pub counter_values: Option<Box<PendingValues>>,
 }
 
 /// One run of a recording.

@@ -76,7 +76,7 @@ impl Queue {
         reader: &'static Reader,
         is_synchronous: bool,
     ) -> Self {
-        let (device, is_copy_only) = (&engine.site.device, engine.is_copy_only());
+        let (device, is_copy_only) = (&engine.device_context.device, engine.is_copy_only());
         let id = EngineId {
             device: device.handle,
             copy: is_copy_only.then_some((engine.ordinal, index)),
@@ -84,7 +84,7 @@ impl Queue {
         let bits = (device.has_tiles && !is_copy_only).then_some(device.counter.valid_bits);
         let progress = Arc::new(Progress::new(id, bits));
         reader.host_copies.meet_queue(&progress);
-        let clock = engine.site.device.clock().clone();
+        let clock = engine.device_context.device.clock().clone();
         let shared = (progress.clone(), clock.clone());
         let submissions = recorder.submission_count();
         let in_flight = InFlight::new(recorder, reader, shared, engine.in_order);

@@ -16,7 +16,7 @@ use super::launch::Command;
 use super::probe::{Barriers, Probe};
 use super::reader::Reader;
 use super::timed_event::{Reading, TimedEvent};
-use crate::counters::Bracket;
+use crate::counters::LaunchQuery;
 use crate::objects::Milestone;
 
 pub type SharedRecording = Arc<Mutex<Recording>>;
@@ -93,7 +93,7 @@ pub(super) struct Node {
     pub waits: bool,
     /// The id under which the program may update it.
     pub id: Option<u64>,
-    pub bracket: Option<Box<Bracket>>,
+    pub launch_query: Option<Box<LaunchQuery>>,
 }
 
 /// What matters to us of a run, in the order of the appends.

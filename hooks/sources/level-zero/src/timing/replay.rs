@@ -23,7 +23,7 @@ use super::recording::{Node, Recording, Step};
 use super::target::{Target, When};
 use super::timed_event::TimedEvent;
 use super::timer::Timer;
-use crate::counters::Bracket;
+use crate::counters::LaunchQuery;
 use crate::objects::Milestone;
 
 /// A call that runs recordings, between its prologue and its epilogue.
@@ -38,7 +38,7 @@ pub struct Replay {
     runs: Vec<Run>,
     /// The probes that time no operation.
     others: Vec<Probe>,
-    brackets: Vec<Bracket>,
+    launch_queries: Vec<LaunchQuery>,
 }
 
 /// A list of ours that must run just before the recording.
@@ -73,7 +73,7 @@ impl Replay {
             may_copy: !submitting.queue.engine.is_copy_only(),
             runs: Vec::new(),
             others: Vec::new(),
-            brackets: Vec::new(),
+            launch_queries: Vec::new(),
         }
     }
 
@@ -201,13 +201,13 @@ impl Replay {
         let mut met = HashSet::new();
         for step in steps {
             if let Step::Node(Node {
-                bracket: Some(bracket),
+                launch_query: Some(launch_query),
                 ..
             }) = step
             {
                 let may_ask = self.timer.reader.host_copies.ask(&self.at, || ()).is_some();
-                bracket.prepare_run(&mut met, may_ask);
-                self.brackets.push(Bracket::clone(bracket));
+                launch_query.prepare_run(&mut met, may_ask);
+                self.launch_queries.push(LaunchQuery::clone(launch_query));
             }
         }
     }
@@ -222,7 +222,10 @@ impl Replay {
             watch: probe.ok().map(|probe| Watch::new(self.at.clone(), probe)),
             waits: node.waits || self.waits,
             token,
-            count: node.bracket.as_ref().map(|bracket| bracket.start()),
+            counter_values: node
+                .launch_query
+                .as_ref()
+                .map(|launch_query| launch_query.start()),
         }
     }
 
@@ -262,6 +265,6 @@ impl Replay {
             .count_submissions(-(nodes.clone().count() as i64));
         let probes = nodes.filter_map(|node| Some(&node.watch.as_ref()?.probe));
         probes.chain(&self.others).rev().for_each(Probe::cancel);
-        self.brackets.iter().for_each(|it| it.cancel_run());
+        self.launch_queries.iter().for_each(|it| it.cancel_run());
     }
 }

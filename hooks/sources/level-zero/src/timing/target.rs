@@ -261,7 +261,7 @@ impl Target {
             _ => None,
         };
         spare.or_else(|| {
-            let event = self.list.engine.site.resources.event(kind).ok()?;
+            let event = self.list.engine.device_context.resources.event(kind).ok()?;
             Some(TimedEvent::of_ours(
                 event,
                 matches!(self.when, When::Later(_)),
@@ -343,7 +343,7 @@ impl Target {
                 events: &handles,
                 ..Sources::default()
             };
-            CopyOut::append(list, &engine.site, &sources).ok()
+            CopyOut::append(list, &engine.device_context, &sources).ok()
         };
         let Submitting { queue, at } = match &self.when {
             When::Now(submitting) => submitting,

@@ -27,7 +27,7 @@ const TRACING: &str = "UR_LAYER_TRACING";
 /// The variables that have to be set, with their values. The user's own framework and layers stay.
 fn missing() -> impl Iterator<Item = (&'static str, OsString)> {
     let given = |name| env::var_os(name).unwrap_or_default();
-    // The runtime opens it, and its own folder is on its search path.
+    // The runtime opens the framework, and its own folder is on its search path.
     let framework = given(FRAMEWORK).is_empty().then_some("libxptifw.so");
     let layers = with_tracing(&given(LAYERS).to_string_lossy());
     let framework = framework.map(|name| (FRAMEWORK, name.into()));
@@ -35,7 +35,8 @@ fn missing() -> impl Iterator<Item = (&'static str, OsString)> {
     framework.into_iter().chain(layers)
 }
 
-/// The runtime throws an exception at an empty entry, and at a repeated one.
+/// Adds the tracing layer to `layers`, unless it is there. The runtime throws an exception at an
+/// empty entry, and at a repeated one.
 fn with_tracing(layers: &str) -> Option<String> {
     let is_there = layers.split([';', ':']).any(|layer| layer == TRACING);
     let separator = match layers.chars().last() {

@@ -11,7 +11,7 @@ use super::route::export;
 use super::{ignore, is_recording, region_of, set_recording};
 use crate::metric::UserMetric;
 use crate::misuse::{Misuse, Result};
-use crate::region::{Kind, Mark, UserRegion};
+use crate::region::{RegionArguments, RegionType, UserRegion};
 use crate::thread::{serve, serve_end};
 
 export! {
@@ -52,9 +52,9 @@ type Unused = *mut c_void;
 
 /// A string argument. Only C makes one, and it lasts for the call.
 #[repr(transparent)]
-struct Text(*const c_char);
+struct StringArgument(*const c_char);
 
-impl Text {
+impl StringArgument {
     fn get(&self) -> Result<'static, &[u8]> {
         if self.0.is_null() {
             return Err(Misuse::Null);
@@ -64,8 +64,13 @@ impl Text {
     }
 }
 
-fn mark<'a>(name: &'a Text, kind: Kind, file: &'a Text, line: u32) -> Result<'static, Mark<'a>> {
-    Ok(Mark {
+fn arguments<'a>(
+    name: &'a StringArgument,
+    kind: RegionType,
+    file: &'a StringArgument,
+    line: u32,
+) -> Result<'static, RegionArguments<'a>> {
+    Ok(RegionArguments {
         name: name.get()?,
         kind,
         file: file.get().unwrap_or_default(),
@@ -77,13 +82,13 @@ fn mark<'a>(name: &'a Text, kind: Kind, file: &'a Text, line: u32) -> Result<'st
 #[inline]
 fn initialised<'a>(
     handle: Option<&AtomicU64>,
-    mark: impl FnOnce() -> Result<'static, Mark<'a>>,
+    arguments: impl FnOnce() -> Result<'static, RegionArguments<'a>>,
 ) -> Result<'static, UserRegion> {
     let handle = handle.ok_or(Misuse::Null)?;
     if let Some(region) = UserRegion::of_handle(handle.load(Acquire)) {
         return Ok(region);
     }
-    let region = UserRegion::at(mark()?);
+    let region = UserRegion::at(arguments()?);
     handle.store(region.handle, Release);
     Ok(region)
 }
@@ -92,24 +97,24 @@ extern "C" fn init(
     handle: Option<&AtomicU64>,
     _: Unused,
     _: Unused,
-    name: Text,
-    kind: Kind,
-    file: Text,
+    name: StringArgument,
+    kind: RegionType,
+    file: StringArgument,
     line: u32,
 ) {
-    serve(|_| initialised(handle, || mark(&name, kind, &file, line)));
+    serve(|_| initialised(handle, || arguments(&name, kind, &file, line)));
 }
 
 extern "C" fn begin(
     handle: Option<&AtomicU64>,
     _: Unused,
     _: Unused,
-    name: Text,
-    kind: Kind,
-    file: Text,
+    name: StringArgument,
+    kind: RegionType,
+    file: StringArgument,
     line: u32,
 ) {
-    let region = || initialised(handle, || mark(&name, kind, &file, line));
+    let region = || initialised(handle, || arguments(&name, kind, &file, line));
     serve(|thread| region().map(|region| thread.begin(region)));
 }
 
@@ -121,74 +126,84 @@ extern "C" fn end(handle: u64) {
     serve_end(|thread| thread.end(region_of(handle)?));
 }
 
-extern "C" fn set_group(handle: u64, group: Text) {
+extern "C" fn set_group(handle: u64, group: StringArgument) {
     serve(|_| region_of(handle)?.set_group(group.get()?));
 }
 
-extern "C" fn begin_by_name(name: Text, kind: Kind, file: Text, line: u32) {
+extern "C" fn begin_by_name(
+    name: StringArgument,
+    kind: RegionType,
+    file: StringArgument,
+    line: u32,
+) {
     serve(|thread| {
-        let region = thread.region_named(mark(&name, kind, &file, line)?);
+        let region = thread.region_named(arguments(&name, kind, &file, line)?);
         thread.begin(region);
         Ok(())
     });
 }
 
-extern "C" fn end_by_name(name: Text) {
+extern "C" fn end_by_name(name: StringArgument) {
     serve_end(|thread| thread.end_named(name.get()?));
 }
 
 /// A `SCOREP_User_RegionClass`.
 #[repr(C)]
-struct Scope {
-    /// 0 if its region has not begun.
+struct RegionClass {
+    /// The region's handle, or 0 if the region has not begun.
     handle: u64,
 }
 
 extern "C" fn begin_scope(
-    this: &mut MaybeUninit<Scope>,
+    this: &mut MaybeUninit<RegionClass>,
     handle: Option<&AtomicU64>,
-    name: Text,
-    kind: Kind,
+    name: StringArgument,
+    kind: RegionType,
     _: Unused,
     _: Unused,
-    file: Text,
+    file: StringArgument,
     line: u32,
 ) {
     let begun = serve(|thread| {
-        let region = initialised(handle, || mark(&name, kind, &file, line))?;
+        let region = initialised(handle, || arguments(&name, kind, &file, line))?;
         thread.begin(region);
         Ok(region.handle)
     });
     let handle = begun.unwrap_or(0);
-    this.write(Scope { handle });
+    this.write(RegionClass { handle });
 }
 
-extern "C" fn end_scope(this: &Scope) {
+extern "C" fn end_scope(this: &RegionClass) {
     if this.handle != 0 {
         end(this.handle);
     }
 }
 
-fn parameter(name: &Text, value: ParameterValue) {
+fn parameter(name: &StringArgument, value: ParameterValue) {
     serve(|thread| name.get().map(|name| thread.parameter(name, value)));
 }
 
-extern "C" fn signed_parameter(_: Unused, name: Text, value: i64) {
+extern "C" fn signed_parameter(_: Unused, name: StringArgument, value: i64) {
     parameter(&name, ParameterValue::Signed(value));
 }
 
-extern "C" fn unsigned_parameter(_: Unused, name: Text, value: u64) {
+extern "C" fn unsigned_parameter(_: Unused, name: StringArgument, value: u64) {
     parameter(&name, ParameterValue::Unsigned(value));
 }
 
-extern "C" fn text_parameter(_: Unused, name: Text, value: Text) {
+extern "C" fn text_parameter(_: Unused, name: StringArgument, value: StringArgument) {
     serve(|thread| {
         thread.text_parameter(name.get()?, value.get()?);
         Ok(())
     });
 }
 
-extern "C" fn init_metric(handle: Option<&AtomicU32>, name: Text, unit: Text, kind: u32) {
+extern "C" fn init_metric(
+    handle: Option<&AtomicU32>,
+    name: StringArgument,
+    unit: StringArgument,
+    kind: u32,
+) {
     serve(|_| {
         let handle = handle.ok_or(Misuse::Null)?;
         if UserMetric::of_handle(handle.load(Acquire).into()).is_none() {

@@ -11,7 +11,7 @@ use zescore_adapter::event::{Number, ParameterValue};
 use super::route::export;
 use super::{ignore, is_recording, region_of, set_recording};
 use crate::metric::UserMetric;
-use crate::region::{Kind, Mark, UserRegion};
+use crate::region::{RegionArguments, RegionType, UserRegion};
 use crate::thread::{serve, serve_end};
 
 /// Exports subroutines in each of the four ways in which compilers spell a name.
@@ -53,7 +53,8 @@ subroutines! {
     "carttopologysetcoords" "CARTTOPOLOGYSETCOORDS" => ignore;
 }
 
-/// Some compilers pass 32 bits and others 64. The lower half is in the same place for both.
+/// The length of a string. Some compilers pass 32 bits and others 64. The lower half is in the same
+/// place for both.
 type Length = i32;
 
 /// The characters of a string argument, which last for the call.
@@ -83,7 +84,7 @@ struct Value<T>(T);
 extern "C" fn init(
     handle: &AtomicU64,
     name: Characters,
-    &kind: &Kind,
+    &kind: &RegionType,
     file: Characters,
     &line: &u32,
     name_length: Length,
@@ -92,7 +93,7 @@ extern "C" fn init(
     // SAFETY: each string has its own length.
     let (name, file) = unsafe { (name.text(name_length), file.text(file_length)) };
     serve(|thread| {
-        let region = thread.region_named(Mark {
+        let region = thread.region_named(RegionArguments {
             name,
             kind,
             file,
@@ -106,7 +107,7 @@ extern "C" fn init(
 extern "C" fn begin(
     handle: &AtomicU64,
     name: Characters,
-    kind: &Kind,
+    kind: &RegionType,
     file: Characters,
     line: &u32,
     name_length: Length,
@@ -128,7 +129,7 @@ extern "C" fn end(handle: &AtomicU64) {
 
 extern "C" fn begin_by_name(
     name: Characters,
-    kind: &Kind,
+    kind: &RegionType,
     file: Characters,
     line: &u32,
     name_length: Length,

@@ -26,5 +26,5 @@ extern "C" fn set_recording<const RECORDING: bool>() {
     });
 }
 
-/// For topologies, which our traces and profiles do not have.
+/// Stands for the functions for topologies, which our traces and profiles do not have.
 extern "C" fn ignore() {}

@@ -55,8 +55,9 @@ impl Route {
         }
     }
 
-    /// A handle can have only one owner, so any other library with this function gets it whole.
-    extern "C" fn settle(&self) -> *mut c_void {
+    /// Chooses the target. A handle can have only one owner, so any other library with this
+    /// function gets it whole.
+    extern "C" fn resolve(&self) -> *mut c_void {
         let target = match self.next_symbol.get() {
             NextSymbol::ScoreP(theirs) | NextSymbol::Other(theirs) => theirs,
             NextSymbol::None => self.ours.load(Relaxed),
@@ -66,7 +67,7 @@ impl Route {
     }
 }
 
-/// Settles the [`Route`] in `r11` and follows it. Keeps all that the API passes arguments in: the
+/// Resolves the [`Route`] in `r11` and follows it. Keeps all that the API passes arguments in: the
 /// integer registers, `xmm0` for a metric's value, and `rax` for a variadic call.
 #[unsafe(naked)]
 unsafe extern "C" fn first_call() {
@@ -83,7 +84,7 @@ unsafe extern "C" fn first_call() {
         "mov [rsp + 48], rax",
         "movsd [rsp + 56], xmm0",
         "mov rdi, r11",
-        "call {settle}",
+        "call {resolve}",
         "mov r11, rax",
         "mov rdi, [rsp]",
         "mov rsi, [rsp + 8]",
@@ -97,6 +98,6 @@ unsafe extern "C" fn first_call() {
         ".cfi_adjust_cfa_offset -72",
         "jmp r11",
         ".cfi_endproc",
-        settle = sym Route::settle,
+        resolve = sym Route::resolve,
     )
 }

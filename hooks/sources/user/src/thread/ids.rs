@@ -18,10 +18,10 @@ pub struct Ids {
 }
 
 pub struct KnownRegion {
-    /// `None` if the filter excludes it.
+    /// The definition, or `None` if the filter excludes it.
     pub defined: Option<RegionRef>,
     pub visits: i64,
-    /// It has had to end with a region around it, so its own end may still come.
+    /// The region has had to end with one around it, so its own end may still come.
     pub was_cut_short: bool,
 }
 

@@ -12,34 +12,35 @@ use zescore_runtime::Session;
 
 use crate::metric::UserMetric;
 use crate::misuse::{Misuse, Result};
-use crate::region::{Mark, UserRegion};
+use crate::region::{RegionArguments, UserRegion};
 use ids::Ids;
 pub use local::{serve, serve_end};
 
-pub struct Thread {
+pub struct UserThread {
     session: &'static Session,
     ids: Ids,
     /// The regions that the program has begun and not ended, except for filtered ones.
-    open: Vec<Visit>,
-    /// Set on the thread that has switched recording off.
+    open: Vec<OpenVisit>,
+    /// This is set on the thread that has switched recording off.
     pause: Option<Pause>,
     /// The thread's destructors are running, and may end regions that its end has closed.
     is_ending: bool,
 }
 
-struct Visit {
+struct OpenVisit {
     region: UserRegion,
-    /// `None` once the recorder no longer has the visit open, through no fault of the program's.
+    /// The recorded region, or `None` once the recorder no longer has the visit open, through no
+    /// fault of the program's.
     entered: Option<RegionId>,
 }
 
 struct Pause {
     region: RegionRef,
-    /// How many visits lie outside it.
+    /// How many visits lie outside the pause.
     depth: usize,
 }
 
-impl Thread {
+impl UserThread {
     fn new(session: &'static Session) -> Self {
         Self {
             session,
@@ -53,16 +54,18 @@ impl Thread {
     /// Goes on in a forked child, which may still end the regions that its parent has begun.
     #[cold]
     fn move_to(&mut self, session: &'static Session) {
-        self.disown(0);
+        self.mark_left(0);
         *self = Self {
             open: std::mem::take(&mut self.open),
             ..Self::new(session)
         };
     }
 
-    /// See [`UserRegion::named`].
-    pub fn region_named(&mut self, mark: Mark) -> UserRegion {
-        let region = self.ids.named(mark.name, || Some(UserRegion::named(mark)));
+    /// Gives what [`UserRegion::named`] gives, from the thread's cache if it can.
+    pub fn region_named(&mut self, arguments: RegionArguments) -> UserRegion {
+        let region = self
+            .ids
+            .named(arguments.name, || Some(UserRegion::named(arguments)));
         region.expect("it has just been made")
     }
 
@@ -77,7 +80,7 @@ impl Thread {
             name: self.ids.text(b"instance"),
             value: instance,
         });
-        self.open.push(Visit {
+        self.open.push(OpenVisit {
             region,
             entered: Some(defined.id),
         });
@@ -98,8 +101,8 @@ impl Thread {
 
     pub fn end(&mut self, region: UserRegion) -> Result<'static> {
         let not_open = Err(Misuse::NotOpen(region.name().as_bytes()));
-        let is_its = |visit: &Visit| visit.region.index == region.index;
-        let Some(depth) = self.open.iter().rposition(is_its) else {
+        let is_same_region = |visit: &OpenVisit| visit.region.index == region.index;
+        let Some(depth) = self.open.iter().rposition(is_same_region) else {
             let known = self.ids.region(region);
             let excused = known.defined.is_none() || known.was_cut_short || self.is_ending;
             return if excused { Ok(()) } else { not_open };
@@ -170,19 +173,20 @@ impl Thread {
         self.pause = Some(Pause { region, depth });
     }
 
-    /// Any thread may have switched recording on again, but only this one can note it here.
+    /// Ends this thread's pause if recording is on. Any thread may have switched recording on
+    /// again, but only this one can note it here.
     #[inline]
     fn end_pause_if_over(&mut self) {
         let measurement = &self.session.measurement;
         if let Some(pause) = self.pause.take_if(|_| measurement.is_recording())
             && self.leave(pause.region.id)
         {
-            self.disown(pause.depth);
+            self.mark_left(pause.depth);
         }
     }
 
-    /// Notes that the recorder has let go of the visits from this depth on.
-    fn disown(&mut self, depth: usize) {
+    /// Notes that the recorder has left the visits from this depth on.
+    fn mark_left(&mut self, depth: usize) {
         for visit in &mut self.open[depth..] {
             visit.entered = None;
         }

@@ -1,12 +1,12 @@
-//! A call's way when the callback API has subscribers, or the call makes or ends an object that a
-//! later subscriber would have to be told of.
+//! The path that a call takes when the callback API has subscribers, or the call makes or ends an
+//! object that a later subscriber would have to be told of.
 //!
 //! Subscribers come before our hooks and after them. So their time is not part of the call's, and
 //! they see the program's arguments, not what we put in their place.
 
-mod inventory;
 mod objects;
 mod operations;
+mod registries;
 mod waits;
 
 use std::ffi::c_void;
@@ -17,14 +17,15 @@ use smallvec::SmallVec;
 use zescore_callbacks::CallReport;
 use zescore_runtime::shield;
 
-pub use self::inventory::Inventory;
 pub use self::objects::is_always_observed;
 pub use self::operations::Runner;
+pub use self::registries::ObservedObjects;
 use super::hook::{Call, Hooks};
 use super::{C_NAMES, SIZES};
-use crate::tool::Tool;
+use crate::state::LevelZeroState;
 
-/// They run around the others, and find the [`CallReport`] in their [`Call`].
+/// The hooks that report to subscribers. They run around the other hooks, and find the
+/// [`CallReport`] in their [`Call`].
 static OBSERVERS: LazyLock<Hooks> = LazyLock::new(|| {
     let mut observers = Hooks::new(C_NAMES.len());
     objects::observe(&mut observers);
@@ -32,12 +33,13 @@ static OBSERVERS: LazyLock<Hooks> = LazyLock::new(|| {
     observers
 });
 
-/// Goes from prologue to epilogue in place of a hook's state, which has no odd address.
+/// The state that goes from prologue to epilogue in place of a hook's state, which has no odd
+/// address.
 struct Observation {
     report: Option<Box<CallReport>>,
     observer_state: *mut c_void,
     hook_state: *mut c_void,
-    arguments: Originals,
+    arguments: OriginalArguments,
 }
 
 #[inline(always)]
@@ -50,11 +52,11 @@ pub fn is_observation(state: *mut c_void) -> bool {
 #[cold]
 pub unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
     let observation = shield(|| {
-        let mut call = Call::new(Tool::get()?, index);
+        let mut call = Call::new(LevelZeroState::get()?, index);
         call.report = Some(Box::new(CallReport::begin(C_NAMES[index], arguments)));
         // SAFETY: the sizes, the observer and the hook at an index are for these arguments.
         let (originals, observer_state, hook_state) = unsafe {
-            let originals = Originals::of(arguments, SIZES[index]);
+            let originals = OriginalArguments::of(arguments, SIZES[index]);
             let mut before =
                 |hooks: &Hooks| hooks.get(index).map(|it| it.before(arguments, &mut call));
             (originals, before(&OBSERVERS), before(&super::HOOKS))
@@ -81,7 +83,7 @@ pub unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, s
     // SAFETY: the caller's promise.
     unsafe { super::leave(index, arguments, result, observation.hook_state) };
     shield(|| {
-        let mut call = Call::new(Tool::get()?, index);
+        let mut call = Call::new(LevelZeroState::get()?, index);
         (call.result, call.report) = (result, observation.report);
         // SAFETY: these are the arguments that `enter` had.
         unsafe {
@@ -95,35 +97,36 @@ pub unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, s
 }
 
 /// The bytes of a call's arguments. A call's structure holds a pointer to each.
-struct Originals {
-    places: *const *mut u8,
+struct OriginalArguments {
+    pointers: *const *mut u8,
     sizes: &'static [usize],
     bytes: SmallVec<[std::mem::MaybeUninit<u8>; 128]>,
 }
 
-impl Originals {
+impl OriginalArguments {
     unsafe fn of(arguments: *mut c_void, sizes: &'static [usize]) -> Self {
-        let (places, mut bytes) = (arguments.cast::<*mut u8>(), SmallVec::new());
+        let (pointers, mut bytes) = (arguments.cast::<*mut u8>(), SmallVec::new());
         for (index, &size) in sizes.iter().enumerate() {
             // SAFETY: the caller vouches for the sizes.
             bytes.extend_from_slice(unsafe {
-                std::slice::from_raw_parts(places.add(index).read().cast(), size)
+                std::slice::from_raw_parts(pointers.add(index).read().cast(), size)
             });
         }
         Self {
-            places,
+            pointers,
             sizes,
             bytes,
         }
     }
 
-    /// The call must not have returned to the program yet.
+    /// Writes the original arguments back. The call must not have returned to the program yet.
     unsafe fn restore(&self) {
         let mut source = self.bytes.as_ptr().cast::<u8>();
         for (index, &size) in self.sizes.iter().enumerate() {
-            // SAFETY: each place is the tracing layer's own copy of an argument of that size.
+            // SAFETY: each pointer leads to the tracing layer's own copy of an argument of that
+            // size.
             unsafe {
-                self.places.add(index).read().copy_from(source, size);
+                self.pointers.add(index).read().copy_from(source, size);
                 source = source.add(size);
             }
         }

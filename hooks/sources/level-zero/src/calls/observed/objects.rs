@@ -8,14 +8,15 @@ use level_zero_sys::*;
 use zescore_callbacks::{Object, ObjectInfo};
 use zescore_client::{CommandList, CommandQueue, Context, Device, Kernel, Module, QueueKind};
 
-use super::inventory::{Inventory, Objects};
+use super::registries::{Objects, ObservedObjects};
 use crate::calls::Arguments;
 use crate::calls::argument::Pointer;
 use crate::calls::hook::{Call, Hooks};
 use crate::names::Index;
-use crate::tool::Tool;
+use crate::state::LevelZeroState;
 
-/// A tool may subscribe at any time, and is then told of what there is.
+/// Whether a call makes or ends an object. A tool may subscribe at any time, and is then told of
+/// what there is.
 pub const fn is_always_observed(index: usize) -> bool {
     use Index::*;
     macro_rules! any {
@@ -29,13 +30,13 @@ pub const fn is_always_observed(index: usize) -> bool {
 }
 
 pub fn observe(hooks: &mut Hooks) {
-    hooks.on_success::<ze_device_get_params_t>(|p, tool| {
+    hooks.on_success::<ze_device_get_params_t>(|p, ze| {
         // SAFETY: the call passes that count for this array.
-        meet(tool, unsafe { p.pphDevices.items(p.ppCount.value()?) })
+        announce_devices(ze, unsafe { p.pphDevices.items(p.ppCount.value()?) })
     });
-    hooks.on_success::<ze_device_get_sub_devices_params_t>(|p, tool| {
+    hooks.on_success::<ze_device_get_sub_devices_params_t>(|p, ze| {
         // SAFETY: the call passes that count for this array.
-        meet(tool, unsafe { p.pphSubdevices.items(p.ppCount.value()?) })
+        announce_devices(ze, unsafe { p.pphSubdevices.items(p.ppCount.value()?) })
     });
 
     let context = |handle: ze_context_handle_t| Some(ObjectInfo::Context(Context(handle.into())));
@@ -55,7 +56,10 @@ pub fn observe(hooks: &mut Hooks) {
         hooks,
         |all| &all.command_queues,
         |p: &ze_command_queue_create_params_t| {
-            (*p.pphCommandQueue, Owners::site(*p.phContext, *p.phDevice))
+            (
+                *p.pphCommandQueue,
+                Owners::in_context(*p.phContext, *p.phDevice),
+            )
         },
         |p, handle| {
             let handles = (CommandQueue(handle.into()), CommandList(0));
@@ -73,7 +77,10 @@ pub fn observe(hooks: &mut Hooks) {
         hooks,
         |all| &all.immediate_lists,
         |p: &ze_command_list_create_immediate_params_t| {
-            (*p.pphCommandList, Owners::site(*p.phContext, *p.phDevice))
+            (
+                *p.pphCommandList,
+                Owners::in_context(*p.phContext, *p.phDevice),
+            )
         },
         |p, handle| {
             let (handles, desc) = (
@@ -90,7 +97,9 @@ pub fn observe(hooks: &mut Hooks) {
     creates(
         hooks,
         |all| &all.modules,
-        |p: &ze_module_create_params_t| (*p.pphModule, Owners::site(*p.phContext, *p.phDevice)),
+        |p: &ze_module_create_params_t| {
+            (*p.pphModule, Owners::in_context(*p.phContext, *p.phDevice))
+        },
         |p, handle| {
             Some(ObjectInfo::Module {
                 module: Module(handle.into()),
@@ -152,11 +161,11 @@ impl Owners {
         Self(ze_device_handle_t::NULL, ze_context_handle_t::NULL, module)
     }
 
-    fn site(context: ze_context_handle_t, device: ze_device_handle_t) -> Self {
+    fn in_context(context: ze_context_handle_t, device: ze_device_handle_t) -> Self {
         Self(device, context, ze_module_handle_t::NULL)
     }
 
-    fn known(self, all: &Inventory) -> Vec<Arc<Object>> {
+    fn known(self, all: &ObservedObjects) -> Vec<Arc<Object>> {
         let owners = [
             all.devices.get(self.0),
             all.contexts.get(self.1),
@@ -165,41 +174,42 @@ impl Owners {
         owners.into_iter().flatten().collect()
     }
 
-    /// Once the driver has accepted the handles. A default context has no creation that we see.
-    fn all(self, tool: &Tool) -> Vec<Arc<Object>> {
+    /// Gives all owners, once the driver has accepted their handles. It makes those that are
+    /// unknown, since a default context has no creation that we see.
+    fn all(self, ze: &LevelZeroState) -> Vec<Arc<Object>> {
         if !self.0.is_null() {
-            device(tool, self.0);
+            device(ze, self.0);
             let make = || Object::new(ObjectInfo::Context(Context(self.1.into())), Vec::new());
-            tool.inventory.contexts.get_or_make(self.1, make);
+            ze.observed_objects.contexts.get_or_make(self.1, make);
         }
-        self.known(&tool.inventory)
+        self.known(&ze.observed_objects)
     }
 }
 
-/// `result` gives where the handle goes, and the owners.
+/// Hooks a call that creates an object. `result` gives where the handle goes, and the owners.
 fn creates<A: Arguments, H: Handle>(
     hooks: &mut Hooks,
-    shelf: fn(&Inventory) -> &Objects<H>,
+    registry: fn(&ObservedObjects) -> &Objects<H>,
     result: fn(&A) -> (*mut H, Owners),
-    facts: impl Fn(&A, H) -> Option<ObjectInfo> + Copy + Send + Sync + 'static,
+    info: impl Fn(&A, H) -> Option<ObjectInfo> + Copy + Send + Sync + 'static,
 ) {
     hooks.around(
         move |p: &mut A, call| {
-            let owners = result(p).1.known(&call.tool.inventory);
+            let owners = result(p).1.known(&call.ze.observed_objects);
             call.report
                 .as_mut()?
-                .creates(facts(p, H::default())?, owners);
+                .creates(info(p, H::default())?, owners);
             Some(())
         },
         move |p, call, ()| {
-            let (mut place, owners) = result(p);
-            let argument = &mut place;
+            let (mut output, owners) = result(p);
+            let argument = &mut output;
             if let Some(handle) = call.succeeded().then(|| argument.value()).flatten()
-                && let (Some(facts), Some(report)) = (facts(p, handle), &mut call.report)
+                && let (Some(info), Some(report)) = (info(p, handle), &mut call.report)
             {
-                let object = Object::new(facts, owners.all(call.tool));
+                let object = Object::new(info, owners.all(call.ze));
                 report.has_created(&object);
-                shelf(&call.tool.inventory).insert(handle, object);
+                registry(&call.ze.observed_objects).insert(handle, object);
             }
         },
     );
@@ -207,19 +217,20 @@ fn creates<A: Arguments, H: Handle>(
 
 fn destroys<A: Arguments, H: Handle>(
     hooks: &mut Hooks,
-    shelf: fn(&Inventory) -> &Objects<H>,
+    registry: fn(&ObservedObjects) -> &Objects<H>,
     handle: fn(&A) -> H,
 ) {
     hooks.around(
         move |p: &mut A, call: &mut Call| {
-            // Beforehand, since another thread may get the same handle at once.
-            let object = shelf(&call.tool.inventory).remove(handle(p))?;
+            // The object is removed before the call, since another thread may get the same handle
+            // at once.
+            let object = registry(&call.ze.observed_objects).remove(handle(p))?;
             call.report.as_mut()?.destroys(&object);
             Some(object)
         },
         move |p, call, object| {
             if !call.succeeded() {
-                shelf(&call.tool.inventory).insert(handle(p), object);
+                registry(&call.ze.observed_objects).insert(handle(p), object);
             }
         },
     );
@@ -246,20 +257,20 @@ fn queue(
     }
 }
 
-fn device(tool: &Tool, handle: ze_device_handle_t) -> Arc<Object> {
-    let known = tool.device(handle);
+fn device(ze: &LevelZeroState, handle: ze_device_handle_t) -> Arc<Object> {
+    let known = ze.device(handle);
     let text = |text: &str| CString::new(text).unwrap_or_default();
-    let facts = ObjectInfo::Device {
+    let info = ObjectInfo::Device {
         device: Device(handle.into()),
         name: text(&known.model),
         uuid: text(&known.uuid),
     };
-    let devices = &tool.inventory.devices;
-    devices.get_or_make(handle, || Object::new(facts, Vec::new()))
+    let devices = &ze.observed_objects.devices;
+    devices.get_or_make(handle, || Object::new(info, Vec::new()))
 }
 
-fn meet(tool: &Tool, devices: &[ze_device_handle_t]) -> Option<()> {
+fn announce_devices(ze: &LevelZeroState, devices: &[ze_device_handle_t]) -> Option<()> {
     let devices = devices.iter().filter(|handle| !handle.is_null());
-    devices.for_each(|&handle| device(tool, handle).announce());
+    devices.for_each(|&handle| device(ze, handle).announce());
     Some(())
 }

@@ -6,8 +6,8 @@ use zescore_callbacks::{Dispatch, Operation};
 use zescore_client::{CommandList, ListKind};
 
 use crate::calls::hook::Call;
+use crate::state::LevelZeroState;
 use crate::timing::{Command, SharedRecording, Target, When};
-use crate::tool::Tool;
 
 /// What a call hands recordings to.
 #[derive(Clone, Copy)]
@@ -17,20 +17,21 @@ pub enum Runner {
 }
 
 impl Call {
-    /// Gives the command its id and, if it runs at once and somebody follows that, a token.
+    /// Reports an append. Gives the command its id and, if it runs at once and somebody follows
+    /// that, a token.
     #[cold]
     pub fn report_append(
         &mut self,
         target: &Target,
         command: &mut Command,
     ) -> Option<CompletionToken> {
-        let (tool, report) = (self.tool, self.report.as_mut()?);
+        let (ze, report) = (self.ze, self.report.as_mut()?);
         let (list, runs_now) = (target.list.handle, matches!(target.when, When::Now(_)));
-        if runs_now && !tool.measurement().is_recording() {
+        if runs_now && !ze.measurement().is_recording() {
             return None;
         }
-        let operation = describe(tool, command)?;
-        let queue = tool.inventory.immediate_lists.get(list);
+        let operation = describe(ze, command)?;
+        let queue = ze.observed_objects.immediate_lists.get(list);
         let kind = match runs_now {
             true => ListKind::IMMEDIATE,
             false => ListKind::RECORDING,
@@ -44,25 +45,26 @@ impl Call {
         })
     }
 
-    /// Gives a token or none for each node, or nothing at all. `list` is null for a graph.
+    /// Reports a run of a recording. Gives an optional token for each node, or an empty list if
+    /// nothing is reported. `list` is null for a graph.
     pub fn report_run(
         &mut self,
         runner: Runner,
         list: ze_command_list_handle_t,
         recording: &SharedRecording,
     ) -> Vec<Option<CompletionToken>> {
-        let (tool, Some(report)) = (self.tool, &mut self.report) else {
+        let (ze, Some(report)) = (self.ze, &mut self.report) else {
             return Vec::new();
         };
         let queue = match runner {
-            Runner::CommandQueue(queue) => tool.inventory.command_queues.get(queue),
-            Runner::ImmediateList(list) => tool.inventory.immediate_lists.get(list),
+            Runner::CommandQueue(queue) => ze.observed_objects.command_queues.get(queue),
+            Runner::ImmediateList(list) => ze.observed_objects.immediate_lists.get(list),
         };
-        let Some(queue) = queue.filter(|_| tool.measurement().is_recording()) else {
+        let Some(queue) = queue.filter(|_| ze.measurement().is_recording()) else {
             return Vec::new();
         };
         let mut recording = recording.lock();
-        let operations = recording.commands().map(|it| describe(tool, it?));
+        let operations = recording.commands().map(|it| describe(ze, it?));
         let operations: Vec<_> = operations.collect();
         drop(recording);
         let dispatch = |operation: Option<_>| {
@@ -76,11 +78,12 @@ impl Call {
     }
 }
 
-/// `None` if it is filtered. One that was appended before anybody subscribed gets its id now.
-fn describe(tool: &Tool, command: &mut Command) -> Option<Operation> {
+/// Describes a command to subscribers, unless it is filtered. One that was appended before anybody
+/// subscribed gets its id now.
+fn describe(ze: &LevelZeroState, command: &mut Command) -> Option<Operation> {
     let region = command.region?;
-    let (name, role) = tool.inventory.labels.get_or_make(region.index(), || {
-        Operation::label(&tool.measurement().definition_of(region))
+    let (name, role) = ze.observed_objects.labels.get_or_make(region.index(), || {
+        Operation::label(&ze.measurement().definition_of(region))
     });
     if command.id == 0 {
         command.id = Operation::fresh_id();
@@ -90,6 +93,6 @@ fn describe(tool: &Tool, command: &mut Command) -> Option<Operation> {
         name,
         role,
         detail: command.detail,
-        kernel: tool.inventory.kernels.get(command.kernel),
+        kernel: ze.observed_objects.kernels.get(command.kernel),
     })
 }

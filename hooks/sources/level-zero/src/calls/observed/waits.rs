@@ -6,7 +6,7 @@ use level_zero_sys::*;
 use zescore_callbacks::{Object, Wait};
 use zescore_client::WaitKind;
 
-use super::Inventory;
+use super::ObservedObjects;
 use crate::calls::Arguments;
 use crate::calls::hook::Hooks;
 
@@ -33,10 +33,14 @@ pub fn observe(hooks: &mut Hooks) {
 /// The handle, the timeout, and the object if subscribers hear of its kind.
 type Awaited = (usize, u64, Option<Arc<Object>>);
 
-fn waits<A: Arguments>(hooks: &mut Hooks, kind: WaitKind, awaited: fn(&A, &Inventory) -> Awaited) {
+fn waits<A: Arguments>(
+    hooks: &mut Hooks,
+    kind: WaitKind,
+    awaited: fn(&A, &ObservedObjects) -> Awaited,
+) {
     hooks.around(
         move |p: &mut A, call| {
-            let (handle, timeout, object) = awaited(p, &call.tool.inventory);
+            let (handle, timeout, object) = awaited(p, &call.ze.observed_objects);
             let wait = Wait {
                 kind,
                 handle,

@@ -13,17 +13,17 @@ use zescore_callbacks::{Dispatch, Object, ObjectInfo, Operation};
 use zescore_client::QueueKind;
 use zescore_cupti::StreamId;
 
-use super::entries::Launch;
+use super::input::CudaLaunch;
 use crate::contexts::Contexts;
 
 pub struct Streams {
     measurement: Arc<Measurement>,
     contexts: Arc<Contexts>,
     clock: Arc<DeviceClock>,
-    open: HashMap<StreamId, Stream>,
+    open: HashMap<StreamId, StreamState>,
 }
 
-pub struct Stream {
+pub struct StreamState {
     pub recorder: QueueRecorder,
     pub has_ended: bool,
     /// The stream as subscribers know it, once they have been told of its work.
@@ -32,8 +32,9 @@ pub struct Stream {
     pub finished_since: Timestamp,
     /// Nothing that is in flight was launched before this.
     watermark: Timestamp,
-    /// Of this round: whether a launch is pending, and when and what those in flight are.
-    is_awaited: bool,
+    /// Whether a launch is pending in this round.
+    has_pending: bool,
+    /// The time and the region of each launch that is in flight in this round.
     in_flight: Vec<(Timestamp, Option<RegionId>)>,
 }
 
@@ -51,30 +52,30 @@ impl Streams {
         }
     }
 
-    pub fn get(&mut self, id: StreamId) -> Option<&mut Stream> {
+    pub fn get(&mut self, id: StreamId) -> Option<&mut StreamState> {
         self.open.get_mut(&id)
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&StreamId, &mut Stream)> {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&StreamId, &mut StreamState)> {
         self.open.iter_mut()
     }
 
     /// Defines the stream, or finds it.
-    pub fn open(&mut self, id: StreamId, device: u32, properties: Properties) -> &mut Stream {
+    pub fn open(&mut self, id: StreamId, device: u32, properties: Properties) -> &mut StreamState {
         self.open.entry(id).or_insert_with(|| {
             let queue = Queue {
                 name: format!("CUDA[{device}:{}]", id.stream),
                 context: self.contexts.get(id.context, device),
                 properties,
             };
-            Stream {
+            StreamState {
                 // A graph's branches overlap, and so may a kernel and the one that depends on it.
                 recorder: self.measurement.queue(|_| queue, self.clock.clone(), false),
                 has_ended: false,
                 object: None,
                 finished_since: Timestamp(0),
                 watermark: Timestamp(0),
-                is_awaited: false,
+                has_pending: false,
                 in_flight: Vec::new(),
             }
         })
@@ -85,8 +86,8 @@ impl Streams {
         self.clock.sample_if_due();
         let now = self.measurement.clock().now();
         let done_with = self.open.extract_if(|_, stream| {
-            let is_awaited = stream.advance(now);
-            stream.has_ended && !is_awaited && may_close
+            let has_pending = stream.advance(now);
+            stream.has_ended && !has_pending && may_close
         });
         done_with.for_each(|(_, stream)| stream.recorder.close());
     }
@@ -106,7 +107,7 @@ impl Streams {
     }
 }
 
-impl Stream {
+impl StreamState {
     /// Tells the callback API's subscribers of an operation, if there are any.
     pub fn report(
         &mut self,
@@ -147,15 +148,15 @@ impl Stream {
         self.recorder.finish_counted(finished, values);
     }
 
-    pub fn note_pending(&mut self, launch: &Launch, is_overtaken: bool, has_record: bool) {
-        self.is_awaited = true;
+    pub fn note_pending(&mut self, launch: &CudaLaunch, is_overtaken: bool, has_record: bool) {
+        self.has_pending = true;
         if !is_overtaken {
             let region = launch.region.filter(|_| !has_record);
             self.in_flight.push((launch.submission.time, region));
         }
     }
 
-    /// Says whether any launch is pending.
+    /// Ends the stream's round, and says whether any launch is pending.
     fn advance(&mut self, now: Timestamp) -> bool {
         self.in_flight.sort_unstable();
         self.watermark = self
@@ -165,6 +166,6 @@ impl Stream {
         let regions = self.in_flight.drain(..).filter_map(|(_, region)| region);
         self.recorder.note_in_flight(regions);
         self.recorder.advance(self.watermark);
-        std::mem::take(&mut self.is_awaited)
+        std::mem::take(&mut self.has_pending)
     }
 }

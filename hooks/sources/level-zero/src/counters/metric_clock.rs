@@ -10,18 +10,25 @@ use level_zero_sys::*;
 use zescore_adapter::clock::{DeviceClock, DeviceTicks, HostClock, TickCounter, Timestamp};
 use zescore_level_zero_metrics::Api;
 
-use super::Setup;
+use super::ActiveGroups;
 use crate::driver;
 
-pub(super) struct Axis {
+pub(super) struct MetricClock {
     pub clock: DeviceClock,
     ticks_per_second: u128,
 }
 
-impl Axis {
-    /// `None` if the device has no clock.
-    pub fn of(setup: &Setup, group: zet_metric_group_handle_t, host: HostClock) -> Option<Self> {
-        let (api, device) = (setup.api(), setup.site.device.handle);
+impl MetricClock {
+    /// Finds the clock of a group's samples, or gives `None` if the device has none.
+    pub fn of(
+        active_groups: &ActiveGroups,
+        group: zet_metric_group_handle_t,
+        host: HostClock,
+    ) -> Option<Self> {
+        let (api, device) = (
+            active_groups.api(),
+            active_groups.device_context.device.handle,
+        );
         let own = metric_counter(api, group);
         let query = move || {
             let pair = match own {
@@ -30,7 +37,7 @@ impl Axis {
             };
             pair.map(|(host, ticks)| (host, DeviceTicks(ticks)))
         };
-        let mut counter = own.unwrap_or(setup.site.device.counter);
+        let mut counter = own.unwrap_or(active_groups.device_context.device.counter);
         // On a Max GPU the stamps wrap twice as often as the timer. Taking a clock to wrap sooner
         // than it does is harmless.
         counter.valid_bits -= 1;
@@ -42,7 +49,7 @@ impl Axis {
         })
     }
 
-    /// The stamp must be from less than a wrap before `seen`.
+    /// Converts a stamp to host time. It must be from less than a wrap before `seen`.
     pub fn time_of(&self, stamp: u64, seen: Timestamp) -> Option<Timestamp> {
         let ticks = (u128::from(stamp) * self.ticks_per_second).div_ceil(1_000_000_000);
         self.clock.time_of(DeviceTicks(ticks as u64), seen)

@@ -13,37 +13,38 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 
-use super::{Count, Counters, Gap, Query};
+use super::{Counters, MetricQuery, MissingReason, PendingValues};
 use crate::driver;
 use crate::objects::{Engine, OwnKind};
 
+/// The query around one launch, or the reason why the launch has none.
 #[derive(Clone)]
-pub struct Bracket {
+pub struct LaunchQuery {
     counters: &'static Counters,
-    query: Result<Arc<Query>, Gap>,
+    query: Result<Arc<MetricQuery>, MissingReason>,
 }
 
-impl Bracket {
-    /// Gives the bracket for a kernel on `engine`, if kernels have counters there. With an
-    /// `obstacle` it has no query. Nothing is appended yet.
+impl LaunchQuery {
+    /// Plans the query for a kernel on `engine`, if kernels have counters there. With an `obstacle`
+    /// the launch gets none. Nothing is appended yet.
     pub fn plan(
         counters: &'static Counters,
         engine: &Engine,
-        obstacle: Option<Gap>,
+        obstacle: Option<MissingReason>,
     ) -> Option<Box<Self>> {
         if !counters.are_for_kernels() || engine.is_copy_only() {
             return None;
         }
-        let bank = counters.bank(&engine.site)?;
-        engine.site.device.clock().works().then_some(())?;
+        let allocator = counters.allocator(&engine.device_context)?;
+        engine.device_context.device.clock().works().then_some(())?;
         let done = || {
             engine
-                .site
+                .device_context
                 .resources
                 .event(OwnKind::default())
-                .map_err(|_| Gap::Crowded)
+                .map_err(|_| MissingReason::TooManyQueries)
         };
-        let query = obstacle.map_or_else(|| Query::new(&bank, done()?), Err);
+        let query = obstacle.map_or_else(|| MetricQuery::new(&allocator, done()?), Err);
         Some(Box::new(Self { counters, query }))
     }
 
@@ -51,8 +52,8 @@ impl Bracket {
         self.query.is_ok()
     }
 
-    pub fn give_up(&mut self, gap: Gap) {
-        self.step(|_| Err(gap));
+    pub fn give_up(&mut self, reason: MissingReason) {
+        self.step(|_| Err(reason));
     }
 
     /// Appends the kernel's `waits` and the begin of the query. The launch must come next.
@@ -64,7 +65,7 @@ impl Bracket {
     ) {
         self.step(|query| {
             // If the driver refuses a wait, it will refuse the launch too.
-            driver::append_wait(list, waits).map_err(|_| Gap::NoRoom)?;
+            driver::append_wait(list, waits).map_err(|_| MissingReason::NoRoom)?;
             // The specification promises only of an end that it follows earlier commands.
             if !in_order {
                 let _ = driver::append_barrier(list, Default::default(), &[]);
@@ -78,29 +79,29 @@ impl Bracket {
         self.step(|query| query.append_end(list));
     }
 
-    /// Ends the bracket of a launch that the driver has refused. The query stays in the list, unread.
+    /// Ends the query of a launch that the driver has refused. The query stays in the list, unread.
     pub fn cancel(mut self, list: ze_command_list_handle_t) {
         self.close(list);
         self.query
             .iter()
-            .for_each(|query| query.spoil(Gap::Unfinished));
+            .for_each(|query| query.invalidate(MissingReason::Unfinished));
     }
 
-    /// Readies a recorded query for a run. `met` has the queries of that run so far.
-    pub fn prepare_run(&self, met: &mut HashSet<usize>, may_ask: bool) {
+    /// Prepares a recorded query for a run. `seen` has the queries of that run so far.
+    pub fn prepare_run(&self, seen: &mut HashSet<usize>, may_ask: bool) {
         if let Ok(query) = &self.query {
             // A query is there twice if a list was appended twice to a capture.
-            if !met.insert(Arc::as_ptr(query).addr()) {
-                query.spoil(Gap::Overwritten);
+            if !seen.insert(Arc::as_ptr(query).addr()) {
+                query.invalidate(MissingReason::Overwritten);
             }
-            query.prime();
-            query.make_way(may_ask);
+            query.reset_before_first_run();
+            query.prepare_rerun(may_ask);
         }
     }
 
     /// Notes that the launch, or a run of it, is being submitted.
-    pub fn start(&self) -> Box<Count> {
-        Count::start(self.counters, &self.query)
+    pub fn start(&self) -> Box<PendingValues> {
+        PendingValues::start(self.counters, &self.query)
     }
 
     /// Takes back the start of a run that the driver has refused.
@@ -108,9 +109,9 @@ impl Bracket {
         self.query.iter().for_each(|query| query.cancel());
     }
 
-    fn step(&mut self, step: impl FnOnce(&Query) -> Result<(), Gap>) {
-        if let Ok(Err(gap)) = self.query.as_deref().map(step) {
-            self.query = Err(gap);
+    fn step(&mut self, step: impl FnOnce(&MetricQuery) -> Result<(), MissingReason>) {
+        if let Ok(Err(reason)) = self.query.as_deref().map(step) {
+            self.query = Err(reason);
         }
     }
 }

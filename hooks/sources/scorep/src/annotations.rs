@@ -25,58 +25,58 @@ struct Facts {
     paused: bool,
 }
 
-/// A forked child has none: Score-P does not measure it.
+/// What is known of Score-P. A forked child has none of it, since Score-P does not measure it.
 static FACTS: PerProcess<Mutex<Facts>> = PerProcess::new();
-static SCRIBE: PerProcess<Scribe> = PerProcess::new();
+static WRITER: PerProcess<AnnotationWriter> = PerProcess::new();
 
-fn learn(change: impl FnOnce(&mut Facts)) {
+fn update_facts(change: impl FnOnce(&mut Facts)) {
     if let Some(facts) = FACTS.get() {
         change(&mut facts.lock());
     }
 }
 
-/// Score-P is starting, and will make `directory`.
+/// Notes that Score-P is starting, and will make `directory`.
 pub fn begin(directory: &Path) {
     zescore_runtime::cede_directory(directory);
     FACTS.get_or_make(|| Some(Mutex::default()));
-    learn(|facts| facts.directory = directory.to_owned());
+    update_facts(|facts| facts.directory = directory.to_owned());
 }
 
 pub fn set_begin(time: u64) {
-    learn(|facts| facts.begin = Some(time));
+    update_facts(|facts| facts.begin = Some(time));
 }
 
 pub fn set_rank(rank: u32) {
-    learn(|facts| facts.rank = rank);
+    update_facts(|facts| facts.rank = rank);
     // Rank 0 has just made the directory. The others might still see an older one.
     if rank == 0 {
         identify_directory();
     }
 }
 
-/// Our recording is switched with Score-P's.
+/// Switches our recording along with Score-P's.
 pub fn set_recording(recording: bool) {
-    learn(|facts| facts.paused = !recording);
-    if let Some(scribe) = SCRIBE.get() {
-        scribe.session.measurement.set_recording(recording);
+    update_facts(|facts| facts.paused = !recording);
+    if let Some(writer) = WRITER.get() {
+        writer.session.measurement.set_recording(recording);
     }
 }
 
-/// Score-P is about to write its results.
+/// Writes the facts out, since Score-P is about to write its results.
 pub fn end() {
     identify_directory();
-    if let Some(scribe) = SCRIBE.get() {
-        scribe.write_facts();
-        scribe.session.measurement.flush();
+    if let Some(writer) = WRITER.get() {
+        writer.write_facts();
+        writer.session.measurement.flush();
     }
 }
 
 fn identify_directory() {
-    learn(|facts| facts.identity = directory_identity(&facts.directory).ok());
+    update_facts(|facts| facts.identity = directory_identity(&facts.directory).ok());
 }
 
 /// Notes Score-P's `number` for one of our threads.
-pub fn introduce(session: &'static Session, location: LocationId, number: Option<u32>) {
+pub fn note_location(session: &'static Session, location: LocationId, number: Option<u32>) {
     let Some(facts) = FACTS.get() else {
         return;
     };
@@ -84,30 +84,30 @@ pub fn introduce(session: &'static Session, location: LocationId, number: Option
     (session.measurement).annotate(Some(location), key::LOCATION, &number);
 
     let mut is_first = false;
-    let scribe = SCRIBE.get_or_make(|| {
+    let writer = WRITER.get_or_make(|| {
         is_first = true;
-        Some(Scribe {
+        Some(AnnotationWriter {
             session,
             facts,
             anchored: Mutex::new(Instant::now()),
         })
     });
-    if let Some(scribe) = scribe.filter(|_| is_first) {
+    if let Some(writer) = writer.filter(|_| is_first) {
         if facts.lock().paused {
             session.measurement.set_recording(false);
         }
-        scribe.write_facts();
-        session.add_collector(scribe);
+        writer.write_facts();
+        session.add_collector(writer);
     }
 }
 
-struct Scribe {
+struct AnnotationWriter {
     session: &'static Session,
     facts: &'static Mutex<Facts>,
     anchored: Mutex<Instant>,
 }
 
-impl Scribe {
+impl AnnotationWriter {
     fn write_facts(&self) {
         let facts = self.facts.lock().clone();
         for (name, value) in [
@@ -124,7 +124,8 @@ impl Scribe {
         self.write_anchors();
     }
 
-    /// Only a trace needs them, and without one the journal must not grow.
+    /// Writes the clocks' anchors. Only a trace needs them, and without one the journal must not
+    /// grow.
     fn write_anchors(&self) {
         if self.session.config.tracing {
             let measurement = &self.session.measurement;
@@ -133,7 +134,7 @@ impl Scribe {
     }
 }
 
-impl Collector for Scribe {
+impl Collector for AnnotationWriter {
     fn poll(&self) -> Duration {
         let mut anchored = self.anchored.lock();
         if anchored.elapsed() >= ANCHOR_INTERVAL {

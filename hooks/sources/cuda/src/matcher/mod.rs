@@ -3,7 +3,7 @@
 //! A launch counts as one submitted operation at once, so that a killed process shows it as lost.
 //! Its records then set that right: a graph has many, and a copy of no bytes has none.
 
-mod entries;
+mod input;
 mod stream;
 
 use std::sync::Arc;
@@ -17,35 +17,36 @@ use zescore_adapter::event::{Detail, GraphNode, Operation};
 use zescore_adapter::record::{Completion, Finished, Measurement, ReplayId, Submission};
 use zescore_cupti::StreamId;
 
-pub use self::entries::{Counted, Delivery, Done, Kind, Launch};
-use self::stream::{Stream, Streams};
+pub use self::input::{CudaLaunch, FinishedWork, KernelValues, LaunchKind, MatcherInput};
+use self::stream::{StreamState, Streams};
 use crate::contexts::Contexts;
-use crate::regions::Regions;
+use crate::regions::CudaRegions;
 
-/// It is written all the time, so it shares no cache line with what the callbacks read.
+/// The pending launches and their streams. It is written all the time, so it shares no cache line
+/// with what the callbacks read.
 #[repr(align(128))]
-pub struct Ledger {
+pub struct Matcher {
     measurement: Arc<Measurement>,
-    /// Is added to by others, and emptied by [`Self::book`].
-    pub delivery: Delivery,
+    /// The buffers and the threads add to this, and [`Self::process`] empties it.
+    pub input: MatcherInput,
     streams: Streams,
-    /// By correlation, the launches that more records may come of.
-    pending: HashMap<u32, Pending>,
+    /// The launches of which more records may come, by their correlation.
+    pending: HashMap<u32, PendingLaunch>,
     graphs: HashMap<u32, GraphId>,
-    /// Stands in for the call of work that the driver has done of its own accord.
-    nobody: Submission,
+    /// The submission that is given to work that the driver has done of its own accord.
+    no_call: Submission,
 }
 
-struct Pending {
-    launch: Launch,
-    counted: Option<Box<Counted>>,
+struct PendingLaunch {
+    launch: CudaLaunch,
+    counted: Option<Box<KernelValues>>,
     has_record: bool,
     run: Option<(ReplayId, GraphId)>,
     /// When we saw that later work on its stream had finished.
     overtaken: Option<Timestamp>,
 }
 
-impl Ledger {
+impl Matcher {
     /// After so long, the records of overtaken work are not waited for even if a buffer is out.
     const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
@@ -53,15 +54,15 @@ impl Ledger {
         measurement: Arc<Measurement>,
         contexts: Arc<Contexts>,
         clock: Arc<DeviceClock>,
-        nobody: Submission,
+        no_call: Submission,
     ) -> Self {
         Self {
             streams: Streams::new(measurement.clone(), contexts, clock),
             measurement,
-            delivery: Delivery::default(),
+            input: MatcherInput::default(),
             pending: HashMap::new(),
             graphs: HashMap::new(),
-            nobody,
+            no_call,
         }
     }
 
@@ -69,38 +70,36 @@ impl Ledger {
         self.streams.open(id, device, properties);
     }
 
-    /// Such streams get no more launches, and are closed once their work is booked.
+    /// Notes that streams get no more launches. They are closed once their work has been recorded.
     pub fn end_streams(&mut self, has_ended: impl Fn(StreamId) -> bool) {
         let ended = self.streams.iter_mut().filter(|(id, _)| has_ended(**id));
         ended.for_each(|(_, stream)| stream.has_ended = true);
     }
 
-    /// Books the delivery, and passes on what has its place. With a `cutoff`, no more records will
-    /// come of the launches so far, and what is unfinished is lost for that reason.
-    pub fn book(&mut self, regions: &Regions, cutoff: Option<Loss>) {
-        let mut delivery = std::mem::take(&mut self.delivery);
-        delivery
+    /// Matches the input, and passes on the work whose order is certain. With a `cutoff`, no more
+    /// records will come of the launches so far, and what is unfinished is lost for that reason.
+    pub fn process(&mut self, regions: &CudaRegions, cutoff: Option<Loss>) {
+        let mut input = std::mem::take(&mut self.input);
+        input
             .launches
             .drain(..)
             .for_each(|(launch, counted)| self.submit(launch, counted));
         let now = self.measurement.clock().now();
         // Each thread's records come in buffers of their own, and a window holds fewer than a round.
-        delivery.done.sort_unstable_by_key(|done| done.times);
-        delivery.done.retain(|done| {
-            let is_early = cutoff.is_none() && delivery.unreturned.contains(&done.correlation);
+        input.done.sort_unstable_by_key(|done| done.times);
+        input.done.retain(|done| {
+            let is_early = cutoff.is_none() && input.unreturned.contains(&done.correlation);
             if !is_early {
                 self.finish(done, now, cutoff.unwrap_or(Loss::Untimed));
             }
             is_early
         });
-        self.delivery = delivery;
-        self.settle(regions, now, cutoff);
+        self.input = input;
+        self.close_launches(regions, now, cutoff);
         match cutoff {
-            Some(_) => self
-                .streams
-                .drain(std::mem::take(&mut self.delivery.dropped)),
+            Some(_) => self.streams.drain(std::mem::take(&mut self.input.dropped)),
             // A stream is kept for the dropped records that no launch may claim.
-            None => self.streams.advance(self.delivery.dropped == 0),
+            None => self.streams.advance(self.input.dropped == 0),
         }
     }
 
@@ -109,7 +108,7 @@ impl Ledger {
         self.streams.drain(0);
     }
 
-    fn submit(&mut self, launch: Launch, counted: Option<Box<Counted>>) {
+    fn submit(&mut self, launch: CudaLaunch, counted: Option<Box<KernelValues>>) {
         // The calls that the runtime makes for one of its own share a correlation.
         if let Some(stream) = self.streams.get(launch.stream)
             && !self.pending.contains_key(&launch.correlation)
@@ -117,7 +116,7 @@ impl Ledger {
             stream.recorder.submit_counted();
             self.pending.insert(
                 launch.correlation,
-                Pending {
+                PendingLaunch {
                     launch,
                     counted,
                     has_record: false,
@@ -130,9 +129,9 @@ impl Ledger {
         }
     }
 
-    fn finish(&mut self, done: &Done, seen: Timestamp, untimed: Loss) {
+    fn finish(&mut self, done: &FinishedWork, seen: Timestamp, untimed: Loss) {
         let pending = self.pending.get_mut(&done.correlation);
-        let (mut submission, mut is_wanted, mut id) = (self.nobody, true, done.stream);
+        let (mut submission, mut is_wanted, mut id) = (self.no_call, true, done.stream);
         let (mut run, mut counted) = (None, None);
         let node = done.node.map(|node| GraphNode {
             graph: *self
@@ -151,7 +150,7 @@ impl Ledger {
                 }
                 stream.finished_since = stream.finished_since.max(submission.time);
                 // The driver runs a graph's branches on streams that the program does not know.
-                if let Some(node) = node.filter(|_| launch.kind == Kind::Graph) {
+                if let Some(node) = node.filter(|_| launch.kind == LaunchKind::Graph) {
                     id = launch.stream;
                     run = Some(
                         pending
@@ -161,7 +160,7 @@ impl Ledger {
                     );
                 }
             }
-            if launch.kind == Kind::Kernel {
+            if launch.kind == LaunchKind::Kernel {
                 self.pending.remove(&done.correlation);
             }
         }
@@ -200,11 +199,11 @@ impl Ledger {
     }
 
     /// Closes the launches that no more records can come of, and notes the others as in flight.
-    fn settle(&mut self, regions: &Regions, now: Timestamp, cutoff: Option<Loss>) {
-        let Delivery {
+    fn close_launches(&mut self, regions: &CudaRegions, now: Timestamp, cutoff: Option<Loss>) {
+        let MatcherInput {
             all_until, dropped, ..
-        } = &mut self.delivery;
-        let patience = self.measurement.clock().ticks(Self::LONGEST_WAIT);
+        } = &mut self.input;
+        let longest_wait = self.measurement.clock().ticks(Self::LONGEST_WAIT);
         let over = self.pending.extract_if(|_, pending| {
             let Some(stream) = self.streams.get(pending.launch.stream) else {
                 return true;
@@ -215,7 +214,7 @@ impl Ledger {
                 pending.overtaken.get_or_insert(now);
             }
             let is_over = match pending.overtaken {
-                Some(time) => time < *all_until || now.since(time) > patience,
+                Some(time) => time < *all_until || now.since(time) > longest_wait,
                 None => stream.has_ended && is_delivered,
             };
             if !is_over && cutoff.is_none() {
@@ -240,12 +239,12 @@ impl Ledger {
     }
 }
 
-impl Pending {
-    /// `unfinished` is set if its records may still be with CUPTI.
+impl PendingLaunch {
+    /// Accounts for the launch. `unfinished` is set if its records may still be with CUPTI.
     fn close(
         &self,
-        stream: &mut Stream,
-        regions: &Regions,
+        stream: &mut StreamState,
+        regions: &CudaRegions,
         dropped: &mut u64,
         unfinished: Option<Loss>,
     ) {
@@ -266,7 +265,7 @@ impl Pending {
                 *dropped -= 1;
                 recorder.lose(Loss::Dropped);
             }
-            None if self.launch.kind == Kind::Kernel => recorder.lose(Loss::Untimed),
+            None if self.launch.kind == LaunchKind::Kernel => recorder.lose(Loss::Untimed),
             None => recorder.withdraw(),
         }
     }

@@ -16,13 +16,14 @@ use zescore_runtime::{library_at, shield};
 
 use crate::calls::{self, Call};
 
-type Event = *mut c_void;
-type Payload = *mut c_void;
+type XptiEvent = *mut c_void;
+type XptiPayload = *mut c_void;
 
 type RegisterStream = unsafe extern "C-unwind" fn(*const c_char) -> u8;
 type CheckTraceEnabled = unsafe extern "C-unwind" fn(u16, u16) -> bool;
-type MakeEvent = unsafe extern "C-unwind" fn(*const c_char, Payload, u16, i32, *mut u64) -> Event;
-type Notify = unsafe extern "C-unwind" fn(u8, u16, Event, Event, u64, *const c_void) -> i32;
+type MakeEvent =
+    unsafe extern "C-unwind" fn(*const c_char, XptiPayload, u16, i32, *mut u64) -> XptiEvent;
+type Notify = unsafe extern "C-unwind" fn(u8, u16, XptiEvent, XptiEvent, u64, *const c_void) -> i32;
 
 /// `function_with_args_begin` and `function_with_args_end`, which come with a [`Call`].
 const BEGIN: u16 = 28;
@@ -46,7 +47,7 @@ static FRAMEWORK: OnceLock<Framework> = OnceLock::new();
 /// The ids of the stream of calls, and of the one that takes its place if it has a subscriber.
 static CALLS: AtomicU16 = AtomicU16::new(u16::MAX);
 static DEBUG_CALLS: AtomicU16 = AtomicU16::new(u16::MAX);
-static HEARD: AtomicBool = AtomicBool::new(false);
+static WAS_NOTIFIED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// For each open call, the innermost lowest, whether the framework has been told of its begin.
@@ -55,18 +56,18 @@ thread_local! {
 }
 
 /// Whether the runtime has announced any call.
-pub fn has_heard() -> bool {
-    HEARD.load(Relaxed)
+pub fn was_notified() -> bool {
+    WAS_NOTIFIED.load(Relaxed)
 }
 
-/// A `dlsym` that finds a [`stand_in`], if `library` is the process's first framework.
+/// A `dlsym` that answers with [`replacement_for`], if `library` is the process's first framework.
 ///
 /// # Safety
 /// `library` is open, and the thread is inside the shield.
 pub unsafe fn dlsym_for(library: *mut c_void) -> Option<*mut c_void> {
     unsafe extern "C" fn answer(_: *mut c_void, name: *const c_char) -> *const () {
         // SAFETY: the name is the one that was looked at before.
-        stand_in(unsafe { CStr::from_ptr(name) }).unwrap_or_default()
+        replacement_for(unsafe { CStr::from_ptr(name) }).unwrap_or_default()
     }
     if FRAMEWORK.get().is_none() {
         // SAFETY: the caller's promise.
@@ -76,7 +77,7 @@ pub unsafe fn dlsym_for(library: *mut c_void) -> Option<*mut c_void> {
 }
 
 /// Our function in the place of the framework's of that name.
-pub fn stand_in(name: &CStr) -> Option<*const ()> {
+pub fn replacement_for(name: &CStr) -> Option<*const ()> {
     let ours = [
         (REGISTER_STREAM, register_stream as RegisterStream as _),
         (CHECK_TRACE_ENABLED, check as CheckTraceEnabled as _),
@@ -92,7 +93,7 @@ impl Framework {
     /// As for [`dlsym_for`].
     unsafe fn of(library: *mut c_void) -> Option<Self> {
         /// # Safety
-        /// The same, and `F` is the type of the function of that name.
+        /// `library` is open, and `F` is the type of the function of that name.
         unsafe fn find<F>(library: *mut c_void, name: &CStr) -> Option<F> {
             // SAFETY: the caller's promise, and a null address becomes `None`.
             unsafe { std::mem::transmute_copy(&libc::dlsym(library, name.as_ptr())) }
@@ -116,7 +117,7 @@ impl Framework {
         }
     }
 
-    /// It is known before any of the functions below is handed out.
+    /// Gives the framework, which is known before any of the functions below is handed out.
     #[inline]
     fn get() -> &'static Self {
         FRAMEWORK.wait()
@@ -154,14 +155,15 @@ unsafe extern "C-unwind" fn check(stream: u16, kind: u16) -> bool {
     stream == CALLS.load(Relaxed) || unsafe { (Framework::get().check_trace_enabled)(stream, kind) }
 }
 
-/// A call needs no event, and gets none if it is announced only for our sake.
+/// Replaces `xptiMakeEvent`. A call needs no event, and gets none if it is announced only for our
+/// sake.
 unsafe extern "C-unwind" fn make_event(
     name: *const c_char,
-    payload: Payload,
+    payload: XptiPayload,
     kind: u16,
     activity: i32,
     instance: *mut u64,
-) -> Event {
+) -> XptiEvent {
     let framework = Framework::get();
     // SAFETY: the runtime's arguments are passed on, and the name is terminated.
     unsafe {
@@ -172,12 +174,13 @@ unsafe extern "C-unwind" fn make_event(
     }
 }
 
-/// Subscribers run outside the recorded call, so that it does not get their time or their work.
+/// Replaces `xptiNotifySubscribers`. Subscribers run outside the recorded call, so that it does not
+/// get their time or their work.
 unsafe extern "C-unwind" fn notify(
     stream: u8,
     kind: u16,
-    parent: Event,
-    event: Event,
+    parent: XptiEvent,
+    event: XptiEvent,
     instance: u64,
     data: *const c_void,
 ) -> i32 {
@@ -198,8 +201,8 @@ unsafe extern "C-unwind" fn notify(
         let is_wanted = PASSED_ON.with(|open| open.replace(open.get() >> 1)) & 1 != 0;
         return if is_wanted { pass_on() } else { SUCCESS };
     }
-    if !has_heard() {
-        HEARD.store(true, Relaxed);
+    if !was_notified() {
+        WAS_NOTIFIED.store(true, Relaxed);
     }
     let is_wanted = framework.has_subscriber(stream);
     PASSED_ON.with(|open| open.set(open.get() << 1 | u64::from(is_wanted)));

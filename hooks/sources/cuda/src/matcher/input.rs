@@ -1,18 +1,18 @@
-//! What comes to the ledger: launches from the program's threads, and records from CUPTI.
+//! What comes to the matcher: launches from the program's threads, and records from CUPTI.
 
 use zescore_adapter::clock::Timestamp;
 use zescore_adapter::counters::CounterValue;
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::Submission;
-use zescore_cupti::{GraphNode, Record, StreamId};
+use zescore_cupti::{ActivityRecord, GraphNode, StreamId};
 
-use crate::regions::Regions;
+use crate::regions::CudaRegions;
 
 #[derive(Default)]
-pub struct Delivery {
-    pub launches: Vec<(Launch, Option<Box<Counted>>)>,
-    pub done: Vec<Done>,
+pub struct MatcherInput {
+    pub launches: Vec<(CudaLaunch, Option<Box<KernelValues>>)>,
+    pub done: Vec<FinishedWork>,
     /// The correlations of the submitting calls that have not returned yet.
     pub unreturned: Vec<u32>,
     /// Records that CUPTI has dropped, and that have not been put down to a launch.
@@ -23,45 +23,45 @@ pub struct Delivery {
 
 /// A call that has submitted work to a stream.
 #[derive(Clone, Copy)]
-pub struct Launch {
+pub struct CudaLaunch {
     pub correlation: u32,
-    pub kind: Kind,
+    pub kind: LaunchKind,
     pub stream: StreamId,
     pub submission: Submission,
     pub returned: Timestamp,
-    /// What to call it while it is in flight.
+    /// The region that names the work while it is in flight.
     pub region: Option<RegionId>,
-    /// Recording was on.
+    /// Recording was on at the launch.
     pub is_wanted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum LaunchKind {
     Kernel,
     Transfer,
     Graph,
 }
 
 /// What the Range Profiler says of a kernel.
-pub struct Counted {
-    /// In place of its record's.
+pub struct KernelValues {
+    /// The kernel's start and end, since its record has none.
     pub times: (u64, u64),
     pub values: Vec<CounterValue>,
 }
 
-/// A [`Record`] that needs nothing of CUPTI's any more.
-pub struct Done {
+/// An [`ActivityRecord`] that needs nothing of CUPTI's any more.
+pub struct FinishedWork {
     pub correlation: u32,
     pub device: u32,
     pub stream: StreamId,
     pub times: Option<(u64, u64)>,
     pub node: Option<GraphNode>,
-    /// `None` if it is filtered.
+    /// The work's region and detail, or `None` if it is filtered.
     pub work: Option<(RegionId, Detail)>,
 }
 
-impl Done {
-    pub fn new(record: Record, regions: &Regions) -> Self {
+impl FinishedWork {
+    pub fn new(record: ActivityRecord, regions: &CudaRegions) -> Self {
         Self {
             correlation: record.correlation,
             device: record.device,

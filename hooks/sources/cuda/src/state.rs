@@ -18,28 +18,28 @@ use zescore_runtime::{Collector, PerProcess, Session};
 use crate::buffers::Buffers;
 use crate::client::{CuptiClient, GRACE};
 use crate::contexts::Contexts;
-use crate::counting::Counting;
-use crate::desk::Desks;
-use crate::ledger::Ledger;
-use crate::plan::Plans;
-use crate::regions::Regions;
+use crate::handling::CallHandlings;
+use crate::kernel_counters::KernelCounters;
+use crate::matcher::Matcher;
+use crate::regions::CudaRegions;
 use crate::sampling::Samplers;
+use crate::threads::Threads;
 
-pub struct Tool {
+pub struct CudaState {
     pub session: &'static Session,
     pub client: CuptiClient,
-    pub plans: Plans,
-    pub regions: Regions,
+    pub handlings: CallHandlings,
+    pub regions: CudaRegions,
     pub allocations: Allocations,
-    pub desks: Desks,
+    pub threads: Threads,
     pub submissions: SubmissionCount,
     pub buffers: Buffers,
-    pub ledger: Mutex<Ledger>,
-    pub counting: Option<Counting>,
+    pub matcher: Mutex<Matcher>,
+    pub kernel_counters: Option<KernelCounters>,
     samplers: Option<Samplers>,
     classes: Classes,
     subscription: &'static Subscription,
-    /// Is held while we call CUPTI of our own accord.
+    /// This is held while we call CUPTI of our own accord.
     calling: Mutex<()>,
     /// A subscriber of the callback API has been told of a call.
     pub has_reported: AtomicBool,
@@ -50,20 +50,21 @@ pub struct Tool {
 pub const ANOTHER_CLIENT: &str =
     "another tool in the process uses CUPTI, such as Score-P or PyTorch's profiler";
 
-static TOOL: PerProcess<Tool> = PerProcess::new();
+static STATE: PerProcess<CudaState> = PerProcess::new();
 
-impl Tool {
+impl CudaState {
     const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
     /// While there are launches, the rings are emptied this often.
     const BUSY_INTERVAL: Duration = Duration::from_millis(5);
 
-    /// `None` in a forked child, which cannot use the CUDA that it has inherited.
+    /// Gives the state, or `None` in a forked child, which cannot use the CUDA that it has
+    /// inherited.
     #[inline]
     pub fn get() -> Option<&'static Self> {
-        TOOL.get()
+        STATE.get()
     }
 
-    /// Makes the one that [`Self::get`] gives.
+    /// Makes the state that [`Self::get`] gives.
     pub fn create(
         session: &'static Session,
         classes: Classes,
@@ -71,7 +72,7 @@ impl Tool {
         cupti: &'static Cupti,
         subscription: &'static Subscription,
     ) -> &'static Self {
-        TOOL.get_or_init(|| Self::new(session, classes, driver, cupti, subscription))
+        STATE.get_or_init(|| Self::new(session, classes, driver, cupti, subscription))
     }
 
     fn new(
@@ -84,7 +85,7 @@ impl Tool {
         let measurement = &session.measurement;
         let contexts = Arc::new(Contexts::new(measurement.clone(), driver));
         let device_clock = Arc::new(clock_of_records(*measurement.clock()));
-        let nobody = session.on_thread(|thread| thread.enter_submitting(None, &[], false));
+        let no_call = session.on_thread(|thread| thread.enter_submitting(None, &[], false));
         let request = |wanted| {
             let request = session.config.counter_request();
             request
@@ -93,19 +94,19 @@ impl Tool {
         };
         Self {
             session,
-            plans: Plans::new(),
-            regions: Regions::new(session, classes),
-            desks: Desks::default(),
+            handlings: CallHandlings::new(),
+            regions: CudaRegions::new(session, classes),
+            threads: Threads::default(),
             submissions: measurement.submission_count(),
             buffers: Buffers::default(),
-            ledger: Mutex::new(Ledger::new(
+            matcher: Mutex::new(Matcher::new(
                 measurement.clone(),
                 contexts.clone(),
                 device_clock.clone(),
-                nobody,
+                no_call,
             )),
             allocations: Allocations::default(),
-            counting: request(Sampling::Kernel).map(Counting::new),
+            kernel_counters: request(Sampling::Kernel).map(KernelCounters::new),
             client: CuptiClient {
                 session,
                 cupti,
@@ -148,8 +149,8 @@ impl Tool {
     }
 
     pub fn close_context(&self, context: Context) {
-        if let Some(counting) = &self.counting {
-            counting.close_context(&self.client, context);
+        if let Some(kernel_counters) = &self.kernel_counters {
+            kernel_counters.close_context(&self.client, context);
         }
         self.allocations
             .free_all(self.measurement(), Some(context.id));
@@ -157,12 +158,13 @@ impl Tool {
     }
 
     pub fn close_streams(&self, has_ended: impl Fn(StreamId) -> bool) {
-        self.desks.forget_handles();
-        self.ledger.lock().end_streams(has_ended);
+        self.threads.forget_handles();
+        self.matcher.lock().end_streams(has_ended);
     }
 
-    /// Once the poller has stopped, the program's own waits are the last safe times to flush. Before
-    /// that, work which the program `has_waited` for is booked at once, since the process may die next.
+    /// Follows a call that may have waited. Once the poller has stopped, the program's own waits
+    /// are the last safe times to flush. Before that, work which the program `has_waited` for is
+    /// recorded at once, since the process may die next.
     #[inline]
     pub fn after_wait(&self, has_waited: bool) {
         if self.is_exiting.load(Relaxed) {
@@ -173,10 +175,10 @@ impl Tool {
     }
 
     /// Leaves CUPTI to another client, for good.
-    pub fn stand_back(&self) {
+    pub fn cede_cupti(&self) {
         self.with_cupti(|| {
             self.client.release();
-            self.finish_up();
+            self.wait_and_stop_counters();
             self.subscription.cancel();
             self.client.cupti.stop_recording(self.classes);
             self.collect(Some(Loss::Ceded));
@@ -201,7 +203,7 @@ impl Tool {
             .declare_incomplete("its use of CUDA was measured only in part");
     }
 
-    /// It gives up on a thread that is stuck in CUPTI.
+    /// Runs `work` if CUPTI is still ours, unless another thread of ours is stuck in it.
     fn with_cupti(&self, work: impl FnOnce()) {
         let calling = self.calling.try_lock_for(10 * GRACE);
         if calling.is_some() && self.client.has_cupti() {
@@ -210,20 +212,20 @@ impl Tool {
     }
 
     /// Waits a little for work in flight, and gives the hardware's counters back.
-    fn finish_up(&self) {
+    fn wait_and_stop_counters(&self) {
         let begun = Instant::now();
         self.client.cupti.flush();
         while !self.buffers.are_all_back() && begun.elapsed() < GRACE {
             std::thread::sleep(Duration::from_micros(500));
             self.client.cupti.flush();
         }
-        self.counting.iter().for_each(Counting::stop);
+        self.kernel_counters.iter().for_each(KernelCounters::stop);
         self.samplers
             .iter()
             .for_each(|samplers| samplers.stop(&self.client));
     }
 
-    /// Books all that has finished so far, of all threads alike, so that it can be put in order.
+    /// Collects all that has finished so far, of all threads alike, so that it can be put in order.
     fn fetch(&self) {
         self.with_cupti(|| {
             self.client.cupti.flush();
@@ -232,28 +234,28 @@ impl Tool {
                 .iter()
                 .for_each(|samplers| samplers.read(&self.client));
         });
-        // Booking takes about as long as a busy thread takes to fill its ring.
+        // Matching takes about as long as a busy thread takes to fill its ring.
         self.measurement().drain_rings();
         self.collect(None);
     }
 
     fn collect(&self, cutoff: Option<Loss>) {
-        let mut ledger = self.ledger.lock();
-        // In this order, so that no record is ahead of its launch.
-        self.buffers.hand_over(&mut ledger.delivery, self.clock());
-        self.desks.hand_over(&mut ledger.delivery);
-        ledger.book(&self.regions, cutoff);
+        let mut matcher = self.matcher.lock();
+        // The records are taken before the launches, so that no record is ahead of its launch.
+        self.buffers.drain_into(&mut matcher.input, self.clock());
+        self.threads.drain_into(&mut matcher.input);
+        matcher.process(&self.regions, cutoff);
     }
 }
 
-impl Collector for Tool {
+impl Collector for CudaState {
     fn poll(&self) -> Duration {
         let now = monotonic_nanos();
         if Duration::from_nanos(now - self.last_flush.load(Relaxed)) >= Self::FLUSH_INTERVAL {
             self.last_flush.store(now, Relaxed);
             self.fetch();
         }
-        if !self.desks.hand_over(&mut self.ledger.lock().delivery) {
+        if !self.threads.drain_into(&mut self.matcher.lock().input) {
             return Duration::MAX;
         }
         self.measurement().drain_rings();
@@ -262,14 +264,14 @@ impl Collector for Tool {
 
     fn store(&self) {
         self.fetch();
-        self.ledger.lock().store();
+        self.matcher.lock().store();
     }
 
     fn wind_down(&self) {
         self.with_cupti(|| {
-            self.finish_up();
+            self.wait_and_stop_counters();
             self.client.cupti.force_flush();
-            self.ledger.lock().delivery.dropped += self.client.cupti.dropped_records();
+            self.matcher.lock().input.dropped += self.client.cupti.dropped_records();
         });
         self.is_exiting.store(true, Relaxed);
         self.collect(Some(Loss::Unfinished));
@@ -280,7 +282,8 @@ impl Collector for Tool {
     }
 }
 
-/// CUPTI maps each device's counter to the clock that we give it, so its records all share that.
+/// Makes the clock of all records. CUPTI maps each device's counter to the clock that we give it,
+/// so they share one.
 fn clock_of_records(host: HostClock) -> DeviceClock {
     let counter = TickCounter {
         ticks_per_second: 1e9,

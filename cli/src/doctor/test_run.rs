@@ -1,4 +1,5 @@
-//! Runs the probe under `zescore run`. As a process of its own, it may hang or crash in a driver.
+//! Runs our test program under `zescore run`. As a process of its own, it may hang or crash in a
+//! driver.
 
 use std::fs::{self, File};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -18,17 +19,17 @@ use crate::driver::uses_soft_device;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
-pub struct Examination {
+pub struct TestRun {
     /// What each device API has done, in the order of the sources.
     pub apis: Vec<Trials>,
-    /// The probe's fills, in nanoseconds of its own clock.
+    /// The test program's fills, in nanoseconds of its own clock.
     pub fills: Vec<Span>,
     pub accounting: Accounting,
     pub notices: Vec<String>,
 }
 
-/// Leaves what the run has printed in `log`, even if it has failed.
-pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
+/// Makes the test run. It leaves what the run has printed in `log`, even if it has failed.
+pub fn run(soft_device: bool, log: &mut String) -> Result<TestRun> {
     crate::variables::read()?;
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
     let [results, findings, messages] =
@@ -69,7 +70,7 @@ pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
     for (trials, preparation) in apis.iter_mut().zip(preparations) {
         trials.checks.extend(preparation.checks);
     }
-    let mut examination = Examination {
+    let mut test_run = TestRun {
         apis,
         fills: Vec::new(),
         accounting: Accounting::default(),
@@ -77,12 +78,12 @@ pub fn run(soft_device: bool, log: &mut String) -> Result<Examination> {
     };
     let experiment = Experiment::open(&results)?;
     if !experiment.journals()?.is_empty() {
-        examination.read(&Recording::open(&experiment)?)?;
+        test_run.read(&Recording::open(&experiment)?)?;
     }
-    Ok(examination)
+    Ok(test_run)
 }
 
-impl Examination {
+impl TestRun {
     pub fn devices(&self) -> impl Iterator<Item = &DeviceTrials> {
         self.apis.iter().flat_map(|api| &api.devices)
     }
@@ -121,7 +122,7 @@ fn wait(mut child: Child) -> Result<ExitStatus> {
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    // Not waited for, since a process that is stuck in a driver may not even die.
+    // The child is not waited for, since a process that is stuck in a driver may not even die.
     child.kill()?;
     bail!(
         "no end after {} s: the driver or a device hangs",

@@ -6,42 +6,43 @@ use std::sync::OnceLock;
 use zescore_adapter::record::RegionRef;
 use zescore_cupti::Function;
 
-use crate::ledger::Kind;
+use crate::matcher::LaunchKind;
 
-pub struct Plans(Box<[OnceLock<Plan>]>);
+pub struct CallHandlings(Box<[OnceLock<CallHandling>]>);
 
-pub struct Plan {
+pub struct CallHandling {
     /// The name that subscribers are given.
     pub name: CString,
-    /// `None` if it is filtered or its class is off.
+    /// The call's region, or `None` if it is filtered or its class is off.
     pub region: Option<RegionRef>,
-    pub part: Part,
-    /// Work may have finished when it returns.
+    pub role: CallRole,
+    /// Work may have finished when the call returns.
     pub may_wait: bool,
-    /// The program knows of finished work when it returns.
+    /// The program knows of finished work when the call returns.
     pub waits: bool,
 }
 
-/// The runtime does all its work through the driver, so only the driver's calls are looked into.
+/// What a call means for device work. The runtime does all its work through the driver, so only the
+/// driver's calls are looked into.
 #[derive(Clone, Copy)]
 #[repr(u8)]
-pub enum Part {
+pub enum CallRole {
     /// A call of the runtime's under which work is submitted.
-    Source,
+    RuntimeSubmits,
     /// A call of the driver's that submits work.
-    Submits(Kind),
+    Submits(LaunchKind),
     /// Another call of the driver's that means something to us.
     Watched,
     Plain,
 }
 
-impl Plans {
+impl CallHandlings {
     pub fn new() -> Self {
         Self((0..Function::COUNT).map(|_| OnceLock::new()).collect())
     }
 
     #[inline(always)]
-    pub fn get(&self, function: &Function, make: impl FnOnce() -> Plan) -> &Plan {
+    pub fn get(&self, function: &Function, make: impl FnOnce() -> CallHandling) -> &CallHandling {
         self.0[function.index].get_or_init(make)
     }
 }

@@ -13,10 +13,12 @@ use zescore_adapter::definitions::{self, Properties, QueueId};
 use zescore_adapter::record::Measurement;
 use zescore_runtime::{Collector, PerProcess, Session};
 
-use crate::calls::Inventory;
+use crate::calls::ObservedObjects;
 use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
-use crate::objects::{Context, Device, Engine, Image, Kernel, Milestone, Pool, Registry, Site};
+use crate::objects::{
+    Context, Device, DeviceContext, Engine, Image, Kernel, Milestone, Pool, Registry,
+};
 use crate::regions::Regions;
 use crate::timing::{Effort, List, Queue, SharedRecording, Timer};
 use crate::{main_thread, validation};
@@ -24,15 +26,15 @@ use crate::{main_thread, validation};
 const ENCLOSED: &str = "commands that signal an IPC event with timestamps were timed by barriers \
     around them, so their spans may begin earlier and end later than they did";
 
-pub struct Tool {
+pub struct LevelZeroState {
     pub session: &'static Session,
     pub regions: Regions,
     pub timer: Timer,
-    pub inventory: Inventory,
+    pub observed_objects: ObservedObjects,
     pub counters: Option<&'static Counters>,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
     pub command_queues: Registry<ze_command_queue_handle_t, Arc<Queue>>,
-    /// Each with the end of the last execution that it was passed to.
+    /// The fences, each with the end of the last execution that it was passed to.
     pub fences: Registry<ze_fence_handle_t, Option<Milestone>>,
     pub lists: Registry<ze_command_list_handle_t, Arc<List>>,
     pub pools: Registry<ze_event_pool_handle_t, Arc<Pool>>,
@@ -46,23 +48,23 @@ pub struct Tool {
     pub needs_plain_events: AtomicBool,
     classes: Classes,
     devices: Mutex<Vec<Arc<Device>>>,
-    /// Of both kinds, until they are closed.
-    /// A change copies the list while it is in use, so that a wait can walk it without an allocation.
+    /// The command queues and immediate lists, until they are closed. A change copies the list
+    /// while it is in use, so that a wait can walk it without an allocation.
     queues: Mutex<Arc<Vec<Arc<Queue>>>>,
-    announced: Once,
+    collector_added: Once,
 }
 
-impl Tool {
+impl LevelZeroState {
     /// At exit, work that is still in flight gets this long to finish.
     const GRACE: Duration = Duration::from_millis(100);
 
     #[inline]
     pub fn get() -> Option<&'static Self> {
-        static TOOL: PerProcess<Tool> = PerProcess::new();
-        let tool = TOOL.get_or_make(|| Session::get().map(Self::new))?;
-        tool.announced
-            .call_once(|| tool.session.add_collector(tool));
-        Some(tool)
+        static STATE: PerProcess<LevelZeroState> = PerProcess::new();
+        let ze = STATE.get_or_make(|| Session::get().map(Self::new))?;
+        ze.collector_added
+            .call_once(|| ze.session.add_collector(ze));
+        Some(ze)
     }
 
     fn new(session: &'static Session) -> Self {
@@ -76,7 +78,7 @@ impl Tool {
             regions: Regions::new(session, classes),
             classes,
             timer: Timer::new(session.measurement.clone(), counters),
-            inventory: Inventory::default(),
+            observed_objects: ObservedObjects::default(),
             counters,
             contexts: Registry::default(),
             command_queues,
@@ -91,7 +93,7 @@ impl Tool {
             needs_plain_events: AtomicBool::new(false),
             devices: Mutex::default(),
             queues: Mutex::default(),
-            announced: Once::new(),
+            collector_added: Once::new(),
         }
     }
 
@@ -121,15 +123,20 @@ impl Tool {
         })
     }
 
-    /// A driver's default context has no creation that we could see.
+    /// Gives a context, which is made if need be: a driver's default context has no creation that
+    /// we could see.
     pub fn context(&self, handle: ze_context_handle_t) -> Arc<Context> {
         self.contexts
             .get_or_make(handle, || Arc::new(Context::new(handle)))
     }
 
-    pub fn site(&self, context: ze_context_handle_t, device: ze_device_handle_t) -> Arc<Site> {
+    pub fn device_context(
+        &self,
+        context: ze_context_handle_t,
+        device: ze_device_handle_t,
+    ) -> Arc<DeviceContext> {
         self.context(context)
-            .site(self.device(device), self.measurement())
+            .device_context(self.device(device), self.measurement())
     }
 
     pub fn open_queue(
@@ -142,15 +149,20 @@ impl Tool {
         if measurement.reuses_queues() {
             self.retain_queues(|queue| !queue.try_to_close());
         }
-        let site = &engine.site;
-        let site_of = |tile| self.site(site.context, tile);
-        self.counters.inspect(|it| it.meet(site, site_of));
+        let device_context = &engine.device_context;
+        let context_of_tile = |tile| self.device_context(device_context.context, tile);
+        self.counters
+            .inspect(|it| it.add_device(device_context, context_of_tile));
         let describe = |id: QueueId| definitions::Queue {
-            name: format!("ZE[{}:{}]", site.device.id.0, id.0),
-            context: site.id,
+            name: format!("ZE[{}:{}]", device_context.device.id.0, id.0),
+            context: device_context.id,
             properties,
         };
-        let recorder = measurement.queue(describe, site.device.clock().clone(), engine.in_order);
+        let recorder = measurement.queue(
+            describe,
+            device_context.device.clock().clone(),
+            engine.in_order,
+        );
         let queue = Arc::new(Queue::new(
             (engine, index),
             recorder,
@@ -203,18 +215,19 @@ impl Tool {
     /// Ends all use of a context that is about to be destroyed, and with it our events.
     pub fn close(&self, context: &Context) {
         for queue in self.queues() {
-            if queue.engine.site.context == context.handle {
+            if queue.engine.device_context.context == context.handle {
                 queue.search(Effort::LastChance);
-                queue.engine.site.device.clock().sample_if_due();
+                queue.engine.device_context.device.clock().sample_if_due();
                 queue.give_up(Loss::Destroyed);
                 queue.mark_destroyed();
             }
         }
         self.counters
             .inspect(|counters| counters.close(context.handle));
-        for site in context.sites() {
-            site.resources.close();
-            self.measurement().context_ended(site.device.id, site.id);
+        for device_context in context.device_contexts() {
+            device_context.resources.close();
+            self.measurement()
+                .context_ended(device_context.device.id, device_context.id);
         }
     }
 
@@ -223,7 +236,7 @@ impl Tool {
         if let Some(result) = self.failed_init.get()
             && self.devices.lock().is_empty()
         {
-            let cause = counters::suspicion_of_init().unwrap_or_else(|| {
+            let cause = counters::explain_failed_init().unwrap_or_else(|| {
                 format!("Level Zero found no usable driver (error {result:#x})")
             });
             notice(format!("no device was measured: {cause}"));
@@ -247,7 +260,7 @@ impl Tool {
     }
 }
 
-impl Collector for Tool {
+impl Collector for LevelZeroState {
     fn poll(&self) -> Duration {
         self.retain_queues(Queue::poll);
         let clocks = self.clocks();

@@ -1,4 +1,4 @@
-//! Hardware counters for each kernel. Launches take turns, and each runs within its call.
+//! Hardware counters for each kernel. Launches are serialized, and each runs within its call.
 
 use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
@@ -7,35 +7,35 @@ use zescore_adapter::counters::{CounterId, CounterValue, Number, Obstacle, Sampl
 use zescore_cupti::{Call, Context, Device, RangeProfiler};
 
 use crate::client::{CuptiClient, GRACE};
-use crate::ledger::{Counted, Kind};
+use crate::matcher::{KernelValues, LaunchKind};
 
-pub struct Counting {
+pub struct KernelCounters {
     list: &'static str,
-    state: Mutex<State>,
+    state: Mutex<CounterState>,
 }
 
 #[derive(Default)]
-struct State {
-    /// By context. `None` where there is an obstacle.
-    gauges: HashMap<u32, Option<Gauge>>,
+struct CounterState {
+    /// The profilers, by context. An entry is `None` where there is an obstacle.
+    profilers: HashMap<u32, Option<ContextProfiler>>,
     /// Profiling waits for the device, which would break any capture that is under way.
     captures: u32,
-    is_over: bool,
+    is_stopped: bool,
 }
 
-struct Gauge {
+struct ContextProfiler {
     profiler: RangeProfiler,
     counters: Vec<CounterId>,
 }
 
 /// Keeps all other launches out, from a call's entry to its exit.
-pub struct Turn {
-    state: MutexGuard<'static, State>,
+pub struct LaunchGuard {
+    state: MutexGuard<'static, CounterState>,
     /// The context whose profiler has been started.
     profiled: Option<u32>,
 }
 
-impl Counting {
+impl KernelCounters {
     pub fn new(list: &'static str) -> Self {
         Self {
             list,
@@ -43,45 +43,50 @@ impl Counting {
         }
     }
 
-    pub fn take_turn(
+    pub fn begin_launch(
         &'static self,
         client: &CuptiClient,
         call: Call,
-        kind: Kind,
+        kind: LaunchKind,
         is_wanted: bool,
-    ) -> Option<Turn> {
+    ) -> Option<LaunchGuard> {
         let mut state = self.lock(client)?;
-        if kind == Kind::Graph {
+        if kind == LaunchKind::Graph {
             client.notice("kernels in CUDA graphs have times, but no hardware counters");
         }
-        let is_possible = kind == Kind::Kernel && state.captures == 0 && !state.is_over;
+        let is_possible = kind == LaunchKind::Kernel && state.captures == 0 && !state.is_stopped;
         let profiled = call
             .context()
             .filter(|_| is_possible && is_wanted)
             .and_then(|context| {
                 let open = || {
-                    self.gauge(client, context)
+                    self.open_profiler(client, context)
                         .inspect_err(|obstacle| client.notice(obstacle))
                         .ok()
                 };
-                let gauge = state.gauges.entry(context.id).or_insert_with(open);
-                if let Err(failure) = gauge.as_mut()?.profiler.start() {
+                let entry = state.profilers.entry(context.id).or_insert_with(open);
+                if let Err(failure) = entry.as_mut()?.profiler.start() {
                     client.notice(Obstacle::from(failure));
-                    *gauge = None;
+                    *entry = None;
                 }
-                gauge.as_ref().map(|_| context.id)
+                entry.as_ref().map(|_| context.id)
             });
-        Some(Turn { state, profiled })
+        Some(LaunchGuard { state, profiled })
     }
 
-    /// Once CUPTI has stopped calling us, a turn that is under way never ends.
-    fn lock(&self, client: &CuptiClient) -> Option<MutexGuard<'_, State>> {
+    /// Locks the state, or gives `None` once CUPTI has stopped calling us: a [`LaunchGuard`] that
+    /// is held then is never released.
+    fn lock(&self, client: &CuptiClient) -> Option<MutexGuard<'_, CounterState>> {
         let attempts =
             std::iter::from_fn(|| client.has_cupti().then(|| self.state.try_lock_for(GRACE)));
         attempts.flatten().next()
     }
 
-    fn gauge(&self, client: &CuptiClient, context: Context) -> Result<Gauge, Obstacle> {
+    fn open_profiler(
+        &self,
+        client: &CuptiClient,
+        context: Context,
+    ) -> Result<ContextProfiler, Obstacle> {
         let device = Device::open(client.cupti, context.device())?;
         let counters = device.select(self.list, Sampling::Kernel)?;
         let names: Vec<_> = counters.iter().map(|counter| &*counter.name).collect();
@@ -93,7 +98,7 @@ impl Counting {
         }
         let define = |counter| client.session.measurement.counter(counter);
         let counters = counters.into_iter().map(define).collect();
-        Ok(Gauge { profiler, counters })
+        Ok(ContextProfiler { profiler, counters })
     }
 
     pub fn count_captures(&self, client: &CuptiClient, change: i32) {
@@ -104,25 +109,25 @@ impl Counting {
 
     pub fn close_context(&self, client: &CuptiClient, context: Context) {
         if let Some(mut state) = self.lock(client) {
-            state.gauges.remove(&context.id);
+            state.profilers.remove(&context.id);
         }
     }
 
     /// Gives the counters back, unless a launch is using them.
     pub fn stop(&self) {
         if let Some(mut state) = self.state.try_lock_for(GRACE) {
-            state.is_over = true;
-            state.gauges.clear();
+            state.is_stopped = true;
+            state.profilers.clear();
         }
     }
 }
 
-impl Turn {
-    pub fn end(mut self, client: &CuptiClient, call: Call) -> Option<Box<Counted>> {
+impl LaunchGuard {
+    pub fn end(mut self, client: &CuptiClient, call: Call) -> Option<Box<KernelValues>> {
         let end = monotonic_nanos();
-        let slot = self.state.gauges.get_mut(&self.profiled?)?;
-        let gauge = slot.as_mut()?;
-        match gauge.profiler.stop() {
+        let slot = self.state.profilers.get_mut(&self.profiled?)?;
+        let entry = slot.as_mut()?;
+        match entry.profiler.stop() {
             Ok(None) if call.succeeded() => {
                 let cause = "CUPTI gave no values for a CUDA kernel";
                 client.notice(Obstacle::new(cause, "try the CUPTI of CUDA 13"));
@@ -133,10 +138,10 @@ impl Turn {
                     counter,
                     number: Number::real(value),
                 };
-                Box::new(Counted {
+                Box::new(KernelValues {
                     // Only the duration is known, and that the kernel ran within the call.
                     times: (end.saturating_sub(nanoseconds), end),
-                    values: gauge.counters.iter().zip(values).map(value).collect(),
+                    values: entry.counters.iter().zip(values).map(value).collect(),
                 })
             }),
             Err(failure) => {

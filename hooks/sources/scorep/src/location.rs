@@ -12,37 +12,37 @@ use zescore_adapter::scorep::UNKNOWN_POSITION;
 use crate::clock;
 use crate::interface::RegionHandle;
 
-pub type Regions = SmallVec<[RegionHandle; 32]>;
+pub type RegionHandles = SmallVec<[RegionHandle; 32]>;
 
-pub struct Track {
+pub struct LocationState {
     /// Score-P's number for the location within the process.
     pub number: u32,
-    pub mirror: Mutex<Mirror>,
+    pub recorded: Mutex<RecordedPath>,
     /// The enters and leaves in the location's trace. Only one thread at a time changes it.
     position: AtomicU64,
-    /// The threads of a team read it while its own thread goes on.
-    path: Mutex<Path>,
+    /// The open regions. The threads of a team read them while the location's own thread goes on.
+    path: Mutex<OpenRegions>,
 }
 
 #[derive(Default)]
-struct Path {
-    regions: Regions,
+struct OpenRegions {
+    regions: RegionHandles,
     /// For each team that has not been joined, its fork's number and the depth at the fork.
     forks: Vec<(u32, usize)>,
 }
 
-/// How a track appears in a recorder.
+/// The regions of a location that a recorder has open, and those that it has defined.
 #[derive(Default)]
-pub struct Mirror {
+pub struct RecordedPath {
     pub open: Vec<RegionId>,
     pub defined: HashMap<RegionHandle, RegionRef>,
 }
 
-impl Track {
+impl LocationState {
     pub fn new(number: u32) -> Self {
         Self {
             number,
-            mirror: Mutex::default(),
+            recorded: Mutex::default(),
             position: AtomicU64::new(0),
             path: Mutex::default(),
         }
@@ -54,7 +54,8 @@ impl Track {
 
     #[inline]
     pub fn enter(&self, time: u64, region: RegionHandle) {
-        // Often at first, to tell the clocks apart, and then now and again, to see them drift.
+        // The clocks are read often at first, to tell them apart, and then now and again, to see
+        // them drift.
         let position = self.position();
         if position < 32 || position % 4096 < 2 {
             clock::observe(time);
@@ -69,7 +70,7 @@ impl Track {
         self.path.lock().regions.pop();
     }
 
-    /// From now on, the trace does not hold one record for each event that we see.
+    /// Notes that from now on the trace does not hold one record for each event that we see.
     pub fn lose_count(&self) {
         self.position.store(UNKNOWN_POSITION, Relaxed);
     }
@@ -88,7 +89,7 @@ impl Track {
         let inherited = parent.and_then(|parent| {
             let path = parent.path.lock();
             let &(_, depth) = path.forks.iter().rfind(|(number, _)| *number == fork)?;
-            path.regions.get(..depth).map(Regions::from_slice)
+            path.regions.get(..depth).map(RegionHandles::from_slice)
         });
         self.path.lock().regions = inherited.unwrap_or_default();
     }
@@ -99,10 +100,10 @@ impl Track {
 
     /// How many regions are open, and those of them that lie deeper than `depth`.
     #[inline]
-    pub fn beyond(&self, depth: usize) -> (usize, Regions) {
+    pub fn beyond(&self, depth: usize) -> (usize, RegionHandles) {
         let regions = &self.path.lock().regions;
         let deeper = regions.get(depth..).unwrap_or_default();
-        (regions.len(), Regions::from_slice(deeper))
+        (regions.len(), RegionHandles::from_slice(deeper))
     }
 
     fn count(&self) {

@@ -3,22 +3,22 @@
 use zescore_level_zero_metrics::Failure;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
+pub enum MissingReason {
     Failed(Failure),
     /// The driver says that the report is not to be used.
-    Spoilt,
+    InvalidReport,
     Unfinished,
-    Crowded,
+    TooManyQueries,
     /// Nothing may be appended next to the launch.
     NoRoom,
     /// A query would hold commands back that the program may be waiting for.
-    Hazard,
+    WouldBlock,
     Overwritten,
-    /// The bank is closed, and the user knows.
-    Withdrawn,
+    /// The allocator has been stopped, and the user has been told why.
+    Stopped,
 }
 
-impl Gap {
+impl MissingReason {
     /// The message for the user.
     pub fn explain(self, launches: u64) -> Option<String> {
         const ALONE: &str =
@@ -26,12 +26,12 @@ impl Gap {
         const SAMPLE: &str = "--sample-counters has no such limit";
         let (cause, remedy) = match self {
             Self::Failed(failure) => (&*format!("the query failed ({failure})"), ALONE),
-            Self::Spoilt => ("the query failed (the driver has lost its report)", ALONE),
+            Self::InvalidReport => ("the query failed (the driver has lost its report)", ALONE),
             Self::Unfinished => (
                 "the query had not ended in time",
                 "wait for all queues before destroying their context or exiting",
             ),
-            Self::Crowded => (
+            Self::TooManyQueries => (
                 "too many were unfinished or recorded in lists at once",
                 "leave some kernels out with a filter",
             ),
@@ -39,7 +39,7 @@ impl Gap {
                 "a mutable command or a captured event left no room for a query",
                 SAMPLE,
             ),
-            Self::Hazard => (
+            Self::WouldBlock => (
                 "a query could have blocked an engine on which a command was waiting",
                 SAMPLE,
             ),
@@ -47,7 +47,7 @@ impl Gap {
                 "a list or graph ran again before its queries could be read",
                 SAMPLE,
             ),
-            Self::Withdrawn => return None,
+            Self::Stopped => return None,
         };
         let subject = match launches {
             1 => "1 kernel launch has".to_owned(),

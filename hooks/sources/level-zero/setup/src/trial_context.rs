@@ -9,12 +9,12 @@ use crate::loader::{Loader, call};
 
 pub type Result<T = ()> = std::result::Result<T, String>;
 
-/// The size of the bench's memory, in bytes.
+/// The size of a [`TrialContext`]'s memory, in bytes.
 pub const LARGEST: usize = 16 << 20;
 pub const TIMEOUT_NANOS: u64 = 2_000_000_000;
 pub const NO_EVENT: ze_event_handle_t = ze_event_handle_t::NULL;
 
-pub struct Bench<'a> {
+pub struct TrialContext<'a> {
     pub ze: &'a Loader,
     context: ze_context_handle_t,
     device: ze_device_handle_t,
@@ -30,7 +30,7 @@ pub fn context(ze: &Loader, driver: ze_driver_handle_t) -> Result<ze_context_han
     call!(ze, zeContextCreate: ze_pfnContextCreate_t, driver, &desc, &mut context).map(|()| context)
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TrialContext<'a> {
     pub fn new(
         ze: &'a Loader,
         driver: ze_driver_handle_t,
@@ -116,7 +116,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// For the first queue group, which on Intel's GPUs is the one that computes.
+/// Describes a queue of the first group, which on Intel's GPUs is the one that computes.
 fn queue_desc(flags: ze_command_queue_flags_t) -> ze_command_queue_desc_t {
     ze_command_queue_desc_t {
         stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,

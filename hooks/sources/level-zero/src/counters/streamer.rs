@@ -8,10 +8,11 @@ use zescore_adapter::counters::{Number, Obstacle};
 use zescore_adapter::record::SampleRecorder;
 use zescore_level_zero_metrics::{Calculator, Failure, Report};
 
-use super::Setup;
-use super::axis::Axis;
+use super::ActiveGroups;
+use super::metric_clock::MetricClock;
 
-/// Of Intel's GPUs up to the Max series. The API sizes a buffer only in reports.
+/// The size of a report on Intel's GPUs up to the Max series. The API sizes a buffer only in
+/// reports.
 const REPORT_BYTES: u64 = 256;
 /// By default the buffer has room for this much time, within these numbers of reports.
 const BACKLOG: Duration = Duration::from_secs(4);
@@ -20,12 +21,12 @@ const REPORTS_AT_ONCE: u32 = 1024;
 /// A device that is faster than we are must not keep the poller from the kernels.
 const MOST_READS: usize = 64;
 
-pub(super) struct Stream {
+pub(super) struct Streamer {
     handle: zet_metric_streamer_handle_t,
-    /// An index into the setup's groups.
+    /// An index into the active groups.
     group: usize,
     calculator: Calculator,
-    axis: Axis,
+    metric_clock: MetricClock,
     series: Series,
 }
 
@@ -34,50 +35,55 @@ struct Series {
     recorder: SampleRecorder,
     host: HostClock,
     period: Duration,
-    /// Of the last sample, or when the streamer was opened.
+    /// The end of the last sample, or the time when the streamer was opened.
     end: Timestamp,
     is_empty: bool,
     has_overflowed: bool,
     /// The driver has told of dropped samples, and no hole has shown how many.
-    owes_a_count: bool,
+    has_uncounted_loss: bool,
     numbers: Vec<Number>,
 }
 
-impl Stream {
-    /// Or tells the user why not.
-    pub fn open(setup: &Setup, index: usize) -> Option<Self> {
-        let (session, (group, ids)) = (setup.counters.session, &setup.groups[index]);
+impl Streamer {
+    /// Opens a streamer for the group with this index, or tells the user why that has failed.
+    pub fn open(active_groups: &ActiveGroups, index: usize) -> Option<Self> {
+        let (session, (group, ids)) =
+            (active_groups.counters.session, &active_groups.groups[index]);
         let (interval, host) = (session.config.sample_interval, *session.measurement.clock());
         let reports = match session.config.sample_buffer {
             Some(bytes) => (bytes / REPORT_BYTES).min(1 << 23) as u32,
             None => (BACKLOG.as_nanos() / interval.as_nanos().max(1))
                 .clamp(BUFFERED_REPORTS.0, BUFFERED_REPORTS.1) as u32,
         };
-        let axis = Axis::of(setup, group.handle, host).filter(|_| group.has_stamps());
-        let Some(axis) = axis else {
-            refuse_stamps(setup);
+        let metric_clock =
+            MetricClock::of(active_groups, group.handle, host).filter(|_| group.has_stamps());
+        let Some(metric_clock) = metric_clock else {
+            report_bad_stamps(active_groups);
             return None;
         };
         let (wanted, before) = ((interval.as_nanos() as u32, reports), host.now());
-        let opened = setup
-            .api()
-            .open_streamer(setup.handles(), group.handle, wanted);
+        let opened =
+            active_groups
+                .api()
+                .open_streamer(active_groups.handles(), group.handle, wanted);
         let (handle, period) = opened
-            .inspect_err(|&failure| setup.complain(failure))
+            .inspect_err(|&failure| active_groups.report_refusal(failure))
             .ok()?;
         Some(Self {
             handle,
             group: index,
             calculator: Calculator::default(),
-            axis,
+            metric_clock,
             series: Series {
-                recorder: session.measurement.sampler(setup.site.id, ids),
+                recorder: session
+                    .measurement
+                    .sampler(active_groups.device_context.id, ids),
                 host,
                 period: Duration::from_nanos(period.max(1).into()),
                 end: before,
                 is_empty: true,
                 has_overflowed: false,
-                owes_a_count: false,
+                has_uncounted_loss: false,
                 numbers: Vec::new(),
             },
         })
@@ -87,28 +93,29 @@ impl Stream {
         self.series.period
     }
 
-    /// A sample is placed in the right wrap period only if it is read soon.
-    pub fn patience(&self) -> Duration {
-        self.axis.clock.period() / 8
+    /// Says how long the next read may be put off. A sample is placed in the right wrap period only
+    /// if it is read soon.
+    pub fn longest_pause(&self) -> Duration {
+        self.metric_clock.clock.period() / 8
     }
 
     /// Stores what the device has. If that cannot go on, it tells the user and gives false.
-    pub fn read(&mut self, setup: &Setup) -> bool {
-        self.axis.clock.sample_if_due();
+    pub fn read(&mut self, active_groups: &ActiveGroups) -> bool {
+        self.metric_clock.clock.sample_if_due();
         for _ in 0..MOST_READS {
-            match self.read_some(setup) {
+            match self.read_some(active_groups) {
                 Ok(Some(count)) if count >= REPORTS_AT_ONCE as usize / 2 => {}
                 Ok(Some(_)) => break,
                 // Intel's driver says so of data without a report.
                 Err(Failure(_, ZE_RESULT_NOT_READY)) => break,
                 Ok(None) => {
-                    refuse_stamps(setup);
+                    report_bad_stamps(active_groups);
                     return false;
                 }
                 Err(failure) => {
                     let message =
                         format!("the sampling of hardware counters ended early: {failure}");
-                    setup.counters.notice(&message);
+                    active_groups.counters.notice(&message);
                     return false;
                 }
             }
@@ -116,23 +123,26 @@ impl Stream {
         true
     }
 
-    /// The number of samples, or `None` if their times make no sense.
-    fn read_some(&mut self, setup: &Setup) -> Result<Option<usize>, Failure> {
-        let (api, series) = (setup.api(), &mut self.series);
+    /// Reads one batch. Gives the number of samples, or `None` if their times make no sense.
+    fn read_some(&mut self, active_groups: &ActiveGroups) -> Result<Option<usize>, Failure> {
+        let (api, series) = (active_groups.api(), &mut self.series);
         series.warn(api.read_streamer(self.handle, REPORTS_AT_ONCE, &mut self.calculator.raw)?);
         if self.calculator.raw.is_empty() {
             return Ok(Some(0));
         }
         let mut next = series.host.now();
-        let (reports, dropped) = self.calculator.samples(api, &setup.groups[self.group].0)?;
+        let (reports, dropped) = self
+            .calculator
+            .samples(api, &active_groups.groups[self.group].0)?;
         series.warn(dropped);
-        // Each lies less than a wrap before the next, however long all of them have waited.
-        let place = |report: Report| {
-            next = self.axis.time_of(report.stamp()?, next)?;
+        // Each sample lies less than a wrap before the next, however long all of them have waited.
+        let end_of = |report: Report| {
+            next = self.metric_clock.time_of(report.stamp()?, next)?;
             Some(next)
         };
-        let ends: Option<Vec<_>> = reports.clone().rev().map(place).collect();
-        let Some(ends) = ends.filter(|ends| ends.last().is_none_or(|&end| series.admits(end)))
+        let ends: Option<Vec<_>> = reports.clone().rev().map(end_of).collect();
+        let Some(ends) =
+            ends.filter(|ends| ends.last().is_none_or(|&end| series.is_plausible(end)))
         else {
             return Ok(None);
         };
@@ -146,17 +156,17 @@ impl Stream {
         self.series.recorder.lose_uncounted();
     }
 
-    pub fn close(mut self, setup: &Setup) {
-        if self.series.owes_a_count {
+    pub fn close(mut self, active_groups: &ActiveGroups) {
+        if self.series.has_uncounted_loss {
             self.series.recorder.lose_uncounted();
         }
-        let _ = setup.api().close_streamer(self.handle);
+        let _ = active_groups.api().close_streamer(self.handle);
     }
 }
 
-fn refuse_stamps(setup: &Setup) {
+fn report_bad_stamps(active_groups: &ActiveGroups) {
     let cause = "the driver gives no times for samples that fit its own clock";
-    setup
+    active_groups
         .counters
         .notice(&Obstacle::new(cause, "use --counters").to_string());
 }
@@ -164,11 +174,12 @@ fn refuse_stamps(setup: &Setup) {
 impl Series {
     fn warn(&mut self, has_dropped: bool) {
         self.has_overflowed |= has_dropped;
-        self.owes_a_count |= has_dropped;
+        self.has_uncounted_loss |= has_dropped;
     }
 
-    /// A first sample from long before the streamer was opened shows that we misread the clock.
-    fn admits(&self, end: Timestamp) -> bool {
+    /// Whether a sample's end is plausible. A first sample from long before the streamer was opened
+    /// shows that we misread the clock.
+    fn is_plausible(&self, end: Timestamp) -> bool {
         !self.is_empty || self.end.since(end) < self.host.ticks(Duration::from_millis(100))
     }
 
@@ -185,7 +196,7 @@ impl Series {
         let missing = (hole + period / 2) / period;
         if self.has_overflowed && missing > 0 {
             self.recorder.lose(missing);
-            self.owes_a_count = false;
+            self.has_uncounted_loss = false;
         }
         if !spans_hole {
             self.numbers.clear();

@@ -27,7 +27,7 @@ pub struct Outbox {
 #[derive(Default)]
 struct OutboxState {
     expected: HashMap<CompletionToken, PendingDispatch>,
-    messages: VecDeque<Message>,
+    messages: VecDeque<OutboxMessage>,
     /// How many messages have been posted. `delivered` counts those that are done with.
     posted: u64,
     delivered: u64,
@@ -46,7 +46,7 @@ struct PendingDispatch {
     has_completion: bool,
 }
 
-enum Message {
+enum OutboxMessage {
     Completion(CompletionToken, Completion),
     /// A dispatch that its source has learnt of only when the work had finished.
     Found(Dispatch, CompletionToken),
@@ -80,7 +80,7 @@ impl Outbox {
     pub fn post_found(&self, token: CompletionToken, dispatch: Dispatch, listeners: Listeners) {
         let mut state = self.state.lock();
         state.expect(token, dispatch.clone(), listeners, true);
-        self.post(state, Message::Found(dispatch, token));
+        self.post(state, OutboxMessage::Found(dispatch, token));
     }
 
     /// Notes that the call which dispatched these `tokens` has returned.
@@ -102,17 +102,17 @@ impl Outbox {
         if let Some(expected) = state.expected.get_mut(&token)
             && !std::mem::replace(&mut expected.has_completion, true)
         {
-            self.post(state, Message::Completion(token, completion));
+            self.post(state, OutboxMessage::Completion(token, completion));
         }
     }
 
     pub fn warn(&self, message: &str) {
-        self.post(self.state.lock(), Message::Warning(c_string(message)));
+        self.post(self.state.lock(), OutboxMessage::Warning(c_string(message)));
     }
 
     /// Has the delivering thread run `task`, after all messages so far.
     pub fn run(&self, task: fn()) {
-        self.post(self.state.lock(), Message::Task(task));
+        self.post(self.state.lock(), OutboxMessage::Task(task));
     }
 
     pub fn awaits_completions(&self) -> bool {
@@ -148,7 +148,7 @@ impl Outbox {
         }
     }
 
-    fn post(&self, mut state: MutexGuard<OutboxState>, message: Message) {
+    fn post(&self, mut state: MutexGuard<OutboxState>, message: OutboxMessage) {
         state.messages.push_back(message);
         state.posted += 1;
         if state.thread.is_none() {
@@ -194,33 +194,33 @@ impl OutboxState {
 
     /// Takes the next message. A completion, and all behind it, waits for the `EXIT` of its
     /// dispatch.
-    fn next_message(&mut self) -> Option<(Message, Option<PendingDispatch>)> {
+    fn next_message(&mut self) -> Option<(OutboxMessage, Option<PendingDispatch>)> {
         let expected = match self.messages.front()? {
-            Message::Completion(token, _) => match self.expected.get(token) {
+            OutboxMessage::Completion(token, _) => match self.expected.get(token) {
                 Some(expected) if !expected.is_confirmed => return None,
                 _ => self.expected.remove(token),
             },
-            Message::Found(..) | Message::Warning(_) | Message::Task(_) => None,
+            OutboxMessage::Found(..) | OutboxMessage::Warning(_) | OutboxMessage::Task(_) => None,
         };
         Some((self.messages.pop_front()?, expected))
     }
 }
 
-fn deliver(message: Message, expected: Option<PendingDispatch>) {
+fn deliver(message: OutboxMessage, expected: Option<PendingDispatch>) {
     match (message, expected) {
-        (Message::Completion(token, completion), Some(expected)) => {
+        (OutboxMessage::Completion(token, completion), Some(expected)) => {
             complete(token, completion, &expected)
         }
-        (Message::Completion(..), None) => {}
-        (Message::Found(dispatch, token), _) => {
+        (OutboxMessage::Completion(..), None) => {}
+        (OutboxMessage::Found(dispatch, token), _) => {
             let domain = Domain::OPERATION_DISPATCHED;
             let listeners = listeners(domain);
             dispatch.queue.announce();
             let subject = Subject::Dispatch(dispatch, token.number());
             Scope::without_call(domain, subject, listeners, Cause::FOUND);
         }
-        (Message::Task(task), _) => task(),
-        (Message::Warning(message), _) => {
+        (OutboxMessage::Task(task), _) => task(),
+        (OutboxMessage::Warning(message), _) => {
             let record = WarningRecord {
                 head: head::<WarningRecord>(Domain::WARNING, Phase::INSTANT),
                 message: message.as_c_str().into(),

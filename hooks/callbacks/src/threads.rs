@@ -10,7 +10,7 @@ use crate::listeners::{Subscriber, deliver_to, head, listeners};
 use crate::subject::c_string;
 
 /// A thread of ours, with the subscribers that have been told of it.
-type Announced = (Thread, Vec<u64>);
+type Announced = (OwnThread, Vec<u64>);
 
 fn all() -> &'static Mutex<Vec<Announced>> {
     static ALL: PerProcess<Mutex<Vec<Announced>>> = PerProcess::new();
@@ -18,14 +18,14 @@ fn all() -> &'static Mutex<Vec<Announced>> {
 }
 
 #[derive(Clone)]
-struct Thread {
+struct OwnThread {
     name: CString,
     id: u32,
 }
 
 /// Announces the calling thread, which is new.
 pub fn start(name: &str) {
-    let thread = Thread {
+    let thread = OwnThread {
         name: c_string(name),
         // SAFETY: the call has no arguments and cannot fail.
         id: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
@@ -68,7 +68,7 @@ pub fn announce_ends() {
     }
 }
 
-impl Thread {
+impl OwnThread {
     fn deliver_to(&self, listener: &Subscriber, domain: Domain) {
         let record = ThreadRecord {
             head: head::<ThreadRecord>(domain, Phase::INSTANT),

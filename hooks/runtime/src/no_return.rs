@@ -1,7 +1,7 @@
 //! The C library's functions that do not return, such as `_exit` and `longjmp`.
 
 use crate::exit::register_handler_again;
-use crate::poller::Request;
+use crate::poller::PollerRequest;
 use crate::symbols::{Address, Next};
 use crate::{Session, fault, is_in_subscriber, is_inside};
 
@@ -40,11 +40,11 @@ fn note_jump() {
 }
 
 fn end() {
-    Session::ask_poller(Request::End);
+    Session::ask_poller(PollerRequest::End);
 }
 
 /// Brings the journal up to date without ending it, since an `exec` may fail and let the
 /// measurement go on.
 pub(crate) fn store() {
-    Session::ask_poller(Request::Store);
+    Session::ask_poller(PollerRequest::Store);
 }

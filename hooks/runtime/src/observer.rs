@@ -4,7 +4,7 @@ use std::fmt::Arguments;
 use std::sync::OnceLock;
 
 /// The callback API's view of the runtime. Each method is called inside the
-/// [`shield`](crate::shield).
+/// [`shield`](crate::shield()).
 pub trait Observer: Sync {
     /// Reports a new thread of ours. This is called on that thread, before it does anything else.
     fn thread_starts(&self, name: &str);

@@ -9,12 +9,12 @@ pub(crate) struct Poller {
     has_started: AtomicBool,
     is_stopped: AtomicBool,
     working: AtomicBool,
-    /// The pending [`Request`], or 0 if there is none.
+    /// The pending [`PollerRequest`], or 0 if there is none.
     request: AtomicU8,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Request {
+pub(crate) enum PollerRequest {
     /// The journal is to be brought up to date.
     Store = 1,
     /// The journal is to be ended.
@@ -48,17 +48,17 @@ impl Poller {
     }
 
     /// Has `serve` do the request that a thread is waiting for, if there is one.
-    pub fn serve(&self, serve: impl FnOnce(Request)) {
+    pub fn serve(&self, serve: impl FnOnce(PollerRequest)) {
         match self.request.load(SeqCst) {
             0 => return,
-            request if request == Request::End as u8 => serve(Request::End),
-            _ => serve(Request::Store),
+            request if request == PollerRequest::End as u8 => serve(PollerRequest::End),
+            _ => serve(PollerRequest::Store),
         };
         self.request.store(0, SeqCst);
     }
 
     /// Has the poller do `request`, and waits for that. This is safe in a signal handler.
-    pub fn ask(&self, request: Request) {
+    pub fn ask(&self, request: PollerRequest) {
         self.request.store(request as u8, SeqCst);
         let asked = Instant::now();
         while self.request.load(SeqCst) != 0 && asked.elapsed() < Self::LONGEST_REQUEST {

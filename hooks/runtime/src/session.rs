@@ -15,7 +15,7 @@ use zescore_adapter::record::{Measurement, RegionRef};
 use zescore_filter::Filter;
 
 use crate::collector::Collector;
-use crate::poller::{Poller, Request};
+use crate::poller::{Poller, PollerRequest};
 use crate::results::Results;
 use crate::{
     PerProcess, Worker, exit, fault, flusher, is_inside, last_thread, logger, observer, shield,
@@ -184,8 +184,8 @@ impl Session {
         });
         self.poller.serve(|request| {
             shield(|| match request {
-                Request::Store => self.store(),
-                Request::End => self.end_journal(),
+                PollerRequest::Store => self.store(),
+                PollerRequest::End => self.end_journal(),
             });
         });
         last_thread::exit_if_only_we_are_left();
@@ -193,7 +193,7 @@ impl Session {
     }
 
     /// Has this process's poller do `request`, if there is one. This is safe in a signal handler.
-    pub(crate) fn ask_poller(request: Request) {
+    pub(crate) fn ask_poller(request: PollerRequest) {
         // The child of a `vfork` sees its parent's session.
         if let Some(session) = Self::running().filter(|it| it.pid == std::process::id()) {
             session.poller.ask(request);
@@ -206,7 +206,7 @@ impl Session {
             shield::leave_if_in_subscriber();
             if is_inside() {
                 // A signal handler has interrupted our code, so this thread cannot run it again.
-                return Session::ask_poller(Request::End);
+                return Session::ask_poller(PollerRequest::End);
             }
             shield(|| Session::running().map(Session::wind_down));
             shield(|| observer::notify(|observer| observer.exit_begins()));

@@ -8,11 +8,11 @@ use zescore_adapter::definitions::Properties;
 
 use crate::dynamic::text;
 use crate::functions::StreamArgument;
-use crate::{Api, Cupti, Driver, Failure, Function, Memory, Purpose};
+use crate::{CudaApi, Cupti, Driver, Failure, Function, Memory, Purpose};
 
 /// What CUPTI calls back. The functions are called on the program's own thread, and must not
 /// unwind.
-pub trait Subscriber {
+pub trait CuptiSubscriber {
     fn enter(call: Call);
     fn exit(call: Call);
     fn notify(event: Notification);
@@ -76,8 +76,8 @@ const RESOURCES: [CUpti_CallbackId; 5] = [
 
 impl Subscription {
     /// Subscribes `S`, which gets no callback until [`Self::enable`].
-    pub fn new<S: Subscriber>(cupti: &'static Cupti) -> Result<&'static Self, Failure> {
-        unsafe extern "C" fn notify<S: Subscriber>(
+    pub fn new<S: CuptiSubscriber>(cupti: &'static Cupti) -> Result<&'static Self, Failure> {
+        unsafe extern "C" fn notify<S: CuptiSubscriber>(
             subscription: *mut c_void,
             domain: CUpti_CallbackDomain,
             id: CUpti_CallbackId,
@@ -142,8 +142,8 @@ impl Subscription {
     #[inline(always)]
     unsafe fn call(&self, domain: u32, id: u32, data: *const c_void) -> Option<Call<'_>> {
         let api = match domain {
-            CUPTI_CB_DOMAIN_DRIVER_API => Api::Driver,
-            CUPTI_CB_DOMAIN_RUNTIME_API => Api::Runtime,
+            CUPTI_CB_DOMAIN_DRIVER_API => CudaApi::Driver,
+            CUPTI_CB_DOMAIN_RUNTIME_API => CudaApi::Runtime,
             _ => return None,
         };
         Some(Call {
@@ -157,7 +157,7 @@ impl Subscription {
     /// # Safety
     /// As for [`Self::call`].
     #[inline(never)]
-    unsafe fn notify_of<S: Subscriber>(&self, domain: u32, id: u32, data: *const c_void) {
+    unsafe fn notify_of<S: CuptiSubscriber>(&self, domain: u32, id: u32, data: *const c_void) {
         // SAFETY: the caller vouches for the data, and a message is null or terminated.
         let event = unsafe {
             match domain {
@@ -258,7 +258,8 @@ impl<'a> Call<'a> {
     /// What a function of the driver has returned, at its exit.
     #[inline]
     pub fn result(&self) -> Option<CUresult> {
-        let has_one = self.data.callbackSite == CUPTI_API_EXIT && self.function.api == Api::Driver;
+        let has_one =
+            self.data.callbackSite == CUPTI_API_EXIT && self.function.api == CudaApi::Driver;
         // SAFETY: all of the driver's functions return this type.
         has_one.then(|| unsafe {
             self.data

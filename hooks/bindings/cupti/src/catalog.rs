@@ -40,7 +40,7 @@ pub fn catalog() -> Result<Catalog, Obstacle> {
 }
 
 fn catalog_of_device(cupti: &'static Cupti, driver: &Driver, ordinal: u32) -> DeviceCatalog {
-    let listed = Device::open(cupti, ordinal).and_then(|device| {
+    let listed = CounterDevice::open(cupti, ordinal).and_then(|device| {
         Ok(DeviceCatalog {
             obstacle: (device.check(Sampling::Kernel))
                 .or_else(|first| device.check(Sampling::Time).map_err(|_| first))
@@ -71,7 +71,7 @@ fn catalog_of_chip(cupti: &'static Cupti, chip: &str) -> Result<DeviceCatalog, O
             remedy,
         ));
     }
-    let device = Device {
+    let device = CounterDevice {
         cupti,
         ordinal: 0,
         chip: CString::new(chip).unwrap_or_default(),
@@ -101,13 +101,13 @@ fn start_profiler(cupti: &Cupti) -> Result<Result<(), Failure>, Obstacle> {
 }
 
 /// A device, as far as its counters go.
-pub struct Device {
+pub struct CounterDevice {
     pub(crate) cupti: &'static Cupti,
     pub(crate) ordinal: u32,
     chip: CString,
 }
 
-impl Device {
+impl CounterDevice {
     pub fn open(cupti: &'static Cupti, ordinal: u32) -> Result<Self, Obstacle> {
         start_profiler(cupti)??;
         // SAFETY: the answer is a terminated name.

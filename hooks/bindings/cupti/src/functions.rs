@@ -8,7 +8,7 @@ use crate::Cupti;
 use crate::dynamic::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Api {
+pub enum CudaApi {
     Driver,
     Runtime,
 }
@@ -52,7 +52,7 @@ pub(crate) enum StreamArgument {
 pub struct Function {
     /// A unique number below [`Self::COUNT`].
     pub index: usize,
-    pub api: Api,
+    pub api: CudaApi,
     /// The name as the program's source has it, but for the driver's `_v2` and `_ptsz`.
     pub name: String,
     pub purpose: Purpose,
@@ -63,7 +63,7 @@ pub struct Function {
     pub(crate) names_kernel: bool,
 }
 
-impl Api {
+impl CudaApi {
     pub(crate) fn domain(self) -> CUpti_CallbackDomain {
         match self {
             Self::Driver => CUPTI_CB_DOMAIN_DRIVER_API,
@@ -77,7 +77,7 @@ impl Function {
     const IDS: u32 = 2048;
     pub const COUNT: usize = 2 * Self::IDS as usize;
 
-    pub(crate) fn index_of(api: Api, id: CUpti_CallbackId) -> Option<usize> {
+    pub(crate) fn index_of(api: CudaApi, id: CUpti_CallbackId) -> Option<usize> {
         (id < Self::IDS).then_some(2 * id as usize + api as usize)
     }
 
@@ -88,7 +88,10 @@ impl Function {
     /// All functions that this CUPTI knows, by index.
     pub(crate) fn all(cupti: &Cupti) -> Vec<Option<Self>> {
         let function = |index: usize| {
-            let (api, mut name) = ([Api::Driver, Api::Runtime][index % 2], std::ptr::null());
+            let (api, mut name) = (
+                [CudaApi::Driver, CudaApi::Runtime][index % 2],
+                std::ptr::null(),
+            );
             let id = (index / 2) as u32;
             // SAFETY: the pointer is valid for writing, and gets a terminated string.
             let name = unsafe {
@@ -101,7 +104,7 @@ impl Function {
         (0..Self::COUNT).map(function).collect()
     }
 
-    fn new(index: usize, api: Api, name: &str) -> Self {
+    fn new(index: usize, api: CudaApi, name: &str) -> Self {
         // The runtime's names end in the version that brought them, as in `cudaMalloc_v3020`.
         let versioned = name
             .rsplit_once("_v")
@@ -114,8 +117,8 @@ impl Function {
             .unwrap_or(name);
         let offset = STREAM_ARGUMENTS.iter().find(|(known, _)| *known == name);
         let purpose = match api {
-            Api::Driver => purpose_in_driver(base, name),
-            Api::Runtime => None,
+            CudaApi::Driver => purpose_in_driver(base, name),
+            CudaApi::Runtime => None,
         };
         Self {
             index,
@@ -190,7 +193,7 @@ mod tests {
             ("cuModuleGetFunction", "cuModuleGetFunction", Other),
             ("cuCtxSynchronize_v2", "cuCtxSynchronize_v2", Wait),
         ] {
-            let api = [Api::Driver, Api::Runtime][usize::from(given.contains("cuda"))];
+            let api = [CudaApi::Driver, CudaApi::Runtime][usize::from(given.contains("cuda"))];
             let function = Function::new(0, api, given);
             assert_eq!((&*function.name, function.purpose), (name, purpose));
         }

@@ -43,11 +43,11 @@ mod sampling;
 
 pub use activity::{ActivityKind, ActivityRecord, BufferHandler, GraphNode};
 pub use callbacks::{
-    Call, Context, Notification, StreamHandle, StreamId, Subscriber, Subscription,
+    Call, Context, CuptiSubscriber, Notification, StreamHandle, StreamId, Subscription,
 };
-pub use catalog::{Device, catalog};
+pub use catalog::{CounterDevice, catalog};
 pub use driver::Driver;
-pub use functions::{Api, Function, Memory, Purpose};
+pub use functions::{CudaApi, Function, Memory, Purpose};
 pub use library::{Cupti, CuptiMissing, FILE, Failure};
 pub use ranges::RangeProfiler;
-pub use sampling::{Sample, Sampler};
+pub use sampling::{PmSample, PmSampler};

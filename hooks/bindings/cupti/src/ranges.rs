@@ -7,7 +7,7 @@ use cupti_sys::*;
 use zescore_adapter::counters::{Obstacle, Sampling};
 
 use crate::metrics::MetricConfig;
-use crate::{Context, Cupti, Device, Failure};
+use crate::{Context, CounterDevice, Cupti, Failure};
 
 /// CUPTI gives no times to the record of a kernel that it profiles, so this is always measured.
 const DURATION: &str = "gpu__time_duration.sum";
@@ -28,7 +28,7 @@ unsafe impl Send for RangeProfiler {}
 
 impl RangeProfiler {
     /// Makes a profiler, which has to be dropped before `context` ends.
-    pub fn new(device: &Device, context: Context, names: &[&str]) -> Result<Self, Obstacle> {
+    pub fn new(device: &CounterDevice, context: Context, names: &[&str]) -> Result<Self, Obstacle> {
         let (cupti, mut all) = (device.cupti, names.to_vec());
         let duration = all
             .iter()

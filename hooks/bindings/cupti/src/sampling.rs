@@ -7,9 +7,9 @@ use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::counters::{Obstacle, Sampling};
 
 use crate::metrics::{MetricConfig, split};
-use crate::{Cupti, Device, Failure};
+use crate::{CounterDevice, Cupti, Failure};
 
-pub enum Sample<'a> {
+pub enum PmSample<'a> {
     /// A sample's start and end, on the clock of [records](crate::ActivityRecord::times), and its
     /// values.
     Taken(u64, u64, &'a [f64]),
@@ -17,7 +17,7 @@ pub enum Sample<'a> {
     Dropped(u64),
 }
 
-pub struct Sampler {
+pub struct PmSampler {
     cupti: &'static Cupti,
     object: *mut CUpti_PmSampling_Object,
     metrics: MetricConfig,
@@ -28,9 +28,9 @@ pub struct Sampler {
 }
 
 // SAFETY: the object belongs to a device, and to no thread.
-unsafe impl Send for Sampler {}
+unsafe impl Send for PmSampler {}
 
-impl Sampler {
+impl PmSampler {
     /// The image that samples are decoded into holds those of so long a time, within these counts.
     const BACKLOG: (Duration, u32, u32) = (Duration::from_millis(500), 64, 8192);
     /// Unless the user has given a size, the device's buffer has so much for each sample of the
@@ -38,7 +38,7 @@ impl Sampler {
     const BYTES_PER_SAMPLE: u64 = 16 << 10;
 
     pub fn start(
-        device: &Device,
+        device: &CounterDevice,
         names: &[&str],
         interval: Duration,
         buffer: Option<u64>,
@@ -125,7 +125,7 @@ impl Sampler {
     }
 
     /// Passes on the samples since the last time.
-    pub fn read(&mut self, mut take: impl FnMut(Sample)) -> Result<(), Failure> {
+    pub fn read(&mut self, mut take: impl FnMut(PmSample)) -> Result<(), Failure> {
         let (cupti, object) = (self.cupti, self.object);
         // SAFETY: the object is alive, and the image is the one that it has initialised.
         unsafe {
@@ -160,9 +160,9 @@ impl Sampler {
                 let gap = start.saturating_sub(self.last_end.replace(end).unwrap_or(start));
                 match (gap + self.interval / 2) / self.interval {
                     0 => {}
-                    count => take(Sample::Dropped(count)),
+                    count => take(PmSample::Dropped(count)),
                 }
-                take(Sample::Taken(
+                take(PmSample::Taken(
                     start,
                     end,
                     &self.metrics.evaluate(&self.image, index)?,
@@ -188,7 +188,7 @@ impl Sampler {
     }
 }
 
-impl Drop for Sampler {
+impl Drop for PmSampler {
     fn drop(&mut self) {
         // SAFETY: the object is alive, and is not used again.
         _ = unsafe {
@@ -202,7 +202,7 @@ impl Drop for Sampler {
     }
 }
 
-fn several_passes(device: &Device, names: &[&str]) -> Obstacle {
+fn several_passes(device: &CounterDevice, names: &[&str]) -> Obstacle {
     let runs = split(names, |names| device.fits(names, Sampling::Time));
     let option = |run: &Vec<&str>| format!("`{} {}`", Sampling::Time.option(), run.join(","));
     let options: Vec<_> = runs.iter().map(option).collect();

@@ -24,13 +24,13 @@ pub type Result<T = ()> = std::result::Result<T, Failure>;
 macro_rules! functions {
     ($($name:ident: $type:ty,)*) => {
         #[allow(non_snake_case)]
-        pub struct Api {
+        pub struct MetricApi {
             /// Intel's metric libraries share state between all objects of a device, unguarded.
             lock: Mutex<()>,
             $($name: $type,)*
         }
 
-        impl Api {
+        impl MetricApi {
             fn of(loader: &Library) -> Self {
                 Self {
                     lock: Mutex::new(()),
@@ -93,7 +93,7 @@ pub fn loader() -> Option<std::mem::ManuallyDrop<Library>> {
 }
 
 /// The calls for metric groups.
-impl Api {
+impl MetricApi {
     pub fn open() -> Option<Self> {
         loader().map(|loader| Self::of(&loader))
     }
@@ -225,7 +225,7 @@ impl Api {
 }
 
 /// The calls for metric queries.
-impl Api {
+impl MetricApi {
     pub fn create_pool(
         &self,
         (context, device): ContextAndDevice,
@@ -287,7 +287,7 @@ impl Api {
 }
 
 /// The calls for metric streamers.
-impl Api {
+impl MetricApi {
     /// Opens a streamer with room for `reports`. Also gives the period that the device has rounded
     /// `nanos` to.
     pub fn open_streamer(

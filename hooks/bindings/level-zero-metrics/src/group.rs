@@ -5,7 +5,7 @@ use zescore_adapter::counters::{
     self, Aggregation, Counter, DeviceCatalog, Meaning, Obstacle, Sampling, SelectError,
 };
 
-use crate::api::{Api, Failure};
+use crate::api::{Failure, MetricApi};
 use crate::{diagnosis, presets, switch, text};
 
 /// Metrics of these components tell of the report, and not of the device.
@@ -41,7 +41,7 @@ pub struct Group {
 }
 
 impl DeviceMetrics {
-    pub fn of(api: &Api, device: ze_device_handle_t) -> Result<Self, Obstacle> {
+    pub fn of(api: &MetricApi, device: ze_device_handle_t) -> Result<Self, Obstacle> {
         switch::enable(api, device).map_err(diagnosis::of_enabling)?;
         let handles = api.groups(device).map_err(diagnosis::of_listing)?;
         let mut device_metrics = Self {
@@ -76,7 +76,7 @@ impl DeviceMetrics {
         Ok(selection.groups.into_iter().map(narrow).collect())
     }
 
-    fn add(&mut self, api: &Api, handle: zet_metric_group_handle_t) -> Result<(), Failure> {
+    fn add(&mut self, api: &MetricApi, handle: zet_metric_group_handle_t) -> Result<(), Failure> {
         let (properties, metrics) = (api.group_properties(handle)?, api.metrics(handle)?);
         let group = Group::new(handle, &metrics);
         // Such a group counts by instruction, and says nothing of when.

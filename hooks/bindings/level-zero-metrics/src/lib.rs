@@ -19,7 +19,7 @@ mod presets;
 mod report;
 pub mod switch;
 
-pub use api::{Api, Failure, loader};
+pub use api::{Failure, MetricApi, loader};
 pub use group::{DeviceMetrics, Group};
 pub use names::{text, uuid};
-pub use report::{Calculator, Report};
+pub use report::{Calculator, MetricReport};

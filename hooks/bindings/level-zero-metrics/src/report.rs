@@ -4,7 +4,7 @@ use level_zero_sys::*;
 use zescore_adapter::counters::{Aggregation, Counter, Number};
 
 use crate::Group;
-use crate::api::{Api, Result};
+use crate::api::{MetricApi, Result};
 
 /// These metrics elapse on all tiles at once, so they do not add up.
 const ELAPSED: [&str; 3] = ["GpuTime", "GpuCoreClocks", "GpuSliceClocksCount"];
@@ -18,7 +18,7 @@ pub struct Calculator {
 
 /// What each of a device's tiles has measured in one stretch of time.
 #[derive(Clone, Copy)]
-pub struct Report<'a> {
+pub struct MetricReport<'a> {
     group: &'a Group,
     values: &'a [zet_typed_value_t],
 }
@@ -26,30 +26,37 @@ pub struct Report<'a> {
 impl Calculator {
     /// Calculates a query's report, or gives `None` if the driver tells that the query has not
     /// measured its work.
-    pub fn query<'a>(&'a mut self, api: &Api, group: &'a Group) -> Result<Option<Report<'a>>> {
+    pub fn query<'a>(
+        &'a mut self,
+        api: &MetricApi,
+        group: &'a Group,
+    ) -> Result<Option<MetricReport<'a>>> {
         let (tiles, dropped) = api.calculate(group.handle, &self.raw, &mut self.values)?;
         let values = &self.values[..];
         let is_whole = !dropped && tiles > 0 && values.len() == tiles * group.width;
-        Ok(Some(Report { group, values }).filter(|report| is_whole && report.is_sound()))
+        Ok(Some(MetricReport { group, values }).filter(|report| is_whole && report.is_sound()))
     }
 
     /// The samples of one tile, and whether the driver misses any. They have to be calculated once
     /// and in order, since Intel's driver takes the first as a difference to the last one before.
     pub fn samples<'a>(
         &'a mut self,
-        api: &Api,
+        api: &MetricApi,
         group: &'a Group,
     ) -> Result<(
-        impl DoubleEndedIterator<Item = Report<'a>> + Clone + use<'a>,
+        impl DoubleEndedIterator<Item = MetricReport<'a>> + Clone + use<'a>,
         bool,
     )> {
         let (_, dropped) = api.calculate(group.handle, &self.raw, &mut self.values)?;
         let reports = self.values.chunks_exact(group.width);
-        Ok((reports.map(move |values| Report { group, values }), dropped))
+        Ok((
+            reports.map(move |values| MetricReport { group, values }),
+            dropped,
+        ))
     }
 }
 
-impl Report<'_> {
+impl MetricReport<'_> {
     /// The values of the group's counters.
     pub fn numbers(&self) -> impl Iterator<Item = Number> {
         let counters = self.group.counters.iter();
@@ -145,7 +152,7 @@ mod tests {
         };
         let numbers = |other| {
             let values = &[tile(90, 5, 100.0, 0), other].concat();
-            let report = Report { group, values };
+            let report = MetricReport { group, values };
             report.is_sound().then(|| Vec::from_iter(report.numbers()))
         };
         let both = vec![

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use level_zero_sys::*;
 
-use crate::{Api, Failure};
+use crate::{Failure, MetricApi};
 
 pub const VARIABLE: &str = "ZET_ENABLE_METRICS";
 /// Starts the line with a trial's answer, which a driver may surround with anything.
@@ -53,7 +53,7 @@ pub fn may_turn_on(zescore: &Path) -> bool {
 }
 
 /// Switches metrics on for a device, unless they are on or no trial has survived that.
-pub(crate) fn enable(api: &Api, device: ze_device_handle_t) -> Result<(), Failure> {
+pub(crate) fn enable(api: &MetricApi, device: ze_device_handle_t) -> Result<(), Failure> {
     match (is_on(), MAY_ENABLE_LATER.load(SeqCst)) {
         (true, _) => Ok(()),
         (_, true) => api.enable(device),
@@ -72,7 +72,7 @@ pub fn run_trial(start: impl FnOnce() -> Vec<ze_device_handle_t>) {
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
     let devices = start();
     _ = writeln!(std::io::stdout(), "\n{MARK}{}", devices.len());
-    if let (false, false, Some(api)) = (is_on(), devices.is_empty(), Api::open()) {
+    if let (false, false, Some(api)) = (is_on(), devices.is_empty(), MetricApi::open()) {
         devices
             .into_iter()
             .for_each(|device| _ = api.enable(device));

@@ -8,7 +8,9 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
 use zescore_callbacks::CallReport;
-use zescore_cupti::{Api, Call, Function, Memory, Notification, Purpose, StreamId, Subscriber};
+use zescore_cupti::{
+    Call, CudaApi, CuptiSubscriber, Function, Memory, Notification, Purpose, StreamId,
+};
 use zescore_runtime::device::Allocation;
 use zescore_runtime::functions::callers;
 use zescore_runtime::shield;
@@ -18,7 +20,7 @@ use crate::matcher::{CudaLaunch, LaunchKind};
 use crate::state::CudaState;
 use crate::threads::SubmittingCall;
 
-impl Subscriber for CudaState {
+impl CuptiSubscriber for CudaState {
     #[inline(always)]
     fn enter(call: Call) {
         shield(
@@ -310,7 +312,7 @@ impl CudaState {
             name: CString::new(&*function.name).unwrap_or_default(),
             region: self.regions.call(function),
             role: self.role(function),
-            may_wait: function.api == Api::Driver
+            may_wait: function.api == CudaApi::Driver
                 && matches!(
                     function.purpose,
                     Purpose::Wait | Purpose::Transfer | Purpose::Free
@@ -351,9 +353,9 @@ impl CudaState {
             _ => CallRole::Plain,
         };
         match (function.api, role) {
-            (Api::Driver, role) => role,
-            (Api::Runtime, CallRole::Submits(_)) => CallRole::RuntimeSubmits,
-            (Api::Runtime, _) => CallRole::Plain,
+            (CudaApi::Driver, role) => role,
+            (CudaApi::Runtime, CallRole::Submits(_)) => CallRole::RuntimeSubmits,
+            (CudaApi::Runtime, _) => CallRole::Plain,
         }
     }
 }

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::counters::{CounterId, CounterValue, Number, Obstacle, Sampling};
-use zescore_cupti::{Call, Context, Device, RangeProfiler};
+use zescore_cupti::{Call, Context, CounterDevice, RangeProfiler};
 
 use crate::client::{CuptiClient, GRACE};
 use crate::matcher::{KernelValues, LaunchKind};
@@ -87,7 +87,7 @@ impl KernelCounters {
         client: &CuptiClient,
         context: Context,
     ) -> Result<ContextProfiler, Obstacle> {
-        let device = Device::open(client.cupti, context.device())?;
+        let device = CounterDevice::open(client.cupti, context.device())?;
         let counters = device.select(self.list, Sampling::Kernel)?;
         let names: Vec<_> = counters.iter().map(|counter| &*counter.name).collect();
         let profiler = RangeProfiler::new(&device, context, &names)?;

@@ -8,7 +8,7 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{Region, RegionId, Role};
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::RegionRef;
-use zescore_cupti::{ActivityKind, Api, Driver, Function, Purpose};
+use zescore_cupti::{ActivityKind, CudaApi, Driver, Function, Purpose};
 use zescore_runtime::Session;
 use zescore_runtime::device::{CommandKind, CommandRegions};
 
@@ -34,17 +34,19 @@ impl CudaRegions {
         let has = |class| self.classes.contains(class);
         match (function.api, function.purpose) {
             (_, Purpose::Query) if !has(Classes::POLLING) => false,
-            (Api::Runtime, _) => has(Classes::RUNTIME),
-            (Api::Driver, Purpose::Wait) if has(Classes::SYNC) && !has(Classes::RUNTIME) => true,
-            (Api::Driver, _) => has(Classes::API),
+            (CudaApi::Runtime, _) => has(Classes::RUNTIME),
+            (CudaApi::Driver, Purpose::Wait) if has(Classes::SYNC) && !has(Classes::RUNTIME) => {
+                true
+            }
+            (CudaApi::Driver, _) => has(Classes::API),
         }
     }
 
     /// Gives a call's region, or `None` if it is filtered or its class is off.
     pub fn call(&self, function: &Function) -> Option<RegionRef> {
         let file = match function.api {
-            Api::Driver => "CUDRV",
-            Api::Runtime => "CUDART",
+            CudaApi::Driver => "CUDRV",
+            CudaApi::Runtime => "CUDART",
         };
         let group = match function.purpose {
             Purpose::Wait => "SYNC",

@@ -6,7 +6,7 @@ use zescore_adapter::clock::DeviceTicks;
 use zescore_adapter::counters::{Number, Obstacle, Sampling};
 use zescore_adapter::definitions::ContextId;
 use zescore_adapter::record::SampleRecorder;
-use zescore_cupti::{Context, Device, Failure, Sample, Sampler};
+use zescore_cupti::{Context, CounterDevice, Failure, PmSample, PmSampler};
 use zescore_experiment::SamplingClaim;
 use zescore_runtime::device::SamplerElection;
 
@@ -26,7 +26,7 @@ enum SamplerState {
 }
 
 struct ActiveSampler {
-    sampler: Sampler,
+    sampler: PmSampler,
     recorder: SampleRecorder,
     _claim: SamplingClaim,
 }
@@ -75,10 +75,10 @@ impl Samplers {
         claim: SamplingClaim,
     ) -> Result<ActiveSampler, Obstacle> {
         let (config, measurement) = (&client.session.config, &client.session.measurement);
-        let device = Device::open(client.cupti, device)?;
+        let device = CounterDevice::open(client.cupti, device)?;
         let counters = device.select(self.list, Sampling::Time)?;
         let names: Vec<_> = counters.iter().map(|counter| &*counter.name).collect();
-        let sampler = Sampler::start(
+        let sampler = PmSampler::start(
             &device,
             &names,
             config.sample_interval,
@@ -127,8 +127,8 @@ impl ActiveSampler {
     fn read(&mut self, client: &CuptiClient) -> Result<(), Failure> {
         client.device_clock.sample_if_due();
         self.sampler.read(|sample| match sample {
-            Sample::Dropped(count) => self.recorder.lose(count),
-            Sample::Taken(start, end, values) => {
+            PmSample::Dropped(count) => self.recorder.lose(count),
+            PmSample::Taken(start, end, values) => {
                 let time = |nanos| {
                     client
                         .device_clock

@@ -11,14 +11,14 @@ use zescore_runtime::device::{CommandKind, CommandRegions};
 
 use crate::names::NAMES;
 
-pub struct Regions {
+pub struct LevelZeroRegions {
     session: &'static Session,
     calls: Box<[OnceLock<Option<RegionRef>>]>,
     pub commands: CommandRegions,
     classes: Classes,
 }
 
-impl Regions {
+impl LevelZeroRegions {
     pub fn new(session: &'static Session, classes: Classes) -> Self {
         Self {
             session,

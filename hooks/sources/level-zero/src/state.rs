@@ -19,7 +19,7 @@ use crate::driver::{self, Failure};
 use crate::objects::{
     Context, Device, DeviceContext, Engine, Image, Kernel, Milestone, Pool, Registry,
 };
-use crate::regions::Regions;
+use crate::regions::LevelZeroRegions;
 use crate::timing::{Effort, List, Queue, SharedRecording, Timer};
 use crate::{main_thread, validation};
 
@@ -28,7 +28,7 @@ const ENCLOSED: &str = "commands that signal an IPC event with timestamps were t
 
 pub struct LevelZeroState {
     pub session: &'static Session,
-    pub regions: Regions,
+    pub regions: LevelZeroRegions,
     pub timer: Timer,
     pub observed_objects: ObservedObjects,
     pub counters: Option<&'static Counters>,
@@ -75,7 +75,7 @@ impl LevelZeroState {
         let counters = Counters::new(session);
         Self {
             session,
-            regions: Regions::new(session, classes),
+            regions: LevelZeroRegions::new(session, classes),
             classes,
             timer: Timer::new(session.measurement.clone(), counters),
             observed_objects: ObservedObjects::default(),

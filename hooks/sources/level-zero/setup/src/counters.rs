@@ -6,7 +6,9 @@ use std::ffi::OsStr;
 
 use level_zero_sys::*;
 use zescore_adapter::counters::{Catalog, DeviceCatalog, Obstacle, Sampling};
-use zescore_level_zero_metrics::{Api, DeviceMetrics, Failure, diagnosis, switch, text, uuid};
+use zescore_level_zero_metrics::{
+    DeviceMetrics, Failure, MetricApi, diagnosis, switch, text, uuid,
+};
 
 use crate::devices::{enumerate, properties};
 use crate::loader::{Loader, call};
@@ -41,9 +43,9 @@ pub fn tried_catalog() -> Result<Catalog, Obstacle> {
 type DriverAndDevice = (ze_driver_handle_t, ze_device_handle_t);
 
 fn survey(
-    check: impl Fn(&Loader, &Api, DriverAndDevice, &DeviceMetrics) -> Option<Obstacle>,
+    check: impl Fn(&Loader, &MetricApi, DriverAndDevice, &DeviceMetrics) -> Option<Obstacle>,
 ) -> Result<Catalog, Obstacle> {
-    let (Ok(ze), Some(api)) = (Loader::open(), Api::open()) else {
+    let (Ok(ze), Some(api)) = (Loader::open(), MetricApi::open()) else {
         return Ok(Catalog::default());
     };
     let was_on = switch::is_on();
@@ -81,7 +83,7 @@ fn survey(
 
 /// Makes and destroys what the first group of that kind is read with.
 fn try_out(
-    api: &Api,
+    api: &MetricApi,
     handles: (ze_context_handle_t, ze_device_handle_t),
     device_metrics: &DeviceMetrics,
     sampling: Sampling,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 use zescore_adapter::counters::{CounterId, Obstacle};
-use zescore_level_zero_metrics::{Api, DeviceMetrics, Failure, Group, diagnosis};
+use zescore_level_zero_metrics::{DeviceMetrics, Failure, Group, MetricApi, diagnosis};
 
 use super::Counters;
 use crate::objects::DeviceContext;
@@ -52,7 +52,7 @@ impl ActiveGroups {
         })
     }
 
-    pub fn api(&self) -> &'static Api {
+    pub fn api(&self) -> &'static MetricApi {
         &self.counters.api
     }
 

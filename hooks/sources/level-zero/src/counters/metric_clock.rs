@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use level_zero_sys::*;
 use zescore_adapter::clock::{DeviceClock, DeviceTicks, HostClock, TickCounter, Timestamp};
-use zescore_level_zero_metrics::Api;
+use zescore_level_zero_metrics::MetricApi;
 
 use super::ActiveGroups;
 use crate::driver;
@@ -57,7 +57,7 @@ impl MetricClock {
 }
 
 /// The metric clock, if the driver's readings of it advance at about the rate that it states.
-fn metric_counter(api: &Api, group: zet_metric_group_handle_t) -> Option<TickCounter> {
+fn metric_counter(api: &MetricApi, group: zet_metric_group_handle_t) -> Option<TickCounter> {
     let stated = api.resolution(group).ok()?;
     let (hertz, bits) = (
         stated.timerResolution as f64,

@@ -36,7 +36,7 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 use zescore_adapter::config::Config;
 use zescore_adapter::counters::Sampling;
-use zescore_level_zero_metrics::{Api, diagnosis, switch};
+use zescore_level_zero_metrics::{MetricApi, diagnosis, switch};
 use zescore_runtime::{Session, find_command};
 
 pub use launch_query::LaunchQuery;
@@ -57,7 +57,7 @@ type Allocators = Vec<(Arc<DeviceContext>, Option<Arc<QueryAllocator>>)>;
 pub struct Counters {
     session: &'static Session,
     journal_folder: &'static Path,
-    api: Api,
+    api: MetricApi,
     list: &'static str,
     sampling: Sampling,
     allocators: Mutex<Allocators>,
@@ -97,7 +97,7 @@ impl Counters {
         Some(Box::leak(Box::new(Self {
             session,
             journal_folder: session.journal_folder()?,
-            api: Api::open()?,
+            api: MetricApi::open()?,
             list,
             sampling,
             allocators: Mutex::default(),

@@ -6,7 +6,7 @@ use level_zero_sys::*;
 use zescore_adapter::clock::{HostClock, Timestamp};
 use zescore_adapter::counters::{Number, Obstacle};
 use zescore_adapter::record::SampleRecorder;
-use zescore_level_zero_metrics::{Calculator, Failure, Report};
+use zescore_level_zero_metrics::{Calculator, Failure, MetricReport};
 
 use super::ActiveGroups;
 use super::metric_clock::MetricClock;
@@ -136,7 +136,7 @@ impl Streamer {
             .samples(api, &active_groups.groups[self.group].0)?;
         series.warn(dropped);
         // Each sample lies less than a wrap before the next, however long all of them have waited.
-        let end_of = |report: Report| {
+        let end_of = |report: MetricReport| {
             next = self.metric_clock.time_of(report.stamp()?, next)?;
             Some(next)
         };
@@ -183,7 +183,7 @@ impl Series {
         !self.is_empty || self.end.since(end) < self.host.ticks(Duration::from_millis(100))
     }
 
-    fn add(&mut self, report: Report, end: Timestamp) {
+    fn add(&mut self, report: MetricReport, end: Timestamp) {
         let length = report.length().map_or(self.period, Duration::from_nanos);
         let (length, period) = (self.host.ticks(length), self.host.ticks(self.period).max(1));
         let start = Timestamp(end.0.saturating_sub(length));

@@ -102,11 +102,11 @@ impl Thread {
     /// For each operation, the name of its source, if it has one. No source is left over.
     fn sources(&self) -> Vec<&str> {
         let process = &self.recording.processes[1];
-        let arrows = Flows::of(process).unwrap();
+        let flows = Flows::of(process).unwrap();
         let (mut names, mut operations) = (HashMap::new(), Vec::new());
         for location in (0..process.locations.len() as u32).map(LocationId) {
             let note = |record| {
-                match (record, arrows.end(location, &record)) {
+                match (record, flows.end(location, &record)) {
                     (TraceRecord::Enter(_, region, _), FlowEnd::Source(id)) => {
                         names.insert(id, self.recording.region(region).name.as_str());
                     }
@@ -310,7 +310,7 @@ fn beyond_the_greatest_depth_regions_are_siblings_and_no_time_is_counted_twice()
 }
 
 #[test]
-fn the_latest_annotation_of_a_name_and_a_place_counts() {
+fn the_latest_annotation_of_a_name_and_a_location_counts() {
     let thread = Thread::of(&profiling(), |program| {
         let here = Some(program.thread.location());
         for (location, value) in [(None, "1"), (here, "2"), (None, "3")] {
@@ -318,6 +318,6 @@ fn the_latest_annotation_of_a_name_and_a_place_counts() {
         }
     });
     let process = &thread.recording.processes[1];
-    let values = [None, Some(thread.location)].map(|place| process.annotation(place, "n"));
+    let values = [None, Some(thread.location)].map(|location| process.annotation(location, "n"));
     assert_eq!(values, [Some("3"), Some("2")]);
 }

@@ -11,7 +11,7 @@ use super::model::{DeviceRow, Findings, IdleCall, LaunchBoundRow, LoneCopies};
 use super::sweep::{GapSweep, IntervalTotals};
 use super::thread::ThreadCursor;
 use crate::parallel::par_map;
-use crate::read::{Recording, events_of};
+use crate::read::{Recording, enters_and_leaves_of};
 use crate::trace::{MergedOperations, Nanos, ProcessClock, in_seconds};
 
 /// The index of a process, and one of its locations.
@@ -125,12 +125,13 @@ fn examine(recording: &Recording, lanes: &[ProcessLocation]) -> io::Result<Devic
     Ok(examined)
 }
 
+/// Gives a thread's Enters and Leaves, each with its time on the shared axis.
 fn timed_events(
     recording: &Recording,
     (process, thread): ProcessLocation,
 ) -> impl Iterator<Item = io::Result<(Nanos, Event)>> {
     let clock = clock(recording, process);
-    let events = events_of(&recording.processes[process], thread);
+    let events = enters_and_leaves_of(&recording.processes[process], thread);
     events.map(move |event| event.map(|event| (clock.nanos(event.time), event)))
 }
 

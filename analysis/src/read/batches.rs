@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 
 use zescore_journal::definitions::LocationId;
-use zescore_journal::event::{Event, Span};
+use zescore_journal::event::{Event, EventKind, Span};
 
 use super::process::Process;
 use super::trace_reader::{TraceCursor, TraceReader};
@@ -24,11 +24,16 @@ pub(crate) struct BatchedRecords<'a, T> {
     batch: VecDeque<T>,
 }
 
-/// Iterates over the events of a thread.
-pub(crate) fn events_of(process: &Process, thread: LocationId) -> BatchedRecords<'_, Event> {
+/// Iterates over the Enters and the Leaves of a thread.
+pub(crate) fn enters_and_leaves_of(
+    process: &Process,
+    thread: LocationId,
+) -> BatchedRecords<'_, Event> {
     BatchedRecords::new(process, thread, |reader, cursor, batch| {
         reader.read_events(cursor, |event| {
-            batch.push_back(event);
+            if let EventKind::Enter(..) | EventKind::Leave(_) = event.kind {
+                batch.push_back(event);
+            }
             Ok(())
         })
     })

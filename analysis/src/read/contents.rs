@@ -31,6 +31,8 @@ pub(crate) struct LocationStream {
     pub records: u64,
     /// The time at which the last record ends.
     pub last: Timestamp,
+    /// The number of regions that the records enter and never leave.
+    pub open_regions: u32,
     /// One more than the highest serial of this thread's submissions that any record names.
     pub submissions: u64,
     pub memory_scopes: Vec<Option<ContextId>>,
@@ -132,6 +134,9 @@ impl JournalContents {
                 last.extensions
                     .push(CheckpointExtension::Date(heartbeat.date));
             }
+        }
+        for (stream, tree) in self.streams.iter_mut().zip(&self.profile.trees) {
+            stream.open_regions = tree.depth();
         }
         self.unpaired = Some(std::mem::take(&mut self.seen).unpaired());
         result

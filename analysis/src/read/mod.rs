@@ -31,7 +31,7 @@ pub use time_axis::{ClockAlignment, ClockOffset, TraceClock};
 pub use trace_reader::TraceReader;
 pub use visit::Visit;
 
-pub(crate) use batches::{BatchedRecords, events_of, spans_of};
+pub(crate) use batches::{BatchedRecords, enters_and_leaves_of, spans_of};
 pub(crate) use {
     contents::JournalContents, interner::Interners, scan::JournalScan, visit::VisitStack,
 };

@@ -31,7 +31,6 @@ pub(super) struct TraceCursor {
     next_frame: usize,
     /// The scan has checked this many more records. Any that follow them may be damaged.
     records_left: u64,
-    open_regions: usize,
 }
 
 impl<'a> TraceReader<'a> {
@@ -159,24 +158,20 @@ impl<'a> TraceReader<'a> {
         mut handle: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<(), E> {
         let (process, ids) = (self.process, &self.process.ids);
-        let (payload, mut open) = (self.next_frame(cursor)?, cursor.open_regions);
+        let payload = self.next_frame(cursor)?;
         cursor.take(decode_events(payload.bytes), |mut event| {
             event.time = process.time(event.time);
             match &mut event.kind {
-                EventKind::Enter(region, _) => {
-                    *region = ids.regions[region.index()];
-                    open += 1;
-                }
-                EventKind::Leave(_) => open = open.saturating_sub(1),
+                EventKind::Enter(region, _) => *region = ids.regions[region.index()],
                 EventKind::Parameter(parameter) => *parameter = ids.parameter(*parameter),
                 EventKind::Metric(metric, _) => *metric = ids.metrics[metric.index()],
-                EventKind::Memory(..) | EventKind::Position(_) => {}
+                EventKind::Leave(_) | EventKind::Memory(..) | EventKind::Position(_) => {}
             }
             handle(event)
         })?;
-        cursor.open_regions = open;
         if cursor.is_at_end() {
             let (time, kind) = (process.end, EventKind::Leave(Note::None));
+            let open = process.streams[cursor.location.index()].open_regions;
             (0..open).try_for_each(|_| handle(Event { time, kind }))?;
         }
         Ok(())
@@ -206,7 +201,6 @@ impl TraceCursor {
             location,
             next_frame: 0,
             records_left: process.streams[location.index()].records,
-            open_regions: 0,
         }
     }
 
@@ -256,7 +250,7 @@ fn changed() -> io::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::read::{Recording, events_of};
+    use crate::read::{Recording, enters_and_leaves_of};
     use zescore_adapter::clock::Start;
     use zescore_adapter::config::Config;
     use zescore_adapter::record::Measurement;
@@ -299,7 +293,7 @@ mod tests {
         let (mut stack, mut pulled) = (VisitStack::<()>::default(), Vec::new());
         for event in threads
             .iter()
-            .flat_map(|t| events_of(&process, t.location()))
+            .flat_map(|t| enters_and_leaves_of(&process, t.location()))
         {
             let keep = |record, _: Option<&mut Visit>| {
                 pulled.push(record);

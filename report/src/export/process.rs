@@ -130,7 +130,7 @@ impl<'a> ProcessExporter<'a, '_> {
                     parameters: &visit.data.parameters,
                 };
                 let (label, end) = (&names.regions[region.index()], track.at(time));
-                (self.events).slice(track.track_id, label, (visit.data.start, end), arguments)
+                (self.events).slice(track.id, label, (visit.data.start, end), arguments)
             }
             (TraceRecord::Parameter(_, parameter), Some(Visit { data: slice, .. })) => {
                 slice
@@ -142,7 +142,7 @@ impl<'a> ProcessExporter<'a, '_> {
             (TraceRecord::Metric(time, metric, value), _) => {
                 FiniteNumber::new(value).map_or(Ok(()), |value| {
                     let name = (&names.metrics[metric.index()], &thread_name);
-                    (self.events).counter(track.track_id, name, track.at(time), value)
+                    (self.events).counter(track.id, name, track.at(time), value)
                 })
             }
             _ => Ok(()),
@@ -168,15 +168,10 @@ impl<'a> ProcessExporter<'a, '_> {
                 counters,
             };
             let label = &self.names.regions[operation.region.index()];
-            (self.events).slice(
-                track.track_id,
-                label,
-                (start, track.at(span.end)),
-                arguments,
-            )?;
+            (self.events).slice(track.id, label, (start, track.at(span.end)), arguments)?;
             call.map_or(Ok(()), |call| {
                 let thread = self.track_ids[operation.origin.thread.index()];
-                self.events.flow((thread, call), (track.track_id, start))
+                self.events.flow((thread, call), (track.id, start))
             })
         })
     }
@@ -193,8 +188,7 @@ impl<'a> ProcessExporter<'a, '_> {
             .for_each_record(location, |record| match record {
                 TraceRecord::Memory(time, scope, bytes) => {
                     let (name, time) = ((&names[&scope], &unit), track.at(time));
-                    self.events
-                        .counter(track.track_id, name, time, bytes.into())
+                    self.events.counter(track.id, name, time, bytes.into())
                 }
                 _ => Ok(()),
             })
@@ -217,7 +211,7 @@ impl<'a> ProcessExporter<'a, '_> {
             for value in values {
                 if let Some(number) = FiniteNumber::new(value.number) {
                     let counter = &self.names.counters[value.counter.index()];
-                    (self.events).counter(track.track_id, (&name, counter), time, number)?;
+                    (self.events).counter(track.id, (&name, counter), time, number)?;
                 }
             }
             Ok(())

@@ -7,16 +7,16 @@ use super::events::{EventTime, TrackId};
 
 /// Takes a location's times to the common axis, and keeps them in order.
 pub struct TrackClock<'a> {
-    pub track_id: TrackId,
+    pub id: TrackId,
     clock: &'a TraceClock,
     process: &'a Process,
     order: MonotonicTimes,
 }
 
 impl<'a> TrackClock<'a> {
-    pub fn new(track_id: TrackId, clock: &'a TraceClock, process: &'a Process) -> Self {
+    pub fn new(id: TrackId, clock: &'a TraceClock, process: &'a Process) -> Self {
         Self {
-            track_id,
+            id,
             clock,
             process,
             order: MonotonicTimes::default(),

@@ -106,7 +106,7 @@ pub fn render(
         missing_trace: trace
             .as_ref()
             .err()
-            .map(|missing_trace| printable(&missing_trace.to_string())),
+            .map(|reason| printable(&reason.to_string())),
         texts: texts.into_list(),
     };
     let is_unwanted = |c| c == '<' || is_disruptive(c);

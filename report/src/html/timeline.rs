@@ -12,7 +12,7 @@ use zescore_analysis::trace::{Nanos, ProcessClock, in_seconds, process_name};
 use zescore_analysis::units::seconds;
 use zescore_journal::counters::{Aggregation, CounterId, Sample};
 use zescore_journal::definitions::{LocationId, LocationKind};
-use zescore_journal::event::{Detail, Span};
+use zescore_journal::event::{Detail, Operation};
 
 use super::blocks::{Block, BlockTrack, MOST_ROWS, fair_share};
 use super::encoding::{ProcessData, TimelineData, TimelineEncoder};
@@ -147,16 +147,10 @@ impl<'a> TimelineReader<'a> {
                         let flow = flows.end_of_call(id, visit.note);
                         (visit.depth, (visit.start, end), region, Detail::None, flow)
                     }
-                    (
-                        TraceRecord::Span(Span {
-                            start,
-                            end,
-                            operation,
-                        }),
-                        _,
-                    ) => {
-                        let flow = flows.end_of_operation(&operation);
-                        (0, (start, end), operation.region, operation.detail, flow)
+                    (TraceRecord::Span(span), _) => {
+                        let Operation { region, detail, .. } = span.operation;
+                        let flow = flows.end_of_operation(&span.operation);
+                        (0, (span.start, span.end), region, detail, flow)
                     }
                     _ => return Ok(()),
                 };

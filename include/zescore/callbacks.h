@@ -95,7 +95,7 @@ typedef enum zescore_cause {
     /* The program has made a call. */
     ZESCORE_CAUSE_CALL = 1,
     /* The object is new to this subscriber, though no call has just created it. Or the dispatch
-     * is CUDA's, which is known only when the operation has finished. */
+     * is CUDA's, which is reported when the operation has finished, with the time of its call. */
     ZESCORE_CAUSE_FOUND = 2,
     /* The program has not destroyed the object, but its context or the process is going. */
     ZESCORE_CAUSE_ABANDONED = 3

@@ -49,7 +49,7 @@ struct PendingDispatch {
 enum OutboxMessage {
     Completion(CompletionToken, Completion),
     /// A dispatch that its source has learnt of only when the work had finished.
-    Found(Dispatch, CompletionToken),
+    Found(Dispatch, CompletionToken, Timestamp),
     Warning(CString),
     Task(fn()),
 }
@@ -77,10 +77,15 @@ impl Outbox {
     }
 
     /// Posts a dispatch whose call has long returned, and notes that its completion is to come.
-    pub fn post_found(&self, token: CompletionToken, dispatch: Dispatch, listeners: Listeners) {
+    pub fn post_found(
+        &self,
+        token: CompletionToken,
+        (dispatch, submitted): (Dispatch, Timestamp),
+        listeners: Listeners,
+    ) {
         let mut state = self.state.lock();
         state.expect(token, dispatch.clone(), listeners, true);
-        self.post(state, OutboxMessage::Found(dispatch, token));
+        self.post(state, OutboxMessage::Found(dispatch, token, submitted));
     }
 
     /// Notes that the call which dispatched these `tokens` has returned.
@@ -212,11 +217,12 @@ fn deliver(message: OutboxMessage, expected: Option<PendingDispatch>) {
             complete(token, completion, &expected)
         }
         (OutboxMessage::Completion(..), None) => {}
-        (OutboxMessage::Found(dispatch, token), _) => {
+        (OutboxMessage::Found(dispatch, token, submitted), _) => {
             let domain = Domain::OPERATION_DISPATCHED;
             let listeners = listeners(domain);
             dispatch.queue.announce();
-            let subject = Subject::Dispatch(dispatch, token.number());
+            let time = Session::running().map(|it| it.measurement.clock().nanos([submitted])[0]);
+            let subject = Subject::Dispatch(dispatch, token.number(), time);
             Scope::without_call(domain, subject, listeners, Cause::FOUND);
         }
         (OutboxMessage::Task(task), _) => task(),

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use zescore_adapter::clock::Timestamp;
 use zescore_adapter::record::CompletionToken;
 use zescore_client::{Call, Cause, CommandList, Domain, ListKind};
 
@@ -108,7 +109,7 @@ impl CallReport {
             outbox.expect(token, dispatch.clone(), listeners);
             self.tokens.push(token);
         }
-        let subject = Subject::Dispatch(dispatch.clone(), token.number());
+        let subject = Subject::Dispatch(dispatch.clone(), token.number(), None);
         self.enter(Domain::OPERATION_DISPATCHED, subject, announce);
         is_followed.then_some(token)
     }
@@ -156,8 +157,12 @@ pub fn wants_operations() -> bool {
 
 /// Reports a dispatch for a source that learns what an operation is only when it has finished. No
 /// subscriber runs inside this, so the source may hold its locks.
-pub fn report_found(dispatch: Dispatch) -> CompletionToken {
+pub fn report_found(dispatch: Dispatch, submitted: Timestamp) -> CompletionToken {
     let token = CompletionToken::fresh();
-    Outbox::get().post_found(token, dispatch, listeners(Domain::OPERATION_COMPLETED));
+    Outbox::get().post_found(
+        token,
+        (dispatch, submitted),
+        listeners(Domain::OPERATION_COMPLETED),
+    );
     token
 }

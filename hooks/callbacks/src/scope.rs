@@ -48,6 +48,7 @@ impl Scope {
                 domain: self.domain,
                 phase,
                 call,
+                time: self.subject.past_time(),
             });
         }
     }

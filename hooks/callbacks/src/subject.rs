@@ -96,8 +96,8 @@ pub enum Subject {
     Call,
     Object(Arc<Object>),
     Append(Operation, CommandList, ListKind),
-    /// A dispatch, with its id.
-    Dispatch(Dispatch, u64),
+    /// A dispatch with its id and, if it is reported late, the time of its call.
+    Dispatch(Dispatch, u64, Option<u64>),
     Wait(Wait),
 }
 
@@ -108,17 +108,27 @@ pub struct Recipient<'a> {
     pub domain: Domain,
     pub phase: Phase,
     pub call: Call<'static>,
+    /// The record's time, if that is not now.
+    pub time: Option<u64>,
 }
 
 /// Makes a record with a head and a call, and calls the subscriber with it.
 macro_rules! deliver {
     ($recipient:ident, $type:ident { $($fields:tt)* }) => {{
-        let head = head::<$type>($recipient.domain, $recipient.phase);
+        let mut head = head::<$type>($recipient.domain, $recipient.phase);
+        head.time = $recipient.time.unwrap_or(head.time);
         deliver_to($recipient.to, &$type { head, call: $recipient.call, $($fields)* }, $recipient.slot)
     }};
 }
 
 impl Subject {
+    pub fn past_time(&self) -> Option<u64> {
+        match self {
+            Self::Dispatch(.., time) => *time,
+            _ => None,
+        }
+    }
+
     pub fn deliver(&self, recipient: Recipient) {
         match self {
             Self::Call => deliver!(recipient, CallRecord {}),
@@ -131,8 +141,8 @@ impl Subject {
                     list_kind,
                 }
             ),
-            &Self::Dispatch(ref dispatch, dispatch_id) => deliver!(
-                recipient,
+            &Self::Dispatch(ref dispatch, dispatch_id, _) => deliver!(
+                delivery,
                 DispatchRecord {
                     operation: &dispatch.operation.to_record(),
                     dispatch_id,

@@ -169,7 +169,7 @@ impl Matcher {
         stream.recorder.submit();
         let times = done.times.or(counted.as_ref().map(|counted| counted.times));
         let work = done.work.filter(|_| is_wanted);
-        let token = work.and_then(|work| stream.report(&self.measurement, work));
+        let token = work.and_then(|work| stream.report(&self.measurement, work, submission.time));
         match (work, times) {
             (None, _) => stream.recorder.filter(),
             (Some(_), None) => {

@@ -113,6 +113,7 @@ impl StreamState {
         &mut self,
         measurement: &Measurement,
         (region, detail): (RegionId, Detail),
+        submitted: Timestamp,
     ) -> Option<CompletionToken> {
         zescore_callbacks::wants_operations().then_some(())?;
         let info = ObjectInfo::Queue {
@@ -128,17 +129,20 @@ impl StreamState {
             .object
             .get_or_insert_with(|| Object::new(info, Vec::new()));
         let (name, role) = Operation::label(&measurement.definition_of(region));
-        Some(zescore_callbacks::report_found(Dispatch {
-            operation: Operation {
-                id: Operation::fresh_id(),
-                name,
-                role,
-                detail,
-                kernel: None,
+        Some(zescore_callbacks::report_found(
+            Dispatch {
+                operation: Operation {
+                    id: Operation::fresh_id(),
+                    name,
+                    role,
+                    detail,
+                    kernel: None,
+                },
+                queue: queue.clone(),
+                list: Default::default(),
             },
-            queue: queue.clone(),
-            list: Default::default(),
-        }))
+            submitted,
+        ))
     }
 
     pub fn finish(&mut self, finished: Finished, values: &[CounterValue]) {

@@ -40,7 +40,7 @@ enum Command {
     Merge(merge::Options),
     /// List the devices' hardware counters, or explain one
     Metrics(metrics::Options),
-    /// Say what this machine can measure, and how to mend what it cannot
+    /// Say what this machine can measure, and how to fix what it cannot
     Doctor(doctor::Options),
     /// Write the man pages, shell completions and third-party licences
     #[command(hide = true)]

@@ -97,7 +97,7 @@ fn text(checks: &[Check], healthy: bool) -> String {
     }
     lines.push(match healthy {
         true => "\nzescore can measure these devices.\n".to_owned(),
-        false => "\nzescore cannot be relied on here until the above is mended.\n".to_owned(),
+        false => "\nzescore cannot be relied on here until the above is fixed.\n".to_owned(),
     });
     lines.join("\n")
 }

@@ -255,12 +255,11 @@ impl<'a> Call<'a> {
         self.data.functionParams
     }
 
-    /// What a function of the driver has returned, at its exit.
+    /// The error code that the function has returned, at its exit.
     #[inline]
     pub fn result(&self) -> Option<CUresult> {
-        let has_one =
-            self.data.callbackSite == CUPTI_API_EXIT && self.function.api == CudaApi::Driver;
-        // SAFETY: all of the driver's functions return this type.
+        let has_one = self.data.callbackSite == CUPTI_API_EXIT && self.function.returns_code;
+        // SAFETY: the codes of the driver and of the runtime are both 32-bit integers.
         has_one.then(|| unsafe {
             self.data
                 .functionReturnValue

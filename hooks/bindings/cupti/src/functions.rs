@@ -61,6 +61,8 @@ pub struct Function {
     pub(crate) is_per_thread: bool,
     /// CUPTI tells which kernel a call launches.
     pub(crate) names_kernel: bool,
+    /// The function returns an error code. A few of the runtime's return something else.
+    pub(crate) returns_code: bool,
 }
 
 impl CudaApi {
@@ -131,6 +133,10 @@ impl Function {
                 None => StreamArgument::None,
             },
             is_per_thread: name.ends_with("_ptsz") || name.ends_with("_ptds"),
+            returns_code: api == CudaApi::Driver
+                || (name.starts_with("cuda")
+                    && !name.starts_with("cudaGetError")
+                    && name != "cudaCreateChannelDesc"),
             names_kernel: base.starts_with("cuLaunchKernel") || base == "cuLaunchCooperativeKernel",
         }
     }

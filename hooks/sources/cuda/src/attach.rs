@@ -6,7 +6,7 @@
 use std::ffi::{OsString, c_int};
 use std::path::Path;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::Annotation;
@@ -21,6 +21,7 @@ use crate::state::{ANOTHER_CLIENT, CudaState};
 const INJECTION: &str = "CUDA_INJECTION64_PATH";
 
 static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
+static REPORTS_ALL: AtomicBool = AtomicBool::new(false);
 
 pub fn load() {
     anchor_path(zescore_cupti::FILE);
@@ -64,6 +65,14 @@ extern "C" fn driver_starts() -> c_int {
     SUCCESS
 }
 
+pub fn report_all_calls() {
+    if !REPORTS_ALL.swap(true, SeqCst)
+        && let Some(cuda) = CudaState::get().filter(|it| it.client.has_cupti())
+    {
+        cuda.subscription.enable(|_| true);
+    }
+}
+
 fn attach() -> Result<(), String> {
     let classes = classes().map_err(|error| error.to_string())?;
     let Some(session) = (!classes.is_empty()).then(Session::get).flatten() else {
@@ -103,7 +112,7 @@ fn start(session: &'static Session, classes: Classes) -> Result<(), String> {
         subscription.cancel();
         return Err(failure.to_string());
     }
-    subscription.enable(|function| cuda.needs(function));
+    subscription.enable(|function| REPORTS_ALL.load(SeqCst) || cuda.needs(function));
     session.add_collector(cuda);
     Ok(())
 }

@@ -49,6 +49,7 @@ pub static SOURCE: Source = Source {
         other_clients::observe_lookup(name);
         None
     },
+    report_all_calls: attach::report_all_calls,
     explain_gaps: attach::explain_gaps,
     ..Source::new(&zescore_cuda_setup::SETUP)
 };

@@ -38,7 +38,7 @@ pub struct CudaState {
     pub kernel_counters: Option<KernelCounters>,
     samplers: Option<Samplers>,
     classes: Classes,
-    subscription: &'static Subscription,
+    pub subscription: &'static Subscription,
     /// This is held while we call CUPTI of our own accord.
     calling: Mutex<()>,
     /// A subscriber of the callback API has been told of a call.

@@ -12,7 +12,7 @@ use zescore_level_zero_metrics::loader;
 use zescore_runtime::{nestable_shield, shield, symbols};
 
 use crate::state::LevelZeroState;
-use crate::timing::Effort;
+use crate::timing::SearchDepth;
 use crate::{counters, driver};
 
 pub const NAME: &CStr = c"zetContextActivateMetricGroups";
@@ -52,7 +52,7 @@ unsafe extern "C" fn activate(
         let counters = ze.counters?;
         ze.queues()
             .iter()
-            .for_each(|queue| _ = queue.search(Effort::Thorough));
+            .for_each(|queue| _ = queue.search(SearchDepth::Thorough));
         counters.cede_to_program();
         Some(())
     });

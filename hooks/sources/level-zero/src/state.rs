@@ -13,14 +13,14 @@ use zescore_adapter::definitions::{self, Properties, QueueId};
 use zescore_adapter::record::Measurement;
 use zescore_runtime::{Collector, PerProcess, Session};
 
-use crate::calls::ObservedObjects;
 use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
 use crate::objects::{
-    Context, Device, DeviceContext, Engine, Image, Kernel, Milestone, Pool, Registry,
+    Context, Device, DeviceContext, Engine, Image, Kernel, Milestone, ObservedObjects, Pool,
+    Registry,
 };
 use crate::regions::LevelZeroRegions;
-use crate::timing::{Effort, List, Queue, SharedRecording, Timer};
+use crate::timing::{DeviceTiming, List, Queue, SearchDepth, SharedCommandRecord};
 use crate::{main_thread, validation};
 
 const ENCLOSED: &str = "commands that signal an IPC event with timestamps were timed by barriers \
@@ -28,8 +28,8 @@ const ENCLOSED: &str = "commands that signal an IPC event with timestamps were t
 
 pub struct LevelZeroState {
     pub session: &'static Session,
-    pub regions: LevelZeroRegions,
-    pub timer: Timer,
+    pub regions: Regions,
+    pub timer: DeviceTiming,
     pub observed_objects: ObservedObjects,
     pub counters: Option<&'static Counters>,
     pub contexts: Registry<ze_context_handle_t, Arc<Context>>,
@@ -40,8 +40,8 @@ pub struct LevelZeroState {
     pub pools: Registry<ze_event_pool_handle_t, Arc<Pool>>,
     pub kernels: Registry<ze_kernel_handle_t, Arc<Kernel>>,
     pub images: Registry<ze_image_handle_t, Image>,
-    pub graphs: Registry<ze_graph_handle_t, SharedRecording>,
-    pub executables: Registry<ze_executable_graph_handle_t, SharedRecording>,
+    pub graphs: Registry<ze_graph_handle_t, SharedCommandRecord>,
+    pub executables: Registry<ze_executable_graph_handle_t, SharedCommandRecord>,
     /// How an init call failed, if one did.
     pub failed_init: OnceLock<ze_result_t>,
     /// The program has looked up a function that refuses events with timestamps.
@@ -77,7 +77,7 @@ impl LevelZeroState {
             session,
             regions: LevelZeroRegions::new(session, classes),
             classes,
-            timer: Timer::new(session.measurement.clone(), counters),
+            timer: DeviceTiming::new(session.measurement.clone(), counters),
             observed_objects: ObservedObjects::default(),
             counters,
             contexts: Registry::default(),
@@ -205,8 +205,8 @@ impl LevelZeroState {
                 .iter()
                 .find(|at| Arc::ptr_eq(&at.progress, &queue.progress))
             {
-                Some(at) => queue.collect_after_wait(Effort::Awaited(at.number)),
-                None if takes_all => queue.collect_after_wait(Effort::Brief),
+                Some(at) => queue.collect_after_wait(SearchDepth::Awaited(at.number)),
+                None if takes_all => queue.collect_after_wait(SearchDepth::Brief),
                 None => {}
             }
         }
@@ -216,7 +216,7 @@ impl LevelZeroState {
     pub fn close(&self, context: &Context) {
         for queue in self.queues() {
             if queue.engine.device_context.context == context.handle {
-                queue.search(Effort::LastChance);
+                queue.search(SearchDepth::LastChance);
                 queue.engine.device_context.device.clock().sample_if_due();
                 queue.give_up(Loss::Destroyed);
                 queue.mark_destroyed();
@@ -278,7 +278,7 @@ impl Collector for LevelZeroState {
         let queues = self.queues();
         queues
             .iter()
-            .for_each(|queue| _ = queue.search(Effort::Thorough));
+            .for_each(|queue| _ = queue.search(SearchDepth::Thorough));
         self.clocks().iter().for_each(|clock| clock.sample());
         queues.iter().for_each(|queue| queue.drain());
         self.counters.map(Counters::poll);
@@ -288,7 +288,7 @@ impl Collector for LevelZeroState {
         let (queues, begun) = (self.queues(), Instant::now());
         let mut unfinished = queues.clone();
         loop {
-            unfinished.retain(|queue| queue.search(Effort::LastChance));
+            unfinished.retain(|queue| queue.search(SearchDepth::LastChance));
             if unfinished.is_empty() || begun.elapsed() >= Self::GRACE {
                 break;
             }

@@ -11,7 +11,7 @@ use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use crate::driver;
 use crate::state::LevelZeroState;
-use crate::timing::{Append, Command, List, Role, Target, Waiter, When};
+use crate::timing::{Append, AppendKind, Command, List, Target, Waiter, When};
 
 /// The events that the driver is to wait for, if they are not the program's.
 pub type ChangedWaits = Option<Vec<ze_event_handle_t>>;
@@ -80,17 +80,17 @@ pub fn hook(hooks: &mut Hooks) {
     hook_ordering::<ze_command_list_append_barrier_params_t>(
         hooks,
         CommandKind::Barrier,
-        Role::Barrier,
+        AppendKind::Barrier,
     );
     hook_ordering::<ze_command_list_append_memory_ranges_barrier_params_t>(
         hooks,
         CommandKind::Barrier,
-        Role::Control,
+        AppendKind::Control,
     );
     hook_ordering::<ze_command_list_append_signal_external_semaphore_ext_params_t>(
         hooks,
         CommandKind::Semaphore,
-        Role::Control,
+        AppendKind::Control,
     );
     hook_blocking::<ze_command_list_append_wait_external_semaphore_ext_params_t>(
         hooks,
@@ -105,7 +105,7 @@ pub fn hook(hooks: &mut Hooks) {
         |p, ze, list| {
             Some(AppendedOperation {
                 uses_ordinary_host_memory: is_ordinary(ze, list, p.pdstptr.addr()),
-                ..AppendedOperation::of_sync(ze, CommandKind::TimestampWrite, Role::Control)
+                ..AppendedOperation::of_sync(ze, CommandKind::TimestampWrite, AppendKind::Control)
             })
         },
     );
@@ -126,7 +126,13 @@ fn hook_event_commands(hooks: &mut Hooks) {
                 .get(*p.phCommandList)
                 .filter(|_| !p.phEvent.is_null())?;
             let target = Target::new(&call.ze.timer, list, &[])?;
-            Some(Append::begin(target, Role::Signal, None, None, p.phEvent))
+            Some(Append::begin(
+                target,
+                AppendKind::Signal,
+                None,
+                None,
+                p.phEvent,
+            ))
         },
         |p, call, append| match call.succeeded() {
             true => append.commit(*p.phEvent, None),
@@ -175,12 +181,12 @@ fn hook_event_commands(hooks: &mut Hooks) {
 pub struct AppendedOperation {
     /// This is `None` if the operation's class is switched off.
     pub command: Option<Command>,
-    pub role: Role,
+    pub role: AppendKind,
     pub uses_ordinary_host_memory: bool,
 }
 
 impl AppendedOperation {
-    fn new(command: Option<Command>, role: Role) -> Self {
+    fn new(command: Option<Command>, role: AppendKind) -> Self {
         Self {
             command,
             role,
@@ -188,7 +194,7 @@ impl AppendedOperation {
         }
     }
 
-    fn of_sync(ze: &LevelZeroState, kind: CommandKind, role: Role) -> Self {
+    fn of_sync(ze: &LevelZeroState, kind: CommandKind, role: AppendKind) -> Self {
         let command = || Command::new(Some(ze.regions.commands.of(kind)), Detail::None);
         Self::new(ze.records(Classes::SYNC).then(command), role)
     }
@@ -215,13 +221,13 @@ pub fn times<A: Appends>(
     class: Classes,
     describe: impl Fn(&A, &LevelZeroState, &List) -> Option<Command> + Send + Sync + 'static,
 ) {
-    times_as(hooks, class, Role::Work, describe);
+    times_as(hooks, class, AppendKind::Work, describe);
 }
 
 pub fn times_as<A: Appends>(
     hooks: &mut Hooks,
     class: Classes,
-    role: Role,
+    role: AppendKind,
     describe: impl Fn(&A, &LevelZeroState, &List) -> Option<Command> + Send + Sync + 'static,
 ) {
     appends_operation(hooks, move |p, ze, list| {
@@ -250,7 +256,7 @@ fn begin(
         target.note_ordinary_host_memory();
     }
     let mut waits = target.note_waits(match role {
-        Role::Barrier => Waiter::Barrier,
+        AppendKind::Barrier => Waiter::Barrier,
         _ => Waiter::Operation,
     });
     p.change_waits(&mut waits);
@@ -266,7 +272,7 @@ fn end(p: &mut impl Appends, call: &mut Call, (append, submission, _waits): Pend
 }
 
 /// Hooks a call whose command only orders other work.
-fn hook_ordering<A: Appends>(hooks: &mut Hooks, kind: CommandKind, role: Role) {
+fn hook_ordering<A: Appends>(hooks: &mut Hooks, kind: CommandKind, role: AppendKind) {
     appends_operation::<A>(hooks, move |_, ze, _| {
         Some(AppendedOperation::of_sync(ze, kind, role))
     });
@@ -282,7 +288,7 @@ fn hook_blocking<A: Appends>(hooks: &mut Hooks, kind: CommandKind) {
             p,
             call,
             target,
-            AppendedOperation::of_sync(ze, kind, Role::Control),
+            AppendedOperation::of_sync(ze, kind, AppendKind::Control),
         ))
     };
     hooks.around(before, end);
@@ -304,7 +310,7 @@ fn begin_query(
     let addresses = [p.pdstptr.addr(), p.ppOffsets.addr()];
     let operation = AppendedOperation {
         uses_ordinary_host_memory: addresses.iter().any(|&it| is_ordinary(ze, &list, it)),
-        ..AppendedOperation::of_sync(ze, CommandKind::TimestampQuery, Role::Work)
+        ..AppendedOperation::of_sync(ze, CommandKind::TimestampQuery, AppendKind::Work)
     };
     let mut target = Target::new(&ze.timer, list, p.waits())?;
     // SAFETY: the call passes that count for this array.

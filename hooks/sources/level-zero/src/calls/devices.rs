@@ -16,7 +16,7 @@ pub fn hook(hooks: &mut Hooks) {
 
     hooks.on_success::<ze_device_get_params_t>(|p, ze| {
         let version = driver::version(*p.phDriver).unwrap_or_default();
-        ze.timer.reader.host_copies.meet_driver(version);
+        ze.timer.reader.host_copies.note_driver(version);
         // SAFETY: the call passes that count for this array.
         define_devices(ze, unsafe { p.pphDevices.items(p.ppCount.value()?) })
     });

@@ -8,7 +8,7 @@ use super::hook::{Call, Hooks};
 use super::observed::Runner;
 use super::replays::{self, Appended, RecordingUse, RunningReplay};
 use crate::state::LevelZeroState;
-use crate::timing::{Recording, Replay, SharedRecording, Waiter};
+use crate::timing::{CommandRecord, Replay, SharedCommandRecord, Waiter};
 
 appends!(phCommandList: ze_command_list_append_graph_ext_params_t);
 
@@ -58,15 +58,18 @@ pub fn hook(hooks: &mut Hooks) {
     );
 }
 
-fn begin_capture(ze: &LevelZeroState, list: ze_command_list_handle_t) -> Option<SharedRecording> {
+fn begin_capture(
+    ze: &LevelZeroState,
+    list: ze_command_list_handle_t,
+) -> Option<SharedCommandRecord> {
     let list = ze.lists.get(list).filter(|list| list.queue.is_some())?;
-    let recording = Recording::new(ze.measurement().graph()).share();
+    let recording = CommandRecord::new(ze.measurement().graph()).share();
     recording.lock().is_capturing = true;
     list.record_into(recording.clone());
     Some(recording)
 }
 
-fn end_capture(call: &Call, recording: SharedRecording, graph: Option<ze_graph_handle_t>) {
+fn end_capture(call: &Call, recording: SharedCommandRecord, graph: Option<ze_graph_handle_t>) {
     // Unjoined forks invalidate the graph, but the capture is over all the same.
     if matches!(
         call.result,

@@ -14,7 +14,7 @@ use super::argument::Pointer;
 use super::hook::Hooks;
 use crate::objects::Kernel;
 use crate::state::LevelZeroState;
-use crate::timing::{Command, Role};
+use crate::timing::{AppendKind, Command};
 
 appends!(phCommandList:
     ze_command_list_append_launch_kernel_params_t,
@@ -81,7 +81,7 @@ pub fn hook(hooks: &mut Hooks) {
     times_as::<ze_command_list_append_launch_multiple_kernels_indirect_params_t>(
         hooks,
         Classes::KERNEL,
-        Role::Control,
+        AppendKind::Control,
         // SAFETY: the call passes that count for this array.
         |p, ze, _| launch_several(ze, unsafe { p.pphKernels.items(*p.pnumKernels) }),
     );

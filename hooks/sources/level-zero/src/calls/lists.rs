@@ -8,7 +8,7 @@ use super::argument::Pointer;
 use super::hook::Hooks;
 use crate::objects::{DeviceContext, Engine};
 use crate::state::LevelZeroState;
-use crate::timing::{List, Queue, Recording};
+use crate::timing::{CommandRecord, List, Queue};
 
 pub fn hook(hooks: &mut Hooks) {
     hooks.on_success::<ze_command_queue_create_params_t>(|p, ze| {
@@ -61,7 +61,7 @@ pub fn hook(hooks: &mut Hooks) {
             ordinal: desc.commandQueueGroupOrdinal,
             in_order: desc.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER != 0,
         };
-        let recording = Recording::new(ze.measurement().graph());
+        let recording = CommandRecord::new(ze.measurement().graph());
         ze.lists.insert(
             handle,
             Arc::new(List::regular(handle, engine, recording.share())),
@@ -89,7 +89,7 @@ pub fn hook(hooks: &mut Hooks) {
         },
         |_, call, list| {
             if call.succeeded() {
-                list.record_into(Recording::new(call.ze.measurement().graph()).share());
+                list.record_into(CommandRecord::new(call.ze.measurement().graph()).share());
             }
         },
     );

@@ -27,7 +27,6 @@ use zescore_runtime::symbols::c_name;
 use zescore_runtime::{light_shield, without_cancellation};
 
 use self::hook::{Call, Hooks};
-pub use self::observed::ObservedObjects;
 use crate::driver;
 use crate::names::{Index, NAMES};
 use crate::regions::classify;

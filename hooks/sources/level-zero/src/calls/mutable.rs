@@ -7,7 +7,7 @@ use super::argument::{Pointer, chain};
 use super::hook::Hooks;
 use super::kernels::{counts, launch};
 use crate::state::LevelZeroState;
-use crate::timing::{Command, Recording, SharedRecording};
+use crate::timing::{Command, CommandRecord, SharedCommandRecord};
 
 pub fn hook(hooks: &mut Hooks) {
     hooks.on_success::<ze_command_list_get_next_command_id_exp_params_t>(|p, ze| {
@@ -91,7 +91,7 @@ pub fn hook(hooks: &mut Hooks) {
     );
 }
 
-fn recording(ze: &LevelZeroState, list: ze_command_list_handle_t) -> Option<SharedRecording> {
+fn recording(ze: &LevelZeroState, list: ze_command_list_handle_t) -> Option<SharedCommandRecord> {
     ze.lists.get(list)?.recording()
 }
 
@@ -110,7 +110,7 @@ fn name_next(
     Some(())
 }
 
-fn reshape(recording: &mut Recording, update: &ze_base_desc_t) -> Option<()> {
+fn reshape(recording: &mut CommandRecord, update: &ze_base_desc_t) -> Option<()> {
     let whole = std::ptr::from_ref(update);
     match update.stype {
         ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC => {
@@ -132,7 +132,7 @@ fn reshape(recording: &mut Recording, update: &ze_base_desc_t) -> Option<()> {
     Some(())
 }
 
-fn shape(recording: &mut Recording, id: u64) -> Option<&mut Shape> {
+fn shape(recording: &mut CommandRecord, id: u64) -> Option<&mut Shape> {
     match &mut recording.command_mut(id)?.detail {
         Detail::Kernel(shape) => Some(shape),
         _ => None,

@@ -7,7 +7,7 @@ use super::appends::{Appends, ChangedWaits, appends};
 use super::argument::Pointer;
 use super::hook::{Call, Hooks};
 use super::observed::Runner;
-use crate::timing::{Append, Replay, Role, SharedRecording, Target, Waiter, When};
+use crate::timing::{Append, AppendKind, Replay, SharedCommandRecord, Target, Waiter, When};
 
 appends!(phCommandListImmediate:
     ze_command_list_immediate_append_command_lists_exp_params_t,
@@ -73,7 +73,7 @@ impl RunningReplay {
 pub enum RecordingUse {
     Running(RunningReplay),
     /// The list is being recorded itself, and takes them in.
-    Embedding(Vec<SharedRecording>),
+    Embedding(Vec<SharedCommandRecord>),
 }
 
 /// A call that appends recordings to a list, between its prologue and its epilogue.
@@ -95,7 +95,7 @@ impl Appended {
         p.change_waits(&mut waits);
         Self {
             recording_use,
-            signal: Append::begin(target, Role::Run, None, None, p.signal()),
+            signal: Append::begin(target, AppendKind::Run, None, None, p.signal()),
             _waits: waits,
         }
     }
@@ -173,7 +173,7 @@ fn run(
     RunningReplay::new(replay, call, lists)
 }
 
-fn recording(call: &Call, list: ze_command_list_handle_t) -> Option<SharedRecording> {
+fn recording(call: &Call, list: ze_command_list_handle_t) -> Option<SharedCommandRecord> {
     call.ze
         .lists
         .get(list)

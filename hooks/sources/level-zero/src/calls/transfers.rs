@@ -11,7 +11,7 @@ use super::hook::Hooks;
 use crate::driver;
 use crate::objects::Image;
 use crate::state::LevelZeroState;
-use crate::timing::{Command, Role};
+use crate::timing::{AppendKind, Command};
 
 appends!(phCommandList:
     ze_command_list_append_memory_copy_params_t,
@@ -163,12 +163,14 @@ fn copies<A: Appends>(
         let command = Command::new(Some(region), Detail::Copy { bytes, direction });
         let is_memory = !matches!(from, CopyEnd::Image) && !matches!(to, CopyEnd::Image);
         let role = match (locations, bytes) {
-            _ if !is_memory => Role::Work,
-            (_, 0) => Role::Empty,
+            _ if !is_memory => AppendKind::Work,
+            (_, 0) => AppendKind::Empty,
             // Intel's driver makes copies of up to these sizes on the host.
             ([MemoryLocation::OrdinaryHost, MemoryLocation::Device], ..=0x40_0000)
-            | ([MemoryLocation::Device, MemoryLocation::OrdinaryHost], ..=0x400) => Role::HostCopy,
-            _ => Role::Work,
+            | ([MemoryLocation::Device, MemoryLocation::OrdinaryHost], ..=0x400) => {
+                AppendKind::HostCopy
+            }
+            _ => AppendKind::Work,
         };
         Some(AppendedOperation {
             command: is_timed.then_some(command),

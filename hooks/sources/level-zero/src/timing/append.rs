@@ -8,22 +8,22 @@ use zescore_adapter::event::Detail;
 use zescore_adapter::record::{CompletionToken, Submission};
 
 use super::copy_out::CopyRun;
-use super::event::{Event, Signal};
-use super::history::Occasion;
-use super::launch::{Command, Launch, Submitted, Verdict, Watch};
+use super::event::{Event, SubmittedSignal};
+use super::history::QueryReason;
+use super::launch::{Command, Disposition, Launch, PendingCommand, Submitted};
 use super::plan::{CommandFacts, EventFacts, ListFacts, Method, Mutability, plan};
-use super::probe::Probe;
+use super::probe::TimestampProbe;
 use super::queue::Submitting;
-use super::recording::{Meter, Node, SharedRecording, Step};
+use super::recording::{Node, SharedCommandRecord, Step, TimingEvents};
 use super::target::{Target, When};
-use super::timed_event::Reading;
+use super::timed_event::PendingTimes;
 use crate::counters::{LaunchQuery, MissingReason};
 use crate::driver;
 use crate::objects::{Milestone, OwnKind};
 
 /// What kind of command is appended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum AppendKind {
     /// An operation that a compute engine may do by one kernel.
     Work,
     /// Any other operation, such as a timestamp write.
@@ -40,7 +40,7 @@ pub enum Role {
     Run,
 }
 
-impl Role {
+impl AppendKind {
     pub fn is_operation(self) -> bool {
         matches!(
             self,
@@ -52,7 +52,7 @@ impl Role {
 /// An append between its prologue and its epilogue.
 pub struct Append {
     pub target: Target,
-    role: Role,
+    role: AppendKind,
     /// This is `None` if the command is not to be timed.
     command: Option<Command>,
     token: Option<CompletionToken>,
@@ -60,10 +60,10 @@ pub struct Append {
     event: Option<Arc<Event>>,
     /// The driver treats the program's event as counter-based from this command on.
     counts: bool,
-    meter: Meter,
+    timing_events: TimingEvents,
     /// The reading of the program's own event on an immediate list. It exists before the call, since
     /// another thread may be waiting to reset the event.
-    in_event: Option<Reading>,
+    in_event: Option<PendingTimes>,
     launch_query: Option<Box<LaunchQuery>>,
 }
 
@@ -71,7 +71,7 @@ impl Append {
     /// Appends what has to come before the command, and may put an event of ours into `signal`.
     pub fn begin(
         target: Target,
-        role: Role,
+        role: AppendKind,
         command: Option<Command>,
         token: Option<CompletionToken>,
         signal: &mut ze_event_handle_t,
@@ -94,7 +94,7 @@ impl Append {
             list,
             event,
             counts: false,
-            meter: Meter::None(Loss::Untimed),
+            timing_events: TimingEvents::None(Loss::Untimed),
             in_event: None,
             launch_query: None,
             target,
@@ -137,10 +137,10 @@ impl Append {
         let event = self.event.as_deref().map(|event| self.facts_of(event));
         self.counts = event.is_some_and(|event| event.mode.counts_on(self.list));
         let (method, reason) = match &self.target.when {
-            When::Now(it) if it.queue.is_hopeless() => {
+            When::Now(it) if it.queue.is_full_without_clock() => {
                 (Method::Leave(Loss::NoClock), "the device has no clock")
             }
-            _ if self.role == Role::Empty && !self.list.is_copy_only => (
+            _ if self.role == AppendKind::Empty && !self.list.is_copy_only => (
                 Method::Leave(Loss::Untimed),
                 "it would never signal an event of ours",
             ),
@@ -171,7 +171,7 @@ impl Append {
         let converts = || may_convert && resources.converts_events(list.handle);
         let is_free = match (when, event.timestamps()) {
             (When::Now(Submitting { at, .. }), Some(timestamps)) if !self.list.in_order => {
-                timestamps.update(&timer.reader, Occasion::Poll, |it| it.is_free_for(at))
+                timestamps.update(&timer.reader, QueryReason::Poll, |it| it.is_free_for(at))
             }
             (When::Now(_), _) => true,
             // What other lists leave in the event is seen to when the recording is run.
@@ -189,28 +189,33 @@ impl Append {
             })
         };
         let plain = || ours(false, false);
-        let meter = match method {
+        let timing_events = match method {
             Method::Own | Method::Substitute if self.needs_marker() => ours(is_mapped, true)
                 .zip(plain())
-                .map(|(a, b)| Meter::Marked(a, b)),
-            Method::Own | Method::Substitute => ours(is_mapped, false).map(Meter::Own),
-            Method::Borrow => Some(Meter::Borrowed),
-            Method::Enclose => plain().zip(plain()).map(|(a, b)| Meter::Between(a, b)),
-            Method::Leave(loss) => Some(Meter::None(loss)),
+                .map(|(a, b)| TimingEvents::Marked(a, b)),
+            Method::Own | Method::Substitute => ours(is_mapped, false).map(TimingEvents::Own),
+            Method::Borrow => Some(TimingEvents::Borrowed),
+            Method::Enclose => plain()
+                .zip(plain())
+                .map(|(a, b)| TimingEvents::Between(a, b)),
+            Method::Leave(loss) => Some(TimingEvents::None(loss)),
         };
-        self.meter = meter.unwrap_or(Meter::None(Loss::Untimed));
+        self.timing_events = timing_events.unwrap_or(TimingEvents::None(Loss::Untimed));
 
-        let has_room = mutability == Mutability::Fixed && self.role != Role::Run;
+        let has_room = mutability == Mutability::Fixed && self.role != AppendKind::Run;
         if let Some(event) = self.event.as_deref() {
             if has_room && self.list.allows_barrier {
                 self.target.copy_out_if_unread(event);
             }
-            if !matches!(self.meter, Meter::Own(_) | Meter::Marked(..)) {
+            if !matches!(
+                self.timing_events,
+                TimingEvents::Own(_) | TimingEvents::Marked(..)
+            ) {
                 self.in_event = self.submit_signal(event);
             }
         }
         self.open_query();
-        if let Meter::Between(before, _) = &self.meter {
+        if let TimingEvents::Between(before, _) = &self.timing_events {
             let list = self.target.list.handle;
             let _ = driver::append_wait(list, &self.target.waits)
                 .and_then(|()| driver::append_barrier(list, before.handle, &[]));
@@ -225,7 +230,7 @@ impl Append {
     fn needs_marker(&self) -> bool {
         let is_shared =
             self.target.list.engine.device_context.device.has_tiles && !self.list.is_copy_only;
-        let is_kernel = matches!(self.role, Role::Work | Role::HostCopy);
+        let is_kernel = matches!(self.role, AppendKind::Work | AppendKind::HostCopy);
         let has_query = self.counts && self.launch_query.as_ref().is_some_and(|it| it.has_query());
         ((is_shared && is_kernel) || has_query) && self.list.in_order && self.list.is_immediate
     }
@@ -234,10 +239,10 @@ impl Append {
         let Some(launch_query) = &mut self.launch_query else {
             return;
         };
-        match self.meter {
-            Meter::None(_) => launch_query.give_up(MissingReason::NoRoom),
+        match self.timing_events {
+            TimingEvents::None(_) => launch_query.give_up(MissingReason::NoRoom),
             // In a capture, the program's event may be the end of a fork, which nothing may follow.
-            Meter::Borrowed if self.target.is_captured() => {
+            TimingEvents::Borrowed if self.target.is_captured() => {
                 launch_query.give_up(MissingReason::NoRoom)
             }
             _ => launch_query.open(
@@ -250,8 +255,8 @@ impl Append {
 
     /// The event that the driver is to get.
     fn signal(&self) -> ze_event_handle_t {
-        match (&self.meter, &self.event) {
-            (Meter::Own(ours) | Meter::Marked(ours, _), _) => ours.handle,
+        match (&self.timing_events, &self.event) {
+            (TimingEvents::Own(ours) | TimingEvents::Marked(ours, _), _) => ours.handle,
             (_, Some(event)) => event.handle,
             (_, None) => ze_event_handle_t::NULL,
         }
@@ -259,25 +264,26 @@ impl Append {
 
     /// Whether the command ends after all earlier ones of its list.
     fn ends_last(&self) -> bool {
-        let is_full_barrier = self.role == Role::Barrier && self.target.waits.is_empty();
+        let is_full_barrier = self.role == AppendKind::Barrier && self.target.waits.is_empty();
         self.target.follows_all || is_full_barrier
     }
 
     /// Tells the program's event of its signal, if the command runs at once.
-    fn submit_signal(&self, event: &Event) -> Option<Reading> {
+    fn submit_signal(&self, event: &Event) -> Option<PendingTimes> {
         let When::Now(Submitting { at, .. }) = &self.target.when else {
             return None;
         };
-        let substitute = self.meter.substitute();
+        let substitute = self.timing_events.substitute();
         let (writes_times, at) = match substitute {
             Some(_) => (self.forwards_by_barrier(event), at.end()),
             None => {
                 // The barrier behind an enclosed command has to end before the command counts as finished.
-                let is_final = self.ends_last() && !matches!(self.meter, Meter::Between(..));
-                (self.role != Role::Signal, at.with_final(is_final))
+                let is_final =
+                    self.ends_last() && !matches!(self.timing_events, TimingEvents::Between(..));
+                (self.role != AppendKind::Signal, at.with_final(is_final))
             }
         };
-        let signal = Signal {
+        let signal = SubmittedSignal {
             writes_times,
             is_counter_based: self.counts,
             substitute,
@@ -294,11 +300,11 @@ impl Append {
     /// Ends an append that the driver has refused.
     pub fn cancel(self) {
         self.count_submission(-1);
-        self.in_event.iter().for_each(Reading::cancel);
+        self.in_event.iter().for_each(PendingTimes::cancel);
         if let Some(launch_query) = self.launch_query {
             launch_query.cancel(self.target.list.handle);
         }
-        if let Meter::Between(before, _) = self.meter {
+        if let TimingEvents::Between(before, _) = self.timing_events {
             // The barrier that signals it is in the list already.
             std::mem::forget(before);
         }
@@ -309,19 +315,19 @@ impl Append {
     pub fn commit(mut self, signal: ze_event_handle_t, submission: Option<Submission>) {
         let is_displaced = signal != self.signal();
         let list = self.target.list.handle;
-        let _ = match &self.meter {
-            Meter::Marked(..) => self
+        let _ = match &self.timing_events {
+            TimingEvents::Marked(..) => self
                 .target
                 .list
                 .engine
                 .device_context
                 .resources
                 .restore_order(list),
-            Meter::Between(_, behind) => driver::append_barrier(list, behind.handle, &[]),
+            TimingEvents::Between(_, behind) => driver::append_barrier(list, behind.handle, &[]),
             _ => Ok(()),
         };
         self.launch_query.iter_mut().for_each(|it| it.close(list));
-        if let Meter::Marked(_, marker) = &self.meter {
+        if let TimingEvents::Marked(_, marker) = &self.timing_events {
             let _ = driver::append_barrier(list, marker.handle, &[]);
         }
         self.target.commit_waits();
@@ -360,9 +366,12 @@ impl Append {
         if let When::Now(submitting) = &self.target.when {
             event.note_list(&submitting.at.progress);
         }
-        let substitute = self.meter.substitute();
+        let substitute = self.timing_events.substitute();
         let is_substituted = substitute.is_some();
-        event.note_append(matches!(self.meter, Meter::Borrowed), substitute);
+        event.note_append(
+            matches!(self.timing_events, TimingEvents::Borrowed),
+            substitute,
+        );
         if is_substituted {
             self.submit_signal(event);
             let (list, event_handle) = (self.target.list.handle, event.handle);
@@ -382,23 +391,24 @@ impl Append {
         is_displaced: bool,
         submission: Option<Submission>,
     ) -> Option<Submitted> {
-        let mut probe = (self.meter).probe(&at, self.list.in_order, self.in_event.take());
-        if let Ok(Probe::Between(barriers)) = &mut probe {
+        let mut probe = (self.timing_events).probe(&at, self.list.in_order, self.in_event.take());
+        if let Ok(TimestampProbe::Between(barriers)) = &mut probe {
             barriers.copy = self.copy_enclosed_times();
         }
-        if let (Ok(probe), Role::HostCopy) = (&probe, self.role) {
+        if let (Ok(probe), AppendKind::HostCopy) = (&probe, self.role) {
             // If the copy is over, the driver has pinned no memory, and answers from its cache.
-            probe.poll(&at, &self.target.timer.reader, Occasion::Awaited);
+            probe.poll(&at, &self.target.timer.reader, QueryReason::Awaited);
         }
-        let verdict = Verdict::of(self.command, &probe, is_displaced);
+        let disposition = Disposition::of(self.command, &probe, is_displaced);
         let keeps = std::mem::take(&mut self.target.keeps);
-        let probe = (probe.ok()).or_else(|| (!keeps.is_empty()).then_some(Probe::Submission));
-        let watch = probe.map(|probe| Watch { at, probe, keeps });
+        let probe =
+            (probe.ok()).or_else(|| (!keeps.is_empty()).then_some(TimestampProbe::Submission));
+        let watch = probe.map(|probe| PendingCommand { at, probe, keeps });
         let Some(submission) = submission else {
-            return watch.map(Submitted::Watch);
+            return watch.map(Submitted::Untimed);
         };
         let launch = Launch {
-            verdict,
+            disposition,
             watch,
             waits: !self.target.waits.is_empty(),
             token: self.token,
@@ -410,7 +420,7 @@ impl Append {
         Some(Submitted::Launch(launch, submission))
     }
 
-    fn record(&mut self, shared: &SharedRecording, is_displaced: bool) {
+    fn record(&mut self, shared: &SharedCommandRecord, is_displaced: bool) {
         let mut recording = shared.lock();
         let is_operation = self.role.is_operation();
         let next = recording.next_command.take_if(|_| is_operation);
@@ -424,25 +434,27 @@ impl Append {
             is_operation,
             list: self.target.list.handle,
             command: self.command,
-            meter: self.meter.clone(),
+            timing_events: self.timing_events.clone(),
             event: self.event.clone(),
-            writes_times: self.role != Role::Signal,
+            writes_times: self.role != AppendKind::Signal,
             is_displaced,
             waits: has_waited || !self.target.waits.is_empty(),
             id: next.map(|next| next.id),
             launch_query: self.launch_query.take(),
         }));
         drop(recording);
-        if let Meter::Between(..) = self.meter {
+        if let TimingEvents::Between(..) = self.timing_events {
             self.copy_enclosed_times();
         }
     }
 }
 
-fn mutability_in(recording: &SharedRecording, role: Role) -> Mutability {
+fn mutability_in(recording: &SharedCommandRecord, role: AppendKind) -> Mutability {
     match recording.lock().next_command {
         None => Mutability::Fixed,
-        Some(next) if next.signal_is_mutable && role != Role::Signal => Mutability::MutableSignal,
+        Some(next) if next.signal_is_mutable && role != AppendKind::Signal => {
+            Mutability::MutableSignal
+        }
         Some(_) => Mutability::Mutable,
     }
 }

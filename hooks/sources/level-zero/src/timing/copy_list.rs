@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use level_zero_sys::ze_command_list_handle_t;
 
-use super::copy_out::{CopyOut, CopyRun, Sources};
-use super::reader::Reader;
+use super::copy_out::{CopyOut, CopyRun, CopySources};
+use super::reader::EventReader;
 use super::timed_event::TimedEvent;
 use crate::driver;
 use crate::objects::{Engine, Milestone, OwnList};
 
 /// What a list is to copy.
 #[derive(Clone, Default)]
-pub struct Contents {
+pub struct CopyListContents {
     pub events: Vec<Arc<TimedEvent>>,
     pub nested: Vec<Arc<CopyOut>>,
     /// The list also resets those of `events` that are ours.
@@ -21,7 +21,7 @@ pub struct Contents {
 
 struct CopyList {
     list: OwnList,
-    contents: Contents,
+    contents: CopyListContents,
     copy_out: Arc<CopyOut>,
     last_run: Milestone,
 }
@@ -39,8 +39,8 @@ impl CopyLists {
     pub fn start(
         &mut self,
         (engine, at): (&Engine, &Milestone),
-        reader: &Reader,
-        contents: &Contents,
+        reader: &EventReader,
+        contents: &CopyListContents,
     ) -> Option<(ze_command_list_handle_t, Arc<CopyRun>)> {
         // Lists finish in the order of their submission, so the idle ones come first.
         let is_idle = |list: &&CopyList| list.is_idle(reader);
@@ -68,11 +68,11 @@ impl CopyLists {
 }
 
 impl CopyList {
-    fn new(engine: &Engine, at: &Milestone, contents: &Contents) -> driver::Result<Self> {
+    fn new(engine: &Engine, at: &Milestone, contents: &CopyListContents) -> driver::Result<Self> {
         let list = engine.device_context.resources.list(engine.ordinal)?;
         let events: Vec<_> = contents.events.iter().map(|event| event.handle).collect();
         let resets: Vec<_> = contents.to_reset().map(|event| event.handle).collect();
-        let sources = Sources {
+        let sources = CopySources {
             events: &events,
             nested: &contents.nested,
             resets: &resets,
@@ -87,19 +87,19 @@ impl CopyList {
         })
     }
 
-    fn is_idle(&self, reader: &Reader) -> bool {
+    fn is_idle(&self, reader: &EventReader) -> bool {
         self.last_run.is_finished() && self.copy_out.unread_run(reader).is_none()
     }
 }
 
-impl Contents {
+impl CopyListContents {
     fn to_reset(&self) -> impl Iterator<Item = &Arc<TimedEvent>> {
         let is_reset = |event: &&Arc<TimedEvent>| self.resets_ours && event.is_recorded;
         self.events.iter().filter(is_reset)
     }
 }
 
-impl PartialEq for Contents {
+impl PartialEq for CopyListContents {
     fn eq(&self, other: &Self) -> bool {
         fn are_same<T>(these: &[Arc<T>], those: &[Arc<T>]) -> bool {
             (these.iter().map(Arc::as_ptr)).eq(those.iter().map(Arc::as_ptr))

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 
 use super::history::Copied;
-use super::reader::Reader;
-use super::ticks::Content;
+use super::reader::EventReader;
+use super::ticks::EventContent;
 use crate::driver::{self, Result};
 use crate::objects::{DeviceContext, Milestone, Milestones, OwnEvent, OwnKind, Slots};
 
@@ -36,7 +36,7 @@ struct Runs {
 
 /// What a [`CopyOut`] copies, in the order of its slots.
 #[derive(Default)]
-pub struct Sources<'a> {
+pub struct CopySources<'a> {
     pub events: &'a [ze_event_handle_t],
     /// Other copy-outs, which are about to run again.
     pub nested: &'a [Arc<CopyOut>],
@@ -58,14 +58,14 @@ enum State {
     },
     /// Another run has copied the slots, to its own from this index on.
     Moved(Arc<CopyRun>, usize),
-    Read(Vec<Content>),
+    Read(Vec<EventContent>),
     Failed(Loss),
 }
 
 /// One event's place in a run.
-pub struct Slot(pub Arc<CopyRun>, pub usize);
+pub struct CopySlot(pub Arc<CopyRun>, pub usize);
 
-impl Copied for Slot {
+impl Copied for CopySlot {
     fn at(&self) -> &Milestone {
         &self.0.at
     }
@@ -75,7 +75,7 @@ impl CopyOut {
     pub fn append(
         list: ze_command_list_handle_t,
         device_context: &DeviceContext,
-        from: &Sources,
+        from: &CopySources,
     ) -> Result<Arc<Self>> {
         let count = from.events.len() + from.nested.iter().map(|it| it.count).sum::<usize>();
         let copy_out = Self {
@@ -89,7 +89,7 @@ impl CopyOut {
         Ok(Arc::new(copy_out))
     }
 
-    fn append_commands(&self, list: ze_command_list_handle_t, from: &Sources) -> Result {
+    fn append_commands(&self, list: ze_command_list_handle_t, from: &CopySources) -> Result {
         let barrier = |signal| driver::append_barrier(list, signal, &[]);
         barrier(ze_event_handle_t::NULL)?;
         if !from.events.is_empty() {
@@ -122,7 +122,7 @@ impl CopyOut {
     }
 
     /// The submission of the last run, if that run has not been read.
-    pub fn unread_run(&self, reader: &Reader) -> Option<Milestone> {
+    pub fn unread_run(&self, reader: &EventReader) -> Option<Milestone> {
         let run = self.runs.lock().latest.upgrade()?;
         (!run.poll(reader)).then(|| run.at.clone())
     }
@@ -182,7 +182,7 @@ impl Drop for CopyOut {
 
 impl CopyRun {
     /// Reads the slots if the device has filled them, and says whether the run is over.
-    pub fn poll(&self, reader: &Reader) -> bool {
+    pub fn poll(&self, reader: &EventReader) -> bool {
         let mut state = self.state.lock();
         let (copy_out, reset_by) = match &*state {
             State::Pending { copy_out, reset_by } => (copy_out, reset_by),
@@ -192,7 +192,7 @@ impl CopyRun {
         if let Some(run) = reset_by {
             match run.content(0, reader) {
                 None => return false,
-                Some(Content::Error(loss)) => {
+                Some(EventContent::Error(loss)) => {
                     copy_out.abandon(&self.at);
                     *state = State::Failed(loss);
                     return true;
@@ -205,24 +205,24 @@ impl CopyRun {
             Some(done) if done.is_signalled() => {
                 // The copy-out begins with a barrier.
                 self.at.note_started();
-                let read = |index| Content::of(copy_out.slots.read(index).map(Some));
+                let read = |index| EventContent::of(copy_out.slots.read(index).map(Some));
                 State::Read((0..copy_out.count).map(read).collect())
             }
-            Some(Content::Error(Loss::DeviceLost)) => State::Failed(Loss::DeviceLost),
+            Some(EventContent::Error(Loss::DeviceLost)) => State::Failed(Loss::DeviceLost),
             // The driver skips runs of a list that is submitted while it is running.
-            Some(Content::NotSignalled) if is_finished => State::Failed(Loss::SignalledTwice),
+            Some(EventContent::NotSignalled) if is_finished => State::Failed(Loss::SignalledTwice),
             _ => return false,
         };
         true
     }
 
-    pub fn content(&self, index: usize, reader: &Reader) -> Option<Content> {
+    pub fn content(&self, index: usize, reader: &EventReader) -> Option<EventContent> {
         self.poll(reader);
         match &*self.state.lock() {
             State::Pending { .. } => None,
             State::Moved(run, first) => run.content(first + index, reader),
             State::Read(contents) => Some(contents[index]),
-            State::Failed(loss) => Some(Content::Error(*loss)),
+            State::Failed(loss) => Some(EventContent::Error(*loss)),
         }
     }
 

@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
 
-use super::history::Occasion;
+use super::history::QueryReason;
 use super::open_waits::{OpenWait, OpenWaits};
 use super::plan::{EventFacts, Mode};
-use super::reader::Reader;
-use super::timed_event::{Reading, TimedEvent};
+use super::reader::EventReader;
+use super::timed_event::{PendingTimes, TimedEvent};
 use crate::objects::{EventKind, Milestone, Milestones, Pool, Progress, Timestamps};
 
 pub struct Event {
@@ -76,7 +76,7 @@ pub struct Substitute {
 }
 
 /// How a command that is being submitted signals the event.
-pub struct Signal {
+pub struct SubmittedSignal {
     /// `zeCommandListAppendSignalEvent` writes none.
     pub writes_times: bool,
     pub is_counter_based: bool,
@@ -101,7 +101,7 @@ impl Event {
         self.replacement.get().unwrap_or(self).clone()
     }
 
-    /// The same for a command that ends the event's conversion.
+    /// Gives the event that the driver is to get for a command that ends this one's conversion.
     ///
     /// A converted event with timestamps is signalled in storage of its own, which the driver then
     /// drops, and the signal with it. If we have added the timestamps, that must not happen. So the
@@ -140,10 +140,10 @@ impl Event {
     }
 
     /// The event's timestamps for a copy-out by the device, which works even if we cannot read them.
-    pub fn timestamps_to_copy(&self, reader: &Reader) -> Option<Arc<TimedEvent>> {
+    pub fn timestamps_to_copy(&self, reader: &EventReader) -> Option<Arc<TimedEvent>> {
         // This lets go of earlier copies.
         let timestamps = self.timestamps.clone();
-        timestamps.inspect(|it| it.update(reader, Occasion::Poll, |_| ()))
+        timestamps.inspect(|it| it.update(reader, QueryReason::Poll, |_| ()))
     }
 
     /// Whether a conversion would leave a waiter behind, on the device or on the host. With the
@@ -195,7 +195,7 @@ impl Event {
     }
 
     /// Has the driver forget the immediate list whose `last` submission has finished.
-    pub fn detach_from_list(&self, reader: &Reader, last: &Milestone) {
+    pub fn detach_from_list(&self, reader: &EventReader, last: &Milestone) {
         // The lock keeps a further signal from being submitted meanwhile.
         let state = &mut *self.state.lock();
         let list = state.list.take_if(|it| Arc::ptr_eq(it, &last.progress));
@@ -245,16 +245,16 @@ impl Event {
     /// Notes a signal that is about to be submitted. Gives where its times will be, if we read them.
     pub fn submit_signal(
         &self,
-        reader: &Reader,
+        reader: &EventReader,
         at: &Milestone,
-        signal: Signal,
-    ) -> Option<Reading> {
+        signal: SubmittedSignal,
+    ) -> Option<PendingTimes> {
         // Each signal of a counter-based event has storage of its own, which no other can read.
         let has_times =
             signal.writes_times && !(signal.is_counter_based && signal.substitute.is_some());
         (self.state.lock()).note_signal(Signaller::Queue(at.clone()), signal.substitute);
         let timestamps = self.timestamps()?;
-        timestamps.update(reader, Occasion::LastChance, |history| {
+        timestamps.update(reader, QueryReason::LastChance, |history| {
             if !has_times {
                 history.signal_without_times();
             }
@@ -262,13 +262,13 @@ impl Event {
         has_times.then(|| timestamps.signal(at, signal.is_counter_based))
     }
 
-    pub fn submit_reset(&self, reader: &Reader, at: &Milestone) {
+    pub fn submit_reset(&self, reader: &EventReader, at: &Milestone) {
         let mut state = self.state.lock();
         state.signal = Signaller::Nobody;
         state.early_resets += u32::from(state.open_wait.is_some());
         drop(state);
         if let Some(timestamps) = self.timestamps() {
-            timestamps.update(reader, Occasion::Poll, |it| it.reset_on_device(at));
+            timestamps.update(reader, QueryReason::Poll, |it| it.reset_on_device(at));
         }
     }
 
@@ -312,7 +312,7 @@ impl Event {
         self.state.lock().is_queried_in_place = true;
     }
 
-    pub fn reset_on_host(&self, reader: &Reader) {
+    pub fn reset_on_host(&self, reader: &EventReader) {
         // The driver refuses this for a counter-based event.
         if self.kind.counter_based {
             return;
@@ -329,19 +329,21 @@ impl Event {
         state.substitute = None;
     }
 
-    pub fn signal_on_host(&self, reader: &Reader) {
+    pub fn signal_on_host(&self, reader: &EventReader) {
         // The driver refuses this for a counter-based event, converted or not.
         if self.kind.counter_based || self.state.lock().conversion == Conversion::Done {
             return;
         }
         if let Some(timestamps) = &self.timestamps {
-            timestamps.update(reader, Occasion::HostWrite, |it| it.signal_without_times());
+            timestamps.update(reader, QueryReason::HostWrite, |it| {
+                it.signal_without_times()
+            });
         }
         self.state.lock().note_signal(Signaller::Host, None);
     }
 
     /// A recording may keep the event beyond this. A replacement is ours, and can still be read.
-    pub fn destroy(&self, reader: &Reader) {
+    pub fn destroy(&self, reader: &EventReader) {
         self.timestamps.iter().for_each(|it| it.destroy(reader));
         *self.state.lock() = State::default();
     }

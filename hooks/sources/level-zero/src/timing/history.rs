@@ -7,7 +7,7 @@
 //!   or in a [copy](Copied) that the device has made.
 //! - A further signal is in order if a copy was submitted between the two, on the further signal's
 //!   queue. The first signal then gets the times in that copy.
-//! - Otherwise the signals are *contested*. Their times are lost, and so are those of later signals,
+//! - Otherwise the signals are in *conflict*. Their times are lost, and so are those of later signals,
 //!   until all of them are known to have finished.
 //!
 //! Nothing here calls the driver.
@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
-use super::ticks::{Content, Outcome, Ticks, Timing, is_torn};
+use super::ticks::{EventContent, Outcome, Ticks, Timing, is_torn};
 use crate::objects::{Milestone, Milestones};
 
 /// Names one signal of an event.
@@ -29,15 +29,15 @@ pub trait Copied {
 }
 
 /// What a history asks of the driver. Each `None` means that there is no answer for now.
-pub trait Source<C> {
-    fn event(&self, at: &Milestone) -> Option<Content>;
-    fn copy(&self, copy: &C) -> Option<Content>;
+pub trait TimestampSource<C> {
+    fn event(&self, at: &Milestone) -> Option<EventContent>;
+    fn copy(&self, copy: &C) -> Option<EventContent>;
     fn now(&self) -> Timestamp;
 }
 
 /// Why the event is being looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Occasion {
+pub enum QueryReason {
     Poll,
     /// The program has just found the event signalled.
     Awaited,
@@ -49,7 +49,7 @@ pub enum Occasion {
 
 /// When the host may query the event. Intel's driver spins for seconds if that is too early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Readable {
+enum QueryableWhen {
     Always,
     /// The event was not reset, so it looks signalled while its command runs.
     AfterItsCommand,
@@ -57,20 +57,20 @@ enum Readable {
     OnceSignalled,
 }
 
-struct Signal<C> {
+struct UnreadSignal<C> {
     at: Milestone,
     id: SignalId,
-    readable: Readable,
+    readable: QueryableWhen,
     copies: Vec<C>,
     /// A reset that was submitted afterwards, with no copy before it.
     reset: Option<Milestone>,
-    /// Why it is lost, should it finish and leave no times.
-    excuse: Loss,
+    /// Why the signal is lost, should it finish and leave no times.
+    loss_if_untimed: Loss,
 }
 
 pub struct History<C> {
     /// The signals whose times are still to be found, in the order of their submission.
-    unread: SmallVec<[Signal<C>; 1]>,
+    unread: SmallVec<[UnreadSignal<C>; 1]>,
     /// The signals that somebody waits for, each with its outcome once that is known.
     outcomes: SmallVec<[(SignalId, Option<Outcome>); 1]>,
     signals: u64,
@@ -83,7 +83,7 @@ pub struct History<C> {
     /// The loss that the last reset by the device, or the last signal without times, may cause. Until
     /// there is one, only a signal's own command can make the event look signalled.
     disturbance: Option<Loss>,
-    contested: Option<Milestones>,
+    conflicts: Option<Milestones>,
     last_reset: Option<Milestone>,
 }
 
@@ -97,7 +97,7 @@ impl<C> Default for History<C> {
             last: None,
             looks_signalled: false,
             disturbance: None,
-            contested: None,
+            conflicts: None,
             last_reset: None,
         }
     }
@@ -106,14 +106,14 @@ impl<C> Default for History<C> {
 impl<C: Copied> History<C> {
     /// Whether no earlier signal can be taken for the next one.
     pub fn is_settled(&self) -> bool {
-        self.unread.is_empty() && self.contested.is_none()
+        self.unread.is_empty() && self.conflicts.is_none()
     }
 
     /// The submissions that may yet write times into the event.
     pub fn writers(&self) -> impl Iterator<Item = &Milestone> {
-        let contested = self.contested.iter().flat_map(Milestones::iter);
+        let conflicts = self.conflicts.iter().flat_map(Milestones::iter);
         let unread = self.unread.iter().map(|signal| &signal.at);
-        contested.chain(unread).filter(|at| !at.is_finished())
+        conflicts.chain(unread).filter(|at| !at.is_finished())
     }
 
     pub fn last_unread(&self) -> Option<&Milestone> {
@@ -122,11 +122,11 @@ impl<C: Copied> History<C> {
 
     /// Whether a signal by the submission `at` would get its own times, and leave the others theirs.
     pub fn is_free_for(&self, at: &Milestone) -> bool {
-        let is_copied = |signal: &Signal<C>| {
+        let is_copied = |signal: &UnreadSignal<C>| {
             let is_here = |copy: &C| copy.at().is_on_queue_of(at);
             !signal.copies.is_empty() && signal.copies.iter().all(is_here) && signal.reset.is_none()
         };
-        !self.looks_signalled && self.contested.is_none() && self.unread.iter().all(is_copied)
+        !self.looks_signalled && self.conflicts.is_none() && self.unread.iter().all(is_copied)
     }
 
     pub fn looks_signalled(&self) -> bool {
@@ -134,10 +134,10 @@ impl<C: Copied> History<C> {
     }
 
     /// The last signal, if it is unread and a write by the submission `at` needs a copy before it.
-    pub fn endangered_by(&self, at: &Milestone) -> Option<&Milestone> {
+    pub fn overwritten_by(&self, at: &Milestone) -> Option<&Milestone> {
         let signal = self.unread.last()?;
         // Such an event gets new storage with each signal, so a list of ours could not find it.
-        let can_be_copied = signal.readable != Readable::OnceSignalled;
+        let can_be_copied = signal.readable != QueryableWhen::OnceSignalled;
         (can_be_copied && !signal.is_copied_on_queue_of(at)).then_some(&signal.at)
     }
 
@@ -150,8 +150,8 @@ impl<C: Copied> History<C> {
         }
         let uncopied = self.unread.iter().find(|signal| signal.copies.is_empty());
         let obstacle = match uncopied.map(|signal| signal.at.is_on_queue_of(at)) {
-            _ if self.contested.is_some() => {
-                Some("earlier ones are contested, and may not have finished")
+            _ if self.conflicts.is_some() => {
+                Some("earlier ones are conflicts, and may not have finished")
             }
             Some(true) => Some("no copy-out comes between two of them on one queue"),
             Some(false) => Some("two of them are on different queues"),
@@ -162,20 +162,20 @@ impl<C: Copied> History<C> {
         self.signals += 1;
         let id = SignalId(self.signals);
         self.outcomes.push((id, None));
-        self.unread.push(Signal {
+        self.unread.push(UnreadSignal {
             at: at.clone(),
             id,
             readable: match (is_counter_based, self.looks_signalled) {
-                (true, _) => Readable::OnceSignalled,
-                (false, true) => Readable::AfterItsCommand,
-                (false, false) => Readable::Always,
+                (true, _) => QueryableWhen::OnceSignalled,
+                (false, true) => QueryableWhen::AfterItsCommand,
+                (false, false) => QueryableWhen::Always,
             },
             copies,
             reset: None,
-            excuse: self.disturbance.unwrap_or(Loss::Untimed),
+            loss_if_untimed: self.disturbance.unwrap_or(Loss::Untimed),
         });
         self.looks_signalled = true;
-        obstacle.inspect(|obstacle| self.contest(obstacle));
+        obstacle.inspect(|obstacle| self.lose_to_conflict(obstacle));
         id
     }
 
@@ -200,7 +200,7 @@ impl<C: Copied> History<C> {
     /// Takes back a signal that the driver has refused.
     pub fn cancel(&mut self, id: SignalId) {
         if let Some(index) = self.unread.iter().position(|signal| signal.id == id) {
-            self.looks_signalled = self.unread.remove(index).readable != Readable::Always;
+            self.looks_signalled = self.unread.remove(index).readable != QueryableWhen::Always;
         }
     }
 
@@ -209,9 +209,9 @@ impl<C: Copied> History<C> {
         self.looks_signalled = true;
         self.disturbance = Some(Loss::SignalledTwice);
         if let Some(signal) = self.unread.last_mut() {
-            signal.excuse = Loss::SignalledTwice;
-            if signal.readable == Readable::Always {
-                signal.readable = Readable::AfterItsCommand;
+            signal.loss_if_untimed = Loss::SignalledTwice;
+            if signal.readable == QueryableWhen::Always {
+                signal.readable = QueryableWhen::AfterItsCommand;
             }
         }
     }
@@ -223,7 +223,7 @@ impl<C: Copied> History<C> {
             // A copy on another queue may run after any of the signals.
             Some(signal) if has_several && !copy.at().is_on_queue_of(&signal.at) => {}
             Some(signal) => signal.copies.push(copy),
-            None if self.contested.is_none() => self.early_copies.push(copy),
+            None if self.conflicts.is_none() => self.early_copies.push(copy),
             None => {}
         }
     }
@@ -233,7 +233,9 @@ impl<C: Copied> History<C> {
         self.disturbance = Some(Loss::ResetOnDevice);
         self.last_reset = Some(at.clone());
         for signal in self.unread.iter_mut().rev() {
-            if std::mem::replace(&mut signal.excuse, Loss::ResetOnDevice) == Loss::ResetOnDevice {
+            if std::mem::replace(&mut signal.loss_if_untimed, Loss::ResetOnDevice)
+                == Loss::ResetOnDevice
+            {
                 break;
             }
         }
@@ -242,14 +244,14 @@ impl<C: Copied> History<C> {
         }
     }
 
-    /// A signal that is still pending may yet write its times. `excuse` is its loss if it does not.
-    pub fn reset_on_host(&mut self, excuse: Loss) {
+    /// A signal that is still pending may yet write its times. `loss_if_untimed` is its loss if it does not.
+    pub fn reset_on_host(&mut self, loss_if_untimed: Loss) {
         self.looks_signalled = false;
         match self.unread.last_mut() {
             Some(signal) => {
-                signal.excuse = excuse;
-                if signal.readable == Readable::AfterItsCommand {
-                    signal.readable = Readable::Always;
+                signal.loss_if_untimed = loss_if_untimed;
+                if signal.readable == QueryableWhen::AfterItsCommand {
+                    signal.readable = QueryableWhen::Always;
                 }
             }
             None if self.early_copies.is_empty() => self.last = None,
@@ -267,9 +269,9 @@ impl<C: Copied> History<C> {
     }
 
     /// Finds the outcomes of as many signals as it can.
-    pub fn advance(&mut self, occasion: Occasion, source: &impl Source<C>) {
+    pub fn advance(&mut self, reason_to_query: QueryReason, source: &impl TimestampSource<C>) {
         self.early_copies.retain(|copy| source.copy(copy).is_none());
-        while let Some(outcome) = self.outcome_of_oldest(occasion, source) {
+        while let Some(outcome) = self.outcome_of_oldest(reason_to_query, source) {
             let signal = self.unread.remove(0);
             if let Ok(timing) = outcome {
                 self.last = Some(timing.ticks);
@@ -279,13 +281,13 @@ impl<C: Copied> History<C> {
             }
             self.conclude(signal.id, outcome);
         }
-        if let Some(contestants) = self.contested.as_ref().filter(|all| all.are_finished())
-            && !self.forbids_query(occasion)
-            && let Some(content) = contestants.last().and_then(|at| source.event(at))
+        if let Some(conflicting) = self.conflicts.as_ref().filter(|all| all.are_finished())
+            && !self.forbids_query(reason_to_query)
+            && let Some(content) = conflicting.last().and_then(|at| source.event(at))
         {
-            self.contested = None;
+            self.conflicts = None;
             self.last = match content {
-                Content::Times(ticks) => Some(ticks),
+                EventContent::Times(ticks) => Some(ticks),
                 _ => None,
             };
         }
@@ -293,23 +295,23 @@ impl<C: Copied> History<C> {
 
     /// A query spins if the device resets the event in the middle of it. Within a call of the
     /// program's, the signal that would end the spin may not have been submitted yet.
-    fn forbids_query(&self, occasion: Occasion) -> bool {
+    fn forbids_query(&self, reason_to_query: QueryReason) -> bool {
         let may_be_reset = self.last_reset.as_ref().is_some_and(|it| !it.is_finished());
         let is_unsubmitted = || self.last_unread().is_some_and(|it| !it.is_submitted());
-        match occasion {
-            Occasion::LastChance => may_be_reset,
-            Occasion::Poll => may_be_reset && is_unsubmitted(),
-            Occasion::Awaited | Occasion::HostWrite => false,
+        match reason_to_query {
+            QueryReason::LastChance => may_be_reset,
+            QueryReason::Poll => may_be_reset && is_unsubmitted(),
+            QueryReason::Awaited | QueryReason::HostWrite => false,
         }
     }
 
     fn outcome_of_oldest(
         &mut self,
-        occasion: Occasion,
-        source: &impl Source<C>,
+        reason_to_query: QueryReason,
+        source: &impl TimestampSource<C>,
     ) -> Option<Outcome> {
         let (last, has_successor) = (self.last, self.unread.len() > 1);
-        let may_query = !self.forbids_query(occasion);
+        let may_query = !self.forbids_query(reason_to_query);
         let signal = self.unread.first_mut()?;
         let mut was_overtaken = false;
         let mut index = 0;
@@ -321,80 +323,80 @@ impl<C: Copied> History<C> {
             let is_behind = copy.at().is_on_queue_of(&signal.at);
             signal.copies.remove(index);
             match content {
-                Content::Times(ticks) if is_new(ticks, last, is_behind) => {
+                EventContent::Times(ticks) if is_new(ticks, last, is_behind) => {
                     return Some(Ok(Timing::new(ticks, source.now(), false)));
                 }
-                Content::Error(Loss::DeviceLost) => return Some(Err(Loss::DeviceLost)),
-                Content::Error(_) => {}
+                EventContent::Error(Loss::DeviceLost) => return Some(Err(Loss::DeviceLost)),
+                EventContent::Error(_) => {}
                 _ => was_overtaken |= is_behind,
             }
         }
         if !has_successor {
             let past = (last, self.disturbance.is_none());
-            return may_query.then(|| signal.read_on_host(occasion, past, source))?;
+            return may_query.then(|| signal.read_on_host(reason_to_query, past, source))?;
         }
         match (signal.copies.is_empty(), was_overtaken) {
             (false, _) => None,
             // The signal had finished before the copy, so it cannot disturb its successor.
-            (true, true) => Some(Err(signal.excuse)),
+            (true, true) => Some(Err(signal.loss_if_untimed)),
             (true, false) => {
-                self.contest("a copy-out ran before the signal that it was meant for");
+                self.lose_to_conflict("a copy-out ran before the signal that it was meant for");
                 None
             }
         }
     }
 
-    fn contest(&mut self, reason: &str) {
+    fn lose_to_conflict(&mut self, reason: &str) {
         log::debug!(
             "The times of {} signals of an event are lost, because {reason}.",
             self.unread.len()
         );
         self.early_copies.clear();
         for signal in std::mem::take(&mut self.unread) {
-            self.contested.get_or_insert_default().add(&signal.at);
+            self.conflicts.get_or_insert_default().add(&signal.at);
             self.conclude(signal.id, Err(Loss::SignalledTwice));
         }
     }
 }
 
-impl<C: Copied> Signal<C> {
+impl<C: Copied> UnreadSignal<C> {
     fn is_copied_on_queue_of(&self, at: &Milestone) -> bool {
         self.copies.iter().any(|copy| copy.at().is_on_queue_of(at))
     }
 
     fn read_on_host(
         &self,
-        occasion: Occasion,
+        reason_to_query: QueryReason,
         (last, is_undisturbed): (Option<Ticks>, bool),
-        source: &impl Source<C>,
+        source: &impl TimestampSource<C>,
     ) -> Option<Outcome> {
         let is_finished = self.at.is_finished();
         let is_ready = match self.readable {
-            Readable::Always => true,
-            Readable::AfterItsCommand => occasion == Occasion::HostWrite,
-            Readable::OnceSignalled => occasion == Occasion::Awaited,
+            QueryableWhen::Always => true,
+            QueryableWhen::AfterItsCommand => reason_to_query == QueryReason::HostWrite,
+            QueryableWhen::OnceSignalled => reason_to_query == QueryReason::Awaited,
         };
         // A query also spins if the device resets the event in the middle of it.
         let may_be_reset =
             !self.copies.is_empty() || self.reset.as_ref().is_some_and(|it| !it.is_finished());
-        let can_wait = matches!(occasion, Occasion::Poll | Occasion::Awaited);
+        let can_wait = matches!(reason_to_query, QueryReason::Poll | QueryReason::Awaited);
         if !(is_ready || is_finished) || (may_be_reset && can_wait) {
             return None;
         }
         match source.event(&self.at)? {
-            Content::Times(ticks) if is_new(ticks, last, is_finished) => {
+            EventContent::Times(ticks) if is_new(ticks, last, is_finished) => {
                 self.at.note_signalled();
-                let is_prompt = self.readable == Readable::Always && self.reset.is_none();
+                let is_prompt = self.readable == QueryableWhen::Always && self.reset.is_none();
                 Some(Ok(Timing::new(ticks, source.now(), is_prompt)))
             }
-            Content::NoTimes if is_undisturbed => {
+            EventContent::NoTimes if is_undisturbed => {
                 self.at.note_signalled();
-                Some(Err(self.excuse))
+                Some(Err(self.loss_if_untimed))
             }
-            Content::Error(Loss::DeviceLost) => Some(Err(Loss::DeviceLost)),
+            EventContent::Error(Loss::DeviceLost) => Some(Err(Loss::DeviceLost)),
             // The driver refuses to answer while a graph capture names the event.
-            Content::Error(_) => None,
-            _ => (is_finished && self.copies.is_empty()).then_some(Err(self.excuse)),
+            EventContent::Error(_) => None,
+            _ => (is_finished && self.copies.is_empty()).then_some(Err(self.loss_if_untimed)),
         }
     }
 }

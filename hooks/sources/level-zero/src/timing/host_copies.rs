@@ -34,13 +34,13 @@ struct State {
 }
 
 impl HostCopies {
-    pub fn meet_driver(&self, version: u32) {
+    pub fn note_driver(&self, version: u32) {
         log::debug!("A driver has the version {version:#x}.");
         self.has_faulty_driver
             .fetch_or(version < FIRST_SOUND_VERSION, Relaxed);
     }
 
-    pub fn meet_queue(&self, queue: &Arc<Progress>) {
+    pub fn note_queue(&self, queue: &Arc<Progress>) {
         let queues = &mut self.state.write().queues;
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(queue));
@@ -118,7 +118,7 @@ mod tests {
         engines: [Option<(u32, u32)>; N],
     ) -> (HostCopies, [Arc<Progress>; N]) {
         let copies = HostCopies::default();
-        copies.meet_driver(version);
+        copies.note_driver(version);
         let queues = engines.map(|copy| {
             Arc::new(Progress::new(
                 EngineId {
@@ -128,7 +128,7 @@ mod tests {
                 None,
             ))
         });
-        queues.iter().for_each(|queue| copies.meet_queue(queue));
+        queues.iter().for_each(|queue| copies.note_queue(queue));
         (copies, queues)
     }
 

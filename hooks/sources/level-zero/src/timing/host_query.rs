@@ -5,7 +5,7 @@ use std::sync::Arc;
 use level_zero_sys::ze_event_handle_t;
 
 use super::event::Event;
-use super::reader::Reader;
+use super::reader::EventReader;
 use super::timed_event::TimedEvent;
 use crate::driver;
 use crate::objects::Milestone;
@@ -58,7 +58,7 @@ impl HostQuery {
     }
 
     /// Gives the submission that is now known to have signalled the event.
-    pub fn end(self, reader: &Reader, has_succeeded: bool) -> Option<Milestone> {
+    pub fn end(self, reader: &EventReader, has_succeeded: bool) -> Option<Milestone> {
         // Some queries of timestamps succeed whether the event is signalled or not.
         let is_signalled =
             has_succeeded && matches!(self.question, Question::Wait | Question::Status);

@@ -12,10 +12,10 @@ use zescore_adapter::record::{
     self, Completion, CompletionToken, Finished, QueueRecorder, Submission,
 };
 
-use super::history::Occasion;
-use super::launch::{Launch, Run, Submitted, Verdict, Watch};
-use super::probe::Probe;
-use super::reader::Reader;
+use super::history::QueryReason;
+use super::launch::{Disposition, Launch, PendingCommand, Submitted, SubmittedReplay};
+use super::probe::TimestampProbe;
+use super::reader::EventReader;
 use super::ticks::{Outcome, Timing};
 use super::timed_event::TimedEvent;
 use crate::counters::PendingValues;
@@ -23,11 +23,11 @@ use crate::objects::Progress;
 
 pub struct InFlight {
     pub recorder: QueueRecorder,
-    reader: &'static Reader,
+    reader: &'static EventReader,
     progress: Arc<Progress>,
     clock: Arc<DeviceClock>,
     in_order: bool,
-    entries: VecDeque<Entry>,
+    entries: VecDeque<InFlightEntry>,
     /// For each unfinished run, how many of its nodes are in flight, and the run as a whole.
     runs: HashMap<record::ReplayId, (usize, Operation)>,
     /// When the program's waits returned, each with the last submission that it covered.
@@ -35,19 +35,19 @@ pub struct InFlight {
     /// Since the last timed operation, something was submitted that takes time.
     is_delayed: bool,
     /// When a copy of ordinary host memory last kept us from polling.
-    hindered: Timestamp,
+    last_blocked: Timestamp,
     /// The events of ours that have been read. A substitute may still answer for the program's event.
     pub used_events: VecDeque<Arc<TimedEvent>>,
 }
 
-struct Entry {
-    watch: Watch,
-    work: Option<Work>,
+struct InFlightEntry {
+    watch: PendingCommand,
+    work: Option<TimedOperation>,
     /// The outcome is kept here while the values of the counters are still to come.
     outcome: Option<Outcome>,
 }
 
-struct Work {
+struct TimedOperation {
     operation: Operation,
     submitted: Timestamp,
     waits: bool,
@@ -58,7 +58,7 @@ struct Work {
 
 /// How hard to look for finished work.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effort {
+pub enum SearchDepth {
     /// A call of the program's stops at the first few unfinished entries.
     Brief,
     /// The program has waited for this submission, so it and what it has waited for must be read.
@@ -72,11 +72,11 @@ impl InFlight {
     /// So many commands are timed on a device that has never told the time, in case it still does.
     pub const MOST_WITHOUT_CLOCK: usize = 1024;
     /// A search for finished work ends after so many entries that are not.
-    const PATIENCE: usize = 64;
+    const MOST_PENDING: usize = 64;
 
     pub fn new(
         recorder: QueueRecorder,
-        reader: &'static Reader,
+        reader: &'static EventReader,
         (progress, clock): (Arc<Progress>, Arc<DeviceClock>),
         in_order: bool,
     ) -> Self {
@@ -90,7 +90,7 @@ impl InFlight {
             runs: HashMap::new(),
             waits: VecDeque::new(),
             is_delayed: false,
-            hindered: Timestamp(0),
+            last_blocked: Timestamp(0),
             used_events: VecDeque::new(),
         }
     }
@@ -99,12 +99,12 @@ impl InFlight {
         match submitted {
             Submitted::Launch(launch, submission) => _ = self.launch(launch, submission, None),
             Submitted::Run(run, submission) => self.run(run, submission),
-            Submitted::Watch(watch) => self.watch(watch, None),
+            Submitted::Untimed(watch) => self.watch(watch, None),
             Submitted::Wait => self.is_delayed = true,
         }
     }
 
-    fn run(&mut self, run: Run, submission: Submission) {
+    fn run(&mut self, run: SubmittedReplay, submission: Submission) {
         if !run.in_order && run.nodes.len() > 1 {
             self.in_order = false;
             self.recorder.set_out_of_order();
@@ -136,24 +136,26 @@ impl InFlight {
         part_of: Option<(record::ReplayId, GraphNode)>,
     ) -> bool {
         self.recorder.submit_counted();
-        let verdict = match launch.verdict {
-            Verdict::Timed(..) if self.is_hopeless() => Verdict::Lost(Loss::NoClock),
-            verdict => verdict,
+        let disposition = match launch.disposition {
+            Disposition::Timed(..) if self.is_full_without_clock() => {
+                Disposition::Lost(Loss::NoClock)
+            }
+            disposition => disposition,
         };
-        let is_timed = matches!(verdict, Verdict::Timed(..));
+        let is_timed = matches!(disposition, Disposition::Timed(..));
         let was_delayed = std::mem::replace(&mut self.is_delayed, !is_timed);
         let mut work = None;
-        match verdict {
-            Verdict::Filtered => {
+        match disposition {
+            Disposition::Filtered => {
                 self.recorder
                     .report_completion(launch.token, Completion::Filtered);
                 self.recorder.filter();
             }
-            Verdict::Lost(loss) => self.lose(launch.token, loss),
-            Verdict::Timed(region, detail) => {
+            Disposition::Lost(loss) => self.lose(launch.token, loss),
+            Disposition::Timed(region, detail) => {
                 // Out of order, any earlier command may be a barrier.
                 let follows_others = !self.in_order && !self.entries.is_empty();
-                work = Some(Work {
+                work = Some(TimedOperation {
                     operation: Operation {
                         region,
                         detail,
@@ -175,13 +177,13 @@ impl InFlight {
         is_timed
     }
 
-    fn watch(&mut self, watch: Watch, work: Option<Work>) {
-        if self.is_hopeless() {
+    fn watch(&mut self, watch: PendingCommand, work: Option<TimedOperation>) {
+        if self.is_full_without_clock() {
             _ = watch.probe.give_up(Loss::NoClock);
             return;
         }
         let outcome = None;
-        self.entries.push_back(Entry {
+        self.entries.push_back(InFlightEntry {
             watch,
             work,
             outcome,
@@ -189,7 +191,7 @@ impl InFlight {
     }
 
     /// Whether timing more commands would only use up events.
-    pub fn is_hopeless(&self) -> bool {
+    pub fn is_full_without_clock(&self) -> bool {
         self.lacks_clock() && self.entries.len() >= Self::MOST_WITHOUT_CLOCK
     }
 
@@ -198,35 +200,37 @@ impl InFlight {
     }
 
     /// Hands the finished operations to the recorder.
-    pub fn collect(&mut self, effort: Effort) {
+    pub fn collect(&mut self, effort: SearchDepth) {
         self.progress.take_waits(&mut self.waits);
         if self.lacks_clock() {
             return self.waits.clear();
         }
-        let (patience, occasion) = match (effort, self.in_order) {
-            (Effort::Brief, true) => (1, Occasion::Poll),
-            (Effort::Brief, false) => (16, Occasion::Poll),
+        let (most_pending, reason_to_query) = match (effort, self.in_order) {
+            (SearchDepth::Brief, true) => (1, QueryReason::Poll),
+            (SearchDepth::Brief, false) => (16, QueryReason::Poll),
             // Even in order, a borrowed event may be unreadable for a long time.
-            (Effort::Thorough, true) | (Effort::Awaited(_), _) => (Self::PATIENCE, Occasion::Poll),
-            (Effort::Thorough, false) => (usize::MAX, Occasion::Poll),
-            (Effort::LastChance, _) => (usize::MAX, Occasion::LastChance),
+            (SearchDepth::Thorough, true) | (SearchDepth::Awaited(_), _) => {
+                (Self::MOST_PENDING, QueryReason::Poll)
+            }
+            (SearchDepth::Thorough, false) => (usize::MAX, QueryReason::Poll),
+            (SearchDepth::LastChance, _) => (usize::MAX, QueryReason::LastChance),
         };
-        self.try_last_if_hindered();
+        self.try_last_if_blocked();
         let last = match effort {
-            Effort::Awaited(number) => number,
+            SearchDepth::Awaited(number) => number,
             _ => u64::MAX,
         };
         let mut pending = 0;
-        while pending < patience
+        while pending < most_pending
             && let Some(entry) = self.entries.get_mut(pending)
             && entry.watch.at.number <= last
         {
-            match entry.poll(self.reader, occasion) {
+            match entry.poll(self.reader, reason_to_query) {
                 None => pending += 1,
-                Some(outcome) => self.land(pending, outcome),
+                Some(outcome) => self.complete(pending, outcome),
             }
         }
-        if pending == patience && last != u64::MAX {
+        if pending == most_pending && last != u64::MAX {
             self.collect_backwards(pending, last);
         }
         let oldest = self.entries.front().map(|entry| entry.watch.at.number);
@@ -241,16 +245,16 @@ impl InFlight {
             .partition_point(|it| it.watch.at.number <= last);
         let mut pending = 0;
         for index in (searched..end).rev() {
-            match self.entries[index].poll(self.reader, Occasion::Poll) {
-                None if pending == Self::PATIENCE => break,
+            match self.entries[index].poll(self.reader, QueryReason::Poll) {
+                None if pending == Self::MOST_PENDING => break,
                 None => pending += 1,
-                Some(outcome) => self.land(index, outcome),
+                Some(outcome) => self.complete(index, outcome),
             }
         }
     }
 
     /// While a copy of ordinary host memory keeps us from polling, only the last entry can end that.
-    fn try_last_if_hindered(&mut self) {
+    fn try_last_if_blocked(&mut self) {
         if let (Some(first), Some(last)) = (self.entries.front(), self.entries.back())
             && self
                 .reader
@@ -258,9 +262,9 @@ impl InFlight {
                 .ask(&first.watch.at, || ())
                 .is_none()
         {
-            self.hindered = self.reader.clock.now();
-            let Watch { at, probe, .. } = &last.watch;
-            probe.poll(at, self.reader, Occasion::Poll);
+            self.last_blocked = self.reader.clock.now();
+            let PendingCommand { at, probe, .. } = &last.watch;
+            probe.poll(at, self.reader, QueryReason::Poll);
         }
     }
 
@@ -271,27 +275,27 @@ impl InFlight {
     /// Counts all that is in flight as lost. Makes no driver call.
     pub fn give_up(&mut self, loss: Loss) {
         while let Some(entry) = self.entries.front() {
-            let is_hindered = self
+            let is_blocked = self
                 .reader
                 .host_copies
                 .ask(&entry.watch.at, || ())
                 .is_none();
-            let loss = if is_hindered { Loss::HostCopy } else { loss };
+            let loss = if is_blocked { Loss::HostCopy } else { loss };
             let outcome = entry
                 .outcome
                 .unwrap_or_else(|| entry.watch.probe.give_up(loss));
             entry
                 .counter_values()
                 .inspect(|counter_values| counter_values.give_up());
-            self.land(0, outcome);
+            self.complete(0, outcome);
         }
     }
 
-    fn land(&mut self, index: usize, outcome: Outcome) {
+    fn complete(&mut self, index: usize, outcome: Outcome) {
         if self.recorder.is_full() {
             self.advance();
         }
-        let Some(Entry { watch, work, .. }) = self.entries.remove(index) else {
+        let Some(InFlightEntry { watch, work, .. }) = self.entries.remove(index) else {
             return;
         };
         if let Some(work) = work {
@@ -301,7 +305,7 @@ impl InFlight {
             }
             work.run.into_iter().for_each(|run| self.count_down(run));
         }
-        if let Probe::Event(reading) | Probe::Marked(_, reading) = &watch.probe
+        if let TimestampProbe::Event(reading) | TimestampProbe::Marked(_, reading) = &watch.probe
             && reading.event.is_for_general_use()
         {
             self.used_events.push_back(reading.event.clone());
@@ -309,7 +313,12 @@ impl InFlight {
     }
 
     /// The counter wraps, so times can be placed only if we know the end to within a wrap period.
-    fn bounds(&self, work: &Work, number: u64, timing: Timing) -> Result<(Timing, Bounds), Loss> {
+    fn bounds(
+        &self,
+        work: &TimedOperation,
+        number: u64,
+        timing: Timing,
+    ) -> Result<(Timing, Bounds), Loss> {
         let period = self.reader.clock.ticks(self.clock.period());
         // A wait of the program's counts only if it has to, since Intel's drivers end some too early.
         let is_late = timing.seen.since(work.submitted) > period / 2;
@@ -318,7 +327,7 @@ impl InFlight {
             .get(self.first_wait_for(number))
             .filter(|_| is_late);
         let seen = awaited.map_or(timing.seen, |&(_, time)| time.min(timing.seen));
-        let is_prompt = timing.is_prompt && self.hindered.since(work.submitted) < period / 2;
+        let is_prompt = timing.is_prompt && self.last_blocked.since(work.submitted) < period / 2;
         if !is_prompt && seen.since(work.submitted) > period / 8 * 7 {
             return Err(Loss::ReadLate);
         }
@@ -330,7 +339,7 @@ impl InFlight {
         Ok((timing, bounds))
     }
 
-    fn finish(&mut self, work: &Work, timing: Timing, bounds: Bounds) {
+    fn finish(&mut self, work: &TimedOperation, timing: Timing, bounds: Bounds) {
         let finished = Finished {
             operation: work.operation,
             ticks: timing.ticks,
@@ -385,7 +394,7 @@ impl InFlight {
         self.recorder.note_in_flight(regions);
     }
 
-    fn work(&self) -> impl Iterator<Item = &Work> {
+    fn work(&self) -> impl Iterator<Item = &TimedOperation> {
         self.entries.iter().filter_map(|entry| entry.work.as_ref())
     }
 
@@ -399,15 +408,15 @@ impl InFlight {
     }
 }
 
-impl Entry {
+impl InFlightEntry {
     fn counter_values(&self) -> Option<&PendingValues> {
         self.work.as_ref()?.counter_values.as_deref()
     }
 
-    fn poll(&mut self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
-        let Watch { at, probe, .. } = &self.watch;
+    fn poll(&mut self, reader: &EventReader, reason_to_query: QueryReason) -> Option<Outcome> {
+        let PendingCommand { at, probe, .. } = &self.watch;
         if self.outcome.is_none() {
-            self.outcome = probe.poll(at, reader, occasion);
+            self.outcome = probe.poll(at, reader, reason_to_query);
         }
         let outcome = self.outcome?;
         match self

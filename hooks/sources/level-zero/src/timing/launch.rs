@@ -8,7 +8,7 @@ use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::{CompletionToken, Submission};
 
-use super::probe::Probe;
+use super::probe::TimestampProbe;
 use super::timed_event::TimedEvent;
 use crate::counters::PendingValues;
 use crate::objects::Milestone;
@@ -38,20 +38,26 @@ impl Command {
 
 /// What is to become of an operation, as far as its submission tells.
 #[derive(Clone, Copy)]
-pub enum Verdict {
+pub enum Disposition {
     Timed(RegionId, Detail),
     Filtered,
     Lost(Loss),
 }
 
-impl Verdict {
+impl Disposition {
     /// `command` is `None` if the operation is not to be timed. It `is_displaced` if another tool has
     /// replaced our event, which that tool then signals by a later command.
-    pub fn of(command: Option<Command>, probe: &Result<Probe, Loss>, is_displaced: bool) -> Self {
+    pub fn of(
+        command: Option<Command>,
+        probe: &Result<TimestampProbe, Loss>,
+        is_displaced: bool,
+    ) -> Self {
         match (command.and_then(|it| Some((it.region?, it.detail))), probe) {
             (None, _) => Self::Filtered,
             (Some(_), Err(loss)) => Self::Lost(*loss),
-            (Some(_), Ok(Probe::Event(_) | Probe::Marked(..))) if is_displaced => {
+            (Some(_), Ok(TimestampProbe::Event(_) | TimestampProbe::Marked(..)))
+                if is_displaced =>
+            {
                 Self::Lost(Loss::OtherTool)
             }
             (Some((region, detail)), Ok(_)) => Self::Timed(region, detail),
@@ -60,16 +66,16 @@ impl Verdict {
 }
 
 /// Something that the device does, and that we have to see the end of.
-pub struct Watch {
+pub struct PendingCommand {
     pub at: Milestone,
-    pub probe: Probe,
+    pub probe: TimestampProbe,
     /// Events of ours that the device reads until then.
     #[expect(dead_code, reason = "they are only kept from reuse")]
     pub keeps: Vec<Arc<TimedEvent>>,
 }
 
-impl Watch {
-    pub fn new(at: Milestone, probe: Probe) -> Self {
+impl PendingCommand {
+    pub fn new(at: Milestone, probe: TimestampProbe) -> Self {
         let keeps = Vec::new();
         Self { at, probe, keeps }
     }
@@ -77,16 +83,16 @@ impl Watch {
 
 /// An operation that the driver has taken.
 pub struct Launch {
-    pub verdict: Verdict,
-    pub watch: Option<Watch>,
-    /// It has events to wait for.
+    pub disposition: Disposition,
+    pub watch: Option<PendingCommand>,
+    /// The operation has events to wait for.
     pub waits: bool,
     pub token: Option<CompletionToken>,
     pub counter_values: Option<Box<PendingValues>>,
 }
 
 /// One run of a recording.
-pub struct Run {
+pub struct SubmittedReplay {
     pub graph: GraphId,
     /// The region of the run as a whole.
     pub region: RegionId,
@@ -96,8 +102,9 @@ pub struct Run {
 
 pub enum Submitted {
     Launch(Launch, Submission),
-    Run(Run, Submission),
-    Watch(Watch),
+    Run(SubmittedReplay, Submission),
+    /// A command that is no operation, but whose end we have to see.
+    Untimed(PendingCommand),
     /// A wait for events, which delays the next operation.
     Wait,
 }

@@ -7,7 +7,7 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 
 use super::queue::Queue;
-use super::recording::SharedRecording;
+use super::recording::SharedCommandRecord;
 use crate::objects::Engine;
 
 pub struct List {
@@ -16,7 +16,7 @@ pub struct List {
     /// An immediate list is its own queue.
     pub queue: Option<Arc<Queue>>,
     /// A regular list always has this. An immediate one has it while it captures a graph.
-    recording: Mutex<Option<SharedRecording>>,
+    recording: Mutex<Option<SharedCommandRecord>>,
     pub(super) waiting: Waiting,
     /// So many copy-outs have been appended to an immediate list.
     pub(super) copy_outs: AtomicU32,
@@ -51,7 +51,7 @@ impl List {
     pub fn regular(
         handle: ze_command_list_handle_t,
         engine: Engine,
-        recording: SharedRecording,
+        recording: SharedCommandRecord,
     ) -> Self {
         Self::new(handle, engine, None, Some(recording))
     }
@@ -60,7 +60,7 @@ impl List {
         handle: ze_command_list_handle_t,
         engine: Engine,
         queue: Option<Arc<Queue>>,
-        recording: Option<SharedRecording>,
+        recording: Option<SharedCommandRecord>,
     ) -> Self {
         Self {
             handle,
@@ -73,17 +73,18 @@ impl List {
     }
 
     /// What appends go into, unless they run at once.
-    pub fn recording(&self) -> Option<SharedRecording> {
+    pub fn recording(&self) -> Option<SharedCommandRecord> {
         let mut recording = self.recording.lock();
         // The end of a capture is also the end for every list that has joined it.
-        let has_ended = |it: &mut SharedRecording| self.queue.is_some() && !it.lock().is_capturing;
+        let has_ended =
+            |it: &mut SharedCommandRecord| self.queue.is_some() && !it.lock().is_capturing;
         if recording.take_if(has_ended).is_some() {
             self.waiting.clear();
         }
         recording.clone()
     }
 
-    pub fn record_into(&self, recording: SharedRecording) {
+    pub fn record_into(&self, recording: SharedCommandRecord) {
         self.waiting.clear();
         let _earlier = self.recording.lock().replace(recording);
     }

@@ -54,14 +54,14 @@ mod ticks;
 mod timed_event;
 mod timer;
 
-pub use append::{Append, Role};
+pub use append::{Append, AppendKind};
 pub use event::Event;
 pub use host_query::{HostQuery, Question};
-pub use in_flight::Effort;
+pub use in_flight::SearchDepth;
 pub use launch::Command;
 pub use list::List;
 pub use queue::Queue;
-pub use recording::{Recording, SharedRecording};
+pub use recording::{CommandRecord, SharedCommandRecord};
 pub use replay::Replay;
 pub use target::{Target, Waiter, When};
-pub use timer::Timer;
+pub use timer::DeviceTiming;

@@ -33,17 +33,17 @@ pub struct ListFacts {
 #[derive(Clone, Copy, Debug)]
 pub struct CommandFacts {
     pub is_timed: bool,
-    /// A query for hardware counters surrounds it.
+    /// A query for hardware counters surrounds the command.
     pub is_counted: bool,
     pub mutability: Mutability,
-    /// It goes into a graph capture, where it may be the end of a fork.
+    /// The command goes into a graph capture, where it may be the end of a fork.
     pub is_captured: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mutability {
     Fixed,
-    /// It has an id, which binds to the next command. So nothing may be appended before it.
+    /// The command has an id, which binds to the next command. So nothing may be appended before it.
     Mutable,
     /// An update may also replace its signal event.
     MutableSignal,
@@ -57,7 +57,7 @@ pub struct EventFacts {
     pub mode: Mode,
     /// A regular list queries its timestamps, and looks for them in the event itself.
     pub is_queried_in_place: bool,
-    /// It has been reset, no earlier signal can be taken for the next one, and no list resets it
+    /// The event has been reset, no earlier signal can be taken for the next one, and no list resets it
     /// that cannot copy its timestamps first.
     pub is_free: bool,
 }

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use zescore_adapter::accounting::Loss;
 
 use super::copy_out::CopyRun;
-use super::history::Occasion;
-use super::reader::Reader;
-use super::ticks::{Content, Outcome, Timing};
-use super::timed_event::Reading;
+use super::history::QueryReason;
+use super::reader::EventReader;
+use super::ticks::{EventContent, Outcome, Timing};
+use super::timed_event::PendingTimes;
 use crate::objects::Milestone;
 
-pub enum Probe {
-    Event(Reading),
+pub enum TimestampProbe {
+    Event(PendingTimes),
     /// The command's event can be read once the second is signalled.
-    Marked(Reading, Reading),
+    Marked(PendingTimes, PendingTimes),
     /// The command ran between two barriers.
     Between(Box<Barriers>),
     /// This times no command, and ends when the copy has been read.
@@ -24,29 +24,36 @@ pub enum Probe {
 }
 
 pub struct Barriers {
-    pub before: Reading,
-    pub behind: Reading,
+    pub before: PendingTimes,
+    pub behind: PendingTimes,
     /// On an out-of-order list, a barrier takes its start time before earlier commands have ended.
     pub in_order: bool,
     /// This has the command's exact times, unless the other process has overwritten them first.
     pub copy: Option<Arc<CopyRun>>,
 }
 
-impl Probe {
+impl TimestampProbe {
     /// Gives `None` while the command, which belongs to the submission `at`, may be unfinished.
-    pub fn poll(&self, at: &Milestone, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
+    pub fn poll(
+        &self,
+        at: &Milestone,
+        reader: &EventReader,
+        reason_to_query: QueryReason,
+    ) -> Option<Outcome> {
         match self {
-            Self::Event(reading) => reading.poll(reader, occasion),
+            Self::Event(reading) => reading.poll(reader, reason_to_query),
             Self::Marked(reading, marker) => {
-                let is_prompt = marker.poll(reader, occasion)?.is_ok_and(|it| it.is_prompt);
-                let outcome = reading.poll(reader, Occasion::Poll)?;
+                let is_prompt = marker
+                    .poll(reader, reason_to_query)?
+                    .is_ok_and(|it| it.is_prompt);
+                let outcome = reading.poll(reader, QueryReason::Poll)?;
                 reading.event.detach_from_list(reader, at, false);
                 Some(outcome.map(|timing| Timing {
                     is_prompt,
                     ..timing
                 }))
             }
-            Self::Between(barriers) => barriers.poll(reader, occasion),
+            Self::Between(barriers) => barriers.poll(reader, reason_to_query),
             Self::Copy(run) => run.poll(reader).then_some(Err(Loss::Untimed)),
             Self::Submission => at.is_finished().then_some(Err(Loss::Untimed)),
         }
@@ -80,18 +87,20 @@ impl Probe {
 }
 
 impl Barriers {
-    fn poll(&self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
-        let before = self.before.poll(reader, occasion)?;
-        let behind = self.behind.poll(reader, occasion)?;
+    fn poll(&self, reader: &EventReader, reason_to_query: QueryReason) -> Option<Outcome> {
+        let before = self.before.poll(reader, reason_to_query)?;
+        let behind = self.behind.poll(reader, reason_to_query)?;
         let copy = match &self.copy {
             Some(copy) => copy.content(0, reader)?,
-            None => Content::NoTimes,
+            None => EventContent::NoTimes,
         };
         Some(before.and_then(|before| {
             let behind = behind?;
             let (first, (start, last)) = (before.ticks.1, behind.ticks);
             let ticks = match copy {
-                Content::Times(exact) if [first.0, exact.0.0, exact.1.0, last.0].is_sorted() => {
+                EventContent::Times(exact)
+                    if [first.0, exact.0.0, exact.1.0, last.0].is_sorted() =>
+                {
                     exact
                 }
                 _ => {

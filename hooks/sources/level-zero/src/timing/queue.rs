@@ -14,9 +14,9 @@ use zescore_journal::write_ahead::SubmissionCount;
 use zescore_runtime::Session;
 
 use super::copy_list::CopyLists;
-use super::in_flight::{Effort, InFlight};
+use super::in_flight::{InFlight, SearchDepth};
 use super::launch::Submitted;
-use super::reader::Reader;
+use super::reader::EventReader;
 use super::timed_event::TimedEvent;
 use crate::objects::{Engine, EngineId, Milestone, Progress};
 use crate::validation;
@@ -24,9 +24,9 @@ use crate::validation;
 pub struct Queue {
     pub engine: Engine,
     pub progress: Arc<Progress>,
-    /// Its work is done by the time that a submitting call returns.
+    /// The queue's work is done by the time that a submitting call returns.
     is_synchronous: bool,
-    reader: &'static Reader,
+    reader: &'static EventReader,
     clock: Arc<DeviceClock>,
     submissions: SubmissionCount,
     inbox: Mutex<Inbox>,
@@ -34,7 +34,7 @@ pub struct Queue {
     in_flight: Mutex<Option<InFlight>>,
     /// Only the thread that submits uses these.
     pub(super) copy_lists: Mutex<CopyLists>,
-    is_hopeless: AtomicBool,
+    is_full_without_clock: AtomicBool,
     /// The program has destroyed the queue. Our events outlive it, so nothing is lost by that.
     is_destroyed: AtomicBool,
 }
@@ -59,7 +59,7 @@ impl Drop for Submitting {
             let now = self.queue.reader.clock.now();
             self.at.end().note_awaited(now);
             self.queue
-                .collect_after_wait(Effort::Awaited(self.at.number));
+                .collect_after_wait(SearchDepth::Awaited(self.at.number));
         }
     }
 }
@@ -73,7 +73,7 @@ impl Queue {
     pub fn new(
         (engine, index): (Engine, u32),
         recorder: QueueRecorder,
-        reader: &'static Reader,
+        reader: &'static EventReader,
         is_synchronous: bool,
     ) -> Self {
         let (device, is_copy_only) = (&engine.device_context.device, engine.is_copy_only());
@@ -83,7 +83,7 @@ impl Queue {
         };
         let bits = (device.has_tiles && !is_copy_only).then_some(device.counter.valid_bits);
         let progress = Arc::new(Progress::new(id, bits));
-        reader.host_copies.meet_queue(&progress);
+        reader.host_copies.note_queue(&progress);
         let clock = engine.device_context.device.clock().clone();
         let shared = (progress.clone(), clock.clone());
         let submissions = recorder.submission_count();
@@ -98,7 +98,7 @@ impl Queue {
             inbox: Mutex::default(),
             in_flight: Mutex::new(Some(in_flight)),
             copy_lists: Mutex::default(),
-            is_hopeless: AtomicBool::new(false),
+            is_full_without_clock: AtomicBool::new(false),
             is_destroyed: AtomicBool::new(false),
         };
         queue.check_clock();
@@ -117,8 +117,8 @@ impl Queue {
     }
 
     /// Whether timing more commands would only use up events, because the device has no clock.
-    pub(super) fn is_hopeless(&self) -> bool {
-        self.is_hopeless.load(Relaxed)
+    pub(super) fn is_full_without_clock(&self) -> bool {
+        self.is_full_without_clock.load(Relaxed)
     }
 
     pub(super) fn spare_event(&self) -> Option<Arc<TimedEvent>> {
@@ -144,7 +144,7 @@ impl Queue {
     }
 
     /// The work that a wait covers has to be read before the wait returns, since the process may die next.
-    pub fn collect_after_wait(&self, effort: Effort) {
+    pub fn collect_after_wait(&self, effort: SearchDepth) {
         if let Some(in_flight) = &mut *self.in_flight.lock() {
             self.collect(in_flight, effort);
         }
@@ -159,12 +159,12 @@ impl Queue {
         if let Some(mut in_flight) = self.in_flight.try_lock()
             && let Some(in_flight) = &mut *in_flight
         {
-            self.collect(in_flight, Effort::Brief);
+            self.collect(in_flight, SearchDepth::Brief);
         }
     }
 
     /// Collects all that has finished, and says whether there is more to wait for.
-    pub fn search(&self, effort: Effort) -> bool {
+    pub fn search(&self, effort: SearchDepth) -> bool {
         let search = |in_flight: &mut InFlight| {
             self.collect(in_flight, effort);
             in_flight.has_work()
@@ -172,7 +172,7 @@ impl Queue {
         self.in_flight.lock().as_mut().is_some_and(search)
     }
 
-    fn collect(&self, in_flight: &mut InFlight, effort: Effort) {
+    fn collect(&self, in_flight: &mut InFlight, effort: SearchDepth) {
         self.empty_inbox(in_flight);
         let earlier = in_flight.used_events.len();
         in_flight.collect(effort);
@@ -200,7 +200,8 @@ impl Queue {
         self.check_clock();
         let mut submitted = std::mem::take(&mut self.inbox.lock().submitted);
         submitted.drain(..).for_each(|it| in_flight.admit(it));
-        self.is_hopeless.store(in_flight.is_hopeless(), Relaxed);
+        self.is_full_without_clock
+            .store(in_flight.is_full_without_clock(), Relaxed);
         // The next submissions use the same memory again.
         let inbox = &mut self.inbox.lock().submitted;
         if inbox.capacity() == 0 {
@@ -215,7 +216,7 @@ impl Queue {
         let has_work = self.in_flight.lock().as_mut().is_some_and(|in_flight| {
             match validation::forbids_threads() {
                 true => self.empty_inbox(in_flight),
-                false => self.collect(in_flight, Effort::Thorough),
+                false => self.collect(in_flight, SearchDepth::Thorough),
             }
             !is_idle(in_flight)
         });
@@ -257,7 +258,7 @@ impl Queue {
             return false;
         };
         let is_over = |in_flight: &mut InFlight| {
-            self.collect(in_flight, Effort::Brief);
+            self.collect(in_flight, SearchDepth::Brief);
             in_flight.is_empty()
         };
         if let Some(in_flight) = in_flight.take_if(is_over) {

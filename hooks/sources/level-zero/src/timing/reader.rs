@@ -6,11 +6,11 @@ use level_zero_sys::ze_kernel_timestamp_result_t;
 use zescore_adapter::clock::HostClock;
 
 use super::host_copies::HostCopies;
-use super::ticks::Content;
+use super::ticks::EventContent;
 use crate::driver;
 use crate::objects::Milestone;
 
-pub struct Reader {
+pub struct EventReader {
     pub clock: HostClock,
     pub host_copies: HostCopies,
     has_enclosing_times: AtomicBool,
@@ -18,7 +18,7 @@ pub struct Reader {
 
 type Query = driver::Result<Option<ze_kernel_timestamp_result_t>>;
 
-impl Reader {
+impl EventReader {
     pub fn new(clock: HostClock) -> Self {
         Self {
             clock,
@@ -38,14 +38,18 @@ impl Reader {
 
     /// Queries an event that the submission `at` signals. Gives `None` if that could block.
     #[inline]
-    pub fn read(&self, at: &Milestone, query: impl FnOnce() -> Query) -> Option<Content> {
+    pub fn read(&self, at: &Milestone, query: impl FnOnce() -> Query) -> Option<EventContent> {
         self.host_copies.ask(at, || self.read_awaited(at, query))?
     }
 
-    /// The same right after the program's own query of the event, which has done any waiting.
+    /// Queries an event right after the program's own query of the event, which has done any waiting.
     #[inline]
-    pub fn read_awaited(&self, at: &Milestone, query: impl FnOnce() -> Query) -> Option<Content> {
+    pub fn read_awaited(
+        &self,
+        at: &Milestone,
+        query: impl FnOnce() -> Query,
+    ) -> Option<EventContent> {
         let has_clock = !at.progress.lacks_clock.load(Relaxed);
-        has_clock.then(|| Content::of(query()))
+        has_clock.then(|| EventContent::of(query()))
     }
 }

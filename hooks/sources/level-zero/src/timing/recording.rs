@@ -8,22 +8,22 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::GraphId;
 
-use super::copy_list::Contents;
+use super::copy_list::CopyListContents;
 use super::copy_out::CopyOut;
 use super::event::{Event, Substitute};
-use super::history::Occasion;
+use super::history::QueryReason;
 use super::launch::Command;
-use super::probe::{Barriers, Probe};
-use super::reader::Reader;
-use super::timed_event::{Reading, TimedEvent};
+use super::probe::{Barriers, TimestampProbe};
+use super::reader::EventReader;
+use super::timed_event::{PendingTimes, TimedEvent};
 use crate::counters::LaunchQuery;
 use crate::objects::Milestone;
 
-pub type SharedRecording = Arc<Mutex<Recording>>;
+pub type SharedCommandRecord = Arc<Mutex<CommandRecord>>;
 
 /// Where a command's timestamps are.
 #[derive(Clone)]
-pub enum Meter {
+pub enum TimingEvents {
     /// They are in an event of ours, which is a substitute if the command has one of the program's.
     Own(Arc<TimedEvent>),
     /// They are in the first of these events of ours, which the driver may convert. A barrier behind
@@ -35,7 +35,7 @@ pub enum Meter {
     None(Loss),
 }
 
-impl Meter {
+impl TimingEvents {
     /// The events that take the place of the program's.
     pub fn substitute(&self) -> Option<Substitute> {
         let (of_command, for_waits) = match self {
@@ -55,22 +55,22 @@ impl Meter {
         &self,
         at: &Milestone,
         in_order: bool,
-        in_event: Option<Reading>,
-    ) -> Result<Probe, Loss> {
+        in_event: Option<PendingTimes>,
+    ) -> Result<TimestampProbe, Loss> {
         match self {
-            Self::Own(event) => Ok(Probe::Event(event.signal(at, false))),
-            Self::Marked(event, marker) => Ok(Probe::Marked(
+            Self::Own(event) => Ok(TimestampProbe::Event(event.signal(at, false))),
+            Self::Marked(event, marker) => Ok(TimestampProbe::Marked(
                 event.signal(at, true),
                 marker.signal(at, false),
             )),
-            Self::Between(before, behind) => Ok(Probe::Between(Box::new(Barriers {
+            Self::Between(before, behind) => Ok(TimestampProbe::Between(Box::new(Barriers {
                 before: before.signal(&at.with_final(false), false),
                 behind: behind.signal(at, false),
                 in_order,
                 copy: None,
             }))),
             // Only the sharing of its pool with another process makes a borrowed event unreadable.
-            Self::Borrowed => in_event.map(Probe::Event).ok_or(Loss::NoBarrier),
+            Self::Borrowed => in_event.map(TimestampProbe::Event).ok_or(Loss::NoBarrier),
             Self::None(loss) => Err(*loss),
         }
     }
@@ -79,13 +79,13 @@ impl Meter {
 /// A command that can signal an event.
 #[derive(Clone)]
 pub(super) struct Node {
-    /// The others are signals and appends of lists, which have no place in the results.
+    /// A command that is no operation is a signal or an append of lists, and has no place in the results.
     pub is_operation: bool,
     /// A graph has commands of several lists.
     pub list: ze_command_list_handle_t,
-    /// This is `None` if it is not to be timed.
+    /// This is `None` if the command is not to be timed.
     pub command: Option<Command>,
-    pub meter: Meter,
+    pub timing_events: TimingEvents,
     pub event: Option<Arc<Event>>,
     pub writes_times: bool,
     /// Another tool has replaced the event that we passed.
@@ -115,7 +115,7 @@ pub(super) struct NextCommand {
     pub signal_is_mutable: bool,
 }
 
-pub struct Recording {
+pub struct CommandRecord {
     pub(super) graph: GraphId,
     steps: Vec<Step>,
     /// Its commands run one by one.
@@ -130,10 +130,10 @@ pub struct Recording {
     /// The borrowed events that no copy-out follows yet, each with the list of its command.
     uncopied: Vec<(ze_command_list_handle_t, Arc<TimedEvent>)>,
     waits_for_others: bool,
-    overwritten: Option<Arc<Contents>>,
+    overwritten: Option<Arc<CopyListContents>>,
 }
 
-impl Recording {
+impl CommandRecord {
     pub fn new(graph: GraphId) -> Self {
         Self {
             graph,
@@ -149,7 +149,7 @@ impl Recording {
         }
     }
 
-    pub fn share(self) -> SharedRecording {
+    pub fn share(self) -> SharedCommandRecord {
         Arc::new(Mutex::new(self))
     }
 
@@ -178,8 +178,8 @@ impl Recording {
             Step::Node(node) => {
                 if let Some(event) = &node.event {
                     self.signalled.insert(event.handle);
-                    let is_borrowed =
-                        matches!(node.meter, Meter::Borrowed) && !event.kind.counter_based;
+                    let is_borrowed = matches!(node.timing_events, TimingEvents::Borrowed)
+                        && !event.kind.counter_based;
                     let timestamps = event.timestamps().filter(|_| is_borrowed);
                     self.uncopied
                         .extend(timestamps.map(|it| (node.list, it.clone())));
@@ -222,14 +222,14 @@ impl Recording {
 
     /// Reads what the last run has left, before the program changes or destroys the list. An event
     /// of an in-order list looks pending again once the driver has reset the list's counter.
-    pub fn read_last_run(&mut self, reader: &Reader) {
+    pub fn read_last_run(&mut self, reader: &EventReader) {
         for event in &self.overwritten().events {
-            event.update(reader, Occasion::LastChance, |_| ());
+            event.update(reader, QueryReason::LastChance, |_| ());
         }
     }
 
     /// What a run overwrites of an earlier run or of other work, with no copy-out of its own before.
-    pub(super) fn overwritten(&mut self) -> Arc<Contents> {
+    pub(super) fn overwritten(&mut self) -> Arc<CopyListContents> {
         let steps = &self.steps;
         let find = || Arc::new(overwritten_by(steps));
         self.overwritten.get_or_insert_with(find).clone()
@@ -263,17 +263,17 @@ impl Recording {
     pub fn replace_signal(&mut self, id: u64, event: Option<Arc<Event>>) {
         self.overwritten = None;
         if let Some(node) = self.operations().find(|node| node.id == Some(id)) {
-            node.meter = match event.as_ref().and_then(|event| event.timestamps()) {
-                Some(_) => Meter::Borrowed,
-                None => Meter::None(Loss::MutableSignal),
+            node.timing_events = match event.as_ref().and_then(|event| event.timestamps()) {
+                Some(_) => TimingEvents::Borrowed,
+                None => TimingEvents::None(Loss::MutableSignal),
             };
             node.event = event;
         }
     }
 }
 
-fn overwritten_by(steps: &[Step]) -> Contents {
-    let (mut contents, mut met) = (Contents::default(), HashSet::new());
+fn overwritten_by(steps: &[Step]) -> CopyListContents {
+    let (mut contents, mut met) = (CopyListContents::default(), HashSet::new());
     let of_program = |event: &Event| {
         // A list of ours could not find the storage that a counter-based event has when it runs.
         let timestamps = event.timestamps().filter(|_| !event.kind.counter_based);
@@ -281,14 +281,18 @@ fn overwritten_by(steps: &[Step]) -> Contents {
     };
     for step in steps {
         let events = match step {
-            Step::Node(Node { meter, event, .. }) => {
+            Step::Node(Node {
+                timing_events,
+                event,
+                ..
+            }) => {
                 let event = event.as_deref().and_then(of_program);
-                match meter {
-                    Meter::Own(own) => [event, Some(own.clone()), None],
-                    Meter::Marked(a, b) | Meter::Between(a, b) => {
+                match timing_events {
+                    TimingEvents::Own(own) => [event, Some(own.clone()), None],
+                    TimingEvents::Marked(a, b) | TimingEvents::Between(a, b) => {
                         [event, Some(a.clone()), Some(b.clone())]
                     }
-                    Meter::Borrowed | Meter::None(_) => [event, None, None],
+                    TimingEvents::Borrowed | TimingEvents::None(_) => [event, None, None],
                 }
             }
             Step::Reset(event) => [of_program(event), None, None],

@@ -12,43 +12,43 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::record::{CompletionToken, Submission};
 
-use super::copy_list::Contents;
+use super::copy_list::CopyListContents;
 use super::copy_out::{CopyOut, CopyRun};
-use super::event::Signal;
-use super::history::Occasion;
-use super::launch::{Launch, Run, Submitted, Verdict, Watch};
-use super::probe::Probe;
+use super::event::SubmittedSignal;
+use super::history::QueryReason;
+use super::launch::{Disposition, Launch, PendingCommand, Submitted, SubmittedReplay};
+use super::probe::TimestampProbe;
 use super::queue::{Queue, Submitting};
-use super::recording::{Node, Recording, Step};
+use super::recording::{CommandRecord, Node, Step};
 use super::target::{Target, When};
 use super::timed_event::TimedEvent;
-use super::timer::Timer;
+use super::timer::DeviceTiming;
 use crate::counters::LaunchQuery;
 use crate::objects::Milestone;
 
 /// A call that runs recordings, between its prologue and its epilogue.
 pub struct Replay {
-    timer: &'static Timer,
+    timer: &'static DeviceTiming,
     queue: Arc<Queue>,
     at: Milestone,
     /// The call has events to wait for.
     waits: bool,
     /// A list of ours, which begins with a barrier, cannot block the queue.
     may_copy: bool,
-    runs: Vec<Run>,
+    runs: Vec<SubmittedReplay>,
     /// The probes that time no operation.
-    others: Vec<Probe>,
+    others: Vec<TimestampProbe>,
     launch_queries: Vec<LaunchQuery>,
 }
 
 /// A list of ours that must run just before the recording.
-pub struct Prelude {
+pub struct LeadingCopyList {
     pub list: ze_command_list_handle_t,
     run: Arc<CopyRun>,
-    contents: Contents,
+    contents: CopyListContents,
 }
 
-impl Prelude {
+impl LeadingCopyList {
     /// Appends it to the immediate list `target`. It waits for what the call waits for, which may be
     /// the run before on another list.
     pub fn append_to(&self, target: &Target) {
@@ -64,7 +64,7 @@ impl Prelude {
 }
 
 impl Replay {
-    pub fn on_command_queue(timer: &'static Timer, submitting: &Submitting) -> Self {
+    pub fn on_command_queue(timer: &'static DeviceTiming, submitting: &Submitting) -> Self {
         Self {
             timer,
             queue: submitting.queue.clone(),
@@ -93,13 +93,13 @@ impl Replay {
     /// Adds a run, which is recorded as a whole under `region`. `tokens` are for its operations.
     pub fn add(
         &mut self,
-        recording: &mut Recording,
+        recording: &mut CommandRecord,
         region: RegionId,
         tokens: Vec<Option<CompletionToken>>,
-    ) -> Option<Prelude> {
+    ) -> Option<LeadingCopyList> {
         let overwritten = recording.overwritten();
-        let prelude = self.copy_out_if_unread(&overwritten);
-        if prelude.as_ref().is_none_or(|it| !it.contents.resets_ours) {
+        let leading = self.copy_out_if_unread(&overwritten);
+        if leading.as_ref().is_none_or(|it| !it.contents.resets_ours) {
             let ours = overwritten.events.iter().filter(|event| event.is_recorded);
             ours.for_each(|event| _ = event.reset_ours());
         }
@@ -107,10 +107,12 @@ impl Replay {
 
         let (mut nodes, mut tokens) = (Vec::new(), tokens.into_iter());
         let (reader, open_waits) = (&self.timer.reader, &self.timer.open_waits);
-        let mut saved = prelude.iter().flat_map(|Prelude { run, contents, .. }| {
-            let places = CopyOut::places(contents.events.len(), &contents.nested);
-            places.map(move |(index, _)| (run, index))
-        });
+        let mut saved = leading
+            .iter()
+            .flat_map(|LeadingCopyList { run, contents, .. }| {
+                let places = CopyOut::places(contents.events.len(), &contents.nested);
+                places.map(move |(index, _)| (run, index))
+            });
         for step in recording.steps() {
             match step {
                 Step::Node(node) if node.is_operation => {
@@ -125,11 +127,11 @@ impl Replay {
                     if let Some(Launch {
                         watch: Some(watch), ..
                     }) = nodes.last_mut()
-                        && let Probe::Between(barriers) = &mut watch.probe
+                        && let TimestampProbe::Between(barriers) = &mut watch.probe
                     {
                         barriers.copy.get_or_insert(run.clone());
                     }
-                    self.others.push(Probe::Copy(run));
+                    self.others.push(TimestampProbe::Copy(run));
                 }
                 Step::Reset(event) => event.submit_reset(reader, &self.at),
                 Step::Wait(event) => event.submit_wait(open_waits, None),
@@ -141,20 +143,20 @@ impl Replay {
             self.at.progress.follows_others.store(true, Relaxed);
         }
         self.queue.count_submissions(nodes.len() as i64);
-        self.runs.push(Run {
+        self.runs.push(SubmittedReplay {
             graph: recording.graph,
             region,
             in_order: recording.in_order,
             nodes,
         });
-        prelude
+        leading
     }
 
-    fn copy_out_if_unread(&mut self, overwritten: &Contents) -> Option<Prelude> {
+    fn copy_out_if_unread(&mut self, overwritten: &CopyListContents) -> Option<LeadingCopyList> {
         let (reader, at) = (&self.timer.reader, &self.at);
         let events = overwritten.events.iter().filter_map(|event| {
-            event.update(reader, Occasion::LastChance, |it| {
-                it.endangered_by(at).cloned()
+            event.update(reader, QueryReason::LastChance, |it| {
+                it.overwritten_by(at).cloned()
             })
         });
         let nested = overwritten
@@ -167,7 +169,7 @@ impl Replay {
         }
         // What another queue may still be using must not be reset.
         let is_ordered = unread.iter().all(|earlier| earlier.is_on_queue_of(at));
-        let mut contents = Contents {
+        let mut contents = CopyListContents {
             events: overwritten.events.clone(),
             nested: if is_ordered {
                 overwritten.nested.clone()
@@ -188,15 +190,15 @@ impl Replay {
         let (list, run) = lists
             .lock()
             .start((&self.queue.engine, at), reader, &contents)?;
-        self.others.push(Probe::Copy(run.clone()));
-        Some(Prelude {
+        self.others.push(TimestampProbe::Copy(run.clone()));
+        Some(LeadingCopyList {
             list,
             run,
             contents,
         })
     }
 
-    fn prepare_queries(&mut self, recording: &Recording) {
+    fn prepare_queries(&mut self, recording: &CommandRecord) {
         let steps = self.timer.counters.map_or(&[][..], |_| recording.steps());
         let mut met = HashSet::new();
         for step in steps {
@@ -218,8 +220,10 @@ impl Replay {
             .command
             .filter(|_| self.timer.measurement.is_recording());
         Launch {
-            verdict: Verdict::of(command, &probe, node.is_displaced),
-            watch: probe.ok().map(|probe| Watch::new(self.at.clone(), probe)),
+            disposition: Disposition::of(command, &probe, node.is_displaced),
+            watch: probe
+                .ok()
+                .map(|probe| PendingCommand::new(self.at.clone(), probe)),
             waits: node.waits || self.waits,
             token,
             counter_values: node
@@ -230,18 +234,18 @@ impl Replay {
     }
 
     /// Tells the node's events of its signal. Gives its probe, or why it has none.
-    fn signal(&self, node: &Node, in_order: bool) -> Result<Probe, Loss> {
+    fn signal(&self, node: &Node, in_order: bool) -> Result<TimestampProbe, Loss> {
         let at = &self.at;
         let in_event = node.event.as_ref().and_then(|event| {
-            let substitute = node.meter.substitute();
-            let signal = Signal {
+            let substitute = node.timing_events.substitute();
+            let signal = SubmittedSignal {
                 writes_times: node.writes_times && substitute.is_none(),
                 is_counter_based: event.kind.counter_based,
                 substitute,
             };
             event.submit_signal(&self.timer.reader, at, signal)
         });
-        node.meter.probe(at, in_order, in_event)
+        node.timing_events.probe(at, in_order, in_event)
     }
 
     /// Ends a call that the driver has taken.
@@ -249,12 +253,12 @@ impl Replay {
         let watches = self
             .others
             .into_iter()
-            .map(|it| Watch::new(self.at.clone(), it));
+            .map(|it| PendingCommand::new(self.at.clone(), it));
         let runs = self
             .runs
             .into_iter()
             .map(|run| Submitted::Run(run, submission));
-        let all = runs.chain(watches.map(Submitted::Watch));
+        let all = runs.chain(watches.map(Submitted::Untimed));
         all.for_each(|submitted| self.queue.submit(submitted));
     }
 
@@ -264,7 +268,10 @@ impl Replay {
         self.queue
             .count_submissions(-(nodes.clone().count() as i64));
         let probes = nodes.filter_map(|node| Some(&node.watch.as_ref()?.probe));
-        probes.chain(&self.others).rev().for_each(Probe::cancel);
+        probes
+            .chain(&self.others)
+            .rev()
+            .for_each(TimestampProbe::cancel);
         self.launch_queries.iter().for_each(|it| it.cancel_run());
     }
 }

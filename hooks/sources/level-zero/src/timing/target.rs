@@ -6,24 +6,24 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 use smallvec::SmallVec;
 
-use super::copy_list::Contents;
-use super::copy_out::{CopyOut, CopyRun, Sources};
+use super::copy_list::CopyListContents;
+use super::copy_out::{CopyOut, CopyRun, CopySources};
 use super::event::{Event, Signaller};
-use super::history::Occasion;
-use super::launch::{Submitted, Watch};
+use super::history::QueryReason;
+use super::launch::{PendingCommand, Submitted};
 use super::list::{List, Waiting};
 use super::plan::ListFacts;
-use super::probe::Probe;
+use super::probe::TimestampProbe;
 use super::queue::Submitting;
-use super::recording::{SharedRecording, Step};
+use super::recording::{SharedCommandRecord, Step};
 use super::timed_event::TimedEvent;
-use super::timer::Timer;
+use super::timer::DeviceTiming;
 use crate::driver;
 use crate::objects::OwnKind;
 
 /// An append, from its prologue until its epilogue.
 pub struct Target {
-    pub(super) timer: &'static Timer,
+    pub(super) timer: &'static DeviceTiming,
     pub list: Arc<List>,
     pub when: When,
     /// The events that the command waits for, as the driver is to get them.
@@ -38,17 +38,17 @@ pub enum When {
     /// The command runs at once.
     Now(Submitting),
     /// The command runs with each replay.
-    Later(SharedRecording),
+    Later(SharedCommandRecord),
 }
 
 /// How a command that waits affects the later ones of an out-of-order list.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Waiter {
-    /// They can overtake it.
+    /// Later commands can overtake the command.
     Operation,
-    /// They wait with it.
+    /// Later commands wait with the command.
     WaitCommand,
-    /// They wait with it, and for all earlier commands if it has no events to wait for.
+    /// Later commands wait with the command. and for all earlier commands if it has no events to wait for.
     Barrier,
 }
 
@@ -59,7 +59,7 @@ impl Target {
 
     /// A list that waits for an event of a running graph capture joins that capture.
     pub fn new(
-        timer: &'static Timer,
+        timer: &'static DeviceTiming,
         list: Arc<List>,
         waits: &[ze_event_handle_t],
     ) -> Option<Self> {
@@ -176,8 +176,8 @@ impl Target {
             When::Now(Submitting { queue, at }) => {
                 queue.submit(Submitted::Wait);
                 if !self.keeps.is_empty() {
-                    let (at, probe, keeps) = (at.clone(), Probe::Submission, self.keeps);
-                    queue.submit(Submitted::Watch(Watch { at, probe, keeps }));
+                    let (at, probe, keeps) = (at.clone(), TimestampProbe::Submission, self.keeps);
+                    queue.submit(Submitted::Untimed(PendingCommand { at, probe, keeps }));
                 }
             }
             When::Later(recording) => recording.lock().has_waited = true,
@@ -311,13 +311,13 @@ impl Target {
     pub(super) fn copy_out_if_unread(&self, event: &Event) -> bool {
         let events = match &self.when {
             When::Now(Submitting { at, .. }) => {
-                let is_endangered = |timestamps: &&Arc<TimedEvent>| {
+                let is_overwritten = |timestamps: &&Arc<TimedEvent>| {
                     let reader = &self.timer.reader;
-                    timestamps.update(reader, Occasion::LastChance, |it| {
-                        it.endangered_by(at).is_some()
+                    timestamps.update(reader, QueryReason::LastChance, |it| {
+                        it.overwritten_by(at).is_some()
                     })
                 };
-                let timestamps = event.timestamps().filter(is_endangered);
+                let timestamps = event.timestamps().filter(is_overwritten);
                 timestamps.map(|timestamps| vec![timestamps.clone()])
             }
             When::Later(recording) => recording.lock().take_uncopied(event, self.list.handle),
@@ -339,9 +339,9 @@ impl Target {
         );
         let append = || {
             let handles: Vec<_> = events.iter().map(|event| event.handle).collect();
-            let sources = Sources {
+            let sources = CopySources {
                 events: &handles,
-                ..Sources::default()
+                ..CopySources::default()
             };
             CopyOut::append(list, &engine.device_context, &sources).ok()
         };
@@ -359,9 +359,9 @@ impl Target {
             let run = append().map(|copy_out| copy_out.start(at, None));
             run.inspect(|run| TimedEvent::note_copy(&events, run))
         } else {
-            let contents = Contents {
+            let contents = CopyListContents {
                 events,
-                ..Contents::default()
+                ..CopyListContents::default()
             };
             let started =
                 (queue.copy_lists.lock()).start((engine, at), &self.timer.reader, &contents);
@@ -370,8 +370,8 @@ impl Target {
                 run
             })
         };
-        let watch = Watch::new(at.clone(), Probe::Copy(run.clone()?));
-        queue.submit(Submitted::Watch(watch));
+        let watch = PendingCommand::new(at.clone(), TimestampProbe::Copy(run.clone()?));
+        queue.submit(Submitted::Untimed(watch));
         run
     }
 

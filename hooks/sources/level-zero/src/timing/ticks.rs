@@ -33,7 +33,7 @@ pub type Outcome = Result<Timing, Loss>;
 
 /// What an event, or a copy of its timestamps, was found to hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Content {
+pub enum EventContent {
     NotSignalled,
     /// The event is signalled, but holds the driver's constants in place of times.
     NoTimes,
@@ -55,7 +55,7 @@ pub fn ticks_of(result: &ze_kernel_timestamp_result_t) -> Ticks {
     )
 }
 
-impl Content {
+impl EventContent {
     pub fn of(query: driver::Result<Option<ze_kernel_timestamp_result_t>>) -> Self {
         match query {
             Ok(None) => Self::NotSignalled,
@@ -145,15 +145,15 @@ mod tests {
         let content = |start, end| {
             let mut result = ze_kernel_timestamp_result_t::default();
             (result.global.kernelStart, result.global.kernelEnd) = (start, end);
-            Content::of(Ok(Some(result)))
+            EventContent::of(Ok(Some(result)))
         };
         for (start, end) in [(CLEARED, CLEARED), (500, CLEARED), (500, 0), (2, 2)] {
-            assert_eq!(content(start, end), Content::NoTimes);
+            assert_eq!(content(start, end), EventContent::NoTimes);
         }
         let across_the_wrap = (CLEARED - 900, 2);
         assert_eq!(
             content(across_the_wrap.0, across_the_wrap.1),
-            Content::Times(span(across_the_wrap))
+            EventContent::Times(span(across_the_wrap))
         );
     }
 }

@@ -8,17 +8,17 @@ use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
-use super::copy_out::{CopyRun, Slot};
-use super::history::{Copied, History, Occasion, SignalId, Source};
-use super::reader::Reader;
-use super::ticks::{Content, Outcome, may_span_a_wrap, merge, ticks_of};
+use super::copy_out::{CopyRun, CopySlot};
+use super::history::{Copied, History, QueryReason, SignalId, TimestampSource};
+use super::reader::EventReader;
+use super::ticks::{EventContent, Outcome, may_span_a_wrap, merge, ticks_of};
 use crate::driver;
 use crate::objects::{Milestone, OwnEvent, OwnKind};
 
 pub struct TimedEvent {
     pub handle: ze_event_handle_t,
     own: Option<OwnEvent>,
-    /// It is one of ours in a recording, so we reset it before each run.
+    /// The event is one of ours in a recording, so we reset it before each run.
     pub is_recorded: bool,
     /// A query holds this, so that the program cannot reset or destroy the event in the middle of it.
     /// No query of ours can block, so the program waits for this lock for microseconds at most.
@@ -27,45 +27,48 @@ pub struct TimedEvent {
 
 #[derive(Default)]
 struct State {
-    history: History<Slot>,
+    history: History<CopySlot>,
     /// So many of the program's threads are asking about the event. Two queries at once race in
     /// Intel's driver if an in-order list signals the event.
     waiters: u32,
     is_destroyed: bool,
 }
 
-struct Driver<'a> {
+struct DriverTimestamps<'a> {
     event: &'a TimedEvent,
-    reader: &'a Reader,
-    occasion: Occasion,
+    reader: &'a EventReader,
+    reason_to_query: QueryReason,
     waiters: u32,
     is_destroyed: bool,
 }
 
-impl Source<Slot> for Driver<'_> {
-    fn event(&self, at: &Milestone) -> Option<Content> {
+impl TimestampSource<CopySlot> for DriverTimestamps<'_> {
+    fn event(&self, at: &Milestone) -> Option<EventContent> {
         let query = || match &self.event.own {
             Some(own) => own.timestamps(),
             None => driver::timestamps(self.event.handle),
         };
-        let content = match self.occasion {
-            _ if self.is_destroyed => Content::NotSignalled,
-            Occasion::Poll if self.waiters > 0 => return None,
-            Occasion::Awaited => self.reader.read_awaited(at, query)?,
+        let content = match self.reason_to_query {
+            _ if self.is_destroyed => EventContent::NotSignalled,
+            QueryReason::Poll if self.waiters > 0 => return None,
+            QueryReason::Awaited => self.reader.read_awaited(at, query)?,
             _ => self.reader.read(at, query)?,
         };
-        let Some(bits) = doubtful_bits(content, at) else {
+        let Some(bits) = bits_if_near_wrap(content, at) else {
             return Some(content);
         };
         let parts = driver::timestamps_of_tiles(self.event.handle, at.progress.engine.device);
         let parts: Vec<_> = parts.iter().flatten().map(ticks_of).collect();
-        Some(merge(&parts, bits).map_or(Content::NoTimes, Content::Times))
+        Some(merge(&parts, bits).map_or(EventContent::NoTimes, EventContent::Times))
     }
 
-    fn copy(&self, slot @ Slot(run, index): &Slot) -> Option<Content> {
+    fn copy(&self, slot @ CopySlot(run, index): &CopySlot) -> Option<EventContent> {
         let content = run.content(*index, self.reader)?;
         // A copy has only what the driver has made of the tiles' parts.
-        Some(doubtful_bits(content, slot.at()).map_or(content, |_| Content::Error(Loss::Untimed)))
+        Some(
+            bits_if_near_wrap(content, slot.at())
+                .map_or(content, |_| EventContent::Error(Loss::Untimed)),
+        )
     }
 
     fn now(&self) -> Timestamp {
@@ -74,10 +77,10 @@ impl Source<Slot> for Driver<'_> {
 }
 
 /// The counter's valid bits, if the driver may have merged the times of several tiles wrongly.
-fn doubtful_bits(content: Content, at: &Milestone) -> Option<u32> {
-    let is_doubtful =
-        |&bits: &u32| matches!(content, Content::Times(it) if may_span_a_wrap(it, bits));
-    at.progress.shared_counter_bits.filter(is_doubtful)
+fn bits_if_near_wrap(content: EventContent, at: &Milestone) -> Option<u32> {
+    let is_near_wrap =
+        |&bits: &u32| matches!(content, EventContent::Times(it) if may_span_a_wrap(it, bits));
+    at.progress.shared_counter_bits.filter(is_near_wrap)
 }
 
 impl TimedEvent {
@@ -101,43 +104,43 @@ impl TimedEvent {
     /// Reads what can be read, and then lets `action` see or change the history.
     pub fn update<R>(
         &self,
-        reader: &Reader,
-        occasion: Occasion,
-        action: impl FnOnce(&mut History<Slot>) -> R,
+        reader: &EventReader,
+        reason_to_query: QueryReason,
+        action: impl FnOnce(&mut History<CopySlot>) -> R,
     ) -> R {
         let state = &mut *self.state.lock();
-        self.advance(state, reader, occasion);
+        self.advance(state, reader, reason_to_query);
         action(&mut state.history)
     }
 
-    fn advance(&self, state: &mut State, reader: &Reader, occasion: Occasion) {
-        let driver = Driver {
+    fn advance(&self, state: &mut State, reader: &EventReader, reason_to_query: QueryReason) {
+        let driver = DriverTimestamps {
             event: self,
             reader,
-            occasion,
+            reason_to_query,
             waiters: state.waiters,
             is_destroyed: state.is_destroyed,
         };
-        state.history.advance(occasion, &driver);
+        state.history.advance(reason_to_query, &driver);
     }
 
     /// Lets `action` see or change the history, and makes no driver call.
-    pub fn with_history<R>(&self, action: impl FnOnce(&mut History<Slot>) -> R) -> R {
+    pub fn with_history<R>(&self, action: impl FnOnce(&mut History<CopySlot>) -> R) -> R {
         action(&mut self.state.lock().history)
     }
 
     /// Notes that `run` copies the timestamps of `events`, in this order.
     pub fn note_copy(events: &[Arc<Self>], run: &Arc<CopyRun>) {
         for (index, event) in events.iter().enumerate() {
-            event.with_history(|history| history.copy(Slot(run.clone(), index)));
+            event.with_history(|history| history.copy(CopySlot(run.clone(), index)));
         }
     }
 
     /// Notes a command that is about to be submitted, and writes its times into the event.
-    pub fn signal(self: &Arc<Self>, at: &Milestone, is_counter_based: bool) -> Reading {
+    pub fn signal(self: &Arc<Self>, at: &Milestone, is_counter_based: bool) -> PendingTimes {
         let id = self.with_history(|history| history.signal(at, is_counter_based));
         let event = self.clone();
-        Reading { event, id }
+        PendingTimes { event, id }
     }
 
     /// Resets an event of ours from the host, if the device has finished with it. Says whether it
@@ -152,7 +155,7 @@ impl TimedEvent {
         is_reset
     }
 
-    /// Whether a queue can use it for any command once it has served.
+    /// Whether a queue can use the event for any command once it has served.
     pub fn is_for_general_use(&self) -> bool {
         !self.is_recorded
             && self
@@ -164,7 +167,7 @@ impl TimedEvent {
     /// Has the driver forget the list of the submission `at`, by a query that finds the event
     /// signalled or, if it `is_reset` anyway, by a reset. A query of timestamps does not serve for a
     /// counter-based event.
-    pub fn detach_from_list(&self, reader: &Reader, at: &Milestone, is_reset: bool) {
+    pub fn detach_from_list(&self, reader: &EventReader, at: &Milestone, is_reset: bool) {
         let state = self.state.lock();
         if state.waiters == 0 && !state.is_destroyed {
             let status = reader
@@ -184,17 +187,17 @@ impl TimedEvent {
         self.state.lock().waiters > 0
     }
 
-    pub fn end_query(&self, reader: &Reader, is_signalled: bool) {
+    pub fn end_query(&self, reader: &EventReader, is_signalled: bool) {
         let state = &mut *self.state.lock();
         state.waiters -= 1;
         if is_signalled {
-            self.advance(state, reader, Occasion::Awaited);
+            self.advance(state, reader, QueryReason::Awaited);
         }
     }
 
-    pub fn destroy(&self, reader: &Reader) {
+    pub fn destroy(&self, reader: &EventReader) {
         let state = &mut *self.state.lock();
-        self.advance(state, reader, Occasion::HostWrite);
+        self.advance(state, reader, QueryReason::HostWrite);
         let loss = loss_by_host(&state.history, reader, Loss::Destroyed);
         state.history.destroy(loss);
         state.is_destroyed = true;
@@ -204,29 +207,29 @@ impl TimedEvent {
         self.state.lock().is_destroyed
     }
 
-    pub fn reset_on_host(&self, reader: &Reader) {
-        self.update(reader, Occasion::HostWrite, |history| {
+    pub fn reset_on_host(&self, reader: &EventReader) {
+        self.update(reader, QueryReason::HostWrite, |history| {
             history.reset_on_host(loss_by_host(history, reader, Loss::Overwritten));
         });
     }
 }
 
 /// The times of one signal, once they are known.
-pub struct Reading {
+pub struct PendingTimes {
     pub event: Arc<TimedEvent>,
     id: SignalId,
 }
 
-impl Reading {
-    pub fn poll(&self, reader: &Reader, occasion: Occasion) -> Option<Outcome> {
+impl PendingTimes {
+    pub fn poll(&self, reader: &EventReader, reason_to_query: QueryReason) -> Option<Outcome> {
         let state = &mut *self.event.state.lock();
         state.history.outcome(self.id).or_else(|| {
-            self.event.advance(state, reader, occasion);
+            self.event.advance(state, reader, reason_to_query);
             state.history.outcome(self.id)
         })
     }
 
-    /// Makes no driver call.
+    /// Gives the outcome if it is known, and makes no driver call.
     pub fn outcome(&self) -> Option<Outcome> {
         self.event.with_history(|history| history.outcome(self.id))
     }
@@ -237,14 +240,14 @@ impl Reading {
     }
 }
 
-impl Drop for Reading {
+impl Drop for PendingTimes {
     fn drop(&mut self) {
         self.event.with_history(|history| history.forget(self.id));
     }
 }
 
 /// Why the last signal is still unread when the host overwrites the event.
-fn loss_by_host(history: &History<Slot>, reader: &Reader, otherwise: Loss) -> Loss {
+fn loss_by_host(history: &History<CopySlot>, reader: &EventReader, otherwise: Loss) -> Loss {
     match history.last_unread() {
         Some(at) if reader.host_copies.ask(at, || ()).is_none() => Loss::HostCopy,
         _ => otherwise,

@@ -8,30 +8,30 @@ use parking_lot::Mutex;
 use zescore_adapter::record::Measurement;
 
 use super::event::Event;
-use super::in_flight::Effort;
+use super::in_flight::SearchDepth;
 use super::open_waits::OpenWaits;
 use super::queue::Queue;
-use super::reader::Reader;
-use super::recording::{Recording, SharedRecording};
+use super::reader::EventReader;
+use super::recording::{CommandRecord, SharedCommandRecord};
 use crate::counters::Counters;
 use crate::driver;
 use crate::objects::{EventKind, Registry};
 
-pub struct Timer {
-    pub reader: Reader,
+pub struct DeviceTiming {
+    pub reader: EventReader,
     pub events: Registry<ze_event_handle_t, Arc<Event>>,
     pub(super) measurement: Arc<Measurement>,
     pub(super) counters: Option<&'static Counters>,
     pub(super) open_waits: OpenWaits,
     /// The graph capture in which each event was last signalled.
-    captures: Registry<ze_event_handle_t, Weak<Mutex<Recording>>>,
+    captures: Registry<ze_event_handle_t, Weak<Mutex<CommandRecord>>>,
     has_captures: AtomicBool,
 }
 
-impl Timer {
+impl DeviceTiming {
     pub fn new(measurement: Arc<Measurement>, counters: Option<&'static Counters>) -> Self {
         Self {
-            reader: Reader::new(*measurement.clock()),
+            reader: EventReader::new(*measurement.clock()),
             // SAFETY: only the calls that create and destroy events change it.
             events: unsafe { Registry::hinted() },
             measurement,
@@ -74,19 +74,19 @@ impl Timer {
             return;
         }
         last.note_awaited(self.reader.clock.now());
-        queue.search(Effort::LastChance);
+        queue.search(SearchDepth::LastChance);
         for event in self.events.all().iter().map(Event::resolve) {
             event.detach_from_list(&self.reader, &last);
         }
     }
 
-    pub(super) fn note_capture(&self, event: ze_event_handle_t, capture: &SharedRecording) {
+    pub(super) fn note_capture(&self, event: ze_event_handle_t, capture: &SharedCommandRecord) {
         self.has_captures.store(true, Relaxed);
         self.captures.insert(event, Arc::downgrade(capture));
     }
 
     /// The running capture that a list joins by waiting for `events`.
-    pub(super) fn capture_of(&self, events: &[ze_event_handle_t]) -> Option<SharedRecording> {
+    pub(super) fn capture_of(&self, events: &[ze_event_handle_t]) -> Option<SharedCommandRecord> {
         let events = self.has_captures.load(Relaxed).then_some(events)?.iter();
         let events = events.filter_map(|&event| self.events.with(event, |it| it.resolve().handle));
         let mut captures = events.filter_map(|event| self.captures.get(event)?.upgrade());

@@ -6,7 +6,6 @@
 
 mod objects;
 mod operations;
-mod registries;
 mod waits;
 
 use std::ffi::c_void;
@@ -19,7 +18,6 @@ use zescore_runtime::shield;
 
 pub use self::objects::is_always_observed;
 pub use self::operations::Runner;
-pub use self::registries::ObservedObjects;
 use super::hook::{Call, Hooks};
 use super::{C_NAMES, SIZES};
 use crate::state::LevelZeroState;

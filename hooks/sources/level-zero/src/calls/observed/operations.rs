@@ -7,7 +7,7 @@ use zescore_client::{CommandList, ListKind};
 
 use crate::calls::hook::Call;
 use crate::state::LevelZeroState;
-use crate::timing::{Command, SharedRecording, Target, When};
+use crate::timing::{Command, SharedCommandRecord, Target, When};
 
 /// What a call hands recordings to.
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ impl Call {
         &mut self,
         runner: Runner,
         list: ze_command_list_handle_t,
-        recording: &SharedRecording,
+        recording: &SharedCommandRecord,
     ) -> Vec<Option<CompletionToken>> {
         let (ze, Some(report)) = (self.ze, &mut self.report) else {
             return Vec::new();

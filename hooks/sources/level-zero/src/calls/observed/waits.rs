@@ -6,9 +6,9 @@ use level_zero_sys::*;
 use zescore_callbacks::{Object, Wait};
 use zescore_client::WaitKind;
 
-use super::ObservedObjects;
 use crate::calls::Arguments;
 use crate::calls::hook::Hooks;
+use crate::objects::ObservedObjects;
 
 pub fn observe(hooks: &mut Hooks) {
     waits::<ze_event_host_synchronize_params_t>(hooks, WaitKind::EVENT, |p, _| {

@@ -10,26 +10,26 @@ use super::*;
 use crate::objects::Progress;
 
 #[derive(Clone)]
-struct Slot(Milestone, Rc<Cell<Option<Content>>>);
+struct CopySlot(Milestone, Rc<Cell<Option<EventContent>>>);
 
-impl Copied for Slot {
+impl Copied for CopySlot {
     fn at(&self) -> &Milestone {
         &self.0
     }
 }
 
 struct Event {
-    content: Cell<Content>,
+    content: Cell<EventContent>,
     queries: Cell<u32>,
 }
 
-impl Source<Slot> for Event {
-    fn event(&self, _: &Milestone) -> Option<Content> {
+impl TimestampSource<CopySlot> for Event {
+    fn event(&self, _: &Milestone) -> Option<EventContent> {
         self.queries.set(self.queries.get() + 1);
         Some(self.content.get())
     }
 
-    fn copy(&self, copy: &Slot) -> Option<Content> {
+    fn copy(&self, copy: &CopySlot) -> Option<EventContent> {
         copy.1.get()
     }
 
@@ -42,14 +42,14 @@ const A: usize = 0;
 const B: usize = 1;
 
 struct Play {
-    history: History<Slot>,
+    history: History<CopySlot>,
     event: Event,
     queues: [Arc<Progress>; 2],
 }
 
 /// The times of a command that starts at `start`.
-fn times(start: u64) -> Content {
-    Content::Times((DeviceTicks(start), DeviceTicks(start + 10)))
+fn times(start: u64) -> EventContent {
+    EventContent::Times((DeviceTicks(start), DeviceTicks(start + 10)))
 }
 
 impl Play {
@@ -57,7 +57,7 @@ impl Play {
         Self {
             history: History::default(),
             event: Event {
-                content: Cell::new(Content::NotSignalled),
+                content: Cell::new(EventContent::NotSignalled),
                 queries: Cell::new(0),
             },
             queues: Default::default(),
@@ -71,13 +71,13 @@ impl Play {
     }
 
     fn signal(&mut self, queue: usize) -> SignalId {
-        self.history.advance(Occasion::LastChance, &self.event);
+        self.history.advance(QueryReason::LastChance, &self.event);
         self.history.signal(&self.submit(queue), false)
     }
 
-    fn copy_and_reset(&mut self, queue: usize) -> Slot {
-        self.history.advance(Occasion::LastChance, &self.event);
-        let slot = Slot(self.submit(queue), Rc::default());
+    fn copy_and_reset(&mut self, queue: usize) -> CopySlot {
+        self.history.advance(QueryReason::LastChance, &self.event);
+        let slot = CopySlot(self.submit(queue), Rc::default());
         self.history.copy(slot.clone());
         self.history.reset_on_device(&slot.0);
         slot
@@ -89,7 +89,7 @@ impl Play {
 
     /// Polls, and gives the signal's start or its loss.
     fn start_of(&mut self, signal: &SignalId) -> Option<Result<u64, Loss>> {
-        self.history.advance(Occasion::Poll, &self.event);
+        self.history.advance(QueryReason::Poll, &self.event);
         self.history
             .outcome(*signal)
             .map(|it| it.map(|timing| timing.ticks.0.0))
@@ -122,7 +122,7 @@ fn signals_with_copies_between_them_each_get_their_own_times() {
 fn a_reset_that_runs_before_the_signal_takes_nothing_from_it() {
     let mut play = Play::new();
     let (signal, slot) = (play.signal(A), play.copy_and_reset(B));
-    slot.1.set(Some(Content::NoTimes));
+    slot.1.set(Some(EventContent::NoTimes));
     assert_eq!(play.start_of(&signal), None);
     play.event.content.set(times(100));
     assert_eq!(play.start_of(&signal), Some(Ok(100)));
@@ -173,7 +173,7 @@ fn the_last_of_several_signals_takes_no_times_from_another_queue() {
     let (first, own_slot) = (play.signal(A), play.copy_and_reset(A));
     let (second, other_slot) = (play.signal(A), play.copy_and_reset(B));
     other_slot.1.set(Some(times(100)));
-    own_slot.1.set(Some(Content::NoTimes));
+    own_slot.1.set(Some(EventContent::NoTimes));
     assert_eq!(play.start_of(&first), Some(Err(Loss::ResetOnDevice)));
     assert_eq!(play.start_of(&second), None);
 }
@@ -183,7 +183,7 @@ fn a_copy_that_comes_too_early_leaves_two_signals_contested() {
     let mut play = Play::new();
     let (first, slot) = (play.signal(A), play.copy_and_reset(B));
     let second = play.signal(B);
-    slot.1.set(Some(Content::NoTimes));
+    slot.1.set(Some(EventContent::NoTimes));
     play.event.content.set(times(100));
     for signal in [first, second] {
         assert_eq!(play.start_of(&signal), Some(Err(Loss::SignalledTwice)));
@@ -208,12 +208,16 @@ fn an_event_that_was_not_reset_is_not_queried_while_its_command_may_run() {
 fn a_counter_based_event_is_queried_only_once_it_is_known_to_be_signalled() {
     let mut play = Play::new();
     let signal = play.history.signal(&play.submit(A), true);
-    for occasion in [Occasion::Poll, Occasion::LastChance, Occasion::HostWrite] {
-        play.history.advance(occasion, &play.event);
+    for reason_to_query in [
+        QueryReason::Poll,
+        QueryReason::LastChance,
+        QueryReason::HostWrite,
+    ] {
+        play.history.advance(reason_to_query, &play.event);
     }
     assert_eq!(play.event.queries.get(), 0);
     play.event.content.set(times(100));
-    play.history.advance(Occasion::Awaited, &play.event);
+    play.history.advance(QueryReason::Awaited, &play.event);
     assert_eq!(play.start_of(&signal), Some(Ok(100)));
 }
 
@@ -251,10 +255,10 @@ fn no_call_of_the_program_s_queries_an_event_that_the_device_may_be_resetting() 
     play.signal(A);
     play.history.reset_on_device(&play.submit(A));
     let queries = play.event.queries.get();
-    play.history.advance(Occasion::LastChance, &play.event);
+    play.history.advance(QueryReason::LastChance, &play.event);
     assert_eq!(play.event.queries.get(), queries);
     play.finish(A);
-    play.history.advance(Occasion::LastChance, &play.event);
+    play.history.advance(QueryReason::LastChance, &play.event);
     assert_eq!(play.event.queries.get(), queries + 1);
 }
 

@@ -301,3 +301,20 @@ fn the_real_cupti_lists_a_chips_metrics() {
         assert!(parts.iter().all(|part| text.contains(part)), "{text}");
     }
 }
+
+#[test]
+fn a_subscriber_of_the_callback_api_hears_of_each_kernel() {
+    let tool = product("libkernel_times.so");
+    let measured = need!(played("")).env("ZESCORE_TOOLS", tool.display());
+    let measured = measured.measure();
+    assert_all_is_there(&measured);
+    for (kernel, count) in [SPIN, ADD, BRANCH].into_iter().zip(counts(&measured)) {
+        let mut lines = measured.outcome.stderr.lines();
+        let line = lines.find(|line| line.contains(kernel)).unwrap();
+        let heard: Vec<u64> = line.split(' ').filter_map(|it| it.parse().ok()).collect();
+        let visits = measured.trace.named(kernel);
+        let time: u64 = visits.iter().map(|visit| visit.duration()).sum();
+        assert_eq!(heard[0], count as u64, "{line}");
+        assert!(heard[1].abs_diff(time) < count as u64 * US, "{line}");
+    }
+}

@@ -57,7 +57,9 @@ bench-scale: demo
 # Runs two commands at once, and fails if either does. Fetching takes one core at most, so it goes
 # beside a build.
 together = $(1) & first=$$!; $(2); status=$$?; wait $$first && exit $$status
-cargo_test := $(CARGO) test --profile $(TEST_PROFILE) --workspace
+# Most tests have deadlines of their own. This one is for a whole test program, so that none hangs.
+cargo_test := CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="timeout --foreground --verbose 20m" \
+    $(CARGO) test --profile $(TEST_PROFILE) --workspace
 
 # The build names a test, so that it has the same features as the tests and nothing compiles twice.
 quick:
@@ -140,6 +142,7 @@ lint:
 	$(call together,scripts/setup linters page-linters cargo-deny,$(clippy))
 	.deps/bin/cargo-deny --locked check licenses bans sources
 	.deps/bin/shellcheck --external-sources $(shell_scripts)
+	scripts/import_cycles.py
 	.deps/bin/ruff check
 	.deps/bin/ruff format --check
 	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench tests/gpu

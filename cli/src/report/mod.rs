@@ -41,7 +41,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME", requires = "csv", conflicts_with_all = ["json", "html", "propose_filter"])]
     table: Option<String>,
     #[command(flatten)]
-    selection: selection::Options,
+    selection: selection::SelectionOptions,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,

@@ -7,7 +7,7 @@ use zescore_report::html::TimelineSelection;
 
 #[derive(clap::Args)]
 #[group(requires = "html", conflicts_with_all = ["json", "csv", "propose_filter"])]
-pub struct Options {
+pub struct SelectionOptions {
     /// With --html: start the timeline so many seconds into the run
     #[arg(long, value_name = "SECONDS", value_parser = moment)]
     from: Option<Nanos>,
@@ -19,7 +19,7 @@ pub struct Options {
     ranks: Vec<RangeInclusive<usize>>,
 }
 
-impl Options {
+impl SelectionOptions {
     pub fn selection(&self) -> TimelineSelection {
         TimelineSelection {
             from: self.from,

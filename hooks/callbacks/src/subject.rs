@@ -142,7 +142,7 @@ impl Subject {
                 }
             ),
             &Self::Dispatch(ref dispatch, dispatch_id, _) => deliver!(
-                delivery,
+                recipient,
                 DispatchRecord {
                     operation: &dispatch.operation.to_record(),
                     dispatch_id,

@@ -8,6 +8,7 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::sync::Arc;
 use std::time::Duration;
@@ -46,10 +47,23 @@ pub enum Message {
 /// Whether the launcher was on this node, and has stopped listening since its program has ended.
 pub fn has_left() -> bool {
     let name = std::env::var(RunId::LAUNCHER_VARIABLE).unwrap_or_default();
-    let owner = name.split('-').nth(1).and_then(Owner::parse);
+    let [_, owner, network, ..] = name.split('-').collect::<Vec<_>>()[..] else {
+        return false;
+    };
     let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
-    owner.is_some_and(|it| it.is_alive().is_some())
-        && send(&[LOADED], &[], MsgFlags::MSG_DONTWAIT).is_err_and(is_refused)
+    // From another network namespace, a socket that is still open refuses too.
+    Owner::parse(owner)
+        .and_then(Owner::is_alive)
+        .is_some_and(|is_alive| {
+            !is_alive
+                || (network == network_namespace()
+                    && send(&[LOADED], &[], MsgFlags::MSG_DONTWAIT).is_err_and(is_refused))
+        })
+}
+
+fn network_namespace() -> String {
+    let namespace = std::fs::metadata("/proc/self/ns/net");
+    namespace.map_or(0, |it| it.ino()).to_string()
 }
 
 /// Names this process for the user.
@@ -114,7 +128,8 @@ pub struct Listener {
 impl Listener {
     /// Opens a socket for which [`Self::receive`] returns at least once in each `interval`.
     pub fn new(interval: Duration) -> io::Result<Self> {
-        let name = format!("zescore-{}-{}", Owner::me(), RunId::fresh());
+        let (me, network) = (Owner::me(), network_namespace());
+        let name = format!("zescore-{me}-{network}-{}", RunId::fresh());
         let socket = UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
         socket.set_read_timeout(Some(interval))?;
         setsockopt(&socket, sockopt::PassCred, &true)?;

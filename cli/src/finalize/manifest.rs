@@ -57,12 +57,11 @@ fn settings(recording: &Recording, scorep: Option<&MergeStatus>) -> String {
         }
         _ => String::new(),
     };
-    let of_sources = recording.processes.iter().filter_map(|process| {
-        let (name, value) = process
-            .annotation(None, Annotation::SETTING)?
-            .split_once('=')?;
-        Some((name.to_owned(), value.to_owned()))
-    });
+    let annotations = recording.processes.iter().flat_map(|it| &it.annotations);
+    let of_sources = annotations
+        .filter(|it| it.name == Annotation::SETTING)
+        .filter_map(|it| it.value.split_once('='))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
     for (name, value) in recording.settings.variables().into_iter().chain(of_sources) {
         if !text
             .lines()

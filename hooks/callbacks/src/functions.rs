@@ -7,11 +7,11 @@ use zescore_runtime::{Session, is_in_subscriber, nestable_shield};
 
 use crate::listeners::{CFunctions, Callback, Release, bit, subscribers};
 use crate::outbox::Outbox;
+use crate::report::FOUND;
 use crate::{life, threads};
 
-/// The domains whose records go through the [`Outbox`].
-const QUEUED: u32 =
-    bit(Domain::OPERATION_COMPLETED) | bit(Domain::WARNING) | bit(Domain::THREAD_STARTED);
+/// The domains whose records can go through the [`Outbox`].
+const QUEUED: u32 = FOUND | bit(Domain::WARNING) | bit(Domain::THREAD_STARTED);
 const LAST_DOMAIN: Domain = Domain::WARNING;
 
 fn run_shielded(work: impl FnOnce() -> Result<(), Status>) -> Status {

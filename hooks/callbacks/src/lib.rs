@@ -33,5 +33,5 @@ mod threads;
 pub use life::load;
 pub use listeners::is_wanted;
 pub use object::{Object, ObjectInfo};
-pub use report::{CallReport, report_found, wants_operations};
+pub use report::{CallReport, await_backlog, report_found, wants_operations};
 pub use subject::{Dispatch, Operation, Wait};

@@ -8,6 +8,7 @@ use zescore_runtime::{Observer, PerProcess, Session, is_in_subscriber, sources};
 
 use crate::listeners::{is_domain_wanted, request_all_calls, subscribers};
 use crate::outbox::Outbox;
+use crate::report::wants_operations;
 use crate::{announce, threads};
 
 /// At exit, a callback that takes longer is not waited for.
@@ -35,7 +36,7 @@ pub fn flush() {
 }
 
 fn collect() {
-    if is_domain_wanted(Domain::OPERATION_COMPLETED) || Outbox::get().awaits_completions() {
+    if wants_operations() || Outbox::get().awaits_completions() {
         Session::running().map(Session::collect);
     }
 }

@@ -21,7 +21,12 @@ pub fn is_wanted() -> bool {
 }
 
 pub fn is_domain_wanted(domain: Domain) -> bool {
-    WANTED.load(Relaxed) & bit(domain) != 0
+    is_any_wanted(bit(domain))
+}
+
+/// Takes the domains as their [`bit`]s.
+pub fn is_any_wanted(domains: u32) -> bool {
+    WANTED.load(Relaxed) & domains != 0
 }
 
 pub fn subscribers() -> &'static Subscribers<CFunctions> {

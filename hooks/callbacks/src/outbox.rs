@@ -68,12 +68,17 @@ impl Outbox {
 
     /// Notes a dispatch whose completion is to come, once the subscribers have caught up.
     pub fn expect(&self, token: CompletionToken, dispatch: Dispatch, listeners: Listeners) {
+        self.await_backlog();
+        self.state.lock().expect(token, dispatch, listeners, false);
+    }
+
+    /// Waits until the subscribers are at most [`Self::BACKLOG`] messages behind.
+    pub fn await_backlog(&self) {
         let mut state = self.state.lock();
         if state.stuck_at != Some(state.delivered) {
             let goal = state.posted.saturating_sub(Self::BACKLOG);
             self.await_count(&mut state, goal, Self::STUCK_AFTER);
         }
-        state.expect(token, dispatch, listeners, false);
     }
 
     /// Posts a dispatch whose call has long returned, and notes that its completion is to come.

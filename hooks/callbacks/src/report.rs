@@ -9,7 +9,7 @@ use zescore_adapter::record::CompletionToken;
 use zescore_client::{Call, Cause, CommandList, Domain, ListKind};
 
 use crate::announce;
-use crate::listeners::{is_domain_wanted, listeners};
+use crate::listeners::{bit, is_any_wanted, listeners};
 use crate::object::{Object, ObjectInfo};
 use crate::outbox::Outbox;
 use crate::scope::Scope;
@@ -150,9 +150,20 @@ impl CallReport {
     }
 }
 
+/// The domains whose subscribers hear of [`report_found`].
+pub(crate) const FOUND: u32 = bit(Domain::QUEUE_CREATED)
+    | bit(Domain::OPERATION_DISPATCHED)
+    | bit(Domain::OPERATION_COMPLETED);
+
 /// Whether anybody would hear of [`report_found`].
 pub fn wants_operations() -> bool {
-    is_domain_wanted(Domain::OPERATION_DISPATCHED) || is_domain_wanted(Domain::OPERATION_COMPLETED)
+    is_any_wanted(FOUND)
+}
+
+/// Waits for subscribers that are far behind. A source that uses [`report_found`] calls this in each
+/// call that submits work.
+pub fn await_backlog() {
+    Outbox::get().await_backlog();
 }
 
 /// Reports a dispatch for a source that learns what an operation is only when it has finished. No

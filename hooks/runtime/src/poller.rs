@@ -19,6 +19,8 @@ pub(crate) enum PollerRequest {
     Store = 1,
     /// The journal is to be ended.
     End,
+    /// The results of the ended journal are to be written, as at a normal exit.
+    Finish,
 }
 
 impl Poller {
@@ -29,6 +31,8 @@ impl Poller {
     /// The wait for a request ends after this time, since the thread that asks may have been
     /// interrupted holding a lock that the request needs.
     const LONGEST_REQUEST: Duration = Duration::from_secs(1);
+    /// A `zescore finalize` that takes longer goes on after the process has ended.
+    const LONGEST_FINISH: Duration = Duration::from_secs(60);
 
     pub fn has_started(&self) -> bool {
         self.has_started.load(SeqCst)
@@ -52,18 +56,25 @@ impl Poller {
         match self.request.load(SeqCst) {
             0 => return,
             request if request == PollerRequest::End as u8 => serve(PollerRequest::End),
+            request if request == PollerRequest::Finish as u8 => serve(PollerRequest::Finish),
             _ => serve(PollerRequest::Store),
         };
         self.request.store(0, SeqCst);
     }
 
-    /// Has the poller do `request`, and waits for that. This is safe in a signal handler.
-    pub fn ask(&self, request: PollerRequest) {
+    /// Has the poller do `request`, waits for that, and says whether it was done in time. This is safe
+    /// in a signal handler.
+    pub fn ask(&self, request: PollerRequest) -> bool {
+        let longest = match request {
+            PollerRequest::Finish => Self::LONGEST_FINISH,
+            PollerRequest::Store | PollerRequest::End => Self::LONGEST_REQUEST,
+        };
         self.request.store(request as u8, SeqCst);
         let asked = Instant::now();
-        while self.request.load(SeqCst) != 0 && asked.elapsed() < Self::LONGEST_REQUEST {
+        while self.request.load(SeqCst) != 0 && asked.elapsed() < longest {
             std::thread::sleep(Duration::from_micros(200));
         }
+        self.request.load(SeqCst) == 0
     }
 
     /// Lets the present round end, and has no source polled again. Requests are still served.

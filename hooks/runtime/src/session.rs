@@ -186,18 +186,19 @@ impl Session {
             shield(|| match request {
                 PollerRequest::Store => self.store(),
                 PollerRequest::End => self.end_journal(),
+                PollerRequest::Finish => self.finish(),
             });
         });
         last_thread::exit_if_only_we_are_left();
         sleep
     }
 
-    /// Has this process's poller do `request`, if there is one. This is safe in a signal handler.
-    pub(crate) fn ask_poller(request: PollerRequest) {
+    /// Has this process's poller do `request`, and says whether it did. This is safe in a signal
+    /// handler.
+    pub(crate) fn ask_poller(request: PollerRequest) -> bool {
         // The child of a `vfork` sees its parent's session.
-        if let Some(session) = Self::running().filter(|it| it.pid == std::process::id()) {
-            session.poller.ask(request);
-        }
+        let session = Self::running().filter(|it| it.pid == std::process::id());
+        session.is_some_and(|it| it.poller.ask(request))
     }
 
     /// From now on the start of the exit winds the session down, and is told to the observer.
@@ -206,7 +207,10 @@ impl Session {
             shield::leave_if_in_subscriber();
             if is_inside() {
                 // A signal handler has interrupted our code, so this thread cannot run it again.
-                return Session::ask_poller(PollerRequest::End);
+                if Session::ask_poller(PollerRequest::End) {
+                    Session::ask_poller(PollerRequest::Finish);
+                }
+                return;
             }
             shield(|| Session::running().map(Session::wind_down));
             shield(|| observer::notify(|observer| observer.exit_begins()));
@@ -250,6 +254,10 @@ impl Session {
 
     pub(crate) fn end(&self) {
         self.end_journal();
+        self.finish();
+    }
+
+    fn finish(&self) {
         self.measurement.deliver();
         self.results.iter().for_each(Results::finish);
     }

@@ -1,8 +1,9 @@
 //! Our code is safe wherever the program calls it.
 
 use zescore_tests::build::Build;
-use zescore_tests::need;
 use zescore_tests::parts::repository;
+use zescore_tests::report::Report;
+use zescore_tests::{Launch, need};
 
 use crate::support::*;
 
@@ -44,6 +45,9 @@ fn a_signal_handler_may_exit_or_jump() {
         let (_, report) = measure(&program);
         assert_eq!(visits(&report, "before"), 10);
         assert!(report.complete, "{:?}", report.notices);
+
+        let preloaded = program.run(Launch::Preload);
+        assert_eq!(visits(&Report::read(&preloaded.directory()), "before"), 10);
 
         let (outcome, report) = measure(&program.clone().args(["jump"]));
         assert_eq!(visits(&report, "before"), 10);

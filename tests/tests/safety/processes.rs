@@ -39,6 +39,17 @@ fn a_child_that_outlives_the_launcher_is_in_the_results() {
 }
 
 #[test]
+fn a_child_in_another_network_namespace_leaves_the_results_to_the_launcher() {
+    let (work, unshare) = (need!(work()), need!(namespaces()).join(" "));
+    let text = format!(
+        r#""$ZESCORE" run --trace -o results -- \
+            sh -c 'unshare {unshare} --net $WORK && ! test -e results/summary.json'"#
+    );
+    let measured = need!(script(&work, &text)).bare().results();
+    assert_eq!(measured.trace.kernels().count(), 10);
+}
+
+#[test]
 fn a_child_is_measured_however_it_is_started() {
     let (work, starter) = (need!(work()), need!(Build::for_safety("start.c")).finish());
     for how in "execve execle execl execvp posix_spawn small-stack vfork system popen".split(' ') {

@@ -116,7 +116,11 @@ impl CudaState {
     #[cold]
     fn report_entry(&'static self, call: Call) {
         self.has_reported.store(true, Relaxed);
-        let report = CallReport::begin(&self.handling(call.function).name, call.arguments());
+        let handling = self.handling(call.function);
+        if let CallRole::Submits(_) = handling.role {
+            zescore_callbacks::await_backlog();
+        }
+        let report = CallReport::begin(&handling.name, call.arguments());
         (self.threads).with_current(|state| state.reports.push((call.function.index, report)));
     }
 

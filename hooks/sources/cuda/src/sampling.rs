@@ -95,13 +95,24 @@ impl Samplers {
         })
     }
 
+    /// Starts to sample the devices whose samplers in other processes have ended. That takes long.
+    pub fn take_over(&self, client: &CuptiClient) {
+        for (&device, state) in self
+            .devices
+            .try_lock()
+            .iter_mut()
+            .flat_map(|it| it.iter_mut())
+        {
+            self.try_to_start(client, device, state);
+        }
+    }
+
     pub fn read(&self, client: &CuptiClient) {
         // Whoever has the lock is starting a sampler, which takes long.
         let Some(mut devices) = self.devices.try_lock() else {
             return;
         };
-        for (&device, state) in devices.iter_mut() {
-            self.try_to_start(client, device, state);
+        for state in devices.values_mut() {
             if let SamplerState::Sampling(active) = state
                 && let Err(failure) = active.read(client)
             {

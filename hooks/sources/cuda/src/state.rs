@@ -254,6 +254,9 @@ impl Collector for CudaState {
         if Duration::from_nanos(now - self.last_flush.load(Relaxed)) >= Self::FLUSH_INTERVAL {
             self.last_flush.store(now, Relaxed);
             self.fetch();
+            if let Some(samplers) = self.samplers.as_ref().filter(|_| self.client.has_cupti()) {
+                samplers.take_over(&self.client);
+            }
         }
         if !self.threads.drain_into(&mut self.matcher.lock().input) {
             return Duration::MAX;

@@ -28,7 +28,7 @@ const ENCLOSED: &str = "commands that signal an IPC event with timestamps were t
 
 pub struct LevelZeroState {
     pub session: &'static Session,
-    pub regions: Regions,
+    pub regions: LevelZeroRegions,
     pub timer: DeviceTiming,
     pub observed_objects: ObservedObjects,
     pub counters: Option<&'static Counters>,

@@ -14,7 +14,7 @@ pub use context::{Context, DeviceContext, Engine};
 pub use device::Device;
 pub use image::Image;
 pub use kernel::Kernel;
-pub use observed::ObservedObjects;
+pub use observed::{Objects, ObservedObjects};
 pub use pool::{EventKind, Extension, Pool, Timestamps};
 pub use progress::{EngineId, Milestone, Milestones, Progress};
 pub use registry::Registry;

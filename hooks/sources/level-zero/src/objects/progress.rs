@@ -36,6 +36,8 @@ pub struct Progress {
     finished: AtomicU64,
     /// A query or a wait has succeeded for this submission, or for a later one.
     queried: AtomicU64,
+    /// The last [serial](Milestone::is_serial) submission whose event has been found signalled.
+    serial: AtomicU64,
     /// When the program's waits returned, each with the last submission that it covered.
     waits: Mutex<VecDeque<(u64, Timestamp)>>,
     /// So many events without a submitted signal have a waiter here that the driver can put off.
@@ -55,6 +57,9 @@ pub struct Milestone {
     is_tail: bool,
     /// The event in question is signalled only when this part and all earlier ones have finished.
     pub is_final: bool,
+    /// The command runs on a copy engine, behind none that waits for anything else. Intel's engines
+    /// then keep the order, which the API does not promise. So no time depends on this.
+    pub is_serial: bool,
 }
 
 /// Puts the parts of a queue's submissions in order.
@@ -89,6 +94,7 @@ impl Progress {
             number,
             is_tail: false,
             is_final: false,
+            is_serial: false,
         }
     }
 
@@ -98,7 +104,8 @@ impl Progress {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.has_finished(self.begun.load(Acquire))
+        let begun = self.begun.load(Acquire);
+        self.has_finished(begun) || self.serial.load(Acquire) == begun
     }
 
     /// Takes the program's waits since the last call, the earliest first.
@@ -145,6 +152,9 @@ impl Milestone {
     /// Notes that a query of ours has found the event signalled.
     pub fn note_signalled(&self) {
         self.progress.queried.fetch_max(self.number, Release);
+        if self.is_serial {
+            self.progress.serial.fetch_max(self.number, Release);
+        }
         if self.is_final {
             self.progress.finished.fetch_max(self.position(), Release);
         }
@@ -186,7 +196,7 @@ impl Milestone {
 
     /// Whether the queue has nothing left to do once the event is signalled.
     pub fn is_last(&self) -> bool {
-        self.is_final && self.progress.begun.load(Acquire) == self.number
+        (self.is_final || self.is_serial) && self.progress.begun.load(Acquire) == self.number
     }
 
     pub fn is_on_queue_of(&self, other: &Self) -> bool {

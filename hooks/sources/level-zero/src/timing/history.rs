@@ -151,7 +151,7 @@ impl<C: Copied> History<C> {
         let uncopied = self.unread.iter().find(|signal| signal.copies.is_empty());
         let obstacle = match uncopied.map(|signal| signal.at.is_on_queue_of(at)) {
             _ if self.conflicts.is_some() => {
-                Some("earlier ones are conflicts, and may not have finished")
+                Some("earlier ones are in conflict, and may not have finished")
             }
             Some(true) => Some("no copy-out comes between two of them on one queue"),
             Some(false) => Some("two of them are on different queues"),

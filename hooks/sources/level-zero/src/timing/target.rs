@@ -74,14 +74,19 @@ impl Target {
             None => When::Now(list.queue.clone()?.begin_submission()),
         };
         let is_first = matches!(&when, When::Now(it) if it.at.is_next());
-        Some(Self {
+        let mut target = Self {
             timer,
             follows_all: list.engine.in_order || is_first,
             list,
             when,
             waits: waits.into(),
             keeps: Vec::new(),
-        })
+        };
+        let facts = target.facts();
+        if let When::Now(submitting) = &mut target.when {
+            submitting.at.is_serial = facts.is_copy_only && facts.is_free_of_waits;
+        }
+        Some(target)
     }
 
     /// Notes the command's waits. If that gives an array, the driver must get it in place of the

@@ -8,11 +8,11 @@ use level_zero_sys::*;
 use zescore_callbacks::{Object, ObjectInfo};
 use zescore_client::{CommandList, CommandQueue, Context, Device, Kernel, Module, QueueKind};
 
-use super::registries::{Objects, ObservedObjects};
 use crate::calls::Arguments;
 use crate::calls::argument::Pointer;
 use crate::calls::hook::{Call, Hooks};
 use crate::names::Index;
+use crate::objects::{Objects, ObservedObjects};
 use crate::state::LevelZeroState;
 
 /// Whether a call makes or ends an object. A tool may subscribe at any time, and is then told of

@@ -103,9 +103,13 @@ impl Progress {
         self.finished.load(Acquire) >= position(number, false)
     }
 
+    /// Whether the engine has got past this submission, so that it waits for nothing any more.
+    pub fn has_passed(&self, number: u64) -> bool {
+        self.has_finished(number) || self.serial.load(Acquire) >= number
+    }
+
     pub fn is_idle(&self) -> bool {
-        let begun = self.begun.load(Acquire);
-        self.has_finished(begun) || self.serial.load(Acquire) == begun
+        self.has_passed(self.begun.load(Acquire))
     }
 
     /// Takes the program's waits since the last call, the earliest first.

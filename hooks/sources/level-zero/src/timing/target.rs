@@ -48,7 +48,7 @@ pub enum Waiter {
     Operation,
     /// Later commands wait with the command.
     WaitCommand,
-    /// Later commands wait with the command. and for all earlier commands if it has no events to wait for.
+    /// Later commands wait with the command, and for all earlier commands if it has no events to wait for.
     Barrier,
 }
 
@@ -216,7 +216,7 @@ impl Target {
             (0, _) => false,
             (number, queue) => queue
                 .as_ref()
-                .is_none_or(|it| !it.progress.has_finished(number)),
+                .is_none_or(|it| !it.progress.has_passed(number)),
         };
         let (for_others, for_unseen) = (
             is_pending(&waiting.for_others),

@@ -168,7 +168,9 @@ impl TimedEvent {
     /// signalled or, if it `is_reset` anyway, by a reset. A query of timestamps does not serve for a
     /// counter-based event.
     pub fn detach_from_list(&self, reader: &EventReader, at: &Milestone, is_reset: bool) {
-        let state = self.state.lock();
+        let state = &mut *self.state.lock();
+        // The driver keeps the list if it answers from its cache, so no signal may be left to ask for.
+        self.advance(state, reader, QueryReason::LastChance);
         if state.waiters == 0 && !state.is_destroyed {
             let status = reader
                 .host_copies

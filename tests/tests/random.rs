@@ -31,6 +31,14 @@ fn on_the_packaged_driver() {
     for_programs("packaged", 0..30, judge);
 }
 
+/// These programs signal an event twice on an immediate list, destroy the list, and use the event again.
+#[test]
+fn no_query_of_ours_writes_to_a_destroyed_list() {
+    for seed in [75, 653] {
+        for_programs("packaged", seed..seed + 1, judge);
+    }
+}
+
 #[test]
 fn on_the_lts_driver() {
     for_programs("lts", 0..30, judge);
@@ -193,9 +201,10 @@ fn for_programs(dialect: &str, default: Range<u64>, check: impl Fn(Program) -> R
         Driver::Packaged => base.env("LD_PRELOAD", need!(optional(NO_REUSE)).display()),
         _ => base,
     };
-    let seeds = seeds().unwrap_or(default);
+    let chosen = seeds();
+    let seeds = chosen.clone().unwrap_or(default);
     let count = seeds.clone().count();
-    if count == 1 {
+    if chosen.is_some() && count == 1 {
         let arguments = ["print", &seeds.start.to_string(), dialect];
         say(&quiet_output(Command::new(EXECUTABLE).args(arguments)));
     }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use level_zero_sys::ze_device_handle_t;
 use parking_lot::Mutex;
-use zescore_adapter::clock::Timestamp;
+use zescore_adapter::clock::{TickCounter, Timestamp, monotonic_nanos};
 
 /// The hardware that a queue feeds. All compute engines of a device count as one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,8 +26,8 @@ pub struct EngineId {
 #[derive(Default)]
 pub struct Progress {
     pub engine: EngineId,
-    /// The valid bits of the queue's timestamps, if several tiles share each of its commands.
-    pub shared_counter_bits: Option<u32>,
+    /// The counter of the queue's timestamps, if several tiles share each of its commands.
+    pub shared_counter: Option<TickCounter>,
     /// The last submission whose call has begun.
     begun: AtomicU64,
     /// The last submission whose call has returned.
@@ -54,6 +54,8 @@ pub struct Progress {
 pub struct Milestone {
     pub progress: Arc<Progress>,
     pub number: u64,
+    /// The [`monotonic_nanos`] of the submission. Only a queue with a shared counter notes them.
+    began: u64,
     is_tail: bool,
     /// The event in question is signalled only when this part and all earlier ones have finished.
     pub is_final: bool,
@@ -68,10 +70,10 @@ fn position(number: u64, is_tail: bool) -> u64 {
 }
 
 impl Progress {
-    pub fn new(engine: EngineId, shared_counter_bits: Option<u32>) -> Self {
+    pub fn new(engine: EngineId, shared_counter: Option<TickCounter>) -> Self {
         Self {
             engine,
-            shared_counter_bits,
+            shared_counter,
             ..Self::default()
         }
     }
@@ -80,7 +82,10 @@ impl Progress {
     pub fn begin_submission(self: &Arc<Self>) -> Milestone {
         let number = self.begun.load(Relaxed) + 1;
         self.begun.store(number, Release);
-        self.milestone(number)
+        Milestone {
+            began: self.shared_counter.map_or(0, |_| monotonic_nanos()),
+            ..self.milestone(number)
+        }
     }
 
     /// The last submission that a wait for the whole queue covers if it begins now.
@@ -92,6 +97,7 @@ impl Progress {
         Milestone {
             progress: self.clone(),
             number,
+            began: 0,
             is_tail: false,
             is_final: false,
             is_serial: false,
@@ -147,6 +153,17 @@ impl Milestone {
 
     fn position(&self) -> u64 {
         position(self.number, self.is_tail)
+    }
+
+    /// The valid bits of the shared counter, if there is one, and its ticks since the submission.
+    pub fn shared_ticks_since(&self) -> Option<(u32, u64)> {
+        let counter = self.progress.shared_counter?;
+        // The factor allows for a counter that runs faster than its stated rate.
+        let seconds = (monotonic_nanos() - self.began) as f64 * 1.01e-9;
+        Some((
+            counter.valid_bits,
+            (seconds * counter.ticks_per_second) as u64,
+        ))
     }
 
     pub fn end_submission(&self) {

@@ -31,7 +31,8 @@ pub trait Copied {
 /// What a history asks of the driver. Each `None` means that there is no answer for now.
 pub trait TimestampSource<C> {
     fn event(&self, at: &Milestone) -> Option<EventContent>;
-    fn copy(&self, copy: &C) -> Option<EventContent>;
+    /// Gives what `copy` holds of the times of the submission `signal`.
+    fn copy(&self, copy: &C, signal: &Milestone) -> Option<EventContent>;
     fn now(&self) -> Timestamp;
 }
 
@@ -270,7 +271,8 @@ impl<C: Copied> History<C> {
 
     /// Finds the outcomes of as many signals as it can.
     pub fn advance(&mut self, reason_to_query: QueryReason, source: &impl TimestampSource<C>) {
-        self.early_copies.retain(|copy| source.copy(copy).is_none());
+        self.early_copies
+            .retain(|copy| source.copy(copy, copy.at()).is_none());
         while let Some(outcome) = self.outcome_of_oldest(reason_to_query, source) {
             let signal = self.unread.remove(0);
             if let Ok(timing) = outcome {
@@ -316,7 +318,7 @@ impl<C: Copied> History<C> {
         let mut was_overtaken = false;
         let mut index = 0;
         while let Some(copy) = signal.copies.get(index) {
-            let Some(content) = source.copy(copy) else {
+            let Some(content) = source.copy(copy, &signal.at) else {
                 index += 1;
                 continue;
             };

@@ -81,8 +81,8 @@ impl Queue {
             device: device.handle,
             copy: is_copy_only.then_some((engine.ordinal, index)),
         };
-        let bits = (device.has_tiles && !is_copy_only).then_some(device.counter.valid_bits);
-        let progress = Arc::new(Progress::new(id, bits));
+        let shared_counter = (device.has_tiles && !is_copy_only).then_some(device.counter);
+        let progress = Arc::new(Progress::new(id, shared_counter));
         reader.host_copies.note_queue(&progress);
         let clock = engine.device_context.device.clock().clone();
         let shared = (progress.clone(), clock.clone());

@@ -75,12 +75,13 @@ impl EventContent {
     }
 }
 
-/// Whether `ticks` may be wrong because the counter has wrapped between the starts of two tiles.
+/// Whether the times may be wrong because the counter has wrapped between two tiles' starts or ends.
 ///
-/// The driver then takes the smaller number for the start. We assume that the tiles start within a
-/// 4096th of a wrap period, which is 84 ms on a Max GPU.
-pub fn may_span_a_wrap((start, _): Ticks, valid_bits: u32) -> bool {
-    start.0 < 1 << (valid_bits.clamp(12, 32) - 12)
+/// The driver then takes the smaller number for the start, or the larger one for the end. No tile's
+/// time is further from those than the `elapsed` ticks since the command's submission.
+pub fn may_span_a_wrap((start, end): Ticks, valid_bits: u32, elapsed: u64) -> bool {
+    let largest = u64::MAX >> (64 - valid_bits.clamp(1, 64));
+    start.0 <= elapsed || largest.saturating_sub(end.0) <= elapsed
 }
 
 /// The span from the first start to the last end of the tiles' `parts`.
@@ -134,10 +135,18 @@ mod tests {
     #[test]
     fn the_parts_of_two_tiles_are_merged_across_the_wrap() {
         let (early, late) = (span((CLEARED - 50, 300)), span((20, 400)));
-        assert!(may_span_a_wrap(span((20, 300)), 32) && !may_span_a_wrap(early, 32));
         for parts in [[early, late], [late, early]] {
             assert_eq!(merge(&parts, 32), Some((early.0, late.1)));
         }
+    }
+
+    #[test]
+    fn a_wrap_is_suspected_only_within_the_time_since_the_submission() {
+        let suspected = |ticks, elapsed| may_span_a_wrap(span(ticks), 32, elapsed);
+        let (late_start, early_end) = ((9_000_000, 9_000_500), (CLEARED - 900, CLEARED - 500));
+        assert!(suspected(late_start, 9_001_000) && !suspected(late_start, 1_000));
+        assert!(suspected(early_end, 1_000) && !suspected(early_end, 450));
+        assert!(!suspected((CLEARED - 5_000, 5_000), 1_000));
     }
 
     #[test]

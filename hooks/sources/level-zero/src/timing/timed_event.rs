@@ -9,7 +9,7 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::clock::Timestamp;
 
 use super::copy_out::{CopyRun, CopySlot};
-use super::history::{Copied, History, QueryReason, SignalId, TimestampSource};
+use super::history::{History, QueryReason, SignalId, TimestampSource};
 use super::reader::EventReader;
 use super::ticks::{EventContent, Outcome, may_span_a_wrap, merge, ticks_of};
 use crate::driver;
@@ -62,11 +62,11 @@ impl TimestampSource<CopySlot> for DriverTimestamps<'_> {
         Some(merge(&parts, bits).map_or(EventContent::NoTimes, EventContent::Times))
     }
 
-    fn copy(&self, slot @ CopySlot(run, index): &CopySlot) -> Option<EventContent> {
+    fn copy(&self, CopySlot(run, index): &CopySlot, signal: &Milestone) -> Option<EventContent> {
         let content = run.content(*index, self.reader)?;
         // A copy has only what the driver has made of the tiles' parts.
         Some(
-            bits_if_near_wrap(content, slot.at())
+            bits_if_near_wrap(content, signal)
                 .map_or(content, |_| EventContent::Error(Loss::Untimed)),
         )
     }
@@ -78,9 +78,9 @@ impl TimestampSource<CopySlot> for DriverTimestamps<'_> {
 
 /// The counter's valid bits, if the driver may have merged the times of several tiles wrongly.
 fn bits_if_near_wrap(content: EventContent, at: &Milestone) -> Option<u32> {
-    let is_near_wrap =
-        |&bits: &u32| matches!(content, EventContent::Times(it) if may_span_a_wrap(it, bits));
-    at.progress.shared_counter_bits.filter(is_near_wrap)
+    let (bits, elapsed) = at.shared_ticks_since()?;
+    matches!(content, EventContent::Times(ticks) if may_span_a_wrap(ticks, bits, elapsed))
+        .then_some(bits)
 }
 
 impl TimedEvent {

@@ -29,7 +29,7 @@ impl TimestampSource<CopySlot> for Event {
         Some(self.content.get())
     }
 
-    fn copy(&self, copy: &CopySlot) -> Option<EventContent> {
+    fn copy(&self, copy: &CopySlot, _: &Milestone) -> Option<EventContent> {
         copy.1.get()
     }
 

@@ -110,6 +110,29 @@ fn a_program_that_never_waits_has_its_finished_work_recorded() {
     });
 }
 
+/// Intel's driver prints a kernel's `printf` output in `zeEventHostSynchronize`, and forgets it.
+#[test]
+fn our_polls_leave_the_output_of_kernels_to_the_program() {
+    let all = pairs(
+        [IN_ORDER, OUT_OF_ORDER],
+        [None, Some(Plain), Some(Timestamp)],
+    );
+    let programs = cases(all, |(style, kind)| {
+        let gpu = Gpu::open();
+        let (list, kernel) = (gpu.immediate(style), gpu.kernel("work"));
+        (0..LAUNCHES).for_each(|_| list.launch(kernel, kind.map(|kind| gpu.event(kind))));
+        sleep(50 * MS);
+        list.wait();
+    });
+    check_each(programs, |(style, kind), program| {
+        let counts = program.verify().outcome.counts;
+        assert!(counts.of("zeEventQueryKernelTimestamp") >= LAUNCHES.into());
+        // We ask twice about a barrier of ours, to learn whether the driver converts events.
+        let trials = 2 * u64::from(style.in_order && kind.is_some());
+        assert_eq!(counts.of("zeEventHostSynchronize"), trials);
+    });
+}
+
 /// A callback that waited for unfinished work would hang here, since the host opens the gate.
 #[test]
 fn twenty_thousand_launches_wait_behind_an_event_of_the_host() {

@@ -39,7 +39,7 @@
 //! measurement.end();
 //!
 //! let recording = Recording::open(&experiment)?;
-//! let calls = recording.processes[0].profile.trees[0].nodes();
+//! let calls = recording.processes[0].profile.trees[thread.location().index()].nodes();
 //! assert_eq!(recording.region(calls[0].key.region).name, "solve");
 //! assert_eq!(calls[0].values.visits, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -18,7 +18,7 @@ use crate::read::{self, Interruption, Recording};
 pub const NOTHING_MEASURED: &str = "nothing was measured: \
     the program made no Level Zero call and did not start CUDA, or found no Level Zero loader (libze_loader.so.1) or driver; `zescore doctor` tells which";
 const NOTHING_RECORDED: &str = "nothing was recorded: \
-    SCOREP_LEVEL_ZERO_ENABLE selects none of the program's calls";
+    the SCOREP_*_ENABLE variables select none of the program's calls";
 const NOTHING_STORED: &str = "nothing was recorded: the program has stored no event; if it still runs, use `zescore finalize` afterwards";
 
 impl Summary {

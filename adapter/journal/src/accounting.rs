@@ -29,6 +29,7 @@ pub enum Loss {
     OtherTool,
     HostCopy,
     ReadLate,
+    WrapBetweenTiles,
 }
 
 impl Loss {
@@ -55,6 +56,7 @@ impl Loss {
             Self::OtherTool => "another tool replaced its signal event",
             Self::HostCopy => "reading it would have waited for a copy of ordinary host memory",
             Self::ReadLate => "it could not be read before the device's clock had wrapped",
+            Self::WrapBetweenTiles => "the clock may have wrapped between its two tiles' times",
         }
     }
 }

@@ -197,9 +197,9 @@ impl Milestone {
         }
     }
 
-    /// Whether the submission's call has returned.
-    pub fn is_submitted(&self) -> bool {
-        self.progress.submitted.load(Acquire) >= self.number
+    /// Whether the engine has got past this submission: it has finished, or a later one has signalled.
+    pub fn is_passed(&self) -> bool {
+        self.is_finished() || self.progress.queried.load(Acquire) > self.number
     }
 
     pub fn is_finished(&self) -> bool {

@@ -295,16 +295,10 @@ impl<C: Copied> History<C> {
         }
     }
 
-    /// A query spins if the device resets the event in the middle of it. Within a call of the
-    /// program's, the signal that would end the spin may not have been submitted yet.
+    /// A query spins until the next signal if the device resets the event in the middle of it.
     fn forbids_query(&self, reason_to_query: QueryReason) -> bool {
-        let may_be_reset = self.last_reset.as_ref().is_some_and(|it| !it.is_finished());
-        let is_unsubmitted = || self.last_unread().is_some_and(|it| !it.is_submitted());
-        match reason_to_query {
-            QueryReason::LastChance => may_be_reset,
-            QueryReason::Poll => may_be_reset && is_unsubmitted(),
-            QueryReason::Awaited | QueryReason::HostWrite => false,
-        }
+        matches!(reason_to_query, QueryReason::Poll | QueryReason::LastChance)
+            && self.last_reset.as_ref().is_some_and(|it| !it.is_passed())
     }
 
     fn outcome_of_oldest(
@@ -329,6 +323,9 @@ impl<C: Copied> History<C> {
                     return Some(Ok(Timing::new(ticks, source.now(), false)));
                 }
                 EventContent::Error(Loss::DeviceLost) => return Some(Err(Loss::DeviceLost)),
+                EventContent::Error(loss @ Loss::WrapBetweenTiles) if is_behind => {
+                    return Some(Err(loss));
+                }
                 EventContent::Error(_) => {}
                 _ => was_overtaken |= is_behind,
             }

@@ -67,7 +67,7 @@ impl TimestampSource<CopySlot> for DriverTimestamps<'_> {
         // A copy has only what the driver has made of the tiles' parts.
         Some(
             bits_if_near_wrap(content, signal)
-                .map_or(content, |_| EventContent::Error(Loss::Untimed)),
+                .map_or(content, |_| EventContent::Error(Loss::WrapBetweenTiles)),
         )
     }
 

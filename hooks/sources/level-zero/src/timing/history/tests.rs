@@ -115,6 +115,7 @@ fn signals_with_copies_between_them_each_get_their_own_times() {
     assert_eq!(play.start_of(&second), None);
     slot.1.set(Some(times(100)));
     assert_eq!(play.start_of(&first), Some(Ok(100)));
+    play.finish(A);
     assert_eq!(play.start_of(&second), Some(Ok(200)));
 }
 
@@ -123,6 +124,7 @@ fn a_reset_that_runs_before_the_signal_takes_nothing_from_it() {
     let mut play = Play::new();
     let (signal, slot) = (play.signal(A), play.copy_and_reset(B));
     slot.1.set(Some(EventContent::NoTimes));
+    play.finish(B);
     assert_eq!(play.start_of(&signal), None);
     play.event.content.set(times(100));
     assert_eq!(play.start_of(&signal), Some(Ok(100)));
@@ -148,6 +150,7 @@ fn signals_in_no_known_order_are_lost_until_all_have_finished() {
     }
     [A, B].into_iter().for_each(|queue| play.finish(queue));
     play.copy_and_reset(A);
+    play.finish(A);
     let fourth = play.signal(A);
     assert_eq!(
         play.start_of(&fourth),
@@ -263,16 +266,25 @@ fn no_call_of_the_program_s_queries_an_event_that_the_device_may_be_resetting() 
 }
 
 #[test]
-fn a_signal_is_not_polled_during_its_own_call_while_an_earlier_reset_is_pending() {
+fn a_signal_is_polled_only_once_an_earlier_reset_has_run() {
     let mut play = Play::new();
     play.history.reset_on_device(&play.submit(A));
-    let at = play.queues[A].begin_submission();
-    let signal = play.history.signal(&at, false);
-    assert_eq!(
-        (play.start_of(&signal), play.event.queries.get()),
-        (None, 0)
-    );
-    at.end_submission();
+    let signal = play.signal(A);
     play.event.content.set(times(100));
+    assert_eq!(play.start_of(&signal), None);
+    assert_eq!(play.event.queries.get(), 0);
+    play.submit(A).note_signalled();
     assert_eq!(play.start_of(&signal), Some(Ok(100)));
+}
+
+#[test]
+fn a_copy_near_the_wrap_of_two_tiles_loses_only_its_own_signal() {
+    let mut play = Play::new();
+    let (first, slot, second) = (play.signal(A), play.copy_and_reset(A), play.signal(A));
+    let wrap = Loss::WrapBetweenTiles;
+    slot.1.set(Some(EventContent::Error(wrap)));
+    play.event.content.set(times(200));
+    play.finish(A);
+    assert_eq!(play.start_of(&first), Some(Err(wrap)));
+    assert_eq!(play.start_of(&second), Some(Ok(200)));
 }

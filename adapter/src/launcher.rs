@@ -1,18 +1,21 @@
 //! What the processes of a run tell the `zescore run` on their node.
 //!
-//! Each message is one datagram to an abstract socket, so it needs no file system and leaves nothing
-//! behind. A process on another node finds nobody listening.
+//! Each message is one datagram. The launcher listens on an abstract socket, which needs no file
+//! system, and on one in `/dev/shm`, which a process in another network namespace can reach. A process
+//! on another node finds nobody listening.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, IoSlice, IoSliceMut};
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{
     ControlMessage, ControlMessageOwned, MsgFlags, UnixAddr, recvmsg, sendmsg, setsockopt, sockopt,
 };
@@ -20,6 +23,7 @@ use zescore_experiment::{Owner, RunId};
 use zescore_journal::file::JournalWriter;
 use zescore_journal::write_ahead::Log;
 
+const SOCKET_FOLDER: &str = "/dev/shm";
 const LOADED: u8 = 0;
 const UNMEASURED: u8 = 1;
 const LOG: u8 = 2;
@@ -47,12 +51,10 @@ pub enum Message {
 /// Whether the launcher was on this node, and has stopped listening since its program has ended.
 pub fn has_left() -> bool {
     let name = std::env::var(RunId::LAUNCHER_VARIABLE).unwrap_or_default();
-    let [_, owner, network, ..] = name.split('-').collect::<Vec<_>>()[..] else {
-        return false;
-    };
+    let network = name.split('-').nth(2).unwrap_or_default();
     let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
     // From another network namespace, a socket that is still open refuses too.
-    Owner::parse(owner)
+    owner_of(&name)
         .and_then(Owner::is_alive)
         .is_some_and(|is_alive| {
             !is_alive
@@ -62,7 +64,7 @@ pub fn has_left() -> bool {
 }
 
 fn network_namespace() -> String {
-    let namespace = std::fs::metadata("/proc/self/ns/net");
+    let namespace = fs::metadata("/proc/self/ns/net");
     namespace.map_or(0, |it| it.ino()).to_string()
 }
 
@@ -105,35 +107,57 @@ pub(crate) fn share_log(journal: &mut JournalWriter) -> Option<Arc<Log>> {
 
 fn send(message: &[u8], files: &[RawFd], flags: MsgFlags) -> io::Result<()> {
     let name = std::env::var_os(RunId::LAUNCHER_VARIABLE).ok_or(io::ErrorKind::NotFound)?;
-    let (address, socket) = (
-        UnixAddr::new_abstract(name.as_bytes())?,
-        UnixDatagram::unbound()?,
-    );
+    let socket = UnixDatagram::unbound()?;
     socket.set_write_timeout(Some(SEND_TIMEOUT))?;
     let (parts, rights) = ([IoSlice::new(message)], [ControlMessage::ScmRights(files)]);
-    loop {
+    let send_to = |address| loop {
         match sendmsg(socket.as_raw_fd(), &parts, &rights, flags, Some(&address)) {
             Err(nix::Error::EINTR) => {}
-            sent => return Ok(sent.map(drop)?),
+            sent => return sent.map(drop),
+        }
+    };
+    Ok(match send_to(UnixAddr::new_abstract(name.as_bytes())?) {
+        Err(refusal @ nix::Error::ECONNREFUSED) => {
+            send_to(UnixAddr::new(&Path::new(SOCKET_FOLDER).join(name))?).or(Err(refusal))
+        }
+        sent => sent,
+    }?)
+}
+
+/// Removes the sockets of launchers that were killed.
+fn remove_dead_sockets() {
+    for entry in fs::read_dir(SOCKET_FOLDER).into_iter().flatten().flatten() {
+        let owner = entry.file_name().to_str().and_then(owner_of);
+        if owner.and_then(Owner::is_alive) == Some(false) {
+            _ = fs::remove_file(entry.path());
         }
     }
 }
 
-/// The socket on which a launcher receives the messages.
+fn owner_of(socket: &str) -> Option<Owner> {
+    Owner::parse(socket.strip_prefix("zescore-")?.split('-').next()?)
+}
+
+/// The sockets on which a launcher receives the messages.
 pub struct Listener {
-    socket: UnixDatagram,
+    /// The abstract socket is the last, so that [`Message::Stop`] is read after all others.
+    sockets: Vec<UnixDatagram>,
     name: String,
 }
 
 impl Listener {
-    /// Opens a socket for which [`Self::receive`] returns at least once in each `interval`.
-    pub fn new(interval: Duration) -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let (me, network) = (Owner::me(), network_namespace());
         let name = format!("zescore-{me}-{network}-{}", RunId::fresh());
-        let socket = UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
-        socket.set_read_timeout(Some(interval))?;
-        setsockopt(&socket, sockopt::PassCred, &true)?;
-        Ok(Self { socket, name })
+        let unnamed = UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+        remove_dead_sockets();
+        let named = UnixDatagram::bind(Path::new(SOCKET_FOLDER).join(&name));
+        let sockets = named.into_iter().chain([unnamed]).collect();
+        let listener = Self { sockets, name };
+        for socket in &listener.sockets {
+            setsockopt(socket, sockopt::PassCred, &true)?;
+        }
+        Ok(listener)
     }
 
     /// The value for [`RunId::LAUNCHER_VARIABLE`].
@@ -143,13 +167,17 @@ impl Listener {
 
     /// Puts [`Message::Stop`] behind the messages that have been sent so far.
     pub fn stop(&self) -> io::Result<()> {
-        self.socket
-            .send_to_addr(&[STOP], &self.socket.local_addr()?)
-            .map(drop)
+        let address = SocketAddr::from_abstract_name(&self.name)?;
+        self.sockets[0].send_to_addr(&[STOP], &address).map(drop)
     }
 
-    /// Waits for the next message. Any user can send to the socket, so other users' are dropped.
-    pub fn receive(&self) -> Option<Message> {
+    /// Waits for the next message, until the `timeout`. Any user can send one, so other users' are
+    /// dropped.
+    pub fn receive(&self, timeout: Duration) -> Option<Message> {
+        let watch = |socket| PollFd::new(AsFd::as_fd(socket), PollFlags::POLLIN);
+        let mut watched: Vec<_> = self.sockets.iter().map(watch).collect();
+        poll(&mut watched, PollTimeout::try_from(timeout).ok()?).ok()?;
+        let socket = watched.iter().find(|it| it.any() == Some(true))?.as_fd();
         let (mut bytes, mut room) = (
             [0; LONGEST_MESSAGE],
             nix::cmsg_space!(libc::ucred, [RawFd; 253]),
@@ -158,8 +186,7 @@ impl Listener {
             &mut [IoSliceMut::new(&mut bytes)],
             MsgFlags::MSG_CMSG_CLOEXEC,
         );
-        let received =
-            recvmsg::<()>(self.socket.as_raw_fd(), parts, Some(&mut room), flags).ok()?;
+        let received = recvmsg::<()>(socket.as_raw_fd(), parts, Some(&mut room), flags).ok()?;
         let (mut sender, mut files, length) = (None, Vec::new(), received.bytes);
         for part in received.cmsgs().ok()? {
             match part {
@@ -187,5 +214,11 @@ impl Listener {
             (&STOP, _) => Message::Stop,
             _ => return None,
         })
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        _ = fs::remove_file(Path::new(SOCKET_FOLDER).join(&self.name));
     }
 }

@@ -16,7 +16,7 @@ use crate::category::Category;
 use crate::read::{self, Interruption, Recording};
 
 pub const NOTHING_MEASURED: &str = "nothing was measured: \
-    the program made no Level Zero call and did not start CUDA, or found no Level Zero loader (libze_loader.so.1) or driver; `zescore doctor` tells which";
+    the program used no GPU, or found no loader or driver for one; `zescore doctor` tells which";
 const NOTHING_RECORDED: &str = "nothing was recorded: \
     the SCOREP_*_ENABLE variables select none of the program's calls";
 const NOTHING_STORED: &str = "nothing was recorded: the program has stored no event; if it still runs, use `zescore finalize` afterwards";

@@ -197,7 +197,7 @@ impl ClaimedDirectory {
     fn write_results(&mut self) {
         if !self.is_named && self.experiment.unmark() {
             _ = fs::remove_dir(self.experiment.directory());
-            return say(NOTHING_MEASURED);
+            return say(why_nothing_was_measured());
         }
         // Then another rank has come meanwhile, and it is for that one to tidy up.
         if !self.is_named
@@ -212,7 +212,7 @@ impl ClaimedDirectory {
             Ok(Outcome::AlreadyFinished(_)) if self.member.is_some() => {}
             Ok(outcome) if !self.is_named && holds_nothing(outcome.summary()) => {
                 _ = fs::remove_dir_all(self.experiment.directory());
-                say(NOTHING_MEASURED);
+                say(why_nothing_was_measured());
             }
             Ok(outcome) => finalize::announce(outcome.summary(), &self.name),
             Err(_) if self.follow() => self.write_results(),
@@ -224,4 +224,16 @@ impl ClaimedDirectory {
 /// Whether the only journals are those that an MPI program without a device begins.
 fn holds_nothing(SummaryFile { report, .. }: &SummaryFile) -> bool {
     report.complete && !report.processes.is_empty() && report.notices == [NOTHING_MEASURED]
+}
+
+/// Gives [`NOTHING_MEASURED`] with the names of the APIs and of their libraries.
+fn why_nothing_was_measured() -> String {
+    let apis = zescore_sources::device_apis();
+    let (names, libraries): (Vec<_>, Vec<_>) = apis.map(|(name, api)| (name, api.library)).unzip();
+    format!(
+        "nothing was measured: the program made no {} call, or found no loader ({}) or driver; \
+         `zescore doctor` tells which",
+        names.join(" call and no "),
+        libraries.join(", ")
+    )
 }

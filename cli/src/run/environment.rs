@@ -15,7 +15,7 @@ use super::Options;
 use crate::driver::choose_driver;
 use crate::libraries;
 
-const HOOKS: &str = "libzescore.so";
+pub const HOOKS: &str = "libzescore.so";
 const TOOLS: &str = "ZESCORE_TOOLS";
 
 /// Sets all that does not depend on the experiment directory.

@@ -2,6 +2,7 @@
 
 mod child;
 mod counters;
+mod descendants;
 mod directory;
 mod environment;
 mod filter;

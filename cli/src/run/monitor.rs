@@ -11,8 +11,10 @@ use zescore_analysis::recovery::recover;
 use zescore_experiment::Owner;
 use zescore_journal::write_ahead::Log;
 
-/// How often the monitor checks whether processes have died.
-const INTERVAL: Duration = Duration::from_secs(1);
+use super::descendants::Descendants;
+
+/// How often the monitor checks whether processes have died, or have escaped the measurement.
+const INTERVAL: Duration = Duration::from_millis(250);
 /// A process that was killed together with the program gets this long to be gone.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 const MOST_SENTENCES: usize = 16;
@@ -38,7 +40,7 @@ pub struct ProcessReports {
 
 impl ProcessMonitor {
     pub fn start() -> io::Result<Self> {
-        let listener = Arc::new(Listener::new(INTERVAL)?);
+        let listener = Arc::new(Listener::new()?);
         let shared = listener.clone();
         let thread = std::thread::Builder::new().spawn(move || ProcessReports::collect(&shared))?;
         Ok(Self { listener, thread })
@@ -58,14 +60,17 @@ impl ProcessMonitor {
 impl ProcessReports {
     fn collect(listener: &Listener) -> Self {
         let (mut reports, mut last_check) = (Self::default(), Instant::now());
+        let mut descendants = Descendants::default();
         loop {
-            match listener.receive() {
+            match listener.receive(INTERVAL) {
                 Some(Message::Stop) => break,
                 Some(message) => reports.take(message),
                 None => {}
             }
             if last_check.elapsed() >= INTERVAL {
                 reports.recover_dead_processes();
+                let escaped = descendants.newly_unmeasured().into_iter();
+                escaped.for_each(|sentence| reports.note_unmeasured(sentence));
                 last_check = Instant::now();
             }
         }
@@ -82,8 +87,7 @@ impl ProcessReports {
     fn take(&mut self, message: Message) {
         self.has_loaded = true;
         match message {
-            Message::Unmeasured(_) if self.unmeasured.len() >= MOST_SENTENCES => self.further += 1,
-            Message::Unmeasured(sentence) => self.unmeasured.push(sentence),
+            Message::Unmeasured(sentence) => self.note_unmeasured(sentence),
             Message::Log {
                 owner,
                 log,
@@ -97,6 +101,13 @@ impl ProcessReports {
                     .extend(Log::open(&log).map(|log| (owner, log, journal)));
             }
             Message::Loaded | Message::Stop => {}
+        }
+    }
+
+    fn note_unmeasured(&mut self, sentence: String) {
+        match self.unmeasured.len() < MOST_SENTENCES {
+            true => self.unmeasured.push(sentence),
+            false => self.further += 1,
         }
     }
 

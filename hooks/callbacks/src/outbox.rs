@@ -68,17 +68,22 @@ impl Outbox {
 
     /// Notes a dispatch whose completion is to come, once the subscribers have caught up.
     pub fn expect(&self, token: CompletionToken, dispatch: Dispatch, listeners: Listeners) {
-        self.await_backlog();
-        self.state.lock().expect(token, dispatch, listeners, false);
+        self.lock_after_backlog()
+            .expect(token, dispatch, listeners, false);
     }
 
     /// Waits until the subscribers are at most [`Self::BACKLOG`] messages behind.
     pub fn await_backlog(&self) {
+        drop(self.lock_after_backlog());
+    }
+
+    fn lock_after_backlog(&self) -> MutexGuard<'_, OutboxState> {
         let mut state = self.state.lock();
         if state.stuck_at != Some(state.delivered) {
             let goal = state.posted.saturating_sub(Self::BACKLOG);
             self.await_count(&mut state, goal, Self::STUCK_AFTER);
         }
+        state
     }
 
     /// Posts a dispatch whose call has long returned, and notes that its completion is to come.

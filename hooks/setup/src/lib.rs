@@ -61,6 +61,8 @@ pub struct Variable {
 /// How `zescore doctor` and `zescore metrics` examine a source's devices. A driver may crash or hang,
 /// so each function but [`Self::prepare_trials`] runs in a process of its own.
 pub struct DeviceApi {
+    /// The file name, without its version, of the library through which programs use the API.
+    pub library: &'static str,
     /// Prepares the run of [`Self::run_trials`]. The argument says whether it is on the soft device.
     pub prepare_trials: fn(bool) -> Preparation,
     /// Gives each device a few fills, in a measured process.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use zescore_tests::build::Build;
-use zescore_tests::parts::{loader, namespaces};
+use zescore_tests::parts::{loader, namespaces, repository};
 use zescore_tests::report::Report;
 use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, need, program};
@@ -47,6 +47,27 @@ fn a_child_in_another_network_namespace_leaves_the_results_to_the_launcher() {
     );
     let measured = need!(script(&work, &text)).bare().results();
     assert_eq!(measured.trace.kernels().count(), 10);
+}
+
+#[test]
+fn a_child_in_another_network_namespace_keeps_its_work_when_it_is_killed() {
+    let (work, unshare) = (need!(Build::for_safety("linger.c")), need!(namespaces()));
+    let text = format!("unshare {} --net $WORK 0 9; true", unshare.join(" "));
+    let (_, report) = measure(&need!(script(&work.finish(), &text)));
+    assert_eq!(report.operations.recorded, 10);
+}
+
+#[test]
+fn a_child_that_a_static_program_starts_without_us_is_named() {
+    let work = need!(Build::for_safety("linger.c")).finish();
+    let parent = work.folder().join("parent");
+    let mut compiler = std::process::Command::new("cc");
+    let source = repository("tests/programs/safety/static-parent.c");
+    zescore_tests::quiet_output(compiler.args(["-static", "-o"]).args([&parent, &source]));
+    let program = need!(script(&work, "$WORK 0; $PARENT $WORK 3")).env("PARENT", parent.display());
+    let (_, report) = measure(&program);
+    assert!(!report.complete && report.operations.recorded == 10);
+    assert_has_notice(&report, &["program (pid", "without LD_PRELOAD"]);
 }
 
 #[test]

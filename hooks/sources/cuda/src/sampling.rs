@@ -97,12 +97,10 @@ impl Samplers {
 
     /// Starts to sample the devices whose samplers in other processes have ended. That takes long.
     pub fn take_over(&self, client: &CuptiClient) {
-        for (&device, state) in self
-            .devices
-            .try_lock()
-            .iter_mut()
-            .flat_map(|it| it.iter_mut())
-        {
+        let Some(mut devices) = self.devices.try_lock() else {
+            return;
+        };
+        for (&device, state) in &mut *devices {
             self.try_to_start(client, device, state);
         }
     }

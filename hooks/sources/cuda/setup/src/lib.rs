@@ -16,6 +16,7 @@ pub static SETUP: Setup = Setup {
     }],
     warning: classes::warning,
     devices: Some(&DeviceApi {
+        library: "libcuda.so",
         prepare_trials: trials::prepare,
         run_trials: trials::run,
         inspect: Inspection::default,

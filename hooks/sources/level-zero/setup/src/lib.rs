@@ -32,6 +32,7 @@ pub static SETUP: Setup = Setup {
     }],
     environment: || vec![(TRACING_LAYER, "1".into())],
     devices: Some(&DeviceApi {
+        library: "libze_loader.so",
         prepare_trials: |_| Preparation::default(),
         run_trials: test_run::run,
         inspect: inspection::inspect,

@@ -9,4 +9,4 @@ pub mod record;
 pub mod signals;
 mod window;
 
-pub use zescore_journal::{accounting, definitions, event, scorep};
+pub use zescore_journal::{accounting, communication, definitions, event, scorep};

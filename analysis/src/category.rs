@@ -9,12 +9,12 @@ use zescore_journal::definitions::Role;
 pub enum Category {
     /// An instrumented function of the measured program.
     Function,
-    /// A region of the user API.
+    /// A region that the program has named.
     Region,
     /// A function found on the stack, or a region of Score-P's. It is recorded only if it led to a
     /// call.
     Caller,
-    /// A call of a driver or a runtime.
+    /// A call of a driver, a runtime or MPI.
     Call,
     Kernel,
     Copy,
@@ -31,9 +31,14 @@ impl Category {
     pub fn of(role: Role) -> Self {
         match role {
             Role::Function => Self::Function,
-            Role::User(_) => Self::Region,
+            Role::User(_) | Role::Range => Self::Region,
             Role::Caller | Role::Foreign => Self::Caller,
-            Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall => Self::Call,
+            Role::Call
+            | Role::AllocateCall
+            | Role::FreeCall
+            | Role::CopyCall
+            | Role::Communication(_)
+            | Role::ForeignCall => Self::Call,
             Role::Kernel => Self::Kernel,
             Role::Copy => Self::Copy,
             Role::Fill | Role::Barrier | Role::Command | Role::Replay => Self::Command,

@@ -78,6 +78,7 @@ impl Thread {
                     let name = &self.recording.metrics[metric.index()].name;
                     format!("{name}+{}", value.as_f64())
                 }
+                TraceRecord::Communication(_, record) => format!("{record:?}"),
                 TraceRecord::Position(count) => format!("@{count}"),
                 TraceRecord::Memory(..) | TraceRecord::Span(_) => unreachable!("this is a thread"),
             });

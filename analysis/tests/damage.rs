@@ -140,7 +140,7 @@ fn assert_ordered_and_nested(recording: &Recording, process: &Process, location:
                 times.push(time);
                 assert!(metric.index() < recording.metrics.len());
             }
-            TraceRecord::Position(_) => {}
+            TraceRecord::Position(_) | TraceRecord::Communication(..) => {}
             TraceRecord::Span(span) => times.extend([span.start, span.end]),
         }
         io::Result::Ok(())

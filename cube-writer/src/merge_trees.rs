@@ -15,6 +15,7 @@ use zescore_analysis::progress::Stage;
 use zescore_analysis::read::Recording;
 use zescore_journal::call_tree::{CallTree, VisitTotals};
 use zescore_journal::definitions::{LocationId, Role};
+use zescore_journal::event::Number;
 
 use crate::base::{BaseProfile, Outline};
 use crate::call_paths::{CallPaths, NodeKey};
@@ -85,7 +86,7 @@ impl TreeMerger<'_, '_> {
             let region = self.paths.region(&variant.key);
             let role = region.role;
             let above = variant.parent.map_or(&top, |parent| &merged[parent]);
-            if let (Role::Foreign, Some(reference_column)) = (role, reference_column) {
+            if let Some(reference_column) = reference_column.filter(|_| role.is_foreign()) {
                 let matched = self
                     .finder
                     .step(&above.matched, &region.name, reference_column)?;
@@ -125,7 +126,8 @@ impl TreeMerger<'_, '_> {
                 CallTree::OUTSIDE => &top,
                 _ => &merged[node as usize],
             };
-            let sum = self.recording.metrics[metric.index()].zero.plus(sum);
+            let defined = self.recording.metrics.get(metric.index());
+            let sum = defined.map_or(Number::Unsigned(0), |it| it.zero).plus(sum);
             if let Some(&(node, _)) = merged_node.nodes.iter().find(|(_, share)| share.is_first()) {
                 self.paths.report(node, column, metric, sum);
             }

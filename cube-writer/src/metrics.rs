@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use zescore_analysis::read::Recording;
 use zescore_journal::counters::Aggregation;
-use zescore_journal::definitions::{MetricId, Role};
+use zescore_journal::definitions::{MetricId, Region, Role};
 use zescore_journal::event::Direction::*;
 use zescore_journal::event::Number;
 
@@ -65,6 +65,15 @@ const BUILT_IN: [(&str, &str, Quantity, &str); 9] = [
         "Bytes given back"),
 ];
 
+/// The metrics that a profile with MPI calls has too.
+#[rustfmt::skip]
+const OF_MPI: [(&str, &str, Quantity, &str); 2] = [
+    ("bytes_sent", "bytes_sent", Quantity::Reported(MetricId::TRANSFERRED[0]),
+        "Bytes sent in messages and collective operations"),
+    ("bytes_received", "bytes_received", Quantity::Reported(MetricId::TRANSFERRED[1]),
+        "Bytes received in messages and collective operations"),
+];
+
 /// The base's metrics, and then those of the recording's that it lacks.
 pub fn all<'a>(base: &'a BaseProfile, recording: Option<&'a Recording>) -> Vec<CubeMetric<'a>> {
     let theirs = base.outline.metrics.iter().zip(&base.matrices);
@@ -79,7 +88,10 @@ pub fn all<'a>(base: &'a BaseProfile, recording: Option<&'a Recording>) -> Vec<C
         return metrics;
     };
 
-    for (name, title, quantity, description) in BUILT_IN {
+    let is_mpi = |region: &Region| matches!(region.role, Role::Communication(_));
+    let uses_mpi = recording.regions.iter().any(is_mpi);
+    let of_mpi = OF_MPI.into_iter().filter(|_| uses_mpi);
+    for (name, title, quantity, description) in BUILT_IN.into_iter().chain(of_mpi) {
         let (data_type, unit) = match quantity {
             Quantity::Visits => ("UINT64", "occ"),
             Quantity::Time => ("DOUBLE", "sec"),

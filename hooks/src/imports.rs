@@ -37,6 +37,7 @@ pub unsafe fn adjust_new_imports() {
         .iter()
         .filter(|it| !it.holds(adjust_new_imports as *const () as usize));
     let watched = || SOURCES.iter().filter_map(|source| source.on_import);
+    let redirects: Vec<_> = SOURCES.iter().filter_map(|it| it.redirect_import).collect();
     let mut due = Vec::new();
     for import in theirs.flat_map(linker::LoadedObject::imports) {
         let name = import.name();
@@ -47,6 +48,9 @@ pub unsafe fn adjust_new_imports() {
         {
             // SAFETY: the symbol is weak, and would be null without us.
             unsafe { import.bind(std::ptr::null()) };
+        } else if let Some(target) = redirects.iter().find_map(|redirect| redirect(&import)) {
+            // SAFETY: the source's promise.
+            unsafe { import.bind(target) };
         } else if misses_our_dlsym && name == c"dlsym" {
             // SAFETY: that is a `dlsym`.
             unsafe { import.bind(lookup::bound_dlsym as _) };

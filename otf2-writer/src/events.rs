@@ -11,6 +11,7 @@ use zescore_journal::event::{Callsite, Detail, Direction, Note, Number, Span};
 use crate::attributes::Attributes;
 use crate::counters::CounterDefinitions;
 use crate::library::{AttributeValue, EventWriter, Result, RmaTransfer};
+use crate::mpi::MpiDefinitions;
 use crate::user::UserDefinitions;
 
 const MASTER_THREAD: LocationId = LocationId(0);
@@ -18,6 +19,8 @@ const MASTER_THREAD: LocationId = LocationId(0);
 pub struct EventConverter<'a> {
     pub recording: &'a Recording,
     pub process: &'a Process,
+    /// The index of the process in the recording.
+    pub index: usize,
     /// Whether no other tool has recorded the process's begin and end.
     pub is_alone: bool,
     pub time: &'a TimeMap,
@@ -25,6 +28,7 @@ pub struct EventConverter<'a> {
     pub attributes: &'a Attributes,
     pub user: &'a UserDefinitions,
     pub counters: &'a CounterDefinitions,
+    pub mpi: &'a MpiDefinitions,
     pub program: OTF2_StringRef,
     pub arguments: Vec<OTF2_StringRef>,
     pub window: OTF2_RmaWinRef,
@@ -103,6 +107,8 @@ impl EventConverter<'_> {
                 let metric = first_metric + scopes.take_while(|&&s| s != scope).count() as u32;
                 writer.metric(at(time), metric, Number::Unsigned(bytes))
             }
+            TraceRecord::Communication(time, record) => (self.mpi.translate(self.index, record))
+                .map_or(Ok(()), |record| writer.communication(at(time), record)),
             TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
         })?;
         if opens_program {
@@ -136,7 +142,10 @@ impl EventConverter<'_> {
             }
             TraceRecord::Parameter(_, parameter) => self.user.parameter(writer, time, parameter),
             TraceRecord::Metric(_, metric, value) => self.user.metric(writer, time, metric, value),
-            TraceRecord::Memory(..) | TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
+            TraceRecord::Communication(..)
+            | TraceRecord::Memory(..)
+            | TraceRecord::Position(_)
+            | TraceRecord::Span(_) => Ok(()),
         }
     }
 
@@ -212,6 +221,9 @@ pub fn count(record: &TraceRecord) -> u64 {
         | TraceRecord::Leave(..)
         | TraceRecord::Parameter(..)
         | TraceRecord::Metric(..) => 1,
-        TraceRecord::Memory(..) | TraceRecord::Position(_) | TraceRecord::Span(_) => 0,
+        TraceRecord::Communication(..)
+        | TraceRecord::Memory(..)
+        | TraceRecord::Position(_)
+        | TraceRecord::Span(_) => 0,
     }
 }

@@ -18,6 +18,7 @@ mod counters;
 mod events;
 mod library;
 mod merge;
+mod mpi;
 mod paradigms;
 mod placement;
 mod processes;
@@ -51,8 +52,10 @@ pub fn write(recording: &Recording, directory: &Path) -> Result<()> {
     let ticks = clock.start.0..clock.end.0;
     definitions.clock(clock.ticks_per_second, ticks, clock.start_date)?;
     paradigms::define(definitions, &recording.regions)?;
-    let ranks = (0..).zip(&recording.processes);
-    let placements: Vec<_> = ranks.map(|(rank, p)| Placement::aligned(rank, p)).collect();
+    let mut ranks: Vec<_> = recording.in_rank_order().zip(0..).collect();
+    ranks.sort_unstable();
+    let place = |(index, rank): (usize, u32)| Placement::aligned(rank, &recording.processes[index]);
+    let placements: Vec<_> = ranks.into_iter().map(place).collect();
     let layout = processes::ArchiveLayout {
         regions: &regions::define(definitions, &recording.regions)?,
         hosts: &system::define(definitions, recording, None, &[])?,

@@ -13,6 +13,7 @@ use crate::attributes::Attributes;
 use crate::counters::CounterDefinitions;
 use crate::events::EventConverter;
 use crate::library::{Archive, DefinitionWriter, LocationFiles, MetricScope, Result, check_group};
+use crate::mpi::MpiDefinitions;
 use crate::paradigms;
 use crate::placement::{PlacedLocation, Placement};
 use crate::system::HostNodes;
@@ -38,6 +39,8 @@ pub fn write<'a>(
     let attributes = Attributes::define(definitions)?;
     let user = UserDefinitions::define(definitions, recording)?;
     let counters = CounterDefinitions::define(definitions, recording)?;
+    let mpi = MpiDefinitions::reserve(definitions, recording, layout.placements)?;
+    let creators = process_groups(definitions, recording, layout)?;
     let api = api(recording);
     let mut definer = ProcessDefiner {
         memory: definitions.memory_metric(&format!("{} Memory", api.name))?,
@@ -45,6 +48,7 @@ pub fn write<'a>(
         recording,
         layout,
         counters: &counters,
+        mpi: &mpi,
         streams: Vec::new(),
         peers: Vec::new(),
         windows: Vec::new(),
@@ -54,7 +58,7 @@ pub fn write<'a>(
     for (rank, process) in recording.processes.iter().enumerate() {
         all_prepared.push(PreparedProcess {
             placement: &layout.placements[rank],
-            groups: definer.groups(rank, process, &layout.hosts[process.host])?,
+            groups: definer.groups(creators[rank], process, &layout.hosts[process.host])?,
             events: definer.events(rank, process, &attributes, &user)?,
             locations: definer.reserve(rank, process),
         });
@@ -73,7 +77,29 @@ pub fn write<'a>(
         write_shared(rank, &mut prepared.events)?;
         stage.advance();
     }
+    mpi.define(definer.definitions)?;
     definer.windows(&api)
+}
+
+/// Gives the location group of each process. As in Score-P, that of a rank has the rank as its id.
+fn process_groups(
+    definitions: &mut DefinitionWriter,
+    recording: &Recording,
+    layout: ArchiveLayout,
+) -> Result<Vec<OTF2_LocationGroupRef>> {
+    let mut groups = vec![0; recording.processes.len()];
+    for index in recording.in_rank_order() {
+        groups[index] = match layout.placements[index].group {
+            Some(group) => group,
+            None => definitions.location_group(
+                &recording.process_name(index),
+                OTF2_LOCATION_GROUP_TYPE_PROCESS,
+                layout.hosts[recording.processes[index].host].host,
+                OTF2_UNDEFINED_LOCATION_GROUP,
+            )?,
+        };
+    }
+    Ok(groups)
 }
 
 /// A process whose definitions and ids are fixed, so that its events can be written on any thread.
@@ -128,6 +154,7 @@ struct ProcessDefiner<'w, 'a> {
     recording: &'w Recording,
     layout: ArchiveLayout<'w>,
     counters: &'w CounterDefinitions,
+    mpi: &'w MpiDefinitions,
     memory: OTF2_MetricRef,
     streams: Vec<OTF2_LocationRef>,
     /// The locations that can be at an end of a copy.
@@ -141,19 +168,10 @@ struct ProcessDefiner<'w, 'a> {
 impl<'w> ProcessDefiner<'w, '_> {
     fn groups(
         &mut self,
-        rank: usize,
+        creator: OTF2_LocationGroupRef,
         process: &Process,
         nodes: &HostNodes,
     ) -> Result<LocationGroups> {
-        let creator = match self.layout.placements[rank].group {
-            Some(group) => group,
-            None => self.definitions.location_group(
-                &self.recording.process_name(rank),
-                OTF2_LOCATION_GROUP_TYPE_PROCESS,
-                nodes.host,
-                OTF2_UNDEFINED_LOCATION_GROUP,
-            )?,
-        };
         let contexts = process.contexts.iter().map(|context| {
             let (name, kind) = (&context.name, OTF2_LOCATION_GROUP_TYPE_ACCELERATOR);
             let device = nodes.devices[context.device.index()];
@@ -198,6 +216,8 @@ impl<'w> ProcessDefiner<'w, '_> {
         Ok(EventConverter {
             recording: self.recording,
             process,
+            index: rank,
+            mpi: self.mpi,
             is_alone: placement.group.is_none(),
             time: &placement.time,
             regions: self.layout.regions,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use otf2_sys::*;
-use zescore_journal::definitions::{Region, Role, UserRole};
+use zescore_journal::definitions::{Pattern, Region, Role, UserRole};
 
 use crate::library::{DefinitionWriter, RegionDefinition, Result};
 use crate::paradigms;
@@ -24,7 +24,7 @@ pub fn define(
     for region in regions {
         let is_scoreps_too = matches!(
             region.role,
-            Role::Foreign | Role::Program | Role::Overhead | Role::Pause
+            Role::Foreign | Role::ForeignCall | Role::Program | Role::Overhead | Role::Pause
         );
         if is_scoreps_too && let Some(id) = definitions.copied_region(&region.name) {
             ids.push(id);
@@ -77,10 +77,23 @@ fn role(role: Role) -> OTF2_RegionRole {
         // Readers of OTF2 3.0 do not know the role KERNEL.
         Role::Kernel => OTF2_REGION_ROLE_FUNCTION,
         Role::Barrier => OTF2_REGION_ROLE_BARRIER,
-        Role::Function | Role::Caller | Role::Foreign | Role::User(UserRole::Function) => {
-            OTF2_REGION_ROLE_FUNCTION
-        }
+        Role::Function
+        | Role::Caller
+        | Role::Foreign
+        | Role::ForeignCall
+        | Role::User(UserRole::Function) => OTF2_REGION_ROLE_FUNCTION,
+        Role::Communication(pattern) => match pattern {
+            Pattern::None => OTF2_REGION_ROLE_FUNCTION,
+            Pattern::PointToPoint => OTF2_REGION_ROLE_POINT2POINT,
+            Pattern::Barrier => OTF2_REGION_ROLE_BARRIER,
+            Pattern::OneToAll => OTF2_REGION_ROLE_COLL_ONE2ALL,
+            Pattern::AllToOne => OTF2_REGION_ROLE_COLL_ALL2ONE,
+            Pattern::AllToAll => OTF2_REGION_ROLE_COLL_ALL2ALL,
+            Pattern::OtherCollective => OTF2_REGION_ROLE_COLL_OTHER,
+            Pattern::OneSided => OTF2_REGION_ROLE_RMA,
+            Pattern::FileIo => OTF2_REGION_ROLE_FILE_IO,
+        },
         Role::User(UserRole::Loop) => OTF2_REGION_ROLE_LOOP,
-        Role::Command | Role::User(_) => OTF2_REGION_ROLE_CODE,
+        Role::Command | Role::Range | Role::User(_) => OTF2_REGION_ROLE_CODE,
     }
 }

@@ -77,7 +77,7 @@ impl Filter {
     /// rules only to the program's code.
     pub fn apply(&self, region: &Region, mut matched: impl FnMut(u32)) -> bool {
         let is_code = match region.role {
-            Role::Function | Role::Caller | Role::User(_) => true,
+            Role::Function | Role::Caller | Role::User(_) | Role::Range => true,
             Role::Call | Role::AllocateCall | Role::FreeCall | Role::CopyCall | Role::Kernel => {
                 false
             }

@@ -203,14 +203,22 @@ impl CallTree {
             EventKind::Parameter(parameter) => {
                 self.add_parameter(event.time, parameter, max_depth, limit)
             }
-            EventKind::Metric(metric, value) => {
-                let node = self.open.last().map_or(Self::OUTSIDE, |visit| visit.node);
-                let sum = self.metrics.entry((node, metric));
-                sum.and_modify(|sum| *sum = sum.plus(value))
-                    .or_insert(value);
+            EventKind::Metric(metric, value) => self.add_to_metric(metric, value),
+            EventKind::Communication(record) => {
+                let amounts = MetricId::TRANSFERRED.into_iter().zip(record.bytes());
+                for (metric, bytes) in amounts.filter(|&(_, bytes)| bytes > 0) {
+                    self.add_to_metric(metric, Number::Unsigned(bytes));
+                }
             }
             EventKind::Memory(..) | EventKind::Position(_) => {}
         }
+    }
+
+    fn add_to_metric(&mut self, metric: MetricId, value: Number) {
+        let node = self.open.last().map_or(Self::OUTSIDE, |visit| visit.node);
+        let sum = self.metrics.entry((node, metric));
+        sum.and_modify(|sum| *sum = sum.plus(value))
+            .or_insert(value);
     }
 
     /// Adds a span, and gives the index of its node.

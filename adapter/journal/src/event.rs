@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Timestamp;
+use crate::communication::Communication;
 pub use crate::definitions::Number;
 use crate::definitions::{ContextId, GraphId, LocationId, MetricId, RegionId, TextId};
 
@@ -25,6 +26,7 @@ pub enum EventKind {
     Metric(MetricId, Number),
     /// Another tool has recorded this many events for the thread before the events that follow.
     Position(u64),
+    Communication(Communication),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 //! |---|---|
 //! | [`definitions`] | What records refer to: regions, devices, queues, locations, metrics, counters |
 //! | [`event`], [`counters`] | The records: host events, device spans, counters' values and samples |
+//! | [`communication`] | The records of messages and collective operations |
 //! | [`clock`] | Host timestamps, and what relates them to other clocks |
 //! | [`call_tree`], [`profile`] | The records in summary, which is all that a run without a trace stores |
 //! | [`accounting`] | How many operations were recorded, filtered and lost |
@@ -15,6 +16,7 @@
 pub mod accounting;
 pub mod call_tree;
 pub mod clock;
+pub mod communication;
 pub mod counters;
 pub mod definitions;
 pub mod event;

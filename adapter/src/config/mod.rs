@@ -2,6 +2,7 @@
 
 mod classes;
 mod counters;
+mod part;
 mod syntax;
 
 use std::ffi::{OsStr, OsString};
@@ -13,6 +14,8 @@ pub use zescore_journal::settings::{PROFILING, TRACING};
 
 pub use classes::Classes;
 pub use counters::{COUNTERS, SAMPLE_BUFFER, SAMPLE_COUNTERS, SAMPLE_INTERVAL};
+pub use part::{FROM, RankList, START_PAUSED, TO, TRACE_RANKS};
+pub use syntax::bitset;
 
 use crate::clock::Timer;
 use crate::definitions::Properties;
@@ -38,6 +41,11 @@ pub struct Config {
     pub sample_interval: Duration,
     /// Bytes for samples that have not been read yet. `None` leaves that to the source.
     pub sample_buffer: Option<u64>,
+    pub start_paused: bool,
+    /// The times since the start of the run between which it is recorded.
+    pub from: Option<Duration>,
+    pub to: Option<Duration>,
+    pub trace_ranks: Option<RankList>,
 }
 
 impl Default for Config {
@@ -61,6 +69,10 @@ impl Default for Config {
             sample_counters: None,
             sample_interval: Duration::from_millis(1),
             sample_buffer: None,
+            start_paused: false,
+            from: None,
+            to: None,
+            trace_ranks: None,
         }
     }
 }
@@ -148,6 +160,14 @@ pub const VARIABLES: &[ConfigVariable] = &[
         "The time between samples, from 1us to 1s"),
     variable!(SAMPLE_BUFFER, sample_buffer, counters::buffer, counters::buffer_name,
         "Memory for each device's unread samples; without it, what suits the interval"),
+    variable!(START_PAUSED, start_paused, boolean, bool::to_string,
+        "Record nothing until the program switches recording on"),
+    variable!(FROM, from, part::seconds, part::seconds_name,
+        "Record nothing until this many seconds after the start"),
+    variable!(TO, to, part::seconds, part::seconds_name,
+        "Record nothing from this many seconds after the start"),
+    variable!(TRACE_RANKS, trace_ranks, part::ranks, part::ranks_name,
+        "Trace only these ranks, such as 0,4-7; all are profiled"),
 ];
 
 impl Config {
@@ -167,7 +187,21 @@ impl Config {
                 })?;
             }
         }
+        let from = config.from.unwrap_or_default();
+        if config.to.is_some_and(|to| to <= from) {
+            let cause = format!("the end has to be later than {} s", from.as_secs_f64());
+            return Err(BadVariable::new(TO, lookup(TO).unwrap_or_default(), cause));
+        }
         Ok(config)
+    }
+
+    /// The configuration of the process that has this rank.
+    pub fn for_rank(self, rank: u32) -> Self {
+        let is_listed = self.trace_ranks.as_ref().map(|it| it.contains(rank));
+        Self {
+            tracing: is_listed.unwrap_or(self.tracing),
+            ..self
+        }
     }
 
     /// Every variable with its value.
@@ -261,6 +295,8 @@ mod tests {
             (SAMPLE_COUNTERS, "memory, GpuTime"),
             (SAMPLE_INTERVAL, "1.5us"),
             (SAMPLE_BUFFER, "16M"),
+            (FROM, "0.25"),
+            (TRACE_RANKS, "0, 4-7"),
         ] {
             let config = with(name, value).unwrap();
             assert_ne!(config, Config::default());

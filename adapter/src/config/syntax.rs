@@ -30,7 +30,7 @@ pub(super) fn size(text: &str) -> Result<u64, String> {
 }
 
 /// Parses a list of names from `known`, applied from left to right; `~name` takes one away.
-pub(super) fn bitset(text: &str, known: &[(&str, u32)]) -> Result<u32, String> {
+pub fn bitset(text: &str, known: &[(&str, u32)]) -> Result<u32, String> {
     let text = text.trim().to_ascii_lowercase();
     if matches!(text.as_str(), "no" | "none" | "false" | "off" | "0") {
         return Ok(0);

@@ -6,8 +6,8 @@ use super::tables::DefinitionTables;
 use super::{FRESH_LOCATIONS, Measurement, RegionRef};
 use crate::clock::Alignment;
 use crate::definitions::{
-    Annotation, Context, ContextId, Counter, CounterId, Definition, Device, DeviceId, Location,
-    LocationId, Metric, MetricId, Region, RegionId, Role, TextId,
+    Annotation, Communicator, CommunicatorId, Context, ContextId, Counter, CounterId, Definition,
+    Device, DeviceId, Location, LocationId, Metric, MetricId, Region, RegionId, Role, TextId,
 };
 
 /// The most regions that a process defines, and the most bytes in all their names.
@@ -30,7 +30,12 @@ impl Measurement {
             tables.regions.len() >= MOST_REGIONS.0 || tables.region_bytes >= MOST_REGIONS.1;
         let is_of_the_program = matches!(
             region.role,
-            Role::Kernel | Role::Function | Role::Caller | Role::User(_) | Role::Foreign
+            Role::Kernel
+                | Role::Function
+                | Role::Caller
+                | Role::User(_)
+                | Role::Foreign
+                | Role::Range
         );
         if is_full && is_of_the_program && !tables.regions.contains_key(&region) {
             region = Region {
@@ -114,6 +119,13 @@ impl Measurement {
             self.define(Definition::Counter(counter.clone()));
             id
         })
+    }
+
+    pub fn communicator(&self, communicator: Communicator) -> CommunicatorId {
+        let mut tables = self.tables.lock();
+        tables.communicators += 1;
+        self.define(Definition::Communicator(communicator));
+        CommunicatorId(tables.communicators - 1)
     }
 
     /// Leaves a fact about the process or one of its locations in the journal.

@@ -16,6 +16,7 @@ use super::queue_locations::QueueLocations;
 use super::sample_buffer::SampleBuffer;
 use super::sink::{Sink, Urgency};
 use super::storage::JournalStorage;
+use super::switch::Switch;
 use super::tables::DefinitionTables;
 use super::thread_locations::{ThreadLocation, ThreadLocations};
 use super::{Completion, CompletionToken};
@@ -31,6 +32,7 @@ use crate::launcher;
 /// One process's measurement.
 pub struct Measurement {
     // Locks are taken in the order of these fields.
+    pub(super) switch: Mutex<Switch>,
     pub(super) threads: Mutex<ThreadLocations>,
     pub(super) queues: Mutex<QueueLocations>,
     memory: Mutex<MemoryUsage>,
@@ -38,9 +40,9 @@ pub struct Measurement {
     pub(super) tables: Mutex<DefinitionTables>,
     pub(super) sink: Mutex<Sink>,
     clock: HostClock,
-    tracing: bool,
+    pub(super) tracing: bool,
     max_depth: u32,
-    recording: AtomicBool,
+    pub(super) recording: AtomicBool,
     is_ending: AtomicBool,
     pub(super) is_incomplete: AtomicBool,
     /// The write-ahead log, if a launcher on this node can recover work from it.
@@ -94,6 +96,7 @@ impl Measurement {
         let mut sink = Sink::new(store, log.clone(), config, clock.calibration);
         sink.define(&Definition::Process(identity));
         let measurement = Self {
+            switch: Mutex::default(),
             threads: Mutex::default(),
             queues: Mutex::default(),
             memory: Mutex::default(),
@@ -148,11 +151,6 @@ impl Measurement {
     #[inline]
     pub fn is_recording(&self) -> bool {
         self.recording.load(Relaxed)
-    }
-
-    /// Switches recording for all threads, and gives the state before.
-    pub fn set_recording(&self, recording: bool) -> bool {
-        self.recording.swap(recording, Relaxed)
     }
 
     /// Gives a new graph its id.

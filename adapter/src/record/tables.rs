@@ -58,5 +58,6 @@ pub(super) struct DefinitionTables {
     /// The contexts that have ended.
     pub vacant_contexts: Vec<(DeviceId, ContextId)>,
     pub locations: u32,
+    pub communicators: u32,
     pub notices: Vec<String>,
 }

@@ -6,6 +6,7 @@ use super::ring::Ring;
 use super::tables::RegionKind;
 use super::{Measurement, RegionRef};
 use crate::clock::Timestamp;
+use crate::communication::Communication;
 use crate::definitions::{LocationId, MetricId, RegionId};
 use crate::event::{Callsite, EventKind, Note, Number, Origin, Parameter};
 
@@ -139,10 +140,18 @@ impl ThreadRecorder {
         is_innermost
     }
 
-    /// Enters a region of another tool. It is recorded only if something inside it is.
+    /// Enters a region that is recorded only if something inside it is.
     #[inline]
     pub fn enter_deferred(&mut self, region: RegionRef) {
         self.push(region, RegionState::Deferred(self.ring.now()));
+    }
+
+    /// Records the open regions that were [deferred](Self::enter_deferred).
+    #[inline]
+    pub fn confirm(&mut self) {
+        if self.measurement.is_recording() {
+            self.prepare();
+        }
     }
 
     /// Enters a call that submits device work, or only numbers it if it has no `region`.
@@ -244,6 +253,12 @@ impl ThreadRecorder {
     /// Records a value of a metric in the innermost region.
     pub fn metric(&mut self, metric: MetricId, value: Number) {
         self.record_inside(EventKind::Metric(metric, value));
+    }
+
+    /// Records a message or a collective operation in the innermost region.
+    #[inline]
+    pub fn communicate(&mut self, record: Communication) {
+        self.record_inside(EventKind::Communication(record));
     }
 
     /// Notes that another tool has recorded `count` events for this thread so far.

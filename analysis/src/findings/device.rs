@@ -8,6 +8,7 @@ use zescore_journal::event::{Direction, Event};
 
 use super::launches::LaunchBoundStretches;
 use super::model::{DeviceRow, Findings, IdleCall, LaunchBoundRow, LoneCopies};
+use super::pauses::Pauses;
 use super::sweep::{GapSweep, IntervalTotals};
 use super::thread::ThreadCursor;
 use crate::parallel::par_map;
@@ -21,6 +22,9 @@ type ProcessLocation = (usize, LocationId);
 #[derive(Default)]
 struct DeviceAnalysis {
     sweep: GapSweep,
+    pauses: Pauses,
+    /// The gaps between operations, as far as recording was on.
+    gaps: IntervalTotals,
     stretches: LaunchBoundStretches,
     /// The host's time in each region during the gaps, and before the first operation.
     idle_in: BTreeMap<Option<RegionId>, [Nanos; 2]>,
@@ -95,7 +99,14 @@ fn lanes_by_device(recording: &Recording) -> BTreeMap<(usize, DeviceId), Vec<Pro
 /// Goes through one device's operations. A gap is attributed to the thread that submitted the
 /// operation which ended it, since the device waited for that.
 fn examine(recording: &Recording, lanes: &[ProcessLocation]) -> io::Result<DeviceAnalysis> {
-    let mut examined = DeviceAnalysis::default();
+    let processes: BTreeSet<_> = lanes.iter().map(|&(process, _)| process).collect();
+    let pauses = processes
+        .iter()
+        .flat_map(|&it| clock(recording, it).pauses());
+    let mut examined = DeviceAnalysis {
+        pauses: pauses.collect(),
+        ..DeviceAnalysis::default()
+    };
     let mut threads = BTreeMap::new();
     let mut all = MergedOperations::of(recording, lanes);
     while let Some(work) = all.next_operation()? {
@@ -111,13 +122,19 @@ fn examine(recording: &Recording, lanes: &[ProcessLocation]) -> io::Result<Devic
         }
         let thread = threads.entry(location);
         let thread = thread.or_insert_with(|| ThreadCursor::new(timed_events(recording, location)));
-        let spend = |region, time| {
+        let mut spend = |region, time| {
             if time > 0 {
                 examined.idle_in.entry(region).or_default()[usize::from(is_first)] += time;
             }
         };
-        if thread.during(gap, origin.serial, spend)? && !is_first {
-            examined.stretches.add_wait(gap, work.operation.region);
+        for part in examined.pauses.recorded_parts(gap) {
+            let awaits_launch = thread.during(part, origin.serial, &mut spend)?;
+            if !is_first {
+                examined.gaps.add(IntervalTotals::of(part.0, part.1, 0));
+                if awaits_launch && part == gap {
+                    examined.stretches.add_wait(gap, work.operation.region);
+                }
+            }
         }
     }
     examined.sweep.close();
@@ -157,7 +174,11 @@ fn describe(
     examined: &DeviceAnalysis,
 ) -> Option<DeviceRow> {
     let DeviceAnalysis {
-        sweep, stretches, ..
+        sweep,
+        pauses,
+        gaps,
+        stretches,
+        ..
     } = examined;
     let (first, last) = sweep.active?;
     let processes: BTreeSet<_> = lanes.iter().map(|&(process, _)| process).collect();
@@ -170,13 +191,13 @@ fn describe(
         uuid: device.uuid.clone(),
         processes: processes.len(),
         operations: sweep.operations,
-        busy_seconds: in_seconds(last - first - sweep.gaps.time),
-        idle_seconds: in_seconds(sweep.gaps.time),
-        before_seconds: in_seconds(first.saturating_sub(start)),
-        after_seconds: in_seconds(end.saturating_sub(last)),
-        gaps: sweep.gaps.count,
-        longest_gap_seconds: in_seconds(sweep.gaps.longest),
-        longest_gap_at_seconds: in_seconds(sweep.gaps.longest_at),
+        busy_seconds: in_seconds(sweep.busy),
+        idle_seconds: in_seconds(gaps.time),
+        before_seconds: in_seconds(pauses.recorded_time((start, first))),
+        after_seconds: in_seconds(pauses.recorded_time((last, end))),
+        gaps: gaps.count,
+        longest_gap_seconds: in_seconds(gaps.longest),
+        longest_gap_at_seconds: in_seconds(gaps.longest_at),
         launch_bound_stretches: stretches.count,
         launch_bound_seconds: in_seconds(stretches.time),
     })

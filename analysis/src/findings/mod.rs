@@ -7,6 +7,7 @@ mod device;
 mod imbalance;
 mod launches;
 mod model;
+mod pauses;
 mod sweep;
 mod thread;
 
@@ -53,12 +54,22 @@ fn limits(summary: &Summary, trace: &TraceResult) -> Vec<String> {
             "{SUBJECT} are those of {examined} of {all} processes; --all reads every journal that is there."
         ));
     }
+    if recording.processes.iter().any(|it| !it.is_traced) {
+        limits.push(format!(
+            "{SUBJECT} are those of the traced ranks; the work of others counts as idle."
+        ));
+    }
     if !summary.kernel_counters.is_empty() {
         limits
             .push("Reading counters for each kernel has lengthened the gaps between them.".into());
     }
     let unseen = summary.operations.lost + summary.operations.filtered;
-    if unseen > 0 {
+    if summary.processes.iter().any(|it| it.paused_seconds > 0.0) {
+        limits.push(format!(
+            "{SUBJECT} leave out the time during which recording was off. \
+             Operations that were filtered or lost at other times count as idle."
+        ));
+    } else if unseen > 0 {
         let unseen = counted(unseen, "operation", "operations");
         limits.push(format!(
             "The trace lacks {unseen} (filtered or lost), whose time counts as idle."

@@ -17,7 +17,7 @@ pub struct IntervalTotals {
 }
 
 impl IntervalTotals {
-    fn of(start: Nanos, end: Nanos, bytes: u64) -> Self {
+    pub fn of(start: Nanos, end: Nanos, bytes: u64) -> Self {
         Self {
             count: 1,
             time: end - start,
@@ -43,7 +43,8 @@ pub struct GapSweep {
     pub operations: u64,
     /// The time from the first start to the last end so far.
     pub active: Option<(Nanos, Nanos)>,
-    pub gaps: IntervalTotals,
+    /// The time in which at least one operation ran.
+    pub busy: Nanos,
     pub lone_copies: BTreeMap<Direction, IntervalTotals>,
     /// The latest operation, if it is a copy that has overlapped nothing so far.
     alone: Option<(Direction, IntervalTotals)>,
@@ -54,6 +55,7 @@ impl GapSweep {
     pub fn add(&mut self, work: &DeviceOperation) -> Option<(Nanos, Nanos)> {
         let (first, last) = self.active.unwrap_or((work.start, work.start));
         self.operations += 1;
+        self.busy += work.end.saturating_sub(work.start.max(last));
         self.active = Some((first, last.max(work.end)));
         if work.start < last {
             self.alone = None;
@@ -63,10 +65,7 @@ impl GapSweep {
         if let Detail::Copy { bytes, direction } = work.operation.detail {
             self.alone = Some((direction, IntervalTotals::of(work.start, work.end, bytes)));
         }
-        (last < work.start).then(|| {
-            self.gaps.add(IntervalTotals::of(last, work.start, 0));
-            (last, work.start)
-        })
+        (last < work.start).then_some((last, work.start))
     }
 
     pub fn close(&mut self) {
@@ -128,7 +127,7 @@ mod tests {
             let last = all.iter().map(|work| work.end).max().unwrap();
             let idle = (all[0].start..last).filter(|&time| meeting(time, time + 1) == 0);
             assert!(idle.clone().eq(gaps.iter().flat_map(|gap| gap.0..gap.1)));
-            assert_eq!(sweep.gaps.time, idle.count() as Nanos);
+            assert_eq!(last - all[0].start - sweep.busy, idle.count() as Nanos);
 
             let copies = all.iter().filter(|w| w.operation.detail != Detail::None);
             let lone = copies.filter(|copy| meeting(copy.start, copy.end) == 1);

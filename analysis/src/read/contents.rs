@@ -9,8 +9,8 @@ use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Timestamp};
 use zescore_journal::counters::{Counter, CounterId, CounterValue, Sample};
 use zescore_journal::definitions::{
-    Annotation, Context, ContextId, Definition, Device, Location, LocationId, LocationKind, Metric,
-    Queue, Region, TextId,
+    Annotation, Communicator, CommunicatorId, Context, ContextId, Definition, Device, Location,
+    LocationId, LocationKind, Metric, Queue, Region, TextId,
 };
 use zescore_journal::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use zescore_journal::file::{
@@ -73,6 +73,9 @@ pub(crate) struct JournalContents {
     pub queues: Vec<Queue>,
     pub locations: Vec<Location>,
     pub notices: Vec<String>,
+    pub communicators: Vec<Communicator>,
+    /// The times at which recording was switched off and on again, in turn.
+    pub switches: Vec<Timestamp>,
     /// The stream of each location.
     pub streams: Vec<LocationStream>,
     /// The profile that the records add up to. A run without a trace has its own in the checkpoint.
@@ -170,6 +173,16 @@ impl JournalContents {
             }
             Definition::Notice(notice) => self.notices.push(notice),
             Definition::Alignment(alignment) => self.alignments.push(alignment),
+            Definition::Communicator(communicator) => {
+                let defined = self.communicators.len();
+                require(communicator.parent.is_none_or(|it| it.index() < defined))?;
+                self.communicators.push(communicator);
+            }
+            Definition::Recording(time, is_on) => {
+                let last = self.switches.last().unwrap_or(&self.start);
+                require(time >= *last && is_on != self.switches.len().is_multiple_of(2))?;
+                self.switches.push(time);
+            }
             Definition::Text(text) => self.texts.push(interners.texts.intern(text)),
             Definition::Metric(metric) => self.metrics.push(interners.metrics.intern(metric)),
             Definition::Counter(counter) => self.counters.push(interners.counters.intern(counter)),
@@ -249,6 +262,10 @@ impl JournalContents {
             (LocationKind::Thread, EventKind::Parameter(parameter)) => self.defines(parameter),
             (LocationKind::Thread, EventKind::Metric(id, _)) => id.index() < self.metrics.len(),
             (LocationKind::Thread, EventKind::Position(_)) => true,
+            (LocationKind::Thread, EventKind::Communication(record)) => (record.communicator())
+                .is_none_or(|id| {
+                    id == CommunicatorId::UNKNOWN || id.index() < self.communicators.len()
+                }),
             (LocationKind::Metrics, EventKind::Memory(context, _)) => {
                 context.is_none_or(|context| context.index() < self.contexts.len())
             }
@@ -293,7 +310,7 @@ impl JournalContents {
     fn defines_metrics_of(&self, tree: &CallTree) -> bool {
         tree.metrics().keys().all(|&(node, metric)| {
             (node == CallTree::OUTSIDE || (node as usize) < tree.nodes().len())
-                && metric.index() < self.metrics.len()
+                && (metric.is_predefined() || metric.index() < self.metrics.len())
         })
     }
 

@@ -8,6 +8,7 @@
 //! its flaw.
 
 mod batches;
+mod communicators;
 mod contents;
 mod flows;
 mod interner;
@@ -23,6 +24,7 @@ mod trace_reader;
 mod visit;
 mod world_time;
 
+pub use communicators::{Communicators, UnifiedCommunicator};
 pub use flows::{FlowEnd, Flows};
 pub use process::{Interruption, Process};
 pub use record::TraceRecord;

@@ -9,12 +9,13 @@ use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::{CounterId, CounterValue};
 use zescore_journal::definitions::{
-    Annotation, Context, ContextId, DeviceId, Location, LocationId, LocationKind, MetricId, Queue,
-    QueueId, RegionId, TextId,
+    Annotation, Communicator, Context, ContextId, DeviceId, Location, LocationId, LocationKind,
+    MetricId, Queue, QueueId, RegionId, TextId,
 };
 use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::file::CheckpointExtension;
 use zescore_journal::profile::Profile;
+use zescore_journal::settings::Settings;
 
 use super::contents::LocationStream;
 use super::scan::JournalScan;
@@ -119,6 +120,11 @@ pub struct Process {
     /// The annotations. The ranks of a job share the text of their filter, which only
     /// [`Self::annotation`] gives.
     pub annotations: Vec<Annotation>,
+    /// Whether the process was to be traced.
+    pub is_traced: bool,
+    /// The times during which recording was off, in order.
+    pub pauses: Vec<(Timestamp, Timestamp)>,
+    pub communicators: Vec<Communicator>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
     /// The totals of each queue.
@@ -212,7 +218,14 @@ impl Process {
             context.device = translation.devices[context.device.index()];
         }
 
+        let within = |switch: &Timestamp| time.time(end.min(*switch));
+        let pauses = contents.switches.chunks(2);
+        let pauses = pauses.map(|it| (within(&it[0]), within(it.get(1).unwrap_or(&end))));
+
         Self {
+            is_traced: Settings::of(scan.identity.settings).tracing,
+            pauses: pauses.collect(),
+            communicators: contents.communicators,
             host: translation.host,
             pid: scan.identity.pid,
             program: translation.program,
@@ -248,6 +261,14 @@ impl Process {
             sum.add(&queue.accounting);
         }
         sum
+    }
+
+    /// For how many ticks between two times recording was off.
+    pub fn paused_within(&self, (start, end): (Timestamp, Timestamp)) -> u64 {
+        let pauses = self.pauses.iter();
+        pauses
+            .map(|&(off, on)| on.min(end).since(off.max(start)))
+            .sum()
     }
 
     /// Gives the latest annotation called `name`, of a location or, with none, of the process.
@@ -318,7 +339,8 @@ fn translate_profile(profile: &mut Profile, ids: &IdMap, time: Rescale) {
             time.values(&mut node.values);
         }
         for ((node, metric), sum) in std::mem::take(metrics) {
-            metrics.insert((node, ids.metrics[metric.index()]), sum);
+            let metric = ids.metrics.get(metric.index()).unwrap_or(&metric);
+            metrics.insert((node, *metric), sum);
         }
     }
     for graph in profile.graphs.values_mut() {

@@ -1,6 +1,7 @@
 //! The entries of a location's trace.
 
 use zescore_journal::clock::Timestamp;
+use zescore_journal::communication::Communication;
 use zescore_journal::definitions::{ContextId, MetricId, RegionId};
 use zescore_journal::event::{Note, Number, Parameter, Span};
 
@@ -16,5 +17,6 @@ pub enum TraceRecord {
     Metric(Timestamp, MetricId, Number),
     /// Another tool had recorded this many events for the thread before the records that follow.
     Position(u64),
+    Communication(Timestamp, Communication),
     Span(Span),
 }

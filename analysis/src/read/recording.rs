@@ -1,5 +1,6 @@
 //! Merges the definitions of an experiment's processes.
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::io::{self, ErrorKind};
 use std::mem::discriminant;
@@ -60,8 +61,8 @@ pub struct Recording {
     pub unreadable: Vec<String>,
     /// Whether a rank of a job has left no sign at all.
     lacks_ranks: bool,
-    /// The first process of each rank.
-    ranks: HashMap<u32, usize>,
+    /// The main process of each rank: the first that uses MPI, or else the first.
+    ranks: BTreeMap<u32, usize>,
     host_ids: HashMap<String, usize>,
     region_ids: HashMap<Region, u32>,
     text_ids: HashMap<String, u32>,
@@ -171,6 +172,16 @@ impl Recording {
         }
     }
 
+    /// The indices of all processes, beginning with the main one of each rank.
+    pub fn in_rank_order(&self) -> impl Iterator<Item = usize> {
+        let is_main = |&index: &usize| {
+            let job = self.processes[index].job.as_ref();
+            job.is_some_and(|job| self.ranks[&job.rank] == index)
+        };
+        let others = (0..self.processes.len()).filter(move |index| !is_main(index));
+        self.ranks.values().copied().chain(others)
+    }
+
     /// A sentence for each job of which only some ranks have a journal.
     pub fn absent_ranks(&self) -> Vec<String> {
         ranks::absent(&self.processes)
@@ -216,7 +227,12 @@ impl Recording {
             self.settings.tracing |= settings.tracing;
             self.settings.profiling |= settings.profiling;
             if let Some(job) = &process.job {
-                self.ranks.entry(job.rank).or_insert(self.processes.len());
+                let index = self.processes.len();
+                let main = self.ranks.entry(job.rank).or_insert(index);
+                let uses_mpi = |process: &Process| !process.communicators.is_empty();
+                if uses_mpi(&process) && !self.processes.get(*main).is_some_and(uses_mpi) {
+                    *main = index;
+                }
             }
             self.processes.push(process);
         }

@@ -165,7 +165,10 @@ impl<'a> TraceReader<'a> {
                 EventKind::Enter(region, _) => *region = ids.regions[region.index()],
                 EventKind::Parameter(parameter) => *parameter = ids.parameter(*parameter),
                 EventKind::Metric(metric, _) => *metric = ids.metrics[metric.index()],
-                EventKind::Leave(_) | EventKind::Memory(..) | EventKind::Position(_) => {}
+                EventKind::Leave(_)
+                | EventKind::Memory(..)
+                | EventKind::Position(_)
+                | EventKind::Communication(_) => {}
             }
             handle(event)
         })?;

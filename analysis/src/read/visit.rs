@@ -57,6 +57,7 @@ impl<T: Default> VisitStack<T> {
             EventKind::Memory(scope, bytes) => TraceRecord::Memory(time, scope, bytes),
             EventKind::Parameter(parameter) => TraceRecord::Parameter(time, parameter),
             EventKind::Metric(metric, value) => TraceRecord::Metric(time, metric, value),
+            EventKind::Communication(record) => TraceRecord::Communication(time, record),
             EventKind::Position(count) => TraceRecord::Position(count),
         };
         handle(record, self.0.last_mut())

@@ -70,6 +70,9 @@ pub struct ProcessRow {
     pub host: String,
     pub pid: u32,
     pub seconds: f64,
+    /// The part of `seconds` during which recording was off.
+    #[serde(default)]
+    pub paused_seconds: f64,
     pub kernel_seconds: f64,
     pub copy_seconds: f64,
     /// Why the process's records are not complete.

@@ -68,7 +68,7 @@ impl Summary {
                 && recording
                     .regions
                     .iter()
-                    .all(|region| region.role != Role::Foreign))
+                    .all(|region| !region.role.is_foreign()))
             .then(|| filter_proposal::estimate(recording, &paths)),
         }
     }
@@ -150,6 +150,8 @@ impl Summarizer<'_> {
             host: self.0.hosts[process.host].name.clone(),
             pid: process.pid,
             seconds: self.0.clock.seconds(process.end.since(process.start)),
+            paused_seconds: (self.0.clock)
+                .seconds(process.paused_within((process.start, process.end))),
             kernel_seconds: seconds_in(Category::Kernel),
             copy_seconds: seconds_in(Category::Copy),
             incomplete: process.flaw.clone(),
@@ -203,13 +205,14 @@ impl Summarizer<'_> {
         for (rank, process) in self.0.processes.iter().enumerate() {
             for (queue, totals) in process.queues.iter().zip(&process.totals) {
                 let device = process.contexts[queue.context.index()].device;
+                let paused = totals.active.map_or(0, |it| process.paused_within(it));
                 rows.push(QueueRow {
                     process: rank,
                     name: queue.name.clone(),
                     device: self.0.device(process, device).model.clone(),
                     count: totals.accounting.recorded,
                     busy_seconds: self.0.clock.seconds(totals.busy),
-                    idle_seconds: self.0.clock.seconds(totals.idle()),
+                    idle_seconds: self.0.clock.seconds(totals.idle().saturating_sub(paused)),
                 });
             }
         }

@@ -30,6 +30,12 @@ impl<'a> ProcessClock<'a> {
         (ticks as f64 * self.nanos_per_tick) as Nanos
     }
 
+    /// Gives the times during which the process's recording was off.
+    pub fn pauses(self) -> impl Iterator<Item = (Nanos, Nanos)> {
+        let pauses = self.process.pauses.iter();
+        pauses.map(move |&(off, on)| (self.nanos(off), self.nanos(on)))
+    }
+
     /// Gives the process's start and end.
     pub fn lifetime(&self) -> (Nanos, Nanos) {
         (self.nanos(self.process.start), self.nanos(self.process.end))

@@ -1,10 +1,9 @@
 //! Hardware counters: what is asked for is checked against the devices before the program starts.
 
-use std::ffi::OsString;
 use std::process::Command;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use zescore_adapter::config::{COUNTERS, Config, SAMPLE_BUFFER, SAMPLE_COUNTERS, SAMPLE_INTERVAL};
+use anyhow::{Result, bail, ensure};
+use zescore_adapter::config::{COUNTERS, SAMPLE_BUFFER, SAMPLE_COUNTERS, SAMPLE_INTERVAL};
 use zescore_adapter::counters::{Obstacle, Sampling, SelectError};
 use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
@@ -33,8 +32,7 @@ impl Options {
     /// Hands the options down as variables, and gives the list that is to be measured.
     pub fn prepare(&self, command: &mut Command) -> Result<Option<(String, Sampling)>> {
         let list = |lists: &[String]| (!lists.is_empty()).then(|| lists.join(","));
-        let mut given = Vec::new();
-        for (option, variable, value) in [
+        let options = [
             ("--counters", COUNTERS, list(&self.counters)),
             (
                 "--sample-counters",
@@ -47,18 +45,8 @@ impl Options {
                 self.sample_interval.clone(),
             ),
             ("--sample-buffer", SAMPLE_BUFFER, self.sample_buffer.clone()),
-        ] {
-            let Some(value) = value else { continue };
-            ensure!(!value.trim().is_empty(), "{option} is empty");
-            Config::from_lookup(|name| (name == variable).then(|| value.clone().into()))
-                .map_err(|error| anyhow!("{option} {value:?}: {}", error.cause))?;
-            command.env(variable, &value);
-            given.push((variable, OsString::from(value)));
-        }
-        let config = Config::from_lookup(|name| {
-            let option = given.iter().find(|(variable, _)| *variable == name);
-            option.map_or_else(|| std::env::var_os(name), |(_, value)| Some(value.clone()))
-        })?;
+        ];
+        let config = super::options::hand_down(command, options)?;
         ensure!(
             config.counters.is_none() || config.sample_counters.is_none(),
             "a device cannot be sampled while it counts for each kernel: \

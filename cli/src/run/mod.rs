@@ -8,6 +8,8 @@ mod environment;
 mod filter;
 mod local;
 mod monitor;
+mod options;
+mod part;
 mod program;
 mod refusal;
 mod signals;
@@ -45,6 +47,8 @@ pub struct Options {
     /// Record the call stack of each launch and copy [SCOREP_ENABLE_UNWINDING]
     #[arg(long)]
     unwind: bool,
+    #[command(flatten)]
+    part: part::Options,
     #[command(flatten)]
     counters: counters::Options,
     /// Keep the raw records in this folder of each node until the program ends [ZESCORE_JOURNAL_DIRECTORY]
@@ -96,6 +100,7 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         );
     }
     environment::prepare(&mut command, options)?;
+    options.part.prepare(&mut command)?;
     let filter = options.filter.as_ref().or(config.filter.as_ref());
     let filter = filter.map(|file| filter::prepare(&mut command, file, directory));
     let _cleaned_filter = filter.transpose()?;

@@ -4,7 +4,7 @@ use std::io;
 
 use hashbrown::HashMap;
 use zescore_analysis::read::Recording;
-use zescore_journal::definitions::{Region, Role, UserRole};
+use zescore_journal::definitions::{Pattern, Region, Role, UserRole};
 use zescore_journal::event::ParameterValue;
 
 use super::xml::Xml;
@@ -100,8 +100,21 @@ fn role(role: Role) -> &'static str {
         Role::FreeCall => "deallocate",
         Role::CopyCall | Role::Copy | Role::Fill => "data transfer",
         Role::Barrier => "barrier",
-        Role::Command => "code",
-        Role::Kernel | Role::Function | Role::Caller | Role::Foreign => "function",
+        Role::Command | Role::Range => "code",
+        Role::Kernel | Role::Function | Role::Caller | Role::Foreign | Role::ForeignCall => {
+            "function"
+        }
+        Role::Communication(pattern) => match pattern {
+            Pattern::None => "function",
+            Pattern::PointToPoint => "point2point",
+            Pattern::Barrier => "barrier",
+            Pattern::OneToAll => "one2all",
+            Pattern::AllToOne => "all2one",
+            Pattern::AllToAll => "all2all",
+            Pattern::OtherCollective => "other",
+            Pattern::OneSided => "rma",
+            Pattern::FileIo => "file_io",
+        },
         Role::User(UserRole::Code) => "user",
         Role::User(UserRole::Function) => "function",
         Role::User(UserRole::Loop) => "loop",

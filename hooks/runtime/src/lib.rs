@@ -28,6 +28,7 @@ mod next_symbol;
 mod no_return;
 mod observer;
 mod poller;
+mod ranges;
 mod results;
 mod session;
 mod shield;
@@ -35,6 +36,8 @@ mod source;
 mod spawn;
 pub mod symbols;
 mod thread;
+pub mod tool;
+mod window;
 mod worker;
 
 use zescore_adapter::config::FILTER;
@@ -48,6 +51,7 @@ pub use exit::{Destructor, at_thread_exit, watch_this_thread};
 pub use fork::PerProcess;
 pub use next_symbol::{NextSymbol, NextSymbolCell};
 pub use observer::{Observer, set_observer};
+pub use ranges::Ranges;
 pub use results::find_command;
 pub use session::Session;
 pub use shield::{
@@ -67,6 +71,7 @@ pub fn load() {
     anchor_path(FILTER);
     anchor_path(Experiment::LOCAL_VARIABLE);
     environment::name_the_run();
+    window::note_origin();
     fork::watch_forks();
     exit::watch_this_thread();
     exec::look_up_functions();

@@ -171,6 +171,20 @@ impl Import<'_> {
         unsafe { CStr::from_ptr(self.name) }
     }
 
+    pub fn object(&self) -> &LoadedObject {
+        self.object
+    }
+
+    /// The address of the pointer itself.
+    pub fn slot(&self) -> *mut c_void {
+        self.slot.as_ptr().cast()
+    }
+
+    /// What the pointer is set to now.
+    pub fn target(&self) -> *mut c_void {
+        self.slot.load(SeqCst) as *mut c_void
+    }
+
     /// # Safety
     /// `target` has to do what the object expects of the symbol, or be null for a weak one.
     pub unsafe fn bind(&self, target: *const c_void) {

@@ -12,6 +12,7 @@ use zescore_adapter::config::Config;
 use zescore_adapter::definitions::{Annotation, Region};
 use zescore_adapter::launcher;
 use zescore_adapter::record::{Measurement, RegionRef};
+use zescore_experiment::job::Job;
 use zescore_filter::Filter;
 
 use crate::collector::Collector;
@@ -19,6 +20,7 @@ use crate::poller::{Poller, PollerRequest};
 use crate::results::Results;
 use crate::{
     PerProcess, Worker, exit, fault, flusher, is_inside, last_thread, logger, observer, shield,
+    window,
 };
 
 pub struct Session {
@@ -83,6 +85,7 @@ impl Session {
     }
 
     fn begin(config: Config) -> Result<Self, Box<dyn Error>> {
+        let config = config.for_rank(Job::from_env().map_or(0, |job| job.rank));
         let filter = config
             .filter
             .as_deref()
@@ -111,6 +114,10 @@ impl Session {
             measurement.annotate(None, Annotation::MATCHED_RULE, "");
         }
 
+        if config.start_paused {
+            measurement.start_paused();
+        }
+        window::start(&config, measurement.clone());
         Self::watch_exit();
         Self::start_poller();
         flusher::start(measurement.clone());
@@ -132,6 +139,11 @@ impl Session {
         let matched =
             |rule: u32| measurement.annotate(None, Annotation::MATCHED_RULE, &rule.to_string());
         (!self.filter.apply(&region, matched)).then(|| measurement.region(region))
+    }
+
+    /// Switches recording on the program's behalf. It may be called from C.
+    pub fn switch_recording(is_on: bool) {
+        shield(|| Self::get().map(|it| it.measurement.set_recording(is_on)));
     }
 
     /// The folder that all processes of the run share, if this one writes an experiment.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use zescore_setup::Setup;
 
+use crate::linker::Import;
 use crate::symbols::Address;
 
 /// A source of events in the measured process. Each has a `SOURCE` of this type, and fills in what
@@ -28,8 +29,13 @@ pub struct Source {
     pub observe_lookup: unsafe fn(*mut c_void, &CStr) -> Option<Address>,
     /// A symbol, and what to call before the constructors of an object that imports it.
     pub on_import: Option<(&'static CStr, fn())>,
+    /// This sees each import of each object, before that object's constructors run. It may give a
+    /// function to bind the import to, which has to do what the imported one does.
+    pub redirect_import: Option<fn(&Import) -> Option<Address>>,
     /// A name under which another tool opens `libzescore.so` as its plug-in.
     pub plugin_file: Option<&'static CStr>,
+    /// Gives a better name for a kernel whose symbol the source's compiler has made.
+    pub name_kernel: fn(&str) -> Option<String>,
     /// This is called when a subscriber of the callback API wants all calls from now on, also those
     /// that are not recorded.
     pub report_all_calls: fn(),
@@ -46,7 +52,9 @@ impl Source {
             symbol_prefixes: &[],
             observe_lookup: |_, _| None,
             on_import: None,
+            redirect_import: None,
             plugin_file: None,
+            name_kernel: |_| None,
             report_all_calls: || (),
             explain_gaps: || (),
         }

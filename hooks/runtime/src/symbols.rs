@@ -192,6 +192,16 @@ pub fn global(name: &CStr) -> Option<Address> {
     look_up(libc::RTLD_DEFAULT, name)
 }
 
+/// The definition in an open library or in one that it needs. The special handles of `dlsym` give
+/// `None`, since they would mean something else here than to the program.
+///
+/// # Safety
+/// `library` is what the process hands to `dlsym`.
+pub unsafe fn in_library(library: *mut c_void, name: &CStr) -> Option<Address> {
+    let is_special = library == libc::RTLD_DEFAULT || library == libc::RTLD_NEXT;
+    (!is_special).then(|| look_up(library, name))?
+}
+
 /// The definition in the very object that holds `neighbour`.
 pub fn beside(neighbour: Address, name: &CStr) -> Option<Address> {
     seen_from(neighbour, name).filter(|&address| same_object(address, neighbour))

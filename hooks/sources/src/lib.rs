@@ -14,7 +14,7 @@ macro_rules! table {
             zescore_cuda, zescore_cuda_setup;
             zescore_sycl, zescore_sycl_setup;
             zescore_scorep, zescore_scorep_setup;
-            zescore_mpi;
+            zescore_mpi, zescore_mpi_setup;
             zescore_user;
             zescore_functions;
         }

@@ -300,18 +300,28 @@ impl DefinitionWriter<'_> {
         self.next.window
     }
 
+    pub fn communicator(
+        &mut self,
+        name: &str,
+        group: OTF2_GroupRef,
+        parent: OTF2_CommRef,
+    ) -> Result<OTF2_CommRef> {
+        let name = self.string(name)?;
+        define!(
+            self.communicator,
+            OTF2_GlobalDefWriter_WriteComm(name, group, parent, OTF2_COMM_FLAG_NONE)
+        )
+    }
+
+    /// The id of the next communicator, for events that must be written before it can be defined.
+    pub fn next_communicator(&self) -> OTF2_CommRef {
+        self.next.communicator
+    }
+
     /// Defines a window together with an unnamed communicator over `group`.
     pub fn window(&mut self, name: &str, group: OTF2_GroupRef) -> Result<OTF2_RmaWinRef> {
-        let (name, unnamed) = (self.string(name)?, self.string("")?);
-        let communicator = define!(
-            self.communicator,
-            OTF2_GlobalDefWriter_WriteComm(
-                unnamed,
-                group,
-                OTF2_UNDEFINED_COMM,
-                OTF2_COMM_FLAG_NONE
-            )
-        )?;
+        let name = self.string(name)?;
+        let communicator = self.communicator("", group, OTF2_UNDEFINED_COMM)?;
         define!(
             self.window,
             OTF2_GlobalDefWriter_WriteRmaWin(name, communicator, OTF2_RMA_WIN_FLAG_NONE)

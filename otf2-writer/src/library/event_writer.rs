@@ -4,6 +4,9 @@ use std::ptr::NonNull;
 
 use otf2_sys::*;
 use zescore_journal::clock::Timestamp;
+use zescore_journal::communication::{
+    Collective, CollectiveOperation, Communication, Message, RequestId,
+};
 use zescore_journal::event::Number;
 
 use super::error::{check, non_null};
@@ -134,6 +137,35 @@ impl EventWriter {
         event!(self, OTF2_EvtWriter_Metric(time, id, count, kinds, values))
     }
 
+    /// Writes a record of MPI, whose communicator and ranks are the archive's.
+    #[rustfmt::skip]
+    pub fn communication(&mut self, time: Timestamp, record: Communication) -> Result<()> {
+        use Communication::*;
+        let id = |RequestId(id)| u64::from(id.get());
+        match record {
+            Send(Message { communicator, peer, tag, bytes, request }) => match request.map(id) {
+                None => event!(self, OTF2_EvtWriter_MpiSend(time, peer, communicator.0, tag, bytes)),
+                Some(id) => event!(self, OTF2_EvtWriter_MpiIsend(time, peer, communicator.0, tag, bytes, id)),
+            },
+            Receive(Message { communicator, peer, tag, bytes, request }) => match request.map(id) {
+                None => event!(self, OTF2_EvtWriter_MpiRecv(time, peer, communicator.0, tag, bytes)),
+                Some(id) => event!(self, OTF2_EvtWriter_MpiIrecv(time, peer, communicator.0, tag, bytes, id)),
+            },
+            SendCompleted(it) => event!(self, OTF2_EvtWriter_MpiIsendComplete(time, id(it))),
+            ReceivePosted(it) => event!(self, OTF2_EvtWriter_MpiIrecvRequest(time, id(it))),
+            Cancelled(it) => event!(self, OTF2_EvtWriter_MpiRequestCancelled(time, id(it))),
+            CollectiveBegin(None) => event!(self, OTF2_EvtWriter_MpiCollectiveBegin(time,)),
+            CollectiveBegin(Some(it)) => event!(self, OTF2_EvtWriter_NonBlockingCollectiveRequest(time, id(it))),
+            CollectiveEnd(Collective { operation, communicator, root, sent, received, request }) => {
+                let (kind, over) = (collective_kind(operation), communicator.0);
+                match request.map(id) {
+                    None => event!(self, OTF2_EvtWriter_MpiCollectiveEnd(time, kind, over, root, sent, received)),
+                    Some(id) => event!(self, OTF2_EvtWriter_NonBlockingCollectiveComplete(time, kind, over, root, sent, received, id)),
+                }
+            }
+        }
+    }
+
     pub fn get(&mut self, time: Timestamp, t: RmaTransfer) -> Result<()> {
         event!(
             self,
@@ -153,6 +185,31 @@ impl EventWriter {
             self,
             OTF2_EvtWriter_RmaOpCompleteBlocking(time, t.window, t.id)
         )
+    }
+}
+
+fn collective_kind(operation: CollectiveOperation) -> OTF2_CollectiveOp {
+    use CollectiveOperation::*;
+    match operation {
+        Barrier => OTF2_COLLECTIVE_OP_BARRIER,
+        Bcast => OTF2_COLLECTIVE_OP_BCAST,
+        Gather => OTF2_COLLECTIVE_OP_GATHER,
+        Gatherv => OTF2_COLLECTIVE_OP_GATHERV,
+        Scatter => OTF2_COLLECTIVE_OP_SCATTER,
+        Scatterv => OTF2_COLLECTIVE_OP_SCATTERV,
+        Allgather => OTF2_COLLECTIVE_OP_ALLGATHER,
+        Allgatherv => OTF2_COLLECTIVE_OP_ALLGATHERV,
+        Alltoall => OTF2_COLLECTIVE_OP_ALLTOALL,
+        Alltoallv => OTF2_COLLECTIVE_OP_ALLTOALLV,
+        Alltoallw => OTF2_COLLECTIVE_OP_ALLTOALLW,
+        Allreduce => OTF2_COLLECTIVE_OP_ALLREDUCE,
+        Reduce => OTF2_COLLECTIVE_OP_REDUCE,
+        ReduceScatter => OTF2_COLLECTIVE_OP_REDUCE_SCATTER,
+        ReduceScatterBlock => OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK,
+        Scan => OTF2_COLLECTIVE_OP_SCAN,
+        Exscan => OTF2_COLLECTIVE_OP_EXSCAN,
+        CreateHandle => OTF2_COLLECTIVE_OP_CREATE_HANDLE,
+        DestroyHandle => OTF2_COLLECTIVE_OP_DESTROY_HANDLE,
     }
 }
 

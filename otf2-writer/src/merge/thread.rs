@@ -7,7 +7,7 @@ use std::thread::Scope;
 use otf2_sys::*;
 use zescore_analysis::read::{Process, Recording, TraceReader, TraceRecord};
 use zescore_journal::clock::Timestamp;
-use zescore_journal::definitions::{LocationId, Role};
+use zescore_journal::definitions::LocationId;
 
 use crate::events;
 
@@ -95,7 +95,7 @@ fn for_each_inserted(
             Ok(())
         }
         TraceRecord::Enter(_, region, _) | TraceRecord::Leave(_, region, _)
-            if recording.region(region).role == Role::Foreign =>
+            if recording.region(region).role.is_foreign() =>
         {
             Ok(())
         }
@@ -108,6 +108,7 @@ fn for_each_inserted(
             time,
             record,
         }),
-        TraceRecord::Memory(..) | TraceRecord::Span(_) => Ok(()),
+        // A Score-P that knows of several ranks records their messages itself.
+        TraceRecord::Communication(..) | TraceRecord::Memory(..) | TraceRecord::Span(_) => Ok(()),
     })
 }

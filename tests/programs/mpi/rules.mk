@@ -5,9 +5,9 @@ mpi_built := target/programs/mpi
 mpis := $(notdir $(wildcard .deps/openmpi .deps/mpich))
 fortran := .deps/bin/gfortran
 
-programs: $(addprefix $(mpi_built)-,host stubs.so strange.so tool.so false-date.so)
-programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so))
-programs: $(if $(wildcard $(fortran)),$(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,mpi mpi_f08)))
+programs: $(addprefix $(mpi_built)-,host stubs.so stubs-user.so strange.so strange-user.so tool.so false-date.so)
+programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so messages))
+programs: $(if $(wildcard $(fortran)),$(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,mpi mpi_f08 messages-mpif messages-mpi messages-mpi_f08)))
 
 # The MPIs' own wrappers want the compilers that they were built with.
 with_mpi = -isystem .deps/$*/include -L.deps/$*/lib -Wl,-rpath,$(realpath .deps/$*/lib),--allow-shlib-undefined
@@ -21,6 +21,19 @@ target/programs/%-ranks: $(mpi_sources)/ranks.c tests/programs/c/common.h | targ
 target/programs/%-ranks.so: $(mpi_sources)/ranks.c tests/programs/c/common.h | target/programs
 	$(compile_c) -shared -fPIC $(with_mpi) -lmpi $(link_loader)
 
+target/programs/%-messages: $(mpi_sources)/messages.c | target/programs
+	$(compile_c) $(with_mpi) -lmpi
+
+# mpif.h has no interfaces, so its calls do not agree in their types.
+target/programs/%-messages-mpif: $(mpi_sources)/messages.F90 | target/programs
+	$(compile_fortran) -fallow-argument-mismatch -w
+
+target/programs/%-messages-mpi: $(mpi_sources)/messages.F90 | target/programs
+	$(compile_fortran) -DBINDING=mpi
+
+target/programs/%-messages-mpi_f08: $(mpi_sources)/messages.F90 | target/programs
+	$(compile_fortran) -DBINDING=mpi_f08 -DF08
+
 target/programs/%-mpi: $(mpi_sources)/ranks.F90 | target/programs
 	$(compile_fortran) -DBINDING=mpi
 
@@ -31,7 +44,10 @@ $(mpi_built)-host: $(mpi_sources)/host.c tests/programs/c/common.h | target/prog
 	$(compile_c) -ldl
 
 $(mpi_built)-strange.so: $(mpi_sources)/stubs.c | target/programs
-	$(compile_c) -shared -fPIC -DSTRANGE -finstrument-functions
+	$(compile_c) -shared -fPIC -DSTRANGE
+
+$(mpi_built)-%-user.so: $(mpi_sources)/stubs-user.c $(mpi_built)-%.so
+	$(compile_c) -shared -fPIC $(abspath $(mpi_built)-$*.so)
 
 $(mpi_built)-%.so: $(mpi_sources)/%.c | target/programs
 	$(compile_c) -shared -fPIC -ldl

@@ -41,7 +41,7 @@ fn another_tool_gets_its_call(mpi: Mpi) {
 
 /// Rank 0 of 2, by its variables, with a library that is no real MPI.
 fn pretender(library: &str) -> Option<Program> {
-    let library = optional(&format!("target/programs/mpi-{library}.so"))?;
+    let library = optional(&format!("target/programs/mpi-{library}-user.so"))?;
     let program = Program::built("mpi-host")?.args([library.display()]);
     Some(program.env("PMI_RANK", 0).env("PMI_SIZE", 2))
 }
@@ -60,5 +60,7 @@ fn serial_stubs_are_left_alone() {
 fn an_unknown_abi_gets_a_notice_and_no_call() {
     let outcome = need!(pretender("strange")).run(Launch::Launcher);
     outcome.assert_success();
-    Results::read(outcome.directory()).assert_fell_back("ABI");
+    let results = Results::read(outcome.directory());
+    results.assert_fell_back("ABI");
+    results.trace.only("MPI_Init");
 }

@@ -19,6 +19,7 @@ macro_rules! with_each_mpi {
 mod clocks;
 mod deaths;
 mod entries;
+mod messages;
 mod mpi;
 mod slurm;
 mod support;

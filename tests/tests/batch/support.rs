@@ -144,7 +144,7 @@ impl Results {
         let expected = ranks.iter().zip(masters.map(|l| l.pid)).map(work).collect();
         assert_eq!(self.kernels(), expected);
 
-        let cells = self.profile();
+        let cells = profile(&self.directory);
         let roots = cells
             .iter()
             .filter(|c| c.path.len() == 1 && c.location == MASTER);
@@ -192,21 +192,22 @@ impl Results {
         let explains = |notice: &String| notice.contains("wall time") && notice.contains(reason);
         assert!(notices.iter().any(explains), "{notices:?}");
     }
+}
 
-    fn profile(&self) -> Vec<Cell> {
-        let mut python = Command::new(repository(".deps/bin/python"));
-        python.arg(repository("cube-writer/tests/support/read_profile.py"));
-        let text = quiet_output(python.arg(self.directory.join("profile.cubex")));
-        serde_json::from_str(&text).unwrap()
-    }
+/// The values of an experiment's profile, as pycubexr reads them.
+pub fn profile(directory: &Path) -> Vec<Cell> {
+    let mut python = Command::new(repository(".deps/bin/python"));
+    python.arg(repository("cube-writer/tests/support/read_profile.py"));
+    let text = quiet_output(python.arg(directory.join("profile.cubex")));
+    serde_json::from_str(&text).unwrap()
 }
 
 const MASTER: &str = "Master thread";
 
 #[derive(Deserialize)]
-struct Cell {
-    path: Vec<String>,
-    group: String,
+pub struct Cell {
+    pub path: Vec<String>,
+    pub group: String,
     location: String,
-    values: HashMap<String, f64>,
+    pub values: HashMap<String, f64>,
 }

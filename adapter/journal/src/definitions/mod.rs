@@ -1,47 +1,16 @@
 //! What events refer to. Ids count from 0, for each kind, in the order of definition.
 
+mod ids;
+mod mpi;
 mod quantity;
 
 use serde::{Deserialize, Serialize};
 
+pub use ids::*;
+pub use mpi::{Communicator, Pattern};
 pub use quantity::{Aggregation, Counter, Meaning, Metric, Number};
 
-use crate::clock::{Alignment, Anchor, Timer};
-
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    )*};
-}
-
-ids! {
-    /// Names a [`Region`].
-    RegionId;
-    /// Names a [`Device`].
-    DeviceId;
-    /// Names a [`Context`].
-    ContextId;
-    /// Names a [`Queue`].
-    QueueId;
-    /// Names a [`Location`]. Location 0 is the process's master thread.
-    LocationId;
-    /// Names recorded work that can be replayed, such as a command list or a graph.
-    GraphId;
-    /// Names a string, such as the name or the value of a parameter.
-    TextId;
-    /// Names a [`Metric`].
-    MetricId;
-    /// Names a [`Counter`].
-    CounterId;
-}
+use crate::clock::{Alignment, Anchor, Timer, Timestamp};
 
 /// Names and values that describe a definition to people.
 pub type Properties = Vec<(String, String)>;
@@ -143,6 +112,19 @@ pub enum Role {
     /// A region of another tool in the same process. Only its visits that hold a record of ours
     /// are recorded.
     Foreign,
+    /// A call of MPI.
+    Communication(Pattern),
+    /// A call of MPI that another tool in the same process has recorded.
+    ForeignCall,
+    /// A part of the program that it names through a library, such as a labelled loop.
+    Range,
+}
+
+impl Role {
+    /// Whether the region is a copy of another tool's.
+    pub fn is_foreign(self) -> bool {
+        matches!(self, Self::Foreign | Self::ForeignCall)
+    }
 }
 
 /// What the source says that a marked region is.
@@ -282,6 +264,9 @@ pub enum Definition {
     /// The host's clock, measured against the other ranks of the job.
     Alignment(Alignment),
     Counter(Counter),
+    Communicator(Communicator),
+    /// From this time on, recording is on or off.
+    Recording(Timestamp, bool),
 }
 
 #[cfg(test)]

@@ -26,6 +26,8 @@ pub enum Purpose {
     BeginCapture,
     EndCapture,
     Wait,
+    /// The function is the driver's, and switches a profiler on or off.
+    Profile(bool),
     /// The function only asks, and is called in great numbers.
     Query,
     Other,
@@ -156,6 +158,8 @@ fn purpose_in_driver(base: &str, name: &str) -> Option<Purpose> {
         "cuMemFree_v2" | "cuMemFreeAsync" | "cuMemFreeHost" | "cuMemRelease" => Purpose::Free,
         _ if base.starts_with("cuStreamBeginCapture") => Purpose::BeginCapture,
         _ if base == "cuStreamEndCapture" => Purpose::EndCapture,
+        "cuProfilerStart" => Purpose::Profile(true),
+        "cuProfilerStop" => Purpose::Profile(false),
         _ => return None,
     })
 }

@@ -6,4 +6,4 @@ mod regions;
 
 pub use allocations::{Allocation, Allocations};
 pub use election::SamplerElection;
-pub use regions::{CommandKind, CommandRegions};
+pub use regions::{CommandKind, CommandRegions, kernel_region};

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use zescore_adapter::definitions::Region;
 use zescore_adapter::record::RegionRef;
 use zescore_adapter::signals::without_signals;
 
@@ -91,6 +92,13 @@ fn look_up_function(session: &Session, address: usize, index: usize) -> Option<R
         recent[index] = (address, region);
     });
     region
+}
+
+/// The function that a call returns to at `address`, with the call's file and line if there is debug
+/// information.
+pub fn place_of_call(address: usize) -> Option<Region> {
+    let shared = SHARED.get_or_init(Mutex::default);
+    shared.lock().1.place(address.checked_sub(1)?)
 }
 
 /// Whether the thread is on an alternate signal stack, which may be too small for reading symbols.

@@ -14,5 +14,6 @@ mod module;
 mod stack;
 mod symbols;
 
-pub use cache::{forget_addresses, function};
+pub use cache::{forget_addresses, function, place_of_call};
+pub use fortran::name as fortran_name;
 pub use stack::callers;

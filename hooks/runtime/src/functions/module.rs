@@ -64,6 +64,22 @@ impl Modules {
         }
     }
 
+    /// The innermost function at `address`, with the line there.
+    pub fn place(&mut self, address: usize) -> Option<Region> {
+        let (module, offset) = self.at(address)?;
+        let symbols = module.symbols()?;
+        let frame = symbols
+            .frames(offset)
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        let name = frame.name.or_else(|| symbols.name(offset))?;
+        Some(Region {
+            lines: [frame.line, 0],
+            ..module.region(&name, frame.file, Role::Caller)
+        })
+    }
+
     /// The module that holds `address`, and that address in its file.
     fn at(&mut self, address: usize) -> Option<(&Module, u64)> {
         let found = linker::objects(|it| it.holds(address).then(|| (it.bias(), it.unloads())));

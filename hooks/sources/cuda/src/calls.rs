@@ -259,6 +259,7 @@ impl CudaState {
     fn before(&self, call: Call) -> Note {
         match (call.function.purpose, &self.kernel_counters) {
             (Purpose::Allocate(_), _) => return call.size().map_or(Note::None, Note::Allocates),
+            (Purpose::Profile(is_on), _) => _ = self.measurement().set_recording(is_on),
             (Purpose::Free, _) => {
                 let allocation = call
                     .address()
@@ -353,7 +354,7 @@ impl CudaState {
             Purpose::BeginCapture | Purpose::EndCapture if self.kernel_counters.is_some() => {
                 CallRole::Watched
             }
-            Purpose::Wait => CallRole::Watched,
+            Purpose::Wait | Purpose::Profile(_) => CallRole::Watched,
             _ => CallRole::Plain,
         };
         match (function.api, role) {

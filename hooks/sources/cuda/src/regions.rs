@@ -63,7 +63,10 @@ impl CudaRegions {
     pub fn kernel(&self, symbol: &CStr) -> Option<RegionId> {
         let mut kernels = self.kernels.lock();
         kernels.get(symbol).copied().unwrap_or_else(|| {
-            let region = in_group(Region::kernel(&symbol.to_string_lossy()), "KERNEL");
+            let region = in_group(
+                zescore_runtime::device::kernel_region(&symbol.to_string_lossy()),
+                "KERNEL",
+            );
             let region = self.session.region(region).map(|region| region.id);
             kernels.insert(symbol.to_owned(), region);
             region

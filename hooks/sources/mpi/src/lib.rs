@@ -1,27 +1,38 @@
-//! Aligns the clocks of a job's hosts over the program's own MPI. See `doc/internals/sources.md`.
+//! MPI's calls as regions, and its messages as records. See `doc/internals/sources.md`.
+//!
+//! No MPI is linked, and no symbol is exported: the program's imports are bound to stubs of ours.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `entry` | The exported `MPI_Init` and `MPI_Comm_spawn` of each binding, which pass the call on |
-//! | `rank` | What a rank does before and after `MPI_Init`, and in `MPI_Finalize` |
-//! | `tree` | Who measures whose clock |
-//! | `exchange`, `estimate` | The messages of a measurement, and what their times say |
-//! | `library`, `channel` | The program's MPI in either ABI, and our communicator in it |
-//!
-//! No MPI is linked, and no MPI call is recorded.
+//! | `stubs` | Takes the program's calls, and finds where they would have gone |
+//! | `call` | One call, from its Enter to its Leave |
+//! | `messages`, `completions`, `collectives` | The records of each kind of call |
+//! | `world` | What a process knows from `MPI_Init` on |
+//! | `communicators`, `requests` | What the program's handles stand for |
+//! | `clock` | Aligns the clocks of a job's hosts |
+//! | `function`, `action` | The table of functions, and which argument means what |
+//! | `library`, `abi`, `arguments` | The program's MPI, in Open MPI's ABI or in MPICH's |
 
-mod channel;
-mod entry;
-mod estimate;
-mod exchange;
+mod abi;
+mod action;
+mod arguments;
+mod call;
+mod clock;
+mod collectives;
+mod communicators;
+mod completions;
+mod function;
 mod library;
-mod rank;
-mod tree;
+mod messages;
+mod requests;
+mod stubs;
+mod world;
 
-use zescore_runtime::{Setup, Source};
+use zescore_runtime::Source;
 
 pub static SOURCE: Source = Source {
-    optional_exports: entry::EXPORTS,
-    symbol_prefixes: &["mpi"],
-    ..Source::new(&Setup::new("MPI", "MPI"))
+    symbol_prefixes: &["mpi_"],
+    observe_lookup: stubs::observe_lookup,
+    redirect_import: Some(stubs::redirect_import),
+    ..Source::new(&zescore_mpi_setup::SETUP)
 };

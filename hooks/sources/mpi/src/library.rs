@@ -1,56 +1,10 @@
-//! The program's MPI library, in Open MPI's ABI or in MPICH's.
+//! The functions that we call in the program's MPI library.
 
 use std::ffi::{CStr, c_int};
 
 use zescore_runtime::symbols::{self, Address};
 
-/// An MPI handle: a pointer in Open MPI, and an `int` in MPICH. A register carries either, and
-/// either can be written over a zero.
-#[derive(Clone, Copy, Default)]
-#[repr(transparent)]
-pub struct MpiHandle(usize);
-
-#[derive(Clone, Copy)]
-pub struct Constants {
-    pub comm_world: MpiHandle,
-    pub comm_self: MpiHandle,
-    pub byte: MpiHandle,
-    pub errors_return: MpiHandle,
-    pub status_ignore: MpiHandle,
-}
-
-impl Constants {
-    /// The constants of MPICH, which Intel MPI, Cray MPICH and MVAPICH share.
-    const MPICH: Self = Self {
-        comm_world: MpiHandle(0x4400_0000),
-        comm_self: MpiHandle(0x4400_0001),
-        byte: MpiHandle(0x4c00_010d),
-        errors_return: MpiHandle(0x5400_0001),
-        status_ignore: MpiHandle(1),
-    };
-
-    /// Each ABI is known by a symbol that its `mpi.h` makes programs use. The version string would
-    /// not do: a library that translates between ABIs shows that of the library behind it.
-    fn of(library: Address) -> Option<Self> {
-        let mpich = || symbols::beside(library, c"MPIR_Dup_fn").map(|_| Self::MPICH);
-        Self::of_open_mpi(library).or_else(mpich)
-    }
-
-    fn of_open_mpi(library: Address) -> Option<Self> {
-        let object = |name| {
-            let own = symbols::beside(library, name)?;
-            // The executable may hold a copy, which the library then uses too.
-            Some(MpiHandle(symbols::global(name).unwrap_or(own) as usize))
-        };
-        Some(Self {
-            comm_world: object(c"ompi_mpi_comm_world")?,
-            comm_self: object(c"ompi_mpi_comm_self")?,
-            byte: object(c"ompi_mpi_byte")?,
-            errors_return: object(c"ompi_mpi_errors_return")?,
-            status_ignore: MpiHandle(0),
-        })
-    }
-}
+use crate::abi::{Constants, MpiHandle};
 
 /// A callback whose last argument tells MPI whether a communicator's duplicate gets an attribute.
 pub type CopyAttribute =
@@ -88,6 +42,13 @@ functions! {
     initialized = c"PMPI_Initialized"(*mut c_int);
     comm_rank = c"PMPI_Comm_rank"(MpiHandle, *mut c_int);
     comm_size = c"PMPI_Comm_size"(MpiHandle, *mut c_int);
+    comm_test_inter = c"PMPI_Comm_test_inter"(MpiHandle, *mut c_int);
+    comm_remote_size = c"PMPI_Comm_remote_size"(MpiHandle, *mut c_int);
+    comm_group = c"PMPI_Comm_group"(MpiHandle, *mut MpiHandle);
+    comm_remote_group = c"PMPI_Comm_remote_group"(MpiHandle, *mut MpiHandle);
+    group_translate_ranks = c"PMPI_Group_translate_ranks"(MpiHandle, c_int, *const c_int, MpiHandle, *mut c_int);
+    group_free = c"PMPI_Group_free"(*mut MpiHandle);
+    type_size = c"PMPI_Type_size_x"(MpiHandle, *mut i64);
     comm_dup = c"PMPI_Comm_dup"(MpiHandle, *mut MpiHandle);
     comm_free = c"PMPI_Comm_free"(*mut MpiHandle);
     comm_set_errhandler = c"PMPI_Comm_set_errhandler"(MpiHandle, MpiHandle);
@@ -127,6 +88,17 @@ impl MpiLibrary {
     pub fn behind(init: Address) -> Option<Address> {
         // Unlike `PMPI_Init`, no tool stands in front of this.
         symbols::next(c"PMPI_Comm_rank", init)
+    }
+
+    /// The bytes of `count` elements. The type is not looked at without any, since it may be null then.
+    #[inline]
+    pub fn bytes(&self, count: i64, datatype: MpiHandle) -> u64 {
+        let mut size = 0;
+        if count > 0 && self.constants.is_datatype(datatype) {
+            // SAFETY: the program has passed the type to MPI, and `size` is valid for writing.
+            unsafe { (self.type_size)(datatype, &mut size) };
+        }
+        count.saturating_mul(size).try_into().unwrap_or(0)
     }
 
     pub fn is_initialized(&self) -> bool {

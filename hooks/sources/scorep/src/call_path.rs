@@ -1,14 +1,16 @@
 //! Keeps Score-P's call path open in the thread's recorder.
 //!
-//! A thread gets a recorder with its first event of ours, and catches up then. One that never
-//! has such an event gets none.
+//! A thread gets a recorder with its first event of ours or its first call of MPI, and catches up then.
+//! One that has neither gets none.
 
 use std::cell::Cell;
 use std::ptr;
 
+use zescore_adapter::definitions::Role;
 use zescore_adapter::record::ThreadRecorder;
 use zescore_runtime::Session;
 
+use crate::interface::RegionHandle;
 use crate::location::{LocationState, RecordedPath};
 use crate::{annotations, definitions};
 
@@ -30,6 +32,17 @@ pub fn follow(state: &'static LocationState) {
     if ptr::eq(CURRENT.get().unwrap_or(state), state) {
         set_current(state);
         Session::if_on_thread(|session, recorder| synchronize(state, session, recorder));
+    }
+}
+
+/// Gives the calling thread a recorder, if it has entered a call of MPI.
+#[inline]
+pub fn note_entry(region: RegionHandle) {
+    if RECORDED.get().is_none()
+        && definitions::is_mpi(region)
+        && let Some(session) = Session::get()
+    {
+        session.on_thread(|_| ());
     }
 }
 
@@ -59,15 +72,20 @@ fn synchronize(
     for region in path.open.drain(depth.min(path.open.len())..).rev() {
         recorder.leave_region(region);
     }
-    for region in entered.into_iter().map_while(|handle| {
+    for (region, is_kept) in entered.into_iter().map_while(|handle| {
         let known = path.defined.get(&handle).copied();
         known.or_else(|| {
-            let region = session.measurement.region(definitions::region(handle)?);
-            path.defined.insert(handle, region);
-            Some(region)
+            let region = definitions::region(handle)?;
+            let is_kept = region.role == Role::ForeignCall && !definitions::may_poll(&region);
+            let defined = (session.measurement.region(region), is_kept);
+            path.defined.insert(handle, defined);
+            Some(defined)
         })
     }) {
         recorder.enter_deferred(region);
+        if is_kept {
+            recorder.confirm();
+        }
         path.open.push(region.id);
     }
     recorder.set_position(state.position());

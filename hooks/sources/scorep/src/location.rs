@@ -35,7 +35,8 @@ struct OpenRegions {
 #[derive(Default)]
 pub struct RecordedPath {
     pub open: Vec<RegionId>,
-    pub defined: HashMap<RegionHandle, RegionRef>,
+    /// Each region comes with whether its visits are recorded even if they hold nothing of ours.
+    pub defined: HashMap<RegionHandle, (RegionRef, bool)>,
 }
 
 impl LocationState {

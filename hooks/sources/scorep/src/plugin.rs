@@ -155,7 +155,8 @@ unsafe extern "C" fn deactivate_cpu_location(location: LocationHandle, _parent: 
 
 unsafe extern "C" fn enter(location: LocationHandle, time: u64, region: RegionHandle) {
     // SAFETY: the location comes from Score-P.
-    unsafe { update(location, |state| state.enter(time, region)) }
+    unsafe { update(location, |state| state.enter(time, region)) };
+    shield(|| call_path::note_entry(region));
 }
 
 unsafe extern "C" fn exit(location: LocationHandle) {

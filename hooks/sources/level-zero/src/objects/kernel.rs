@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use level_zero_sys::*;
-use zescore_adapter::definitions::{Region, RegionId};
+use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Shape;
 use zescore_level_zero_setup::SETUP;
 use zescore_runtime::Session;
@@ -37,7 +37,8 @@ impl Kernel {
     /// Gives the kernel's region, or `None` if it is filtered. It is defined at the first launch,
     /// since libraries create far more kernels than they run.
     pub fn region(&self, session: &Session) -> Option<RegionId> {
-        let region = || Region::kernel(&self.symbol).of(&SETUP.api(), "KERNEL");
+        let region =
+            || zescore_runtime::device::kernel_region(&self.symbol).of(&SETUP.api(), "KERNEL");
         *self
             .region
             .get_or_init(|| session.region(region()).map(|region| region.id))

@@ -7,11 +7,10 @@ use parking_lot::Mutex;
 use zescore_adapter::clock::Alignment;
 use zescore_experiment::ParticipationCheck;
 use zescore_experiment::job::Job;
-use zescore_runtime::symbols::Address;
-use zescore_runtime::{Session, library_at, nestable_shield};
+use zescore_runtime::{Session, nestable_shield};
 
-use crate::channel::MpiChannel;
-use crate::exchange::Exchange;
+use super::channel::MpiChannel;
+use super::exchange::Exchange;
 use crate::library::{MpiError, MpiLibrary, WorldRank};
 
 /// A rank that has registered with the others, and so has to obey their common decision.
@@ -32,15 +31,9 @@ struct Joined {
 static JOINED: Mutex<Option<Joined>> = Mutex::new(None);
 
 impl Starting {
-    /// Registers the rank before it calls `init`. Gives `None` if the rank takes no part.
-    pub fn announce(init: Address) -> Option<Self> {
-        if belongs_to_scorep(init) {
-            return None;
-        }
-        let mpi = MpiLibrary::at(MpiLibrary::behind(init)?);
-        if mpi.is_some_and(|mpi| mpi.is_initialized()) {
-            return None;
-        }
+    /// Registers the rank before it starts `mpi`, which is `None` if its ABI is unknown. Gives `None`
+    /// if the rank takes no part.
+    pub fn announce(mpi: Option<MpiLibrary>) -> Option<Self> {
         let job = Job::from_env()?;
         let session = Session::get()?;
         let Some(mpi) = mpi else {
@@ -113,13 +106,6 @@ extern "C" fn finalizing() -> c_int {
     // Even if a signal handler has interrupted our own code, the other ranks wait for this one.
     nestable_shield(|| take().map(|joined| report(joined.session, joined.measure())));
     0
-}
-
-/// Score-P measures offsets itself, and they correct our events too.
-fn belongs_to_scorep(function: Address) -> bool {
-    let library = library_at(function);
-    let name = library.as_ref().and_then(|path| path.file_name());
-    name.is_some_and(|name| name.as_encoded_bytes().starts_with(b"libscorep"))
 }
 
 fn report(session: &Session, result: Result<Alignment, MpiError>) {

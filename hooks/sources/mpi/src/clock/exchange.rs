@@ -8,10 +8,10 @@ use std::time::SystemTime;
 
 use zescore_adapter::clock::{self, Alignment, monotonic_nanos};
 
-use crate::channel::{MpiChannel, WaitMethod};
-use crate::estimate::{Estimate, bracket};
+use super::channel::{MpiChannel, WaitMethod};
+use super::estimate::{Estimate, bracket};
+use super::tree::Neighbours;
 use crate::library::MpiError;
-use crate::tree::Neighbours;
 
 /// A parent's message begins with this, or with the phase if it is a question.
 const RESULT: u64 = u64::MAX;

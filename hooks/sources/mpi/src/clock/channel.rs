@@ -3,7 +3,8 @@
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
-use crate::library::{DeleteAttribute, MpiError, MpiHandle, MpiLibrary, WorldRank, check};
+use crate::abi::MpiHandle;
+use crate::library::{DeleteAttribute, MpiError, MpiLibrary, WorldRank, check};
 
 pub type Words = [u64; 4];
 

@@ -83,7 +83,7 @@ test-inputs: test-setup
 
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
-	@scripts/setup --optional site-tools cupti browser
+	@scripts/setup --optional site-tools cupti browser kokkos openmp
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -125,6 +125,7 @@ target/programs/sycl-%: tests/programs/sycl/%.cpp $(wildcard tests/programs/sycl
 
 include tests/programs/functions/rules.mk
 include tests/programs/mpi/rules.mk
+include tests/programs/sources/rules.mk
 include tests/programs/cuda/rules.mk
 include tests/card/rules.mk
 include tests/fuzz.mk

@@ -50,3 +50,13 @@ pub fn elided(name: &str, width: usize) -> String {
 pub fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
+
+/// Lists the first few of `count` ranks.
+pub fn listed(ranks: impl Iterator<Item = u32>, count: usize) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<_> = ranks.take(SHOWN).map(|rank| rank.to_string()).collect();
+    match count.saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

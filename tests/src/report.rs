@@ -18,11 +18,40 @@ pub struct Report {
     pub calls: Vec<Times>,
     #[serde(default)]
     pub functions: Vec<Function>,
+    pub call_paths: Vec<CallPath>,
+    pub findings: Findings,
     pub copies: Vec<Copies>,
     pub queues: Vec<Queue>,
     pub graphs: Vec<Graph>,
     #[serde(default)]
     pub counter_samples: Vec<Samples>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct CallPath {
+    pub parent: Option<usize>,
+    pub name: String,
+    pub kind: String,
+    pub count: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Findings {
+    pub devices: Vec<Device>,
+    pub idle_calls: Vec<IdleCall>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Device {
+    pub busy_seconds: f64,
+    pub idle_seconds: f64,
+    pub before_seconds: f64,
+    pub after_seconds: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct IdleCall {
+    pub name: Option<String>,
 }
 
 /// The counter samples of one device.
@@ -51,6 +80,8 @@ pub struct Loss {
 #[derive(Debug, Deserialize)]
 pub struct Process {
     pub pid: u32,
+    pub seconds: f64,
+    pub paused_seconds: f64,
     pub kernel_seconds: f64,
     pub copy_seconds: f64,
     pub incomplete: Option<String>,

@@ -10,6 +10,7 @@ use zescore_journal::definitions::Annotation;
 
 use super::process::Process;
 use super::scan::JournalScan;
+use crate::words::listed;
 
 /// Sorts processes by their start, except that a job's stand together, by rank, where its first
 /// does.
@@ -48,7 +49,7 @@ pub(super) fn missing_journals(experiment: &Experiment, processes: &[Process]) -
     let sentence = |(ranks, count)| {
         format!(
             "ranks that were killed or still run, and have no journal: {}",
-            list(ranks, count)
+            listed(ranks, count)
         )
     };
     let any = (!ranks.is_empty()).then(|| (ranks.iter().copied(), ranks.len()));
@@ -102,18 +103,8 @@ pub(super) fn absent(processes: &[Process]) -> Vec<String> {
         format!(
             "the results have {} of {size} ranks; not started, not measured or without a GPU call: {}",
             present.len(),
-            list(others, size as usize - present.len())
+            listed(others, size as usize - present.len())
         )
     });
     sentences.collect()
-}
-
-/// Lists the first few of `count` ranks.
-fn list(ranks: impl Iterator<Item = u32>, count: usize) -> String {
-    const SHOWN: usize = 8;
-    let shown: Vec<_> = ranks.take(SHOWN).map(|rank| rank.to_string()).collect();
-    match count.saturating_sub(SHOWN) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }

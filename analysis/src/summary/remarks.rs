@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{LossRow, ProcessRow, Summary, UnfinishedRegion};
-use crate::words::{counted, printable};
+use crate::words::{counted, listed, printable};
 
 const MOST_NAMES: usize = 12;
 const LONGEST_NAME: usize = 120;
@@ -55,28 +55,32 @@ impl Summary {
     /// Lists what was unfinished, the rarest first: the rank that differs from the others is the
     /// one to look at.
     fn unfinished(&self, what: &str, of: fn(&ProcessRow) -> &[UnfinishedRegion]) -> Option<String> {
-        let mut by_name = BTreeMap::<&str, (usize, &ProcessRow)>::new();
+        let mut by_name = BTreeMap::<&str, Vec<&ProcessRow>>::new();
         for process in &self.processes {
             let names: BTreeSet<_> = of(process).iter().map(|open| &*open.name).collect();
             for name in names {
-                by_name.entry(name).or_insert((0, process)).0 += 1;
+                by_name.entry(name).or_default().push(process);
             }
         }
         let mut rows: Vec<_> = by_name.into_iter().collect();
         // Among equally rare names, the innermost comes first.
-        let depth =
-            |name: &str, first: &ProcessRow| of(first).iter().rposition(|open| open.name == name);
-        rows.sort_by_cached_key(|&(name, (count, first))| {
-            (count, std::cmp::Reverse(depth(name, first)))
+        rows.sort_by_cached_key(|(name, processes)| {
+            let depth = of(processes[0]).iter().rposition(|open| open.name == *name);
+            (processes.len(), std::cmp::Reverse(depth))
         });
 
-        let named = rows.iter().take(MOST_NAMES).map(|&(name, (count, first))| {
+        let named = rows.iter().take(MOST_NAMES).map(|(name, processes)| {
             let name: String = name.chars().take(LONGEST_NAME).collect();
-            match (count, first.rank) {
+            let ranks: Option<Vec<_>> = processes.iter().map(|it| it.rank).collect();
+            match (&processes[..], ranks) {
                 _ if self.processes.len() == 1 => name,
-                (1, Some(rank)) => format!("{name} (rank {rank})"),
-                (1, None) => format!("{name} (pid {})", first.pid),
-                _ => format!("{name} ({count} processes)"),
+                ([_], Some(ranks)) => format!("{name} (rank {})", ranks[0]),
+                ([only], None) => format!("{name} (pid {})", only.pid),
+                (_, Some(ranks)) => format!(
+                    "{name} (ranks {})",
+                    listed(ranks.iter().copied(), ranks.len())
+                ),
+                (all, None) => format!("{name} ({} processes)", all.len()),
             }
         });
         let more = (rows.len() > MOST_NAMES).then(|| format!("{} more", rows.len() - MOST_NAMES));

@@ -15,6 +15,10 @@ macro_rules! table {
             zescore_sycl, zescore_sycl_setup;
             zescore_scorep, zescore_scorep_setup;
             zescore_mpi, zescore_mpi_setup;
+            zescore_kokkos;
+            zescore_openmp;
+            zescore_itt;
+            zescore_nvtx;
             zescore_user;
             zescore_functions;
         }

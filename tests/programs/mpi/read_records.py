@@ -7,10 +7,7 @@ import otf2
 
 
 def rank_at(communicator, index, location):
-    group = getattr(communicator, "group", None)
-    if group is None:
-        ours, theirs = communicator.groupA, communicator.groupB
-        group = theirs if location in ours.members else ours
+    group = communicator.group
     return group.members[index].group._ref if group.members else location.group._ref
 
 

@@ -6,7 +6,7 @@ mpis := $(notdir $(wildcard .deps/openmpi .deps/mpich))
 fortran := .deps/bin/gfortran
 
 programs: $(addprefix $(mpi_built)-,host stubs.so stubs-user.so strange.so strange-user.so tool.so false-date.so)
-programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so messages))
+programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so messages waits))
 programs: $(if $(wildcard $(fortran)),$(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,mpi mpi_f08 messages-mpif messages-mpi messages-mpi_f08)))
 
 # The MPIs' own wrappers want the compilers that they were built with.
@@ -20,6 +20,9 @@ target/programs/%-ranks: $(mpi_sources)/ranks.c tests/programs/c/common.h | targ
 
 target/programs/%-ranks.so: $(mpi_sources)/ranks.c tests/programs/c/common.h | target/programs
 	$(compile_c) -shared -fPIC $(with_mpi) -lmpi $(link_loader)
+
+target/programs/%-waits: $(mpi_sources)/waits.c | target/programs
+	$(compile_c) $(with_mpi) -lmpi $(link_loader)
 
 target/programs/%-messages: $(mpi_sources)/messages.c | target/programs
 	$(compile_c) $(with_mpi) -lmpi

@@ -23,3 +23,4 @@ mod messages;
 mod mpi;
 mod slurm;
 mod support;
+mod waits;

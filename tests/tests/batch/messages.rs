@@ -21,19 +21,19 @@ with_each_mpi! {
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Record {
-    pub kind: String,
-    pub rank: u32,
+struct Record {
+    kind: String,
+    rank: u32,
     time: u64,
     communicator: Option<u32>,
     /// The receiver, the sender or the root.
-    pub peer: Option<u32>,
-    pub tag: Option<u32>,
-    pub bytes: Option<u64>,
+    peer: Option<u32>,
+    tag: Option<u32>,
+    bytes: Option<u64>,
     request: Option<u64>,
-    pub operation: Option<String>,
-    pub sent: Option<u64>,
-    pub received: Option<u64>,
+    operation: Option<String>,
+    sent: Option<u64>,
+    received: Option<u64>,
 }
 
 impl Record {
@@ -46,7 +46,7 @@ impl Record {
     }
 }
 
-pub fn records(directory: &Path) -> Vec<Record> {
+fn records(directory: &Path) -> Vec<Record> {
     let mut python = Command::new(repository(".deps/bin/python"));
     python.arg(repository("tests/programs/mpi/read_records.py"));
     serde_json::from_str(&quiet_output(python.arg(directory.join("traces.otf2")))).unwrap()
@@ -146,7 +146,7 @@ fn every_message_has_both_ends(mpi: Mpi) {
     assert_eq!(expected.map(|(name, _)| (name, calls[name])), expected);
     assert!(!calls.contains_key("MPI_Iprobe") && !calls.contains_key("MPI_Wtime"));
     let region = &results.trace.named("MPI_Allreduce")[0].region;
-    assert_eq!((&*region.paradigm, &*region.role), ("MPI", "COLL_ALL2ALL"));
+    assert!(region.paradigm.starts_with("\"MPI\"") && region.role == "COLL_ALL2ALL");
 }
 
 fn each_fortran_binding_has_its_calls_and_messages(mpi: Mpi) {

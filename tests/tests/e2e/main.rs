@@ -19,6 +19,8 @@ mod kills;
 mod lifecycle;
 mod metric_api;
 mod own_queries;
+mod pauses;
+mod ranges;
 mod recipes;
 mod replays;
 mod report;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use zescore_tests::parts::{loader, product, repository};
-use zescore_tests::{Launch, Program, need, quiet_output};
+use zescore_tests::{Launch, Measured, Program, need, quiet_output};
 
 use crate::support::*;
 
@@ -67,9 +67,9 @@ fn build_with_mpi(linking: &str) -> Option<(TempDir, Program)> {
     build(&[linking, "mpicc", "-DWITH_MPI"])
 }
 
-fn on_two_ranks(program: Program) -> Option<Program> {
+fn on_ranks(program: Program, count: &str) -> Option<Program> {
     let program = program
-        .started_by(on_path("mpirun")?, &["-n", "2"])
+        .started_by(on_path("mpirun")?, &["-n", count])
         .env("OMPI_ALLOW_RUN_AS_ROOT", 1)
         .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", 1);
     Some(program.env("OMPI_MCA_rmaps_base_oversubscribe", 1))
@@ -77,7 +77,7 @@ fn on_two_ranks(program: Program) -> Option<Program> {
 
 fn check_hybrid(linking: &str) {
     let (_scratch, program) = need!(build_with_mpi(linking));
-    let program = need!(on_two_ranks(program));
+    let program = need!(on_ranks(program, "2"));
 
     for timer in ["tsc", "clock_gettime", "gettimeofday"] {
         let measured = program.clone().env("SCOREP_TIMER", timer).measure();
@@ -133,7 +133,7 @@ fn ranks_and_threads_with_a_static_scorep() {
 fn ranks_with_a_launcher_each_are_merged_even_if_scorep_wants_their_directory() {
     let (_scratch, program) = need!(build_with_mpi("--dynamic"));
     let program = program.started_by(product("zescore"), &["run", "--trace", "--"]);
-    let program = need!(on_two_ranks(program)).env("SCOREP_EXPERIMENT_DIRECTORY", "results");
+    let program = need!(on_ranks(program, "2")).env("SCOREP_EXPERIMENT_DIRECTORY", "results");
     let outcome = program.bare();
     let merged = folder(&outcome).join("results-zescore");
     assert_holds_all_of(&merged, &outcome.directory());
@@ -168,5 +168,68 @@ fn scorep_keeps_its_directory_and_its_results() {
             "{}",
             idle.stderr
         );
+    }
+}
+
+/// How often each record of a message or of a collective operation with data is there, by its
+/// location, its peer, its tag and its bytes.
+fn mpi_records(directory: &Path) -> BTreeMap<String, usize> {
+    let mut print = Command::new(repository(".deps/bin/otf2-print"));
+    let text = quiet_output(print.arg(directory.join("traces.otf2")));
+    let mut counts = BTreeMap::new();
+    for line in text
+        .lines()
+        .filter(|it| it.contains("Length: ") || it.contains("Sent: "))
+    {
+        let words: Vec<_> = line.split([' ', ',']).filter(|it| !it.is_empty()).collect();
+        let after = |label, by| Some(words[words.iter().position(|&it| it == label)? + by]);
+        let peer = after("Receiver:", 4).or(after("Sender:", 4));
+        let fields = ["Operation:", "Tag:", "Length:", "Sent:", "Received:"].map(|it| after(it, 1));
+        // Score-P 8.4 has no record for the receive of a matched message, and has more for handles.
+        let is_matched = line.contains("RECV") && matches!(fields[1], Some("31" | "32"));
+        if !is_matched && !line.contains("_HANDLE") {
+            *counts
+                .entry(format!("{:?} {peer:?} {fields:?}", &words[..2]))
+                .or_default() += 1;
+        }
+    }
+    counts
+}
+
+#[test]
+fn our_messages_and_bytes_are_those_of_scorep() {
+    let (scorep, mpicc) = (need!(on_path("scorep")), need!(on_path("mpicc")));
+    let scratch = TempDir::new().unwrap();
+    let build = |mut command: Command, name| {
+        let executable = scratch.path().join(name);
+        command.arg(repository("tests/programs/mpi/messages.c"));
+        quiet_output(command.arg("-o").arg(&executable).current_dir(&scratch));
+        let program = Program::new(executable)?.args(["as for Score-P"]);
+        on_ranks(program.env("SCOREP_ENABLE_TRACING", true), "4")
+    };
+    let mut wrapper = Command::new(scorep);
+    wrapper.arg("mpicc");
+    let theirs = need!(build(wrapper, "theirs")).env("SCOREP_EXPERIMENT_DIRECTORY", "results");
+    let ours = need!(build(Command::new(mpicc), "ours")).measure();
+    let expected = mpi_records(&theirs.bare().directory());
+    assert!(expected.len() > 400);
+    assert_eq!(mpi_records(&ours.outcome.directory()), expected);
+
+    // Beside Score-P nothing is recorded twice, and the report has its calls.
+    let beside = theirs.env("SCOREP_EXPERIMENT_DIRECTORY", "").measure();
+    assert_eq!(mpi_records(&beside.outcome.directory()), expected);
+    let count = |it: &Measured, name| {
+        it.report
+            .calls
+            .iter()
+            .find(|it| it.name == name)
+            .map(|it| it.count)
+    };
+    for name in ["MPI_Allreduce", "MPI_Sendrecv", "MPI_Waitall"] {
+        assert!(
+            count(&ours, name).is_some() && count(&beside, name) == count(&ours, name),
+            "{name}"
+        );
+        assert_eq!(beside.trace.named(name).len(), ours.trace.named(name).len());
     }
 }

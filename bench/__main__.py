@@ -21,6 +21,8 @@ ROWS: dict[str, Row] = {
         steady.off,
         steady.threads,
         steady.function,
+        steady.mpi,
+        steady.paused,
         whole.sycl,
         finalizer.finalize,
         whole.start,

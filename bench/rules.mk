@@ -3,7 +3,7 @@
 PYTHON ?= python3
 
 bench_built := $(addprefix target/bench/,stopwatch floor.so pti.so otf2-loop \
-    calls launches appends kernels functions-plain functions-instrumented functions-timer)
+    calls messages launches appends kernels functions-plain functions-instrumented functions-timer)
 bench_headers := $(wildcard bench/programs/*.h) tests/programs/c/common.h
 bench_loader := .deps/loader/1.33/libze_loader.so.1 -Wl,--allow-shlib-undefined
 compile_bench = $(compile_c) -D_GNU_SOURCE -Itests/programs/c -Ibench/programs
@@ -14,7 +14,7 @@ otf2_libs = $(or $(OTF2_LIBS),$(shell . scripts/lib/find_otf2.sh; \
 .PHONY: bench bench-programs
 
 bench: all
-	@scripts/setup headers loader-1.33 sycl pti --optional intel-driver
+	@scripts/setup headers loader-1.33 sycl pti openmpi --optional intel-driver
 	@$(MAKE) --no-print-directory bench-programs
 	$(PYTHON) -m bench --product $(release) $(BENCH)
 
@@ -29,6 +29,10 @@ target/bench/functions-instrumented: variant := -finstrument-functions
 target/bench/functions-timer: variant := -DREAD_TIMER
 target/bench/functions-%: bench/programs/functions.c
 	$(compile_bench) $(variant) $(bench_loader)
+
+target/bench/messages: bench/programs/messages.c
+	$(compile_bench) -isystem .deps/openmpi/include -L.deps/openmpi/lib -lmpi \
+	    -Wl,-rpath,$(realpath .deps/openmpi/lib),--allow-shlib-undefined
 
 target/bench/kernels: bench/programs/kernels.cpp
 	$(icpx) -fsycl -Wall -Wextra $(SYCLFLAGS) -isystem .deps/include -o $@ $< $(bench_loader)

@@ -127,3 +127,25 @@ def function(runner: Runner, report: Report) -> None:
     ours, reads = cost[traced] - cost[plain], cost[timer] - cost[plain]
     what = "Instrumented function"
     report.target(what, f"{ours} ns", f"two timer reads: {reads} ns", ours - reads, 30, "ns more")
+
+
+def mpi(runner: Runner, report: Report) -> None:
+    """a call of MPI, and a message with both of its ends"""
+    alone = {"OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1", "HOME": runner.scratch}
+    for what, kind, most in [
+        ("MPI call", "call", 100),
+        ("MPI message, blocking", "blocking", 200),
+        ("MPI message, non-blocking", "non-blocking", 200),
+    ]:
+        load = Load("messages", 2_000_000, "calls", (kind,), threads=None, variables=alone)
+        added = compare(runner, report, what, load, [BARE, ZESCORE])
+        report.target(what, f"{added[ZESCORE]} ns", "nothing", added[ZESCORE], most, "ns")
+
+
+def paused(runner: Runner, report: Report) -> None:
+    """a launch while recording is off; no target"""
+    for kind in ("none", "counter-based"):
+        options, off = ("in-order", "immediate", kind), {"ZESCORE_START_PAUSED": "true"}
+        load = replace(LAUNCHES, records=None, options=options, variables=off)
+        what = f"Kernel launch while paused, event: {kind}"
+        compare(runner, report, what, load, [BARE, FLOOR, ZESCORE])

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / "target/programs/gpu"
 WORK = str(BUILT / "work")
 TRAIN = (sys.executable, str(ROOT / "tests/programs/cuda/train.py"))
+RANGES = (sys.executable, str(ROOT / "tests/programs/cuda/ranges.py"))
 SCRATCH = tempfile.TemporaryDirectory(prefix="zescore-gpu-")
 DEADLINE = 120
 EVENT = re.compile(r"(ENTER|LEAVE|METRIC) +(\d+) +(\d+) +(.*)")

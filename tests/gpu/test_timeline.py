@@ -5,8 +5,9 @@ import signal
 import subprocess
 import time
 import unittest
+from collections import Counter
 
-from runs import TRAIN, WORK, Results, fresh_directory, measure, printed, run
+from runs import RANGES, TRAIN, WORK, Results, fresh_directory, measure, printed, run
 
 
 class Timeline(unittest.TestCase):
@@ -90,6 +91,17 @@ class PyTorch(unittest.TestCase):
         self.assertEqual(results.operations["late"], 0)
         self.assertEqual(ours, {kind: theirs.get(kind, 0) for kind in ours})
         self.assertEqual((results.report["losses"], results.report["notices"]), ([], []))
+
+    def test_kernels_lie_under_its_ranges_between_start_and_stop(self) -> None:
+        paths = measure("--start-paused", *RANGES).report["call_paths"]
+        found: Counter[tuple[str, ...]] = Counter()
+        for kernel in (row for row in paths if row["kind"] == "kernel"):
+            row, ranges = kernel, []
+            while row["parent"] is not None:
+                row = paths[row["parent"]]
+                ranges += [row["name"]] if row["kind"] == "region" else []
+            found[tuple(reversed(ranges))] += kernel["count"]
+        self.assertEqual(found, {("step", "scale"): 3, ("step", "shift"): 6})
 
     def test_its_profiler_works_under_zescore(self) -> None:
         done = run("zescore", "run", "-o", fresh_directory(), *TRAIN, "profiled-cuda")

@@ -1,5 +1,5 @@
-// Uses each part of Kokkos that zescore records. The loop `smooth` runs on the host, and launches ten
-// kernels from the plug-in $WORK.
+// Uses each part of Kokkos that zescore records. Loops run on the host, and launch kernels from the
+// plug-in $LAUNCH: one that is named as those of Kokkos's back ends are, and one of the program's own.
 
 #include <Kokkos_Core.hpp>
 #include <dlfcn.h>
@@ -7,10 +7,12 @@
 int main(int argc, char** argv)
 {
     const Kokkos::ScopeGuard guard(argc, argv);
-    const auto work = reinterpret_cast<void (*)()>(dlsym(dlopen(getenv("WORK"), RTLD_NOW), "work"));
+    const auto launch = reinterpret_cast<void (*)(const char*)>(dlsym(dlopen(getenv("LAUNCH"), RTLD_NOW), "launch"));
     const Kokkos::View<int*> field("field", 8), saved("saved", 8);
     Kokkos::Profiling::pushRegion("time step");
-    Kokkos::parallel_for("smooth", 1, [=](int) { work(); });
+    Kokkos::parallel_for("smooth", 1, [=](int) { launch("step"); });
+    for (const char* label : {"pack", "unpack", "pack"})
+        Kokkos::parallel_for(label, 1, [=](int) { launch("_ZTSN6Kokkos4Impl6LaunchE"); });
     int sum = 0;
     Kokkos::parallel_reduce("norm", 8, [=](int i, int& part) { part += field(i) + 1; }, sum);
     Kokkos::fence("halo");

@@ -3,12 +3,15 @@
 source_programs := tests/programs/sources
 kokkos_libraries := $(realpath $(wildcard .deps/kokkos/lib/*-linux-gnu))
 
-programs: $(addprefix target/programs/,steady kokkos-tool.so openmp-tool.so)
+programs: $(addprefix target/programs/,steady launch.so kokkos-tool.so openmp-tool.so)
 programs: $(if $(and $(kokkos_libraries),$(wildcard .deps/bin/g++)),target/programs/kokkos)
 programs: $(if $(wildcard .deps/openmp),target/programs/offload)
 
 target/programs/steady: $(source_programs)/steady.c tests/programs/c/common.h | target/programs
 	$(compile_c) $(link_loader)
+
+target/programs/launch.so: $(source_programs)/launch.c tests/programs/c/common.h | target/programs
+	$(compile_c) -shared -fPIC $(link_loader)
 
 target/programs/%-tool.so: $(source_programs)/%-tool.c | target/programs
 	$(compile_c) -shared -fPIC

@@ -73,20 +73,26 @@ fn kernels_lie_under_itt_tasks_and_nvtx_ranges() {
     }
 }
 
-fn kokkos(plugin: &Built) -> Option<Program> {
+fn kokkos() -> Option<Program> {
     let program = Program::new(optional("target/programs/kokkos")?)?;
     let program = program
         .env("OMP_NUM_THREADS", 1)
         .env("OMP_PROC_BIND", false);
-    Some(program.env("WORK", plugin.executable().display()))
+    Some(program.env("LAUNCH", repository("target/programs/launch.so").display()))
 }
 
 #[test]
 fn a_kernel_lies_under_its_kokkos_label_with_no_fence_of_ours() {
-    let plugin = need!(plugin());
-    let measured = need!(kokkos(&plugin)).measure();
+    let measured = need!(kokkos()).measure();
     let report = &measured.report;
     assert_paths(report, "step", &[("time step > smooth", 10)]);
+    let mut kernels: Vec<_> = report
+        .kernels
+        .iter()
+        .map(|it| (&*it.name, it.count))
+        .collect();
+    kernels.sort_unstable();
+    assert_eq!(kernels, [("pack", 20), ("step", 10), ("unpack", 10)]);
     assert_paths(report, "norm", &[("time step", 1)]);
     assert_paths(report, "Kokkos::fence: halo", &[("time step", 1)]);
     assert_paths(report, "Kokkos::deep_copy: field to saved", &[("", 1)]);
@@ -108,11 +114,10 @@ fn a_kernel_lies_under_its_kokkos_label_with_no_fence_of_ours() {
 
 #[test]
 fn the_users_kokkos_tool_gets_what_it_gets_without_us() {
-    let plugin = need!(plugin());
     let tool = repository("target/programs/kokkos-tool.so")
         .display()
         .to_string();
-    let program = need!(kokkos(&plugin));
+    let program = need!(kokkos());
     let own = program
         .clone()
         .env("KOKKOS_TOOLS_LIBS", &tool)
@@ -155,6 +160,12 @@ fn offloaded_kernels_and_copies_lie_under_their_constructs() {
         &[("!$omp target @offload.f90:7", 3)],
     );
     assert_paths(report, "MAIN:24", &[("!$omp target @offload.f90:24", 1)]);
+    assert!(
+        report
+            .functions
+            .iter()
+            .all(|it| it.name.starts_with("!$omp"))
+    );
     let update = [("!$omp target update @offload.f90:22", 1)];
     assert_paths(
         report,

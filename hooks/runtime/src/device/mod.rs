@@ -2,8 +2,10 @@
 
 mod allocations;
 mod election;
+mod kernels;
 mod regions;
 
 pub use allocations::{Allocation, Allocations};
 pub use election::SamplerElection;
-pub use regions::{CommandKind, CommandRegions, kernel_region};
+pub use kernels::{KernelLabel, kernel_region, labelled, set_kernel_label};
+pub use regions::{CommandKind, CommandRegions};

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use zescore_adapter::definitions::{Region, RegionId, Role};
 use zescore_adapter::event::Direction;
 
-use crate::{Session, sources};
+use crate::Session;
 
 /// What a device does when it runs no kernel of the program's.
 #[derive(Clone, Copy)]
@@ -68,16 +68,5 @@ impl CommandRegions {
             let region = (self.in_group)(Region::new(name, role), group);
             self.session.measurement.region(region).id
         })
-    }
-}
-
-/// The region of the kernel with this symbol, under the best name that a source has for it.
-pub fn kernel_region(symbol: &str) -> Region {
-    match sources().iter().find_map(|it| (it.name_kernel)(symbol)) {
-        Some(name) => Region {
-            symbol: Some(symbol.to_owned()),
-            ..Region::new(&name, Role::Kernel)
-        },
-        None => Region::kernel(symbol),
     }
 }

@@ -183,7 +183,8 @@ impl CudaState {
                 let work = match kind {
                     LaunchKind::Kernel => {
                         let find = || Some(self.regions.kernel(call.kernel()?));
-                        state.kernels.get(call.kernel_key(), find).flatten()
+                        let own = state.kernels.get(call.kernel_key(), find).flatten();
+                        own.and_then(|own| self.regions.launch(own, || call.kernel()))
                     }
                     LaunchKind::Graph => Some(self.regions.replay()),
                     LaunchKind::Transfer => None,

@@ -10,7 +10,7 @@ use zescore_adapter::event::Detail;
 use zescore_adapter::record::RegionRef;
 use zescore_cupti::{ActivityKind, CudaApi, Driver, Function, Purpose};
 use zescore_runtime::Session;
-use zescore_runtime::device::{CommandKind, CommandRegions};
+use zescore_runtime::device::{CommandKind, CommandRegions, kernel_region, labelled};
 
 pub struct CudaRegions {
     session: &'static Session,
@@ -63,13 +63,22 @@ impl CudaRegions {
     pub fn kernel(&self, symbol: &CStr) -> Option<RegionId> {
         let mut kernels = self.kernels.lock();
         kernels.get(symbol).copied().unwrap_or_else(|| {
-            let region = in_group(
-                zescore_runtime::device::kernel_region(&symbol.to_string_lossy()),
-                "KERNEL",
-            );
+            let region = describe_kernel(symbol);
             let region = self.session.region(region).map(|region| region.id);
             kernels.insert(symbol.to_owned(), region);
             region
+        })
+    }
+
+    /// Gives the region of a launch that is under way, whose kernel has the region `own`.
+    #[inline]
+    pub fn launch<'a>(
+        &self,
+        own: RegionId,
+        symbol: impl FnOnce() -> Option<&'a CStr>,
+    ) -> Option<RegionId> {
+        labelled(self.session, own, || {
+            describe_kernel(symbol().unwrap_or_default())
         })
     }
 
@@ -92,6 +101,10 @@ impl CudaRegions {
 }
 
 /// Puts a region into one of CUDA's groups. As in Score-P, the group's name is also its file.
+fn describe_kernel(symbol: &CStr) -> Region {
+    in_group(kernel_region(&symbol.to_string_lossy()), "KERNEL")
+}
+
 fn in_group(region: Region, group: &str) -> Region {
     let region = region.of(&Driver::api(), group);
     Region {

@@ -78,8 +78,16 @@ unsafe extern "C" fn fill_table(global: &Global, _groups: c_int) {
         }
     }
     for domain in std::iter::successors(global.domains, |it| it.next) {
-        domain.flags.store(1, Relaxed);
+        // SAFETY: a domain's name is null or terminated.
+        let name = unsafe { tool::bytes(domain.name as *const c_char) };
+        domain.flags.store(flags_for(name), Relaxed);
     }
+}
+
+/// The domains of oneTBB stay off. Its tasks are its scheduler's, come by the million, and have only
+/// names such as `tbb_custom`.
+fn flags_for(domain: &[u8]) -> i32 {
+    i32::from(domain != b"tbb" && !domain.starts_with(b"tbb."))
 }
 
 fn function(name: &[u8]) -> Option<Address> {
@@ -97,7 +105,7 @@ fn function(name: &[u8]) -> Option<Address> {
 
 unsafe extern "C" fn create_domain(name: *const c_char) -> Option<&'static Domain> {
     static DOMAINS: Handles<Domain> = Handles::new(|name| Domain {
-        flags: AtomicI32::new(1),
+        flags: AtomicI32::new(flags_for(name.to_bytes())),
         name: name.as_ptr().expose_provenance(),
         _reserved: Default::default(),
         next: None,

@@ -3,12 +3,15 @@
 //! Kokkos looks its callbacks up in one library: the user's tool if there is one, and else ours. Either
 //! way it gets our functions, which pass each event on to the tool's.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use zescore_adapter::definitions::{Region, Role};
+use zescore_runtime::device::{KernelLabel, set_kernel_label};
 use zescore_runtime::symbols::{self, Address};
-use zescore_runtime::{Ranges, Setup, Source, library_at, set_variable, shield, tool};
+use zescore_runtime::tool::{self, Handles};
+use zescore_runtime::{Ranges, Setup, Source, library_at, set_variable, shield};
 
 static SETUP: Setup = Setup::new("Kokkos", "KOKKOS");
 
@@ -69,12 +72,12 @@ macro_rules! callbacks {
 callbacks! {
     kokkosp_push_profile_region(name: *const c_char) { REGIONS.begin(label(name)) }
     kokkosp_pop_profile_region() { REGIONS.end() }
-    kokkosp_begin_parallel_for(name: *const c_char, device: u32, id: *mut u64) { LOOPS.begin(label(name)) }
-    kokkosp_begin_parallel_reduce(name: *const c_char, device: u32, id: *mut u64) { LOOPS.begin(label(name)) }
-    kokkosp_begin_parallel_scan(name: *const c_char, device: u32, id: *mut u64) { LOOPS.begin(label(name)) }
-    kokkosp_end_parallel_for(id: u64) { LOOPS.end() }
-    kokkosp_end_parallel_reduce(id: u64) { LOOPS.end() }
-    kokkosp_end_parallel_scan(id: u64) { LOOPS.end() }
+    kokkosp_begin_parallel_for(name: *const c_char, device: u32, id: *mut u64) { begin_loop(label(name)) }
+    kokkosp_begin_parallel_reduce(name: *const c_char, device: u32, id: *mut u64) { begin_loop(label(name)) }
+    kokkosp_begin_parallel_scan(name: *const c_char, device: u32, id: *mut u64) { begin_loop(label(name)) }
+    kokkosp_end_parallel_for(id: u64) { end_loop() }
+    kokkosp_end_parallel_reduce(id: u64) { end_loop() }
+    kokkosp_end_parallel_scan(id: u64) { end_loop() }
     kokkosp_begin_fence(name: *const c_char, device: u32, id: *mut u64) { begin_fence(label(name)) }
     kokkosp_end_fence(id: u64) { FENCES.end() }
     kokkosp_begin_deep_copy(
@@ -88,6 +91,22 @@ callbacks! {
 fn label<'a>(text: *const c_char) -> &'a [u8] {
     // SAFETY: only the callbacks call this, and their texts are terminated and outlast them.
     unsafe { tool::bytes(text) }
+}
+
+/// Kokkos's kernels get the loop's label as their name.
+fn begin_loop(label: &[u8]) {
+    static LABELS: Handles<Cow<str>> = Handles::new(CStr::to_string_lossy);
+    LOOPS.begin(label);
+    let name = shield(|| &**LABELS.get(label));
+    set_kernel_label(name.map(|name| KernelLabel {
+        name,
+        mark: "Kokkos",
+    }));
+}
+
+fn end_loop() {
+    set_kernel_label(None);
+    LOOPS.end();
 }
 
 fn begin_fence(label: &[u8]) {

@@ -8,6 +8,7 @@ use zescore_adapter::definitions::RegionId;
 use zescore_adapter::event::Shape;
 use zescore_level_zero_setup::SETUP;
 use zescore_runtime::Session;
+use zescore_runtime::device::{kernel_region, labelled};
 
 use crate::driver;
 
@@ -37,11 +38,9 @@ impl Kernel {
     /// Gives the kernel's region, or `None` if it is filtered. It is defined at the first launch,
     /// since libraries create far more kernels than they run.
     pub fn region(&self, session: &Session) -> Option<RegionId> {
-        let region =
-            || zescore_runtime::device::kernel_region(&self.symbol).of(&SETUP.api(), "KERNEL");
-        *self
-            .region
-            .get_or_init(|| session.region(region()).map(|region| region.id))
+        let region = || kernel_region(&self.symbol).of(&SETUP.api(), "KERNEL");
+        let own = (self.region).get_or_init(|| session.region(region()).map(|region| region.id));
+        labelled(session, (*own)?, region)
     }
 
     pub fn set_group_size(&self, size: [u32; 3]) {

@@ -1,0 +1,30 @@
+// Makes a cheap call of MPI, or sends a message to its own rank and receives it.
+//
+// Usage: messages COUNT call|blocking|non-blocking
+
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+int main(int argc, char** argv)
+{
+    MPI_Init(&argc, &argv);
+    const MPI_Comm world = MPI_COMM_WORLD;
+    const int is_call = !strcmp(argv[2], "call"), is_blocking = !strcmp(argv[2], "blocking");
+    int out = 0, in;
+    MPI_Request requests[2];
+    for (long left = atol(argv[1]); left > 0; --left) {
+        if (is_call) {
+            MPI_Comm_rank(world, &in);
+        } else if (is_blocking) {
+            // Open MPI buffers a small message to the sender itself.
+            MPI_Send(&out, 1, MPI_INT, 0, 0, world);
+            MPI_Recv(&in, 1, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE);
+        } else {
+            MPI_Irecv(&in, 1, MPI_INT, 0, 0, world, &requests[0]);
+            MPI_Isend(&out, 1, MPI_INT, 0, 0, world, &requests[1]);
+            MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        }
+    }
+    return MPI_Finalize();
+}

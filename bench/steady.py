@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from .report import Report, Table
-from .runner import BARE, BUILT, FLOOR, LAYER, PTI, ZESCORE, Runner, Variables, Variant
+from .runner import BARE, BUILT, DEPS, FLOOR, LAYER, PTI, ZESCORE, Runner, Variables, Variant
 from .samples import Samples
 
 VARIANTS = [BARE, LAYER, FLOOR, PTI, ZESCORE]
@@ -29,10 +29,12 @@ class Load:
     options: tuple[str, ...] = ()
     threads: int | None = 1
     variables: Variables = field(default_factory=dict, hash=False)
+    # The command line that starts two ranks of the program, if it has ranks.
+    launcher: tuple[object, ...] = ()
 
     def command(self, count: int) -> list[object]:
         threads = [self.threads] if self.threads else []
-        return [BUILT / self.program, count, *threads, *self.options]
+        return [*self.launcher, BUILT / self.program, count, *threads, *self.options]
 
 
 LAUNCHES = Load("launches", 100_000, "kernels", ("in-order", "immediate", "none"))
@@ -49,8 +51,9 @@ def costs(runner: Runner, cases: list[Case]) -> dict[Case, Samples]:
         variant, load = case
         short, long = runner.scaled(load.count // 10), runner.scaled(load.count + load.count // 10)
         long = max(long, 2 * short)
+        cores = 2 if load.launcher else load.threads or 1
         outcomes = [
-            runner.measure(variant, load.command(count), load.variables, load.threads or 1)
+            runner.measure(variant, load.command(count), load.variables, cores)
             for count in (short, long)
         ]
         if load.records and case in unchecked:
@@ -130,16 +133,21 @@ def function(runner: Runner, report: Report) -> None:
 
 
 def mpi(runner: Runner, report: Report) -> None:
-    """a call of MPI, and a message with both of its ends"""
-    alone = {"OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1", "HOME": runner.scratch}
-    for what, kind, most in [
-        ("MPI call", "call", 100),
-        ("MPI message, blocking", "blocking", 200),
-        ("MPI message, non-blocking", "non-blocking", 200),
-    ]:
-        load = Load("messages", 2_000_000, "calls", (kind,), threads=None, variables=alone)
-        added = compare(runner, report, what, load, [BARE, ZESCORE])
-        report.target(what, f"{added[ZESCORE]} ns", "nothing", added[ZESCORE], most, "ns")
+    """a call of MPI, the latency of a message, and the work for both of its ends"""
+    open_mpi = {"OMPI_MCA_btl": "self,sm", "OMPI_MCA_pml": "ob1", "HOME": runner.scratch}
+    call = Load("messages", 2_000_000, "calls", ("call",), threads=None, variables=open_mpi)
+    added = compare(runner, report, "MPI call", call, [BARE, ZESCORE])[ZESCORE]
+    report.target("MPI call", f"{added} ns", "nothing", added, 100, "ns")
+
+    what = "MPI message, latency between two ranks"
+    mpirun = (DEPS / "openmpi/bin/mpirun", "--allow-run-as-root", "-n", 2, "--bind-to", "core")
+    ping_pong = replace(call, options=("ping-pong",), launcher=mpirun)
+    added = compare(replace(runner, wall=True), report, what, ping_pong, [BARE, ZESCORE])[ZESCORE]
+    report.target(what, f"{added} ns", "nothing", added, 200, "ns")
+
+    for kind in ("blocking", "non-blocking"):
+        load = replace(call, options=(kind,))
+        compare(runner, report, f"MPI message, both ends, {kind}", load, [BARE, ZESCORE])
 
 
 def paused(runner: Runner, report: Report) -> None:

@@ -1,6 +1,7 @@
-// Makes a cheap call of MPI, or sends a message to its own rank and receives it.
+// Makes a cheap call of MPI, sends a message to its own rank and receives it, or plays ping-pong
+// between two ranks.
 //
-// Usage: messages COUNT call|blocking|non-blocking
+// Usage: messages COUNT call|blocking|non-blocking|ping-pong
 
 #include <mpi.h>
 #include <stdlib.h>
@@ -11,11 +12,17 @@ int main(int argc, char** argv)
     MPI_Init(&argc, &argv);
     const MPI_Comm world = MPI_COMM_WORLD;
     const int is_call = !strcmp(argv[2], "call"), is_blocking = !strcmp(argv[2], "blocking");
-    int out = 0, in;
+    const int is_ping_pong = !strcmp(argv[2], "ping-pong");
+    int out = 0, in, rank;
+    MPI_Comm_rank(world, &rank);
     MPI_Request requests[2];
     for (long left = atol(argv[1]); left > 0; --left) {
         if (is_call) {
             MPI_Comm_rank(world, &in);
+        } else if (is_ping_pong && left % 2 == rank) {
+            MPI_Send(&out, 1, MPI_INT, !rank, 0, world);
+        } else if (is_ping_pong) {
+            MPI_Recv(&in, 1, MPI_INT, !rank, 0, world, MPI_STATUS_IGNORE);
         } else if (is_blocking) {
             // Open MPI buffers a small message to the sender itself.
             MPI_Send(&out, 1, MPI_INT, 0, 0, world);

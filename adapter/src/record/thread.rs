@@ -255,10 +255,22 @@ impl ThreadRecorder {
         self.record_inside(EventKind::Metric(metric, value));
     }
 
-    /// Records a message or a collective operation in the innermost region.
-    #[inline]
+    /// Records a message or a collective operation in the innermost region. The start of one gets the
+    /// time of the last event, which is its call's Enter.
+    #[inline(always)]
     pub fn communicate(&mut self, record: Communication) {
-        self.record_inside(EventKind::Communication(record));
+        if self.measurement.is_recording() {
+            if self.settled < self.frames.len() {
+                self.record_deferred();
+            }
+            let time = match record {
+                Communication::Send(_)
+                | Communication::ReceivePosted(_)
+                | Communication::CollectiveBegin(_) => self.latest(),
+                _ => self.ring.now(),
+            };
+            (self.ring).record_at(time, EventKind::Communication(record), &self.measurement);
+        }
     }
 
     /// Notes that another tool has recorded `count` events for this thread so far.

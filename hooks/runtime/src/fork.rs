@@ -51,6 +51,7 @@ impl<T: Sync + Send> PerProcess<T> {
     }
 
     /// The value, which `make` cannot fail to give.
+    #[inline]
     pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &'static T {
         (self.get_or_make(|| Some(make()))).expect("it is always made")
     }

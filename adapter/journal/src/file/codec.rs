@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::damaged;
-use super::fast_path::{Cursor, FastDecode, PackedBytes};
+use super::fast_path::{Cursor, FastDecode, LONGEST_MESSAGE, PackedBytes, write_message};
 use crate::clock::Timestamp;
 use crate::event::{Event, EventKind, Operation, Span};
 
@@ -16,10 +16,10 @@ pub(super) fn encode<T: Serialize>(out: &mut Vec<u8>, value: &T) {
 }
 
 pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
-    const BATCH: usize = 128;
+    const BATCH: usize = 64;
     let mut last = Timestamp(0);
     // Storing a whole word and stepping back is faster than pushing bytes.
-    let mut buffer = [0; 8 * BATCH];
+    let mut buffer = [0; LONGEST_MESSAGE * BATCH];
     for batch in events.chunks(BATCH) {
         let mut end = 0;
         for event in batch {
@@ -28,6 +28,10 @@ pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
                 PackedBytes::of_plain_event(ticks, &event.kind)
             {
                 buffer[end..][..8].copy_from_slice(&bytes.to_le_bytes());
+                end += length;
+            } else if let Some(room) = buffer[end..].first_chunk_mut()
+                && let Some(length) = write_message(room, ticks, &event.kind)
+            {
                 end += length;
             } else {
                 out.extend_from_slice(&buffer[..std::mem::take(&mut end)]);
@@ -144,7 +148,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::definitions::{GraphId, LocationId, RegionId};
+    use crate::communication::{Communication, Message, RequestId};
+    use crate::definitions::{CommunicatorId, GraphId, LocationId, RegionId};
     use crate::event::{Callsite, Detail, GraphNode, Note, Origin, Shape};
 
     /// Numbers of every encoded length, many of them near where the length changes.
@@ -185,6 +190,26 @@ mod tests {
         })
     }
 
+    fn communication() -> impl Strategy<Value = Communication> {
+        (prop::array::uniform4(number()), any::<u64>(), 0..5).prop_map(|(n, bytes, variant)| {
+            let request = std::num::NonZeroU32::new(n[3]).map(RequestId);
+            let message = Message {
+                communicator: CommunicatorId(n[0]),
+                peer: n[1],
+                tag: n[2],
+                bytes: bytes >> (n[0] % 64),
+                request,
+            };
+            match (variant, request) {
+                (0, Some(request)) => Communication::SendCompleted(request),
+                (1, Some(request)) => Communication::ReceivePosted(request),
+                (2, _) => Communication::CollectiveBegin(request),
+                (3, _) => Communication::Send(message),
+                _ => Communication::Receive(message),
+            }
+        })
+    }
+
     fn kind() -> impl Strategy<Value = EventKind> {
         prop_oneof![
             number().prop_map(|id| EventKind::Enter(RegionId(id), Note::None)),
@@ -201,6 +226,7 @@ mod tests {
             Just(EventKind::Leave(Note::None)),
             Just(EventKind::Leave(Note::Frees(0))),
             Just(EventKind::Position(0)),
+            communication().prop_map(EventKind::Communication),
         ]
     }
 

@@ -4,11 +4,13 @@
 //! A number is seven bits to a byte, the lowest first; the eighth bit says that more follow. An
 //! enum or an `Option` starts with the number of its variant.
 
+use crate::communication::{Communication, Message, RequestId};
 use crate::definitions::{GraphId, LocationId, RegionId};
 use crate::event::{Callsite, Detail, EventKind, GraphNode, Note, Operation, Origin, Shape};
 
 const ENTER: u8 = 0;
 const LEAVE: u8 = 1;
+const COMMUNICATION: u8 = 6;
 const NO_NOTE: u8 = 0;
 const SUBMITS: u8 = 1;
 const NO_DETAIL: u8 = 0;
@@ -53,6 +55,61 @@ impl PackedBytes {
             length: 1 + is_long as usize,
         })
     }
+}
+
+/// The most bytes that [`write_message`] writes.
+pub(super) const LONGEST_MESSAGE: usize = 48;
+
+/// Writes a record of a point-to-point message at the start of `out`, and gives its length.
+#[inline]
+pub(super) fn write_message(
+    out: &mut [u8; LONGEST_MESSAGE],
+    ticks: u64,
+    kind: &EventKind,
+) -> Option<usize> {
+    let EventKind::Communication(record) = kind else {
+        return None;
+    };
+    let (variant, message, request) = match *record {
+        Communication::Send(message) => (0, Some(message), message.request),
+        Communication::SendCompleted(request) => (1, None, Some(request)),
+        Communication::ReceivePosted(request) => (2, None, Some(request)),
+        Communication::Receive(message) => (3, Some(message), message.request),
+        _ => return None,
+    };
+    let mut length = 0;
+    let mut write = |mut number: u64| {
+        while number >= 0x80 {
+            out[length] = number as u8 | 0x80;
+            (length, number) = (length + 1, number >> 7);
+        }
+        out[length] = number as u8;
+        length += 1;
+    };
+    [ticks, COMMUNICATION.into(), variant]
+        .into_iter()
+        .for_each(&mut write);
+    if let Some(Message {
+        communicator,
+        peer,
+        tag,
+        bytes,
+        ..
+    }) = message
+    {
+        let numbers = [
+            communicator.0.into(),
+            peer.into(),
+            tag.into(),
+            bytes,
+            request.is_some().into(),
+        ];
+        numbers.into_iter().for_each(&mut write);
+    }
+    if let Some(RequestId(id)) = request {
+        write(id.get().into());
+    }
+    Some(length)
 }
 
 /// The bytes that are yet to be read.

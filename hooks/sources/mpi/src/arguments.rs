@@ -50,7 +50,6 @@ impl Words {
 pub struct Arguments<'a> {
     pub words: &'a mut Words,
     function: &'static Function,
-    has_large_counts: bool,
     pub abi: &'static Constants,
     /// These statuses take the place of `MPI_STATUS_IGNORE`.
     statuses: SmallVec<[StatusRoom; 8]>,
@@ -68,7 +67,6 @@ impl<'a> Arguments<'a> {
         Self {
             words,
             function,
-            has_large_counts: function.has_large_counts(),
             abi,
             statuses: SmallVec::new(),
         }
@@ -86,7 +84,7 @@ impl<'a> Arguments<'a> {
 
     #[inline]
     pub fn count(&self, at: usize) -> i64 {
-        match self.has_large_counts {
+        match self.function.has_large_counts {
             true => self.words.0[at] as i64,
             false => self.int(at).into(),
         }
@@ -109,7 +107,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn count_in(&self, at: usize, index: usize) -> i64 {
-        match self.has_large_counts {
+        match self.function.has_large_counts {
             // SAFETY: the promise of `new`.
             true => unsafe { (self.words.0[at] as *const i64).add(index).read() },
             false => self.int_in(at, index).into(),

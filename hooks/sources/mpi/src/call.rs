@@ -30,6 +30,10 @@ pub struct Callee {
     index: usize,
     binding: Binding,
     action: Option<Action>,
+    /// Whether the function's groups are enabled.
+    is_recorded: bool,
+    /// Whether a call is recorded only if it finds something.
+    is_poll: bool,
 }
 
 /// A thread's outermost call.
@@ -55,6 +59,8 @@ impl Callee {
             index,
             binding,
             action,
+            is_recorded: FUNCTIONS[index].groups & !*GROUPS == 0,
+            is_poll: action.is_some_and(Action::may_poll) && *GROUPS & group::POLLING == 0,
         };
         (binding != Binding::Profiling || action.is_some()).then_some(callee)
     }
@@ -63,13 +69,9 @@ impl Callee {
         &FUNCTIONS[self.index]
     }
 
-    fn is_recorded(&self) -> bool {
-        self.function().groups & !*GROUPS == 0
-    }
-
     /// Whether anything is to be done at a call. One in Fortran has to hide what it calls in C.
     pub fn matters(&self) -> bool {
-        self.is_recorded()
+        self.is_recorded
             || self.binding == Binding::Fortran
             || self.action.is_some_and(Action::is_always_followed)
     }
@@ -131,12 +133,10 @@ impl Callee {
         }
         light_shield(|| {
             let session = Session::running()?;
-            let region = self.is_recorded().then(|| self.region(session));
-            let is_poll =
-                self.action.is_some_and(Action::may_poll) && *GROUPS & group::POLLING == 0;
+            let region = self.is_recorded.then(|| self.region(session));
             session.on_thread(|thread| {
                 abandoned.map(|it| thread.leave_region(it.id));
-                match is_poll {
+                match self.is_poll {
                     true => thread.enter_deferred(region?),
                     false => _ = thread.enter(region?, Note::None),
                 }
@@ -166,7 +166,7 @@ impl Callee {
         };
         // SAFETY: the caller's promise.
         let arguments = unsafe { Arguments::new(words, self.function(), &world.mpi.constants) };
-        let mut followed = Followed::new(world, action, self.is_recorded(), arguments);
+        let mut followed = Followed::new(world, action, self.is_recorded, arguments);
         let has_begun = light_shield(|| followed.before()).is_some();
         // SAFETY: the caller's promise. The only changed argument points to statuses of ours.
         let returned = unsafe { followed.arguments.words.pass_to(next) };

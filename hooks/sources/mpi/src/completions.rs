@@ -10,7 +10,7 @@ use crate::requests::{Operation, Request, State};
 use crate::world::World;
 
 /// The handles in the argument that holds a call's requests: the first, or the one behind a count.
-#[inline]
+#[inline(always)]
 fn handles<'a>(arguments: &'a Arguments, is_array: bool) -> impl Iterator<Item = MpiHandle> + 'a {
     let count = if is_array { arguments.int(0).max(0) } else { 1 };
     (0..count as usize).map(move |index| arguments.handle_in(is_array.into(), index))
@@ -26,7 +26,7 @@ pub fn start(world: &World, arguments: &Arguments, is_array: bool) {
 }
 
 /// Gives the requests of a wait or a test, which the call will overwrite, and asks for statuses.
-#[inline]
+#[inline(always)]
 pub fn prepare(arguments: &mut Arguments, which: Which) -> SmallVec<[MpiHandle; 8]> {
     let before: SmallVec<_> = handles(arguments, which != Which::One).collect();
     arguments.ask_for_statuses(match which {
@@ -37,7 +37,7 @@ pub fn prepare(arguments: &mut Arguments, which: Which) -> SmallVec<[MpiHandle; 
 }
 
 /// Records the completions of a wait or a test that has succeeded.
-#[inline]
+#[inline(always)]
 pub fn complete(
     world: &World,
     arguments: &Arguments,

@@ -13,6 +13,8 @@ pub struct Function {
     /// The function is recorded if all of these groups are enabled.
     pub groups: u32,
     pub pattern: Pattern,
+    /// Whether this is the variant whose counts are of the type `MPI_Count`.
+    pub has_large_counts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,12 +33,8 @@ impl Function {
             arguments,
             groups,
             pattern,
+            has_large_counts: matches!(name.as_bytes(), [.., b'_', b'c']),
         }
-    }
-
-    /// Whether this is the variant whose counts are of the type `MPI_Count`.
-    pub fn has_large_counts(&self) -> bool {
-        self.name.ends_with("_c")
     }
 
     /// The name without `MPI_`, and the same for both sizes of counts.

@@ -27,7 +27,7 @@ pub struct Followed<'a> {
 }
 
 impl<'a> Followed<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         world: &'static World,
         action: Action,
@@ -46,7 +46,7 @@ impl<'a> Followed<'a> {
     }
 
     /// A send is recorded here, since its message may be received before the call returns.
-    #[inline]
+    #[inline(always)]
     pub fn before(&mut self) {
         let (world, last) = (self.world, self.arguments.last());
         match self.action {
@@ -94,7 +94,7 @@ impl<'a> Followed<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn after(&mut self, is_success: bool) {
         let (world, arguments) = (self.world, &self.arguments);
         match self.action {
@@ -169,7 +169,7 @@ impl<'a> Followed<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_send(&mut self, mode: Mode, communicator: usize) {
         let (world, arguments) = (self.world, &self.arguments);
         let bytes = world.mpi.bytes(arguments.count(1), arguments.handle(2));
@@ -183,7 +183,7 @@ impl<'a> Followed<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_receive(&mut self, mode: Mode, operation: Option<Operation>) {
         self.operation = operation;
         match mode {
@@ -193,7 +193,7 @@ impl<'a> Followed<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_receive(&self) {
         let status = self.arguments.status(0);
         let record = self.operation.and_then(|it| it.completion(None, &status));
@@ -201,7 +201,7 @@ impl<'a> Followed<'a> {
     }
 
     /// Records the start of a non-blocking operation.
-    #[inline]
+    #[inline(always)]
     fn start(&mut self) {
         if let Some(operation) = self.operation
             && let Some(id) = self.world.request_id()
@@ -212,7 +212,7 @@ impl<'a> Followed<'a> {
     }
 
     /// Ties the operation to the request in the last argument.
-    #[inline]
+    #[inline(always)]
     fn keep_request(&self, mode: Mode) {
         let Some(operation) = self.operation else {
             return;

@@ -74,13 +74,13 @@ pub struct Requests {
 }
 
 impl Requests {
-    #[inline]
+    #[inline(always)]
     pub fn fresh_id(&self) -> RequestId {
         let id = self.last_id.fetch_add(1, Relaxed).wrapping_add(1);
         NonZeroU32::new(id).map_or_else(|| self.fresh_id(), RequestId)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, handle: MpiHandle, request: Request) {
         self.by_handle
             .lock()
@@ -99,7 +99,7 @@ impl Requests {
 
     /// Ends a request's operation, and forgets the request unless it is persistent and not `freed`.
     /// Gives the request as it was.
-    #[inline]
+    #[inline(always)]
     pub fn end(&self, handle: MpiHandle, is_freed: bool) -> Option<Request> {
         let by_handle = &mut self.by_handle.lock();
         let Entry::Occupied(mut entry) = by_handle.entry(handle) else {

@@ -34,25 +34,25 @@ impl World {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get() -> Option<&'static Self> {
         WORLD.get()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&self, record: Communication) {
         self.session.on_thread(|thread| thread.communicate(record));
     }
 
     /// Gives an id to an operation that starts now, unless recording is off.
-    #[inline]
+    #[inline(always)]
     pub fn request_id(&self) -> Option<RequestId> {
         let is_recording = self.session.measurement.is_recording();
         is_recording.then(|| self.requests.fresh_id())
     }
 
     /// Notes that a test or a probe has found something, so that its region is recorded.
-    #[inline]
+    #[inline(always)]
     pub fn found(&self) {
         self.session.on_thread(|thread| thread.confirm());
     }

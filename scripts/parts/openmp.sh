@@ -6,14 +6,14 @@ source "${0%/*}/../lib/conda.sh"
 
 # ifx_with_offload FOLDER VERSION: the compiler's conda package lacks that runtime.
 ifx_with_offload() {
-    local wheels=$1/wheels wheel
+    local downloads=$1/wheels wheel
     conda_packages "$1" "ifx_impl_linux-64=$2" || return
-    run_pip download --dest "$wheels" "intel-openmp==$2" || return
-    for wheel in "$wheels"/*.whl; do
-        env "${python[@]}" -m zipfile --extract "$wheel" "$wheels" || return
+    run_pip download --dest "$downloads" "intel-openmp==$2" || return
+    for wheel in "$downloads"/*.whl; do
+        env "${python[@]}" -m zipfile --extract "$wheel" "$downloads" || return
     done
-    cp --remove-destination "$wheels"/*.data/data/lib/*.so* "$wheels"/*.data/data/opt/compiler/lib/* "$1/lib" &&
-        rm -r "$wheels"
+    cp --remove-destination "$downloads"/*.data/data/lib/*.so* "$downloads"/*.data/data/opt/compiler/lib/* "$1/lib" &&
+        rm -r "$downloads"
 }
 
 offer openmp

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from bindings import bindgen, includes, members, write
 
-HEADERS = "ze_ddi.h zer_ddi.h zet_ddi.h layers/zel_tracing_ddi.h layers/zel_tracing_register_cb.h"
+HEADERS = "ze_ddi.h zer_ddi.h zes_ddi.h zet_ddi.h layers/zel_tracing_ddi.h layers/zel_tracing_register_cb.h"
 # Of the tools API, only these and the types that they name are declared.
 METRICS = (
     r"zet_(context|command_list|device_exp|metric(_group(_exp)?|_streamer|_query(_pool)?)?)"
     r"_dditable_t|zet_metric_(global_timestamps_resolution_exp|group_sampling_type_flag)_t"
 )
+# Of Sysman, likewise.
+SYSMAN = r"zes_(global|driver(_exp)?|device|power|frequency)_dditable_t"
 # Callbacks are registered by name with one signature, so their own types are not needed.
 UNUSED = r".*(Cb|_callbacks|_dditable_driver)_t|_?ze_handle_t|zel_pfnTracerSet(Pro|Epi)logues_t"
 
@@ -27,7 +29,7 @@ def declarations(items: list[str]) -> Iterator[str]:
         if handle := re.fullmatch(r"pub type (\w+) = \*mut _ze\w+;", item):
             yield f"handle!({handle[1]});"
         elif not re.search(r"_unused:|(type|as) (\w+)(?: = _\2;|;)|for \w+(?<!_cb)_params_t", item):
-            item = re.sub(r"\b_(ze[lrt]?_)", r"\1", item)
+            item = re.sub(r"\b_(ze[lrst]?_)", r"\1", item)
             if params := re.search(r"pub struct (\w+(?<!_cb)_params_t) ", item):
                 # Each field points at an argument of the traced call.
                 fields = members([item], "struct")[params[1]]
@@ -36,6 +38,14 @@ def declarations(items: list[str]) -> Iterator[str]:
             elif "_FORCE_UINT32" not in item:
                 yield re.sub(r"^(pub const \w+): u32", r"\1: usize", item)
     yield from (f"pub type zel_pfnTracerSet{it}logues_t = *const c_void;" for it in ("Pro", "Epi"))
+
+
+def results(items: list[str]) -> Iterator[str]:
+    names = re.findall(r"pub const (ZE_RESULT_\w+): ze_result_t", "".join(items))
+    yield "/// Each result with its name."
+    yield "pub const RESULT_NAMES: &[(ze_result_t, &str)] = &["
+    yield from (f'    ({name}, "{name}"),' for name in names if "_FORCE_" not in name)
+    yield "];"
 
 
 def calls(items: list[str]) -> Iterator[str]:
@@ -73,9 +83,9 @@ def main() -> None:
         sys.exit(__doc__)
     include, source = Path(sys.argv[1]), includes(HEADERS)
     everything = bindgen(include, source)
-    wanted = [f"--allowlist-type=ze[lr]?_.*|{METRICS}", "--allowlist-var=ZE_.*"]
+    wanted = [f"--allowlist-type=ze[lr]?_.*|{METRICS}|{SYSMAN}", "--allowlist-var=ZE_.*"]
     api = bindgen(include, source, *wanted, f"--blocklist-type={UNUSED}", "--no-layout-tests")
-    files = {"api": declarations(api), "calls": [*calls(everything), *tables(everything)]}
+    files = {"api": [*declarations(api), *results(api)], "calls": [*calls(everything), *tables(everything)]}
     write("hooks/bindings/level-zero-sys", __file__, files)
 
 

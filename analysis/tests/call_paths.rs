@@ -145,7 +145,7 @@ fn check(max_depth: u32, body: impl Fn(&mut Program), trace: &str, paths: &str) 
 
 fn callsite(path: &[&str]) -> Callsite {
     let names = path.iter();
-    names.fold(Callsite::default(), |path, name| path.to(name))
+    names.fold(Callsite::default(), |path, name| path.to(&Region::new(name, Role::Call)))
 }
 
 #[test]
@@ -210,9 +210,11 @@ fn callers_are_left_with_their_call() {
         let region = |name, role| program.measurement.region(Region::new(name, role));
         let callers = [region("main", Caller), region("solve", Caller)];
         let call = region("call", Role::Call);
-        program.thread.enter_submitting(Some(call), &callers, true);
+        program.thread.enter_callers(&callers);
+        program.thread.enter_submitting(Some(call), true);
         program.thread.leave(Note::None);
-        program.thread.enter_submitting(None, &callers[..1], true);
+        program.thread.enter_callers(&callers[..1]);
+        program.thread.enter_submitting(None, true);
         program.within("next", Role::Call, |_| {});
     };
     let trace = "main( solve( call( ) ) ) main( ) next( )";
@@ -224,14 +226,33 @@ fn callers_are_left_with_their_call() {
     );
 }
 
+#[test]
+fn callers_that_are_open_around_a_region_are_not_entered_again() {
+    let body = |program: &mut Program| {
+        let region = |name, role| program.measurement.region(Region::new(name, role));
+        let [main, solve, begin, step] = ["main", "solve", "begin", "step"].map(|it| region(it, Caller));
+        let (phase, call) = (region("phase", Role::Range), region("call", Role::Call));
+        program.thread.enter_callers(&[main, solve, begin]);
+        program.thread.enter(phase, Note::None);
+        program.thread.enter_callers(&[main, solve, step]);
+        program.thread.enter(call, Note::None);
+        program.thread.leave(Note::None);
+        program.thread.leave_region(phase.id);
+    };
+    let paths = "main:1 main/solve:1 main/solve/begin:1 main/solve/begin/phase:1 \
+                 main/solve/begin/phase/step:1 main/solve/begin/phase/step/call:1";
+    check(9, body, "main( solve( begin( phase( step( call( ) ) ) ) ) )", paths);
+}
+
 /// Records a runtime call under `callers`, around `body`.
 fn in_runtime(program: &mut Program, name: &str, callers: &[&str], body: impl Fn(&mut Program)) {
     let region = |name, role| program.measurement.region(Region::new(name, role));
     let callers: Vec<_> = callers.iter().map(|name| region(name, Caller)).collect();
     let call = region(name, Role::Call);
-    program.thread.enter_runtime_call(call, &callers, true);
+    program.thread.enter_callers(&callers);
+    program.thread.enter_runtime_call(call, true);
     body(program);
-    program.thread.leave_runtime_call(call);
+    program.thread.leave_call(call, Note::None);
 }
 
 #[test]
@@ -239,7 +260,7 @@ fn a_runtime_call_is_the_source_of_all_work_inside_it() {
     let body = |program: &mut Program| {
         in_runtime(program, "idle", &[], |_| {});
         in_runtime(program, "enqueue", &["main"], |program| {
-            assert!(program.thread.knows_call_path());
+            assert!(program.thread.is_in_runtime_call());
             program.launch(1);
             program.launch_unseen(true);
         });

@@ -12,6 +12,7 @@ pub struct Attributes {
     pub submission: OTF2_AttributeRef,
     allocation: OTF2_AttributeRef,
     deallocation: OTF2_AttributeRef,
+    error: OTF2_AttributeRef,
     groups: [OTF2_AttributeRef; 3],
     group_size: [OTF2_AttributeRef; 3],
     local_memory: OTF2_AttributeRef,
@@ -37,6 +38,7 @@ impl Attributes {
             submission: define("submission id", "Ties a call to the work it submitted", U64)?,
             allocation: define("ALLOCATION_SIZE", "Bytes asked for", U64)?,
             deallocation: define("DEALLOCATION_SIZE", "Bytes given back", U64)?,
+            error: define("error", "The error that a call returned", OTF2_TYPE_STRING)?,
             groups: [
                 define("groups x", "Work groups along x", U32)?,
                 define("groups y", "Work groups along y", U32)?,
@@ -56,11 +58,12 @@ impl Attributes {
         })
     }
 
-    /// Attaches the size that a call allocates or frees, if it does.
-    pub fn attach_size(&self, writer: &mut EventWriter, note: Note) -> Result<()> {
+    /// Attaches the size that a call allocates or frees, or its error. `texts` are the recording's.
+    pub fn attach_note(&self, writer: &mut EventWriter, note: Note, texts: &[OTF2_StringRef]) -> Result<()> {
         match note {
             Note::Allocates(bytes) => writer.attach(self.allocation, AttributeValue::U64(bytes)),
             Note::Frees(bytes) => writer.attach(self.deallocation, AttributeValue::U64(bytes)),
+            Note::Fails(error) => writer.attach(self.error, AttributeValue::String(texts[error.index()])),
             Note::None | Note::Submits { .. } => Ok(()),
         }
     }

@@ -10,7 +10,7 @@ use zescore_journal::event::{Number, Parameter, ParameterValue};
 use crate::library::{DefinitionWriter, EventWriter, Result};
 
 pub struct UserDefinitions {
-    texts: Vec<OTF2_StringRef>,
+    pub texts: Vec<OTF2_StringRef>,
     parameters: HashMap<(TextId, OTF2_ParameterType), OTF2_ParameterRef>,
     /// Each metric, with the zero of its type.
     metrics: Vec<(OTF2_MetricRef, Number)>,

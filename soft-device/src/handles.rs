@@ -49,6 +49,8 @@ handles! {
     ze_external_semaphore_ext_handle_t "external semaphore",
     ze_graph_handle_t "graph",
     ze_executable_graph_handle_t "executable graph",
+    zes_pwr_handle_t "power domain",
+    zes_freq_handle_t "frequency domain",
     zet_metric_group_handle_t "metric group",
     zet_metric_handle_t "metric",
     zet_metric_streamer_handle_t "metric streamer",

@@ -27,6 +27,8 @@ pub struct Settings {
     pub cpu_copies: bool,
     pub implicit_counters: bool,
     pub reuse_handles: bool,
+    /// Whether the energy counters may be read.
+    pub energy: bool,
     pub clock: ClockSettings,
     pub layout: DeviceLayout,
     pub faults: FaultSettings,
@@ -118,6 +120,7 @@ impl Settings {
             cpu_copies: v.switch("CPU_COPIES")?.unwrap_or(true),
             implicit_counters: v.switch("IMPLICIT_COUNTERS")?.unwrap_or(true),
             reuse_handles: v.switch("REUSE_HANDLES")?.unwrap_or(true),
+            energy: v.switch("ENERGY")?.unwrap_or(true),
             clock: v.clock()?,
             layout: v.layout()?,
             faults: v.faults()?,

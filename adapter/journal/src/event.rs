@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Timestamp;
 use crate::communication::Communication;
 pub use crate::definitions::Number;
-use crate::definitions::{ContextId, GraphId, LocationId, MetricId, RegionId, TextId};
+use crate::definitions::{ContextId, GraphId, LocationId, MetricId, Region, RegionId, TextId};
 
 /// Something that happens on the host at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +55,8 @@ pub enum Note {
     Allocates(u64),
     /// On leave: the call gave back this many bytes.
     Frees(u64),
+    /// On leave: the call returned the error with this name.
+    Fails(TextId),
 }
 
 /// A hash of the names on a call path, so equal in every process. The default is the empty path.
@@ -64,17 +66,18 @@ pub enum Note {
 pub struct Callsite(pub u32);
 
 impl Callsite {
-    /// The path that goes on from this one to the region with this name.
-    pub fn to(self, name: &str) -> Self {
-        self.then(Self::hash(name))
+    /// The path that goes on from this one to `region`.
+    pub fn to(self, region: &Region) -> Self {
+        self.then(Self::hash(region))
     }
 
-    /// Hashes one region's name, for [`Self::then`].
-    pub fn hash(name: &str) -> u32 {
-        crc32fast::hash(name.as_bytes())
+    /// Hashes one region's name, for [`Self::then`]. Calls from different lines hash differently.
+    pub fn hash(region: &Region) -> u32 {
+        let line = region.place().filter(|_| region.role.is_call());
+        crc32fast::hash(region.name.as_bytes()) ^ line.map_or(0, |(_, line)| line)
     }
 
-    /// The path that goes on from this one to the region whose name has this [hash](Self::hash).
+    /// The path that goes on from this one to the region that has this [hash](Self::hash).
     #[inline]
     pub fn then(self, hash: u32) -> Self {
         Self((self.0.rotate_left(5) ^ hash).wrapping_mul(0x9e37_79b1))
@@ -124,6 +127,14 @@ pub struct Shape {
     pub group_size: [u32; 3],
     /// Bytes of local memory that the kernel declares.
     pub local_memory: u32,
+}
+
+impl Shape {
+    /// The number of work items, or 0 if only the device knew it.
+    pub fn items(&self) -> u64 {
+        let sizes = self.groups.iter().chain(&self.group_size);
+        sizes.fold(1, |items, &size| u64::from(size).saturating_mul(items))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

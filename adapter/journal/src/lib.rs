@@ -22,6 +22,7 @@ pub mod definitions;
 pub mod event;
 pub mod file;
 pub mod profile;
+pub mod region_totals;
 pub mod scorep;
 pub mod settings;
 pub mod write_ahead;

@@ -9,7 +9,8 @@ use crate::accounting::QueueTotals;
 use crate::call_tree::{CallTree, GrowthLimit, VisitTotals};
 use crate::counters::{CounterTotals, CounterValue};
 use crate::definitions::{GraphId, Location, LocationId, LocationKind, RegionId};
-use crate::event::{Detail, Event, Span};
+use crate::event::{Detail, Event, EventKind, Note, Span};
+use crate::region_totals::RegionTotals;
 
 /// The call trees, graphs and counter totals of one process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +21,9 @@ pub struct Profile {
     /// The hardware counters' totals. A checkpoint stores them as an extension.
     #[serde(skip)]
     pub counters: CounterTotals,
+    /// A checkpoint stores these as an extension too.
+    #[serde(skip)]
+    pub regions: RegionTotals,
     #[serde(skip)]
     limit: GrowthLimit,
     #[serde(skip)]
@@ -86,6 +90,11 @@ impl Profile {
         self.tree(location);
         let tree = &mut self.trees[location.index()];
         for event in events {
+            if let EventKind::Leave(Note::Fails(error)) = event.kind
+                && let Some(call) = tree.open_regions().last()
+            {
+                *self.regions.failures.entry((call, error)).or_default() += 1;
+            }
             tree.add_event(event, max_depth, &mut self.limit);
         }
     }
@@ -106,6 +115,10 @@ impl Profile {
         if !counted.is_empty() {
             self.counters
                 .add_kernel(location, node, span.ticks(), counted);
+        }
+        if let Detail::Kernel(shape) = &span.operation.detail {
+            let sizes = self.regions.launches.entry(span.operation.region);
+            sizes.or_default().add(shape);
         }
         let values = VisitTotals::of_span(span);
         if let Some(node) = span.operation.node {

@@ -41,6 +41,7 @@ pub struct Config {
     pub sample_interval: Duration,
     /// Bytes for samples that have not been read yet. `None` leaves that to the source.
     pub sample_buffer: Option<u64>,
+    pub energy: bool,
     pub start_paused: bool,
     /// The times since the start of the run between which it is recorded.
     pub from: Option<Duration>,
@@ -69,6 +70,7 @@ impl Default for Config {
             sample_counters: None,
             sample_interval: Duration::from_millis(1),
             sample_buffer: None,
+            energy: false,
             start_paused: false,
             from: None,
             to: None,
@@ -122,6 +124,7 @@ macro_rules! variable {
 
 pub const DIRECTORY: &str = "SCOREP_EXPERIMENT_DIRECTORY";
 pub const FILTER: &str = "SCOREP_FILTERING_FILE";
+pub const ENERGY: &str = "ZESCORE_ENERGY";
 pub const UNWINDING: &str = "SCOREP_ENABLE_UNWINDING";
 
 #[rustfmt::skip]
@@ -151,7 +154,7 @@ pub const VARIABLES: &[ConfigVariable] = &[
     variable!(FILTER, filter, path, path_name,
         "A filter file, which names the functions, calls and kernels to leave out"),
     variable!(UNWINDING, unwinding, boolean, bool::to_string,
-        "Record the call stack of each call that submits device work"),
+        "Record the callers and the line of each call"),
     variable!(COUNTERS, counters, counters::list, name_or_nothing,
         "Hardware counters to read for each kernel: names, groups and presets"),
     variable!(SAMPLE_COUNTERS, sample_counters, counters::list, name_or_nothing,
@@ -160,6 +163,8 @@ pub const VARIABLES: &[ConfigVariable] = &[
         "The time between samples, from 1us to 1s"),
     variable!(SAMPLE_BUFFER, sample_buffer, counters::buffer, counters::buffer_name,
         "Memory for each device's unread samples; without it, what suits the interval"),
+    variable!(ENERGY, energy, boolean, bool::to_string,
+        "Sample the energy, the power and the frequency of each device"),
     variable!(START_PAUSED, start_paused, boolean, bool::to_string,
         "Record nothing until the program switches recording on"),
     variable!(FROM, from, part::seconds, part::seconds_name,

@@ -7,8 +7,9 @@ use super::{FRESH_LOCATIONS, Measurement, RegionRef};
 use crate::clock::Alignment;
 use crate::definitions::{
     Annotation, Communicator, CommunicatorId, Context, ContextId, Counter, CounterId, Definition,
-    Device, DeviceId, Location, LocationId, Metric, MetricId, Region, RegionId, Role, TextId,
+    Device, DeviceId, KernelResources, Location, LocationId, Metric, MetricId, Region, RegionId, Role, TextId,
 };
+use crate::event::Note;
 
 /// The most regions that a process defines, and the most bytes in all their names.
 const MOST_REGIONS: (usize, usize) = (1 << 18, 64 << 20);
@@ -55,6 +56,17 @@ impl Measurement {
             self.define(Definition::Region(region.clone()));
             RegionRef::new(id, region)
         })
+    }
+
+    /// Notes what the compiler has made of a kernel.
+    pub fn resources(&self, kernel: RegionId, resources: KernelResources) {
+        self.define(Definition::Resources(kernel, resources));
+    }
+
+    /// Gives the note for the Leave of a call that has returned the error with this name.
+    #[cold]
+    pub fn failure(&self, error: &str) -> Note {
+        Note::Fails(self.text(error))
     }
 
     /// Gives the definition of a region. That is slow, since it searches all regions.
@@ -169,11 +181,11 @@ impl Measurement {
     pub fn context(&self, device: DeviceId, name: impl FnOnce(ContextId) -> String) -> ContextId {
         let mut tables = self.tables.lock();
         let vacancy = tables.vacant_contexts.iter().position(|it| it.0 == device);
-        if let Some(index) = vacancy.filter(|_| tables.contexts as usize >= FRESH_LOCATIONS) {
+        if let Some(index) = vacancy.filter(|_| tables.contexts.len() >= FRESH_LOCATIONS) {
             return tables.vacant_contexts.swap_remove(index).1;
         }
-        let id = ContextId(tables.contexts);
-        tables.contexts += 1;
+        let id = ContextId(tables.contexts.len() as u32);
+        tables.contexts.push(device);
         let name = name(id);
         self.define(Definition::Context(Context { name, device }));
         id

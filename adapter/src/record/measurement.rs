@@ -4,7 +4,6 @@ use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use hashbrown::HashMap;
 use parking_lot::Mutex;
 use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
@@ -12,6 +11,7 @@ use zescore_journal::write_ahead::{Log, SubmissionCount};
 
 use super::budget::{Budget, Grant};
 use super::identity::identity;
+use super::memory::MemoryUsage;
 use super::queue_locations::QueueLocations;
 use super::sample_buffer::SampleBuffer;
 use super::sink::{Sink, Urgency};
@@ -23,10 +23,9 @@ use super::{Completion, CompletionToken};
 use crate::clock::{self, HostClock, Start};
 use crate::config::Config;
 use crate::definitions::{
-    Annotation, ContextId, Definition, GraphId, Location, LocationId, LocationKind, Region,
+    Annotation, Definition, GraphId, Region,
     RegionId, Role,
 };
-use crate::event::{Event, EventKind};
 use crate::launcher;
 
 /// One process's measurement.
@@ -35,7 +34,7 @@ pub struct Measurement {
     pub(super) switch: Mutex<Switch>,
     pub(super) threads: Mutex<ThreadLocations>,
     pub(super) queues: Mutex<QueueLocations>,
-    memory: Mutex<MemoryUsage>,
+    pub(super) memory: Mutex<MemoryUsage>,
     pub(super) sample_buffers: Mutex<Vec<Arc<Mutex<SampleBuffer>>>>,
     pub(super) tables: Mutex<DefinitionTables>,
     pub(super) sink: Mutex<Sink>,
@@ -51,14 +50,6 @@ pub struct Measurement {
     graphs: AtomicU32,
     listener: OnceLock<fn(CompletionToken, Completion)>,
     _journal_memory: [Grant; 2],
-}
-
-/// The bytes that the program has allocated, and the location that shows them in a trace.
-#[derive(Default)]
-struct MemoryUsage {
-    location: Option<LocationId>,
-    last: clock::Timestamp,
-    allocated: HashMap<Option<ContextId>, u64>,
 }
 
 impl Measurement {
@@ -161,26 +152,6 @@ impl Measurement {
     /// Whether a new queue would take over the locations of a closed one, if there is any.
     pub fn reuses_queues(&self) -> bool {
         self.queues.lock().are_reused()
-    }
-
-    /// Notes that `change` more bytes are allocated in a context or, with none, on the host.
-    pub fn memory(&self, context: Option<ContextId>, change: i64) {
-        let mut memory = self.memory.lock();
-        let allocated = memory.allocated.entry(context).or_default();
-        *allocated = allocated.saturating_add_signed(change);
-        let kind = EventKind::Memory(context, *allocated);
-        if self.tracing {
-            let location = *memory.location.get_or_insert_with(|| {
-                self.location(Location {
-                    name: "Per process metrics".to_owned(),
-                    kind: LocationKind::Metrics,
-                })
-            });
-            let time = self.clock.now().max(memory.last);
-            memory.last = time;
-            let event = Event { time, kind };
-            self.sink.lock().events(location, &[event]);
-        }
     }
 
     /// Writes out all host events and samples, and the device work that queues have passed on.

@@ -24,6 +24,7 @@ mod completion;
 mod define;
 mod identity;
 mod measurement;
+mod memory;
 mod pause;
 mod queue;
 mod queue_locations;

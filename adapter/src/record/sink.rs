@@ -14,7 +14,7 @@ use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
 use crate::config::Config;
 use crate::counters::{CounterValue, Sample};
-use crate::definitions::{Definition, LocationId, QueueId, RegionId, Role};
+use crate::definitions::{Definition, DeviceId, LocationId, QueueId, RegionId, Role};
 use crate::event::{Event, Span};
 
 /// The receiver of all batches. It is written to all the time, so it is aligned to share no cache
@@ -32,6 +32,7 @@ pub(super) struct Sink {
     state: Checkpoint,
     failure: Option<String>,
     in_flight: BTreeMap<QueueId, Vec<RegionId>>,
+    peak_memory: BTreeMap<DeviceId, u64>,
     /// Whether anything has been recorded since the last checkpoint.
     changed: bool,
     checkpoint_bytes: usize,
@@ -85,6 +86,7 @@ impl Sink {
             state: Checkpoint::first(time),
             failure: None,
             in_flight: BTreeMap::new(),
+            peak_memory: BTreeMap::new(),
             changed: true,
             checkpoint_bytes: 0,
             last_write: time.nanos,
@@ -193,6 +195,12 @@ impl Sink {
         }
     }
 
+    pub fn peak_memory(&mut self, device: DeviceId, bytes: u64) {
+        if self.accepts() {
+            self.peak_memory.insert(device, bytes);
+        }
+    }
+
     /// Takes chunks of the write-ahead log whose operations have all been passed to this sink.
     pub fn retire(&mut self, chunks: impl Iterator<Item = Chunk>) {
         self.spent_chunks.extend(chunks);
@@ -244,10 +252,13 @@ impl Sink {
         let in_flight = self.in_flight.iter();
         let in_flight = in_flight
             .map(|(&queue, regions)| CheckpointExtension::InFlight(queue, regions.clone()));
+        let peaks = self.peak_memory.iter();
+        let peaks = peaks.map(|(&device, &bytes)| CheckpointExtension::PeakMemory(device, bytes));
         state.extensions = failure
             .into_iter()
             .chain([CheckpointExtension::Date(date)])
             .chain(in_flight)
+            .chain(peaks)
             .collect();
         if let TraceState::Ended(cause) = &self.trace {
             state

@@ -25,6 +25,7 @@ pub(super) enum RegionKind {
     Function,
     /// The region that is recorded even while recording is off.
     Pause,
+    Call,
     Other,
 }
 
@@ -32,13 +33,20 @@ impl RegionRef {
     pub(super) fn new(id: RegionId, region: &Region) -> Self {
         Self {
             id,
-            hash: Callsite::hash(&region.name),
+            hash: Callsite::hash(region),
             kind: match region.role {
                 Role::Function | Role::Foreign => RegionKind::Function,
                 Role::Pause => RegionKind::Pause,
+                // A call that has its line already needs none from the stack.
+                role if role.is_call() && region.place().is_none() => RegionKind::Call,
                 _ => RegionKind::Other,
             },
         }
+    }
+
+    /// Whether the region is a call that may be made from any line.
+    pub fn is_call(&self) -> bool {
+        self.kind == RegionKind::Call
     }
 }
 
@@ -54,7 +62,8 @@ pub(super) struct DefinitionTables {
     pub region_bytes: usize,
     /// The length of all texts.
     pub text_bytes: usize,
-    pub contexts: u32,
+    /// The device of each context.
+    pub contexts: Vec<DeviceId>,
     /// The contexts that have ended.
     pub vacant_contexts: Vec<(DeviceId, ContextId)>,
     pub locations: u32,

@@ -104,11 +104,31 @@ impl ThreadRecorder {
         self.ring.location.last
     }
 
-    /// Whether a submitting call needs no callers: a function of the program is open, or a
-    /// runtime call that has them already.
-    #[inline]
-    pub fn knows_call_path(&self) -> bool {
-        !self.enclosing().is_empty()
+    /// Whether a runtime call is open, which stands for all that is submitted inside it.
+    pub fn is_in_runtime_call(&self) -> bool {
+        self.enclosing().contains(Enclosing::SOURCE)
+    }
+
+    /// Enters the functions that are on the stack, outermost first, unless they are open already or
+    /// the program's functions are instrumented. They are left with the region that is entered next.
+    pub fn enter_callers(&mut self, callers: &[RegionRef]) {
+        if self.enclosing().contains(Enclosing::FUNCTION) {
+            return;
+        }
+        // A function that has begun a region may have returned, and is then passed over.
+        let mut open = self.frames.iter().filter(|it| it.state == RegionState::Caller);
+        let is_open = |caller: &&RegionRef| open.any(|it| it.region == caller.id);
+        let known = callers.iter().take_while(is_open).count();
+        for &caller in &callers[known..] {
+            self.enter_as(caller, Note::None, RegionState::Caller);
+        }
+    }
+
+    /// Has the innermost visit left by the id of `region`, though it was entered as another.
+    pub fn leave_innermost_as(&mut self, region: RegionRef) {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.region = region.id;
+        }
     }
 
     /// Enters `region`, and gives the time of that.
@@ -156,21 +176,17 @@ impl ThreadRecorder {
 
     /// Enters a call that submits device work, or only numbers it if it has no `region`.
     ///
-    /// `callers` are the functions on its stack, outermost first. They are left when it is.
     /// Inside a [runtime call](Self::enter_runtime_call), the work is that call's.
     #[inline]
     pub fn enter_submitting(
         &mut self,
-        region: Option<RegionRef>,
-        callers: &[RegionRef],
-        callsite: bool,
-    ) -> Submission {
-        if self.enclosing().contains(Enclosing::SOURCE)
+region: Option<RegionRef>, callsite: bool) -> Submission {
+        if self.is_in_runtime_call()
             && let Some(submission) = self.enter_for_runtime(region)
         {
             return submission;
         }
-        let (serial, callsite) = self.number_submission(region, callers, callsite);
+        let (serial, callsite) = self.number_submission(region, callsite);
         let time = match region {
             Some(region) => self.enter(region, Note::Submits { serial, callsite }),
             None => {
@@ -192,14 +208,14 @@ impl ThreadRecorder {
     }
 
     /// Enters a call of a runtime above the driver. It is the source of all work that is submitted
-    /// on this thread until it is [left](Self::leave_runtime_call), which may be none.
+    /// on this thread until it is [left](Self::leave_call), which may be none.
     ///
     /// For a call that is filtered, or whose class is off, call neither. The driver's calls then
     /// are the sources, as they are if recording is off. Of nested runtime calls the innermost
-    /// counts. `callers` and `callsite` are as for [`Self::enter_submitting`].
+    /// counts. `callsite` is as for [`Self::enter_submitting`].
     #[inline]
-    pub fn enter_runtime_call(&mut self, region: RegionRef, callers: &[RegionRef], callsite: bool) {
-        let (serial, callsite) = self.number_submission(Some(region), callers, callsite);
+    pub fn enter_runtime_call(&mut self, region: RegionRef, callsite: bool) {
+        let (serial, callsite) = self.number_submission(Some(region), callsite);
         self.enter(region, Note::Submits { serial, callsite });
         if let Some(frame) = self.frames.last_mut()
             && frame.state == RegionState::Recorded
@@ -209,19 +225,12 @@ impl ThreadRecorder {
         }
     }
 
-    /// Leaves the runtime call `region`, with its callers and whatever is still open inside it.
+    /// Leaves the call `region`, with its callers and whatever is still open inside it.
     #[inline(always)]
-    pub fn leave_runtime_call(&mut self, region: RegionRef) {
+    pub fn leave_call(&mut self, region: RegionRef, note: Note) {
         match self.frames.last() {
-            Some(innermost) if innermost.region == region.id => self.leave(Note::None),
-            _ => self.leave_outer_call(region.id),
-        }
-    }
-
-    #[cold]
-    fn leave_outer_call(&mut self, region: RegionId) {
-        if self.leave_region(region) {
-            self.leave_callers();
+            Some(innermost) if innermost.region == region.id => self.leave(note),
+            _ => _ = self.leave_region(region.id),
         }
     }
 
@@ -234,7 +243,7 @@ impl ThreadRecorder {
 
     /// Leaves `region`, and all inside it that a `longjmp` or a missing end has left open.
     /// Says whether it was open.
-    #[inline(always)]
+    #[inline]
     pub fn leave_region(&mut self, region: RegionId) -> bool {
         let Some(index) = self.frames.iter().rposition(|frame| frame.region == region) else {
             return false;
@@ -242,6 +251,7 @@ impl ThreadRecorder {
         while self.frames.len() > index {
             self.pop(Note::None);
         }
+        self.leave_callers();
         true
     }
 
@@ -279,27 +289,18 @@ impl ThreadRecorder {
         self.ring.position = count;
     }
 
-    /// Enters the callers of a submitting call, and gives its serial and its callsite.
+    /// Gives the serial and the callsite of a submitting call.
     #[inline(always)]
     fn number_submission(
         &mut self,
         region: Option<RegionRef>,
-        callers: &[RegionRef],
         callsite: bool,
     ) -> (u64, Option<Callsite>) {
-        for &caller in callers {
-            self.enter_caller(caller);
-        }
         let path = self.path().callsite;
         let callsite = callsite.then(|| region.map_or(path, |region| path.then(region.hash)));
         let serial = self.ring.location.submissions;
         self.ring.location.submissions += 1;
         (serial, callsite)
-    }
-
-    #[cold]
-    fn enter_caller(&mut self, caller: RegionRef) {
-        self.enter_as(caller, Note::None, RegionState::Caller);
     }
 
     /// Enters a driver call that submits work for the innermost runtime call.

@@ -9,8 +9,8 @@ use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Timestamp};
 use zescore_journal::counters::{Counter, CounterId, CounterValue, Sample};
 use zescore_journal::definitions::{
-    Annotation, Communicator, CommunicatorId, Context, ContextId, Definition, Device, Location,
-    LocationId, LocationKind, Metric, Queue, Region, TextId,
+    Annotation, Communicator, CommunicatorId, Context, ContextId, Definition, Device, KernelResources, Location,
+    LocationId, LocationKind, Metric, Queue, Region, RegionId, TextId,
 };
 use zescore_journal::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use zescore_journal::file::{
@@ -74,6 +74,7 @@ pub(crate) struct JournalContents {
     pub locations: Vec<Location>,
     pub notices: Vec<String>,
     pub communicators: Vec<Communicator>,
+    pub resources: Vec<(RegionId, KernelResources)>,
     /// The times at which recording was switched off and on again, in turn.
     pub switches: Vec<Timestamp>,
     /// The stream of each location.
@@ -183,6 +184,10 @@ impl JournalContents {
                 require(time >= *last && is_on != self.switches.len().is_multiple_of(2))?;
                 self.switches.push(time);
             }
+            Definition::Resources(kernel, resources) => {
+                require(kernel.index() < self.regions.len())?;
+                self.resources.push((kernel, resources));
+            }
             Definition::Text(text) => self.texts.push(interners.texts.intern(text)),
             Definition::Metric(metric) => self.metrics.push(interners.metrics.intern(metric)),
             Definition::Counter(counter) => self.counters.push(interners.counters.intern(counter)),
@@ -257,7 +262,9 @@ impl JournalContents {
     fn add_event(&mut self, location: LocationId, event: &Event) -> io::Result<()> {
         let depth = self.profile.tree(location).depth();
         require(match (self.locations[location.index()].kind, event.kind) {
+            (LocationKind::Thread, EventKind::Enter(_, Note::Fails(_))) => false,
             (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
+            (LocationKind::Thread, EventKind::Leave(Note::Fails(error))) => depth > 0 && error.index() < self.texts.len(),
             (LocationKind::Thread, EventKind::Leave(_)) => depth > 0,
             (LocationKind::Thread, EventKind::Parameter(parameter)) => self.defines(parameter),
             (LocationKind::Thread, EventKind::Metric(id, _)) => id.index() < self.metrics.len(),

@@ -128,7 +128,7 @@ mod tests {
         let region = measurement.region(Region::new("launch", Role::Call));
         let mut thread = measurement.thread();
         for _ in 0..count {
-            thread.enter_submitting(Some(region), &[], false);
+            thread.enter_submitting(Some(region), false);
             thread.leave(Note::None);
         }
         measurement.end();

@@ -9,7 +9,7 @@ use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::{CounterId, CounterValue};
 use zescore_journal::definitions::{
-    Annotation, Communicator, Context, ContextId, DeviceId, Location, LocationId, LocationKind,
+    Annotation, Communicator, Context, ContextId, DeviceId, KernelResources, Location, LocationId, LocationKind,
     MetricId, Queue, QueueId, RegionId, TextId,
 };
 use zescore_journal::event::{Parameter, ParameterValue};
@@ -125,6 +125,9 @@ pub struct Process {
     /// The times during which recording was off, in order.
     pub pauses: Vec<(Timestamp, Timestamp)>,
     pub communicators: Vec<Communicator>,
+    pub resources: Vec<(RegionId, KernelResources)>,
+    /// The most bytes that the process has had allocated on each device, where that was recorded.
+    pub peak_memory: Vec<(DeviceId, u64)>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
     /// The totals of each queue.
@@ -218,6 +221,14 @@ impl Process {
             context.device = translation.devices[context.device.index()];
         }
 
+        let peak_memory = extensions.iter().filter_map(|extension| match *extension {
+            CheckpointExtension::PeakMemory(device, bytes) => Some((*translation.devices.get(device.index())?, bytes)),
+            _ => None,
+        });
+        for (kernel, _) in &mut contents.resources {
+            *kernel = ids.regions[kernel.index()];
+        }
+
         let within = |switch: &Timestamp| time.time(end.min(*switch));
         let pauses = contents.switches.chunks(2);
         let pauses = pauses.map(|it| (within(&it[0]), within(it.get(1).unwrap_or(&end))));
@@ -226,6 +237,8 @@ impl Process {
             is_traced: Settings::of(scan.identity.settings).tracing,
             pauses: pauses.collect(),
             communicators: contents.communicators,
+            resources: contents.resources,
+            peak_memory: peak_memory.collect(),
             host: translation.host,
             pid: scan.identity.pid,
             program: translation.program,
@@ -329,6 +342,7 @@ impl Process {
 
 fn translate_profile(profile: &mut Profile, ids: &IdMap, time: Rescale) {
     let regions = &ids.regions;
+    profile.regions.translate(regions, &ids.texts);
     profile
         .counters
         .translate(&ids.counters, |ticks| time.ticks(ticks));

@@ -165,6 +165,7 @@ impl<'a> TraceReader<'a> {
                 EventKind::Enter(region, _) => *region = ids.regions[region.index()],
                 EventKind::Parameter(parameter) => *parameter = ids.parameter(*parameter),
                 EventKind::Metric(metric, _) => *metric = ids.metrics[metric.index()],
+                EventKind::Leave(Note::Fails(error)) => *error = ids.texts[error.index()],
                 EventKind::Leave(_)
                 | EventKind::Memory(..)
                 | EventKind::Position(_)

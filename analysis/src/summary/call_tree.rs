@@ -157,7 +157,7 @@ impl<'a> MergedCallTree<'a> {
             }
             let (parent, path) = above.unzip();
             let region = recording.region(node.key.region);
-            let path = path.unwrap_or_default().to(&region.name);
+            let path = path.unwrap_or_default().to(region);
             let index = self.child(parent, Some(region));
             self.nodes[index].add_visits(&node.values);
             self.enclosing.entry(path).or_insert(Some(index));

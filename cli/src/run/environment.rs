@@ -27,6 +27,9 @@ pub fn prepare(command: &mut Command, options: &Options) -> Result<()> {
     if options.unwind {
         command.env(config::UNWINDING, "true");
     }
+    if options.energy {
+        command.env(config::ENERGY, "true");
+    }
     command.envs(of_sources());
     // AddressSanitizer refuses to start if its library is not the first one loaded.
     append(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());

@@ -44,9 +44,12 @@ pub struct Options {
     /// Leave out the functions, calls and kernels that this file names [SCOREP_FILTERING_FILE]
     #[arg(long, value_name = "FILE")]
     filter: Option<PathBuf>,
-    /// Record the call stack of each launch and copy [SCOREP_ENABLE_UNWINDING]
+    /// Record the callers and the line of each call [SCOREP_ENABLE_UNWINDING]
     #[arg(long)]
     unwind: bool,
+    /// Sample the energy, the power and the frequency of each device [ZESCORE_ENERGY]
+    #[arg(long)]
+    energy: bool,
     #[command(flatten)]
     part: part::Options,
     #[command(flatten)]

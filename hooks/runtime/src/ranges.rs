@@ -10,6 +10,7 @@ use zescore_adapter::record::{Measurement, RegionRef};
 use zescore_setup::Setup;
 
 use crate::fork::PerProcess;
+use crate::functions;
 use crate::session::Session;
 use crate::shield::light_shield;
 
@@ -74,7 +75,7 @@ impl Ranges {
                 region: region.map(|it| it.id),
             };
             OPEN.try_with(|all| all.borrow_mut().push(open)).ok()?;
-            region.map(|region| session.on_thread(|thread| thread.enter(region, Note::None)))
+            region.map(|region| functions::enter(session, region, Note::None))
         });
     }
 

@@ -70,8 +70,10 @@ impl Display for VisitArguments<'_> {
         let mut members = JsonMembers::new(f);
         members.submission(self.flow)?;
         for note in self.notes {
-            if let Note::Allocates(bytes) | Note::Frees(bytes) = note {
-                members.add("bytes", bytes)?;
+            match note {
+                Note::Allocates(bytes) | Note::Frees(bytes) => members.add("bytes", bytes)?,
+                Note::Fails(error) => members.add("error", &self.names.texts[error.index()])?,
+                Note::None | Note::Submits { .. } => {}
             }
         }
         let texts = &self.names.texts;

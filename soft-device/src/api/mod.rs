@@ -21,6 +21,7 @@ pub mod module;
 pub mod mutable;
 pub mod queue;
 pub mod semaphore;
+pub mod sysman;
 
 use crate::command::Events;
 use crate::error::Result;

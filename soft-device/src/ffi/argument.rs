@@ -36,6 +36,9 @@ from_c! {
     [] ze_group_count_t => ze_group_count_t, |count| Ok(count);
     [] ze_group_size_t => ze_group_size_t, |size| Ok(size);
     [] ze_ipc_event_pool_handle_t => ze_ipc_event_pool_handle_t, |handle| Ok(handle);
+    [] zes_pwr_handle_t => zes_pwr_handle_t, |handle| Ok(handle);
+    [] zes_freq_handle_t => zes_freq_handle_t, |handle| Ok(handle);
+    [] zes_uuid_t => zes_uuid_t, |uuid| Ok(uuid);
 
     [T] *const T => In<T>, |pointer| Ok(In(pointer));
     [T] *mut T => In<T>, |pointer| Ok(In(pointer));

@@ -5,7 +5,7 @@ use super::entry::entry;
 use super::{In, Out, ThisDriver};
 use crate::api::{
     self, append, context, device, driver, event, event_pool, graph, image, kernel, launch, list,
-    memory, metric, module, mutable, queue, semaphore,
+    memory, metric, module, mutable, queue, semaphore, sysman,
 };
 use crate::driver::{DRIVER, api_version};
 use crate::engine::{Fence, Queue};
@@ -314,6 +314,27 @@ tables! {
         0 pfnReset metric::reset_query,
         0 pfnGetData metric::query_data,
     }
+    zesGetGlobalProcAddrTable(zes_global_dditable_t, "zes") {
+        0 pfnInit |_: u32| Ok(()),
+    }
+    zesGetDriverProcAddrTable(zes_driver_dditable_t, "zesDriver") {
+        5 pfnGet driver::get,
+    }
+    zesGetDriverExpProcAddrTable(zes_driver_exp_dditable_t, "zesDriver") {
+        9 pfnGetDeviceByUuidExp sysman::device_by_uuid,
+    }
+    zesGetDeviceProcAddrTable(zes_device_dditable_t, "zesDevice") {
+        5 pfnEnumPowerDomains sysman::domains::<zes_pwr_handle_t>,
+        5 pfnEnumFrequencyDomains sysman::domains::<zes_freq_handle_t>,
+    }
+    zesGetPowerProcAddrTable(zes_power_dditable_t, "zesPower") {
+        0 pfnGetProperties sysman::power_properties,
+        0 pfnGetEnergyCounter sysman::energy,
+    }
+    zesGetFrequencyProcAddrTable(zes_frequency_dditable_t, "zesFrequency") {
+        0 pfnGetProperties sysman::frequency_properties,
+        0 pfnGetState sysman::frequency,
+    }
 }
 
 /// Exports getters that fill no slot. Loader 1.8 rejects a driver that lacks any getter.
@@ -329,25 +350,14 @@ macro_rules! empty_tables {
 empty_tables! {
     zeGetDeviceExpProcAddrTable zeGetFabricEdgeExpProcAddrTable zeGetFabricVertexExpProcAddrTable
     zeGetImageExpProcAddrTable zeGetPhysicalMemProcAddrTable zeGetSamplerProcAddrTable
-    zeGetVirtualMemProcAddrTable zerGetGlobalProcAddrTable zesGetDeviceProcAddrTable
-    zesGetDiagnosticsProcAddrTable zesGetDriverProcAddrTable zesGetEngineProcAddrTable
+    zeGetVirtualMemProcAddrTable zerGetGlobalProcAddrTable
+    zesGetDiagnosticsProcAddrTable zesGetEngineProcAddrTable
     zesGetFabricPortProcAddrTable zesGetFanProcAddrTable zesGetFirmwareProcAddrTable
-    zesGetFrequencyProcAddrTable zesGetLedProcAddrTable zesGetMemoryProcAddrTable
-    zesGetPerformanceFactorProcAddrTable zesGetPowerProcAddrTable zesGetPsuProcAddrTable
+    zesGetLedProcAddrTable zesGetMemoryProcAddrTable
+    zesGetPerformanceFactorProcAddrTable zesGetPsuProcAddrTable
     zesGetRasProcAddrTable zesGetSchedulerProcAddrTable zesGetStandbyProcAddrTable
     zesGetTemperatureProcAddrTable zetGetDebugProcAddrTable zetGetDeviceProcAddrTable
     zetGetKernelProcAddrTable zetGetModuleProcAddrTable zetGetTracerExpProcAddrTable
-}
-
-/// Sysman can be initialised, and then has nothing to offer.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn zesGetGlobalProcAddrTable(
-    _: ze_api_version_t,
-    init: *mut ze_pfnInit_t,
-) -> ze_result_t {
-    // SAFETY: the table's one slot is for `zesInit`, which has the signature of `zeInit`.
-    unsafe { *init = entry!("zesInit", |_: u32| Ok(())) };
-    ZE_RESULT_SUCCESS
 }
 
 /// The body of `zeDriverGetExtensionFunctionAddress`.

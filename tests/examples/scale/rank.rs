@@ -180,7 +180,7 @@ impl<'a> Solver<'a> {
         (call, work): (RegionRef, RegionRef),
         detail: Detail,
     ) {
-        let submission = self.threads[thread].enter_submitting(Some(call), &[], true);
+        let submission = self.threads[thread].enter_submitting(Some(call), true);
         self.threads[thread].leave(Note::None);
         let start = monotonic_nanos();
         self.queues[queue].submit();

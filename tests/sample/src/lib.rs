@@ -218,7 +218,7 @@ impl Program {
 
     /// Launches a kernel through a call that is not recorded.
     pub fn launch_unseen(&mut self, with_callsite: bool) {
-        let submission = self.thread.enter_submitting(None, &[], with_callsite);
+        let submission = self.thread.enter_submitting(None, with_callsite);
         let (kernel, shape) = (Region::kernel(KERNEL_SYMBOL), Shape::default());
         let operation = self.operation(submission, kernel, Detail::Kernel(shape));
         self.execute(submission, operation, None);
@@ -313,7 +313,7 @@ impl Program {
     fn submission(&mut self, call: &str) -> Submission {
         let call = Region::new(call, Role::Call).of(&api(), "API");
         let call = self.measurement.region(call);
-        let submission = self.thread.enter_submitting(Some(call), &[], true);
+        let submission = self.thread.enter_submitting(Some(call), true);
         self.thread.leave(Note::None);
         submission
     }

@@ -68,6 +68,31 @@ impl Region {
         }
     }
 
+    /// The group of the calls that wait for a device.
+    pub const WAITS: &str = "SYNC";
+    /// The group of the calls that compile kernels.
+    pub const JIT: &str = "JIT";
+
+    /// Whether the region is [filed under](Self::of) this group of any API.
+    pub fn is_in(&self, group: &str) -> bool {
+        let own = self.group.as_deref().and_then(|it| it.rsplit_once('_'));
+        own.is_some_and(|(_, own)| own == group)
+    }
+
+    /// The region's source file and line, if both are known.
+    pub fn place(&self) -> Option<(&str, u32)> {
+        Some((self.file.as_deref()?, self.lines[0])).filter(|&(_, line)| line > 0)
+    }
+
+    /// Gives the region a source file and a line.
+    pub fn at(self, (file, line): (String, u32)) -> Self {
+        Self {
+            file: Some(file),
+            lines: [line, 0],
+            ..self
+        }
+    }
+
     /// The [tag](Api::tag) of the API that it is [filed under](Self::of).
     pub fn api_tag(&self) -> Option<&str> {
         Some(self.group.as_deref()?.rsplit_once('_')?.0)
@@ -121,6 +146,15 @@ pub enum Role {
 }
 
 impl Role {
+    /// Whether the region is a call of a driver, a runtime or MPI.
+    pub fn is_call(self) -> bool {
+        self.is_mpi() || matches!(self, Self::Call | Self::AllocateCall | Self::FreeCall | Self::CopyCall)
+    }
+
+    pub fn is_mpi(self) -> bool {
+        matches!(self, Self::Communication(_) | Self::ForeignCall)
+    }
+
     /// Whether the region is a copy of another tool's.
     pub fn is_foreign(self) -> bool {
         matches!(self, Self::Foreign | Self::ForeignCall)
@@ -182,6 +216,29 @@ pub struct Device {
     /// The product name.
     pub model: String,
     pub properties: Properties,
+}
+
+impl Device {
+    /// The name of the property that has a tile's number on its card.
+    pub const TILE: &str = "Tile";
+    /// The names of the properties that together have the card's PCI address.
+    pub const PCI_ADDRESS: [&str; 3] = ["PCI Domain ID", "PCI Bus ID", "PCI Device ID"];
+
+    pub fn number(&self, property: &str) -> Option<u32> {
+        let (_, value) = self.properties.iter().find(|(name, _)| name == property)?;
+        value.parse().ok()
+    }
+}
+
+/// What the compiler has made of a kernel. What its API does not tell is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelResources {
+    /// The number of work items that one hardware thread runs.
+    pub simd_width: Option<u32>,
+    pub registers: Option<u32>,
+    /// The bytes of registers that each hardware thread spills to memory.
+    pub spill_bytes: Option<u32>,
+    pub private_bytes: Option<u32>,
 }
 
 /// A process's use of one device. A context that spans devices has one definition for each.
@@ -267,6 +324,8 @@ pub enum Definition {
     Communicator(Communicator),
     /// From this time on, recording is on or off.
     Recording(Timestamp, bool),
+    /// The resources of a kernel. They also hold for other regions with its symbol.
+    Resources(RegionId, KernelResources),
 }
 
 #[cfg(test)]

@@ -77,4 +77,8 @@ pub enum Meaning {
     BytesWritten,
     /// The mean of the percentage of time in which the device had work.
     Busy,
+    /// The sum of the joules that the device has used.
+    Energy,
+    /// The mean of the device's clock rate, in MHz.
+    Frequency,
 }

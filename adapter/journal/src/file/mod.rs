@@ -48,8 +48,9 @@ pub use writer::JournalWriter;
 use crate::accounting::QueueTotals;
 use crate::clock::{Alignment, Anchor};
 use crate::counters::CounterTotals;
-use crate::definitions::{QueueId, RegionId};
+use crate::definitions::{DeviceId, QueueId, RegionId};
 use crate::profile::Profile;
+use crate::region_totals::RegionTotals;
 
 const MAGIC: &[u8; 8] = b"ZESCORE\n";
 const VERSION: u32 = 1;
@@ -112,6 +113,10 @@ pub enum CheckpointExtension {
     Counters(CounterTotals),
     /// Why the trace has ended before the process. The checkpoint's profile is whole.
     TraceEnded(String),
+    /// The totals by region, which belong to the checkpoint's profile.
+    Regions(RegionTotals),
+    /// The most bytes that the process has had allocated on a device.
+    PeakMemory(DeviceId, u64),
 }
 
 /// A later time at which the last checkpoint still held.

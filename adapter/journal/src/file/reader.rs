@@ -147,6 +147,7 @@ fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
     for extension in decode(rest).map_while(Result::ok) {
         match extension {
             CheckpointExtension::Counters(totals) => checkpoint.profile.counters = totals,
+            CheckpointExtension::Regions(totals) => checkpoint.profile.regions = totals,
             extension => checkpoint.extensions.push(extension),
         }
     }

@@ -148,7 +148,9 @@ impl JournalWriter {
             encode(out, checkpoint);
             let totals = Some(&checkpoint.profile.counters).filter(|it| !it.is_empty());
             let counters = totals.cloned().map(CheckpointExtension::Counters);
-            (checkpoint.extensions.iter().chain(&counters))
+            let totals = Some(&checkpoint.profile.regions).filter(|it| !it.is_empty());
+            let regions = totals.cloned().map(CheckpointExtension::Regions);
+            (checkpoint.extensions.iter().chain(&counters).chain(&regions))
                 .for_each(|extension| encode(out, extension));
         });
         if self.error.is_none() && self.slots[0].1 < frame.len() + Self::RESERVE {

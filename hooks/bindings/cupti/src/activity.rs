@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use cupti_sys::*;
 use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::config::Classes;
+use zescore_adapter::definitions::KernelResources;
 use zescore_adapter::event::{Direction, Shape};
 
 use crate::{Cupti, Failure, StreamId};
@@ -46,7 +47,7 @@ pub struct GraphNode {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ActivityKind<'a> {
-    Kernel(&'a CStr, Shape),
+    Kernel(&'a CStr, Shape, KernelResources),
     Copy(u64, Direction),
     Fill(u64),
 }
@@ -259,7 +260,7 @@ impl RawRecord {
                     name = kernel.name;
                     record!(
                         kernel,
-                        ActivityKind::Kernel(c"unknown kernel", shape(&kernel))
+                        ActivityKind::Kernel(c"unknown kernel", shape(&kernel), resources(&kernel))
                     )
                 }
                 CUPTI_ACTIVITY_KIND_MEMCPY => {
@@ -290,7 +291,7 @@ impl RawRecord {
     /// The record must be whole, and its name must last for `'a`.
     unsafe fn named<'a>(self) -> ActivityRecord<'a> {
         let mut record = self.record;
-        if let (ActivityKind::Kernel(name, _), false) = (&mut record.work, self.name.is_null()) {
+        if let (ActivityKind::Kernel(name, ..), false) = (&mut record.work, self.name.is_null()) {
             // SAFETY: the caller vouches for it.
             *name = unsafe { CStr::from_ptr(self.name) };
         }
@@ -306,6 +307,17 @@ fn shape(kernel: &CUpti_ActivityKernel5) -> Shape {
         groups: [kernel.gridX, kernel.gridY, kernel.gridZ].map(i32::cast_unsigned),
         group_size: [kernel.blockX, kernel.blockY, kernel.blockZ].map(i32::cast_unsigned),
         local_memory: shared.cast_unsigned(),
+    }
+}
+
+/// CUDA's local memory is a thread's own. It holds the spills too, whose size is not told.
+fn resources(kernel: &CUpti_ActivityKernel5) -> KernelResources {
+    const WARP: u32 = 32;
+    KernelResources {
+        simd_width: Some(WARP),
+        registers: Some(kernel.registersPerThread.into()),
+        spill_bytes: None,
+        private_bytes: Some(kernel.localMemoryPerThread),
     }
 }
 

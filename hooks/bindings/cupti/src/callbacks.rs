@@ -269,6 +269,13 @@ impl<'a> Call<'a> {
         })?
     }
 
+    /// The code of a call that has failed. `cudaGetLastError` only repeats that of another.
+    #[inline]
+    pub fn error(&self) -> Option<CUresult> {
+        let is_error = |code: &_| !matches!(*code, CUDA_SUCCESS | CUDA_ERROR_NOT_READY) && !self.function.name.ends_with("LastError");
+        self.result().filter(is_error)
+    }
+
     /// Gives a number that identifies the [kernel](Self::kernel) until a module ends, and costs no
     /// pass over its name.
     #[inline]

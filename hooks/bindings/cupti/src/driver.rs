@@ -1,12 +1,12 @@
 //! The CUDA driver, and what it says of devices and streams.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 use cupti_sys::*;
 use zescore_adapter::clock::monotonic_nanos;
 use zescore_adapter::definitions::{Api, Device, Properties};
 
-use crate::dynamic::Library;
+use crate::dynamic::{Library, text};
 
 pub struct Driver(DriverFunctions);
 
@@ -74,6 +74,28 @@ impl Driver {
         Ok(count as u32)
     }
 
+    /// The number of devices that a driver which has been started shows to this process.
+    pub fn device_count(&self) -> u32 {
+        let mut count = 0;
+        // SAFETY: the number is valid for writing.
+        _ = unsafe { succeeds!(self, cuDeviceGetCount(&mut count)) };
+        count as u32
+    }
+
+    /// The driver's name for an error. The runtime has the same codes, and a few of its own.
+    pub fn error_name(code: CUresult) -> String {
+        type GetName = Option<unsafe extern "C" fn(CUresult, *mut *const c_char) -> CUresult>;
+        let name = Library::loaded("libcuda.so.1").and_then(|library| {
+            let mut name = std::ptr::null();
+            // SAFETY: the function has this type, and leaves null or a terminated name.
+            unsafe {
+                std::mem::transmute::<*mut c_void, GetName>(library.symbol(c"cuGetErrorName"))?(code, &mut name);
+                text(name)
+            }
+        });
+        name.unwrap_or_else(|| format!("CUDA error {code}"))
+    }
+
     pub fn describe(&self, ordinal: u32) -> Device {
         let device = ordinal as CUdevice;
         let (mut name, mut uuid) = ([0u8; 256], CUuuid::default());
@@ -88,12 +110,13 @@ impl Driver {
             unsafe { succeeds!(self, cuDeviceGetAttribute(&mut value, attribute, device)) }
                 .then(|| (name.to_owned(), value.to_string()))
         };
+        let [domain, bus, slot] = Device::PCI_ADDRESS;
         let attributes = [
             ("Multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             ("Core clock in kHz", CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
-            ("PCI Domain ID", CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-            ("PCI Bus ID", CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
-            ("PCI Device ID", CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID),
+            (domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+            (bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+            (slot, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID),
         ];
         let hex = |byte: &_| format!("{:02x}", *byte as u8);
         let groups = [0..4, 4..6, 6..8, 8..10, 10..16];

@@ -12,6 +12,7 @@
 //! | `catalog`, `presets` | Those names as a catalogue |
 //! | `ranges` | The Range Profiler, around one kernel at a time |
 //! | `sampling` | PM sampling |
+//! | `nvml` | A device's energy, power and frequency |
 
 /// Calls a function of CUPTI's, and gives a `Result<(), Failure>`. It needs an `unsafe` block.
 macro_rules! call {
@@ -37,6 +38,7 @@ mod dynamic;
 mod functions;
 mod library;
 mod metrics;
+mod nvml;
 mod presets;
 mod ranges;
 mod sampling;
@@ -49,5 +51,6 @@ pub use catalog::{CounterDevice, catalog};
 pub use driver::Driver;
 pub use functions::{CudaApi, Function, Memory, Purpose};
 pub use library::{Cupti, CuptiMissing, FILE, Failure};
+pub use nvml::NvmlDevice;
 pub use ranges::RangeProfiler;
 pub use sampling::{PmSample, PmSampler};

@@ -1,4 +1,5 @@
-//! Declarations of the Level Zero 1.17 API, its metrics, its driver tables and its tracing layer.
+//! Declarations of the Level Zero 1.17 API, its driver tables and its tracing layer, and of the
+//! metrics and the part of Sysman that zescore uses.
 //!
 //! Nothing is linked: a user opens the loader at run time and calls through the `ze_pfn*_t`
 //! pointer types. `scripts/generate_level_zero.py` writes the files under `generated/`.

@@ -1,13 +1,14 @@
-//! The names of kernels, which other sources may know better than the device's API does.
+//! The regions of kernels. Other sources may know their names better than the device's API does.
 
 use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hashbrown::HashMap;
-use parking_lot::RwLock;
-use zescore_adapter::definitions::{Region, RegionId, Role};
+use parking_lot::{Mutex, RwLock};
+use zescore_adapter::definitions::{KernelResources, Region, RegionId, Role};
 
-use crate::{PerProcess, Session, sources};
+use crate::{PerProcess, Session, functions, sources};
 
 /// The name that a program has given to the kernels which a library is about to launch for it.
 #[derive(Clone, Copy)]
@@ -40,6 +41,33 @@ pub fn kernel_region(symbol: &str) -> Region {
     }
 }
 
+/// Defines a kernel at a launch, unless the filter excludes it. Its file and line are those of its
+/// first launch, which are looked up only once.
+pub fn define_kernel(session: &Session, kernel: Region, resources: Option<KernelResources>) -> Option<RegionId> {
+    /// A program that makes kernels without end would fill the table.
+    const MOST_KERNELS: usize = 1 << 16;
+    /// The region of each kernel by its hash, and whether its resources have been noted.
+    type Kernels = HashMap<u64, (Option<RegionId>, bool)>;
+    static KNOWN: PerProcess<Mutex<Kernels>> = PerProcess::new();
+    let known = &mut *KNOWN.get_or_init(Mutex::default).lock();
+    let key = known.hasher().hash_one(&kernel);
+    if known.len() >= MOST_KERNELS && !known.contains_key(&key) {
+        return session.region(kernel).map(|it| it.id);
+    }
+    let (region, has_resources) = known.entry(key).or_insert_with(|| {
+        let placed = match functions::place_in_program() {
+            Some(place) => kernel.at(place),
+            None => kernel,
+        };
+        (session.region(placed).map(|it| it.id), false)
+    });
+    if let Some((region, resources)) = region.zip(resources).filter(|_| !*has_resources) {
+        session.measurement.resources(region, resources);
+        *has_resources = true;
+    }
+    *region
+}
+
 /// Sets the label for the calling thread's next launches.
 pub fn set_kernel_label(label: Option<KernelLabel>) {
     HAS_LABELS.store(true, Relaxed);
@@ -66,17 +94,12 @@ pub fn labelled(
         return region;
     }
     let own = describe();
-    let region = match own
-        .symbol
-        .as_ref()
-        .is_some_and(|it| it.contains(label.mark))
-    {
-        true => session
-            .region(Region {
-                name: label.name.to_owned(),
-                ..own
-            })
-            .map(|it| it.id),
+    let symbol = own.symbol.as_deref().unwrap_or_default();
+    let region = match symbol.contains(label.mark) {
+        true => {
+            let name = label.name.to_owned();
+            define_kernel(session, Region { name, ..own }, None)
+        }
         false => Some(kernel),
     };
     known.write().insert(key, region);

@@ -101,6 +101,12 @@ pub fn place_of_call(address: usize) -> Option<Region> {
     shared.lock().1.place(address.checked_sub(1)?)
 }
 
+/// The file and the line of the call at `address`, if that is in the program's own source.
+pub fn place_in_program(address: usize) -> Option<(String, u32)> {
+    let shared = SHARED.get_or_make(|| Some(Mutex::default()))?;
+    shared.lock().1.place_in_program(address)
+}
+
 /// Whether the thread is on an alternate signal stack, which may be too small for reading symbols.
 fn is_on_signal_stack() -> bool {
     // SAFETY: all zeros are a valid `stack_t`, and the call only writes to it.
@@ -145,10 +151,15 @@ fn shared(session: &Session, code: Code) -> RegionChain {
     let is_nameless = shared.lock().1.is_nameless(code);
     let exported = is_nameless.then(|| exported_name(code)).flatten();
     let (known, modules) = &mut *shared.lock();
-    let regions = modules.regions(code, exported).into_iter();
-    let regions: RegionChain = regions
-        .filter_map(|region| session.region(region))
-        .collect();
+    let measurement = &session.measurement;
+    let regions: RegionChain = match code {
+        Code::Place(address, call) => (modules.place_in_program(address).into_iter())
+            .map(|place| measurement.region(measurement.definition_of(call).at(place)))
+            .collect(),
+        _ => (modules.regions(code, exported).into_iter())
+            .filter_map(|region| session.region(region))
+            .collect(),
+    };
     known.regions(session).insert(code, regions.clone());
     regions
 }

@@ -1,12 +1,14 @@
 //! The executable or library that an address lies in.
 
+use std::cell::OnceCell;
 use std::ffi::CStr;
 use std::path::PathBuf;
 
 use hashbrown::HashMap;
-use zescore_adapter::definitions::{Region, Role};
+use zescore_adapter::definitions::{Region, RegionId, Role};
 
-use super::fortran;
+use super::debug::{DebugInformation, Frame};
+use super::{fortran, hidden};
 use super::symbols::Symbols;
 use crate::linker;
 
@@ -16,20 +18,9 @@ pub enum Code {
     Entry(usize),
     /// An instruction that makes a call, in a function and those inlined into it.
     Call(usize),
+    /// The same instruction, as the place from which the call with this region is made.
+    Place(usize, RegionId),
 }
-
-/// What lies between a program and the driver, or above `main`, is no part of a call path.
-const HIDDEN_LIBRARIES: [&str; 9] = [
-    "libzescore.",
-    "libze_",
-    "libur_",
-    "libsycl.",
-    "libstdc++.",
-    "libc.",
-    "libc-",
-    "libpthread",
-    "ld-linux",
-];
 
 #[derive(Default)]
 pub struct Modules {
@@ -42,7 +33,8 @@ pub struct Modules {
 struct Module {
     name: String,
     path: PathBuf,
-    symbols: std::cell::OnceCell<Option<Symbols>>,
+    symbols: OnceCell<Option<Symbols>>,
+    debug: OnceCell<Option<DebugInformation>>,
 }
 
 impl Modules {
@@ -55,29 +47,39 @@ impl Modules {
     /// Gives the regions at `code`. `exported` is the name that the dynamic linker has for the
     /// code, if any.
     pub fn regions(&mut self, code: Code, exported: Option<String>) -> Vec<Region> {
-        let (Code::Entry(address) | Code::Call(address)) = code;
+        let (Code::Entry(address) | Code::Call(address) | Code::Place(address, _)) = code;
         match (code, self.at(address)) {
             (Code::Entry(_), Some((module, offset))) => vec![module.function(offset, exported)],
             (Code::Entry(_), None) => vec![Region::new(&format!("{address:#x}"), Role::Function)],
             (Code::Call(_), Some((module, offset))) => module.callers(offset),
-            (Code::Call(_), None) => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
     /// The innermost function at `address`, with the line there.
     pub fn place(&mut self, address: usize) -> Option<Region> {
         let (module, offset) = self.at(address)?;
-        let symbols = module.symbols()?;
-        let frame = symbols
+        let frame = module
             .frames(offset)
             .into_iter()
             .next()
             .unwrap_or_default();
-        let name = frame.name.or_else(|| symbols.name(offset))?;
+        let name = frame.name.or_else(|| module.symbols()?.name(offset))?;
         Some(Region {
             lines: [frame.line, 0],
             ..module.region(&name, frame.file, Role::Caller)
         })
+    }
+
+    /// The file and the line of the call at `address`, if that is in the program's own source.
+    pub fn place_in_program(&mut self, address: usize) -> Option<(String, u32)> {
+        let (module, offset) = self.at(address).filter(|(it, _)| !hidden::is_hidden_file(&it.name))?;
+        let is_wrapper = |name: &String| hidden::takes_a_lambda(&Region::kernel(name).name);
+        let tells = |frame: &Frame| {
+            frame.line > 0 && !hidden::is_hidden(frame) && !frame.name.as_ref().is_some_and(is_wrapper)
+        };
+        let frame = module.frames(offset).into_iter().find(tells)?;
+        Some((frame.file?, frame.line))
     }
 
     /// The module that holds `address`, and that address in its file.
@@ -109,7 +111,8 @@ impl Module {
                 .to_string_lossy()
                 .into_owned(),
             path,
-            symbols: Default::default(),
+            symbols: OnceCell::new(),
+            debug: OnceCell::new(),
         }
     }
 
@@ -121,13 +124,18 @@ impl Module {
             .as_ref()
     }
 
+    fn frames(&self, offset: u64) -> Vec<Frame> {
+        let debug = self.debug.get_or_init(|| DebugInformation::open(&self.path));
+        debug.as_ref().map_or_else(Vec::new, |debug| debug.frames(offset))
+    }
+
     fn function(&self, offset: u64, exported: Option<String>) -> Region {
         let symbols = self.symbols();
         let name = symbols
             .and_then(|symbols| symbols.name(offset))
             .or(exported);
         let name = name.unwrap_or_else(|| format!("{}+{offset:#x}", self.name));
-        let outermost = symbols.and_then(|symbols| symbols.frames(offset).pop());
+        let outermost = self.frames(offset).pop();
         let (file, line) = outermost.map_or((None, 0), |frame| (frame.file, frame.line));
         Region {
             lines: [line, 0],
@@ -151,16 +159,11 @@ impl Module {
     }
 
     fn callers(&self, offset: u64) -> Vec<Region> {
-        if HIDDEN_LIBRARIES
-            .iter()
-            .any(|hidden| self.name.starts_with(hidden))
-        {
+        if hidden::is_hidden_file(&self.name) {
             return Vec::new();
         }
         let symbols = self.symbols();
-        let mut frames = symbols
-            .map(|symbols| symbols.frames(offset))
-            .unwrap_or_default();
+        let mut frames = self.frames(offset);
         let mut outermost = frames.pop().unwrap_or_default();
         let symbol = || symbols.and_then(|symbols| symbols.name(offset));
         // Without a symbol, the place of the call is all that tells one function from another.
@@ -170,16 +173,9 @@ impl Module {
             .or_else(|| Some(format!("{}+{offset:#x}", self.name)));
         frames.push(outermost);
 
-        let named = frames
-            .into_iter()
-            .rev()
-            .filter_map(|frame| Some((frame.name?, frame.file)));
-        let shown = named.filter(|(name, _)| {
-            name != "_start" && !name.starts_with("_ZN4sycl") && !name.starts_with("_ZNK4sycl")
-        });
-        shown
-            .map(|(name, file)| self.region(&name, file, Role::Caller))
-            .collect()
+        let shown = frames.into_iter().rev().filter(|it| !hidden::is_hidden(it));
+        let region = |frame: Frame| Some(self.region(&frame.name?, frame.file, Role::Caller));
+        shown.filter_map(region).collect()
     }
 }
 

@@ -1,9 +1,10 @@
-//! The callers of a launch, for a program without instrumentation.
+//! Where in the program a call is made, by the stack.
 
 use std::ffi::{c_int, c_void};
 
 use smallvec::SmallVec;
-use zescore_adapter::record::RegionRef;
+use zescore_adapter::event::Note;
+use zescore_adapter::record::{RegionRef, ThreadRecorder};
 
 use super::cache;
 use super::module::Code;
@@ -12,7 +13,7 @@ use crate::Session;
 /// Only this many of the innermost frames are looked at.
 const MOST_FRAMES: usize = 512;
 
-type ReturnAddresses = SmallVec<[usize; 64]>;
+type CallAddresses = SmallVec<[usize; 64]>;
 
 // The unwinder of C++ exceptions, which needs no frame pointers. Rust's own library links it.
 unsafe extern "C" {
@@ -23,33 +24,62 @@ unsafe extern "C" {
     fn _Unwind_GetIP(frame: *mut c_void) -> usize;
 }
 
-/// The program's functions on this thread's stack, outermost first. There are none unless the
-/// user has asked for them, and the thread's call path is not known already.
+/// Has `enter` enter `region`. If the user has asked for unwinding, the program's functions on the
+/// stack are entered first, and a call gets a region with its file and line.
 #[inline(always)]
-pub fn callers(session: &'static Session) -> Vec<RegionRef> {
-    match session.config.unwinding {
-        true => walk(session),
-        false => Vec::new(),
-    }
+pub fn enter_call<R>(
+    session: &'static Session,
+    region: Option<RegionRef>,
+    enter: impl FnOnce(&mut ThreadRecorder, Option<RegionRef>) -> R,
+) -> R {
+    let placed = (session.config.unwinding).then(|| enter_callers(session, region)).flatten();
+    session.on_thread(
+        #[inline(always)]
+        |thread| {
+            let entered = enter(thread, placed.or(region));
+            if let Some(region) = placed.and(region) {
+                thread.leave_innermost_as(region);
+            }
+            entered
+        },
+    )
 }
 
+/// Enters a region of the program's, or a call that submits nothing, as [`enter_call`] does.
+#[inline(always)]
+pub fn enter(session: &'static Session, region: RegionRef, note: Note) {
+    enter_call(
+        session,
+        Some(region),
+        #[inline(always)]
+        |thread, placed| _ = thread.enter(placed.unwrap_or(region), note),
+    );
+}
+
+/// Gives the region that has the place of the call `region`, if that is known.
 #[cold]
-fn walk(session: &'static Session) -> Vec<RegionRef> {
-    if session.on_thread(|thread| thread.knows_call_path()) {
-        return Vec::new();
+fn enter_callers(session: &'static Session, region: Option<RegionRef>) -> Option<RegionRef> {
+    if !session.measurement.is_recording() || session.on_thread(|it| it.is_in_runtime_call()) {
+        return None;
     }
-    let addresses = return_addresses();
-    let mut regions = Vec::with_capacity(addresses.len());
-    for address in addresses.into_iter().rev() {
-        // A call may be the last instruction of its function.
-        cache::with(session, Code::Call(address - 1), |found| {
-            regions.extend_from_slice(found)
-        });
+    let (calls, mut callers) = (calls(), Vec::new());
+    for &address in calls.iter().rev() {
+        cache::with(session, Code::Call(address), |it| callers.extend_from_slice(it));
     }
-    regions
+    let call = region.filter(RegionRef::is_call);
+    let placed = |&address: &usize| cache::with(session, Code::Place(address, call?.id), |it| it.first().copied());
+    let placed = calls.iter().find_map(placed);
+    session.on_thread(|thread| thread.enter_callers(&callers));
+    placed
 }
 
-fn return_addresses() -> ReturnAddresses {
+/// The file and the line of the innermost call on this thread that the program's own source makes.
+pub fn place_in_program() -> Option<(String, u32)> {
+    calls().into_iter().find_map(cache::place_in_program)
+}
+
+/// An address in each call that is under way on this thread, innermost first.
+fn calls() -> CallAddresses {
     const GO_ON: c_int = 0;
     const STOP: c_int = 5;
 
@@ -58,10 +88,11 @@ fn return_addresses() -> ReturnAddresses {
         let (address, addresses) = unsafe {
             (
                 _Unwind_GetIP(frame),
-                &mut *addresses.cast::<ReturnAddresses>(),
+                &mut *addresses.cast::<CallAddresses>(),
             )
         };
-        addresses.extend((address > 0).then_some(address));
+        // A call may be the last instruction of its function.
+        addresses.extend(address.checked_sub(1));
         if addresses.len() < MOST_FRAMES {
             GO_ON
         } else {
@@ -69,7 +100,7 @@ fn return_addresses() -> ReturnAddresses {
         }
     }
 
-    let mut addresses = ReturnAddresses::new();
+    let mut addresses = CallAddresses::new();
     // SAFETY: `addresses` outlives the call.
     unsafe { _Unwind_Backtrace(visit, (&raw mut addresses).cast()) };
     addresses

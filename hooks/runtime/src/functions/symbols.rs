@@ -1,4 +1,4 @@
-//! The names, files and lines in an executable or a library.
+//! The names of the functions in an executable or a library.
 
 use std::error::Error;
 use std::fs::File;
@@ -14,8 +14,6 @@ pub struct Symbols {
     file: Mmap,
     /// The functions, sorted by address.
     functions: Vec<FunctionSymbol>,
-    /// The debug information, of which a compilation unit is parsed when it is first needed.
-    debug: Option<addr2line::Loader>,
     /// The symbol table names a Fortran source file, or a Fortran compiler's runtime.
     pub has_fortran: bool,
 }
@@ -24,14 +22,6 @@ struct FunctionSymbol {
     code: Range<u64>,
     /// Where the name's bytes lie in the file.
     name: Range<usize>,
-}
-
-/// A function, and a place in its source.
-#[derive(Default)]
-pub struct Frame {
-    pub name: Option<String>,
-    pub file: Option<String>,
-    pub line: u32,
 }
 
 impl Symbols {
@@ -64,11 +54,9 @@ impl Symbols {
                     _ => fortran::is_runtime_symbol(name),
                 }
             });
-        let debug = addr2line::Loader::new(path).ok();
         Ok(Self {
             file,
             functions,
-            debug,
             has_fortran,
         })
     }
@@ -82,28 +70,5 @@ impl Symbols {
             .last()
             .filter(|function| function.code.contains(&address))?;
         Some(String::from_utf8_lossy(self.file.get(function.name.clone())?).into_owned())
-    }
-
-    /// The functions that are inlined at `address`, innermost first, and last the one that holds it.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
-        let Some(Ok(mut frames)) = self.debug.as_ref().map(|debug| debug.find_frames(address))
-        else {
-            return Vec::new();
-        };
-        let frames = std::iter::from_fn(|| frames.next().ok().flatten());
-        let describe = |frame: addr2line::Frame<_>| Frame {
-            name: frame
-                .function
-                .and_then(|function| Some(function.raw_name().ok()?.into_owned())),
-            file: frame
-                .location
-                .as_ref()
-                .and_then(|location| Some(location.file?.to_owned())),
-            line: frame
-                .location
-                .and_then(|location| location.line)
-                .unwrap_or(0),
-        };
-        frames.map(describe).collect()
     }
 }

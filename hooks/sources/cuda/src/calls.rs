@@ -9,10 +9,10 @@ use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
 use zescore_callbacks::CallReport;
 use zescore_cupti::{
-    Call, CudaApi, CuptiSubscriber, Function, Memory, Notification, Purpose, StreamId,
+    Call, CudaApi, CuptiSubscriber, Driver, Function, Memory, Notification, Purpose, StreamId,
 };
 use zescore_runtime::device::Allocation;
-use zescore_runtime::functions::callers;
+use zescore_runtime::functions::{self, enter_call};
 use zescore_runtime::shield;
 
 use crate::handling::{CallHandling, CallRole};
@@ -75,11 +75,12 @@ impl CudaState {
         match (handling.role, handling.region) {
             (CallRole::Submits(kind), region) => self.begin_submitting(call, kind, region),
             (CallRole::RuntimeSubmits, Some(region)) => {
-                let (callers, callsite) =
-                    (callers(session), self.records(Classes::KERNEL_CALLSITE));
-                session.on_thread(
+                let callsite = self.records(Classes::KERNEL_CALLSITE);
+                enter_call(
+                    session,
+                    Some(region),
                     #[inline(always)]
-                    |thread| thread.enter_runtime_call(region, &callers, callsite),
+                    |thread, placed| thread.enter_runtime_call(placed.unwrap_or(region), callsite),
                 );
             }
             (CallRole::Watched, region) => self.enter_region(region, self.before(call)),
@@ -90,7 +91,7 @@ impl CudaState {
     #[inline(never)]
     fn enter_region(&'static self, region: Option<RegionRef>, note: Note) {
         if let Some(region) = region {
-            self.session.on_thread(|thread| thread.enter(region, note));
+            functions::enter(self.session, region, note);
         }
     }
 
@@ -100,7 +101,7 @@ impl CudaState {
         if let CallRole::Watched = handling.role {
             self.end_watched(call, handling.region);
         } else {
-            let left = self.leave(handling.region);
+            let left = self.leave(call, handling.region, Note::None);
             if let CallRole::Submits(kind) = handling.role {
                 self.end_submitting(call, kind, left);
             }
@@ -139,22 +140,20 @@ impl CudaState {
 
     #[inline(never)]
     fn end_watched(&'static self, call: Call, region: Option<RegionRef>) {
-        match (self.after(call), region) {
-            (Note::None, _) | (_, None) => _ = self.leave(region),
-            (note, Some(_)) => self.session.on_thread(|thread| thread.leave(note)),
-        }
+        self.leave(call, region, self.after(call));
     }
 
     /// Leaves a call's region. We subscribe in the middle of a call, so the region need not be
     /// open. Gives the time, if that has been read anyway.
     #[inline(always)]
-    fn leave(&'static self, region: Option<RegionRef>) -> Option<Timestamp> {
+    fn leave(&'static self, call: Call, region: Option<RegionRef>, note: Note) -> Option<Timestamp> {
         let region = region?;
+        let note = call.error().map_or(note, |code| self.measurement().failure(&Driver::error_name(code)));
         self.session.on_thread(
             #[inline(always)]
             |thread| {
                 let before = thread.latest();
-                thread.leave_runtime_call(region);
+                thread.leave_call(region, note);
                 Some(thread.latest()).filter(|&time| time > before)
             },
         )
@@ -162,15 +161,14 @@ impl CudaState {
 
     #[inline(always)]
     fn begin_submitting(&'static self, call: Call, kind: LaunchKind, region: Option<RegionRef>) {
-        let (callers, callsite) = (
-            callers(self.session),
-            self.records(Classes::KERNEL_CALLSITE),
-        );
-        let submission = self.session.on_thread(
+        let callsite = self.records(Classes::KERNEL_CALLSITE);
+        let submission = enter_call(
+            self.session,
+            region,
             #[inline(always)]
-            |thread| {
+            |thread, region| {
                 thread.prefetch();
-                thread.enter_submitting(region, &callers, callsite)
+                thread.enter_submitting(region, callsite)
             },
         );
         self.threads.with_current(
@@ -182,7 +180,7 @@ impl CudaState {
                 }
                 let work = match kind {
                     LaunchKind::Kernel => {
-                        let find = || Some(self.regions.kernel(call.kernel()?));
+                        let find = || Some(self.regions.kernel(call.kernel()?, None));
                         let own = state.kernels.get(call.kernel_key(), find).flatten();
                         own.and_then(|own| self.regions.launch(own, || call.kernel()))
                     }

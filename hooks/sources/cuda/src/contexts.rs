@@ -29,7 +29,12 @@ impl Contexts {
             return known;
         }
         // Not under the lock, which a thread that is in the driver may be waiting for.
-        let device = self.measurement.device(self.driver.describe(device));
+        let define_device = |ordinal| self.measurement.device(self.driver.describe(ordinal));
+        if self.known.lock().is_empty() {
+            // The report tells of devices that stood empty.
+            (0..self.driver.device_count()).for_each(|ordinal| _ = define_device(ordinal));
+        }
+        let device = define_device(device);
         let define = || {
             self.measurement
                 .context(device, |_| format!("CUDA Context {context}"))

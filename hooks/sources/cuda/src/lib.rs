@@ -30,6 +30,7 @@ mod buffers;
 mod calls;
 mod client;
 mod contexts;
+mod energy;
 mod handling;
 mod kernel_counters;
 mod matcher;

@@ -5,17 +5,18 @@ use std::ffi::{CStr, CString};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use zescore_adapter::config::Classes;
-use zescore_adapter::definitions::{Region, RegionId, Role};
+use zescore_adapter::definitions::{KernelResources, Region, RegionId, Role};
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::RegionRef;
 use zescore_cupti::{ActivityKind, CudaApi, Driver, Function, Purpose};
 use zescore_runtime::Session;
-use zescore_runtime::device::{CommandKind, CommandRegions, kernel_region, labelled};
+use zescore_runtime::device::{CommandKind, CommandRegions, define_kernel, kernel_region, labelled};
 
 pub struct CudaRegions {
     session: &'static Session,
     classes: Classes,
-    kernels: Mutex<HashMap<CString, Option<RegionId>>>,
+    /// The region of each kernel, and whether its resources have been noted.
+    kernels: Mutex<HashMap<CString, (Option<RegionId>, bool)>>,
     commands: CommandRegions,
 }
 
@@ -49,7 +50,8 @@ impl CudaRegions {
             CudaApi::Runtime => "CUDART",
         };
         let group = match function.purpose {
-            Purpose::Wait => "SYNC",
+            Purpose::Wait => Region::WAITS,
+            _ if function.name.starts_with("cuLink") => Region::JIT,
             _ => "API",
         };
         let region = Region {
@@ -59,15 +61,17 @@ impl CudaRegions {
         self.is_on(function).then(|| self.session.region(region))?
     }
 
-    /// Gives a kernel's region, or `None` if it is filtered.
-    pub fn kernel(&self, symbol: &CStr) -> Option<RegionId> {
+    /// Gives a kernel's region, or `None` if it is filtered. Only its records have its `resources`.
+    pub fn kernel(&self, symbol: &CStr, resources: Option<KernelResources>) -> Option<RegionId> {
         let mut kernels = self.kernels.lock();
-        kernels.get(symbol).copied().unwrap_or_else(|| {
-            let region = describe_kernel(symbol);
-            let region = self.session.region(region).map(|region| region.id);
-            kernels.insert(symbol.to_owned(), region);
-            region
-        })
+        match kernels.get(symbol) {
+            Some(&(region, is_noted)) if is_noted || resources.is_none() => region,
+            _ => {
+                let region = define_kernel(self.session, describe_kernel(symbol), resources);
+                kernels.insert(symbol.to_owned(), (region, resources.is_some()));
+                region
+            }
+        }
     }
 
     /// Gives the region of a launch that is under way, whose kernel has the region `own`.
@@ -84,7 +88,7 @@ impl CudaRegions {
 
     pub fn work(&self, work: ActivityKind) -> Option<(RegionId, Detail)> {
         Some(match work {
-            ActivityKind::Kernel(symbol, shape) => (self.kernel(symbol)?, Detail::Kernel(shape)),
+            ActivityKind::Kernel(symbol, shape, resources) => (self.kernel(symbol, Some(resources))?, Detail::Kernel(shape)),
             ActivityKind::Copy(bytes, direction) => (
                 self.commands.of(CommandKind::Copy(direction)),
                 Detail::Copy { bytes, direction },
@@ -100,11 +104,11 @@ impl CudaRegions {
     }
 }
 
-/// Puts a region into one of CUDA's groups. As in Score-P, the group's name is also its file.
 fn describe_kernel(symbol: &CStr) -> Region {
     in_group(kernel_region(&symbol.to_string_lossy()), "KERNEL")
 }
 
+/// Puts a region into one of CUDA's groups. As in Score-P, the group's name is also its file.
 fn in_group(region: Region, group: &str) -> Region {
     let region = region.of(&Driver::api(), group);
     Region {

@@ -12,12 +12,13 @@ use zescore_adapter::counters::Sampling;
 use zescore_adapter::record::Measurement;
 use zescore_cupti::{Context, Cupti, Driver, StreamId, Subscription};
 use zescore_journal::write_ahead::SubmissionCount;
-use zescore_runtime::device::Allocations;
+use zescore_runtime::device::{Allocations, sample_energy};
 use zescore_runtime::{Collector, PerProcess, Session};
 
 use crate::buffers::Buffers;
 use crate::client::{CuptiClient, GRACE};
 use crate::contexts::Contexts;
+use crate::energy;
 use crate::handling::CallHandlings;
 use crate::kernel_counters::KernelCounters;
 use crate::matcher::Matcher;
@@ -85,7 +86,7 @@ impl CudaState {
         let measurement = &session.measurement;
         let contexts = Arc::new(Contexts::new(measurement.clone(), driver));
         let device_clock = Arc::new(clock_of_records(*measurement.clock()));
-        let no_call = session.on_thread(|thread| thread.enter_submitting(None, &[], false));
+        let no_call = session.on_thread(|thread| thread.enter_submitting(None, false));
         let request = |wanted| {
             let request = session.config.counter_request();
             request
@@ -138,7 +139,11 @@ impl CudaState {
     }
 
     pub fn open_context(&self, context: Context) {
-        self.client.contexts.get(context.id, context.device());
+        let contexts = &self.client.contexts;
+        sample_energy(self.session, contexts.get(context.id, context.device()), || {
+            let uuid = contexts.driver.describe(context.device()).uuid;
+            (uuid.clone(), energy::meter(uuid))
+        });
         if let Some(samplers) = self
             .samplers
             .as_ref()

@@ -14,6 +14,7 @@ use crate::names::NAMES;
 pub struct LevelZeroRegions {
     session: &'static Session,
     calls: Box<[OnceLock<Option<RegionRef>>]>,
+    compiling: OnceLock<RegionRef>,
     pub commands: CommandRegions,
     classes: Classes,
 }
@@ -23,6 +24,7 @@ impl LevelZeroRegions {
         Self {
             session,
             calls: NAMES.iter().map(|_| OnceLock::new()).collect(),
+            compiling: OnceLock::new(),
             commands: CommandRegions::new(session, |region, group| region.of(&SETUP.api(), group)),
             classes,
         }
@@ -38,6 +40,13 @@ impl LevelZeroRegions {
             let is_on = self.classes.contains(class);
             is_on.then(|| self.session.region(region()))?
         })
+    }
+
+    /// The region of `zeModuleCreate`, which is `call`, for the times when it compiles kernels.
+    pub fn compiling(&self, call: RegionRef) -> RegionRef {
+        let measurement = &self.session.measurement;
+        let define = || measurement.region(measurement.definition_of(call.id).of(&SETUP.api(), Region::JIT));
+        *self.compiling.get_or_init(define)
     }
 
     pub fn replay(&self) -> RegionId {
@@ -86,7 +95,7 @@ fn group(class: Classes) -> &'static str {
     match class {
         Classes::MEMCPY => "MEMCPY",
         Classes::MALLOC => "MALLOC",
-        Classes::SYNC => "SYNC",
+        Classes::SYNC => Region::WAITS,
         _ => "API",
     }
 }

@@ -11,10 +11,12 @@ use zescore_adapter::clock::{DeviceClock, HostClock};
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{self, Properties, QueueId};
 use zescore_adapter::record::Measurement;
+use zescore_runtime::device::sample_energy;
 use zescore_runtime::{Collector, PerProcess, Session};
 
 use crate::counters::{self, Counters};
 use crate::driver::{self, Failure};
+use crate::driver::sysman;
 use crate::objects::{
     Context, Device, DeviceContext, Engine, Image, Kernel, Milestone, ObservedObjects, Pool,
     Registry,
@@ -150,6 +152,9 @@ impl LevelZeroState {
             self.retain_queues(|queue| !queue.try_to_close());
         }
         let device_context = &engine.device_context;
+        let device = &device_context.device;
+        let meter = || (device.uuid.clone(), sysman::meter(device.handle, device.tile));
+        sample_energy(self.session, device_context.id, meter);
         let context_of_tile = |tile| self.device_context(device_context.context, tile);
         self.counters
             .inspect(|it| it.add_device(device_context, context_of_tile));

@@ -21,8 +21,12 @@ pub struct Words(pub [usize; MOST_ARGUMENTS]);
 pub struct Returned(usize, f64);
 
 impl Returned {
+    pub fn code(&self) -> c_int {
+        self.0 as c_int
+    }
+
     pub fn is_success(&self) -> bool {
-        self.0 as c_int == 0
+        self.code() == 0
     }
 }
 

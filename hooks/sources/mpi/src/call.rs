@@ -4,6 +4,7 @@
 //! function of the same name in C, and that inner call is followed for the records.
 
 use std::cell::Cell;
+use std::ffi::c_int;
 use std::sync::{LazyLock, OnceLock};
 
 use zescore_adapter::definitions::{Region, Role};
@@ -11,7 +12,7 @@ use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
 use zescore_mpi_setup::{ENABLE_GROUPS, SETUP, group};
 use zescore_runtime::symbols::Address;
-use zescore_runtime::{PerProcess, Session, is_inside, light_shield, shield};
+use zescore_runtime::{PerProcess, Session, functions, is_inside, light_shield, shield};
 
 use crate::action::Action;
 use crate::arguments::{Arguments, Returned, Words};
@@ -118,7 +119,13 @@ impl Callee {
         };
         outermost.set(None);
         if let Some(region) = region {
-            light_shield(|| Session::if_on_thread(|_, thread| thread.leave_runtime_call(region)));
+            let error = self.error(&returned);
+            light_shield(|| {
+                Session::if_on_thread(|session, thread| {
+                    let note = error.map_or(Note::None, |code| failure(session, code));
+                    thread.leave_call(region, note);
+                })
+            });
         }
         returned
     }
@@ -134,15 +141,22 @@ impl Callee {
         light_shield(|| {
             let session = Session::running()?;
             let region = self.is_recorded.then(|| self.region(session));
-            session.on_thread(|thread| {
-                abandoned.map(|it| thread.leave_region(it.id));
-                match self.is_poll {
-                    true => thread.enter_deferred(region?),
-                    false => _ = thread.enter(region?, Note::None),
-                }
-                region
-            })
+            if let Some(abandoned) = abandoned {
+                session.on_thread(|thread| thread.leave_region(abandoned.id));
+            }
+            match self.is_poll {
+                true => session.on_thread(|thread| region.map(|it| thread.enter_deferred(it)))?,
+                false => functions::enter(session, region?, Note::None),
+            }
+            region
         })?
+    }
+
+    /// The code of a call that has failed. Only the functions in C return one, and not all of those.
+    #[inline(always)]
+    fn error(&self, returned: &Returned) -> Option<c_int> {
+        let has_failed = !returned.is_success() && self.binding == Binding::C && self.function().returns_code();
+        has_failed.then(|| returned.code())
     }
 
     /// As in Score-P, no filter applies to MPI, since the records of messages need their calls.
@@ -175,6 +189,13 @@ impl Callee {
         }
         returned
     }
+}
+
+/// Names an error by its class, since MPICH gives each occurrence a code of its own.
+#[cold]
+fn failure(session: &Session, code: c_int) -> Note {
+    let name = World::get().and_then(|world| world.mpi.error_name(code));
+    session.measurement.failure(&name.unwrap_or_else(|| "MPI error".to_owned()))
 }
 
 /// Begins the measurement. Spawned workers are measured only if their launcher runs under zescore,

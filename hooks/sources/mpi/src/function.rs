@@ -37,6 +37,13 @@ impl Function {
         }
     }
 
+    /// Whether the function returns an error code in C, and not a time, an address or a handle.
+    #[cold]
+    pub fn returns_code(&self) -> bool {
+        let others = ["_Wti", "_Aint_", "_c2f", "_f2c", "_toint", "_fromint"];
+        !others.iter().any(|part| self.name.contains(part))
+    }
+
     /// The name without `MPI_`, and the same for both sizes of counts.
     pub fn stem(&self) -> &'static str {
         let name = &self.name["MPI_".len()..];

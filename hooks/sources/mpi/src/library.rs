@@ -40,6 +40,8 @@ macro_rules! functions {
 
 functions! {
     initialized = c"PMPI_Initialized"(*mut c_int);
+    error_class = c"PMPI_Error_class"(c_int, *mut c_int);
+    error_string = c"PMPI_Error_string"(c_int, *mut u8, *mut c_int);
     comm_rank = c"PMPI_Comm_rank"(MpiHandle, *mut c_int);
     comm_size = c"PMPI_Comm_size"(MpiHandle, *mut c_int);
     comm_test_inter = c"PMPI_Comm_test_inter"(MpiHandle, *mut c_int);
@@ -99,6 +101,18 @@ impl MpiLibrary {
             unsafe { (self.type_size)(datatype, &mut size) };
         }
         count.saturating_mul(size).try_into().unwrap_or(0)
+    }
+
+    /// The library's own words for the class of an error.
+    pub fn error_name(&self, code: c_int) -> Option<String> {
+        // `MPI_MAX_ERROR_STRING` is at most 512.
+        let (mut class, mut text, mut length) = (0, [0; 1024], 0);
+        // SAFETY: MPI has returned the code, and all three are valid for writing.
+        unsafe {
+            check((self.error_class)(code, &mut class)).ok()?;
+            check((self.error_string)(class, text.as_mut_ptr(), &mut length)).ok()?;
+        }
+        Some(CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy().into_owned())
     }
 
     pub fn is_initialized(&self) -> bool {

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zescore_adapter::config::Classes;
 use zescore_adapter::definitions::{Region, Role};
+use zescore_adapter::event::Note;
 use zescore_adapter::record::RegionRef;
-use zescore_runtime::{PerProcess, Session};
+use zescore_runtime::{PerProcess, Session, functions};
 use zescore_sycl_setup::SETUP;
 
 use crate::CLASSES;
@@ -23,6 +24,8 @@ static IGNORED: [AtomicBool; FUNCTIONS] = [const { AtomicBool::new(false) }; FUN
 pub struct Call {
     function: u32,
     name: *const c_char,
+    _arguments: usize,
+    result: *const u32,
 }
 
 impl Call {
@@ -59,15 +62,20 @@ pub fn enter(call: &Call) -> Option<()> {
     let session = Session::running()?;
     let region = call.region(session)?;
     let callsite = CLASSES.contains(Classes::KERNEL_CALLSITE);
-    let callers = zescore_runtime::functions::callers(session);
-    session.on_thread(|thread| thread.enter_runtime_call(region, &callers, callsite));
-    Some(())
+    functions::enter_call(session, Some(region), |thread, region| {
+        region.map(|region| thread.enter_runtime_call(region, callsite))
+    })
 }
 
 pub fn leave(call: &Call) {
     Session::if_on_thread(|session, thread| {
         if let Some(region) = call.region(session) {
-            thread.leave_runtime_call(region);
+            // SAFETY: at the end of a call, the runtime points to its result.
+            let note = match unsafe { call.result.as_ref() } {
+                None | Some(0) => Note::None,
+                Some(error) => session.measurement.failure(&format!("ur_result_t {error}")),
+            };
+            thread.leave_call(region, note);
         }
     });
 }

@@ -1790,6 +1790,286 @@ pub type zer_pfnGetDefaultContext_t = Option<unsafe extern "C" fn() -> ze_contex
 #[repr(C)] #[derive(Default, Copy, Clone)] pub struct zer_global_dditable_t { pub pfnGetLastErrorDescription: zer_pfnGetLastErrorDescription_t, pub pfnTranslateDeviceHandleToIdentifier: zer_pfnTranslateDeviceHandleToIdentifier_t, pub pfnTranslateIdentifierToDeviceHandle: zer_pfnTranslateIdentifierToDeviceHandle_t, pub pfnGetDefaultContext: zer_pfnGetDefaultContext_t, }
 pub type zer_pfnGetGlobalProcAddrTable_t = Option<unsafe extern "C" fn(arg1: ze_api_version_t, arg2: *mut zer_global_dditable_t) -> ze_result_t>;
 #[repr(C)] #[derive(Default, Copy, Clone)] pub struct zer_dditable_t { pub Global: zer_global_dditable_t, }
+pub type zes_driver_handle_t = ze_driver_handle_t;
+pub type zes_device_handle_t = ze_device_handle_t;
+handle!(zes_sched_handle_t);
+handle!(zes_perf_handle_t);
+handle!(zes_pwr_handle_t);
+handle!(zes_freq_handle_t);
+handle!(zes_engine_handle_t);
+handle!(zes_standby_handle_t);
+handle!(zes_firmware_handle_t);
+handle!(zes_mem_handle_t);
+handle!(zes_fabric_port_handle_t);
+handle!(zes_temp_handle_t);
+handle!(zes_psu_handle_t);
+handle!(zes_fan_handle_t);
+handle!(zes_led_handle_t);
+handle!(zes_ras_handle_t);
+handle!(zes_diag_handle_t);
+handle!(zes_overclock_handle_t);
+pub const ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES: zes_structure_type_t = 1;
+pub const ZES_STRUCTURE_TYPE_PCI_PROPERTIES: zes_structure_type_t = 2;
+pub const ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES: zes_structure_type_t = 3;
+pub const ZES_STRUCTURE_TYPE_DIAG_PROPERTIES: zes_structure_type_t = 4;
+pub const ZES_STRUCTURE_TYPE_ENGINE_PROPERTIES: zes_structure_type_t = 5;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_PROPERTIES: zes_structure_type_t = 6;
+pub const ZES_STRUCTURE_TYPE_FAN_PROPERTIES: zes_structure_type_t = 7;
+pub const ZES_STRUCTURE_TYPE_FIRMWARE_PROPERTIES: zes_structure_type_t = 8;
+pub const ZES_STRUCTURE_TYPE_FREQ_PROPERTIES: zes_structure_type_t = 9;
+pub const ZES_STRUCTURE_TYPE_LED_PROPERTIES: zes_structure_type_t = 10;
+pub const ZES_STRUCTURE_TYPE_MEM_PROPERTIES: zes_structure_type_t = 11;
+pub const ZES_STRUCTURE_TYPE_PERF_PROPERTIES: zes_structure_type_t = 12;
+pub const ZES_STRUCTURE_TYPE_POWER_PROPERTIES: zes_structure_type_t = 13;
+pub const ZES_STRUCTURE_TYPE_PSU_PROPERTIES: zes_structure_type_t = 14;
+pub const ZES_STRUCTURE_TYPE_RAS_PROPERTIES: zes_structure_type_t = 15;
+pub const ZES_STRUCTURE_TYPE_SCHED_PROPERTIES: zes_structure_type_t = 16;
+pub const ZES_STRUCTURE_TYPE_SCHED_TIMEOUT_PROPERTIES: zes_structure_type_t = 17;
+pub const ZES_STRUCTURE_TYPE_SCHED_TIMESLICE_PROPERTIES: zes_structure_type_t = 18;
+pub const ZES_STRUCTURE_TYPE_STANDBY_PROPERTIES: zes_structure_type_t = 19;
+pub const ZES_STRUCTURE_TYPE_TEMP_PROPERTIES: zes_structure_type_t = 20;
+pub const ZES_STRUCTURE_TYPE_DEVICE_STATE: zes_structure_type_t = 21;
+pub const ZES_STRUCTURE_TYPE_PROCESS_STATE: zes_structure_type_t = 22;
+pub const ZES_STRUCTURE_TYPE_PCI_STATE: zes_structure_type_t = 23;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_CONFIG: zes_structure_type_t = 24;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_STATE: zes_structure_type_t = 25;
+pub const ZES_STRUCTURE_TYPE_FAN_CONFIG: zes_structure_type_t = 26;
+pub const ZES_STRUCTURE_TYPE_FREQ_STATE: zes_structure_type_t = 27;
+pub const ZES_STRUCTURE_TYPE_OC_CAPABILITIES: zes_structure_type_t = 28;
+pub const ZES_STRUCTURE_TYPE_LED_STATE: zes_structure_type_t = 29;
+pub const ZES_STRUCTURE_TYPE_MEM_STATE: zes_structure_type_t = 30;
+pub const ZES_STRUCTURE_TYPE_PSU_STATE: zes_structure_type_t = 31;
+pub const ZES_STRUCTURE_TYPE_BASE_STATE: zes_structure_type_t = 32;
+pub const ZES_STRUCTURE_TYPE_RAS_CONFIG: zes_structure_type_t = 33;
+pub const ZES_STRUCTURE_TYPE_RAS_STATE: zes_structure_type_t = 34;
+pub const ZES_STRUCTURE_TYPE_TEMP_CONFIG: zes_structure_type_t = 35;
+pub const ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES_1_2: zes_structure_type_t = 36;
+pub const ZES_STRUCTURE_TYPE_DEVICE_ECC_DESC: zes_structure_type_t = 37;
+pub const ZES_STRUCTURE_TYPE_DEVICE_ECC_PROPERTIES: zes_structure_type_t = 38;
+pub const ZES_STRUCTURE_TYPE_POWER_LIMIT_EXT_DESC: zes_structure_type_t = 39;
+pub const ZES_STRUCTURE_TYPE_POWER_EXT_PROPERTIES: zes_structure_type_t = 40;
+pub const ZES_STRUCTURE_TYPE_OVERCLOCK_PROPERTIES: zes_structure_type_t = 41;
+pub const ZES_STRUCTURE_TYPE_FABRIC_PORT_ERROR_COUNTERS: zes_structure_type_t = 42;
+pub const ZES_STRUCTURE_TYPE_ENGINE_EXT_PROPERTIES: zes_structure_type_t = 43;
+pub const ZES_STRUCTURE_TYPE_RESET_PROPERTIES: zes_structure_type_t = 44;
+pub const ZES_STRUCTURE_TYPE_DEVICE_EXT_PROPERTIES: zes_structure_type_t = 45;
+pub const ZES_STRUCTURE_TYPE_DEVICE_UUID: zes_structure_type_t = 46;
+pub const ZES_STRUCTURE_TYPE_POWER_DOMAIN_EXP_PROPERTIES: zes_structure_type_t = 131073;
+pub const ZES_STRUCTURE_TYPE_MEM_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES: zes_structure_type_t = 131074;
+pub const ZES_STRUCTURE_TYPE_MEMORY_PAGE_OFFLINE_STATE_EXP: zes_structure_type_t = 131075;
+pub const ZES_STRUCTURE_TYPE_SUBDEVICE_EXP_PROPERTIES: zes_structure_type_t = 131076;
+pub const ZES_STRUCTURE_TYPE_VF_EXP_PROPERTIES: zes_structure_type_t = 131077;
+pub const ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP: zes_structure_type_t = 131078;
+pub const ZES_STRUCTURE_TYPE_VF_UTIL_ENGINE_EXP: zes_structure_type_t = 131079;
+pub const ZES_STRUCTURE_TYPE_VF_EXP_CAPABILITIES: zes_structure_type_t = 131080;
+pub const ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP2: zes_structure_type_t = 131081;
+pub const ZES_STRUCTURE_TYPE_VF_UTIL_ENGINE_EXP2: zes_structure_type_t = 131088;
+pub const ZES_STRUCTURE_TYPE_VF_EXP2_CAPABILITIES: zes_structure_type_t = 131089;
+pub const ZES_STRUCTURE_TYPE_DEVICE_ECC_DEFAULT_PROPERTIES_EXT: zes_structure_type_t = 131090;
+pub const ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_STATE: zes_structure_type_t = 131091;
+pub const ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_PROPERTIES: zes_structure_type_t = 131092;
+pub const ZES_STRUCTURE_TYPE_RAS_STATE_EXP2: zes_structure_type_t = 131093;
+pub const ZES_STRUCTURE_TYPE_RAS_CONFIG_EXP: zes_structure_type_t = 131094;
+pub const ZES_STRUCTURE_TYPE_OEM_SERIAL_ID_EXT_PROPERTIES: zes_structure_type_t = 131095;
+pub const ZES_STRUCTURE_TYPE_DEVICE_EXT_STATE: zes_structure_type_t = 131096;
+pub type zes_structure_type_t = c_uint;
+pub type zes_init_flags_t = u32;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_driver_extension_properties_t { pub name: [c_char; 256usize], pub version: u32, }
+impl Default for zes_driver_extension_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+pub type zes_engine_type_flags_t = u32;
+pub const ZES_REPAIR_STATUS_UNSUPPORTED: zes_repair_status_t = 0;
+pub const ZES_REPAIR_STATUS_NOT_PERFORMED: zes_repair_status_t = 1;
+pub const ZES_REPAIR_STATUS_PERFORMED: zes_repair_status_t = 2;
+pub type zes_repair_status_t = c_uint;
+pub type zes_reset_reason_flags_t = u32;
+pub const ZES_RESET_TYPE_WARM: zes_reset_type_t = 0;
+pub const ZES_RESET_TYPE_COLD: zes_reset_type_t = 1;
+pub const ZES_RESET_TYPE_FLR: zes_reset_type_t = 2;
+pub type zes_reset_type_t = c_uint;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_device_state_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub reset: zes_reset_reason_flags_t, pub repaired: zes_repair_status_t, }
+impl Default for zes_device_state_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_reset_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub force: ze_bool_t, pub resetType: zes_reset_type_t, }
+impl Default for zes_reset_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_uuid_t { pub id: [u8; 16usize], }
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_device_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub core: ze_device_properties_t, pub numSubdevices: u32, pub serialNumber: [c_char; 64usize], pub boardNumber: [c_char; 64usize], pub brandName: [c_char; 64usize], pub modelName: [c_char; 64usize], pub vendorName: [c_char; 64usize], pub driverVersion: [c_char; 64usize], }
+impl Default for zes_device_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_process_state_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub processId: u32, pub memSize: u64, pub sharedSize: u64, pub engines: zes_engine_type_flags_t, }
+impl Default for zes_process_state_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_pci_address_t { pub domain: u32, pub bus: u32, pub device: u32, pub function: u32, }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_pci_speed_t { pub gen_: i32, pub width: i32, pub maxBandwidth: i64, }
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_pci_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub address: zes_pci_address_t, pub maxSpeed: zes_pci_speed_t, pub haveBandwidthCounters: ze_bool_t, pub havePacketCounters: ze_bool_t, pub haveReplayCounters: ze_bool_t, }
+impl Default for zes_pci_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+pub const ZES_PCI_LINK_STATUS_UNKNOWN: zes_pci_link_status_t = 0;
+pub const ZES_PCI_LINK_STATUS_GOOD: zes_pci_link_status_t = 1;
+pub const ZES_PCI_LINK_STATUS_QUALITY_ISSUES: zes_pci_link_status_t = 2;
+pub const ZES_PCI_LINK_STATUS_STABILITY_ISSUES: zes_pci_link_status_t = 3;
+pub type zes_pci_link_status_t = c_uint;
+pub type zes_pci_link_qual_issue_flags_t = u32;
+pub type zes_pci_link_stab_issue_flags_t = u32;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_pci_state_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub status: zes_pci_link_status_t, pub qualityIssues: zes_pci_link_qual_issue_flags_t, pub stabilityIssues: zes_pci_link_stab_issue_flags_t, pub speed: zes_pci_speed_t, }
+impl Default for zes_pci_state_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+pub const ZES_PCI_BAR_TYPE_MMIO: zes_pci_bar_type_t = 0;
+pub const ZES_PCI_BAR_TYPE_ROM: zes_pci_bar_type_t = 1;
+pub const ZES_PCI_BAR_TYPE_MEM: zes_pci_bar_type_t = 2;
+pub type zes_pci_bar_type_t = c_uint;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_pci_bar_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub type_: zes_pci_bar_type_t, pub index: u32, pub base: u64, pub size: u64, }
+impl Default for zes_pci_bar_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_pci_stats_t { pub timestamp: u64, pub replayCounter: u64, pub packetCounter: u64, pub rxCounter: u64, pub txCounter: u64, pub speed: zes_pci_speed_t, }
+pub const ZES_OVERCLOCK_DOMAIN_CARD: zes_overclock_domain_t = 1;
+pub const ZES_OVERCLOCK_DOMAIN_PACKAGE: zes_overclock_domain_t = 2;
+pub const ZES_OVERCLOCK_DOMAIN_GPU_ALL: zes_overclock_domain_t = 4;
+pub const ZES_OVERCLOCK_DOMAIN_GPU_RENDER_COMPUTE: zes_overclock_domain_t = 8;
+pub const ZES_OVERCLOCK_DOMAIN_GPU_RENDER: zes_overclock_domain_t = 16;
+pub const ZES_OVERCLOCK_DOMAIN_GPU_COMPUTE: zes_overclock_domain_t = 32;
+pub const ZES_OVERCLOCK_DOMAIN_GPU_MEDIA: zes_overclock_domain_t = 64;
+pub const ZES_OVERCLOCK_DOMAIN_VRAM: zes_overclock_domain_t = 128;
+pub const ZES_OVERCLOCK_DOMAIN_ADM: zes_overclock_domain_t = 256;
+pub type zes_overclock_domain_t = c_uint;
+pub const ZES_OVERCLOCK_MODE_MODE_OFF: zes_overclock_mode_t = 0;
+pub const ZES_OVERCLOCK_MODE_MODE_STOCK: zes_overclock_mode_t = 2;
+pub const ZES_OVERCLOCK_MODE_MODE_ON: zes_overclock_mode_t = 3;
+pub const ZES_OVERCLOCK_MODE_MODE_UNAVAILABLE: zes_overclock_mode_t = 4;
+pub const ZES_OVERCLOCK_MODE_MODE_DISABLED: zes_overclock_mode_t = 5;
+pub type zes_overclock_mode_t = c_uint;
+pub const ZES_PENDING_ACTION_PENDING_NONE: zes_pending_action_t = 0;
+pub const ZES_PENDING_ACTION_PENDING_IMMINENT: zes_pending_action_t = 1;
+pub const ZES_PENDING_ACTION_PENDING_COLD_RESET: zes_pending_action_t = 2;
+pub const ZES_PENDING_ACTION_PENDING_WARM_RESET: zes_pending_action_t = 3;
+pub type zes_pending_action_t = c_uint;
+pub const ZES_DEVICE_ECC_STATE_UNAVAILABLE: zes_device_ecc_state_t = 0;
+pub const ZES_DEVICE_ECC_STATE_ENABLED: zes_device_ecc_state_t = 1;
+pub const ZES_DEVICE_ECC_STATE_DISABLED: zes_device_ecc_state_t = 2;
+pub type zes_device_ecc_state_t = c_uint;
+pub const ZES_DEVICE_ACTION_NONE: zes_device_action_t = 0;
+pub const ZES_DEVICE_ACTION_WARM_CARD_RESET: zes_device_action_t = 1;
+pub const ZES_DEVICE_ACTION_COLD_CARD_RESET: zes_device_action_t = 2;
+pub const ZES_DEVICE_ACTION_COLD_SYSTEM_REBOOT: zes_device_action_t = 3;
+pub type zes_device_action_t = c_uint;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_device_ecc_desc_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub state: zes_device_ecc_state_t, }
+impl Default for zes_device_ecc_desc_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_device_ecc_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub currentState: zes_device_ecc_state_t, pub pendingState: zes_device_ecc_state_t, pub pendingAction: zes_device_action_t, }
+impl Default for zes_device_ecc_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+pub type zes_event_type_flags_t = u32;
+pub const ZES_FREQ_DOMAIN_GPU: zes_freq_domain_t = 0;
+pub const ZES_FREQ_DOMAIN_MEMORY: zes_freq_domain_t = 1;
+pub const ZES_FREQ_DOMAIN_MEDIA: zes_freq_domain_t = 2;
+pub type zes_freq_domain_t = c_uint;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_freq_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub type_: zes_freq_domain_t, pub onSubdevice: ze_bool_t, pub subdeviceId: u32, pub canControl: ze_bool_t, pub isThrottleEventSupported: ze_bool_t, pub min: f64, pub max: f64, }
+impl Default for zes_freq_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_freq_range_t { pub min: f64, pub max: f64, }
+pub type zes_freq_throttle_reason_flags_t = u32;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_freq_state_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub currentVoltage: f64, pub request: f64, pub tdp: f64, pub efficient: f64, pub actual: f64, pub throttleReasons: zes_freq_throttle_reason_flags_t, }
+impl Default for zes_freq_state_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_freq_throttle_time_t { pub throttleTime: u64, pub timestamp: u64, }
+pub const ZES_OC_MODE_OFF: zes_oc_mode_t = 0;
+pub const ZES_OC_MODE_OVERRIDE: zes_oc_mode_t = 1;
+pub const ZES_OC_MODE_INTERPOLATIVE: zes_oc_mode_t = 2;
+pub const ZES_OC_MODE_FIXED: zes_oc_mode_t = 3;
+pub type zes_oc_mode_t = c_uint;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_oc_capabilities_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub isOcSupported: ze_bool_t, pub maxFactoryDefaultFrequency: f64, pub maxFactoryDefaultVoltage: f64, pub maxOcFrequency: f64, pub minOcVoltageOffset: f64, pub maxOcVoltageOffset: f64, pub maxOcVoltage: f64, pub isTjMaxSupported: ze_bool_t, pub isIccMaxSupported: ze_bool_t, pub isHighVoltModeCapable: ze_bool_t, pub isHighVoltModeEnabled: ze_bool_t, pub isExtendedModeSupported: ze_bool_t, pub isFixedModeSupported: ze_bool_t, }
+impl Default for zes_oc_capabilities_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+pub const ZES_POWER_LEVEL_UNKNOWN: zes_power_level_t = 0;
+pub const ZES_POWER_LEVEL_SUSTAINED: zes_power_level_t = 1;
+pub const ZES_POWER_LEVEL_BURST: zes_power_level_t = 2;
+pub const ZES_POWER_LEVEL_PEAK: zes_power_level_t = 3;
+pub const ZES_POWER_LEVEL_INSTANTANEOUS: zes_power_level_t = 4;
+pub type zes_power_level_t = c_uint;
+pub const ZES_POWER_SOURCE_ANY: zes_power_source_t = 0;
+pub const ZES_POWER_SOURCE_MAINS: zes_power_source_t = 1;
+pub const ZES_POWER_SOURCE_BATTERY: zes_power_source_t = 2;
+pub type zes_power_source_t = c_uint;
+pub const ZES_LIMIT_UNIT_UNKNOWN: zes_limit_unit_t = 0;
+pub const ZES_LIMIT_UNIT_CURRENT: zes_limit_unit_t = 1;
+pub const ZES_LIMIT_UNIT_POWER: zes_limit_unit_t = 2;
+pub type zes_limit_unit_t = c_uint;
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_power_properties_t { pub stype: zes_structure_type_t, pub pNext: *mut c_void, pub onSubdevice: ze_bool_t, pub subdeviceId: u32, pub canControl: ze_bool_t, pub isEnergyThresholdSupported: ze_bool_t, pub defaultLimit: i32, pub minLimit: i32, pub maxLimit: i32, }
+impl Default for zes_power_properties_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_power_energy_counter_t { pub energy: u64, pub timestamp: u64, }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_power_sustained_limit_t { pub enabled: ze_bool_t, pub power: i32, pub interval: i32, }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_power_burst_limit_t { pub enabled: ze_bool_t, pub power: i32, }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_power_peak_limit_t { pub powerAC: i32, pub powerDC: i32, }
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_energy_threshold_t { pub enable: ze_bool_t, pub threshold: f64, pub processId: u32, }
+#[repr(C)] #[derive(Copy, Clone)] pub struct zes_power_limit_ext_desc_t { pub stype: zes_structure_type_t, pub pNext: *const c_void, pub level: zes_power_level_t, pub source: zes_power_source_t, pub limitUnit: zes_limit_unit_t, pub enabledStateLocked: ze_bool_t, pub enabled: ze_bool_t, pub intervalValueLocked: ze_bool_t, pub interval: i32, pub limitValueLocked: ze_bool_t, pub limit: i32, }
+impl Default for zes_power_limit_ext_desc_t { fn default() -> Self { let mut s = ::core::mem::MaybeUninit::<Self>::uninit(); unsafe { ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1); s.assume_init() } } }
+pub type zes_pfnInit_t = Option<unsafe extern "C" fn(arg1: zes_init_flags_t) -> ze_result_t>;
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_global_dditable_t { pub pfnInit: zes_pfnInit_t, }
+pub type zes_pfnDeviceGetProperties_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_device_properties_t) -> ze_result_t>;
+pub type zes_pfnDeviceGetState_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_device_state_t) -> ze_result_t>;
+pub type zes_pfnDeviceReset_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: ze_bool_t) -> ze_result_t>;
+pub type zes_pfnDeviceProcessesGetState_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_process_state_t) -> ze_result_t>;
+pub type zes_pfnDevicePciGetProperties_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_pci_properties_t) -> ze_result_t>;
+pub type zes_pfnDevicePciGetState_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_pci_state_t) -> ze_result_t>;
+pub type zes_pfnDevicePciGetBars_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_pci_bar_properties_t) -> ze_result_t>;
+pub type zes_pfnDevicePciGetStats_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_pci_stats_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumDiagnosticTestSuites_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_diag_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumEngineGroups_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_engine_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEventRegister_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: zes_event_type_flags_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumFabricPorts_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_fabric_port_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumFans_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_fan_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumFirmwares_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_firmware_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumFrequencyDomains_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_freq_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumLeds_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_led_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumMemoryModules_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_mem_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumPerformanceFactorDomains_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_perf_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumPowerDomains_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_pwr_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceGetCardPowerDomain_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_pwr_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumPsus_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_psu_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumRasErrorSets_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_ras_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumSchedulers_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_sched_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumStandbyDomains_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_standby_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumTemperatureSensors_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_temp_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceEccAvailable_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut ze_bool_t) -> ze_result_t>;
+pub type zes_pfnDeviceEccConfigurable_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut ze_bool_t) -> ze_result_t>;
+pub type zes_pfnDeviceGetEccState_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_device_ecc_properties_t) -> ze_result_t>;
+pub type zes_pfnDeviceSetEccState_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *const zes_device_ecc_desc_t, arg3: *mut zes_device_ecc_properties_t) -> ze_result_t>;
+pub type zes_pfnDeviceGet_t = Option<unsafe extern "C" fn(arg1: zes_driver_handle_t, arg2: *mut u32, arg3: *mut zes_device_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceSetOverclockWaiver_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceGetOverclockDomains_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32) -> ze_result_t>;
+pub type zes_pfnDeviceGetOverclockControls_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: zes_overclock_domain_t, arg3: *mut u32) -> ze_result_t>;
+pub type zes_pfnDeviceResetOverclockSettings_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: ze_bool_t) -> ze_result_t>;
+pub type zes_pfnDeviceReadOverclockState_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_overclock_mode_t, arg3: *mut ze_bool_t, arg4: *mut ze_bool_t, arg5: *mut zes_pending_action_t, arg6: *mut ze_bool_t) -> ze_result_t>;
+pub type zes_pfnDeviceEnumOverclockDomains_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut u32, arg3: *mut zes_overclock_handle_t) -> ze_result_t>;
+pub type zes_pfnDeviceResetExt_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: *mut zes_reset_properties_t) -> ze_result_t>;
+pub type zes_pfnDevicePciLinkSpeedUpdateExt_t = Option<unsafe extern "C" fn(arg1: zes_device_handle_t, arg2: ze_bool_t, arg3: *mut zes_device_action_t) -> ze_result_t>;
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_device_dditable_t { pub pfnGetProperties: zes_pfnDeviceGetProperties_t, pub pfnGetState: zes_pfnDeviceGetState_t, pub pfnReset: zes_pfnDeviceReset_t, pub pfnProcessesGetState: zes_pfnDeviceProcessesGetState_t, pub pfnPciGetProperties: zes_pfnDevicePciGetProperties_t, pub pfnPciGetState: zes_pfnDevicePciGetState_t, pub pfnPciGetBars: zes_pfnDevicePciGetBars_t, pub pfnPciGetStats: zes_pfnDevicePciGetStats_t, pub pfnEnumDiagnosticTestSuites: zes_pfnDeviceEnumDiagnosticTestSuites_t, pub pfnEnumEngineGroups: zes_pfnDeviceEnumEngineGroups_t, pub pfnEventRegister: zes_pfnDeviceEventRegister_t, pub pfnEnumFabricPorts: zes_pfnDeviceEnumFabricPorts_t, pub pfnEnumFans: zes_pfnDeviceEnumFans_t, pub pfnEnumFirmwares: zes_pfnDeviceEnumFirmwares_t, pub pfnEnumFrequencyDomains: zes_pfnDeviceEnumFrequencyDomains_t, pub pfnEnumLeds: zes_pfnDeviceEnumLeds_t, pub pfnEnumMemoryModules: zes_pfnDeviceEnumMemoryModules_t, pub pfnEnumPerformanceFactorDomains: zes_pfnDeviceEnumPerformanceFactorDomains_t, pub pfnEnumPowerDomains: zes_pfnDeviceEnumPowerDomains_t, pub pfnGetCardPowerDomain: zes_pfnDeviceGetCardPowerDomain_t, pub pfnEnumPsus: zes_pfnDeviceEnumPsus_t, pub pfnEnumRasErrorSets: zes_pfnDeviceEnumRasErrorSets_t, pub pfnEnumSchedulers: zes_pfnDeviceEnumSchedulers_t, pub pfnEnumStandbyDomains: zes_pfnDeviceEnumStandbyDomains_t, pub pfnEnumTemperatureSensors: zes_pfnDeviceEnumTemperatureSensors_t, pub pfnEccAvailable: zes_pfnDeviceEccAvailable_t, pub pfnEccConfigurable: zes_pfnDeviceEccConfigurable_t, pub pfnGetEccState: zes_pfnDeviceGetEccState_t, pub pfnSetEccState: zes_pfnDeviceSetEccState_t, pub pfnGet: zes_pfnDeviceGet_t, pub pfnSetOverclockWaiver: zes_pfnDeviceSetOverclockWaiver_t, pub pfnGetOverclockDomains: zes_pfnDeviceGetOverclockDomains_t, pub pfnGetOverclockControls: zes_pfnDeviceGetOverclockControls_t, pub pfnResetOverclockSettings: zes_pfnDeviceResetOverclockSettings_t, pub pfnReadOverclockState: zes_pfnDeviceReadOverclockState_t, pub pfnEnumOverclockDomains: zes_pfnDeviceEnumOverclockDomains_t, pub pfnResetExt: zes_pfnDeviceResetExt_t, pub pfnPciLinkSpeedUpdateExt: zes_pfnDevicePciLinkSpeedUpdateExt_t, }
+pub type zes_pfnDriverEventListen_t = Option<unsafe extern "C" fn(arg1: ze_driver_handle_t, arg2: u32, arg3: u32, arg4: *mut zes_device_handle_t, arg5: *mut u32, arg6: *mut zes_event_type_flags_t) -> ze_result_t>;
+pub type zes_pfnDriverEventListenEx_t = Option<unsafe extern "C" fn(arg1: ze_driver_handle_t, arg2: u64, arg3: u32, arg4: *mut zes_device_handle_t, arg5: *mut u32, arg6: *mut zes_event_type_flags_t) -> ze_result_t>;
+pub type zes_pfnDriverGet_t = Option<unsafe extern "C" fn(arg1: *mut u32, arg2: *mut zes_driver_handle_t) -> ze_result_t>;
+pub type zes_pfnDriverGetExtensionProperties_t = Option<unsafe extern "C" fn(arg1: zes_driver_handle_t, arg2: *mut u32, arg3: *mut zes_driver_extension_properties_t) -> ze_result_t>;
+pub type zes_pfnDriverGetExtensionFunctionAddress_t = Option<unsafe extern "C" fn(arg1: zes_driver_handle_t, arg2: *const c_char, arg3: *mut *mut c_void) -> ze_result_t>;
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_driver_dditable_t { pub pfnEventListen: zes_pfnDriverEventListen_t, pub pfnEventListenEx: zes_pfnDriverEventListenEx_t, pub pfnGet: zes_pfnDriverGet_t, pub pfnGetExtensionProperties: zes_pfnDriverGetExtensionProperties_t, pub pfnGetExtensionFunctionAddress: zes_pfnDriverGetExtensionFunctionAddress_t, }
+pub type zes_pfnDriverGetDeviceByUuidExp_t = Option<unsafe extern "C" fn(arg1: zes_driver_handle_t, arg2: zes_uuid_t, arg3: *mut zes_device_handle_t, arg4: *mut ze_bool_t, arg5: *mut u32) -> ze_result_t>;
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_driver_exp_dditable_t { pub pfnGetDeviceByUuidExp: zes_pfnDriverGetDeviceByUuidExp_t, }
+pub type zes_pfnPowerGetProperties_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut zes_power_properties_t) -> ze_result_t>;
+pub type zes_pfnPowerGetEnergyCounter_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut zes_power_energy_counter_t) -> ze_result_t>;
+pub type zes_pfnPowerGetLimits_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut zes_power_sustained_limit_t, arg3: *mut zes_power_burst_limit_t, arg4: *mut zes_power_peak_limit_t) -> ze_result_t>;
+pub type zes_pfnPowerSetLimits_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *const zes_power_sustained_limit_t, arg3: *const zes_power_burst_limit_t, arg4: *const zes_power_peak_limit_t) -> ze_result_t>;
+pub type zes_pfnPowerGetEnergyThreshold_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut zes_energy_threshold_t) -> ze_result_t>;
+pub type zes_pfnPowerSetEnergyThreshold_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: f64) -> ze_result_t>;
+pub type zes_pfnPowerGetLimitsExt_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut u32, arg3: *mut zes_power_limit_ext_desc_t) -> ze_result_t>;
+pub type zes_pfnPowerSetLimitsExt_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut u32, arg3: *mut zes_power_limit_ext_desc_t) -> ze_result_t>;
+pub type zes_pfnPowerGetUsage_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut u32, arg3: *mut u32) -> ze_result_t>;
+pub type zes_pfnPowerGetLimitsExt2_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: *mut u32) -> ze_result_t>;
+pub type zes_pfnPowerSetLimitsExt2_t = Option<unsafe extern "C" fn(arg1: zes_pwr_handle_t, arg2: u32) -> ze_result_t>;
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_power_dditable_t { pub pfnGetProperties: zes_pfnPowerGetProperties_t, pub pfnGetEnergyCounter: zes_pfnPowerGetEnergyCounter_t, pub pfnGetLimits: zes_pfnPowerGetLimits_t, pub pfnSetLimits: zes_pfnPowerSetLimits_t, pub pfnGetEnergyThreshold: zes_pfnPowerGetEnergyThreshold_t, pub pfnSetEnergyThreshold: zes_pfnPowerSetEnergyThreshold_t, pub pfnGetLimitsExt: zes_pfnPowerGetLimitsExt_t, pub pfnSetLimitsExt: zes_pfnPowerSetLimitsExt_t, pub pfnGetUsage: zes_pfnPowerGetUsage_t, pub pfnGetLimitsExt2: zes_pfnPowerGetLimitsExt2_t, pub pfnSetLimitsExt2: zes_pfnPowerSetLimitsExt2_t, }
+pub type zes_pfnFrequencyGetProperties_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut zes_freq_properties_t) -> ze_result_t>;
+pub type zes_pfnFrequencyGetAvailableClocks_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut u32, arg3: *mut f64) -> ze_result_t>;
+pub type zes_pfnFrequencyGetRange_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut zes_freq_range_t) -> ze_result_t>;
+pub type zes_pfnFrequencySetRange_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *const zes_freq_range_t) -> ze_result_t>;
+pub type zes_pfnFrequencyGetState_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut zes_freq_state_t) -> ze_result_t>;
+pub type zes_pfnFrequencyGetThrottleTime_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut zes_freq_throttle_time_t) -> ze_result_t>;
+pub type zes_pfnFrequencyOcGetCapabilities_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut zes_oc_capabilities_t) -> ze_result_t>;
+pub type zes_pfnFrequencyOcGetFrequencyTarget_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcSetFrequencyTarget_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcGetVoltageTarget_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut f64, arg3: *mut f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcSetVoltageTarget_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: f64, arg3: f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcSetMode_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: zes_oc_mode_t) -> ze_result_t>;
+pub type zes_pfnFrequencyOcGetMode_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut zes_oc_mode_t) -> ze_result_t>;
+pub type zes_pfnFrequencyOcGetIccMax_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcSetIccMax_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcGetTjMax_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: *mut f64) -> ze_result_t>;
+pub type zes_pfnFrequencyOcSetTjMax_t = Option<unsafe extern "C" fn(arg1: zes_freq_handle_t, arg2: f64) -> ze_result_t>;
+#[repr(C)] #[derive(Default, Copy, Clone)] pub struct zes_frequency_dditable_t { pub pfnGetProperties: zes_pfnFrequencyGetProperties_t, pub pfnGetAvailableClocks: zes_pfnFrequencyGetAvailableClocks_t, pub pfnGetRange: zes_pfnFrequencyGetRange_t, pub pfnSetRange: zes_pfnFrequencySetRange_t, pub pfnGetState: zes_pfnFrequencyGetState_t, pub pfnGetThrottleTime: zes_pfnFrequencyGetThrottleTime_t, pub pfnOcGetCapabilities: zes_pfnFrequencyOcGetCapabilities_t, pub pfnOcGetFrequencyTarget: zes_pfnFrequencyOcGetFrequencyTarget_t, pub pfnOcSetFrequencyTarget: zes_pfnFrequencyOcSetFrequencyTarget_t, pub pfnOcGetVoltageTarget: zes_pfnFrequencyOcGetVoltageTarget_t, pub pfnOcSetVoltageTarget: zes_pfnFrequencyOcSetVoltageTarget_t, pub pfnOcSetMode: zes_pfnFrequencyOcSetMode_t, pub pfnOcGetMode: zes_pfnFrequencyOcGetMode_t, pub pfnOcGetIccMax: zes_pfnFrequencyOcGetIccMax_t, pub pfnOcSetIccMax: zes_pfnFrequencyOcSetIccMax_t, pub pfnOcGetTjMax: zes_pfnFrequencyOcGetTjMax_t, pub pfnOcSetTjMax: zes_pfnFrequencyOcSetTjMax_t, }
 pub type zet_device_handle_t = ze_device_handle_t;
 pub type zet_context_handle_t = ze_context_handle_t;
 pub type zet_command_list_handle_t = ze_command_list_handle_t;
@@ -2072,3 +2352,6 @@ pub const ZEL_REGISTER_EPILOGUE: zel_tracer_reg_t = 1;
 pub type zel_tracer_reg_t = c_uint;
 pub type zel_pfnTracerSetPrologues_t = *const c_void;
 pub type zel_pfnTracerSetEpilogues_t = *const c_void;
+/// Each result with its name.
+pub const RESULT_NAMES: &[(ze_result_t, &str)] = &[
+];

@@ -9,8 +9,10 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
 use zescore_callbacks::CallReport;
+use zescore_runtime::functions;
 
 use super::{Arguments, hook_state};
+use crate::driver;
 use crate::state::LevelZeroState;
 
 /// One end of a call of the program's.
@@ -69,23 +71,29 @@ impl Call {
         );
         let session = self.ze.session;
         zescore_runtime::watch_this_thread();
-        let callers = zescore_runtime::functions::callers(session);
-        session.on_thread(|thread| thread.enter_submitting(region, &callers, callsite))
+        functions::enter_call(session, region, |thread, region| thread.enter_submitting(region, callsite))
+    }
+
+    /// Has the call recorded as one that compiles kernels.
+    pub fn compiles(&mut self) {
+        self.region = self.region.map(|call| self.ze.regions.compiling(call));
     }
 
     #[inline(always)]
     pub(super) fn enter(self) {
         if let Some(region) = self.region {
-            self.ze
-                .session
-                .on_thread(|thread| thread.enter(region, self.note));
+            functions::enter(self.ze.session, region, self.note);
         }
     }
 
     #[inline(always)]
     pub(super) fn leave(self) {
         if self.region.is_some() {
-            self.ze.session.on_thread(|thread| thread.leave(self.note));
+            let note = match self.result {
+                ZE_RESULT_SUCCESS | ZE_RESULT_NOT_READY => self.note,
+                error => self.ze.measurement().failure(&driver::result_name(error)),
+            };
+            self.ze.session.on_thread(|thread| thread.leave(note));
         }
     }
 }

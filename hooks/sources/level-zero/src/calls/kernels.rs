@@ -29,6 +29,13 @@ appends!(phCommandList:
 const UNKNOWN: [u32; 3] = [0; 3];
 
 pub fn hook(hooks: &mut Hooks) {
+    hooks.around::<ze_module_create_params_t, ()>(
+        |p, call| {
+            (p.pdesc.pointee()?.format == ZE_MODULE_FORMAT_IL_SPIRV).then(|| call.compiles());
+            None
+        },
+        |_, _, ()| (),
+    );
     hooks.on_success::<ze_kernel_create_params_t>(|p, ze| {
         let (handle, desc) = (p.pphKernel.value()?, p.pdesc.pointee()?);
         // SAFETY: the driver has found a kernel by this name, so it is a terminated string.

@@ -165,7 +165,9 @@ unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state
     light_shield(|| {
         let ze = LevelZeroState::get()?;
         let Some(hook) = HOOKS.get(index) else {
-            Call::new(ze, index).leave();
+            let mut call = Call::new(ze, index);
+            call.result = result;
+            call.leave();
             return None;
         };
         // SAFETY: the caller's promise.

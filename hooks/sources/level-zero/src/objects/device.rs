@@ -20,6 +20,8 @@ pub struct Device {
     computes: Vec<bool>,
     /// The device is a card whose tiles share each kernel.
     pub has_tiles: bool,
+    /// The device's number on its card, if it is a tile.
+    pub tile: Option<u32>,
     pub counter: TickCounter,
     host: HostClock,
     clock: OnceLock<Arc<DeviceClock>>,
@@ -46,6 +48,7 @@ impl Device {
             model,
             computes: groups.iter().map(computes).collect(),
             has_tiles: driver::tile_count(handle).is_ok_and(|count| count > 1),
+            tile: tile(&properties),
             counter: counter(&properties),
             host: *measurement.clock(),
             clock: OnceLock::new(),
@@ -93,6 +96,16 @@ fn counter(properties: &ze_device_properties_t) -> TickCounter {
     }
 }
 
+/// Where tiles pose as cards, as they do by default, only the last byte of Intel's UUIDs tells
+/// their number. It is one more than that, and 0 for a whole card.
+fn tile(device: &ze_device_properties_t) -> Option<u32> {
+    match (device.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE, device.uuid.id) {
+        (0, [.., last @ 1..=4]) => Some(u32::from(last) - 1),
+        (0, _) => None,
+        _ => Some(device.subdeviceId),
+    }
+}
+
 fn describe(device: &ze_device_properties_t, pci: Option<ze_pci_address_ext_t>) -> Properties {
     let engines = [
         device.numSlices,
@@ -106,14 +119,12 @@ fn describe(device: &ze_device_properties_t, pci: Option<ze_pci_address_ext_t>) 
         ),
         ("Core clock in MHz", device.coreClockRate),
     ];
-    numbers.extend(pci.into_iter().flat_map(|pci| {
-        [
-            ("PCI Domain ID", pci.domain),
-            ("PCI Bus ID", pci.bus),
-            ("PCI Device ID", pci.device),
-            ("PCI Function", pci.function),
-        ]
-    }));
+    if let Some(pci) = pci {
+        let names = definitions::Device::PCI_ADDRESS.into_iter();
+        numbers.extend(names.zip([pci.domain, pci.bus, pci.device]));
+        numbers.push(("PCI Function", pci.function));
+    }
+    numbers.extend(tile(device).map(|tile| (definitions::Device::TILE, tile)));
     numbers
         .iter()
         .map(|(name, value)| (name.to_string(), value.to_string()))

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use level_zero_sys::*;
-use zescore_adapter::definitions::RegionId;
+use zescore_adapter::definitions::{KernelResources, RegionId};
 use zescore_adapter::event::Shape;
 use zescore_level_zero_setup::SETUP;
 use zescore_runtime::Session;
-use zescore_runtime::device::{kernel_region, labelled};
+use zescore_runtime::device::{define_kernel, kernel_region, labelled};
 
 use crate::driver;
 
@@ -17,11 +17,19 @@ pub struct Kernel {
     region: OnceLock<Option<RegionId>>,
     group_size: [AtomicU32; 3],
     local_memory: u32,
+    resources: Option<KernelResources>,
 }
 
 impl Kernel {
     pub fn new(handle: ze_kernel_handle_t, symbol: String) -> Self {
-        let properties = driver::kernel_properties(handle).unwrap_or_default();
+        let known = driver::kernel_properties(handle).ok();
+        let resources = known.map(|(properties, registers)| KernelResources {
+            simd_width: Some(properties.maxSubgroupSize).filter(|&width| width > 0),
+            registers,
+            spill_bytes: Some(properties.spillMemSize),
+            private_bytes: Some(properties.privateMemSize),
+        });
+        let (properties, _) = known.unwrap_or_default();
         let required = [
             properties.requiredGroupSizeX,
             properties.requiredGroupSizeY,
@@ -32,6 +40,7 @@ impl Kernel {
             region: OnceLock::new(),
             group_size: required.map(AtomicU32::new),
             local_memory: properties.localMemSize,
+            resources,
         }
     }
 
@@ -39,7 +48,7 @@ impl Kernel {
     /// since libraries create far more kernels than they run.
     pub fn region(&self, session: &Session) -> Option<RegionId> {
         let region = || kernel_region(&self.symbol).of(&SETUP.api(), "KERNEL");
-        let own = (self.region).get_or_init(|| session.region(region()).map(|region| region.id));
+        let own = (self.region).get_or_init(|| define_kernel(session, region(), self.resources));
         labelled(session, (*own)?, region)
     }
 

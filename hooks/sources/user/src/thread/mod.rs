@@ -84,7 +84,7 @@ impl UserThread {
             region,
             entered: Some(defined.id),
         });
-        self.session.on_thread(|recorder| {
+        zescore_runtime::functions::enter_call(self.session, Some(defined), |recorder, _| {
             recorder.enter(defined, Note::None);
             if let Some(instance) = instance {
                 recorder.parameter(instance);

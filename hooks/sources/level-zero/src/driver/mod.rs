@@ -70,6 +70,15 @@ functions! {
     zeMemAllocHost: ze_pfnMemAllocHost_t,
     zeMemFree: ze_pfnMemFree_t,
     zeMemGetAllocProperties: ze_pfnMemGetAllocProperties_t,
+    zesDeviceEnumFrequencyDomains: zes_pfnDeviceEnumFrequencyDomains_t,
+    zesDeviceEnumPowerDomains: zes_pfnDeviceEnumPowerDomains_t,
+    zesDriverGet: zes_pfnDriverGet_t,
+    zesDriverGetDeviceByUuidExp: zes_pfnDriverGetDeviceByUuidExp_t,
+    zesFrequencyGetProperties: zes_pfnFrequencyGetProperties_t,
+    zesFrequencyGetState: zes_pfnFrequencyGetState_t,
+    zesInit: zes_pfnInit_t,
+    zesPowerGetEnergyCounter: zes_pfnPowerGetEnergyCounter_t,
+    zesPowerGetProperties: zes_pfnPowerGetProperties_t,
 }
 
 static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
@@ -91,11 +100,20 @@ macro_rules! call {
     ($($call:tt)*) => { ask!($($call)*).inspect_err(note_refusal) };
 }
 
+pub mod sysman;
+
 fn check(name: &'static str, result: ze_result_t) -> Result {
     match result {
         ZE_RESULT_SUCCESS => Ok(()),
         _ => Err(Failure(name, result)),
     }
+}
+
+/// The name that the specification has for a result, or else its number.
+#[cold]
+pub fn result_name(result: ze_result_t) -> String {
+    let known = RESULT_NAMES.iter().find(|(code, _)| *code == result);
+    known.map_or_else(|| format!("{result:#x}"), |(_, name)| name.to_string())
 }
 
 #[cold]
@@ -195,12 +213,19 @@ pub fn global_timestamps(device: ze_device_handle_t) -> Result<(u64, u64)> {
     ask!(zeDeviceGetGlobalTimestamps(device, &mut host, &mut ticks)).map(|()| (host, ticks))
 }
 
-pub fn kernel_properties(kernel: ze_kernel_handle_t) -> Result<ze_kernel_properties_t> {
+/// A kernel's properties, and its number of registers if the driver is Intel's.
+pub fn kernel_properties(kernel: ze_kernel_handle_t) -> Result<(ze_kernel_properties_t, Option<u32>)> {
+    /// Intel's `zex_kernel_register_file_size_exp_t`, which is in no header of the specification.
+    #[repr(C)]
+    struct RegisterFile(ze_structure_type_t, usize, u32);
+    let mut registers = RegisterFile(0x0003_0012, 0, 0);
     let mut properties = ze_kernel_properties_t {
         stype: ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES,
+        pNext: (&raw mut registers).cast(),
         ..Default::default()
     };
-    ask!(zeKernelGetProperties(kernel, &mut properties)).map(|()| properties)
+    ask!(zeKernelGetProperties(kernel, &mut properties))?;
+    Ok((properties, Some(registers.2).filter(|&count| count > 0)))
 }
 
 /// What kind of memory `address` lies in, and the device that it belongs to, if any.

@@ -9,6 +9,8 @@
 //! | The flows from calls to the device work that they submitted | [`read::Flows`] |
 //! | The tables of kernels, copies, calls and call paths | [`summary::Summary::of`] |
 //! | Idle time, launch-bound stretches and imbalance | [`findings::Findings::of`] |
+//! | What has changed between two summaries | [`diff::Diff::of`] |
+//! | Short names for kernels | [`names::shorten`] |
 //! | The operations of many queues in time order | [`trace::MergedOperations`] |
 //! | What a report calls a region's role | [`category::Category::of`] |
 //! | What is known of a Score-P in the process | [`scorep::ScorepProcess::of`] |
@@ -46,7 +48,9 @@
 //! ```
 
 pub mod category;
+pub mod diff;
 pub mod findings;
+pub mod names;
 pub mod parallel;
 pub mod progress;
 pub mod read;

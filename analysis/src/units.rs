@@ -36,7 +36,10 @@ pub fn quantity(value: f64) -> String {
 }
 
 pub fn percent(share: f64) -> String {
-    format!("{:.0} %", 100.0 * share)
+    match 100.0 * share {
+        percent if percent > 0.0 && percent < 0.5 => "<1 %".to_owned(),
+        percent => format!("{percent:.0} %"),
+    }
 }
 
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {

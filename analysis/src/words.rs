@@ -22,16 +22,9 @@ pub fn printable(text: &str) -> String {
     result
 }
 
-/// Shortens a name to fit a line. Its indentation does not count, since a call tree needs that.
+/// Shortens a name to fit into a sentence.
 pub fn shortened(name: &str) -> String {
-    const WIDTH: usize = 60;
-    const DEEPEST: usize = 256;
-    let indent = name
-        .bytes()
-        .take(DEEPEST)
-        .take_while(|&c| c == b' ')
-        .count();
-    name[..indent].to_owned() + &elided(&name[indent..], WIDTH)
+    elided(name, 60)
 }
 
 /// Cuts a name to at most `width` characters. It keeps both ends, since C++ names often differ only

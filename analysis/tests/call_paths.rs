@@ -145,7 +145,9 @@ fn check(max_depth: u32, body: impl Fn(&mut Program), trace: &str, paths: &str) 
 
 fn callsite(path: &[&str]) -> Callsite {
     let names = path.iter();
-    names.fold(Callsite::default(), |path, name| path.to(&Region::new(name, Role::Call)))
+    names.fold(Callsite::default(), |path, name| {
+        path.to(&Region::new(name, Role::Call))
+    })
 }
 
 #[test]
@@ -230,7 +232,8 @@ fn callers_are_left_with_their_call() {
 fn callers_that_are_open_around_a_region_are_not_entered_again() {
     let body = |program: &mut Program| {
         let region = |name, role| program.measurement.region(Region::new(name, role));
-        let [main, solve, begin, step] = ["main", "solve", "begin", "step"].map(|it| region(it, Caller));
+        let [main, solve, begin, step] =
+            ["main", "solve", "begin", "step"].map(|it| region(it, Caller));
         let (phase, call) = (region("phase", Role::Range), region("call", Role::Call));
         program.thread.enter_callers(&[main, solve, begin]);
         program.thread.enter(phase, Note::None);
@@ -241,7 +244,12 @@ fn callers_that_are_open_around_a_region_are_not_entered_again() {
     };
     let paths = "main:1 main/solve:1 main/solve/begin:1 main/solve/begin/phase:1 \
                  main/solve/begin/phase/step:1 main/solve/begin/phase/step/call:1";
-    check(9, body, "main( solve( begin( phase( step( call( ) ) ) ) ) )", paths);
+    check(
+        9,
+        body,
+        "main( solve( begin( phase( step( call( ) ) ) ) ) )",
+        paths,
+    );
 }
 
 /// Records a runtime call under `callers`, around `body`.

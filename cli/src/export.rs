@@ -1,32 +1,56 @@
-//! `zescore export`: the trace as Chrome trace JSON, for Perfetto. `doc/user/export.md` has the
-//! format.
+//! `zescore export`: the trace for Perfetto. `doc/user/export.md` has the formats.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zescore_analysis::read::Recording;
 use zescore_experiment::{DirectoryError, Experiment};
-use zescore_report::export::{ExportError, write};
+use zescore_report::export::{Export, ExportError};
 
 use crate::finalize::{JournalSizes, SummaryFile};
 use crate::message::say;
 use crate::output::OutputFile;
+use crate::selection::SelectionOptions;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
-    /// The file to write, or - for standard output
-    #[arg(short, long, value_name = "FILE.json")]
+    /// The file to write: Perfetto's own format if it ends in .pftrace, else JSON; - is standard output
+    #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    #[command(flatten)]
+    selection: SelectionOptions,
 }
 
-pub fn main(Options { directory, output }: &Options) -> Result<()> {
+pub fn main(
+    Options {
+        directory,
+        output,
+        selection,
+    }: &Options,
+) -> Result<()> {
     let (recording, summary) = open(directory)?;
+    let selection = selection.selection();
+    let export = Export {
+        recording: &recording,
+        processes: selection.processes(&recording)?,
+        window: (
+            selection.window(&recording)?.0,
+            selection.to.unwrap_or(u64::MAX),
+        ),
+    };
     let unwritable = || format!("cannot write {}", OutputFile::name(output));
     let mut file = OutputFile::create(output).with_context(unwritable)?;
-    match write(&recording, &mut file) {
+    let written = match output
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("pftrace"))
+    {
+        true => export.write_perfetto(&mut file, &summary.report.short_names()),
+        false => export.write_json(&mut file),
+    };
+    match written {
         Ok(()) => file.publish().with_context(unwritable)?,
         Err(ExportError::Output(cause)) => return Err(cause).with_context(unwritable),
         Err(other) => return Err(anyhow!("{other}")),

@@ -1,5 +1,7 @@
 //! The `zescore` command. `doc/user/commands.md` is its manual.
 
+mod destination;
+mod diff;
 mod doctor;
 mod driver;
 mod export;
@@ -15,6 +17,7 @@ mod progress;
 mod report;
 mod run;
 mod scorep;
+mod selection;
 mod survey;
 mod variables;
 
@@ -32,9 +35,11 @@ enum Command {
     Run(run::Options),
     /// Summarise a measurement
     Report(report::Options),
+    /// Compare two measurements
+    Diff(diff::Options),
     /// Finish an interrupted measurement
     Finalize(finalize::Options),
-    /// Write the trace as Chrome trace JSON, for Perfetto
+    /// Write the trace for Perfetto
     Export(export::Options),
     /// Join a Score-P experiment and ours
     Merge(merge::Options),
@@ -54,6 +59,7 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Run(options) => Ok(run::main(&options)),
         Command::Report(options) => report::main(&options).map(|()| ExitCode::SUCCESS),
+        Command::Diff(options) => diff::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Finalize(options) => finalize::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Export(options) => export::main(&options).map(|()| ExitCode::SUCCESS),
         Command::Merge(options) => merge::main(&options).map(|()| ExitCode::SUCCESS),

@@ -59,11 +59,18 @@ impl Attributes {
     }
 
     /// Attaches the size that a call allocates or frees, or its error. `texts` are the recording's.
-    pub fn attach_note(&self, writer: &mut EventWriter, note: Note, texts: &[OTF2_StringRef]) -> Result<()> {
+    pub fn attach_note(
+        &self,
+        writer: &mut EventWriter,
+        note: Note,
+        texts: &[OTF2_StringRef],
+    ) -> Result<()> {
         match note {
             Note::Allocates(bytes) => writer.attach(self.allocation, AttributeValue::U64(bytes)),
             Note::Frees(bytes) => writer.attach(self.deallocation, AttributeValue::U64(bytes)),
-            Note::Fails(error) => writer.attach(self.error, AttributeValue::String(texts[error.index()])),
+            Note::Fails(error) => {
+                writer.attach(self.error, AttributeValue::String(texts[error.index()]))
+            }
             Note::None | Note::Submits { .. } => Ok(()),
         }
     }

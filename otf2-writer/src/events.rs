@@ -133,11 +133,13 @@ impl EventConverter<'_> {
                 self.callsite(writer, time, callsite)
             }
             TraceRecord::Enter(_, region, note) => {
-                self.attributes.attach_note(writer, note, &self.user.texts)?;
+                self.attributes
+                    .attach_note(writer, note, &self.user.texts)?;
                 writer.enter(time, self.regions[region.index()])
             }
             TraceRecord::Leave(_, region, note) => {
-                self.attributes.attach_note(writer, note, &self.user.texts)?;
+                self.attributes
+                    .attach_note(writer, note, &self.user.texts)?;
                 writer.leave(time, self.regions[region.index()])
             }
             TraceRecord::Parameter(_, parameter) => self.user.parameter(writer, time, parameter),

@@ -14,7 +14,11 @@ pub fn render(summary: &Summary, findings: &Findings) -> serde_json::Result<Stri
         summary: &'a Summary,
         findings: &'a Findings,
     }
-    let json = serde_json::to_string_pretty(&Whole { summary, findings })?;
+    pretty(&Whole { summary, findings })
+}
+
+pub fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
+    let json = serde_json::to_string_pretty(value)?;
     Ok(escaped(&json, |c| c != '\n' && is_disruptive(c)))
 }
 

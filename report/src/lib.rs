@@ -8,6 +8,7 @@ pub mod csv;
 pub mod export;
 pub mod html;
 pub mod json;
+pub mod selection;
 pub mod table;
 pub mod tables;
 pub mod text;

@@ -26,6 +26,8 @@ pub enum ColumnUnit {
     Seconds,
     Bytes,
     Bandwidth,
+    /// A part of a whole, from 0 to 1.
+    Share,
     /// A number whose unit another column names.
     Number,
 }

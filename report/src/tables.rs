@@ -1,13 +1,17 @@
 //! Every table of a report.
 
 use zescore_analysis::findings::{Findings, OUTSIDE};
-use zescore_analysis::summary::{CounterRow, CounterTable, RegionRow, Summary, TimeStatistics};
+use zescore_analysis::summary::{
+    CounterRow, CounterTable, DevicePlace, SourcePlace, Summary, TimeStatistics,
+};
 use zescore_journal::counters::Aggregation;
 
-use super::table::ColumnUnit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Text};
+use super::table::ColumnUnit::{Bandwidth, Bytes, Count, Id, Number, Seconds, Share, Text};
 use super::table::{CellValue, ReportTable, TableBuilder};
 
 pub const CALL_PATHS: &str = "call_paths";
+/// The key of the column that the page does without, since it shows short names everywhere.
+pub const SHORT_NAME: &str = "short_name";
 /// The tables that the page shows in other forms.
 pub const SUMMARIES: [&str; 3] = ["operations", "losses", "advice"];
 
@@ -15,16 +19,46 @@ pub const SUMMARIES: [&str; 3] = ["operations", "losses", "advice"];
 #[rustfmt::skip]
 pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<ReportTable<'a>> {
     let nodes = summary.graphs.iter().flat_map(|graph| graph.nodes.iter().map(move |node| (graph, node)));
+    let errors = summary.calls.iter().flat_map(|call| call.errors.iter().map(move |error| (call, error)));
     let mut tables = vec![
-        named("kernels", "Kernels", &summary.kernels),
+        TableBuilder::new("kernels", "Kernels", &summary.kernels)
+            .column("name", "Name", Text, |row| &row.name)
+            .times(|row| &row.times)
+            .column("share", "Share", Share, |row| row.share)
+            .column(SHORT_NAME, "Short name", Text, |row| &row.short_name)
+            .table,
+        TableBuilder::new("kernel_resources", "Launches and resources", summary.kernels.iter().filter(|row| row.local_bytes.is_some()))
+            .column("name", "Kernel", Text, |row| &row.name)
+            .column("fewest_items", "Fewest items", Count, |row| row.smallest_launch.map(|it| product(it.groups).saturating_mul(product(it.group_size))))
+            .column("most_items", "Most items", Count, |row| row.largest_launch.map(|it| product(it.groups).saturating_mul(product(it.group_size))))
+            .column("group_size", "Group size", Count, |row| row.largest_launch.map(|it| product(it.group_size)))
+            .column("simd_width", "SIMD", Count, |row| row.simd_width)
+            .column("registers", "Registers", Count, |row| row.registers)
+            .column("spill_bytes", "Spill", Bytes, |row| row.spill_bytes)
+            .column("private_bytes", "Private", Bytes, |row| row.private_bytes)
+            .column("local_bytes", "Local", Bytes, |row| row.local_bytes)
+            .source(|row| &row.source)
+            .table,
         TableBuilder::new("copies", "Copies", &summary.copies)
             .column("direction", "Direction", Text, |row| &row.direction)
             .times(|row| &row.times)
             .column("bytes", "Bytes", Bytes, |row| row.bytes)
             .column("bytes_per_second", "Bandwidth", Bandwidth, |row| row.bytes_per_second)
             .table,
-        named("commands", "Other commands", &summary.commands),
-        named("calls", "API calls", &summary.calls),
+        TableBuilder::new("commands", "Other commands", &summary.commands)
+            .column("name", "Name", Text, |row| &row.name)
+            .times(|row| &row.times)
+            .table,
+        TableBuilder::new("calls", "API calls", &summary.calls)
+            .column("name", "Name", Text, |row| &row.name)
+            .times(|row| &row.times)
+            .column("failed", "Failed", Count, |row| row.failed)
+            .table,
+        TableBuilder::new("errors", "Failed calls", errors)
+            .column("name", "Call", Text, |(call, _)| &call.name)
+            .column("code", "Error", Text, |(_, error)| &error.code)
+            .column("count", "Count", Count, |(_, error)| error.count)
+            .table,
         TableBuilder::new("functions", "Functions and regions", &summary.functions)
             .column("name", "Name", Text, |row| &row.name)
             .column("count", "Count", Count, |row| row.count)
@@ -40,6 +74,21 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<ReportTable<
             .column("host_seconds", "Host", Seconds, |(_, row)| row.host_seconds)
             .column("device_seconds", "Device", Seconds, |(_, row)| row.device_seconds)
             .column("bytes", "Bytes", Bytes, |(_, row)| row.bytes)
+            .source(|(_, row)| &row.source)
+            .table,
+        TableBuilder::new("placements", "Cards and tiles", &summary.placements)
+            .device(|row| &row.device)
+            .column("process", "Process", Id, |row| row.process)
+            .column("rank", "Rank", Id, |row| row.rank)
+            .column("busy_seconds", "Busy", Seconds, |row| row.busy_seconds)
+            .column("peak_bytes", "Peak memory", Bytes, |row| row.peak_bytes)
+            .table,
+        TableBuilder::new("energy", "Energy", &summary.energy)
+            .device(|row| &row.device)
+            .column("seconds", "Time", Seconds, |row| row.seconds)
+            .column("joules", "Joules", Number, |row| row.joules)
+            .column("mean_watts", "Mean watts", Number, |row| row.mean_watts)
+            .column("mean_megahertz", "Mean MHz", Number, |row| row.mean_megahertz)
             .table,
         TableBuilder::new("queues", "Queues", &summary.queues)
             .column("name", "Queue", Text, |row| &row.name)
@@ -71,6 +120,9 @@ pub fn all<'a>(summary: &'a Summary, findings: &'a Findings) -> Vec<ReportTable<
             .column("kernel_seconds", "Kernels", Seconds, |(_, row)| row.kernel_seconds)
             .column("copy_seconds", "Copies", Seconds, |(_, row)| row.copy_seconds)
             .column("incomplete", "Incomplete", Text, |(_, row)| row.incomplete.as_ref())
+            .column("mpi_seconds", "MPI", Seconds, |(_, row)| row.host_time.mpi_seconds)
+            .column("wait_seconds", "Waits", Seconds, |(_, row)| row.host_time.wait_seconds)
+            .column("jit_seconds", "JIT", Seconds, |(_, row)| row.host_time.jit_seconds)
             .table,
         TableBuilder::new("operations", "Operations", [&summary.operations])
             .column("submitted", "Submitted", Count, |row| row.submitted)
@@ -176,9 +228,8 @@ fn of_findings(findings: &Findings) -> [ReportTable<'_>; 6] {
     ]
 }
 
-fn named<'a>(name: &'static str, title: &'static str, rows: &'a [RegionRow]) -> ReportTable<'a> {
-    let table = TableBuilder::new(name, title, rows).column("name", "Name", Text, |row| &row.name);
-    table.times(|row| &row.times).table
+fn product(sizes: [u32; 3]) -> u64 {
+    sizes.into_iter().map(u64::from).fold(1, u64::saturating_mul)
 }
 
 impl<'a, Row: Copy + 'a> TableBuilder<'a, Row> {
@@ -189,6 +240,17 @@ impl<'a, Row: Copy + 'a> TableBuilder<'a, Row> {
             .column("mean_seconds", "Mean", Seconds, move |row| of(row).mean_seconds)
             .column("min_seconds", "Min", Seconds, move |row| of(row).min_seconds)
             .column("max_seconds", "Max", Seconds, move |row| of(row).max_seconds)
+    }
+
+    fn source(self, of: fn(Row) -> &'a SourcePlace) -> Self {
+        self.column("file", "File", Text, move |row| of(row).file.as_ref())
+            .column("line", "Line", Id, move |row| of(row).line)
+    }
+
+    fn device(self, of: fn(Row) -> &'a DevicePlace) -> Self {
+        self.column("host", "Host", Text, move |row| &of(row).host)
+            .column("card", "Card", Text, move |row| &of(row).card)
+            .column("tile", "Tile", Id, move |row| of(row).tile)
     }
 
     #[rustfmt::skip]

@@ -71,7 +71,7 @@ impl VisitTotals {
             _ => self.min_time.min(other.min_time),
         };
         self.max_time = self.max_time.max(other.max_time);
-        self.visits += other.visits;
+        self.visits = self.visits.saturating_add(other.visits);
         self.time = self.time.saturating_add(other.time);
         self.bytes = self.bytes.saturating_add(other.bytes);
     }

@@ -61,9 +61,13 @@ impl RegionTotals {
             }
         }
         let translated = |((region, error), count): ((RegionId, TextId), u64)| {
-            Some(((*regions.get(region.index())?, *texts.get(error.index())?), count))
+            Some((
+                (*regions.get(region.index())?, *texts.get(error.index())?),
+                count,
+            ))
         };
-        self.failures.extend(failures.into_iter().filter_map(translated));
+        self.failures
+            .extend(failures.into_iter().filter_map(translated));
     }
 }
 
@@ -79,9 +83,19 @@ mod tests {
             local_memory,
         };
         let mut sizes = LaunchSizes::default();
-        for launch in [shape(0, 64), shape(8, 0), shape(2, 0), shape(0, 0), shape(9, 0), shape(4, 0)] {
+        for launch in [
+            shape(0, 64),
+            shape(8, 0),
+            shape(2, 0),
+            shape(0, 0),
+            shape(9, 0),
+            shape(4, 0),
+        ] {
             sizes.add(&launch);
         }
-        assert_eq!((sizes.smallest, sizes.largest, sizes.local_memory), (shape(2, 0), shape(9, 0), 64));
+        assert_eq!(
+            (sizes.smallest, sizes.largest, sizes.local_memory),
+            (shape(2, 0), shape(9, 0), 64)
+        );
     }
 }

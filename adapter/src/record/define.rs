@@ -7,7 +7,8 @@ use super::{FRESH_LOCATIONS, Measurement, RegionRef};
 use crate::clock::Alignment;
 use crate::definitions::{
     Annotation, Communicator, CommunicatorId, Context, ContextId, Counter, CounterId, Definition,
-    Device, DeviceId, KernelResources, Location, LocationId, Metric, MetricId, Region, RegionId, Role, TextId,
+    Device, DeviceId, KernelResources, Location, LocationId, Metric, MetricId, Region, RegionId,
+    Role, TextId,
 };
 use crate::event::Note;
 

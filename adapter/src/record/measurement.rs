@@ -22,10 +22,7 @@ use super::thread_locations::{ThreadLocation, ThreadLocations};
 use super::{Completion, CompletionToken};
 use crate::clock::{self, HostClock, Start};
 use crate::config::Config;
-use crate::definitions::{
-    Annotation, Definition, GraphId, Region,
-    RegionId, Role,
-};
+use crate::definitions::{Annotation, Definition, GraphId, Region, RegionId, Role};
 use crate::launcher;
 
 /// One process's measurement.

@@ -116,7 +116,10 @@ impl ThreadRecorder {
             return;
         }
         // A function that has begun a region may have returned, and is then passed over.
-        let mut open = self.frames.iter().filter(|it| it.state == RegionState::Caller);
+        let mut open = self
+            .frames
+            .iter()
+            .filter(|it| it.state == RegionState::Caller);
         let is_open = |caller: &&RegionRef| open.any(|it| it.region == caller.id);
         let known = callers.iter().take_while(is_open).count();
         for &caller in &callers[known..] {
@@ -178,9 +181,7 @@ impl ThreadRecorder {
     ///
     /// Inside a [runtime call](Self::enter_runtime_call), the work is that call's.
     #[inline]
-    pub fn enter_submitting(
-        &mut self,
-region: Option<RegionRef>, callsite: bool) -> Submission {
+    pub fn enter_submitting(&mut self, region: Option<RegionRef>, callsite: bool) -> Submission {
         if self.is_in_runtime_call()
             && let Some(submission) = self.enter_for_runtime(region)
         {

@@ -43,16 +43,21 @@ pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
     let mut idle_in = BTreeMap::<Option<&str>, IdleCall>::new();
     let mut copies = BTreeMap::<Direction, IntervalTotals>::new();
     for ((&device, lanes), examined) in devices.iter().zip(examined) {
-        let Some(row) = describe(recording, device, lanes, &examined) else {
+        let Some(mut row) = describe(recording, device, lanes, &examined) else {
             continue;
         };
+        let mut own = BTreeMap::new();
         for (region, [in_gaps, before]) in examined.idle_in {
-            let call = idle_in.entry(region.map(name_of)).or_default();
-            call.seconds += in_seconds(in_gaps);
-            call.before_seconds += in_seconds(before);
+            for calls in [&mut idle_in, &mut own] {
+                let call = calls.entry(region.map(name_of)).or_default();
+                call.seconds += in_seconds(in_gaps);
+                call.before_seconds += in_seconds(before);
+            }
         }
+        row.idle_calls = idle_calls(own);
         for (direction, total) in examined.sweep.lone_copies {
             copies.entry(direction).or_default().add(total);
+            row.lone_copies.push(lone_copies((direction, total)));
         }
         let stretches = examined
             .stretches
@@ -64,20 +69,21 @@ pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
                 seconds: in_seconds(stretch.length()),
                 idle_seconds: in_seconds(stretch.idle),
                 launches: stretch.launches(),
-                name: stretch.commonest().map_or("", name_of).to_owned(),
+                name: stretch
+                    .commonest()
+                    .map_or("", |it| name_of(it.0))
+                    .to_owned(),
+                named_launches: stretch.commonest().map_or(0, |it| it.1),
             });
         findings.launch_bound.extend(stretches);
         findings.devices.push(row);
     }
 
-    for (name, call) in idle_in {
-        let name = name.map(str::to_owned);
-        findings.idle_calls.push(IdleCall { name, ..call });
-    }
+    findings.idle_calls = idle_calls(idle_in);
     findings.lone_copies = copies.into_iter().map(lone_copies).collect();
-    let (calls, stretches) = (&mut findings.idle_calls, &mut findings.launch_bound);
-    calls.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    stretches.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    findings
+        .launch_bound
+        .sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     Ok(findings)
 }
 
@@ -200,7 +206,19 @@ fn describe(
         longest_gap_at_seconds: in_seconds(gaps.longest_at),
         launch_bound_stretches: stretches.count,
         launch_bound_seconds: in_seconds(stretches.time),
+        idle_calls: Vec::new(),
+        lone_copies: Vec::new(),
     })
+}
+
+fn idle_calls(by_name: BTreeMap<Option<&str>, IdleCall>) -> Vec<IdleCall> {
+    let named = |(name, call): (Option<&str>, _)| IdleCall {
+        name: name.map(str::to_owned),
+        ..call
+    };
+    let mut calls: Vec<_> = by_name.into_iter().map(named).collect();
+    calls.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    calls
 }
 
 fn lone_copies((direction, total): (Direction, IntervalTotals)) -> LoneCopies {

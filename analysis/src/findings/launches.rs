@@ -34,9 +34,10 @@ impl LaunchBoundStretch {
         self.awaited.values().sum()
     }
 
-    pub fn commonest(&self) -> Option<RegionId> {
+    /// The region that was awaited most often, and how often that was.
+    pub fn commonest(&self) -> Option<(RegionId, u64)> {
         let commonest = self.awaited.iter().max_by_key(|&(_, count)| count);
-        commonest.map(|(&region, _)| region)
+        commonest.map(|(&region, &count)| (region, count))
     }
 }
 

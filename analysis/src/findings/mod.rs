@@ -20,14 +20,14 @@ use crate::trace::TraceResult;
 use crate::words::counted;
 
 impl Findings {
-    /// Examines a measurement. Without a trace, it finds only the imbalance.
+    /// Examines a measurement. Without a trace, it finds only what the summary shows.
     pub fn of(summary: &Summary, trace: &TraceResult) -> Result<Self> {
         let mut findings = match trace {
             Ok(recording) => device::examine_all(recording).context("cannot read the trace")?,
             Err(_) => Self::default(),
         };
         findings.imbalance = imbalance::of(&summary.processes);
-        findings.advice = advice::of(&findings);
+        findings.advice = advice::of(summary, &findings);
         if summary.operations.submitted > 0 {
             findings.limits = limits(summary, trace);
         }

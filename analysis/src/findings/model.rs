@@ -30,7 +30,7 @@ pub struct Findings {
 #[derive(Serialize)]
 pub struct Advice {
     pub kind: Topic,
-    /// The finding's share of the time that the `text` compares it with, from 0 to 1.
+    /// The finding's share of the run time, from 0 to 1.
     pub share: f64,
     pub title: String,
     pub text: String,
@@ -46,6 +46,9 @@ pub enum Topic {
     LaunchBound,
     LoneCopies,
     Imbalance,
+    Jit,
+    Spills,
+    SharedDevice,
 }
 
 /// A device's activity over all queues of all processes that use it. Only kernels, copies and fills
@@ -69,6 +72,11 @@ pub struct DeviceRow {
     pub longest_gap_at_seconds: f64,
     pub launch_bound_stretches: u64,
     pub launch_bound_seconds: f64,
+    /// Where the host was while this device was idle.
+    #[serde(skip)]
+    pub idle_calls: Vec<IdleCall>,
+    #[serde(skip)]
+    pub lone_copies: Vec<LoneCopies>,
 }
 
 /// A call or region that the host was in while a device waited for it.
@@ -92,6 +100,8 @@ pub struct LaunchBoundRow {
     pub launches: u64,
     /// The name of the operation that the device waited for most often.
     pub name: String,
+    /// The number of launches with that name.
+    pub named_launches: u64,
 }
 
 /// The copies during which their device did nothing else.

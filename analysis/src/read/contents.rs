@@ -9,8 +9,8 @@ use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Timestamp};
 use zescore_journal::counters::{Counter, CounterId, CounterValue, Sample};
 use zescore_journal::definitions::{
-    Annotation, Communicator, CommunicatorId, Context, ContextId, Definition, Device, KernelResources, Location,
-    LocationId, LocationKind, Metric, Queue, Region, RegionId, TextId,
+    Annotation, Communicator, CommunicatorId, Context, ContextId, Definition, Device,
+    KernelResources, Location, LocationId, LocationKind, Metric, Queue, Region, RegionId, TextId,
 };
 use zescore_journal::event::{Event, EventKind, Note, Operation, Parameter, ParameterValue, Span};
 use zescore_journal::file::{
@@ -264,7 +264,9 @@ impl JournalContents {
         require(match (self.locations[location.index()].kind, event.kind) {
             (LocationKind::Thread, EventKind::Enter(_, Note::Fails(_))) => false,
             (LocationKind::Thread, EventKind::Enter(id, _)) => id.index() < self.regions.len(),
-            (LocationKind::Thread, EventKind::Leave(Note::Fails(error))) => depth > 0 && error.index() < self.texts.len(),
+            (LocationKind::Thread, EventKind::Leave(Note::Fails(error))) => {
+                depth > 0 && error.index() < self.texts.len()
+            }
             (LocationKind::Thread, EventKind::Leave(_)) => depth > 0,
             (LocationKind::Thread, EventKind::Parameter(parameter)) => self.defines(parameter),
             (LocationKind::Thread, EventKind::Metric(id, _)) => id.index() < self.metrics.len(),

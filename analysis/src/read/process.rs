@@ -9,8 +9,8 @@ use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::{CounterId, CounterValue};
 use zescore_journal::definitions::{
-    Annotation, Communicator, Context, ContextId, DeviceId, KernelResources, Location, LocationId, LocationKind,
-    MetricId, Queue, QueueId, RegionId, TextId,
+    Annotation, Communicator, Context, ContextId, DeviceId, KernelResources, Location, LocationId,
+    LocationKind, MetricId, Queue, QueueId, RegionId, TextId,
 };
 use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::file::CheckpointExtension;
@@ -222,7 +222,9 @@ impl Process {
         }
 
         let peak_memory = extensions.iter().filter_map(|extension| match *extension {
-            CheckpointExtension::PeakMemory(device, bytes) => Some((*translation.devices.get(device.index())?, bytes)),
+            CheckpointExtension::PeakMemory(device, bytes) => {
+                Some((*translation.devices.get(device.index())?, bytes))
+            }
             _ => None,
         });
         for (kernel, _) in &mut contents.resources {

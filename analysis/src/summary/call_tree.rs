@@ -8,15 +8,19 @@ use zescore_journal::definitions::{Region, Role};
 use zescore_journal::event::Callsite;
 
 use super::model::{CallPathRow, FunctionRow};
+use super::rows::SourcePlace;
 use crate::category::Category;
 use crate::read::{Recording, TraceClock};
 
 const UNKNOWN: &str = "(unknown call path)";
 
+/// A node's parent, name and category, and for a call its file and line.
+type NodeKey<'a> = (Option<usize>, &'a str, Category, Option<(&'a str, u32)>);
+
 pub struct MergedCallTree<'a> {
     /// The nodes, of which parents come before their children.
     pub nodes: Vec<MergedNode<'a>>,
-    children: HashMap<(Option<usize>, &'a str, Category), usize>,
+    children: HashMap<NodeKey<'a>, usize>,
     /// The node of each launching call.
     launches: HashMap<Callsite, usize>,
     /// The node of each call path, by its callsite, for work whose call was not recorded.
@@ -29,7 +33,8 @@ pub struct MergedNode<'a> {
     pub kind: Category,
     /// The first of the regions with this name.
     pub region: Option<&'a Region>,
-    pub visits: u64,
+    /// The totals of the node's own visits, on the host or on a device.
+    pub own: VisitTotals,
     pub host_time: u64,
     /// Whether a visit had a parameter or reported a metric.
     pub has_values: bool,
@@ -75,7 +80,10 @@ impl<'a> MergedCallTree<'a> {
                 parent: node.parent.map(|parent| row_of[parent]),
                 name: node.name.to_owned(),
                 kind: node.kind,
-                count: node.visits,
+                count: node.own.visits,
+                min_seconds: clock.seconds(node.own.min_time),
+                max_seconds: clock.seconds(node.own.max_time),
+                source: node.region.map(SourcePlace::of).unwrap_or_default(),
                 host_seconds: clock.seconds(node.host_time),
                 device_seconds: clock.seconds(node.device_time),
                 bytes: node.bytes,
@@ -106,7 +114,7 @@ impl<'a> MergedCallTree<'a> {
             if matches!(node.kind, Category::Function | Category::Region) {
                 let row = rows.entry(node.name).or_default();
                 node.name.clone_into(&mut row.name);
-                row.count = row.count.saturating_add(node.visits);
+                row.count = row.count.saturating_add(node.own.visits);
                 row.self_seconds += clock.seconds(node.host_time.saturating_sub(inner[index]));
                 if *recursion == 1 {
                     row.seconds += clock.seconds(node.host_time);
@@ -185,21 +193,24 @@ impl<'a> MergedCallTree<'a> {
         let parent = known.unwrap_or_else(|| Some(self.child(None, None)));
         let index = self.child(parent, Some(region));
         let node = &mut self.nodes[index];
-        node.visits = node.visits.saturating_add(work.values.visits);
+        node.own.add(&work.values);
         node.add_work(work.values.time, work.values.bytes);
     }
 
     fn child(&mut self, parent: Option<usize>, region: Option<&'a Region>) -> usize {
         let name = region.map_or(UNKNOWN, |region| &region.name);
         let kind = region.map_or(Category::Unknown, |region| Category::of(region.role));
-        let key = (parent, name, kind);
+        let place = region
+            .and_then(Region::place)
+            .filter(|_| kind == Category::Call);
+        let key = (parent, name, kind, place);
         *self.children.entry(key).or_insert_with(|| {
             self.nodes.push(MergedNode {
                 parent,
                 name,
                 kind,
                 region,
-                visits: 0,
+                own: VisitTotals::default(),
                 host_time: 0,
                 has_values: false,
                 device_time: 0,
@@ -212,7 +223,7 @@ impl<'a> MergedCallTree<'a> {
 
 impl MergedNode<'_> {
     fn add_visits(&mut self, values: &VisitTotals) {
-        self.visits = self.visits.saturating_add(values.visits);
+        self.own.add(values);
         self.host_time = self.host_time.saturating_add(values.time);
     }
 

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use zescore_journal::counters::{CounterId, CounterTotal, Meaning, Number, SampleTotals};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
-use super::model::{CounterRow, CounterTable, DeviceSamples, KernelCounters, RegionRow};
+use super::devices::total;
+use super::model::{CounterRow, CounterTable, DeviceSamples, KernelCounters};
+use super::rows::KernelRow;
 use crate::read::Recording;
 use crate::words::counted;
 
@@ -15,7 +17,7 @@ const SERIALISED: &str = "reading counters for each kernel serialises kernels: \
     those of a queue do not overlap, and the gaps between them are longer than in a run without counters";
 
 /// Gives the counters of each of `kernels`, unless none of them has a value.
-pub fn of_kernels(recording: &Recording, kernels: &[RegionRow]) -> Vec<KernelCounters> {
+pub fn of_kernels(recording: &Recording, kernels: &[KernelRow]) -> Vec<KernelCounters> {
     let mut sums = HashMap::<&str, (u64, TotalsByCounter)>::new();
     for profile in recording.processes.iter().map(|process| &process.profile) {
         for (&(lane, node), totals) in &profile.counters.kernels {
@@ -51,9 +53,12 @@ pub fn of_samples(recording: &Recording) -> Vec<DeviceSamples> {
         for (location, id) in process.locations.iter().zip((0..).map(LocationId)) {
             if let LocationKind::Samples(context) = location.kind {
                 let device = process.contexts[context.index()].device;
-                let sum = sums.entry((process.host, device)).or_default();
                 let sampled = process.profile.counters.samples.get(&id);
-                sampled.inspect(|sampled| sum.add(sampled));
+                // Energy has a table of its own.
+                if sampled.is_none_or(|it| total(recording, it, Meaning::Energy).is_none()) {
+                    let sum = sums.entry((process.host, device)).or_default();
+                    sampled.inspect(|sampled| sum.add(sampled));
+                }
             }
         }
     }

@@ -63,7 +63,7 @@ fn dispensable<'a>(recording: &Recording, paths: &MergedCallTree<'a>) -> TotalsB
             kept.insert(node.name);
         }
         let (visits, time) = totals.entry(node.name).or_default();
-        *visits = visits.saturating_add(node.visits);
+        *visits = visits.saturating_add(node.own.visits);
         *time += recording.clock.seconds(node.host_time);
     }
     totals.retain(|name, &mut (visits, time)| {

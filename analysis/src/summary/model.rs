@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use zescore_journal::counters::Aggregation;
 
+use super::rows::*;
 use crate::category::Category;
 use crate::words::counted;
 
@@ -23,11 +24,11 @@ pub struct Summary {
     pub losses: Vec<LossRow>,
     pub notices: Vec<String>,
     pub processes: Vec<ProcessRow>,
-    pub kernels: Vec<RegionRow>,
+    pub kernels: Vec<KernelRow>,
     pub copies: Vec<CopyRow>,
     /// Device work other than kernels and copies.
     pub commands: Vec<RegionRow>,
-    pub calls: Vec<RegionRow>,
+    pub calls: Vec<CallRow>,
     pub queues: Vec<QueueRow>,
     pub graphs: Vec<GraphRow>,
     /// The functions and user regions, sorted by their exclusive time.
@@ -44,6 +45,17 @@ pub struct Summary {
     pub kernel_counters: Vec<KernelCounters>,
     #[serde(default)]
     pub counter_samples: Vec<DeviceSamples>,
+    /// Where the run's time went. The first release did not store it, nor what follows.
+    #[serde(default)]
+    pub time: Option<TimeSpent>,
+    #[serde(default)]
+    pub mpi_wait: Option<MpiWait>,
+    #[serde(default)]
+    pub placements: Vec<PlacementRow>,
+    #[serde(default)]
+    pub shared_devices: Vec<SharedDevice>,
+    #[serde(default)]
+    pub energy: Vec<EnergyRow>,
 }
 
 /// What became of the device operations that were submitted.
@@ -75,6 +87,8 @@ pub struct ProcessRow {
     pub paused_seconds: f64,
     pub kernel_seconds: f64,
     pub copy_seconds: f64,
+    #[serde(flatten)]
+    pub host_time: HostTime,
     /// Why the process's records are not complete.
     pub incomplete: Option<String>,
     /// The process's rank, if it is part of a parallel job.
@@ -96,17 +110,7 @@ pub struct UnfinishedRegion {
     pub name: String,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
-pub struct TimeStatistics {
-    pub count: u64,
-    /// The total time.
-    pub seconds: f64,
-    pub mean_seconds: f64,
-    pub min_seconds: f64,
-    pub max_seconds: f64,
-}
-
-/// The times of a kernel, a command or a call, over all processes.
+/// The times of a command, over all processes.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct RegionRow {
     pub name: String,
@@ -178,6 +182,31 @@ pub struct CallPathRow {
     pub device_seconds: f64,
     /// The bytes that were copied and filled.
     pub bytes: u64,
+    /// The shortest visit of the node itself, on the host or on a device.
+    #[serde(default)]
+    pub min_seconds: f64,
+    #[serde(default)]
+    pub max_seconds: f64,
+    #[serde(flatten)]
+    pub source: SourcePlace,
+}
+
+impl CallPathRow {
+    /// The times of the node's own visits, which are on a device if it is device work.
+    pub fn times(&self) -> TimeStatistics {
+        let seconds = if self.kind.is_device_work() {
+            self.device_seconds
+        } else {
+            self.host_seconds
+        };
+        TimeStatistics {
+            count: self.count,
+            seconds,
+            mean_seconds: seconds / self.count.max(1) as f64,
+            min_seconds: self.min_seconds,
+            max_seconds: self.max_seconds,
+        }
+    }
 }
 
 /// The size that a trace of the measurement would have, and a filter that makes it smaller.
@@ -250,6 +279,7 @@ impl Summary {
             && self.call_paths.is_empty()
             && self.operations.submitted == 0
             && self.counter_samples.is_empty()
+            && self.energy.is_empty()
     }
 }
 

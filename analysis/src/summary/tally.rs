@@ -9,9 +9,10 @@ use zescore_journal::event::Direction;
 use super::call_tree::MergedCallTree;
 use super::model::{
     CopyRow, GraphNodeRow, GraphRow, LossRow, OperationCounts, ProcessRow, QueueRow, RegionRow,
-    Summary, TimeStatistics, UnfinishedRegion,
+    Summary, UnfinishedRegion,
 };
-use super::{counters, filter_proposal, unmatched_rules};
+use super::rows::TimeStatistics;
+use super::{calls, counters, devices, filter_proposal, host_time, kernels, unmatched_rules};
 use crate::category::Category;
 use crate::read::{self, Interruption, Recording};
 
@@ -29,11 +30,17 @@ impl Summary {
             reason: loss.reason().to_owned(),
             count,
         });
-        let kernels = tally.by_name(Category::Kernel);
+        let kernels = kernels::rows(recording, tally.by_name(Category::Kernel));
+        let processes: Vec<_> = recording
+            .processes
+            .iter()
+            .map(|p| tally.process(p))
+            .collect();
+        let placements = devices::placements(recording);
         let kernel_counters = counters::of_kernels(recording, &kernels);
         let counter_samples = counters::of_samples(recording);
         let of_counters = counters::notices(&kernel_counters, &counter_samples);
-        Self {
+        let mut summary = Self {
             version: Self::VERSION,
             creator: crate::CREATOR.to_owned(),
             complete: recording.is_complete(),
@@ -48,17 +55,18 @@ impl Summary {
             },
             losses: losses.collect(),
             notices: [tally.notices(), of_counters].concat(),
-            processes: recording
-                .processes
-                .iter()
-                .map(|p| tally.process(p))
-                .collect(),
+            time: Some(host_time::of_run(recording, &processes, &placements)),
+            mpi_wait: host_time::mpi_wait(recording),
+            shared_devices: devices::shared(recording, &placements),
+            energy: devices::energy(recording),
+            placements,
+            processes,
             kernels,
             kernel_counters,
             counter_samples,
             copies: tally.copies(),
             commands: tally.by_name(Category::Command),
-            calls: tally.by_name(Category::Call),
+            calls: calls::rows(recording, &paths, tally.by_name(Category::Call)),
             queues: tally.queues(),
             graphs: tally.graphs(),
             functions: paths.functions(clock),
@@ -70,7 +78,9 @@ impl Summary {
                     .iter()
                     .all(|region| !region.role.is_foreign()))
             .then(|| filter_proposal::estimate(recording, &paths)),
-        }
+        };
+        summary.derive_kernel_columns();
+        summary
     }
 }
 
@@ -154,6 +164,7 @@ impl Summarizer<'_> {
                 .seconds(process.paused_within((process.start, process.end))),
             kernel_seconds: seconds_in(Category::Kernel),
             copy_seconds: seconds_in(Category::Copy),
+            host_time: host_time::of_process(self.0, process),
             incomplete: process.flaw.clone(),
             rank: process.job.as_ref().map(|job| job.rank),
             open: open

@@ -135,7 +135,10 @@ impl SummaryFile {
                 Summary::VERSION
             );
         }
-        Ok(serde_json::from_slice(&text).ok())
+        let mut file = serde_json::from_slice::<Self>(&text).ok();
+        file.iter_mut()
+            .for_each(|it| it.report.derive_kernel_columns());
+        Ok(file)
     }
 
     fn is_current(&self, experiment: &Experiment) -> Result<bool> {

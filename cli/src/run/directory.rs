@@ -214,6 +214,9 @@ impl ClaimedDirectory {
                 _ = fs::remove_dir_all(self.experiment.directory());
                 say(why_nothing_was_measured());
             }
+            Ok(outcome) if outcome.summary().report.notices == [NOTHING_MEASURED] => {
+                say(why_nothing_was_measured())
+            }
             Ok(outcome) => finalize::announce(outcome.summary(), &self.name),
             Err(_) if self.follow() => self.write_results(),
             Err(cause) => self.advise(cause),

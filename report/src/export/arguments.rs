@@ -1,172 +1,132 @@
 //! What a slice is called, and what it says beyond its times. The keys are OTF2's attributes.
 
-use std::fmt::{self, Display};
-
 use zescore_analysis::category::Category;
+use zescore_analysis::names::ShortNames;
 use zescore_analysis::read::{FlowEnd, Recording};
 use zescore_journal::counters::CounterValue;
-use zescore_journal::definitions::{Region, Role};
-use zescore_journal::event::{Detail, Note, Operation, Parameter, ParameterValue};
+use zescore_journal::definitions::{RegionId, Role};
+use zescore_journal::event::{Detail, Note, Number, Operation, Parameter, ParameterValue};
 
-use super::events::{FiniteNumber, JsonString};
+use super::format::{Members, Value};
 
-/// A recording's names as JSON, by their ids.
-pub struct JsonNames {
-    /// The members `name` and `cat` of each region's slices.
-    pub regions: Vec<String>,
-    texts: Vec<JsonString>,
+/// A recording's names as an export has them, by their ids.
+pub struct ExportNames<'a> {
+    recording: &'a Recording,
+    regions: Vec<&'a str>,
     /// The name of each metric, with its unit.
-    pub metrics: Vec<JsonString>,
+    pub metrics: Vec<String>,
     /// The name of each counter, with its unit.
-    pub counters: Vec<JsonString>,
+    pub counters: Vec<String>,
 }
 
-impl JsonNames {
-    pub fn of(recording: &Recording) -> Self {
-        let label = |region: &Region| {
-            let (name, category) = (JsonString::new(&region.name), category(region.role));
-            format!(r#""name":{name},"cat":"{category}""#)
-        };
+impl<'a> ExportNames<'a> {
+    pub fn of(recording: &'a Recording, short: &ShortNames<'a>) -> Self {
         let with_unit = |name: &str, unit: &str| match unit {
-            "" => JsonString::new(name),
-            _ => JsonString::new(&format!("{name} ({unit})")),
+            "" => name.to_owned(),
+            _ => format!("{name} ({unit})"),
         };
         let (metrics, counters) = (recording.metrics.iter(), recording.counters.iter());
         Self {
-            regions: recording.regions.iter().map(label).collect(),
-            texts: recording
-                .texts
+            recording,
+            regions: recording
+                .regions
                 .iter()
-                .map(|text| JsonString::new(text))
+                .map(|it| short.of(&it.name))
                 .collect(),
-            metrics: metrics.map(|m| with_unit(&m.name, &m.unit)).collect(),
-            counters: counters.map(|c| with_unit(&c.name, &c.unit)).collect(),
+            metrics: metrics.map(|it| with_unit(&it.name, &it.unit)).collect(),
+            counters: counters.map(|it| with_unit(&it.name, &it.unit)).collect(),
         }
     }
-}
 
-/// The export's categories are the report's, except that fills and replays have their own, and that
-/// callers count as functions.
-fn category(role: Role) -> &'static str {
-    match (role, Category::of(role)) {
-        (Role::Fill, _) => "fill",
-        (Role::Replay, _) => "replay",
-        (_, Category::Caller) => Category::Function.name(),
-        (_, category) => category.name(),
+    /// Gives a region's name and category. The categories are the report's, except that fills and
+    /// replays have their own, and that callers count as functions.
+    pub fn label(&self, region: RegionId) -> (&'a str, &'static str) {
+        let role = self.recording.region(region).role;
+        let category = match (role, Category::of(role)) {
+            (Role::Fill, _) => "fill",
+            (Role::Replay, _) => "replay",
+            (_, Category::Caller) => Category::Function.name(),
+            (_, category) => category.name(),
+        };
+        (self.regions[region.index()], category)
     }
-}
 
-/// The arguments of a visit on a thread.
-pub struct VisitArguments<'a> {
-    pub names: &'a JsonNames,
-    pub flow: FlowEnd,
-    /// The notes of the visit's Enter and its Leave.
-    pub notes: [Note; 2],
-    pub parameters: &'a [Parameter],
-}
-
-impl Display for VisitArguments<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut members = JsonMembers::new(f);
-        members.submission(self.flow)?;
-        for note in self.notes {
-            match note {
-                Note::Allocates(bytes) | Note::Frees(bytes) => members.add("bytes", bytes)?,
-                Note::Fails(error) => members.add("error", &self.names.texts[error.index()])?,
-                Note::None | Note::Submits { .. } => {}
-            }
-        }
-        let texts = &self.names.texts;
-        let parameters = self.parameters.iter().map(|parameter| {
-            let value: &dyn Display = match &parameter.value {
-                ParameterValue::Signed(number) => number,
-                ParameterValue::Unsigned(number) => number,
-                ParameterValue::Text(text) => &texts[text.index()],
+    /// Gives the arguments of a visit on a thread, whose Enter and Leave have these `notes`.
+    pub fn of_visit(
+        &self,
+        flow: FlowEnd,
+        notes: [Note; 2],
+        parameters: &[Parameter],
+    ) -> Members<'a> {
+        let (mut members, text) = (submission(flow), |id| self.recording.text(id));
+        members.extend(notes.into_iter().filter_map(|note| match note {
+            Note::Allocates(bytes) | Note::Frees(bytes) => Some(("bytes", whole(bytes))),
+            Note::Fails(error) => Some(("error", Value::Text(text(error)))),
+            Note::None | Note::Submits { .. } => None,
+        }));
+        let parameters = parameters.iter().map(|parameter| {
+            let value = match parameter.value {
+                ParameterValue::Signed(number) => Value::Number(Number::Signed(number)),
+                ParameterValue::Unsigned(number) => whole(number),
+                ParameterValue::Text(id) => Value::Text(text(id)),
             };
-            (&texts[parameter.name.index()], value)
+            (text(parameter.name), value)
         });
-        members.object("parameters", parameters)
+        members.extend(object("parameters", parameters.collect()));
+        members
     }
-}
 
-/// The arguments of a span on a queue.
-pub struct SpanArguments<'a> {
-    pub names: &'a JsonNames,
-    pub flow: FlowEnd,
-    pub operation: &'a Operation,
-    pub counters: &'a [CounterValue],
-}
-
-impl Display for SpanArguments<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut members = JsonMembers::new(f);
-        members.submission(self.flow)?;
-        match self.operation.detail {
+    /// Gives the arguments of a span on a queue.
+    pub fn of_span(
+        &self,
+        flow: FlowEnd,
+        operation: &Operation,
+        counters: &[CounterValue],
+    ) -> Members<'_> {
+        let mut members = submission(flow);
+        match operation.detail {
             Detail::None => {}
             Detail::Kernel(shape) => {
-                members.sizes("groups", shape.groups)?;
-                members.sizes("group size", shape.group_size)?;
-                members.add("local memory", shape.local_memory)?;
+                // Zeros stand for sizes that only the device knew.
+                let sizes = [("groups", shape.groups), ("group size", shape.group_size)];
+                let known = sizes.into_iter().filter(|(_, sizes)| *sizes != [0; 3]);
+                members.extend(known.map(|(key, sizes)| (key, Value::Sizes(sizes))));
+                members.push(("local memory", whole(shape.local_memory)));
             }
-            Detail::Copy { bytes, direction } => {
-                members.add("bytes", bytes)?;
-                members.add("direction", format_args!(r#""{}""#, direction.name()))?;
+            Detail::Copy { bytes, direction } => members.extend([
+                ("bytes", whole(bytes)),
+                ("direction", Value::Text(direction.name())),
+            ]),
+            Detail::Fill { bytes } => members.push(("bytes", whole(bytes))),
+            Detail::Replay(graph) => {
+                members.push(("graph", whole(graph.0)));
+                return members;
             }
-            Detail::Fill { bytes } => members.add("bytes", bytes)?,
-            Detail::Replay(graph) => return members.add("graph", graph.0),
         }
-        if let Some(node) = self.operation.node {
-            members.add("graph", node.graph.0)?;
-            members.add("node", node.index)?;
+        if let Some(node) = operation.node {
+            members.extend([("graph", whole(node.graph.0)), ("node", whole(node.index))]);
         }
-        let counters = self.counters.iter().filter_map(|value| {
-            let name = &self.names.counters[value.counter.index()];
-            Some((name, FiniteNumber::new(value.number)?))
+        let finite = counters.iter().filter(|it| it.number.as_f64().is_finite());
+        let counters = finite.map(|it| {
+            (
+                &*self.counters[it.counter.index()],
+                Value::Number(it.number),
+            )
         });
-        members.object("counters", counters)
+        members.extend(object("counters", counters.collect()));
+        members
     }
 }
 
-/// The members of an object, without its braces.
-struct JsonMembers<'a, 'f> {
-    f: &'a mut fmt::Formatter<'f>,
-    separator: &'static str,
+fn whole<'a>(number: impl Into<u64>) -> Value<'a> {
+    Value::Number(Number::Unsigned(number.into()))
 }
 
-impl<'a, 'f> JsonMembers<'a, 'f> {
-    fn new(f: &'a mut fmt::Formatter<'f>) -> Self {
-        Self { f, separator: "" }
-    }
+fn submission<'a>(flow: FlowEnd) -> Members<'a> {
+    Vec::from_iter(flow.id().map(|id| ("submission id", whole(id))))
+}
 
-    fn add(&mut self, key: &'static str, value: impl Display) -> fmt::Result {
-        let separator = std::mem::replace(&mut self.separator, ",");
-        write!(self.f, r#"{separator}"{key}":{value}"#)
-    }
-
-    fn submission(&mut self, flow: FlowEnd) -> fmt::Result {
-        flow.id().map_or(Ok(()), |id| self.add("submission id", id))
-    }
-
-    /// Adds three sizes, unless only the device knew them.
-    fn sizes(&mut self, key: &'static str, [x, y, z]: [u32; 3]) -> fmt::Result {
-        match [x, y, z] {
-            [0, 0, 0] => Ok(()),
-            _ => self.add(key, format_args!("[{x},{y},{z}]")),
-        }
-    }
-
-    /// Adds an object of `members`, if there are any. It keeps the program's names apart from our
-    /// keys.
-    fn object<'n>(
-        &mut self,
-        key: &'static str,
-        mut members: impl Iterator<Item = (&'n JsonString, impl Display)>,
-    ) -> fmt::Result {
-        let Some((name, value)) = members.next() else {
-            return Ok(());
-        };
-        self.add(key, format_args!("{{{name}:{value}"))?;
-        members.try_for_each(|(name, value)| write!(self.f, ",{name}:{value}"))?;
-        self.f.write_str("}")
-    }
+/// Makes an object of `members`, if there are any. It keeps the program's names apart from our keys.
+fn object<'a>(key: &'a str, members: Members<'a>) -> Option<(&'a str, Value<'a>)> {
+    (!members.is_empty()).then_some((key, Value::Object(members)))
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use super::events::EventTime;
+use super::format::EventTime;
 
 const PER_PAGE: u64 = 512;
 

@@ -1,26 +1,29 @@
 //! Exports one process: its threads first, then its queues with their flows, and its counters.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use zescore_analysis::read::{FlowEnd, Flows, Process, Recording, TraceReader, TraceRecord, Visit};
 use zescore_journal::counters::Sample;
 use zescore_journal::definitions::{ContextId, LocationId, LocationKind};
-use zescore_journal::event::Parameter;
+use zescore_journal::event::{Number, Parameter};
 
-use super::arguments::{JsonNames, SpanArguments, VisitArguments};
+use super::arguments::ExportNames;
 use super::call_starts::CallStarts;
 use super::error::ExportError;
-use super::events::{ChromeTraceWriter, EventTime, FiniteNumber, JsonString, TrackId};
+use super::format::{EventTime, ExportFormat, Result, Slice, TrackId};
 use super::track_clock::TrackClock;
 
-type Result = std::result::Result<(), ExportError>;
+/// The start that is noted for a call which lies outside the window.
+const LEFT_OUT: EventTime = EventTime(u64::MAX);
 
 /// Writes the process with that index. Its locations get the ids from `first_track` on, and the
 /// process that of its master thread, since real ids repeat from host to host.
 pub fn write(
-    events: &mut ChromeTraceWriter,
+    format: &mut dyn ExportFormat,
     recording: &Recording,
-    names: &JsonNames,
+    names: &ExportNames,
+    window: RangeInclusive<EventTime>,
     index: usize,
     first_track: usize,
 ) -> Result {
@@ -37,10 +40,11 @@ pub fn write(
         process.pid,
         recording.hosts[process.host].name,
     );
-    events.name_process(TrackId::master(first_track), &title)?;
+    format.name_process(TrackId::master(first_track), &title)?;
 
     let mut exporter = ProcessExporter {
-        events,
+        format,
+        window,
         recording,
         names,
         process,
@@ -66,10 +70,11 @@ fn in_order(process: &Process) -> Vec<LocationId> {
     ids
 }
 
-struct ProcessExporter<'a, 'o> {
-    events: &'a mut ChromeTraceWriter<'o>,
+struct ProcessExporter<'a> {
+    format: &'a mut dyn ExportFormat,
+    window: RangeInclusive<EventTime>,
     recording: &'a Recording,
-    names: &'a JsonNames,
+    names: &'a ExportNames<'a>,
     process: &'a Process,
     /// The track of each location.
     track_ids: Vec<TrackId>,
@@ -86,7 +91,7 @@ struct OpenSlice {
     parameters: Vec<Parameter>,
 }
 
-impl<'a> ProcessExporter<'a, '_> {
+impl ProcessExporter<'_> {
     fn location(&mut self, id: LocationId) -> Result {
         let (location, track_id) = (
             &self.process.locations[id.index()],
@@ -96,11 +101,11 @@ impl<'a> ProcessExporter<'a, '_> {
         let (own, of_process) = (on(track_id), on(TrackId::master(track_id.process)));
         match location.kind {
             LocationKind::Thread => {
-                self.events.name_track(track_id, &location.name)?;
+                self.format.name_track(track_id, &location.name)?;
                 self.thread(id, own)
             }
             LocationKind::Lane(_) | LocationKind::Replays(_) => {
-                self.events.name_track(track_id, &location.name)?;
+                self.format.name_track(track_id, &location.name)?;
                 self.queue(id, own)
             }
             LocationKind::Metrics => self.memory(id, of_process),
@@ -109,28 +114,35 @@ impl<'a> ProcessExporter<'a, '_> {
     }
 
     fn thread(&mut self, thread: LocationId, mut track: TrackClock) -> Result {
-        let names = self.names;
-        let thread_name = JsonString::new(&self.process.locations[thread.index()].name);
+        let (names, thread_name) = (self.names, &self.process.locations[thread.index()].name);
+        let mut note_start = |flow, start| match flow {
+            FlowEnd::Source(id) => self.starts.set(id, start).map_err(ExportError::Scratch),
+            _ => Ok(()),
+        };
         let export = |record, visit: Option<&mut Visit<OpenSlice>>| match (record, visit) {
             (TraceRecord::Enter(time, _, note), Some(Visit { data: slice, .. })) => {
                 slice.start = track.start(time, EventTime(0));
-                match self.flows.end_of_call(thread, note) {
-                    FlowEnd::Source(id) => self
-                        .starts
-                        .set(id, slice.start)
-                        .map_err(ExportError::Scratch),
-                    _ => Ok(()),
-                }
+                note_start(self.flows.end_of_call(thread, note), slice.start)
             }
             (TraceRecord::Leave(time, region, note), Some(visit)) => {
-                let arguments = VisitArguments {
-                    names,
-                    flow: self.flows.end_of_call(thread, visit.note),
-                    notes: [visit.note, note],
-                    parameters: &visit.data.parameters,
-                };
-                let (label, end) = (&names.regions[region.index()], track.at(time));
-                (self.events).slice(track.id, label, (visit.data.start, end), arguments)
+                let (start, end) = (visit.data.start, track.at(time));
+                let (flow, (name, category)) = (
+                    self.flows.end_of_call(thread, visit.note),
+                    names.label(region),
+                );
+                if !reaches(&self.window, start, end) {
+                    return note_start(flow, LEFT_OUT);
+                }
+                let arguments = names.of_visit(flow, [visit.note, note], &visit.data.parameters);
+                self.format.slice(Slice {
+                    track: track.id,
+                    name,
+                    category,
+                    start,
+                    end,
+                    arguments,
+                    source: None,
+                })
             }
             (TraceRecord::Parameter(_, parameter), Some(Visit { data: slice, .. })) => {
                 slice
@@ -139,12 +151,16 @@ impl<'a> ProcessExporter<'a, '_> {
                 slice.parameters.push(parameter);
                 Ok(())
             }
-            (TraceRecord::Metric(time, metric, value), _) => {
-                FiniteNumber::new(value).map_or(Ok(()), |value| {
-                    let name = (&names.metrics[metric.index()], &thread_name);
-                    (self.events).counter(track.id, name, track.at(time), value)
-                })
-            }
+            (TraceRecord::Metric(time, metric, value), _) => match track.at(time) {
+                time if self.window.contains(&time) && value.as_f64().is_finite() => (self.format)
+                    .counter(
+                        track.id,
+                        [&names.metrics[metric.index()], thread_name],
+                        time,
+                        value,
+                    ),
+                _ => Ok(()),
+            },
             _ => Ok(()),
         };
         self.reader.for_each_with_visit(thread, export)
@@ -160,38 +176,58 @@ impl<'a> ProcessExporter<'a, '_> {
                 }
                 _ => None,
             };
-            let start = track.start(span.start, call.unwrap_or_default());
-            let arguments = SpanArguments {
-                names: self.names,
-                flow,
-                operation,
-                counters,
-            };
-            let label = &self.names.regions[operation.region.index()];
-            (self.events).slice(track.id, label, (start, track.at(span.end)), arguments)?;
-            call.map_or(Ok(()), |call| {
-                let thread = self.track_ids[operation.origin.thread.index()];
-                self.events.flow((thread, call), (track.id, start))
+            let call = call.filter(|&start| start != LEFT_OUT);
+            let (start, end) = (
+                track.start(span.start, call.unwrap_or_default()),
+                track.at(span.end),
+            );
+            if !reaches(&self.window, start, end) {
+                return Ok(());
+            }
+            let (name, category) = self.names.label(operation.region);
+            self.format.slice(Slice {
+                track: track.id,
+                name,
+                category,
+                start,
+                end,
+                arguments: self.names.of_span(flow, operation, counters),
+                source: call.map(|call| (self.track_ids[operation.origin.thread.index()], call)),
             })
         })
     }
 
+    /// What was allocated before the window is shown at its start.
     fn memory(&mut self, location: LocationId, mut track: TrackClock) -> Result {
-        let contexts = &self.process.contexts;
-        let name = |scope: Option<ContextId>| scope.map_or("host", |id| &contexts[id.index()].name);
-        let scopes = self.process.memory_scopes(location).iter();
-        let names: HashMap<_, _> = scopes
-            .map(|&scope| (scope, JsonString::new(&format!("Memory: {}", name(scope)))))
-            .collect();
-        let unit = JsonString::new("bytes");
-        self.reader
-            .for_each_record(location, |record| match record {
-                TraceRecord::Memory(time, scope, bytes) => {
-                    let (name, time) = ((&names[&scope], &unit), track.at(time));
-                    self.events.counter(track.id, name, time, bytes.into())
+        let (contexts, id, from) = (&self.process.contexts, track.id, *self.window.start());
+        let mut write = |scope: Option<ContextId>, time, bytes| {
+            let name = format!(
+                "Memory: {}",
+                scope.map_or("host", |id| &contexts[id.index()].name)
+            );
+            self.format
+                .counter(id, [&name, "bytes"], time, Number::Unsigned(bytes))
+        };
+        let mut before = BTreeMap::new();
+        self.reader.for_each_record(location, |record| {
+            let TraceRecord::Memory(time, scope, bytes) = record else {
+                return Ok(());
+            };
+            match track.at(time) {
+                time if time < from => _ = before.insert(scope, bytes),
+                time if self.window.contains(&time) => {
+                    before
+                        .remove(&scope)
+                        .map_or(Ok(()), |bytes| write(scope, from, bytes))?;
+                    write(scope, time, bytes)?;
                 }
-                _ => Ok(()),
-            })
+                _ => {}
+            }
+            Result::Ok(())
+        })?;
+        before
+            .into_iter()
+            .try_for_each(|(scope, bytes)| write(scope, from, bytes))
     }
 
     /// Exports a device's samples. A viewer holds a value until the next, so each is put at the
@@ -202,19 +238,25 @@ impl<'a> ProcessExporter<'a, '_> {
         context: ContextId,
         mut track: TrackClock,
     ) -> Result {
-        let name = JsonString::new(&self.recording.device_name(self.process, context));
+        let name = self.recording.device_name(self.process, context);
         self.reader.for_each_sample(location, |sample| {
-            let Sample::Taken { start, values, .. } = sample else {
+            let Sample::Taken { start, end, values } = sample else {
                 return Ok(());
             };
             let time = track.at(start);
-            for value in values {
-                if let Some(number) = FiniteNumber::new(value.number) {
-                    let counter = &self.names.counters[value.counter.index()];
-                    (self.events).counter(track.id, (&name, counter), time, number)?;
-                }
+            let is_shown = reaches(&self.window, time, track.at(end));
+            for value in values
+                .iter()
+                .filter(|it| is_shown && it.number.as_f64().is_finite())
+            {
+                let counter = &self.names.counters[value.counter.index()];
+                (self.format).counter(track.id, [&name, counter], time, value.number)?;
             }
             Ok(())
         })
     }
+}
+
+fn reaches(window: &RangeInclusive<EventTime>, start: EventTime, end: EventTime) -> bool {
+    start <= *window.end() && end >= *window.start()
 }

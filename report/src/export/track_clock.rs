@@ -3,7 +3,7 @@
 use zescore_analysis::read::{Process, TraceClock};
 use zescore_journal::clock::Timestamp;
 
-use super::events::{EventTime, TrackId};
+use super::format::{EventTime, TrackId};
 
 /// Takes a location's times to the common axis, and keeps them in order.
 pub struct TrackClock<'a> {

@@ -21,6 +21,8 @@ pub struct Block {
     pub detail: Detail,
     /// The block's part in a flow. A block of several visits has none.
     pub flow: FlowEnd,
+    /// Whether the visit had not ended when its journal broke off.
+    pub is_open: bool,
     pub count: u64,
     /// The visits' own time, without the gaps between them.
     pub busy: Nanos,
@@ -41,6 +43,7 @@ impl Block {
             region,
             detail,
             flow,
+            is_open: false,
             count: 1,
             busy: length,
             longest: length,
@@ -49,7 +52,10 @@ impl Block {
 
     /// Merges the block that follows into this one, if the resolution allows.
     fn absorb(&mut self, next: &Self, resolution: Nanos) -> bool {
-        if self.longest.max(next.longest) >= resolution || (self.start ^ next.start) >= resolution {
+        if next.is_open
+            || self.longest.max(next.longest) >= resolution
+            || (self.start ^ next.start) >= resolution
+        {
             return false;
         }
         if next.longest > self.longest {

@@ -7,10 +7,11 @@ use zescore_analysis::category::Category;
 use zescore_analysis::read::{FlowEnd, Recording};
 use zescore_analysis::trace::Nanos;
 use zescore_analysis::units::bytes;
-use zescore_journal::definitions::{Location, RegionId};
+use zescore_journal::definitions::{LocationId, RegionId};
 use zescore_journal::event::{Detail, Shape};
 
 use super::blocks::{Block, BlockTrack};
+use super::messages::MessageEnd;
 use super::series::CounterSeries;
 use super::string_table::StringTable;
 
@@ -23,10 +24,17 @@ pub struct TimelineData {
     /// The flows, each from one block to another. Blocks are numbered through all rows of all
     /// processes.
     pub flows: Vec<[usize; 2]>,
+    /// The track and the time of each message's send, the same of its receive, and its bytes. Tracks
+    /// are numbered through all processes.
+    pub messages: Vec<MessageData>,
+    /// Whether the user has chosen the time.
+    pub is_part: bool,
     pub bands: Vec<LoadBand>,
     /// Whether and how the timeline is less than the trace.
     pub notices: Vec<String>,
 }
+
+type MessageData = (usize, Nanos, usize, Nanos, u64);
 
 #[derive(Serialize)]
 pub struct LoadBand {
@@ -63,9 +71,9 @@ struct RowData {
     busy: Vec<Nanos>,
 }
 
-/// The name, the category and the detail of a block.
+/// The name, the category and the detail of a block, and whether it was left open.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-pub struct BlockLabel(usize, Category, usize);
+pub struct BlockLabel(usize, Category, usize, bool);
 
 #[derive(Default, Serialize)]
 pub struct SeriesData {
@@ -87,6 +95,8 @@ pub struct TimelineEncoder<'a> {
     label_indices: HashMap<BlockLabel, usize>,
     names: HashMap<RegionId, usize>,
     blocks: usize,
+    /// The number of each track, by its process and its location.
+    tracks: HashMap<(usize, LocationId), usize>,
     sources: HashMap<u64, usize>,
     destinations: Vec<(u64, usize)>,
 }
@@ -100,12 +110,15 @@ impl<'a> TimelineEncoder<'a> {
             label_indices: HashMap::new(),
             names: HashMap::new(),
             blocks: 0,
+            tracks: HashMap::new(),
             sources: HashMap::new(),
             destinations: Vec::new(),
         }
     }
 
-    pub fn track(&mut self, location: &Location, track: BlockTrack) -> TrackData {
+    pub fn track(&mut self, process: usize, id: LocationId, track: BlockTrack) -> TrackData {
+        let location = &self.recording.processes[process].locations[id.index()];
+        self.tracks.insert((process, id), self.tracks.len());
         let is_merged = track.resolution > 0;
         let rows = track.rows.into_iter().map(|row| self.row(&row, is_merged));
         TrackData {
@@ -134,6 +147,17 @@ impl<'a> TimelineEncoder<'a> {
             end = point.end;
         }
         encoded
+    }
+
+    pub fn message(&self, [send, receive]: [MessageEnd; 2]) -> Option<MessageData> {
+        let track = |end: MessageEnd| self.tracks.get(&(end.process, end.thread)).copied();
+        Some((
+            track(send)?,
+            send.time,
+            track(receive)?,
+            receive.time,
+            send.bytes,
+        ))
     }
 
     /// Gives the labels, and the flows of which both ends are on the page.
@@ -169,7 +193,7 @@ impl<'a> TimelineEncoder<'a> {
         let name = self.names.entry(block.region);
         let name = *name.or_insert_with(|| self.texts.index(&region.name));
         let detail = self.texts.index(&described(block.detail));
-        let label = BlockLabel(name, Category::of(region.role), detail);
+        let label = BlockLabel(name, Category::of(region.role), detail, block.is_open);
         *self.label_indices.entry(label).or_insert_with(|| {
             self.labels.push(label);
             self.labels.len() - 1

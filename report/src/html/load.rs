@@ -8,7 +8,7 @@ use zescore_analysis::trace::{MergedOperations, Nanos};
 use zescore_journal::definitions::{LocationId, LocationKind};
 
 use super::encoding::LoadBand;
-use super::selection::number;
+use crate::selection::number;
 
 const MOST_BANDS: usize = 128;
 const BINS: usize = 1_024;

@@ -6,8 +6,8 @@
 mod blocks;
 mod encoding;
 mod load;
+mod messages;
 mod page_table;
-mod selection;
 mod series;
 mod string_table;
 mod timeline;
@@ -15,13 +15,12 @@ mod timeline;
 use anyhow::Result;
 use serde::Serialize;
 
-pub use selection::TimelineSelection;
-
+use super::selection::TimelineSelection;
 use super::{json, tables, text};
 use page_table::PageTable;
 use string_table::StringTable;
 use zescore_analysis::findings::{Advice, Findings};
-use zescore_analysis::summary::{OperationCounts, Summary};
+use zescore_analysis::summary::{OperationCounts, Summary, TimeSpent};
 use zescore_analysis::trace::TraceResult;
 use zescore_analysis::words::{is_disruptive, printable};
 
@@ -31,10 +30,11 @@ const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 
 const STYLE: &str = include_str!("page/style.css");
 /// The scripts become one module, so no two may declare the same name, and an import takes one
 /// line.
-const MODULES: [&str; 15] = [
+const MODULES: [&str; 16] = [
     include_str!("page/data.js"),
     include_str!("page/dom.js"),
     include_str!("page/format.js"),
+    include_str!("page/search.js"),
     include_str!("page/summary.js"),
     include_str!("page/table.js"),
     include_str!("page/tree.js"),
@@ -56,10 +56,8 @@ struct PageData<'a> {
     creator: &'a str,
     complete: bool,
     seconds: f64,
-    kernel_seconds: f64,
-    copy_seconds: f64,
-    /// The busy and the idle seconds of all devices.
-    devices: Option<[f64; 2]>,
+    /// Where the time went, on the host and on the devices.
+    time: Vec<TimeData>,
     operations: &'a OperationCounts,
     remarks: Vec<String>,
     advice: &'a [Advice],
@@ -68,7 +66,32 @@ struct PageData<'a> {
     timeline: Option<encoding::TimelineData>,
     /// Why there is no timeline.
     missing_trace: Option<String>,
+    whole_names: Vec<[usize; 2]>,
     texts: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct TimeData {
+    side: &'static str,
+    /// The parts are means over so many processes or devices.
+    count: usize,
+    /// The name, the seconds and the share of each part.
+    parts: Vec<(&'static str, f64, f64)>,
+}
+
+fn time_data(time: &TimeSpent) -> [TimeData; 2] {
+    let data = |side, count, parts: &[(&'static str, f64)]| TimeData {
+        side,
+        count,
+        parts: parts
+            .iter()
+            .map(|&(name, part)| (name, part, part / time.seconds))
+            .collect(),
+    };
+    [
+        data("Host", time.processes, &time.of_host()),
+        data("Device", time.devices, &time.of_device()),
+    ]
 }
 
 pub fn render(
@@ -77,7 +100,7 @@ pub fn render(
     trace: &TraceResult,
     selection: &TimelineSelection,
 ) -> Result<String> {
-    let mut texts = StringTable::default();
+    let mut texts = StringTable::new(summary);
     let mut tables = tables::all(summary, findings);
     tables.retain(|table| table.rows > 0 && !tables::SUMMARIES.contains(&table.name));
     let tables = tables
@@ -87,16 +110,12 @@ pub fn render(
     let timeline = trace.as_ref().ok();
     let timeline = timeline.map(|recording| timeline::of(recording, selection, &mut texts));
 
-    let devices = findings.devices.iter();
-    let devices = devices.map(|device| [device.busy_seconds, device.idle_seconds]);
     let data = PageData {
         subject: summary.subject().unwrap_or("No process".to_owned()),
         creator: &summary.creator,
         complete: summary.complete,
         seconds: summary.seconds,
-        kernel_seconds: summary.processes.iter().map(|p| p.kernel_seconds).sum(),
-        copy_seconds: summary.processes.iter().map(|p| p.copy_seconds).sum(),
-        devices: devices.reduce(|a, b| [a[0] + b[0], a[1] + b[1]]),
+        time: summary.time.iter().flat_map(time_data).collect(),
         operations: &summary.operations,
         remarks: summary.remarks().iter().map(|r| printable(r)).collect(),
         advice: &findings.advice,
@@ -107,6 +126,7 @@ pub fn render(
             .as_ref()
             .err()
             .map(|reason| printable(&reason.to_string())),
+        whole_names: std::mem::take(&mut texts.whole_names),
         texts: texts.into_list(),
     };
     let is_unwanted = |c| c == '<' || is_disruptive(c);
@@ -121,7 +141,12 @@ pub fn render(
         policy = POLICY,
         title = as_text(&data.subject),
         style = STYLE,
-        text = as_text(&text::render(summary, findings)),
+        text = as_text(&text::render(
+            summary,
+            findings,
+            text::Layout::default(),
+            true
+        )),
         data = json,
         script = script,
     ))

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::string_table::StringTable;
 use crate::table::{CellValue, ColumnUnit, ReportTable};
-use crate::tables::CALL_PATHS;
+use crate::tables::{CALL_PATHS, SHORT_NAME};
 
 const MOST_ROWS: usize = 20_000;
 
@@ -37,7 +37,11 @@ impl PageTable {
             // Nine digits are plenty, and half the size.
             CellValue::Real(number) => format!("{number:.8e}").parse::<f64>().ok().into(),
         };
-        let columns = table.columns.iter().map(|column| PageColumn {
+        let columns = table
+            .columns
+            .iter()
+            .filter(|column| column.key != SHORT_NAME);
+        let columns = columns.map(|column| PageColumn {
             key: column.key,
             heading: column.heading,
             unit: column.unit,

@@ -6,7 +6,7 @@ use std::io;
 use anyhow::{Context, Result};
 use zescore_analysis::parallel::par_map;
 use zescore_analysis::read::{
-    ClockAlignment, Flows, Process, Recording, TraceReader, TraceRecord, Visit,
+    ClockAlignment, Communicators, Flows, Process, Recording, TraceReader, TraceRecord, Visit,
 };
 use zescore_analysis::trace::{Nanos, ProcessClock, in_seconds, process_name};
 use zescore_analysis::units::seconds;
@@ -17,13 +17,15 @@ use zescore_journal::event::{Detail, Operation};
 use super::blocks::{Block, BlockTrack, MOST_ROWS, fair_share};
 use super::encoding::{ProcessData, TimelineData, TimelineEncoder};
 use super::load;
-use super::selection::TimelineSelection;
+use super::messages::{self, MessageEnd, MessageEnds};
 use super::series::CounterSeries;
 use super::string_table::StringTable;
+use crate::selection::TimelineSelection;
 
 const MOST_BLOCKS: u64 = 400_000;
 /// The limit on locations leaves each of them room for some blocks in each of its rows.
 const MOST_LOCATIONS: usize = 2_048;
+const MOST_MESSAGES: usize = 100_000;
 const MOST_POINTS: usize = 200_000;
 const MOST_POINTS_OF_A_SERIES: usize = 16_000;
 
@@ -35,6 +37,9 @@ struct TimelineReader<'a> {
     most_blocks: usize,
     /// The most points of one series.
     most_points: usize,
+    /// The most sends of one process, and the most receives.
+    most_messages: usize,
+    communicators: Communicators,
 }
 
 /// The index of a process, and its locations that have anything to show.
@@ -44,6 +49,7 @@ type ChosenLocations = (usize, Vec<LocationId>);
 struct ProcessTimeline {
     tracks: Vec<(LocationId, BlockTrack)>,
     series: BTreeMap<(LocationId, CounterId), CounterSeries>,
+    messages: MessageEnds,
 }
 
 pub fn of(
@@ -52,18 +58,23 @@ pub fn of(
     texts: &mut StringTable,
 ) -> Result<TimelineData> {
     let window = selection.window(recording)?;
-    let (chosen, omitted) = choose(recording, &selection.processes(recording)?);
+    let (chosen, omitted) = choose(recording, &selection.sample(recording)?);
     let reader = TimelineReader::new(recording, window, &chosen);
     let read = |choice| reader.read(choice);
     let timelines = par_map("drawing the timeline", chosen.iter(), read);
     let timelines = timelines.context("cannot read the trace")?;
     let notices = notices(recording, &timelines, omitted);
 
+    let messages = messages::pairs(timelines.iter().map(|it| &it.messages));
     let mut encoder = TimelineEncoder::new(recording, texts);
     let processes = chosen.iter().zip(timelines);
     let processes = processes
         .map(|(&(index, _), timeline)| encode_process(recording, index, timeline, &mut encoder));
     let processes = processes.collect();
+    let messages = messages
+        .into_iter()
+        .filter_map(|it| encoder.message(it))
+        .collect();
     let (labels, flows) = encoder.finish();
     Ok(TimelineData {
         start: window.0,
@@ -71,6 +82,8 @@ pub fn of(
         processes,
         labels,
         flows,
+        messages,
+        is_part: selection.from.or(selection.to).is_some(),
         bands: load::of(recording, window).context("cannot read the trace")?,
         notices,
     })
@@ -120,6 +133,8 @@ impl<'a> TimelineReader<'a> {
             window,
             most_blocks: fair_share(wants.collect(), MOST_BLOCKS) as usize,
             most_points: (MOST_POINTS / series.max(1)).clamp(2, MOST_POINTS_OF_A_SERIES),
+            most_messages: MOST_MESSAGES / chosen.len().max(1),
+            communicators: Communicators::of(recording),
         }
     }
 
@@ -152,11 +167,35 @@ impl<'a> TimelineReader<'a> {
                         let flow = flows.end_of_operation(&span.operation);
                         (0, (span.start, span.end), region, detail, flow)
                     }
+                    // The messages that a pause has left out would put the others out of step.
+                    (TraceRecord::Communication(time, record), _) if process.pauses.is_empty() => {
+                        let time = clock.nanos(time);
+                        let end = MessageEnd {
+                            process: *index,
+                            thread: id,
+                            time,
+                            bytes: 0,
+                        };
+                        let is_shown = self.shows((time, time));
+                        timeline.messages.add(
+                            &self.communicators,
+                            process,
+                            record,
+                            end,
+                            is_shown,
+                            self.most_messages,
+                        );
+                        return Ok(());
+                    }
                     _ => return Ok(()),
                 };
+                let is_open =
+                    end == process.end && process.interruption.open.contains(&(id, region));
                 let times = (clock.nanos(start), clock.nanos(end));
                 if self.shows(times) {
-                    track.add(depth, Block::new(times, region, detail, flow));
+                    let mut block = Block::new(times, region, detail, flow);
+                    block.is_open = is_open;
+                    track.add(depth, block);
                 }
                 io::Result::Ok(())
             })?;
@@ -201,7 +240,7 @@ fn encode_process(
         .tracks
         .into_iter()
         .filter(|(_, t)| !t.rows.is_empty());
-    let tracks = tracks.map(|(id, track)| encoder.track(location_of(id), track));
+    let tracks = tracks.map(|(id, track)| encoder.track(index, id, track));
     let tracks = tracks.collect();
     let is_one_device = process.profile.counters.samples.len() == 1;
     let series = timeline.series.iter().map(|(&(location, id), series)| {
@@ -267,6 +306,9 @@ fn notices(recording: &Recording, timelines: &[ProcessTimeline], omitted: usize)
             )
         }),
         (omitted > 0).then(|| format!("There is no room for {omitted} more threads and queues.")),
+        timelines.iter().any(|it| it.messages.is_cut).then(|| {
+            "Only the first messages are drawn. For those of a later time, add --from SECONDS.".to_owned()
+        }),
         (too_deep > 0).then(|| format!("{too_deep} visits below depth {MOST_ROWS} are not drawn.")),
         (recording.clocks == ClockAlignment::WallTime)
             .then(|| "The hosts are aligned only as well as their wall clocks agree.".to_owned()),

@@ -7,33 +7,45 @@ use zescore_analysis::units::{bandwidth, bytes, quantity, seconds};
 use zescore_analysis::words::{printable, shortened};
 use zescore_journal::counters::Aggregation;
 
-use super::layout::{more, table};
+use super::layout::{Layout, more};
+use super::report::TextReport;
 
 const TOP_KERNELS: usize = 10;
 const TOP_DEVICES: usize = 12;
 const MOST_COUNTERS: usize = 100;
 
-pub fn sections(kernels: &[KernelCounters], samples: &[DeviceSamples]) -> Vec<Option<String>> {
-    let measured = kernels.iter().filter(|kernel| kernel.measured > 0);
-    let mut sections: Vec<_> = measured.clone().take(TOP_KERNELS).map(kernel).collect();
-    sections.push(more(measured.count(), TOP_KERNELS, "kernels with counters"));
-    sections.extend(samples.iter().take(TOP_DEVICES).map(device));
-    sections.push(more(samples.len(), TOP_DEVICES, "sampled devices"));
-    sections
+impl TextReport<'_> {
+    pub fn counters(&self) -> Vec<Option<String>> {
+        let (kernels, samples) = (&self.summary.kernel_counters, &self.summary.counter_samples);
+        let measured = kernels.iter().filter(|kernel| kernel.measured > 0);
+        let shown = measured.clone().take(TOP_KERNELS);
+        let mut sections: Vec<_> = shown
+            .map(|it| kernel(self.layout, self.names.of(&it.name), it))
+            .collect();
+        sections.push(more(measured.count(), TOP_KERNELS, "kernels with counters"));
+        sections.extend(
+            samples
+                .iter()
+                .take(TOP_DEVICES)
+                .map(|it| device(self.layout, it)),
+        );
+        sections.push(more(samples.len(), TOP_DEVICES, "sampled devices"));
+        sections
+    }
 }
 
-fn kernel(kernel: &KernelCounters) -> Option<String> {
+fn kernel(layout: Layout, name: &str, kernel: &KernelCounters) -> Option<String> {
     let heading = format!(
         "Counters of {}, from {} of {} launches",
-        shortened(&printable(&kernel.name)),
+        shortened(&printable(name)),
         kernel.measured,
         kernel.count
     );
     let each = |reading: &CounterRow, sum| amount(sum / reading.count.max(1) as f64, &reading.unit);
-    section(heading, &kernel.readings, each)
+    section(layout, heading, &kernel.readings, each)
 }
 
-fn device(samples: &DeviceSamples) -> Option<String> {
+fn device(layout: Layout, samples: &DeviceSamples) -> Option<String> {
     let heading = format!(
         "Samples of {} {} on {}, over {}: {}",
         samples.device,
@@ -46,11 +58,12 @@ fn device(samples: &DeviceSamples) -> Option<String> {
         "bytes" => bandwidth(sum / reading.seconds),
         unit => format!("{}/s", amount(sum / reading.seconds, unit)),
     };
-    section(printable(&heading), &samples.readings, rate)
+    section(layout, printable(&heading), &samples.readings, rate)
 }
 
 /// Lays out counters under a heading. `mean_of_sum` gives the mean of a counter that is summed.
 fn section(
+    layout: Layout,
     heading: String,
     readings: &CounterTable,
     mean_of_sum: impl Fn(&CounterRow, f64) -> String,
@@ -64,7 +77,7 @@ fn section(
         (cells, reading.name.clone())
     });
     let rows = memory_bandwidth(readings).into_iter().chain(counters);
-    let table = table(["Total", "Mean"], "Counter", rows, MOST_COUNTERS);
+    let table = layout.table(["Total", "Mean"], "Counter", rows, MOST_COUNTERS);
     Some(Vec::from_iter([heading].into_iter().chain(table)).join("\n"))
 }
 

@@ -1,5 +1,6 @@
 //! The part of the call tree that the text shows: the paths to where most time was spent.
 
+use zescore_analysis::category::Category;
 use zescore_analysis::summary::CallPathRow;
 
 /// The number of hot spots that are shown, of the host and of the devices each.
@@ -16,13 +17,13 @@ pub struct CallTreeLine<'a> {
 }
 
 /// Gives the lines to show. `paths` are in the order of the tree, unless someone has edited the
-/// summary.
-pub fn of(paths: &[CallPathRow]) -> Vec<CallTreeLine<'_>> {
+/// summary. Unless `all` are wanted, the time of a call inside another counts as the outer one's.
+pub fn of(paths: &[CallPathRow], all: bool) -> Vec<CallTreeLine<'_>> {
     let is_in_order = |(index, path): (_, &CallPathRow)| path.parent.is_none_or(|p| p < index);
     if !paths.iter().enumerate().all(is_in_order) {
         return Vec::new();
     }
-    let is_hot = hot_spots(paths);
+    let is_hot = hot_spots(paths, all);
     let mut branches = vec![0; paths.len()];
     // How many nodes in a row, from this one down, do nothing but lead to one other.
     let mut chain_below = vec![0; paths.len()];
@@ -60,10 +61,20 @@ pub fn of(paths: &[CallPathRow]) -> Vec<CallTreeLine<'_>> {
 }
 
 /// Tells for each node whether it is among those with the most exclusive time.
-fn hot_spots(paths: &[CallPathRow]) -> Vec<bool> {
+fn hot_spots(paths: &[CallPathRow], all: bool) -> Vec<bool> {
     let mut is_hot = vec![false; paths.len()];
-    let times: [fn(&CallPathRow) -> f64; 2] =
-        [|path| path.host_seconds, |path| path.device_seconds];
+    let is_call = |path: &CallPathRow| path.kind == Category::Call;
+    let is_repeat = |path: &CallPathRow| {
+        !all && is_call(path) && path.parent.is_some_and(|it| is_call(&paths[it]))
+    };
+    let on_host = |path: &CallPathRow| {
+        if is_repeat(path) {
+            0.0
+        } else {
+            path.host_seconds
+        }
+    };
+    let times: [&dyn Fn(&CallPathRow) -> f64; 2] = [&on_host, &|path| path.device_seconds];
     for time in times {
         let mut own: Vec<_> = paths.iter().map(time).enumerate().collect();
         let mut total = 0.0;

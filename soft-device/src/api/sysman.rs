@@ -2,8 +2,8 @@
 
 use crate::driver::{device_handle, driver};
 use crate::error::{Error, Result, require};
-use crate::ffi::{Out, ThisDriver};
 use crate::ffi::os::now;
+use crate::ffi::{Out, ThisDriver};
 use crate::handles::{self, Handle};
 use crate::topology::Device;
 use level_zero_sys::*;
@@ -22,7 +22,9 @@ impl Domain {
 
     fn of(handle: impl Handle) -> Result<Self> {
         let index = handle.number().wrapping_sub(Self::FIRST) / handles::STRIDE;
-        Self::all().nth(index).ok_or_else(|| handles::unknown(handle))
+        Self::all()
+            .nth(index)
+            .ok_or_else(|| handles::unknown(handle))
     }
 
     fn all() -> impl Iterator<Item = Self> {
@@ -34,7 +36,10 @@ impl Domain {
 
 pub fn domains<H: Handle>(_: &Device, count: Out<u32>, out: Out<H>) -> Result {
     let handle = |index| H::from_number(Domain::FIRST + index * handles::STRIDE);
-    out.list(count, &(0..Domain::all().count()).map(handle).collect::<Vec<_>>())
+    out.list(
+        count,
+        &(0..Domain::all().count()).map(handle).collect::<Vec<_>>(),
+    )
 }
 
 pub fn device_by_uuid(
@@ -44,7 +49,11 @@ pub fn device_by_uuid(
     is_tile: Out<ze_bool_t>,
     tile: Out<u32>,
 ) -> Result {
-    let found = driver().topology.devices.iter().find(|it| it.uuid() == uuid.id);
+    let found = driver()
+        .topology
+        .devices
+        .iter()
+        .find(|it| it.uuid() == uuid.id);
     let device = found.ok_or(Error::answer(ZE_RESULT_ERROR_INVALID_ARGUMENT))?;
     is_tile.set(device.tile.is_some().into())?;
     tile.set(device.tile.map_or(0, u32::from))?;
@@ -52,7 +61,7 @@ pub fn device_by_uuid(
 }
 
 pub fn power_properties(domain: zes_pwr_handle_t, out: Out<zes_power_properties_t>) -> Result {
-let Domain(tile) = Domain::of(domain)?;
+    let Domain(tile) = Domain::of(domain)?;
     out.describe(zes_power_properties_t {
         onSubdevice: tile.is_some().into(),
         subdeviceId: tile.unwrap_or(0),
@@ -61,19 +70,26 @@ let Domain(tile) = Domain::of(domain)?;
 }
 
 pub fn energy(domain: zes_pwr_handle_t, out: Out<zes_power_energy_counter_t>) -> Result {
-let Domain(tile) = Domain::of(domain)?;
+    let Domain(tile) = Domain::of(domain)?;
     let settings = &driver().settings;
-    require(settings.energy, ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS, "ZESCORE_SOFT_ENERGY is 0")?;
+    require(
+        settings.energy,
+        ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS,
+        "ZESCORE_SOFT_ENERGY is 0",
+    )?;
     let watts = match tile {
         Some(_) => WATTS_OF_A_TILE,
         None => WATTS_OF_A_CARD + WATTS_OF_A_TILE * u64::from(settings.layout.tiles),
     };
     let timestamp = now() / 1000;
-    out.set(zes_power_energy_counter_t { energy: watts * timestamp, timestamp })
+    out.set(zes_power_energy_counter_t {
+        energy: watts * timestamp,
+        timestamp,
+    })
 }
 
 pub fn frequency_properties(domain: zes_freq_handle_t, out: Out<zes_freq_properties_t>) -> Result {
-let Domain(tile) = Domain::of(domain)?;
+    let Domain(tile) = Domain::of(domain)?;
     out.describe(zes_freq_properties_t {
         type_: ZES_FREQ_DOMAIN_GPU,
         onSubdevice: tile.is_some().into(),
@@ -83,6 +99,9 @@ let Domain(tile) = Domain::of(domain)?;
 }
 
 pub fn frequency(domain: zes_freq_handle_t, out: Out<zes_freq_state_t>) -> Result {
-Domain::of(domain)?;
-    out.describe(zes_freq_state_t { actual: MEGAHERTZ, ..Default::default() })
+    Domain::of(domain)?;
+    out.describe(zes_freq_state_t {
+        actual: MEGAHERTZ,
+        ..Default::default()
+    })
 }

@@ -148,7 +148,11 @@ pub enum Role {
 impl Role {
     /// Whether the region is a call of a driver, a runtime or MPI.
     pub fn is_call(self) -> bool {
-        self.is_mpi() || matches!(self, Self::Call | Self::AllocateCall | Self::FreeCall | Self::CopyCall)
+        self.is_mpi()
+            || matches!(
+                self,
+                Self::Call | Self::AllocateCall | Self::FreeCall | Self::CopyCall
+            )
     }
 
     pub fn is_mpi(self) -> bool {

@@ -150,8 +150,12 @@ impl JournalWriter {
             let counters = totals.cloned().map(CheckpointExtension::Counters);
             let totals = Some(&checkpoint.profile.regions).filter(|it| !it.is_empty());
             let regions = totals.cloned().map(CheckpointExtension::Regions);
-            (checkpoint.extensions.iter().chain(&counters).chain(&regions))
-                .for_each(|extension| encode(out, extension));
+            (checkpoint
+                .extensions
+                .iter()
+                .chain(&counters)
+                .chain(&regions))
+            .for_each(|extension| encode(out, extension));
         });
         if self.error.is_none() && self.slots[0].1 < frame.len() + Self::RESERVE {
             let size = (frame.len() + Self::RESERVE)

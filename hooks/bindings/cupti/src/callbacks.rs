@@ -272,7 +272,10 @@ impl<'a> Call<'a> {
     /// The code of a call that has failed. `cudaGetLastError` only repeats that of another.
     #[inline]
     pub fn error(&self) -> Option<CUresult> {
-        let is_error = |code: &_| !matches!(*code, CUDA_SUCCESS | CUDA_ERROR_NOT_READY) && !self.function.name.ends_with("LastError");
+        let is_error = |code: &_| {
+            !matches!(*code, CUDA_SUCCESS | CUDA_ERROR_NOT_READY)
+                && !self.function.name.ends_with("LastError")
+        };
         self.result().filter(is_error)
     }
 

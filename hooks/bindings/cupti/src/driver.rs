@@ -89,7 +89,9 @@ impl Driver {
             let mut name = std::ptr::null();
             // SAFETY: the function has this type, and leaves null or a terminated name.
             unsafe {
-                std::mem::transmute::<*mut c_void, GetName>(library.symbol(c"cuGetErrorName"))?(code, &mut name);
+                std::mem::transmute::<*mut c_void, GetName>(library.symbol(c"cuGetErrorName"))?(
+                    code, &mut name,
+                );
                 text(name)
             }
         });

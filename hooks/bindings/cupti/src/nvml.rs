@@ -28,9 +28,13 @@ fn check(library: &Library, name: &CStr, result: Option<c_int>) -> Result<(), St
         0 => Ok(()),
         // SAFETY: the function has this type, and gives a terminated text.
         code => unsafe {
-            let describe = std::mem::transmute::<*mut c_void, Describe>(library.symbol(c"nvmlErrorString"));
+            let describe =
+                std::mem::transmute::<*mut c_void, Describe>(library.symbol(c"nvmlErrorString"));
             let cause = describe.and_then(|describe| text(describe(code)));
-            Err(format!("{name} gave: {}", cause.unwrap_or_else(|| code.to_string())))
+            Err(format!(
+                "{name} gave: {}",
+                cause.unwrap_or_else(|| code.to_string())
+            ))
         },
     }
 }

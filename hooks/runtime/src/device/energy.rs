@@ -52,7 +52,11 @@ enum SamplerState {
 
 /// Has the device of `context` sampled from now on, if the user has asked for that, and no other
 /// process does it.
-pub fn sample_energy(session: &'static Session, context: ContextId, meter: impl FnOnce() -> (String, EnergyMeter)) {
+pub fn sample_energy(
+    session: &'static Session,
+    context: ContextId,
+    meter: impl FnOnce() -> (String, EnergyMeter),
+) {
     static SAMPLERS: PerProcess<EnergySamplers> = PerProcess::new();
     if !session.config.energy {
         return;
@@ -65,7 +69,12 @@ pub fn sample_energy(session: &'static Session, context: ContextId, meter: impl 
     }
     if devices.iter().all(|device| device.uuid != uuid) {
         let state = SamplerState::Waiting(SamplerElection::default());
-        devices.push(SampledDevice { uuid, context, meter, state });
+        devices.push(SampledDevice {
+            uuid,
+            context,
+            meter,
+            state,
+        });
     }
 }
 
@@ -81,14 +90,22 @@ impl Collector for EnergySamplers {
 
     fn end(&self) {
         let devices = self.devices.try_lock();
-        devices.into_iter().for_each(|mut all| all.iter_mut().for_each(|it| it.state = SamplerState::Stopped));
+        devices.into_iter().for_each(|mut all| {
+            all.iter_mut()
+                .for_each(|it| it.state = SamplerState::Stopped)
+        });
     }
 }
 
 impl EnergySamplers {
     /// Takes the samples that are due by `now`.
     fn sample(&self, now: Instant) {
-        for device in self.devices.try_lock().iter_mut().flat_map(|all| all.iter_mut()) {
+        for device in self
+            .devices
+            .try_lock()
+            .iter_mut()
+            .flat_map(|all| all.iter_mut())
+        {
             if let Err(cause) = device.step(self.session, now) {
                 (self.session.measurement).notice(&format!("energy was not measured: {cause}"));
                 device.state = SamplerState::Stopped;
@@ -104,16 +121,25 @@ impl SampledDevice {
         match &mut self.state {
             SamplerState::Waiting(election) => {
                 let name = format!("{}.energy", self.uuid);
-                if let Some(claim) = session.journal_folder().and_then(|it| election.try_to_win(it, &name)) {
+                if let Some(claim) = session
+                    .journal_folder()
+                    .and_then(|it| election.try_to_win(it, &name))
+                {
                     self.state = SamplerState::Sampling {
                         last: read()?,
-                        recorder: measurement.sampler(self.context, &counters().map(|it| measurement.counter(it))),
+                        recorder: measurement
+                            .sampler(self.context, &counters().map(|it| measurement.counter(it))),
                         due: now + INTERVAL,
                         _claim: claim,
                     };
                 }
             }
-            SamplerState::Sampling { recorder, last, due, .. } if *due <= now => {
+            SamplerState::Sampling {
+                recorder,
+                last,
+                due,
+                ..
+            } if *due <= now => {
                 *due = now + INTERVAL;
                 let next = read()?;
                 let (start, before) = std::mem::replace(last, next);
@@ -147,8 +173,26 @@ fn counters() -> [Counter; 3] {
         meaning,
     };
     [
-        counter("Energy", "The energy that the device has used", "J", Aggregation::Sum, Some(Meaning::Energy)),
-        counter("Power", "The power that the device draws", "W", Aggregation::Mean, None),
-        counter("Frequency", "The clock rate of the device's cores", "MHz", Aggregation::Mean, Some(Meaning::Frequency)),
+        counter(
+            "Energy",
+            "The energy that the device has used",
+            "J",
+            Aggregation::Sum,
+            Some(Meaning::Energy),
+        ),
+        counter(
+            "Power",
+            "The power that the device draws",
+            "W",
+            Aggregation::Mean,
+            None,
+        ),
+        counter(
+            "Frequency",
+            "The clock rate of the device's cores",
+            "MHz",
+            Aggregation::Mean,
+            Some(Meaning::Frequency),
+        ),
     ]
 }

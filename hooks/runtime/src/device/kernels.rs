@@ -43,7 +43,11 @@ pub fn kernel_region(symbol: &str) -> Region {
 
 /// Defines a kernel at a launch, unless the filter excludes it. Its file and line are those of its
 /// first launch, which are looked up only once.
-pub fn define_kernel(session: &Session, kernel: Region, resources: Option<KernelResources>) -> Option<RegionId> {
+pub fn define_kernel(
+    session: &Session,
+    kernel: Region,
+    resources: Option<KernelResources>,
+) -> Option<RegionId> {
     /// A program that makes kernels without end would fill the table.
     const MOST_KERNELS: usize = 1 << 16;
     /// The region of each kernel by its hash, and whether its resources have been noted.

@@ -22,7 +22,9 @@ impl DebugInformation {
     pub fn open(path: &Path) -> Option<Self> {
         // SAFETY: the process has this file mapped already, so it had better not change.
         let file = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
-        object::File::parse(&*file).ok()?.section_by_name(".debug_line")?;
+        object::File::parse(&*file)
+            .ok()?
+            .section_by_name(".debug_line")?;
         addr2line::Loader::new(path).ok().map(Self)
     }
 

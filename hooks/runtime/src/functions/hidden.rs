@@ -25,7 +25,9 @@ pub fn is_hidden_file(name: &str) -> bool {
 pub fn is_hidden(Frame { name, file, .. }: &Frame) -> bool {
     let (name, file) = (name.as_deref().unwrap_or(""), file.as_deref().unwrap_or(""));
     // These letters say that a name is local to a function, nested, or a constant member.
-    let scope = name.strip_prefix("_Z").map(|it| it.trim_start_matches(['Z', 'N', 'K']));
+    let scope = name
+        .strip_prefix("_Z")
+        .map(|it| it.trim_start_matches(['Z', 'N', 'K']));
     name == "_start"
         || scope.is_some_and(|scope| NAMESPACES.iter().any(|it| scope.starts_with(it)))
         || HEADERS.iter().any(|part| file.contains(part))
@@ -46,12 +48,19 @@ mod tests {
     fn frames_of_headers_are_hidden_and_those_of_the_program_are_not() {
         let hides = |name: &str, file: &str| {
             let (name, file) = (Some(name.to_owned()), Some(file.to_owned()));
-            is_hidden(&Frame { name, file, line: 1 })
+            is_hidden(&Frame {
+                name,
+                file,
+                line: 1,
+            })
         };
         assert!(hides("_ZZN4sycl3_V15queue6submitEvENKUlvE_clEv", ""));
         assert!(hides("_ZNK6Kokkos4SYCL5fenceEv", "") && hides("_ZSt8__invokeIiEvv", ""));
         assert!(hides("operator()", "/opt/oneapi/include/sycl/queue.hpp"));
-        assert!(!hides("_Z5solveRN4sycl3_V15queueE", "/home/me/sycl/solve.cpp"));
+        assert!(!hides(
+            "_Z5solveRN4sycl3_V15queueE",
+            "/home/me/sycl/solve.cpp"
+        ));
         assert!(!hides("Step", "step.c") && !hides("_ZN7Stencil5applyEv", "stencil.cpp"));
     }
 }

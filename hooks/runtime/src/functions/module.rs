@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use zescore_adapter::definitions::{Region, RegionId, Role};
 
 use super::debug::{DebugInformation, Frame};
-use super::{fortran, hidden};
 use super::symbols::Symbols;
+use super::{fortran, hidden};
 use crate::linker;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,11 +59,7 @@ impl Modules {
     /// The innermost function at `address`, with the line there.
     pub fn place(&mut self, address: usize) -> Option<Region> {
         let (module, offset) = self.at(address)?;
-        let frame = module
-            .frames(offset)
-            .into_iter()
-            .next()
-            .unwrap_or_default();
+        let frame = module.frames(offset).into_iter().next().unwrap_or_default();
         let name = frame.name.or_else(|| module.symbols()?.name(offset))?;
         Some(Region {
             lines: [frame.line, 0],
@@ -73,10 +69,14 @@ impl Modules {
 
     /// The file and the line of the call at `address`, if that is in the program's own source.
     pub fn place_in_program(&mut self, address: usize) -> Option<(String, u32)> {
-        let (module, offset) = self.at(address).filter(|(it, _)| !hidden::is_hidden_file(&it.name))?;
+        let (module, offset) = self
+            .at(address)
+            .filter(|(it, _)| !hidden::is_hidden_file(&it.name))?;
         let is_wrapper = |name: &String| hidden::takes_a_lambda(&Region::kernel(name).name);
         let tells = |frame: &Frame| {
-            frame.line > 0 && !hidden::is_hidden(frame) && !frame.name.as_ref().is_some_and(is_wrapper)
+            frame.line > 0
+                && !hidden::is_hidden(frame)
+                && !frame.name.as_ref().is_some_and(is_wrapper)
         };
         let frame = module.frames(offset).into_iter().find(tells)?;
         Some((frame.file?, frame.line))
@@ -125,8 +125,12 @@ impl Module {
     }
 
     fn frames(&self, offset: u64) -> Vec<Frame> {
-        let debug = self.debug.get_or_init(|| DebugInformation::open(&self.path));
-        debug.as_ref().map_or_else(Vec::new, |debug| debug.frames(offset))
+        let debug = self
+            .debug
+            .get_or_init(|| DebugInformation::open(&self.path));
+        debug
+            .as_ref()
+            .map_or_else(Vec::new, |debug| debug.frames(offset))
     }
 
     fn function(&self, offset: u64, exported: Option<String>) -> Region {

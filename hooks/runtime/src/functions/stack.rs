@@ -32,7 +32,9 @@ pub fn enter_call<R>(
     region: Option<RegionRef>,
     enter: impl FnOnce(&mut ThreadRecorder, Option<RegionRef>) -> R,
 ) -> R {
-    let placed = (session.config.unwinding).then(|| enter_callers(session, region)).flatten();
+    let placed = (session.config.unwinding)
+        .then(|| enter_callers(session, region))
+        .flatten();
     session.on_thread(
         #[inline(always)]
         |thread| {
@@ -64,10 +66,16 @@ fn enter_callers(session: &'static Session, region: Option<RegionRef>) -> Option
     }
     let (calls, mut callers) = (calls(), Vec::new());
     for &address in calls.iter().rev() {
-        cache::with(session, Code::Call(address), |it| callers.extend_from_slice(it));
+        cache::with(session, Code::Call(address), |it| {
+            callers.extend_from_slice(it)
+        });
     }
     let call = region.filter(RegionRef::is_call);
-    let placed = |&address: &usize| cache::with(session, Code::Place(address, call?.id), |it| it.first().copied());
+    let placed = |&address: &usize| {
+        cache::with(session, Code::Place(address, call?.id), |it| {
+            it.first().copied()
+        })
+    };
     let placed = calls.iter().find_map(placed);
     session.on_thread(|thread| thread.enter_callers(&callers));
     placed

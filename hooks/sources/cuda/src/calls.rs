@@ -146,9 +146,16 @@ impl CudaState {
     /// Leaves a call's region. We subscribe in the middle of a call, so the region need not be
     /// open. Gives the time, if that has been read anyway.
     #[inline(always)]
-    fn leave(&'static self, call: Call, region: Option<RegionRef>, note: Note) -> Option<Timestamp> {
+    fn leave(
+        &'static self,
+        call: Call,
+        region: Option<RegionRef>,
+        note: Note,
+    ) -> Option<Timestamp> {
         let region = region?;
-        let note = call.error().map_or(note, |code| self.measurement().failure(&Driver::error_name(code)));
+        let note = call.error().map_or(note, |code| {
+            self.measurement().failure(&Driver::error_name(code))
+        });
         self.session.on_thread(
             #[inline(always)]
             |thread| {

@@ -10,7 +10,9 @@ use zescore_adapter::event::Detail;
 use zescore_adapter::record::RegionRef;
 use zescore_cupti::{ActivityKind, CudaApi, Driver, Function, Purpose};
 use zescore_runtime::Session;
-use zescore_runtime::device::{CommandKind, CommandRegions, define_kernel, kernel_region, labelled};
+use zescore_runtime::device::{
+    CommandKind, CommandRegions, define_kernel, kernel_region, labelled,
+};
 
 pub struct CudaRegions {
     session: &'static Session,
@@ -88,7 +90,9 @@ impl CudaRegions {
 
     pub fn work(&self, work: ActivityKind) -> Option<(RegionId, Detail)> {
         Some(match work {
-            ActivityKind::Kernel(symbol, shape, resources) => (self.kernel(symbol, Some(resources))?, Detail::Kernel(shape)),
+            ActivityKind::Kernel(symbol, shape, resources) => {
+                (self.kernel(symbol, Some(resources))?, Detail::Kernel(shape))
+            }
             ActivityKind::Copy(bytes, direction) => (
                 self.commands.of(CommandKind::Copy(direction)),
                 Detail::Copy { bytes, direction },

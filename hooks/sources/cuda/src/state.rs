@@ -140,10 +140,14 @@ impl CudaState {
 
     pub fn open_context(&self, context: Context) {
         let contexts = &self.client.contexts;
-        sample_energy(self.session, contexts.get(context.id, context.device()), || {
-            let uuid = contexts.driver.describe(context.device()).uuid;
-            (uuid.clone(), energy::meter(uuid))
-        });
+        sample_energy(
+            self.session,
+            contexts.get(context.id, context.device()),
+            || {
+                let uuid = contexts.driver.describe(context.device()).uuid;
+                (uuid.clone(), energy::meter(uuid))
+            },
+        );
         if let Some(samplers) = self
             .samplers
             .as_ref()

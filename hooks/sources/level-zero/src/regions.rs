@@ -45,7 +45,13 @@ impl LevelZeroRegions {
     /// The region of `zeModuleCreate`, which is `call`, for the times when it compiles kernels.
     pub fn compiling(&self, call: RegionRef) -> RegionRef {
         let measurement = &self.session.measurement;
-        let define = || measurement.region(measurement.definition_of(call.id).of(&SETUP.api(), Region::JIT));
+        let define = || {
+            measurement.region(
+                measurement
+                    .definition_of(call.id)
+                    .of(&SETUP.api(), Region::JIT),
+            )
+        };
         *self.compiling.get_or_init(define)
     }
 

@@ -15,8 +15,8 @@ use zescore_runtime::device::sample_energy;
 use zescore_runtime::{Collector, PerProcess, Session};
 
 use crate::counters::{self, Counters};
-use crate::driver::{self, Failure};
 use crate::driver::sysman;
+use crate::driver::{self, Failure};
 use crate::objects::{
     Context, Device, DeviceContext, Engine, Image, Kernel, Milestone, ObservedObjects, Pool,
     Registry,
@@ -153,7 +153,12 @@ impl LevelZeroState {
         }
         let device_context = &engine.device_context;
         let device = &device_context.device;
-        let meter = || (device.uuid.clone(), sysman::meter(device.handle, device.tile));
+        let meter = || {
+            (
+                device.uuid.clone(),
+                sysman::meter(device.handle, device.tile),
+            )
+        };
         sample_energy(self.session, device_context.id, meter);
         let context_of_tile = |tile| self.device_context(device_context.context, tile);
         self.counters

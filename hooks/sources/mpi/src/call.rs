@@ -155,7 +155,8 @@ impl Callee {
     /// The code of a call that has failed. Only the functions in C return one, and not all of those.
     #[inline(always)]
     fn error(&self, returned: &Returned) -> Option<c_int> {
-        let has_failed = !returned.is_success() && self.binding == Binding::C && self.function().returns_code();
+        let has_failed =
+            !returned.is_success() && self.binding == Binding::C && self.function().returns_code();
         has_failed.then(|| returned.code())
     }
 
@@ -195,7 +196,9 @@ impl Callee {
 #[cold]
 fn failure(session: &Session, code: c_int) -> Note {
     let name = World::get().and_then(|world| world.mpi.error_name(code));
-    session.measurement.failure(&name.unwrap_or_else(|| "MPI error".to_owned()))
+    session
+        .measurement
+        .failure(&name.unwrap_or_else(|| "MPI error".to_owned()))
 }
 
 /// Begins the measurement. Spawned workers are measured only if their launcher runs under zescore,

@@ -112,7 +112,12 @@ impl MpiLibrary {
             check((self.error_class)(code, &mut class)).ok()?;
             check((self.error_string)(class, text.as_mut_ptr(), &mut length)).ok()?;
         }
-        Some(CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy().into_owned())
+        Some(
+            CStr::from_bytes_until_nul(&text)
+                .ok()?
+                .to_string_lossy()
+                .into_owned(),
+        )
     }
 
     pub fn is_initialized(&self) -> bool {

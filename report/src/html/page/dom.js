@@ -27,17 +27,6 @@ export function button(label, action, attributes = {}) {
 }
 
 /**
- * Makes a field that calls `find` with its text in lower case.
- * @param {string} label
- * @param {(text: string) => void} find
- */
-export function searchField(label, find) {
-  const field = element("input", { type: "search", placeholder: label, "aria-label": label });
-  field.addEventListener("input", () => find(field.value.toLowerCase()));
-  return field;
-}
-
-/**
  * @param {string} id
  * @param {string} title
  * @param {Child[]} tools What stands beside the title.

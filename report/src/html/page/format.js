@@ -36,7 +36,7 @@ export function count(value) {
 
 /** @param {number} share */
 export function percent(share) {
-  return `${Math.round(100 * share)} %`;
+  return share > 0 && share < 0.005 ? "<1 %" : `${Math.round(100 * share)} %`;
 }
 
 /**
@@ -59,6 +59,7 @@ export const FORMATS = {
   bytes: (value) =>
     value < 1000 ? `${value} B` : scaled(value / 1024, 1024, ["KiB", "MiB", "GiB", "TiB"]),
   bandwidth: (value) => scaled(value, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]),
+  share: percent,
   number: (value) => quantity(value, ""),
 };
 

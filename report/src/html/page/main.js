@@ -14,7 +14,7 @@ const sections = [
   findings(chart?.reveal),
   chart?.section ?? section("timeline", "Timeline", [], noChart),
   ...tree.map(callTree),
-  ...data.tables.filter((table) => !tree.includes(table)).map(sortableTable),
+  ...data.tables.filter((table) => !tree.includes(table)).map((table) => sortableTable(table, chart?.lead)),
 ];
 const links = sections.map((part) =>
   element("a", { href: `#${part.id}` }, part.querySelector("h2")?.textContent ?? ""),

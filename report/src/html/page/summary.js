@@ -1,4 +1,4 @@
-// The top of the page: the run in five figures, the accounting and the findings.
+// The top of the page: where the time went, the accounting and the findings.
 
 import { data } from "./data.js";
 import { button, element, notice, section } from "./dom.js";
@@ -14,11 +14,13 @@ function figure(label, value, remark) {
   return element("div", {}, element("dt", {}, label), ...parts);
 }
 
-function deviceLoad() {
-  if (!data.devices) return null;
-  const [busy, idle] = data.devices;
-  const load = percent(busy / (busy + idle || 1));
-  return figure("Device busy", load, "from first to last operation");
+/** @param {typeof data.time[number]} time */
+function timeSpent({ side, count: of, parts }) {
+  const used = parts.filter(([, seconds]) => seconds > 0).sort((a, b) => b[1] - a[1]);
+  return used.map(([name, seconds, share]) => {
+    const mean = of > 1 ? `, mean of ${count(of)}` : "";
+    return figure(`${side}: ${name}`, percent(share), `${FORMATS.seconds(seconds)}${mean}`);
+  });
 }
 
 function accounting() {
@@ -33,9 +35,7 @@ export function summary() {
     "dl",
     { class: "figures" },
     figure("Run time", FORMATS.seconds(data.seconds), "from start to exit"),
-    figure("Kernels", FORMATS.seconds(data.kernelSeconds), "on all queues"),
-    figure("Copies", FORMATS.seconds(data.copySeconds), "on all queues"),
-    deviceLoad(),
+    ...data.time.flatMap(timeSpent),
     accounting(),
   );
   return element("section", { id: "summary" }, figures, ...data.remarks.map(notice));

@@ -1,11 +1,13 @@
 // Tables that sort by any column. Only the rows that are asked for become elements.
 
-import { data } from "./data.js";
-import { button, element, notice, searchField, section } from "./dom.js";
+import { data, wholeNames } from "./data.js";
+import { button, element, notice, section } from "./dom.js";
 import { FORMATS, count, elided } from "./format.js";
+import { searchField } from "./search.js";
 
 /**
  * @import { Column, PageTable } from "./data.js"
+ * @import { NameTest } from "./search.js"
  * @typedef {(a: number, b: number) => number} RowOrder Compares two rows.
  */
 
@@ -53,13 +55,13 @@ export function headings(columns, sort) {
 }
 
 /**
- * Makes the element for a name. A long name opens to its full length.
+ * Makes the element for a name. One that is cut or short opens to its full length.
  * @param {string} name
  */
 function nameOf(name) {
-  if (name.length <= NAME_WIDTH) return element("bdi", {}, name);
+  if (name.length <= NAME_WIDTH && !wholeNames.has(name)) return element("bdi", {}, name);
   const summary = element("summary", {}, elided(name, NAME_WIDTH));
-  return element("details", {}, summary, element("bdi", {}, name));
+  return element("details", {}, summary, element("bdi", {}, wholeNames.get(name) ?? name));
 }
 
 /**
@@ -93,8 +95,12 @@ export function pagedBody(first, make) {
   const shown = element("span");
   foot.append(shown, more);
   let listed = /** @type {number[]} */ ([]);
-  /** @param {number[]} rows */
-  function show(rows) {
+  /**
+   * @param {number[]} rows
+   * @param {number} least How many rows are to be in view at least.
+   */
+  function show(rows, least = 0) {
+    limit = Math.max(limit, least);
     listed = rows;
     body.replaceChildren(...rows.slice(0, limit).map(make));
     shown.textContent = `${count(limit)} of ${count(rows.length)} rows`;
@@ -116,27 +122,45 @@ export function tableSection(table, tools, head, { body, foot }) {
   return section(table.name, table.title, tools, card, foot, kept < table.total ? notice(cut) : null);
 }
 
-/** @param {PageTable} table */
-export function sortableTable(table) {
+/**
+ * @param {PageTable} table
+ * @param {((name: string) => (() => void) | undefined) | undefined} lead Gives what shows a name's
+ *   visits in the timeline, if it has any.
+ */
+export function sortableTable(table, lead) {
   const columns = table.columns.filter(({ cells }) => cells.some((cell) => cell !== null));
   const makers = columns.map(cellMaker);
-  const rows = pagedBody(FIRST_ROWS, (row) => element("tr", {}, ...makers.map((make) => make(row))));
-  const all = [...table.columns[0].cells.keys()];
   const names = columns.filter(({ unit }) => unit === "text");
-  let wanted = "";
-  /** @param {number} row */
-  const matches = (row) =>
-    names.some(({ cells }) => data.texts[cells[row] ?? -1]?.toLowerCase().includes(wanted));
-  const update = () => rows.show(wanted ? all.filter(matches) : all);
+  /** @type {(column: Column | undefined, row: number) => string} */
+  const textAt = (column, row) => data.texts[column?.cells[row] ?? -1] ?? "";
+  const rows = pagedBody(FIRST_ROWS, (row) => {
+    const made = element("tr", {}, ...makers.map((make) => make(row)));
+    const go = lead?.((table.name === "copies" ? "copy " : "") + textAt(names[0], row));
+    if (!go) return made;
+    made.append(element("td", { class: "lead" }, button("Show", () => {})));
+    made.classList.add("leads");
+    made.addEventListener("click", ({ target }) => {
+      const opensName = target instanceof Element && target.closest("details");
+      if (!opensName && getSelection()?.isCollapsed) go();
+    });
+    return made;
+  });
+  const all = [...table.columns[0].cells.keys()];
+  let wanted = /** @type {NameTest | null} */ (null);
+  const update = () => {
+    const found = all.filter((row) => !wanted || names.some((column) => wanted?.(textAt(column, row))));
+    rows.show(found);
+    return found.length;
+  };
 
   const head = headings(columns, (order) => {
     all.sort(order);
     update();
   });
-  const filter = searchField("Filter", (text) => {
-    wanted = text;
-    update();
+  const filter = searchField("Filter", (test) => {
+    wanted = test;
+    return update();
   });
   update();
-  return tableSection(table, all.length > FIRST_ROWS && names.length ? [filter] : [], head, rows);
+  return tableSection(table, all.length > FIRST_ROWS && names.length ? filter.elements : [], head, rows);
 }

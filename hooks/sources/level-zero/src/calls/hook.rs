@@ -71,7 +71,9 @@ impl Call {
         );
         let session = self.ze.session;
         zescore_runtime::watch_this_thread();
-        functions::enter_call(session, region, |thread, region| thread.enter_submitting(region, callsite))
+        functions::enter_call(session, region, |thread, region| {
+            thread.enter_submitting(region, callsite)
+        })
     }
 
     /// Has the call recorded as one that compiles kernels.

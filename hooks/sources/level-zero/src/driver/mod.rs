@@ -214,7 +214,9 @@ pub fn global_timestamps(device: ze_device_handle_t) -> Result<(u64, u64)> {
 }
 
 /// A kernel's properties, and its number of registers if the driver is Intel's.
-pub fn kernel_properties(kernel: ze_kernel_handle_t) -> Result<(ze_kernel_properties_t, Option<u32>)> {
+pub fn kernel_properties(
+    kernel: ze_kernel_handle_t,
+) -> Result<(ze_kernel_properties_t, Option<u32>)> {
     /// Intel's `zex_kernel_register_file_size_exp_t`, which is in no header of the specification.
     #[repr(C)]
     struct RegisterFile(ze_structure_type_t, usize, u32);

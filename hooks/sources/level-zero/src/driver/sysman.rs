@@ -19,10 +19,14 @@ pub fn meter(device: ze_device_handle_t, tile: Option<u32>) -> EnergyMeter {
     let mut domains = None;
     Box::new(move || {
         let found = *domains.get_or_insert_with(|| Domains::find(device, tile));
-        found.and_then(Domains::read).map_err(|Failure(call, result)| match result {
-            ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS => "Sysman lacks the permission to read the device's energy counter".to_owned(),
-            _ => format!("{call} gave {}", result_name(result)),
-        })
+        found
+            .and_then(Domains::read)
+            .map_err(|Failure(call, result)| match result {
+                ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS => {
+                    "Sysman lacks the permission to read the device's energy counter".to_owned()
+                }
+                _ => format!("{call} gave {}", result_name(result)),
+            })
     })
 }
 
@@ -31,11 +35,18 @@ impl Domains {
         let card = card_of(device)?;
         let is_own = |is_tile: ze_bool_t, number| tile == (is_tile != 0).then_some(number);
         let is_power = |&domain: &zes_pwr_handle_t| {
-            let mut it = zes_power_properties_t { stype: ZES_STRUCTURE_TYPE_POWER_PROPERTIES, ..Default::default() };
-            ask!(zesPowerGetProperties(domain, &mut it)).is_ok() && is_own(it.onSubdevice, it.subdeviceId)
+            let mut it = zes_power_properties_t {
+                stype: ZES_STRUCTURE_TYPE_POWER_PROPERTIES,
+                ..Default::default()
+            };
+            ask!(zesPowerGetProperties(domain, &mut it)).is_ok()
+                && is_own(it.onSubdevice, it.subdeviceId)
         };
         let is_frequency = |&domain: &zes_freq_handle_t| {
-            let mut it = zes_freq_properties_t { stype: ZES_STRUCTURE_TYPE_FREQ_PROPERTIES, ..Default::default() };
+            let mut it = zes_freq_properties_t {
+                stype: ZES_STRUCTURE_TYPE_FREQ_PROPERTIES,
+                ..Default::default()
+            };
             // A card with tiles has no frequency of its own, so that of its first tile stands for it.
             ask!(zesFrequencyGetProperties(domain, &mut it)).is_ok()
                 && it.type_ == ZES_FREQ_DOMAIN_GPU
@@ -54,11 +65,18 @@ impl Domains {
         let mut counter = zes_power_energy_counter_t::default();
         ask!(zesPowerGetEnergyCounter(self.power, &mut counter))?;
         let megahertz = self.frequency.and_then(|domain| {
-            let mut state = zes_freq_state_t { stype: ZES_STRUCTURE_TYPE_FREQ_STATE, ..Default::default() };
+            let mut state = zes_freq_state_t {
+                stype: ZES_STRUCTURE_TYPE_FREQ_STATE,
+                ..Default::default()
+            };
             ask!(zesFrequencyGetState(domain, &mut state)).ok()?;
             Some(state.actual).filter(|&actual| actual >= 0.0)
         });
-        Ok(EnergyReading { microjoules: counter.energy, watts: None, megahertz })
+        Ok(EnergyReading {
+            microjoules: counter.energy,
+            watts: None,
+            megahertz,
+        })
     }
 }
 
@@ -69,11 +87,19 @@ fn card_of(device: ze_device_handle_t) -> Result<zes_device_handle_t> {
         return Ok(device);
     }
     ask!(zesInit(0))?;
-    let uuid = zes_uuid_t { id: device_properties(device)?.uuid.id };
+    let uuid = zes_uuid_t {
+        id: device_properties(device)?.uuid.id,
+    };
     let mut found = Err(Failure("zesDriverGet", ZE_RESULT_ERROR_NOT_AVAILABLE));
     for driver in all(|count, out| ask!(zesDriverGet(count, out)))? {
         let (mut card, mut is_tile, mut tile) = (zes_device_handle_t::NULL, 0, 0);
-        let asked = ask!(zesDriverGetDeviceByUuidExp(driver, uuid, &mut card, &mut is_tile, &mut tile));
+        let asked = ask!(zesDriverGetDeviceByUuidExp(
+            driver,
+            uuid,
+            &mut card,
+            &mut is_tile,
+            &mut tile
+        ));
         found = found.or(asked.map(|()| card));
     }
     found

@@ -99,7 +99,10 @@ fn counter(properties: &ze_device_properties_t) -> TickCounter {
 /// Where tiles pose as cards, as they do by default, only the last byte of Intel's UUIDs tells
 /// their number. It is one more than that, and 0 for a whole card.
 fn tile(device: &ze_device_properties_t) -> Option<u32> {
-    match (device.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE, device.uuid.id) {
+    match (
+        device.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE,
+        device.uuid.id,
+    ) {
         (0, [.., last @ 1..=4]) => Some(u32::from(last) - 1),
         (0, _) => None,
         _ => Some(device.subdeviceId),

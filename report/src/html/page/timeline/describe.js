@@ -1,8 +1,8 @@
 // Says in a few lines what is at a point of the timeline. The first line is the name.
 
 import { data } from "../data.js";
-import { count, duration, elided, moment, percent, quantity } from "../format.js";
-import { nearest } from "./model.js";
+import { FORMATS, count, duration, elided, moment, percent, quantity } from "../format.js";
+import { firstFrom, nearest } from "./model.js";
 import { AXIS_HEIGHT } from "./view.js";
 
 /**
@@ -23,8 +23,15 @@ function entryAt(view, x, y) {
   const top = y - view.y(0);
   const [line] = y < AXIS_HEIGHT ? [] : view.model.linesIn(top, top);
   if (!line || line.type === "heading" || x < view.gutter) return { line, index: -1 };
-  const { index, distance } = nearest(line, view.time(x));
-  return { line, index: distance <= REACH * view.nanosPerPixel ? index : -1 };
+  const [time, reach] = [view.time(x), REACH * view.nanosPerPixel];
+  const { index, distance } = nearest(line, time);
+  if (distance > reach) return { line, index: -1 };
+  if (line.type === "series" || view.isHighlighted[line.labels[index]]) return { line, index };
+  // A highlighted block within reach wins over a nearer one that is dimmed.
+  for (let at = firstFrom(line, time - reach); line.starts[at] <= time + reach; at++) {
+    if (view.isHighlighted[line.labels[at]]) return { line, index: at };
+  }
+  return { line, index };
 }
 
 /**
@@ -58,15 +65,17 @@ export function describePoint(view, x, y) {
  */
 export function describeBlock(model, block) {
   const { row, index } = block;
-  const { name, detail } = model.labelOf(block);
+  const { name, detail, isOpen } = model.labelOf(block);
   const [start, length] = [row.starts[index], row.ends[index] - row.starts[index]];
-  const when = `${duration(length)} at ${moment(start, length / 10)} on ${row.name}`;
+  const when = `${duration(length)} at ${moment(start, length / 10)} on ${row.name} of ${row.process}`;
   if (row.counts[index] > 1) {
     const busy = `${duration(row.busy[index])} in all, ${percent(row.busy[index] / (length || 1))} of the block`;
     const title = `${count(row.counts[index])} merged, each under ${duration(row.resolution)}`;
     return [title, when, busy, `The longest is ${name}`];
   }
-  return [name, when, detail, describeFlows(model, block)].filter((line, at) => line || !at);
+  const open = isOpen ? "It had not ended when the recording broke off" : "";
+  const lines = [name, when, detail, open, describeFlows(model, block), describeMessages(model, block)];
+  return lines.filter((line, at) => line || !at);
 }
 
 /**
@@ -74,7 +83,7 @@ export function describeBlock(model, block) {
  * @param {Block} block
  */
 function describeFlows(model, block) {
-  const flows = model.flowsAt(block);
+  const flows = model.linksAt(model.flows, block);
   if (!flows.length) return "";
   const { from, to } = flows[0];
   const delay = duration(to.row.starts[to.index] - from.row.starts[from.index]);
@@ -82,6 +91,20 @@ function describeFlows(model, block) {
   if (to.row === block.row) return `Submitted by ${name(from)}, ${delay} earlier`;
   const others = flows.length > 1 ? `, and ${count(flows.length - 1)} more` : "";
   return `Submitted ${name(to)}, which started ${delay} later${others}`;
+}
+
+/**
+ * @param {TimelineModel} model
+ * @param {Block} block
+ */
+function describeMessages(model, block) {
+  const messages = model.linksAt(model.messages, block);
+  if (!messages.length) return "";
+  const { from, to, bytes } = messages[0];
+  const others = messages.length > 1 ? `, and has ${count(messages.length - 1)} more messages` : "";
+  return from.row === block.row && from.index === block.index
+    ? `Sent ${FORMATS.bytes(bytes)} to ${to.row.process}${others}`
+    : `Received ${FORMATS.bytes(bytes)} from ${from.row.process}${others}`;
 }
 
 /**

@@ -136,23 +136,31 @@ function neighbour({ model, selected, from }, rows, blocks) {
 }
 
 /**
+ * Selects a block, and brings it into view.
  * @param {TimelineView} view
  * @param {HTMLElement} scroller
+ * @param {Block | undefined} block
  */
-export function navigateByKeys(view, scroller) {
-  /** @param {Block | undefined} block */
-  const go = (block) => {
-    if (!block) return;
-    const { row, index } = block;
-    view.select(block);
-    if (row.ends[index] < view.from || row.starts[index] > view.to) {
-      view.pan(row.starts[index] - (view.from + view.to) / 2);
-    }
-    const least = row.top + row.height + AXIS_HEIGHT - view.height;
-    scroller.scrollTop = Math.min(row.top, Math.max(least, scroller.scrollTop));
-  };
+export function goTo(view, scroller, block) {
+  if (!block) return;
+  const { row, index } = block;
+  view.select(block);
+  if (row.ends[index] < view.from || row.starts[index] > view.to) {
+    view.pan(row.starts[index] - (view.from + view.to) / 2);
+  }
+  const least = row.top + row.height + AXIS_HEIGHT - view.height;
+  scroller.scrollTop = Math.min(row.top, Math.max(least, scroller.scrollTop));
+}
+
+/**
+ * @param {TimelineView} view
+ * @param {HTMLElement} scroller
+ * @param {HTMLElement} whole The keys work while the focus is anywhere in this, but in a text field.
+ */
+export function navigateByKeys(view, scroller, whole) {
+  const go = (/** @type {Block | undefined} */ block) => goTo(view, scroller, block);
   const follow = () => {
-    const [flow] = view.selectedFlows;
+    const [flow] = [...view.selectedFlows, ...view.selectedMessages];
     go(flow && (flow.to.row === view.selected?.row ? flow.from : flow.to));
   };
   /** @type {[string[], () => void][]} */
@@ -170,7 +178,9 @@ export function navigateByKeys(view, scroller) {
     [["enter"], () => frameSelection(view)],
     [["escape"], () => view.select(null)],
   ];
-  scroller.addEventListener("keydown", (event) => {
+  whole.addEventListener("keydown", (event) => {
+    const own = event.key === "Enter" ? "input, button" : "[type=search]";
+    if (event.target instanceof Element && event.target.matches(own)) return;
     const action = actions.find(([keys]) => keys.includes(event.key.toLowerCase()));
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();

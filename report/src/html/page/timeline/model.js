@@ -14,6 +14,7 @@ import { data } from "../data.js";
  * @typedef {Heading | Row | Series} TimelineLine
  * @typedef {{row: Row, index: number}} Block
  * @typedef {{from: Block, to: Block}} Flow
+ * @typedef {Flow & {sent: number, received: number, bytes: number}} Message
  */
 
 const HEIGHTS = { heading: 26, row: 22, series: 44, padding: 4, flows: 26 };
@@ -67,6 +68,17 @@ function decoded({ gaps, lengths }) {
   return { starts, ends };
 }
 
+/**
+ * Finds the innermost block of a track at a time.
+ * @param {Row[]} rows
+ * @param {number} time
+ * @returns {Block}
+ */
+function innermost(rows, time) {
+  const row = rows.filter((it) => nearest(it, time).distance === 0).pop() ?? rows[0];
+  return { row, index: nearest(row, time).index };
+}
+
 export class TimelineModel {
   /** @type {TimelineLine[]} */
   lines = [];
@@ -76,12 +88,15 @@ export class TimelineModel {
 
   /** @param {TimelineData} source */
   constructor(source) {
-    this.labels = source.labels.map(([name, category, detail]) => ({
+    this.labels = source.labels.map(([name, category, detail, isOpen]) => ({
       name: data.texts[name],
       category,
       detail: data.texts[detail],
+      isOpen,
     }));
     let first = 0;
+    /** @type {Row[][]} */
+    const rowsOfTracks = [];
     for (const { name, tracks, series } of source.processes) {
       const process = data.texts[name];
       this.lines.push({ type: "heading", ...this.#append(HEIGHTS.heading, name, process) });
@@ -90,6 +105,7 @@ export class TimelineModel {
         const { name, resolution, rows } = track;
         const needsRoom = track === firstQueue && source.flows.length > 0;
         this.height += HEIGHTS.padding + (needsRoom ? HEIGHTS.flows : 0);
+        const firstRow = this.rows.length;
         rows.forEach((columns, depth) => {
           const box = this.#append(HEIGHTS.row, name, process);
           /** @type {Row} */
@@ -98,6 +114,7 @@ export class TimelineModel {
           if (row.starts.length) this.rows.push(row);
           first += row.starts.length;
         });
+        rowsOfTracks.push(this.rows.slice(firstRow));
         this.height += HEIGHTS.padding;
       }
       for (const one of series) {
@@ -110,6 +127,12 @@ export class TimelineModel {
     /** @type {Flow[]} The flows, in the order in which their operations start. */
     this.flows = source.flows.map(([from, to]) => ({ from: this.#block(from), to: this.#block(to) }));
     this.flows.sort((a, b) => a.to.row.starts[a.to.index] - b.to.row.starts[b.to.index]);
+    /** @type {Message[]} The messages, in the order in which they are sent. */
+    this.messages = source.messages.map(([from, sent, to, received, bytes]) => {
+      const ends = { from: innermost(rowsOfTracks[from], sent), to: innermost(rowsOfTracks[to], received) };
+      return { ...ends, sent, received, bytes };
+    });
+    this.messages.sort((a, b) => a.sent - b.sent);
   }
 
   /**
@@ -150,11 +173,22 @@ export class TimelineModel {
   }
 
   /**
-   * Gives the flows that start or end at a block.
+   * Gives those of some flows or messages that start or end at a block.
+   * @template {Flow} T
+   * @param {T[]} all
    * @param {Block} block
    */
-  flowsAt({ row, index }) {
+  linksAt(all, { row, index }) {
     const isIt = (/** @type {Block} */ end) => end.row === row && end.index === index;
-    return this.flows.filter(({ from, to }) => isIt(from) || isIt(to));
+    return all.filter(({ from, to }) => isIt(from) || isIt(to));
+  }
+
+  /**
+   * Gives the blocks with some of the labels.
+   * @param {boolean[]} isWanted Whether each label is wanted.
+   * @returns {Block[]}
+   */
+  blocksWith(isWanted) {
+    return this.rows.flatMap((row) => row.labels.flatMap((label, index) => (isWanted[label] ? [{ row, index }] : [])));
   }
 }

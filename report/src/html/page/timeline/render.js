@@ -6,7 +6,7 @@ import { firstFrom } from "./model.js";
 import { AXIS_HEIGHT } from "./view.js";
 
 /**
- * @import { Flow, TimelineLine, Row, Series } from "./model.js"
+ * @import { Flow, Message, TimelineLine, Row, Series } from "./model.js"
  * @import { Palette } from "./palette.js"
  * @import { TimelineView } from "./view.js"
  */
@@ -27,17 +27,15 @@ export class TimelineRenderer {
    * @param {CanvasRenderingContext2D} context
    * @param {TimelineView} view
    * @param {Palette} palette
-   * @param {boolean[]} isHighlighted Whether each label is highlighted.
    */
-  constructor(context, view, palette, isHighlighted) {
+  constructor(context, view, palette) {
     this.context = context;
     this.view = view;
     this.palette = palette;
-    this.isHighlighted = isHighlighted;
     context.font = palette.font;
   }
 
-  /** Draws the view. Gives how many flows end in view, and how many of them there was room for. */
+  /** Draws the view. Gives how many flows and messages are in view, and how many flows there was room for. */
   render() {
     const { context, view } = this;
     const lines = view.model.linesIn(view.scroll, view.scroll + view.height - AXIS_HEIGHT);
@@ -51,8 +49,9 @@ export class TimelineRenderer {
     }
     context.globalAlpha = 1;
     const flows = view.showsFlows ? this.#flows() : { inView: 0, drawn: 0 };
+    const messages = view.showsFlows ? this.#messages() : 0;
     this.#selection();
-    return flows;
+    return { ...flows, messages };
   }
 
   /** @param {number} left */
@@ -130,10 +129,10 @@ export class TimelineRenderer {
    * @param {Row} row
    */
   #row(row) {
-    const { context, view, palette, isHighlighted } = this;
+    const { context, view, palette } = this;
     const { starts, ends, labels, busy } = row;
     const [y, height] = [view.y(row.top) + 1, row.height - 2];
-    const { gutter, from, to, nanosPerPixel } = view;
+    const { gutter, from, to, nanosPerPixel, isHighlighted } = view;
     /** @type {(x: number, width: number, label: number, share: number) => void} */
     const box = (x, width, label, share) => {
       context.globalAlpha = isHighlighted[label] ? FAINTEST + (1 - FAINTEST) * Math.min(1, share) : DIMMED;
@@ -149,6 +148,7 @@ export class TimelineRenderer {
       const time = busy.length ? busy[index] : length;
       if (width >= 1) {
         box(left, width > 4 ? width - 0.5 : width, label, time / length);
+        if (view.model.labels[label].isOpen) this.#hatch(left, y, width, height);
         if (width >= NARROWEST_NAMED) this.#caption(row, index, left, width);
         continue;
       }
@@ -164,15 +164,35 @@ export class TimelineRenderer {
   }
 
   /**
+   * Draws stripes over a block that has no end.
+   * @param {[x: number, y: number, width: number, height: number]} box
+   */
+  #hatch(...[x, y, width, height]) {
+    const { context } = this;
+    context.save();
+    context.beginPath();
+    context.rect(x, y, width, height);
+    context.clip();
+    context.beginPath();
+    for (let at = x - height; at < x + width; at += 8) {
+      context.moveTo(at, y + height);
+      context.lineTo(at + height, y);
+    }
+    [context.strokeStyle, context.lineWidth] = [this.palette.card, 2];
+    context.stroke();
+    context.restore();
+  }
+
+  /**
    * @param {Row} row
    * @param {number} index
    * @param {number} left
    * @param {number} width
    */
   #caption(row, index, left, width) {
-    const { name } = this.view.model.labelOf({ row, index });
-    const text = row.counts[index] > 1 ? `${row.counts[index]} merged` : name;
-    this.context.globalAlpha = this.isHighlighted[row.labels[index]] ? 1 : FAINTEST;
+    const { name, isOpen } = this.view.model.labelOf({ row, index });
+    const text = row.counts[index] > 1 ? `${row.counts[index]} merged` : name + (isOpen ? " (never ended)" : "");
+    this.context.globalAlpha = this.view.isHighlighted[row.labels[index]] ? 1 : FAINTEST;
     this.#write(this.palette.text, text, left + 4, this.view.y(row.top) + row.height / 2 + 1, width - 8);
   }
 
@@ -260,6 +280,43 @@ export class TimelineRenderer {
     context.fill();
   }
 
+  /** Draws the messages, thinned out for each pair of rows, and counts those in view. */
+  #messages() {
+    const { context, view } = this;
+    const inView = view.model.messages.filter(({ sent, received }) => sent <= view.to && received >= view.from);
+    /** @type {Map<string, number>} */
+    const free = new Map();
+    context.globalAlpha = view.selectedMessages.length ? 0.2 : 0.7;
+    for (const message of inView) {
+      const pair = `${message.from.row.top} ${message.to.row.top}`;
+      if (message.sent < (free.get(pair) ?? 0)) continue;
+      free.set(pair, message.sent + ARROW_SPACING * view.nanosPerPixel);
+      this.#message(message, this.palette.accent);
+    }
+    context.globalAlpha = 1;
+    return inView.length;
+  }
+
+  /**
+   * Draws a line from a send to its receive, which has a dot.
+   * @param {Message} message
+   * @param {string} colour
+   */
+  #message({ from, to, sent, received }, colour) {
+    const { context, view } = this;
+    const [x0, x1] = [sent, received].map((time) => Math.max(-1e5, Math.min(1e5, view.x(time))));
+    const [y0, y1] = [from, to].map(({ row }) => view.y(row.top) + row.height / 2);
+    context.strokeStyle = context.fillStyle = colour;
+    context.lineWidth = 1;
+    context.beginPath();
+    context.moveTo(x0, y0);
+    context.lineTo(x1, y1);
+    context.stroke();
+    context.beginPath();
+    context.arc(x1, y1, 2.5, 0, 2 * Math.PI);
+    context.fill();
+  }
+
   #selection() {
     const { context, view, palette } = this;
     /** @type {(start: number, end: number) => [number, number]} */
@@ -280,5 +337,6 @@ export class TimelineRenderer {
     context.lineWidth = 2;
     context.strokeRect(left, view.y(row.top) + 1, width, row.height - 2);
     for (const flow of view.selectedFlows.slice(0, 1000)) this.#arrow(flow, palette.text, 1.5);
+    for (const message of view.selectedMessages.slice(0, 1000)) this.#message(message, palette.text);
   }
 }

@@ -1,16 +1,21 @@
 // The timeline's section: its elements, and when they are drawn.
 
-import { button, cleared, element, notice, searchField, section } from "../dom.js";
+import { wholeNames } from "../data.js";
+import { button, cleared, element, notice, section } from "../dom.js";
 import { count, duration, elided, moment } from "../format.js";
+import { searchField } from "../search.js";
 import { describeBlock, describePoint } from "./describe.js";
-import { HELP, navigateByKeys, navigateByOverview, navigateByPointer } from "./input.js";
+import { HELP, goTo, navigateByKeys, navigateByOverview, navigateByPointer } from "./input.js";
 import { TimelineModel } from "./model.js";
 import { Overview } from "./overview.js";
 import { TimelineRenderer } from "./render.js";
 import { paletteFor } from "./palette.js";
 import { AXIS_HEIGHT, TimelineView } from "./view.js";
 
-/** @import { TimelineData } from "../data.js" */
+/**
+ * @import { TimelineData } from "../data.js"
+ * @import { Block } from "./model.js"
+ */
 
 const CATEGORIES = [
   ["kernel", "Kernel"],
@@ -32,49 +37,73 @@ function paragraphs(lines, width) {
 }
 
 /**
- * @param {HTMLElement} target
+ * Offers a tooltip on some canvases. Gives the function that brings it up to date, since what lies
+ * under a resting pointer changes with the view.
  * @param {HTMLElement} tip
- * @param {(x: number, y: number) => string[]} describe
+ * @param {[HTMLElement, (x: number, y: number) => string[]][]} targets
  */
-function offerTooltip(target, tip, describe) {
-  target.addEventListener("pointermove", (event) => {
-    const lines = event.buttons ? [] : describe(event.offsetX, event.offsetY);
+function offerTooltip(tip, targets) {
+  let pointer = /** @type {PointerEvent | null} */ (null);
+  const update = () => {
+    const { clientX: x, clientY: y } = pointer ?? { clientX: -1, clientY: -1 };
+    const under = pointer?.buttons === 0 ? document.elementFromPoint(x, y) : null;
+    const [target, describe] = targets.find(([canvas]) => canvas === under) ?? [];
+    const box = target?.getBoundingClientRect();
+    const lines = box && describe ? describe(x - box.left, y - box.top) : [];
     tip.replaceChildren(...paragraphs(lines, 240));
     tip.hidden = !lines.length;
     const { clientWidth, clientHeight } = document.documentElement;
-    const fitsBelow = event.clientY + 18 + tip.offsetHeight < clientHeight;
-    tip.style.left = `${Math.min(event.clientX + 12, clientWidth - tip.offsetWidth - 4)}px`;
-    tip.style.top = `${event.clientY + (fitsBelow ? 18 : -tip.offsetHeight - 8)}px`;
-  });
-  for (const type of ["pointerleave", "wheel"]) {
-    target.addEventListener(type, () => (tip.hidden = true), { passive: true });
+    const fitsBelow = y + 18 + tip.offsetHeight < clientHeight;
+    tip.style.left = `${Math.min(x + 12, clientWidth - tip.offsetWidth - 4)}px`;
+    tip.style.top = `${y + (fitsBelow ? 18 : -tip.offsetHeight - 8)}px`;
+  };
+  /** @param {PointerEvent} event */
+  const follow = (event) => {
+    pointer = event.type === "pointerleave" ? null : event;
+    update();
+  };
+  for (const [canvas] of targets) {
+    canvas.addEventListener("pointermove", follow);
+    canvas.addEventListener("pointerleave", follow);
   }
+  addEventListener("scroll", update, { passive: true });
+  return update;
+}
+
+/**
+ * Finds the times between which the devices did nearly all of their work, if they did any.
+ * @param {TimelineData} source
+ */
+function busyPart({ bands, start, end }) {
+  const load = (bands[0]?.load ?? []).map((_, bin) => bands.reduce((sum, band) => sum + band.load[bin], 0));
+  let sum = 0;
+  const sums = load.map((part) => (sum += part));
+  const bins = [sums.findIndex((it) => it > 0.005 * sum), sums.findIndex((it) => it >= 0.995 * sum) + 1];
+  const [from, to] = bins.map((bin) => start + ((end - start) * bin) / load.length);
+  return sum > 0 ? { from: from - (to - from) / 20, to: to + (to - from) / 20 } : null;
 }
 
 /**
  * @param {TimelineView} view
- * @param {{inView: number, drawn: number}} flows
+ * @param {{inView: number, drawn: number, messages: number}} flows
  */
-function describeView({ from, to, model, showsFlows }, { inView, drawn }) {
+function describeView({ from, to, model, showsFlows }, { inView, drawn, messages }) {
   const step = (to - from) / 100;
   const range = `${duration(to - from)}, from ${moment(from, step, to)} to ${moment(to, step)}`;
-  if (!showsFlows || !model.flows.length) return range;
   const some = drawn < inView ? `${count(drawn)} of ` : "";
-  return `${range} · ${some}${count(inView)} ${inView === 1 ? "arrow" : "arrows"}`;
+  const arrows = model.flows.length && `${some}${count(inView)} ${inView === 1 ? "arrow" : "arrows"}`;
+  const sent = model.messages.length && `${count(messages)} ${messages === 1 ? "message" : "messages"}`;
+  return [range, ...(showsFlows ? [arrows, sent] : [])].filter(Boolean).join(" · ");
 }
 
-/**
- * @param {TimelineView} view
- * @param {(text: string) => void} find
- */
-function controls(view, find) {
+/** @param {TimelineView} view */
+function controls(view) {
   const checkbox = element("input", { type: "checkbox", checked: "" });
   checkbox.addEventListener("change", () => {
     view.showsFlows = checkbox.checked;
     view.changed();
   });
   return [
-    searchField("Highlight", find),
     element("label", {}, checkbox, "Arrows"),
     button("−", () => view.zoom(0.5), { "aria-label": "Zoom out" }),
     button("+", () => view.zoom(2), { "aria-label": "Zoom in" }),
@@ -107,7 +136,6 @@ export function timeline(source) {
   });
   const overview = new Overview(source.bands, view);
   let palette = paletteFor(model);
-  let isHighlighted = model.labels.map(() => true);
   let described = view.selected;
 
   const canvas = element("canvas", { class: "tracks" });
@@ -127,20 +155,23 @@ export function timeline(source) {
     canvas.style.height = `${view.height}px`;
     overview.canvas.style.width = `${view.width}px`;
     overview.render(palette);
-    const flows = new TimelineRenderer(cleared(canvas), view, palette, isHighlighted).render();
+    const flows = new TimelineRenderer(cleared(canvas), view, palette).render();
     status.textContent = describeView(view, flows);
     command.textContent = commandFor(view);
+    updateTooltip();
     if (described === view.selected) return;
     described = view.selected;
-    details.replaceChildren(...paragraphs(described ? describeBlock(model, described) : [], 1000));
+    const lines = described ? describeBlock(model, described) : [];
+    details.replaceChildren(...paragraphs([...lines, wholeNames.get(lines[0]) ?? ""].filter((it, at) => it || !at), 400));
     details.hidden = !described;
   }
 
   navigateByPointer(view, canvas, scroller);
-  navigateByKeys(view, scroller);
   navigateByOverview(view, overview);
-  offerTooltip(canvas, tip, (x, y) => describePoint(view, x, y));
-  offerTooltip(overview.canvas, tip, (x, y) => overview.describe(x, y));
+  const updateTooltip = offerTooltip(tip, [
+    [canvas, (x, y) => describePoint(view, x, y)],
+    [overview.canvas, (x, y) => overview.describe(x, y)],
+  ]);
   scroller.addEventListener("scroll", view.changed);
   new ResizeObserver(view.changed).observe(scroller);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
@@ -148,10 +179,12 @@ export function timeline(source) {
     view.changed();
   });
 
-  const tools = controls(view, (text) => {
-    isHighlighted = model.labels.map(({ name }) => name.toLowerCase().includes(text));
+  const search = searchField("Highlight", (test) => {
+    view.isHighlighted = model.labels.map(({ name }) => test?.(name) ?? true);
     view.changed();
+    return test ? model.blocksWith(view.isHighlighted).length : 0;
   });
+  const tools = [...search.elements, ...controls(view)];
   const foot = element("div", { class: "under quiet" }, legend(model), status);
   const card = element("div", { class: "card" }, overview.canvas, scroller, foot, details);
   const help = element("p", { class: "foot quiet" }, HELP);
@@ -160,6 +193,11 @@ export function timeline(source) {
     notices.push(element("p", { class: "foot quiet" }, "A page for what is in view:", command));
   }
   const whole = section("timeline", "Timeline", tools, card, ...notices, help, tip);
+  // A click on the strip then leaves the focus in the section.
+  whole.tabIndex = -1;
+  navigateByKeys(view, scroller, whole);
+  const busy = source.is_part ? null : busyPart(source);
+  if (busy) view.show(busy.from, busy.to);
 
   /** @type {(from: number, to: number) => void} */
   const reveal = (from, to) => {
@@ -169,5 +207,16 @@ export function timeline(source) {
     scroller.focus({ preventScroll: true });
     whole.scrollIntoView({ block: "nearest" });
   };
-  return { section: whole, reveal };
+  const drawnNames = new Set(model.labels.map(({ name }) => name));
+  /** @param {string} name */
+  const showVisits = (name) => {
+    search.findExactly(name);
+    const length = (/** @type {Block} */ { row, index }) => row.ends[index] - row.starts[index];
+    const longest = model.blocksWith(view.isHighlighted).reduce((a, b) => (length(b) > length(a) ? b : a));
+    const start = longest.row.starts[longest.index];
+    reveal(start - 4 * length(longest), start + 5 * length(longest));
+    goTo(view, scroller, longest);
+  };
+  const lead = (/** @type {string} */ name) => (drawnNames.has(name) ? () => showVisits(name) : undefined);
+  return { section: whole, reveal, lead };
 }

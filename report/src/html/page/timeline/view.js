@@ -1,6 +1,6 @@
 // What part of the timeline is on the screen, and what the user has picked in it.
 
-/** @import { Flow, Block, TimelineModel } from "./model.js" */
+/** @import { Flow, Block, Message, TimelineModel } from "./model.js" */
 
 export const AXIS_HEIGHT = 24;
 /** The shortest time that the view can zoom in to, in nanoseconds. */
@@ -16,6 +16,8 @@ export class TimelineView {
   selected = null;
   /** @type {Flow[]} */
   selectedFlows = [];
+  /** @type {Message[]} */
+  selectedMessages = [];
   /** @type {[number, number] | null} A time range that is highlighted. */
   marked = null;
 
@@ -30,6 +32,8 @@ export class TimelineView {
     this.start = this.from = start;
     this.end = this.to = end;
     this.changed = changed;
+    /** Whether each label is highlighted. */
+    this.isHighlighted = model.labels.map(() => true);
   }
 
   /** The width of the names at the left. */
@@ -93,7 +97,8 @@ export class TimelineView {
   /** @param {Block | null} block */
   select(block) {
     this.selected = block;
-    this.selectedFlows = block ? this.model.flowsAt(block) : [];
+    this.selectedFlows = block ? this.model.linksAt(this.model.flows, block) : [];
+    this.selectedMessages = block ? this.model.linksAt(this.model.messages, block) : [];
     this.marked = null;
     this.changed();
   }

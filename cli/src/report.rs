@@ -1,8 +1,5 @@
 //! `zescore report`: a measurement in a few tables and findings, as text, JSON, CSV or a page.
 
-mod destination;
-mod selection;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,11 +10,13 @@ use zescore_analysis::trace::{self, MissingTrace, TraceResult};
 use zescore_experiment::Experiment;
 use zescore_report::{csv, html, json, tables, text};
 
+use crate::destination::Destination;
 use crate::finalize::SummaryFile;
 use crate::message::say;
-use destination::Destination;
+use crate::selection::SelectionOptions;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("part").args(["from", "to", "ranks"]).multiple(true).requires("html").conflicts_with_all(["json", "csv", "propose_filter"]))]
 pub struct Options {
     /// Print JSON, with every row and whole names
     #[arg(long, group = "format")]
@@ -34,14 +33,14 @@ pub struct Options {
     /// Write to this file or into this folder; - is standard output
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Examine the trace of every process, however long that takes
+    /// Show every table, and examine the trace of every process, however long that takes
     #[arg(long)]
     all: bool,
     /// With --csv: only this table, such as kernels
     #[arg(long, value_name = "NAME", requires = "csv", conflicts_with_all = ["json", "html", "propose_filter"])]
     table: Option<String>,
     #[command(flatten)]
-    selection: selection::SelectionOptions,
+    selection: SelectionOptions,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -66,7 +65,7 @@ pub fn main(options: &Options) -> Result<()> {
         let json = json::render(&report, &findings)?;
         output.write_text("report.json", &json).map(drop)
     } else {
-        let text = text::render(&report, &findings);
+        let text = text::render(&report, &findings, output.layout(), options.all);
         output.write_text("report.txt", &text).map(drop)
     }
 }
@@ -74,11 +73,7 @@ pub fn main(options: &Options) -> Result<()> {
 fn read(options: &Options) -> Result<(Summary, TraceResult)> {
     let directory = &options.directory;
     let Some(summary) = SummaryFile::if_finished(directory)? else {
-        let recording = Recording::open(&Experiment::open(directory)?)?;
-        say(format_args!(
-            "this report is from the journals; to write the results: zescore finalize {}",
-            directory.display()
-        ));
+        let recording = unfinished(directory)?;
         return Ok((Summary::of(&recording), trace::of(recording)));
     };
     let trace = match summary.files.iter().any(|name| name.ends_with(".otf2")) {
@@ -86,6 +81,16 @@ fn read(options: &Options) -> Result<(Summary, TraceResult)> {
         _ => Err(MissingTrace::NotTraced),
     };
     Ok((summary.report, trace))
+}
+
+/// Reads an experiment whose results have not been written.
+pub fn unfinished(directory: &Path) -> Result<Recording> {
+    let recording = Recording::open(&Experiment::open(directory)?)?;
+    say(format_args!(
+        "this report is from the journals; to write the results: zescore finalize {}",
+        directory.display()
+    ));
+    Ok(recording)
 }
 
 /// Writes the page where the user has said, or else into the experiment or, if that fails, the

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use zescore_report::text::Layout;
 
 use crate::output::OutputFile;
 
@@ -24,6 +25,17 @@ impl Destination {
             true => Self::Folder(path.to_owned()),
             false => Self::File(path.to_owned()),
         }
+    }
+
+    /// The width of the terminal, unless `COLUMNS` names another, or the text goes elsewhere.
+    pub fn layout(&self) -> Layout {
+        let named = std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
+        let terminal = terminal_size::terminal_size_of(io::stdout())
+            .filter(|_| matches!(self, Self::Standard));
+        let width = named
+            .filter(|&it| it > 0)
+            .or(terminal.map(|(width, _)| width.0.into()));
+        width.map_or_else(Layout::default, |width| Layout { width })
     }
 
     /// Writes `content`, and gives the path of its file, if it has one. In a folder the file is

@@ -3,18 +3,17 @@
 use std::ops::RangeInclusive;
 
 use zescore_analysis::trace::Nanos;
-use zescore_report::html::TimelineSelection;
+use zescore_report::selection::TimelineSelection;
 
 #[derive(clap::Args)]
-#[group(requires = "html", conflicts_with_all = ["json", "csv", "propose_filter"])]
 pub struct SelectionOptions {
-    /// With --html: start the timeline so many seconds into the run
+    /// Start the timeline so many seconds into the run
     #[arg(long, value_name = "SECONDS", value_parser = moment)]
     from: Option<Nanos>,
-    /// With --html: end the timeline so many seconds into the run
+    /// End the timeline so many seconds into the run
     #[arg(long, value_name = "SECONDS", value_parser = moment)]
     to: Option<Nanos>,
-    /// With --html: the ranks whose threads and queues are drawn, such as 0,8-11
+    /// The ranks whose threads and queues are in the timeline, such as 0,8-11
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = ranks)]
     ranks: Vec<RangeInclusive<usize>>,
 }

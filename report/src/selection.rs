@@ -1,4 +1,4 @@
-//! Which time and which processes the timeline shows.
+//! Which time and which processes the timeline shows, or an export has.
 
 use std::ops::RangeInclusive;
 
@@ -10,11 +10,11 @@ use zescore_analysis::units::seconds;
 /// The timeline shows at most this many processes, unless the user names them.
 const MOST_PROCESSES: usize = 32;
 
-/// The part of a trace that the user has asked to see in the timeline.
+/// The part of a trace that the user has asked for.
 pub struct TimelineSelection {
     pub from: Option<Nanos>,
     pub to: Option<Nanos>,
-    /// The ranks to show. If there are none, a sample of the processes is shown.
+    /// The ranks that the user has named, if any.
     pub ranks: Vec<RangeInclusive<usize>>,
 }
 
@@ -34,17 +34,25 @@ impl TimelineSelection {
         Ok((from, to.min(end)))
     }
 
-    /// Gives the indices of the processes to show, in order. By default they are spread over the
-    /// job, and include the busiest and the least busy one.
+    /// Gives the indices of the processes that the user has named, or else of all, in order.
     pub fn processes(&self, recording: &Recording) -> Result<Vec<usize>> {
+        let is_named = |number| {
+            self.ranks.is_empty() || self.ranks.iter().any(|ranks| ranks.contains(&number))
+        };
         let all = recording.processes.iter().enumerate();
+        let named = all.filter(|&(index, process)| is_named(number(index, process)));
+        let named: Vec<_> = named.map(|(index, _)| index).collect();
+        ensure!(!named.is_empty(), "the trace has none of those ranks");
+        Ok(named)
+    }
+
+    /// Gives the processes to draw. Unless the user has named them, they are spread over the job,
+    /// and include the busiest and the least busy one.
+    pub fn sample(&self, recording: &Recording) -> Result<Vec<usize>> {
         if !self.ranks.is_empty() {
-            let is_named = |number| self.ranks.iter().any(|ranks| ranks.contains(&number));
-            let named = all.filter(|&(index, process)| is_named(number(index, process)));
-            let named: Vec<_> = named.map(|(index, _)| index).collect();
-            ensure!(!named.is_empty(), "the trace has none of those ranks");
-            return Ok(named);
+            return self.processes(recording);
         }
+        let all = recording.processes.iter().enumerate();
         let busy = |(_, process): &(usize, &Process)| -> u128 {
             process.totals.iter().map(|q| u128::from(q.busy)).sum()
         };

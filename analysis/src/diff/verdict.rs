@@ -1,0 +1,91 @@
+//! Tells a change from the spread.
+
+use serde::Serialize;
+
+use crate::summary::TimeStatistics;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    New,
+    Gone,
+    Slower,
+    Faster,
+    WithinSpread,
+}
+
+/// How much a total may differ between two runs of one program, though its visits are all alike.
+#[derive(Clone, Copy)]
+pub struct Noise {
+    share: f64,
+    seconds: f64,
+}
+
+impl Noise {
+    pub const OF_DEVICE: Self = Self {
+        share: 0.05,
+        seconds: 0.0,
+    };
+
+    /// The host also runs other things. `runs` are the seconds of all processes of A, and of B.
+    pub fn of_host(runs: [f64; 2]) -> Self {
+        Self {
+            share: 0.2,
+            seconds: 0.01 * runs[0].max(runs[1]),
+        }
+    }
+}
+
+impl Verdict {
+    pub(super) fn of(a: Option<TimeStatistics>, b: Option<TimeStatistics>, noise: Noise) -> Self {
+        let (a, b) = match (a, b) {
+            (None, _) => return Self::New,
+            (_, None) => return Self::Gone,
+            (Some(a), Some(b)) => (a, b),
+        };
+        // No visits with this mean and these extremes can have a larger variance.
+        let variance = |it: TimeStatistics| {
+            let of_a_visit =
+                (it.max_seconds - it.mean_seconds) * (it.mean_seconds - it.min_seconds);
+            it.count as f64 * of_a_visit.max(0.0)
+        };
+        let spread = 3.0 * (variance(a) + variance(b)).sqrt();
+        let least = spread
+            .max(noise.share * a.seconds.max(b.seconds))
+            .max(noise.seconds);
+        match b.seconds - a.seconds {
+            change if change > least => Self::Slower,
+            change if change < -least => Self::Faster,
+            _ => Self::WithinSpread,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn visits(seconds: &[f64]) -> Option<TimeStatistics> {
+        let mut all = TimeStatistics::default();
+        for &it in seconds {
+            all.add(&TimeStatistics {
+                count: 1,
+                seconds: it,
+                mean_seconds: it,
+                min_seconds: it,
+                max_seconds: it,
+            });
+        }
+        Some(all)
+    }
+
+    #[test]
+    fn an_outlier_is_no_change_and_a_shift_or_a_further_visit_is() {
+        let verdict =
+            |b: &[f64]| Verdict::of(visits(&[1.0, 1.02, 0.98, 1.0]), visits(b), Noise::OF_DEVICE);
+        assert_eq!(verdict(&[1.0, 1.0, 1.0, 3.0]), Verdict::WithinSpread);
+        assert_eq!(verdict(&[1.03; 4]), Verdict::WithinSpread);
+        assert_eq!(verdict(&[0.8, 0.81, 0.8, 0.79]), Verdict::Faster);
+        assert_eq!(verdict(&[1.0; 5]), Verdict::Slower);
+    }
+}

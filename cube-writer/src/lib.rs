@@ -24,6 +24,7 @@ mod merge_trees;
 mod metrics;
 mod order;
 mod quantity;
+mod remapping;
 mod row;
 mod system;
 mod variants;
@@ -115,7 +116,21 @@ fn assemble(
     let stage = Stage::begin("writing the profile", rows);
 
     let mut tar = TarWriter::new(BufWriter::new(file), date);
-    for member in &base.others {
+    let theirs = base
+        .others
+        .iter()
+        .find(|member| member.name == remapping::FILE);
+    let specification = match theirs {
+        _ if recording.is_none() => None,
+        Some(theirs) => remapping::extended(&String::from_utf8_lossy(&theirs.unpacked()?)),
+        None => Some(remapping::own()),
+    };
+    if let Some(text) = &specification {
+        tar.add(remapping::FILE, |out| out.write_all(text.as_bytes()))?;
+    }
+    for member in
+        (base.others.iter()).filter(|it| it.name != remapping::FILE || specification.is_none())
+    {
         tar.add_sized(&member.name, member.size, |out| member.copy_to(out))?;
     }
     let clock = recording

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 
 use hashbrown::{HashMap, HashSet};
 use zescore_analysis::read::{Process, Recording};
-use zescore_journal::definitions::{DeviceId, LocationKind, Properties};
+use zescore_journal::definitions::{ContextId, LocationKind, Properties};
 
 use crate::ScorepIds;
 use crate::base::Outline;
@@ -20,25 +20,22 @@ pub struct SystemTree<'a> {
     pub columns: usize,
     /// The node of each host, by its name.
     hosts: HashMap<&'a str, usize>,
-    /// The node of each device, by its host's.
-    devices: HashMap<(usize, DeviceId), usize>,
     /// The names of the base's groups.
     taken: HashSet<&'a str>,
 }
 
+/// A host. Its devices are no nodes, since Cube's tools overlook the groups of a node with children.
 pub struct AddedNode {
     pub parent: usize,
-    pub class: String,
     pub name: String,
-    pub properties: Properties,
 }
 
 /// A process, or one of its contexts.
 pub struct AddedGroup {
     pub node: usize,
     pub name: String,
-    /// For a context, the name of its process.
-    pub creator: Option<String>,
+    /// For a context, its process and its device. A process has none.
+    pub properties: Properties,
 }
 
 /// Where the values of one of our locations go.
@@ -72,7 +69,6 @@ impl<'a> SystemTree<'a> {
             locations: Vec::new(),
             columns: outline.locations.len(),
             hosts: hosts.collect(),
-            devices: HashMap::new(),
             taken: outline.groups.iter().map(|group| &*group.name).collect(),
         }
     }
@@ -120,7 +116,7 @@ impl<'a> SystemTree<'a> {
                 if self.taken.contains(&*name) {
                     name = format!("{name} (pid {})", process.pid);
                 }
-                (self.add_group(host, &name, None), name)
+                (self.add_group(host, &name, Vec::new()), name)
             }
         };
         let master = rank.map(|rank| rank.columns[0]);
@@ -150,9 +146,11 @@ impl<'a> SystemTree<'a> {
             // Samples belong to no call path.
             if let Some(id) = definition.kind.queue().and(process.context_of(definition)) {
                 let group = *contexts.entry(id).or_insert_with(|| {
-                    let context = &process.contexts[id.index()];
-                    let device = self.device(recording, process, host, context.device);
-                    self.add_group(device, &context.name, Some(&name))
+                    self.add_group(
+                        host,
+                        &process.contexts[id.index()].name,
+                        describe(recording, process, id, &name),
+                    )
                 });
                 self.add_location(process, location, group, master);
             }
@@ -180,42 +178,25 @@ impl<'a> SystemTree<'a> {
     fn host(&mut self, name: &'a str) -> usize {
         const MACHINE: usize = 0;
         if !self.hosts.contains_key(name) {
-            let node = self.add_node(MACHINE, "node", name, Vec::new());
+            let node = self.add_node(MACHINE, name);
             self.hosts.insert(name, node);
         }
         self.hosts[name]
     }
 
-    fn device(&mut self, of: &Recording, process: &Process, host: usize, id: DeviceId) -> usize {
-        if !self.devices.contains_key(&(host, id)) {
-            let device = of.device(process, id);
-            let mut properties = vec![
-                ("UUID".to_owned(), device.uuid.clone()),
-                ("Device name".to_owned(), device.model.clone()),
-            ];
-            properties.extend_from_slice(&device.properties);
-            let class = format!("{} Device", device.api.name);
-            let node = self.add_node(host, &class, &id.0.to_string(), properties);
-            self.devices.insert((host, id), node);
-        }
-        self.devices[&(host, id)]
-    }
-
-    fn add_node(&mut self, parent: usize, class: &str, name: &str, with: Properties) -> usize {
+    fn add_node(&mut self, parent: usize, name: &str) -> usize {
         self.nodes.push(AddedNode {
             parent,
-            class: class.to_owned(),
             name: name.to_owned(),
-            properties: with,
         });
         self.outline.nodes.len() + self.nodes.len() - 1
     }
 
-    fn add_group(&mut self, node: usize, name: &str, creator: Option<&str>) -> usize {
+    fn add_group(&mut self, node: usize, name: &str, properties: Properties) -> usize {
         self.groups.push(AddedGroup {
             node,
             name: name.to_owned(),
-            creator: creator.map(str::to_owned),
+            properties,
         });
         self.outline.groups.len() + self.groups.len() - 1
     }
@@ -236,6 +217,23 @@ impl<'a> SystemTree<'a> {
         });
         self.columns += 1;
     }
+}
+
+fn describe(
+    recording: &Recording,
+    process: &Process,
+    context: ContextId,
+    creator: &str,
+) -> Properties {
+    let device = recording.device(process, process.contexts[context.index()].device);
+    let own = [
+        ("Creating location group", creator.to_owned()),
+        ("Device", recording.device_name(process, context)),
+        ("UUID", device.uuid.clone()),
+        ("Device name", device.model.clone()),
+    ];
+    let own = own.into_iter().map(|(key, value)| (key.to_owned(), value));
+    own.chain(device.properties.iter().cloned()).collect()
 }
 
 /// Finds the base's ranks. Score-P numbers groups and locations rank by rank, each rank's in the

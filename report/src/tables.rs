@@ -229,7 +229,10 @@ fn of_findings(findings: &Findings) -> [ReportTable<'_>; 6] {
 }
 
 fn product(sizes: [u32; 3]) -> u64 {
-    sizes.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+    sizes
+        .into_iter()
+        .map(u64::from)
+        .fold(1, u64::saturating_mul)
 }
 
 impl<'a, Row: Copy + 'a> TableBuilder<'a, Row> {

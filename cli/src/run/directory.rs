@@ -14,6 +14,7 @@ use zescore_experiment::{
 
 use crate::finalize::{self, Outcome, SummaryFile};
 use crate::message::say;
+use crate::scorep::MergeStatus;
 
 /// Ranks that fail together are given this long for the last of them to begin the results.
 const GRACE: Duration = Duration::from_millis(500);
@@ -194,6 +195,23 @@ impl ClaimedDirectory {
         member.map_or(LeaveOutcome::Last, |member| member.leave(&self.experiment))
     }
 
+    /// Score-P's own directory has a default name like ours, so a merged result gets a suffix. An
+    /// incomplete one keeps its name, under which a late rank looks for it.
+    fn name_after_merge(&mut self, summary: &SummaryFile) {
+        let mut name = self.name.clone().into_os_string();
+        let has_suffix = name.as_encoded_bytes().ends_with(b"-zescore");
+        let is_merged = matches!(summary.scorep, Some(MergeStatus::Merged { .. }));
+        name.push("-merged");
+        if is_merged
+            && summary.report.complete
+            && !self.is_named
+            && !has_suffix
+            && fs::rename(&self.name, &name).is_ok()
+        {
+            self.name = name.into();
+        }
+    }
+
     fn write_results(&mut self) {
         if !self.is_named && self.experiment.unmark() {
             _ = fs::remove_dir(self.experiment.directory());
@@ -217,7 +235,10 @@ impl ClaimedDirectory {
             Ok(outcome) if outcome.summary().report.notices == [NOTHING_MEASURED] => {
                 say(why_nothing_was_measured())
             }
-            Ok(outcome) => finalize::announce(outcome.summary(), &self.name),
+            Ok(outcome) => {
+                self.name_after_merge(outcome.summary());
+                finalize::announce(outcome.summary(), &self.name);
+            }
             Err(_) if self.follow() => self.write_results(),
             Err(cause) => self.advise(cause),
         }

@@ -10,6 +10,7 @@ use zescore_journal::event::ParameterValue;
 use super::xml::Xml;
 use super::{AnchorWriter, next_id};
 use crate::call_paths::{CallPaths, NodeKey};
+use crate::remapping;
 
 /// Score-P's names for the paradigms that stand for an API.
 const API_PARADIGMS: [&str; 10] = [
@@ -84,10 +85,10 @@ fn region(xml: &mut Xml, id: u32, region: &Region) -> io::Result<()> {
             "mangled_name",
             region.symbol.as_ref().unwrap_or(&region.name),
         ),
-        ("paradigm", paradigm(region)),
+        ("paradigm", &paradigm(region)),
         ("role", role(region.role)),
         ("url", ""),
-        ("descr", ""),
+        ("descr", remapping::description(region)),
     ])?;
     xml.close()
 }
@@ -123,20 +124,26 @@ fn role(role: Role) -> &'static str {
     }
 }
 
-/// A source's API gets the paradigm that Score-P names like its tag, or else `none`.
-fn paradigm(region: &Region) -> &'static str {
+/// A source's API gets the paradigm that Score-P names like its tag. Any other is a wrapped library,
+/// which `scorep-score` does not propose to filter.
+fn paradigm(region: &Region) -> String {
     let of_api = |tag: &str| {
         API_PARADIGMS
             .into_iter()
             .find(|name| name.eq_ignore_ascii_case(tag))
     };
-    match region.role {
+    let known = match region.role {
         Role::Program | Role::Overhead => "measurement",
         Role::Function => "compiler",
         Role::Caller => "sampling",
         Role::User(_) | Role::Pause => "user",
-        _ => region.api_tag().and_then(of_api).unwrap_or("none"),
-    }
+        role => match region.api_tag().map(|tag| of_api(tag).ok_or(tag)) {
+            Some(Ok(known)) => known,
+            Some(Err(tag)) if role != Role::Range => return format!("libwrap:{tag}"),
+            _ => "none",
+        },
+    };
+    known.to_owned()
 }
 
 fn parameters(xml: &mut Xml, recording: &Recording, key: &NodeKey) -> io::Result<()> {

@@ -65,16 +65,14 @@ impl<'a> Additions<'a> {
         additions
     }
 
-    /// Writes our children of a node. It recurs no deeper than from a host to its devices.
+    /// Writes our children of a node.
     fn children(&self, xml: &mut Xml, parent: usize) -> io::Result<()> {
         for &index in &self.children[parent] {
             let (node, id) = (&self.system.nodes[index], self.first_node + index);
             xml.open("systemtreenode", &[("Id", &id.to_string())])?;
-            let name = format!("{} {}", node.class, node.name);
-            xml.fields(&[("name", &name), ("class", &node.class)])?;
-            attributes(xml, &node.properties)?;
+            let name = format!("node {}", node.name);
+            xml.fields(&[("name", &name), ("class", "node")])?;
             self.groups(xml, self.outline.nodes.len() + index)?;
-            self.children(xml, self.outline.nodes.len() + index)?;
             xml.close()?;
         }
         Ok(())
@@ -83,13 +81,14 @@ impl<'a> Additions<'a> {
     fn groups(&self, xml: &mut Xml, node: usize) -> io::Result<()> {
         for &index in &self.groups[node] {
             let group = &self.system.groups[index];
-            let kind = group.creator.as_ref().map_or("process", |_| "accelerator");
+            let kind = group
+                .properties
+                .first()
+                .map_or("process", |_| "accelerator");
             let id = (self.first_group + index).to_string();
             xml.open("locationgroup", &[("Id", &id)])?;
             xml.fields(&[("name", &group.name), ("rank", &id), ("type", kind)])?;
-            if let Some(creator) = &group.creator {
-                xml.attr("Creating location group", creator)?;
-            }
+            attributes(xml, &group.properties)?;
             self.locations(xml, self.outline.groups.len() + index, 0)?;
             xml.close()?;
         }

@@ -7,6 +7,7 @@ use zescore_journal::clock::Timestamp;
 
 use super::error::{check, non_null};
 use super::reader::{CallbackData, expect_count};
+use super::strict_samples::StrictSamples;
 use super::{ArchiveReader, Error, EventWriter, Result};
 
 /// The class of a copied event, which decides what may be inserted before it.
@@ -18,6 +19,8 @@ pub enum EventClass {
     Leave,
     /// An event that opens something, or belongs to the Enter before it.
     Opening,
+    /// The sample of a strictly synchronous metric, which belongs to the event after it.
+    StrictSample,
     Other,
 }
 
@@ -38,11 +41,13 @@ impl EventClass {
 
 /// A callback that runs before each copied event. It may write events, and gives the time at which
 /// the copied one is then written.
-type BeforeEvent<'a> = dyn FnMut(&mut EventWriter, EventClass, Timestamp) -> Result<Timestamp> + 'a;
+type BeforeEvent<'a> =
+    dyn FnMut(&mut EventWriter, EventClass, Timestamp, &StrictSamples) -> Result<Timestamp> + 'a;
 
 struct EventCopier<'a, 'b> {
     out: &'a mut EventWriter,
     before: &'a mut BeforeEvent<'b>,
+    samples: &'a mut StrictSamples,
     last: OTF2_TimeStamp,
 }
 
@@ -53,7 +58,7 @@ impl EventCopier<'_, '_> {
         if time < std::mem::replace(&mut self.last, time) {
             return Err(Error::Damaged(format!("time runs backwards at {time}")));
         }
-        (self.before)(self.out, kind, Timestamp(time))
+        (self.before)(self.out, kind, Timestamp(time), self.samples)
     }
 }
 
@@ -65,10 +70,16 @@ impl ArchiveReader {
         id: OTF2_LocationRef,
         declared: u64,
         out: &mut EventWriter,
+        samples: &mut StrictSamples,
         before: &mut BeforeEvent,
     ) -> Result<()> {
         let (last, mut read) = (0, 0);
-        let mut callback_data = CallbackData::new(EventCopier { out, before, last });
+        let mut callback_data = CallbackData::new(EventCopier {
+            out,
+            before,
+            samples,
+            last,
+        });
         // SAFETY: the reader is open and copies the callbacks, whose data outlives the read.
         unsafe {
             let events = non_null(OTF2_Reader_GetEvtReader(self.raw(), id));
@@ -115,4 +126,46 @@ unsafe fn set_callbacks(callbacks: *mut OTF2_EvtReaderCallbacks) {
         }};
     }
     for_each_event!(copy);
+    // SAFETY: the caller's promise.
+    unsafe { OTF2_EvtReaderCallbacks_SetMetricCallback(callbacks, Some(copy_metric)) };
+}
+
+unsafe extern "C" fn copy_metric(
+    _location: OTF2_LocationRef,
+    time: OTF2_TimeStamp,
+    _position: u64,
+    data: *mut c_void,
+    attributes: *mut OTF2_AttributeList,
+    metric: OTF2_MetricRef,
+    count: u8,
+    types: *const OTF2_Type,
+    values: *const OTF2_MetricValue,
+) -> OTF2_CallbackCode {
+    let copy = |copier: &mut EventCopier| {
+        let is_strict = count > 0 && copier.samples.has(metric);
+        let (kind, sample) = match is_strict {
+            // SAFETY: libotf2 passes so many values.
+            true => (EventClass::StrictSample, unsafe {
+                std::slice::from_raw_parts(values, count.into())
+            }),
+            false => (EventClass::Other, &[][..]),
+        };
+        copier.samples.note(metric, sample, true);
+        let time = copier.announce(kind, time)?;
+        copier.samples.note(metric, sample, false);
+        // SAFETY: the writer is open, and the lists are valid for this call.
+        check(unsafe {
+            OTF2_EvtWriter_Metric(
+                copier.out.raw(),
+                attributes,
+                time.0,
+                metric,
+                count,
+                types,
+                values,
+            )
+        })
+    };
+    // SAFETY: the data is the `CallbackData` of this read.
+    unsafe { CallbackData::visit(data, copy) }
 }

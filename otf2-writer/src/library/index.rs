@@ -19,6 +19,9 @@ pub struct DefinitionIndex {
     pub group_nodes: HashMap<OTF2_LocationGroupRef, OTF2_SystemTreeNodeRef>,
     pub root: Option<OTF2_SystemTreeNodeRef>,
     pub names: NamedDefinitions,
+    /// The metrics that threads have a sample of before each Enter and Leave, with their members.
+    pub strict_metrics: BTreeMap<OTF2_MetricRef, Vec<OTF2_MetricMemberRef>>,
+    pub member_types: HashMap<OTF2_MetricMemberRef, OTF2_Type>,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +110,24 @@ unsafe fn set_callbacks(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
          _: u32,
          _: u32| {
             index.names.regions.insert(name, id);
+        }
+    );
+    note!(
+        OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback,
+        |index, id: u32, _: u32, _: u32, _: u8, _: u8, kind: u8, _: u8, _: i64, _: u32| {
+            index.member_types.insert(id, kind);
+        }
+    );
+    note!(
+        OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback,
+        |index, id: u32, count: u8, members: *const u32, occurrence: u8, recorder: u8| {
+            if (occurrence, recorder) == (OTF2_METRIC_SYNCHRONOUS_STRICT, OTF2_RECORDER_KIND_CPU)
+                && count > 0
+            {
+                // SAFETY: libotf2 passes so many members.
+                let members = unsafe { std::slice::from_raw_parts(members, count.into()) };
+                index.strict_metrics.insert(id, members.to_vec());
+            }
         }
     );
     note!(

@@ -11,6 +11,7 @@ mod index;
 mod metrics;
 mod reader;
 mod secondary;
+mod strict_samples;
 
 pub use archive::{Archive, LocationFiles};
 pub use chunks::{ChunkSizes, check_group};
@@ -22,6 +23,7 @@ pub use event_writer::{AttributeValue, EventWriter, RmaTransfer};
 pub use index::DefinitionIndex;
 pub use metrics::MetricScope;
 pub use reader::{ArchiveReader, ClockOffset};
+pub use strict_samples::StrictSamples;
 
 use std::ffi::CString;
 

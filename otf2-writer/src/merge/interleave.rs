@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 use std::io;
 use std::iter::Peekable;
 
-use zescore_analysis::read::Flows;
+use zescore_analysis::read::{Flows, TraceRecord};
 use zescore_analysis::scorep::UNKNOWN_POSITION;
 use zescore_journal::clock::Timestamp;
 
 use super::ScorepArchive;
 use super::thread::{InsertedRecord, SharedThread};
 use crate::events::EventConverter;
-use crate::library::{Archive, Error, EventClass, EventWriter, Result};
+use crate::library::{Archive, Error, EventClass, EventWriter, Result, StrictSamples};
 
 pub fn write(
     archive: &Archive,
@@ -38,12 +38,17 @@ pub fn write(
                 tolerance: scorep.index.ticks_per_second / 1000,
             },
             now: Timestamp(0),
+            follows_sample: false,
         };
         archive.locations.write(id, &scorep.offsets[&id], |out| {
-            let before =
-                &mut |out: &mut EventWriter, kind, time| interleaver.before(out, kind, time);
-            scorep.reader.copy_events(id, declared, out, before)?;
-            interleaver.write_while(out, Timestamp::MAX, |_| true)
+            let samples = &mut StrictSamples::of(&scorep.index);
+            let before = &mut |out: &mut EventWriter, kind, time, samples: &StrictSamples| {
+                interleaver.before(out, samples, kind, time)
+            };
+            scorep
+                .reader
+                .copy_events(id, declared, out, samples, before)?;
+            interleaver.write_while(out, samples, Timestamp::MAX, |_| true)
         })?;
         Ok(())
     })
@@ -57,6 +62,8 @@ struct Interleaver<'w, 'e, Records: Iterator> {
     progress: CopyProgress,
     /// The time of the last event that has been written.
     now: Timestamp,
+    /// Whether Score-P's last event was a sample that belongs to its next.
+    follows_sample: bool,
 }
 
 impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, Records> {
@@ -64,9 +71,12 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
     fn before(
         &mut self,
         out: &mut EventWriter,
+        samples: &StrictSamples,
         kind: EventClass,
         time: Timestamp,
     ) -> Result<Timestamp> {
+        let follows_sample =
+            std::mem::replace(&mut self.follows_sample, kind == EventClass::StrictSample);
         let progress = self.progress;
         // A program may use its device before Score-P has begun, and after it has ended.
         self.now = match kind {
@@ -81,11 +91,12 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
                 first.map_or(time, |inserted| inserted.time.min(time))
             }
             EventClass::ProgramEnd => {
-                self.write_while(out, Timestamp::MAX, |_| true)?;
+                self.write_while(out, samples, Timestamp::MAX, |_| true)?;
                 time.max(self.now)
             }
+            _ if follows_sample => time,
             _ => {
-                self.write_while(out, time, |inserted| {
+                self.write_while(out, samples, time, |inserted| {
                     progress.comes_first(inserted.position, inserted.time, kind, time)
                 })?;
                 time
@@ -98,6 +109,7 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
     fn write_while(
         &mut self,
         out: &mut EventWriter,
+        samples: &StrictSamples,
         latest: Timestamp,
         is_due: impl Fn(&InsertedRecord) -> bool,
     ) -> Result<()> {
@@ -107,6 +119,9 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
         {
             let inserted = inserted?;
             self.now = inserted.time.min(latest).max(self.now);
+            if let TraceRecord::Enter(..) | TraceRecord::Leave(..) = inserted.record {
+                samples.repeat(out, self.now)?;
+            }
             (self.events).thread_event(
                 out,
                 self.flows,
@@ -138,7 +153,7 @@ impl CopyProgress {
         theirs: Timestamp,
     ) -> bool {
         let by_time = match next {
-            EventClass::Opening | EventClass::Enter => ours < theirs,
+            EventClass::Opening | EventClass::Enter | EventClass::StrictSample => ours < theirs,
             _ => ours <= theirs,
         };
         if position == UNKNOWN_POSITION || ours.0.abs_diff(theirs.0) > self.tolerance {
@@ -146,7 +161,12 @@ impl CopyProgress {
         }
         match position.cmp(&self.position) {
             Ordering::Less => true,
-            Ordering::Equal => matches!(next, EventClass::Enter | EventClass::Leave) || by_time,
+            Ordering::Equal => {
+                matches!(
+                    next,
+                    EventClass::Enter | EventClass::Leave | EventClass::StrictSample
+                ) || by_time
+            }
             Ordering::Greater => false,
         }
     }

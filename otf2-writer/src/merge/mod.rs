@@ -16,7 +16,7 @@ use zescore_analysis::read::{Flows, Recording};
 use zescore_analysis::scorep::ScorepProcess;
 
 use crate::library::{
-    Archive, ArchiveReader, ChunkSizes, ClockOffset, DefinitionIndex, Error, Result,
+    Archive, ArchiveReader, ChunkSizes, ClockOffset, DefinitionIndex, Error, Result, StrictSamples,
 };
 use crate::{COMPLETE, processes, regions, system};
 use plan::MergePlan;
@@ -94,7 +94,13 @@ pub fn merge(
     for (&id, location) in &scorep.index.locations {
         if !plan.changes.added_events.contains_key(&id) {
             archive.locations.write(id, &scorep.offsets[&id], |out| {
-                (scorep.reader).copy_events(id, location.events, out, &mut |_, _, time| Ok(time))
+                (scorep.reader).copy_events(
+                    id,
+                    location.events,
+                    out,
+                    &mut StrictSamples::default(),
+                    &mut |_, _, time, _| Ok(time),
+                )
             })?;
         }
     }

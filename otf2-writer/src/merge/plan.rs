@@ -121,7 +121,11 @@ impl MergePlan {
                     true
                 }
             });
-            let added = locations.iter().map(|(added, _)| added.events).sum();
+            let metrics = scorep.index.strict_metrics.len() as u64;
+            let added = locations
+                .iter()
+                .map(|(it, _)| it.events + metrics * it.enters_and_leaves)
+                .sum();
             self.changes.added_events.insert(id, added);
             threads.push(SharedThread {
                 id,

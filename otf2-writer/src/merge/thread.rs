@@ -34,6 +34,7 @@ pub struct InsertedRecord {
 #[derive(Clone, Copy, Default)]
 pub struct InsertedEvents {
     pub events: u64,
+    pub enters_and_leaves: u64,
     /// The times of the first and the last event.
     pub span: Option<(Timestamp, Timestamp)>,
 }
@@ -43,6 +44,10 @@ impl InsertedEvents {
         let mut added = Self::default();
         for_each_inserted(recording, process, location, |inserted| {
             added.events += events::count(&inserted.record);
+            added.enters_and_leaves += u64::from(matches!(
+                inserted.record,
+                TraceRecord::Enter(..) | TraceRecord::Leave(..)
+            ));
             added.span.get_or_insert((inserted.time, inserted.time)).1 = inserted.time;
             Ok(())
         })?;

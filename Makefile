@@ -83,7 +83,7 @@ test-inputs: test-setup
 
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
-	@scripts/setup --optional site-tools cupti browser kokkos openmp
+	@scripts/setup --optional site-tools cupti browser kokkos openmp perfetto
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.
@@ -148,6 +148,7 @@ lint:
 	.deps/bin/ruff format --check
 	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench tests/gpu
 	.deps/bin/eslint --max-warnings 0 $(page)
+	.deps/bin/eslint --max-warnings 0 --config $(page)/eslint.config.cjs tests/programs/perfetto
 	.deps/bin/tsc --project $(page)
 
 clean:

@@ -87,9 +87,14 @@ fn operations_that_do_not_add_up_are_an_internal_error_in_every_form() {
 #[test]
 fn text_has_every_table_and_no_control_character() {
     let sample = finalized(Sample::of(&[profiling(), profiling()]));
-    let text = quiet_output(zescore().arg("report").arg(sample.directory()));
+    let brief = quiet_output(zescore().arg("report").arg(sample.directory()));
+    assert!(
+        !brief.contains("Toy[0:0]") && !brief.contains("node 0"),
+        "{brief}"
+    );
+    let text = quiet_output(zescore().args(["report", "--all"]).arg(sample.directory()));
     for part in [
-        sample::KERNEL,
+        "  axpy\n",
         "10.0 GiB",
         "toyLaunch",
         "Toy[0:0] of process 1 on Abacus",

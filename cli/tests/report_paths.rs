@@ -143,7 +143,7 @@ fn device_time_and_bytes_are_under_the_path_that_launched_them() {
     assert!((microseconds(&main["device_seconds"]) / expected - 1.0).abs() < 0.02);
 
     let text = report(&sample, &[]);
-    assert!(text.contains(&format!("        → {KERNEL}")), "{text}");
+    assert!(text.contains("        → axpy\n"), "{text}");
     println!("{text}");
 }
 

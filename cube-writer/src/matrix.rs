@@ -83,7 +83,7 @@ impl<'a> Matrix<'a> {
                 let amounts = quantity.amounts(self.paths, node);
                 amounts.map(move |(column, amount)| {
                     let bytes = match quantity.is_time() {
-                        true => seconds(amount, clock).to_le_bytes(),
+                        true => clock.seconds(amount).to_le_bytes(),
                         false => amount.to_le_bytes(),
                     };
                     (column, self.byte_order.convert(bytes))
@@ -98,11 +98,4 @@ impl<'a> Matrix<'a> {
     fn width(&self) -> usize {
         self.stored.map_or(size_of::<u64>(), |stored| stored.width)
     }
-}
-
-/// Rounds down to a multiple of 2⁻³⁶ s. Such numbers add up exactly, so Cube never finds that
-/// children have more time than their parent.
-fn seconds(ticks: u64, clock: TraceClock) -> f64 {
-    const STEPS: u128 = 1 << 36;
-    (u128::from(ticks) * STEPS / u128::from(clock.ticks_per_second.max(1))) as f64 / STEPS as f64
 }

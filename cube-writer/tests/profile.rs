@@ -226,8 +226,8 @@ fn an_api_has_the_paradigm_that_score_p_names_like_its_tag() {
         ("KOKKOS", "kokkos"),
         ("MPI", "mpi"),
         ("OPENMP", "openmp"),
-        ("LEVEL_ZERO", "none"),
-        ("SYCL", "none"),
+        ("LEVEL_ZERO", "libwrap:LEVEL_ZERO"),
+        ("SYCL", "libwrap:SYCL"),
     ];
     let sample = Sample::empty();
     let mut program = sample.start(&profiling());

@@ -1,16 +1,8 @@
 # shellcheck shell=bash
 # .deps/bin/{eslint,tsc}, for the JavaScript of the report's page. Building it needs neither.
 
-# shellcheck source=scripts/lib/conda.sh
-source "${0%/*}/../lib/conda.sh"
-
-if have npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then
-    node=$(command -v node)
-else
-    fetch nodejs conda_packages nodejs=22
-    node=$store/nodejs/bin/node
-    PATH=${node%/*}:$PATH
-fi
+# shellcheck source=scripts/lib/node.sh
+source "${0%/*}/../lib/node.sh"
 
 # npm_packages FOLDER PACKAGE...
 npm_packages() {

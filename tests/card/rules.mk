@@ -3,7 +3,7 @@
 card_objects := $(patsubst tests/card/src/%.cpp,target/programs/card/%.o,$(wildcard tests/card/src/*.cpp))
 
 ifneq ($(and $(wildcard .deps/kernel-headers),$(wildcard .deps/bin/g++)),)
-programs: target/programs/libcard.so $(if $(wildcard $(icpx)),target/programs/card-sycl)
+programs: target/programs/libcard.so $(if $(wildcard $(icpx)),target/programs/card-sycl target/programs/card-resources)
 endif
 
 # The card defines `open`, which the fortified headers would define as well.
@@ -16,3 +16,6 @@ target/programs/libcard.so: $(card_objects)
 
 target/programs/card-sycl: tests/card/sycl.cpp | target/programs
 	$(icpx) -fsycl -Wall -Wextra -O1 -o $@ $<
+
+target/programs/card-resources: tests/card/resources.cpp | target/programs
+	$(icpx) -fsycl -Wall -Wextra -O2 -Xarch_host -gline-tables-only -o $@ $<

@@ -14,10 +14,12 @@ def files(path):
 
 
 def compare_files(before, after):
-    words = iter(after["anchor.xml"].split())
-    assert all(word in words for word in before["anchor.xml"].split())
     for name, content in before.items():
-        assert name.endswith((".data", ".index", ".xml")) or after[name] == content, name
+        if name in ("anchor.xml", "remapping.spec"):
+            words = iter(after[name].split())
+            assert all(word in words for word in content.split()), name
+        else:
+            assert name.endswith((".data", ".index")) or after[name] == content, name
 
 
 def compare_values(before, after):

@@ -26,7 +26,7 @@ gpu_python = PATH="$(abspath $(or $(PRODUCT),$(release))):$(CURDIR)/.deps/bin:$$
 gpu-setup:
 	@scripts/setup otf2-print
 
-test-cuda: $(gpu_product) $(gpu)/work $(gpu)/work-per-thread
+test-cuda: $(gpu_product) $(gpu)/work $(gpu)/work-per-thread $(gpu)/resources
 	$(gpu_python) -m unittest discover -v -s tests/gpu $(ONLY:%=-k %)
 
 bench-cuda: $(gpu_product) $(gpu)/work $(gpu)/floor.so
@@ -36,6 +36,10 @@ $(gpu)/work-per-thread: streams := --default-stream per-thread
 $(gpu)/work $(gpu)/work-per-thread: $(cuda)/work.cu
 	mkdir -p $(@D)
 	$(NVCC) -O2 -arch=native $(streams) -o $@ $<
+
+$(gpu)/resources: $(cuda)/resources.cu
+	mkdir -p $(@D)
+	$(NVCC) -O2 -g -arch=native -o $@ $< -ldl
 
 $(gpu)/%.so: $(cuda)/%.c
 	mkdir -p $(@D)

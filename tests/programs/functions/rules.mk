@@ -4,7 +4,7 @@ functions := tests/programs/functions
 built := target/programs/functions
 cxx := .deps/bin/g++
 programs: $(if $(wildcard $(cxx)),$(addprefix $(built)-,pie fixed stripped plain))
-programs: $(addprefix $(built)-,first.so other.so plain-first.so plain-other.so counter.so)
+programs: $(addprefix $(built)-,first.so other.so plain-first.so plain-other.so counter.so lines)
 
 instrument := -finstrument-functions
 unless_plain = $(if $(findstring plain,$@),,$(instrument))
@@ -21,6 +21,9 @@ $(addprefix $(built)-,first.so other.so plain-first.so plain-other.so): $(built)
 
 $(built)-counter.so: $(functions)/counter.c | target/programs
 	$(CC) $(functions_flags) -shared -fPIC -o $@ $<
+
+$(built)-lines: $(functions)/lines.c tests/programs/c/common.h | target/programs
+	$(CC) $(functions_flags) -isystem .deps/include -o $@ $< $(loader)/libze_loader.so.1 -Wl,--allow-shlib-undefined
 
 $(built)-pie: variant := $(instrument) -fPIE -pie
 $(built)-fixed: variant := $(instrument) -fno-PIE -no-pie

@@ -26,6 +26,12 @@ fn an_idle_device_is_explained_by_the_call(mpi: Mpi) {
         Some("MPI_Allreduce")
     );
 
+    let text = Report::text(&directory);
+    assert!(
+        text.contains("the other ranks wait for rank 0 in MPI_Allreduce"),
+        "{text}"
+    );
+
     let paths = &report.call_paths;
     let inside = paths.iter().find(|it| it.name == "inside").unwrap();
     let mut callers = std::iter::successors(inside.parent, |&it| paths[it].parent);

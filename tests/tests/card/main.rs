@@ -9,6 +9,7 @@ mod events;
 mod graphs;
 mod lists;
 mod polls;
+mod resources;
 mod sharing;
 mod support;
 mod sycl;

@@ -20,6 +20,7 @@ mod lifecycle;
 mod metric_api;
 mod own_queries;
 mod pauses;
+mod perfetto;
 mod ranges;
 mod recipes;
 mod replays;

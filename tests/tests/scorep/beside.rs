@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
+use zescore_tests::parts::product;
 use zescore_tests::trace::Trace;
 use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, Program, cases, check_each, need, program, quiet_output};
@@ -305,4 +306,25 @@ fn other_libraries_are_still_found_by_the_callers_search_path() {
     }
     let program = need!(Program::new(scratch.path().join("main")));
     program.run(Launch::Launcher).assert_success();
+}
+
+#[test]
+fn a_merged_directory_says_so_in_its_default_name() {
+    let program = program!(|| one_thread(Timer::Tsc));
+    let outcome = program
+        .started_by(product("zescore"), &["run", "--trace", "--"])
+        .run(Launch::Bare);
+    outcome.assert_success();
+    let names = fs::read_dir(folder(&outcome))
+        .unwrap()
+        .map(|it| it.unwrap().file_name().into_string().unwrap());
+    let merged: Vec<_> = names
+        .filter(|it| it.starts_with("scorep-") && it.ends_with("-merged"))
+        .collect();
+    assert!(
+        merged.len() == 1 && outcome.messages()[0].contains(&merged[0]),
+        "{}",
+        outcome.stderr
+    );
+    assert!(print(&folder(&outcome).join(&merged[0]), &[]).contains(LAUNCH));
 }

@@ -53,6 +53,64 @@ fn assert_tools_read(directory: &Path, launches: usize) {
             .arg(&profile),
     );
     assert!(dump.contains("by_predict"));
+    assert!(line.trim_start().starts_with("LIB "), "{line}");
+
+    let scratch = TempDir::new().unwrap();
+    let run = |tool: &str, arguments: &[&str], file: &Path| {
+        let output = Command::new(tool)
+            .args(arguments)
+            .arg(file)
+            .current_dir(&scratch)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    };
+    run(
+        "scorep-score",
+        &["-g", "bufferpercent=0,timepervisit=1000000"],
+        &profile,
+    );
+    let filter = std::fs::read_to_string(scratch.path().join("initial_scorep.filter")).unwrap();
+    assert!(
+        !filter.contains("by_predict") && !filter.contains(LAUNCH),
+        "{filter}"
+    );
+    let checks = run("cube_sanity", &["-l"], &profile);
+    let counts = checks
+        .lines()
+        .filter(|it| it.contains("No negative"))
+        .map(|it| it.rsplit_once("... ").unwrap().1);
+    assert!(
+        counts
+            .map(|it| Vec::from_iter(it.split([' ', '\x1b'])))
+            .all(|it| it[0] == it[2]),
+        "{checks}"
+    );
+    let statistics = run("cube_stat", &["-t", "100"], &profile);
+    assert!(
+        statistics.contains(&format!("\"{LAUNCH}\",{launches},")),
+        "{statistics}"
+    );
+
+    run("cube_remap2", &["-d", "-o", "remapped"], &profile);
+    let total = |metric| {
+        let options = [
+            "-m", metric, "-c", "0", "-x", "incl", "-z", "incl", "-t", "aggr",
+        ];
+        let dump = run("cube_dump", &options, "remapped.cubex".as_ref());
+        dump.split_whitespace()
+            .last()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+    };
+    let [time, execution, gpu] = ["time", "execution", "gpu"].map(total);
+    assert!(total("gpu_kernels") > 0.0 && total("gpu_waits") > 0.0);
+    assert!(
+        total("comp") <= execution && execution + gpu <= time * 1.0001,
+        "{time} {execution} {gpu}"
+    );
 }
 
 /// Adds up the counts whose keys have all these parts.
@@ -122,6 +180,29 @@ fn check_hybrid(linking: &str) {
 #[test]
 fn ranks_and_threads_with_a_shared_scorep() {
     check_hybrid("--dynamic");
+}
+
+#[test]
+fn each_of_our_events_has_a_sample_of_scoreps_strictly_synchronous_metrics() {
+    let (_scratch, program) = need!(build(&["gcc"]));
+    let measured = program
+        .env("SCOREP_METRIC_RUSAGE", "ru_utime,ru_minflt")
+        .measure();
+    let merged = measured.outcome.directory();
+    assert_holds_all_of(&merged, &scorep_directory(&measured.outcome));
+    let listing = print(&merged, &["-L", "0"]);
+    let events: Vec<Vec<_>> = listing
+        .lines()
+        .map(|it| it.split_whitespace().collect())
+        .collect();
+    let is_visit = |event: &[&str]| matches!(event, ["ENTER" | "LEAVE", ..]);
+    assert!(listing.contains(LAUNCH));
+    for pair in events.windows(2).filter(|pair| is_visit(&pair[1])) {
+        assert!(
+            pair[0][0] == "METRIC" && pair[0][2] == pair[1][2],
+            "{pair:?}"
+        );
+    }
 }
 
 #[test]

@@ -99,7 +99,12 @@ impl Browser {
     }
 
     pub fn resize(&mut self, width: u32) {
-        let size = json!({"width": width, "height": 1400, "deviceScaleFactor": 1, "mobile": false});
+        self.resize_to(width, 1400);
+    }
+
+    pub fn resize_to(&mut self, width: u32, height: u32) {
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", size);
     }
 
@@ -169,6 +174,13 @@ impl Browser {
         self.mouse(json!({
             "type": "mouseWheel", "x": x, "y": y, "modifiers": modifiers, "deltaX": 0, "deltaY": down,
         }));
+    }
+
+    /// Replaces the text of a field.
+    pub fn type_into(&mut self, selector: &str, text: &str) {
+        self.click(selector);
+        self.evaluate("document.activeElement.select()");
+        self.call("Input.insertText", json!({"text": text}));
     }
 
     pub fn press(&mut self, keys: &[&str]) {

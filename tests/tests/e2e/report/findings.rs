@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use zescore_experiment::Experiment;
 use zescore_tests::log::Kind;
 use zescore_tests::ze::{COPY_IN_ORDER, EventKind, Gpu, IN_ORDER};
-use zescore_tests::{Launch, MS, Outcome, US, program};
+use zescore_tests::{Launch, MS, Outcome, US, cases, check_each, program};
 
-use super::{json, printed};
+use super::{advice, json, number, printed};
 use crate::support::{in_script, nanoseconds, run_kernels, sleep};
 
 #[track_caller]
@@ -36,11 +36,6 @@ fn gaps(work: &[(u64, u64)]) -> Vec<(u64, u64)> {
         (end < start).then_some((end, start))
     };
     work.iter().filter_map(after).collect()
-}
-
-fn advice<'a>(findings: &'a Value, kind: &str) -> Option<&'a Value> {
-    let mut all = findings["advice"].as_array().unwrap().iter();
-    all.find(|advice| advice["kind"] == kind)
 }
 
 #[test]
@@ -207,6 +202,55 @@ fn ranks_share_the_idle_time_of_their_device_and_are_compared() {
         (imbalance, &json!([]))
     );
     assert!(rest["limits"][0].to_string().contains("have been deleted"));
+}
+
+#[test]
+fn every_share_is_of_the_run_time_and_small_findings_are_left_out() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (list, kernel) = (gpu.synchronous(IN_ORDER), gpu.kernel("work"));
+        // Nearly all of the time from the first operation to the last is a lone copy.
+        list.launch(kernel, ());
+        list.copy(gpu.device_memory(1 << 16), gpu.host_memory(1 << 16), ());
+        sleep(3_000 * MS);
+    });
+    let directory = &program.measure().outcome;
+    let report = json(&directory.directory());
+    let (findings, run) = (&report["findings"], number(&report["seconds"]));
+    let copying = number(&findings["lone_copies"][0]["seconds"]);
+    assert_eq!(
+        advice(findings, "lone_copies").is_some(),
+        copying >= run / 100.0
+    );
+    let device = &findings["devices"][0];
+    let unused = number(&device["before_seconds"]) + number(&device["after_seconds"]);
+    assert!((number(&advice(findings, "unused").unwrap()["share"]) - unused / run).abs() < 1e-9);
+    let text = printed(&directory.directory(), &[]);
+    assert!(
+        text.find("What to look at") < text.find("Kernel\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_stretch_is_mostly_of_a_kernel_only_if_that_has_more_than_half() {
+    let programs = cases([1, 3], |kinds| {
+        let gpu = Gpu::open();
+        let list = gpu.synchronous(IN_ORDER);
+        let kernels: Vec<_> = (0..kinds)
+            .map(|it| gpu.kernel(format!("k{it}")).lasting(0))
+            .collect();
+        kernels
+            .iter()
+            .cycle()
+            .take(30_000)
+            .for_each(|&it| list.launch(it, ()));
+    });
+    check_each(programs, |kinds, program| {
+        let findings = &json(&program.run(Launch::Launcher).directory())["findings"];
+        let text = advice(findings, "launch_bound").unwrap()["text"].to_string();
+        assert_eq!(text.contains("mostly of `k0`"), kinds == 1, "{text}");
+    });
 }
 
 #[test]

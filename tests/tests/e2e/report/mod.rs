@@ -1,10 +1,14 @@
 //! `zescore report`: its findings, its CSV, and its page in a real browser.
 
 mod browser;
+mod devices;
+mod diff;
 mod findings;
+mod kernels;
 mod made_up;
 mod names;
 mod page;
+mod page_search;
 mod places;
 
 use std::path::Path;
@@ -29,6 +33,28 @@ fn printed(directory: &Path, options: &[&str]) -> String {
 #[track_caller]
 fn json(directory: &Path) -> Value {
     serde_json::from_str(&printed(directory, &["--json"])).unwrap()
+}
+
+/// The finding of one kind, if the report has it.
+fn advice<'a>(findings: &'a Value, kind: &str) -> Option<&'a Value> {
+    let mut all = findings["advice"].as_array().unwrap().iter();
+    all.find(|advice| advice["kind"] == kind)
+}
+
+/// The row of a table that has this name.
+#[track_caller]
+fn row<'a>(table: &'a Value, name: &str) -> &'a Value {
+    let found = table
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["name"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {table}"))
+}
+
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
 }
 
 /// The exit status and the messages.

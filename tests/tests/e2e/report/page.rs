@@ -1,7 +1,10 @@
 //! The page in a real browser, by mouse and keys.
 
+use std::process::Command;
+
+use zescore_tests::parts::{optional, product, repository};
 use zescore_tests::ze::{Gpu, IN_ORDER};
-use zescore_tests::{Launch, MS, need, program};
+use zescore_tests::{Launch, MS, Program, need, program, quiet_output};
 
 use super::browser::{Browser, CONTROL, Point, SHIFT};
 use super::json;
@@ -10,11 +13,11 @@ use crate::support::{on_three_hosts, run_kernels, sleep};
 /// In a window of the usual width, the names take so many pixels of the timeline.
 const GUTTER: f64 = 190.0;
 /// The middles of the first thread's row and of the row below it.
-const ROWS: [f64; 2] = [65.0, 121.0];
+pub const ROWS: [f64; 2] = [65.0, 121.0];
 const LAUNCH: &str = "zeCommandListAppendLaunchKernel";
 
 /// The first and the last second in view.
-fn in_view(browser: &mut Browser) -> (f64, f64) {
+pub fn in_view(browser: &mut Browser) -> (f64, f64) {
     let status = browser.text(".status");
     let words: Vec<_> = status.split(' ').collect();
     let seconds = |at: usize| {
@@ -75,6 +78,7 @@ fn the_timeline_zooms_and_has_arrows_and_the_tables_sort() {
     assert_eq!(browser.texts(".notice"), [""; 0]);
 
     let end = report["seconds"].as_f64().unwrap();
+    browser.click("#timeline .head button:last-child");
     assert_view(browser, (0.0, end));
     let [quarter, half] = [0.25, 0.5].map(|share| point(browser, share, ROWS[0]));
     browser.drag(quarter, half, SHIFT);
@@ -210,4 +214,34 @@ fn ranks_on_hosts_with_other_clocks_are_on_one_axis_and_only_some_are_drawn() {
         assert_eq!(browser.text(".details strong"), "work");
         assert!(from < start && start < to, "{start} is not in {from}..{to}");
     }
+}
+
+#[test]
+fn messages_are_drawn_between_ranks() {
+    let mpirun = need!(optional(".deps/mpich/bin/mpirun"));
+    let program = need!(Program::built("mpich-messages")).env("FI_PROVIDER", "sockets");
+    let program = program.started_by(
+        product("zescore"),
+        &["run", "--trace", "-o", "results", "--"],
+    );
+    let outcome = program.started_by(mpirun, &["-n", "4"]).run(Launch::Bare);
+    outcome.assert_success();
+    let mut print = Command::new(repository(".deps/bin/otf2-print"));
+    let listing = quiet_output(print.arg(outcome.directory().join("traces.otf2")));
+    let is_send = |line: &&str| line.starts_with("MPI_SEND ") || line.starts_with("MPI_ISEND ");
+    let sends = listing.lines().filter(is_send).count();
+
+    let browser = &mut need!(Browser::start());
+    browser.open(&outcome.directory(), &[]);
+    assert!(
+        sends > 0
+            && browser
+                .text(".status")
+                .ends_with(&format!(" {sends} messages"))
+    );
+    browser.type_into("#calls [type=search]", "MPI_Ssend");
+    browser.click("#calls .lead button");
+    assert!(browser.text(".details").contains(" to Rank "));
+    browser.press(&["f"]);
+    assert!(browser.text(".details").contains(" from Rank "));
 }

@@ -41,7 +41,7 @@ def declarations(items: list[str]) -> Iterator[str]:
 
 
 def results(items: list[str]) -> Iterator[str]:
-    names = re.findall(r"pub const (ZE_RESULT_\w+): ze_result_t", "".join(items))
+    names = re.findall(r"pub const (ZE_RESULT_\w+): _?ze_result_t", "".join(items))
     yield "/// Each result with its name."
     yield "pub const RESULT_NAMES: &[(ze_result_t, &str)] = &["
     yield from (f'    ({name}, "{name}"),' for name in names if "_FORCE_" not in name)

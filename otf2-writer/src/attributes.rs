@@ -49,7 +49,7 @@ impl Attributes {
                 define("group size y", "Work items of a group along y", U32)?,
                 define("group size z", "Work items of a group along z", U32)?,
             ],
-            local_memory: define("local memory", "Bytes that the kernel declares", U32)?,
+            local_memory: define("local memory", "Bytes of local memory of a group", U32)?,
             bytes: define("bytes", "Bytes copied or filled", U64)?,
             direction: define("direction", "Direction of a copy", OTF2_TYPE_STRING)?,
             graph: define("graph", "The process's number for replayable work", U32)?,

@@ -143,6 +143,11 @@ impl Report {
     pub fn text(directory: &Path) -> String {
         report(directory, &[])
     }
+
+    /// The same with all tables.
+    pub fn whole_text(directory: &Path) -> String {
+        report(directory, &["--all"])
+    }
 }
 
 fn report(directory: &Path, options: &[&str]) -> String {

@@ -125,7 +125,7 @@ pub enum Detail {
 pub struct Shape {
     pub groups: [u32; 3],
     pub group_size: [u32; 3],
-    /// Bytes of local memory that the kernel declares.
+    /// The bytes of local memory that a group has.
     pub local_memory: u32,
 }
 

@@ -21,22 +21,22 @@ function field(tag, bytes) {
 // The engine is written to run in a web worker, and answers before a request returns.
 let answers = [];
 const port = { postMessage: (bytes) => answers.push(bytes) };
-const started = new Promise((resolve) => {
-  const instantiate = WebAssembly.instantiate;
-  WebAssembly.instantiateStreaming = async (response, imports) => {
-    const made = await instantiate(await response, imports);
-    setTimeout(resolve);
-    return made;
-  };
-});
 Object.assign(globalThis, {
+  process: undefined,
   self: globalThis,
   location: { href: "file:///" },
   WorkerGlobalScope: class {},
-  fetch: async (name) => readFileSync(`${folder}/${name}`),
+  XMLHttpRequest: class {
+    open(_, name) {
+      this.response = readFileSync(`${folder}/${name}`);
+    }
+    send() {}
+  },
 });
+// The engine reports its progress as warnings. Its findings are in the table `stats`.
+console.warn = () => {};
 runInThisContext(readFileSync(`${folder}/engine_bundle.js`, "utf8"));
-await started;
+await new Promise((resolve) => setTimeout(resolve));
 globalThis.onmessage({ data: port });
 
 function request(method, argument = Buffer.alloc(0)) {

@@ -202,7 +202,10 @@ impl fmt::Debug for Visit {
 fn print(anchor: &Path, options: &[&str]) -> String {
     let mut command = Command::new(repository(OTF2_PRINT));
     let text = crate::quiet_output(command.arg("-Werror").args(options).arg(anchor));
-    let invalid = text.lines().find(|line| line.contains("INVALID"));
+    // The name of an error that a call has returned may have that word in its middle.
+    let invalid = text
+        .lines()
+        .find(|line| line.replace("_INVALID_", "").contains("INVALID"));
     assert_eq!(invalid, None, "in {anchor:?}");
     text
 }

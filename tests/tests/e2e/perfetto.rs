@@ -84,13 +84,10 @@ fn a_part_has_only_its_ranks_and_its_time_and_whole_arrows() {
     )
     .run(Launch::Bare);
     let whole = Export::read(&outcome.directory());
-    let is_of_rank_1 = |process| whole.processes[&process].starts_with("MPI Rank 1");
     let slice = |name| {
-        whole
-            .named(name)
-            .into_iter()
-            .find(|it| is_of_rank_1(it.process))
-            .unwrap()
+        let mut of_ranks = whole.named(name);
+        of_ranks.sort_by_key(|it| it.process);
+        of_ranks[1]
     };
     let [from, to] = ["crossing", "late"]
         .map(|name| (slice(name).start.midpoint(slice(name).end) as f64 / 1e9).to_string());

@@ -62,7 +62,8 @@ fn only_the_steps_with_recording_on_are_traced_and_unwound() {
     let measured = program.env("SCOREP_ENABLE_UNWINDING", true).measure();
     let all = measured.report.operations;
     assert_eq!((all.recorded, all.filtered, all.lost), (2, 3, 0));
-    assert_eq!(launches_inside(&measured.trace, "advance("), [1; 2]);
+    // Each step has a visit for its launch and one for its wait.
+    assert_eq!(launches_inside(&measured.trace, "advance("), [1, 0, 1, 0]);
 }
 
 #[test]

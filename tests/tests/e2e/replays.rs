@@ -241,10 +241,6 @@ fn the_report_has_the_count_mean_minimum_and_maximum_of_each_node() {
             nanoseconds(node.mean_seconds * 7.0)
         );
     }
-    let text = Report::text(&measured.outcome.directory());
-    assert_eq!(
-        text.matches("twice").count(),
-        3,
-        "a kernel and two nodes:\n{text}"
-    );
+    let text = Report::whole_text(&measured.outcome.directory());
+    assert_eq!(text.matches(": twice").count(), 2, "two nodes:\n{text}");
 }

@@ -47,7 +47,11 @@ impl JournalWriter {
             }
         };
         let mut writer = Self::at(file, 0, capacity);
-        writer.buffer = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+        // A thread of the program's may add a definition, and should not have to allocate for it.
+        writer.buffer.reserve(capacity.min(1 << 20));
+        writer
+            .buffer
+            .extend(MAGIC.iter().chain(&VERSION.to_le_bytes()));
         Ok(writer)
     }
 

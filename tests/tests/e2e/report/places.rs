@@ -42,7 +42,11 @@ fn the_page_goes_into_the_experiment_or_wherever_it_can() {
         (&["--json", "--to", "1"], 2, "cannot be used with"),
         (&["--to", "1"], 2, "--html"),
         (&["--table", "kernels"], 2, "--csv"),
-        (&["--csv", "--table", "kernel"], 1, "only kernels, copies"),
+        (
+            &["--csv", "--table", "kernel"],
+            1,
+            "only kernels, kernel_resources, copies",
+        ),
     ];
     for (options, expected, part) in refusals {
         let (status, said) = said(&mut command(&directory, options));
@@ -61,10 +65,10 @@ fn csv_has_the_numbers_of_the_json_in_one_stream_or_a_file_for_each_table() {
     let (heading, row) = kernels.trim_end().split_once('\n').unwrap();
     assert_eq!(
         heading,
-        "name,count,seconds,mean_seconds,min_seconds,max_seconds"
+        "name,count,seconds,mean_seconds,min_seconds,max_seconds,share,short_name"
     );
     let kernel = &json(&directory)["kernels"][0];
-    for (key, cell) in heading.split(',').zip(row.split(',')).skip(1) {
+    for (key, cell) in heading.split(',').zip(row.split(',')).skip(1).take(6) {
         let ratio = cell.parse::<f64>().unwrap() / kernel[key].as_f64().unwrap();
         assert!((ratio - 1.0).abs() < 1e-12, "{key}");
     }

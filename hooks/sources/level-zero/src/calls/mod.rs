@@ -175,6 +175,10 @@ unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state
         call.result = result;
         // SAFETY: as in `enter`.
         without_cancellation(|| unsafe { hook.after(arguments, &mut call, state) });
+        // Runtimes ask for many extensions, and "no" is an answer rather than a failure.
+        if index == Index::zeDriverGetExtensionFunctionAddress as usize {
+            call.result = ZE_RESULT_SUCCESS;
+        }
         call.leave();
         Some(())
     });

@@ -16,7 +16,9 @@ pub struct Kernel {
     pub symbol: String,
     region: OnceLock<Option<RegionId>>,
     group_size: [AtomicU32; 3],
-    local_memory: u32,
+    handle: ze_kernel_handle_t,
+    /// This is asked for at the first launch, since arguments may add to it.
+    local_memory: OnceLock<u32>,
     resources: Option<KernelResources>,
 }
 
@@ -39,7 +41,8 @@ impl Kernel {
             symbol,
             region: OnceLock::new(),
             group_size: required.map(AtomicU32::new),
-            local_memory: properties.localMemSize,
+            handle,
+            local_memory: OnceLock::new(),
             resources,
         }
     }
@@ -62,7 +65,9 @@ impl Kernel {
         Shape {
             groups,
             group_size: self.group_size.each_ref().map(|size| size.load(Relaxed)),
-            local_memory: self.local_memory,
+            local_memory: *self.local_memory.get_or_init(|| {
+                driver::kernel_properties(self.handle).map_or(0, |(it, _)| it.localMemSize)
+            }),
         }
     }
 }

@@ -37,7 +37,7 @@ fn work() {
 
 #[test]
 fn ranks_that_share_a_tile_are_named_only_if_another_is_empty() {
-    let program = program!(|| work());
+    let program = program!(work);
     let outcome = on_tiles(&program, [3, 3, 0], "");
     let report = json(&outcome.directory());
     let rows = report["placements"].as_array().unwrap();
@@ -65,7 +65,7 @@ fn ranks_that_share_a_tile_are_named_only_if_another_is_empty() {
 
 #[test]
 fn each_device_has_its_energy_once_however_many_ranks_use_it() {
-    let program = program!(|| work());
+    let program = program!(work);
     let outcome = on_tiles(&program, [1, 1, 2], "--energy");
     let report = json(&outcome.directory());
     let rows = report["energy"].as_array().unwrap();

@@ -148,7 +148,7 @@ lint:
 	.deps/bin/ruff format --check
 	.deps/bin/mypy --strict --disable-error-code=import-untyped scripts bench tests/gpu
 	.deps/bin/eslint --max-warnings 0 $(page)
-	.deps/bin/eslint --max-warnings 0 --config $(page)/eslint.config.cjs tests/programs/perfetto
+	.deps/bin/eslint --max-warnings 0 tests/programs/perfetto
 	.deps/bin/tsc --project $(page)
 
 clean:

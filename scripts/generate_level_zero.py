@@ -85,7 +85,10 @@ def main() -> None:
     everything = bindgen(include, source)
     wanted = [f"--allowlist-type=ze[lr]?_.*|{METRICS}|{SYSMAN}", "--allowlist-var=ZE_.*"]
     api = bindgen(include, source, *wanted, f"--blocklist-type={UNUSED}", "--no-layout-tests")
-    files = {"api": [*declarations(api), *results(api)], "calls": [*calls(everything), *tables(everything)]}
+    files = {
+        "api": [*declarations(api), *results(api)],
+        "calls": [*calls(everything), *tables(everything)],
+    }
     write("hooks/bindings/level-zero-sys", __file__, files)
 
 

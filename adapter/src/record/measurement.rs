@@ -11,7 +11,7 @@ use zescore_journal::write_ahead::{Log, SubmissionCount};
 
 use super::budget::{Budget, Grant};
 use super::identity::identity;
-use super::memory::MemoryUsage;
+use super::memory_usage::MemoryUsage;
 use super::queue_locations::QueueLocations;
 use super::sample_buffer::SampleBuffer;
 use super::sink::{Sink, Urgency};

@@ -1,21 +1,8 @@
 //! The memory that the program has allocated through device APIs.
 
-use hashbrown::HashMap;
-
 use super::Measurement;
-use crate::clock::Timestamp;
-use crate::definitions::{ContextId, DeviceId, Location, LocationId, LocationKind};
+use crate::definitions::{ContextId, Location, LocationKind};
 use crate::event::{Event, EventKind};
-
-/// The bytes that the program has allocated, and the location that shows them in a trace.
-#[derive(Default)]
-pub(super) struct MemoryUsage {
-    location: Option<LocationId>,
-    last: Timestamp,
-    allocated: HashMap<Option<ContextId>, u64>,
-    /// The present and the highest sum over the contexts of each device.
-    on_devices: HashMap<DeviceId, (u64, u64)>,
-}
 
 impl Measurement {
     /// Notes that `change` more bytes are allocated in a context or, with none, on the host.

@@ -25,6 +25,7 @@ mod define;
 mod identity;
 mod measurement;
 mod memory;
+mod memory_usage;
 mod pause;
 mod queue;
 mod queue_locations;

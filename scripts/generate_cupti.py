@@ -21,7 +21,7 @@ HEADERS = (
 TABLES = {
     "DriverFunctions": r"cu(Init|DriverGetVersion|DeviceGet(Count|Name|Uuid|Attribute)"
     r"|StreamGet(Flags|Priority)|DevicePrimaryCtx(Retain|Release_v2)|Ctx(SetCurrent|Synchronize)"
-    r"|MemAlloc_v2|MemsetD8Async)",
+    r"|MemAlloc_v2|MemsetD8Async|(Func|Kernel)GetAttribute)",
     "CuptiFunctions": r"cupti(Get(Version|ResultString|CallbackName|(Context|Device)Id|StreamIdEx)"
     r"|Subscribe|Unsubscribe|EnableCallback|DeviceGetChipName"
     r"|Activity(Enable|Disable|FlushAll|Register\w+|GetNextRecord|GetNumDroppedRecords)"

@@ -72,7 +72,9 @@ class Results:
         stacks: dict[str, list[tuple[str, int]]] = {}
         last: dict[str, int] = {}
         listing = run("otf2-print", "-Werror", "-A", anchor)
-        assert not listing.stderr and "INVALID" not in listing.stdout, listing.stderr
+        assert not listing.stderr, listing.stderr
+        # The name of an error may have the word with which otf2-print marks an undefined id.
+        assert "INVALID" not in listing.stdout.replace("CUDA_ERROR_INVALID_", "")
         for kind, location, ticks, rest in EVENT.findall(listing.stdout):
             time = int(ticks)
             assert time >= last.get(location, 0), f"time goes back on location {location}"

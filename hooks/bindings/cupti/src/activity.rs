@@ -310,14 +310,14 @@ fn shape(kernel: &CUpti_ActivityKernel5) -> Shape {
     }
 }
 
-/// CUDA's local memory is a thread's own. It holds the spills too, whose size is not told.
+/// A record rounds small numbers of registers up, and gives 0 for any size of a thread's stack. So
+/// this serves only for kernels that the [driver](crate::Call::resources) was not asked about.
 fn resources(kernel: &CUpti_ActivityKernel5) -> KernelResources {
-    const WARP: u32 = 32;
     KernelResources {
-        simd_width: Some(WARP),
+        simd_width: Some(crate::driver::WARP),
         registers: Some(kernel.registersPerThread.into()),
         spill_bytes: None,
-        private_bytes: Some(kernel.localMemoryPerThread),
+        private_bytes: None,
     }
 }
 

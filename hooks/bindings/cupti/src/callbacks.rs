@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
 
 use cupti_sys::*;
-use zescore_adapter::definitions::Properties;
+use zescore_adapter::definitions::{KernelResources, Properties};
 
 use crate::dynamic::text;
 use crate::functions::StreamArgument;
@@ -291,6 +291,18 @@ impl<'a> Call<'a> {
         let is_named = self.function.names_kernel && !self.data.symbolName.is_null();
         // SAFETY: for a launch, CUPTI gives a terminated name.
         is_named.then(|| unsafe { CStr::from_ptr(self.data.symbolName) })
+    }
+
+    /// What the driver says of the [kernel](Self::kernel).
+    pub fn resources(&self, driver: &Driver) -> Option<KernelResources> {
+        let device = self.kernel().and(self.context())?.device();
+        let offset = match self.function.stream {
+            StreamArgument::InConfig => size_of::<*const c_void>(),
+            _ => 0,
+        };
+        // SAFETY: a launch has its function first, or after its configuration. CUPTI has just read
+        // that function's name.
+        unsafe { driver.resources(self.argument(offset), device) }
     }
 
     /// The stream that a call to the driver has submitted to, if it has succeeded.

@@ -4,9 +4,11 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 
 use cupti_sys::*;
 use zescore_adapter::clock::monotonic_nanos;
-use zescore_adapter::definitions::{Api, Device, Properties};
+use zescore_adapter::definitions::{Api, Device, KernelResources, Properties};
 
 use crate::dynamic::{Library, text};
+
+pub(crate) const WARP: u32 = 32;
 
 pub struct Driver(DriverFunctions);
 
@@ -154,6 +156,35 @@ impl Driver {
             let times = (0..count).map(fill).collect();
             try_call!(self, cuDevicePrimaryCtxRelease_v2(device)).and(times)
         }
+    }
+
+    /// CUDA's local memory is a thread's own. It holds the spills too, whose size is not told.
+    ///
+    /// # Safety
+    /// `function` must be a live `CUfunction`, or a `CUkernel`, which a launch takes in its place.
+    pub(crate) unsafe fn resources(
+        &self,
+        function: CUfunction,
+        ordinal: u32,
+    ) -> Option<KernelResources> {
+        let attribute = |attribute| {
+            let (mut value, kernel, device) = (0, function.cast(), ordinal as CUdevice);
+            // SAFETY: the caller vouches for the handle, and the driver refuses one of the other kind.
+            let is_known = unsafe {
+                succeeds!(self, cuFuncGetAttribute(&mut value, attribute, function))
+                    || succeeds!(
+                        self,
+                        cuKernelGetAttribute(&mut value, attribute, kernel, device)
+                    )
+            };
+            is_known.then_some(value.cast_unsigned())
+        };
+        Some(KernelResources {
+            simd_width: Some(WARP),
+            registers: Some(attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?),
+            spill_bytes: None,
+            private_bytes: attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+        })
     }
 
     /// # Safety

@@ -187,7 +187,8 @@ impl CudaState {
                 }
                 let work = match kind {
                     LaunchKind::Kernel => {
-                        let find = || Some(self.regions.kernel(call.kernel()?, None));
+                        let resources = || call.resources(&self.client.contexts.driver);
+                        let find = || Some(self.regions.kernel(call.kernel()?, resources()));
                         let own = state.kernels.get(call.kernel_key(), find).flatten();
                         own.and_then(|own| self.regions.launch(own, || call.kernel()))
                     }

@@ -63,7 +63,7 @@ impl CudaRegions {
         self.is_on(function).then(|| self.session.region(region))?
     }
 
-    /// Gives a kernel's region, or `None` if it is filtered. Only its records have its `resources`.
+    /// Gives a kernel's region, or `None` if it is filtered. The first `resources` count.
     pub fn kernel(&self, symbol: &CStr, resources: Option<KernelResources>) -> Option<RegionId> {
         let mut kernels = self.kernels.lock();
         match kernels.get(symbol) {

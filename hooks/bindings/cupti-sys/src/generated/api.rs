@@ -7,6 +7,10 @@ pub type CUdevice_v1 = c_int;
 pub type CUdevice = CUdevice_v1;
 #[repr(C)] #[derive(Debug)] pub struct CUctx_st { _unused: [u8; 0], }
 pub type CUcontext = *mut CUctx_st;
+#[repr(C)] #[derive(Debug)] pub struct CUfunc_st { _unused: [u8; 0], }
+pub type CUfunction = *mut CUfunc_st;
+#[repr(C)] #[derive(Debug)] pub struct CUkern_st { _unused: [u8; 0], }
+pub type CUkernel = *mut CUkern_st;
 #[repr(C)] #[derive(Debug)] pub struct CUstream_st { _unused: [u8; 0], }
 pub type CUstream = *mut CUstream_st;
 #[repr(C)] #[derive(Default, Copy, Clone)] pub struct CUuuid_st { pub bytes: [c_char; 16usize], }
@@ -160,6 +164,25 @@ pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED: CUdevice_attribute_enum = 135
 pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = 136;
 pub type CUdevice_attribute_enum = c_uint;
 pub use self::CUdevice_attribute_enum as CUdevice_attribute;
+pub const CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: CUfunction_attribute_enum = 0;
+pub const CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: CUfunction_attribute_enum = 1;
+pub const CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: CUfunction_attribute_enum = 2;
+pub const CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: CUfunction_attribute_enum = 3;
+pub const CU_FUNC_ATTRIBUTE_NUM_REGS: CUfunction_attribute_enum = 4;
+pub const CU_FUNC_ATTRIBUTE_PTX_VERSION: CUfunction_attribute_enum = 5;
+pub const CU_FUNC_ATTRIBUTE_BINARY_VERSION: CUfunction_attribute_enum = 6;
+pub const CU_FUNC_ATTRIBUTE_CACHE_MODE_CA: CUfunction_attribute_enum = 7;
+pub const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: CUfunction_attribute_enum = 8;
+pub const CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUfunction_attribute_enum = 9;
+pub const CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: CUfunction_attribute_enum = 10;
+pub const CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: CUfunction_attribute_enum = 11;
+pub const CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: CUfunction_attribute_enum = 12;
+pub const CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: CUfunction_attribute_enum = 13;
+pub const CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: CUfunction_attribute_enum = 14;
+pub const CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: CUfunction_attribute_enum = 15;
+pub const CU_FUNC_ATTRIBUTE_MAX: CUfunction_attribute_enum = 16;
+pub type CUfunction_attribute_enum = c_uint;
+pub use self::CUfunction_attribute_enum as CUfunction_attribute;
 pub const CUDA_SUCCESS: cudaError_enum = 0;
 pub const CUDA_ERROR_INVALID_VALUE: cudaError_enum = 1;
 pub const CUDA_ERROR_OUT_OF_MEMORY: cudaError_enum = 2;
@@ -712,10 +735,12 @@ functions! { DriverFunctions:
     cuDevicePrimaryCtxRelease_v2(dev: CUdevice) -> CUresult;
     cuCtxSetCurrent(ctx: CUcontext) -> CUresult;
     cuCtxSynchronize() -> CUresult;
+    cuKernelGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, kernel: CUkernel, dev: CUdevice) -> CUresult;
     cuMemAlloc_v2(dptr: *mut CUdeviceptr, bytesize: usize) -> CUresult;
     cuMemsetD8Async(dstDevice: CUdeviceptr, uc: c_uchar, N: usize, hStream: CUstream) -> CUresult;
     cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> CUresult;
     cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresult;
+    cuFuncGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, hfunc: CUfunction) -> CUresult;
 }
 functions! { CuptiFunctions:
     cuptiGetResultString(result: CUptiResult, str_: *mut *const c_char) -> CUptiResult;

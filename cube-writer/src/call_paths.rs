@@ -143,15 +143,6 @@ impl<'a> CallPaths<'a> {
         }
     }
 
-    /// Gives a node of ours that has no visits the longest of those below it. `cube_sanity` takes a
-    /// `max_time` that is 0 on all locations for a negative one.
-    pub fn raise_maximum(&mut self, node: usize, column: usize, time: u64) {
-        if self.nodes[node].key.is_some() {
-            let cell = self.nodes[node].cell(column);
-            cell.max_time = cell.max_time.max(time);
-        }
-    }
-
     pub fn count(&mut self, node: usize, column: usize, counter: CounterId, tally: &CounterTotal) {
         let counted = &mut self.nodes[node].counted;
         counted.entry((column, counter)).or_default().add(tally);

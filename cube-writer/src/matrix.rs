@@ -89,7 +89,13 @@ impl<'a> Matrix<'a> {
                     (column, self.byte_order.convert(bytes))
                 })
             });
-            row::write(out, stored, values, columns * self.width())?;
+            // CubeLib takes a row of maxima whose bytes are all zero for one of the lowest number.
+            let mut values = values.peekable();
+            let is_blank = self.quantity == Some(Quantity::MaxTime)
+                && stored.is_empty()
+                && values.peek().is_none();
+            let zero = is_blank.then(|| (0, self.byte_order.convert((-0f64).to_le_bytes())));
+            row::write(out, stored, values.chain(zero), columns * self.width())?;
             stage.advance();
         }
         Ok(())

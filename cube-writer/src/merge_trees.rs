@@ -112,9 +112,6 @@ impl TreeMerger<'_, '_> {
                 if is_new && !above.is_ours {
                     self.paths.include(Some(parent), column, values.time);
                 }
-                if on_device {
-                    self.paths.raise_maximum(parent, column, values.max_time);
-                }
                 nodes.push((node, share));
             }
             merged.push(MergedNode {

@@ -59,7 +59,8 @@ impl Diff {
                 .chain(it.kernels.iter().map(|it| &*it.name))
                 .collect()
         }));
-        let host = Noise::of_host(both.map(|it| it.seconds * it.processes.len() as f64));
+        let runs = both.map(|it| it.seconds * it.processes.len() as f64);
+        let (host, device) = (Noise::of_host(runs), Noise::of_device(runs));
         let table = |noise, rows: &dyn Fn(&Summary) -> Vec<(&str, TimeStatistics)>| {
             let mut pairs = BTreeMap::<&str, Pair>::new();
             for (side, summary) in both.into_iter().enumerate() {
@@ -81,7 +82,7 @@ impl Diff {
                     .collect()
             })
         };
-        let mut kernels = table(Noise::OF_DEVICE, &|it| {
+        let mut kernels = table(device, &|it| {
             it.kernels.iter().map(|it| (&*it.name, it.times)).collect()
         });
         let short = shorten(&kernels.iter().map(|it| &*it.name).collect::<Vec<_>>());
@@ -98,7 +99,7 @@ impl Diff {
             version: 1,
             a,
             b,
-            copies: table(Noise::OF_DEVICE, &|it| {
+            copies: table(device, &|it| {
                 it.copies
                     .iter()
                     .map(|it| (&*it.direction, it.times))
@@ -106,7 +107,7 @@ impl Diff {
             }),
             calls: calls(false),
             mpi: calls(true),
-            call_paths: call_paths(both, &renaming, &kernels, host),
+            call_paths: call_paths(both, &renaming, &kernels, runs),
             kernels,
         }
     }
@@ -136,7 +137,7 @@ fn call_paths(
     both: [&Summary; 2],
     renaming: &Renaming,
     kernels: &[Change],
-    host: Noise,
+    runs: [f64; 2],
 ) -> Vec<Change> {
     struct JoinedPath<'a> {
         parent: Option<usize>,
@@ -174,10 +175,9 @@ fn call_paths(
         let mut names: Vec<_> = chain.map(|it| it.name).collect();
         names.reverse();
         let short_names: Vec<_> = names.iter().map(|it| short.of(it)).collect();
-        let noise = if path.kind.is_device_work() {
-            Noise::OF_DEVICE
-        } else {
-            host
+        let noise = match path.kind.is_device_work() {
+            true => Noise::of_device(runs),
+            false => Noise::of_host(runs),
         };
         Change::new(names.join(" / "), short_names.join(" / "), path.pair, noise)
     };

@@ -17,21 +17,34 @@ pub enum Verdict {
 /// How much a total may differ between two runs of one program, though its visits are all alike.
 #[derive(Clone, Copy)]
 pub struct Noise {
-    share: f64,
-    seconds: f64,
+    /// The seconds of all processes of the longer run.
+    run: f64,
+    is_of_device: bool,
 }
 
 impl Noise {
-    pub const OF_DEVICE: Self = Self {
-        share: 0.05,
-        seconds: 0.0,
-    };
+    /// Fewer visits than this say nothing of their spread.
+    const TELLING_VISITS: u64 = 3;
 
-    /// The host also runs other things. `runs` are the seconds of all processes of A, and of B.
-    pub fn of_host(runs: [f64; 2]) -> Self {
+    /// `runs` are the seconds of all processes of A, and of B.
+    pub fn of_host([a, b]: [f64; 2]) -> Self {
+        let (run, is_of_device) = (a.max(b), false);
+        Self { run, is_of_device }
+    }
+
+    pub fn of_device(runs: [f64; 2]) -> Self {
         Self {
-            share: 0.2,
-            seconds: 0.01 * runs[0].max(runs[1]),
+            is_of_device: true,
+            ..Self::of_host(runs)
+        }
+    }
+
+    /// A device is steadier than the host, which also runs other things.
+    fn seconds(self, a: TimeStatistics, b: TimeStatistics) -> f64 {
+        let total = a.seconds.max(b.seconds);
+        match self.is_of_device && a.count.max(b.count) >= Self::TELLING_VISITS {
+            true => 0.05 * total,
+            false => (0.2 * total).max(0.01 * self.run),
         }
     }
 }
@@ -50,9 +63,7 @@ impl Verdict {
             it.count as f64 * of_a_visit.max(0.0)
         };
         let spread = 3.0 * (variance(a) + variance(b)).sqrt();
-        let least = spread
-            .max(noise.share * a.seconds.max(b.seconds))
-            .max(noise.seconds);
+        let least = spread.max(noise.seconds(a, b));
         match b.seconds - a.seconds {
             change if change > least => Self::Slower,
             change if change < -least => Self::Faster,
@@ -81,11 +92,24 @@ mod tests {
 
     #[test]
     fn an_outlier_is_no_change_and_a_shift_or_a_further_visit_is() {
-        let verdict =
-            |b: &[f64]| Verdict::of(visits(&[1.0, 1.02, 0.98, 1.0]), visits(b), Noise::OF_DEVICE);
+        let verdict = |b: &[f64]| {
+            Verdict::of(
+                visits(&[1.0, 1.02, 0.98, 1.0]),
+                visits(b),
+                Noise::of_device([9.0; 2]),
+            )
+        };
         assert_eq!(verdict(&[1.0, 1.0, 1.0, 3.0]), Verdict::WithinSpread);
         assert_eq!(verdict(&[1.03; 4]), Verdict::WithinSpread);
         assert_eq!(verdict(&[0.8, 0.81, 0.8, 0.79]), Verdict::Faster);
         assert_eq!(verdict(&[1.0; 5]), Verdict::Slower);
+    }
+
+    #[test]
+    fn a_single_visit_has_changed_only_by_much_and_by_a_part_of_the_run() {
+        let verdict = |a, b| Verdict::of(visits(&[a]), visits(&[b]), Noise::of_device([9.0; 2]));
+        assert_eq!(verdict(1.0, 1.06), Verdict::WithinSpread);
+        assert_eq!(verdict(0.002, 0.001), Verdict::WithinSpread);
+        assert_eq!(verdict(1.0, 0.5), Verdict::Faster);
     }
 }

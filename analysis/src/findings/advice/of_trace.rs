@@ -93,8 +93,10 @@ pub fn unused(wording: &Wording) -> Option<Advice> {
             wording.of_the_run(worst.time)
         ),
         text: format!(
-            "In the first {}, the host was in: {}.{}",
+            "Its first operation began after {}, and the program ran for {} after its last. \
+             At the start the host was in: {}.{}",
             seconds(worst.device.before_seconds),
+            seconds(worst.device.after_seconds),
             worst.calls(wording, |call| call.before_seconds),
             worst.others,
         ),
@@ -154,7 +156,7 @@ pub fn lone_copies(wording: &Wording) -> Option<Advice> {
         ),
         text: format!(
             "{} of {} overlapped nothing. The longest is {}, {}, at {}. \
-             Copy on a queue of its own while kernels run, or keep the data on the device.{}",
+             Let kernels run meanwhile on another queue, or keep the data on the device.{}",
             counted(all.iter().map(|it| it.count).sum(), "copy", "copies"),
             bytes(all.iter().fold(0, |sum, it| it.bytes.saturating_add(sum))),
             seconds(longest.longest_seconds),

@@ -44,6 +44,8 @@ enum SamplerState {
     Sampling {
         recorder: SampleRecorder,
         last: (Timestamp, EnergyReading),
+        /// Whether recording was on at the last reading.
+        was_recording: bool,
         due: Instant,
         _claim: SamplingClaim,
     },
@@ -118,6 +120,7 @@ impl SampledDevice {
     fn step(&mut self, session: &Session, now: Instant) -> Result<(), String> {
         let measurement = &session.measurement;
         let mut read = || (self.meter)().map(|reading| (measurement.clock().now(), reading));
+        let is_recording = measurement.is_recording();
         match &mut self.state {
             SamplerState::Waiting(election) => {
                 let name = format!("{}.energy", self.uuid);
@@ -127,6 +130,7 @@ impl SampledDevice {
                 {
                     self.state = SamplerState::Sampling {
                         last: read()?,
+                        was_recording: is_recording,
                         recorder: measurement
                             .sampler(self.context, &counters().map(|it| measurement.counter(it))),
                         due: now + INTERVAL,
@@ -137,16 +141,18 @@ impl SampledDevice {
             SamplerState::Sampling {
                 recorder,
                 last,
+                was_recording,
                 due,
                 ..
-            } if *due <= now => {
+            } if *due <= now || *was_recording != is_recording => {
+                let counts = std::mem::replace(was_recording, is_recording) && is_recording;
                 *due = now + INTERVAL;
                 let next = read()?;
                 let (start, before) = std::mem::replace(last, next);
                 let (end, after) = next;
                 // A counter that has gone back has been reset or has wrapped, by an unknown amount.
                 match after.microjoules.checked_sub(before.microjoules) {
-                    Some(_) if !measurement.is_recording() => {}
+                    Some(_) if !counts => {}
                     Some(microjoules) => {
                         let joules = microjoules as f64 / 1e6;
                         let [from, to] = measurement.clock().nanos([start, end]);

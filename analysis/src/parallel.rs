@@ -22,10 +22,9 @@ pub fn par_map<T, R: Send, E: Send>(
     items: impl ExactSizeIterator<Item = T> + Send,
     work: impl Fn(T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    let threads = cores.min(MOST_THREADS).min(items.len());
-    let stage = Stage::begin(stage, items.len());
-    let mut results: Vec<_> = (0..items.len()).map(|_| None).collect();
+    let count = items.len();
+    let stage = Stage::begin(stage, count);
+    let mut results: Vec<_> = (0..count).map(|_| None).collect();
 
     let pending = Mutex::new(Some(items.zip(&mut results)));
     let next = || pending.lock().as_mut()?.next();
@@ -37,17 +36,33 @@ pub fn par_map<T, R: Send, E: Send>(
             stage.advance();
         }
     };
+    on_threads(count, worker);
+    drop(pending);
+    results.into_iter().map_while(|result| result).collect()
+}
+
+/// Runs `worker` on as many threads as [`par_map`] would use.
+pub fn on_all_threads(worker: impl Fn() + Sync) {
+    on_threads(MOST_THREADS, worker);
+}
+
+fn on_threads(wanted: usize, worker: impl Fn() + Sync) {
+    let threads = match wanted {
+        0 | 1 => 1,
+        _ => thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(wanted)
+            .min(MOST_THREADS),
+    };
     thread::scope(|scope| {
         // A thread that cannot be started only costs time.
-        let start = |_| Builder::new().spawn_scoped(scope, worker).ok();
+        let start = |_| Builder::new().spawn_scoped(scope, &worker).ok();
         let others: Vec<_> = (1..threads).filter_map(start).collect();
         worker();
         for other in others {
             other.join().unwrap_or_else(|panic| resume_unwind(panic));
         }
     });
-    drop(pending);
-    results.into_iter().map_while(|result| result).collect()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering::Relaxed;
 
 use zescore_journal::accounting::QueueTotals;
@@ -19,15 +20,28 @@ use crate::read::{Interners, JournalContents, JournalScan};
 /// as interrupted, since host events may be missing.
 pub fn recover(log: &Log, journal: File) -> io::Result<()> {
     let path = format!("/proc/self/fd/{}", journal.as_raw_fd());
+    let (frames, offset) = log.frames();
+    if (offset..offset + frames.len() as u64).contains(&journal.metadata()?.len()) {
+        journal.write_all_at(&frames, offset)?;
+    }
     let mut scan = match JournalScan::of(path.as_ref(), &Interners::default()) {
         // A process that had not even defined itself has done no work.
         Err(error) if error.kind() == io::ErrorKind::InvalidData => return Ok(()),
         scan => scan?,
     };
+    let kept = Checkpoint::decode(&log.checkpoint());
+    let is_later = |it: &Checkpoint| {
+        let stored = scan.contents.checkpoint.as_ref();
+        stored.is_none_or(|stored| stored.serial < it.serial)
+            && scan.contents.defines_all_in(&it.profile)
+    };
+    if let Some(kept) = kept.filter(is_later) {
+        scan.contents.checkpoint = Some(kept);
+    }
     let (start, anchor) = (scan.identity.start, scan.last_anchor());
     let checkpoint = scan.contents.checkpoint.take();
     let mut checkpoint = checkpoint.unwrap_or_else(|| Checkpoint::first(anchor));
-    if checkpoint.last || checkpoint.journal_length == u64::MAX || scan.contents.queues.is_empty() {
+    if checkpoint.last || checkpoint.journal_length == u64::MAX {
         return Ok(());
     }
     let has_ended =
@@ -139,7 +153,9 @@ impl Recovery {
             counts.submitted = counts.accounted();
             rest = rest.saturating_sub(counts.submitted);
         }
-        queues[0].accounting.submitted += rest;
+        if let Some(first) = queues.first_mut() {
+            first.accounting.submitted += rest;
+        }
         if rest == 0 {
             self.checkpoint
                 .extensions

@@ -80,7 +80,7 @@ fn join(
     let earlier = SummaryFile::read(ours)?.and_then(|summary| summary.scorep);
     let processes = scorep.processes_in(&recording, earlier.as_ref());
     let (files, status) = processes
-        .and_then(|processes| scorep.merge(&recording, &processes, staging.path()))
+        .and_then(|processes| scorep.merge(&recording, &processes, staging.path(), &mut None))
         .with_context(|| format!("cannot merge {theirs:?} and {ours:?}"))?;
     let summary = finalize::complete(&recording, journals, files.into(), Some(status), staging)?;
     finalize::announce(&summary, output);

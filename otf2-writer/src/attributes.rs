@@ -1,113 +1,106 @@
 //! The attributes of events. Sizes are attribute values, so they cost no definitions.
 
 use otf2_sys::*;
-use zescore_journal::event::{Detail, Direction, Note, Operation, Shape};
+use zescore_journal::event::{Detail, Note, Operation, Shape};
 
-use crate::library::{AttributeValue, DefinitionWriter, EventWriter, Result};
+use crate::library::AttributeValue::{self, U32, U64};
+use crate::library::{DefinitionWriter, EventWriter, Result};
+use crate::local_ids::LocalIds;
 
-pub struct Attributes {
-    /// The call site is a parameter, as in Score-P.
-    pub callsite: OTF2_ParameterRef,
-    pub process_id: OTF2_AttributeRef,
-    pub submission: OTF2_AttributeRef,
-    allocation: OTF2_AttributeRef,
-    deallocation: OTF2_AttributeRef,
-    error: OTF2_AttributeRef,
-    groups: [OTF2_AttributeRef; 3],
-    group_size: [OTF2_AttributeRef; 3],
-    local_memory: OTF2_AttributeRef,
-    bytes: OTF2_AttributeRef,
-    direction: OTF2_AttributeRef,
-    graph: OTF2_AttributeRef,
-    node: OTF2_AttributeRef,
-    /// The name of each direction, in the order of [`Direction::ALL`].
-    directions: Vec<OTF2_StringRef>,
+macro_rules! attributes {
+    ($($variant:ident: $name:literal, $kind:ident, $help:literal;)*) => {
+        #[derive(Clone, Copy)]
+        pub enum Attribute {
+            $($variant),*
+        }
+
+        impl Attribute {
+            /// The name, the type and the description of each attribute.
+            pub const ALL: &[(&str, OTF2_Type, &str)] = &[$(($name, $kind, $help)),*];
+        }
+    };
 }
 
-impl Attributes {
-    pub fn define(definitions: &mut DefinitionWriter) -> Result<Self> {
-        const U32: OTF2_Type = OTF2_TYPE_UINT32;
-        const U64: OTF2_Type = OTF2_TYPE_UINT64;
+attributes! {
+    ProcessId: "ProcessId", OTF2_TYPE_UINT64, "Process identifier";
+    Submission: "submission id", OTF2_TYPE_UINT64, "Ties a call to the work it submitted";
+    Allocation: "ALLOCATION_SIZE", OTF2_TYPE_UINT64, "Bytes asked for";
+    Deallocation: "DEALLOCATION_SIZE", OTF2_TYPE_UINT64, "Bytes given back";
+    Error: "error", OTF2_TYPE_STRING, "The error that a call returned";
+    GroupsX: "groups x", OTF2_TYPE_UINT32, "Work groups along x";
+    GroupsY: "groups y", OTF2_TYPE_UINT32, "Work groups along y";
+    GroupsZ: "groups z", OTF2_TYPE_UINT32, "Work groups along z";
+    GroupSizeX: "group size x", OTF2_TYPE_UINT32, "Work items of a group along x";
+    GroupSizeY: "group size y", OTF2_TYPE_UINT32, "Work items of a group along y";
+    GroupSizeZ: "group size z", OTF2_TYPE_UINT32, "Work items of a group along z";
+    LocalMemory: "local memory", OTF2_TYPE_UINT32, "Bytes of local memory of a group";
+    Bytes: "bytes", OTF2_TYPE_UINT64, "Bytes copied or filled";
+    Direction: "direction", OTF2_TYPE_STRING, "Direction of a copy";
+    Graph: "graph", OTF2_TYPE_UINT32, "The process's number for replayable work";
+    Node: "node", OTF2_TYPE_UINT32, "A command's place in its graph";
+}
 
-        let callsite = definitions.parameter("callsite id", OTF2_PARAMETER_TYPE_UINT64)?;
-        let directions = Direction::ALL.map(|direction| definitions.string(direction.name()));
-        let mut define = |name, help, kind| definitions.attribute(name, help, kind);
-        Ok(Self {
-            callsite,
-            process_id: define("ProcessId", "Process identifier", U64)?,
-            submission: define("submission id", "Ties a call to the work it submitted", U64)?,
-            allocation: define("ALLOCATION_SIZE", "Bytes asked for", U64)?,
-            deallocation: define("DEALLOCATION_SIZE", "Bytes given back", U64)?,
-            error: define("error", "The error that a call returned", OTF2_TYPE_STRING)?,
-            groups: [
-                define("groups x", "Work groups along x", U32)?,
-                define("groups y", "Work groups along y", U32)?,
-                define("groups z", "Work groups along z", U32)?,
-            ],
-            group_size: [
-                define("group size x", "Work items of a group along x", U32)?,
-                define("group size y", "Work items of a group along y", U32)?,
-                define("group size z", "Work items of a group along z", U32)?,
-            ],
-            local_memory: define("local memory", "Bytes of local memory of a group", U32)?,
-            bytes: define("bytes", "Bytes copied or filled", U64)?,
-            direction: define("direction", "Direction of a copy", OTF2_TYPE_STRING)?,
-            graph: define("graph", "The process's number for replayable work", U32)?,
-            node: define("node", "A command's place in its graph", U32)?,
-            directions: directions.into_iter().collect::<Result<_>>()?,
-        })
+impl Attribute {
+    pub fn define_all(definitions: &mut DefinitionWriter) -> Result<Vec<OTF2_AttributeRef>> {
+        let define = |&(name, kind, help): &_| definitions.attribute(name, help, kind);
+        Self::ALL.iter().map(define).collect()
     }
 
-    /// Attaches the size that a call allocates or frees, or its error. `texts` are the recording's.
-    pub fn attach_note(
-        &self,
-        writer: &mut EventWriter,
-        note: Note,
-        texts: &[OTF2_StringRef],
+    /// Attaches the attribute to the next event.
+    #[inline]
+    pub fn attach(
+        self,
+        out: &mut EventWriter,
+        ids: &LocalIds,
+        value: AttributeValue,
     ) -> Result<()> {
-        match note {
-            Note::Allocates(bytes) => writer.attach(self.allocation, AttributeValue::U64(bytes)),
-            Note::Frees(bytes) => writer.attach(self.deallocation, AttributeValue::U64(bytes)),
-            Note::Fails(error) => {
-                writer.attach(self.error, AttributeValue::String(texts[error.index()]))
-            }
-            Note::None | Note::Submits { .. } => Ok(()),
-        }
+        out.attach(ids.nth(self as u32), value)
     }
+}
 
-    pub fn attach_details(&self, writer: &mut EventWriter, operation: &Operation) -> Result<()> {
-        match operation.detail {
-            Detail::None => {}
-            Detail::Kernel(shape) => self.attach_shape(writer, &shape)?,
-            Detail::Copy { bytes, direction } => {
-                writer.attach(self.bytes, AttributeValue::U64(bytes))?;
-                let name = self.directions[direction as usize];
-                writer.attach(self.direction, AttributeValue::String(name))?;
-            }
-            Detail::Fill { bytes } => writer.attach(self.bytes, AttributeValue::U64(bytes))?,
-            Detail::Replay(graph) => {
-                return writer.attach(self.graph, AttributeValue::U32(graph.0));
-            }
+/// Attaches the size that a call allocates or frees, or its error.
+pub fn attach_note(out: &mut EventWriter, ids: &LocalIds, note: Note) -> Result<()> {
+    match note {
+        Note::Allocates(bytes) => Attribute::Allocation.attach(out, ids, U64(bytes)),
+        Note::Frees(bytes) => Attribute::Deallocation.attach(out, ids, U64(bytes)),
+        Note::Fails(error) => {
+            Attribute::Error.attach(out, ids, AttributeValue::String(ids.text(error)))
         }
-        if let Some(node) = operation.node {
-            writer.attach(self.graph, AttributeValue::U32(node.graph.0))?;
-            writer.attach(self.node, AttributeValue::U32(node.index))?;
-        }
-        Ok(())
+        Note::None | Note::Submits { .. } => Ok(()),
     }
+}
 
-    /// Attaches a kernel's shape, without the sizes that only the device knew.
-    fn attach_shape(&self, writer: &mut EventWriter, shape: &Shape) -> Result<()> {
-        for (attributes, sizes) in [
-            (&self.groups, &shape.groups),
-            (&self.group_size, &shape.group_size),
-        ] {
-            for (&attribute, &size) in attributes.iter().zip(sizes) {
-                if size > 0 {
-                    writer.attach(attribute, AttributeValue::U32(size))?;
-                }
+pub fn attach_details(out: &mut EventWriter, ids: &LocalIds, operation: &Operation) -> Result<()> {
+    match operation.detail {
+        Detail::None => {}
+        Detail::Kernel(shape) => attach_shape(out, ids, &shape)?,
+        Detail::Copy { bytes, direction } => {
+            Attribute::Bytes.attach(out, ids, U64(bytes))?;
+            let name = AttributeValue::String(ids.direction(direction));
+            Attribute::Direction.attach(out, ids, name)?;
+        }
+        Detail::Fill { bytes } => Attribute::Bytes.attach(out, ids, U64(bytes))?,
+        Detail::Replay(graph) => return Attribute::Graph.attach(out, ids, U32(graph.0)),
+    }
+    if let Some(node) = operation.node {
+        Attribute::Graph.attach(out, ids, U32(node.graph.0))?;
+        Attribute::Node.attach(out, ids, U32(node.index))?;
+    }
+    Ok(())
+}
+
+/// Attaches a kernel's shape, without the sizes that only the device knew.
+fn attach_shape(out: &mut EventWriter, ids: &LocalIds, shape: &Shape) -> Result<()> {
+    use Attribute::*;
+    for (attributes, sizes) in [
+        ([GroupsX, GroupsY, GroupsZ], &shape.groups),
+        ([GroupSizeX, GroupSizeY, GroupSizeZ], &shape.group_size),
+    ] {
+        for (attribute, &size) in attributes.into_iter().zip(sizes) {
+            if size > 0 {
+                attribute.attach(out, ids, U32(size))?;
             }
         }
-        writer.attach(self.local_memory, AttributeValue::U32(shape.local_memory))
     }
+    LocalMemory.attach(out, ids, U32(shape.local_memory))
 }

@@ -14,8 +14,6 @@ use crate::library::{DefinitionWriter, EventWriter, Result};
 
 /// A metric class for each list of counters that is recorded together.
 pub struct CounterDefinitions {
-    /// The zero of each counter's type, by counter id.
-    zeros: Vec<Number>,
     classes: HashMap<(OTF2_RecorderKind, Vec<CounterId>), OTF2_MetricRef>,
 }
 
@@ -27,7 +25,7 @@ impl CounterDefinitions {
         let members = members.collect::<Result<Vec<_>>>()?;
         let mut classes = HashMap::new();
         for process in &recording.processes {
-            for location in (0..process.locations.len() as u32).map(LocationId) {
+            for location in process.location_ids() {
                 for key in keys(process, location) {
                     if !classes.contains_key(&key) {
                         let members: Vec<_> = key.1.iter().map(|id| members[id.index()]).collect();
@@ -37,38 +35,21 @@ impl CounterDefinitions {
                 }
             }
         }
-        Ok(Self { zeros, classes })
+        Ok(Self { classes })
     }
 
-    /// Gives the classes that a location needs an instance of. Those are the classes of samples,
-    /// which describe the device and not the location.
-    pub fn instanced(&self, process: &Process, location: LocationId) -> Vec<OTF2_MetricRef> {
-        let sampled = keys(process, location).filter(|key| key.0 == OTF2_RECORDER_KIND_ABSTRACT);
-        sampled.map(|key| self.classes[&key]).collect()
-    }
-
-    /// Gives the writer of a location's counters, whose metric instances count up from
-    /// `first_instance`.
-    pub fn counter_writer(
+    pub fn classes_of(
         &self,
         process: &Process,
         location: LocationId,
-        first_instance: OTF2_MetricRef,
-    ) -> CounterWriter<'_> {
-        let metrics = keys(process, location).zip(first_instance..);
-        let metrics = metrics.map(|(key, instance)| CounterMetric {
-            id: match key.0 {
-                OTF2_RECORDER_KIND_ABSTRACT => instance,
-                _ => self.classes[&key],
-            },
-            counters: key.1,
-            last: None,
-        });
-        CounterWriter {
-            zeros: &self.zeros,
-            metrics: metrics.collect(),
-        }
+    ) -> impl Iterator<Item = OTF2_MetricRef> {
+        keys(process, location).map(|key| self.classes[&key])
     }
+}
+
+/// The number of metric classes that a location uses.
+pub fn class_count(process: &Process, location: LocationId) -> usize {
+    keys(process, location).count()
 }
 
 /// Gives the recorder kind and the members of each metric class that a location uses.
@@ -98,7 +79,26 @@ struct CounterMetric {
     last: Option<Timestamp>,
 }
 
-impl CounterWriter<'_> {
+impl<'a> CounterWriter<'a> {
+    /// The location's metrics count up from `first`. `zeros` are the recording's.
+    pub fn new(
+        process: &Process,
+        location: LocationId,
+        first: OTF2_MetricRef,
+        zeros: &'a [Number],
+    ) -> Self {
+        let metrics = keys(process, location).zip(first..);
+        let metrics = metrics.map(|((_, counters), id)| CounterMetric {
+            id,
+            counters,
+            last: None,
+        });
+        Self {
+            zeros,
+            metrics: metrics.collect(),
+        }
+    }
+
     /// Marks the start of the time that `values` are for.
     pub fn open(
         &mut self,

@@ -1,70 +1,83 @@
-//! Turns the records of a process into events.
+//! Turns the records of a process into events with [local ids](crate::local_ids).
 
-use otf2_sys::*;
 use zescore_analysis::read::{Flows, Process, Recording, TraceReader, TraceRecord};
-use zescore_analysis::scorep::TimeMap;
 use zescore_journal::clock::Timestamp;
 use zescore_journal::counters::Sample;
 use zescore_journal::definitions::{LocationId, LocationKind};
-use zescore_journal::event::{Callsite, Detail, Direction, Note, Number, Span};
+use zescore_journal::event::{
+    Callsite, Detail, Direction, Note, Number, Parameter, ParameterValue, Span,
+};
 
-use crate::attributes::Attributes;
-use crate::counters::CounterDefinitions;
+use crate::attributes::{Attribute, attach_details, attach_note};
+use crate::counters::{CounterWriter, class_count};
 use crate::library::{AttributeValue, EventWriter, Result, RmaTransfer};
-use crate::mpi::MpiDefinitions;
-use crate::user::UserDefinitions;
+use crate::local_ids::LocalIds;
+use crate::mpi::PeerTranslator;
+use crate::placement::Placement;
 
 const MASTER_THREAD: LocationId = LocationId(0);
+/// A submission's id has its rank above this many bits, and its number in that rank below.
+const SUBMISSION_BITS: u32 = 40;
 
 pub struct EventConverter<'a> {
     pub recording: &'a Recording,
     pub process: &'a Process,
-    /// The index of the process in the recording.
-    pub index: usize,
-    /// Whether no other tool has recorded the process's begin and end.
-    pub is_alone: bool,
-    pub time: &'a TimeMap,
-    pub regions: &'a [OTF2_RegionRef],
-    pub attributes: &'a Attributes,
-    pub user: &'a UserDefinitions,
-    pub counters: &'a CounterDefinitions,
-    pub mpi: &'a MpiDefinitions,
-    pub program: OTF2_StringRef,
-    pub arguments: Vec<OTF2_StringRef>,
-    pub window: OTF2_RmaWinRef,
+    pub placement: &'a Placement,
+    pub peers: PeerTranslator<'a>,
+    ids: LocalIds<'a>,
+    flows: Flows<'a>,
+    counter_zeros: &'a [Number],
     /// The rank of each location in the RMA window.
-    pub ranks: Vec<u32>,
+    window_ranks: Vec<u32>,
     /// Counts the copies, to match the start of each with its end.
-    pub copies: u64,
+    copies: u64,
 }
 
-impl EventConverter<'_> {
-    /// Writes a location's events. Its metric instances count up from `first_metric`.
+impl<'a> EventConverter<'a> {
+    pub fn new(
+        recording: &'a Recording,
+        process: &'a Process,
+        placement: &'a Placement,
+        peers: PeerTranslator<'a>,
+        counter_zeros: &'a [Number],
+    ) -> Result<Self> {
+        Ok(Self {
+            recording,
+            process,
+            placement,
+            peers,
+            ids: LocalIds::new(process, placement.first_id, |it| class_count(process, it)),
+            flows: Flows::of(process)?,
+            counter_zeros,
+            window_ranks: placement.window(process).1,
+            copies: 0,
+        })
+    }
+
+    /// Writes a location's events, which `journal` gives [untranslated](TraceReader::untranslated).
     pub fn write(
         &mut self,
         writer: &mut EventWriter,
         journal: &mut TraceReader,
-        flows: &Flows,
         location: LocationId,
-        first_metric: OTF2_MetricRef,
     ) -> Result<()> {
-        let (process, clock) = (self.process, self.time);
+        let (process, clock) = (self.process, &self.placement.time);
         let at = |time: Timestamp| Timestamp(clock.at(time.0));
-        let counter_writer = &mut self
-            .counters
-            .counter_writer(process, location, first_metric);
+        let first_metric = self.ids.first_counter_metric(location);
+        let counter_writer =
+            &mut CounterWriter::new(process, location, first_metric, self.counter_zeros);
         match process.locations[location.index()].kind {
             LocationKind::Thread | LocationKind::Metrics => {
-                self.host_events(writer, journal, flows, location, first_metric)
+                self.host_events(writer, journal, location)
             }
             LocationKind::Lane(_) | LocationKind::Replays(_) => {
                 journal.for_each_span(location, |span, values| {
                     let (start, end) = (at(span.start), at(span.end));
                     counter_writer.open(writer, start, values)?;
-                    self.attach_submission(writer, flows, location, &TraceRecord::Span(span))?;
+                    self.attach_submission(writer, location, &TraceRecord::Span(span))?;
                     self.open_span(writer, location, &Span { start, end, ..span })?;
                     counter_writer.close(writer, end, values)?;
-                    writer.leave(end, self.regions[span.operation.region.index()])
+                    writer.leave(end, self.ids.region(span.operation.region))
                 })
             }
             LocationKind::Samples(_) => journal.for_each_sample(location, |sample| match sample {
@@ -78,76 +91,85 @@ impl EventConverter<'_> {
     }
 
     fn host_events(
-        &self,
+        &mut self,
         writer: &mut EventWriter,
         journal: &mut TraceReader,
-        flows: &Flows,
         location: LocationId,
-        first_metric: OTF2_MetricRef,
     ) -> Result<()> {
-        let process = self.process;
-        let at = |time: Timestamp| Timestamp(self.time.at(time.0));
-        let opens_program = self.is_alone && location == MASTER_THREAD;
+        let (process, placement) = (self.process, self.placement);
+        let at = |time: Timestamp| Timestamp(placement.time.at(time.0));
+        // A Score-P in the process has recorded its begin and its end.
+        let opens_program = placement.group.is_none() && location == MASTER_THREAD;
+        let [start, end] = process.readings.map(at);
         if opens_program {
-            writer.attach(
-                self.attributes.process_id,
-                AttributeValue::U64(process.pid.into()),
-            )?;
-            writer.program_begin(at(process.start), self.program, &self.arguments)?;
+            let pid = AttributeValue::U64(process.pid.into());
+            Attribute::ProcessId.attach(writer, &self.ids, pid)?;
+            writer.program_begin(start, self.ids.program(), &self.ids.arguments())?;
         }
         journal.for_each_record(location, |record| match record {
             TraceRecord::Enter(time, ..)
             | TraceRecord::Leave(time, ..)
             | TraceRecord::Parameter(time, _)
             | TraceRecord::Metric(time, ..) => {
-                self.thread_event(writer, flows, location, at(time), &record)
+                self.thread_event(writer, location, at(time), &record)
             }
             TraceRecord::Memory(time, scope, bytes) => {
                 let scopes = process.memory_scopes(location).iter();
-                let metric = first_metric + scopes.take_while(|&&s| s != scope).count() as u32;
+                let index = scopes.take_while(|&&s| s != scope).count() as u32;
+                let metric = self.ids.first_memory_metric(location) + index;
                 writer.metric(at(time), metric, Number::Unsigned(bytes))
             }
-            TraceRecord::Communication(time, record) => (self.mpi.translate(self.index, record))
+            TraceRecord::Communication(time, record) => (self.peers.translate(&self.ids, record))
                 .map_or(Ok(()), |record| writer.communication(at(time), record)),
             TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
         })?;
         if opens_program {
-            writer.program_end(at(process.end))?;
+            writer.program_end(end)?;
         }
         Ok(())
     }
 
-    /// Writes a thread's record at `time`, as [`count`] events.
+    /// Writes a thread's record at `time`.
     pub fn thread_event(
         &self,
         writer: &mut EventWriter,
-        flows: &Flows,
         thread: LocationId,
         time: Timestamp,
         record: &TraceRecord,
     ) -> Result<()> {
+        let ids = &self.ids;
         match *record {
             TraceRecord::Enter(_, region, Note::Submits { callsite, .. }) => {
-                self.attach_submission(writer, flows, thread, record)?;
-                writer.enter(time, self.regions[region.index()])?;
+                self.attach_submission(writer, thread, record)?;
+                writer.enter(time, ids.region(region))?;
                 self.callsite(writer, time, callsite)
             }
             TraceRecord::Enter(_, region, note) => {
-                self.attributes
-                    .attach_note(writer, note, &self.user.texts)?;
-                writer.enter(time, self.regions[region.index()])
+                attach_note(writer, ids, note)?;
+                writer.enter(time, ids.region(region))
             }
             TraceRecord::Leave(_, region, note) => {
-                self.attributes
-                    .attach_note(writer, note, &self.user.texts)?;
-                writer.leave(time, self.regions[region.index()])
+                attach_note(writer, ids, note)?;
+                writer.leave(time, ids.region(region))
             }
-            TraceRecord::Parameter(_, parameter) => self.user.parameter(writer, time, parameter),
-            TraceRecord::Metric(_, metric, value) => self.user.metric(writer, time, metric, value),
+            TraceRecord::Parameter(_, parameter) => self.parameter(writer, time, parameter),
+            TraceRecord::Metric(_, own, value) => {
+                let metric = &self.recording.metrics[self.process.ids.metrics[own.index()].index()];
+                writer.metric(time, ids.user_metric(own), metric.zero.plus(value))
+            }
             TraceRecord::Communication(..)
             | TraceRecord::Memory(..)
             | TraceRecord::Position(_)
             | TraceRecord::Span(_) => Ok(()),
+        }
+    }
+
+    fn parameter(&self, writer: &mut EventWriter, time: Timestamp, own: Parameter) -> Result<()> {
+        let id = self.ids.parameter(own);
+        match own.value {
+            ParameterValue::Signed(value) => writer.signed_parameter(time, id, value),
+            ParameterValue::Unsigned(value) => writer.parameter(time, id, value),
+            ParameterValue::Text(text) => writer.string_parameter(time, id, self.ids.text(text)),
         }
     }
 
@@ -158,9 +180,9 @@ impl EventConverter<'_> {
         stream: LocationId,
         span: &Span,
     ) -> Result<()> {
-        let region = self.regions[span.operation.region.index()];
+        let region = self.ids.region(span.operation.region);
         let origin = span.operation.origin;
-        self.attributes.attach_details(writer, &span.operation)?;
+        attach_details(writer, &self.ids, &span.operation)?;
         writer.enter(span.start, region)?;
         self.callsite(writer, span.start, origin.callsite)?;
 
@@ -171,8 +193,8 @@ impl EventConverter<'_> {
             };
             self.copies += 1;
             let transfer = RmaTransfer {
-                window: self.window,
-                remote: self.ranks[remote.index()],
+                window: self.ids.window(),
+                remote: self.window_ranks[remote.index()],
                 bytes,
                 id: self.copies,
             };
@@ -192,12 +214,13 @@ impl EventConverter<'_> {
     fn attach_submission(
         &self,
         writer: &mut EventWriter,
-        flows: &Flows,
         location: LocationId,
         record: &TraceRecord,
     ) -> Result<()> {
-        flows.end(location, record).id().map_or(Ok(()), |id| {
-            writer.attach(self.attributes.submission, AttributeValue::U64(id))
+        self.flows.end(location, record).id().map_or(Ok(()), |id| {
+            let rank = u64::from(self.placement.rank()) << SUBMISSION_BITS;
+            let id = rank.wrapping_add(self.process.own_submission(id));
+            Attribute::Submission.attach(writer, &self.ids, AttributeValue::U64(id))
         })
     }
 
@@ -208,24 +231,7 @@ impl EventConverter<'_> {
         callsite: Option<Callsite>,
     ) -> Result<()> {
         callsite.map_or(Ok(()), |Callsite(id)| {
-            writer.parameter(time, self.attributes.callsite, id.into())
+            writer.parameter(time, self.ids.callsite(), id.into())
         })
-    }
-}
-
-/// How many events [`EventConverter::thread_event`] makes of a record.
-pub fn count(record: &TraceRecord) -> u64 {
-    match record {
-        TraceRecord::Enter(_, _, Note::Submits { callsite, .. }) => {
-            1 + u64::from(callsite.is_some())
-        }
-        TraceRecord::Enter(..)
-        | TraceRecord::Leave(..)
-        | TraceRecord::Parameter(..)
-        | TraceRecord::Metric(..) => 1,
-        TraceRecord::Communication(..)
-        | TraceRecord::Memory(..)
-        | TraceRecord::Position(_)
-        | TraceRecord::Span(_) => 0,
     }
 }

@@ -1,23 +1,23 @@
-//! What processes bring into the archive: location groups, locations, metrics and windows.
+//! Defines what processes bring into the archive: location groups, locations, metrics and windows.
 
-use std::ops::Range;
-
-use hashbrown::HashMap;
 use otf2_sys::*;
 use zescore_analysis::parallel::par_map;
 use zescore_analysis::progress::Stage;
-use zescore_analysis::read::{Flows, Process, Recording, TraceReader};
-use zescore_journal::definitions::{Api, ContextId, Location, LocationId, LocationKind};
+use zescore_analysis::read::{Communicators, Process, Recording};
+use zescore_journal::definitions::{
+    Api, CommunicatorId, ContextId, Location, LocationId, LocationKind,
+};
+use zescore_journal::event::Direction;
 
-use crate::attributes::Attributes;
+use crate::attributes::Attribute;
 use crate::counters::CounterDefinitions;
-use crate::events::EventConverter;
-use crate::library::{Archive, DefinitionWriter, LocationFiles, MetricScope, Result, check_group};
-use crate::mpi::MpiDefinitions;
-use crate::paradigms;
-use crate::placement::{PlacedLocation, Placement};
+use crate::event_files::EventFiles;
+use crate::library::{DefinitionWriter, LocationFiles, MetricScope, Result, check_group};
+use crate::local_ids::GlobalIds;
+use crate::placement::Placement;
 use crate::system::HostNodes;
 use crate::user::UserDefinitions;
+use crate::{mpi, paradigms};
 
 /// The definitions and ids that a recording's processes refer to.
 #[derive(Clone, Copy)]
@@ -25,60 +25,101 @@ pub struct ArchiveLayout<'a> {
     pub regions: &'a [OTF2_RegionRef],
     pub hosts: &'a [HostNodes],
     pub placements: &'a [Placement],
+    pub communicators: &'a Communicators,
 }
 
-/// Writes all processes. `write_shared` writes the locations that the process with that index
-/// shares with Score-P.
-pub fn write<'a>(
-    archive: &'a Archive,
-    definitions: &mut DefinitionWriter<'a>,
+/// Refuses a recording whose groups could not be defined, before any of its events are written.
+pub fn check_size(recording: &Recording, placements: &[Placement]) -> Result<()> {
+    let processes = recording.processes.iter().zip(placements);
+    let members = processes.flat_map(|(process, placement)| {
+        let all = process.locations.iter().zip(&placement.locations);
+        let is_member =
+            |it: &Location| it.kind == LocationKind::Thread || it.kind.queue().is_some();
+        let count = if process.queues.is_empty() {
+            1
+        } else {
+            usize::MAX
+        };
+        all.filter(move |it| is_member(it.0))
+            .take(count)
+            .map(|it| it.1.id)
+    });
+    check_group(&members.collect::<Vec<_>>())
+}
+
+/// Defines all processes, whose event files are `written`, and gives those their local definitions.
+pub fn define(
+    definitions: &mut DefinitionWriter,
+    files: &LocationFiles,
     recording: &Recording,
     layout: ArchiveLayout,
-    mut write_shared: impl FnMut(usize, &mut EventConverter) -> Result<()>,
+    written: &[EventFiles],
 ) -> Result<()> {
-    let attributes = Attributes::define(definitions)?;
+    let attributes = Attribute::define_all(definitions)?;
+    let callsite = definitions.parameter("callsite id", OTF2_PARAMETER_TYPE_UINT64)?;
     let user = UserDefinitions::define(definitions, recording)?;
-    let counters = CounterDefinitions::define(definitions, recording)?;
-    let mpi = MpiDefinitions::reserve(definitions, recording, layout.placements)?;
     let creators = process_groups(definitions, recording, layout)?;
     let api = api(recording);
     let mut definer = ProcessDefiner {
+        counters: CounterDefinitions::define(definitions, recording)?,
         memory: definitions.memory_metric(&format!("{} Memory", api.name))?,
         definitions,
         recording,
         layout,
-        counters: &counters,
-        mpi: &mpi,
-        streams: Vec::new(),
-        peers: Vec::new(),
-        windows: Vec::new(),
-        instances: 0,
     };
-    let mut all_prepared = Vec::new();
-    for (rank, process) in recording.processes.iter().enumerate() {
-        all_prepared.push(PreparedProcess {
-            placement: &layout.placements[rank],
-            groups: definer.groups(creators[rank], process, &layout.hosts[process.host])?,
-            events: definer.events(rank, process, &attributes, &user)?,
-            locations: definer.reserve(rank, process),
-        });
-    }
-    // The groups are defined last, which is too late to learn that they cannot be.
-    check_group(&definer.peers).and(check_group(&definer.streams))?;
+    let stage = Stage::begin("defining locations", written.len());
+    let define = |index| {
+        definer
+            .process(index, creators[index], &written[index])
+            .inspect(|_| stage.advance())
+    };
+    let defined = (0..written.len()).map(define).collect::<Result<Vec<_>>>()?;
+    drop(stage);
+    let communicators = mpi::define(
+        definitions,
+        recording,
+        layout.communicators,
+        layout.placements,
+    )?;
+    let windows = windows(definitions, recording, layout.placements, &api)?;
 
-    let files = &archive.locations;
-    let write_own = |prepared: &mut PreparedProcess| prepared.write_events(files);
-    let counts = par_map("writing the trace", all_prepared.iter_mut(), write_own)?;
-    let stage = Stage::begin("finishing the trace", all_prepared.len());
-    for (rank, (prepared, counts)) in all_prepared.iter_mut().zip(counts).enumerate() {
-        for (&(id, _), count) in prepared.locations.iter().zip(counts) {
-            definer.location(prepared, id, count)?;
-        }
-        write_shared(rank, &mut prepared.events)?;
-        stage.advance();
-    }
-    mpi.define(definer.definitions)?;
-    definer.windows(&api)
+    let write_tables = |(index, own): (usize, OwnDefinitions)| {
+        let process = &recording.processes[index];
+        let communicator = |own| layout.communicators.index(index, CommunicatorId(own));
+        let ids = GlobalIds {
+            strings: own
+                .strings
+                .into_iter()
+                .chain(user.texts_of(process))
+                .collect(),
+            attributes: attributes.clone(),
+            regions: process
+                .ids
+                .regions
+                .iter()
+                .map(|id| layout.regions[id.index()])
+                .collect(),
+            parameters: [callsite]
+                .into_iter()
+                .chain(user.parameters_of(process))
+                .collect(),
+            metrics: user.metrics_of(process).chain(own.metrics).collect(),
+            communicators: (0..)
+                .map_while(communicator)
+                .map(|it| communicators[it])
+                .collect(),
+            window: windows[index],
+        };
+        let tables = ids.tables(layout.placements[index].first_id)?;
+        let mut locations = written[index].locations.iter();
+        locations.try_for_each(|it| files.write_definitions(it.id, &tables, &it.offsets))
+    };
+    par_map(
+        "writing mapping tables",
+        defined.into_iter().enumerate(),
+        write_tables,
+    )
+    .map(drop)
 }
 
 /// Gives the location group of each process. As in Score-P, that of a rank has the rank as its id.
@@ -100,31 +141,6 @@ fn process_groups(
         };
     }
     Ok(groups)
-}
-
-/// A process whose definitions and ids are fixed, so that its events can be written on any thread.
-struct PreparedProcess<'w> {
-    placement: &'w Placement,
-    groups: LocationGroups,
-    events: EventConverter<'w>,
-    /// The locations that are not shared, each with the id of its first metric instance.
-    locations: Vec<(LocationId, OTF2_MetricRef)>,
-}
-
-impl PreparedProcess<'_> {
-    /// Writes the events of each location, and gives their numbers.
-    fn write_events(&mut self, files: &LocationFiles) -> Result<Vec<u64>> {
-        let mut journal = TraceReader::of(self.events.process);
-        let flows = Flows::of(self.events.process)?;
-        let write = |&(id, first_metric): &(LocationId, _)| {
-            let reference = self.placement.locations[id.index()].id;
-            files.write(reference, &self.placement.offsets, |out| {
-                self.events
-                    .write(out, &mut journal, &flows, id, first_metric)
-            })
-        };
-        self.locations.iter().map(write).collect()
-    }
 }
 
 /// The API after which the archive's groups, windows and memory metric are named.
@@ -149,32 +165,59 @@ impl LocationGroups {
     }
 }
 
+/// The strings and the metrics that have been defined for one process, in the order of its
+/// [local ids](crate::local_ids).
+struct OwnDefinitions {
+    strings: Vec<OTF2_StringRef>,
+    metrics: Vec<OTF2_MetricRef>,
+}
+
 struct ProcessDefiner<'w, 'a> {
     definitions: &'w mut DefinitionWriter<'a>,
     recording: &'w Recording,
     layout: ArchiveLayout<'w>,
-    counters: &'w CounterDefinitions,
-    mpi: &'w MpiDefinitions,
+    counters: CounterDefinitions,
     memory: OTF2_MetricRef,
-    streams: Vec<OTF2_LocationRef>,
-    /// The locations that can be at an end of a copy.
-    peers: Vec<OTF2_LocationRef>,
-    /// For each process that has a queue, its part of `peers`.
-    windows: Vec<Range<u64>>,
-    /// How many metric instances have been given an id.
-    instances: u32,
 }
 
-impl<'w> ProcessDefiner<'w, '_> {
+impl ProcessDefiner<'_, '_> {
+    fn process(
+        &mut self,
+        index: usize,
+        creator: OTF2_LocationGroupRef,
+        written: &EventFiles,
+    ) -> Result<OwnDefinitions> {
+        let process = &self.recording.processes[index];
+        let groups = self.groups(creator, process)?;
+        let places = process
+            .location_ids()
+            .zip(&self.layout.placements[index].locations);
+        let mut metrics = Vec::new();
+        for ((own, place), file) in places.filter(|it| !it.1.shared).zip(&written.locations) {
+            self.location(process, own, place.id, file.events, &groups)?;
+            metrics.extend(self.metrics(process, own, place.id, &groups)?);
+        }
+
+        let program = self.recording.region(process.program);
+        let program = program.symbol.as_ref().unwrap_or(&program.name);
+        let command = [program].into_iter().chain(&process.arguments);
+        let texts = Direction::ALL.map(Direction::name).into_iter();
+        let texts = texts.chain(command.map(String::as_str));
+        let strings = texts.map(|text| self.definitions.string(text));
+        Ok(OwnDefinitions {
+            strings: strings.collect::<Result<_>>()?,
+            metrics,
+        })
+    }
+
     fn groups(
         &mut self,
         creator: OTF2_LocationGroupRef,
         process: &Process,
-        nodes: &HostNodes,
     ) -> Result<LocationGroups> {
         let contexts = process.contexts.iter().map(|context| {
             let (name, kind) = (&context.name, OTF2_LOCATION_GROUP_TYPE_ACCELERATOR);
-            let device = nodes.devices[context.device.index()];
+            let device = self.layout.hosts[process.host].devices[context.device.index()];
             self.definitions.location_group(name, kind, device, creator)
         });
         Ok(LocationGroups {
@@ -183,122 +226,88 @@ impl<'w> ProcessDefiner<'w, '_> {
         })
     }
 
-    /// Prepares all that the events of a process refer to, and reserves its window.
-    fn events(
+    fn location(
         &mut self,
-        rank: usize,
-        process: &'w Process,
-        attributes: &'w Attributes,
-        user: &'w UserDefinitions,
-    ) -> Result<EventConverter<'w>> {
-        let placement = &self.layout.placements[rank];
-        let window = self.definitions.next_window() + self.windows.len() as OTF2_RmaWinRef;
-        let mut ranks = Vec::new();
-        if !process.queues.is_empty() {
-            let first = self.peers.len();
-            // Several threads of ours may share one location.
-            let mut known = HashMap::new();
-            for (location, place) in process.locations.iter().zip(&placement.locations) {
-                ranks.push(*known.entry(place.id).or_insert_with(|| {
-                    let rank = (self.peers.len() - first) as u32;
-                    if matches!(location.kind, LocationKind::Thread | LocationKind::Lane(_)) {
-                        self.peers.push(place.id);
-                    }
-                    rank
-                }));
-            }
-            self.windows.push(first as u64..self.peers.len() as u64);
-        }
-
-        let program = self.recording.region(process.program);
-        let program = program.symbol.as_ref().unwrap_or(&program.name);
-        let mut string = |text: &String| self.definitions.string(text);
-        Ok(EventConverter {
-            recording: self.recording,
-            process,
-            index: rank,
-            mpi: self.mpi,
-            is_alone: placement.group.is_none(),
-            time: &placement.time,
-            regions: self.layout.regions,
-            attributes,
-            user,
-            counters: self.counters,
-            program: string(program)?,
-            arguments: process
-                .arguments
-                .iter()
-                .map(string)
-                .collect::<Result<_>>()?,
-            window,
-            ranks,
-            copies: 0,
-        })
-    }
-
-    /// Finds the locations to write, and sets ids aside for their metric instances.
-    fn reserve(&mut self, rank: usize, process: &Process) -> Vec<(LocationId, OTF2_MetricRef)> {
-        let places = self.layout.placements[rank].locations.iter();
-        let own = places.zip((0..).map(LocationId)).filter(|(p, _)| !p.shared);
-        let reserve = |(place, id): (&PlacedLocation, LocationId)| {
-            if process.locations[id.index()].kind.queue().is_some() {
-                self.streams.push(place.id);
-            }
-            let first_metric = self.definitions.next_metric() + self.instances;
-            self.instances += process.memory_scopes(id).len() as u32;
-            self.instances += self.counters.instanced(process, id).len() as u32;
-            (id, first_metric)
-        };
-        own.map(reserve).collect()
-    }
-
-    /// Defines a location that has `count` events.
-    fn location(&mut self, prepared: &PreparedProcess, id: LocationId, count: u64) -> Result<()> {
-        let (process, groups) = (prepared.events.process, &prepared.groups);
-        let location = &process.locations[id.index()];
-        let reference = prepared.placement.locations[id.index()].id;
-
-        let definitions = &mut *self.definitions;
+        process: &Process,
+        own: LocationId,
+        id: OTF2_LocationRef,
+        events: u64,
+        groups: &LocationGroups,
+    ) -> Result<()> {
+        let location = &process.locations[own.index()];
         let group = groups.of(process.context_of(location));
-        definitions.location(reference, &location.name, kind(location), count, group)?;
-        for &scope in process.memory_scopes(id) {
-            definitions.metric_instance(
-                self.memory,
-                reference,
-                MetricScope::Group(groups.of(scope)),
-            )?;
-        }
-        if let LocationKind::Samples(context) = location.kind {
-            let device = process.contexts[context.index()].device;
-            let device = self.layout.hosts[process.host].devices[device.index()];
-            for class in self.counters.instanced(process, id) {
-                definitions.metric_instance(class, reference, MetricScope::Node(device))?;
-            }
-        }
+        (self.definitions).location(id, &location.name, kind(location), events, group)?;
         if let Some(queue) = location.kind.queue() {
             for (name, value) in &process.queues[queue.index()].properties {
-                definitions.location_property(reference, name, value)?;
+                self.definitions.location_property(id, name, value)?;
             }
         }
         Ok(())
     }
 
-    fn windows(self, api: &Api) -> Result<()> {
-        if self.windows.is_empty() {
-            return Ok(());
-        }
-        let definitions = self.definitions;
-        let (group, window) = (format!("{}_GROUP", api.tag), format!("{}_WINDOW", api.tag));
-        let (unknown, own) = (OTF2_PARADIGM_UNKNOWN, paradigms::of_api(&api.tag));
-        definitions.group(&group, OTF2_GROUP_TYPE_LOCATIONS, unknown, &self.streams)?;
-        definitions.group(&api.tag, OTF2_GROUP_TYPE_COMM_LOCATIONS, own, &self.peers)?;
-        for members in self.windows {
-            let members: Vec<_> = members.collect();
-            let members = definitions.group(&group, OTF2_GROUP_TYPE_COMM_GROUP, own, &members)?;
-            definitions.window(&window, members)?;
-        }
-        Ok(())
+    /// Gives the metrics of a location. One that does not describe the location is an instance.
+    fn metrics(
+        &mut self,
+        process: &Process,
+        own: LocationId,
+        id: OTF2_LocationRef,
+        groups: &LocationGroups,
+    ) -> Result<Vec<OTF2_MetricRef>> {
+        let device = match process.locations[own.index()].kind {
+            LocationKind::Samples(context) => Some(process.contexts[context.index()].device),
+            _ => None,
+        };
+        let device =
+            device.map(|it| MetricScope::Node(self.layout.hosts[process.host].devices[it.index()]));
+        let scopes = process.memory_scopes(own).iter();
+        let memory = scopes.map(|&it| (self.memory, Some(MetricScope::Group(groups.of(it)))));
+        let counters = self
+            .counters
+            .classes_of(process, own)
+            .map(|class| (class, device));
+        let metric = |(class, scope): (_, Option<_>)| {
+            scope.map_or(Ok(class), |it| {
+                self.definitions.metric_instance(class, id, it)
+            })
+        };
+        memory.chain(counters).map(metric).collect()
     }
+}
+
+/// Defines a window for each process that has a queue, and gives that of each process.
+fn windows(
+    definitions: &mut DefinitionWriter,
+    recording: &Recording,
+    placements: &[Placement],
+    api: &Api,
+) -> Result<Vec<Option<OTF2_RmaWinRef>>> {
+    let (mut streams, mut peers, mut parts) = (Vec::new(), Vec::new(), Vec::new());
+    for (process, placement) in recording.processes.iter().zip(placements) {
+        let all = process.locations.iter().zip(&placement.locations);
+        streams.extend(
+            all.filter(|it| it.0.kind.queue().is_some())
+                .map(|it| it.1.id),
+        );
+        parts.push((!process.queues.is_empty()).then(|| {
+            let first = peers.len() as u64;
+            peers.extend(placement.window(process).0);
+            first..peers.len() as u64
+        }));
+    }
+    let (group, window) = (format!("{}_GROUP", api.tag), format!("{}_WINDOW", api.tag));
+    let (unknown, own) = (OTF2_PARADIGM_UNKNOWN, paradigms::of_api(&api.tag));
+    if !peers.is_empty() {
+        definitions.group(&group, OTF2_GROUP_TYPE_LOCATIONS, unknown, &streams)?;
+        definitions.group(&api.tag, OTF2_GROUP_TYPE_COMM_LOCATIONS, own, &peers)?;
+    }
+    let mut define = |members: Vec<_>| {
+        let members = definitions.group(&group, OTF2_GROUP_TYPE_COMM_GROUP, own, &members)?;
+        definitions.window(&window, members)
+    };
+    let windows = parts
+        .into_iter()
+        .map(|part| part.map(|it| define(it.collect())));
+    windows.map(Option::transpose).collect()
 }
 
 fn kind(location: &Location) -> OTF2_LocationType {

@@ -1,19 +1,17 @@
-//! The definitions of the parameters and metrics that a program reports.
+//! The definitions of the texts, parameters and metrics that a program reports.
 
 use hashbrown::HashMap;
 use otf2_sys::*;
-use zescore_analysis::read::Recording;
-use zescore_journal::clock::Timestamp;
-use zescore_journal::definitions::{MetricId, TextId};
-use zescore_journal::event::{Number, Parameter, ParameterValue};
+use zescore_analysis::read::{Process, Recording};
+use zescore_journal::definitions::TextId;
+use zescore_journal::event::ParameterValue;
 
-use crate::library::{DefinitionWriter, EventWriter, Result};
+use crate::library::{DefinitionWriter, Result};
 
 pub struct UserDefinitions {
-    pub texts: Vec<OTF2_StringRef>,
+    texts: Vec<OTF2_StringRef>,
     parameters: HashMap<(TextId, OTF2_ParameterType), OTF2_ParameterRef>,
-    /// Each metric, with the zero of its type.
-    metrics: Vec<(OTF2_MetricRef, Number)>,
+    metrics: Vec<OTF2_MetricRef>,
 }
 
 impl UserDefinitions {
@@ -29,7 +27,7 @@ impl UserDefinitions {
             );
         }
         let metrics = recording.metrics.iter();
-        let metrics = metrics.map(|metric| Ok((definitions.user_metric(metric)?, metric.zero)));
+        let metrics = metrics.map(|metric| definitions.user_metric(metric));
         Ok(Self {
             texts,
             parameters,
@@ -37,31 +35,24 @@ impl UserDefinitions {
         })
     }
 
-    pub fn parameter(
-        &self,
-        writer: &mut EventWriter,
-        time: Timestamp,
-        Parameter { name, value }: Parameter,
-    ) -> Result<()> {
-        let id = self.parameters[&(name, kind_of(value))];
-        match value {
-            ParameterValue::Signed(value) => writer.signed_parameter(time, id, value),
-            ParameterValue::Unsigned(value) => writer.parameter(time, id, value),
-            ParameterValue::Text(text) => {
-                writer.string_parameter(time, id, self.texts[text.index()])
-            }
-        }
+    pub fn texts_of(&self, process: &Process) -> impl Iterator<Item = OTF2_StringRef> {
+        process.ids.texts.iter().map(|id| self.texts[id.index()])
     }
 
-    pub fn metric(
-        &self,
-        writer: &mut EventWriter,
-        time: Timestamp,
-        metric: MetricId,
-        value: Number,
-    ) -> Result<()> {
-        let (id, zero) = self.metrics[metric.index()];
-        writer.metric(time, id, zero.plus(value))
+    pub fn parameters_of(&self, process: &Process) -> impl Iterator<Item = OTF2_ParameterRef> {
+        let parameters = process
+            .parameters
+            .iter()
+            .map(|&it| process.ids.parameter(it));
+        parameters.map(|it| self.parameters[&(it.name, kind_of(it.value))])
+    }
+
+    pub fn metrics_of(&self, process: &Process) -> impl Iterator<Item = OTF2_MetricRef> {
+        process
+            .ids
+            .metrics
+            .iter()
+            .map(|id| self.metrics[id.index()])
     }
 }
 

@@ -27,7 +27,7 @@ struct Event {
 }
 
 fn written(sample: Sample) -> Sample {
-    write(&sample.read(), sample.directory()).unwrap();
+    write(&sample.read(), sample.directory(), None).unwrap();
     sample
 }
 
@@ -173,7 +173,7 @@ fn a_cut_journal_gives_a_valid_archive_that_is_marked() {
 #[test]
 fn the_library_s_report_becomes_the_error() {
     let sample = Sample::of(&[tracing()]);
-    let error = write(&sample.read(), &sample.journal()).unwrap_err();
+    let error = write(&sample.read(), &sample.journal(), None).unwrap_err();
     assert!(error.to_string().contains("zsj"), "{error}");
 }
 
@@ -319,7 +319,7 @@ fn counters_are_kept_in_a_merge() {
         threads: Vec::new(),
     };
     let ours = (&sample.read(), &[Some(companion)][..]);
-    merge(&theirs, Some(ours), sample.directory()).unwrap();
+    merge(&theirs, Some(ours), sample.directory(), None).unwrap();
     let Some(text) = printed(&sample) else { return };
     for value in ["3000000", "3000"] {
         let part = format!("; UINT64; {value})");

@@ -88,7 +88,7 @@ fn journal(bytes: &[u8], folder: &Path) {
         _ = zescore_cube_writer::write(&recording, &folder.join("profile.cubex"));
         // A trace takes far longer.
         if bytes.len() % 8 == 0 {
-            _ = zescore_otf2_writer::write(&recording, folder);
+            _ = zescore_otf2_writer::write(&recording, folder, None);
         }
     }
 }

@@ -4,23 +4,23 @@
 //! owner, who touches it every second. A stale one is renamed and not removed, so that an owner who
 //! was only suspended finds all its files gone at once, and publishes none.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread::JoinHandle;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use crate::heartbeat::{Heartbeat, TIMEOUT};
 use crate::listing::names_if_any;
 use crate::lock::{self, Lock};
 use crate::owner::Owner;
 use crate::run_id::RunId;
+use crate::work_queue::WorkQueue;
 
 pub(crate) const FINALIZING: &str = ".finalizing";
 /// The start of the name that a stale folder is given.
 const STALE_PREFIX: &str = ".finalizing-";
-const HEARTBEAT: Duration = Duration::from_secs(1);
-const TIMEOUT: Duration = Duration::from_secs(10);
+/// A request to write the results later. The next finalizer fulfils it, and removes it as stale.
+pub(crate) const POSTPONED: &str = ".finalizing-later";
 
 /// The right to write the results into a directory, until this is dropped.
 pub struct FinalizerLock {
@@ -33,16 +33,31 @@ pub struct FinalizerLock {
 impl FinalizerLock {
     /// Waits for other finalizers of `directory`, and removes what killed ones have left.
     pub fn acquire(directory: &Path) -> io::Result<Self> {
-        Self::acquire_as(&Owner::me().to_string(), directory)
+        let lock = Self::acquire_as(&Owner::me().to_string(), directory, &mut |_| false)?;
+        Ok(lock.expect("a finalizer that helps nobody waits until it has the lock"))
     }
 
-    fn acquire_as(owner: &str, directory: &Path) -> io::Result<Self> {
+    /// [Acquires](Self::acquire) the lock, unless its holder has a [`WorkQueue`]. Then this calls
+    /// `help` until that holder is done, and gives `None`. If the holder is killed, one of its
+    /// helpers gets the lock.
+    pub fn acquire_or_help(
+        directory: &Path,
+        mut help: impl FnMut(&WorkQueue),
+    ) -> io::Result<Option<Self>> {
+        let visit = &mut |folder: &Path| WorkQueue::find(folder).inspect(&mut help).is_some();
+        Self::acquire_as(&Owner::me().to_string(), directory, visit)
+    }
+
+    fn acquire_as(owner: &str, directory: &Path, visit: &mut Visit) -> io::Result<Option<Self>> {
         let parent = RemoveIfEmpty(directory.join(FINALIZING));
         let folder = parent.0.join(owner);
         // A killed process may have had this id before.
         _ = fs::remove_dir_all(&folder);
+        let mut pause = Duration::from_millis(20);
         let lock = loop {
-            Self::wait_until_free(directory)?;
+            if wait_for_holders(directory, visit)? {
+                return Ok(None);
+            }
             match fs::create_dir(&parent.0) {
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
                 _ => {}
@@ -53,10 +68,12 @@ impl FinalizerLock {
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                 lost => drop(lost),
             }
-            lock::back_off(Duration::from_millis(20));
+            // All tasks of a job may be trying at once.
+            lock::back_off(pause);
+            pause = TIMEOUT.min(2 * pause);
         };
         let acquired = Self {
-            _heartbeat: Heartbeat::start(File::open(lock.path())?)?,
+            _heartbeat: Heartbeat::start(lock.path())?,
             _parent: parent,
             lock,
         };
@@ -65,7 +82,7 @@ impl FinalizerLock {
                 _ = fs::remove_dir_all(directory.join(name));
             }
         }
-        Ok(acquired)
+        Ok(Some(acquired))
     }
 
     /// A folder for the holder's own files. It is removed together with the lock.
@@ -80,16 +97,29 @@ impl FinalizerLock {
 
     /// Waits until no finalizer has the lock of `directory`.
     pub fn wait_until_free(directory: &Path) -> io::Result<()> {
-        let parent = directory.join(FINALIZING);
-        while let Some(name) = names_if_any(&parent)?.pop() {
-            let owner = name.to_str().and_then(Owner::parse);
-            lock::wait_or_break(&parent.join(name), owner, TIMEOUT, |stale| {
-                let unique = format!("{STALE_PREFIX}{}.{}", Owner::me(), RunId::fresh());
-                fs::rename(stale, directory.join(unique))
-            })?;
-        }
-        Ok(())
+        wait_for_holders(directory, &mut |_| false).map(drop)
     }
+}
+
+/// This is called again and again with the folder of a holder that is being waited for. It says
+/// whether that holder does the waiting one's work too.
+type Visit<'a> = dyn FnMut(&Path) -> bool + 'a;
+
+/// Waits until no finalizer has the lock. Says whether the last one has done the work of this one.
+fn wait_for_holders(directory: &Path, visit: &mut Visit) -> io::Result<bool> {
+    let (parent, mut is_done) = (directory.join(FINALIZING), false);
+    while let Some(name) = names_if_any(&parent)?.pop() {
+        let (folder, owner) = (parent.join(&name), name.to_str().and_then(Owner::parse));
+        let remove = |stale: &Path| {
+            let unique = format!("{STALE_PREFIX}{}.{}", Owner::me(), RunId::fresh());
+            fs::rename(stale, directory.join(unique))
+        };
+        let meanwhile = || is_done |= visit(&folder);
+        if lock::wait_or_break_while(&folder, owner, TIMEOUT, remove, meanwhile)? {
+            is_done = false;
+        }
+    }
+    Ok(is_done)
 }
 
 /// A folder that is removed when this is dropped, unless another process has something in it.
@@ -101,35 +131,12 @@ impl Drop for RemoveIfEmpty {
     }
 }
 
-/// A thread that keeps touching a folder, until this is dropped.
-struct Heartbeat(Option<(Sender<()>, JoinHandle<()>)>);
-
-impl Heartbeat {
-    fn start(folder: File) -> io::Result<Self> {
-        let (stop, stopped) = mpsc::channel();
-        let thread = std::thread::Builder::new().spawn(move || {
-            while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                _ = folder.set_modified(SystemTime::now());
-            }
-        })?;
-        Ok(Self(Some((stop, thread))))
-    }
-}
-
-impl Drop for Heartbeat {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.0.take() {
-            drop(stop);
-            _ = thread.join();
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Instant;
 
     use super::*;
+    use crate::heartbeat::HEARTBEAT;
     use crate::lock::tests::{dead_owner, race};
 
     #[test]
@@ -138,7 +145,9 @@ mod tests {
         let directory = scratch.path().to_owned();
         race::<4, _>(move |index| {
             for _ in 0..20 {
-                let _lock = FinalizerLock::acquire_as(&index.to_string(), &directory).unwrap();
+                let _lock =
+                    FinalizerLock::acquire_as(&index.to_string(), &directory, &mut |_| false)
+                        .unwrap();
                 fs::create_dir(directory.join("busy")).unwrap();
                 std::thread::yield_now();
                 fs::remove_dir(directory.join("busy")).unwrap();

@@ -4,6 +4,7 @@
 //! <experiment>/
 //!     .marking                       exists for the moment in which a run marks the directory
 //!     .finalizing/<owner>/           exists while a finalizer writes the results into it
+//!     .finalizing-later/             asks the run's first process to write the results
 //!     journal-<run>/                 marks the directory as that run's
 //!         <host>.<pid>.<n>.zsj       a process's journal
 //!         <journal>.zsl              points to a journal that is still on its node
@@ -11,6 +12,7 @@
 //!         <topic>.said               a warning that one process has printed for all
 //!         <device>.<n>.sampling      names the process that samples a device
 //!         ranks/, running/           the ranks that have joined, and those that have not left
+//!         by-rank/                   what ranks have written ahead, until the results take it over
 //!         roll-call.<job>/           the ranks that take part in aligning clocks over MPI
 //! ```
 //!
@@ -23,6 +25,7 @@
 //! |---|---|---|
 //! | Which run has the directory? | [`Experiment::claim`] | `Lock::folder`, `wait_or_break` |
 //! | Who may write the results? | [`FinalizerLock`] | `Lock::folder`, `wait_or_break` |
+//! | Who does which part of that work? | [`WorkQueue`] | `Lock::folder`, `wait_or_break` |
 //! | Who prints an error, before there is a directory? | [`report_once()`] | `Lock::file`, `wait_or_break` |
 //! | Who prints a warning? | [`Experiment::is_first_to_report`] | `claim` |
 //! | Which run is a rank part of, and is it the last to leave? | [`JobMember`] | `claim_or_share`, `claim` |
@@ -31,6 +34,7 @@
 
 mod experiment;
 mod finalizer;
+mod heartbeat;
 pub mod host;
 pub mod job;
 mod listing;
@@ -40,6 +44,7 @@ mod participation;
 mod report_once;
 mod run_id;
 mod sampling;
+mod work_queue;
 
 pub use experiment::{
     DirectoryError, Experiment, JOURNAL_EXTENSION, JobMember, LeaveOutcome, LocalJournal,
@@ -50,3 +55,4 @@ pub use participation::ParticipationCheck;
 pub use report_once::report_once;
 pub use run_id::RunId;
 pub use sampling::{SamplingClaim, claim_sampling};
+pub use work_queue::WorkQueue;

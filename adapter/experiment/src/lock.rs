@@ -132,12 +132,24 @@ pub fn wait_or_break(
     timeout: Duration,
     remove: impl FnOnce(&Path) -> io::Result<()>,
 ) -> io::Result<bool> {
+    wait_or_break_while(path, owner, timeout, remove, || {})
+}
+
+/// Does what [`wait_or_break`] does, and calls `meanwhile` before each look at the lock.
+pub fn wait_or_break_while(
+    path: &Path,
+    owner: Option<Owner>,
+    timeout: Duration,
+    remove: impl FnOnce(&Path) -> io::Result<()>,
+    mut meanwhile: impl FnMut(),
+) -> io::Result<bool> {
     const LONGEST_PAUSE: Duration = Duration::from_secs(1);
     let mut pause = Duration::from_millis(4);
     let (mut last_version, mut unchanged_since) = (None, Instant::now());
     loop {
         back_off(pause);
         pause = (pause * 2).min(LONGEST_PAUSE);
+        meanwhile();
         // The lock is opened, since a file system may answer a mere `stat` from its cache.
         let version = match File::open(path).and_then(|file| file.metadata()) {
             Err(error) if is_released(path, &error) => return Ok(false),
@@ -154,8 +166,11 @@ pub fn wait_or_break(
 
 /// Sleeps for a random part of `longest`, so that competing processes fall out of step.
 pub fn back_off(longest: Duration) {
-    let random = RandomState::new().hash_one(std::process::id());
-    std::thread::sleep(longest.mul_f64(random as f64 / u64::MAX as f64));
+    std::thread::sleep(longest.mul_f64(random() as f64 / u64::MAX as f64));
+}
+
+pub fn random() -> u64 {
+    RandomState::new().hash_one(std::process::id())
 }
 
 /// Gives false for the error that means that another process was faster.

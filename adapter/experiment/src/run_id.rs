@@ -40,6 +40,10 @@ impl RunId {
         }
     }
 
+    pub(crate) fn is_of_job(&self, key: u64) -> bool {
+        self.date == key
+    }
+
     pub fn from_env() -> Option<Self> {
         Self::parse(&std::env::var(Self::VARIABLE).ok()?)
     }

@@ -99,7 +99,7 @@ struct OpenVisit {
 }
 
 /// Bounds the call trees of one process.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct GrowthLimit {
     nodes: usize,
     pub has_folded_paths: bool,

@@ -35,6 +35,17 @@ pub struct Parameter {
     pub value: ParameterValue,
 }
 
+impl Parameter {
+    /// The name and a number for the kind of value, which together make one parameter of OTF2's.
+    pub fn signature(self) -> (TextId, u8) {
+        match self.value {
+            ParameterValue::Signed(_) => (self.name, 0),
+            ParameterValue::Unsigned(_) => (self.name, 1),
+            ParameterValue::Text(_) => (self.name, 2),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ParameterValue {
     Signed(i64),

@@ -30,6 +30,18 @@ pub struct Profile {
     lacks_graphs: bool,
 }
 
+/// Lets serde store all of a [`Profile`], where the journal's format does not apply.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Profile")]
+pub struct WholeProfile {
+    trees: Vec<CallTree>,
+    graphs: BTreeMap<GraphId, GraphProfile>,
+    counters: CounterTotals,
+    regions: RegionTotals,
+    limit: GrowthLimit,
+    lacks_graphs: bool,
+}
+
 /// The totals of one graph.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GraphProfile {

@@ -1,5 +1,6 @@
 //! The state that all recorders of a process share, from its start to its end.
 
+use std::ffi::OsString;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -156,7 +157,7 @@ impl Measurement {
         self.checkpoint(Urgency::Now);
     }
 
-    /// [Flushes](Self::flush), except that a large profile is written less often.
+    /// [Flushes](Self::flush) into the write-ahead log, and every so often into the journal.
     pub fn flush_routinely(&self) {
         self.checkpoint(Urgency::Routine);
     }
@@ -191,6 +192,11 @@ impl Measurement {
     /// kept on the node, or because the directory has been removed. That can take long.
     pub fn deliver(&self) {
         self.sink.lock().deliver();
+    }
+
+    /// The file name of the journal, if the process writes one.
+    pub fn journal_name(&self) -> Option<OsString> {
+        self.sink.lock().journal_name()
     }
 
     /// Empties the threads' rings, so that a busy thread need not stop to do that itself.

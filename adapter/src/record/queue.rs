@@ -95,7 +95,7 @@ impl Measurement {
 impl QueueRecorder {
     /// Finished work is held no longer than this for the sake of earlier work that is still in
     /// flight, so that it is on disk should the process be killed.
-    const LONGEST_HOLD: Duration = Duration::from_millis(500);
+    const LONGEST_HOLD: Duration = Duration::from_millis(400);
     const SEARCHED_IN_FLIGHT: usize = 1024;
     const NAMED_IN_FLIGHT: usize = 16;
 

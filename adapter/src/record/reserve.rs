@@ -30,7 +30,7 @@ impl DiskReserve {
         let [capacity, free] = [system.blocks(), system.blocks_available()]
             .map(|blocks| blocks.saturating_mul(system.fragment_size()));
         let reserve = *self.bytes.get_or_insert(Self::size(capacity, free));
-        let spare = free.saturating_sub(reserve + journal.unwritten());
+        let spare = free.saturating_sub(reserve + journal.unwritten().0.len() as u64);
         // Other ranks write meanwhile.
         self.next_check = journal.length() + (spare / 64).clamp(Self::STEP.0, Self::STEP.1);
         // A file system without a limit has no capacity.

@@ -1,6 +1,7 @@
 //! Where all records of a process end up: in its call trees and, for a trace, in the journal.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,6 +36,8 @@ pub(super) struct Sink {
     peak_memory: BTreeMap<DeviceId, u64>,
     /// Whether anything has been recorded since the last checkpoint.
     changed: bool,
+    /// Whether the last checkpoint is only in the write-ahead log.
+    is_ahead_of_journal: bool,
     checkpoint_bytes: usize,
     /// When the last checkpoint or heartbeat was written, in nanoseconds.
     last_write: u64,
@@ -53,7 +56,7 @@ enum TraceState {
 /// How soon a checkpoint has to be written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Urgency {
-    /// A large profile may wait.
+    /// The journal may wait, and so may a large profile.
     Routine,
     Now,
     /// Nothing is stored after this checkpoint.
@@ -61,10 +64,10 @@ pub(super) enum Urgency {
 }
 
 impl Sink {
-    /// The journal's time is this old at most, so that a process that hangs and is killed shows how
-    /// long it hung.
-    const HEARTBEAT: Duration = Duration::from_millis(500);
-    /// Routine checkpoints are this far apart for each byte of their size, up to the longest delay.
+    /// The journal is written this often, since all ranks of a job may share its file system. If
+    /// nothing has changed it gets the time, so that a process that is killed shows how long it hung.
+    const WRITE_INTERVAL: Duration = Duration::from_millis(500);
+    /// Checkpoints in the log are this far apart for each byte of their size, up to the longest delay.
     const DELAY_FOR_A_BYTE: Duration = Duration::from_nanos(100);
     const LONGEST_DELAY: Duration = Duration::from_millis(300);
 
@@ -88,6 +91,7 @@ impl Sink {
             in_flight: BTreeMap::new(),
             peak_memory: BTreeMap::new(),
             changed: true,
+            is_ahead_of_journal: false,
             checkpoint_bytes: 0,
             last_write: time.nanos,
             log,
@@ -128,7 +132,11 @@ impl Sink {
             && let Some((journal, _)) = &mut self.store
         {
             journal.define(definition);
-            if self.log.is_some() && can_be_named_by_work(definition) {
+            let log = self
+                .log
+                .as_ref()
+                .filter(|_| can_be_named_by_work(definition));
+            if log.is_some_and(|log| !log.keep_frames(journal.unwritten())) {
                 journal.flush();
             }
         }
@@ -206,28 +214,74 @@ impl Sink {
         self.spent_chunks.extend(chunks);
     }
 
-    /// Brings the journal up to date.
+    /// Brings the journal up to date, or at least the write-ahead log.
     pub fn checkpoint(&mut self, time: Anchor, urgency: Urgency) {
         let since = |nanos: u64| Duration::from_nanos(time.nanos.saturating_sub(nanos));
+        let has_news = self.changed || self.is_ahead_of_journal || urgency == Urgency::Last;
+        let is_urgent = has_news && urgency != Urgency::Routine;
         let delay = Self::DELAY_FOR_A_BYTE * self.checkpoint_bytes as u32;
-        let is_due = match urgency {
-            Urgency::Routine => {
-                self.changed && since(self.state.time.nanos) >= delay.min(Self::LONGEST_DELAY)
-            }
-            Urgency::Now => self.changed,
-            Urgency::Last => true,
-        };
-        let needs_heartbeat = !self.changed && since(self.last_write) >= Self::HEARTBEAT;
-        if !self.state.last && (is_due || needs_heartbeat) {
-            self.store(time, is_due, urgency == Urgency::Last);
+        let is_log_due = self.changed
+            && self.log.is_some()
+            && since(self.state.time.nanos) >= delay.min(Self::LONGEST_DELAY);
+        let must_write = is_urgent
+            || since(self.last_write) >= Self::WRITE_INTERVAL
+            || (is_log_due && !self.keep_in_log(time));
+        if must_write && !self.state.last {
+            self.write(time, has_news, urgency == Urgency::Last);
         }
         if let Some(log) = self.log.as_ref().filter(|_| !self.changed) {
             log.free(self.spent_chunks.drain(..));
         }
     }
 
-    fn store(&mut self, time: Anchor, is_due: bool, last: bool) {
+    /// Puts all that the journal lacks into the write-ahead log, unless it does not fit.
+    fn keep_in_log(&mut self, time: Anchor) -> bool {
+        let mut bytes = Vec::new();
+        self.with_checkpoint(time, false, |_, checkpoint| checkpoint.encode(&mut bytes));
+        (self.checkpoint_bytes, self.is_ahead_of_journal) = (bytes.len(), true);
+        let (Some(log), Some((journal, _))) = (&self.log, &self.store) else {
+            return false;
+        };
+        journal.error().is_none()
+            && log.keep_frames(journal.unwritten())
+            && log.keep_checkpoint(&bytes)
+    }
+
+    fn write(&mut self, time: Anchor, has_news: bool, last: bool) {
         let Some((journal, storage)) = &mut self.store else {
+            return;
+        };
+        self.last_write = time.nanos;
+        if last {
+            // The last checkpoint has to tell of any failure.
+            journal.flush();
+        }
+        let failure = storage.failure(journal, last);
+        if !has_news && failure == self.failure {
+            let date = Alignment::of_wall_clock();
+            return journal.heartbeat(&Heartbeat { time, date });
+        }
+        let (mut bytes, was_intact) = (0, journal.error().is_none());
+        self.failure = failure;
+        self.with_checkpoint(time, last, |journal, it| bytes = journal.checkpoint(it));
+        (self.checkpoint_bytes, self.is_ahead_of_journal) = (bytes, false);
+
+        if was_intact && self.store.iter().any(|it| it.0.error().is_some()) {
+            // The user and the journal are told of the failure at once.
+            self.write(time, true, last);
+        } else if last {
+            self.log.iter().for_each(|log| log.end());
+        }
+    }
+
+    /// Makes the next checkpoint, and lends it to `store`.
+    fn with_checkpoint(
+        &mut self,
+        time: Anchor,
+        last: bool,
+        store: impl FnOnce(&mut JournalWriter, &Checkpoint),
+    ) {
+        let Some((journal, _)) = &mut self.store else {
             return;
         };
         for notice in self.profile.notices() {
@@ -236,13 +290,7 @@ impl Sink {
                 self.notices.push(notice);
             }
         }
-        journal.flush();
-        let (failure, date) = (storage.failure(journal, last), Alignment::of_wall_clock());
-        self.last_write = time.nanos;
-        if !is_due && failure == self.failure {
-            return journal.heartbeat(&Heartbeat { time, date });
-        }
-        (self.failure, self.changed) = (failure, false);
+        self.changed = false;
 
         let state = &mut self.state;
         (state.serial, state.time, state.last) = (state.serial + 1, time, last);
@@ -256,7 +304,7 @@ impl Sink {
         let peaks = peaks.map(|(&device, &bytes)| CheckpointExtension::PeakMemory(device, bytes));
         state.extensions = failure
             .into_iter()
-            .chain([CheckpointExtension::Date(date)])
+            .chain([CheckpointExtension::Date(Alignment::of_wall_clock())])
             .chain(in_flight)
             .chain(peaks)
             .collect();
@@ -271,13 +319,13 @@ impl Sink {
             has_profile.then(|| std::mem::swap(&mut state.profile, &mut self.profile))
         };
         swap(state);
-        self.checkpoint_bytes = journal.checkpoint(state);
+        store(journal, state);
         swap(state);
-        if last {
-            // The user is told of a failure in the last write too.
-            storage.failure(journal, last);
-            self.log.iter().for_each(|log| log.end());
-        }
+    }
+
+    /// The file name of the journal, if there is one.
+    pub fn journal_name(&self) -> Option<OsString> {
+        Some(self.store.as_ref()?.0.file.path().file_name()?.to_owned())
     }
 
     pub fn deliver(&mut self) {
@@ -288,7 +336,7 @@ impl Sink {
 }
 
 /// Whether an entry of the write-ahead log can refer to `definition`, which then has to be in the
-/// journal before that entry is written.
+/// journal or the log before that entry is written.
 fn can_be_named_by_work(definition: &Definition) -> bool {
     use Role::*;
     match definition {

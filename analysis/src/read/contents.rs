@@ -1,10 +1,10 @@
 //! Collects a journal's definitions, and checks each record against those and the records before it.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Timestamp};
 use zescore_journal::counters::{Counter, CounterId, CounterValue, Sample};
@@ -17,15 +17,16 @@ use zescore_journal::file::{
     Checkpoint, CheckpointExtension, FrameContent, FrameOffset, JournalReader, Payload, damaged,
     decode_counted, decode_events, decode_samples, decode_spans,
 };
-use zescore_journal::profile::Profile;
+use zescore_journal::profile::{Profile, WholeProfile};
 
 use super::interner::Interners;
 use super::submissions::{SeenSubmissions, UnpairedSubmissions};
 
 /// What the scan knows of one location's records.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct LocationStream {
     /// The offsets of the location's frames. The list is empty if there were too many to keep.
+    #[serde(skip)]
     pub frames: Vec<FrameOffset>,
     pub frame_count: usize,
     pub records: u64,
@@ -53,12 +54,14 @@ impl LocationStream {
     }
 }
 
-/// The definitions of a journal, and the sums of its records, with the process's own ids.
-#[derive(Default)]
+/// The definitions of a journal, and the sums of its records, with the process's own ids. What
+/// serde skips is stored apart in a [digest](super::ScannedJournal::digest), or is found again.
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct JournalContents {
     /// The process's start. No record is older.
     start: Timestamp,
     max_depth: u32,
+    #[serde(skip)]
     pub regions: Vec<Arc<Region>>,
     pub texts: Vec<Arc<String>>,
     pub metrics: Vec<Arc<Metric>>,
@@ -67,7 +70,7 @@ pub(crate) struct JournalContents {
     pub annotations: Vec<Annotation>,
     pub alignments: Vec<Alignment>,
     /// One of the records' parameters for each name and kind of value.
-    pub parameters: HashMap<(TextId, Discriminant<ParameterValue>), Parameter>,
+    pub parameters: BTreeMap<(TextId, u8), Parameter>,
     pub devices: Vec<Device>,
     pub contexts: Vec<Context>,
     pub queues: Vec<Queue>,
@@ -80,10 +83,14 @@ pub(crate) struct JournalContents {
     /// The stream of each location.
     pub streams: Vec<LocationStream>,
     /// The profile that the records add up to. A run without a trace has its own in the checkpoint.
+    #[serde(with = "WholeProfile")]
     pub profile: Profile,
+    #[serde(skip)]
     pub checkpoint: Option<Checkpoint>,
+    #[serde(skip)]
     seen: SeenSubmissions,
     /// The unpaired submissions, or `None` if there were too many to keep.
+    #[serde(skip)]
     pub(super) unpaired: Option<UnpairedSubmissions>,
     /// The rules of the filter that have matched, if the process has noted them.
     pub matched_rules: Option<Vec<u32>>,
@@ -105,7 +112,7 @@ impl JournalContents {
     /// Reads the rest of the journal. After an error it keeps all that came before the damage.
     pub fn read(&mut self, reader: &mut JournalReader, interners: &Interners) -> io::Result<()> {
         // A checkpoint may lie before the definitions that it refers to, so it is checked last.
-        let (mut checkpoints, mut heartbeats) = (Vec::new(), Vec::new());
+        let (mut checkpoints, mut heartbeats) = (Vec::<Box<Checkpoint>>::new(), Vec::new());
         let result = (|| {
             while let Some(item) = reader.next_item()? {
                 match item {
@@ -115,7 +122,13 @@ impl JournalContents {
                     FrameContent::Records(location, frame, payload) => {
                         self.add(location, frame, payload)?
                     }
-                    FrameContent::Checkpoint(checkpoint) => checkpoints.extend(checkpoint),
+                    FrameContent::Checkpoint(None) => {}
+                    FrameContent::Checkpoint(Some(checkpoint)) => {
+                        if self.defines_all_in(&checkpoint.profile) {
+                            checkpoints.retain(|it| it.serial > checkpoint.serial);
+                        }
+                        checkpoints.push(checkpoint);
+                    }
                     FrameContent::Heartbeat(heartbeat) => heartbeats.push(heartbeat),
                 }
             }
@@ -292,8 +305,7 @@ impl JournalContents {
             stream.memory_scopes.push(scope);
         }
         if let EventKind::Parameter(parameter) = event.kind {
-            self.parameters
-                .insert((parameter.name, discriminant(&parameter.value)), parameter);
+            self.parameters.insert(parameter.signature(), parameter);
         }
         self.profile
             .add_events(location, std::slice::from_ref(event), self.max_depth);
@@ -323,7 +335,7 @@ impl JournalContents {
         })
     }
 
-    fn defines_all_in(&self, profile: &Profile) -> bool {
+    pub fn defines_all_in(&self, profile: &Profile) -> bool {
         let mut nodes = profile
             .trees
             .iter()

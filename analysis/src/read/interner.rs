@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 use zescore_journal::counters::Counter;
 use zescore_journal::definitions::{Metric, Region};
@@ -14,6 +14,8 @@ pub(crate) struct Interners {
     pub texts: Interner<String>,
     pub metrics: Interner<Metric>,
     pub counters: Interner<Counter>,
+    /// The regions that each encoded list in a digest stands for.
+    pub region_lists: Mutex<HashMap<Vec<u8>, Vec<Arc<Region>>>>,
 }
 
 pub(crate) struct Interner<T>(Mutex<HashSet<Arc<T>>>);
@@ -25,7 +27,16 @@ impl<T> Default for Interner<T> {
 }
 
 impl<T: Eq + Hash> Interner<T> {
-    pub fn intern(&self, item: T) -> Arc<T> {
-        self.0.lock().get_or_insert(Arc::new(item)).clone()
+    pub fn intern(&self, item: impl Into<Arc<T>>) -> Arc<T> {
+        self.0.lock().get_or_insert(item.into()).clone()
+    }
+
+    pub fn intern_all<'a>(&self, items: impl IntoIterator<Item = &'a mut Arc<T>>)
+    where
+        T: 'a,
+    {
+        for item in items {
+            *item = self.intern(item.clone());
+        }
     }
 }

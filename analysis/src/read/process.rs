@@ -68,7 +68,7 @@ pub(super) struct Translation {
 }
 
 /// The recording's ids, indexed by a process's own.
-pub(super) struct IdMap {
+pub struct IdMap {
     pub regions: Vec<RegionId>,
     pub texts: Vec<TextId>,
     pub metrics: Vec<MetricId>,
@@ -137,9 +137,13 @@ pub struct Process {
     pub profile: Profile,
     /// The counts of queues that a checkpoint knows, though their definitions have not been stored.
     undefined: Accounting,
-    pub(super) journal: PathBuf,
+    pub journal: PathBuf,
+    /// The readings of the process's own timer at `start` and at `end`.
+    pub readings: [Timestamp; 2],
+    /// One parameter for each signature that the trace has, in the order of those and with own ids.
+    pub parameters: Vec<Parameter>,
     pub(super) streams: Vec<LocationStream>,
-    pub(super) ids: IdMap,
+    pub ids: IdMap,
     pub(super) time: Rescale,
     /// The unpaired submissions, or `None` if the scan found too many to keep.
     pub(super) unpaired: Option<UnpairedSubmissions>,
@@ -260,6 +264,8 @@ impl Process {
             profile,
             undefined,
             journal,
+            readings: [start, end],
+            parameters: contents.parameters.into_values().collect(),
             streams: contents.streams,
             ids,
             unpaired: contents.unpaired,
@@ -268,6 +274,10 @@ impl Process {
             matched_rules: contents.matched_rules,
             time,
         }
+    }
+
+    pub fn location_ids(&self) -> impl Iterator<Item = LocationId> + use<> {
+        (0..self.locations.len() as u32).map(LocationId)
     }
 
     pub fn accounting(&self) -> Accounting {
@@ -303,6 +313,24 @@ impl Process {
         self.time.time(reading)
     }
 
+    /// Undoes [`Self::time`].
+    pub fn reading(&self, time: Timestamp) -> Timestamp {
+        self.time.reading(time)
+    }
+
+    /// The offsets that take the [readings](Self::readings) to the recording's clock, unless those
+    /// are on it already.
+    pub fn offsets_of_readings(&self) -> Option<[ClockOffset; 2]> {
+        let [start, mut end] = self.readings.map(|reading| ClockOffset {
+            time: reading,
+            ticks: (self.aligned(self.time(reading)).0.wrapping_sub(reading.0)).cast_signed(),
+            error: self.offsets.map_or(0, |[first, _]| first.error),
+        });
+        // Readers divide by the time between the two.
+        end.time.0 = end.time.0.max(start.time.0.saturating_add(1));
+        (self.offsets.is_some() || start.ticks != 0 || end.ticks != 0).then_some([start, end])
+    }
+
     /// Applies the process's [offsets](Self::offsets) to one of its times, as OTF2's readers do.
     /// The result can be compared with that of any other process.
     #[inline]
@@ -329,6 +357,12 @@ impl Process {
     #[inline]
     pub fn submission_id(&self, thread: LocationId, serial: u64) -> u64 {
         self.first_submissions[thread.index()].saturating_add(serial)
+    }
+
+    /// Counts a [submission](Self::submission_id) from 1 among those of this process.
+    #[inline]
+    pub fn own_submission(&self, id: u64) -> u64 {
+        id.wrapping_sub(self.first_submissions[0]).wrapping_add(1)
     }
 
     /// The contexts, and with `None` the host, that a location has memory records of.

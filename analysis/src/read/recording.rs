@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::io::{self, ErrorKind};
-use std::mem::discriminant;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use zescore_experiment::Experiment;
 use zescore_experiment::job::Job;
 use zescore_journal::accounting::Accounting;
@@ -19,19 +18,11 @@ use zescore_journal::event::{Parameter, ParameterValue};
 use zescore_journal::settings::Settings;
 
 use super::contents::LocationStream;
-use super::interner::Interners;
 use super::process::{IdMap, Process, Translation};
 use super::ranks;
 use super::scan::JournalScan;
+use super::scanner::{ReadError, ScannedJournal, Scanner};
 use super::time_axis::{ClockAlignment, ClockOffset, Rescale, TimeAxis, TraceClock};
-use crate::parallel::par_map;
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read {path:?}: {cause}")]
-pub struct ReadError {
-    path: PathBuf,
-    cause: io::Error,
-}
 
 /// A node on which measured processes ran.
 #[derive(Clone, Debug)]
@@ -68,18 +59,35 @@ pub struct Recording {
     text_ids: HashMap<String, u32>,
     metric_ids: HashMap<Metric, u32>,
     counter_ids: HashMap<(String, String, Aggregation), CounterId>,
-    parameters: Vec<Parameter>,
+    parameters: BTreeMap<(TextId, u8), Parameter>,
     submissions: u64,
 }
 
 impl Recording {
     /// Reads all journals of an experiment, and notes those that are missing.
     pub fn open(experiment: &Experiment) -> Result<Self, ReadError> {
-        let journals = experiment.journals().map_err(|cause| ReadError {
+        Self::open_with(experiment, |_| Vec::new())
+    }
+
+    /// Does what [`Self::open`] does, but reads no journal whose scan `restore` gives.
+    pub fn open_with(
+        experiment: &Experiment,
+        restore: impl FnOnce(&Scanner) -> Vec<ScannedJournal>,
+    ) -> Result<Self, ReadError> {
+        let mut journals = experiment.journals().map_err(|cause| ReadError {
             path: experiment.journal_folder().to_owned(),
             cause,
         })?;
-        let mut recording = Self::of_journals(journals)?;
+        let scanner = Scanner::new(journals.len());
+        let mut scans = restore(&scanner);
+        let known: HashSet<_> = scans.iter().map(|it| it.path.as_os_str()).collect();
+        journals.retain(|path| !known.contains(path.as_os_str()));
+        drop(known);
+        scans.extend(scanner.scan(journals)?);
+        // Processes that tie in all else stay in the order of their journals' names.
+        scans.sort_by_cached_key(|it| it.path.clone().into_os_string());
+
+        let mut recording = Self::of_scans(scans)?;
         let missing = ranks::missing_journals(experiment, &recording.processes);
         recording.unreadable.extend(missing);
         recording.unreadable.extend(experiment.unmeasured());
@@ -92,9 +100,13 @@ impl Recording {
 
     /// Reads some of an experiment's journals, as if there were no others.
     pub fn of_journals(journals: Vec<PathBuf>) -> Result<Self, ReadError> {
+        Self::of_scans(Scanner::new(journals.len()).scan(journals)?)
+    }
+
+    pub fn of_scans(journals: Vec<ScannedJournal>) -> Result<Self, ReadError> {
         let mut recording = Self::default();
         let (mut scans, mut too_new) = (Vec::new(), None);
-        for (path, scan) in scan_all(journals)? {
+        for ScannedJournal { path, scan, .. } in journals {
             match scan {
                 Ok(scan) => scans.push((path, scan)),
                 Err(cause) => {
@@ -146,7 +158,7 @@ impl Recording {
     /// The name of each parameter in the trace, with one value for each kind that it has.
     pub fn parameters(&self) -> impl Iterator<Item = (TextId, ParameterValue)> {
         self.parameters
-            .iter()
+            .values()
             .map(|parameter| (parameter.name, parameter.value))
     }
 
@@ -172,13 +184,16 @@ impl Recording {
         }
     }
 
+    /// The rank of which a process is the main one, if it is.
+    pub fn rank_of(&self, index: usize) -> Option<u32> {
+        let job = self.processes[index].job.as_ref();
+        job.map(|job| job.rank)
+            .filter(|rank| self.ranks[rank] == index)
+    }
+
     /// The indices of all processes, beginning with the main one of each rank.
     pub fn in_rank_order(&self) -> impl Iterator<Item = usize> {
-        let is_main = |&index: &usize| {
-            let job = self.processes[index].job.as_ref();
-            job.is_some_and(|job| self.ranks[&job.rank] == index)
-        };
-        let others = (0..self.processes.len()).filter(move |index| !is_main(index));
+        let others = (0..self.processes.len()).filter(|&index| self.rank_of(index).is_none());
         self.ranks.values().copied().chain(others)
     }
 
@@ -254,18 +269,6 @@ impl Recording {
         time: Rescale,
         offsets: Option<[ClockOffset; 2]>,
     ) -> Translation {
-        let executable = &scan.identity.executable;
-        let name = Path::new(executable).file_name().unwrap_or_default();
-        let program = Region {
-            symbol: Some(executable.clone()),
-            ..Region::new(&name.to_string_lossy(), Role::Program)
-        };
-        let program = intern(
-            &[Arc::new(program)],
-            &mut self.regions,
-            &mut self.region_ids,
-            RegionId,
-        )[0];
         let own = &scan.contents;
         let ids = IdMap {
             regions: intern(
@@ -284,17 +287,21 @@ impl Recording {
             counters: own.counters.iter().map(|c| self.counter_id(c)).collect(),
         };
 
-        let mut parameters: Vec<_> = own.parameters.values().map(|&p| ids.parameter(p)).collect();
-        parameters.sort_by_key(|parameter| parameter.name);
-        for parameter in parameters {
-            let alike = |known: &Parameter| {
-                known.name == parameter.name
-                    && discriminant(&known.value) == discriminant(&parameter.value)
-            };
-            if !self.parameters.iter().any(alike) {
-                self.parameters.push(parameter);
-            }
-        }
+        // The program comes last, so that the first process's regions keep their ids.
+        let executable = &scan.identity.executable;
+        let name = Path::new(executable).file_name().unwrap_or_default();
+        let program = Region {
+            symbol: Some(executable.clone()),
+            ..Region::new(&name.to_string_lossy(), Role::Program)
+        };
+        let program = intern(
+            &[Arc::new(program)],
+            &mut self.regions,
+            &mut self.region_ids,
+            RegionId,
+        )[0];
+        let parameters = own.parameters.values().map(|&it| ids.parameter(it));
+        (self.parameters).extend(parameters.map(|it| (it.signature(), it)));
 
         let mut number = |stream: &LocationStream| {
             let first = self.submissions.saturating_add(1);
@@ -322,23 +329,6 @@ impl Recording {
             offsets,
         }
     }
-}
-
-/// Scans the journals in parallel. It fails for a journal that cannot be read, but not for one
-/// whose content is unusable.
-fn scan_all(journals: Vec<PathBuf>) -> Result<Vec<(PathBuf, io::Result<JournalScan>)>, ReadError> {
-    let (interners, count) = (Interners::default(), journals.len());
-    let scan = |path: PathBuf| match JournalScan::of(&path, &interners) {
-        Ok(mut scan) => {
-            scan.shrink(count);
-            Ok((path, Ok(scan)))
-        }
-        Err(cause) => match cause.kind() {
-            ErrorKind::InvalidData | ErrorKind::Unsupported => Ok((path, Err(cause))),
-            _ => Err(ReadError { path, cause }),
-        },
-    };
-    par_map("reading journals", journals.into_iter(), scan)
 }
 
 /// Gives the id of each of a process's `own` definitions among `all`, which gets those that it

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use zescore_journal::call_tree::CallTree;
 use zescore_journal::clock::{Alignment, Anchor, Timestamp};
 use zescore_journal::definitions::{Annotation, Definition, ProcessIdentity};
@@ -15,6 +16,7 @@ use super::contents::JournalContents;
 use super::interner::Interners;
 
 /// What the first pass has found in one journal.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct JournalScan {
     pub identity: ProcessIdentity,
     pub contents: JournalContents,

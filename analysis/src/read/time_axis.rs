@@ -80,6 +80,15 @@ impl Rescale {
         Timestamp(self.to.0.saturating_add(self.ticks(time.since(self.from))))
     }
 
+    /// Undoes [`Self::time`].
+    pub fn reading(&self, time: Timestamp) -> Timestamp {
+        if self.factor == 1.0 {
+            return Timestamp(time.0.wrapping_sub(self.to.0).wrapping_add(self.from.0));
+        }
+        let ahead = time.0.wrapping_sub(self.to.0).cast_signed() as f64 / self.factor;
+        Timestamp(self.from.0.saturating_add_signed(ahead as i64))
+    }
+
     pub fn values(&self, values: &mut VisitTotals) {
         for ticks in [&mut values.time, &mut values.min_time, &mut values.max_time] {
             *ticks = self.ticks(*ticks);

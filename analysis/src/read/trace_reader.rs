@@ -20,6 +20,7 @@ use super::visit::{Visit, VisitStack};
 /// It opens the journal once for all locations, since on a shared file system that asks a server.
 pub struct TraceReader<'a> {
     process: &'a Process,
+    translates: bool,
     file: Option<JournalReader>,
     /// Each location's frames, if the scan has not kept them and they have been searched again.
     found: Vec<Vec<FrameOffset>>,
@@ -37,8 +38,18 @@ impl<'a> TraceReader<'a> {
     pub fn of(process: &'a Process) -> Self {
         Self {
             process,
+            translates: true,
             file: None,
             found: Vec::new(),
+        }
+    }
+
+    /// Gives the records with the readings of the process's own timer, and with its own ids of
+    /// regions, texts and metrics. Those do not depend on what other processes the recording has.
+    pub fn untranslated(process: &'a Process) -> Self {
+        Self {
+            translates: false,
+            ..Self::of(process)
         }
     }
 
@@ -109,10 +120,13 @@ impl<'a> TraceReader<'a> {
         };
         let mut cursor = TraceCursor::new(process, location);
         while !cursor.is_at_end() {
+            let translates = self.translates;
             let payload = self.next_frame(&mut cursor)?;
             cursor.take(decode_samples(payload.bytes), |mut sample| {
                 if let OwnedSample::Taken(start, end, values) = &mut sample {
-                    (*start, *end) = (process.time(*start), process.time(*end));
+                    if translates {
+                        (*start, *end) = (process.time(*start), process.time(*end));
+                    }
                     process.ids.values(values);
                 }
                 handle(sample.as_sample())
@@ -132,10 +146,12 @@ impl<'a> TraceReader<'a> {
         cursor: &mut TraceCursor,
         mut handle: impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let process = self.process;
+        let (process, translates) = (self.process, self.translates);
         let translate = |mut span: Span| {
-            span.operation.region = process.ids.regions[span.operation.region.index()];
-            (span.start, span.end) = (process.time(span.start), process.time(span.end));
+            if translates {
+                span.operation.region = process.ids.regions[span.operation.region.index()];
+                (span.start, span.end) = (process.time(span.start), process.time(span.end));
+            }
             span
         };
         let payload = self.next_frame(cursor)?;
@@ -157,24 +173,17 @@ impl<'a> TraceReader<'a> {
         cursor: &mut TraceCursor,
         mut handle: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (process, ids) = (self.process, &self.process.ids);
-        let payload = self.next_frame(cursor)?;
-        cursor.take(decode_events(payload.bytes), |mut event| {
-            event.time = process.time(event.time);
-            match &mut event.kind {
-                EventKind::Enter(region, _) => *region = ids.regions[region.index()],
-                EventKind::Parameter(parameter) => *parameter = ids.parameter(*parameter),
-                EventKind::Metric(metric, _) => *metric = ids.metrics[metric.index()],
-                EventKind::Leave(Note::Fails(error)) => *error = ids.texts[error.index()],
-                EventKind::Leave(_)
-                | EventKind::Memory(..)
-                | EventKind::Position(_)
-                | EventKind::Communication(_) => {}
+        let (process, translates) = (self.process, self.translates);
+        let mut handle = |mut event| {
+            if translates {
+                translate(&mut event, process);
             }
             handle(event)
-        })?;
+        };
+        let payload = self.next_frame(cursor)?;
+        cursor.take(decode_events(payload.bytes), &mut handle)?;
         if cursor.is_at_end() {
-            let (time, kind) = (process.end, EventKind::Leave(Note::None));
+            let (time, kind) = (process.readings[1], EventKind::Leave(Note::None));
             let open = process.streams[cursor.location.index()].open_regions;
             (0..open).try_for_each(|_| handle(Event { time, kind }))?;
         }
@@ -226,6 +235,22 @@ impl TraceCursor {
             handle(record?)?;
         }
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn translate(event: &mut Event, process: &Process) {
+    let ids = &process.ids;
+    event.time = process.time(event.time);
+    match &mut event.kind {
+        EventKind::Enter(region, _) => *region = ids.regions[region.index()],
+        EventKind::Parameter(parameter) => *parameter = ids.parameter(*parameter),
+        EventKind::Metric(metric, _) => *metric = ids.metrics[metric.index()],
+        EventKind::Leave(Note::Fails(error)) => *error = ids.texts[error.index()],
+        EventKind::Leave(_)
+        | EventKind::Memory(..)
+        | EventKind::Position(_)
+        | EventKind::Communication(_) => {}
     }
 }
 

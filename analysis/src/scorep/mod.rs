@@ -5,7 +5,6 @@ mod time_map;
 use std::fs;
 use std::path::PathBuf;
 
-use zescore_journal::clock::Timestamp;
 use zescore_journal::definitions::LocationId;
 use zescore_journal::scorep::key;
 pub use zescore_journal::scorep::{UNKNOWN_POSITION, directory_identity};
@@ -25,7 +24,7 @@ pub struct ScorepProcess {
     pub identity: Option<String>,
     /// The timestamp of Score-P's ProgramBegin event.
     pub begin: Option<u64>,
-    /// The map from the recording's times to Score-P's, if Score-P's clock was recognised.
+    /// The map from the process's own readings to Score-P's times, if Score-P's clock was recognised.
     pub time: Option<TimeMap>,
     /// For each of our locations, Score-P's number for it within the process.
     pub threads: Vec<Option<u32>>,
@@ -59,8 +58,7 @@ fn time_map(process: &Process, clock: &str) -> Option<TimeMap> {
     let anchor = |word: &str| {
         let readings = word.strip_prefix(clock)?.strip_prefix(':')?;
         let (ours, theirs) = readings.split_once(':')?;
-        let ours = process.time(Timestamp(ours.parse().ok()?));
-        Some((ours.0, theirs.parse().ok()?))
+        Some((ours.parse().ok()?, theirs.parse().ok()?))
     };
     let notes = process.annotations.iter();
     let notes = notes.filter(|note| note.name == key::ANCHORS);

@@ -1,8 +1,10 @@
 //! Converts the readings of one clock to those of another.
 
+use serde::{Deserialize, Serialize};
+
 /// A piecewise linear map through moments that are known on both clocks, continued at both ends. It
 /// never falls. The default changes nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TimeMap(Vec<(u64, u64)>);
 
 impl TimeMap {
@@ -19,6 +21,11 @@ impl TimeMap {
             }
         }
         (points.len() >= 2).then_some(Self(points))
+    }
+
+    /// Gives the map from another clock, whose reading `convert` gives for each of this one's.
+    pub fn rebased(&self, convert: impl Fn(u64) -> u64) -> Option<Self> {
+        Self::through(self.0.iter().map(|&(from, to)| (convert(from), to)))
     }
 
     /// Converts a time. It rounds down, as a coarser clock does.

@@ -1,16 +1,23 @@
 //! `zescore finalize`: from journals to results, at the end of a run or any time after.
 
 mod manifest;
+mod rank_end;
+mod rank_result;
+mod sharing;
 mod staging;
 mod summary_file;
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use zescore_analysis::read::Recording;
-use zescore_experiment::Experiment;
+use zescore_experiment::job::Job;
+use zescore_experiment::{Experiment, FinalizerLock, WorkQueue};
+use zescore_otf2_writer::WrittenAhead;
 
+pub use rank_end::finalize_rank;
 pub use staging::Staging;
 pub use summary_file::{JournalSizes, SummaryFile};
 
@@ -24,6 +31,12 @@ pub struct Options {
     /// Only fetch the journals that killed processes have left on this node
     #[arg(long)]
     gather: bool,
+    /// Write only the events of the rank whose journal has this name, as it does when it ends
+    #[arg(long, hide = true, value_name = "NAME")]
+    journal: Option<OsString>,
+    /// Be no task of the job that the environment names
+    #[arg(long, hide = true)]
+    alone: bool,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -41,21 +54,27 @@ impl Outcome {
     }
 }
 
-pub fn main(
-    Options {
-        gather: only_gather,
-        directory,
-    }: &Options,
-) -> Result<()> {
-    match (Experiment::open(directory), only_gather) {
-        (experiment, true) => return gather(&experiment?, None),
-        (Ok(experiment), false) => gather(&experiment, None)?,
-        // Results stand by themselves once their journals have been deleted.
-        (Err(_), false) => {}
-    }
-    let outcome = match SummaryFile::if_final(directory)? {
-        Some(summary) => Outcome::AlreadyFinished(summary),
-        None => finalize(&Experiment::open(directory)?)?,
+pub fn main(options: &Options) -> Result<()> {
+    let directory = &options.directory;
+    let is_task = !options.alone && Job::from_env().is_some_and(|job| job.has_other_ranks());
+    let outcome = match (Experiment::open(directory), &options.journal) {
+        (experiment, _) if options.gather => return gather(&experiment?, None),
+        (experiment, Some(name)) => {
+            finalize_rank(&experiment?, std::slice::from_ref(name));
+            return Ok(());
+        }
+        (Ok(experiment), None) if is_task => match finalize_as_task(&experiment)? {
+            Some(outcome) => outcome,
+            None => return Ok(()),
+        },
+        (experiment, None) => {
+            experiment.iter().try_for_each(|it| gather(it, None))?;
+            // Results stand by themselves once their journals have been deleted.
+            match SummaryFile::if_final(directory)? {
+                Some(summary) => Outcome::AlreadyFinished(summary),
+                None => finalize(&experiment?)?,
+            }
+        }
     };
     match outcome {
         Outcome::Written(summary) => {
@@ -82,32 +101,62 @@ pub fn gather(experiment: &Experiment, folder: Option<&Path>) -> Result<()> {
 /// Writes an experiment's results from its journals, unless they are already up to date.
 pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let directory = experiment.directory();
-    let unwritable = || format!("cannot write into {directory:?}");
-    let staging = Staging::new(directory).with_context(unwritable)?;
+    let staging = Staging::new(directory).with_context(|| unwritable(directory))?;
+    bring_up_to_date(experiment, staging, || {})
+}
+
+/// [Finalizes](finalize) together with the other tasks of a job. Only one of them gets the outcome.
+fn finalize_as_task(experiment: &Experiment) -> Result<Option<Outcome>> {
+    let directory = experiment.directory();
+    let unwritable = || unwritable(directory);
+    let lock = FinalizerLock::acquire_or_help(directory, |queue| sharing::help(experiment, queue));
+    let Some(lock) = lock.with_context(unwritable)? else {
+        return Ok(None);
+    };
+    let queue = WorkQueue::create(lock.folder()).with_context(unwritable)?;
+    let staging = Staging::under(lock, directory).with_context(unwritable)?;
+    gather(experiment, None)?;
+    let share = || sharing::note_failure(sharing::share(experiment, &queue));
+    bring_up_to_date(experiment, staging, share).map(Some)
+}
+
+/// `write_ahead` is called first, if there is anything to do.
+fn bring_up_to_date(
+    experiment: &Experiment,
+    staging: Staging,
+    write_ahead: impl FnOnce(),
+) -> Result<Outcome> {
+    let directory = experiment.directory();
     // Another finalizer may have done the work while this one waited for its turn.
     if let Some(summary) = SummaryFile::if_final(directory)? {
+        rank_result::take_over(experiment, &staging);
         return Ok(Outcome::AlreadyFinished(summary));
     }
+    write_ahead();
 
     // The journals are measured before they are read, so that whatever comes in between counts as
     // growth.
     let journals = JournalSizes::of(experiment)?;
-    let recording = Recording::open(experiment)?;
-    let merged =
-        (!recording.is_empty()).then(|| ScorepExperiment::merge_own(&recording, staging.path()));
-    let (files, scorep) = match merged.flatten() {
+    let by_rank = rank_result::take_over(experiment, &staging);
+    let (recording, mut ahead) = rank_result::open_recording(experiment, by_rank)?;
+    let merge = || ScorepExperiment::merge_own(&recording, staging.path(), &mut ahead);
+    let (files, scorep) = match (!recording.is_empty()).then(merge).flatten() {
         Some(Ok((files, status))) => (files.into(), Some(status)),
         Some(Err(cause)) => {
-            staging.clear().with_context(unwritable)?;
+            staging.clear().with_context(|| unwritable(directory))?;
             let cause = format!("{cause:#}");
             (
-                write_results(&recording, &staging)?,
+                write_results(&recording, &staging, ahead)?,
                 Some(MergeStatus::NotMerged { cause }),
             )
         }
-        None => (write_results(&recording, &staging)?, None),
+        None => (write_results(&recording, &staging, ahead)?, None),
     };
     complete(&recording, journals, files, scorep, staging).map(Outcome::Written)
+}
+
+fn unwritable(directory: &Path) -> String {
+    format!("cannot write into {directory:?}")
 }
 
 /// Adds the files that describe the results in `staging`, and publishes all.
@@ -121,7 +170,7 @@ pub fn complete(
     scorep: Option<MergeStatus>,
     staging: Staging,
 ) -> Result<SummaryFile> {
-    let unwritable = format!("cannot write into {:?}", staging.directory());
+    let unwritable = unwritable(staging.directory());
     let report = Summary::of(recording);
     let described = manifest::write(recording, &report, scorep.as_ref(), &files, staging.path());
     files.extend(described.context(unwritable.clone())?);
@@ -159,7 +208,11 @@ impl From<Vec<String>> for ResultFiles {
 
 /// Writes the trace and the profile, as far as they were asked for. A disk that is too small for the
 /// trace still gets the profile.
-fn write_results(recording: &Recording, staging: &Staging) -> Result<ResultFiles> {
+fn write_results(
+    recording: &Recording,
+    staging: &Staging,
+    ahead: Option<WrittenAhead>,
+) -> Result<ResultFiles> {
     let (mut files, mut trace_failure, folder) = (Vec::new(), None, staging.path());
     // Empty results would look like those of a program that did nothing.
     if recording.is_empty() {
@@ -167,7 +220,8 @@ fn write_results(recording: &Recording, staging: &Staging) -> Result<ResultFiles
     }
     if recording.settings.tracing {
         log::info!("writing the trace");
-        match zescore_otf2_writer::write(recording, folder).context("cannot write the trace") {
+        match zescore_otf2_writer::write(recording, folder, ahead).context("cannot write the trace")
+        {
             Ok(()) => files.extend(zescore_otf2_writer::FILES.map(String::from)),
             Err(cause) => match staging.clear() {
                 Ok(()) => trace_failure = Some(format!("{cause:#}")),

@@ -11,28 +11,38 @@ use zescore_experiment::FinalizerLock;
 pub struct Staging {
     lock: FinalizerLock,
     directory: PathBuf,
+    path: PathBuf,
 }
 
 impl Staging {
     /// Waits for other finalizers of `directory`.
     pub fn new(directory: &Path) -> io::Result<Self> {
+        Self::under(FinalizerLock::acquire(directory)?, directory)
+    }
+
+    pub fn under(lock: FinalizerLock, directory: &Path) -> io::Result<Self> {
+        let (path, directory) = (lock.folder().join("new"), directory.to_owned());
+        fs::create_dir(&path)?;
         Ok(Self {
-            lock: FinalizerLock::acquire(directory)?,
-            directory: directory.to_owned(),
+            lock,
+            directory,
+            path,
         })
+    }
+
+    /// A path for what is no result, which is removed together with the lock.
+    pub fn aside(&self, name: &str) -> PathBuf {
+        self.lock.folder().join(name)
     }
 
     /// The folder to write into.
     pub fn path(&self) -> &Path {
-        self.lock.folder()
+        &self.path
     }
 
     /// Removes all that has been written.
     pub fn clear(&self) -> io::Result<()> {
-        fs::read_dir(self.path())?.try_for_each(|entry| {
-            let path = entry?.path();
-            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))
-        })
+        fs::remove_dir_all(&self.path).and_then(|()| fs::create_dir(&self.path))
     }
 
     /// The directory that the results are published in.
@@ -44,7 +54,7 @@ impl Staging {
     /// ones come from first to last, so a file is only there with all those before it.
     pub fn publish(self, files: &[String]) -> io::Result<()> {
         let names = files.iter().map(String::as_str);
-        let old = self.path().join("old");
+        let old = self.aside("old");
         fs::create_dir(&old)?;
         for name in names.clone().rev() {
             match fs::rename(self.directory.join(name), old.join(name)) {

@@ -1,5 +1,6 @@
 //! The experiment directory of a `zescore run`, which it may share with the other ranks of a job.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -137,7 +138,13 @@ impl ClaimedDirectory {
     }
 
     /// Writes the results if that falls to this rank, and says what became of the measurement.
-    pub fn conclude(&mut self, local: Option<&Path>, unmeasured: &[String], succeeded: bool) {
+    pub fn conclude(
+        &mut self,
+        local: Option<&Path>,
+        journals: &[OsString],
+        unmeasured: &[String],
+        succeeded: bool,
+    ) {
         self.follow();
         if !unmeasured.is_empty() && self.experiment.note_unmeasured(unmeasured).is_err() {
             unmeasured.iter().for_each(say);
@@ -150,7 +157,13 @@ impl ClaimedDirectory {
         {
             self.advise(cause);
         }
+        if succeeded && self.member.is_some() {
+            finalize::finalize_rank(&self.experiment, journals);
+        }
         match self.leave() {
+            LeaveOutcome::Last if succeeded && self.may_postpone_results() => {
+                (self.experiment.postponement_notice("the job's last rank")).inspect(|it| say(it));
+            }
             LeaveOutcome::Last => self.write_results(),
             LeaveOutcome::OthersRun if succeeded => {}
             // The job's launcher kills all ranks once a failed one has gone. So the first to fail
@@ -188,6 +201,11 @@ impl ClaimedDirectory {
             false => "if it has been moved, run `zescore finalize` on it there".to_owned(),
         };
         say(format_args!("{cause:#}; {advice}"));
+    }
+
+    fn may_postpone_results(&self) -> bool {
+        let awaits_ranks = |member: &JobMember| member.awaits_ranks(&self.experiment);
+        self.member.as_ref().is_some_and(awaits_ranks) && self.experiment.may_postpone_results()
     }
 
     fn leave(&self) -> LeaveOutcome {

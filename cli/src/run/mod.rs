@@ -148,12 +148,16 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         }
     };
 
-    let reports = monitor.and_then(ProcessMonitor::finish);
+    let mut reports = monitor.and_then(ProcessMonitor::finish);
+    let journals = reports
+        .as_mut()
+        .map(|it| std::mem::take(&mut it.journals))
+        .unwrap_or_default();
     let unmeasured = reports.map_or_else(Vec::new, |reports| unmeasured(reports, &program));
     let local = local.as_ref().map(local::LocalFolder::path);
     if let Some(mut claimed) = claimed
         && let Err(cause) =
-            child::isolate(|| claimed.conclude(local, &unmeasured, status.success()))
+            child::isolate(|| claimed.conclude(local, &journals, &unmeasured, status.success()))
     {
         claimed.advise(cause.context("cannot write the results"));
     }

@@ -1,14 +1,16 @@
 //! Listens to the program's processes, and recovers the finished work of those that die.
 
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use zescore_adapter::launcher::{Listener, Message};
 use zescore_analysis::recovery::recover;
-use zescore_experiment::Owner;
+use zescore_experiment::{JOURNAL_EXTENSION, Owner};
 use zescore_journal::write_ahead::Log;
 
 use super::descendants::Descendants;
@@ -32,6 +34,8 @@ pub struct ProcessReports {
     pub has_loaded: bool,
     /// A sentence for each process that was not measured, as far as there is room.
     pub unmeasured: Vec<String>,
+    /// The file name of each process's journal.
+    pub journals: Vec<OsString>,
     /// The number of unmeasured processes whose sentences there was no room for.
     further: usize,
     /// The processes that have not ended their journals.
@@ -93,6 +97,11 @@ impl ProcessReports {
                 log,
                 journal,
             } => {
+                let path = fs::read_link(format!("/proc/self/fd/{}", journal.as_raw_fd()));
+                // A journal that has been copied from the node is gone by now, and is marked so.
+                let name = path.ok().map(|it| it.with_extension(JOURNAL_EXTENSION));
+                self.journals
+                    .extend(name.and_then(|it| Some(it.file_name()?.to_owned())));
                 // Each process takes a descriptor, and short ones may come by the hundred.
                 if self.running.len() % 64 == 63 {
                     self.recover_dead_processes();

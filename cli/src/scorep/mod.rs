@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use zescore_analysis::read::Recording;
 use zescore_analysis::scorep::{ScorepProcess, directory_identity};
 use zescore_cube_writer::ScorepIds;
+use zescore_otf2_writer::{ScorepArchive, WrittenAhead};
 
-use subprocess::in_subprocess;
+pub use subprocess::in_subprocess;
 
 const ANCHOR: &str = "traces.otf2";
 
@@ -81,11 +82,12 @@ impl ScorepExperiment {
     pub fn merge_own(
         recording: &Recording,
         folder: &Path,
+        ahead: &mut Option<WrittenAhead>,
     ) -> Option<Result<(Vec<String>, MergeStatus)>> {
         let processes: Vec<_> = recording.processes.iter().map(ScorepProcess::of).collect();
         let known = processes.iter().flatten();
         let first = known.max_by_key(|process| process.identity.is_some())?;
-        let merge = || {
+        let mut merge = || {
             let count = identities(&processes).len();
             ensure!(
                 count <= 1,
@@ -93,10 +95,15 @@ impl ScorepExperiment {
             );
             let directory = first.find_directory();
             let directory = directory.context("its directory has not been written, or is gone")?;
-            let merged = Self::open(&directory)?.merge(recording, &processes, folder);
+            let merged = Self::open(&directory)?.merge(recording, &processes, folder, ahead);
             merged.with_context(|| format!("in {directory:?}"))
         };
         Some(merge())
+    }
+
+    /// Opens the trace that a Score-P has written. It has to be read [in a subprocess](in_subprocess).
+    pub fn trace_of(process: &ScorepProcess) -> Option<ScorepArchive> {
+        ScorepArchive::open(&process.find_directory()?.join(ANCHOR)).ok()
     }
 
     pub fn directory(&self) -> &Path {
@@ -143,6 +150,7 @@ impl ScorepExperiment {
         recording: &Recording,
         processes: &[Option<ScorepProcess>],
         folder: &Path,
+        ahead: &mut Option<WrittenAhead>,
     ) -> Result<(Vec<String>, MergeStatus)> {
         let settings = &recording.settings;
         ensure!(
@@ -153,7 +161,7 @@ impl ScorepExperiment {
             self.profile.is_some() || !settings.profiling,
             "Score-P's profile is missing"
         );
-        let files = self.write(Some((recording, processes)), folder)?;
+        let files = self.write(Some((recording, processes)), folder, ahead)?;
         let status = MergeStatus::Merged {
             directory: self.directory.display().to_string(),
             identity: identities(processes).pop_first(),
@@ -164,21 +172,30 @@ impl ScorepExperiment {
 
     /// Writes Score-P's results into `folder` as [`Self::merge`] would, but with nothing of ours.
     pub fn pass_through(&self, folder: &Path) -> Result<Vec<String>> {
-        self.write(None, folder)
+        self.write(None, folder, &mut None)
     }
 
     fn write(
         &self,
         ours: Option<(&Recording, &[Option<ScorepProcess>])>,
         folder: &Path,
+        ahead: &mut Option<WrittenAhead>,
     ) -> Result<Vec<String>> {
         let mut files = Vec::new();
         if self.has_trace {
             log::info!("merging the trace");
             let ours = ours.filter(|(recording, _)| recording.settings.tracing);
             let anchor = self.directory.join(ANCHOR);
-            in_subprocess(|| Ok(zescore_otf2_writer::merge(&anchor, ours, folder)?))
-                .context(ANCHOR)?;
+            // Only the subprocess loses `ahead`, so a trace of our own can still use it.
+            in_subprocess(|| {
+                Ok(zescore_otf2_writer::merge(
+                    &anchor,
+                    ours,
+                    folder,
+                    ahead.take(),
+                )?)
+            })
+            .context(ANCHOR)?;
             files.extend(zescore_otf2_writer::FILES.map(String::from));
         }
         if let Some(name) = &self.profile {

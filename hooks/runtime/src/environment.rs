@@ -4,18 +4,37 @@ use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use zescore_adapter::config::DIRECTORY;
 use zescore_experiment::job::Job;
-use zescore_experiment::{Experiment, RunId};
+use zescore_experiment::{Experiment, Owner, RunId};
 
 use crate::symbols::library_at;
 
 /// This variable is set if the run's first process is a rank. That process and its descendants, its
 /// family, have to join the other ranks.
 const JOB: &str = "ZESCORE_JOB";
+
+/// This variable names the run's first process, where there is no `zescore run`.
+const FIRST_PROCESS: &str = "ZESCORE_FIRST_PROCESS";
+
+/// The id of this process, if it is the run's first. A forked child finds its parent's.
+static FIRST_PID: AtomicU32 = AtomicU32::new(0);
+
+pub(crate) fn is_first_process() -> bool {
+    FIRST_PID.load(SeqCst) == std::process::id()
+}
+
+/// Whether the run's first process is another one on this host, and is still running.
+pub(crate) fn first_process_outlasts_this() -> bool {
+    !is_first_process() && first_process().and_then(Owner::is_alive) == Some(true)
+}
+
+fn first_process() -> Option<Owner> {
+    Owner::parse(&std::env::var(FIRST_PROCESS).ok()?)
+}
 
 /// Gives the job that this process has to join, and the name of its family.
 pub(crate) fn job_to_join() -> Option<(Job, String)> {
@@ -33,8 +52,14 @@ pub fn anchor_path(variable: &str) {
 /// Does what `zescore run` would have done, where the library was preloaded without it.
 pub(crate) fn name_the_run() {
     if RunId::from_env().is_some() {
+        // The first process may have called `exec`.
+        if first_process().is_some_and(|first| first == Owner::me()) {
+            FIRST_PID.store(std::process::id(), SeqCst);
+        }
         return;
     }
+    FIRST_PID.store(std::process::id(), SeqCst);
+    set_variable(FIRST_PROCESS, Owner::me().to_string().as_ref());
     let run = RunId::fresh();
     let named = std::env::var_os(DIRECTORY).filter(|name| !name.is_empty());
     let job = Job::from_env().filter(Job::has_other_ranks);

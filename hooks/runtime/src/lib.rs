@@ -97,6 +97,7 @@ pub fn unload() {
     if let Some(session) = Session::running() {
         session.end();
     }
+    results::finish_for_others();
 }
 
 pub fn is_main_thread() -> bool {

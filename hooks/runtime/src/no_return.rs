@@ -1,9 +1,11 @@
 //! The C library's functions that do not return, such as `_exit` and `longjmp`.
 
+use crate::environment::is_first_process;
 use crate::exit::register_handler_again;
 use crate::poller::PollerRequest;
+use crate::results::finish_for_others;
 use crate::symbols::{Address, Next};
-use crate::{Session, fault, is_in_subscriber, is_inside};
+use crate::{Session, fault, is_in_subscriber, is_inside, shield};
 
 /// Exports functions that do something first, and then jump to the real ones.
 macro_rules! export_preceded {
@@ -41,6 +43,10 @@ fn note_jump() {
 
 fn end() {
     Session::ask_poller(PollerRequest::End);
+    // Some shells end in this way.
+    if is_first_process() {
+        shield(finish_for_others);
+    }
 }
 
 /// Brings the journal up to date without ending it, since an `exec` may fail and let the

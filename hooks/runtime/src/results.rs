@@ -1,5 +1,7 @@
 //! The experiment that a process records into, and who finalizes it.
 
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -8,11 +10,13 @@ use zescore_adapter::launcher;
 use zescore_experiment::job::Job;
 use zescore_experiment::{DirectoryError, Experiment, JobMember, LeaveOutcome, RunId};
 
-use crate::environment::job_to_join;
+use crate::environment::{first_process_outlasts_this, is_first_process, job_to_join};
 
 pub(crate) struct Results {
     pub experiment: Experiment,
     is_launched: bool,
+    /// Whether the process is of a traced rank that has no `zescore run` to write its events.
+    writes_own_events: bool,
     member: Option<JobMember>,
 }
 
@@ -48,38 +52,83 @@ impl Results {
         experiment
             .move_notice()
             .inspect(|notice| log::error!("{notice}"));
+        let has_no_launcher =
+            |job: Job| job.has_other_ranks() && !(launched && job.has_joined(&run));
         Ok(Self {
+            writes_own_events: config.tracing && Job::from_env().is_some_and(has_no_launcher),
             experiment: experiment.with_local_from_env(),
             is_launched: launched,
             member,
         })
     }
 
-    /// Has the results written, unless that falls to a launcher or to another rank.
-    pub fn finish(&self) {
-        if self.is_launched && !launcher::has_left() {
+    /// Has the results written, unless that falls to a launcher or to another process. `journal` is
+    /// the name of this process's.
+    pub fn finish(&self, journal: Option<OsString>) {
+        let is_for_launcher = self.is_launched && !launcher::has_left();
+        if is_for_launcher && !self.writes_own_events {
             return;
         }
         let experiment = self.experiment.clone().follow();
-        let departure = self.member.as_ref().map(|member| member.leave(&experiment));
-        if departure != Some(LeaveOutcome::OthersRun) {
-            finalize(&find_command(), experiment.directory());
+        if let Some(journal) = journal.filter(|_| self.writes_own_events) {
+            // What is not written now is written with the results.
+            _ = run_finalize(&["--journal".as_ref(), &journal], experiment.directory());
         }
+        if is_for_launcher {
+            return;
+        }
+        let departure = self.member.as_ref().map(|member| member.leave(&experiment));
+        if departure != Some(LeaveOutcome::OthersRun) && !self.postpones(&experiment) {
+            finalize(experiment.directory());
+        }
+    }
+
+    /// Leaves the results to a process that ends later, if there is one and they are large.
+    fn postpones(&self, experiment: &Experiment) -> bool {
+        let awaits_ranks = (self.member.as_ref()).is_some_and(|it| it.awaits_ranks(experiment));
+        if !((awaits_ranks || first_process_outlasts_this()) && experiment.may_postpone_results()) {
+            return false;
+        }
+        let whom = match awaits_ranks {
+            true => "the job's last rank",
+            false => {
+                experiment.leave_results_to_first_process();
+                "the run's first process"
+            }
+        };
+        experiment
+            .postponement_notice(whom)
+            .inspect(|it| log::error!("{it}"));
+        true
+    }
+}
+
+/// Has the results written that other processes have left to the run's first, if this is that one.
+/// It need not have been measured itself.
+pub(crate) fn finish_for_others() {
+    let directory = is_first_process().then(RunId::directory_from_env).flatten();
+    if let Some(experiment) = directory.and_then(|it| Experiment::take_over_results(&it)) {
+        finalize(experiment.directory());
+    }
+}
+
+fn finalize(directory: &Path) {
+    if let Err(error) = run_finalize(&["--alone".as_ref()], directory) {
+        let command = find_command();
+        log::error!("cannot run {command:?}: {error}; run `zescore finalize {directory:?}`");
     }
 }
 
 /// Runs `zescore finalize`. The writers run in a process of their own, so that libotf2 never meets
 /// the program.
-fn finalize(command: &Path, directory: &Path) {
+fn run_finalize(options: &[&OsStr], directory: &Path) -> io::Result<()> {
     // The program is all but gone, and must not hear of a child that is not its own.
     // SAFETY: this installs no handler.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-    let mut finalizer = Command::new(command);
-    finalizer.arg("finalize").arg(directory);
+    let mut finalizer = Command::new(find_command());
+    finalizer.arg("finalize").args(options).arg(directory);
     finalizer.env_remove("LD_PRELOAD").stdin(Stdio::null());
-    if let Err(error) = finalizer.status() {
-        log::error!("cannot run {command:?}: {error}; run `zescore finalize {directory:?}`");
-    }
+    finalizer.status().map(drop)
 }
 
 /// The `zescore` that was built or installed with this library, else the one on the `PATH`.

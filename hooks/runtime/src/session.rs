@@ -243,6 +243,19 @@ impl Session {
         }
     }
 
+    /// Prepares for the program's `call`, upon which its launcher may kill all processes of the job
+    /// with no time for the results.
+    pub fn expect_kill(&self, call: &str) {
+        self.measurement.flush();
+        let experiment = self.results.as_ref().map(|it| &it.experiment);
+        if let Some(experiment) = experiment.filter(|it| it.is_first_to_report("kill")) {
+            let directory = experiment.directory().display();
+            log::error!(
+                "the program calls {call}; if no results follow, run `zescore finalize {directory}`"
+            );
+        }
+    }
+
     /// Passes on all device work that has finished, without the usual delay.
     pub fn collect(&self) {
         self.collectors().into_iter().for_each(Collector::store);
@@ -271,6 +284,6 @@ impl Session {
 
     fn finish(&self) {
         self.measurement.deliver();
-        self.results.iter().for_each(Results::finish);
+        (self.results.iter()).for_each(|it| it.finish(self.measurement.journal_name()));
     }
 }

@@ -1,16 +1,20 @@
 //! An archive that is open for writing.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::{NonNull, null_mut};
 
 use otf2_sys::*;
 
 use super::error::{self, check, non_null};
+use super::mapping::MappingTable;
 use super::reader::AnchorFile;
 use super::secondary::SECONDARY;
 use super::{ChunkSizes, ClockOffset, DefinitionWriter, Error, EventWriter, Result, c_string};
+
+/// The name of every archive, and of its folder of locations.
+pub const NAME: &str = "traces";
 
 pub struct Archive {
     handle: ArchiveHandle,
@@ -18,18 +22,10 @@ pub struct Archive {
 }
 
 impl Archive {
-    pub fn create(directory: &Path, name: &'static CStr, chunks: ChunkSizes) -> Result<Self> {
-        error::capture();
-        let directory = CString::new(directory.as_os_str().as_bytes())
-            .map_err(|cause| Error::Library(cause.to_string()))?;
-        Ok(Self {
-            handle: ArchiveHandle::open(&directory, name, chunks, None)?,
-            locations: LocationFiles {
-                directory,
-                name,
-                chunks,
-            },
-        })
+    pub fn create(directory: &Path, chunks: ChunkSizes) -> Result<Self> {
+        let locations = LocationFiles::new(directory, chunks)?;
+        let handle = ArchiveHandle::open(&locations.directory, chunks, None)?;
+        Ok(Self { handle, locations })
     }
 
     pub fn describe(&self, creator: &str, description: &str) -> Result<()> {
@@ -82,34 +78,68 @@ impl Archive {
     }
 }
 
-/// Writes each location through a handle of its own. A handle searches all locations that it has
-/// ever had for each new one, and serves only one thread.
+/// Writes the files of locations, which any number of threads and processes may do at once. Each
+/// call has a handle of its own, since a handle searches all locations that it has ever had.
 pub struct LocationFiles {
     directory: CString,
-    name: &'static CStr,
     chunks: ChunkSizes,
 }
 
 impl LocationFiles {
-    /// Makes the files of a location with the events that `write` gives, and counts them.
-    pub fn write(
+    /// The files go into the folder [`NAME`] in `directory`, which has to exist when they are written.
+    pub fn new(directory: &Path, chunks: ChunkSizes) -> Result<Self> {
+        let directory = CString::new(directory.as_os_str().as_bytes())
+            .map_err(|cause| Error::Library(cause.to_string()))?;
+        Ok(Self { directory, chunks })
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        Path::new(OsStr::from_bytes(self.directory.to_bytes())).join(NAME)
+    }
+
+    pub fn event_chunk(&self) -> u64 {
+        self.chunks.events
+    }
+
+    /// Makes the file of a location with the events that `write` gives, and counts them.
+    pub fn write_events(
         &self,
         id: OTF2_LocationRef,
-        offsets: &[ClockOffset],
         write: impl FnOnce(&mut EventWriter) -> Result<()>,
     ) -> Result<u64> {
-        let chunks = self.chunks.of_location(offsets.len());
-        let handle = ArchiveHandle::open(&self.directory, self.name, chunks, Some(&SECONDARY))?;
+        let handle = ArchiveHandle::open(&self.directory, self.chunks, Some(&SECONDARY))?;
         // SAFETY: the archive is open.
         let events = non_null(unsafe { OTF2_Archive_GetEvtWriter(handle.raw(), id) })?;
         write(&mut EventWriter::new(events)?)?;
         let (events, mut count) = (events.as_ptr(), 0);
-        // SAFETY: the archive is open, and neither writer is used after it is closed.
+        // SAFETY: the archive is open, and the writer is not used after it is closed.
         unsafe {
             check(OTF2_EvtWriter_GetNumberOfEvents(events, &mut count))?;
             check(OTF2_Archive_CloseEvtWriter(handle.raw(), events))?;
-            // Events hold global ids, yet readers expect a file of local definitions.
+        }
+        handle.close().map(|()| count)
+    }
+
+    /// Makes the file of a location's local definitions, which readers expect even if it has none.
+    pub fn write_definitions(
+        &self,
+        id: OTF2_LocationRef,
+        tables: &[MappingTable],
+        offsets: &[ClockOffset],
+    ) -> Result<()> {
+        let bytes = tables.iter().map(MappingTable::most_bytes).sum::<u64>();
+        let chunks = self.chunks.of_location(bytes + 32 * offsets.len() as u64);
+        let handle = ArchiveHandle::open(&self.directory, chunks, Some(&SECONDARY))?;
+        // SAFETY: the archive is open, and the writer is not used after it is closed.
+        unsafe {
             let local = non_null(OTF2_Archive_GetDefWriter(handle.raw(), id))?.as_ptr();
+            for table in tables {
+                check(OTF2_DefWriter_WriteMappingTable(
+                    local,
+                    table.kind,
+                    table.raw(),
+                ))?;
+            }
             for at in offsets {
                 check(OTF2_DefWriter_WriteClockOffset(
                     local,
@@ -120,7 +150,7 @@ impl LocationFiles {
             }
             check(OTF2_Archive_CloseDefWriter(handle.raw(), local))?;
         }
-        handle.close().map(|()| count)
+        handle.close()
     }
 }
 
@@ -133,15 +163,15 @@ impl ArchiveHandle {
     /// anchor file.
     fn open(
         directory: &CStr,
-        name: &CStr,
         chunks: ChunkSizes,
         collectives: Option<&'static OTF2_CollectiveCallbacks>,
     ) -> Result<Self> {
+        error::capture();
         // SAFETY: the strings are valid for the call, which copies them.
         let archive = non_null(unsafe {
             OTF2_Archive_Open(
                 directory.as_ptr(),
-                name.as_ptr(),
+                c_string(NAME).as_ptr(),
                 OTF2_FILEMODE_WRITE,
                 chunks.events,
                 chunks.definitions,

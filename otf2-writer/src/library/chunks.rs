@@ -2,8 +2,9 @@
 //! chunk for each file, so they are as small as the records allow.
 
 use otf2_sys::*;
-use zescore_analysis::read::Recording;
+use zescore_analysis::read::{Process, Recording};
 
+use super::mapping::MappingTable;
 use super::{Error, Result};
 
 /// The bytes that are set aside for the header of a chunk, and the fields of a record that are not
@@ -23,24 +24,34 @@ impl ChunkSizes {
         let processes = recording.iter().flat_map(|recording| &recording.processes);
         let locations: usize = processes.clone().map(|p| p.locations.len()).sum();
         let largest_group = locations.max(recording.map_or(0, |r| r.regions.len()));
+        let table = |p: &Process| {
+            let ids = &p.ids;
+            let lists = [
+                ids.regions.len(),
+                ids.texts.len() + p.arguments.len(),
+                ids.metrics.len(),
+            ];
+            lists.into_iter().fold(p.communicators.len(), usize::max)
+        };
+        let longest_list = processes.clone().map(table).fold(largest_group, usize::max);
         let most_arguments = processes.map(|p| p.arguments.len()).max().unwrap_or(0);
-        let has_large_events = copied.is_some() || !fit_smallest_chunk(most_arguments, 5);
+        let has_large_events = copied.is_some() || !fits_smallest_chunk(5 * most_arguments as u64);
         Self {
             events: match has_large_events {
                 true => OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
                 false => OTF2_CHUNK_SIZE_MIN,
             },
-            // A member takes up to 9 bytes.
-            definitions: (10 * largest_group as u64)
+            // The member of a group takes no more than the entry of a table.
+            definitions: (MappingTable::ENTRY_BYTES * longest_list as u64 + OVERHEAD)
                 .max(copied.unwrap_or(0))
                 .clamp(OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX),
         }
     }
 
-    /// Chooses the sizes for a location with this many clock offsets. A file's last chunk is stored
+    /// Chooses the sizes for a location with so many bytes of definitions. A file's last chunk is stored
     /// only as far as it is used, so a file of one chunk is the same whatever the size.
-    pub(super) fn of_location(self, offsets: usize) -> Self {
-        match fit_smallest_chunk(offsets, 32) {
+    pub(super) fn of_location(self, bytes: u64) -> Self {
+        match fits_smallest_chunk(bytes) {
             true => Self {
                 definitions: OTF2_CHUNK_SIZE_MIN,
                 ..self
@@ -50,8 +61,8 @@ impl ChunkSizes {
     }
 }
 
-fn fit_smallest_chunk(count: usize, bytes_each: u64) -> bool {
-    count as u64 * bytes_each + OVERHEAD <= OTF2_CHUNK_SIZE_MIN
+fn fits_smallest_chunk(bytes: u64) -> bool {
+    bytes + OVERHEAD <= OTF2_CHUNK_SIZE_MIN
 }
 
 /// Refuses a group of locations that not even the largest chunk can hold.
@@ -83,7 +94,7 @@ mod tests {
 
         let scratch = tempfile::tempdir().unwrap();
         let chunks = ChunkSizes::new(None, Some(OTF2_CHUNK_SIZE_MAX));
-        let archive = Archive::create(scratch.path(), c"traces", chunks).unwrap();
+        let archive = Archive::create(scratch.path(), chunks).unwrap();
         let (kind, paradigm) = (OTF2_GROUP_TYPE_LOCATIONS, OTF2_PARADIGM_NONE);
         let mut definitions = archive.definitions().unwrap();
         definitions.group("all", kind, paradigm, &members).unwrap();

@@ -15,8 +15,8 @@ use super::{ArchiveReader, DefinitionWriter, Result};
 pub struct DefinitionChanges {
     /// The time that the trace spans.
     pub ticks: Range<u64>,
-    /// The number of events that locations gain.
-    pub added_events: HashMap<OTF2_LocationRef, u64>,
+    /// The number of events of each location that has been written.
+    pub events: HashMap<OTF2_LocationRef, u64>,
 }
 
 struct DefinitionCopier<'a> {
@@ -88,8 +88,7 @@ unsafe fn set_callbacks(callbacks: *mut OTF2_GlobalDefReaderCallbacks) {
     copy!(
         OTF2_GlobalDefReaderCallbacks_SetLocationCallback,
         |copier, id: u64, name: u32, kind: u8, events: u64, group: u32| {
-            let added = copier.changes.added_events.get(&id);
-            let events = events.saturating_add(added.copied().unwrap_or(0));
+            let events = copier.changes.events.get(&id).copied().unwrap_or(events);
             OTF2_GlobalDefWriter_WriteLocation(copier.writer, id, name, kind, events, group)
         }
     );

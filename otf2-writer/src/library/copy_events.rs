@@ -8,7 +8,7 @@ use zescore_journal::clock::Timestamp;
 use super::error::{check, non_null};
 use super::reader::{CallbackData, expect_count};
 use super::strict_samples::StrictSamples;
-use super::{ArchiveReader, Error, EventWriter, Result};
+use super::{Error, EventWriter, LocationReader, Result};
 
 /// The class of a copied event, which decides what may be inserted before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,18 +62,16 @@ impl EventCopier<'_, '_> {
     }
 }
 
-impl ArchiveReader {
-    /// Copies the `declared` events of an [open](Self::open_locations) location, with global ids
-    /// and the times of the location's own clock.
+impl LocationReader {
+    /// Copies the `declared` events with global ids, and with the times of the location's own clock.
     pub fn copy_events(
         &self,
-        id: OTF2_LocationRef,
         declared: u64,
         out: &mut EventWriter,
         samples: &mut StrictSamples,
         before: &mut BeforeEvent,
     ) -> Result<()> {
-        let (last, mut read) = (0, 0);
+        let (Self { reader, id, .. }, last, mut read) = (self, 0, 0);
         let mut callback_data = CallbackData::new(EventCopier {
             out,
             before,
@@ -82,7 +80,7 @@ impl ArchiveReader {
         });
         // SAFETY: the reader is open and copies the callbacks, whose data outlives the read.
         unsafe {
-            let events = non_null(OTF2_Reader_GetEvtReader(self.raw(), id));
+            let events = non_null(OTF2_Reader_GetEvtReader(reader.raw(), *id));
             let events = events.map_err(Error::damage)?.as_ptr();
             check(OTF2_EvtReader_ApplyClockOffsets(events, false))?;
             let callbacks = non_null(OTF2_EvtReaderCallbacks_New())?.as_ptr();
@@ -91,11 +89,11 @@ impl ArchiveReader {
             OTF2_EvtReaderCallbacks_Delete(callbacks);
             let limit = declared.saturating_add(1);
             callback_data.outcome(OTF2_EvtReader_ReadEvents(events, limit, &mut read))?;
-            check(OTF2_Reader_CloseEvtReader(self.raw(), events))?;
+            check(OTF2_Reader_CloseEvtReader(reader.raw(), events))?;
         }
         let what = format!("events on location {id}");
         expect_count(declared, read, &what)?;
-        self.expect_all_known(read, callback_data.visited, &what)
+        reader.expect_all_known(read, callback_data.visited, &what)
     }
 }
 

@@ -45,6 +45,19 @@ pub(super) struct NextIds {
 }
 
 impl NextIds {
+    /// The first id that is free in all the kinds that events refer to.
+    fn of_events(&self) -> u32 {
+        let others = [
+            self.attribute,
+            self.parameter,
+            self.region,
+            self.metric,
+            self.communicator,
+            self.window,
+        ];
+        others.into_iter().fold(self.string, u32::max)
+    }
+
     /// Marks an id of the named type as taken by a copied definition.
     pub(super) fn mark_taken(&mut self, kind: &str, id: u64) {
         let next = match kind {
@@ -92,6 +105,11 @@ impl DefinitionWriter<'_> {
     /// Uses the copied strings, attributes and parameters instead of defining equal ones.
     pub fn reuse(&mut self, names: NamedDefinitions) {
         self.names = names;
+    }
+
+    /// Whether any definition that events can refer to has this id or a higher one.
+    pub fn has_reached(&self, id: u32) -> bool {
+        self.next.of_events() > id
     }
 
     /// Finds a region of that name among the copied ones.
@@ -295,11 +313,6 @@ impl DefinitionWriter<'_> {
         )
     }
 
-    /// The id of the next window, for events that must be written before it can be defined.
-    pub fn next_window(&self) -> OTF2_RmaWinRef {
-        self.next.window
-    }
-
     pub fn communicator(
         &mut self,
         name: &str,
@@ -311,11 +324,6 @@ impl DefinitionWriter<'_> {
             self.communicator,
             OTF2_GlobalDefWriter_WriteComm(name, group, parent, OTF2_COMM_FLAG_NONE)
         )
-    }
-
-    /// The id of the next communicator, for events that must be written before it can be defined.
-    pub fn next_communicator(&self) -> OTF2_CommRef {
-        self.next.communicator
     }
 
     /// Defines a window together with an unnamed communicator over `group`.

@@ -35,12 +35,11 @@ thread_local! {
     static FIRST_REPORT: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Has libotf2's reports kept from now on, for the errors of this thread.
+/// Has libotf2's reports kept from now on, each for the errors of its thread.
 pub(super) fn capture() {
     static REGISTER: Once = Once::new();
     // SAFETY: the callback has the declared type, and does not use the data pointer.
     REGISTER.call_once(|| _ = unsafe { OTF2_Error_RegisterCallback(Some(report), null_mut()) });
-    FIRST_REPORT.take();
 }
 
 #[inline]

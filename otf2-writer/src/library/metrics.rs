@@ -61,11 +61,6 @@ impl DefinitionWriter<'_> {
         )
     }
 
-    /// The id of the next metric, for events that must be written before it can be defined.
-    pub fn next_metric(&self) -> OTF2_MetricRef {
-        self.next.metric
-    }
-
     pub fn metric_instance(
         &mut self,
         class: OTF2_MetricRef,

@@ -8,12 +8,13 @@ mod definition_writer;
 mod error;
 mod event_writer;
 mod index;
+mod mapping;
 mod metrics;
 mod reader;
 mod secondary;
 mod strict_samples;
 
-pub use archive::{Archive, LocationFiles};
+pub use archive::{Archive, LocationFiles, NAME};
 pub use chunks::{ChunkSizes, check_group};
 pub use copy_definitions::DefinitionChanges;
 pub use copy_events::EventClass;
@@ -21,8 +22,9 @@ pub use definition_writer::{DefinitionWriter, RegionDefinition};
 pub use error::{Error, Result};
 pub use event_writer::{AttributeValue, EventWriter, RmaTransfer};
 pub use index::DefinitionIndex;
+pub use mapping::MappingTable;
 pub use metrics::MetricScope;
-pub use reader::{ArchiveReader, ClockOffset};
+pub use reader::{AnchorFile, ArchiveReader, ClockOffset, LocationReader};
 pub use strict_samples::StrictSamples;
 
 use std::ffi::CString;

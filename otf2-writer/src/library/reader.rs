@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -10,11 +10,20 @@ use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 
 use otf2_sys::*;
+use serde::{Deserialize, Serialize};
 
 use super::error::{self, check, non_null};
 use super::{Error, Result};
 
 pub struct ArchiveReader(NonNull<OTF2_Reader>);
+
+/// A reader that has opened one location. It serves no other, since a reader searches all that it
+/// has opened for each further one.
+pub struct LocationReader {
+    pub(super) reader: ArchiveReader,
+    pub(super) id: OTF2_LocationRef,
+    pub offsets: Vec<ClockOffset>,
+}
 
 /// What the anchor file says.
 pub struct AnchorFile {
@@ -23,10 +32,14 @@ pub struct AnchorFile {
     pub machine: CString,
     pub properties: Vec<(CString, CString)>,
     pub definition_chunk: u64,
+    /// The number of global definitions.
+    pub definitions: u64,
+    /// A random number, which no other archive has.
+    pub id: u64,
 }
 
 /// At `time` on a location's clock, the archive's clock was `offset` ahead.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct ClockOffset {
     pub time: OTF2_TimeStamp,
     pub offset: i64,
@@ -92,8 +105,12 @@ impl<T> CallbackData<T> {
 
 impl ArchiveReader {
     pub fn open(anchor: &Path) -> Result<Self> {
+        expect_whole(&anchor.with_extension("def"))?;
+        Self::open_anchor(anchor)
+    }
+
+    fn open_anchor(anchor: &Path) -> Result<Self> {
         error::capture();
-        expect_whole_files(anchor)?;
         let path = CString::new(anchor.as_os_str().as_bytes())
             .map_err(|cause| Error::Library(cause.to_string()))?;
         // SAFETY: the path is valid for the call, which copies it.
@@ -107,7 +124,7 @@ impl ArchiveReader {
     pub fn anchor(&self) -> Result<AnchorFile> {
         let reader = self.raw();
         let (mut event_chunk, mut definition_chunk) = (0, 0);
-        let (mut count, mut names) = (0, null_mut());
+        let (mut count, mut names, mut definitions, mut id) = (0, null_mut(), 0, 0);
         // SAFETY: the reader is open. The names are one allocation, and each text is one.
         unsafe {
             check(OTF2_Reader_GetChunkSize(
@@ -115,6 +132,11 @@ impl ArchiveReader {
                 &mut event_chunk,
                 &mut definition_chunk,
             ))?;
+            check(OTF2_Reader_GetNumberOfGlobalDefinitions(
+                reader,
+                &mut definitions,
+            ))?;
+            check(OTF2_Reader_GetTraceId(reader, &mut id))?;
             check(OTF2_Reader_GetPropertyNames(reader, &mut count, &mut names))?;
             let properties = (0..count as usize).map(|index| {
                 let name = CStr::from_ptr(*names.add(index));
@@ -129,21 +151,10 @@ impl ArchiveReader {
                 machine: text(|out| OTF2_Reader_GetMachineName(reader, out))?,
                 properties: properties?,
                 definition_chunk,
+                definitions,
+                id,
             })
         }
-    }
-
-    /// Makes these locations readable, and gives the clock offsets of each.
-    pub fn open_locations(&self, ids: &[OTF2_LocationRef]) -> Result<Vec<Vec<ClockOffset>>> {
-        // SAFETY: the reader is open.
-        unsafe {
-            for &id in ids {
-                check(OTF2_Reader_SelectLocation(self.raw(), id))?;
-            }
-            check(OTF2_Reader_OpenDefFiles(self.raw())).map_err(Error::damage)?;
-            check(OTF2_Reader_OpenEvtFiles(self.raw())).map_err(Error::damage)?;
-        }
-        ids.iter().map(|&id| self.local_definitions(id)).collect()
     }
 
     /// Reads a location's local definitions, and gives its clock offsets. That also shows libotf2
@@ -244,6 +255,27 @@ impl ArchiveReader {
     }
 }
 
+impl LocationReader {
+    pub fn open(anchor: &Path, id: OTF2_LocationRef) -> Result<Self> {
+        for kind in ["def", "evt"] {
+            expect_whole(&anchor.with_extension("").join(format!("{id}.{kind}")))?;
+        }
+        let reader = ArchiveReader::open_anchor(anchor)?;
+        // SAFETY: the reader is open.
+        unsafe {
+            check(OTF2_Reader_SelectLocation(reader.raw(), id))?;
+            check(OTF2_Reader_OpenDefFiles(reader.raw())).map_err(Error::damage)?;
+            check(OTF2_Reader_OpenEvtFiles(reader.raw())).map_err(Error::damage)?;
+        }
+        let offsets = reader.local_definitions(id)?;
+        Ok(Self {
+            reader,
+            id,
+            offsets,
+        })
+    }
+}
+
 impl Drop for ArchiveReader {
     fn drop(&mut self) {
         // SAFETY: the reader is open, and is not used again.
@@ -253,25 +285,18 @@ impl Drop for ArchiveReader {
 
 /// Fails if a file of the archive is cut off. libotf2 would not notice, and would read on in stale
 /// memory.
-fn expect_whole_files(anchor: &Path) -> Result<()> {
+fn expect_whole(path: &Path) -> Result<()> {
     const END: [u8; 2] = [2, 1];
     let is_whole = |path: &Path| {
         let (mut file, mut end) = (File::open(path)?, [0; END.len()]);
         let is_long_enough = file.seek(SeekFrom::End(-2)).is_ok();
         io::Result::Ok(is_long_enough && file.read_exact(&mut end).is_ok() && end == END)
     };
-    let local = fs::read_dir(anchor.with_extension(""))
-        .into_iter()
-        .flatten();
-    let local = local.flatten().map(|entry| entry.path());
-    for path in local.chain([anchor.with_extension("def")]) {
-        // A file that cannot be opened is left for libotf2 to report.
-        let is_plain = path.extension().is_some_and(|e| e == "def" || e == "evt");
-        if is_plain && is_whole(&path).is_ok_and(|whole| !whole) {
-            return Err(Error::Damaged(format!("{path:?} is cut off")));
-        }
+    // A file that cannot be opened is left for libotf2 to report.
+    match is_whole(path) {
+        Ok(false) => Err(Error::Damaged(format!("{path:?} is cut off"))),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 pub(super) fn expect_count(declared: u64, read: u64, what: &str) -> Result<()> {

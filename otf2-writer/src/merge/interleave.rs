@@ -4,25 +4,26 @@ use std::cmp::Ordering;
 use std::io;
 use std::iter::Peekable;
 
-use zescore_analysis::read::{Flows, TraceRecord};
+use zescore_analysis::read::TraceRecord;
 use zescore_analysis::scorep::UNKNOWN_POSITION;
 use zescore_journal::clock::Timestamp;
 
-use super::ScorepArchive;
+use super::archive::ScorepArchive;
 use super::thread::{InsertedRecord, SharedThread};
+use crate::event_files::WrittenLocation;
 use crate::events::EventConverter;
-use crate::library::{Archive, Error, EventClass, EventWriter, Result, StrictSamples};
+use crate::library::{Error, EventClass, EventWriter, LocationFiles, Result, StrictSamples};
 
 pub fn write(
-    archive: &Archive,
+    files: &LocationFiles,
     scorep: &ScorepArchive,
     thread: &SharedThread,
-    events: &mut EventConverter,
-    flows: &Flows,
-) -> Result<()> {
+    events: &EventConverter,
+) -> Result<WrittenLocation> {
     let (id, declared) = (thread.id, scorep.index.locations[&thread.id].events);
-    let (recording, process, clock) = (events.recording, events.process, events.time);
-    std::thread::scope(|scope| {
+    let (recording, process, clock) = (events.recording, events.process, &events.placement.time);
+    let reader = scorep.location(id)?;
+    let events = std::thread::scope(|scope| {
         let records = thread.records(scope, recording, process);
         let retime = |inserted: InsertedRecord| InsertedRecord {
             time: Timestamp(clock.at(inserted.time.0)),
@@ -31,7 +32,6 @@ pub fn write(
         let mut interleaver = Interleaver {
             records: records.map(|inserted| inserted.map(retime)).peekable(),
             events,
-            flows,
             begin: thread.begin,
             progress: CopyProgress {
                 position: 0,
@@ -40,24 +40,26 @@ pub fn write(
             now: Timestamp(0),
             follows_sample: false,
         };
-        archive.locations.write(id, &scorep.offsets[&id], |out| {
+        files.write_events(id, |out| {
             let samples = &mut StrictSamples::of(&scorep.index);
             let before = &mut |out: &mut EventWriter, kind, time, samples: &StrictSamples| {
                 interleaver.before(out, samples, kind, time)
             };
-            scorep
-                .reader
-                .copy_events(id, declared, out, samples, before)?;
+            reader.copy_events(declared, out, samples, before)?;
             interleaver.write_while(out, samples, Timestamp::MAX, |_| true)
-        })?;
-        Ok(())
+        })
+    })?;
+    let offsets = reader.offsets;
+    Ok(WrittenLocation {
+        id,
+        events,
+        offsets,
     })
 }
 
 struct Interleaver<'w, 'e, Records: Iterator> {
     records: Peekable<Records>,
-    events: &'w mut EventConverter<'e>,
-    flows: &'w Flows<'w>,
+    events: &'w EventConverter<'e>,
     begin: Option<u64>,
     progress: CopyProgress,
     /// The time of the last event that has been written.
@@ -122,13 +124,7 @@ impl<Records: Iterator<Item = io::Result<InsertedRecord>>> Interleaver<'_, '_, R
             if let TraceRecord::Enter(..) | TraceRecord::Leave(..) = inserted.record {
                 samples.repeat(out, self.now)?;
             }
-            (self.events).thread_event(
-                out,
-                self.flows,
-                inserted.location,
-                self.now,
-                &inserted.record,
-            )?;
+            (self.events).thread_event(out, inserted.location, self.now, &inserted.record)?;
         }
         Ok(())
     }

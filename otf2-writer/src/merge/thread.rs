@@ -9,8 +9,6 @@ use zescore_analysis::read::{Process, Recording, TraceReader, TraceRecord};
 use zescore_journal::clock::Timestamp;
 use zescore_journal::definitions::LocationId;
 
-use crate::events;
-
 pub struct SharedThread {
     pub id: OTF2_LocationRef,
     /// Our locations for the thread, in the order of time: Score-P may give one location to several
@@ -30,29 +28,18 @@ pub struct InsertedRecord {
     pub record: TraceRecord,
 }
 
-/// What a location of ours adds to Score-P's.
-#[derive(Clone, Copy, Default)]
-pub struct InsertedEvents {
-    pub events: u64,
-    pub enters_and_leaves: u64,
-    /// The times of the first and the last event.
-    pub span: Option<(Timestamp, Timestamp)>,
-}
-
-impl InsertedEvents {
-    pub fn of(recording: &Recording, process: &Process, location: LocationId) -> io::Result<Self> {
-        let mut added = Self::default();
-        for_each_inserted(recording, process, location, |inserted| {
-            added.events += events::count(&inserted.record);
-            added.enters_and_leaves += u64::from(matches!(
-                inserted.record,
-                TraceRecord::Enter(..) | TraceRecord::Leave(..)
-            ));
-            added.span.get_or_insert((inserted.time, inserted.time)).1 = inserted.time;
-            Ok(())
-        })?;
-        Ok(added)
-    }
+/// The times of the first and the last record that a location of ours adds to Score-P's.
+pub fn span(
+    recording: &Recording,
+    process: &Process,
+    location: LocationId,
+) -> io::Result<Option<(Timestamp, Timestamp)>> {
+    let mut span = None;
+    for_each_inserted(recording, process, location, |inserted| {
+        span.get_or_insert((inserted.time, inserted.time)).1 = inserted.time;
+        Ok(())
+    })?;
+    Ok(span)
 }
 
 impl SharedThread {
@@ -94,13 +81,16 @@ fn for_each_inserted(
     mut visit: impl FnMut(InsertedRecord) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut position = 0;
-    TraceReader::of(process).for_each_record(location, |record| match record {
+    TraceReader::untranslated(process).for_each_record(location, |record| match record {
         TraceRecord::Position(count) => {
             position = count;
             Ok(())
         }
         TraceRecord::Enter(_, region, _) | TraceRecord::Leave(_, region, _)
-            if recording.region(region).role.is_foreign() =>
+            if recording
+                .region(process.ids.regions[region.index()])
+                .role
+                .is_foreign() =>
         {
             Ok(())
         }

@@ -33,6 +33,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 pub struct JobMember {
     /// The rank's file in `running`, relative to the journal folder.
     presence: PathBuf,
+    /// The number of ranks that are to [join](Self::join), if that is known.
+    expected: Option<u32>,
 }
 
 /// What a rank learns about the others when it leaves the experiment.
@@ -66,7 +68,8 @@ impl JobMember {
                 && claim_entry(&mut experiment, &run, &rank_file, claim_rank).map_err(unusable)?
             {
                 let member = Self::enter(job, &run, &mut experiment).map_err(unusable)?;
-                return Ok((member, run, experiment));
+                let expected = job.size;
+                return Ok((Self { expected, ..member }, run, experiment));
             }
             round += 1;
         }
@@ -77,7 +80,16 @@ impl JobMember {
         let presence = Path::new(RUNNING).join(format!("{}.{}", job.rank, Owner::me()));
         // After an `exec` the file exists already, which is as good.
         claim_entry(experiment, run, &presence, |path| lock::claim(path, ""))?;
-        Ok(Self { presence })
+        Ok(Self {
+            presence,
+            expected: None,
+        })
+    }
+
+    /// Whether ranks of the job have yet to start, or are not measured.
+    pub fn awaits_ranks(&self, experiment: &Experiment) -> bool {
+        self.expected
+            .is_some_and(|size| experiment.joined_ranks().len() < size as usize)
     }
 
     pub fn leave(&self, experiment: &Experiment) -> LeaveOutcome {
@@ -116,9 +128,13 @@ impl Experiment {
 
     /// Forgets which ranks have joined, unless one still runs.
     pub(super) fn remove_rank_files(&self) {
-        if self.running_ranks().next().is_none() {
+        if !self.has_running_ranks() {
             _ = fs::remove_dir_all(self.journals.join(RANKS));
         }
+    }
+
+    pub(super) fn has_running_ranks(&self) -> bool {
+        self.running_ranks().next().is_some()
     }
 
     fn running_ranks(&self) -> impl Iterator<Item = (u32, Owner)> + use<> {

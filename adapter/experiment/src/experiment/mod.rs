@@ -6,6 +6,7 @@
 mod directory;
 mod local;
 mod member;
+mod postponement;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -189,6 +190,11 @@ impl Experiment {
 
     pub fn journal_folder(&self) -> &Path {
         &self.journals
+    }
+
+    /// The folder in which ranks leave what they have written ahead of the results.
+    pub fn rank_results(&self) -> PathBuf {
+        self.journals.join("by-rank")
     }
 
     /// The journal of each process, sorted by name.

@@ -78,6 +78,9 @@ const LAUNCHERS: &[Launcher] = &[
 ];
 
 pub(super) fn detect(get: &dyn Fn(&str) -> Option<String>) -> Option<Job> {
+    // Slurm gives the highest numbers to steps that have no tasks, such as the shell of `salloc`.
+    let is_no_step = |id: &str| id.parse().ok().is_none_or(|id: u32| id >= 0xffff_fff0);
+    let get = |name: &str| get(name).filter(|id| name != "SLURM_STEP_ID" || !is_no_step(id));
     let is_set = |name: &&str| get(name).is_some();
     let number = |name: &&str| get(name)?.trim().parse::<u32>().ok();
     let launcher = LAUNCHERS.iter().find(|l| l.markers.iter().all(is_set))?;
@@ -108,6 +111,23 @@ pub(super) fn look_up(name: &str) -> Option<String> {
         HYDRA => hydra_control_port(),
         _ => std::env::var(name).ok().filter(|value| !value.is_empty()),
     }
+}
+
+/// Whether the rank is the shell of `srun --pty`. That is task 0 of a step, but what is typed there
+/// is no rank. The steps that are started there inherit its variable, but not its terminal.
+pub(super) fn is_slurm_shell(job: &Job) -> bool {
+    let is_slurms = |id: String| job.key.starts_with(&(id + ".")) || job.key.starts_with("slurm");
+    let is_task_without_terminal = || {
+        let root = root_process(job).0;
+        let input = fs::read_link(format!("/proc/{root}/fd/0")).unwrap_or_default();
+        // A container hides the parent.
+        let parent = status(root).and_then(|it| fs::read(format!("/proc/{}/comm", it.parent)).ok());
+        !input.starts_with("/dev/pts") && parent.is_none_or(|name| name.starts_with(b"slurmstepd"))
+    };
+    job.rank == 0
+        && look_up("SLURM_PTY_PORT").is_some()
+        && look_up("SLURM_JOB_ID").is_some_and(is_slurms)
+        && !is_task_without_terminal()
 }
 
 /// Names the batch job in which the launcher runs, if this rank has been told.
@@ -212,6 +232,7 @@ mod tests {
     fn a_batch_script_is_no_rank_and_a_step_is_named_by_its_numbers() {
         let script = "SLURM_JOB_ID=4711;SLURM_PROCID=0;SLURM_NTASKS=8";
         assert_eq!(job(script), None);
+        assert_eq!(job(&format!("{script};SLURM_STEP_ID=4294967290")), None);
         let step = job(&format!("{script};SLURM_STEP_ID=2;SLURM_STEP_NUM_TASKS=4")).unwrap();
         assert!(step.key.starts_with("4711.2_"));
         assert_eq!(step.size, Some(4));

@@ -2,7 +2,6 @@
 
 mod launchers;
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -23,10 +22,7 @@ pub struct Job {
 impl Job {
     /// Gives `None` for a process that no launcher has started.
     pub fn from_env() -> Option<Self> {
-        // The shell of `srun --pty` is a task of a step, but what is typed there is no rank.
-        let is_typed =
-            std::env::var_os("SLURM_PTY_PORT").is_some() && std::io::stdin().is_terminal();
-        launchers::detect(&launchers::look_up).filter(|_| !is_typed)
+        launchers::detect(&launchers::look_up).filter(|job| !launchers::is_slurm_shell(job))
     }
 
     /// Names the process that the launcher has started as this rank. All processes of the rank get
@@ -44,6 +40,11 @@ impl Job {
     /// The id of the job's run. `round` counts the earlier runs that had the same key.
     pub(crate) fn run_id(&self, round: u32) -> RunId {
         RunId::of_job(hash(&self.key), round)
+    }
+
+    /// Whether the ranks have [joined](crate::JobMember::join) `run`, and not inherited it.
+    pub fn has_joined(&self, run: &RunId) -> bool {
+        run.is_of_job(hash(&self.key))
     }
 
     pub fn has_other_ranks(&self) -> bool {

@@ -21,7 +21,8 @@
 //!
 //! Times start from 0 in each frame, and whatever a frame refers to is defined before it. Frames
 //! are only ever appended, except that checkpoints take turns in two slots: the file of a run
-//! without a trace does not grow with time, and a torn checkpoint leaves the one before it.
+//! without a trace does not grow with time, and a torn checkpoint leaves the one before it. A small
+//! checkpoint that is due together with other frames is appended with them, in a slot of its own.
 //!
 //! Postcard stores no names. Adding a variant at the end of an enum keeps old journals readable;
 //! any other change to a stored type needs a new `VERSION`, and a reader for the old one.
@@ -97,6 +98,29 @@ impl Checkpoint {
             profile: Profile::default(),
             extensions: Vec::new(),
         }
+    }
+
+    /// Appends the payload of the checkpoint's frame to `out`.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        codec::encode(out, self);
+        let totals = Some(&self.profile.counters).filter(|it| !it.is_empty());
+        let counters = totals.cloned().map(CheckpointExtension::Counters);
+        let totals = Some(&self.profile.regions).filter(|it| !it.is_empty());
+        let regions = totals.cloned().map(CheckpointExtension::Regions);
+        let extensions = self.extensions.iter().chain(&counters).chain(&regions);
+        extensions.for_each(|extension| codec::encode(out, extension));
+    }
+
+    pub fn decode(payload: &[u8]) -> Option<Self> {
+        let (mut checkpoint, rest) = postcard::take_from_bytes::<Self>(payload).ok()?;
+        for extension in codec::decode(rest).map_while(Result::ok) {
+            match extension {
+                CheckpointExtension::Counters(totals) => checkpoint.profile.counters = totals,
+                CheckpointExtension::Regions(totals) => checkpoint.profile.regions = totals,
+                extension => checkpoint.extensions.push(extension),
+            }
+        }
+        Some(checkpoint)
     }
 }
 

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::codec::decode;
 use super::{
-    CHECKPOINT, COUNTED, Checkpoint, CheckpointExtension, DEFINITIONS, FILE_HEADER, FRAME_HEADER,
-    HEARTBEAT, Heartbeat, MAGIC, SLOT, VERSION, damaged,
+    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FILE_HEADER, FRAME_HEADER, HEARTBEAT, Heartbeat,
+    MAGIC, SLOT, VERSION, damaged,
 };
 use crate::definitions::{Definition, LocationId};
 
@@ -90,7 +90,7 @@ impl JournalReader {
                 self.position = self.position.saturating_add(size);
                 match self.load(slot) {
                     Ok(CHECKPOINT) => {
-                        FrameContent::Checkpoint(decode_checkpoint(self.payload()).map(Box::new))
+                        FrameContent::Checkpoint(Checkpoint::decode(self.payload()).map(Box::new))
                     }
                     Ok(HEARTBEAT) => postcard::from_bytes(self.payload())
                         .map_or(FrameContent::Checkpoint(None), FrameContent::Heartbeat),
@@ -140,18 +140,6 @@ impl JournalReader {
         }
         Ok(word(&header, 8))
     }
-}
-
-fn decode_checkpoint(payload: &[u8]) -> Option<Checkpoint> {
-    let (mut checkpoint, rest) = postcard::take_from_bytes::<Checkpoint>(payload).ok()?;
-    for extension in decode(rest).map_while(Result::ok) {
-        match extension {
-            CheckpointExtension::Counters(totals) => checkpoint.profile.counters = totals,
-            CheckpointExtension::Regions(totals) => checkpoint.profile.regions = totals,
-            extension => checkpoint.extensions.push(extension),
-        }
-    }
-    Some(checkpoint)
 }
 
 fn word(bytes: &[u8; 12], at: usize) -> u32 {

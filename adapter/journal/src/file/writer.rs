@@ -8,8 +8,8 @@ use super::codec::{encode, encode_events, encode_spans};
 use super::counted::{encode_counted, encode_samples};
 use super::guarded::GuardedFile;
 use super::{
-    CHECKPOINT, COUNTED, Checkpoint, CheckpointExtension, DEFINITIONS, FRAME_HEADER, HEARTBEAT,
-    Heartbeat, MAGIC, SLOT, VERSION,
+    CHECKPOINT, COUNTED, Checkpoint, DEFINITIONS, FRAME_HEADER, HEARTBEAT, Heartbeat, MAGIC, SLOT,
+    VERSION,
 };
 use crate::counters::{CounterValue, Sample};
 use crate::definitions::{Definition, LocationId};
@@ -92,9 +92,9 @@ impl JournalWriter {
         self.written + self.buffer.len() as u64
     }
 
-    /// The number of bytes that are still in the buffer.
-    pub fn unwritten(&self) -> u64 {
-        self.buffer.len() as u64
+    /// The frames that are still in the buffer, and the offset at which they belong.
+    pub fn unwritten(&self) -> (&[u8], u64) {
+        (&self.buffer, self.written)
     }
 
     pub fn define(&mut self, definition: &Definition) {
@@ -148,19 +148,19 @@ impl JournalWriter {
             self.heartbeats = Some(self.add_slot(Self::HEARTBEAT_SLOT));
         }
         let mut frame = Vec::new();
-        push_frame(&mut frame, CHECKPOINT, |out| {
-            encode(out, checkpoint);
-            let totals = Some(&checkpoint.profile.counters).filter(|it| !it.is_empty());
-            let counters = totals.cloned().map(CheckpointExtension::Counters);
-            let totals = Some(&checkpoint.profile.regions).filter(|it| !it.is_empty());
-            let regions = totals.cloned().map(CheckpointExtension::Regions);
-            (checkpoint
-                .extensions
-                .iter()
-                .chain(&counters)
-                .chain(&regions))
-            .for_each(|extension| encode(out, extension));
-        });
+        push_frame(&mut frame, CHECKPOINT, |out| checkpoint.encode(out));
+        // Where there is something to append, one write does for both. The slots are still kept
+        // large enough, for the last checkpoint and for a full disk.
+        let is_small = frame.len() <= self.buffer.len().max(Self::SMALLEST_SLOT);
+        let has_slot = self.slots[0].1 >= frame.len() + Self::RESERVE;
+        if !self.buffer.is_empty() && is_small && has_slot && !checkpoint.last {
+            let start = self.add_slot(frame.len()) - self.written;
+            self.buffer[start as usize..].copy_from_slice(&frame);
+            self.flush();
+            if self.error.is_none() {
+                return frame.len();
+            }
+        }
         if self.error.is_none() && self.slots[0].1 < frame.len() + Self::RESERVE {
             let size = (frame.len() + Self::RESERVE)
                 .next_power_of_two()

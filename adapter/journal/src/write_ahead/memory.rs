@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -13,7 +14,7 @@ use parking_lot::Mutex;
 use crate::definitions::QueueId;
 use crate::file::file_size_limit;
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const HAS_ENDED: usize = 1;
 const CHUNKS_IN_USE: usize = 2;
 
@@ -25,6 +26,8 @@ pub(super) const CHUNK_WORDS: usize = 512;
 const FIRST_CHUNK: usize = (2 + COUNTED_QUEUES) * LINE;
 /// Only the chunks that are used take memory. A chunk holds about 90 operations.
 const MOST_CHUNKS: usize = 4096;
+const TAIL_START: usize = (FIRST_CHUNK + MOST_CHUNKS * CHUNK_WORDS) * size_of::<u64>();
+pub(super) const TAIL_BYTES: usize = 48 << 20;
 
 /// The write-ahead log of one process, mapped into that process or into its launcher.
 pub struct Log {
@@ -58,7 +61,7 @@ impl Log {
     /// Makes an empty log, and gives the file through which another process can open it.
     pub fn create() -> io::Result<(Self, File)> {
         let file = File::from(memfd_create("zescore", MFdFlags::MFD_CLOEXEC)?);
-        let bytes = (FIRST_CHUNK + MOST_CHUNKS * CHUNK_WORDS) * size_of::<u64>();
+        let bytes = TAIL_START + TAIL_BYTES;
         // Past the limit on file sizes, the kernel would end the program.
         file.set_len(file_size_limit().min(bytes as u64))?;
         let log = Self::map(&file)?;
@@ -83,9 +86,30 @@ impl Log {
         self.words().len().saturating_sub(FIRST_CHUNK) / CHUNK_WORDS
     }
 
-    fn words(&self) -> &[AtomicU64] {
-        // SAFETY: the mapping is aligned to a page, never shrinks, and is only used through atomics.
-        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), self.memory.len() / 8) }
+    pub(super) fn words(&self) -> &[AtomicU64] {
+        let count = self.memory.len().min(TAIL_START) / size_of::<u64>();
+        // SAFETY: the mapping is aligned to a page and never shrinks, and this part of it is only
+        // used through atomics.
+        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), count) }
+    }
+
+    /// Copies `bytes` to `offset` in the tail, if the limit on file sizes has left room for them.
+    pub(super) fn write_tail(&self, offset: usize, bytes: &[u8]) -> bool {
+        let (start, _only_writer) = (TAIL_START + offset, self.free.lock());
+        let fits = start + bytes.len() <= self.memory.len();
+        if fits {
+            // SAFETY: the range is mapped, and nothing reads it while this process lives.
+            unsafe { (self.memory.as_mut_ptr().add(start)).copy_from(bytes.as_ptr(), bytes.len()) };
+        }
+        fits
+    }
+
+    /// Copies a part of the tail of a dead process, as far as that is mapped.
+    pub(super) fn read_tail(&self, range: Range<usize>) -> Vec<u8> {
+        let [start, end] =
+            [range.start, range.end].map(|it| self.memory.len().min(TAIL_START + it));
+        // SAFETY: the range is mapped, and its writer is dead.
+        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().add(start), end - start) }.to_vec()
     }
 
     /// Notes that the journal is complete.

@@ -6,10 +6,11 @@ use crate::function::Function;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// The call starts MPI. This and the next two need no arguments, and so no binding's help.
+    /// The call starts MPI. This and the next three need no arguments, and so no binding's help.
     Init,
     SessionInit,
     Spawn,
+    Abort,
     Pcontrol,
     /// The arguments are those of `MPI_Send`, with the request last.
     Send(Mode),
@@ -74,6 +75,7 @@ impl Action {
             "Init" | "Init_thread" => Self::Init,
             "Session_init" => Self::SessionInit,
             "Comm_spawn" | "Comm_spawn_multiple" => Self::Spawn,
+            "Abort" => Self::Abort,
             "Pcontrol" => Self::Pcontrol,
             "Send" | "Bsend" | "Rsend" | "Ssend" => Self::Send(Blocking),
             "Isend" | "Ibsend" | "Irsend" | "Issend" => Self::Send(NonBlocking),
@@ -174,6 +176,7 @@ impl Action {
             Self::Init
                 | Self::SessionInit
                 | Self::Spawn
+                | Self::Abort
                 | Self::Pcontrol
                 | Self::Create(..)
                 | Self::FreeCommunicator

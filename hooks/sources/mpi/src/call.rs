@@ -103,6 +103,9 @@ impl Callee {
         }
 
         let region = self.enter(outer.and_then(|abandoned| abandoned.region));
+        if self.action == Some(Action::Abort) {
+            shield(|| Session::running().map(|it| it.expect_kill("MPI_Abort")));
+        }
         let awaited = (self.binding == Binding::Fortran).then(|| self.function().stem());
         outermost.set(Some(Outermost {
             frame,

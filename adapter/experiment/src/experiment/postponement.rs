@@ -1,0 +1,44 @@
+//! Keeps processes that end one after another from each writing all results again.
+//!
+//! Each of them is the last that runs. If another is known to follow, the results are written only
+//! while the experiment is small, and then whenever it has doubled.
+
+use std::fs;
+use std::path::Path;
+
+use super::Experiment;
+use crate::finalizer::POSTPONED;
+
+const ALWAYS_WRITTEN: usize = 8;
+
+impl Experiment {
+    /// Whether a process can leave the results to one that is known to end later.
+    pub fn may_postpone_results(&self) -> bool {
+        let count = self.journals().map_or(0, |all| all.len());
+        count > ALWAYS_WRITTEN && !self.is_first_to_report(&format!("results-{}", count.ilog2()))
+    }
+
+    /// Gives the message that the results are left to `whom`, unless another process has printed it.
+    pub fn postponement_notice(&self, whom: &str) -> Option<String> {
+        let directory = self.directory.display();
+        self.is_first_to_report("postponement").then(|| {
+            format!(
+                "the results are brought up to date when {whom} ends; if that is not measured or is \
+                 killed, run `zescore finalize {directory}`"
+            )
+        })
+    }
+
+    /// Asks the run's first process to write the results when it ends.
+    pub fn leave_results_to_first_process(&self) {
+        _ = fs::create_dir(self.directory.join(POSTPONED));
+    }
+
+    /// Gives the experiment in `directory` if its results have been left to this process, and no rank
+    /// runs that will write them. Where there is no such request, this is safe in a signal handler.
+    pub fn take_over_results(directory: &Path) -> Option<Self> {
+        let request = Some(directory.join(POSTPONED)).filter(|it| it.exists())?;
+        let experiment = Self::open(directory).ok()?;
+        (!experiment.has_running_ranks() && fs::remove_dir(request).is_ok()).then_some(experiment)
+    }
+}

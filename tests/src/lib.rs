@@ -36,6 +36,7 @@ mod outcome;
 pub mod parts;
 mod program;
 pub mod report;
+pub mod same;
 pub mod trace;
 pub mod ze;
 

@@ -303,8 +303,11 @@ mod tests {
             measurement.flush();
         }
         let path = experiment.journals().unwrap().remove(0);
+        let whole = path.metadata().unwrap().len() as usize;
+        threads[0].enter(region, Note::None);
+        measurement.flush();
         let bytes = std::fs::read(&path).unwrap();
-        std::fs::write(path, &bytes[..bytes.len() - 1]).unwrap();
+        std::fs::write(path, &bytes[..whole + 14]).unwrap();
 
         let records = |process: &Process| {
             let (mut reader, mut all) = (TraceReader::of(process), Vec::new());
@@ -332,6 +335,6 @@ mod tests {
         }
         assert_eq!(pulled, kept);
         process.streams.iter_mut().for_each(|s| s.frames.clear());
-        assert_eq!((kept.len(), records(&process)), (18, kept));
+        assert_eq!((kept.len(), records(&process)), (20, kept));
     }
 }

@@ -9,7 +9,7 @@ use zescore_tests::parts::optional;
 use zescore_tests::report::Report;
 use zescore_tests::{need, quiet_output};
 
-use crate::rank::{KERNELS, QUEUES, RANKS_PER_HOST, THREADS, Workload};
+use crate::rank::{FUNCTIONS, KERNELS, QUEUES, RANKS_PER_HOST, THREADS, Workload};
 
 /// pycubexr makes an object of every value.
 const MOST_FOR_PYCUBEXR: u32 = 1_000;
@@ -75,6 +75,8 @@ fn trace(directory: &Path, ranks: u32, workload: Workload) {
     assert_eq!(defined["SYSTEM_TREE_NODE"], 1 + hosts + ranks);
     assert!(defined["REGION"] < 100, "{defined:?}");
     // A rank's name, its device's UUID and its host's name: nothing for the size of a copy.
+    // With MPI, each host also has a communicator.
+    let hosts = hosts * (1 + u64::from(workload.uses_mpi));
     assert!(defined["STRING"] < 300 + 2 * ranks + hosts, "{defined:?}");
 
     for rank in [0, ranks / 2, ranks - 1] {
@@ -82,6 +84,8 @@ fn trace(directory: &Path, ranks: u32, workload: Workload) {
         let master = need!(records(directory, &["-L", &location(0)]));
         assert_eq!((master["PROGRAM_BEGIN"], master["PROGRAM_END"]), (1, 1));
         assert_eq!(master["ENTER"], master["LEAVE"]);
+        let messages = u64::from(workload.uses_mpi) * u64::from(workload.steps * FUNCTIONS);
+        assert_eq!(master.get("MPI_SEND").unwrap_or(&0), &messages);
         // The metrics come between the threads and the queues.
         let copies = location((THREADS + QUEUES).into());
         let copies = need!(records(directory, &["-L", &copies]));

@@ -16,6 +16,8 @@ const DESCRIPTORS: libc::rlim_t = 1024;
 pub struct Cost {
     pub seconds: f64,
     pub cpu_seconds: f64,
+    /// The part of `cpu_seconds` that is not the kernel's.
+    pub user_seconds: f64,
     pub peak_bytes: u64,
 }
 
@@ -40,6 +42,7 @@ impl Cost {
         Self {
             seconds: start.elapsed().as_secs_f64(),
             cpu_seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
+            user_seconds: seconds(usage.ru_utime),
             peak_bytes: usage.ru_maxrss as u64 * 1024,
         }
     }

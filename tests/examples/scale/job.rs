@@ -69,6 +69,6 @@ fn run_rank(directory: &Path, rank: u32, ranks: u32, workload: Workload) {
     let job = Job::from_env().unwrap();
     let (member, _, experiment) =
         JobMember::join(&job, &job.root_process(), directory, true).unwrap();
-    workload.record(rank, &experiment);
+    workload.record(rank, ranks, &experiment);
     member.leave(&experiment);
 }

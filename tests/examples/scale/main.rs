@@ -1,14 +1,16 @@
 //! `make bench-scale`: what it costs to finalize a large job. `doc/user/scale.md` has the figures.
 //!
 //! ```text
-//! scale [RANKS...]         measures and checks each case, and prints a table
-//! scale DIR RANKS [trace]  only makes the journals of a job, for a profiler to work on
+//! scale [RANKS...]                measures and checks each case, and prints two tables
+//! scale DIR RANKS [trace | long]  only makes the journals of a job, for a profiler to work on
 //! ```
 
 mod check;
 mod cost;
 mod job;
 mod rank;
+mod side_by_side;
+mod world;
 
 use std::path::Path;
 use std::process::Command;
@@ -28,17 +30,18 @@ fn main() {
         (Ok(sizes), _) => table(sizes),
         (_, [directory, ranks, trace @ ..]) => {
             let ranks = ranks.parse().expect("a number of ranks");
-            job::run(
-                directory.as_ref(),
-                ranks,
-                Workload::plain(trace == ["trace"]),
-            );
+            let workload = match trace == ["long"] {
+                true => side_by_side::workload(true),
+                false => Workload::plain(trace == ["trace"]),
+            };
+            job::run(directory.as_ref(), ranks, workload);
         }
-        _ => panic!("usage: scale [RANKS...], or scale DIR RANKS [trace]"),
+        _ => panic!("usage: scale [RANKS...], or scale DIR RANKS [trace | long]"),
     }
 }
 
 fn table(sizes: &[u32]) {
+    side_by_side::table(sizes[0], sizes[sizes.len() - 1]);
     println!(
         "| Case | Ranks | Journals, MiB | Wall, s | CPU, s | Peak, MiB | Files | Trace, MiB \
          | Profile, MiB | Summary, MiB | `report`, s | Again, s |\n|---|{}",

@@ -11,20 +11,25 @@ use zescore_adapter::event::{Detail, Direction, Note, Operation, Shape};
 use zescore_adapter::record::{Finished, Measurement, QueueRecorder, RegionRef, ThreadRecorder};
 use zescore_experiment::Experiment;
 
+use crate::world::World;
+
 /// A rank for each tile of six GPUs, as on Aurora.
 pub const RANKS_PER_HOST: u32 = 12;
 pub const THREADS: u32 = 2;
 pub const QUEUES: u32 = 3;
 pub const KERNELS: u32 = 2 * FUNCTIONS;
-const FUNCTIONS: u32 = 10;
+pub const FUNCTIONS: u32 = 10;
 /// With those that launch, copy, allocate and free, there are 40.
 const PLAIN_CALLS: u32 = 36;
 const PLAIN_CALLS_PER_FUNCTION: u32 = 6;
-const STEPS: u32 = 15;
 
 #[derive(Clone, Copy)]
 pub struct Workload {
     pub tracing: bool,
+    /// A step has 340 events, or 420 with MPI.
+    pub steps: u32,
+    /// Each function exchanges a message with the next rank, and ends with a reduction.
+    pub uses_mpi: bool,
     /// Of each function in each step. No two copies of the job have the same size.
     pub copies: u32,
     /// One kernel has the rank's number in its name.
@@ -35,20 +40,22 @@ impl Workload {
     pub fn plain(tracing: bool) -> Self {
         Self {
             tracing,
+            steps: 15,
+            uses_mpi: false,
             copies: 1,
             has_own_kernel: false,
         }
     }
 
     pub fn copies_per_rank(self) -> u64 {
-        (STEPS * FUNCTIONS * self.copies).into()
+        (self.steps * FUNCTIONS * self.copies).into()
     }
 
     pub fn operations_per_rank(self) -> u64 {
-        u64::from(STEPS * KERNELS) + self.copies_per_rank()
+        u64::from(self.steps * KERNELS) + self.copies_per_rank()
     }
 
-    pub fn record(self, rank: u32, experiment: &Experiment) {
+    pub fn record(self, rank: u32, ranks: u32, experiment: &Experiment) {
         let config = Config {
             tracing: self.tracing,
             executable: Some("/opt/bin/solver".to_owned()),
@@ -56,7 +63,8 @@ impl Workload {
         };
         let measurement = Measurement::begin(experiment, &config, Start::now()).unwrap();
         measurement.align(alignment(rank));
-        Solver::new(&measurement, rank, self).run();
+        let world = self.uses_mpi.then(|| World::new(&measurement, rank, ranks));
+        Solver::new(&measurement, rank, self).run(world);
         measurement.align(alignment(rank));
         measurement.end();
     }
@@ -135,10 +143,15 @@ impl<'a> Solver<'a> {
         }
     }
 
-    fn run(mut self) {
-        for _ in 0..STEPS {
-            (0..FUNCTIONS).for_each(|function| self.phase(function));
-            // What the poller and the flusher do ten times a second.
+    fn run(mut self, world: Option<World>) {
+        for _ in 0..self.workload.steps {
+            for function in 0..FUNCTIONS {
+                self.phase(function);
+                world
+                    .iter()
+                    .for_each(|it| it.exchange(&mut self.threads[0]));
+            }
+            // The poller and the flusher do this again and again.
             self.clock.sample();
             self.queues.iter_mut().for_each(QueueRecorder::drain);
             self.measurement.flush();

@@ -21,6 +21,7 @@ mod deaths;
 mod entries;
 mod messages;
 mod mpi;
+mod side_by_side;
 mod slurm;
 mod support;
 mod waits;

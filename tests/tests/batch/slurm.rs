@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+use zescore_tests::same::{assert_as_by_one_process, written_ahead};
 use zescore_tests::{Launch, Program, need, quiet_output};
 
 use crate::support::*;
@@ -40,6 +41,30 @@ fn a_job_that_is_cancelled_at_its_time_limit_is_recovered() {
     let results = Results::read(outcome.directory());
     assert!(!results.report.complete);
     results.assert_has_ranks("a", 0..2);
+}
+
+#[test]
+fn a_step_recovers_a_cancelled_job_side_by_side() {
+    let (mpi, cluster) = (need!(Mpi::find("mpich")), need!(Cluster::start()));
+    let line = "id=$(sbatch --parsable -n 3 --wrap 'srun $ZESCORE run -o results -- $RANKS a nothing')
+        until $ZESCORE report results 2>&1 | grep -c a_[012] | grep -qv '^[012]$'; do sleep 0.2; done
+        scancel --signal KILL $id; while squeue -h | grep -q .; do sleep 0.2; done
+        rm -f results/summary.json; ZESCORE_LOG=info srun -n 2 $ZESCORE finalize results";
+    let outcome = cluster.serve(mpi.job(line)).bare();
+    assert_eq!(written_ahead(&outcome.stderr), (3, 3));
+    assert_as_by_one_process(&outcome.directory());
+    Results::read(outcome.directory()).assert_has_ranks("a", 0..3);
+}
+
+#[test]
+fn the_shell_of_a_step_is_no_rank_and_a_step_within_it_is_a_job() {
+    let (mpi, cluster) = (need!(Mpi::find("mpich")), need!(Cluster::start()));
+    let typed = "$ZESCORE run -o serial -- $PROGRAMS/heat </dev/null && \
+                 srun --overlap --mpi=pmi2 -n 2 $ZESCORE run -o out -- $RANKS b </dev/null";
+    let job = mpi.job(r#"script -qec "srun -n 4 --mpi=none --pty sh -c '$TYPED'" /dev/null"#);
+    let outcome = cluster.serve(job.env("TYPED", typed)).bare();
+    assert_eq!(Results::of(&outcome, "serial").report.notices, [""; 0]);
+    Results::of(&outcome, "out").assert_has_ranks("b", 0..2);
 }
 
 /// The daemons run as the present user, with ports, a key and a state folder of their own.

@@ -207,3 +207,20 @@ fn without_mpi_hosts_are_aligned_by_wall_time() {
         assert!(manifest.unwrap().contains("aligned by wall time"));
     }
 }
+
+#[test]
+fn a_run_in_an_interactive_slurm_step_is_no_rank() {
+    let step = "SLURM_JOB_ID=7 SLURM_PROCID=0 SLURM_NTASKS=4";
+    let small = program!(|| run_kernels(1));
+    let shells = [
+        "SLURM_STEP_ID=4294967290",
+        "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=40001",
+        "SLURM_STEP_ID=0 SLURM_PTY_PORT=40001 PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.0",
+    ];
+    let programs = shells.map(|it| (it, small.clone().env("VARIABLES", format!("{step} {it}"))));
+    check_each(programs, |_, program| {
+        let report = job(program, "rank 0 -o results").results().report;
+        assert!(report.complete && report.notices.is_empty(), "{report:?}");
+        assert_eq!(report.processes[0].rank, None);
+    });
+}

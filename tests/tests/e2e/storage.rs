@@ -23,7 +23,8 @@ fn warnings(outcome: &Outcome) -> Vec<&str> {
 fn on_a_disk_that_others_fill_the_job_runs_on_with_one_warning_and_what_was_written_is_usable() {
     let program = program!(|| {
         run_kernels(300);
-        sleep(300 * MS);
+        // What is older than a second has been written.
+        sleep(1_000 * MS);
         std::fs::write(format!("ready.{}", std::process::id()), "").unwrap();
         while !std::fs::exists("full").unwrap() {
             sleep(MS);

@@ -5,6 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use zescore_tests::parts::product;
+use zescore_tests::same::{assert_as_by_one_process, copy_journals, written_ahead};
 use zescore_tests::trace::Trace;
 use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, Program, cases, check_each, need, program, quiet_output};
@@ -224,6 +225,32 @@ fn a_failed_merge_leaves_our_results_and_finalize_tries_again() {
     assert!(finalize().contains("zescore: merged with"));
     assert_holds_all_of(&ours, &folder.join("theirs"));
     assert!(finalize().contains("already finished"));
+}
+
+#[test]
+fn the_tasks_of_a_job_share_a_merge() {
+    let program = program!(|| {
+        host::run(Timer::Monotonic, 2, |host| {
+            host.parallel(|location| launch_in_turns(host, location));
+        });
+    });
+    let program = program
+        .env("PALS_APID", 1)
+        .env("SCOREP_ENABLE_PROFILING", false);
+    let outcome = program.measure().outcome;
+    let again = folder(&outcome).join("again");
+    copy_journals(&outcome.directory(), &again);
+    let script = r#"for r in 0 1; do PALS_APID=2 PALS_RANKID=$r "$0" finalize "$1" & done; wait"#;
+    let mut tasks = Command::new("sh");
+    tasks.env("ZESCORE_LOG", "info").args(["-c", script]);
+    let output = tasks.arg(product("zescore")).arg(&again).output().unwrap();
+    let messages = String::from_utf8(output.stderr).unwrap();
+    assert!(messages.contains("zescore: merged with"), "{messages}");
+    assert_eq!(written_ahead(&messages), (2, 2));
+    assert_holds_all_of(&again, &scorep_directory(&outcome));
+    for directory in [&again, &outcome.directory()] {
+        assert_as_by_one_process(directory);
+    }
 }
 
 #[test]

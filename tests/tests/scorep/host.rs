@@ -114,7 +114,7 @@ fn callbacks() -> [usize; 51] {
 
 /// Runs `program` inside `main` on one rank or two, each with up to two threads.
 ///
-/// The profile is a real one of one rank with one thread.
+/// The profile is a real one of one rank with one thread. With `PALS_APID` the ranks are a job's.
 pub fn run(timer: Timer, ranks: u32, program: impl FnOnce(&Host)) {
     let named = std::env::var_os("SCOREP_EXPERIMENT_DIRECTORY");
     let name = named.clone().unwrap_or("scorep-measurement-tmp".into());
@@ -124,6 +124,10 @@ pub fn run(timer: Timer, ranks: u32, program: impl FnOnce(&Host)) {
     // SAFETY: the test's other thread only waits, and holds no lock.
     let rank = u32::from(ranks == 2 && unsafe { libc::fork() } == 0);
     RANK.get_or_init(|| rank);
+    if std::env::var_os("PALS_APID").is_some() {
+        // SAFETY: the test's other thread only waits.
+        unsafe { std::env::set_var("PALS_RANKID", rank.to_string()) };
+    }
 
     let host = Host::load(timer);
     if rank == 0 {

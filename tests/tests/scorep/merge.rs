@@ -177,3 +177,28 @@ fn memory_does_not_grow_with_the_events() {
     assert!(limited.stderr(Stdio::null()).status().unwrap().success());
     assert!(size(&out) > 40 << 20);
 }
+
+/// `make bench-scale` shows that the time grows linearly.
+#[test]
+fn many_locations_pass_through_with_few_open_at_a_time() {
+    let scratch = need!(scratch());
+    let [theirs, out] = ["theirs", "out"].map(|name| scratch.path().join(name));
+    let thread = |rank| Thread {
+        rank,
+        number: 0,
+        pid: rank,
+        events: (1..)
+            .zip([Event::Begin, Event::Enter(0), Event::Leave(0), Event::End])
+            .collect(),
+    };
+    archive::write(&theirs, 1000, &Vec::from_iter((0..300).map(thread)));
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"ulimit -n 64; exec "$0" merge "$1" -o "$2""#]);
+    let output = shell
+        .arg(product("zescore"))
+        .args([&theirs, &out])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_same_trace(&theirs, &out);
+}

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 use zescore_tests::parts::{optional, product, repository};
+pub use zescore_tests::same::contents;
 use zescore_tests::trace::Trace;
 use zescore_tests::{Outcome, quiet_output};
 
@@ -63,21 +64,6 @@ pub fn scorep_directory(outcome: &Outcome) -> PathBuf {
         panic!("not one directory of Score-P's:\n{}", outcome.stderr)
     };
     directory.path()
-}
-
-/// Each file below `directory`, with its bytes.
-pub fn contents(directory: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let mut files = BTreeMap::new();
-    for entry in fs::read_dir(directory).unwrap().map(Result::unwrap) {
-        let name = PathBuf::from(entry.file_name());
-        if entry.path().is_dir() {
-            let below = contents(&entry.path()).into_iter();
-            files.extend(below.map(|(path, bytes)| (name.join(path), bytes)));
-        } else {
-            files.insert(name, fs::read(entry.path()).unwrap());
-        }
-    }
-    files
 }
 
 pub fn copy(from: &Path, to: &Path) {

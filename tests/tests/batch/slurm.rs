@@ -59,7 +59,8 @@ fn a_step_recovers_a_cancelled_job_side_by_side() {
 #[test]
 fn the_shell_of_a_step_is_no_rank_and_a_step_within_it_is_a_job() {
     let (mpi, cluster) = (need!(Mpi::find("mpich")), need!(Cluster::start()));
-    let typed = "$ZESCORE run -o serial -- $PROGRAMS/heat </dev/null && \
+    // The shells of the other tasks have no terminal, and end at once.
+    let typed = "[ $SLURM_PROCID = 0 ] || exit 0; $ZESCORE run -o serial -- $PROGRAMS/heat </dev/null && \
                  srun --overlap --mpi=pmi2 -n 2 $ZESCORE run -o out -- $RANKS b </dev/null";
     let job = mpi.job(r#"script -qec "srun -n 4 --mpi=none --pty sh -c '$TYPED'" /dev/null"#);
     let outcome = cluster.serve(job.env("TYPED", typed)).bare();

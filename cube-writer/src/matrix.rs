@@ -92,7 +92,7 @@ impl<'a> Matrix<'a> {
             // CubeLib takes a row of maxima whose bytes are all zero for one of the lowest number.
             let mut values = values.peekable();
             let is_blank = self.quantity == Some(Quantity::MaxTime)
-                && stored.is_empty()
+                && !self.stored.is_some_and(|stored| stored.has_row(node))
                 && values.peek().is_none();
             let zero = is_blank.then(|| (0, self.byte_order.convert((-0f64).to_le_bytes())));
             row::write(out, stored, values.chain(zero), columns * self.width())?;

@@ -20,7 +20,8 @@ class Report(unittest.TestCase):
         print(found, end=" ")
         self.assertEqual(found, told)
         self.assertGreater(told["lookup_private_bytes"], 0)
-        self.assertTrue(all(it["file"].endswith("resources.cu") for it in report["kernels"]))
+        for kernel in report["kernels"]:
+            self.assertRegex(kernel["file"], r"resources\.cu$")
         failed = {call["name"]: call["errors"] for call in report["calls"] if call["failed"]}
         self.assertEqual(failed["cudaMalloc"], [{"code": "CUDA_ERROR_OUT_OF_MEMORY", "count": 1}])
         self.assertEqual(report["placements"][0]["peak_bytes"], 1 << 20)

@@ -51,6 +51,7 @@ pub(crate) struct ProcessStatus {
     pub parent: u32,
     /// The start time in clock ticks, which tells the process from earlier ones with its id.
     pub start: u64,
+    pub has_terminal: bool,
     is_zombie: bool,
 }
 
@@ -60,11 +61,13 @@ pub(crate) fn status(pid: u32) -> Option<ProcessStatus> {
     let fields = line.rsplit(|&byte| byte == b')').next()?;
     let mut fields = str::from_utf8(fields).ok()?.split_whitespace();
     let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
+    let has_terminal = fields.nth(2)? != "0";
     // The main thread is a zombie from its own end on, while others may go on.
-    let is_alone = matches!(fields.nth(15)?, "0" | "1");
+    let is_alone = matches!(fields.nth(12)?, "0" | "1");
     Some(ProcessStatus {
         is_zombie: state == "Z" && is_alone,
         parent,
+        has_terminal,
         start: fields.nth(1)?.parse().ok()?,
     })
 }

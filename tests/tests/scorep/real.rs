@@ -42,7 +42,7 @@ fn build(words: &[&str]) -> Option<(TempDir, Program)> {
     Some((scratch, program))
 }
 
-fn assert_tools_read(directory: &Path, launches: usize) {
+fn assert_tools_read(directory: &Path, theirs: &Path, launches: usize) {
     let profile = directory.join("profile.cubex");
     let scores = quiet_output(Command::new("scorep-score").arg("-r").arg(&profile));
     let line = scores.lines().find(|line| line.ends_with(LAUNCH)).unwrap();
@@ -76,16 +76,17 @@ fn assert_tools_read(directory: &Path, launches: usize) {
         !filter.contains("by_predict") && !filter.contains(LAUNCH),
         "{filter}"
     );
-    let checks = run("cube_sanity", &["-l"], &profile);
-    let counts = checks
-        .lines()
-        .filter(|it| it.contains("No negative"))
-        .map(|it| it.rsplit_once("... ").unwrap().1);
-    assert!(
-        counts
-            .map(|it| Vec::from_iter(it.split([' ', '\x1b'])))
-            .all(|it| it[0] == it[2]),
-        "{checks}"
+    // Score-P's own profile has negative times at its root, on the worker threads.
+    let negatives = |profile: &Path| {
+        run("cube_sanity", &["-l", "-v", "3", "-o", "checks"], profile);
+        let checks = std::fs::read_to_string(scratch.path().join("checks")).unwrap();
+        assert!(checks.contains("No negative exclusive metrics"));
+        let lines = checks.lines().filter(|it| it.contains("is negative"));
+        Vec::from_iter(lines.map(str::to_owned))
+    };
+    assert_eq!(
+        negatives(&profile),
+        negatives(&theirs.join("profile.cubex"))
     );
     let statistics = run("cube_stat", &["-t", "100"], &profile);
     assert!(
@@ -122,7 +123,10 @@ fn count(launches: &BTreeMap<String, usize>, parts: &[&str]) -> usize {
 
 fn build_with_mpi(linking: &str) -> Option<(TempDir, Program)> {
     on_path("scorep").and_then(|_| on_path("mpicc"))?;
-    build(&[linking, "mpicc", "-DWITH_MPI"])
+    // Since version 9, Score-P has no such option, and links what it was built with.
+    let help = Command::new("scorep").arg("--help").output().unwrap();
+    let has_choice = String::from_utf8_lossy(&help.stdout).contains(linking);
+    build(&[linking, "mpicc", "-DWITH_MPI"][usize::from(!has_choice)..])
 }
 
 fn on_ranks(program: Program, count: &str) -> Option<Program> {
@@ -173,7 +177,7 @@ fn check_hybrid(linking: &str) {
                 "{shown}"
             );
         }
-        assert_tools_read(&merged, 2 * (4 * STEPS + 3));
+        assert_tools_read(&merged, &scorep_directory(outcome), 2 * (4 * STEPS + 3));
     }
 }
 
@@ -218,7 +222,7 @@ fn ranks_with_a_launcher_each_are_merged_even_if_scorep_wants_their_directory() 
     let outcome = program.bare();
     let merged = folder(&outcome).join("results-zescore");
     assert_holds_all_of(&merged, &outcome.directory());
-    assert_tools_read(&merged, 2 * (4 * STEPS + 3));
+    assert_tools_read(&merged, &outcome.directory(), 2 * (4 * STEPS + 3));
 }
 
 #[test]
@@ -239,7 +243,8 @@ fn scorep_keeps_its_directory_and_its_results() {
             outcome.stderr
         );
         assert_eq!(names(&outcome.directory()), names(&bare.directory()));
-        assert_tools_read(&folder(&outcome).join("results-zescore"), 4 * STEPS + 3);
+        let merged = folder(&outcome).join("results-zescore");
+        assert_tools_read(&merged, &outcome.directory(), 4 * STEPS + 3);
 
         let idle = program.clone().args(["no device"]).run(launch);
         idle.assert_success();

@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use super::{Job, hash};
-use crate::owner::status;
+use crate::owner::{ProcessStatus, status};
 
 struct Launcher {
     /// The variables that identify this launcher if all are set. The first holds the rank.
@@ -117,17 +117,15 @@ pub(super) fn look_up(name: &str) -> Option<String> {
 /// is no rank. The steps that are started there inherit its variable, but not its terminal.
 pub(super) fn is_slurm_shell(job: &Job) -> bool {
     let is_slurms = |id: String| job.key.starts_with(&(id + ".")) || job.key.starts_with("slurm");
-    let is_task_without_terminal = || {
-        let root = root_process(job).0;
-        let input = fs::read_link(format!("/proc/{root}/fd/0")).unwrap_or_default();
+    let is_task_without_terminal = |root: ProcessStatus| {
         // A container hides the parent.
-        let parent = status(root).and_then(|it| fs::read(format!("/proc/{}/comm", it.parent)).ok());
-        !input.starts_with("/dev/pts") && parent.is_none_or(|name| name.starts_with(b"slurmstepd"))
+        let parent = fs::read(format!("/proc/{}/comm", root.parent)).ok();
+        !root.has_terminal && parent.is_none_or(|name| name.starts_with(b"slurmstepd"))
     };
     job.rank == 0
         && look_up("SLURM_PTY_PORT").is_some()
         && look_up("SLURM_JOB_ID").is_some_and(is_slurms)
-        && !is_task_without_terminal()
+        && !status(root_process(job).0).is_some_and(is_task_without_terminal)
 }
 
 /// Names the batch job in which the launcher runs, if this rank has been told.

@@ -15,8 +15,13 @@ const FILES: &[&str] = &[
 /// The namespaces of headers that are compiled into the program, as they are mangled.
 const NAMESPACES: [&str; 3] = ["4sycl", "6Kokkos", "St"];
 
-/// Parts of the paths of those headers. A function that is inlined may have no mangled name.
-const HEADERS: [&str; 4] = ["/include/sycl/", "/Kokkos_", "/include/c++/", "/nvtx3/"];
+/// Parts of the paths of those headers, and of the stubs that nvcc makes for a launch.
+/// A function that is inlined may have no mangled name.
+#[rustfmt::skip]
+const HEADERS: &[&str] = &[
+    "/include/sycl/", "/Kokkos_", "/include/c++/", "/nvtx3/",
+    "/include/crt/", "/cuda_runtime.h", ".cudafe1.stub.c",
+];
 
 pub fn is_hidden_file(name: &str) -> bool {
     FILES.iter().any(|start| name.starts_with(start))
@@ -56,6 +61,7 @@ mod tests {
         };
         assert!(hides("_ZZN4sycl3_V15queue6submitEvENKUlvE_clEv", ""));
         assert!(hides("_ZNK6Kokkos4SYCL5fenceEv", "") && hides("_ZSt8__invokeIiEvv", ""));
+        assert!(hides("stub", "/tmp/tmpxft_0-6_solve.cudafe1.stub.c"));
         assert!(hides("operator()", "/opt/oneapi/include/sycl/queue.hpp"));
         assert!(!hides(
             "_Z5solveRN4sycl3_V15queueE",

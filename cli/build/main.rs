@@ -14,6 +14,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=../Cargo.lock");
+    // A copy of the command knows its installation by this note, which not every linker adds unasked.
+    println!("cargo::rustc-link-arg-bins=-Wl,--build-id=sha1");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let packages = Packages::ask_cargo()?;
     fs::write(out.join("bundle.rs"), libraries::bundle(&packages, &out)?)?;

@@ -1,17 +1,30 @@
 # shellcheck shell=bash
-# Installs PyPI packages into a folder. It needs no venv, and fetches Python or pip where they lack.
+# Installs PyPI packages into a folder. It gets a missing pip, and with apt a missing Python.
 
 # shellcheck source=scripts/lib/apt.sh
 source "${BASH_SOURCE[0]%/*}/apt.sh"
 
-# Sets the array `python` to a command for Python 3.10 or later, fit to follow `env`.
+# A caller that can do with an older Python has a local variable of this name.
+oldest_python=3.10
+
+# Sets the array `python` to a command for a Python that is new enough, fit to follow `env`. SLES and
+# RHEL have their newer ones under longer names, and RHEL 8 may have only that of its own tools.
 find_python() {
-    if python3 -c 'import ctypes, ssl, sys; sys.exit(sys.version_info < (3, 10))'; then
-        python=("$(python3 -c 'import sys; print(sys.executable)')")
-    else
-        fetch python3 apt_programs python3
-        python=("$(apt_library_path "$store/python3")" "$store/python3/usr/bin/python3")
-    fi
+    local name path check="import ctypes, ssl, sys; sys.exit(sys.version_info < (${oldest_python/./, }))"
+    for name in python3 python3.{14..6} /usr/libexec/platform-python; do
+        if have "$name" && path=$("$name" -c "import sys; print(sys.executable); $check"); then
+            python=("$path")
+            return
+        fi
+    done
+    have apt-get || fail "This needs Python $oldest_python or later: install it, or load its module."
+    fetch python3 apt_programs python3
+    python=("$(apt_library_path "$store/python3")" "$store/python3/usr/bin/python3")
+}
+
+# virtual_environment FOLDER PYTHON
+virtual_environment() {
+    "$2" -m venv "$1"
 }
 
 # Sets the array `pip` to a command for pip, fit to follow `env`.
@@ -19,10 +32,14 @@ find_pip() {
     find_python
     if env "${python[@]}" -m pip --version; then
         pip=("${python[@]}" -m pip)
-    else
+    elif have apt-get; then
         fetch pip apt_packages "$own_suite" python3-pip-whl
         local wheels=("$store"/pip/usr/share/python-wheels/pip-*.whl)
         pip=("${python[@]}" "${wheels[0]}/pip")
+    else
+        # Only Debian and its kin take the pip out of Python's own library.
+        fetch pip virtual_environment "${python[@]}"
+        pip=("$store/pip/bin/python" -m pip)
     fi
 }
 

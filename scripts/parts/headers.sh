@@ -8,6 +8,7 @@ offer include/level_zero
 if header=$(cc -M -include level_zero/ze_api.h -x c /dev/null | grep -o '[^ ]*/ze_api\.h'); then
     link include/level_zero "${header%/*}"
 else
+    have apt-get || fail "Level Zero's headers are missing: install level-zero-devel, or load its module."
     # Headers suit any release, so take them from the oldest one that has them.
     declare -A oldest_suite=([debian]=bookworm [ubuntu]=noble)
     fetch headers apt_packages "${oldest_suite[$distribution]}" libze-dev

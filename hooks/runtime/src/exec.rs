@@ -48,6 +48,7 @@ macro_rules! export_with_environment {
         /// `vfork`, where no lookup is safe.
         pub(crate) fn look_up_functions() {
             $($name::NEXT.address();)*
+            execveat::NEXT.fall_back_to(execveat_by_system_call as _);
             // SAFETY: this only takes the error of a function that an old C library lacks.
             unsafe { libc::dlerror() };
         }
@@ -61,6 +62,27 @@ export_with_environment! {
     { no_return::store() } execveat(folder: c_int, file: CText, arguments: Argv; flags: c_int);
     {} posix_spawn(id: Opaque, file: CText, actions: Opaque, options: Opaque, arguments: Argv;);
     {} posix_spawnp(id: Opaque, file: CText, actions: Opaque, options: Opaque, arguments: Argv;);
+}
+
+/// The C library has `execveat` only from version 2.34 on, but a program may find ours with any.
+unsafe extern "C-unwind" fn execveat_by_system_call(
+    folder: c_int,
+    file: CText,
+    arguments: Argv,
+    environment: Environment,
+    flags: c_int,
+) -> c_int {
+    // SAFETY: the arguments are the program's.
+    unsafe {
+        libc::syscall(
+            libc::SYS_execveat,
+            folder,
+            file,
+            arguments,
+            environment,
+            flags,
+        ) as c_int
+    }
 }
 
 #[unsafe(no_mangle)]

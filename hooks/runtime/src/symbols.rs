@@ -60,6 +60,13 @@ impl Next {
         self.1.load(Relaxed)
     }
 
+    /// Takes `substitute` if only our own library defines the function.
+    pub(crate) fn fall_back_to(&self, substitute: Address) {
+        if same_object(self.address(), substitute) {
+            self.1.store(substitute, Relaxed);
+        }
+    }
+
     /// # Safety
     /// `Function` is the function's type, and the C library has it.
     pub unsafe fn get<Function: Copy>(&self) -> Function {

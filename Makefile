@@ -3,7 +3,8 @@
 # make quick    the unit tests and a few end-to-end ones, unoptimised and with few downloads
 # make test     all tests
 # make install  installs into DESTDIR/PREFIX; `make uninstall` undoes it
-# make dist     packs the same files into a tarball that works wherever it is unpacked
+# make dist     packs the same files into a tarball that works with the C library 2.28 or later
+# make dist-source  packs the sources with all that they need to build without a network
 # make bench    the overhead beside other tracers; BENCH="launch --rounds 3" chooses
 # make bench-scale  finalizes jobs of up to 10,000 ranks, and prints what that costs
 # make test-cuda, make bench-cuda  the tests and the benchmark that need an NVIDIA GPU
@@ -30,7 +31,7 @@ page := report/src/html/page
 c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests/programs/c/*.c))
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
 example_tools := target/programs/heat-logged target/programs/launch-log.so
-shell_scripts := configure .ci/run scripts/setup $(wildcard scripts/*/*.sh)
+shell_scripts := configure .ci/run scripts/setup packaging/gather-sources $(wildcard scripts/*/*.sh)
 
 .PHONY: all demo bench-scale quick test test-inputs test-setup programs lint clean distclean
 .DELETE_ON_ERROR:
@@ -84,6 +85,7 @@ test-inputs: test-setup
 test-setup:
 	@scripts/setup --optional loader-1.8 loader-1.21 loader-1.33 sycl intel-driver otf2-print python-readers compilers openmpi mpich
 	@scripts/setup --optional site-tools cupti browser kokkos openmp perfetto
+	@scripts/setup --optional old-glibc old-python
 	@scripts/setup headers loader
 
 # Made by a make of its own, which sees what the set-up has left in .deps/.

@@ -77,7 +77,8 @@ fn others() -> Result<Vec<Work>> {
             license: "Apache-2.0 OR MIT, and others for some parts".into(),
             files: standard_library,
         },
-        // libzescore.so has GCC's unwinder in it. Rust has these texts, and many a GCC does not.
+        // libzescore.so has GCC's unwinder in it, and after `make dist` all three files have.
+        // Rust has these texts, and many a GCC does not.
         Work {
             name: "libgcc".into(),
             license: "GPL-3.0-or-later WITH GCC-exception-3.1".into(),

@@ -5,6 +5,8 @@ use std::process::Command;
 use std::{env, fs};
 
 const OLDEST: (u32, u32) = (3, 0);
+/// The variable in which `make dist` names an OTF2 that was compiled for an old C library.
+const FOR_DIST: &str = "ZESCORE_DIST_OTF2";
 
 pub struct Installation {
     pub version: (u32, u32),
@@ -33,8 +35,14 @@ impl Installation {
     }
 }
 
-/// Gives what `configure` recorded, else the system's OTF2, else the one that `make` fetched.
+/// Gives the OTF2 of `make dist`, else what `configure` recorded, else the system's, else the one
+/// that `make` fetched.
 pub fn installation(workspace: &Path, out: &Path) -> Result<Installation, String> {
+    println!("cargo::rerun-if-env-changed={FOR_DIST}");
+    if let Some(prefix) = env::var_os(FOR_DIST) {
+        return fetched(prefix.as_ref())
+            .ok_or_else(|| format!("{FOR_DIST} names no OTF2 that scripts/setup has compiled"));
+    }
     let record = workspace.join("config.mk");
     if let Ok(text) = fs::read_to_string(&record) {
         crate::watch(&record);

@@ -10,15 +10,12 @@ use zescore_tests::{Launch, Program, need};
 
 use crate::assert_measures;
 use crate::licenses::assert_has_licenses;
-use crate::source::{Source, scratch, succeed};
+use crate::source::{Source, UNOPTIMISED, scratch, succeed};
 
 /// Installs into `root`, and leaves nothing else: no repository, no clone and no build folder.
 fn install(root: &Path) {
     let source = Source::fresh();
-    let git = |arguments: &str| succeed(source.command("git").args(arguments.split(' ')));
-    git("init");
-    git("add --all");
-    git("-c user.name=test -c user.email=test -c commit.gpgsign=false commit --message=Test");
+    source.commit();
 
     // The clone goes into Cargo's home. This one borrows the user's settings and downloads.
     let (home, target) = (scratch(), scratch());
@@ -34,9 +31,7 @@ fn install(root: &Path) {
     cargo.args(["install", "--locked", "--git", &url, "zescore", "--root"]);
     cargo.arg(root).env("CARGO_HOME", home.path());
     cargo.env("CARGO_TARGET_DIR", target.path());
-    // Optimising would take minutes, and show nothing that the other tests do not.
-    cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
-    succeed(cargo.env("CARGO_PROFILE_RELEASE_LTO", "off"));
+    succeed(cargo.envs(UNOPTIMISED));
 }
 
 /// The library that a run preloads, which has to be the same for many that start at once.
@@ -70,6 +65,13 @@ fn the_executable_brings_its_libraries() {
     let library = preloaded(&zescore);
     assert!(Path::new(&library).starts_with(&lib), "{library}");
     need!(assert_measures(&executable));
+
+    // A copy of the command, as PALS makes one, needs no installation.
+    let spool = scratch();
+    fs::create_dir(spool.path().join("files")).unwrap();
+    let mut copy = Command::new("cp");
+    succeed(copy.arg(&executable).arg(spool.path().join("files")));
+    need!(assert_measures(&spool.path().join("files/zescore")));
 
     // Without the launcher, the library finds the command although it is not on the PATH.
     let program = need!(Program::new(heat)).env("LD_PRELOAD", &library);

@@ -12,6 +12,9 @@ use crate::assert_measures;
 use crate::licenses::assert_has_licenses;
 use crate::source::{Source, scratch, succeed};
 
+/// The name of the tarball that `make dist` packs.
+pub const DIST: &str = concat!("zescore-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
+
 /// The paths below `folder` that meet a condition of `find`, in order.
 fn find(folder: &Path, condition: &str) -> Vec<String> {
     let mut find = Command::new("find");
@@ -60,11 +63,8 @@ fn the_tarball_is_an_install_that_works_anywhere() {
         ["installed", "unpacked", "link"].map(|n| site.path().join(n));
     let prefix = format!("PREFIX={}", installed.display());
     source.make(&["install", "dist", &prefix]);
-    let name = format!("zescore-{}-x86_64-linux", env!("CARGO_PKG_VERSION"));
-    let mut tar = source.command("tar");
-    tar.args(["-xf", &format!("target/dist/{name}.tar.gz")]);
-    succeed(tar.arg("-C").arg(site.path()));
-    fs::rename(site.path().join(name), &unpacked).unwrap();
+    source.unpack(DIST, site.path());
+    fs::rename(site.path().join(DIST), &unpacked).unwrap();
     succeed(Command::new("diff").arg("-r").args([&installed, &unpacked]));
     fs::remove_dir_all(installed).unwrap();
 

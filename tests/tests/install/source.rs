@@ -8,6 +8,13 @@ use std::process::Command;
 use tempfile::TempDir;
 use zescore_tests::parts::{product, repository};
 
+/// Cargo's variables for a build of a test's own. Optimising would take minutes, and show nothing
+/// that the other tests do not.
+pub const UNOPTIMISED: [(&str, &str); 2] = [
+    ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
+    ("CARGO_PROFILE_RELEASE_LTO", "off"),
+];
+
 pub struct Source(TempDir);
 
 impl Source {
@@ -22,13 +29,29 @@ impl Source {
         source
     }
 
-    /// Copies the sources as after `make`, with the product under test as the release build.
-    pub fn built() -> Self {
+    /// Copies the sources without what `configure` may have recorded.
+    pub fn unconfigured() -> Self {
         let source = Self::fresh();
-        let release = product("zescore").with_file_name("");
-        fs::create_dir(source.path().join("target")).unwrap();
-        symlink(release, source.path().join("target/release")).unwrap();
+        succeed(source.command("rm").args(["-f", "config.mk"]));
+        source
+    }
+
+    /// Copies the sources, and lends them what the checkout has fetched.
+    pub fn fetched() -> Self {
+        let source = Self::fresh();
         symlink(repository(".deps"), source.path().join(".deps")).unwrap();
+        source
+    }
+
+    /// Copies the sources as after `make` and `make dist-build`, with the product under test as
+    /// both builds.
+    pub fn built() -> Self {
+        let source = Self::fetched();
+        let release = product("zescore").with_file_name("");
+        fs::create_dir_all(source.path().join("target/dist/build")).unwrap();
+        for build in ["target/release", "target/dist/build/release"] {
+            symlink(&release, source.path().join(build)).unwrap();
+        }
         source
     }
 
@@ -42,6 +65,21 @@ impl Source {
         command
     }
 
+    /// Makes the copy a Git repository.
+    pub fn commit(&self) {
+        let git = |arguments: &str| succeed(self.command("git").args(arguments.split(' ')));
+        git("init");
+        git("add --all");
+        git("-c user.name=test -c user.email=test -c commit.gpgsign=false commit --message=Test");
+    }
+
+    /// Unpacks a tarball that make has packed.
+    pub fn unpack(&self, name: &str, folder: &Path) {
+        let mut tar = self.command("tar");
+        tar.args(["-xf", &format!("target/dist/{name}.tar.gz")]);
+        succeed(tar.arg("-C").arg(folder));
+    }
+
     pub fn configure(&self, prefix: &Path) {
         // A checkout that was pointed to an OTF2 may have no other.
         let record = fs::read_to_string(repository("config.mk")).unwrap_or_default();
@@ -52,13 +90,13 @@ impl Source {
         succeed(configure.arg(format!("--prefix={}", prefix.display())));
     }
 
-    /// Takes the release build as it is. The strict umask must not keep other users out.
+    /// Takes the builds as they are. The strict umask must not keep other users out.
     pub fn make(&self, arguments: &[&str]) {
         let mut make = self.command("sh");
         make.env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap());
         make.args(["-c", r#"umask 077 && make --assume-old=all "$@""#, "sh"]);
-        succeed(make.args(arguments));
+        succeed(make.arg("--assume-old=dist-build").args(arguments));
     }
 }
 

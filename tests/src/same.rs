@@ -50,7 +50,8 @@ pub fn assert_as_by_one_process(directory: &Path) {
         files.remove(Path::new("traces.otf2")).unwrap();
     }
     let differing = found.keys().filter(|name| found[*name] != expected[*name]);
-    assert_eq!(Vec::from_iter(differing), [Path::new(""); 0]);
+    let differing = Vec::from_iter(differing);
+    assert!(differing.is_empty(), "{differing:?}");
 }
 
 /// How many processes had their event files already, and of how many, by the finalizer's last log.

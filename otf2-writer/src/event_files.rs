@@ -25,6 +25,8 @@ use crate::placement::Placement;
 pub struct EventFiles {
     assumptions: Assumptions,
     peers: HighestPeers,
+    /// The size of all files together. A node that fails can leave them shorter.
+    bytes: Option<u64>,
     pub(crate) locations: Vec<WrittenLocation>,
 }
 
@@ -44,6 +46,12 @@ pub(crate) struct WrittenLocation {
     pub events: u64,
     /// The offsets from the times in the file to the archive's clock.
     pub offsets: Vec<ClockOffset>,
+}
+
+impl WrittenLocation {
+    fn file_name(&self) -> OsString {
+        format!("{}.evt", self.id).into()
+    }
 }
 
 /// The event files that ranks have written ahead, from journals that have not changed since.
@@ -110,6 +118,7 @@ impl<'a> EventFileWriter<'a> {
         Ok(EventFiles {
             assumptions: self.assumptions(index),
             peers: converter.peers.highest,
+            bytes: self.bytes_of(&locations),
             locations,
         })
     }
@@ -165,18 +174,24 @@ impl<'a> EventFileWriter<'a> {
 
         let folder = self.files.folder();
         fs::rename(ahead.directory.join(NAME), &folder)?;
-        let name = |it: &WrittenLocation| OsString::from(format!("{}.evt", it.id));
         let names = fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name()));
         let mut others = names.collect::<std::io::Result<HashSet<_>>>()?;
         for files in &mut kept {
-            files.take_if(|it| !it.locations.iter().all(|it| others.contains(&name(it))));
+            files.take_if(|it| it.bytes.is_none() || it.bytes != self.bytes_of(&it.locations));
             for location in files.iter().flat_map(|it| &it.locations) {
-                others.remove(&name(location));
+                others.remove(&location.file_name());
             }
         }
         // A rank that is still writing one of these files then writes to no file of the archive.
         (others.iter()).try_for_each(|name| fs::remove_file(folder.join(name)))?;
         Ok(kept)
+    }
+
+    /// Gives `None` if a file is missing.
+    fn bytes_of(&self, locations: &[WrittenLocation]) -> Option<u64> {
+        let folder = self.files.folder();
+        let size = |it: &WrittenLocation| Some(folder.join(it.file_name()).metadata().ok()?.len());
+        locations.iter().map(size).sum()
     }
 
     fn assumptions(&self, index: usize) -> Assumptions {

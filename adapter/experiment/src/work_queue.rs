@@ -27,9 +27,15 @@ impl WorkQueue {
     /// No more shares than this should be offered, since taking one lists them all.
     pub const MOST_SHARES: usize = 1024;
 
-    /// Makes an empty queue. From now on, helpers leave the results to the holder of `folder`.
+    /// Makes an empty queue. Until it is closed, tasks that come leave the results to the holder of
+    /// `folder`.
     pub fn create(folder: &Path) -> io::Result<Self> {
         fs::create_dir(folder.join(HELPERS)).map(|()| Self(folder.to_owned()))
+    }
+
+    pub fn close(self) -> io::Result<()> {
+        let helpers = self.0.join(HELPERS);
+        fs::rename(&helpers, helpers.with_extension("closed"))
     }
 
     pub(crate) fn find(folder: &Path) -> Option<Self> {

@@ -135,7 +135,7 @@ impl Sink {
             let log = self
                 .log
                 .as_ref()
-                .filter(|_| can_be_named_by_work(definition));
+                .filter(|_| journal.error().is_none() && can_be_named_by_work(definition));
             if log.is_some_and(|log| !log.keep_frames(journal.unwritten())) {
                 journal.flush();
             }

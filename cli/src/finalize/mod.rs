@@ -34,6 +34,9 @@ pub struct Options {
     /// Write only the events of the rank whose journal has this name, as it does when it ends
     #[arg(long, hide = true, value_name = "NAME")]
     journal: Option<OsString>,
+    /// Only remove results that are out of date
+    #[arg(long, hide = true)]
+    withdraw: bool,
     /// Be no task of the job that the environment names
     #[arg(long, hide = true)]
     alone: bool,
@@ -59,6 +62,7 @@ pub fn main(options: &Options) -> Result<()> {
     let is_task = !options.alone && Job::from_env().is_some_and(|job| job.has_other_ranks());
     let outcome = match (Experiment::open(directory), &options.journal) {
         (experiment, _) if options.gather => return gather(&experiment?, None),
+        (experiment, _) if options.withdraw => return withdraw(experiment?.directory()),
         (experiment, Some(name)) => {
             finalize_rank(&experiment?, std::slice::from_ref(name));
             return Ok(());
@@ -102,37 +106,51 @@ pub fn gather(experiment: &Experiment, folder: Option<&Path>) -> Result<()> {
 pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
     let directory = experiment.directory();
     let staging = Staging::new(directory).with_context(|| unwritable(directory))?;
-    bring_up_to_date(experiment, staging, || {})
+    bring_up_to_date(experiment, staging)
+}
+
+/// Removes results that lack processes, since they may call themselves complete.
+fn withdraw(directory: &Path) -> Result<()> {
+    let staging = Staging::new(directory).with_context(|| unwritable(directory))?;
+    if let Some(summary) = SummaryFile::read(directory)?
+        && SummaryFile::if_finished(directory)?.is_none()
+    {
+        staging.withdraw(&summary.all_files())?;
+    }
+    Ok(())
 }
 
 /// [Finalizes](finalize) together with the other tasks of a job. Only one of them gets the outcome.
 fn finalize_as_task(experiment: &Experiment) -> Result<Option<Outcome>> {
     let directory = experiment.directory();
     let unwritable = || unwritable(directory);
+    gather(experiment, None)?;
     let lock = FinalizerLock::acquire_or_help(directory, |queue| sharing::help(experiment, queue));
-    let Some(lock) = lock.with_context(unwritable)? else {
-        return Ok(None);
+    let lock = match lock.with_context(unwritable) {
+        Ok(Some(lock)) => lock,
+        Ok(None) => return Ok(None),
+        Err(cause) => {
+            let finished = SummaryFile::if_final(directory)?.ok_or(cause)?;
+            return Ok(Some(Outcome::AlreadyFinished(finished)));
+        }
     };
     let queue = WorkQueue::create(lock.folder()).with_context(unwritable)?;
+    if SummaryFile::if_final(directory)?.is_none() {
+        sharing::note_failure(sharing::share(experiment, &queue));
+    }
+    // A task that comes from now on may bring journals that this one does not see.
+    queue.close().with_context(unwritable)?;
     let staging = Staging::under(lock, directory).with_context(unwritable)?;
-    gather(experiment, None)?;
-    let share = || sharing::note_failure(sharing::share(experiment, &queue));
-    bring_up_to_date(experiment, staging, share).map(Some)
+    bring_up_to_date(experiment, staging).map(Some)
 }
 
-/// `write_ahead` is called first, if there is anything to do.
-fn bring_up_to_date(
-    experiment: &Experiment,
-    staging: Staging,
-    write_ahead: impl FnOnce(),
-) -> Result<Outcome> {
+fn bring_up_to_date(experiment: &Experiment, staging: Staging) -> Result<Outcome> {
     let directory = experiment.directory();
     // Another finalizer may have done the work while this one waited for its turn.
     if let Some(summary) = SummaryFile::if_final(directory)? {
         rank_result::take_over(experiment, &staging);
         return Ok(Outcome::AlreadyFinished(summary));
     }
-    write_ahead();
 
     // The journals are measured before they are read, so that whatever comes in between counts as
     // growth.
@@ -183,9 +201,8 @@ pub fn complete(
         scorep,
     };
     let text = serde_json::to_string_pretty(&summary)? + "\n";
-    let all = [&summary.files[..], &[SummaryFile::FILE.to_owned()]].concat();
     fs::write(staging.path().join(SummaryFile::FILE), text)
-        .and_then(|()| staging.publish(&all))
+        .and_then(|()| staging.publish(&summary.all_files()))
         .context(unwritable)?;
     Ok(summary)
 }

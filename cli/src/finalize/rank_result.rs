@@ -25,7 +25,7 @@ use zescore_otf2_writer::{EventFiles, FILES, WrittenAhead};
 use super::staging::Staging;
 
 /// The number at the end has to change with the layout of a `RankResult` and of all in it.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
 
 #[derive(Serialize, Deserialize)]
 struct RankResult<'a> {

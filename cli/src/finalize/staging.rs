@@ -53,17 +53,22 @@ impl Staging {
     /// Puts `files` in the place of their old versions. Old ones go from last to first and new
     /// ones come from first to last, so a file is only there with all those before it.
     pub fn publish(self, files: &[String]) -> io::Result<()> {
-        let names = files.iter().map(String::as_str);
+        self.withdraw(files)?;
+        for name in files {
+            fs::rename(self.path().join(name), self.directory.join(name))?;
+        }
+        Ok(())
+    }
+
+    /// Removes the published versions of `files`, from last to first.
+    pub fn withdraw(&self, files: &[String]) -> io::Result<()> {
         let old = self.aside("old");
         fs::create_dir(&old)?;
-        for name in names.clone().rev() {
+        for name in files.iter().rev() {
             match fs::rename(self.directory.join(name), old.join(name)) {
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                 _ => {}
             }
-        }
-        for name in names {
-            fs::rename(self.path().join(name), self.directory.join(name))?;
         }
         Ok(())
     }

@@ -73,6 +73,11 @@ pub(super) fn sizes(directory: &Path, files: &[String]) -> Vec<u64> {
 impl SummaryFile {
     pub const FILE: &str = "summary.json";
 
+    /// The names of the results, and last that of the summary itself.
+    pub(super) fn all_files(&self) -> Vec<String> {
+        [&self.files[..], &[Self::FILE.to_owned()]].concat()
+    }
+
     /// Reads the summary of `directory`, unless finalizing it would add anything.
     pub fn if_finished(directory: &Path) -> Result<Option<Self>> {
         let Some(summary) = Self::read(directory)? else {

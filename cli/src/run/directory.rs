@@ -161,7 +161,7 @@ impl ClaimedDirectory {
             finalize::finalize_rank(&self.experiment, journals);
         }
         match self.leave() {
-            LeaveOutcome::Last if succeeded && self.may_postpone_results() => {
+            LeaveOutcome::Last if self.may_postpone_results(succeeded) => {
                 (self.experiment.postponement_notice("the job's last rank")).inspect(|it| say(it));
             }
             LeaveOutcome::Last => self.write_results(),
@@ -203,9 +203,12 @@ impl ClaimedDirectory {
         say(format_args!("{cause:#}; {advice}"));
     }
 
-    fn may_postpone_results(&self) -> bool {
+    /// The first rank that fails does not postpone, since the job's launcher may start no other.
+    fn may_postpone_results(&self, succeeded: bool) -> bool {
         let awaits_ranks = |member: &JobMember| member.awaits_ranks(&self.experiment);
-        self.member.as_ref().is_some_and(awaits_ranks) && self.experiment.may_postpone_results()
+        self.member.as_ref().is_some_and(awaits_ranks)
+            && (succeeded || !self.experiment.is_first_to_report("failure-in-turn"))
+            && self.experiment.may_postpone_results()
     }
 
     fn leave(&self) -> LeaveOutcome {

@@ -92,6 +92,9 @@ impl Results {
         let whom = match awaits_ranks {
             true => "the job's last rank",
             false => {
+                if !experiment.are_results_left_to_first_process() {
+                    _ = run_finalize(&["--withdraw".as_ref()], experiment.directory());
+                }
                 experiment.leave_results_to_first_process();
                 "the run's first process"
             }

@@ -105,6 +105,35 @@ fn preloaded_processes_that_end_in_turn_leave_the_results_to_their_shell() {
     });
 }
 
+#[test]
+fn ranks_that_fail_in_turn_postpone_the_results_too() {
+    let program = program!(|| {
+        own_kernels();
+        std::process::exit(3);
+    });
+    let script = "for r in $(seq 0 19); do rank $r -o results; done; true";
+    let outcome = job(program, 20, script);
+    assert_eq!(outcome.stderr.matches("results in").count(), 11);
+    assert_eq!(outcome.results().report.processes.len(), 20);
+}
+
+#[test]
+fn postponed_results_do_not_stay_behind_without_the_later_processes() {
+    let script = r#"for n in $(seq 14); do "$0" "$@"; done; kill -9 $$"#;
+    let program = program!(|| run_kernels(2)).started_by("sh", &["-c", script]);
+    let outcome = program.run(Launch::Preload);
+    let directory = &outcome.directory();
+    for result in [
+        "summary.json",
+        "traces.otf2",
+        "profile.cubex",
+        "MANIFEST.md",
+    ] {
+        assert!(!directory.join(result).exists(), "{result}");
+    }
+    assert!(messages([task(directory, "", 0)]).contains("14 processes"));
+}
+
 fn task(directory: &Path, variables: &str, number: usize) -> Child {
     let variables = variables.replace("$r", &number.to_string());
     // With one core, a task works on one rank at a time.
@@ -232,6 +261,32 @@ fn tasks_work_at_the_same_time_and_any_of_them_may_be_killed() {
 }
 
 #[test]
+fn a_task_that_comes_after_the_journals_were_listed_adds_its_own() {
+    let outcome = finished_job(program!(own_kernels));
+    let scratch = tempfile::tempdir().unwrap();
+    let directory = scratch.path();
+    copy_journals(&outcome.directory(), directory);
+    let experiment = zescore_experiment::Experiment::open(directory).unwrap();
+    let late = experiment.journals().unwrap().remove(0);
+    fs::rename(&late, late.with_extension("late")).unwrap();
+    // The finalizer reads the ranks' results after it has listed the journals, and waits here.
+    let pipe = experiment.rank_results().join("99");
+    fs::create_dir(experiment.rank_results()).unwrap();
+    quiet_output(Command::new("mkfifo").arg(&pipe));
+    let link = directory.join("pipe");
+    fs::hard_link(&pipe, &link).unwrap();
+    let first = task(directory, "PALS_APID=1 PALS_RANKID=$r", 0);
+    let writer = File::options().write(true).open(link).unwrap();
+
+    fs::rename(late.with_extension("late"), &late).unwrap();
+    let second = task(directory, "PALS_APID=1 PALS_RANKID=$r", 1);
+    sleep(300 * MS);
+    drop(writer);
+    let messages = messages([first, second]);
+    assert!(messages.contains("zescore: 6 processes"), "{messages}");
+}
+
+#[test]
 fn what_a_rank_has_written_is_not_used_once_it_or_its_journal_has_changed() {
     let outcome = finished_job(program!(own_kernels));
     let scratch = tempfile::tempdir().unwrap();
@@ -255,9 +310,10 @@ fn what_a_rank_has_written_is_not_used_once_it_or_its_journal_has_changed() {
     halve(&folder.join("by-rank/1"));
     fs::remove_file(folder.join("by-rank/traces/2.evt")).unwrap();
     fs::remove_file(&journals[3]).unwrap();
+    halve(&folder.join("by-rank/traces/4.evt"));
     assert_eq!(
         written_ahead(&messages([task(scratch.path(), "", 0)])),
-        (2, 5)
+        (1, 5)
     );
     assert_as_by_one_process(scratch.path());
 }

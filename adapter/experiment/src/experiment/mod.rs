@@ -120,9 +120,7 @@ impl Experiment {
         if resolve(wanted).ok()? != directory {
             return None;
         }
-        let mut instead = directory.clone().into_os_string();
-        instead.push("-zescore");
-        let instead = PathBuf::from(instead);
+        let instead = ceded(&directory);
         if directory.join(run.marker()).exists() {
             // After a failure the other tool moves the directory aside, and the run follows it.
             _ = move_aside(&instead, run);
@@ -271,6 +269,13 @@ impl Experiment {
 /// Whether another process may have caused `error`, by being faster or by moving the directory.
 fn may_be_from_a_race(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound)
+}
+
+/// The name that an experiment takes when it [cedes](Experiment::cede) `directory`.
+fn ceded(directory: &Path) -> PathBuf {
+    let mut name = directory.components().as_path().as_os_str().to_owned();
+    name.push("-zescore");
+    name.into()
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::Experiment;
+use super::{Experiment, ceded};
 use crate::finalizer::POSTPONED;
 
 const ALWAYS_WRITTEN: usize = 8;
@@ -29,16 +29,22 @@ impl Experiment {
         })
     }
 
-    /// Asks the run's first process to write the results when it ends.
+    /// Asks the run's first process to write the results when it ends. The request lasts until
+    /// a finalizer takes the lock.
     pub fn leave_results_to_first_process(&self) {
         _ = fs::create_dir(self.directory.join(POSTPONED));
+    }
+
+    pub fn are_results_left_to_first_process(&self) -> bool {
+        self.directory.join(POSTPONED).exists()
     }
 
     /// Gives the experiment in `directory` if its results have been left to this process, and no rank
     /// runs that will write them. Where there is no such request, this is safe in a signal handler.
     pub fn take_over_results(directory: &Path) -> Option<Self> {
-        let request = Some(directory.join(POSTPONED)).filter(|it| it.exists())?;
-        let experiment = Self::open(directory).ok()?;
+        let requests = [directory, &ceded(directory)].map(|it| it.join(POSTPONED));
+        let request = requests.iter().find(|it| it.exists())?;
+        let experiment = Self::open(request.parent()?).ok()?;
         (!experiment.has_running_ranks() && fs::remove_dir(request).is_ok()).then_some(experiment)
     }
 }

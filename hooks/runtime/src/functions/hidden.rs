@@ -42,7 +42,9 @@ pub fn is_hidden(Frame { name, file, .. }: &Frame) -> bool {
 /// would have its line, so that of its caller tells more.
 pub fn takes_a_lambda(demangled: &str) -> bool {
     let arguments = demangled.split_once('<').map_or("", |(_, rest)| rest);
-    arguments.contains("{lambda") || arguments.contains("::$_")
+    ["{lambda", "(lambda at ", "::$_"]
+        .iter()
+        .any(|it| arguments.contains(it))
 }
 
 #[cfg(test)]

@@ -52,14 +52,33 @@ struct MapPoint {
     device: i128,
     /// Whether the point is a sample, and does not only pin down an extrapolation that was used.
     sampled: bool,
+    /// The slope of the line from the point before.
+    slope: Slope,
+}
+
+/// Host ticks for each device tick, and the reverse. Dividing takes as long as all else together.
+#[derive(Clone, Copy, Debug)]
+struct Slope {
+    to_host: f64,
+    to_device: f64,
+}
+
+impl Slope {
+    fn of(to_host: f64) -> Self {
+        let to_device = to_host.recip();
+        Self { to_host, to_device }
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct ClockMap {
     period: i128,
     device_hz: f64,
-    /// Host ticks for each device tick, lately.
-    rate: f64,
+    /// The slope that the map has had lately.
+    rate: Slope,
+    /// The most that two readings which should agree are taken to be apart: 100 µs, or less on
+    /// a counter that wraps within seconds.
+    tolerance: i128,
     /// The points of the map, which rise strictly on both clocks.
     points: Vec<MapPoint>,
 }
@@ -71,10 +90,14 @@ impl ClockMap {
     const RATE_BASELINE: (f64, f64) = (0.000_5, 0.5);
 
     pub fn new(counter: TickCounter, host_ticks_per_second: f64) -> Self {
+        let period: i128 = 1 << counter.valid_bits.clamp(8, 64);
         Self {
-            period: 1 << counter.valid_bits.clamp(8, 64),
+            period,
+            tolerance: (period >> 14)
+                .min((counter.ticks_per_second * 1e-4) as i128)
+                .max(2),
             device_hz: counter.ticks_per_second,
-            rate: host_ticks_per_second / counter.ticks_per_second,
+            rate: Slope::of(host_ticks_per_second / counter.ticks_per_second),
             points: Vec::new(),
         }
     }
@@ -103,13 +126,9 @@ impl ClockMap {
         if let Some(base) = base.or(oldest)
             && baseline(base) >= Self::RATE_BASELINE.0
         {
-            self.rate = (host - base.host) as f64 / (device - base.device) as f64;
+            self.rate = Slope::of((host - base.host) as f64 / (device - base.device) as f64);
         }
-        self.push(MapPoint {
-            host,
-            device,
-            sampled: true,
-        });
+        self.push(host, device, true);
         true
     }
 
@@ -122,21 +141,29 @@ impl ClockMap {
         let device = self.to_device(host.0.into());
         let host = self.to_host(device);
         if device > last.device && host > last.host {
-            self.push(MapPoint {
-                host,
-                device,
-                sampled: false,
-            });
+            self.push(host, device, false);
         }
     }
 
-    fn push(&mut self, point: MapPoint) {
+    fn push(&mut self, host: i128, device: i128, sampled: bool) {
+        let mut first_changed = self.points.len();
         if self.points.len() >= Self::MAX_POINTS {
             let mut index = 0..;
             let keep = |index: usize| index >= Self::MAX_POINTS / 2 || index.is_multiple_of(2);
             self.points.retain(|_| index.next().is_none_or(keep));
+            first_changed = 1;
         }
-        self.points.push(point);
+        let slope = self.rate;
+        self.points.push(MapPoint {
+            host,
+            device,
+            sampled,
+            slope,
+        });
+        for index in first_changed.max(1)..self.points.len() {
+            let (from, to) = (self.points[index - 1], &mut self.points[index]);
+            to.slope = Slope::of((to.host - from.host) as f64 / (to.device - from.device) as f64);
+        }
     }
 
     /// Puts an operation on the host's time axis. Gives `None` before the first sample.
@@ -154,17 +181,20 @@ impl ClockMap {
 
         // A start after the end looks like one that is almost a period before it.
         let reversed = start + self.period;
-        let is_within_tolerance = reversed - end <= self.tolerance();
+        let is_within_tolerance = reversed - end <= self.tolerance;
         let fits_better = start < submitted && reversed - seen < submitted - start;
         let start = if is_within_tolerance || fits_better {
             reversed
+        } else if start - submitted < self.period / 2 {
+            // A period earlier it had not even been submitted.
+            start
         } else {
             let ready = match previous_end {
                 PreviousEnd::InOrder(time) => device(time).max(submitted),
                 // An operation that starts just after that end has most likely waited for it.
                 PreviousEnd::OutOfOrder(time)
                     if (0..=self.period >> 6)
-                        .contains(&(start - device(time) + self.tolerance())) =>
+                        .contains(&(start - device(time) + self.tolerance)) =>
                 {
                     start
                 }
@@ -198,20 +228,12 @@ impl ClockMap {
     /// whereas one that waited started at any point of a period.
     fn earliest_plausible(&self, start: i128, ready: i128, waits: bool) -> i128 {
         let longest_delay = self.period >> if waits { 9 } else { 4 };
-        let earliest = self.latest_up_to(ready - self.tolerance() + self.period - 1, start);
+        let earliest = self.latest_up_to(ready - self.tolerance + self.period - 1, start);
         if earliest < start && earliest - ready <= longest_delay {
             earliest
         } else {
             start
         }
-    }
-
-    /// The most that two readings which should agree are taken to be apart: 100 µs, or less on
-    /// a counter that wraps within seconds.
-    fn tolerance(&self) -> i128 {
-        (self.period >> 14)
-            .min((self.device_hz * 1e-4) as i64 as i128)
-            .max(2)
     }
 
     /// The last moment up to `limit` at which the counter read `raw`.
@@ -221,31 +243,28 @@ impl ClockMap {
 
     fn to_host(&self, device: i128) -> i128 {
         let (point, rate) = self.segment(|point| point.device <= device);
-        point.host + scale(device - point.device, rate)
+        point.host + scale(device - point.device, rate.to_host)
     }
 
     fn to_device(&self, host: i128) -> i128 {
         let (point, rate) = self.segment(|point| point.host <= host);
-        point.device + scale(host - point.host, rate.recip())
+        point.device + scale(host - point.host, rate.to_device)
     }
 
     /// A point and the slope of the line that leads to the first point that has not `passed`.
     #[inline]
-    fn segment(&self, passed: impl Fn(&MapPoint) -> bool) -> (MapPoint, f64) {
+    fn segment(&self, passed: impl Fn(&MapPoint) -> bool) -> (&MapPoint, Slope) {
         // Nearly all times are recent.
         let (older, recent) = self.points.split_at(self.points.len().saturating_sub(4));
         let next = match recent.iter().rposition(&passed) {
             Some(index) => older.len() + index + 1,
             None => older.partition_point(passed),
         };
-        let from = self.points[next.saturating_sub(1)];
-        match self.points.get(next).filter(|_| next > 0) {
-            Some(to) => {
-                let (host, device) = (to.host - from.host, to.device - from.device);
-                (from, host as u64 as f64 / device as u64 as f64)
-            }
-            None => (from, self.rate),
-        }
+        let to = self.points.get(next).filter(|_| next > 0);
+        (
+            &self.points[next.saturating_sub(1)],
+            to.map_or(self.rate, |to| to.slope),
+        )
     }
 }
 

@@ -68,7 +68,7 @@ pub fn hook(hooks: &mut Hooks) {
         },
         |p, call, (recording, event)| {
             if call.succeeded() {
-                event.iter().for_each(|event| event.note_append(true, None));
+                event.iter().for_each(|event| event.note_update());
                 recording.lock().replace_signal(*p.pcommandId, event);
             }
         },

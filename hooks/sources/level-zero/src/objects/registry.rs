@@ -13,7 +13,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use parking_lot::RwLock;
 
 const SHARDS: usize = 32;
-const HINTS: usize = 512;
+const HINTS: usize = 4096;
 
 /// The objects of one kind. Handles are addresses and come back, so an object is removed before the
 /// driver frees it.

@@ -8,7 +8,7 @@ use zescore_adapter::event::Detail;
 use zescore_adapter::record::{CompletionToken, Submission};
 
 use super::copy_out::CopyRun;
-use super::event::{Event, SubmittedSignal};
+use super::event::{AppendedSignal, Event, SubmittedSignal, Substitute};
 use super::history::QueryReason;
 use super::launch::{Command, Disposition, Launch, PendingCommand, Submitted};
 use super::plan::{CommandFacts, EventFacts, ListFacts, Method, Mutability, plan};
@@ -84,7 +84,7 @@ impl Append {
         let is_wanted = |it: &Command| it.region.is_some() || mutability != Mutability::Fixed;
         let list = target.facts();
         let event = (!signal.is_null()).then(|| match list.in_order && list.is_immediate {
-            true => target.timer.event(*signal).resolve(),
+            true => target.timer.resolved_event(*signal),
             false => target.timer.event(*signal).resolve_for_ordinary_use(),
         });
         let mut append = Self {
@@ -211,7 +211,7 @@ impl Append {
                 self.timing_events,
                 TimingEvents::Own(_) | TimingEvents::Marked(..)
             ) {
-                self.in_event = self.submit_signal(event);
+                self.in_event = self.submit_signal(event, None);
             }
         }
         self.open_query();
@@ -269,11 +269,10 @@ impl Append {
     }
 
     /// Tells the program's event of its signal, if the command runs at once.
-    fn submit_signal(&self, event: &Event) -> Option<PendingTimes> {
+    fn submit_signal(&self, event: &Event, substitute: Option<Substitute>) -> Option<PendingTimes> {
         let When::Now(Submitting { at, .. }) = &self.target.when else {
             return None;
         };
-        let substitute = self.timing_events.substitute();
         let (writes_times, at) = match substitute {
             Some(_) => (self.forwards_by_barrier(event), at.end()),
             None => {
@@ -335,10 +334,12 @@ impl Append {
             self.commit_signal(event);
         }
         match &self.target.when {
-            When::Now(Submitting { queue, at }) => {
-                let (queue, at) = (queue.clone(), at.with_final(self.ends_last()));
-                let submitted = self.launch(at, is_displaced, submission);
-                submitted.into_iter().for_each(|it| queue.submit(it));
+            When::Now(Submitting { at, .. }) => {
+                let submitted =
+                    self.launch(at.with_final(self.ends_last()), is_displaced, submission);
+                if let (When::Now(it), Some(submitted)) = (&self.target.when, submitted) {
+                    it.queue.submit(submitted);
+                }
             }
             When::Later(recording) => self.record(&recording.clone(), is_displaced),
         }
@@ -357,23 +358,24 @@ impl Append {
     }
 
     fn commit_signal(&self, event: &Arc<Event>) {
-        match &self.target.when {
+        let list = match &self.target.when {
+            When::Now(submitting) => Some(&submitting.at.progress),
             When::Later(capture) if self.target.is_captured() => {
                 self.target.timer.note_capture(event.handle, capture);
+                None
             }
-            _ => event.note_conversion(self.counts),
-        }
-        if let When::Now(submitting) = &self.target.when {
-            event.note_list(&submitting.at.progress);
-        }
+            When::Later(_) => None,
+        };
         let substitute = self.timing_events.substitute();
         let is_substituted = substitute.is_some();
-        event.note_append(
-            matches!(self.timing_events, TimingEvents::Borrowed),
-            substitute,
-        );
+        event.note_append(AppendedSignal {
+            is_converted: (!self.target.is_captured()).then_some(self.counts),
+            list,
+            is_borrowed: matches!(self.timing_events, TimingEvents::Borrowed),
+            substitute: substitute.as_ref(),
+        });
         if is_substituted {
-            self.submit_signal(event);
+            self.submit_signal(event, substitute);
             let (list, event_handle) = (self.target.list.handle, event.handle);
             let _ = match self.forwards_by_barrier(event) {
                 true => driver::append_barrier(list, event_handle, &[]),

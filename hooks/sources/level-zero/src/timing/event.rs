@@ -75,6 +75,16 @@ pub struct Substitute {
     pub for_waits: Arc<TimedEvent>,
 }
 
+/// How a command that the driver has taken signals the event.
+pub struct AppendedSignal<'a> {
+    /// This is `None` for a command that leaves the conversion as it is, as in a graph capture.
+    pub is_converted: Option<bool>,
+    /// The list, if it is an immediate one.
+    pub list: Option<&'a Arc<Progress>>,
+    pub is_borrowed: bool,
+    pub substitute: Option<&'a Substitute>,
+}
+
 /// How a command that is being submitted signals the event.
 pub struct SubmittedSignal {
     /// `zeCommandListAppendSignalEvent` writes none.
@@ -149,6 +159,9 @@ impl Event {
     /// Whether a conversion would leave a waiter behind, on the device or on the host. With the
     /// timestamps that we have added, the signal would go to other storage than it is looking at.
     pub fn must_not_convert(&self) -> bool {
+        if self.kind.timestamps != Timestamps::Added {
+            return false;
+        }
         let state = self.state.lock();
         let (is_possible, has_waiter) = (
             state.conversion == Conversion::Possible,
@@ -156,7 +169,7 @@ impl Event {
         );
         drop(state);
         let is_queried = || self.timestamps().is_some_and(|it| it.is_queried());
-        self.kind.timestamps == Timestamps::Added && is_possible && (has_waiter || is_queried())
+        is_possible && (has_waiter || is_queried())
     }
 
     /// `converts` tells whether the list that is to signal the event converts ordinary events.
@@ -180,18 +193,30 @@ impl Event {
     }
 
     /// Notes that the driver has taken a command that signals the event, to run now or later.
-    pub fn note_append(&self, is_borrowed: bool, substitute: Option<Substitute>) {
+    pub fn note_append(&self, signal: AppendedSignal) {
         let mut state = self.state.lock();
         state.was_signalled = true;
-        state.was_borrowed |= is_borrowed;
+        state.was_borrowed |= signal.is_borrowed;
+        signal.is_converted.inspect(|&it| state.note_conversion(it));
+        signal.list.inspect(|it| state.note_list(it));
         if self.kind.counter_based {
-            state.substitute = substitute;
+            state.substitute = signal.substitute.cloned();
         }
+    }
+
+    /// Notes that an update has made this the signal event of a command, which borrows it.
+    pub fn note_update(&self) {
+        self.note_append(AppendedSignal {
+            is_converted: None,
+            list: None,
+            is_borrowed: true,
+            substitute: None,
+        });
     }
 
     /// Notes that the immediate list with this progress signals or resets the event.
     pub fn note_list(&self, list: &Arc<Progress>) {
-        self.state.lock().list = Some(list.clone());
+        self.state.lock().note_list(list);
     }
 
     /// Has the driver forget the immediate list whose `last` submission has finished.
@@ -207,10 +232,7 @@ impl Event {
     }
 
     pub fn note_conversion(&self, is_converted: bool) {
-        self.state.lock().conversion = match is_converted {
-            true => Conversion::Done,
-            false => Conversion::Impossible,
-        };
+        self.state.lock().note_conversion(is_converted);
     }
 
     /// Whether a signal that is yet to be submitted may be timed with this event.
@@ -350,6 +372,19 @@ impl Event {
 }
 
 impl State {
+    fn note_conversion(&mut self, is_converted: bool) {
+        self.conversion = match is_converted {
+            true => Conversion::Done,
+            false => Conversion::Impossible,
+        };
+    }
+
+    fn note_list(&mut self, list: &Arc<Progress>) {
+        if !self.list.as_ref().is_some_and(|it| Arc::ptr_eq(it, list)) {
+            self.list = Some(list.clone());
+        }
+    }
+
     fn note_signal(&mut self, signaller: Signaller, substitute: Option<Substitute>) {
         if let Signaller::Queue(at) = &signaller {
             self.signals.add(at);

@@ -38,6 +38,8 @@ pub struct InFlight {
     last_blocked: Timestamp,
     /// The events of ours that have been read. A substitute may still answer for the program's event.
     pub used_events: VecDeque<Arc<TimedEvent>>,
+    /// The used events that have just been reset, until they are handed back all at once.
+    pub reset_events: Vec<Arc<TimedEvent>>,
 }
 
 struct InFlightEntry {
@@ -92,6 +94,7 @@ impl InFlight {
             is_delayed: false,
             last_blocked: Timestamp(0),
             used_events: VecDeque::new(),
+            reset_events: Vec::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! A command list of either kind.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use level_zero_sys::*;
 use parking_lot::Mutex;
@@ -17,6 +17,8 @@ pub struct List {
     pub queue: Option<Arc<Queue>>,
     /// A regular list always has this. An immediate one has it while it captures a graph.
     recording: Mutex<Option<SharedCommandRecord>>,
+    /// Whether the list has ever had a recording. That spares most immediate lists the lock.
+    has_recorded: AtomicBool,
     pub(super) waiting: Waiting,
     /// So many copy-outs have been appended to an immediate list.
     pub(super) copy_outs: AtomicU32,
@@ -66,6 +68,7 @@ impl List {
             handle,
             engine,
             queue,
+            has_recorded: AtomicBool::new(recording.is_some()),
             recording: Mutex::new(recording),
             waiting: Waiting::default(),
             copy_outs: AtomicU32::new(0),
@@ -74,7 +77,10 @@ impl List {
 
     /// What appends go into, unless they run at once.
     pub fn recording(&self) -> Option<SharedCommandRecord> {
-        let mut recording = self.recording.lock();
+        let mut recording = self
+            .has_recorded
+            .load(Relaxed)
+            .then(|| self.recording.lock())?;
         // The end of a capture is also the end for every list that has joined it.
         let has_ended =
             |it: &mut SharedCommandRecord| self.queue.is_some() && !it.lock().is_capturing;
@@ -86,6 +92,7 @@ impl List {
 
     pub fn record_into(&self, recording: SharedCommandRecord) {
         self.waiting.clear();
+        self.has_recorded.store(true, Relaxed);
         let _earlier = self.recording.lock().replace(recording);
     }
 }

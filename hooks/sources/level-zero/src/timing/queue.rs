@@ -177,23 +177,24 @@ impl Queue {
         let earlier = in_flight.used_events.len();
         in_flight.collect(effort);
         // We look at as many as have come, and at a few more.
-        let used = &mut in_flight.used_events;
+        let (used, spare) = (&mut in_flight.used_events, &mut in_flight.reset_events);
         for _ in 0..used.len().min(2 * (used.len() - earlier) + 16) {
             match used.pop_front() {
                 _ if self.is_destroyed.load(Relaxed) => used.clear(),
-                Some(event) if Arc::strong_count(&event) == 1 => self.recycle(event),
+                Some(event) if Arc::strong_count(&event) == 1 => {
+                    spare.extend(Some(event).filter(|it| it.reset_ours()));
+                }
                 Some(event) if used.len() < Self::MOST_SPARE_EVENTS => used.push_back(event),
                 _ => {}
             }
         }
-    }
-
-    /// An event that is dropped goes back to the context's resources.
-    fn recycle(&self, event: Arc<TimedEvent>) {
-        if event.reset_ours() {
-            let spare = &mut self.inbox.lock().spare_events;
-            spare.extend((spare.len() < Self::MOST_SPARE_EVENTS).then_some(event));
+        if !spare.is_empty() {
+            let kept = &mut self.inbox.lock().spare_events;
+            let room = Self::MOST_SPARE_EVENTS.saturating_sub(kept.len());
+            kept.extend(spare.drain(..room.min(spare.len())));
         }
+        // An event that is dropped goes back to the context's resources.
+        spare.clear();
     }
 
     fn empty_inbox(&self, in_flight: &mut InFlight) {

@@ -48,6 +48,11 @@ impl DeviceTiming {
         self.events.get_or_make(handle, unknown)
     }
 
+    /// The [event](Self::event) that the driver is to get when the program names `handle`.
+    pub fn resolved_event(&self, handle: ze_event_handle_t) -> Arc<Event> {
+        (self.events.with(handle, Event::resolve)).unwrap_or_else(|| self.event(handle))
+    }
+
     /// Finds the event that the driver is to get for `handle`, and puts that event's handle there.
     pub fn resolve(&self, handle: &mut ze_event_handle_t) -> Option<Arc<Event>> {
         let event = self.events.with(*handle, Event::resolve)?;

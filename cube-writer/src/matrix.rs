@@ -89,12 +89,14 @@ impl<'a> Matrix<'a> {
                     (column, self.byte_order.convert(bytes))
                 })
             });
-            // CubeLib takes a row of maxima whose bytes are all zero for one of the lowest number.
+            // `cube_sanity` skips zeros when it copies maxima, and then finds a row that has nothing
+            // else negative. So such a row gets the least positive number.
             let mut values = values.peekable();
             let is_blank = self.quantity == Some(Quantity::MaxTime)
                 && !self.stored.is_some_and(|stored| stored.has_row(node))
                 && values.peek().is_none();
-            let zero = is_blank.then(|| (0, self.byte_order.convert((-0f64).to_le_bytes())));
+            let least = self.byte_order.convert(f64::MIN_POSITIVE.to_le_bytes());
+            let zero = is_blank.then_some((0, least));
             row::write(out, stored, values.chain(zero), columns * self.width())?;
             stage.advance();
         }

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import driver, finalizer, steady, whole
+from . import card, driver, finalizer, steady, whole
 from .report import Report
 from .runner import BUILT, ROOT, Failure, Runner
 
@@ -15,8 +15,8 @@ Row = Callable[[Runner, Report], None]
 ROWS: dict[str, Row] = {
     row.__name__: row
     for row in (
-        steady.launch,
-        steady.event,
+        card.launch,
+        card.commands,
         steady.call,
         steady.off,
         steady.threads,
@@ -28,7 +28,6 @@ ROWS: dict[str, Row] = {
         whole.start,
         whole.memory,
         driver.counts,
-        driver.intel,
     )
 }
 

@@ -3,14 +3,13 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import product
 
+from .card import KINDS
 from .report import Report, Table
-from .runner import BARE, BUILT, DEPS, PTI, ZESCORE, Failure, Runner, Variant
+from .runner import BARE, PTI, ZESCORE, Runner, Variant
 from .samples import Samples
 from .steady import LAUNCHES, Load
 
-EVENTS = ("none", "plain", "timestamp", "counter-based")
 SHORT, LONG = 1000, 4000
 
 COUNTS = Table(
@@ -24,10 +23,6 @@ COUNTS = Table(
         "zescore commands",
         "zescore's calls",
     ),
-)
-INTEL = Table(
-    "Nanoseconds for the median append on Intel's driver, without hardware",
-    ("Event", "Bare", "Added by zescore"),
 )
 
 
@@ -62,11 +57,7 @@ def each(count: int) -> float:
 def counts(runner: Runner, report: Report) -> None:
     """driver calls and commands for each kind of list and event; always one round"""
     without_event = 0
-    for order, kind, event in product(
-        ("in-order", "out-of-order"), ("immediate", "replayed"), EVENTS
-    ):
-        if order == "out-of-order" and event == "counter-based":
-            continue  # The driver refuses that.
+    for order, kind, event in KINDS:
         load = replace(LAUNCHES, options=(order, kind, event))
         bare, pti, ours = (
             demand(runner, variant, load, LONG) - demand(runner, variant, load, SHORT)
@@ -83,31 +74,3 @@ def counts(runner: Runner, report: Report) -> None:
     report.target(
         "Commands added to launches without an event", str(without_event), "", added, 0, "in all"
     )
-
-
-def intel(runner: Runner, report: Report) -> None:
-    """an append on Intel's own driver, without hardware"""
-    folder = DEPS / "intel-driver"
-    if not folder.exists():
-        raise Failure("there is no Intel driver; run `scripts/setup intel-driver`")
-    # The driver needs a newer C library than the system may have.
-    linker = [folder / "ld-linux-x86-64.so.2", "--library-path", folder]
-    as_max_gpu = {
-        "ZE_ENABLE_ALT_DRIVERS": folder / "libze_intel_gpu.so.1",
-        "NEOReadDebugKeys": 1,
-        "SetCommandStreamReceiver": 1,
-        "UseAubStream": 0,
-        "ProductFamilyOverride": "pvc",
-        "HardwareInfoOverride": "8x8x8",
-        "NEO_CACHE_PERSISTENT": 0,
-    }
-
-    def append(case: tuple[str, Variant]) -> float:
-        event, variant = case
-        outcome = runner.measure(variant, [*linker, BUILT / "appends", event], as_max_gpu)
-        runner.require(variant, outcome, "calls", 1000)
-        return float(outcome.stdout)
-
-    cost = runner.interleave(product(EVENTS, (BARE, ZESCORE)), append)
-    for event in EVENTS:
-        report.add(INTEL, event, cost[event, BARE], cost[event, ZESCORE] - cost[event, BARE])

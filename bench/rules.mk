@@ -2,8 +2,8 @@
 
 PYTHON ?= python3
 
-bench_built := $(addprefix target/bench/,stopwatch floor.so pti.so otf2-loop \
-    calls messages launches appends kernels functions-plain functions-instrumented functions-timer)
+bench_built := $(addprefix target/bench/,stopwatch floor.so timing-floor.so pti.so otf2-loop \
+    calls messages launches card-launches kernels functions-plain functions-instrumented functions-timer)
 bench_headers := $(wildcard bench/programs/*.h) tests/programs/c/common.h
 bench_loader := .deps/loader/1.33/libze_loader.so.1 -Wl,--allow-shlib-undefined
 compile_bench = $(compile_c) -D_GNU_SOURCE -Itests/programs/c -Ibench/programs
@@ -14,11 +14,11 @@ otf2_libs = $(or $(OTF2_LIBS),$(shell . scripts/lib/find_otf2.sh; \
 .PHONY: bench bench-programs
 
 bench: all
-	@scripts/setup headers loader-1.33 sycl pti openmpi --optional intel-driver
+	@scripts/setup headers loader-1.33 sycl pti openmpi compilers intel-driver
 	@$(MAKE) --no-print-directory bench-programs
 	$(PYTHON) -m bench --product $(release) $(BENCH)
 
-bench-programs: $(bench_built)
+bench-programs: $(bench_built) target/programs/libcard.so
 
 $(bench_built): $(bench_headers) | target/bench
 
@@ -43,7 +43,7 @@ target/bench/otf2-loop: bench/tools/otf2-loop.c
 target/bench/stopwatch: bench/tools/stopwatch.c
 	$(compile_bench)
 
-target/bench/floor.so: bench/tools/floor.c
+target/bench/floor.so target/bench/timing-floor.so: target/bench/%.so: bench/tools/%.c
 	$(compile_bench) -shared -fPIC $(bench_loader)
 
 target/bench/pti.so: bench/tools/pti.c

@@ -37,6 +37,8 @@ class Variant(Enum):
     BARE = "bare"
     LAYER = "layer"
     FLOOR = "floor"
+    # Makes only the driver calls that timing takes.
+    TIMING = "floor of timing"
     PTI = "PTI"
     # Leaves the journal unfinished, since the finalizer has rows of its own.
     ZESCORE = "zescore"
@@ -45,7 +47,7 @@ class Variant(Enum):
     PRELOAD = "`LD_PRELOAD`"
 
 
-BARE, LAYER, FLOOR, PTI, ZESCORE, RUN, PRELOAD = Variant
+BARE, LAYER, FLOOR, TIMING, PTI, ZESCORE, RUN, PRELOAD = Variant
 
 
 @cache
@@ -89,6 +91,9 @@ class Runner:
     def results(self) -> Path:
         return self.scratch / "results"
 
+    def clear_results(self) -> None:
+        shutil.rmtree(self.results, ignore_errors=True)
+
     def scaled(self, count: int) -> int:
         """In whole batches for each of two threads."""
         return max(1, round(count * self.scale / 200)) * 200
@@ -120,6 +125,7 @@ class Runner:
             BARE: {},
             LAYER: layer,
             FLOOR: {**layer, "LD_PRELOAD": BUILT / "floor.so"},
+            TIMING: {**layer, "LD_PRELOAD": BUILT / "timing-floor.so"},
             PTI: {**layer, "LD_PRELOAD": BUILT / "pti.so"},
             ZESCORE: {**preloaded, "ZESCORE_LAUNCHER": launcher()},
             RUN: everything,
@@ -131,7 +137,7 @@ class Runner:
         self, variant: Variant, command: Command, variables: Variables = NOTHING, cores: int = 1
     ) -> Outcome:
         """Runs a program, by default on the soft device, with an empty place for zescore's results."""
-        shutil.rmtree(self.results, ignore_errors=True)
+        self.clear_results()
         if variant is RUN:
             command = [self.zescore, "run", "--", *command]
         stack = {

@@ -77,19 +77,6 @@ def compare(
     return added
 
 
-def launch(runner: Runner, report: Report) -> None:
-    """a launch on an in-order immediate list"""
-    added = compare(runner, report, "Kernel launch", LAUNCHES, VARIANTS)
-    report.ratio("Kernel launch", added[ZESCORE], "PTI", added[PTI], 0.35)
-
-
-def event(runner: Runner, report: Report) -> None:
-    """the same launch with an event of the program's; no target"""
-    for kind in ("counter-based", "timestamp"):
-        load = replace(LAUNCHES, options=("in-order", "immediate", kind))
-        compare(runner, report, f"Kernel launch, {kind} event", load, [BARE, PTI, ZESCORE])
-
-
 def call(runner: Runner, report: Report) -> None:
     """a cheap host call"""
     added = compare(runner, report, "Cheap host call", CALLS, VARIANTS)

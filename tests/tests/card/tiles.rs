@@ -67,6 +67,26 @@ fn a_tile_that_lags_is_not_left_waiting() {
     verify_on_card([((), on_two_tiles(program).card("JITTER_US", 20_000))]);
 }
 
+/// A copy-out that is appended before the command would have the times of the first tile alone.
+#[test]
+fn a_reset_that_is_recorded_before_the_signal_leaves_no_times_of_one_tile() {
+    let program = program!(|| {
+        let gpu = Gpu::open();
+        let (signalling, resetting) = (gpu.regular(OUT_OF_ORDER), gpu.regular(OUT_OF_ORDER));
+        let (queue, event) = (gpu.queue(OUT_OF_ORDER), gpu.event(Timestamp));
+        resetting.wait_for([event]);
+        resetting.barrier(());
+        resetting.reset_event(event);
+        signalling.launch_groups(gpu.kernel("work").lasting(20 * US), [4, 1, 1], event);
+        let lists = [signalling.close(), resetting.close()];
+        for _ in 0..20 {
+            queue.execute(&lists, None);
+            queue.wait();
+        }
+    });
+    verify_on_card([((), on_two_tiles(program).card("JITTER_US", 50))]);
+}
+
 /// Intel's drivers forget the order behind such a command if its event is converted and has timestamps.
 #[test]
 fn a_kernel_waits_for_the_fill_or_copy_before_it() {

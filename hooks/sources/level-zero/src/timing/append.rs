@@ -113,10 +113,14 @@ impl Append {
         }
     }
 
+    fn kernel(&self) -> Option<Command> {
+        self.command
+            .filter(|it| matches!(it.detail, Detail::Kernel(_)))
+    }
+
     fn plan_query(&self, mutability: Mutability) -> Option<Box<LaunchQuery>> {
         let counters = self.target.timer.counters?;
-        self.command
-            .filter(|it| matches!(it.detail, Detail::Kernel(_)))?;
+        self.kernel()?;
         let obstacle = match () {
             _ if mutability != Mutability::Fixed => Some(MissingReason::NoRoom),
             _ if !self.list.allows_barrier || self.target.would_stall_engine() => {
@@ -372,6 +376,8 @@ impl Append {
             is_converted: (!self.target.is_captured()).then_some(self.counts),
             list,
             is_borrowed: matches!(self.timing_events, TimingEvents::Borrowed),
+            // The driver may make a copy on the host, or on one engine.
+            spans_tiles: self.kernel().is_some() && !is_substituted,
             substitute: substitute.as_ref(),
         });
         if is_substituted {

@@ -31,6 +31,8 @@ struct State {
     /// Whether a command has been appended that signals it, and whether one has borrowed it.
     was_signalled: bool,
     was_borrowed: bool,
+    /// The command that was last appended with it is shared by all tiles of its device.
+    spans_tiles: bool,
     /// The signal since the last reset.
     signal: Signaller,
     /// So many signals could end a wait for the event.
@@ -82,6 +84,7 @@ pub struct AppendedSignal<'a> {
     /// The list, if it is an immediate one.
     pub list: Option<&'a Arc<Progress>>,
     pub is_borrowed: bool,
+    pub spans_tiles: bool,
     pub substitute: Option<&'a Substitute>,
 }
 
@@ -197,11 +200,18 @@ impl Event {
         let mut state = self.state.lock();
         state.was_signalled = true;
         state.was_borrowed |= signal.is_borrowed;
+        state.spans_tiles = signal.spans_tiles;
         signal.is_converted.inspect(|&it| state.note_conversion(it));
         signal.list.inspect(|it| state.note_list(it));
         if self.kind.counter_based {
             state.substitute = signal.substitute.cloned();
         }
+    }
+
+    /// Whether a copy-out that is appended now takes the times of all tiles. The driver copies as many
+    /// as the command that was last appended with the event writes.
+    pub fn spans_tiles(&self) -> bool {
+        self.state.lock().spans_tiles
     }
 
     /// Notes that an update has made this the signal event of a command, which borrows it.
@@ -210,6 +220,7 @@ impl Event {
             is_converted: None,
             list: None,
             is_borrowed: true,
+            spans_tiles: false,
             substitute: None,
         });
     }

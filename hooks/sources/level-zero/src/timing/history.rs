@@ -81,6 +81,11 @@ pub struct History<C> {
     last: Option<Ticks>,
     /// A signal has been submitted since the last reset.
     looks_signalled: bool,
+    /// The last signal was counter-based.
+    counts: bool,
+    /// The host has reset such a signal. The event then looks signalled to a query of its timestamps,
+    /// which spins until there are some.
+    is_blank: bool,
     /// The loss that the last reset by the device, or the last signal without times, may cause. Until
     /// there is one, only a signal's own command can make the event look signalled.
     disturbance: Option<Loss>,
@@ -97,6 +102,8 @@ impl<C> Default for History<C> {
             early_copies: Vec::new(),
             last: None,
             looks_signalled: false,
+            counts: false,
+            is_blank: false,
             disturbance: None,
             conflicts: None,
             last_reset: None,
@@ -175,7 +182,7 @@ impl<C: Copied> History<C> {
             reset: None,
             loss_if_untimed: self.disturbance.unwrap_or(Loss::Untimed),
         });
-        self.looks_signalled = true;
+        (self.looks_signalled, self.counts, self.is_blank) = (true, is_counter_based, false);
         obstacle.inspect(|obstacle| self.lose_to_conflict(obstacle));
         id
     }
@@ -247,7 +254,7 @@ impl<C: Copied> History<C> {
 
     /// A signal that is still pending may yet write its times. `loss_if_untimed` is its loss if it does not.
     pub fn reset_on_host(&mut self, loss_if_untimed: Loss) {
-        self.looks_signalled = false;
+        (self.looks_signalled, self.is_blank) = (false, self.counts);
         match self.unread.last_mut() {
             Some(signal) => {
                 signal.loss_if_untimed = loss_if_untimed;
@@ -285,7 +292,8 @@ impl<C: Copied> History<C> {
         }
         if let Some(conflicting) = self.conflicts.as_ref().filter(|all| all.are_finished())
             && !self.forbids_query(reason_to_query)
-            && let Some(content) = conflicting.last().and_then(|at| source.event(at))
+            && let Some(content) =
+                (conflicting.last()).and_then(|at| query(source, at, self.is_blank))
         {
             self.conflicts = None;
             self.last = match content {
@@ -331,7 +339,7 @@ impl<C: Copied> History<C> {
             }
         }
         if !has_successor {
-            let past = (last, self.disturbance.is_none());
+            let past = (last, self.disturbance.is_none(), self.is_blank);
             return may_query.then(|| signal.read_on_host(reason_to_query, past, source))?;
         }
         match (signal.copies.is_empty(), was_overtaken) {
@@ -366,7 +374,7 @@ impl<C: Copied> UnreadSignal<C> {
     fn read_on_host(
         &self,
         reason_to_query: QueryReason,
-        (last, is_undisturbed): (Option<Ticks>, bool),
+        (last, is_undisturbed, is_blank): (Option<Ticks>, bool, bool),
         source: &impl TimestampSource<C>,
     ) -> Option<Outcome> {
         let is_finished = self.at.is_finished();
@@ -382,7 +390,7 @@ impl<C: Copied> UnreadSignal<C> {
         if !(is_ready || is_finished) || (may_be_reset && can_wait) {
             return None;
         }
-        match source.event(&self.at)? {
+        match query(source, &self.at, is_blank)? {
             EventContent::Times(ticks) if is_new(ticks, last, is_finished) => {
                 self.at.note_signalled();
                 let is_prompt = self.readable == QueryableWhen::Always && self.reset.is_none();
@@ -397,6 +405,17 @@ impl<C: Copied> UnreadSignal<C> {
             EventContent::Error(_) => None,
             _ => (is_finished && self.copies.is_empty()).then_some(Err(self.loss_if_untimed)),
         }
+    }
+}
+
+fn query<C>(
+    source: &impl TimestampSource<C>,
+    at: &Milestone,
+    is_blank: bool,
+) -> Option<EventContent> {
+    match is_blank {
+        true => Some(EventContent::NotSignalled),
+        false => source.event(at),
     }
 }
 

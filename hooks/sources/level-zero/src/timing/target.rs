@@ -289,6 +289,7 @@ impl Target {
         if !self.copy_out_if_unread(event)
             && may_wait
             && event.may_be_borrowed()
+            && (!self.list.engine.device_context.device.has_tiles || event.spans_tiles())
             && let Some(timestamps) = event.timestamps()
         {
             self.copy_out(vec![timestamps.clone()]);

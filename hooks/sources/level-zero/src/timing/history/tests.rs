@@ -288,3 +288,24 @@ fn a_copy_near_the_wrap_of_two_tiles_loses_only_its_own_signal() {
     assert_eq!(play.start_of(&first), Some(Err(wrap)));
     assert_eq!(play.start_of(&second), Some(Ok(200)));
 }
+
+#[test]
+fn a_counter_based_signal_that_the_host_has_reset_is_never_queried() {
+    for (signals, loss) in [(1, Loss::Overwritten), (2, Loss::SignalledTwice)] {
+        let mut play = Play::new();
+        let signal = |_| {
+            let at = play.submit(A);
+            play.history.signal(&at, true)
+        };
+        let signals: Vec<_> = (0..signals).map(signal).collect();
+        play.history.reset_on_host(Loss::Overwritten);
+        play.finish(A);
+        assert_eq!(play.start_of(&signals[0]), Some(Err(loss)));
+        assert!(play.history.is_settled());
+        assert_eq!(play.event.queries.get(), 0);
+
+        let next = play.signal(A);
+        play.event.content.set(times(100));
+        assert_eq!(play.start_of(&next), Some(Ok(100)));
+    }
+}

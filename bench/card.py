@@ -59,7 +59,8 @@ def run(
     command = [*linker, "--preload", preloaded, BUILT / "card-launches", batches, SIZE, *kind]
     stack = {"ZE_ENABLE_ALT_DRIVERS": folder / "libze_intel_gpu.so.1", "NEO_CACHE_PERSISTENT": 0}
     runner.clear_results()
-    outcome = runner.run(command, {**stack, **own, **variables})
+    # The card needs a core of its own, since the driver spins while it waits for the card.
+    outcome = runner.run(command, {**stack, **own, **variables}, cores=2)
     runner.require(variant, outcome, "kernels", batches * SIZE)
     return outcome
 

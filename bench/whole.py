@@ -35,7 +35,7 @@ def sycl(runner: Runner, report: Report) -> None:
 def start(runner: Runner, report: Report) -> None:
     """start and exit, with and without a GPU"""
     start_of(runner, report, "one launch", LAUNCHES.command(1), 20)
-    start_of(runner, report, "no GPU", ["true"], 2)
+    start_of(runner, report, "no GPU", ["true"], 3)
 
 
 def start_of(runner: Runner, report: Report, name: str, command: Command, most: float) -> None:

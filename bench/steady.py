@@ -59,7 +59,9 @@ def costs(runner: Runner, cases: list[Case]) -> dict[Case, Samples]:
         if load.records and case in unchecked:
             unchecked.remove(case)
             runner.require(variant, outcomes[1], load.records, long)
-        return (runner.time(outcomes[1]) - runner.time(outcomes[0])) / (long - short)
+        # Ranks time themselves, since each writes its results when it ends.
+        times = [int(it.stdout) if load.launcher else runner.time(it) for it in outcomes]
+        return (times[1] - times[0]) / (long - short)
 
     return runner.interleave(cases, each)
 
@@ -129,7 +131,7 @@ def mpi(runner: Runner, report: Report) -> None:
     what = "MPI message, latency between two ranks"
     mpirun = (DEPS / "openmpi/bin/mpirun", "--allow-run-as-root", "-n", 2, "--bind-to", "core")
     ping_pong = replace(call, options=("ping-pong",), launcher=mpirun)
-    added = compare(replace(runner, wall=True), report, what, ping_pong, [BARE, ZESCORE])[ZESCORE]
+    added = compare(runner, report, what, ping_pong, [BARE, ZESCORE])[ZESCORE]
     report.target(what, f"{added} ns", "nothing", added, 200, "ns")
 
     for kind in ("blocking", "non-blocking"):

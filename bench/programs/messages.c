@@ -1,9 +1,10 @@
 // Makes a cheap call of MPI, sends a message to its own rank and receives it, or plays ping-pong
-// between two ranks.
+// between two ranks. Rank 0 prints the nanoseconds that this has taken.
 //
 // Usage: messages COUNT call|blocking|non-blocking|ping-pong
 
 #include <mpi.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ int main(int argc, char** argv)
     int out = 0, in, rank;
     MPI_Comm_rank(world, &rank);
     MPI_Request requests[2];
+    const double start = PMPI_Wtime();
     for (long left = atol(argv[1]); left > 0; --left) {
         if (is_call) {
             MPI_Comm_rank(world, &in);
@@ -33,5 +35,7 @@ int main(int argc, char** argv)
             MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         }
     }
+    if (rank == 0)
+        printf("%.0f\n", (PMPI_Wtime() - start) * 1e9);
     return MPI_Finalize();
 }

@@ -233,15 +233,16 @@ fn messages_are_drawn_between_ranks() {
 
     let browser = &mut need!(Browser::start());
     browser.open(&outcome.directory(), &[]);
-    assert!(
-        sends > 0
-            && browser
-                .text(".status")
-                .ends_with(&format!(" {sends} messages"))
-    );
     browser.type_into("#calls [type=search]", "MPI_Ssend");
     browser.click("#calls .lead button");
     assert!(browser.text(".details").contains(" to Rank "));
     browser.press(&["f"]);
     assert!(browser.text(".details").contains(" from Rank "));
+    // The status counts the messages in view, so this shows the whole run.
+    browser.press(&["0"]);
+    let status = browser.text(".status");
+    assert!(
+        sends > 0 && status.ends_with(&format!(" {sends} messages")),
+        "{status}"
+    );
 }

@@ -337,6 +337,7 @@ fn other_libraries_are_still_found_by_the_callers_search_path() {
 
 #[test]
 fn a_merged_directory_says_so_in_its_default_name() {
+    need!(shared());
     let program = program!(|| one_thread(Timer::Tsc));
     let outcome = program
         .started_by(product("zescore"), &["run", "--trace", "--"])

@@ -96,6 +96,8 @@ impl Browser {
         while self.loaded != load["loaderId"] {
             self.receive();
         }
+        // The timeline may ask for its first frame only once it has been laid out.
+        self.evaluate("null");
     }
 
     pub fn resize(&mut self, width: u32) {

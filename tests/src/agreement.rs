@@ -2,6 +2,9 @@
 //!
 //! The card sees less than the soft device. It knows neither the program's queues nor its barriers,
 //! and one copy may be several commands to it, or none. So there only kernels are paired.
+//!
+//! The soft device and zescore each number queues as they appear. So a program has to create its
+//! queues on one thread at a time, or the two may number them differently.
 
 use std::collections::BTreeMap;
 

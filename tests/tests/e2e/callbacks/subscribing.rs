@@ -136,12 +136,13 @@ fn subscribers_come_and_go_while_threads_launch() {
             assert_eq!(records.of(Domain::OPERATION_COMPLETED).len(), 3 * 2_000);
         });
         let gpu = Gpu::open();
-        let launch = move || {
-            let (list, kernel) = (gpu.immediate(IN_ORDER), gpu.kernel("k").lasting(0));
-            (0..2_000).for_each(|_| list.launch(kernel, ()));
-            list.wait();
-        };
-        let threads = [launch; 3].map(std::thread::spawn);
+        let threads = [IN_ORDER; 3].map(|style| {
+            let (list, kernel) = (gpu.immediate(style), gpu.kernel("k").lasting(0));
+            std::thread::spawn(move || {
+                (0..2_000).for_each(|_| list.launch(kernel, ()));
+                list.wait();
+            })
+        });
         while !threads.iter().all(|thread| thread.is_finished()) {
             let (is_released, known) = (Arc::new(AtomicBool::new(false)), Mutex::new(Vec::new()));
             let guard = Guard(is_released.clone());

@@ -30,6 +30,7 @@ pub enum Loss {
     HostCopy,
     ReadLate,
     WrapBetweenTiles,
+    UnknownPeriod,
 }
 
 impl Loss {
@@ -57,6 +58,9 @@ impl Loss {
             Self::HostCopy => "reading it would have waited for a copy of ordinary host memory",
             Self::ReadLate => "it could not be read before the device's clock had wrapped",
             Self::WrapBetweenTiles => "the clock may have wrapped between its two tiles' times",
+            Self::UnknownPeriod => {
+                "it may have run or waited for a whole period of the device's clock"
+            }
         }
     }
 }

@@ -238,11 +238,7 @@ mod tests {
     /// How far the map is off at present, in nanoseconds.
     fn error(clock: &DeviceClock) -> Option<u64> {
         let now = monotonic_nanos();
-        let bounds = Bounds {
-            submitted: Timestamp(0),
-            seen: Timestamp(now + 1_000_000_000),
-            waits: false,
-        };
+        let bounds = Bounds::new(Timestamp(0), Timestamp(now + 1_000_000_000));
         let ticks = (DeviceTicks(now), DeviceTicks(now));
         let placed =
             clock

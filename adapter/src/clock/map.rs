@@ -3,6 +3,8 @@
 //! The map is a line through samples of both clocks, bent at each one. A counter value names one
 //! moment in every wrap period; what the host knows of an operation picks the period.
 
+use std::ops::RangeInclusive;
+
 use super::Timestamp;
 
 /// A reading of a device's counter. Only the [`TickCounter`]'s valid bits count.
@@ -23,8 +25,19 @@ pub struct Bounds {
     pub submitted: Timestamp,
     /// The operation had ended by this time, and did so less than 7/8 of a wrap period earlier.
     pub seen: Timestamp,
-    /// The operation had something to wait for besides the earlier work of its queue.
-    pub waits: bool,
+    /// The operation's waits for events ended at about this time, unless that is before `submitted`.
+    pub released: Timestamp,
+}
+
+impl Bounds {
+    /// The bounds of an operation that had no events to wait for.
+    pub fn new(submitted: Timestamp, seen: Timestamp) -> Self {
+        Self {
+            submitted,
+            seen,
+            released: submitted,
+        }
+    }
 }
 
 /// When the latest of a queue's earlier operations ended.
@@ -39,7 +52,8 @@ pub(crate) enum PreviousEnd {
 /// An operation's times on the host's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Placement {
-    pub start: Timestamp,
+    /// This is `None` if nothing tells in which wrap period the operation started.
+    pub start: Option<Timestamp>,
     pub end: Timestamp,
     /// A time was impossible, and was moved to the nearest possible one.
     pub adjusted: bool,
@@ -88,6 +102,8 @@ impl ClockMap {
     const MAX_POINTS: usize = 1024;
     /// The least and the ideal number of seconds between the two samples that give the rate.
     const RATE_BASELINE: (f64, f64) = (0.000_5, 0.5);
+    /// An operation starts within so many seconds of becoming ready, unless something unknown holds it.
+    const LONGEST_DELAY: f64 = 1.0;
 
     pub fn new(counter: TickCounter, host_ticks_per_second: f64) -> Self {
         let period: i128 = 1 << counter.valid_bits.clamp(8, 64);
@@ -184,33 +200,28 @@ impl ClockMap {
         let is_within_tolerance = reversed - end <= self.tolerance;
         let fits_better = start < submitted && reversed - seen < submitted - start;
         let start = if is_within_tolerance || fits_better {
-            reversed
+            Some(reversed)
         } else if start - submitted < self.period / 2 {
             // A period earlier it had not even been submitted.
-            start
+            Some(start)
         } else {
-            let ready = match previous_end {
-                PreviousEnd::InOrder(time) => device(time).max(submitted),
-                // An operation that starts just after that end has most likely waited for it.
-                PreviousEnd::OutOfOrder(time)
-                    if (0..=self.period >> 6)
-                        .contains(&(start - device(time) + self.tolerance)) =>
-                {
-                    start
-                }
+            let (PreviousEnd::InOrder(previous) | PreviousEnd::OutOfOrder(previous)) = previous_end;
+            let earliest = match previous_end {
+                PreviousEnd::InOrder(_) => device(previous).max(submitted),
                 PreviousEnd::OutOfOrder(_) => submitted,
             };
-            self.earliest_plausible(start, ready, bounds.waits)
+            let ready = device(previous.max(bounds.released)).max(submitted);
+            self.choose_start(earliest..=start, ready)
         };
 
-        let exact = (self.to_host(start), self.to_host(end));
+        let exact = (self.to_host(start.unwrap_or(end)), self.to_host(end));
         let latest = i128::from(bounds.seen.max(bounds.submitted).0);
-        let start = exact.0.clamp(bounds.submitted.0.into(), latest);
-        let end = exact.1.clamp(start, latest);
+        let begin = exact.0.clamp(bounds.submitted.0.into(), latest);
+        let end = exact.1.clamp(begin, latest);
         Some(Placement {
-            start: Timestamp(start as u64),
+            start: start.map(|_| Timestamp(begin as u64)),
             end: Timestamp(end as u64),
-            adjusted: (start, end) != exact,
+            adjusted: (begin, end) != exact,
         })
     }
 
@@ -224,16 +235,20 @@ impl ClockMap {
 
     /// Tells an operation that ran for more than a period from one that waited as long.
     ///
-    /// The counter cannot, but one that ran all that time started just when it was `ready`,
-    /// whereas one that waited started at any point of a period.
-    fn earliest_plausible(&self, start: i128, ready: i128, waits: bool) -> i128 {
-        let longest_delay = self.period >> if waits { 9 } else { 4 };
-        let earliest = self.latest_up_to(ready - self.tolerance + self.period - 1, start);
-        if earliest < start && earliest - ready <= longest_delay {
-            earliest
-        } else {
-            start
+    /// It started at the end of the `possible` range, or whole periods before. If several of those
+    /// moments are possible, only one at which it had just become `ready` counts.
+    fn choose_start(&self, possible: RangeInclusive<i128>, ready: i128) -> Option<i128> {
+        let (earliest, latest) = possible.into_inner();
+        if latest - self.period < earliest - self.tolerance {
+            return Some(latest);
         }
+        let nearest = self
+            .latest_up_to(ready + self.period / 2, latest)
+            .min(latest);
+        let nearest =
+            nearest.max(self.latest_up_to(earliest - self.tolerance + self.period - 1, latest));
+        let delay = (nearest - ready).abs() as f64 / self.device_hz;
+        (delay <= Self::LONGEST_DELAY).then_some(nearest)
     }
 
     /// The last moment up to `limit` at which the counter read `raw`.

@@ -6,6 +6,6 @@ mod map;
 
 pub use device::{ClockQuery, DeviceClock};
 pub use host::{HostClock, Start, domain};
-pub(crate) use map::PreviousEnd;
 pub use map::{Bounds, DeviceTicks, TickCounter};
+pub(crate) use map::{Placement, PreviousEnd};
 pub use zescore_journal::clock::*;

@@ -12,7 +12,7 @@ use super::queue_locations::{Attachment, QueueLanes};
 use super::value_slab::ValueSlab;
 use super::{Completion, CompletionToken, Measurement};
 use crate::accounting::Loss;
-use crate::clock::{Bounds, DeviceClock, DeviceTicks, PreviousEnd, Timestamp};
+use crate::clock::{Bounds, DeviceClock, DeviceTicks, Placement, PreviousEnd, Timestamp};
 use crate::counters::CounterValue;
 use crate::definitions::{Definition, LocationId, Queue, QueueId, RegionId};
 use crate::event::{Detail, Operation, Span};
@@ -198,7 +198,7 @@ impl QueueRecorder {
             .map()
             .place(work.ticks, work.bounds, previous_end)?;
         let span = Span {
-            start: placed.start,
+            start: placed.start?,
             end: placed.end,
             operation: work.operation,
         };
@@ -315,19 +315,11 @@ impl QueueRecorder {
         for arrival in arrivals.drain(..count) {
             match arrival {
                 Arrival::Operation(work, attachment) => {
-                    match map.place(work.ticks, work.bounds, self.previous_end()) {
-                        Some(placed) => {
-                            self.lanes.totals.accounting.adjusted += u64::from(placed.adjusted);
-                            self.insert(placed.start, placed.end, &work, attachment);
-                        }
-                        None => {
-                            self.values.vacate(attachment.slot);
-                            self.report_completion(
-                                attachment.token,
-                                Completion::Lost(Loss::NoClock),
-                            );
-                            self.lose(Loss::NoClock);
-                        }
+                    let placed = map.place(work.ticks, work.bounds, self.previous_end());
+                    if let Err(loss) = self.insert(placed, &work, attachment) {
+                        self.values.vacate(attachment.slot);
+                        self.report_completion(attachment.token, Completion::Lost(loss));
+                        self.lose(loss);
                     }
                 }
                 Arrival::EndOfReplay(replay, whole) => self.insert_replay(replay, whole),
@@ -345,12 +337,18 @@ impl QueueRecorder {
 
     fn insert(
         &mut self,
-        start: Timestamp,
-        end: Timestamp,
+        placed: Option<Placement>,
         work: &Finished,
         attachment: Attachment,
-    ) {
+    ) -> Result<(), Loss> {
+        let Placement {
+            start,
+            end,
+            adjusted,
+        } = placed.ok_or(Loss::NoClock)?;
         self.previous_end = self.previous_end.max(end);
+        let start = start.ok_or(Loss::UnknownPeriod)?;
+        self.lanes.totals.accounting.adjusted += u64::from(adjusted);
         if let Some(replay) = work.replay {
             let extent = self.extents.entry(replay).or_insert((start, end));
             *extent = (extent.0.min(start), extent.1.max(end));
@@ -363,6 +361,7 @@ impl QueueRecorder {
         if let Some(released) = self.lanes.work.window.insert(span, attachment) {
             self.accept(released);
         }
+        Ok(())
     }
 
     fn insert_replay(&mut self, replay: ReplayId, operation: Operation) {

@@ -66,11 +66,7 @@ fn values_stay_with_their_kernels_through_a_small_window_and_many_lanes() {
                 node: None,
             },
             ticks: (DeviceTicks(start), DeviceTicks(start + 300)),
-            bounds: Bounds {
-                submitted,
-                seen: Timestamp(start + 1_000),
-                waits: false,
-            },
+            bounds: Bounds::new(submitted, Timestamp(start + 1_000)),
             replay: None,
         };
         queue.submit();

@@ -205,11 +205,7 @@ impl<'a> Solver<'a> {
                 node: None,
             },
             ticks: (DeviceTicks(start), DeviceTicks(monotonic_nanos())),
-            bounds: Bounds {
-                submitted: submission.time,
-                seen: self.measurement.clock().now(),
-                waits: false,
-            },
+            bounds: Bounds::new(submission.time, self.measurement.clock().now()),
             replay: None,
         });
     }

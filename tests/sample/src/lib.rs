@@ -347,11 +347,7 @@ impl Program {
         Finished {
             operation,
             ticks: (DeviceTicks(start), DeviceTicks(end)),
-            bounds: Bounds {
-                submitted: submission.time,
-                seen: self.measurement.clock().now(),
-                waits: false,
-            },
+            bounds: Bounds::new(submission.time, self.measurement.clock().now()),
             replay: None,
         }
     }

@@ -202,6 +202,26 @@ fn work_may_wait_several_periods_for_an_event() {
 }
 
 #[test]
+fn a_kernel_of_several_periods_may_wait_for_another_queue_and_be_waited_for() {
+    let routes = [Route::Immediate, Route::Executed];
+    let programs = cases(pairs(routes, [IN_ORDER, OUT_OF_ORDER]), |(route, style)| {
+        let gpu = Gpu::open();
+        let events = [Plain; 4].map(|kind| gpu.event(kind));
+        let lengths = [SHORT_PERIOD * 2 / 3, SHORT_PERIOD * 5 / 2, US];
+        let [first, second, third] = [style; 3].map(|style| Stream::open(gpu, route, style));
+        for (index, stream) in [&first, &second, &third].into_iter().enumerate() {
+            let kernel = gpu.kernel("work").lasting(lengths[index]);
+            stream.submit(|list| list.launch(kernel, events[index + 1].after([events[index]])));
+        }
+        events[0].signal();
+        ze!(DeviceSynchronize(gpu.device));
+    });
+    check_each(programs, |_, program| {
+        assert_exact(wrapping_quickly(program));
+    });
+}
+
+#[test]
 fn the_time_stamp_counter_gives_the_same_timeline() {
     let program = need!(Program::built("heat")).env("SCOREP_TIMER", "tsc");
     let mut measured = program.soft("DRIFT_PPM", 100).measure();

@@ -49,19 +49,20 @@ impl SimulatedDevice {
         }
     }
 
-    /// Places work that truly ran from `start` to `end`, and was seen 10 ms later.
+    /// Places work that truly ran from `start` to `end`, and was seen 10 ms later. Its waits were
+    /// found to be over at `released`.
     fn place(
         &self,
         submitted: u64,
         previous_end: u64,
         start: u64,
         end: u64,
-        waits: bool,
+        released: u64,
     ) -> Placement {
         let bounds = Bounds {
             submitted: at(submitted),
             seen: at(end.max(start) + 10 * MILLI),
-            waits,
+            released: at(released),
         };
         let ticks = (self.counter(start), self.counter(end));
         self.map
@@ -76,18 +77,15 @@ fn at(nanos: u64) -> Timestamp {
 
 #[track_caller]
 fn assert_true_times(placed: Placement, start: u64, end: u64) {
-    let errors = [(placed.start, start), (placed.end, end)].map(|(p, t)| p.0.abs_diff(at(t).0));
+    let errors =
+        [(placed.start.unwrap(), start), (placed.end, end)].map(|(p, t)| p.0.abs_diff(at(t).0));
     assert!(errors.iter().all(|&e| e <= 250), "off by {errors:?} ns");
     assert!(!placed.adjusted);
 }
 
 #[test]
 fn nothing_is_placed_without_a_sample() {
-    let bounds = Bounds {
-        submitted: at(0),
-        seen: at(1),
-        waits: false,
-    };
+    let bounds = Bounds::new(at(0), at(1));
     let placed = SimulatedDevice::max_gpu().map.place(
         Default::default(),
         bounds,
@@ -100,9 +98,9 @@ fn nothing_is_placed_without_a_sample() {
 fn a_kernel_of_400_seconds_keeps_its_length() {
     let mut device = SimulatedDevice::new(12.5e6, 32, 100.0, u64::from(u32::MAX) - 5);
     device.sample_through(0, 401 * SECOND);
-    let (start, end) = (MILLI, 400 * SECOND);
-    for waits in [false, true] {
-        assert_true_times(device.place(0, 0, start, end, waits), start, end);
+    let end = 400 * SECOND;
+    for (released, start) in [(0, MILLI), (30 * SECOND + 20 * MILLI, 30 * SECOND)] {
+        assert_true_times(device.place(0, 0, start, end, released), start, end);
     }
 }
 
@@ -110,8 +108,29 @@ fn a_kernel_of_400_seconds_keeps_its_length() {
 fn a_kernel_that_waited_400_seconds_stays_short() {
     let mut device = SimulatedDevice::max_gpu();
     device.sample_through(0, 401 * SECOND);
-    let (start, end) = (400 * SECOND, 400 * SECOND + MILLI);
-    assert_true_times(device.place(0, 0, start, end, true), start, end);
+    // The second start is exactly one period after the launch.
+    for start in [400 * SECOND, 80 << 32] {
+        let end = start + MILLI;
+        assert_true_times(device.place(0, 0, start, end, end), start, end);
+    }
+}
+
+#[test]
+fn a_start_that_nothing_explains_is_not_guessed() {
+    let mut device = SimulatedDevice::max_gpu();
+    device.sample_through(0, 401 * SECOND);
+    let end = 400 * SECOND;
+    for start in [30 * SECOND, end - MILLI] {
+        let placed = device.place(0, 0, start, end, 0);
+        assert_eq!(placed.start, None);
+        assert!(placed.end.0.abs_diff(at(end).0) <= 80);
+    }
+    let start = 30 * SECOND;
+    assert_true_times(
+        device.place(0, 0, start, 340 * SECOND, 0),
+        start,
+        340 * SECOND,
+    );
 }
 
 #[test]
@@ -120,11 +139,7 @@ fn out_of_order_a_start_right_after_other_work_is_not_stretched() {
     device.sample_through(0, 401 * SECOND);
     // Exactly one period after its launch, where a kernel that ran all that time would start.
     let (start, end) = (80 << 32, 400 * SECOND);
-    let bounds = Bounds {
-        submitted: at(0),
-        seen: at(end + MILLI),
-        waits: true,
-    };
+    let bounds = Bounds::new(at(0), at(end + MILLI));
     let ticks = (device.counter(start), device.counter(end));
     let place = |previous_end| {
         device
@@ -133,7 +148,8 @@ fn out_of_order_a_start_right_after_other_work_is_not_stretched() {
             .unwrap()
     };
     assert_true_times(place(start - 2_000), start, end);
-    assert_true_times(place(SECOND), 0, end);
+    assert_true_times(place(MILLI), 0, end);
+    assert_eq!(place(100 * SECOND).start, None);
 }
 
 #[test]
@@ -144,7 +160,7 @@ fn wraps_during_a_long_idle_time_are_counted() {
         device.sample(0);
         device.sample(later + 20 * MILLI);
         let (start, end) = (later + MILLI, later + 2 * MILLI);
-        assert_true_times(device.place(later, 0, start, end, false), start, end);
+        assert_true_times(device.place(later, 0, start, end, 0), start, end);
     }
 }
 
@@ -156,7 +172,7 @@ fn a_backlog_of_an_hour_stays_in_place_under_drift() {
             let (previous_end, end) = (step * 10 * SECOND, (step + 1) * 10 * SECOND);
             device.sample_through(previous_end, end);
             let start = previous_end + 2_000;
-            assert_true_times(device.place(0, previous_end, start, end, false), start, end);
+            assert_true_times(device.place(0, previous_end, start, end, 0), start, end);
         }
         assert!(device.map.points.len() <= ClockMap::MAX_POINTS);
     }
@@ -166,9 +182,9 @@ fn a_backlog_of_an_hour_stays_in_place_under_drift() {
 fn a_wrap_between_two_commands_keeps_their_gap_to_one_tick() {
     let mut device = SimulatedDevice::new(12.5e6, 32, 0.0, (1 << 32) - 12_500 * 5);
     device.sample_through(0, 20 * MILLI);
-    let first = device.place(0, 0, MILLI, 4 * MILLI, false);
-    let second = device.place(0, 4 * MILLI, 6 * MILLI, 7 * MILLI, false);
-    assert!(second.start.since(first.end).abs_diff(2 * MILLI) <= 80);
+    let first = device.place(0, 0, MILLI, 4 * MILLI, 0);
+    let second = device.place(0, 4 * MILLI, 6 * MILLI, 7 * MILLI, 0);
+    assert!(second.start.unwrap().since(first.end).abs_diff(2 * MILLI) <= 80);
 }
 
 #[test]
@@ -177,10 +193,10 @@ fn an_end_before_the_start_is_clamped() {
         let mut device = SimulatedDevice::new(12.5e6, bits, 0.0, 0);
         device.sample_through(0, SECOND);
         for end in [50 * MILLI - 80, 20 * MILLI] {
-            let placed = device.place(MILLI, 0, 50 * MILLI, end, false);
+            let placed = device.place(MILLI, 0, 50 * MILLI, end, 0);
             assert!(placed.adjusted);
-            assert_eq!(placed.start, placed.end);
-            assert!(placed.start.0.abs_diff(at(50 * MILLI).0) <= 80);
+            assert_eq!(placed.start, Some(placed.end));
+            assert!(placed.end.0.abs_diff(at(50 * MILLI).0) <= 80);
         }
     }
 }
@@ -189,8 +205,8 @@ fn an_end_before_the_start_is_clamped() {
 fn a_start_before_the_launch_is_clamped_and_not_taken_for_a_wrap() {
     let mut device = SimulatedDevice::max_gpu();
     device.sample_through(0, SECOND);
-    let placed = device.place(5 * MILLI, 0, 5 * MILLI - 400, 6 * MILLI, false);
-    assert_eq!((placed.start, placed.adjusted), (at(5 * MILLI), true));
+    let placed = device.place(5 * MILLI, 0, 5 * MILLI - 400, 6 * MILLI, 0);
+    assert_eq!((placed.start, placed.adjusted), (Some(at(5 * MILLI)), true));
     assert!(placed.end.0.abs_diff(at(6 * MILLI).0) <= 80);
 }
 
@@ -199,9 +215,9 @@ fn what_was_pinned_does_not_move() {
     let mut device = SimulatedDevice::new(12.5e6, 32, 100.0, 0);
     device.sample(0);
     device.map.pin(at(15 * MILLI));
-    let before = device.place(0, 0, MILLI, 2 * MILLI, false);
+    let before = device.place(0, 0, MILLI, 2 * MILLI, 0);
     device.sample(30 * MILLI);
-    assert_eq!(device.place(0, 0, MILLI, 2 * MILLI, false), before);
+    assert_eq!(device.place(0, 0, MILLI, 2 * MILLI, 0), before);
 }
 
 proptest! {
@@ -221,16 +237,16 @@ proptest! {
         let (start, end) = (submitted + delay, submitted + delay + length);
         device.sample(0);
         device.sample_through(submitted + MILLI, end);
-        assert_true_times(device.place(submitted, 0, start, end, false), start, end);
+        assert_true_times(device.place(submitted, 0, start, end, 0), start, end);
     }
 
     #[test]
     fn rubbish_stays_within_what_the_host_saw(start: u64, end: u64, bits in 8..=64u32) {
         let mut device = SimulatedDevice::new(12.5e6, bits, 0.0, 0);
         device.sample_through(0, SECOND);
-        let bounds = Bounds { submitted: at(MILLI), seen: at(9 * MILLI), waits: false };
+        let bounds = Bounds::new(at(MILLI), at(9 * MILLI));
         let ticks = (DeviceTicks(start), DeviceTicks(end));
         let placed = device.map.place(ticks, bounds, PreviousEnd::OutOfOrder(at(0))).unwrap();
-        prop_assert!([at(MILLI), placed.start, placed.end, at(9 * MILLI)].is_sorted());
+        prop_assert!([at(MILLI), placed.start.unwrap_or(placed.end), placed.end, at(9 * MILLI)].is_sorted());
     }
 }

@@ -182,11 +182,7 @@ impl Matcher {
                 let finished = Finished {
                     operation: operation(region, detail, submission, node),
                     ticks: (DeviceTicks(start), DeviceTicks(end)),
-                    bounds: Bounds {
-                        submitted: submission.time,
-                        seen,
-                        waits: true,
-                    },
+                    bounds: Bounds::new(submission.time, seen),
                     replay: run,
                 };
                 stream.finish(

@@ -418,7 +418,6 @@ impl Append {
         let launch = Launch {
             disposition,
             watch,
-            waits: !self.target.waits.is_empty(),
             token: self.token,
             counter_values: self
                 .launch_query
@@ -432,7 +431,6 @@ impl Append {
         let mut recording = shared.lock();
         let is_operation = self.role.is_operation();
         let next = recording.next_command.take_if(|_| is_operation);
-        let has_waited = is_operation && std::mem::take(&mut recording.has_waited);
         recording.in_order &= self.list.in_order;
         self.target
             .keeps
@@ -446,7 +444,6 @@ impl Append {
             event: self.event.clone(),
             writes_times: self.role != AppendKind::Signal,
             is_displaced,
-            waits: has_waited || !self.target.waits.is_empty(),
             id: next.map(|next| next.id),
             launch_query: self.launch_query.take(),
         }));

@@ -12,6 +12,7 @@ use zescore_adapter::record::{
     self, Completion, CompletionToken, Finished, QueueRecorder, Submission,
 };
 
+use super::device_waits::DeviceWaits;
 use super::history::QueryReason;
 use super::launch::{Disposition, Launch, PendingCommand, Submitted, SubmittedReplay};
 use super::probe::TimestampProbe;
@@ -32,8 +33,7 @@ pub struct InFlight {
     runs: HashMap<record::ReplayId, (usize, Operation)>,
     /// When the program's waits returned, each with the last submission that it covered.
     waits: VecDeque<(u64, Timestamp)>,
-    /// Since the last timed operation, something was submitted that takes time.
-    is_delayed: bool,
+    device_waits: DeviceWaits,
     /// When a copy of ordinary host memory last kept us from polling.
     last_blocked: Timestamp,
     /// The events of ours that have been read. A substitute may still answer for the program's event.
@@ -52,7 +52,6 @@ struct InFlightEntry {
 struct TimedOperation {
     operation: Operation,
     submitted: Timestamp,
-    waits: bool,
     run: Option<record::ReplayId>,
     token: Option<CompletionToken>,
     counter_values: Option<Box<PendingValues>>,
@@ -91,7 +90,7 @@ impl InFlight {
             entries: VecDeque::new(),
             runs: HashMap::new(),
             waits: VecDeque::new(),
-            is_delayed: false,
+            device_waits: DeviceWaits::default(),
             last_blocked: Timestamp(0),
             used_events: VecDeque::new(),
             reset_events: Vec::new(),
@@ -103,7 +102,7 @@ impl InFlight {
             Submitted::Launch(launch, submission) => _ = self.launch(launch, submission, None),
             Submitted::Run(run, submission) => self.run(run, submission),
             Submitted::Untimed(watch) => self.watch(watch, None),
-            Submitted::Wait => self.is_delayed = true,
+            Submitted::Wait(wait) => self.device_waits.add(wait),
         }
     }
 
@@ -146,7 +145,6 @@ impl InFlight {
             disposition => disposition,
         };
         let is_timed = matches!(disposition, Disposition::Timed(..));
-        let was_delayed = std::mem::replace(&mut self.is_delayed, !is_timed);
         let mut work = None;
         match disposition {
             Disposition::Filtered => {
@@ -156,8 +154,6 @@ impl InFlight {
             }
             Disposition::Lost(loss) => self.lose(launch.token, loss),
             Disposition::Timed(region, detail) => {
-                // Out of order, any earlier command may be a barrier.
-                let follows_others = !self.in_order && !self.entries.is_empty();
                 work = Some(TimedOperation {
                     operation: Operation {
                         region,
@@ -166,7 +162,6 @@ impl InFlight {
                         node: part_of.map(|(_, node)| node),
                     },
                     submitted: submission.time,
-                    waits: launch.waits || was_delayed || follows_others,
                     run: part_of.map(|(run, _)| run),
                     token: launch.token,
                     counter_values: launch.counter_values,
@@ -218,6 +213,7 @@ impl InFlight {
             (SearchDepth::Thorough, false) => (usize::MAX, QueryReason::Poll),
             (SearchDepth::LastChance, _) => (usize::MAX, QueryReason::LastChance),
         };
+        self.device_waits.update(self.oldest(), &self.reader.clock);
         self.try_last_if_blocked();
         let last = match effort {
             SearchDepth::Awaited(number) => number,
@@ -236,9 +232,13 @@ impl InFlight {
         if pending == most_pending && last != u64::MAX {
             self.collect_backwards(pending, last);
         }
-        let oldest = self.entries.front().map(|entry| entry.watch.at.number);
-        let spent = self.first_wait_for(oldest.unwrap_or(u64::MAX));
-        self.waits.drain(..spent);
+        self.waits.drain(..self.first_wait_for(self.oldest()));
+    }
+
+    /// The first submission that is in flight, or else the largest number.
+    fn oldest(&self) -> u64 {
+        let oldest = self.entries.front();
+        oldest.map_or(u64::MAX, |entry| entry.watch.at.number)
     }
 
     /// The submission `last` has overtaken many entries, of which the first `searched` are unfinished.
@@ -337,7 +337,7 @@ impl InFlight {
         let bounds = Bounds {
             submitted: work.submitted,
             seen,
-            waits: work.waits,
+            released: self.device_waits.released,
         };
         Ok((timing, bounds))
     }

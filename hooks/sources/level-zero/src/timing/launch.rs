@@ -8,6 +8,7 @@ use zescore_adapter::definitions::{GraphId, RegionId};
 use zescore_adapter::event::Detail;
 use zescore_adapter::record::{CompletionToken, Submission};
 
+use super::device_waits::DeviceWait;
 use super::probe::TimestampProbe;
 use super::timed_event::TimedEvent;
 use crate::counters::PendingValues;
@@ -85,8 +86,6 @@ impl PendingCommand {
 pub struct Launch {
     pub disposition: Disposition,
     pub watch: Option<PendingCommand>,
-    /// The operation has events to wait for.
-    pub waits: bool,
     pub token: Option<CompletionToken>,
     pub counter_values: Option<Box<PendingValues>>,
 }
@@ -105,6 +104,5 @@ pub enum Submitted {
     Run(SubmittedReplay, Submission),
     /// A command that is no operation, but whose end we have to see.
     Untimed(PendingCommand),
-    /// A wait for events, which delays the next operation.
-    Wait,
+    Wait(DeviceWait),
 }

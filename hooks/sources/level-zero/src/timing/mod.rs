@@ -17,6 +17,7 @@
 //! | `queue` | A command queue or an immediate list |
 //! | `in_flight` | Polls a queue's unfinished work, and hands it to the core |
 //! | `launch`, `probe` | A submitted command, and where its timestamps will be |
+//! | `device_waits` | When a queue's waits for other queues and for the host have ended |
 //! | `host_query` | A call in which the program asks about an event |
 //! | `event` | An event of the program's |
 //! | `copy_list` | Lists of ours that hold a copy-out |
@@ -35,6 +36,7 @@
 mod append;
 mod copy_list;
 mod copy_out;
+mod device_waits;
 mod event;
 mod history;
 mod host_copies;

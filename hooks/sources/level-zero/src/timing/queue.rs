@@ -14,6 +14,8 @@ use zescore_journal::write_ahead::SubmissionCount;
 use zescore_runtime::Session;
 
 use super::copy_list::CopyLists;
+use super::device_waits::DeviceWait;
+use super::event::{Event, Signaller};
 use super::in_flight::{InFlight, SearchDepth};
 use super::launch::Submitted;
 use super::reader::EventReader;
@@ -141,6 +143,13 @@ impl Queue {
         if count >= Self::BATCH || is_run {
             self.try_to_collect();
         }
+    }
+
+    /// Notes that the submission `at` waits for the signal of `event` by `signaller`.
+    pub(super) fn note_wait(&self, at: &Milestone, event: &Arc<Event>, signaller: &Signaller) {
+        let wait = DeviceWait::new(at, event, signaller).map(Submitted::Wait);
+        wait.into_iter()
+            .for_each(|it| self.inbox.lock().submitted.push(it));
     }
 
     /// The work that a wait covers has to be read before the wait returns, since the process may die next.

@@ -90,7 +90,6 @@ pub(super) struct Node {
     pub writes_times: bool,
     /// Another tool has replaced the event that we passed.
     pub is_displaced: bool,
-    pub waits: bool,
     /// The id under which the program may update it.
     pub id: Option<u64>,
     pub launch_query: Option<Box<LaunchQuery>>,
@@ -122,8 +121,6 @@ pub struct CommandRecord {
     pub(super) in_order: bool,
     /// It is a graph that is still being captured.
     pub is_capturing: bool,
-    /// A wait has been appended since the last node.
-    pub(super) has_waited: bool,
     pub(super) next_command: Option<NextCommand>,
     /// The events that its commands have signalled, and not reset since.
     signalled: HashSet<ze_event_handle_t>,
@@ -140,7 +137,6 @@ impl CommandRecord {
             steps: Vec::new(),
             in_order: true,
             is_capturing: false,
-            has_waited: false,
             next_command: None,
             signalled: HashSet::new(),
             uncopied: Vec::new(),

@@ -31,8 +31,6 @@ pub struct Replay {
     timer: &'static DeviceTiming,
     queue: Arc<Queue>,
     at: Milestone,
-    /// The call has events to wait for.
-    waits: bool,
     /// A list of ours, which begins with a barrier, cannot block the queue.
     may_copy: bool,
     runs: Vec<SubmittedReplay>,
@@ -69,7 +67,6 @@ impl Replay {
             timer,
             queue: submitting.queue.clone(),
             at: submitting.at.clone(),
-            waits: false,
             may_copy: !submitting.queue.engine.is_copy_only(),
             runs: Vec::new(),
             others: Vec::new(),
@@ -84,7 +81,6 @@ impl Replay {
         };
         let replay = Self::on_command_queue(target.timer, submitting);
         Some(Self {
-            waits: !target.waits.is_empty(),
             may_copy: replay.may_copy && target.facts().allows_barrier,
             ..replay
         })
@@ -134,7 +130,10 @@ impl Replay {
                     self.others.push(TimestampProbe::Copy(run));
                 }
                 Step::Reset(event) => event.submit_reset(reader, &self.at),
-                Step::Wait(event) => event.submit_wait(open_waits, None),
+                Step::Wait(event) => {
+                    event.submit_wait(open_waits, None);
+                    self.queue.note_wait(&self.at, event, &event.signaller());
+                }
                 Step::Keep(_) => {}
             }
         }
@@ -224,7 +223,6 @@ impl Replay {
             watch: probe
                 .ok()
                 .map(|probe| PendingCommand::new(self.at.clone(), probe)),
-            waits: node.waits || self.waits,
             token,
             counter_values: node
                 .launch_query

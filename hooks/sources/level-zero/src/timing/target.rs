@@ -101,15 +101,16 @@ impl Target {
             let waiting = &self.list.waiting;
             let cause = match (&self.when, event) {
                 (_, None) => Some(&waiting.for_unseen),
-                (When::Now(Submitting { at, .. }), Some(event)) => {
+                (When::Now(Submitting { queue, at }), Some(event)) => {
                     // The driver can put off such a command, and run those of other lists meanwhile.
                     let can_be_put_off = waiter == Waiter::Operation || self.list.engine.in_order;
-                    let queue = can_be_put_off.then_some(&at.progress);
-                    event.submit_wait(&self.timer.open_waits, queue);
+                    let put_off_on = can_be_put_off.then_some(&at.progress);
+                    event.submit_wait(&self.timer.open_waits, put_off_on);
                     let is_own =
                         matches!(&signaller, Signaller::Queue(it) if it.is_on_queue_of(at));
                     if !is_own {
                         at.progress.follows_others.store(true, Relaxed);
+                        queue.note_wait(at, &event, &signaller);
                     }
                     if let Some(substitute) = event.substitute_for_waits().filter(|_| !is_own) {
                         self.waits[index] = substitute.handle;
@@ -177,15 +178,11 @@ impl Target {
     /// Notes that the driver has taken a command that only waits.
     pub fn commit_wait_command(self) {
         self.commit_waits();
-        match &self.when {
-            When::Now(Submitting { queue, at }) => {
-                queue.submit(Submitted::Wait);
-                if !self.keeps.is_empty() {
-                    let (at, probe, keeps) = (at.clone(), TimestampProbe::Submission, self.keeps);
-                    queue.submit(Submitted::Untimed(PendingCommand { at, probe, keeps }));
-                }
-            }
-            When::Later(recording) => recording.lock().has_waited = true,
+        if let When::Now(Submitting { queue, at }) = &self.when
+            && !self.keeps.is_empty()
+        {
+            let (at, probe, keeps) = (at.clone(), TimestampProbe::Submission, self.keeps);
+            queue.submit(Submitted::Untimed(PendingCommand { at, probe, keeps }));
         }
     }
 

@@ -14,6 +14,7 @@
 //! # Ok::<(), zescore_filter::SyntaxError>(())
 //! ```
 
+mod declaration;
 mod parser;
 mod rule;
 

@@ -4,6 +4,8 @@ use std::ffi::{CStr, CString};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::declaration::demangled_patterns;
+
 #[derive(Debug)]
 pub(super) struct FilterRule {
     /// The number of the rule among those of its file.
@@ -12,8 +14,8 @@ pub(super) struct FilterRule {
     line: usize,
     mangled: bool,
     pattern: CString,
-    /// The pattern for the demangled name, if this one was written for a declaration as GCC prints it.
-    declared: Option<CString>,
+    /// The patterns for the demangled name, if this one was written for a declaration as GCC prints it.
+    declared: Vec<CString>,
     has_matched: AtomicBool,
 }
 
@@ -41,7 +43,10 @@ impl FilterRule {
             line,
             mangled,
             pattern: CString::new(pattern).unwrap_or_default(),
-            declared: without_return_type(pattern).and_then(|it| CString::new(it).ok()),
+            declared: demangled_patterns(pattern)
+                .into_iter()
+                .flat_map(CString::new)
+                .collect(),
             has_matched: AtomicBool::new(false),
         }
     }
@@ -54,7 +59,7 @@ impl FilterRule {
             None => is_match(name),
             Some(symbol) if self.mangled => is_match(symbol),
             Some(symbol) if symbol.as_bytes().starts_with(b"_Z") => {
-                is_match(name) || self.declared.as_ref().is_some_and(|it| fnmatch(it, name))
+                is_match(name) || self.declared.iter().any(|it| fnmatch(it, name))
             }
             Some(symbol) => is_match(name) || (is_match(symbol) && !self.is_open_at_start()),
         }
@@ -85,38 +90,6 @@ impl fmt::Display for FilterRule {
             self.line
         )
     }
-}
-
-/// Makes `Solver::dot(?*,*int*)*` of `double\ Solver::dot(const\ Vec&,\ int)`.
-fn without_return_type(pattern: &str) -> Option<String> {
-    let (head, tail) = pattern.split_at(pattern.find('(').unwrap_or(pattern.len()));
-    let (_, name) = head
-        .rsplit_once("\\ ")
-        .filter(|it| !it.0.ends_with("operator"))?;
-    let name = Some(name).filter(|it| !it.starts_with(['*', '?']) && !it.is_empty())?;
-    let parameters = match tail.get(1..).and_then(|it| it.split_once(')')) {
-        None => tail.to_owned(),
-        Some(("", _)) => "()*".to_owned(),
-        Some((list, _)) => {
-            let types: Vec<_> = list.split(',').map(demangled_type).collect();
-            format!("({})*", types.join(","))
-        }
-    };
-    Some(name.replace("{anonymous}", "(anonymous namespace)") + &parameters)
-}
-
-/// GCC spells a type as the source does, and a symbol has what an alias stands for. So only the name
-/// of a template or of a built-in type is known to be in both.
-fn demangled_type(declared: &str) -> String {
-    const BUILT_IN: [&str; 7] = ["bool", "char", "double", "float", "long", "short", "int"];
-    let is_of_a_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let (outer, arguments) = declared.split_at(declared.find('<').unwrap_or(declared.len()));
-    let mut words = outer.split(|letter| !is_of_a_word(letter));
-    let known = match arguments {
-        "" => words.find(|word| BUILT_IN.contains(word)),
-        _ => words.next_back(),
-    };
-    known.map_or("?*".to_owned(), |word| format!("*{word}*"))
 }
 
 /// Matches bytes, whatever locale the program has set.

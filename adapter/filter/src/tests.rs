@@ -204,3 +204,52 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_rule_for_a_template_as_gcc_prints_it_matches_that_instance_alone() {
+    let instances = [
+        (
+            "_ZN2ns3sumIdEET_PKS1_m",
+            "T ns::sum(const T*, size_t) [with T = double; size_t = long unsigned int]",
+        ),
+        (
+            "_ZN2ns3sumIlEET_PKS1_m",
+            "T ns::sum(const T*, size_t) [with T = long int; size_t = long unsigned int]",
+        ),
+        (
+            "_ZN2ns3VecIiLi3EE3addEi",
+            "void ns::Vec<T, N>::add(T) [with T = int; int N = 3]",
+        ),
+        (
+            "_ZN2ns3VecIiLi30EE3addEi",
+            "void ns::Vec<T, N>::add(T) [with T = int; int N = 30]",
+        ),
+        (
+            "_ZNK2ns3VecIiLi3EE2asIfEET_v",
+            "U ns::Vec<T, N>::as() const [with U = float; T = int; int N = 3]",
+        ),
+        (
+            "_Z4tileIfLm8EEvv",
+            "void tile() [with T = float; long unsigned int N = 8]",
+        ),
+        (
+            "_Z4tileIfLm16EEvv",
+            "void tile() [with T = float; long unsigned int N = 16]",
+        ),
+    ];
+    let excluded_by = |pattern: &str| {
+        let filter: Filter = format!("SCOREP_REGION_NAMES_BEGIN EXCLUDE {pattern}")
+            .parse()
+            .unwrap();
+        let symbols = instances.iter().map(|it| it.0);
+        let excluded = symbols.filter(|it| filter.excludes(&Region::function(it, Role::Function)));
+        excluded.collect::<Vec<_>>()
+    };
+    for (symbol, declaration) in instances {
+        assert_eq!(excluded_by(&Filter::pattern_for(declaration)), [symbol]);
+    }
+    assert_eq!(excluded_by(r"void\ tile<float,\ 8ul>()"), [instances[5].0]);
+    for pattern in [r"T\ ns::sum*", r"T\ ns::sum(*"] {
+        assert_eq!(excluded_by(pattern), [instances[0].0, instances[1].0]);
+    }
+}

@@ -153,3 +153,35 @@ fn ctrl_c_reaches_the_program_once() {
     launcher.send(Signal::SIGTERM);
     assert_eq!(launcher.end().code(), Some(42));
 }
+
+#[test]
+fn a_signal_for_all_processes_reaches_the_program_once() {
+    let site = Installation::new();
+    let mut run = WaitingLauncher::command(&site, "trap 'echo warned' WINCH; trap 'exit 42' TERM");
+    let launcher = WaitingLauncher::start(run.process_group(0));
+    let id = launcher.child.id() as i32;
+    let children = || {
+        let list = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap();
+        list.split_whitespace()
+            .map(|it| it.parse().unwrap())
+            .collect::<Vec<i32>>()
+    };
+    let warn = |pid| kill(Pid::from_raw(pid), Signal::SIGWINCH).unwrap();
+    for is_one_by_one in [false, true] {
+        let both = children();
+        // A second signal that came at once would merge with the first, so the launcher is held back.
+        launcher.send(Signal::SIGSTOP);
+        match is_one_by_one {
+            true => both.iter().copied().chain([id]).for_each(warn),
+            false => warn(-id),
+        }
+        assert_eq!(launcher.line().unwrap(), "warned");
+        launcher.send(Signal::SIGCONT);
+        let is_renewed = |it: &Vec<i32>| it.len() == 2 && *it != both;
+        waiting::eventually("a new witness", || Some(children()).filter(is_renewed));
+    }
+    warn(id);
+    assert_eq!(launcher.line().unwrap(), "warned");
+    launcher.send(Signal::SIGTERM);
+    assert_eq!(launcher.end().code(), Some(42));
+}

@@ -5,32 +5,44 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 
 use anyhow::{Result, bail};
+use nix::libc;
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, Pid, fork};
+use nix::unistd::{ForkResult, Pid, fork, getpid};
 
 use super::signals::Signals;
+use super::witness::{Witness, pending_in};
 
-pub fn spawn(mut command: Command, signals: &Signals) -> io::Result<Child> {
-    let original = signals.original;
+pub fn spawn(mut command: Command, signals: &Signals) -> io::Result<(Child, Witness)> {
+    let witness = Witness::start();
+    let (original, witness_id) = (signals.original, witness.id());
     let prepare = move || {
         // SIGKILL cannot be passed on, but whoever sends it means the program.
         prctl::set_pdeathsig(Signal::SIGKILL)?;
+        // These may have been sent to all just before this process was there.
+        for signal in pending_in(witness_id) {
+            // SAFETY: the call takes no pointers.
+            unsafe { libc::kill(getpid().as_raw(), signal) };
+        }
         original.restore()
     };
-    // SAFETY: the closure makes system calls and nothing else.
-    unsafe { command.pre_exec(prepare) }.spawn()
+    // SAFETY: the closure makes system calls and allocates, which glibc allows after a fork.
+    let child = unsafe { command.pre_exec(prepare) }.spawn()?;
+    Ok((child, witness))
 }
 
 /// Passes signals on to the program until it ends.
-pub fn wait(mut child: Child, signals: &Signals) -> io::Result<ExitStatus> {
+pub fn wait(
+    (mut child, mut witness): (Child, Witness),
+    signals: &Signals,
+) -> io::Result<ExitStatus> {
     let pid = Pid::from_raw(child.id() as i32);
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
-        signals.relay_one(pid);
+        signals.relay(pid, &mut witness);
     }
 }
 

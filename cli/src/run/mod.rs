@@ -13,6 +13,7 @@ mod part;
 mod program;
 mod refusal;
 mod signals;
+mod witness;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};

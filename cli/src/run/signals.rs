@@ -2,16 +2,26 @@
 //! would have got in its place, and ends the way the program did.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use nix::libc;
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::prctl;
 use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
-use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
+use nix::unistd::{Pid, getpgid, getpgrp, getpid};
+
+use super::witness::Witness;
+
+/// A scheduler that signals a job's processes one by one has reached the witness after this time.
+const SENDING_TIME: Duration = Duration::from_millis(20);
+/// A signal that the witness has got without the launcher is forgotten after this time.
+const IDLE_MILLISECONDS: u16 = 1000;
 
 /// Rust ignores SIGPIPE before `main`, so what we were started with is noted before that.
 static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
@@ -62,35 +72,43 @@ impl Signals {
                 // While it is ignored, the kernel discards the exit status of children.
                 ignored_sigchld: set_ignored(Signal::SIGCHLD, false)?,
             };
-            let pending = SignalFd::with_flags(&held, SfdFlags::SFD_CLOEXEC)?;
+            let pending =
+                SignalFd::with_flags(&held, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
             nix::Result::Ok(Self { original, pending })
         };
         take_over().context("cannot watch for signals")
     }
 
-    /// Waits for one signal, and passes it on if it is meant for `child`.
-    pub fn relay_one(&self, child: Pid) {
-        if let Ok(Some(signal)) = self.pending.read_signal()
-            && is_meant_for(child, &signal)
-        {
-            // SAFETY: the call takes no pointers. Unlike nix's, it knows the real-time signals.
-            unsafe { libc::kill(child.as_raw(), signal.ssi_signo as i32) };
+    /// Waits for signals, and passes on those that are meant for `child` and that it has not got.
+    pub fn relay(&self, child: Pid, witness: &mut Witness) {
+        let mut signals = self.read(IDLE_MILLISECONDS);
+        if signals.iter().any(|it| is_meant_for(child, it)) {
+            std::thread::sleep(SENDING_TIME);
+            signals.extend(self.read(0));
         }
+        signals.retain(|it| is_meant_for(child, it));
+        let (sent_to_all, is_in_group) = (witness.take(), getpgid(Some(child)) == Ok(getpgrp()));
+        for signal in signals.iter().map(|it| it.ssi_signo as i32) {
+            if !(is_in_group && sent_to_all.contains(&signal)) {
+                // SAFETY: the call takes no pointers. Unlike nix's, it knows the real-time signals.
+                unsafe { libc::kill(child.as_raw(), signal) };
+            }
+        }
+    }
+
+    /// Gives the pending signals, after waiting at most `milliseconds` for the first.
+    fn read(&self, milliseconds: u16) -> Vec<siginfo> {
+        _ = poll(
+            &mut [PollFd::new(self.pending.as_fd(), PollFlags::POLLIN)],
+            milliseconds,
+        );
+        std::iter::from_fn(|| self.pending.read_signal().ok()?).collect()
     }
 }
 
 fn is_meant_for(child: Pid, signal: &siginfo) -> bool {
-    let to_foreground_group = signal.ssi_code == libc::SI_KERNEL
-        && match signal.ssi_signo as i32 {
-            libc::SIGINT | libc::SIGQUIT | libc::SIGWINCH => true,
-            // A terminal that hangs up tells only the leader of its session.
-            libc::SIGHUP | libc::SIGCONT => getsid(None) != Ok(getpid()),
-            _ => false,
-        };
-    let has_it_already = to_foreground_group && getpgid(Some(child)) == Ok(getpgrp());
     let sender = Pid::from_raw(signal.ssi_pid as i32);
-    let is_our_own = sender == child || sender == getpid();
-    !(has_it_already || is_our_own || signal.ssi_signo == libc::SIGCHLD as u32)
+    sender != child && sender != getpid() && signal.ssi_signo != libc::SIGCHLD as u32
 }
 
 /// Gives the exit code of `status`, or dies by its signal.

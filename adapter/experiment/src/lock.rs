@@ -43,9 +43,9 @@ pub fn claim_or_share(path: &Path, owner: &str) -> io::Result<bool> {
 }
 
 /// Makes `value` the [decision] at `path`, unless there is one. It is stored as a symbolic link,
-/// which unlike a file is never seen without its text.
-pub fn propose(path: &Path, value: &str) {
-    _ = symlink(value, path);
+/// which unlike a file is never seen without its text. Says whether this call has made the decision.
+pub fn propose(path: &Path, value: &str) -> bool {
+    symlink(value, path).is_ok()
 }
 
 /// Gives the first value that was [proposed](propose) at `path`.

@@ -6,7 +6,8 @@
 //! roll-call.<job>/verdict     the decision: "all <size>" or "not all"
 //! ```
 //!
-//! The first decision that is proposed stands, and all ranks obey it.
+//! The first decision that is proposed stands, and all ranks obey it. Only rank 0 proposes "all", and
+//! the others learn that from its message, so that they agree even if the folder is deleted meanwhile.
 //!
 //! A later job may have the same key. It must not obey what a killed one has left, so "all" exists
 //! only while the file of every rank does, and a rank that finds its file there already stays out.
@@ -59,28 +60,47 @@ impl ParticipationCheck {
         let claimed = lock::claim(&check.entry(&check.rank_file), "");
         claimed
             .and_then(|is_new| is_new.then_some(()).ok_or(ErrorKind::AlreadyExists.into()))
-            .inspect_err(|_| check.propose(NOT_ALL))?;
+            .inspect_err(|_| _ = check.propose(NOT_ALL))?;
         Ok(check)
     }
 
-    /// Whether all `size` ranks of `MPI_COMM_WORLD` take part. Each of them gets the same answer.
-    pub fn all_take_part(&self, rank: u32, size: u32) -> bool {
-        let all = format!("all {size}");
-        let decision = || lock::decision(&self.entry(DECISION));
-        let counting = FOR_EACH_RANK * size;
-        if self.launched.is_some_and(|launched| launched != size) {
-            // The launcher has started several worlds, whose ranks we cannot tell apart.
+    /// Says on rank 0 whether all `size` ranks of `MPI_COMM_WORLD` take part. If they do, it has to
+    /// tell them.
+    pub fn decide(&self, size: u32) -> bool {
+        let count = |pause| {
+            std::thread::sleep(pause);
+            self.holds_ranks(size).then_some(())
+        };
+        if self.has_other_worlds(size) || poll(size, COUNTING, count).is_none() {
             self.propose(NOT_ALL);
-        } else if rank == 0 {
-            let count = || self.holds_ranks(size).then_some(all.as_str());
-            self.propose(poll(counting, COUNTING, count).unwrap_or(NOT_ALL));
-        } else if let Some(decision) = poll(counting, self.waiting + counting, decision) {
-            return decision == all;
-        } else {
-            self.propose(NOT_ALL);
+            return false;
         }
-        // A client of NFS may remember for a moment that there was no decision.
-        poll(counting, COUNTING, decision) == Some(all)
+        // NFS may report a failure for a link that it has made.
+        self.propose(&all(size)) || self.decision() == Some(all(size))
+    }
+
+    /// Says on another rank what rank 0 does. `listen` waits so long for its message, and says
+    /// whether that has come.
+    pub fn await_decision(&self, size: u32, listen: impl Fn(Duration) -> bool) -> bool {
+        let look = |pause| {
+            // After the other decision, a message can only be one of the program's.
+            let (is_told, decision) = (listen(pause), self.decision());
+            let is_refused = decision.is_some_and(|it| it != all(size));
+            (is_told || is_refused).then_some(!is_refused)
+        };
+        let give_up = || {
+            self.propose(NOT_ALL);
+            // A client of NFS may remember for a moment that there was no decision.
+            let is_coming = || self.decision() == Some(all(size)) && listen(Duration::MAX);
+            poll(size, COUNTING, look).unwrap_or_else(is_coming)
+        };
+        let waiting = self.waiting + FOR_EACH_RANK * size;
+        !self.has_other_worlds(size) && poll(size, waiting, look).unwrap_or_else(give_up)
+    }
+
+    /// Whether the launcher has started several worlds, whose ranks we cannot tell apart.
+    fn has_other_worlds(&self, size: u32) -> bool {
+        self.launched.is_some_and(|launched| launched != size)
     }
 
     /// Removes the decision that all take part. One rank calls this, once every rank has read it.
@@ -96,8 +116,12 @@ impl ParticipationCheck {
         self.path
     }
 
-    fn propose(&self, decision: &str) {
-        lock::propose(&self.entry(DECISION), decision);
+    fn propose(&self, decision: &str) -> bool {
+        lock::propose(&self.entry(DECISION), decision)
+    }
+
+    fn decision(&self) -> Option<String> {
+        lock::decision(&self.entry(DECISION))
     }
 
     fn holds_ranks(&self, size: u32) -> bool {
@@ -113,22 +137,27 @@ impl ParticipationCheck {
     }
 }
 
-/// Looks until `look` finds something or `limit` has passed. The pauses double from `pause` on, so
-/// the file system sees a dozen looks at most, and fewer in a large job.
-fn poll<T>(pause: Duration, limit: Duration, look: impl Fn() -> Option<T>) -> Option<T> {
+fn all(size: u32) -> String {
+    format!("all {size}")
+}
+
+/// Has `look` pause and look, until it finds something or `limit` has passed. The pauses double, so
+/// the file system sees a dozen looks at most, and fewer in a job of a large `size`.
+fn poll<T>(size: u32, limit: Duration, look: impl Fn(Duration) -> Option<T>) -> Option<T> {
     let began = Instant::now();
-    let mut pause = (pause / 8).max(Duration::from_millis(2));
-    loop {
-        if let Some(found) = look() {
-            return Some(found);
-        }
-        std::thread::sleep(pause.min(limit.checked_sub(began.elapsed())?));
+    let mut pause = (FOR_EACH_RANK * size / 8).max(Duration::from_millis(2));
+    let mut found = look(Duration::ZERO);
+    while found.is_none() {
+        found = look(pause.min(limit.checked_sub(began.elapsed())?));
         pause *= 2;
     }
+    found
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
     use tempfile::TempDir;
 
     use super::*;
@@ -144,10 +173,21 @@ mod tests {
         let waiting = Duration::from_millis(if ranks.contains(&0) { 120_000 } else { 50 });
         let checks = ranks.iter().map(|&it| (it, register(journals, it, size)));
         let checks: Vec<_> = checks.collect();
+        let is_told = &AtomicBool::new(false);
+        let take_part = move |rank, check: ParticipationCheck| match rank {
+            0 => check
+                .decide(size)
+                .then(|| is_told.store(true, SeqCst))
+                .is_some(),
+            _ => check.await_decision(size, |pause| {
+                std::thread::sleep(pause);
+                is_told.load(SeqCst)
+            }),
+        };
         std::thread::scope(|scope| {
             let start = |(rank, check): (u32, io::Result<ParticipationCheck>)| {
                 let check = check.map(|it| ParticipationCheck { waiting, ..it });
-                scope.spawn(move || check.is_ok_and(|it| it.all_take_part(rank, size)))
+                scope.spawn(move || check.is_ok_and(|it| take_part(rank, it)))
             };
             let threads: Vec<_> = checks.into_iter().map(start).collect();
             threads.into_iter().map(|t| t.join().unwrap()).collect()
@@ -187,7 +227,7 @@ mod tests {
     fn a_world_that_is_not_the_launchers_stays_out() {
         let journals = TempDir::new().unwrap();
         let check = register(journals.path(), 0, 2).unwrap();
-        assert!(!check.all_take_part(0, 1));
+        assert!(!check.decide(1));
     }
 
     #[test]
@@ -197,7 +237,7 @@ mod tests {
         fs::create_dir(&before).unwrap();
         let check = register(&before, 0, 1).unwrap();
         fs::rename(&before, &after).unwrap();
-        assert!(check.all_take_part(0, 1));
+        assert!(check.decide(1));
         check.remove_decision();
         fs::remove_dir(after.join(check.leave().file_name().unwrap())).unwrap();
     }

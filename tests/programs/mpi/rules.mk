@@ -5,7 +5,7 @@ mpi_built := target/programs/mpi
 mpis := $(notdir $(wildcard .deps/openmpi .deps/mpich))
 fortran := .deps/bin/gfortran
 
-programs: $(addprefix $(mpi_built)-,host stubs.so stubs-user.so strange.so strange-user.so tool.so false-date.so)
+programs: $(addprefix $(mpi_built)-,host stubs.so stubs-user.so strange.so strange-user.so tool.so mishap.so false-date.so)
 programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so messages waits))
 programs: $(if $(wildcard $(fortran)),$(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,mpi mpi_f08 messages-mpif messages-mpi messages-mpi_f08)))
 

@@ -11,6 +11,8 @@ with_each_mpi! {
     jobs_never_mix,
     jobs_of_one_script_share_an_archive,
     a_job_ends_well_with_only_some_ranks_measured,
+    a_job_ends_well_if_its_directory_is_deleted_while_mpi_starts,
+    a_job_ends_well_if_our_messages_fail_on_one_rank,
     spawned_workers_are_measured_or_named,
 }
 
@@ -99,6 +101,37 @@ fn a_job_ends_well_with_only_some_ranks_measured(mpi: Mpi) {
             results.assert_fell_back("not every MPI rank");
         }
     }
+}
+
+/// Runs two ranks, each with a mishap of `mishap.c` or with none.
+fn run_with_mishaps(mpi: Mpi, mishaps: [&str; 2]) -> Outcome {
+    let ranks = mishaps.map(|mishap| {
+        format!("-n 1 env MISHAP={mishap} LD_PRELOAD=$PROGRAMS/mpi-mishap.so $ZESCORE run -o out -- $RANKS a")
+    });
+    let outcome = mpi
+        .job(&format!("$MPIRUN {}", ranks.join(" : ")))
+        .run(Launch::Bare);
+    outcome.assert_success();
+    outcome
+}
+
+fn a_job_ends_well_if_its_directory_is_deleted_while_mpi_starts(mpi: Mpi) {
+    let outcome = run_with_mishaps(mpi, ["", "deletion"]);
+    assert!(folder(&outcome).join("marks.1").exists());
+    assert!(outcome.stderr.contains("removed"), "{}", outcome.stderr);
+}
+
+fn a_job_ends_well_if_our_messages_fail_on_one_rank(mpi: Mpi) {
+    let outcome = run_with_mishaps(mpi, ["send", ""]);
+    let results = Results::of(&outcome, "out");
+    results.assert_has_ranks("a", 0..2);
+    assert!(
+        results
+            .report
+            .notices
+            .concat()
+            .contains("an MPI call failed")
+    );
 }
 
 fn spawned_workers_are_measured_or_named(mpi: Mpi) {

@@ -60,7 +60,8 @@ functions! {
     allgather = c"PMPI_Allgather"(*const u64, c_int, MpiHandle, *mut u64, c_int, MpiHandle, MpiHandle);
     ibarrier = c"PMPI_Ibarrier"(MpiHandle, *mut MpiHandle);
     send = c"PMPI_Send"(*const u64, c_int, MpiHandle, c_int, c_int, MpiHandle);
-    irecv = c"PMPI_Irecv"(*mut u64, c_int, MpiHandle, c_int, c_int, MpiHandle, *mut MpiHandle);
+    iprobe = c"PMPI_Iprobe"(c_int, c_int, MpiHandle, *mut c_int, MpiHandle);
+    recv = c"PMPI_Recv"(*mut u64, c_int, MpiHandle, c_int, c_int, MpiHandle, MpiHandle);
     test = c"PMPI_Test"(*mut MpiHandle, *mut c_int, MpiHandle);
 }
 

@@ -17,31 +17,48 @@ pub enum WaitMethod {
     LongSleeps,
 }
 
-/// Our duplicate of `MPI_COMM_WORLD`. Its calls are sound since it exists only while MPI runs.
+/// `MPI_COMM_WORLD`, or our duplicate of it. Its calls are sound since it exists only while MPI runs.
 pub struct MpiChannel {
     mpi: MpiLibrary,
     communicator: MpiHandle,
+    tag: c_int,
     pub world: WorldRank,
 }
 
 impl MpiChannel {
-    const TAG: c_int = 0;
+    /// Few programs use this tag, and every MPI has it.
+    const FIRST_TAG: c_int = 32_749;
+    /// A message that has not come after this time has failed. A measurement of all takes less.
+    const PATIENCE: Duration = Duration::from_secs(30);
     const WORD: c_int = size_of::<u64>() as c_int;
     const WORDS: c_int = size_of::<Words>() as c_int;
 
+    pub fn of_world(mpi: MpiLibrary, world: WorldRank) -> Self {
+        Self {
+            mpi,
+            communicator: mpi.constants.comm_world,
+            tag: Self::FIRST_TAG,
+            world,
+        }
+    }
+
     /// Duplicates the communicator. All ranks must call this.
-    pub fn open(mpi: MpiLibrary, world: WorldRank) -> Result<Self, MpiError> {
-        let mut communicator = MpiHandle::default();
+    pub fn duplicate(self) -> Result<Self, MpiError> {
+        let (mpi, mut communicator) = (self.mpi, MpiHandle::default());
         // SAFETY: MPI is running, since it has given us a rank.
         unsafe {
-            check((mpi.comm_dup)(mpi.constants.comm_world, &mut communicator))?;
+            check((mpi.comm_dup)(self.communicator, &mut communicator))?;
             (mpi.comm_set_errhandler)(communicator, mpi.constants.errors_return);
         }
         Ok(Self {
-            mpi,
             communicator,
-            world,
+            ..self
         })
+    }
+
+    /// Passes over the messages that a failed measurement has left. All ranks must call this.
+    pub fn change_tag(&mut self) {
+        self.tag += 1;
     }
 
     /// Frees the communicator. All ranks must call this.
@@ -115,7 +132,10 @@ impl MpiChannel {
         let mut request = MpiHandle::default();
         // SAFETY: `request` is valid for writing.
         check(unsafe { (self.mpi.ibarrier)(self.communicator, &mut request) })?;
-        self.complete(request, WaitMethod::LongSleeps)
+        let ignore = self.mpi.constants.status_ignore;
+        // SAFETY: the request is pending, and `done` is valid for writing.
+        let test = |done: &mut c_int| unsafe { (self.mpi.test)(&mut request, done, ignore) };
+        poll(WaitMethod::LongSleeps, Duration::MAX, test)
     }
 
     pub fn send(&self, to: u32, words: Words) -> Result<(), MpiError> {
@@ -127,50 +147,59 @@ impl MpiChannel {
                 Self::WORDS,
                 byte,
                 to,
-                Self::TAG,
+                self.tag,
                 self.communicator,
             )
         })
     }
 
-    pub fn receive(&self, from: u32, wait: WaitMethod) -> Result<Words, MpiError> {
-        let (mut words, mut request) = (Words::default(), MpiHandle::default());
-        let (buffer, from) = (words.as_mut_ptr(), from.cast_signed());
-        let (byte, ours) = (self.mpi.constants.byte, self.communicator);
-        // SAFETY: the buffer has that size, and lives until the request has ended.
-        check(unsafe {
-            (self.mpi.irecv)(
-                buffer,
-                Self::WORDS,
-                byte,
-                from,
-                Self::TAG,
-                ours,
-                &mut request,
-            )
-        })?;
-        self.complete(request, wait)?;
-        Ok(words)
+    /// Waits for a message, but for no longer than `limit`, and leaves it where it is.
+    pub fn probe(&self, from: u32, wait: WaitMethod, limit: Duration) -> Result<(), MpiError> {
+        let (from, ignore) = (from.cast_signed(), self.mpi.constants.status_ignore);
+        // SAFETY: `found` is valid for writing.
+        poll(wait, limit, |found| unsafe {
+            (self.mpi.iprobe)(from, self.tag, self.communicator, found, ignore)
+        })
     }
 
-    fn complete(&self, mut request: MpiHandle, wait: WaitMethod) -> Result<(), MpiError> {
-        const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
-        const LONGEST_SLEEP: Duration = Duration::from_millis(1);
-        let began = Instant::now();
-        loop {
-            let mut done = 0;
-            // SAFETY: the request is pending, and `done` is valid for writing.
-            check(unsafe {
-                (self.mpi.test)(&mut request, &mut done, self.mpi.constants.status_ignore)
-            })?;
-            match wait {
-                _ if done != 0 => return Ok(()),
-                WaitMethod::Spinning => {}
-                WaitMethod::ShortSleeps => sleep_briefly(),
-                WaitMethod::Yielding => std::thread::yield_now(),
-                WaitMethod::LongSleeps => {
-                    std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
-                }
+    pub fn receive(&self, from: u32, wait: WaitMethod) -> Result<Words, MpiError> {
+        self.probe(from, wait, Self::PATIENCE)?;
+        let (mut words, constants) = (Words::default(), &self.mpi.constants);
+        // SAFETY: the buffer has that size.
+        check(unsafe {
+            (self.mpi.recv)(
+                words.as_mut_ptr(),
+                Self::WORDS,
+                constants.byte,
+                from.cast_signed(),
+                self.tag,
+                self.communicator,
+                constants.status_ignore,
+            )
+        })?;
+        Ok(words)
+    }
+}
+
+/// Repeats an MPI call until it sets its flag. Fails if that takes longer than `limit`.
+fn poll(
+    wait: WaitMethod,
+    limit: Duration,
+    mut call: impl FnMut(&mut c_int) -> c_int,
+) -> Result<(), MpiError> {
+    const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
+    const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+    let (began, mut flag) = (Instant::now(), 0);
+    loop {
+        check(call(&mut flag))?;
+        match wait {
+            _ if flag != 0 => return Ok(()),
+            _ if began.elapsed() >= limit => return Err(MpiError),
+            WaitMethod::Spinning => {}
+            WaitMethod::ShortSleeps => sleep_briefly(),
+            WaitMethod::Yielding => std::thread::yield_now(),
+            WaitMethod::LongSleeps => {
+                std::thread::sleep((began.elapsed() / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
             }
         }
     }

@@ -57,13 +57,18 @@ impl Exchange {
     }
 
     /// Measures this rank's clock against world time. All ranks must call this.
-    pub fn measure(&self) -> Result<Alignment, MpiError> {
-        self.channel.without_yielding(|| self.walk_the_tree())
+    pub fn measure(&mut self) -> Result<Alignment, MpiError> {
+        self.channel.change_tag();
+        self.channel.without_yielding(|| {
+            // Clocks drift, so no result may wait for a late rank.
+            self.channel.barrier()?;
+            let own = self.walk_the_tree();
+            // A rank that went back to the program would take the processor from those that measure.
+            self.channel.barrier().and(own)
+        })
     }
 
     fn walk_the_tree(&self) -> Result<Alignment, MpiError> {
-        // Clocks drift, so no result may wait for a late rank.
-        self.channel.barrier()?;
         let own = match self.neighbours.parent {
             Some(parent) => self.answer(parent)?,
             None => self.of_the_root(),
@@ -74,8 +79,6 @@ impl Exchange {
         for &follower in &self.neighbours.followers {
             self.send_result(follower, own)?;
         }
-        // A rank that went back to the program would take the processor from those that measure.
-        self.channel.barrier()?;
         Ok(own)
     }
 

@@ -9,7 +9,7 @@ use zescore_experiment::ParticipationCheck;
 use zescore_experiment::job::Job;
 use zescore_runtime::{Session, nestable_shield};
 
-use super::channel::MpiChannel;
+use super::channel::{MpiChannel, WaitMethod};
 use super::exchange::Exchange;
 use crate::library::{MpiError, MpiLibrary, WorldRank};
 
@@ -58,10 +58,12 @@ impl Starting {
     /// Aligns the clocks after `MPI_Init` has returned, if all ranks take part.
     pub fn join(self) {
         let session = self.session;
-        match self.mpi.world() {
-            Some(world) if self.participation.all_take_part(world.rank, world.size) => {
-                report(session, self.measure(world));
-            }
+        match self
+            .mpi
+            .world()
+            .map(|it| MpiChannel::of_world(self.mpi, it))
+        {
+            Some(world) if self.all_take_part(&world) => report(session, self.measure(world)),
             world => {
                 self.participation.leave();
                 if world.is_some() {
@@ -74,30 +76,55 @@ impl Starting {
         }
     }
 
-    fn measure(self, world: WorldRank) -> Result<Alignment, MpiError> {
-        let exchange = Exchange::new(MpiChannel::open(self.mpi, world)?)?;
+    /// Gives the same answer on all ranks. A yes goes from rank 0 down a binomial tree of messages.
+    fn all_take_part(&self, channel: &MpiChannel) -> bool {
+        let WorldRank { rank, size } = channel.world;
+        let (parent, wait) = (rank & rank.wrapping_sub(1), WaitMethod::LongSleeps);
+        let listen = |limit| channel.probe(parent, wait, limit).is_ok();
+        let is_agreed = match rank {
+            0 => self.participation.decide(size),
+            _ => {
+                self.participation.await_decision(size, listen)
+                    && channel.receive(parent, wait).is_ok()
+            }
+        };
+        if is_agreed {
+            let children = (0..rank.trailing_zeros())
+                .rev()
+                .map(|bit| rank + (1 << bit));
+            // An error on this communicator ends the job.
+            children
+                .filter(|&it| it < size)
+                .for_each(|it| _ = channel.send(it, [0; 4]));
+        }
+        is_agreed
+    }
+
+    fn measure(self, world: MpiChannel) -> Result<Alignment, MpiError> {
+        let is_root = world.world.rank == 0;
+        let mut exchange = Exchange::new(world.duplicate()?)?;
         // All ranks have got here, and none gets past the measurement before rank 0 does.
-        if world.rank == 0 {
+        if is_root {
             self.participation.remove_decision();
         }
-        let alignment = exchange.measure()?;
+        let alignment = exchange.measure();
         let folder = self.participation.leave();
         exchange.channel.at_finalize(finalizing)?;
         *JOINED.lock() = Some(Joined {
             session: self.session,
             exchange,
-            folder_to_remove: (world.rank == 0).then_some(folder),
+            folder_to_remove: is_root.then_some(folder),
         });
-        Ok(alignment)
+        alignment
     }
 }
 
 impl Joined {
-    fn measure(self) -> Result<Alignment, MpiError> {
-        let alignment = self.exchange.measure()?;
+    fn measure(mut self) -> Result<Alignment, MpiError> {
+        let alignment = self.exchange.measure();
         self.exchange.channel.close();
         _ = self.folder_to_remove.map(std::fs::remove_dir);
-        Ok(alignment)
+        alignment
     }
 }
 

@@ -8,6 +8,7 @@
 //!     journal-<run>/                 marks the directory as that run's
 //!         <host>.<pid>.<n>.zsj       a process's journal
 //!         <journal>.zsl              points to a journal that is still on its node
+//!         nodes/<host>               names the pointers of that host
 //!         <owner>.unmeasured         names processes that were not measured
 //!         <topic>.said               a warning that one process has printed for all
 //!         <device>.<n>.sampling      names the process that samples a device

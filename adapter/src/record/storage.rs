@@ -123,7 +123,7 @@ fn open_local(
     // Others share that folder, and a journal holds the command line.
     let journal = JournalWriter::create(paths(folder, name), GuardedFile::PRIVATE, capacity)?;
     let path = journal.file.path();
-    let (pointer_path, text) = experiment.pointer(path);
+    let (pointer_path, text) = experiment.announce_pointer(path);
     let point = |mut pointer: GuardedFile| pointer.write_at(&text, 0).map(|()| pointer);
     let pointer = GuardedFile::create(pointer_path, GuardedFile::USUAL).and_then(point);
     let pointer = pointer.inspect_err(|_| experiment.remove_local_journal(path))?;

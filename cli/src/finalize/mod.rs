@@ -45,6 +45,24 @@ pub struct Options {
     directory: PathBuf,
 }
 
+enum Mode<'a> {
+    Whole,
+    Gather,
+    Withdraw,
+    Rank(&'a OsString),
+}
+
+impl Options {
+    fn mode(&self) -> Mode<'_> {
+        match &self.journal {
+            _ if self.gather => Mode::Gather,
+            _ if self.withdraw => Mode::Withdraw,
+            Some(journal) => Mode::Rank(journal),
+            None => Mode::Whole,
+        }
+    }
+}
+
 pub enum Outcome {
     Written(SummaryFile),
     AlreadyFinished(SummaryFile),
@@ -60,18 +78,20 @@ impl Outcome {
 pub fn main(options: &Options) -> Result<()> {
     let directory = &options.directory;
     let is_task = !options.alone && Job::from_env().is_some_and(|job| job.has_other_ranks());
-    let outcome = match (Experiment::open(directory), &options.journal) {
-        (experiment, _) if options.gather => return gather(&experiment?, None),
-        (experiment, _) if options.withdraw => return withdraw(experiment?.directory()),
-        (experiment, Some(name)) => {
-            finalize_rank(&experiment?, std::slice::from_ref(name));
+    let experiment = Experiment::open(directory);
+    let outcome = match (options.mode(), experiment) {
+        (Mode::Gather, experiment) if is_task => return gather_of_this_host(&experiment?),
+        (Mode::Gather, experiment) => return gather(&experiment?, None),
+        (Mode::Withdraw, experiment) => return withdraw(experiment?.directory()),
+        (Mode::Rank(journal), experiment) => {
+            finalize_rank(&experiment?, std::slice::from_ref(journal));
             return Ok(());
         }
-        (Ok(experiment), None) if is_task => match finalize_as_task(&experiment)? {
+        (Mode::Whole, Ok(experiment)) if is_task => match finalize_as_task(&experiment)? {
             Some(outcome) => outcome,
             None => return Ok(()),
         },
-        (experiment, None) => {
+        (Mode::Whole, experiment) => {
             experiment.iter().try_for_each(|it| gather(it, None))?;
             // Results stand by themselves once their journals have been deleted.
             match SummaryFile::if_final(directory)? {
@@ -97,9 +117,22 @@ pub fn main(options: &Options) -> Result<()> {
 
 /// Copies this node's journals into the experiment, by [`Experiment::gather`].
 pub fn gather(experiment: &Experiment, folder: Option<&Path>) -> Result<()> {
-    let directory = experiment.directory();
-    let gathered = experiment.gather(folder);
-    gathered.with_context(|| format!("cannot copy this node's journals into {directory:?}"))
+    experiment
+        .gather(folder)
+        .with_context(|| ungatherable(experiment))
+}
+
+fn gather_of_this_host(experiment: &Experiment) -> Result<()> {
+    experiment
+        .gather_of_this_host()
+        .with_context(|| ungatherable(experiment))
+}
+
+fn ungatherable(experiment: &Experiment) -> String {
+    format!(
+        "cannot copy this node's journals into {:?}",
+        experiment.directory()
+    )
 }
 
 /// Writes an experiment's results from its journals, unless they are already up to date.
@@ -124,7 +157,7 @@ fn withdraw(directory: &Path) -> Result<()> {
 fn finalize_as_task(experiment: &Experiment) -> Result<Option<Outcome>> {
     let directory = experiment.directory();
     let unwritable = || unwritable(directory);
-    gather(experiment, None)?;
+    gather_of_this_host(experiment)?;
     let lock = FinalizerLock::acquire_or_help(directory, |queue| sharing::help(experiment, queue));
     let lock = match lock.with_context(unwritable) {
         Ok(Some(lock)) => lock,
@@ -135,6 +168,8 @@ fn finalize_as_task(experiment: &Experiment) -> Result<Option<Outcome>> {
         }
     };
     let queue = WorkQueue::create(lock.folder()).with_context(unwritable)?;
+    // Other hosts' journals may be in a folder that this one sees too.
+    gather(experiment, None)?;
     if SummaryFile::if_final(directory)?.is_none() {
         sharing::note_failure(sharing::share(experiment, &queue));
     }

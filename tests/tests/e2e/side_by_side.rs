@@ -77,8 +77,8 @@ fn a_rank_on_a_host_with_another_clock_writes_its_own_events() {
 fn ranks_that_end_in_turn_write_the_results_only_when_those_have_doubled() {
     let script = "for r in $(seq 0 19); do rank $r -o results; done";
     let outcome = job(program!(own_kernels), 20, script);
-    // That is after each of the first 9 ranks, after the 16th, and after the last.
-    assert_eq!(outcome.stderr.matches("results in").count(), 11);
+    // That is after each of the first 8 ranks, after the 16th, and after the last.
+    assert_eq!(outcome.stderr.matches("results in").count(), 10);
     assert_eq!(outcome.stderr.matches("brought up to date").count(), 1);
     assert_as_by_one_process(&outcome.directory());
     let measured = outcome.results();
@@ -95,7 +95,7 @@ fn preloaded_processes_that_end_in_turn_leave_the_results_to_their_shell() {
         let outcome = program.run(Launch::Preload);
         assert_eq!(
             outcome.stderr.matches("results in").count(),
-            11,
+            10,
             "{}",
             outcome.stderr
         );
@@ -316,4 +316,26 @@ fn what_a_rank_has_written_is_not_used_once_it_or_its_journal_has_changed() {
         (1, 5)
     );
     assert_as_by_one_process(scratch.path());
+}
+
+#[test]
+fn tasks_fetch_the_journals_that_a_killed_job_has_left_on_their_node() {
+    let program = program!(|| {
+        own_kernels();
+        sleep(1200 * MS);
+        // SAFETY: the calls take no pointers. The program dies with its `zescore run`.
+        unsafe { libc::kill(libc::getppid(), libc::SIGKILL) };
+        sleep(60_000 * MS);
+    });
+    let script = "for r in 0 1 2; do rank $r -o results --journal-directory node & done; wait";
+    let outcome = job(program, 3, script);
+    let directory = outcome.directory();
+    let experiment = zescore_experiment::Experiment::open(&directory).unwrap();
+    assert_eq!(experiment.ungathered().len(), 3);
+    let messages = messages([0, 1].map(|it| task(&directory, "PALS_APID=1 PALS_RANKID=$r", it)));
+    assert!(
+        messages.contains("3 processes; 9 device operations: 9 recorded"),
+        "{messages}"
+    );
+    assert!(experiment.ungathered().is_empty());
 }

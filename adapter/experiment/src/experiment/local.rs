@@ -1,7 +1,8 @@
 //! Journals that are kept on their node while they are written.
 //!
 //! Such a journal has a pointer in the experiment, `<name>.zsl`, which says where it is and who
-//! writes it. If it is never fetched, that shows.
+//! writes it. If it is never fetched, that shows. `nodes/<host>` names the pointers of one host, so
+//! that its task of `zescore finalize` need not read them all. Format version 1 has no such index.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -9,11 +10,12 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Experiment, JOURNAL_EXTENSION};
+use super::{Experiment, JOURNAL_EXTENSION, append};
 use crate::listing::files_in;
 use crate::owner::Owner;
 
 const POINTER_EXTENSION: &str = "zsl";
+const INDEX: &str = "nodes";
 
 impl Experiment {
     /// The variable that names a folder on each node for the journals, until their processes end.
@@ -51,6 +53,38 @@ impl Experiment {
         if folder.is_none() {
             pointers = files_in(&self.journals, POINTER_EXTENSION)?;
         }
+        self.fetch(pointers)
+    }
+
+    /// [Gathers](Self::gather) the journals of this host, in a time that does not grow with the job.
+    pub fn gather_of_this_host(&self) -> io::Result<()> {
+        if !self.journals.join(INDEX).exists() {
+            return self.gather(None);
+        }
+        let names = fs::read(self.index_of_this_host()).unwrap_or_default();
+        let names = names.split(|&byte| byte == 0).filter(|it| !it.is_empty());
+        self.fetch(
+            names
+                .map(|it| self.pointer_to(OsStr::from_bytes(it).as_ref()))
+                .collect(),
+        )
+    }
+
+    fn index_of_this_host(&self) -> PathBuf {
+        let host = crate::host::name().replace('/', "_");
+        self.journals.join(INDEX).join(host)
+    }
+
+    /// Makes the folder of the index. If that stays empty, it says that there are no pointers.
+    pub(super) fn begin_pointer_index(&self) {
+        _ = fs::create_dir(self.journals.join(INDEX));
+    }
+
+    pub(super) fn remove_pointer_index(&self) {
+        _ = fs::remove_dir(self.journals.join(INDEX));
+    }
+
+    fn fetch(&self, pointers: Vec<PathBuf>) -> io::Result<()> {
         for pointer in pointers.into_iter().filter_map(LocalJournal::read) {
             let alive = pointer.owner.is_alive();
             if alive != Some(true)
@@ -81,8 +115,12 @@ impl Experiment {
             .collect()
     }
 
-    /// The path and the content of the pointer to this process's `journal` on its node.
-    pub fn pointer(&self, journal: &Path) -> (PathBuf, Vec<u8>) {
+    /// Enters this process's `journal` on its node into the index. Gives the path and the content
+    /// of the pointer to it.
+    pub fn announce_pointer(&self, journal: &Path) -> (PathBuf, Vec<u8>) {
+        let name = journal.file_name().unwrap_or_default().as_bytes();
+        self.begin_pointer_index();
+        _ = append(&self.index_of_this_host(), &[name, b"\0"].concat());
         let head = format!("{}\n{}\n", Owner::me(), crate::host::name());
         let text = [head.as_bytes(), journal.as_os_str().as_bytes()].concat();
         (self.pointer_to(journal), text)
@@ -135,5 +173,36 @@ impl LocalJournal {
         // A file of another name is not the journal, and is not ours to move.
         let expected = path.with_extension(JOURNAL_EXTENSION);
         (pointer.journal.file_name() == expected.file_name()).then_some(pointer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lock::tests::dead_owner;
+    use crate::run_id::RunId;
+
+    #[test]
+    fn a_host_reads_only_its_own_pointers_unless_there_is_no_index() {
+        let scratch = tempfile::tempdir().unwrap();
+        let experiment =
+            Experiment::claim(&scratch.path().join("out"), &RunId::fresh(), true).unwrap();
+        let leave_behind = |name: &str| {
+            let journal = scratch.path().join(name);
+            fs::write(&journal, "records").unwrap();
+            let text = format!("{}\nsome-host\n{}", dead_owner(), journal.display());
+            fs::write(experiment.announce_pointer(&journal).0, text).unwrap();
+        };
+        leave_behind("other.1.0.zsj");
+        let index = experiment.index_of_this_host();
+        fs::rename(&index, index.with_file_name("another host")).unwrap();
+        leave_behind("own.2.0.zsj");
+        let gathered = || {
+            experiment.gather_of_this_host().unwrap();
+            experiment.journals().unwrap()
+        };
+        assert_eq!(gathered(), [experiment.journals.join("own.2.0.zsj")]);
+        fs::remove_dir_all(experiment.journals.join(INDEX)).unwrap();
+        assert_eq!(gathered().len(), 2);
     }
 }

@@ -33,6 +33,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15 * 60);
 pub struct JobMember {
     /// The rank's file in `running`, relative to the journal folder.
     presence: PathBuf,
+    rank: u32,
     /// The number of ranks that are to [join](Self::join), if that is known.
     expected: Option<u32>,
 }
@@ -68,6 +69,9 @@ impl JobMember {
                 && claim_entry(&mut experiment, &run, &rank_file, claim_rank).map_err(unusable)?
             {
                 let member = Self::enter(job, &run, &mut experiment).map_err(unusable)?;
+                if job.rank == 0 {
+                    experiment.begin_pointer_index();
+                }
                 let expected = job.size;
                 return Ok((Self { expected, ..member }, run, experiment));
             }
@@ -82,14 +86,27 @@ impl JobMember {
         claim_entry(experiment, run, &presence, |path| lock::claim(path, ""))?;
         Ok(Self {
             presence,
+            rank: job.rank,
             expected: None,
         })
     }
 
     /// Whether ranks of the job have yet to start, or are not measured.
     pub fn awaits_ranks(&self, experiment: &Experiment) -> bool {
-        self.expected
-            .is_some_and(|size| experiment.joined_ranks().len() < size as usize)
+        const NEIGHBOURS: u32 = 8;
+        let is_missing = |rank: u32| {
+            !experiment
+                .journals
+                .join(RANKS)
+                .join(rank.to_string())
+                .exists()
+        };
+        self.expected.is_some_and(|size| {
+            // Ranks start roughly in order, so this mostly spares listing them all.
+            let near = self.rank.saturating_sub(NEIGHBOURS)
+                ..self.rank.saturating_add(NEIGHBOURS).min(size);
+            near.rev().any(is_missing) || experiment.joined_ranks().len() < size as usize
+        })
     }
 
     pub fn leave(&self, experiment: &Experiment) -> LeaveOutcome {

@@ -10,8 +10,8 @@ mod postponement;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use directory::{MARKING, mark, move_aside, replace, resolve, sibling_with, wait_for_marking};
@@ -248,6 +248,7 @@ impl Experiment {
     pub fn unmark(&self) -> bool {
         if self.is_unused() {
             self.remove_rank_files();
+            self.remove_pointer_index();
             let topics = files_in(&self.journals, TOPIC_EXTENSION).unwrap_or_default();
             topics.iter().for_each(|topic| _ = fs::remove_file(topic));
         }
@@ -264,6 +265,11 @@ impl Experiment {
         }
         fs::create_dir_all(&self.journals)
     }
+}
+
+fn append(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let mut file = File::options().create(true).append(true).open(path)?;
+    file.write_all(bytes).map(|()| file)
 }
 
 /// Whether another process may have caused `error`, by being faster or by moving the directory.

@@ -1,21 +1,23 @@
 //! Keeps processes that end one after another from each writing all results again.
 //!
 //! Each of them is the last that runs. If another is known to follow, the results are written only
-//! while the experiment is small, and then whenever it has doubled.
+//! by the first few, and then whenever their number has doubled.
 
 use std::fs;
 use std::path::Path;
 
-use super::{Experiment, ceded};
+use super::{Experiment, TOPIC_EXTENSION, append, ceded};
 use crate::finalizer::POSTPONED;
 
-const ALWAYS_WRITTEN: usize = 8;
+const ALWAYS_WRITTEN: u64 = 8;
 
 impl Experiment {
     /// Whether a process can leave the results to one that is known to end later.
     pub fn may_postpone_results(&self) -> bool {
-        let count = self.journals().map_or(0, |all| all.len());
-        count > ALWAYS_WRITTEN && !self.is_first_to_report(&format!("results-{}", count.ilog2()))
+        // Each process that asks adds a byte, since counting the journals would take longer each time.
+        let tally = self.journals.join("turns").with_extension(TOPIC_EXTENSION);
+        let turn = append(&tally, b".").and_then(|file| file.metadata());
+        turn.is_ok_and(|it| it.len() > ALWAYS_WRITTEN && !it.len().is_power_of_two())
     }
 
     /// Gives the message that the results are left to `whom`, unless another process has printed it.

@@ -15,7 +15,10 @@ impl Witness {
     /// Starts the process, which inherits the launcher's blocked signals.
     pub fn start() -> Self {
         let mut command = Command::new("cat");
-        command.env_remove("LD_PRELOAD").stdin(Stdio::piped());
+        command
+            .env_remove("LD_PRELOAD")
+            .env("LC_ALL", "C")
+            .stdin(Stdio::piped());
         let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let failed = |error: &_| log::info!("cannot tell signals for all processes: {error}");
         Self(child.inspect_err(failed).ok())

@@ -25,7 +25,10 @@ pub fn shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
 #[inline(always)]
 pub fn light_shield<R>(ours: impl FnOnce() -> R) -> Option<R> {
     let local = Local::get();
-    (!local.is_inside.get()).then(|| run_inside(local, ours))?
+    match local.is_inside.get() {
+        true => None,
+        false => run_inside(local, ours),
+    }
 }
 
 /// A [`shield`] that also runs `ours` when the thread is in our code already. So `None` means a panic.

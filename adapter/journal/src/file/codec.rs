@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::damaged;
-use super::fast_path::{Cursor, FastDecode, LONGEST_MESSAGE, PackedBytes, write_message};
+use super::fast_path::{Cursor, FastDecode, PackedBytes, Room, write_event, write_span};
 use crate::clock::Timestamp;
 use crate::event::{Event, EventKind, Operation, Span};
 
@@ -16,10 +16,10 @@ pub(super) fn encode<T: Serialize>(out: &mut Vec<u8>, value: &T) {
 }
 
 pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
-    const BATCH: usize = 64;
+    const BATCH: usize = 32;
     let mut last = Timestamp(0);
     // Storing a whole word and stepping back is faster than pushing bytes.
-    let mut buffer = [0; LONGEST_MESSAGE * BATCH];
+    let mut buffer = [0; size_of::<Room>() * BATCH];
     for batch in events.chunks(BATCH) {
         let mut end = 0;
         for event in batch {
@@ -30,7 +30,7 @@ pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
                 buffer[end..][..8].copy_from_slice(&bytes.to_le_bytes());
                 end += length;
             } else if let Some(room) = buffer[end..].first_chunk_mut()
-                && let Some(length) = write_message(room, ticks, &event.kind)
+                && let Some(length) = write_event(room, ticks, &event.kind)
             {
                 end += length;
             } else {
@@ -43,10 +43,11 @@ pub(super) fn encode_events(out: &mut Vec<u8>, events: &[Event]) {
 }
 
 pub(super) fn encode_spans(out: &mut Vec<u8>, spans: impl Iterator<Item = Span>) {
-    let mut last = Timestamp(0);
+    let (mut last, mut room) = (Timestamp(0), [0; size_of::<Room>()]);
     for span in spans {
         let gap = span.start.since(std::mem::replace(&mut last, span.end));
-        encode(out, &(gap, span.ticks(), span.operation));
+        let length = write_span(&mut room, [gap, span.ticks()], &span.operation);
+        out.extend_from_slice(&room[..length]);
     }
 }
 
@@ -238,6 +239,7 @@ mod tests {
             let (start, end) = (Timestamp(start.into()), Timestamp(u64::from(start) + u64::from(ticks)));
             let (spans, mut bytes) = ([Span { start, end, operation }], Vec::new());
             encode_spans(&mut bytes, spans.into_iter());
+            prop_assert_eq!(&bytes, &postcard::to_stdvec(&(start, u64::from(ticks), operation)).unwrap());
             let decoded: io::Result<Vec<_>> = decode_spans(&bytes).collect();
             prop_assert_eq!(decoded.unwrap(), spans);
         }

@@ -4,7 +4,7 @@
 //! A number is seven bits to a byte, the lowest first; the eighth bit says that more follow. An
 //! enum or an `Option` starts with the number of its variant.
 
-use crate::communication::{Communication, Message, RequestId};
+use crate::communication::{Communication, Message};
 use crate::definitions::{GraphId, LocationId, RegionId};
 use crate::event::{Callsite, Detail, EventKind, GraphNode, Note, Operation, Origin, Shape};
 
@@ -57,59 +57,96 @@ impl PackedBytes {
     }
 }
 
-/// The most bytes that [`write_message`] writes.
-pub(super) const LONGEST_MESSAGE: usize = 48;
+/// Room for any span, and for any event that [`write_event`] knows.
+pub(crate) type Room = [u8; 128];
 
-/// Writes a record of a point-to-point message at the start of `out`, and gives its length.
-#[inline]
-pub(super) fn write_message(
-    out: &mut [u8; LONGEST_MESSAGE],
-    ticks: u64,
-    kind: &EventKind,
-) -> Option<usize> {
-    let EventKind::Communication(record) = kind else {
-        return None;
-    };
-    let (variant, message, request) = match *record {
-        Communication::Send(message) => (0, Some(message), message.request),
-        Communication::SendCompleted(request) => (1, None, Some(request)),
-        Communication::ReceivePosted(request) => (2, None, Some(request)),
-        Communication::Receive(message) => (3, Some(message), message.request),
-        _ => return None,
-    };
-    let mut length = 0;
-    let mut write = |mut number: u64| {
-        while number >= 0x80 {
-            out[length] = number as u8 | 0x80;
-            (length, number) = (length + 1, number >> 7);
+/// Writes a submitting call's Enter or a record of a point-to-point message at the start of `out`,
+/// and gives its length.
+#[inline(always)]
+pub(super) fn write_event(out: &mut Room, ticks: u64, kind: &EventKind) -> Option<usize> {
+    let mut out = Numbers { out, length: 0 };
+    out.add(ticks);
+    match kind {
+        &EventKind::Enter(RegionId(id), Note::Submits { serial, callsite }) => {
+            out.add(ENTER).add(id).add(SUBMITS).add(serial);
+            out.optional(callsite.map(|it| it.0));
         }
-        out[length] = number as u8;
-        length += 1;
+        EventKind::Communication(record) => {
+            out.add(COMMUNICATION);
+            match record {
+                Communication::Send(message) => out.add(0u8).message(message),
+                Communication::SendCompleted(request) => out.add(1u8).add(request.0.get()),
+                Communication::ReceivePosted(request) => out.add(2u8).add(request.0.get()),
+                Communication::Receive(message) => out.add(3u8).message(message),
+                _ => return None,
+            };
+        }
+        _ => return None,
+    }
+    Some(out.length)
+}
+
+/// Writes the two `times` of a span and its operation at the start of `out`, and gives the length.
+#[inline]
+pub(crate) fn write_span(out: &mut Room, times: [u64; 2], operation: &Operation) -> usize {
+    let Detail::Kernel(shape) = &operation.detail else {
+        let written = postcard::to_slice(&(times, operation), out);
+        return written.expect("every span fits").len();
     };
-    [ticks, COMMUNICATION.into(), variant]
-        .into_iter()
-        .for_each(&mut write);
-    if let Some(Message {
-        communicator,
-        peer,
-        tag,
-        bytes,
-        ..
-    }) = message
-    {
-        let numbers = [
-            communicator.0.into(),
-            peer.into(),
-            tag.into(),
-            bytes,
-            request.is_some().into(),
-        ];
-        numbers.into_iter().for_each(&mut write);
+    let (mut out, origin) = (Numbers { out, length: 0 }, &operation.origin);
+    out.add(times[0])
+        .add(times[1])
+        .add(operation.region.0)
+        .add(KERNEL);
+    for [x, y, z] in [shape.groups, shape.group_size] {
+        out.add(x).add(y).add(z);
     }
-    if let Some(RequestId(id)) = request {
-        write(id.get().into());
+    out.add(shape.local_memory)
+        .add(origin.thread.0)
+        .add(origin.serial);
+    out.optional(origin.callsite.map(|it| it.0));
+    out.optional(operation.node.map(|it| it.graph.0));
+    if let Some(node) = operation.node {
+        out.add(node.index);
     }
-    Some(length)
+    out.length
+}
+
+/// The bytes of a record that have been written so far.
+struct Numbers<'a> {
+    out: &'a mut Room,
+    length: usize,
+}
+
+impl Numbers<'_> {
+    #[inline(always)]
+    fn add(&mut self, number: impl Into<u64>) -> &mut Self {
+        let mut number = number.into();
+        while number >= 0x80 {
+            self.out[self.length] = number as u8 | 0x80;
+            (self.length, number) = (self.length + 1, number >> 7);
+        }
+        self.out[self.length] = number as u8;
+        self.length += 1;
+        self
+    }
+
+    #[inline(always)]
+    fn optional(&mut self, number: Option<u32>) -> &mut Self {
+        match number {
+            Some(number) => self.add(true).add(number),
+            None => self.add(false),
+        }
+    }
+
+    #[inline(always)]
+    fn message(&mut self, message: &Message) -> &mut Self {
+        self.add(message.communicator.0)
+            .add(message.peer)
+            .add(message.tag)
+            .add(message.bytes);
+        self.optional(message.request.map(|it| it.0.get()))
+    }
 }
 
 /// The bytes that are yet to be read.

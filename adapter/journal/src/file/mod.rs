@@ -30,7 +30,7 @@
 
 mod codec;
 mod counted;
-mod fast_path;
+pub(crate) mod fast_path;
 mod guarded;
 mod reader;
 mod writer;

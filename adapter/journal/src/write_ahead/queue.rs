@@ -10,9 +10,8 @@ use super::memory::{CHUNK_WORDS, Chunk, Log};
 use crate::clock::Timestamp;
 use crate::definitions::QueueId;
 use crate::event::{Operation, Span};
+use crate::file::fast_path::{Room, write_span};
 
-/// The most bytes that an encoded span takes.
-const LONGEST_ENTRY: usize = 128;
 const LENGTH_BITS: u32 = 8;
 
 /// Appends one queue's finished work to the log.
@@ -54,9 +53,8 @@ impl QueueLog {
 
     /// Adds an entry for `span`. Gives `None` if the log is full.
     pub fn append(&mut self, span: &Span) -> Option<EntryPosition> {
-        let mut bytes = [0; LONGEST_ENTRY];
-        let stored = (span.start, span.ticks(), &span.operation);
-        let length = postcard::to_slice(&stored, &mut bytes).ok()?.len();
+        let mut bytes = [0; size_of::<Room>()];
+        let length = write_span(&mut bytes, [span.start.0, span.ticks()], &span.operation);
         let payload = &bytes.as_chunks().0[..length.div_ceil(8)];
         if self.next + payload.len() + 2 > CHUNK_WORDS {
             self.chunks.push_back((self.log.take(self.queue)?, 0));

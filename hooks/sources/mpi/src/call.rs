@@ -185,11 +185,18 @@ impl Callee {
         // SAFETY: the caller's promise.
         let arguments = unsafe { Arguments::new(words, self.function(), &world.mpi.constants) };
         let mut followed = Followed::new(world, action, self.is_recorded, arguments);
-        let has_begun = light_shield(|| followed.before()).is_some();
+        let has_begun = light_shield(
+            #[inline(always)]
+            || followed.before(),
+        )
+        .is_some();
         // SAFETY: the caller's promise. The only changed argument points to statuses of ours.
         let returned = unsafe { followed.arguments.words.pass_to(next) };
         if has_begun {
-            light_shield(|| followed.after(returned.is_success()));
+            light_shield(
+                #[inline(always)]
+                || followed.after(returned.is_success()),
+            );
         }
         returned
     }

@@ -187,7 +187,10 @@ impl<'a> Followed<'a> {
     fn begin_receive(&mut self, mode: Mode, operation: Option<Operation>) {
         self.operation = operation;
         match mode {
-            Mode::Blocking => self.arguments.ask_for_statuses(1),
+            Mode::Blocking => {
+                self.arguments.ask_for_statuses(1);
+                self.world.session.on_thread(|thread| thread.prefetch());
+            }
             Mode::NonBlocking => self.start(),
             Mode::Persistent => {}
         }

@@ -41,7 +41,10 @@ impl World {
 
     #[inline(always)]
     pub fn record(&self, record: Communication) {
-        self.session.on_thread(|thread| thread.communicate(record));
+        self.session.on_thread(
+            #[inline(always)]
+            |thread| thread.communicate(record),
+        );
     }
 
     /// Gives an id to an operation that starts now, unless recording is off.

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use level_zero_sys::ze_device_handle_t;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use zescore_adapter::clock::{TickCounter, Timestamp, monotonic_nanos};
 
 /// The hardware that a queue feeds. All compute engines of a device count as one.
@@ -50,7 +51,6 @@ pub struct Progress {
 }
 
 /// One part of a submission.
-#[derive(Clone)]
 pub struct Milestone {
     pub progress: Arc<Progress>,
     pub number: u64,
@@ -67,6 +67,13 @@ pub struct Milestone {
 /// Puts the parts of a queue's submissions in order.
 fn position(number: u64, is_tail: bool) -> u64 {
     number.saturating_mul(2) + u64::from(is_tail)
+}
+
+/// After a wait of the program's the count is mostly there already, and reading it is cheaper.
+fn advance(count: &AtomicU64, to: u64) {
+    if count.load(Relaxed) < to {
+        count.fetch_max(to, Release);
+    }
 }
 
 impl Progress {
@@ -124,6 +131,21 @@ impl Progress {
     }
 }
 
+impl Clone for Milestone {
+    fn clone(&self) -> Self {
+        self.with_final(self.is_final)
+    }
+
+    /// This spares the reference count two atomic operations if the queue stays the same.
+    fn clone_from(&mut self, other: &Self) {
+        if !self.is_on_queue_of(other) {
+            self.progress = other.progress.clone();
+        }
+        (self.number, self.began, self.is_tail) = (other.number, other.began, other.is_tail);
+        (self.is_final, self.is_serial) = (other.is_final, other.is_serial);
+    }
+}
+
 impl Milestone {
     /// Work that is never known to finish.
     pub fn never() -> Self {
@@ -133,8 +155,9 @@ impl Milestone {
     /// Gives this part for an event that is signalled last of all, or not.
     pub fn with_final(&self, is_final: bool) -> Self {
         Self {
+            progress: self.progress.clone(),
             is_final,
-            ..self.clone()
+            ..*self
         }
     }
 
@@ -148,7 +171,10 @@ impl Milestone {
 
     /// The end of the whole submission.
     pub fn end(&self) -> Self {
-        self.tail().with_final(true)
+        Self {
+            is_tail: true,
+            ..self.with_final(true)
+        }
     }
 
     fn position(&self) -> u64 {
@@ -172,18 +198,18 @@ impl Milestone {
 
     /// Notes that a query of ours has found the event signalled.
     pub fn note_signalled(&self) {
-        self.progress.queried.fetch_max(self.number, Release);
+        advance(&self.progress.queried, self.number);
         if self.is_serial {
-            self.progress.serial.fetch_max(self.number, Release);
+            advance(&self.progress.serial, self.number);
         }
         if self.is_final {
-            self.progress.finished.fetch_max(self.position(), Release);
+            advance(&self.progress.finished, self.position());
         }
     }
 
     /// Notes that all parts before this one have finished.
     pub fn note_started(&self) {
-        (self.progress.finished).fetch_max(self.position() - 1, Release);
+        advance(&self.progress.finished, self.position() - 1);
     }
 
     /// Notes that a wait of the program's has returned.
@@ -227,7 +253,7 @@ impl Milestone {
 
 /// The latest submission on each of several queues.
 #[derive(Default)]
-pub struct Milestones(Vec<Milestone>);
+pub struct Milestones(SmallVec<[Milestone; 1]>);
 
 impl Milestones {
     pub fn iter(&self) -> impl Iterator<Item = &Milestone> {
@@ -237,6 +263,11 @@ impl Milestones {
     pub fn add(&mut self, new: &Milestone) {
         let is_superseded =
             |old: &Milestone| old.is_on_queue_of(new) && old.position() <= new.position();
+        if let [only] = &mut self.0[..]
+            && is_superseded(only)
+        {
+            return only.clone_from(new);
+        }
         self.0
             .retain(|old| !old.is_finished() && !is_superseded(old));
         self.0.push(new.clone());

@@ -79,7 +79,7 @@ impl Target {
             follows_all: list.engine.in_order || is_first,
             list,
             when,
-            waits: waits.into(),
+            waits: SmallVec::from_slice(waits),
             keeps: Vec::new(),
         };
         let facts = target.facts();
@@ -92,8 +92,9 @@ impl Target {
     /// Notes the command's waits. If that gives an array, the driver must get it in place of the
     /// program's.
     pub fn note_waits(&mut self, waiter: Waiter) -> Option<Vec<ze_event_handle_t>> {
-        let original = self.waits.clone();
+        let mut is_changed = false;
         for index in 0..self.waits.len() {
+            let original = self.waits[index];
             let event = self.timer.resolve(&mut self.waits[index]);
             let signaller = event
                 .as_ref()
@@ -144,11 +145,12 @@ impl Target {
             if let (Some(cause), Waiter::Operation) = (cause, waiter) {
                 cause.store(self.submission(), Relaxed);
             }
+            is_changed |= self.waits[index] != original;
         }
         if waiter == Waiter::Barrier && self.waits.is_empty() {
             self.list.waiting.clear();
         }
-        (self.waits != original).then(|| self.waits.to_vec())
+        is_changed.then(|| self.waits.to_vec())
     }
 
     /// Notes a command that may wait for anything, such as a host function.

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::declaration::demangled_patterns;
+use crate::declaration::{Declaration, with_casts};
 
 #[derive(Debug)]
 pub(super) struct FilterRule {
@@ -14,8 +14,9 @@ pub(super) struct FilterRule {
     line: usize,
     mangled: bool,
     pattern: CString,
-    /// The patterns for the demangled name, if this one was written for a declaration as GCC prints it.
-    declared: Vec<CString>,
+    /// The pattern as our names spell numbers, if that is another.
+    respelt: Option<CString>,
+    declaration: Option<Declaration>,
     has_matched: AtomicBool,
 }
 
@@ -27,7 +28,6 @@ pub(super) struct MatchTarget {
 
 impl MatchTarget {
     pub fn new(name: &str, symbol: Option<&str>) -> Self {
-        let terminated = |text: &str| CString::new(text.replace('\0', "?")).unwrap_or_default();
         Self {
             name: terminated(name),
             symbol: symbol.map(terminated),
@@ -43,10 +43,10 @@ impl FilterRule {
             line,
             mangled,
             pattern: CString::new(pattern).unwrap_or_default(),
-            declared: demangled_patterns(pattern)
-                .into_iter()
-                .flat_map(CString::new)
-                .collect(),
+            respelt: Some(with_casts(pattern))
+                .filter(|it| it != pattern)
+                .map(|it| terminated(&it)),
+            declaration: Declaration::parse(pattern).filter(|_| !mangled),
             has_matched: AtomicBool::new(false),
         }
     }
@@ -55,11 +55,16 @@ impl FilterRule {
     /// that is gfortran, and a C++ function has its return type with g++. A rule matches any of them.
     pub fn matches(&self, MatchTarget { name, symbol }: &MatchTarget) -> bool {
         let is_match = |target: &CString| fnmatch(&self.pattern, target);
+        let is_declared = || {
+            let is_match =
+                |pattern: &str, head: &str| fnmatch(&terminated(pattern), &terminated(head));
+            (self.declaration.iter()).any(|it| it.names(&name.to_string_lossy(), is_match))
+        };
         match symbol {
-            None => is_match(name),
+            None => is_match(name) || (self.pattern.as_bytes().contains(&b'(') && is_declared()),
             Some(symbol) if self.mangled => is_match(symbol),
             Some(symbol) if symbol.as_bytes().starts_with(b"_Z") => {
-                is_match(name) || self.declared.iter().any(|it| fnmatch(it, name))
+                is_match(name) || self.respelt.iter().any(|it| fnmatch(it, name)) || is_declared()
             }
             Some(symbol) => is_match(name) || (is_match(symbol) && !self.is_open_at_start()),
         }
@@ -90,6 +95,10 @@ impl fmt::Display for FilterRule {
             self.line
         )
     }
+}
+
+fn terminated(text: &str) -> CString {
+    CString::new(text.replace('\0', "?")).unwrap_or_default()
 }
 
 /// Matches bytes, whatever locale the program has set.

@@ -237,19 +237,58 @@ fn a_rule_for_a_template_as_gcc_prints_it_matches_that_instance_alone() {
             "void tile() [with T = float; long unsigned int N = 16]",
         ),
     ];
-    let excluded_by = |pattern: &str| {
-        let filter: Filter = format!("SCOREP_REGION_NAMES_BEGIN EXCLUDE {pattern}")
-            .parse()
-            .unwrap();
-        let symbols = instances.iter().map(|it| it.0);
-        let excluded = symbols.filter(|it| filter.excludes(&Region::function(it, Role::Function)));
-        excluded.collect::<Vec<_>>()
-    };
-    for (symbol, declaration) in instances {
-        assert_eq!(excluded_by(&Filter::pattern_for(declaration)), [symbol]);
-    }
+    assert_each_matches_its_own(&instances);
+    let excluded_by = |pattern| excluded_by(pattern, &instances);
     assert_eq!(excluded_by(r"void\ tile<float,\ 8ul>()"), [instances[5].0]);
     for pattern in [r"T\ ns::sum*", r"T\ ns::sum(*"] {
         assert_eq!(excluded_by(pattern), [instances[0].0, instances[1].0]);
     }
+}
+
+#[test]
+fn a_rule_for_a_declaration_matches_no_other_overload() {
+    assert_each_matches_its_own(&[
+        ("_Z3seti", "void set(int)"),
+        ("_Z3setj", "void set(unsigned int)"),
+        ("_Z3setii", "void set(int, int)"),
+        ("_Z3setd", "void set(double)"),
+        ("_Z3setPd", "void set(double*)"),
+        ("_Z3setRK1V", "void set(const V&)"),
+        ("_Z3setRK1W", "void set(const W&)"),
+        ("_Z3setRK1Vi", "void set(const V&, int)"),
+        ("_Z6volumePKdm", "Real_t volume(const Real_t*, size_t)"),
+        ("_ZN1V3getEv", "double V::get()"),
+        ("_ZNK1V3getEv", "double V::get() const"),
+        ("_ZN1VclEi", "double V::operator()(int)"),
+        ("_ZN1VclEii", "double V::operator()(int, int)"),
+        ("_ZNK1VgtERKS_", "bool V::operator>(const V&) const"),
+        ("_ZN1VC2ERKS_", "V::V(const V&)"),
+        (
+            "_ZN3VecIiLi3EED2Ev",
+            "Vec<T, N>::~Vec() [with T = int; int N = 3]",
+        ),
+        ("_Z2mkB5cxx11i", "std::string mk(int)"),
+        ("_Z2idIPlET_S1_", "T id(T) [with T = long int*]"),
+        ("main", "int main(int, char**)"),
+    ]);
+}
+
+/// The declaration of each function has to match its symbol, and no other.
+fn assert_each_matches_its_own(functions: &[(&str, &str)]) {
+    for (symbol, declaration) in functions {
+        assert_eq!(
+            excluded_by(&Filter::pattern_for(declaration), functions),
+            [*symbol]
+        );
+    }
+}
+
+fn excluded_by<'a>(pattern: &str, functions: &[(&'a str, &str)]) -> Vec<&'a str> {
+    let filter: Filter = format!("SCOREP_REGION_NAMES_BEGIN EXCLUDE {pattern}")
+        .parse()
+        .unwrap();
+    let symbols = functions.iter().map(|it| it.0);
+    symbols
+        .filter(|it| filter.excludes(&Region::function(it, Role::Function)))
+        .collect()
 }

@@ -185,3 +185,25 @@ fn a_signal_for_all_processes_reaches_the_program_once() {
     launcher.send(Signal::SIGTERM);
     assert_eq!(launcher.end().code(), Some(42));
 }
+
+#[test]
+fn the_launcher_stops_only_if_the_program_does() {
+    let site = Installation::new();
+    let is_stopped = |pid: u32| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        status.contains("State:\tT")
+    };
+    let traps = "trap 'echo handled; trap - TSTP; echo default' TSTP; trap 'exit 42' TERM";
+    let launcher = WaitingLauncher::start(WaitingLauncher::command(&site, traps).process_group(0));
+    launcher.send(Signal::SIGTSTP);
+    assert_eq!(
+        [launcher.line(), launcher.line()].map(Option::unwrap),
+        ["handled", "default"]
+    );
+    assert!(!is_stopped(launcher.child.id()));
+    launcher.send(Signal::SIGTSTP);
+    waiting::eventually("the stop", || is_stopped(launcher.child.id()).then_some(()));
+    launcher.send(Signal::SIGCONT);
+    launcher.send(Signal::SIGTERM);
+    assert_eq!(launcher.end().code(), Some(42));
+}

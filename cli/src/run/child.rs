@@ -8,14 +8,14 @@ use anyhow::{Result, bail};
 use nix::libc;
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
-use nix::sys::wait::{WaitStatus, waitpid};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
 use nix::unistd::{ForkResult, Pid, fork, getpid};
 
-use super::signals::Signals;
+use super::signals::{self, STOPS, Signals};
 use super::witness::{Witness, pending_in};
 
 pub fn spawn(mut command: Command, signals: &Signals) -> io::Result<(Child, Witness)> {
-    let witness = Witness::start();
+    let witness = Witness::beside(&command);
     let (original, witness_id) = (signals.original, witness.id());
     let prepare = move || {
         // SIGKILL cannot be passed on, but whoever sends it means the program.
@@ -38,11 +38,24 @@ pub fn wait(
     signals: &Signals,
 ) -> io::Result<ExitStatus> {
     let pid = Pid::from_raw(child.id() as i32);
+    let mut asked_to_stop = None;
     loop {
         if let Some(status) = child.try_wait()? {
+            signals::allow_stops();
             return Ok(status);
         }
-        signals.relay(pid, &mut witness);
+        // A shell has to see the launcher stop, but only if the program does.
+        let stopped = WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        let has_stopped =
+            |_: &mut _| matches!(waitid(Id::Pid(pid), stopped), Ok(WaitStatus::Stopped(..)));
+        if let Some(signal) = asked_to_stop.take_if(has_stopped) {
+            signals::stop_by(signal);
+        }
+        for signal in signals.relay(pid, &mut witness) {
+            if signal == Signal::SIGCONT || STOPS.contains(&signal) {
+                asked_to_stop = Some(signal).filter(|it| STOPS.contains(it));
+            }
+        }
     }
 }
 

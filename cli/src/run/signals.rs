@@ -12,12 +12,14 @@ use anyhow::{Context, Result};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::prctl;
-use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
+use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, raise, signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::unistd::{Pid, getpgid, getpgrp, getpid};
 
 use super::witness::Witness;
 
+/// The signals of job control.
+pub const STOPS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];
 /// A scheduler that signals a job's processes one by one has reached the witness after this time.
 const SENDING_TIME: Duration = Duration::from_millis(20);
 /// A signal that the witness has got without the launcher is forgotten after this time.
@@ -59,14 +61,10 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// From now on signals wait to be read, except those of job control: a shell has to see the
-    /// launcher stop.
+    /// From now on signals wait to be read.
     pub fn take_over() -> Result<Self> {
         let take_over = || {
-            let mut held = SigSet::all();
-            for stop in [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU] {
-                held.remove(stop);
-            }
+            let held = SigSet::all();
             let original = OriginalSignals {
                 mask: held.thread_swap_mask(SigmaskHow::SIG_BLOCK)?,
                 // While it is ignored, the kernel discards the exit status of children.
@@ -80,20 +78,35 @@ impl Signals {
     }
 
     /// Waits for signals, and passes on those that are meant for `child` and that it has not got.
-    pub fn relay(&self, child: Pid, witness: &mut Witness) {
+    /// Gives all that have come.
+    pub fn relay(&self, child: Pid, witness: &mut Witness) -> Vec<Signal> {
         let mut signals = self.read(IDLE_MILLISECONDS);
         if signals.iter().any(|it| is_meant_for(child, it)) {
             std::thread::sleep(SENDING_TIME);
             signals.extend(self.read(0));
         }
-        signals.retain(|it| is_meant_for(child, it));
-        let (sent_to_all, is_in_group) = (witness.take(), getpgid(Some(child)) == Ok(getpgrp()));
-        for signal in signals.iter().map(|it| it.ssi_signo as i32) {
-            if !(is_in_group && sent_to_all.contains(&signal)) {
-                // SAFETY: the call takes no pointers. Unlike nix's, it knows the real-time signals.
-                unsafe { libc::kill(child.as_raw(), signal) };
-            }
+        let sent_to_all = witness.take(getpgid(Some(child)) == Ok(getpgrp()));
+        let is_new = |it: &&siginfo| !sent_to_all.contains(&(it.ssi_signo as i32));
+        for signal in signals
+            .iter()
+            .filter(|it| is_meant_for(child, it))
+            .filter(is_new)
+        {
+            let (number, sival_ptr) = (signal.ssi_signo as i32, signal.ssi_ptr as _);
+            // SAFETY: neither call follows a pointer. Unlike nix's, they know the real-time signals.
+            unsafe {
+                match signal.ssi_code {
+                    libc::SI_QUEUE => {
+                        libc::sigqueue(child.as_raw(), number, libc::sigval { sival_ptr })
+                    }
+                    _ => libc::kill(child.as_raw(), number),
+                }
+            };
         }
+        signals
+            .iter()
+            .flat_map(|it| Signal::try_from(it.ssi_signo as i32))
+            .collect()
     }
 
     /// Gives the pending signals, after waiting at most `milliseconds` for the first.
@@ -109,6 +122,19 @@ impl Signals {
 fn is_meant_for(child: Pid, signal: &siginfo) -> bool {
     let sender = Pid::from_raw(signal.ssi_pid as i32);
     sender != child && sender != getpid() && signal.ssi_signo != libc::SIGCHLD as u32
+}
+
+/// Stops the launcher until it is continued.
+pub fn stop_by(signal: Signal) {
+    let only = SigSet::from(signal);
+    _ = raise(signal)
+        .and(only.thread_unblock())
+        .and(only.thread_block());
+}
+
+/// From now on the signals of job control stop the launcher at once.
+pub fn allow_stops() {
+    _ = SigSet::from_iter(STOPS).thread_unblock();
 }
 
 /// Gives the exit code of `status`, or dies by its signal.

@@ -47,6 +47,7 @@ pub struct Device {
     pub idle_seconds: f64,
     pub before_seconds: f64,
     pub after_seconds: f64,
+    pub unknown_seconds: f64,
 }
 
 #[derive(Debug, Deserialize)]

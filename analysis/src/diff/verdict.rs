@@ -62,7 +62,10 @@ impl Verdict {
                 (it.max_seconds - it.mean_seconds) * (it.mean_seconds - it.min_seconds);
             it.count as f64 * of_a_visit.max(0.0)
         };
-        let spread = 3.0 * (variance(a) + variance(b)).sqrt();
+        let spread = match noise.is_of_device && has_shifted(a, b) {
+            true => 0.0,
+            false => 3.0 * (variance(a) + variance(b)).sqrt(),
+        };
         let least = spread.max(noise.seconds(a, b));
         match b.seconds - a.seconds {
             change if change > least => Self::Slower,
@@ -70,6 +73,23 @@ impl Verdict {
             _ => Self::WithinSpread,
         }
     }
+}
+
+/// Whether the same visits, which may be of different sizes, have changed together. The longest has to
+/// move with the total, and either the shortest too, or more visits than an outlier or two.
+fn has_shifted(a: TimeStatistics, b: TimeStatistics) -> bool {
+    const LEAST_RATIO: f64 = 1.2;
+    let (low, high) = if a.seconds < b.seconds {
+        (a, b)
+    } else {
+        (b, a)
+    };
+    let moves = |of: fn(TimeStatistics) -> f64| of(high) > LEAST_RATIO * of(low);
+    let are_several = high.seconds - low.seconds > 3.0 * (high.max_seconds - low.max_seconds);
+    a.count == b.count
+        && moves(|it| it.seconds)
+        && moves(|it| it.max_seconds)
+        && (moves(|it| it.min_seconds) || are_several)
 }
 
 #[cfg(test)]
@@ -103,6 +123,18 @@ mod tests {
         assert_eq!(verdict(&[1.03; 4]), Verdict::WithinSpread);
         assert_eq!(verdict(&[0.8, 0.81, 0.8, 0.79]), Verdict::Faster);
         assert_eq!(verdict(&[1.0; 5]), Verdict::Slower);
+    }
+
+    #[test]
+    fn launches_of_different_sizes_are_no_spread_if_they_change_together() {
+        let cycles = |sizes: [f64; 4], count| visits(&sizes.repeat(count));
+        let verdict = |b, count| {
+            let (a, b) = (cycles([1.0, 4.0, 16.0, 64.0], count), cycles(b, count));
+            Verdict::of(a, b, Noise::of_device([900.0; 2]))
+        };
+        assert_eq!(verdict([2.0, 8.0, 32.0, 128.0], 1), Verdict::Slower);
+        assert_eq!(verdict([1.0, 3.0, 8.0, 32.0], 5), Verdict::Faster);
+        assert_eq!(verdict([1.0, 4.0, 16.0, 128.0], 1), Verdict::WithinSpread);
     }
 
     #[test]

@@ -26,8 +26,24 @@ struct DeviceAnalysis {
     /// The gaps between operations, as far as recording was on.
     gaps: IntervalTotals,
     stretches: LaunchBoundStretches,
-    /// The host's time in each region during the gaps, and before the first operation.
-    idle_in: BTreeMap<Option<RegionId>, [Nanos; 2]>,
+    /// The host's time in each region during the gaps, before the first operation, and after the last.
+    idle_in: BTreeMap<Option<RegionId>, [Nanos; 3]>,
+    /// The time before the first operation and after the last, as far as the device was idle.
+    unused: [Nanos; 2],
+    unknown: Nanos,
+    /// Work has been filtered, as all work in a pause is.
+    has_unseen_work: bool,
+}
+
+impl DeviceAnalysis {
+    /// Gives the parts of a gap between recorded operations in which the device was idle. Work that
+    /// was submitted in a pause may still run after it, so those parts count as unknown.
+    fn idle_parts(&mut self, gap: (Nanos, Nanos)) -> Vec<(Nanos, Nanos)> {
+        let is_known = |part: &(Nanos, Nanos)| !self.has_unseen_work || part.0 == gap.0;
+        let (idle, unknown): (Vec<_>, Vec<_>) = self.pauses.recorded_parts(gap).partition(is_known);
+        self.unknown += unknown.iter().map(|it| it.1 - it.0).sum::<Nanos>();
+        idle
+    }
 }
 
 pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
@@ -47,11 +63,12 @@ pub fn examine_all(recording: &Recording) -> io::Result<Findings> {
             continue;
         };
         let mut own = BTreeMap::new();
-        for (region, [in_gaps, before]) in examined.idle_in {
+        for (region, [in_gaps, before, after]) in examined.idle_in {
             for calls in [&mut idle_in, &mut own] {
                 let call = calls.entry(region.map(name_of)).or_default();
                 call.seconds += in_seconds(in_gaps);
                 call.before_seconds += in_seconds(before);
+                call.after_seconds += in_seconds(after);
             }
         }
         row.idle_calls = idle_calls(own);
@@ -113,10 +130,16 @@ fn examine(recording: &Recording, lanes: &[ProcessLocation]) -> io::Result<Devic
         pauses: pauses.collect(),
         ..DeviceAnalysis::default()
     };
-    let mut threads = BTreeMap::new();
+    let has_filtered = |&process: &usize| {
+        let mut queues = recording.processes[process].totals.iter();
+        queues.any(|it| it.accounting.filtered > 0)
+    };
+    examined.has_unseen_work = processes.iter().any(has_filtered);
+    let (mut threads, mut last_submitter) = (BTreeMap::new(), None);
     let mut all = MergedOperations::of(recording, lanes);
     while let Some(work) = all.next_operation()? {
         let is_first = examined.sweep.active.is_none();
+        last_submitter = Some((work.process, work.operation.origin.thread));
         let before = is_first.then(|| (lifetime(recording, lanes).0.min(work.start), work.start));
         let Some(gap) = examined.sweep.add(&work).or(before) else {
             continue;
@@ -128,19 +151,35 @@ fn examine(recording: &Recording, lanes: &[ProcessLocation]) -> io::Result<Devic
         }
         let thread = threads.entry(location);
         let thread = thread.or_insert_with(|| ThreadCursor::new(timed_events(recording, location)));
+        let parts = examined.idle_parts(gap);
         let mut spend = |region, time| {
             if time > 0 {
                 examined.idle_in.entry(region).or_default()[usize::from(is_first)] += time;
             }
         };
-        for part in examined.pauses.recorded_parts(gap) {
+        for part in parts {
             let awaits_launch = thread.during(part, origin.serial, &mut spend)?;
-            if !is_first {
+            if is_first {
+                examined.unused[0] += part.1 - part.0;
+            } else {
                 examined.gaps.add(IntervalTotals::of(part.0, part.1, 0));
                 if awaits_launch && part == gap {
                     examined.stretches.add_wait(gap, work.operation.region);
                 }
             }
+        }
+    }
+    if let Some((location, (_, last))) = last_submitter.zip(examined.sweep.active) {
+        let thread = threads.entry(location);
+        let thread = thread.or_insert_with(|| ThreadCursor::new(timed_events(recording, location)));
+        let rest = (last, lifetime(recording, lanes).1);
+        for part in examined.idle_parts(rest) {
+            examined.unused[1] += part.1 - part.0;
+            thread.during(part, u64::MAX, |region, time| {
+                if time > 0 {
+                    examined.idle_in.entry(region).or_default()[2] += time;
+                }
+            })?;
         }
     }
     examined.sweep.close();
@@ -181,14 +220,13 @@ fn describe(
 ) -> Option<DeviceRow> {
     let DeviceAnalysis {
         sweep,
-        pauses,
+        unused,
         gaps,
         stretches,
         ..
     } = examined;
-    let (first, last) = sweep.active?;
+    sweep.active?;
     let processes: BTreeSet<_> = lanes.iter().map(|&(process, _)| process).collect();
-    let (start, end) = lifetime(recording, lanes);
     let host = &recording.hosts[host];
     let device = &host.devices[id.index()];
     Some(DeviceRow {
@@ -199,8 +237,9 @@ fn describe(
         operations: sweep.operations,
         busy_seconds: in_seconds(sweep.busy),
         idle_seconds: in_seconds(gaps.time),
-        before_seconds: in_seconds(pauses.recorded_time((start, first))),
-        after_seconds: in_seconds(pauses.recorded_time((last, end))),
+        before_seconds: in_seconds(unused[0]),
+        after_seconds: in_seconds(unused[1]),
+        unknown_seconds: in_seconds(examined.unknown),
         gaps: gaps.count,
         longest_gap_seconds: in_seconds(gaps.longest),
         longest_gap_at_seconds: in_seconds(gaps.longest_at),

@@ -67,6 +67,8 @@ pub struct DeviceRow {
     pub before_seconds: f64,
     /// The time from the device's last operation to the end of its last process.
     pub after_seconds: f64,
+    /// The time from pauses to the next operations, in which filtered work may still have run.
+    pub unknown_seconds: f64,
     pub gaps: u64,
     pub longest_gap_seconds: f64,
     pub longest_gap_at_seconds: f64,
@@ -87,6 +89,8 @@ pub struct IdleCall {
     pub seconds: f64,
     /// The time in this call before a device's first operation.
     pub before_seconds: f64,
+    /// The time in this call after a device's last operation.
+    pub after_seconds: f64,
 }
 
 /// A time in which a device repeatedly waited for the host's next launch.

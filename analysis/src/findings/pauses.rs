@@ -33,10 +33,6 @@ impl Pauses {
         let ends = inside.map(|it| it.0).chain([end]);
         starts.zip(ends).filter(|(start, end)| start < end)
     }
-
-    pub fn recorded_time(&self, interval: (Nanos, Nanos)) -> Nanos {
-        self.recorded_parts(interval).map(|it| it.1 - it.0).sum()
-    }
 }
 
 #[cfg(test)]

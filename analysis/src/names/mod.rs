@@ -11,11 +11,19 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use syntax::{Segment, parse};
 
 /// The namespaces whose templates run a functor of the program's.
-const FRAMEWORKS: [&str; 10] = [
-    "sycl", "cl", "Kokkos", "RAJA", "at", "c10", "thrust", "cub", "oneapi", "dpctl",
+const FRAMEWORKS: [&str; 11] = [
+    "sycl", "cl", "Kokkos", "RAJA", "at", "c10", "thrust", "cub", "oneapi", "dpctl", "cutlass",
 ];
 /// Parts of the names of their templates that do no more than that, in lower case.
-const WRAPPERS: [&str; 5] = ["wrapper", "parallel", "rounded", "krn", "reducer"];
+const WRAPPERS: [&str; 7] = [
+    "wrapper",
+    "parallel",
+    "rounded",
+    "krn",
+    "reducer",
+    "kernel2",
+    "device_kernel",
+];
 /// Templates that are nested more deeply are not looked into.
 const DEEPEST: usize = 16;
 /// Kernels that differ in more places than this are numbered instead.
@@ -91,6 +99,14 @@ pub fn shorten(names: &[&str]) -> Vec<String> {
 
 /// Gives the part of `name` that tells most, and the stem that it gives.
 fn stem(name: &str, depth: usize) -> Option<(&str, String)> {
+    // An OpenMP kernel is named after its routine and its line.
+    if let Some((routine, line)) = name.rsplit_once(':')
+        && routine.contains('(')
+        && line.starts_with(|it: char| it.is_ascii_digit())
+    {
+        let (core, stem) = stem(routine, depth.checked_sub(1)?)?;
+        return Some((core, format!("{stem}:{line}")));
+    }
     let segments = parse(name)?;
     let inner = depth.checked_sub(1).zip(telling_argument(&segments));
     inner
@@ -127,11 +143,14 @@ fn telling_argument<'a>(segments: &[Segment<'a>]) -> Option<&'a str> {
         .or_else(|| find(&|text, _| text.contains("{lambda") || text.contains("::$_")))
         .or_else(|| {
             is_in_framework(segments).then_some(())?;
-            find(&|_, it| is_called(it, &["functor"]) || is_called(it, &WRAPPERS)).or_else(|| {
-                is_called(segments, &WRAPPERS).then_some(())?;
-                find(&|_, it| is_class(it) && !is_in_framework(it))
-                    .or_else(|| find(&|_, it| is_class(it)))
-            })
+            let has_functor = |text: &str| text.contains("Functor<") || text.contains("Ops<");
+            find(&|_, it| is_called(it, &["functor"]) || is_called(it, &WRAPPERS))
+                .or_else(|| find(&|text, _| has_functor(text)))
+                .or_else(|| {
+                    is_called(segments, &WRAPPERS).then_some(())?;
+                    find(&|_, it| is_class(it) && !is_in_framework(it))
+                        .or_else(|| find(&|_, it| is_class(it)))
+                })
         })
 }
 

@@ -40,10 +40,20 @@ fn without_return_type(name: &str) -> Option<&str> {
 
 fn segment(text: &str) -> Option<Segment<'_>> {
     let is_in_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | '$' | '{' | '~');
-    let (word, rest) = text.split_at(text.find(|it| !is_in_word(it)).unwrap_or(text.len()));
+    let is_operator = text
+        .strip_prefix("operator")
+        .is_some_and(|it| it.starts_with(|it| "+-*/%^&|=![".contains(it)));
+    let end = text.find(|it| {
+        if is_operator {
+            "<(".contains(it)
+        } else {
+            !is_in_word(it)
+        }
+    });
+    let (word, rest) = text.split_at(end.unwrap_or(text.len()));
     let rest = rest.trim_end_matches(['&', ' ']).trim_end_matches(" const");
-    let is_whole =
-        rest.is_empty() || (rest.starts_with(['<', '(', '[']) && rest.ends_with(['>', ')', ']']));
+    let is_opened = rest.starts_with(['<', '(']) || rest.starts_with("[abi:");
+    let is_whole = rest.is_empty() || (is_opened && rest.ends_with(['>', ')', ']']));
     (!word.is_empty() && (is_whole || word.starts_with('{'))).then_some(())?;
     let template_arguments = match rest.strip_prefix('<') {
         Some(inside) => split(&inside[..closing(inside)?], ", ")?,

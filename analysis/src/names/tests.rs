@@ -57,6 +57,19 @@ fn a_functor_is_taken_out_of_the_wrappers_of_frameworks() {
             "sycl::_V1::detail::RoundedRangeKernel<sycl::_V1::item<1, true>, 1, stencil>",
             "stencil",
         ),
+        (
+            "void cutlass::Kernel2<cutlass_80_sgemm_nn>(Params)",
+            "cutlass_80_sgemm_nn",
+        ),
+        (
+            "void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::MeanOps<float>, int> >(int)",
+            "MeanOps",
+        ),
+        (
+            "Vec::operator+=(Vec const&)::{lambda(sycl::_V1::id<1>)#1}",
+            "Vec::operator+=",
+        ),
+        ("void app::smooth<double>(double*, int):6", "app::smooth:6"),
         ("solve(sycl::_V1::queue&)::Smooth", "solve::Smooth"),
         (
             "std::enable_if<true, void>::type blas::gemv<Layout>(float const*)",
@@ -87,7 +100,7 @@ fn text_that_is_no_name_in_cpp_stays() {
         "halo (x)",
         "a + b",
         "smooth:13",
-        "axpy(float*):40",
+        "flux[rho]",
         "Kokkos::Sort::Count",
         "Kokkos::View::initialization [a] via memset",
         "a<b",

@@ -63,6 +63,12 @@ pub fn shared(recording: &Recording, placements: &[PlacementRow]) -> Vec<SharedD
             .or_default();
         devices.entry(&row.device.uuid).or_default().push(row);
     }
+    let mut busiest = vec![0.0; recording.processes.len()];
+    for row in placements {
+        busiest[row.process] = row.busy_seconds.max(busiest[row.process]);
+    }
+    // A rank that mostly works elsewhere only visits the device.
+    let is_resident = |row: &&&PlacementRow| row.busy_seconds >= busiest[row.process] / 10.0;
     let mut shared = Vec::new();
     for (host, devices) in hosts {
         let host = &recording.hosts[host];
@@ -72,6 +78,7 @@ pub fn shared(recording: &Recording, placements: &[PlacementRow]) -> Vec<SharedD
         for users in devices.values().filter(|_| empty_devices > 0) {
             let ranks: BTreeMap<_, _> = users
                 .iter()
+                .filter(is_resident)
                 .filter_map(|it| Some((it.rank?, it.process)))
                 .collect();
             let (at_once, ticks) = overlap(ranks.values().map(|&it| &recording.processes[it]));

@@ -10,15 +10,16 @@ use super::model::ProcessRow;
 use super::rows::{HostTime, MpiWait, PlacementRow, TimeSpent};
 use crate::read::{Process, Recording};
 
-/// Gives the times of the thread of a process that has most of them.
+/// Gives the times of the thread of a process that has most of them. One that calls MPI comes first.
 pub fn of_process(recording: &Recording, process: &Process) -> HostTime {
     let threads = process
         .profile
         .trees
         .iter()
         .map(|tree| of_thread(recording, tree));
+    let calls_mpi = |it: &HostTime| it.mpi_seconds > 0.0;
     threads
-        .max_by(|a, b| a.sum().total_cmp(&b.sum()))
+        .max_by(|a, b| (calls_mpi(a).cmp(&calls_mpi(b))).then(a.sum().total_cmp(&b.sum())))
         .unwrap_or_default()
 }
 
@@ -57,6 +58,11 @@ pub fn of_run(
         wait_seconds: mean(|it| it.host_time.wait_seconds),
         jit_seconds: mean(|it| it.host_time.jit_seconds),
     };
+    // A call or an operation that began before a pause is recorded to its end.
+    let queues = recording.processes.iter().flat_map(|it| &it.totals);
+    let overhang = queues.map(|it| clock.seconds(it.busy));
+    let overhang = overhang.chain([host_time.sum()]).filter(|_| paused > 0.0);
+    let seconds = overhang.fold(seconds, f64::max);
     let used = placements.iter().filter(|it| it.operations > 0);
     let devices = BTreeSet::from_iter(used.map(|it| (&it.device.host, &it.device.uuid))).len();
     TimeSpent {
@@ -128,16 +134,26 @@ fn awaited(ranks: &BTreeMap<u32, MpiTimes>) -> Option<MpiWait> {
             / group.len() as f64
     };
     let calls: BTreeSet<_> = others.iter().flat_map(|(_, times)| times.keys()).collect();
-    let calls = calls
+    let wait_in = |call: &&str| {
+        let seconds = mean(&others, call);
+        // A rank that the others wait for in one call may wait with them in another.
+        let late = awaited
+            .iter()
+            .copied()
+            .filter(|&it| mean(&[it], call) < seconds / 2.0);
+        let late: Vec<_> = late.collect();
+        (!late.is_empty()).then(|| MpiWait {
+            ranks: late.iter().map(|&(&rank, _)| rank).collect(),
+            call: call.to_string(),
+            seconds,
+            own_seconds: mean(&late, call),
+        })
+    };
+    let excess = |it: &MpiWait| it.seconds - it.own_seconds;
+    calls
         .into_iter()
-        .map(|call| (call, mean(&others, call), mean(&awaited, call)));
-    let (call, seconds, own_seconds) = calls.max_by(|a, b| (a.1 - a.2).total_cmp(&(b.1 - b.2)))?;
-    (own_seconds < seconds / 2.0).then(|| MpiWait {
-        ranks: awaited.iter().map(|&(&rank, _)| rank).collect(),
-        call: call.to_string(),
-        seconds,
-        own_seconds,
-    })
+        .filter_map(wait_in)
+        .max_by(|a, b| excess(a).total_cmp(&excess(b)))
 }
 
 #[cfg(test)]
@@ -162,6 +178,17 @@ mod tests {
                 found(&[1.0])
             ],
             [None, None, None]
+        );
+    }
+
+    #[test]
+    fn a_rank_that_waits_in_a_call_is_not_awaited_there() {
+        let times = [[0.4, 0.0], [0.4, 0.3], [0.0, 0.3], [0.4, 0.3]];
+        let times = times.map(|[a, b]| MpiTimes::from([("MPI_Allreduce", a), ("MPI_Finalize", b)]));
+        let wait = awaited(&(0..).zip(times).collect()).unwrap();
+        assert_eq!(
+            (wait.ranks, &*wait.call, wait.own_seconds),
+            (vec![2], "MPI_Allreduce", 0.0)
         );
     }
 }

@@ -27,7 +27,16 @@ impl Summary {
             .chain(self.unfinished("still open on the host", |p| &p.open))
             .chain(self.unfinished("still in flight on a device", |p| &p.in_flight))
             .chain(self.notices.iter().cloned())
+            .chain(self.never_recorded())
             .collect()
+    }
+
+    fn never_recorded(&self) -> Option<String> {
+        let was_paused =
+            |it: &ProcessRow| it.paused_seconds > 0.0 && it.paused_seconds >= 0.999 * it.seconds;
+        let sentence = "recording was off for the whole run: it was never resumed, or the run ended before --from";
+        (!self.processes.is_empty() && self.processes.iter().all(was_paused))
+            .then(|| sentence.to_owned())
     }
 
     fn incomplete(&self) -> impl Iterator<Item = String> {

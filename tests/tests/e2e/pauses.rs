@@ -18,7 +18,8 @@ fn run(program: Program, options: &[&str]) -> Outcome {
 #[track_caller]
 fn assert_only_recorded_time_is_judged(report: &Report) {
     let (process, device) = (&report.processes[0], &report.findings.devices[0]);
-    let unused = device.before_seconds + device.idle_seconds + device.after_seconds;
+    let unused =
+        device.before_seconds + device.idle_seconds + device.after_seconds + device.unknown_seconds;
     let recorded = process.seconds - process.paused_seconds;
     let is_right = unused <= recorded + 1e-6 && recorded <= unused + device.busy_seconds + 1e-6;
     assert!(is_right, "{process:?} and {device:?}");
@@ -54,6 +55,7 @@ fn only_the_time_between_from_and_to_is_recorded() {
     let recorded = process.seconds - process.paused_seconds;
     assert!((recorded - 0.75).abs() < 0.1, "{process:?}");
     assert!(report.queues[0].idle_seconds <= recorded);
+    assert!(report.findings.devices[0].unknown_seconds > 0.0);
     assert_only_recorded_time_is_judged(&report);
 
     let trace = outcome.results().trace;

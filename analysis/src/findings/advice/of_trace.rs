@@ -46,11 +46,17 @@ impl<'a> Worst<'a> {
         calls.sort_by(|a, b| time(b).total_cmp(&time(a)));
         let notable = calls.partition_point(|call| wording.share(time(call)) >= LEAST_SHARE);
         calls.truncate(notable.clamp(1, MOST_CALLS));
-        let named = calls.into_iter().map(|call| {
+        let named = calls.iter().map(|call| {
             let name = wording.name(call.name.as_deref().unwrap_or(OUTSIDE));
             format!("{name} {}", percent(wording.share(time(call))))
         });
-        named.collect::<Vec<_>>().join(", ")
+        let is_poll = |name: &str| name.starts_with("MPI_Test") || name == "MPI_Iprobe";
+        let has_polled = wording.summary.calls.iter().any(|it| is_poll(&it.name));
+        let hint = match has_polled && calls.first().is_some_and(|it| it.name.is_none()) {
+            true => " (SCOREP_MPI_ENABLE_GROUPS=default,polling would show MPI's tests)",
+            false => "",
+        };
+        named.collect::<Vec<_>>().join(", ") + hint
     }
 }
 
@@ -84,7 +90,7 @@ pub fn unused(wording: &Wording) -> Option<Advice> {
     let worst = Worst::of(wording, |device| {
         device.before_seconds + device.after_seconds
     })?;
-    (worst.device.before_seconds > 0.0).then(|| Advice {
+    (worst.time > 0.0).then(|| Advice {
         kind: Topic::Unused,
         share: wording.share(worst.time),
         title: format!(
@@ -94,10 +100,10 @@ pub fn unused(wording: &Wording) -> Option<Advice> {
         ),
         text: format!(
             "Its first operation began after {}, and the program ran for {} after its last. \
-             At the start the host was in: {}.{}",
+             Meanwhile the host was in: {}.{}",
             seconds(worst.device.before_seconds),
             seconds(worst.device.after_seconds),
-            worst.calls(wording, |call| call.before_seconds),
+            worst.calls(wording, |call| call.before_seconds + call.after_seconds),
             worst.others,
         ),
         at_seconds: None,

@@ -122,7 +122,7 @@ impl SampledDevice {
         let mut read = || (self.meter)().map(|reading| (measurement.clock().now(), reading));
         let is_recording = measurement.is_recording();
         match &mut self.state {
-            SamplerState::Waiting(election) => {
+            SamplerState::Waiting(election) if is_recording => {
                 let name = format!("{}.energy", self.uuid);
                 if let Some(claim) = session
                     .journal_folder()
@@ -152,7 +152,9 @@ impl SampledDevice {
                 let (end, after) = next;
                 // A counter that has gone back has been reset or has wrapped, by an unknown amount.
                 match after.microjoules.checked_sub(before.microjoules) {
-                    Some(_) if !counts => {}
+                    Some(_) if !counts => measurement.notice(
+                        "the energy is only that of the intervals of 100 ms which lie between the sampling process's pauses",
+                    ),
                     Some(microjoules) => {
                         let joules = microjoules as f64 / 1e6;
                         let [from, to] = measurement.clock().nanos([start, end]);

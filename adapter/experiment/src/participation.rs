@@ -83,10 +83,16 @@ impl ParticipationCheck {
     /// whether that has come.
     pub fn await_decision(&self, size: u32, listen: impl Fn(Duration) -> bool) -> bool {
         let look = |pause| {
-            // After the other decision, a message can only be one of the program's.
-            let (is_told, decision) = (listen(pause), self.decision());
-            let is_refused = decision.is_some_and(|it| it != all(size));
-            (is_told || is_refused).then_some(!is_refused)
+            let is_told = listen(pause);
+            match self.decision() {
+                Some(decision) if decision != all(size) => Some(false),
+                // Unless the folder has been deleted, that message is one of the program's.
+                None if is_told && self.entry(&self.rank_file).exists() => {
+                    std::thread::sleep(pause);
+                    None
+                }
+                _ => is_told.then_some(true),
+            }
         };
         let give_up = || {
             self.propose(NOT_ALL);

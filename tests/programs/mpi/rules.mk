@@ -6,7 +6,7 @@ mpis := $(notdir $(wildcard .deps/openmpi .deps/mpich))
 fortran := .deps/bin/gfortran
 
 programs: $(addprefix $(mpi_built)-,host stubs.so stubs-user.so strange.so strange-user.so tool.so mishap.so false-date.so)
-programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so messages waits))
+programs: $(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,ranks ranks.so messages waits edges))
 programs: $(if $(wildcard $(fortran)),$(foreach mpi,$(mpis),$(addprefix target/programs/$(mpi)-,mpi mpi_f08 messages-mpif messages-mpi messages-mpi_f08)))
 
 # The MPIs' own wrappers want the compilers that they were built with.
@@ -25,6 +25,9 @@ target/programs/%-waits: $(mpi_sources)/waits.c | target/programs
 	$(compile_c) $(with_mpi) -lmpi $(link_loader)
 
 target/programs/%-messages: $(mpi_sources)/messages.c | target/programs
+	$(compile_c) $(with_mpi) -lmpi
+
+target/programs/%-edges: $(mpi_sources)/edges.c | target/programs
 	$(compile_c) $(with_mpi) -lmpi
 
 # mpif.h has no interfaces, so its calls do not agree in their types.

@@ -34,14 +34,10 @@ fn the_monotonic_clocks_of_hosts_are_aligned(mpi: Mpi) {
 }
 
 fn check(mpi: Mpi, timer: &str) {
-    // SAFETY: the call has no arguments and cannot fail.
-    let user = match unsafe { libc::geteuid() } {
-        0 => "",
-        _ => "--map-current-user --keep-caps",
-    };
+    let unshare = unshare();
     let ranks = HOSTS.map(|(name, ahead, date)| {
         format!(
-            "-n 1 unshare {user} --uts --time --monotonic {ahead} --fork sh -c 'hostname {name} && \
+            "-n 1 {unshare} --uts --time --monotonic {ahead} --fork sh -c 'hostname {name} && \
              FALSE_DATE={date} LD_PRELOAD=$PROGRAMS/mpi-false-date.so \
              exec $ZESCORE run -o out -- $RANKS a'"
         )

@@ -138,7 +138,7 @@ fn every_message_has_both_ends(mpi: Mpi) {
     // Only the tests that have found something are there.
     let calls = calls(&results);
     let expected = [
-        ("MPI_Test", 20),
+        ("MPI_Test", 16),
         ("MPI_Testall", 4),
         ("MPI_Improbe", 4),
         ("MPI_Finalize", 4),

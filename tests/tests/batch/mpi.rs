@@ -13,6 +13,8 @@ with_each_mpi! {
     a_job_ends_well_with_only_some_ranks_measured,
     a_job_ends_well_if_its_directory_is_deleted_while_mpi_starts,
     a_job_ends_well_if_our_messages_fail_on_one_rank,
+    a_message_of_the_program_s_with_our_tag_stays_its_own,
+    receives_are_recorded_in_a_failed_wait_and_in_finalize,
     spawned_workers_are_measured_or_named,
 }
 
@@ -103,10 +105,16 @@ fn a_job_ends_well_with_only_some_ranks_measured(mpi: Mpi) {
     }
 }
 
-/// Runs two ranks, each with a mishap of `mishap.c` or with none.
+/// Runs two ranks, each with a mishap of `mishap.c` or with none. Their clocks differ, since
+/// ranks with one clock send no messages in `MPI_Finalize`.
 fn run_with_mishaps(mpi: Mpi, mishaps: [&str; 2]) -> Outcome {
-    let ranks = mishaps.map(|mishap| {
-        format!("-n 1 env MISHAP={mishap} LD_PRELOAD=$PROGRAMS/mpi-mishap.so $ZESCORE run -o out -- $RANKS a")
+    let ranks = [0, 1].map(|rank| {
+        format!(
+            "-n 1 {} --time --monotonic {rank} --fork env MISHAP={} \
+             LD_PRELOAD=$PROGRAMS/mpi-mishap.so $ZESCORE run -o out -- $RANKS a",
+            unshare(),
+            mishaps[rank]
+        )
     });
     let outcome = mpi
         .job(&format!("$MPIRUN {}", ranks.join(" : ")))
@@ -132,6 +140,32 @@ fn a_job_ends_well_if_our_messages_fail_on_one_rank(mpi: Mpi) {
             .concat()
             .contains("an MPI call failed")
     );
+}
+
+fn a_message_of_the_program_s_with_our_tag_stays_its_own(mpi: Mpi) {
+    let edges = format!("$PROGRAMS/{}-edges tag", mpi.0);
+    let line = format!("$MPIRUN -n 1 {edges} : -n 1 $ZESCORE run -o out -- {edges}");
+    let outcome = mpi.job(&line).run(Launch::Bare);
+    outcome.assert_success();
+    Results::read(folder(&outcome).join("out")).assert_fell_back("not every MPI rank");
+}
+
+fn receives_are_recorded_in_a_failed_wait_and_in_finalize(mpi: Mpi) {
+    let line = format!(
+        "$MPIRUN -n 2 $ZESCORE run -o out -- $PROGRAMS/{}-edges completions",
+        mpi.0
+    );
+    let outcome = mpi.job(&line).run(Launch::Bare);
+    let results = Results::of(&outcome, "out");
+    let records = otf2_print(&results.directory, "-A");
+    let receives = records
+        .lines()
+        .filter(|it| it.starts_with("MPI_IRECV ") || it.starts_with("MPI_RECV "));
+    let tags: Vec<_> = receives
+        .filter_map(|it| it.split("Tag: ").nth(1)?.get(..1))
+        .collect();
+    assert_eq!(tags, ["1", "3"], "{records}");
+    assert!(results.trace.named("MPI_Test").is_empty());
 }
 
 fn spawned_workers_are_measured_or_named(mpi: Mpi) {

@@ -77,6 +77,15 @@ pub fn otf2_print(directory: &Path, option: &str) -> String {
     quiet_output(command.arg(option).arg(directory.join("traces.otf2")))
 }
 
+/// The command that gives a rank namespaces of its own, under the same user.
+pub fn unshare() -> &'static str {
+    // SAFETY: the call has no arguments and cannot fail.
+    match unsafe { libc::geteuid() } {
+        0 => "unshare",
+        _ => "unshare --map-current-user --keep-caps",
+    }
+}
+
 /// Has to succeed.
 #[track_caller]
 pub fn finalize(directory: &Path) {

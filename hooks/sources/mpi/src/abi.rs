@@ -37,6 +37,8 @@ pub struct Status {
     pub tag: c_int,
     pub bytes: u64,
     pub is_cancelled: bool,
+    /// This counts only after a call on several requests has failed.
+    pub has_failed: bool,
 }
 
 impl Constants {
@@ -120,23 +122,25 @@ impl Constants {
         let wide = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
         if self.is_mpich {
             // SAFETY: the caller's promise.
-            let [low, high, source, tag, _] =
+            let [low, high, source, tag, error] =
                 unsafe { (array as *const [u32; 5]).add(index).read() };
             Status {
                 source: source.cast_signed(),
                 tag: tag.cast_signed(),
                 bytes: wide(low, high >> 1),
                 is_cancelled: high & 1 != 0,
+                has_failed: error != 0,
             }
         } else {
             // SAFETY: the caller's promise.
-            let [source, tag, _, cancelled, low, high] =
+            let [source, tag, error, cancelled, low, high] =
                 unsafe { (array as *const [u32; 6]).add(index).read() };
             Status {
                 source: source.cast_signed(),
                 tag: tag.cast_signed(),
                 bytes: wide(low, high),
                 is_cancelled: cancelled != 0,
+                has_failed: error != 0,
             }
         }
     }

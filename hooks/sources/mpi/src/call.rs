@@ -35,6 +35,8 @@ pub struct Callee {
     is_recorded: bool,
     /// Whether a call is recorded only if it finds something.
     is_poll: bool,
+    /// `MPI_Finalize` runs the program's callbacks, whose calls are regions of their own.
+    calls_the_program: bool,
 }
 
 /// A thread's outermost call.
@@ -62,6 +64,7 @@ impl Callee {
             action,
             is_recorded: FUNCTIONS[index].groups & !*GROUPS == 0,
             is_poll: action.is_some_and(Action::may_poll) && *GROUPS & group::POLLING == 0,
+            calls_the_program: binding == Binding::C && FUNCTIONS[index].name == "MPI_Finalize",
         };
         (binding != Binding::Profiling || action.is_some()).then_some(callee)
     }
@@ -107,11 +110,12 @@ impl Callee {
             shield(|| Session::running().map(|it| it.expect_kill("MPI_Abort")));
         }
         let awaited = (self.binding == Binding::Fortran).then(|| self.function().stem());
-        outermost.set(Some(Outermost {
+        let own = Outermost {
             frame,
             region,
             awaited,
-        }));
+        };
+        outermost.set(Some(own).filter(|_| !self.calls_the_program));
         // SAFETY: the caller's promise.
         let returned = unsafe {
             match self.action {

@@ -53,7 +53,8 @@ pub fn complete(
     if !has_found {
         return;
     }
-    if is_test {
+    // A test of null requests succeeds too. A persistent request stays, but has a record.
+    if is_test && !handles(arguments, which != Which::One).eq(before.iter().copied()) {
         world.found();
     }
     // An index or a count is `MPI_UNDEFINED`, which is negative, if no request was active.
@@ -82,13 +83,27 @@ pub fn complete(
     }
 }
 
-/// Forgets the requests that a wait or a test has freed although it failed.
+/// Ends the requests that a wait or a test has freed although it failed. Of several, some may have
+/// succeeded.
 #[cold]
 pub fn fail(world: &World, arguments: &Arguments, before: &[MpiHandle], which: Which) {
     world.found();
-    for (&old, new) in before.iter().zip(handles(arguments, which != Which::One)) {
-        if old != new {
-            world.requests.end(old, true);
+    let now = handles(arguments, which != Which::One);
+    for (place, (&old, new)) in before.iter().zip(now).enumerate() {
+        if old != new
+            && let Some(Request {
+                operation,
+                state: State::Active(id),
+                ..
+            }) = world.requests.end(old, true)
+            && which == Which::All
+            && let status = arguments.status(place)
+            && !status.has_failed
+        {
+            operation
+                .completion(id, &status)
+                .into_iter()
+                .for_each(|it| world.record(it));
         }
     }
 }

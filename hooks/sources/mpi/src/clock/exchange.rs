@@ -39,6 +39,8 @@ pub struct Exchange {
     neighbours: Neighbours,
     /// What rank 0 adds to its monotonic clock to get world time.
     epoch: u64,
+    /// All ranks read the same clock.
+    pub has_one_clock: bool,
 }
 
 impl Exchange {
@@ -46,13 +48,15 @@ impl Exchange {
     pub fn new(channel: MpiChannel) -> Result<Self, MpiError> {
         let mut domain = DefaultHasher::new();
         clock::domain().hash(&mut domain);
-        let neighbours = Neighbours::of(channel.world.rank, &channel.gather(domain.finish())?);
+        let domains = channel.gather(domain.finish())?;
+        let neighbours = Neighbours::of(channel.world.rank, &domains);
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let epoch = (date.as_nanos() as u64).wrapping_sub(monotonic_nanos());
         Ok(Self {
             channel,
             neighbours,
             epoch,
+            has_one_clock: domains.iter().all(|&it| it == domains[0]),
         })
     }
 

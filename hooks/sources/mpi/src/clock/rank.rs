@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
-use zescore_adapter::clock::Alignment;
+use zescore_adapter::clock::{Alignment, monotonic_nanos};
 use zescore_experiment::ParticipationCheck;
 use zescore_experiment::job::Job;
 use zescore_runtime::{Session, nestable_shield};
@@ -26,6 +26,7 @@ struct Joined {
     exchange: Exchange,
     /// The folder of the [`ParticipationCheck`], if this rank is to remove it.
     folder_to_remove: Option<PathBuf>,
+    first: Option<Alignment>,
 }
 
 static JOINED: Mutex<Option<Joined>> = Mutex::new(None);
@@ -109,11 +110,13 @@ impl Starting {
         }
         let alignment = exchange.measure();
         let folder = self.participation.leave();
+        let first = alignment.as_ref().ok().copied();
         exchange.channel.at_finalize(finalizing)?;
         *JOINED.lock() = Some(Joined {
             session: self.session,
+            folder_to_remove: (is_root || exchange.has_one_clock).then_some(folder),
+            first,
             exchange,
-            folder_to_remove: is_root.then_some(folder),
         });
         alignment
     }
@@ -121,10 +124,24 @@ impl Starting {
 
 impl Joined {
     fn measure(mut self) -> Result<Alignment, MpiError> {
-        let alignment = self.exchange.measure();
+        // One clock cannot drift, so `MPI_Finalize` need not wait for other ranks then.
+        let alignment = match self.exchange.has_one_clock {
+            true => self.first.map(at_present).ok_or(MpiError),
+            false => self.exchange.measure(),
+        };
         self.exchange.channel.close();
         _ = self.folder_to_remove.map(std::fs::remove_dir);
         alignment
+    }
+}
+
+fn at_present(earlier: Alignment) -> Alignment {
+    let nanos = monotonic_nanos();
+    let world = earlier.world + nanos - earlier.nanos;
+    Alignment {
+        nanos,
+        world,
+        ..earlier
     }
 }
 

@@ -232,7 +232,7 @@ fn other_directories_and_later_versions_are_refused() {
     let scratch = sample.scratch.path();
     fs::write(
         sample.directory().join("summary.json"),
-        r#"{"version": 99}"#,
+        r#"{"version": 99, "journals": {}}"#,
     )
     .unwrap();
     for (directory, cause) in [

@@ -112,14 +112,14 @@ impl Sink {
         else {
             return None;
         };
-        if let Some(bytes) = reserve.is_reached_by(journal) {
+        if let Some(bytes) = reserve.is_reached_by(journal, storage.destination()) {
             let cause = format!(
                 "its trace ends early, to leave the last {} MiB of free space to the program; its profile is whole",
                 bytes >> 20
             );
             storage.warn_once(&format!(
                 "the disk of {:?} is nearly full, so the measurement goes on as a profile",
-                journal.file.path()
+                storage.destination().unwrap_or(journal.file.path())
             ));
             self.trace = TraceState::Ended(cause);
             return None;

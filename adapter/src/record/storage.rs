@@ -54,6 +54,13 @@ impl JournalStorage {
         Ok((journal, storage(None), notice))
     }
 
+    /// The folder into which a journal on the node is going to be copied.
+    pub fn destination(&self) -> Option<&Path> {
+        self.pointer
+            .as_ref()
+            .map(|_| self.experiment.journal_folder())
+    }
+
     /// Says why the experiment lacks records, if it does. One process of the run tells the user, once.
     pub fn failure(&mut self, journal: &mut JournalWriter, is_last: bool) -> Option<String> {
         if let Some(error) = journal.error() {

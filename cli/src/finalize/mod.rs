@@ -6,6 +6,7 @@ mod rank_result;
 mod sharing;
 mod staging;
 mod summary_file;
+mod users_files;
 
 use std::ffi::OsString;
 use std::fs;
@@ -182,7 +183,9 @@ fn finalize_as_task(experiment: &Experiment) -> Result<Option<Outcome>> {
 fn bring_up_to_date(experiment: &Experiment, staging: Staging) -> Result<Outcome> {
     let directory = experiment.directory();
     // Another finalizer may have done the work while this one waited for its turn.
-    if let Some(summary) = SummaryFile::if_final(directory)? {
+    // If the journals are not here, though, that summary is a later run's.
+    let summary = SummaryFile::if_final(directory)?;
+    if let Some(summary) = summary.filter(|_| experiment.journal_folder().exists()) {
         rank_result::take_over(experiment, &staging);
         return Ok(Outcome::AlreadyFinished(summary));
     }

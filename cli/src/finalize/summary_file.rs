@@ -9,6 +9,7 @@ use zescore_analysis::read::Recording;
 use zescore_analysis::summary::Summary;
 use zescore_experiment::Experiment;
 
+use super::users_files;
 use crate::scorep::MergeStatus;
 
 #[derive(Serialize, Deserialize)]
@@ -135,7 +136,7 @@ impl SummaryFile {
         let text = fs::read(&path).unwrap_or_default();
         if let Ok(Versioned { version }) = serde_json::from_slice(&text) {
             ensure!(
-                version <= Summary::VERSION,
+                version <= Summary::VERSION || users_files::is_foreign(&path),
                 "{path:?} has format version {version}, and this zescore reads {}",
                 Summary::VERSION
             );

@@ -52,6 +52,9 @@ impl Results {
         experiment
             .move_notice()
             .inspect(|notice| log::error!("{notice}"));
+        if launched && launcher::has_left() {
+            experiment.withdraw_summary();
+        }
         let has_no_launcher =
             |job: Job| job.has_other_ranks() && !(launched && job.has_joined(&run));
         Ok(Self {

@@ -4,7 +4,7 @@ use zescore_tests::build::Build;
 use zescore_tests::parts::{namespaces, product};
 use zescore_tests::report::Report;
 use zescore_tests::ze::{EventKind, Gpu, IN_ORDER};
-use zescore_tests::{Launch, need, program};
+use zescore_tests::{Launch, check_each, need, program};
 
 use crate::support::*;
 
@@ -52,26 +52,36 @@ fn a_trace_leaves_room_on_the_disk_and_goes_on_as_a_profile() {
         }
         std::fs::write("disk/checkpoint", vec![1; 512 << 10]).unwrap();
     });
-    let script = r#"mkdir disk; mount -t tmpfs -o size=3m none disk || exit 99
-        "$ZESCORE" run --trace -o disk/out -- "$0" "$@" && cp -r disk/out results"#;
-    let program = program.env("ZESCORE", product("zescore").display());
-    let program = program
-        .soft("LOG", "/dev/null")
-        .started_by("sh", &["-c", script]);
-    let outcome = program.started_by("unshare", need!(namespaces())).bare();
-    assert!(
-        outcome.stderr.contains("goes on as a profile"),
-        "{}",
-        outcome.stderr
-    );
-    assert!(outcome.directory().join("profile.cubex").exists());
+    let namespaces = need!(namespaces());
+    let cases = [("3m", ""), ("7m", ""), ("3m", "--journal-directory node")];
+    check_each(
+        cases.map(|it| (it, program.clone())),
+        |(size, options), program| {
+            let script = r#"mkdir disk; mount -t tmpfs -o size=$SIZE none disk || exit 99
+        "$ZESCORE" run --trace $OPTIONS -o disk/out -- "$0" "$@" && cp -r disk/out results"#;
+            let program = program
+                .env("SIZE", size)
+                .env("OPTIONS", options)
+                .env("ZESCORE", product("zescore").display());
+            let program = program
+                .soft("LOG", "/dev/null")
+                .started_by("sh", &["-c", script]);
+            let outcome = program.started_by("unshare", namespaces).bare();
+            assert!(
+                outcome.stderr.contains("goes on as a profile"),
+                "{}",
+                outcome.stderr
+            );
+            assert!(outcome.directory().join("profile.cubex").exists());
 
-    outcome.finalize();
-    assert!(outcome.directory().join("traces.otf2").exists());
-    let report = Report::read(&outcome.directory());
-    assert_eq!(visits(&report, "work"), LAUNCHES);
-    assert_eq!(visits(&report, "zeCommandListAppendLaunchKernel"), LAUNCHES);
-    assert!(!report.complete);
+            outcome.finalize();
+            assert!(outcome.directory().join("traces.otf2").exists());
+            let report = Report::read(&outcome.directory());
+            assert_eq!(visits(&report, "work"), LAUNCHES);
+            assert_eq!(visits(&report, "zeCommandListAppendLaunchKernel"), LAUNCHES);
+            assert!(!report.complete);
+        },
+    );
 }
 
 #[test]

@@ -98,3 +98,21 @@ fn an_experiment_that_holds_a_file_of_the_user_s_is_not_moved() {
     );
     assert!(outcome.directory().join("input").exists());
 }
+
+#[test]
+fn the_program_s_files_under_the_names_of_results_are_kept() {
+    let work = need!(work());
+    let text = r#""$ZESCORE" run --trace -o results -- sh -c '$WORK; cd results; mkdir traces
+            echo precious >traces/shot.dat; echo mine >MANIFEST.md; echo {\"version\": 20} >summary.json'
+        rm results/profile.cubex; "$ZESCORE" finalize results"#;
+    let outcome = need!(script(&work, text)).run(Launch::Bare);
+    outcome.assert_success();
+    let read = |name| fs::read_to_string(outcome.directory().join(name)).unwrap();
+    let kept = ["traces/shot.dat", "MANIFEST.md.1", "summary.json.1"].map(read);
+    assert_eq!(kept, ["precious\n", "mine\n", "{\"version\": 20}\n"]);
+    assert_eq!(
+        outcome.stderr.matches("is no result of zescore's").count(),
+        2
+    );
+    assert_eq!(outcome.results().trace.kernels().count(), 10);
+}

@@ -3,7 +3,7 @@
 use std::fs;
 
 use zescore_tests::build::Build;
-use zescore_tests::parts::{loader, namespaces, repository};
+use zescore_tests::parts::{loader, namespaces, product, repository};
 use zescore_tests::report::Report;
 use zescore_tests::ze::{Gpu, IN_ORDER};
 use zescore_tests::{Launch, need, program};
@@ -175,4 +175,24 @@ fn a_job_with_the_key_of_an_earlier_one_that_lacked_a_rank_stays_apart() {
         .collect();
     results.sort();
     assert_eq!(results, [(10, false), (20, true)]);
+}
+
+#[test]
+fn results_do_not_stay_complete_once_a_late_child_has_begun() {
+    let late = program!(|| {
+        Gpu::open();
+        // SAFETY: the call takes no pointers.
+        unsafe { libc::raise(libc::SIGKILL) };
+    });
+    let work = need!(work());
+    let text = r#"mkfifo go gone
+        "$ZESCORE" run -o results -- sh -c '$WORK; (cat go; "$0" "$@"; : >gone) &' "$0" "$@"
+        test -e results/summary.json && : >go && cat gone"#;
+    let late = late
+        .env("WORK", work.executable().display())
+        .env("ZESCORE", product("zescore").display());
+    let outcome = late.started_by("sh", &["-c", text]).run(Launch::Bare);
+    outcome.assert_success();
+    assert!(!outcome.directory().join("summary.json").exists());
+    assert!(!report_in(&outcome, "results").complete);
 }

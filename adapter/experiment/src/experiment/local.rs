@@ -10,6 +10,9 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use nix::errno::Errno;
+use nix::sys::statvfs::statvfs;
+
 use super::{Experiment, JOURNAL_EXTENSION, append};
 use crate::listing::files_in;
 use crate::owner::Owner;
@@ -128,6 +131,13 @@ impl Experiment {
 
     /// Copies a journal in under the file name of `path`. No reader sees a part of it.
     pub fn import_journal(&self, mut journal: &File, path: &Path) -> io::Result<()> {
+        // Other ranks may still need the disk for their own output.
+        const RESERVE: u64 = 128 << 10;
+        let disk = statvfs(&self.journals)?;
+        let free = disk.blocks_available().saturating_mul(disk.fragment_size());
+        if disk.blocks() > 0 && free < journal.metadata()?.len() + RESERVE {
+            return Err(Errno::ENOSPC.into());
+        }
         let whole = self.journals.join(path.file_name().unwrap_or_default());
         let part = whole.with_extension(format!("{}.part", Owner::me()));
         File::create(&part)

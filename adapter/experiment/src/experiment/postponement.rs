@@ -31,6 +31,15 @@ impl Experiment {
         })
     }
 
+    /// Removes the summary, which may call the results complete, because a process has begun after
+    /// it was written. A file of the user's under that name stays.
+    pub fn withdraw_summary(&self) {
+        let path = self.directory.join("summary.json");
+        if fs::read_to_string(&path).is_ok_and(|it| it.contains("\n  \"journals\": {")) {
+            _ = fs::remove_file(path);
+        }
+    }
+
     /// Asks the run's first process to write the results when it ends. The request lasts until
     /// a finalizer takes the lock.
     pub fn leave_results_to_first_process(&self) {

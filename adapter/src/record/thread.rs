@@ -238,11 +238,7 @@ impl ThreadRecorder {
     /// Leaves the innermost open region, if there is one.
     #[inline(always)]
     pub fn leave(&mut self, note: Note) {
-        match note {
-            // Copying a note that has just been written would stall the processor.
-            Note::None => self.pop(Note::None),
-            _ => self.pop_with_note(&note),
-        }
+        self.pop(note);
         self.leave_callers();
     }
 
@@ -432,12 +428,6 @@ impl ThreadRecorder {
         {
             self.leave_caller();
         }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn pop_with_note(&mut self, note: &Note) {
-        self.pop(*note);
     }
 
     #[cold]

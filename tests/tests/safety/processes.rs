@@ -194,5 +194,6 @@ fn results_do_not_stay_complete_once_a_late_child_has_begun() {
     let outcome = late.started_by("sh", &["-c", text]).run(Launch::Bare);
     outcome.assert_success();
     assert!(!outcome.directory().join("summary.json").exists());
+    outcome.finalize();
     assert!(!report_in(&outcome, "results").complete);
 }

@@ -126,13 +126,14 @@ impl Callee {
         };
         outermost.set(None);
         if let Some(region) = region {
-            let error = self.error(&returned);
-            light_shield(|| {
-                Session::if_on_thread(|session, thread| {
-                    let note = error.map_or(Note::None, |code| failure(session, code));
-                    thread.leave_call(region, note);
-                })
-            });
+            match self.error(&returned) {
+                None => {
+                    _ = light_shield(|| {
+                        Session::if_on_thread(|_, it| it.leave_call(region, Note::None))
+                    })
+                }
+                Some(code) => leave_with_error(region, code),
+            }
         }
         returned
     }
@@ -208,11 +209,15 @@ impl Callee {
 
 /// Names an error by its class, since MPICH gives each occurrence a code of its own.
 #[cold]
-fn failure(session: &Session, code: c_int) -> Note {
-    let name = World::get().and_then(|world| world.mpi.error_name(code));
-    session
-        .measurement
-        .failure(&name.unwrap_or_else(|| "MPI error".to_owned()))
+#[inline(never)]
+fn leave_with_error(region: RegionRef, code: c_int) {
+    light_shield(|| {
+        let name = World::get().and_then(|world| world.mpi.error_name(code));
+        let name = name.unwrap_or_else(|| "MPI error".to_owned());
+        Session::if_on_thread(|session, it| {
+            it.leave_call(region, session.measurement.failure(&name))
+        })
+    });
 }
 
 /// Begins the measurement. Spawned workers are measured only if their launcher runs under zescore,

@@ -199,8 +199,12 @@ impl<'a> Followed<'a> {
     #[inline(always)]
     fn end_receive(&self) {
         let status = self.arguments.status(0);
-        let record = self.operation.and_then(|it| it.completion(None, &status));
-        record.into_iter().for_each(|it| self.world.record(it));
+        if let Some(Operation::Receive(communicator)) = &self.operation
+            && !status.is_cancelled
+            && let Some(message) = communicator.message(status.source, status.tag, status.bytes)
+        {
+            self.world.record(Communication::Receive(message));
+        }
     }
 
     /// Records the start of a non-blocking operation.

@@ -35,6 +35,7 @@ pub enum State {
 
 impl Operation {
     /// The record of the operation's start.
+    #[inline(always)]
     pub fn start(self, request: RequestId) -> Communication {
         match self {
             Self::Send(message) => Communication::Send(Message {
@@ -47,6 +48,7 @@ impl Operation {
     }
 
     /// The record of the operation's completion. That of a receive stands by itself too.
+    #[inline(always)]
     pub fn completion(self, request: Option<RequestId>, status: &Status) -> Option<Communication> {
         match self {
             Self::Collective(collective) => request.map(|_| {

@@ -90,13 +90,23 @@ impl Call {
 
     #[inline(always)]
     pub(super) fn leave(self) {
-        if self.region.is_some() {
-            let note = match self.result {
-                ZE_RESULT_SUCCESS | ZE_RESULT_NOT_READY => self.note,
-                error => self.ze.measurement().failure(&driver::result_name(error)),
-            };
-            self.ze.session.on_thread(|thread| thread.leave(note));
+        match (self.result, &self.note) {
+            _ if self.region.is_none() => {}
+            // Copying a note that has just been written would stall the processor.
+            (ZE_RESULT_SUCCESS | ZE_RESULT_NOT_READY, Note::None) => {
+                self.ze.session.on_thread(|thread| thread.leave(Note::None));
+            }
+            _ => self.leave_with_note(),
         }
+    }
+
+    #[cold]
+    fn leave_with_note(&self) {
+        let note = match self.result {
+            ZE_RESULT_SUCCESS | ZE_RESULT_NOT_READY => self.note,
+            error => self.ze.measurement().failure(&driver::result_name(error)),
+        };
+        self.ze.session.on_thread(|thread| thread.leave(note));
     }
 }
 

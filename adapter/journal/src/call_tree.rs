@@ -198,27 +198,44 @@ impl CallTree {
             EventKind::Enter(region, note) => {
                 self.enter(event.time, region, note, max_depth, limit)
             }
+            EventKind::Leave(Note::None) => self.leave(event.time, 0),
+            EventKind::Communication(ref record) => {
+                let ([sent, received], [to_sent, to_received]) =
+                    (record.bytes(), MetricId::TRANSFERRED);
+                self.add_bytes(to_sent, sent);
+                self.add_bytes(to_received, received);
+            }
+            _ => self.add_rare_event(event, max_depth, limit),
+        }
+    }
+
+    #[inline(never)]
+    fn add_rare_event(&mut self, event: &Event, max_depth: u32, limit: &mut GrowthLimit) {
+        match event.kind {
             EventKind::Leave(Note::Frees(bytes)) => self.leave(event.time, bytes),
             EventKind::Leave(_) => self.leave(event.time, 0),
             EventKind::Parameter(parameter) => {
                 self.add_parameter(event.time, parameter, max_depth, limit)
             }
             EventKind::Metric(metric, value) => self.add_to_metric(metric, value),
-            EventKind::Communication(record) => {
-                let amounts = MetricId::TRANSFERRED.into_iter().zip(record.bytes());
-                for (metric, bytes) in amounts.filter(|&(_, bytes)| bytes > 0) {
-                    self.add_to_metric(metric, Number::Unsigned(bytes));
-                }
-            }
-            EventKind::Memory(..) | EventKind::Position(_) => {}
+            _ => {}
         }
     }
 
+    #[inline(always)]
+    fn add_bytes(&mut self, metric: MetricId, bytes: u64) {
+        if bytes > 0 {
+            self.add_to_metric(metric, Number::Unsigned(bytes));
+        }
+    }
+
+    #[inline(always)]
     fn add_to_metric(&mut self, metric: MetricId, value: Number) {
         let node = self.open.last().map_or(Self::OUTSIDE, |visit| visit.node);
-        let sum = self.metrics.entry((node, metric));
-        sum.and_modify(|sum| *sum = sum.plus(value))
-            .or_insert(value);
+        match self.metrics.get_mut(&(node, metric)) {
+            Some(sum) => *sum = sum.plus(value),
+            None => _ = self.metrics.insert((node, metric), value),
+        }
     }
 
     /// Adds a span, and gives the index of its node.
@@ -306,7 +323,7 @@ impl CallTree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self, time: Timestamp, bytes: u64) {
         while let Some(visit) = self.open.pop() {
             let whole = time.since(visit.entered);

@@ -267,10 +267,11 @@ impl ThreadRecorder {
     }
 
     /// Records a message or a collective operation in the innermost region. The start of one gets the
-    /// time of the last event, which is its call's Enter.
+    /// time of the last event, which is its call's Enter. Says whether recording is on.
     #[inline(always)]
-    pub fn communicate(&mut self, record: Communication) {
-        if self.measurement.is_recording() {
+    pub fn communicate(&mut self, record: Communication) -> bool {
+        let is_recording = self.measurement.is_recording();
+        if is_recording {
             if self.settled < self.frames.len() {
                 self.record_deferred();
             }
@@ -282,6 +283,26 @@ impl ThreadRecorder {
             };
             (self.ring).record_at(time, EventKind::Communication(record), &self.measurement);
         }
+        is_recording
+    }
+
+    /// Leaves `region` at the time of the last event, if it is the innermost and recorded. Says
+    /// whether it was.
+    #[inline(always)]
+    pub fn leave_with_last_event(&mut self, region: RegionRef) -> bool {
+        let is_it =
+            |it: &mut OpenRegion| it.region == region.id && it.state == RegionState::Recorded;
+        let is_left = self.frames.pop_if(is_it).is_some();
+        if is_left {
+            (self.ring).record_at(
+                self.latest(),
+                EventKind::Leave(Note::None),
+                &self.measurement,
+            );
+            self.settled = self.settled.min(self.frames.len());
+            self.leave_callers();
+        }
+        is_left
     }
 
     /// Notes that another tool has recorded `count` events for this thread so far.

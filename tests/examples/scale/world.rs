@@ -67,7 +67,9 @@ impl World {
         ];
         for (call, records) in self.calls.into_iter().zip(records) {
             thread.enter(call, Note::None);
-            records.into_iter().for_each(|it| thread.communicate(it));
+            records
+                .into_iter()
+                .for_each(|it| _ = thread.communicate(it));
             thread.leave(Note::None);
         }
     }

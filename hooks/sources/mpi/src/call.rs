@@ -98,14 +98,14 @@ impl Callee {
             let awaited = None;
             outermost.set(Some(Outermost { awaited, ..outer }));
             // SAFETY: the caller's promise.
-            return unsafe { self.follow(next, words) };
+            return unsafe { self.follow(next, words, &mut None) };
         }
         if self.binding == Binding::Profiling {
             // SAFETY: the caller's promise.
             return unsafe { words.pass_to(next) };
         }
 
-        let region = self.enter(outer.and_then(|abandoned| abandoned.region));
+        let mut region = self.enter(outer.and_then(|abandoned| abandoned.region));
         if self.action == Some(Action::Abort) {
             shield(|| Session::running().map(|it| it.expect_kill("MPI_Abort")));
         }
@@ -121,7 +121,7 @@ impl Callee {
             match self.action {
                 Some(Action::Init) => init(next, words),
                 _ if awaited.is_some() => words.pass_to(next),
-                _ => self.follow(next, words),
+                _ => self.follow(next, words, &mut region),
             }
         };
         outermost.set(None);
@@ -180,9 +180,15 @@ impl Callee {
         })
     }
 
-    /// Makes a call in C, with the records of its action.
+    /// Makes a call in C, with the records of its action. A receive also takes its `region` and
+    /// leaves it, which spares the answer to its message a reading of the timer.
     #[inline(always)]
-    unsafe fn follow(&self, next: Address, words: &mut Words) -> Returned {
+    unsafe fn follow(
+        &self,
+        next: Address,
+        words: &mut Words,
+        region: &mut Option<RegionRef>,
+    ) -> Returned {
         let Some((action, world)) = self.action.zip(World::get()).filter(|_| !is_inside()) else {
             // SAFETY: the caller's promise.
             return unsafe { words.pass_to(next) };
@@ -200,7 +206,7 @@ impl Callee {
         if has_begun {
             light_shield(
                 #[inline(always)]
-                || followed.after(returned.is_success()),
+                || followed.after(returned.is_success(), region),
             );
         }
         returned

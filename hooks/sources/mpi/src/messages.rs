@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use zescore_adapter::communication::{Collective, CollectiveOperation, Communication, RequestId};
 use zescore_adapter::definitions::CommunicatorId;
+use zescore_adapter::record::RegionRef;
 
 use crate::abi::MpiHandle;
 use crate::action::{Action, Creation, Mode};
@@ -48,6 +49,16 @@ impl<'a> Followed<'a> {
     /// A send is recorded here, since its message may be received before the call returns.
     #[inline(always)]
     pub fn before(&mut self) {
+        // These are apart from the others since they lie on a message's way, and a jump table is slow.
+        match self.action {
+            Action::Send(Mode::Blocking) => self.begin_send(Mode::Blocking, 5),
+            Action::Receive(Mode::Blocking) => self.begin_plain_receive(Mode::Blocking),
+            _ => self.before_any(),
+        }
+    }
+
+    #[inline(never)]
+    fn before_any(&mut self) {
         let (world, last) = (self.world, self.arguments.last());
         match self.action {
             Action::Pcontrol if matches!(self.arguments.int(0), 0 | 1) => {
@@ -58,11 +69,7 @@ impl<'a> Followed<'a> {
                 self.begin_send(Mode::Blocking, last - 1);
                 self.arguments.ask_for_statuses(1);
             }
-            Action::Receive(mode) => {
-                let communicator = world.communicators.get(self.arguments.handle(5));
-                let has_source = self.arguments.int(3) != self.arguments.abi.proc_null;
-                self.begin_receive(mode, has_source.then_some(Operation::Receive(communicator)));
-            }
+            Action::Receive(mode) => self.begin_plain_receive(mode),
             Action::MatchedReceive(mode) => {
                 let communicator = world.matched.lock().remove(&self.arguments.handle_in(3, 0));
                 self.begin_receive(mode, communicator.map(Operation::Receive));
@@ -95,7 +102,16 @@ impl<'a> Followed<'a> {
     }
 
     #[inline(always)]
-    pub fn after(&mut self, is_success: bool) {
+    pub fn after(&mut self, is_success: bool, region: &mut Option<RegionRef>) {
+        match self.action {
+            Action::Send(Mode::Blocking) => {}
+            Action::Receive(Mode::Blocking) if is_success => self.end_receive(region),
+            _ => self.after_any(is_success, region),
+        }
+    }
+
+    #[inline(never)]
+    fn after_any(&mut self, is_success: bool, region: &mut Option<RegionRef>) {
         let (world, arguments) = (self.world, &self.arguments);
         match self.action {
             Action::Complete { which, is_test } if is_success => {
@@ -122,13 +138,13 @@ impl<'a> Followed<'a> {
             {
                 self.keep_request(mode)
             }
-            Action::Receive(_) | Action::MatchedReceive(_) => self.end_receive(),
+            Action::Receive(_) | Action::MatchedReceive(_) => self.end_receive(region),
             Action::SendReceive => {
                 let communicator = world
                     .communicators
                     .get(arguments.handle(arguments.last() - 1));
                 self.operation = Some(Operation::Receive(communicator));
-                self.end_receive();
+                self.end_receive(region);
             }
             Action::MatchedProbe { flag, message }
                 if flag.is_none_or(|at| arguments.int_in(at, 0) != 0) =>
@@ -184,6 +200,13 @@ impl<'a> Followed<'a> {
     }
 
     #[inline(always)]
+    fn begin_plain_receive(&mut self, mode: Mode) {
+        let communicator = self.world.communicators.get(self.arguments.handle(5));
+        let has_source = self.arguments.int(3) != self.arguments.abi.proc_null;
+        self.begin_receive(mode, has_source.then_some(Operation::Receive(communicator)));
+    }
+
+    #[inline(always)]
     fn begin_receive(&mut self, mode: Mode, operation: Option<Operation>) {
         self.operation = operation;
         match mode {
@@ -197,13 +220,20 @@ impl<'a> Followed<'a> {
     }
 
     #[inline(always)]
-    fn end_receive(&self) {
+    fn end_receive(&self, region: &mut Option<RegionRef>) {
         let status = self.arguments.status(0);
         if let Some(Operation::Receive(communicator)) = &self.operation
             && !status.is_cancelled
             && let Some(message) = communicator.message(status.source, status.tag, status.bytes)
         {
-            self.world.record(Communication::Receive(message));
+            self.world.session.on_thread(
+                #[inline(always)]
+                |thread| {
+                    if thread.communicate(Communication::Receive(message)) {
+                        region.take_if(|&mut it| thread.leave_with_last_event(it));
+                    }
+                },
+            );
         }
     }
 

@@ -43,7 +43,7 @@ impl World {
     pub fn record(&self, record: Communication) {
         self.session.on_thread(
             #[inline(always)]
-            |thread| thread.communicate(record),
+            |thread| _ = thread.communicate(record),
         );
     }
 

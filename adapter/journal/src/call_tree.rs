@@ -333,7 +333,7 @@ impl CallTree {
                     .add(&VisitTotals::of_visit(own, visit.bytes.max(bytes)));
             }
             if visit.inner.is_some() {
-                self.take_out(&visit, whole);
+                self.take_out(visit.node, whole);
             }
             if !visit.is_parameter {
                 break;
@@ -341,14 +341,16 @@ impl CallTree {
         }
     }
 
-    /// Takes the time of a folded visit out of the open ones whose nodes are not above its own.
+    /// Takes the time of a folded visit of `node` out of the open ones whose nodes are not above that.
     #[cold]
-    fn take_out(&mut self, folded: &OpenVisit, ticks: u64) {
-        let is_at_top = |visit: &OpenVisit| {
-            let node = self.nodes.get(visit.node as usize);
-            visit.inner.is_some() && node.is_some_and(|node| node.parent.is_none())
+    fn take_out(&mut self, node: u32, ticks: u64) {
+        let is_at_top = |node: u32| {
+            self.nodes
+                .get(node as usize)
+                .is_some_and(|it| it.parent.is_none())
         };
-        if is_at_top(folded) && !self.open.last().is_some_and(is_at_top) {
+        let is_folded_at_top = |visit: &OpenVisit| visit.inner.is_some() && is_at_top(visit.node);
+        if is_at_top(node) && !self.open.last().is_some_and(is_folded_at_top) {
             for caller in &mut self.open {
                 caller.entered.0 = caller.entered.0.saturating_add(ticks);
             }

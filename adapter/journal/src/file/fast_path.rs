@@ -123,12 +123,18 @@ impl Numbers<'_> {
     fn add(&mut self, number: impl Into<u64>) -> &mut Self {
         let mut number = number.into();
         while number >= 0x80 {
-            self.out[self.length] = number as u8 | 0x80;
-            (self.length, number) = (self.length + 1, number >> 7);
+            self.push(number as u8 | 0x80);
+            number >>= 7;
         }
-        self.out[self.length] = number as u8;
-        self.length += 1;
+        self.push(number as u8);
         self
+    }
+
+    /// Every record fits, so the remainder only spares the check of the index.
+    #[inline(always)]
+    fn push(&mut self, byte: u8) {
+        self.out[self.length % size_of::<Room>()] = byte;
+        self.length += 1;
     }
 
     #[inline(always)]

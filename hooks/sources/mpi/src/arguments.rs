@@ -130,7 +130,7 @@ impl<'a> Arguments<'a> {
 
     /// Has the call fill in `count` statuses at its last argument, even if the program ignores them.
     /// From then on `self` must not move.
-    #[inline]
+    #[inline(always)]
     pub fn ask_for_statuses(&mut self, count: usize) {
         let at = self.last();
         if self.words.0[at] == self.abi.status_ignore.0 {

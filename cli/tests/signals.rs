@@ -194,7 +194,10 @@ fn the_launcher_stops_only_if_the_program_does() {
         status.contains("State:\tT")
     };
     let traps = "trap 'echo handled; trap - TSTP; echo default' TSTP; trap 'exit 42' TERM";
-    let launcher = WaitingLauncher::start(WaitingLauncher::command(&site, traps).process_group(0));
+    let mut run = WaitingLauncher::command(&site, traps);
+    // SAFETY: this installs no handler. A shell could not trap the signal if it started ignored.
+    unsafe { run.pre_exec(|| Ok(signal(Signal::SIGTSTP, SigHandler::SigDfl).map(drop)?)) };
+    let launcher = WaitingLauncher::start(run.process_group(0));
     launcher.send(Signal::SIGTSTP);
     assert_eq!(
         [launcher.line(), launcher.line()].map(Option::unwrap),

@@ -35,7 +35,7 @@ pub fn spawn(mut command: Command, signals: &Signals) -> io::Result<(Child, Witn
 /// Passes signals on to the program until it ends.
 pub fn wait(
     (mut child, mut witness): (Child, Witness),
-    signals: &Signals,
+    signals: &mut Signals,
 ) -> io::Result<ExitStatus> {
     let pid = Pid::from_raw(child.id() as i32);
     let mut asked_to_stop = None;

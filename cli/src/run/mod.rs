@@ -114,7 +114,7 @@ fn measure(options: &Options) -> Result<ExitStatus> {
 
     let local = local::prepare(&mut command, options.journal_directory.clone(), directory)?;
 
-    let signals = Signals::take_over()?;
+    let mut signals = Signals::take_over()?;
     let claimed = request.claim()?;
     // The run can do without the monitor, as its processes on other nodes have to.
     let monitor = ProcessMonitor::start()
@@ -141,7 +141,7 @@ fn measure(options: &Options) -> Result<ExitStatus> {
         Ok(child) => {
             let news = claimed.iter().filter_map(|it| it.experiment.move_notice());
             news.for_each(say);
-            child::wait(child, &signals)?
+            child::wait(child, &mut signals)?
         }
         Err(cause) => {
             claimed.into_iter().for_each(ClaimedDirectory::release);

@@ -58,6 +58,8 @@ impl OriginalSignals {
 pub struct Signals {
     pub original: OriginalSignals,
     pending: SignalFd,
+    /// Signals that have been read, but came too late to be held against the witness.
+    late: Vec<siginfo>,
 }
 
 impl Signals {
@@ -72,25 +74,34 @@ impl Signals {
             };
             let pending =
                 SignalFd::with_flags(&held, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
-            nix::Result::Ok(Self { original, pending })
+            nix::Result::Ok(Self {
+                original,
+                pending,
+                late: Vec::new(),
+            })
         };
         take_over().context("cannot watch for signals")
     }
 
     /// Waits for signals, and passes on those that are meant for `child` and that it has not got.
     /// Gives all that have come.
-    pub fn relay(&self, child: Pid, witness: &mut Witness) -> Vec<Signal> {
-        let mut signals = self.read(IDLE_MILLISECONDS);
+    pub fn relay(&mut self, child: Pid, witness: &mut Witness) -> Vec<Signal> {
+        let mut signals = std::mem::take(&mut self.late);
+        if signals.is_empty() {
+            signals = self.read(IDLE_MILLISECONDS);
+        }
         if signals.iter().any(|it| is_meant_for(child, it)) {
             std::thread::sleep(SENDING_TIME);
             signals.extend(self.read(0));
         }
         let sent_to_all = witness.take(getpgid(Some(child)) == Ok(getpgrp()));
-        let is_new = |it: &&siginfo| !sent_to_all.contains(&(it.ssi_signo as i32));
+        let is_new = |it: &siginfo| !sent_to_all.contains(&(it.ssi_signo as i32));
+        let (late, witnessed): (_, Vec<_>) = self.read(0).into_iter().partition(is_new);
+        self.late = late;
+        signals.extend(witnessed);
         for signal in signals
             .iter()
-            .filter(|it| is_meant_for(child, it))
-            .filter(is_new)
+            .filter(|it| is_meant_for(child, it) && is_new(it))
         {
             let (number, sival_ptr) = (signal.ssi_signo as i32, signal.ssi_ptr as _);
             // SAFETY: neither call follows a pointer. Unlike nix's, they know the real-time signals.

@@ -2,8 +2,8 @@
 //!
 //! A signal does not say whether it was sent to one process, to its process group, or to each
 //! process of a job step. So the launcher keeps an idle process in its group, with all signals
-//! blocked. Nobody means that one, so a signal that is pending there was sent to all. It is another
-//! executable, which `pkill zescore` does not match.
+//! blocked. Nobody signals that one alone, so a signal that is pending there has reached the program
+//! too. It is another executable, which `pkill zescore` does not match.
 
 use std::fs;
 use std::os::unix::process::CommandExt;

@@ -7,7 +7,7 @@ use zescore_tests::parts::optional;
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{
-    Driver, MS, Measured, US, cases, check_each, need, on_each, program, ze_append, ze_get,
+    Driver, MS, Measured, US, cases, check_each, need, on_each, program, ze_append,
 };
 
 use crate::support::{
@@ -100,26 +100,6 @@ fn nothing_is_written_to_a_destroyed_list() {
         .map(|(case, program)| (case, program.env("LD_PRELOAD", allocator.display())))
         .flat_map(on_one_tile_and_two);
     verify_on([Driver::Packaged], programs);
-}
-
-/// The driver gives no address for an event with timestamps.
-#[test]
-fn the_program_asks_for_the_device_address_of_an_event() {
-    type GetAddress = extern "C" fn(sys::ze_event_handle_t, &mut u64, &mut u64) -> sys::ze_result_t;
-    let program = program!(|| {
-        let gpu = Gpu::open();
-        let name = c"zexEventGetDeviceAddress".as_ptr();
-        let function = ze_get!(DriverGetExtensionFunctionAddress(gpu.driver, name));
-        // SAFETY: this is the function's type.
-        let get_address = unsafe { std::mem::transmute::<*mut c_void, GetAddress>(function) };
-        let (list, event) = (gpu.immediate(OUT_OF_ORDER), gpu.event(Plain));
-        list.launch(gpu.kernel("work"), event);
-        let (mut value, mut address) = (0, 0);
-        assert_eq!(get_address(event.handle, &mut value, &mut address), 0);
-        assert_ne!(address, 0);
-        list.wait();
-    });
-    verify_on_card([((), program)]);
 }
 
 /// A reset event holds 0xffffffff, which is no time.

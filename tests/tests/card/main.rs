@@ -6,6 +6,7 @@
 mod clocks;
 mod doctor;
 mod events;
+mod extensions;
 mod graphs;
 mod lists;
 mod polls;

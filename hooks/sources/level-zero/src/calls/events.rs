@@ -30,7 +30,7 @@ pub fn hook(hooks: &mut Hooks) {
         // Intel's driver reports neither for an opened pool, and the host can read it all the same.
         let implied = ZE_EVENT_POOL_FLAG_IPC | ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
         let flags = driver::pool_flags(handle).ok()? | implied;
-        let pool = Pool::new(flags, Extension::None, false);
+        let pool = Pool::new(*p.phContext, flags, Extension::None, false);
         pool.share();
         ze.pools.insert(handle, Arc::new(pool));
         Some(())
@@ -92,7 +92,7 @@ fn add_pool_flags(
         .ze
         .records(Classes::KERNEL | Classes::MEMCPY | Classes::SYNC);
     let may_add = times && !call.ze.needs_plain_events.load(SeqCst);
-    let pool = Pool::new(desc.flags, extension, may_add);
+    let pool = Pool::new(*p.phContext, desc.flags, extension, may_add);
     desc.flags |= pool.added;
     *p.pdesc = &raw const *desc;
     Some((Arc::new(pool), desc))

@@ -77,7 +77,10 @@ pub fn hook(hooks: &mut Hooks) {
         |p, call| {
             let resolve = |&handle| {
                 let event = call.ze.timer.events.get(handle);
-                event.map_or(handle, |event| event.resolve_for_ordinary_use().handle)
+                let event = event.map(|event| event.resolve_for_ordinary_use());
+                event
+                    .inspect(|it| it.note_recorded())
+                    .map_or(handle, |it| it.handle)
             };
             // SAFETY: the call passes that count for this array.
             let waits = unsafe { p.pphWaitEvents.items(*p.pnumWaitEvents) };

@@ -59,6 +59,7 @@ functions! {
     zeEventCreate: ze_pfnEventCreate_t,
     zeEventDestroy: ze_pfnEventDestroy_t,
     zeEventHostReset: ze_pfnEventHostReset_t,
+    zeEventHostSignal: ze_pfnEventHostSignal_t,
     zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
     zeEventPoolCreate: ze_pfnEventPoolCreate_t,
     zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
@@ -264,10 +265,10 @@ pub unsafe fn free(context: ze_context_handle_t, address: usize) -> Result {
     call!(zeMemFree(context, address as _))
 }
 
-/// A pool of events that the host can see.
+/// A pool of events that the host can see, for one device or else for all.
 pub fn create_pool(
     context: ze_context_handle_t,
-    mut device: ze_device_handle_t,
+    mut device: Option<ze_device_handle_t>,
     (flags, is_counter_based): (ze_event_pool_flags_t, bool),
     count: u32,
 ) -> Result<ze_event_pool_handle_t> {
@@ -286,7 +287,10 @@ pub fn create_pool(
         count,
     };
     let mut pool = ze_event_pool_handle_t::NULL;
-    call!(zeEventPoolCreate(context, &desc, 1, &mut device, &mut pool)).map(|()| pool)
+    let (count, devices) = device
+        .as_mut()
+        .map_or((0, null_mut()), |it| (1, &raw mut *it));
+    call!(zeEventPoolCreate(context, &desc, count, devices, &mut pool)).map(|()| pool)
 }
 
 pub fn pool_flags(pool: ze_event_pool_handle_t) -> Result<ze_event_pool_flags_t> {
@@ -316,6 +320,10 @@ pub fn destroy_event(event: ze_event_handle_t) -> Result {
 
 pub fn reset_event(event: ze_event_handle_t) -> Result {
     call!(zeEventHostReset(event))
+}
+
+pub fn signal_event(event: ze_event_handle_t) -> Result {
+    call!(zeEventHostSignal(event))
 }
 
 pub fn query_status(event: ze_event_handle_t) -> Result {

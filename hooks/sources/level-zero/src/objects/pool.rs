@@ -42,6 +42,7 @@ impl EventKind {
 }
 
 pub struct Pool {
+    pub context: ze_context_handle_t,
     pub events: EventKind,
     /// The flags that we have added to the program's.
     pub added: ze_event_pool_flags_t,
@@ -60,7 +61,12 @@ pub enum Extension {
 impl Pool {
     /// The pool that the program gets for `flags`. If we `may_add` flags, an ordinary pool gets
     /// those that let its events time a command.
-    pub fn new(flags: ze_event_pool_flags_t, extension: Extension, may_add: bool) -> Self {
+    pub fn new(
+        context: ze_context_handle_t,
+        flags: ze_event_pool_flags_t,
+        extension: Extension,
+        may_add: bool,
+    ) -> Self {
         let ipc = flags & ZE_EVENT_POOL_FLAG_IPC != 0;
         let mapped = flags & ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP != 0;
         let asked = mapped || flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP != 0;
@@ -76,6 +82,7 @@ impl Pool {
         };
         let is_visible = (flags | wanted) & ZE_EVENT_POOL_FLAG_HOST_VISIBLE != 0;
         Self {
+            context,
             events: EventKind {
                 timestamps,
                 readable: is_visible && timestamps != Timestamps::None,
@@ -115,9 +122,11 @@ impl Pool {
 mod tests {
     use super::*;
 
+    const CONTEXT: ze_context_handle_t = ze_context_handle_t::NULL;
+
     #[test]
     fn a_plain_pool_becomes_readable() {
-        let pool = Pool::new(0, Extension::None, true);
+        let pool = Pool::new(CONTEXT, 0, Extension::None, true);
         let both = ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
         assert_eq!((pool.added, pool.events.readable), (both, true));
     }
@@ -125,7 +134,7 @@ mod tests {
     #[test]
     fn a_mapped_pool_gets_no_second_timestamp_flag() {
         let mapped = ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP;
-        let pool = Pool::new(mapped, Extension::None, true);
+        let pool = Pool::new(CONTEXT, mapped, Extension::None, true);
         assert_eq!(pool.added, ZE_EVENT_POOL_FLAG_HOST_VISIBLE);
     }
 
@@ -136,7 +145,7 @@ mod tests {
             (0, Extension::CounterBased),
             (0, Extension::Other),
         ] {
-            assert_eq!(Pool::new(flags, extension, true).added, 0);
+            assert_eq!(Pool::new(CONTEXT, flags, extension, true).added, 0);
         }
     }
 }

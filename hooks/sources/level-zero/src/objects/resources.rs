@@ -158,7 +158,7 @@ impl Resources {
         kind: (ze_event_pool_flags_t, bool),
         count: usize,
     ) -> Result<Vec<ze_event_handle_t>> {
-        let pool = driver::create_pool(self.context, self.device, kind, count as u32)?;
+        let pool = driver::create_pool(self.context, Some(self.device), kind, count as u32)?;
         self.objects.lock().pools.push(pool);
         let create = |index| {
             driver::create_event(pool, index).inspect(|&it| self.objects.lock().events.push(it))

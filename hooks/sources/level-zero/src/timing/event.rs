@@ -10,7 +10,9 @@ use super::open_waits::{OpenWait, OpenWaits};
 use super::plan::{EventFacts, Mode};
 use super::reader::EventReader;
 use super::timed_event::{PendingTimes, TimedEvent};
-use crate::objects::{EventKind, Milestone, Milestones, Pool, Progress, Timestamps};
+use crate::objects::{
+    Context, EventKind, Milestone, Milestones, PlainEvent, Pool, Progress, Timestamps,
+};
 
 pub struct Event {
     pub handle: ze_event_handle_t,
@@ -41,6 +43,10 @@ struct State {
     /// So many resets wait for signals that have yet to be submitted.
     early_resets: u32,
     is_reset_without_copy: bool,
+    /// A regular list or a graph names the event, and will go on using it whatever replaces it.
+    is_recorded: bool,
+    /// The driver's event, if this one is a replacement without timestamps.
+    plain_event: Option<PlainEvent>,
     open_wait: Option<OpenWait>,
     /// The submitted signals that may be unfinished, whether a reset has followed or not.
     signals: Milestones,
@@ -111,7 +117,7 @@ impl Event {
 
     /// The event that the driver is to get when the program names this one.
     pub fn resolve(self: &Arc<Self>) -> Arc<Self> {
-        self.replacement.get().unwrap_or(self).clone()
+        (self.replacement.get()).map_or_else(|| self.clone(), Self::resolve)
     }
 
     /// Gives the event that the driver is to get for a command that ends this one's conversion.
@@ -140,6 +146,33 @@ impl Event {
             }));
         }
         self.resolve()
+    }
+
+    /// Takes back the timestamps that we have added. With them the driver gives no device address,
+    /// and a signal that we do not see could convert the event. Gives the replacement, unless
+    /// something still uses this event.
+    pub fn replace_by_plain_event(&self, context: &Context) -> Option<ze_event_handle_t> {
+        let is_queried = self.timestamps().is_some_and(|it| it.is_queried());
+        let is_added = self.kind.timestamps == Timestamps::Added;
+        let mut state = (self.state.lock().of_replacement()).filter(|_| is_added && !is_queried)?;
+        let is_signalled = !matches!(state.signal, Signaller::Nobody);
+        let plain_event = PlainEvent::create(context.handle, is_signalled).ok()?;
+        let (old, handle) = (self.handle, plain_event.handle);
+        if state.conversion == Conversion::Impossible
+            && let Some(device_context) = context.device_contexts().first()
+        {
+            let _ = device_context.resources.keep_ordinary(&[handle]);
+        }
+        log::debug!("The event {old:?} is replaced by {handle:?}, which has no timestamps.");
+        state.plain_event = Some(plain_event);
+        let kind = EventKind {
+            timestamps: Timestamps::None,
+            readable: false,
+            ..self.kind
+        };
+        let replacement = Self::new(handle, kind, self.pool.clone());
+        *replacement.state.lock() = state;
+        Some(self.replacement.get_or_init(|| replacement).handle)
     }
 
     fn is_shared(&self) -> bool {
@@ -216,6 +249,7 @@ impl Event {
 
     /// Notes that an update has made this the signal event of a command, which borrows it.
     pub fn note_update(&self) {
+        self.note_recorded();
         self.note_append(AppendedSignal {
             is_converted: None,
             list: None,
@@ -223,6 +257,11 @@ impl Event {
             spans_tiles: false,
             substitute: None,
         });
+    }
+
+    /// Notes that a regular list or a graph names the event.
+    pub fn note_recorded(&self) {
+        self.state.lock().is_recorded = true;
     }
 
     /// Notes that the immediate list with this progress signals or resets the event.
@@ -375,14 +414,35 @@ impl Event {
         self.state.lock().note_signal(Signaller::Host, None);
     }
 
-    /// A recording may keep the event beyond this. A replacement is ours, and can still be read.
+    /// A recording may keep the event beyond this. A replacement with timestamps can still be read.
     pub fn destroy(&self, reader: &EventReader) {
         self.timestamps.iter().for_each(|it| it.destroy(reader));
         *self.state.lock() = State::default();
     }
+
+    /// Destroys the event of ours that has taken this one's place, if it is one without timestamps.
+    pub fn destroy_plain_replacement(self: &Arc<Self>) {
+        let plain_event = self.resolve().state.lock().plain_event.take();
+        plain_event.inspect(PlainEvent::destroy);
+    }
 }
 
 impl State {
+    /// The state in which another ordinary event can take over, once no command uses this one.
+    fn of_replacement(&self) -> Option<Self> {
+        let is_in_use =
+            self.is_recorded || self.open_wait.is_some() || !self.signals.are_finished();
+        (!is_in_use).then(|| Self {
+            conversion: match self.conversion {
+                Conversion::Done => Conversion::Possible,
+                other => other,
+            },
+            signal: self.signal.clone(),
+            possible_signals: self.possible_signals,
+            ..Self::default()
+        })
+    }
+
     fn note_conversion(&mut self, is_converted: bool) {
         self.conversion = match is_converted {
             true => Conversion::Done,

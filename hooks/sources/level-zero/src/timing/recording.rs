@@ -185,6 +185,14 @@ impl CommandRecord {
             Step::Wait(_) | Step::Keep(_) => self.waits_for_others = true,
             Step::Copy(..) => {}
         }
+        if let Step::Node(Node {
+            event: Some(event), ..
+        })
+        | Step::Reset(event)
+        | Step::Wait(event) = &step
+        {
+            event.note_recorded();
+        }
         self.steps.push(step);
         self.overwritten = None;
     }

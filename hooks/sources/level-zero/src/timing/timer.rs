@@ -65,6 +65,7 @@ impl DeviceTiming {
             self.captures.remove(handle);
         }
         let event = self.events.remove(handle)?;
+        event.destroy_plain_replacement();
         event.destroy(&self.reader);
         Some(event)
     }

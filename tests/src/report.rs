@@ -103,6 +103,9 @@ pub struct Times {
     pub mean_seconds: f64,
     pub min_seconds: f64,
     pub max_seconds: f64,
+    /// Only calls have this.
+    #[serde(default)]
+    pub failed: u64,
 }
 
 #[derive(Debug, Deserialize)]

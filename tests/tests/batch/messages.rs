@@ -160,7 +160,8 @@ fn each_fortran_binding_has_its_calls_and_messages(mpi: Mpi) {
         let records = records(&results.directory);
         assert_messages_match(&outcome, &records);
         // The barrier is called while `MPI_Pcontrol` has switched recording off.
-        let names = "Allgatherv Comm_rank Comm_split Finalize Init Irecv Isend Sendrecv Testall";
+        let names =
+            "Allgatherv Comm_rank Comm_split File_open Finalize Init Irecv Isend Sendrecv Testall";
         let names: Vec<_> = names.split(' ').map(|it| format!("MPI_{it}")).collect();
         assert_eq!(
             calls(&results),
@@ -169,6 +170,9 @@ fn each_fortran_binding_has_its_calls_and_messages(mpi: Mpi) {
         );
         let gathered = records.iter().filter_map(|it| it.received);
         assert_eq!(gathered.sum::<u64>(), 4 * 40, "{binding}");
+        let failed = results.report.calls.iter().filter(|it| it.failed > 0);
+        let failed: Vec<_> = failed.map(|it| (&*it.name, it.failed)).collect();
+        assert_eq!(failed, [("MPI_File_open", 4)], "{binding}");
     }
 }
 

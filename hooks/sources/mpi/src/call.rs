@@ -37,6 +37,8 @@ pub struct Callee {
     is_poll: bool,
     /// `MPI_Finalize` runs the program's callbacks, whose calls are regions of their own.
     calls_the_program: bool,
+    /// The position of `ierror`, for a function in Fortran.
+    error_argument: Option<u8>,
 }
 
 /// A thread's outermost call.
@@ -65,6 +67,9 @@ impl Callee {
             is_recorded: FUNCTIONS[index].groups & !*GROUPS == 0,
             is_poll: action.is_some_and(Action::may_poll) && *GROUPS & group::POLLING == 0,
             calls_the_program: binding == Binding::C && FUNCTIONS[index].name == "MPI_Finalize",
+            error_argument: (FUNCTIONS[index].fortran_error_argument())
+                .filter(|_| binding == Binding::Fortran)
+                .map(|at| at as u8),
         };
         (binding != Binding::Profiling || action.is_some()).then_some(callee)
     }
@@ -126,7 +131,8 @@ impl Callee {
         };
         outermost.set(None);
         if let Some(region) = region {
-            match self.error(&returned) {
+            // SAFETY: the caller's promise.
+            match unsafe { self.error(&returned, words) } {
                 None => {
                     _ = light_shield(|| {
                         Session::if_on_thread(|_, it| it.leave_call(region, Note::None))
@@ -160,9 +166,18 @@ impl Callee {
         })?
     }
 
-    /// The code of a call that has failed. Only the functions in C return one, and not all of those.
+    /// The code of a call that has failed. Some functions give none, and `mpi_f08` gives one only
+    /// if the program passes `ierror`.
+    ///
+    /// # Safety
+    /// `words` are the arguments of the call, which has returned.
     #[inline(always)]
-    fn error(&self, returned: &Returned) -> Option<c_int> {
+    unsafe fn error(&self, returned: &Returned, words: &Words) -> Option<c_int> {
+        if let Some(at) = self.error_argument {
+            // SAFETY: MPI has just written there, unless the pointer is null.
+            let code = unsafe { (words.0[usize::from(at)] as *const c_int).as_ref() };
+            return code.copied().filter(|&code| code != 0);
+        }
         let has_failed =
             !returned.is_success() && self.binding == Binding::C && self.function().returns_code();
         has_failed.then(|| returned.code())

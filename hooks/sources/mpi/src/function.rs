@@ -44,6 +44,17 @@ impl Function {
         !others.iter().any(|part| self.name.contains(part))
     }
 
+    /// The position of the argument `ierror` in Fortran, if it follows the arguments that C has.
+    pub fn fortran_error_argument(&self) -> Option<usize> {
+        let others = [
+            "MPI_Init",
+            "MPI_Init_thread",
+            "MPI_Info_create_env",
+            "MPI_Pcontrol",
+        ];
+        (self.returns_code() && !others.contains(&self.name)).then_some(self.arguments)
+    }
+
     /// The name without `MPI_`, and the same for both sizes of counts.
     pub fn stem(&self) -> &'static str {
         let name = &self.name["MPI_".len()..];
@@ -90,6 +101,15 @@ mod tests {
         for function in &FUNCTIONS {
             assert_eq!(named(function.name), Some((function.name, Binding::C)));
         }
+    }
+
+    #[test]
+    fn every_ierror_is_among_the_arguments_that_are_passed_on() {
+        let last = FUNCTIONS
+            .iter()
+            .filter_map(Function::fortran_error_argument)
+            .max();
+        assert_eq!(last, Some(crate::arguments::MOST_ARGUMENTS - 1));
     }
 
     #[test]

@@ -14,7 +14,9 @@
 #include <mpi.h>
 #endif
 
-#define UNSEEN __attribute__((no_instrument_function))
+// Score-P's plug-in for GCC has an attribute of its own, which the compiler alone does not know.
+#pragma GCC diagnostic ignored "-Wattributes"
+#define UNSEEN __attribute__((no_instrument_function, scorep_no_instrument))
 
 enum { STEPS = 100, THREADS = 2 };
 

@@ -10,6 +10,9 @@
 /// A template parameter or an alias, and a pattern for what it stands for.
 type Binding<'a> = (&'a str, String);
 
+/// This stands for a template parameter in a function's parameters. The head tells what it is bound to.
+const ANY_TYPE: &str = "auto";
+
 #[derive(Debug)]
 pub struct Declaration {
     /// Patterns for what a demangled symbol has before its parameters.
@@ -34,9 +37,18 @@ impl Declaration {
             .split("; ");
         let bindings: Vec<_> = bindings.filter_map(binding).collect();
         let is_named = |parameter: &String| words(parameter).next().is_some() || parameter == "...";
+        let is_pack = |parameter: &String| parameter.ends_with(" ...");
+        let parameters = parameters.filter(|all| all.iter().all(|it| is_named(it) && !is_pack(it)));
+        let any_type = |word: &str| {
+            bindings
+                .iter()
+                .any(|it| it.0 == word)
+                .then(|| ANY_TYPE.to_owned())
+        };
+        let unbound = |all: Vec<String>| all.iter().map(|it| replace_words(it, any_type)).collect();
         Some(Self {
             heads: heads(&name, &bindings),
-            parameters: parameters.filter(|all| all.iter().all(is_named)),
+            parameters: parameters.map(unbound),
             is_const: (!tail.ends_with('*')).then(|| tail.contains("const")),
         })
     }
@@ -123,11 +135,23 @@ fn without_return_type(head: &str) -> Option<&str> {
     Some(name).filter(|it| !it.is_empty() && !it.starts_with(['*', '?']))
 }
 
-/// Reads `T = long int`, or `unsigned int N = 3`.
+/// Reads `T = long int`, `unsigned int N = 3`, `A = {int, double}` or `F = f()::<lambda(int)>`.
 fn binding(text: &str) -> Option<Binding<'_>> {
     let (left, value) = text.split_once(" = ")?;
     let (kind, key) = left.rsplit_once(' ').unwrap_or(("", left));
     let value = match kind {
+        "" if value.starts_with('{') && !value.starts_with("{anonymous}") => {
+            let members = value[1..].strip_suffix('}')?;
+            match members.contains(['<', '{']) || members.contains("const ") {
+                true => "*".to_owned(),
+                false => with_integer_types(members),
+            }
+        }
+        // GCC does not number the lambdas of a function.
+        "" if value.ends_with(")>") && value.contains("::<lambda(") => {
+            let function = words(value.split(['(', '<']).next()?).next_back()?;
+            format!("*{function}*::{{lambda(*")
+        }
         // GCC leaves default arguments out, and puts `const` first.
         "" if value.contains(['<', '{']) || value.starts_with("const ") => {
             let outer = words(value.split('<').next()?)
@@ -200,9 +224,10 @@ fn may_be(declared: &str, found: &str) -> bool {
         _ if is_built_in => (names, marks) == (own, own_marks),
         _ if names.last() == own.last() => marks == own_marks,
         _ if declared.contains('<') => declared.contains(">::"),
+        _ if names == [ANY_TYPE] && marks == "&&" => own_marks.contains('&'),
         // An alias seldom stands for a plain class, or for a reference.
         _ => {
-            (is_own_built_in || found.contains('<'))
+            (is_own_built_in || found.contains('<') || names == [ANY_TYPE])
                 && own_marks.ends_with(&marks)
                 && own_marks.contains('&') == marks.contains('&')
         }

@@ -245,6 +245,31 @@ fn a_rule_for_a_template_as_gcc_prints_it_matches_that_instance_alone() {
     }
 }
 
+/// The declarations are those that Score-P 8.4 gave with GCC 12.
+#[test]
+fn a_template_argument_may_be_a_class_a_pack_or_a_lambda() {
+    assert_each_matches_its_own(&[
+        (
+            "_Z5applyIZ4stepvEUliE_EviRKT_",
+            "void apply(int, const F&) [with F = step()::<lambda(int)>]",
+        ),
+        (
+            "_Z5applyIZ4haloPdEUliE_EviRKT_",
+            "void apply(int, const F&) [with F = halo(double*)::<lambda(int)>]",
+        ),
+        ("_Z4copyI4GridET_S1_", "T copy(T) [with T = Grid]"),
+        ("_Z4copyI4MeshET_S1_", "T copy(T) [with T = Mesh]"),
+        ("_Z4passIR4GridEvOT_", "void pass(T&&) [with T = Grid&]"),
+        ("_Z4passI4MeshEvOT_", "void pass(T&&) [with T = Mesh]"),
+        (
+            "_Z3allIJidEEvDpT_",
+            "void all(A ...) [with A = {int, double}]",
+        ),
+        ("_Z3allIJlEEvDpT_", "void all(A ...) [with A = {long int}]"),
+        ("_Z3allIJEEvDpT_", "void all(A ...) [with A = {}]"),
+    ]);
+}
+
 #[test]
 fn a_rule_for_a_declaration_matches_no_other_overload() {
     assert_each_matches_its_own(&[

@@ -102,7 +102,7 @@ fn stem(name: &str, depth: usize) -> Option<(&str, String)> {
     // An OpenMP kernel is named after its routine and its line.
     if let Some((routine, line)) = name.rsplit_once(':')
         && routine.contains('(')
-        && line.starts_with(|it: char| it.is_ascii_digit())
+        && line.parse::<u32>().is_ok()
     {
         let (core, stem) = stem(routine, depth.checked_sub(1)?)?;
         return Some((core, format!("{stem}:{line}")));

@@ -34,6 +34,25 @@ fn a_lambda_is_named_after_the_function_that_it_is_written_in() {
     ]);
 }
 
+/// The demangler writes the parameter of a generic lambda as `auto:1`, which is no routine and line.
+#[test]
+fn a_reduction_is_named_after_the_function_with_its_generic_lambda() {
+    let reduction = |function: &str| {
+        let lambda = format!("{function}::{{lambda(sycl::_V1::id<1>, auto:1&)#1}}");
+        let wrapped = format!(
+            "void sycl::_V1::detail::reduction_parallel_for<1, {lambda}>({lambda})::{{lambda(auto:1, auto:2&)#1}}"
+        );
+        format!(
+            "void sycl::_V1::detail::NDRangeReduction<(sycl::_V1::detail::reduction::strategy)3>::run<1, {wrapped}>({wrapped}&)::{{lambda(sycl::_V1::nd_item<1>)#1}}"
+        )
+    };
+    assert_short(&[
+        (&reduction("calc_dt(double&)"), "calc_dt"),
+        (&reduction("Field::sum() const"), "Field::sum"),
+        ("norm(int)::{lambda(auto:1&)#1}", "norm"),
+    ]);
+}
+
 #[test]
 fn a_functor_is_taken_out_of_the_wrappers_of_frameworks() {
     assert_short(&[

@@ -8,7 +8,7 @@ mod syntax;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use syntax::{Segment, parse};
+use syntax::{Segment, parse, without_return_type};
 
 /// The namespaces whose templates run a functor of the program's.
 const FRAMEWORKS: [&str; 11] = [
@@ -64,7 +64,7 @@ pub fn shorten(names: &[&str]) -> Vec<String> {
             .chain([""])
             .chain(words(core))
             .chain([""])
-            .chain(words(name))
+            .chain(words(without_return_type(name).unwrap_or(name)))
             .collect();
         by_stem.entry(stem).or_default().push(Candidate {
             index,
@@ -132,10 +132,8 @@ fn telling_argument<'a>(segments: &[Segment<'a>]) -> Option<&'a str> {
             .map(|&(text, _)| text)
     };
     let is_called = |segments: &[Segment], parts: &[&str]| {
-        let word = segments
-            .last()
-            .map(|it| it.word.to_lowercase())
-            .unwrap_or_default();
+        let named = segments.iter().rfind(|it| !it.is_lambda());
+        let word = named.map(|it| it.word.to_lowercase()).unwrap_or_default();
         parts.iter().any(|part| word.contains(part))
     };
     let is_class = |it: &[Segment]| it[0].word != "std" && !is_plain_value(it[0].word);

@@ -23,7 +23,7 @@ pub fn parse(name: &str) -> Option<Vec<Segment<'_>>> {
 }
 
 /// Only a function that is a template has its return type in its name.
-fn without_return_type(name: &str) -> Option<&str> {
+pub fn without_return_type(name: &str) -> Option<&str> {
     let mut rest = name;
     for word in split(name, " ")? {
         let is_template = |segment: &&str| segment.contains(">(");

@@ -50,6 +50,18 @@ fn a_reduction_is_named_after_the_function_with_its_generic_lambda() {
         (&reduction("calc_dt(double&)"), "calc_dt"),
         (&reduction("Field::sum() const"), "Field::sum"),
         ("norm(int)::{lambda(auto:1&)#1}", "norm"),
+        (
+            "void sycl::_V1::detail::reduction_parallel_for<sycl::_V1::detail::auto_name, 1, Summer>(Summer)::{lambda(auto:1, auto:2&)#1}",
+            "Summer",
+        ),
+        (
+            "void sycl::_V1::detail::first<both()::{lambda()#1}>(int)::{lambda()#1}",
+            "both<first>",
+        ),
+        (
+            "unsigned long sycl::_V1::detail::second<both()::{lambda()#1}>(int)::{lambda()#1}",
+            "both<second>",
+        ),
     ]);
 }
 

@@ -1,6 +1,7 @@
 //! The recorder: a source of events writes through [`record`] into a journal. It knows no GPU API and
 //! no output format.
 
+pub mod cache;
 pub mod clock;
 pub mod config;
 pub mod counters;

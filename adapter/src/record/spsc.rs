@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-#[cfg(target_arch = "x86_64")]
-const LINE: usize = 64;
+use crate::cache::{LINE, prefetch};
 
 /// Makes a ring that holds `capacity` items.
 pub fn ring<T: Copy + Send>(capacity: usize) -> (Producer<T>, Consumer<T>) {
@@ -92,16 +91,9 @@ impl<T: Copy> Producer<T> {
     /// That pays just before a slow call, whose own locks would otherwise wait for our stores.
     #[inline(always)]
     pub fn prefetch<const SLOTS: usize>(&self) {
-        #[cfg(target_arch = "x86_64")]
-        for line in 0..size_of::<[T; SLOTS]>().div_ceil(LINE) {
-            let next = self.shared.slots.as_ptr().wrapping_add(self.next);
-            // The line in which the slots begin has just been written to.
-            let line = next.wrapping_byte_add(line * LINE + LINE - 1);
-            // SAFETY: it is only a hint, whatever the address, and ignored where it is unknown.
-            unsafe {
-                std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
-            }
-        }
+        let next = self.shared.slots.as_ptr().wrapping_add(self.next);
+        // The line in which the slots begin has just been written to.
+        prefetch(next.wrapping_byte_add(LINE - 1), size_of::<[T; SLOTS]>());
     }
 }
 

@@ -1,12 +1,13 @@
 //! A map from handles to objects, in which threads find theirs without contention.
 //!
-//! In a [`Registry::hinted`], each thread remembers where it has found an object. That holds until
+//! In a [`Registry::hinted`], each thread remembers the pointers that it has found. That holds until
 //! something is taken out of the object's shard, so the usual look-up takes no lock and writes
 //! nothing.
 
 use std::cell::{Cell, OnceCell};
 use std::hash::{BuildHasher, Hash};
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::{DefaultHashBuilder, HashMap};
@@ -26,19 +27,19 @@ pub struct Registry<H, T> {
 struct Shard<H, T> {
     /// The version changes when an object is taken out. No two shards ever have the same one.
     version: CacheAligned<AtomicU64>,
-    /// The boxes keep objects in their places while the map grows.
-    objects: CacheAligned<RwLock<HashMap<H, Box<T>>>>,
+    objects: CacheAligned<RwLock<HashMap<H, T>>>,
 }
 
 /// A value on a cache line of its own.
 #[repr(align(64))]
 struct CacheAligned<T>(T);
 
-/// Where the object of a handle was, in the shard with this version.
+/// What a handle has named in the shard with this version.
 #[derive(Clone, Copy, Default)]
 struct Hint {
     version: u64,
     handle: usize,
+    /// The bits of the shard's `Arc`, which count as no reference of their own.
     object: *const (),
 }
 
@@ -65,7 +66,7 @@ impl<H, T> Default for Registry<H, T> {
     }
 }
 
-impl<H, T> Registry<H, T> {
+impl<H, T> Registry<H, Arc<T>> {
     /// # Safety
     /// An object is only inserted when its handle is created, and only removed when that is
     /// destroyed. No program may use a handle meanwhile, so no thread is looking at the object.
@@ -90,9 +91,9 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
         let now = (shard.version.0.load(Relaxed), handle.into());
         match ON_THREAD.try_with(|hints| hints.get().map(|hints| hints[index].get())) {
             Ok(Some(hint)) if (hint.version, hint.handle) == now => {
-                // SAFETY: by its version the object is one of this shard's and still there, and it
-                // stays for as long as its handle is in use.
-                Some(look(unsafe { &*hint.object.cast() }))
+                // SAFETY: by its version the hint is this shard's, so `T` is an `Arc` that is still
+                // there. It stays for as long as its handle is in use.
+                Some(look(unsafe { &*(&raw const hint.object).cast() }))
             }
             _ => self.search(handle, look),
         }
@@ -107,7 +108,8 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
             hints.get_or_init(|| vec![Cell::default(); HINTS].into())[index].set(Hint {
                 version: shard.version.0.load(Relaxed),
                 handle: handle.into(),
-                object: ptr::from_ref(object).cast(),
+                // SAFETY: in a hinted registry `T` is an `Arc` of a sized type, which is one pointer.
+                object: unsafe { ptr::from_ref(object).cast::<*const ()>().read() },
             });
         };
         if self.is_hinted {
@@ -120,20 +122,20 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
     pub fn get_or_make(&self, handle: H, make: impl FnOnce() -> T) -> T {
         self.get(handle).unwrap_or_else(|| {
             let mut objects = self.locate(handle).0.objects.0.write();
-            T::clone(objects.entry(handle).or_insert_with(|| Box::new(make())))
+            T::clone(objects.entry(handle).or_insert_with(make))
         })
     }
 
     pub fn all(&self) -> Vec<T> {
         let mut all = Vec::new();
         for shard in self.shards.iter() {
-            all.extend(shard.objects.0.read().values().map(|it| T::clone(it)));
+            all.extend(shard.objects.0.read().values().cloned());
         }
         all
     }
 
     pub fn insert(&self, handle: H, object: T) {
-        self.take_out(handle, |objects| objects.insert(handle, Box::new(object)));
+        self.take_out(handle, |objects| objects.insert(handle, object));
     }
 
     pub fn remove(&self, handle: H) -> Option<T> {
@@ -143,13 +145,13 @@ impl<H: Copy + Eq + Hash + Into<usize>, T: Clone> Registry<H, T> {
     fn take_out(
         &self,
         handle: H,
-        change: impl FnOnce(&mut HashMap<H, Box<T>>) -> Option<Box<T>>,
+        change: impl FnOnce(&mut HashMap<H, T>) -> Option<T>,
     ) -> Option<T> {
         let shard = self.locate(handle).0;
         let mut objects = shard.objects.0.write();
         let old = change(&mut objects)?;
         shard.version.0.store(new_version(), Relaxed);
-        Some(*old)
+        Some(old)
     }
 
     /// A handle's shard, and the index of its hint.
@@ -167,22 +169,23 @@ mod tests {
     #[test]
     fn a_handle_that_comes_back_names_its_new_object_on_every_thread() {
         // SAFETY: no thread looks at an object while another replaces it.
-        let (numbers, names) = unsafe { (Registry::<usize, u64>::hinted(), Registry::hinted()) };
+        let (numbers, names) =
+            unsafe { (Registry::<usize, Arc<u64>>::hinted(), Registry::hinted()) };
         for round in 0..3 {
             std::thread::scope(|scope| {
-                scope.spawn(|| (0..2_000).for_each(|handle| numbers.insert(handle, round)));
+                scope.spawn(|| (0..2_000).for_each(|handle| numbers.insert(handle, round.into())));
             });
             for handle in (0..2_000).flat_map(|handle| [handle; 2]) {
-                assert_eq!(numbers.get(handle), Some(round));
+                assert_eq!(numbers.get(handle), Some(round.into()));
                 assert_eq!(
-                    names.get_or_make(handle, || handle.to_string()),
+                    *names.get_or_make(handle, || Arc::new(handle.to_string())),
                     handle.to_string()
                 );
             }
         }
         assert_eq!(
             [numbers.get(7), numbers.remove(7), numbers.get(7)],
-            [Some(2), Some(2), None]
+            [Some(2.into()), Some(2.into()), None]
         );
     }
 }

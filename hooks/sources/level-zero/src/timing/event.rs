@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use level_zero_sys::ze_event_handle_t;
 use parking_lot::Mutex;
+use zescore_adapter::cache::prefetch_shared;
 
 use super::history::QueryReason;
 use super::open_waits::{OpenWait, OpenWaits};
@@ -117,6 +118,8 @@ impl Event {
 
     /// The event that the driver is to get when the program names this one.
     pub fn resolve(self: &Arc<Self>) -> Arc<Self> {
+        prefetch_shared(self);
+        self.timestamps.iter().for_each(prefetch_shared);
         (self.replacement.get()).map_or_else(|| self.clone(), Self::resolve)
     }
 
@@ -213,6 +216,11 @@ impl Event {
         let state = self.state.lock();
         let (conversion, is_queried_in_place) = (state.conversion, state.is_queried_in_place);
         let is_free = is_free && !state.is_reset_without_copy;
+        // The coming signal lets go of the last one's substitute.
+        state
+            .substitute
+            .iter()
+            .for_each(|it| prefetch_shared(&it.of_command));
         drop(state);
         let mode = match conversion != Conversion::Impossible && !self.kind.ipc {
             _ if self.kind.counter_based => Mode::CounterBased,

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::cache::{LOOKAHEAD, prefetch, prefetch_shared};
 use zescore_adapter::clock::{Bounds, DeviceClock, Timestamp};
 use zescore_adapter::event::{Detail, GraphNode, Operation};
 use zescore_adapter::record::{
@@ -228,11 +229,24 @@ impl InFlight {
                 None => pending += 1,
                 Some(outcome) => self.complete(pending, outcome),
             }
+            self.prefetch_beyond(pending);
         }
         if pending == most_pending && last != u64::MAX {
             self.collect_backwards(pending, last);
         }
         self.waits.drain(..self.first_wait_for(self.oldest()));
+    }
+
+    /// Fetches an entry, and the event of a nearer one that has been fetched before.
+    fn prefetch_beyond(&self, index: usize) {
+        if let Some(far) = self.entries.get(index + 2 * LOOKAHEAD) {
+            prefetch(far, size_of::<InFlightEntry>());
+        }
+        if let Some(near) = self.entries.get(index + LOOKAHEAD)
+            && let TimestampProbe::Event(reading) = &near.watch.probe
+        {
+            prefetch_shared(&reading.event);
+        }
     }
 
     /// The first submission that is in flight, or else the largest number.

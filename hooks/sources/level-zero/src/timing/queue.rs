@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::cache::{LOOKAHEAD, prefetch, prefetch_shared};
 use zescore_adapter::clock::DeviceClock;
 use zescore_adapter::record::QueueRecorder;
 use zescore_journal::write_ahead::SubmissionCount;
@@ -138,6 +139,7 @@ impl Queue {
         let count = {
             let inbox = &mut self.inbox.lock().submitted;
             inbox.push(submitted);
+            prefetch(inbox.as_ptr_range().end, 2 * size_of::<Submitted>());
             inbox.len()
         };
         if count >= Self::BATCH || is_run {
@@ -188,6 +190,7 @@ impl Queue {
         // We look at as many as have come, and at a few more.
         let (used, spare) = (&mut in_flight.used_events, &mut in_flight.reset_events);
         for _ in 0..used.len().min(2 * (used.len() - earlier) + 16) {
+            used.get(LOOKAHEAD).inspect(|it| prefetch_shared(it));
             match used.pop_front() {
                 _ if self.is_destroyed.load(Relaxed) => used.clear(),
                 Some(event) if Arc::strong_count(&event) == 1 => {

@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 use parking_lot::Mutex;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::cache::prefetch_shared;
 use zescore_adapter::definitions::GraphId;
 
 use super::copy_list::CopyListContents;
@@ -93,6 +94,15 @@ pub(super) struct Node {
     /// The id under which the program may update it.
     pub id: Option<u64>,
     pub launch_query: Option<Box<LaunchQuery>>,
+}
+
+impl Node {
+    pub fn prefetch_events(&self) {
+        self.event.iter().for_each(prefetch_shared);
+        if let TimingEvents::Own(ours) = &self.timing_events {
+            prefetch_shared(ours);
+        }
+    }
 }
 
 /// What matters to us of a run, in the order of the appends.

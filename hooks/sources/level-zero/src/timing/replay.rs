@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashSet;
 use level_zero_sys::ze_command_list_handle_t;
 use zescore_adapter::accounting::Loss;
+use zescore_adapter::cache::LOOKAHEAD;
 use zescore_adapter::definitions::RegionId;
 use zescore_adapter::record::{CompletionToken, Submission};
 
@@ -109,7 +110,10 @@ impl Replay {
                 let places = CopyOut::places(contents.events.len(), &contents.nested);
                 places.map(move |(index, _)| (run, index))
             });
-        for step in recording.steps() {
+        for (index, step) in recording.steps().iter().enumerate() {
+            if let Some(Step::Node(ahead)) = recording.steps().get(index + LOOKAHEAD) {
+                ahead.prefetch_events();
+            }
             match step {
                 Step::Node(node) if node.is_operation => {
                     let token = tokens.next().flatten();

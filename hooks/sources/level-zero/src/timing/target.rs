@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use level_zero_sys::{ze_command_list_handle_t, ze_event_handle_t};
 use smallvec::SmallVec;
+use zescore_adapter::cache::prefetch_shared;
 
 use super::copy_list::CopyListContents;
 use super::copy_out::{CopyOut, CopyRun, CopySources};
@@ -264,7 +265,7 @@ impl Target {
             When::Now(submitting) if kind == OwnKind::default() => submitting.queue.spare_event(),
             _ => None,
         };
-        spare.or_else(|| {
+        spare.inspect(prefetch_shared).or_else(|| {
             let event = self.list.engine.device_context.resources.event(kind).ok()?;
             Some(TimedEvent::of_ours(
                 event,

@@ -13,6 +13,7 @@ int main(int argc, char** argv)
     Kokkos::parallel_for("smooth", 1, [=](int) { launch("step"); });
     for (const char* label : {"pack", "unpack", "pack"})
         Kokkos::parallel_for(label, 1, [=](int) { launch("_ZTSN6Kokkos4Impl6LaunchE"); });
+    Kokkos::parallel_for(1, [=](int) { launch("_ZTSN6Kokkos4Impl6LaunchE"); });
     int sum = 0;
     Kokkos::parallel_reduce("norm", 8, [=](int i, int& part) { part += field(i) + 1; }, sum);
     Kokkos::fence("halo");

@@ -92,7 +92,12 @@ fn a_kernel_lies_under_its_kokkos_label_with_no_fence_of_ours() {
         .map(|it| (&*it.name, it.count))
         .collect();
     kernels.sort_unstable();
-    assert_eq!(kernels, [("pack", 20), ("step", 10), ("unpack", 10)]);
+    // The loop without a label leaves its kernel its own name.
+    let unlabelled = ("Kokkos::Impl::Launch", 10);
+    assert_eq!(
+        kernels,
+        [unlabelled, ("pack", 20), ("step", 10), ("unpack", 10)]
+    );
     assert_paths(report, "norm", &[("time step", 1)]);
     assert_paths(report, "Kokkos::fence: halo", &[("time step", 1)]);
     assert_paths(report, "Kokkos::deep_copy: field to saved", &[("", 1)]);

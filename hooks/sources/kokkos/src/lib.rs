@@ -3,6 +3,8 @@
 //! Kokkos looks its callbacks up in one library: the user's tool if there is one, and else ours. Either
 //! way it gets our functions, which pass each event on to the tool's.
 
+mod default_label;
+
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -93,11 +95,12 @@ fn label<'a>(text: *const c_char) -> &'a [u8] {
     unsafe { tool::bytes(text) }
 }
 
-/// Kokkos's kernels get the loop's label as their name.
+/// Kokkos's kernels get the loop's label as their name, unless their own tells more.
 fn begin_loop(label: &[u8]) {
-    static LABELS: Handles<Cow<str>> = Handles::new(CStr::to_string_lossy);
+    static LABELS: Handles<Option<Cow<str>>> =
+        Handles::new(|it| Some(it.to_string_lossy()).filter(|it| !default_label::is_obscure(it)));
     LOOPS.begin(label);
-    let name = shield(|| &**LABELS.get(label));
+    let name = shield(|| LABELS.get(label).as_deref()).flatten();
     set_kernel_label(name.map(|name| KernelLabel {
         name,
         mark: "Kokkos",

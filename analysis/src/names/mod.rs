@@ -11,15 +11,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use syntax::{Segment, parse, without_return_type};
 
 /// The namespaces whose templates run a functor of the program's.
-const FRAMEWORKS: [&str; 11] = [
-    "sycl", "cl", "Kokkos", "RAJA", "at", "c10", "thrust", "cub", "oneapi", "dpctl", "cutlass",
+const FRAMEWORKS: [&str; 12] = [
+    "sycl", "cl", "Kokkos", "RAJA", "at", "c10", "thrust", "cub", "oneapi", "dpctl", "dpnp",
+    "cutlass",
 ];
 /// Parts of the names of their templates that do no more than that, in lower case.
-const WRAPPERS: [&str; 7] = [
+const WRAPPERS: [&str; 9] = [
     "wrapper",
     "parallel",
     "rounded",
-    "krn",
+    "mainkrn",
+    "auxkrn",
+    "initmemkrn",
     "reducer",
     "kernel2",
     "device_kernel",
@@ -115,7 +118,8 @@ fn stem(name: &str, depth: usize) -> Option<(&str, String)> {
             let is_named = |it: &&Segment| !it.is_lambda() && it.word != "operator";
             let words: Vec<_> = segments.iter().filter(is_named).map(|it| it.word).collect();
             // The name of a label may look like one in a framework's namespace.
-            let is_instance = name.contains(['<', '(']) && is_in_framework(&segments);
+            let may_be_label = depth == DEEPEST && !name.contains(['<', '(']);
+            let is_instance = !may_be_label && is_in_framework(&segments);
             let stem = words[if is_instance { words.len() - 1 } else { 0 }..].join("::");
             (!stem.is_empty()).then_some((name, stem))
         })
@@ -142,7 +146,10 @@ fn telling_argument<'a>(segments: &[Segment<'a>]) -> Option<&'a str> {
         .or_else(|| {
             is_in_framework(segments).then_some(())?;
             let has_functor = |text: &str| text.contains("Functor<") || text.contains("Ops<");
-            find(&|_, it| is_called(it, &["functor"]) || is_called(it, &WRAPPERS))
+            let is_functor = |it: &[Segment]| {
+                is_called(it, &["functor"]) || it.iter().any(|it| it.word == "functor")
+            };
+            find(&|_, it| is_functor(it) || is_called(it, &WRAPPERS))
                 .or_else(|| find(&|text, _| has_functor(text)))
                 .or_else(|| {
                     is_called(segments, &WRAPPERS).then_some(())?;

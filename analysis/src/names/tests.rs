@@ -100,6 +100,18 @@ fn a_functor_is_taken_out_of_the_wrappers_of_frameworks() {
             "Vec::operator+=(Vec const&)::{lambda(sycl::_V1::id<1>)#1}",
             "Vec::operator+=",
         ),
+        (
+            "dpnp::tensor::kernels::custom_reduction_wrapper<dpnp::tensor::kernels::reduction_krn<float, std::plus<float>, dpnp::tensor::Indexer> >",
+            "reduction_krn",
+        ),
+        (
+            "oneapi::mkl::vm::detail::v11<float, 4, oneapi::mkl::vm::detail::functor::sin_s_ha>",
+            "sin_s_ha",
+        ),
+        (
+            "sycl::_V1::detail::reduction::InitMemKrn<sycl::_V1::detail::reduction::MainKrn<Norm, (sycl::_V1::detail::reduction::strategy)4> >",
+            "Norm",
+        ),
         ("void app::smooth<double>(double*, int):6", "app::smooth:6"),
         ("solve(sycl::_V1::queue&)::Smooth", "solve::Smooth"),
         (

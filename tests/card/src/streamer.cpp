@@ -65,6 +65,7 @@ bool Streamer::take_batch() {
   batch = std::move(submitted.front());
   submitted.pop_front();
   here = batch.address;
+  prefetched_at = 0;
   catch_up();
   return true;
 }
@@ -94,11 +95,23 @@ bool Streamer::is_held_up() {
   return false;
 }
 
+// Reads the command that is to run, and gives its length.
+unsigned Streamer::fetch(Command &c) {
+  uint64_t index = (here - prefetched_at) / 4;
+  if (index < std::size(prefetched) && index + dwords(prefetched[index]) <= std::size(prefetched)) {
+    std::copy_n(prefetched + index, dwords(prefetched[index]), c.dw);
+  } else {
+    prefetched_at = 0;
+    space->read(here, c.dw, 4 * dwords(space->load<uint32_t>(here)));
+  }
+  return dwords(c.dw[0]);
+}
+
 bool Streamer::step() {
   Command c;
-  unsigned length = dwords(space->load<uint32_t>(here));
-  space->read(here, c.dw, 4 * length);
+  unsigned length = fetch(c);
   next = here + 4 * length;
+  if (c.dw[0] >> 23 == FLUSH || c.dw[0] >> 16 == PIPE_CONTROL) space->read(prefetched_at = next, prefetched, sizeof prefetched);
   bool done = true;
   if (skipping && c.dw[0] >> 23 != SET_PREDICATE) {
   } else if (c.dw[0] >> 29 == MEMORY_INTERFACE) {
@@ -192,6 +205,7 @@ void Streamer::set_predicate(const Command &c) {
 
 void Streamer::jump(const Command &c) {
   if (c.bit(0, 22)) returns.assign(1, next);
+  prefetched_at = 0;
   next = (c.bit(0, 18) ? general(0) : c.qword(1)) & ~3ull;
   if (!next) throw PageFault{0};  // to `advance` that would look like the end of a batch
   catch_up();

@@ -53,6 +53,12 @@ pub struct List(pub ze_command_list_handle_t);
 #[derive(Clone, Copy, Debug)]
 pub struct Graph(pub ze_executable_graph_handle_t);
 
+impl Graph {
+    pub fn instantiate(graph: ze_graph_handle_t) -> Self {
+        Self(ze_get!(GraphInstantiateExt(graph, null())))
+    }
+}
+
 impl Gpu {
     pub fn immediate(self, style: Style) -> List {
         self.immediate_on_engine(style, 0)
@@ -220,10 +226,14 @@ impl List {
 impl List {
     /// Makes a graph of what `append` appends to this immediate list, and to those that join it.
     pub fn capture(self, append: impl FnOnce()) -> Graph {
+        Graph::instantiate(self.capture_graph(append))
+    }
+
+    /// Does the same, but makes no instance.
+    pub fn capture_graph(self, append: impl FnOnce()) -> ze_graph_handle_t {
         ze!(CommandListBeginGraphCaptureExt(self.0, null()));
         append();
-        let graph = ze_get!(CommandListEndGraphCaptureExt(self.0, null()));
-        Graph(ze_get!(GraphInstantiateExt(graph, null())))
+        ze_get!(CommandListEndGraphCaptureExt(self.0, null()))
     }
 
     /// Waits for an immediate list.

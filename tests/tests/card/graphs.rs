@@ -7,7 +7,7 @@ use zescore_tests::ze::sys::*;
 use zescore_tests::ze::*;
 use zescore_tests::{Driver, Launch, MS, US, cases, check_each, on_each, program, ze, ze_get};
 
-use crate::support::{duration, pairs, verify_on_each_release};
+use crate::support::{duration, pairs, verify_on, verify_on_each_release};
 
 /// SYCL's v2 adapter makes such a list of a graph.
 #[test]
@@ -189,4 +189,26 @@ fn a_mutable_command_gets_other_events() {
             assert_eq!(program.verify().trace.kernels().count(), 2);
         },
     );
+}
+
+/// The driver ties the events of an in-order graph to its latest instance.
+#[test]
+fn each_instance_of_a_graph_is_timed() {
+    let programs = cases([false, true], |is_running| {
+        let gpu = Gpu::open();
+        let list = gpu.immediate(IN_ORDER);
+        let kernel = gpu.kernel("work").lasting(10 * MS);
+        let graph = list.capture_graph(|| (0..3).for_each(|_| list.launch(kernel, ())));
+        let first = Graph::instantiate(graph);
+        if is_running {
+            list.append_graph(first, ());
+        }
+        let second = Graph::instantiate(graph);
+        for instance in [first, second] {
+            list.wait();
+            list.append_graph(instance, ());
+        }
+        list.wait();
+    });
+    verify_on([Driver::Packaged, Driver::Soft], programs);
 }

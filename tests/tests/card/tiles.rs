@@ -2,7 +2,7 @@
 
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
-use zescore_tests::{Driver, US, cases, check_each, on_each, program};
+use zescore_tests::{Driver, US, cases, check_each, on_each, program, ze};
 
 use crate::lists::{ROUTES, run_chains, verify_chains};
 use crate::support::{on_one_tile_and_two, on_two_tiles, pairs, verify_on_card};
@@ -114,5 +114,44 @@ fn a_kernel_waits_for_the_fill_or_copy_before_it() {
         let (kernels, others): (Vec<_>, Vec<_>) = log.iter().partition(|it| it.name == "after");
         let last_end = others.iter().map(|it| it.end).max().unwrap();
         assert!(kernels.iter().all(|it| last_end <= it.start), "{log:#?}");
+    });
+}
+
+/// While the driver appends a command, a query of its event gives the times of one tile, or crashes
+/// the append.
+#[test]
+fn a_graph_is_instantiated_again_while_its_runs_are_read() {
+    let programs = cases(
+        pairs([IN_ORDER, OUT_OF_ORDER], [false, true]),
+        |(style, waits)| {
+            let gpu = Gpu::open();
+            let list = gpu.immediate(style);
+            let kernel = |step| gpu.kernel(format!("step_{step}")).lasting(5 * US);
+            let launch = |step| list.launch_groups(kernel(step), [4, 1, 1], ());
+            let graph = list.capture_graph(|| (0..20).for_each(launch));
+            let instances = [graph; 2].map(Graph::instantiate);
+            list.append_graph(instances[1], ());
+            list.wait();
+            std::thread::scope(|scope| {
+                let replays = scope.spawn(|| {
+                    for _ in 0..100 {
+                        list.append_graph(instances[0], ());
+                        if waits {
+                            list.wait();
+                        }
+                        list.append_graph(instances[1], ());
+                        list.wait();
+                    }
+                });
+                while !replays.is_finished() {
+                    ze!(ExecutableGraphDestroyExt(Graph::instantiate(graph).0));
+                }
+            });
+        },
+    );
+    check_each(on_each([Driver::Packaged], programs), |_, program| {
+        let measured = on_two_tiles(program).card("JITTER_US", 50).measure();
+        measured.assert_agrees_but_for_losses();
+        assert_ne!(measured.report.operations.recorded, 0);
     });
 }

@@ -32,16 +32,20 @@ pub fn hook(hooks: &mut Hooks) {
         |p, call, recording| end_capture(call, recording, p.pphGraph.value()),
     );
 
-    hooks.on_success::<ze_graph_instantiate_ext_params_t>(|p, ze| {
-        let instance = ze
-            .graphs
-            .get(*p.phGraph)?
-            .lock()
-            .duplicate(ze.measurement().graph());
-        ze.executables
-            .insert(p.pphExecutableGraph.value()?, instance.share());
-        Some(())
-    });
+    hooks.around::<ze_graph_instantiate_ext_params_t, _>(
+        |p, call| {
+            let graph = call.ze.graphs.get(*p.phGraph)?;
+            let claim = CommandRecord::begin_instantiation(&graph, &call.ze.timer.reader);
+            Some((graph, claim))
+        },
+        |p, call, (graph, claim)| {
+            claim.end_instantiation();
+            if let Some(handle) = p.pphExecutableGraph.value().filter(|_| call.succeeded()) {
+                let instance = graph.lock().duplicate(call.ze.measurement().graph());
+                call.ze.executables.insert(handle, instance.share());
+            }
+        },
+    );
     hooks.around(run, replays::end);
 
     // A recording is dropped only afterwards, so that our events in it outlive it.

@@ -291,6 +291,19 @@ impl OwnEvent {
         driver::reset_event(self.handle)
     }
 
+    /// Has `events` tell their status from their own memory, which stays as it is.
+    ///
+    /// Intel's driver ties an event to the counter of the in-order list that was last recorded with
+    /// it. An appended reset undoes that, even if its list never runs.
+    pub fn detach_from_lists(events: &[&Self]) {
+        for events in events.chunk_by(|a, b| Arc::ptr_eq(&a.resources, &b.resources)) {
+            if let Ok(list) = events[0].resources.list(0) {
+                let reset = |event: &&Self| driver::append_reset(list.handle, event.handle);
+                let _ = events.iter().try_for_each(reset);
+            }
+        }
+    }
+
     /// Keeps the event from being reused or destroyed until the `writers` have finished.
     pub fn abandon<'a>(&self, writers: impl IntoIterator<Item = &'a Milestone>) {
         self.is_abandoned.store(true, Relaxed);

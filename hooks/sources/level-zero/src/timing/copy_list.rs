@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use level_zero_sys::ze_command_list_handle_t;
 
+use super::claim::Claim;
 use super::copy_out::{CopyOut, CopyRun, CopySources};
 use super::reader::EventReader;
 use super::timed_event::TimedEvent;
@@ -53,7 +54,8 @@ impl CopyLists {
             None => {
                 self.0.drain(..idle.saturating_sub(Self::MOST_IDLE));
                 let has_room = self.0.len() < Self::MOST;
-                has_room.then(|| CopyList::new(engine, at, contents).ok())??
+                let _claim = Claim::try_new(&contents.events).filter(|_| has_room)?;
+                CopyList::new(engine, at, contents).ok()?
             }
         };
         list.last_run = at.clone();

@@ -21,6 +21,7 @@
 //! | `host_query` | A call in which the program asks about an event |
 //! | `event` | An event of the program's |
 //! | `copy_list` | Lists of ours that hold a copy-out |
+//! | `claim` | Keeps our calls away from events that another thread is appending |
 //! | `timed_event` | Joins an event's history to the driver |
 //! | `copy_out` | Has the device copy timestamps that it is about to overwrite |
 //! | `reader`, `host_copies` | Ask the driver about an event, unless that could block |
@@ -34,6 +35,7 @@
 //! is in the driver.
 
 mod append;
+mod claim;
 mod copy_list;
 mod copy_out;
 mod device_waits;

@@ -9,6 +9,7 @@ use zescore_adapter::accounting::Loss;
 use zescore_adapter::cache::prefetch_shared;
 use zescore_adapter::definitions::GraphId;
 
+use super::claim::Claim;
 use super::copy_list::CopyListContents;
 use super::copy_out::CopyOut;
 use super::event::{Event, Substitute};
@@ -240,6 +241,13 @@ impl CommandRecord {
         for event in &self.overwritten().events {
             event.update(reader, QueryReason::LastChance, |_| ());
         }
+    }
+
+    /// Claims the events that the driver appends again when it makes an instance of `graph`.
+    pub fn begin_instantiation(graph: &SharedCommandRecord, reader: &EventReader) -> Claim {
+        graph.lock().read_last_run(reader);
+        let overwritten = graph.lock().overwritten();
+        Claim::new(&overwritten.events)
     }
 
     /// What a run overwrites of an earlier run or of other work, with no copy-out of its own before.

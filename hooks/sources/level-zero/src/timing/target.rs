@@ -315,10 +315,10 @@ impl Target {
 
     /// Appends a copy-out if `event` has or will have times that we have not read. Says whether it does.
     pub(super) fn copy_out_if_unread(&self, event: &Event) -> bool {
+        let reader = &self.timer.reader;
         let events = match &self.when {
             When::Now(Submitting { at, .. }) => {
                 let is_overwritten = |timestamps: &&Arc<TimedEvent>| {
-                    let reader = &self.timer.reader;
                     timestamps.update(reader, QueryReason::LastChance, |it| {
                         it.overwritten_by(at).is_some()
                     })
@@ -326,7 +326,13 @@ impl Target {
                 let timestamps = event.timestamps().filter(is_overwritten);
                 timestamps.map(|timestamps| vec![timestamps.clone()])
             }
-            When::Later(recording) => recording.lock().take_uncopied(event, self.list.handle),
+            When::Later(recording) => {
+                // The driver changes the event at the append, and may then answer for one tile alone.
+                if let Some(timestamps) = event.timestamps() {
+                    timestamps.update(reader, QueryReason::LastChance, |_| ());
+                }
+                recording.lock().take_uncopied(event, self.list.handle)
+            }
         };
         events.map(|events| self.copy_out(events)).is_some()
     }

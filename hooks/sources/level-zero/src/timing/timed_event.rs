@@ -31,6 +31,8 @@ struct State {
     /// So many of the program's threads are asking about the event. Two queries at once race in
     /// Intel's driver if an in-order list signals the event.
     waiters: u32,
+    /// The event is part of a [`Claim`](super::claim::Claim).
+    is_claimed: bool,
     is_destroyed: bool,
 }
 
@@ -39,6 +41,7 @@ struct DriverTimestamps<'a> {
     reader: &'a EventReader,
     reason_to_query: QueryReason,
     waiters: u32,
+    is_claimed: bool,
     is_destroyed: bool,
 }
 
@@ -50,6 +53,7 @@ impl TimestampSource<CopySlot> for DriverTimestamps<'_> {
         };
         let content = match self.reason_to_query {
             _ if self.is_destroyed => EventContent::NotSignalled,
+            _ if self.is_claimed => return None,
             QueryReason::Poll if self.waiters > 0 => return None,
             QueryReason::Awaited => self.reader.read_awaited(at, query)?,
             _ => self.reader.read(at, query)?,
@@ -119,6 +123,7 @@ impl TimedEvent {
             reader,
             reason_to_query,
             waiters: state.waiters,
+            is_claimed: state.is_claimed,
             is_destroyed: state.is_destroyed,
         };
         state.history.advance(reason_to_query, &driver);
@@ -146,9 +151,10 @@ impl TimedEvent {
     /// Resets an event of ours from the host, if the device has finished with it. Says whether it
     /// is ready for another command.
     pub fn reset_ours(&self) -> bool {
-        let history = &mut self.state.lock().history;
+        let state = &mut *self.state.lock();
+        let history = &mut state.history;
         let reset = |own: &OwnEvent| !history.looks_signalled() || own.reset().is_ok();
-        let is_reset = history.is_settled() && self.own.as_ref().is_some_and(reset);
+        let is_reset = !state.is_claimed && history.is_settled() && self.own().is_some_and(reset);
         if is_reset {
             history.reset_on_host(Loss::Untimed);
         }
@@ -157,11 +163,19 @@ impl TimedEvent {
 
     /// Whether a queue can use the event for any command once it has served.
     pub fn is_for_general_use(&self) -> bool {
-        !self.is_recorded
-            && self
-                .own
-                .as_ref()
-                .is_some_and(|own| own.kind == OwnKind::default())
+        !self.is_recorded && self.own().is_some_and(|own| own.kind == OwnKind::default())
+    }
+
+    pub fn own(&self) -> Option<&OwnEvent> {
+        self.own.as_ref()
+    }
+
+    pub fn try_claim(&self) -> bool {
+        !std::mem::replace(&mut self.state.lock().is_claimed, true)
+    }
+
+    pub fn release(&self) {
+        self.state.lock().is_claimed = false;
     }
 
     /// Has the driver forget the list of the submission `at`, by a query that finds the event

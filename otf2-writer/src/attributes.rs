@@ -59,6 +59,7 @@ impl Attribute {
 }
 
 /// Attaches the size that a call allocates or frees, or its error.
+#[inline(always)]
 pub fn attach_note(out: &mut EventWriter, ids: &LocalIds, note: Note) -> Result<()> {
     match note {
         Note::Allocates(bytes) => Attribute::Allocation.attach(out, ids, U64(bytes)),
@@ -70,6 +71,7 @@ pub fn attach_note(out: &mut EventWriter, ids: &LocalIds, note: Note) -> Result<
     }
 }
 
+#[inline(always)]
 pub fn attach_details(out: &mut EventWriter, ids: &LocalIds, operation: &Operation) -> Result<()> {
     match operation.detail {
         Detail::None => {}
@@ -90,6 +92,7 @@ pub fn attach_details(out: &mut EventWriter, ids: &LocalIds, operation: &Operati
 }
 
 /// Attaches a kernel's shape, without the sizes that only the device knew.
+#[inline(always)]
 fn attach_shape(out: &mut EventWriter, ids: &LocalIds, shape: &Shape) -> Result<()> {
     use Attribute::*;
     for (attributes, sizes) in [

@@ -70,16 +70,18 @@ impl<'a> EventConverter<'a> {
             LocationKind::Thread | LocationKind::Metrics => {
                 self.host_events(writer, journal, location)
             }
-            LocationKind::Lane(_) | LocationKind::Replays(_) => {
-                journal.for_each_span(location, |span, values| {
+            LocationKind::Lane(_) | LocationKind::Replays(_) => journal.for_each_span(
+                location,
+                #[inline(always)]
+                |span, values| {
                     let (start, end) = (at(span.start), at(span.end));
                     counter_writer.open(writer, start, values)?;
                     self.attach_submission(writer, location, &TraceRecord::Span(span))?;
                     self.open_span(writer, location, &Span { start, end, ..span })?;
                     counter_writer.close(writer, end, values)?;
                     writer.leave(end, self.ids.region(span.operation.region))
-                })
-            }
+                },
+            ),
             LocationKind::Samples(_) => journal.for_each_sample(location, |sample| match sample {
                 Sample::Taken { start, end, values } => {
                     counter_writer.open(writer, at(start), values)?;
@@ -106,23 +108,29 @@ impl<'a> EventConverter<'a> {
             Attribute::ProcessId.attach(writer, &self.ids, pid)?;
             writer.program_begin(start, self.ids.program(), &self.ids.arguments())?;
         }
-        journal.for_each_record(location, |record| match record {
-            TraceRecord::Enter(time, ..)
-            | TraceRecord::Leave(time, ..)
-            | TraceRecord::Parameter(time, _)
-            | TraceRecord::Metric(time, ..) => {
-                self.thread_event(writer, location, at(time), &record)
-            }
-            TraceRecord::Memory(time, scope, bytes) => {
-                let scopes = process.memory_scopes(location).iter();
-                let index = scopes.take_while(|&&s| s != scope).count() as u32;
-                let metric = self.ids.first_memory_metric(location) + index;
-                writer.metric(at(time), metric, Number::Unsigned(bytes))
-            }
-            TraceRecord::Communication(time, record) => (self.peers.translate(&self.ids, record))
-                .map_or(Ok(()), |record| writer.communication(at(time), record)),
-            TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
-        })?;
+        journal.for_each_record(
+            location,
+            #[inline(always)]
+            |record| match record {
+                TraceRecord::Enter(time, ..)
+                | TraceRecord::Leave(time, ..)
+                | TraceRecord::Parameter(time, _)
+                | TraceRecord::Metric(time, ..) => {
+                    self.thread_event(writer, location, at(time), &record)
+                }
+                TraceRecord::Memory(time, scope, bytes) => {
+                    let scopes = process.memory_scopes(location).iter();
+                    let index = scopes.take_while(|&&s| s != scope).count() as u32;
+                    let metric = self.ids.first_memory_metric(location) + index;
+                    writer.metric(at(time), metric, Number::Unsigned(bytes))
+                }
+                TraceRecord::Communication(time, record) => {
+                    (self.peers.translate(&self.ids, record))
+                        .map_or(Ok(()), |record| writer.communication(at(time), record))
+                }
+                TraceRecord::Position(_) | TraceRecord::Span(_) => Ok(()),
+            },
+        )?;
         if opens_program {
             writer.program_end(end)?;
         }
@@ -130,6 +138,7 @@ impl<'a> EventConverter<'a> {
     }
 
     /// Writes a thread's record at `time`.
+    #[inline(always)]
     pub fn thread_event(
         &self,
         writer: &mut EventWriter,
@@ -174,6 +183,7 @@ impl<'a> EventConverter<'a> {
     }
 
     /// Writes all of a span but its Leave.
+    #[inline(always)]
     fn open_span(
         &mut self,
         writer: &mut EventWriter,
@@ -211,6 +221,7 @@ impl<'a> EventConverter<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn attach_submission(
         &self,
         writer: &mut EventWriter,
@@ -224,6 +235,7 @@ impl<'a> EventConverter<'a> {
         })
     }
 
+    #[inline(always)]
     fn callsite(
         &self,
         writer: &mut EventWriter,

@@ -42,7 +42,7 @@ pub(crate) fn enters_and_leaves_of(
 /// Iterates over the spans of a lane.
 pub(crate) fn spans_of(process: &Process, lane: LocationId) -> BatchedRecords<'_, Span> {
     BatchedRecords::new(process, lane, |reader, cursor, batch| {
-        reader.read_spans(cursor, |span, _| {
+        reader.read_spans(cursor, &mut |span, _| {
             batch.push_back(span);
             Ok(())
         })

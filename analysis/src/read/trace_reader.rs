@@ -60,7 +60,11 @@ impl<'a> TraceReader<'a> {
         location: LocationId,
         mut handle: impl FnMut(TraceRecord) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.for_each_with_visit(location, |record, _: Option<&mut Visit>| handle(record))
+        self.for_each_with_visit(
+            location,
+            #[inline(always)]
+            |record, _: Option<&mut Visit>| handle(record),
+        )
     }
 
     /// Streams a location's [records](Self::for_each_record), each with its visit.
@@ -77,7 +81,17 @@ impl<'a> TraceReader<'a> {
                 let mut cursor = TraceCursor::new(self.process, location);
                 let mut stack = VisitStack::default();
                 while !cursor.is_at_end() {
-                    self.read_events(&mut cursor, |event| stack.apply(event, &mut handle))?;
+                    self.read_events(
+                        &mut cursor,
+                        #[inline(always)]
+                        |event| {
+                            stack.apply(
+                                event,
+                                #[inline(always)]
+                                |record, visit| handle(record, visit),
+                            )
+                        },
+                    )?;
                 }
                 Ok(())
             }
@@ -144,7 +158,7 @@ impl<'a> TraceReader<'a> {
     pub(super) fn read_spans<E: From<io::Error>>(
         &mut self,
         cursor: &mut TraceCursor,
-        mut handle: impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
+        handle: &mut impl FnMut(Span, &[CounterValue]) -> Result<(), E>,
     ) -> Result<(), E> {
         let (process, translates) = (self.process, self.translates);
         let translate = |mut span: Span| {
@@ -161,9 +175,11 @@ impl<'a> TraceReader<'a> {
                 handle(translate(span), &values)
             });
         }
-        cursor.take(decode_spans(payload.bytes), |span| {
-            handle(translate(span), &[])
-        })
+        cursor.take(
+            decode_spans(payload.bytes),
+            #[inline(always)]
+            |span| handle(translate(span), &[]),
+        )
     }
 
     /// Reads the next frame of a location that has events. After the last frame, it adds a Leave
@@ -174,18 +190,27 @@ impl<'a> TraceReader<'a> {
         mut handle: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<(), E> {
         let (process, translates) = (self.process, self.translates);
-        let mut handle = |mut event| {
-            if translates {
-                translate(&mut event, process);
-            }
-            handle(event)
-        };
         let payload = self.next_frame(cursor)?;
-        cursor.take(decode_events(payload.bytes), &mut handle)?;
+        cursor.take(
+            decode_events(payload.bytes),
+            #[inline(always)]
+            |mut event| {
+                if translates {
+                    translate(&mut event, process);
+                }
+                handle(event)
+            },
+        )?;
         if cursor.is_at_end() {
-            let (time, kind) = (process.readings[1], EventKind::Leave(Note::None));
+            let mut leave = Event {
+                time: process.readings[1],
+                kind: EventKind::Leave(Note::None),
+            };
+            if translates {
+                translate(&mut leave, process);
+            }
             let open = process.streams[cursor.location.index()].open_regions;
-            (0..open).try_for_each(|_| handle(Event { time, kind }))?;
+            (0..open).try_for_each(|_| handle(leave))?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The events of one location.
 
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 
 use otf2_sys::*;
 use zescore_journal::clock::Timestamp;
@@ -34,12 +34,15 @@ pub struct RmaTransfer {
 pub struct EventWriter {
     writer: NonNull<OTF2_EvtWriter>,
     attributes: NonNull<OTF2_AttributeList>,
+    /// The attributes of the next event. With none this is null, which libotf2 writes faster.
+    attached: *mut OTF2_AttributeList,
 }
 
 /// Writes an event, which takes the attributes that have been attached since the last one.
 macro_rules! event {
     ($self:ident, $function:ident($time:expr, $($argument:expr),*)) => {{
-        let (writer, attributes) = ($self.writer.as_ptr(), $self.attributes.as_ptr());
+        let writer = $self.writer.as_ptr();
+        let attributes = std::mem::take(&mut $self.attached);
         // SAFETY: the writer is open, the list is ours, and pointer arguments come from borrows.
         check(unsafe { $function(writer, attributes, $time.0, $($argument),*) })
     }};
@@ -49,7 +52,11 @@ impl EventWriter {
     pub(super) fn new(writer: NonNull<OTF2_EvtWriter>) -> Result<Self> {
         // SAFETY: the call has no preconditions.
         let attributes = non_null(unsafe { OTF2_AttributeList_New() })?;
-        Ok(Self { writer, attributes })
+        Ok(Self {
+            writer,
+            attributes,
+            attached: null_mut(),
+        })
     }
 
     pub(super) fn raw(&mut self) -> *mut OTF2_EvtWriter {
@@ -64,9 +71,9 @@ impl EventWriter {
             AttributeValue::U64(uint64) => (OTF2_TYPE_UINT64, OTF2_AttributeValue { uint64 }),
             AttributeValue::String(id) => (OTF2_TYPE_STRING, OTF2_AttributeValue { stringRef: id }),
         };
-        let list = self.attributes.as_ptr();
+        self.attached = self.attributes.as_ptr();
         // SAFETY: the list is ours, and `kind` names the field of `value` that is set.
-        check(unsafe { OTF2_AttributeList_AddAttribute(list, attribute, kind, value) })
+        check(unsafe { OTF2_AttributeList_AddAttribute(self.attached, attribute, kind, value) })
     }
 
     pub fn program_begin(

@@ -7,12 +7,19 @@ use zescore_runtime::{linker, shield, starts_a_program, symbols};
 use crate::table::{SOURCES, is_optional_export};
 use crate::{heap, lookup, open, own_libc, thread_exit};
 
+/// Whether another `dlsym` comes before ours. The first look at the imports sets this.
+static IS_PRECEDED: OnceLock<bool> = OnceLock::new();
+
 /// The start-up code of every executable and shared library calls this, if anybody defines it. It is
 /// meant for `gprof`, whose own definition is in the executable, and so comes before ours.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __gmon_start__() {
-    // SAFETY: the caller is a constructor.
-    shield(|| unsafe { adjust_new_imports() });
+    // A library that does not need the C library may start before it. Our `dlopen` would then start
+    // the C library, with no environment.
+    if IS_PRECEDED.get().is_some() || zescore_runtime::has_environment() {
+        // SAFETY: the caller is a constructor.
+        shield(|| unsafe { adjust_new_imports() });
+    }
 }
 
 /// Rebinds imports of the objects that have been loaded since the last call, and notifies the
@@ -21,7 +28,6 @@ unsafe extern "C" fn __gmon_start__() {
 /// # Safety
 /// The dynamic linker is running constructors on this thread.
 pub unsafe fn adjust_new_imports() {
-    static IS_PRECEDED: OnceLock<bool> = OnceLock::new();
     let is_preceded = *IS_PRECEDED.get_or_init(|| {
         own_libc::look_up_functions();
         zescore_runtime::register_sources(SOURCES);

@@ -107,6 +107,11 @@ pub(crate) fn current_environment() -> Environment {
     unsafe { environ.load(SeqCst) }
 }
 
+/// There is none before the C library has started, nor after `clearenv`.
+pub fn has_environment() -> bool {
+    !current_environment().is_null()
+}
+
 /// # Safety
 /// `environment` is valid for as long as its entries are used.
 pub(crate) unsafe fn entries<'a>(environment: Environment) -> impl Iterator<Item = &'a CStr> {

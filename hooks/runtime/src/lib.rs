@@ -45,7 +45,7 @@ use zescore_adapter::launcher;
 use zescore_experiment::Experiment;
 
 pub use collector::Collector;
-pub use environment::{anchor_path, cede_directory, own_path, set_variable};
+pub use environment::{anchor_path, cede_directory, has_environment, own_path, set_variable};
 pub use exec::starts_a_program;
 pub use exit::{Destructor, at_thread_exit, watch_this_thread};
 pub use fork::PerProcess;

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use zescore_tests::build::Build;
 use zescore_tests::parts::{loader, product};
-use zescore_tests::{Launch, need, quiet_output};
+use zescore_tests::{Launch, Program, need, quiet_output};
 
 use crate::support::*;
 
@@ -77,6 +77,28 @@ fn another_tool_with_a_dlsym_works_before_and_after_us() {
         let measured = outcome.results();
         measured.assert_agrees();
         assert_eq!(measured.trace.kernels().count(), 10);
+    }
+}
+
+/// Valgrind preloads a library with `-z initfirst`.
+#[test]
+fn a_library_that_starts_before_the_c_library_leaves_the_environment_whole() {
+    let library = || {
+        Some(
+            Build::for_safety("no-libc.c")?
+                .shared()
+                .args(["-nodefaultlibs"]),
+        )
+    };
+    let first = need!(library()).args(["-Wl,-z,initfirst"]).finish();
+    let needed = need!(library()).finish();
+    let needing = need!(library()).args(["-Wl,--no-as-needed"]);
+    let needing = needing.args([needed.executable()]).finish();
+    for library in [first, needing] {
+        let program = need!(Program::new("/usr/bin/printenv")).args(["KEPT"]);
+        let program = program.env("LD_PRELOAD", library.executable().display());
+        let outcome = program.env("KEPT", "whole").run(Launch::Launcher);
+        assert_eq!(outcome.stdout, "whole\n", "{}", outcome.stderr);
     }
 }
 

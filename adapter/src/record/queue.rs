@@ -59,7 +59,9 @@ pub struct QueueRecorder {
     replays: u64,
     /// The start and end of each open replay, so far.
     extents: HashMap<ReplayId, (Timestamp, Timestamp)>,
-    released: Vec<(LocationId, Span, Attachment)>,
+    released: Vec<(Span, Attachment)>,
+    /// The location and the index of each released span. These are sorted in place of the spans.
+    places: Vec<(LocationId, u32)>,
     /// The number of operations' spans that have been passed to the sink.
     passed_on: u64,
     log: Option<QueueLog>,
@@ -125,6 +127,7 @@ impl QueueRecorder {
             replays: 0,
             extents: HashMap::new(),
             released: Vec::new(),
+            places: Vec::new(),
             values: ValueSlab::default(),
             in_flight: Vec::new(),
             _memory: memory,
@@ -374,10 +377,11 @@ impl QueueRecorder {
             };
             let lane = replays.window.assign(span, Attachment::default()).lane;
             let location = replays.location(lane, |it| self.measurement.location(it));
-            self.released.push((location, span, Attachment::default()));
+            self.pass_on(location, span, Attachment::default());
         }
     }
 
+    #[inline(always)]
     fn accept(&mut self, released: Released<Attachment>) {
         let QueueLanes { work, totals, .. } = &mut self.lanes;
         totals.record(&released.span);
@@ -388,35 +392,38 @@ impl QueueRecorder {
         } = released;
         let (lane, start, end) = (released.lane.0, span.start, span.end);
         self.report_completion(attachment.token, Completion::Recorded { lane, start, end });
-        self.released.push((location, span, attachment));
+        self.pass_on(location, span, attachment);
+    }
+
+    #[inline(always)]
+    fn pass_on(&mut self, location: LocationId, span: Span, attachment: Attachment) {
+        self.places.push((location, self.released.len() as u32));
+        self.released.push((span, attachment));
     }
 
     fn release(&mut self, watermark: Timestamp) {
         while let Some(released) = self.lanes.work.window.release(watermark) {
             self.accept(released);
         }
-        // Sorting allocates, and most queues have one lane.
-        if !self.released.is_sorted_by_key(|(location, ..)| *location) {
-            self.released.sort_by_key(|(location, ..)| *location);
-        }
-        let is_work = |span: &Span| !matches!(span.operation.detail, Detail::Replay(_));
-        for (.., attachment) in self.released.iter().filter(|(_, span, _)| is_work(span)) {
-            if let (Some(log), Some(entry)) = (&mut self.log, attachment.entry) {
-                log.set_ordinal(entry, self.passed_on);
-            }
-            self.passed_on += 1;
-        }
+        self.places.sort_unstable();
         let mut sink = self.measurement.sink.lock();
-        for lane in self.released.chunk_by(|a, b| a.0 == b.0) {
+        for lane in self.places.chunk_by(|a, b| a.0 == b.0) {
+            let spans = lane.iter().map(|&(_, index)| &self.released[index as usize]);
+            let is_work = |span: &Span| !matches!(span.operation.detail, Detail::Replay(_));
+            for (_, attachment) in spans.clone().filter(|(span, _)| is_work(span)) {
+                if let (Some(log), Some(entry)) = (&mut self.log, attachment.entry) {
+                    log.set_ordinal(entry, self.passed_on);
+                }
+                self.passed_on += 1;
+            }
             if self.values.is_empty() {
-                sink.spans(lane[0].0, lane.iter().map(|(_, span, _)| *span));
+                sink.spans(lane[0].0, spans.map(|(span, _)| *span));
             } else {
-                let counted = |(_, span, attachment): &(_, Span, Attachment)| {
+                let counted = |(span, attachment): &(Span, Attachment)| {
                     (*span, self.values.get(attachment.slot))
                 };
-                sink.counted_spans(lane[0].0, lane.iter().map(counted));
-                self.values
-                    .vacate(lane.iter().filter_map(|(.., attachment)| attachment.slot));
+                sink.counted_spans(lane[0].0, spans.clone().map(counted));
+                self.values.vacate(spans.filter_map(|(_, attachment)| attachment.slot));
             }
         }
         sink.totals(self.lanes.id, &self.lanes.totals);
@@ -425,6 +432,7 @@ impl QueueRecorder {
             .for_each(|it| sink.retire(it.take_spent()));
         self.is_log_full = false;
         self.released.clear();
+        self.places.clear();
     }
 }
 

@@ -63,8 +63,10 @@ impl QueueLog {
         let number = self.spent.wrapping_add(self.chunks.len() as u32 - 1);
         let (chunk, open) = self.chunks.back_mut()?;
         let (head, rest) = self.log.chunk(chunk)[self.next..].split_first()?;
-        let values = payload.iter().map(|&it| u64::from_le_bytes(it)).chain([0]);
-        (rest.iter().zip(values)).for_each(|(word, value)| word.store(value, Relaxed));
+        for (word, &value) in rest.iter().zip(payload) {
+            word.store(u64::from_le_bytes(value), Relaxed);
+        }
+        rest[payload.len()].store(0, Relaxed);
         head.store(length as u64, Release);
         *open += 1;
         let word = NonZeroU16::new(self.next as u16)?;

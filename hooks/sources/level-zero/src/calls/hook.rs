@@ -9,7 +9,7 @@ use zescore_adapter::config::Classes;
 use zescore_adapter::event::Note;
 use zescore_adapter::record::{RegionRef, Submission};
 use zescore_callbacks::CallReport;
-use zescore_runtime::functions;
+use zescore_runtime::{functions, without_cancellation};
 
 use super::{Arguments, hook_state};
 use crate::driver;
@@ -155,15 +155,34 @@ where
 {
     unsafe fn before(&self, arguments: *mut c_void, call: &mut Call) -> *mut c_void {
         // SAFETY: the caller vouches for the type.
-        let state = (self.0)(unsafe { &mut *arguments.cast() }, call);
-        state.map_or(null_mut(), hook_state::store)
+        let arguments = unsafe { &mut *arguments.cast() };
+        without_cancellation(|| (self.0)(arguments, call).map_or(null_mut(), hook_state::store))
     }
 
     unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void) {
         if !state.is_null() {
             // SAFETY: the caller vouches for the type, and the state is the one from `before`.
             let (arguments, state) = unsafe { (&mut *arguments.cast(), hook_state::take(state)) };
-            (self.1)(arguments, call, state);
+            without_cancellation(|| (self.1)(arguments, call, state));
+        }
+    }
+}
+
+/// This leaves the prologue alone, since it takes some time to disable cancellation.
+struct OnSuccess<A, Action>(Action, PhantomData<fn(A)>);
+
+impl<A, Action> Hook for OnSuccess<A, Action>
+where
+    Action: Fn(&mut A, &'static LevelZeroState) -> Option<()> + Send + Sync,
+{
+    unsafe fn before(&self, _: *mut c_void, _: &mut Call) -> *mut c_void {
+        hook_state::store(())
+    }
+
+    unsafe fn after(&self, arguments: *mut c_void, call: &mut Call, state: *mut c_void) {
+        if !state.is_null() && call.succeeded() {
+            // SAFETY: the caller vouches for the type.
+            without_cancellation(|| (self.0)(unsafe { &mut *arguments.cast() }, call.ze));
         }
     }
 }
@@ -186,7 +205,11 @@ impl Hooks {
         before: impl Fn(&mut A, &mut Call) -> Option<S> + Send + Sync + 'static,
         after: impl Fn(&mut A, &mut Call, S) + Send + Sync + 'static,
     ) {
-        let earlier = self.0[A::INDEX].replace(Box::new(Around(before, after, PhantomData)));
+        self.add::<A>(Around(before, after, PhantomData));
+    }
+
+    fn add<A: Arguments>(&mut self, hook: impl Hook + 'static) {
+        let earlier = self.0[A::INDEX].replace(Box::new(hook));
         assert!(
             earlier.is_none(),
             "{} is hooked twice",
@@ -200,7 +223,7 @@ impl Hooks {
         action: impl Fn(&mut A, &'static LevelZeroState) -> Option<()> + Send + Sync + 'static,
     ) {
         self.around(
-            move |arguments, call| action(arguments, call.ze),
+            move |arguments, call| action(arguments, call.ze).and(None),
             |_, _, ()| (),
         );
     }
@@ -210,14 +233,7 @@ impl Hooks {
         &mut self,
         action: impl Fn(&mut A, &'static LevelZeroState) -> Option<()> + Send + Sync + 'static,
     ) {
-        self.around(
-            |_, _| Some(()),
-            move |arguments, call, ()| {
-                if call.succeeded() {
-                    action(arguments, call.ze);
-                }
-            },
-        );
+        self.add::<A>(OnSuccess(action, PhantomData));
     }
 }
 

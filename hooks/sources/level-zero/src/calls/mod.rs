@@ -24,7 +24,7 @@ use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_adapter::config::Classes;
 use zescore_runtime::symbols::c_name;
-use zescore_runtime::{light_shield, without_cancellation};
+use zescore_runtime::light_shield;
 
 use self::hook::{Call, Hooks};
 use crate::driver;
@@ -151,7 +151,7 @@ unsafe fn enter(index: usize, arguments: *mut c_void) -> *mut c_void {
         // SAFETY: the caller's promise.
         let mut call = unsafe { Call::with_arguments(ze, index, arguments) };
         // SAFETY: the hook at an index is for the arguments with that index.
-        let state = without_cancellation(|| unsafe { hook.before(arguments, &mut call) });
+        let state = unsafe { hook.before(arguments, &mut call) };
         call.enter();
         Some(state)
     });
@@ -174,7 +174,7 @@ unsafe fn leave(index: usize, arguments: *mut c_void, result: ze_result_t, state
         let mut call = unsafe { Call::with_arguments(ze, index, arguments) };
         call.result = result;
         // SAFETY: as in `enter`.
-        without_cancellation(|| unsafe { hook.after(arguments, &mut call, state) });
+        unsafe { hook.after(arguments, &mut call, state) };
         // Runtimes ask for many extensions, and "no" is an answer rather than a failure.
         if index == Index::zeDriverGetExtensionFunctionAddress as usize {
             call.result = ZE_RESULT_SUCCESS;

@@ -64,7 +64,7 @@ struct UnreadSignal<C> {
     readable: QueryableWhen,
     copies: Vec<C>,
     /// A reset that was submitted afterwards, with no copy before it.
-    reset: Option<Milestone>,
+    reset: Option<Box<Milestone>>,
     /// Why the signal is lost, should it finish and leave no times.
     loss_if_untimed: Loss,
 }
@@ -89,7 +89,7 @@ pub struct History<C> {
     /// The loss that the last reset by the device, or the last signal without times, may cause. Until
     /// there is one, only a signal's own command can make the event look signalled.
     disturbance: Option<Loss>,
-    conflicts: Option<Milestones>,
+    conflicts: Option<Box<Milestones>>,
     last_reset: Option<Milestone>,
 }
 
@@ -117,9 +117,14 @@ impl<C: Copied> History<C> {
         self.unread.is_empty() && self.conflicts.is_none()
     }
 
+    /// Whether [`Self::advance`] has anything to find out.
+    pub fn has_open_questions(&self) -> bool {
+        !self.is_settled() || !self.early_copies.is_empty()
+    }
+
     /// The submissions that may yet write times into the event.
     pub fn writers(&self) -> impl Iterator<Item = &Milestone> {
-        let conflicts = self.conflicts.iter().flat_map(Milestones::iter);
+        let conflicts = self.conflicts.iter().flat_map(|all| all.iter());
         let unread = self.unread.iter().map(|signal| &signal.at);
         conflicts.chain(unread).filter(|at| !at.is_finished())
     }
@@ -248,7 +253,7 @@ impl<C: Copied> History<C> {
             }
         }
         if let Some(signal) = self.unread.last_mut().filter(|it| it.copies.is_empty()) {
-            signal.reset = Some(at.clone());
+            signal.reset = Some(Box::new(at.clone()));
         }
     }
 

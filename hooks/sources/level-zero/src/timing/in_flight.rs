@@ -27,7 +27,8 @@ pub struct InFlight {
     pub recorder: QueueRecorder,
     reader: &'static EventReader,
     progress: Arc<Progress>,
-    clock: Arc<DeviceClock>,
+    /// The wrap period of the device's clock, in ticks of the host's.
+    period: u64,
     in_order: bool,
     entries: VecDeque<InFlightEntry>,
     /// For each unfinished run, how many of its nodes are in flight, and the run as a whole.
@@ -79,14 +80,15 @@ impl InFlight {
     pub fn new(
         recorder: QueueRecorder,
         reader: &'static EventReader,
-        (progress, clock): (Arc<Progress>, Arc<DeviceClock>),
+        progress: Arc<Progress>,
+        clock: &DeviceClock,
         in_order: bool,
     ) -> Self {
         Self {
             recorder,
             reader,
             progress,
-            clock,
+            period: reader.clock.ticks(clock.period()),
             in_order,
             entries: VecDeque::new(),
             runs: HashMap::new(),
@@ -312,7 +314,11 @@ impl InFlight {
         if self.recorder.is_full() {
             self.advance();
         }
-        let Some(InFlightEntry { watch, work, .. }) = self.entries.remove(index) else {
+        let entry = match index {
+            0 => self.entries.pop_front(),
+            _ => self.entries.remove(index),
+        };
+        let Some(InFlightEntry { watch, work, .. }) = entry else {
             return;
         };
         if let Some(work) = work {
@@ -336,7 +342,7 @@ impl InFlight {
         number: u64,
         timing: Timing,
     ) -> Result<(Timing, Bounds), Loss> {
-        let period = self.reader.clock.ticks(self.clock.period());
+        let period = self.period;
         // A wait of the program's counts only if it has to, since Intel's drivers end some too early.
         let is_late = timing.seen.since(work.submitted) > period / 2;
         let awaited = self

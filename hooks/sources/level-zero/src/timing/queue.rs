@@ -88,9 +88,8 @@ impl Queue {
         let progress = Arc::new(Progress::new(id, shared_counter));
         reader.host_copies.note_queue(&progress);
         let clock = engine.device_context.device.clock().clone();
-        let shared = (progress.clone(), clock.clone());
         let submissions = recorder.submission_count();
-        let in_flight = InFlight::new(recorder, reader, shared, engine.in_order);
+        let in_flight = InFlight::new(recorder, reader, progress.clone(), &clock, engine.in_order);
         let queue = Self {
             engine,
             progress,

@@ -117,7 +117,11 @@ impl TimedEvent {
         action(&mut state.history)
     }
 
+    #[inline]
     fn advance(&self, state: &mut State, reader: &EventReader, reason_to_query: QueryReason) {
+        if !state.history.has_open_questions() {
+            return;
+        }
         let driver = DriverTimestamps {
             event: self,
             reader,

@@ -408,7 +408,9 @@ impl QueueRecorder {
         self.places.sort_unstable();
         let mut sink = self.measurement.sink.lock();
         for lane in self.places.chunk_by(|a, b| a.0 == b.0) {
-            let spans = lane.iter().map(|&(_, index)| &self.released[index as usize]);
+            let spans = lane
+                .iter()
+                .map(|&(_, index)| &self.released[index as usize]);
             let is_work = |span: &Span| !matches!(span.operation.detail, Detail::Replay(_));
             for (_, attachment) in spans.clone().filter(|(span, _)| is_work(span)) {
                 if let (Some(log), Some(entry)) = (&mut self.log, attachment.entry) {
@@ -423,7 +425,8 @@ impl QueueRecorder {
                     (*span, self.values.get(attachment.slot))
                 };
                 sink.counted_spans(lane[0].0, spans.clone().map(counted));
-                self.values.vacate(spans.filter_map(|(_, attachment)| attachment.slot));
+                self.values
+                    .vacate(spans.filter_map(|(_, attachment)| attachment.slot));
             }
         }
         sink.totals(self.lanes.id, &self.lanes.totals);

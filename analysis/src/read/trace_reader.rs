@@ -80,6 +80,10 @@ impl<'a> TraceReader<'a> {
             LocationKind::Thread | LocationKind::Metrics => {
                 let mut cursor = TraceCursor::new(self.process, location);
                 let mut stack = VisitStack::default();
+                #[expect(
+                    clippy::redundant_closure,
+                    reason = "a call through `&mut` is not inlined"
+                )]
                 while !cursor.is_at_end() {
                     self.read_events(
                         &mut cursor,

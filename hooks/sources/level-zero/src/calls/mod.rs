@@ -23,8 +23,8 @@ use std::sync::LazyLock;
 use level_zero_sys::*;
 use libloading::os::unix::Library;
 use zescore_adapter::config::Classes;
-use zescore_runtime::symbols::c_name;
 use zescore_runtime::light_shield;
+use zescore_runtime::symbols::c_name;
 
 use self::hook::{Call, Hooks};
 use crate::driver;

@@ -19,7 +19,7 @@
 //! | `launch`, `probe` | A submitted command, and where its timestamps will be |
 //! | `device_waits` | When a queue's waits for other queues and for the host have ended |
 //! | `host_query` | A call in which the program asks about an event |
-//! | `event` | An event of the program's |
+//! | `event` | An event of the program's, and its replacement |
 //! | `copy_list` | Lists of ours that hold a copy-out |
 //! | `claim` | Keeps our calls away from events that another thread is appending |
 //! | `timed_event` | Joins an event's history to the driver |

@@ -65,7 +65,6 @@ impl DeviceTiming {
             self.captures.remove(handle);
         }
         let event = self.events.remove(handle)?;
-        event.destroy_plain_replacement();
         event.destroy(&self.reader);
         Some(event)
     }

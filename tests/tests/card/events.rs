@@ -1,13 +1,14 @@
 //! Uses of events and commands to which Intel's drivers react in ways of their own.
 
 use std::ffi::c_void;
+use std::fmt::Debug;
 use std::ptr::{null, null_mut};
 
 use zescore_tests::parts::optional;
 use zescore_tests::ze::EventKind::*;
 use zescore_tests::ze::*;
 use zescore_tests::{
-    Driver, MS, Measured, US, cases, check_each, need, on_each, program, ze_append,
+    Driver, MS, Measured, Program, US, cases, check_each, need, on_each, program, ze_append,
 };
 
 use crate::support::{
@@ -79,6 +80,14 @@ fn a_converted_event_goes_on_to_other_lists() {
     }));
 }
 
+/// With this allocator, a write to freed memory always crashes.
+fn verify_without_reuse<Case: Clone + Debug>(programs: impl Iterator<Item = (Case, Program)>) {
+    let allocator = need!(optional("target/programs/no-reuse.so"));
+    let preloaded =
+        programs.map(|(case, program)| (case, program.env("LD_PRELOAD", allocator.display())));
+    verify_on([Driver::Packaged], preloaded);
+}
+
 /// Driver 26.27 writes to the list of an event that it first finds signalled, or resets.
 #[test]
 fn nothing_is_written_to_a_destroyed_list() {
@@ -95,11 +104,54 @@ fn nothing_is_written_to_a_destroyed_list() {
         sleep(100 * MS);
         event.into_iter().for_each(Event::reset);
     });
-    let allocator = need!(optional("target/programs/no-reuse.so"));
-    let programs = programs
-        .map(|(case, program)| (case, program.env("LD_PRELOAD", allocator.display())))
-        .flat_map(on_one_tile_and_two);
-    verify_on([Driver::Packaged], programs);
+    verify_without_reuse(programs.flat_map(on_one_tile_and_two));
+}
+
+/// The driver makes such a copy on the host, and so does not tie its event to the list. Our signal does.
+#[test]
+fn the_event_of_a_small_copy_outlives_its_list() {
+    let styles = [
+        IN_ORDER,
+        OUT_OF_ORDER,
+        Style {
+            copy_only: true,
+            ..OUT_OF_ORDER
+        },
+    ];
+    let all = pairs(pairs(styles, [Plain, Ipc, CounterPool]), [false, true]);
+    let all = all.filter(|((style, kind), _)| style.in_order || *kind != CounterPool);
+    let programs = cases(all, |((style, kind), was_signalled)| {
+        let gpu = Gpu::open();
+        let (list, event) = (gpu.immediate(style), gpu.event(kind));
+        let (to, from) = (gpu.device_memory(100), gpu.host_memory(100));
+        if was_signalled && kind != CounterPool {
+            event.signal();
+        }
+        list.copy(to, from, event);
+        list.destroy();
+        event.wait();
+        if kind != CounterPool {
+            event.reset();
+        }
+    });
+    verify_without_reuse(programs);
+}
+
+/// Our reading of the first signal must not keep the program's wait from untying event and list.
+#[test]
+fn an_event_that_is_signalled_twice_outlives_its_list() {
+    let programs = cases([Plain, Timestamp], |kind| {
+        let gpu = Gpu::open();
+        let (list, event) = (gpu.immediate(OUT_OF_ORDER), gpu.event(kind));
+        for _ in 0..2 {
+            list.launch(gpu.kernel("work"), event);
+            list.wait();
+        }
+        event.wait();
+        list.destroy();
+        event.reset();
+    });
+    verify_without_reuse(programs);
 }
 
 /// A reset event holds 0xffffffff, which is no time.

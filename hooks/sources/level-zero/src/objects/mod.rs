@@ -20,4 +20,4 @@ pub use plain_event::PlainEvent;
 pub use pool::{EventKind, Extension, Pool, Timestamps};
 pub use progress::{EngineId, Milestone, Milestones, Progress};
 pub use registry::Registry;
-pub use resources::{OwnEvent, OwnKind, OwnList, Slots};
+pub use resources::{OwnEvent, OwnKind, OwnList, Resources, Slots};

@@ -130,6 +130,17 @@ impl Resources {
         driver::append_wait(list, events).and(driver::destroy_list(list))
     }
 
+    /// Has the driver take the status of ordinary `events` from their own memory, which stays as it is.
+    ///
+    /// Intel's driver caches a status, and ties an event to the counter of the in-order list that was
+    /// last recorded with it. An appended reset ends both, even if its list never runs.
+    pub fn clear_status(self: &Arc<Self>, events: &[ze_event_handle_t]) {
+        if let Ok(list) = self.list(0) {
+            let reset = |&event| driver::append_reset(list.handle, event);
+            let _ = events.iter().try_for_each(reset);
+        }
+    }
+
     fn add_events(&self, kind: OwnKind) -> Result {
         let count = self.objects.lock().events.len();
         let flags = match kind.is_mapped {
@@ -291,16 +302,11 @@ impl OwnEvent {
         driver::reset_event(self.handle)
     }
 
-    /// Has `events` tell their status from their own memory, which stays as it is.
-    ///
-    /// Intel's driver ties an event to the counter of the in-order list that was last recorded with
-    /// it. An appended reset undoes that, even if its list never runs.
-    pub fn detach_from_lists(events: &[&Self]) {
+    /// [Clears](Resources::clear_status) what the driver keeps of the status of `events`.
+    pub fn clear_status(events: &[&Self]) {
         for events in events.chunk_by(|a, b| Arc::ptr_eq(&a.resources, &b.resources)) {
-            if let Ok(list) = events[0].resources.list(0) {
-                let reset = |event: &&Self| driver::append_reset(list.handle, event.handle);
-                let _ = events.iter().try_for_each(reset);
-            }
+            let handles: Vec<_> = events.iter().map(|event| event.handle).collect();
+            events[0].resources.clear_status(&handles);
         }
     }
 

@@ -33,7 +33,7 @@ impl Claim {
     /// Ends the claim for an instantiation, so that our events answer for the runs of all instances.
     pub fn end_instantiation(self) {
         let ours: Vec<_> = self.0.iter().filter_map(|event| event.own()).collect();
-        OwnEvent::detach_from_lists(&ours);
+        OwnEvent::clear_status(&ours);
     }
 }
 

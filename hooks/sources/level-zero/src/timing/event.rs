@@ -13,7 +13,10 @@ use super::open_waits::{OpenWait, OpenWaits};
 use super::plan::{EventFacts, Mode};
 use super::reader::EventReader;
 use super::timed_event::{PendingTimes, TimedEvent};
-use crate::objects::{EventKind, Milestone, Milestones, PlainEvent, Pool, Progress, Timestamps};
+use crate::driver;
+use crate::objects::{
+    EventKind, Milestone, Milestones, PlainEvent, Pool, Progress, Resources, Timestamps,
+};
 
 pub struct Event {
     pub handle: ze_event_handle_t,
@@ -216,15 +219,34 @@ impl Event {
     }
 
     /// Has the driver forget the immediate list whose `last` submission has finished.
-    pub fn detach_from_list(&self, reader: &EventReader, last: &Milestone) {
+    ///
+    /// The driver does so at a reset, and at a successful query that it does not answer from its cache.
+    /// Our own queries fill that cache, and our signal gives it a list for a copy that was made on the host.
+    pub fn detach_from_list(
+        &self,
+        reader: &EventReader,
+        last: &Milestone,
+        resources: &Arc<Resources>,
+    ) {
         // The lock keeps a further signal from being submitted meanwhile.
         let state = &mut *self.state.lock();
         let list = state.list.take_if(|it| Arc::ptr_eq(it, &last.progress));
-        let Some(timestamps) = list.and(self.timestamps()) else {
+        let substitute = state.substitute.as_ref().map(|it| &it.of_command);
+        let Some(timestamps) = list.and(self.timestamps().or(substitute)) else {
             return;
         };
+        let is_ordinary = !self.kind.counter_based && state.conversion != Conversion::Done;
+        let may_be_cached = is_ordinary && state.possible_signals > 1;
         let is_reset = matches!(state.signal, Signaller::Nobody) && state.signals.are_finished();
-        timestamps.detach_from_list(reader, last, is_reset && !self.kind.counter_based);
+        let may_reset = is_reset && !self.kind.counter_based && !self.is_shared();
+        timestamps.unless_queried(reader, last, || {
+            if may_be_cached {
+                resources.clear_status(&[self.handle]);
+            }
+            if driver::query_status(self.handle).is_err() && may_reset {
+                let _ = driver::reset_event(self.handle);
+            }
+        });
     }
 
     pub fn note_conversion(&self, is_converted: bool) {

@@ -9,6 +9,7 @@ use super::history::QueryReason;
 use super::reader::EventReader;
 use super::ticks::{EventContent, Outcome, Timing};
 use super::timed_event::PendingTimes;
+use crate::driver;
 use crate::objects::Milestone;
 
 pub enum TimestampProbe {
@@ -47,7 +48,9 @@ impl TimestampProbe {
                     .poll(reader, reason_to_query)?
                     .is_ok_and(|it| it.is_prompt);
                 let outcome = reading.poll(reader, QueryReason::Poll)?;
-                reading.event.detach_from_list(reader, at, false);
+                // A query of timestamps does not make the driver forget a converted event's list.
+                let event = &reading.event;
+                event.unless_queried(reader, at, || _ = driver::query_status(event.handle));
                 Some(outcome.map(|timing| Timing {
                     is_prompt,
                     ..timing

@@ -182,20 +182,13 @@ impl TimedEvent {
         self.state.lock().is_claimed = false;
     }
 
-    /// Has the driver forget the list of the submission `at`, by a query that finds the event
-    /// signalled or, if it `is_reset` anyway, by a reset. A query of timestamps does not serve for a
-    /// counter-based event.
-    pub fn detach_from_list(&self, reader: &EventReader, at: &Milestone, is_reset: bool) {
+    /// Makes `calls` for the submission `at`, unless they could block or meet a query of the program's.
+    pub fn unless_queried(&self, reader: &EventReader, at: &Milestone, calls: impl FnOnce()) {
         let state = &mut *self.state.lock();
-        // The driver keeps the list if it answers from its cache, so no signal may be left to ask for.
+        // The driver answers from its cache after these calls, so no signal may be left to ask for.
         self.advance(state, reader, QueryReason::LastChance);
-        if state.waiters == 0 && !state.is_destroyed {
-            let status = reader
-                .host_copies
-                .ask(at, || driver::query_status(self.handle));
-            if is_reset && status.is_some_and(|it| it.is_err()) {
-                let _ = driver::reset_event(self.handle);
-            }
+        if state.waiters == 0 && !state.is_claimed && !state.is_destroyed {
+            reader.host_copies.ask(at, calls);
         }
     }
 

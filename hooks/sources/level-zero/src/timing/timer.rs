@@ -81,7 +81,7 @@ impl DeviceTiming {
         last.note_awaited(self.reader.clock.now());
         queue.search(SearchDepth::LastChance);
         for event in self.events.all().iter().map(Event::resolve) {
-            event.detach_from_list(&self.reader, &last);
+            event.detach_from_list(&self.reader, &last, &queue.engine.device_context.resources);
         }
     }
 

@@ -228,11 +228,12 @@ impl<'a> EventConverter<'a> {
         location: LocationId,
         record: &TraceRecord,
     ) -> Result<()> {
-        self.flows.end(location, record).id().map_or(Ok(()), |id| {
-            let rank = u64::from(self.placement.rank()) << SUBMISSION_BITS;
-            let id = rank.wrapping_add(self.process.own_submission(id));
-            Attribute::Submission.attach(writer, &self.ids, AttributeValue::U64(id))
-        })
+        let Some(id) = self.flows.end(location, record).id() else {
+            return Ok(());
+        };
+        let rank = u64::from(self.placement.rank()) << SUBMISSION_BITS;
+        let id = rank.wrapping_add(self.process.own_submission(id));
+        Attribute::Submission.attach(writer, &self.ids, AttributeValue::U64(id))
     }
 
     #[inline(always)]
@@ -242,8 +243,9 @@ impl<'a> EventConverter<'a> {
         time: Timestamp,
         callsite: Option<Callsite>,
     ) -> Result<()> {
-        callsite.map_or(Ok(()), |Callsite(id)| {
-            writer.parameter(time, self.ids.callsite(), id.into())
-        })
+        match callsite {
+            Some(Callsite(id)) => writer.parameter(time, self.ids.callsite(), id.into()),
+            None => Ok(()),
+        }
     }
 }

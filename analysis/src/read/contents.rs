@@ -272,6 +272,7 @@ impl JournalContents {
         Ok(())
     }
 
+    #[inline(always)]
     fn add_event(&mut self, location: LocationId, event: &Event) -> io::Result<()> {
         let depth = self.profile.tree(location).depth();
         require(match (self.locations[location.index()].kind, event.kind) {

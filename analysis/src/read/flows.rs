@@ -53,7 +53,7 @@ impl<'a> Flows<'a> {
     }
 
     /// Gives the part that a record of `location` has in a flow.
-    #[inline]
+    #[inline(always)]
     pub fn end(&self, location: LocationId, record: &TraceRecord) -> FlowEnd {
         match record {
             TraceRecord::Enter(_, _, note) => self.end_of_call(location, *note),

@@ -40,7 +40,7 @@ impl SeenSubmissions {
         self.of(thread).calls.insert(serial);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_operation(&mut self, &Operation { origin, detail, .. }: &Operation) {
         let serials = self.of(origin.thread);
         match detail {

@@ -47,12 +47,11 @@ impl<T: Default> VisitStack<T> {
                 TraceRecord::Enter(time, region, note)
             }
             EventKind::Leave(note) => {
-                return self.0.pop().map_or(Ok(()), |mut visit| {
-                    handle(
-                        TraceRecord::Leave(time, visit.region, note),
-                        Some(&mut visit),
-                    )
-                });
+                let Some(mut visit) = self.0.pop() else {
+                    return Ok(());
+                };
+                let record = TraceRecord::Leave(time, visit.region, note);
+                return handle(record, Some(&mut visit));
             }
             EventKind::Memory(scope, bytes) => TraceRecord::Memory(time, scope, bytes),
             EventKind::Parameter(parameter) => TraceRecord::Parameter(time, parameter),

@@ -108,14 +108,13 @@ impl<T, F: FnMut() -> Option<T>> Iterator for Inlined<F> {
 /// Takes the next record. What the fast path does not know, or finds wrong, is left to postcard.
 #[inline(always)]
 fn take_fast<T: FastDecode + DeserializeOwned>(payload: &mut &[u8]) -> Option<io::Result<T>> {
-    let mut cursor = Cursor(payload);
-    match T::read(&mut cursor) {
-        Some(value) => {
-            *payload = cursor.0;
-            Some(Ok(value))
-        }
-        None => (!payload.is_empty()).then(|| take(payload)),
+    if let Some(mut cursor) = Cursor::at_start_of(payload)
+        && let Some(value) = T::read(&mut cursor)
+    {
+        *payload = &payload[cursor.length..];
+        return Some(Ok(value));
     }
+    (!payload.is_empty()).then(|| take(payload))
 }
 
 /// Takes the next record with postcard. After an error, nothing is left of the payload.
@@ -235,11 +234,17 @@ mod tests {
         #![proptest_config(zescore_seeded::config(512))]
 
         #[test]
-        fn spans_come_back(start in number(), ticks in number(), operation in operation()) {
-            let (start, end) = (Timestamp(start.into()), Timestamp(u64::from(start) + u64::from(ticks)));
-            let (spans, mut bytes) = ([Span { start, end, operation }], Vec::new());
-            encode_spans(&mut bytes, spans.into_iter());
-            prop_assert_eq!(&bytes, &postcard::to_stdvec(&(start, u64::from(ticks), operation)).unwrap());
+        fn spans_come_back(steps in prop::collection::vec((number(), number(), operation()), 0..30)) {
+            let (mut end, mut spans, mut expected) = (Timestamp(0), Vec::new(), Vec::new());
+            for (gap, ticks, operation) in steps {
+                let start = Timestamp(end.0 + u64::from(gap));
+                end = Timestamp(start.0 + u64::from(ticks));
+                spans.push(Span { start, end, operation });
+                expected.extend(postcard::to_stdvec(&(gap, ticks, operation)).unwrap());
+            }
+            let mut bytes = Vec::new();
+            encode_spans(&mut bytes, spans.iter().copied());
+            prop_assert_eq!(&bytes, &expected);
             let decoded: io::Result<Vec<_>> = decode_spans(&bytes).collect();
             prop_assert_eq!(decoded.unwrap(), spans);
         }

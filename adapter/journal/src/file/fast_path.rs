@@ -155,8 +155,12 @@ impl Numbers<'_> {
     }
 }
 
-/// The bytes that are yet to be read.
-pub(super) struct Cursor<'a>(pub &'a [u8]);
+/// Reads one record from bytes that are known to be enough for it, and so checks no index.
+pub(super) struct Cursor<'a> {
+    bytes: &'a Room,
+    /// So many bytes have been read.
+    pub length: usize,
+}
 
 /// A record that the fast path can read. `None` means that postcard has to.
 pub(super) trait FastDecode: Sized {
@@ -167,7 +171,7 @@ impl FastDecode for (u64, EventKind) {
     #[inline(always)]
     fn read(cursor: &mut Cursor) -> Option<Self> {
         let ticks = cursor.number()?;
-        let kind = match cursor.byte()? {
+        let kind = match cursor.byte() {
             ENTER => EventKind::Enter(RegionId(cursor.word()?), cursor.note()?),
             LEAVE => EventKind::Leave(cursor.note()?),
             _ => return None,
@@ -182,7 +186,7 @@ impl FastDecode for (u64, u64, Operation) {
         let (gap, ticks) = (cursor.number()?, cursor.number()?);
         let operation = Operation {
             region: RegionId(cursor.word()?),
-            detail: match cursor.byte()? {
+            detail: match cursor.byte() {
                 NO_DETAIL => Detail::None,
                 KERNEL => Detail::Kernel(Shape {
                     groups: [cursor.word()?, cursor.word()?, cursor.word()?],
@@ -208,10 +212,17 @@ impl FastDecode for (u64, u64, Operation) {
     }
 }
 
-impl Cursor<'_> {
+impl<'a> Cursor<'a> {
+    /// Gives `None` near the end of a payload.
+    #[inline(always)]
+    pub fn at_start_of(payload: &'a [u8]) -> Option<Self> {
+        let bytes = payload.first_chunk()?;
+        Some(Self { bytes, length: 0 })
+    }
+
     #[inline(always)]
     fn note(&mut self) -> Option<Note> {
-        match self.byte()? {
+        match self.byte() {
             NO_NOTE => Some(Note::None),
             SUBMITS => Some(Note::Submits {
                 serial: self.number()?,
@@ -223,7 +234,7 @@ impl Cursor<'_> {
 
     #[inline(always)]
     fn optional_word(&mut self) -> Option<Option<u32>> {
-        match self.byte()? {
+        match self.byte() {
             0 => Some(None),
             1 => self.word().map(Some),
             _ => None,
@@ -240,7 +251,7 @@ impl Cursor<'_> {
     fn number(&mut self) -> Option<u64> {
         let mut number = 0;
         for shift in [0, 7, 14, 21, 28] {
-            let byte = self.byte()?;
+            let byte = self.byte();
             number |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
                 return Some(number);
@@ -250,7 +261,8 @@ impl Cursor<'_> {
     }
 
     #[inline(always)]
-    fn byte(&mut self) -> Option<u8> {
-        self.0.split_off_first().copied()
+    fn byte(&mut self) -> u8 {
+        self.length += 1;
+        self.bytes[(self.length - 1) % size_of::<Room>()]
     }
 }

@@ -31,10 +31,10 @@ fn on_the_packaged_driver() {
     for_programs("packaged", 0..30, judge);
 }
 
-/// These programs signal an event twice on an immediate list, destroy the list, and use the event again.
+/// These programs signal an event twice or by a small copy, destroy the list, and use the event again.
 #[test]
 fn no_query_of_ours_writes_to_a_destroyed_list() {
-    for seed in [75, 653] {
+    for seed in [75, 653, 2155, 2432] {
         for_programs("packaged", seed..seed + 1, judge);
     }
 }

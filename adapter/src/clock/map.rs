@@ -7,9 +7,6 @@ use std::ops::RangeInclusive;
 
 use super::Timestamp;
 
-/// Times and counters are cut to so many bits, so that their sums fit into 64. That is 7 years at 5 GHz.
-const BITS: u32 = 60;
-
 /// A reading of a device's counter. Only the [`TickCounter`]'s valid bits count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DeviceTicks(pub u64);
@@ -65,8 +62,8 @@ pub(crate) struct Placement {
 /// A point of the map. `device` does not wrap.
 #[derive(Clone, Copy, Debug)]
 struct MapPoint {
-    host: i64,
-    device: i64,
+    host: i128,
+    device: i128,
     /// Whether the point is a sample, and does not only pin down an extrapolation that was used.
     sampled: bool,
     /// The slope of the line from the point before.
@@ -89,13 +86,13 @@ impl Slope {
 
 #[derive(Debug)]
 pub(crate) struct ClockMap {
-    period: i64,
+    period: i128,
     device_hz: f64,
     /// The slope that the map has had lately.
     rate: Slope,
     /// The most that two readings which should agree are taken to be apart: 100 µs, or less on
     /// a counter that wraps within seconds.
-    tolerance: i64,
+    tolerance: i128,
     /// The points of the map, which rise strictly on both clocks.
     points: Vec<MapPoint>,
 }
@@ -109,11 +106,11 @@ impl ClockMap {
     const LONGEST_DELAY: f64 = 1.0;
 
     pub fn new(counter: TickCounter, host_ticks_per_second: f64) -> Self {
-        let period: i64 = 1 << counter.valid_bits.clamp(8, BITS);
+        let period: i128 = 1 << counter.valid_bits.clamp(8, 64);
         Self {
             period,
             tolerance: (period >> 14)
-                .min((counter.ticks_per_second * 1e-4) as i64)
+                .min((counter.ticks_per_second * 1e-4) as i128)
                 .max(2),
             device_hz: counter.ticks_per_second,
             rate: Slope::of(host_ticks_per_second / counter.ticks_per_second),
@@ -127,7 +124,7 @@ impl ClockMap {
 
     /// Adds a reading of both clocks. One that does not move both forward is ignored.
     pub fn sample(&mut self, host: Timestamp, device: DeviceTicks) -> bool {
-        let (host, raw) = (signed(host), self.raw(device));
+        let (host, raw) = (i128::from(host.0), i128::from(device.0));
         let device = match self.points.last() {
             None => raw,
             Some(last) => {
@@ -157,14 +154,14 @@ impl ClockMap {
         let Some(&last) = self.points.last() else {
             return;
         };
-        let device = self.to_device(signed(host));
+        let device = self.to_device(host.0.into());
         let host = self.to_host(device);
         if device > last.device && host > last.host {
             self.push(host, device, false);
         }
     }
 
-    fn push(&mut self, host: i64, device: i64, sampled: bool) {
+    fn push(&mut self, host: i128, device: i128, sampled: bool) {
         let mut first_changed = self.points.len();
         if self.points.len() >= Self::MAX_POINTS {
             let mut index = 0..;
@@ -193,10 +190,10 @@ impl ClockMap {
         previous_end: PreviousEnd,
     ) -> Option<Placement> {
         self.points.first()?;
-        let device = |time: Timestamp| self.to_device(signed(time));
+        let device = |time: Timestamp| self.to_device(time.0.into());
         let (submitted, seen) = (device(bounds.submitted), device(bounds.seen));
-        let end = self.latest_up_to(seen + self.period / 8, self.raw(end));
-        let start = self.latest_up_to(end, self.raw(start));
+        let end = self.latest_up_to(seen + self.period / 8, end.0.into());
+        let start = self.latest_up_to(end, start.0.into());
 
         // A start after the end looks like one that is almost a period before it.
         let reversed = start + self.period;
@@ -218,8 +215,8 @@ impl ClockMap {
         };
 
         let exact = (self.to_host(start.unwrap_or(end)), self.to_host(end));
-        let latest = signed(bounds.seen.max(bounds.submitted));
-        let begin = exact.0.clamp(signed(bounds.submitted), latest);
+        let latest = i128::from(bounds.seen.max(bounds.submitted).0);
+        let begin = exact.0.clamp(bounds.submitted.0.into(), latest);
         let end = exact.1.clamp(begin, latest);
         Some(Placement {
             start: start.map(|_| Timestamp(begin as u64)),
@@ -231,16 +228,16 @@ impl ClockMap {
     /// When the counter read `raw`, less than 7/8 of a period before `seen`.
     pub fn time_of(&self, raw: DeviceTicks, seen: Timestamp) -> Option<Timestamp> {
         self.points.first()?;
-        let limit = self.to_device(signed(seen)) + self.period / 8;
-        let time = self.to_host(self.latest_up_to(limit, self.raw(raw)));
-        Some(Timestamp(time.clamp(0, signed(seen)) as u64))
+        let limit = self.to_device(seen.0.into()) + self.period / 8;
+        let time = self.to_host(self.latest_up_to(limit, raw.0.into()));
+        Some(Timestamp(time.clamp(0, seen.0.into()) as u64))
     }
 
     /// Tells an operation that ran for more than a period from one that waited as long.
     ///
     /// It started at the end of the `possible` range, or whole periods before. If several of those
     /// moments are possible, only one at which it had just become `ready` counts.
-    fn choose_start(&self, possible: RangeInclusive<i64>, ready: i64) -> Option<i64> {
+    fn choose_start(&self, possible: RangeInclusive<i128>, ready: i128) -> Option<i128> {
         let (earliest, latest) = possible.into_inner();
         if latest - self.period < earliest - self.tolerance {
             return Some(latest);
@@ -254,23 +251,17 @@ impl ClockMap {
         (delay <= Self::LONGEST_DELAY).then_some(nearest)
     }
 
-    fn raw(&self, ticks: DeviceTicks) -> i64 {
-        ticks.0.cast_signed() & (self.period - 1)
-    }
-
     /// The last moment up to `limit` at which the counter read `raw`.
-    fn latest_up_to(&self, limit: i64, raw: i64) -> i64 {
+    fn latest_up_to(&self, limit: i128, raw: i128) -> i128 {
         limit - ((limit - raw) & (self.period - 1))
     }
 
-    #[inline(always)]
-    fn to_host(&self, device: i64) -> i64 {
+    fn to_host(&self, device: i128) -> i128 {
         let (point, rate) = self.segment(|point| point.device <= device);
         point.host + scale(device - point.device, rate.to_host)
     }
 
-    #[inline(always)]
-    fn to_device(&self, host: i64) -> i64 {
+    fn to_device(&self, host: i128) -> i128 {
         let (point, rate) = self.segment(|point| point.host <= host);
         point.device + scale(host - point.host, rate.to_device)
     }
@@ -292,12 +283,10 @@ impl ClockMap {
     }
 }
 
-fn signed(time: Timestamp) -> i64 {
-    time.0.min(1 << BITS).cast_signed()
-}
-
-fn scale(ticks: i64, factor: f64) -> i64 {
-    ((ticks as f64 * factor) as i64).clamp(-1 << BITS, 1 << BITS)
+fn scale(ticks: i128, factor: f64) -> i128 {
+    // Converting through 64 bits is several times faster, and no real distance is longer.
+    let ticks = ticks.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+    ((ticks as f64 * factor) as i64).into()
 }
 
 #[cfg(test)]

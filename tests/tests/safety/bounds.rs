@@ -42,7 +42,8 @@ fn an_idle_process_does_not_write_its_call_tree_again() {
 
 #[test]
 fn a_trace_leaves_room_on_the_disk_and_goes_on_as_a_profile() {
-    const LAUNCHES: u64 = 150_000;
+    /// The journal has to outgrow each disk even on a fast machine, whose times take fewer bytes.
+    const LAUNCHES: u64 = 250_000;
     let program = program!(|| {
         let gpu = Gpu::open();
         let (list, kernel) = (gpu.immediate(IN_ORDER), gpu.kernel("work").lasting(0));

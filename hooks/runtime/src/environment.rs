@@ -107,7 +107,7 @@ pub(crate) fn current_environment() -> Environment {
     unsafe { environ.load(SeqCst) }
 }
 
-/// There is none before the C library has started, nor after `clearenv`.
+/// The process has no environment before the C library has started, nor after `clearenv`.
 pub fn has_environment() -> bool {
     !current_environment().is_null()
 }

@@ -168,7 +168,7 @@ where
     }
 }
 
-/// This leaves the prologue alone, since it takes some time to disable cancellation.
+/// A hook that runs only in the epilogue, which spares the prologue the cost of disabling cancellation.
 struct OnSuccess<A, Action>(Action, PhantomData<fn(A)>);
 
 impl<A, Action> Hook for OnSuccess<A, Action>

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::timed_event::TimedEvent;
 use crate::objects::OwnEvent;
 
-/// While this lives, nobody else queries, resets or appends its events. Our own calls do not wait for
-/// it, but are left out.
+/// While a claim lives, we neither query nor reset its events, and put them into no copy list. We skip
+/// such calls rather than wait. Only another instantiation with the same events waits.
 pub struct Claim(Vec<Arc<TimedEvent>>);
 
 impl Claim {

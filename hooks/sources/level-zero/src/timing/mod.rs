@@ -32,7 +32,7 @@
 //!
 //! Locks are taken in this order: list, recording, copy lists, in flight, event, timed event,
 //! copy-out, host copies. Nothing is locked under the others, and none is held while a call of the program's
-//! is in the driver.
+//! is in the driver. Only a `claim` lasts through such a call, the instantiation of a graph.
 
 mod append;
 mod claim;

@@ -13,7 +13,7 @@ use crate::objects::{Context, EventKind, PlainEvent, Timestamps};
 impl Event {
     /// The event that the driver is to get when the program names this one.
     pub fn resolve(self: &Arc<Self>) -> Arc<Self> {
-        // Each caller goes on to use both, which the driver's calls have put out of the cache.
+        // Most callers go on to use the event and its timestamps, which are seldom cached by now.
         prefetch_shared(self);
         self.timestamps.iter().for_each(prefetch_shared);
         (self.replacement.get()).map_or_else(|| self.clone(), Self::resolve)

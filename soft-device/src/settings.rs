@@ -165,7 +165,7 @@ impl Variables {
                 .unwrap_or(0.0),
             context_offset: self
                 .number("CONTEXT_OFFSET_TICKS", 0..=u64::MAX)?
-                .unwrap_or(0),
+                .unwrap_or(54_321),
             context_pause_percent: self.number("CONTEXT_PAUSE_PERCENT", 0..=100)?.unwrap_or(0),
             host_offset_ns: self
                 .number("HOST_OFFSET_NS", i64::MIN..=i64::MAX)?

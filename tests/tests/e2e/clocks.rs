@@ -5,10 +5,11 @@
 use std::process::Command;
 use std::time::SystemTime;
 
+use zescore_tests::report::Report;
 use zescore_tests::ze::EventKind::Plain;
 use zescore_tests::ze::*;
 use zescore_tests::{
-    MS, Measured, Program, US, cases, check_each, need, program, quiet_output, ze, ze_get,
+    Launch, MS, Measured, Program, US, cases, check_each, need, program, quiet_output, ze, ze_get,
 };
 
 use crate::support::{Route, Stream, assert_kernels_end_before_their_waits, pairs, sleep};
@@ -107,6 +108,37 @@ fn kernels_pass_two_to_the_32_with_32_and_with_64_valid_bits() {
     check_each(programs, |(bits, ppm), program| {
         let program = program.soft("KERNEL_BITS", bits).soft("DRIFT_PPM", ppm);
         assert_exact(program.soft("START_TICKS", WRAP - 150 * MS / TICK));
+    });
+}
+
+/// A tick lasts as long as a kernel here, so each value around the wrap is a start and an end.
+#[test]
+fn a_time_that_equals_a_constant_of_the_drivers_is_kept() {
+    const WRAP: u64 = 1 << 32;
+    let programs = cases([false, true], |is_reset_on_device| {
+        let gpu = Gpu::open();
+        let (list, kernel) = (gpu.immediate(OUT_OF_ORDER), gpu.kernel("work").lasting(MS));
+        let event = gpu.event(EventKind::Timestamp);
+        let mut passed = false;
+        while !passed {
+            passed = device_ticks(gpu) > WRAP + 20;
+            list.launch(kernel, event);
+            if is_reset_on_device {
+                list.barrier(());
+                list.reset_event(event);
+            }
+            list.wait();
+            event.reset();
+        }
+    });
+    check_each(programs, |_, program| {
+        let program = program.soft("FREQUENCY", 1000);
+        let outcome = program
+            .soft("START_TICKS", WRAP - 300)
+            .run(Launch::Launcher);
+        let report = Report::read(&outcome.directory());
+        assert!(report.operations.recorded > 0);
+        assert_eq!(report.operations.lost, 0, "{:?}", report.losses);
     });
 }
 

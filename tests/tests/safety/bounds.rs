@@ -78,7 +78,7 @@ fn a_trace_leaves_room_on_the_disk_and_goes_on_as_a_profile() {
             outcome.finalize();
             assert!(outcome.directory().join("traces.otf2").exists());
             let report = Report::read(&outcome.directory());
-            assert_eq!(visits(&report, "work"), LAUNCHES);
+            assert_eq!(visits(&report, "work"), LAUNCHES, "{:?}", report.losses);
             assert_eq!(visits(&report, "zeCommandListAppendLaunchKernel"), LAUNCHES);
             assert!(!report.complete);
         },

@@ -147,7 +147,6 @@ impl Machine {
             settings.push(format!("START_TICKS={}", wrap - ms * Self::TICKS_PER_MS));
         }
         if self.context_pauses {
-            settings.push("CONTEXT_OFFSET_TICKS=54321".to_owned());
             settings.push("CONTEXT_PAUSE_PERCENT=40".to_owned());
         }
         let settings = settings

@@ -45,6 +45,9 @@ pub enum EventContent {
 const CLEARED: u64 = 0xffff_ffff;
 /// What Intel's driver writes into each field of an event that the host signals.
 const SIGNALLED: u64 = 2;
+/// An appended signal or reset writes its constant as 64 bits across both ends, so the global end
+/// gets this.
+const UPPER_HALF: u64 = 0;
 
 /// The global times count. The context's clock stands still while another process has the device.
 pub fn ticks_of(result: &ze_kernel_timestamp_result_t) -> Ticks {
@@ -55,16 +58,37 @@ pub fn ticks_of(result: &ze_kernel_timestamp_result_t) -> Ticks {
     )
 }
 
+/// Whether the global fields hold a command's times, and none of the driver's constants.
+fn holds_times(result: &ze_kernel_timestamp_result_t) -> bool {
+    match (result.global.kernelStart, result.global.kernelEnd) {
+        (CLEARED, _) | (_, CLEARED | UPPER_HALF) | (SIGNALLED, SIGNALLED) => {
+            context_confirms(result)
+        }
+        _ => true,
+    }
+}
+
+/// The counter passes each constant whenever it wraps. The context's clock has another origin, and
+/// the driver writes a constant to the fields of both, so true times show there with a like duration.
+#[cold]
+fn context_confirms(result: &ze_kernel_timestamp_result_t) -> bool {
+    let duration = |data: ze_kernel_timestamp_data_t| {
+        let used_bits = u64::MAX >> (data.kernelStart | data.kernelEnd | 1).leading_zeros();
+        data.kernelEnd.wrapping_sub(data.kernelStart) & used_bits
+    };
+    let (global, context) = (duration(result.global), duration(result.context));
+    let is_constant = |field| matches!(field, CLEARED | SIGNALLED | UPPER_HALF);
+    !is_constant(result.context.kernelStart)
+        && !is_constant(result.context.kernelEnd)
+        && global.abs_diff(context) <= global.min(context)
+}
+
 impl EventContent {
     pub fn of(query: driver::Result<Option<ze_kernel_timestamp_result_t>>) -> Self {
         match query {
             Ok(None) => Self::NotSignalled,
-            Ok(Some(result)) => match (result.global.kernelStart, result.global.kernelEnd) {
-                (CLEARED, _) | (_, CLEARED) | (SIGNALLED, SIGNALLED) => Self::NoTimes,
-                // An appended signal or reset writes its constant as 64 bits, across both ends.
-                (_, 0) => Self::NoTimes,
-                _ => Self::Times(ticks_of(&result)),
-            },
+            Ok(Some(result)) if holds_times(&result) => Self::Times(ticks_of(&result)),
+            Ok(Some(_)) => Self::NoTimes,
             Err(Failure(_, ZE_RESULT_ERROR_DEVICE_LOST)) => Self::Error(Loss::DeviceLost),
             Err(_) => Self::Error(Loss::Untimed),
         }
@@ -149,20 +173,52 @@ mod tests {
         assert!(!suspected((CLEARED - 5_000, 5_000), 1_000));
     }
 
+    fn content(global: (u64, u64), context: (u64, u64)) -> EventContent {
+        let [global, context] = [global, context].map(|(start, end)| ze_kernel_timestamp_data_t {
+            kernelStart: start,
+            kernelEnd: end,
+        });
+        EventContent::of(Ok(Some(ze_kernel_timestamp_result_t { global, context })))
+    }
+
     #[test]
     fn the_drivers_constants_are_no_times() {
-        let content = |start, end| {
-            let mut result = ze_kernel_timestamp_result_t::default();
-            (result.global.kernelStart, result.global.kernelEnd) = (start, end);
-            EventContent::of(Ok(Some(result)))
-        };
-        for (start, end) in [(CLEARED, CLEARED), (500, CLEARED), (500, 0), (2, 2)] {
-            assert_eq!(content(start, end), EventContent::NoTimes);
+        for (global, context) in [
+            ((CLEARED, CLEARED), (CLEARED, CLEARED)),
+            ((2, 2), (2, 2)),
+            // The command has begun, or the host has reset the event while the command ran.
+            ((500, CLEARED), (90, CLEARED)),
+            ((CLEARED, 500), (CLEARED, 90)),
+            // A signal or a reset was appended.
+            ((CLEARED, 0), (CLEARED, 2)),
+            ((CLEARED - 500, 0), (CLEARED - 400, 2)),
+            ((CLEARED - 500, 0), (CLEARED - 400, CLEARED)),
+            // The device has one clock only.
+            ((CLEARED - 500, 0), (CLEARED - 500, 0)),
+            // The host's reset came between the device's writes of the two starts.
+            ((CLEARED, 9_000_500), (7_000, 7_500)),
+        ] {
+            assert_eq!(
+                content(global, context),
+                EventContent::NoTimes,
+                "{global:?}"
+            );
         }
-        let across_the_wrap = (CLEARED - 900, 2);
-        assert_eq!(
-            content(across_the_wrap.0, across_the_wrap.1),
-            EventContent::Times(span(across_the_wrap))
-        );
+    }
+
+    #[test]
+    fn a_time_may_equal_a_constant() {
+        for (global, duration) in [
+            ((CLEARED, 99), 100),
+            ((CLEARED - 100, CLEARED), 100),
+            ((CLEARED - 99, 0), 60),
+            ((0xffff - 99, 0), 100),
+            ((CLEARED - 97, 2), 100),
+            ((CLEARED, CLEARED), 0),
+            ((2, 2), 0),
+        ] {
+            let found = content(global, (7_000, 7_000 + duration));
+            assert_eq!(found, EventContent::Times(span(global)));
+        }
     }
 }

@@ -53,8 +53,10 @@ impl CopyLists {
             Some(index) => self.0.remove(index),
             None => {
                 self.0.drain(..idle.saturating_sub(Self::MOST_IDLE));
-                let has_room = self.0.len() < Self::MOST;
-                let _claim = Claim::try_new(&contents.events).filter(|_| has_room)?;
+                if self.0.len() >= Self::MOST {
+                    return None;
+                }
+                let _claim = Claim::try_new(&contents.events)?;
                 CopyList::new(engine, at, contents).ok()?
             }
         };

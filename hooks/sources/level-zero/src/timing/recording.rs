@@ -13,7 +13,6 @@ use super::claim::Claim;
 use super::copy_list::CopyListContents;
 use super::copy_out::CopyOut;
 use super::event::{Event, Substitute};
-use super::history::QueryReason;
 use super::launch::Command;
 use super::probe::{Barriers, TimestampProbe};
 use super::reader::EventReader;
@@ -239,7 +238,7 @@ impl CommandRecord {
     /// of an in-order list looks pending again once the driver has reset the list's counter.
     pub fn read_last_run(&mut self, reader: &EventReader) {
         for event in &self.overwritten().events {
-            event.update(reader, QueryReason::LastChance, |_| ());
+            event.read_before_change(reader);
         }
     }
 

@@ -329,7 +329,7 @@ impl Target {
             When::Later(recording) => {
                 // The driver changes the event at the append, and may then answer for one tile alone.
                 if let Some(timestamps) = event.timestamps() {
-                    timestamps.update(reader, QueryReason::LastChance, |_| ());
+                    timestamps.read_before_change(reader);
                 }
                 recording.lock().take_uncopied(event, self.list.handle)
             }

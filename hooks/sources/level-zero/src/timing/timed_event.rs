@@ -117,6 +117,11 @@ impl TimedEvent {
         action(&mut state.history)
     }
 
+    /// Reads what can be read, since the driver is about to change what it answers for the event.
+    pub fn read_before_change(&self, reader: &EventReader) {
+        self.update(reader, QueryReason::LastChance, |_| ());
+    }
+
     #[inline]
     fn advance(&self, state: &mut State, reader: &EventReader, reason_to_query: QueryReason) {
         if !state.history.has_open_questions() {

@@ -47,9 +47,20 @@ impl QueryResult {
     }
 }
 
+/// How the driver has answered the queries of one burst.
+#[derive(PartialEq)]
+enum Burst {
+    Fast,
+    Slow,
+    Unanswered,
+}
+
 impl DeviceClock {
     /// The number of queries in a row, of which the fastest is the sample.
     const BURST: usize = 3;
+    /// A slow burst is repeated at once, since work may be placed next. Without a sample its times
+    /// would be extrapolated, and off by the device's drift since the last one.
+    const MOST_BURSTS: usize = 3;
     /// Samples are as far apart as the map is old, within these limits.
     const INTERVAL: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(20));
     const IDLE_INTERVAL: Duration = Duration::from_secs(1);
@@ -109,8 +120,16 @@ impl DeviceClock {
         }
     }
 
-    /// Takes a sample now. It is dropped if the driver was slow to answer.
+    /// Takes a sample now, unless the driver is slow to answer in several bursts.
     pub fn sample(&self) {
+        for _ in 0..Self::MOST_BURSTS {
+            if self.try_burst() != Burst::Slow {
+                break;
+            }
+        }
+    }
+
+    fn try_burst(&self) -> Burst {
         let results = [(); Self::BURST].map(|()| self.query_once());
         let anchor = self.host.timer.anchor();
 
@@ -124,21 +143,24 @@ impl DeviceClock {
             .flatten()
             .min_by_key(QueryResult::latency)
         else {
-            return;
+            return Burst::Unanswered;
         };
         // The driver reads its two clocks one after the other, so a slow query may be skewed by
         // all the time it lost. The limit creeps up in case queries have become slower for good.
         let usual = state.usual_latency.min(best.latency());
         let limit = usual + usual / 4 + 1_000;
-        state.usual_latency = if best.latency() > limit { limit } else { usual };
-        if best.latency() <= limit {
-            let nanos = best.host.wrapping_add_signed(state.offset.estimate());
-            let time = anchor.ticks_at(nanos, self.host.start.rate_until(anchor));
-            if state.map.sample(time, best.device) {
-                state.known_until = time;
-                self.works.store(true, Relaxed);
-            }
+        if best.latency() > limit {
+            state.usual_latency = limit;
+            return Burst::Slow;
         }
+        state.usual_latency = usual;
+        let nanos = best.host.wrapping_add_signed(state.offset.estimate());
+        let time = anchor.ticks_at(nanos, self.host.start.rate_until(anchor));
+        if state.map.sample(time, best.device) {
+            state.known_until = time;
+            self.works.store(true, Relaxed);
+        }
+        Burst::Fast
     }
 
     fn query_once(&self) -> Option<QueryResult> {
@@ -219,7 +241,7 @@ impl Offset {
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
-    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
     use super::super::{Bounds, PreviousEnd, Start, Timer};
     use super::*;
@@ -280,6 +302,29 @@ mod tests {
         disturbed.store(true, Ordering::Relaxed);
         clock.sample();
         assert_eq!(error(&clock), Some(0));
+    }
+
+    #[test]
+    fn a_burst_that_was_slow_is_repeated() {
+        let slow_queries = Arc::new(AtomicUsize::new(0));
+        let clock = clock({
+            let slow_queries = slow_queries.clone();
+            move || {
+                let count_down = |left: usize| left.checked_sub(1);
+                if slow_queries
+                    .fetch_update(Relaxed, Relaxed, count_down)
+                    .is_ok()
+                {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                let now = monotonic_nanos();
+                (now, now)
+            }
+        });
+        let first = clock.known_until();
+        slow_queries.store(DeviceClock::BURST, Relaxed);
+        clock.sample();
+        assert!(clock.known_until() > first);
     }
 
     #[test]

@@ -227,7 +227,7 @@ impl LevelZeroState {
         for queue in self.queues() {
             if queue.engine.device_context.context == context.handle {
                 queue.search(SearchDepth::LastChance);
-                queue.engine.device_context.device.clock().sample_if_due();
+                queue.engine.device_context.device.clock().sample();
                 queue.give_up(Loss::Destroyed);
                 queue.mark_destroyed();
             }

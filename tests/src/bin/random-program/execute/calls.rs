@@ -21,15 +21,24 @@ impl Objects {
             Call::DestroyEvent(id) => self.events.remove(id).unwrap().destroy(),
             Call::DestroyKernel(id) => self.kernels.remove(id).unwrap().destroy(),
             Call::Append(queue, ref command) => append(queue, command),
-            Call::HandOver(queue, ref command) => std::thread::scope(|scope| {
+            Call::HandOver(queue, ref command) => {
                 let event = self.events.get(command.signal.unwrap());
-                scope.spawn(move || {
-                    event.wait();
-                    event.reset();
+                // Intel's driver may make a copy on the host, and undoes a reset during that append.
+                let resets_at_once = !matches!(command.action, Action::Copy(..));
+                std::thread::scope(|scope| {
+                    scope.spawn(move || {
+                        event.wait();
+                        if resets_at_once {
+                            event.reset();
+                        }
+                    });
+                    std::thread::yield_now();
+                    append(queue, command);
                 });
-                std::thread::yield_now();
-                append(queue, command);
-            }),
+                if !resets_at_once {
+                    event.reset();
+                }
+            }
             Call::Record(id, ref replayable) => self.record(id, replayable),
             Call::Duplicate(id, original) => self
                 .replayables

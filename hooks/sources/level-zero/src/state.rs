@@ -224,13 +224,18 @@ impl LevelZeroState {
 
     /// Ends all use of a context that is about to be destroyed, and with it our events.
     pub fn close(&self, context: &Context) {
-        for queue in self.queues() {
-            if queue.engine.device_context.context == context.handle {
-                queue.search(SearchDepth::LastChance);
-                queue.engine.device_context.device.clock().sample();
-                queue.give_up(Loss::Destroyed);
-                queue.mark_destroyed();
-            }
+        let mut queues = self.queues();
+        queues.retain(|queue| queue.engine.device_context.context == context.handle);
+        for queue in &queues {
+            queue.search(SearchDepth::LastChance);
+        }
+        for device_context in context.device_contexts() {
+            let clock = device_context.device.started_clock();
+            clock.inspect(|clock| clock.sample());
+        }
+        for queue in &queues {
+            queue.give_up(Loss::Destroyed);
+            queue.mark_destroyed();
         }
         self.counters
             .inspect(|counters| counters.close(context.handle));

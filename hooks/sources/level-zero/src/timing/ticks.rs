@@ -58,7 +58,7 @@ pub fn ticks_of(result: &ze_kernel_timestamp_result_t) -> Ticks {
     )
 }
 
-/// Whether the global fields hold a command's times, and none of the driver's constants.
+/// Whether the global fields were written by a command, and not by a reset or a signal without times.
 fn holds_times(result: &ze_kernel_timestamp_result_t) -> bool {
     match (result.global.kernelStart, result.global.kernelEnd) {
         (CLEARED, _) | (_, CLEARED | UPPER_HALF) | (SIGNALLED, SIGNALLED) => {
@@ -68,8 +68,10 @@ fn holds_times(result: &ze_kernel_timestamp_result_t) -> bool {
     }
 }
 
-/// The counter passes each constant whenever it wraps. The context's clock has another origin, and
-/// the driver writes a constant to the fields of both, so true times show there with a like duration.
+/// Whether the context's fields hold times whose duration is the global one, within a factor of two.
+///
+/// The global counter passes each constant whenever it wraps. The context's clock has another origin, so
+/// it does not pass one at that moment, whereas the driver writes its constants to the fields of both.
 #[cold]
 fn context_confirms(result: &ze_kernel_timestamp_result_t) -> bool {
     let duration = |data: ze_kernel_timestamp_data_t| {
@@ -191,6 +193,7 @@ mod tests {
             ((CLEARED, 500), (CLEARED, 90)),
             // A signal or a reset was appended.
             ((CLEARED, 0), (CLEARED, 2)),
+            ((500, 0), (90, 2)),
             ((CLEARED - 500, 0), (CLEARED - 400, 2)),
             ((CLEARED - 500, 0), (CLEARED - 400, CLEARED)),
             // The device has one clock only.
@@ -204,6 +207,11 @@ mod tests {
                 "{global:?}"
             );
         }
+        let across_the_wrap = (CLEARED - 900, 2);
+        assert_eq!(
+            content(across_the_wrap, (0, 0)),
+            EventContent::Times(span(across_the_wrap))
+        );
     }
 
     #[test]

@@ -10,20 +10,22 @@ use crate::support::*;
 
 #[test]
 fn distinct_values_beyond_a_bound_take_no_memory_and_keep_their_visits() {
+    /// One process is measured at both counts. The peaks of two equal processes differ by several
+    /// MiB, since the timing of checkpoints decides which freed blocks the heap can reuse.
+    const STEPS: [u64; 2] = [500_000, 2_500_000];
     let built = need!(Build::for_safety("steps.c")).with_macros().finish();
     let program = need!(built.program());
     for what in ["number", "text", "name"] {
-        let [few, many] = [100_000, 500_000].map(|steps| {
-            let program = program.clone().args([what]).args([steps]);
-            let (outcome, report) = measure(&program.profile_only());
-            assert_eq!(
-                visits(&report, "step") + visits(&report, "(others)"),
-                steps,
-                "{what}"
-            );
-            assert_has_notice(&report, &["further"]);
-            outcome.stdout.trim().parse::<u64>().unwrap()
-        });
+        let program = program.clone().args([what]).args(STEPS);
+        let (outcome, report) = measure(&program.profile_only());
+        assert_eq!(
+            visits(&report, "step") + visits(&report, "(others)"),
+            STEPS[1],
+            "{what}"
+        );
+        assert_has_notice(&report, &["further"]);
+        let peaks: Vec<u64> = outcome.stdout.lines().flat_map(str::parse).collect();
+        let [few, many] = peaks.try_into().unwrap();
         assert!(many < few + 4096, "{what}: {few} KiB, and then {many} KiB");
     }
 }

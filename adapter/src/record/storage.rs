@@ -93,11 +93,12 @@ impl JournalStorage {
         }
         let pointer = self.pointer.as_mut().and_then(GuardedFile::present_path);
         let found = pointer.and_then(|pointer| Experiment::open(pointer.ancestors().nth(2)?).ok());
-        let experiment = found.unwrap_or_else(|| self.experiment.clone().follow());
+        let mut experiment = found.unwrap_or_else(|| self.experiment.clone().follow());
         let path = journal.file.path().to_owned();
-        let copied = experiment
-            .restore()
-            .and_then(|()| experiment.import_journal(journal.file.rewound()?, &path));
+        let copied = experiment.repeat_if_moved(|it| {
+            it.restore()?;
+            it.import_journal(journal.file.rewound()?, &path)
+        });
         match copied {
             Ok(()) if self.pointer.is_some() => experiment.remove_local_journal(&path),
             Ok(()) => {}

@@ -38,9 +38,9 @@ pub struct Options {
     /// Only remove results that are out of date
     #[arg(long, hide = true)]
     withdraw: bool,
-    /// Be no task of the job that the environment names
-    #[arg(long, hide = true)]
-    alone: bool,
+    /// Work for a process of the run whose journal folder has this name, and as no task of a job
+    #[arg(long, hide = true, value_name = "NAME")]
+    run: Option<OsString>,
     /// The experiment directory
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -78,29 +78,40 @@ impl Outcome {
 
 pub fn main(options: &Options) -> Result<()> {
     let directory = &options.directory;
-    let is_task = !options.alone && Job::from_env().is_some_and(|job| job.has_other_ranks());
-    let experiment = Experiment::open(directory);
-    let outcome = match (options.mode(), experiment) {
-        (Mode::Gather, experiment) if is_task => return gather_of_this_host(&experiment?),
-        (Mode::Gather, experiment) => return gather(&experiment?, None),
-        (Mode::Withdraw, experiment) => return withdraw(experiment?.directory()),
+    let is_task = Job::from_env().is_some_and(|job| job.has_other_ranks());
+    let experiment = match &options.run {
+        Some(name) => Ok(Experiment::find(directory, name)),
+        None => Experiment::open(directory),
+    };
+    match (options.mode(), experiment) {
+        (Mode::Gather, experiment) if is_task => gather_of_this_host(&experiment?),
+        (Mode::Gather, experiment) => gather(&experiment?, None),
+        (Mode::Withdraw, experiment) => withdraw(experiment?.directory()),
         (Mode::Rank(journal), experiment) => {
             finalize_rank(&experiment?, std::slice::from_ref(journal));
-            return Ok(());
+            Ok(())
         }
-        (Mode::Whole, Ok(experiment)) if is_task => match finalize_as_task(&experiment)? {
-            Some(outcome) => outcome,
-            None => return Ok(()),
-        },
+        (Mode::Whole, Ok(experiment)) if options.run.is_some() => {
+            gather(&experiment, None)?;
+            conclude(finalize(&experiment)?, experiment.follow().directory())
+        }
+        (Mode::Whole, Ok(experiment)) if is_task => {
+            finalize_as_task(&experiment)?.map_or(Ok(()), |outcome| conclude(outcome, directory))
+        }
         (Mode::Whole, experiment) => {
             experiment.iter().try_for_each(|it| gather(it, None))?;
             // Results stand by themselves once their journals have been deleted.
-            match SummaryFile::if_final(directory)? {
-                Some(summary) => Outcome::AlreadyFinished(summary),
-                None => finalize(&experiment?)?,
+            if let Some(summary) = SummaryFile::if_final(directory)? {
+                return conclude(Outcome::AlreadyFinished(summary), directory);
             }
+            let experiment = experiment?;
+            conclude(finalize(&experiment)?, experiment.follow().directory())
         }
-    };
+    }
+}
+
+/// Tells the user the outcome, and fails if the results lack their trace.
+fn conclude(outcome: Outcome, directory: &Path) -> Result<()> {
     match outcome {
         Outcome::Written(summary) => {
             announce(&summary, directory);
@@ -118,9 +129,8 @@ pub fn main(options: &Options) -> Result<()> {
 
 /// Copies this node's journals into the experiment, by [`Experiment::gather`].
 pub fn gather(experiment: &Experiment, folder: Option<&Path>) -> Result<()> {
-    experiment
-        .gather(folder)
-        .with_context(|| ungatherable(experiment))
+    let attempt = |it: &Experiment| it.gather(folder).with_context(|| ungatherable(it));
+    experiment.clone().repeat_if_moved(attempt)
 }
 
 fn gather_of_this_host(experiment: &Experiment) -> Result<()> {
@@ -137,10 +147,21 @@ fn ungatherable(experiment: &Experiment) -> String {
 }
 
 /// Writes an experiment's results from its journals, unless they are already up to date.
+///
+/// A later run may move the directory aside meanwhile. Even results that were finished by then are
+/// visited again, since the lock has moved with them and has to be removed.
 pub fn finalize(experiment: &Experiment) -> Result<Outcome> {
-    let directory = experiment.directory();
-    let staging = Staging::new(directory).with_context(|| unwritable(directory))?;
-    bring_up_to_date(experiment, staging)
+    let mut has_written = false;
+    experiment.clone().repeat_if_moved(|experiment| {
+        let directory = experiment.directory();
+        let staging = Staging::new(directory).with_context(|| unwritable(directory))?;
+        let outcome = bring_up_to_date(experiment, staging)?;
+        has_written |= matches!(outcome, Outcome::Written(_));
+        Ok(match outcome {
+            Outcome::AlreadyFinished(summary) if has_written => Outcome::Written(summary),
+            outcome => outcome,
+        })
+    })
 }
 
 /// Removes results that lack processes, since they may call themselves complete.

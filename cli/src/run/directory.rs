@@ -124,17 +124,15 @@ impl ClaimedDirectory {
         }
     }
 
-    /// Finds the directory again, and says whether a later run or a Score-P has taken its name.
-    fn follow(&mut self) -> bool {
+    /// Finds the directory again, in case a later run or a Score-P has taken its name.
+    fn follow(&mut self) {
         let before = self.experiment.directory().to_owned();
         self.experiment = self.experiment.clone().follow();
-        let has_moved = self.experiment.directory() != before;
-        if has_moved {
+        if self.experiment.directory() != before {
             self.name = self.experiment.directory().to_owned();
             // The name is then no reason to keep it, except to a job, which counts its rounds.
             self.is_named = self.member.is_some();
         }
-        has_moved
     }
 
     /// Writes the results if that falls to this rank, and says what became of the measurement.
@@ -146,7 +144,8 @@ impl ClaimedDirectory {
         succeeded: bool,
     ) {
         self.follow();
-        if !unmeasured.is_empty() && self.experiment.note_unmeasured(unmeasured).is_err() {
+        let note = |it: &Experiment| it.note_unmeasured(unmeasured);
+        if !unmeasured.is_empty() && self.experiment.clone().following(note).is_err() {
             unmeasured.iter().for_each(say);
         }
         if let Some(folder) = local
@@ -246,7 +245,9 @@ impl ClaimedDirectory {
         {
             return;
         }
-        match finalize::finalize(&self.experiment) {
+        let outcome = finalize::finalize(&self.experiment);
+        self.follow();
+        match outcome {
             // Another rank has written and announced the results.
             Ok(Outcome::AlreadyFinished(_)) if self.member.is_some() => {}
             Ok(outcome) if !self.is_named && holds_nothing(outcome.summary()) => {
@@ -260,7 +261,6 @@ impl ClaimedDirectory {
                 self.name_after_merge(outcome.summary());
                 finalize::announce(outcome.summary(), &self.name);
             }
-            Err(_) if self.follow() => self.write_results(),
             Err(cause) => self.advise(cause),
         }
     }

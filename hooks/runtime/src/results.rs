@@ -75,14 +75,14 @@ impl Results {
         let experiment = self.experiment.clone().follow();
         if let Some(journal) = journal.filter(|_| self.writes_own_events) {
             // What is not written now is written with the results.
-            _ = run_finalize(&["--journal".as_ref(), &journal], experiment.directory());
+            _ = run_finalize(&["--journal".as_ref(), &journal], &experiment);
         }
         if is_for_launcher {
             return;
         }
         let departure = self.member.as_ref().map(|member| member.leave(&experiment));
         if departure != Some(LeaveOutcome::OthersRun) && !self.postpones(&experiment) {
-            finalize(experiment.directory());
+            finalize(&experiment);
         }
     }
 
@@ -96,7 +96,7 @@ impl Results {
             true => "the job's last rank",
             false => {
                 if !experiment.are_results_left_to_first_process() {
-                    _ = run_finalize(&["--withdraw".as_ref()], experiment.directory());
+                    _ = run_finalize(&["--withdraw".as_ref()], experiment);
                 }
                 experiment.leave_results_to_first_process();
                 "the run's first process"
@@ -114,25 +114,27 @@ impl Results {
 pub(crate) fn finish_for_others() {
     let directory = is_first_process().then(RunId::directory_from_env).flatten();
     if let Some(experiment) = directory.and_then(|it| Experiment::take_over_results(&it)) {
-        finalize(experiment.directory());
+        finalize(&experiment);
     }
 }
 
-fn finalize(directory: &Path) {
-    if let Err(error) = run_finalize(&["--alone".as_ref()], directory) {
-        let command = find_command();
+fn finalize(experiment: &Experiment) {
+    if let Err(error) = run_finalize(&[], experiment) {
+        let (command, directory) = (find_command(), experiment.directory());
         log::error!("cannot run {command:?}: {error}; run `zescore finalize {directory:?}`");
     }
 }
 
 /// Runs `zescore finalize`. The writers run in a process of their own, so that libotf2 never meets
 /// the program.
-fn run_finalize(options: &[&OsStr], directory: &Path) -> io::Result<()> {
+fn run_finalize(options: &[&OsStr], experiment: &Experiment) -> io::Result<()> {
     // The program is all but gone, and must not hear of a child that is not its own.
     // SAFETY: this installs no handler.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let mut finalizer = Command::new(find_command());
-    finalizer.arg("finalize").args(options).arg(directory);
+    finalizer.arg("finalize").args(options).arg("--run");
+    finalizer.args(experiment.journal_folder().file_name());
+    finalizer.arg(experiment.directory());
     finalizer.env_remove("LD_PRELOAD").stdin(Stdio::null());
     finalizer.status().map(drop)
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::DirectoryError;
-use crate::finalizer::FINALIZING;
+use crate::finalizer::{FINALIZING, POSTPONED};
 use crate::listing::names_in;
 use crate::lock::{self, Lock};
 use crate::run_id::{RunId, is_marker, stamp};
@@ -18,6 +18,13 @@ use crate::run_id::{RunId, is_marker, stamp};
 pub(super) const MARKING: &str = ".marking";
 /// A process that takes longer to mark a directory has been killed at it.
 const MARKING_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Leaves out of a directory's `names` what finalizers make. The finalizer of a run that has just been
+/// moved aside may come to the new directory, which is still free then.
+pub(super) fn content(mut names: Vec<OsString>) -> Vec<OsString> {
+    names.retain(|name| name != FINALIZING && name != POSTPONED);
+    names
+}
 
 /// Whether we or a Score-P have made `directory`. Results may have lost their journals.
 fn is_experiment(directory: &Path, names: &[OsString]) -> bool {
@@ -62,7 +69,7 @@ pub(super) fn mark(directory: &Path, marker: &OsStr) -> io::Result<()> {
     let opened = File::open(directory)?;
     let here = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
     let _lock = Lock::folder(&here.join(MARKING))?.ok_or(ErrorKind::AlreadyExists)?;
-    let is_free = names_in(&here).is_ok_and(|names| names == [MARKING]);
+    let is_free = names_in(&here).is_ok_and(|names| content(names) == [MARKING]);
     match is_free && sibling_with(marker, directory).is_none() {
         true => fs::create_dir(here.join(marker)),
         false => Ok(()),
@@ -102,7 +109,7 @@ pub(super) fn move_aside(
     let renamed = fs::metadata(directory).and_then(|metadata| {
         // Look again: the new name must be made of the old directory's date and inode, so that all
         // processes pick the same. The second rename then fails, and cannot move a new directory.
-        let names = names_in(directory)?;
+        let names = content(names_in(directory)?);
         if names.contains(&run.marker()) || names.iter().all(|name| name == MARKING) {
             return Ok(None);
         }
@@ -113,8 +120,8 @@ pub(super) fn move_aside(
         };
         if objection.is_some() {
             // If it has just been moved, we have been looking at two directories.
-            let is_same =
-                fs::metadata(directory)?.ino() == metadata.ino() && names_in(directory)? == names;
+            let is_same = fs::metadata(directory)?.ino() == metadata.ino()
+                && content(names_in(directory)?) == names;
             refusal = objection.filter(|_| is_same);
             return Ok(None);
         }

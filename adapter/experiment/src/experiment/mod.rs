@@ -9,12 +9,14 @@ mod member;
 mod postponement;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use directory::{MARKING, mark, move_aside, replace, resolve, sibling_with, wait_for_marking};
+use directory::{
+    MARKING, content, mark, move_aside, replace, resolve, sibling_with, wait_for_marking,
+};
 pub use local::LocalJournal;
 pub use member::{JobMember, LeaveOutcome};
 
@@ -78,7 +80,7 @@ impl Experiment {
         let marker = run.marker();
         let (mut retries, mut moved_aside) = (0..100, None);
         let directory = loop {
-            let entries = names_if_any(&wanted).map_err(unusable)?;
+            let entries = names_if_any(&wanted).map(content).map_err(unusable)?;
             if entries.contains(&marker) {
                 break wanted;
             }
@@ -153,6 +155,19 @@ impl Experiment {
         }
     }
 
+    /// Repeats `work` until the directory has stayed in place for all of it. This is for work that
+    /// may succeed in a later run's directory, or take files that have moved for missing ones.
+    pub fn repeat_if_moved<T>(&mut self, mut work: impl FnMut(&Self) -> T) -> T {
+        loop {
+            let result = work(self);
+            let found = self.clone().follow();
+            if found.directory == self.directory {
+                return result;
+            }
+            *self = found;
+        }
+    }
+
     /// Opens the directory of an earlier run.
     pub fn open(directory: &Path) -> Result<Self, DirectoryError> {
         let entries = names_in(directory)
@@ -163,12 +178,21 @@ impl Experiment {
             .map(|name| directory.join(name))
             .find(|path| path.is_dir())
             .ok_or_else(|| DirectoryError::Foreign(directory.to_owned()))?;
-        Ok(Self {
+        Ok(Self::with_journal_folder(directory, journals))
+    }
+
+    /// Finds the run that had its journals in `directory` under this `name`, even if it has moved.
+    pub fn find(directory: &Path, name: &OsStr) -> Self {
+        Self::with_journal_folder(directory, directory.join(name)).follow()
+    }
+
+    fn with_journal_folder(directory: &Path, journals: PathBuf) -> Self {
+        Self {
             directory: directory.to_owned(),
             journals,
             moved_aside: None,
             local: None,
-        })
+        }
     }
 
     pub fn directory(&self) -> &Path {
@@ -256,9 +280,12 @@ impl Experiment {
         fs::remove_dir(&self.journals).is_ok()
     }
 
-    /// Makes the directory again after it has been removed, unless another run has its place.
+    /// Makes the directory again if it has been removed, unless another run has its place.
     pub fn restore(&self) -> io::Result<()> {
         let marker = self.journals.file_name().unwrap_or_default();
+        if self.journals.exists() || sibling_with(marker, &self.directory).is_some() {
+            return Ok(());
+        }
         let is_foreign = |name: &OsString| is_marker(name) && name != marker;
         if names_if_any(&self.directory)?.iter().any(is_foreign) {
             return Err(io::Error::other("another run has the directory now"));
@@ -287,6 +314,7 @@ fn ceded(directory: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::finalizer::{FinalizerLock, POSTPONED};
     use crate::lock::tests::race;
 
     fn occupied() -> (tempfile::TempDir, PathBuf) {
@@ -330,6 +358,26 @@ mod tests {
     }
 
     #[test]
+    fn a_new_directory_is_claimed_though_the_earlier_run_s_finalizer_has_come_to_it() {
+        for overwrite in [true, false] {
+            let scratch = tempfile::tempdir().unwrap();
+            let _lock = FinalizerLock::acquire(scratch.path()).unwrap();
+            fs::create_dir(scratch.path().join(POSTPONED)).unwrap();
+            let experiment = Experiment::claim(scratch.path(), &RunId::fresh(), overwrite).unwrap();
+            assert!(experiment.journal_folder().exists() && experiment.moved_aside().is_none());
+        }
+    }
+
+    #[test]
+    fn a_directory_that_was_moved_aside_is_not_made_again() {
+        let (_scratch, directory) = occupied();
+        let experiment = Experiment::claim(&directory, &RunId::fresh(), true).unwrap();
+        move_aside(&directory, &RunId::fresh()).unwrap();
+        experiment.restore().unwrap();
+        assert!(!directory.exists());
+    }
+
+    #[test]
     fn one_process_reports_each_topic() {
         let (_scratch, directory) = occupied();
         let experiment = Experiment::claim(&directory, &RunId::fresh(), true).unwrap();
@@ -357,6 +405,19 @@ mod tests {
         earlier.following(write).unwrap();
         assert_eq!(Some(earlier.directory()), later.moved_aside());
         assert_eq!(earlier.journals().unwrap().len(), 1);
+    }
+
+    #[test]
+    fn work_is_repeated_if_a_later_run_moves_the_directory_aside_meanwhile() {
+        let (_scratch, directory) = occupied();
+        let mut earlier = Experiment::claim(&directory, &RunId::fresh(), true).unwrap();
+        let (later, mut places) = (RunId::fresh(), Vec::new());
+        earlier.repeat_if_moved(|it| {
+            Experiment::claim(&directory, &later, true).unwrap();
+            places.push(it.directory().to_owned());
+        });
+        assert!(earlier.journal_folder().exists());
+        assert_eq!(places, [&directory, earlier.directory()]);
     }
 
     #[test]

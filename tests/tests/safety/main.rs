@@ -6,6 +6,7 @@ mod deaths;
 mod files;
 mod inside;
 mod linking;
+mod moves;
 mod names;
 mod processes;
 mod support;

@@ -31,7 +31,8 @@ page := report/src/html/page
 c_programs := $(patsubst tests/programs/c/%.c,target/programs/%,$(wildcard tests/programs/c/*.c))
 sycl_programs := $(patsubst tests/programs/sycl/%.cpp,target/programs/sycl-%,$(wildcard tests/programs/sycl/*.cpp))
 example_tools := target/programs/heat-logged target/programs/launch-log.so
-shell_scripts := configure .ci/run scripts/setup packaging/gather-sources $(wildcard scripts/*/*.sh)
+shell_scripts := configure .ci/run scripts/setup packaging/gather-sources $(wildcard scripts/*/*.sh) \
+    tests/programs/safety/with-mover
 
 .PHONY: all demo bench-scale quick test test-inputs test-setup programs lint clean distclean
 .DELETE_ON_ERROR:

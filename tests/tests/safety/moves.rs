@@ -47,8 +47,9 @@ fn results_are_written_wherever_their_directory_has_moved() {
                 let messages = outcome.messages();
                 assert!(messages[0].contains("results in"), "{messages:?}");
                 assert_eq!(visits(&report_in(&outcome, "results-aside"), "step"), 10);
-                assert!(aside.join("traces.otf2").exists());
-                assert!(!aside.join(".finalizing").exists());
+                let files = names(&aside);
+                assert!(files.contains(&"traces.otf2".into()), "{files:?}");
+                assert!(!files.contains(&".finalizing".into()), "{files:?}");
                 assert_eq!(names(&outcome.directory()), [""; 0]);
             }
         },

@@ -1,6 +1,7 @@
 //! One process's measurement, from its first event to its results.
 
 use std::error::Error;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -253,6 +254,8 @@ impl Session {
             log::error!(
                 "the program calls {call}; if no results follow, run `zescore finalize {directory}`"
             );
+            // MPICH's launcher may drop what it has not yet read when it hears of an abort.
+            crate::logger::wait_for_reader(std::io::stderr().as_fd(), Duration::from_secs(1));
         }
     }
 
